@@ -1,0 +1,60 @@
+# Builds dwprof. `make help` lists the targets.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+BPF_CC ?= clang
+PKG_CONFIG ?= pkg-config
+
+PACKAGES := libbpf libdw libelf libzstd liblzma libxxhash
+FOLDERS := core modules unwind symbols formats sampler pipeline report
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+ALL_CPPFLAGS := -D_GNU_SOURCE -iquote . -DBUILD_DIR='"$(BUILD)"' \
+	$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null) $(CPPFLAGS)
+ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(SANITIZERS) $(CFLAGS)
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm $(LDLIBS)
+LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+MACHINE := $(shell $(CC) -dumpmachine | cut -d- -f1)
+BPF_FLAGS := -target bpf -std=gnu11 -O2 -g -D__TARGET_ARCH_$(subst aarch64,arm64,$(MACHINE:_64=)) \
+	-iquote . -idirafter /usr/include/$(MACHINE)-linux-gnu \
+	-Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
+
+objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+ENGINE_SOURCES := $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*/*.c))
+CLI_SOURCES := $(wildcard cli/*.c cli/*/*.c)
+ENGINE := $(BUILD)/engine.a
+
+.DELETE_ON_ERROR:
+.PHONY: all clean help
+
+all: $(BUILD)/dwprof ## Build build/dwprof; installs nothing
+
+$(BUILD)/dwprof: $(call objects_of,$(CLI_SOURCES)) $(ENGINE)
+	$(LINK)
+
+$(ENGINE): $(call objects_of,$(ENGINE_SOURCES))
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/bpf/%.o: bpf/%.c
+	@mkdir -p $(@D)
+	$(BPF_CC) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+
+# The assembler embeds the BPF object, so the compiler does not know of this dependency.
+$(BUILD)/obj/sampler/bpf_program.o: $(BUILD)/obj/bpf/sampler.bpf.o
+
+clean: ## Remove all that was built
+	$(RM) -r $(BUILD)
+
+help: ## List the targets
+	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 24
+
+-include $(wildcard tests/rules.mk bench/rules.mk)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

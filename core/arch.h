@@ -1,0 +1,56 @@
+/* The architectures, and how their registers are numbered. Recordings store these numbers. */
+#pragma once
+
+#include "core/base.h"
+
+enum arch {
+	ARCH_UNKNOWN,
+	ARCH_X86_64,
+	ARCH_ARM64,
+	ARCH_X86, /* 32-bit code is sampled and named, but not unwound */
+	ARCH_ARM,
+	ARCH_COUNT,
+};
+
+#if defined(__x86_64__)
+#define ARCH_HOST ARCH_X86_64
+#elif defined(__aarch64__)
+#define ARCH_HOST ARCH_ARM64
+#else
+#define ARCH_HOST ARCH_UNKNOWN
+#endif
+
+/* Registers go by their DWARF numbers, from each architecture's ABI. */
+enum x86_64_register {
+	X86_64_RAX,
+	X86_64_RDX,
+	X86_64_RCX,
+	X86_64_RBX,
+	X86_64_RSI,
+	X86_64_RDI,
+	X86_64_RBP,
+	X86_64_RSP,
+	X86_64_R8,
+	X86_64_R9,
+	X86_64_R10,
+	X86_64_R11,
+	X86_64_R12,
+	X86_64_R13,
+	X86_64_R14,
+	X86_64_R15,
+	X86_64_RIP,
+};
+
+enum arm64_register {
+	ARM64_X0 = 0,
+	ARM64_FP = 29,
+	ARM64_LR,
+	ARM64_SP,
+	ARM64_PC,
+};
+
+/* The most that any architecture has. */
+#define ARCH_REGISTER_COUNT (ARM64_PC + 1)
+
+/* As uname(2) spells it. */
+const char *arch_name(enum arch arch);

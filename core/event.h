@@ -1,0 +1,149 @@
+/*
+ * Events, which flow from a source through stages to a sink.
+ *
+ * An event and all that it points to are valid only during the call that delivers it, except for
+ * what is marked as interned, which belongs to the pipeline's catalog. Recordings store the numbers
+ * of enum loss_kind.
+ */
+#pragma once
+
+#include "core/error.h"
+#include "core/snapshot.h"
+#include "core/stack.h"
+
+struct image;
+struct space;
+
+/* Where and how the samples were taken. A string that is not known is empty. */
+struct header {
+	const char *format; /* of the file being read, such as "dwprof"; empty while recording */
+	uint32_t format_version;
+	enum arch arch;
+	const char *recorder; /* its name and version */
+	const char *backend;  /* "bpf" or "perf" */
+	const char *hostname;
+	const char *kernel_release;
+	const char *command_line;
+	uint64_t wall_time_ns; /* CLOCK_REALTIME at the event's time; 0 if not known */
+	uint32_t cpu_count;
+	uint32_t stack_bytes;	    /* the bound on a snapshot; 0 if no stack was copied */
+	uint64_t pointer_auth_mask; /* arm64: the bits of a code address that hold a signature */
+};
+
+#define TRIGGER_MAX_COUNT 4096
+
+/* What makes samples: an "event" in perf's words. */
+struct trigger {
+	uint32_t id;	    /* triggers are announced in the order of their ids, from 0 */
+	const char *name;   /* as perf prints it */
+	uint32_t perf_type; /* from perf_event_attr */
+	uint64_t perf_config;
+	uint64_t frequency_hz; /* either this is set... */
+	uint64_t period;       /* ...or this */
+	bool counts_ns;	       /* periods are nanoseconds */
+};
+
+struct sample {
+	uint32_t trigger; /* its id */
+	uint32_t cpu;
+	uint64_t period;    /* the sample's weight */
+	const char *comm;   /* the thread's name; after the track stage, never NULL and interned */
+	const char *cgroup; /* its path, or NULL; interned after the track stage */
+
+	/* What was captured. Chains hold addresses, the leaf first. */
+	const struct snapshot *snapshot; /* or NULL */
+	const uint64_t *kernel_chain;
+	const uint64_t *user_chain; /* from a walk of frame pointers */
+	uint32_t kernel_depth;
+	uint32_t user_depth;
+	enum stack_end user_chain_end; /* how the stack ends if there is no snapshot */
+	const uint8_t *payload;	       /* such as a tracepoint's fields */
+	uint32_t payload_size;
+
+	/* What the stages make of it. A recording supplies the stack itself. */
+	struct space *space;
+	bool has_stack;
+	struct stack stack; /* its frames are interned; the array is not */
+};
+
+/* What the kernel says of a mapped file, to tell it from another at the same path. */
+struct file_identity {
+	uint64_t device;
+	uint64_t inode;	     /* 0 if not known */
+	uint64_t generation; /* 0 if not known */
+};
+
+/* Executable memory of the event's process. It replaces whatever it overlaps. */
+struct mapping_event {
+	uint64_t start;
+	uint64_t end;
+	uint64_t file_offset;
+	const char *path;
+	struct build_id build_id;
+	struct file_identity identity;
+	enum frame_kind kind;	     /* of the frames in it: user, kernel or JIT */
+	struct image *image;	     /* the file, if the open stage has it */
+	const struct module *module; /* interned; set by the track stage or a recording */
+};
+
+/* Code that is in no file, kept so that snapshots can be unwound elsewhere. */
+struct code_event {
+	const struct module
+		*module;  /* interned: the vdso, whole; or NULL for the process's memory */
+	uint64_t address; /* 0 for a module */
+	const uint8_t *bytes;
+	uint32_t size;
+};
+
+enum loss_kind {
+	LOSS_SAMPLES,
+	LOSS_STACK_BYTES, /* counts samples whose copy was cut short to spare the buffer */
+	LOSS_RECORDS,	  /* counts records of mappings and threads */
+	LOSS_THROTTLES,	  /* counts the times that the kernel paused a trigger */
+	LOSS_KIND_COUNT,
+};
+
+struct loss {
+	enum loss_kind kind;
+	uint64_t count; /* since the last such event */
+};
+
+/* The event's thread is new. So is its process, unless that is the parent's. */
+struct fork_event {
+	uint32_t parent_pid;
+	uint32_t parent_tid;
+};
+
+enum event_type {
+	EVENT_HEADER,  /* the first event; its time is the start of the recording */
+	EVENT_TRIGGER, /* comes before the trigger's first sample */
+	EVENT_SAMPLE,
+	EVENT_MAPPING,
+	EVENT_CODE,
+	EVENT_FORK,
+	EVENT_EXEC, /* the process has lost its mappings and other threads, and has a new @comm */
+	EVENT_COMM, /* the thread exists, and has this @comm */
+	EVENT_EXIT, /* of one thread; a process lives until its last thread has gone */
+	EVENT_LOSS,
+	EVENT_NAME, /* @frame, which earlier samples may hold, has a new symbol or lines */
+	EVENT_TICK, /* a live source has delivered all up to this time; ten come each second */
+	EVENT_END,  /* the last event, if the recorder finished in good order */
+};
+
+struct event {
+	enum event_type type;
+	uint32_t pid;
+	uint32_t tid;
+	uint64_t time_ns; /* mostly rising, but a late event can step back */
+	union {
+		struct header header;
+		struct trigger trigger;
+		struct sample sample;
+		struct mapping_event mapping;
+		struct code_event code;
+		struct fork_event fork;
+		const char *comm;
+		struct loss loss;
+		struct frame *frame; /* interned */
+	};
+};

@@ -1,0 +1,27 @@
+#include "core/snapshot.h"
+
+#include <string.h>
+
+static bool is_missing(const struct snapshot_range *range, uint64_t offset)
+{
+	return range->missing &&
+	       range->missing[(range->address % SNAPSHOT_PAGE_SIZE + offset) / SNAPSHOT_PAGE_SIZE];
+}
+
+enum snapshot_result snapshot_read(const struct snapshot *snapshot, uint64_t address, size_t size,
+				   uint64_t *value)
+{
+	*value = 0;
+	for (uint32_t i = 0; i < snapshot->range_count; i++) {
+		const struct snapshot_range *range = &snapshot->ranges[i];
+		uint64_t offset = address - range->address;
+
+		if (offset >= range->size || size > range->size - offset)
+			continue;
+		if (is_missing(range, offset) || is_missing(range, offset + size - 1))
+			return SNAPSHOT_MISSING;
+		memcpy(value, range->bytes + offset, size);
+		return SNAPSHOT_READ;
+	}
+	return SNAPSHOT_OUTSIDE;
+}

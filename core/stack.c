@@ -1,0 +1,16 @@
+#include "core/stack.h"
+
+const char *stack_end_name(enum stack_end end)
+{
+	static const char *const names[STACK_END_COUNT] = {
+		[STACK_ROOT] = "root",
+		[STACK_KERNEL_ONLY] = "kernel_only",
+		[STACK_TRUNCATED] = "truncated",
+		[STACK_DEPTH_LIMIT] = "depth_limit",
+		[STACK_UNREADABLE] = "unreadable",
+		[STACK_NO_MODULE] = "no_module",
+		[STACK_NO_RULE] = "no_rule",
+	};
+
+	return names[end];
+}

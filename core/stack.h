@@ -1,0 +1,116 @@
+/*
+ * A stack, its frames, and their modules and names. Recordings store the enums' numbers.
+ *
+ * Modules, symbols, frames and their strings are interned in a catalog, so that equal ones are one
+ * object and compare by pointer. Their ids count from 0, for use as indexes into side tables.
+ */
+#pragma once
+
+#include "core/build_id.h"
+
+#define STACK_DEFAULT_MAX_DEPTH 8192
+#define STACK_MAX_DEPTH (1 << 20)
+
+enum frame_kind {
+	FRAME_USER, /* in an ELF file or the vdso */
+	FRAME_KERNEL,
+	FRAME_JIT, /* in executable memory that is no ELF file */
+	FRAME_INTERPRETED,
+	FRAME_UNMAPPED,
+	FRAME_KIND_COUNT,
+};
+
+#define MODULE_KERNEL "[kernel.kallsyms]"
+#define MODULE_VDSO "[vdso]"
+#define MODULE_UNKNOWN "[unknown]"
+
+struct module {
+	const char *path; /* as the target saw it, or a name in brackets */
+	struct build_id build_id;
+	uint32_t id;
+};
+
+#define SYMBOL_NO_START UINT64_MAX
+
+/* A function. */
+struct symbol {
+	const struct module *module;
+	const char *name; /* as the module spells it; NULL if only the function's start is known */
+	uint64_t start;	  /* counted like a frame's offset; an inlined function has none */
+	uint32_t id;
+	const char *demangled; /* the name stage of a reader sets it, if the name is mangled */
+};
+
+/* One level of what a frame's address is in the source. */
+struct source_line {
+	struct symbol *inlined; /* NULL at the last level, which is the frame's own function */
+	const char *file;	/* NULL if not known */
+	uint32_t line;
+};
+
+/* How a frame was found. */
+enum frame_method {
+	FOUND_IN_REGISTERS,
+	FOUND_BY_CFI,
+	FOUND_BY_FRAME_POINTER,
+	FOUND_BY_ANALYSIS,
+	FOUND_BY_KERNEL, /* in a call chain that the kernel walked */
+	FRAME_METHOD_COUNT,
+};
+
+struct frame {
+	/* What identifies it. */
+	const struct module *module; /* never NULL: an unmapped frame has MODULE_UNKNOWN */
+	uint64_t offset; /* in the module's file for a user frame; for other code, the address */
+	uint8_t kind;	 /* enum frame_kind */
+	uint8_t method;	 /* enum frame_method */
+	bool is_return;	 /* the offset is a return address: the call is just before it */
+
+	uint32_t id;
+
+	/* What is known of it. This can arrive after the frame's first use: see EVENT_NAME. */
+	uint32_t line_count;
+	const struct source_line *lines; /* the innermost inlined function first */
+	struct symbol *symbol;
+};
+
+/* Why a stack goes no further. */
+enum stack_end {
+	STACK_ROOT,	   /* it reached the start of the thread or of a fibre */
+	STACK_KERNEL_ONLY, /* the thread has no user stack */
+	STACK_TRUNCATED,   /* the copy ended first */
+	STACK_DEPTH_LIMIT,
+	STACK_UNREADABLE, /* it needed a page that could not be copied */
+	STACK_NO_MODULE,  /* no mapping has the address, or its file is missing or another build */
+	STACK_NO_RULE,	  /* nothing says how to leave the last frame */
+	STACK_END_COUNT,
+};
+
+struct stack {
+	struct frame *const *frames; /* the leaf first, and kernel frames before user frames */
+	uint32_t depth;
+	enum stack_end end;
+	uint32_t needed_bytes; /* if truncated: the copy that would have been enough, or 0 */
+};
+
+/* An offset within the instruction that the frame is executing: the one to look names up by. */
+static inline uint64_t frame_code_offset(const struct frame *frame)
+{
+	return frame->offset - frame->is_return;
+}
+
+/* The name to show, or NULL. */
+static inline const char *symbol_label(const struct symbol *symbol)
+{
+	if (!symbol)
+		return NULL;
+	return symbol->demangled ? symbol->demangled : symbol->name;
+}
+
+static inline bool stack_end_is_whole(enum stack_end end)
+{
+	return end == STACK_ROOT || end == STACK_KERNEL_ONLY;
+}
+
+/* The word for it in every output: "root", "kernel_only" and so on. */
+const char *stack_end_name(enum stack_end end);

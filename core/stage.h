@@ -1,0 +1,46 @@
+/*
+ * A stage takes events and passes events on. A sink is a stage with none after it.
+ *
+ * A stage may fill in an event before it passes it on, and passes on those that it has no use for.
+ * Each embeds this struct, and is made by a function that returns NULL when memory runs out.
+ */
+#pragma once
+
+#include "core/event.h"
+
+struct stage {
+	struct error *(*take)(struct stage *stage, struct event *event);
+	/* Optional. No more events will come: pass on or write out what is held. */
+	struct error *(*finish)(struct stage *stage);
+	void (*free)(struct stage *stage);
+	struct stage *next; /* not owned */
+};
+
+MUST_CHECK static inline struct error *stage_take(struct stage *stage, struct event *event)
+{
+	return stage->take(stage, event);
+}
+
+MUST_CHECK static inline struct error *stage_pass(struct stage *stage, struct event *event)
+{
+	return stage->next ? stage_take(stage->next, event) : NULL;
+}
+
+/* Finishes @stage and then each one after it. */
+MUST_CHECK static inline struct error *stage_finish(struct stage *stage)
+{
+	for (; stage; stage = stage->next) {
+		if (stage->finish)
+			TRY(stage->finish(stage));
+	}
+	return NULL;
+}
+
+/* Frees this stage alone. */
+static inline void stage_free(struct stage *stage)
+{
+	if (stage)
+		stage->free(stage);
+}
+
+DEFINE_OWNED(struct stage, stage_free)

@@ -1,0 +1,45 @@
+#include "core/table.h"
+
+#include <stdlib.h>
+
+#define FIRST_CAPACITY 16
+
+static void place(struct table *table, struct table_slot slot)
+{
+	size_t index = slot.hash & (table->capacity - 1);
+
+	while (table->slots[index].item)
+		index = (index + 1) & (table->capacity - 1);
+	table->slots[index] = slot;
+	table->count++;
+}
+
+static bool grow(struct table *table)
+{
+	struct table grown = { .capacity = MAX(table->capacity * 2, FIRST_CAPACITY) };
+
+	grown.slots = calloc(grown.capacity, sizeof(*grown.slots));
+	if (!grown.slots)
+		return false;
+	for (size_t i = 0; i < table->capacity; i++) {
+		if (table->slots[i].item)
+			place(&grown, table->slots[i]);
+	}
+	free(table->slots);
+	*table = grown;
+	return true;
+}
+
+bool table_add(struct table *table, uint64_t hash, void *item)
+{
+	if (table->count * 3 >= table->capacity * 2 && !grow(table))
+		return false;
+	place(table, (struct table_slot){ .hash = hash, .item = item });
+	return true;
+}
+
+void table_deinit(struct table *table)
+{
+	free(table->slots);
+	*table = (struct table){ 0 };
+}

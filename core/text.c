@@ -1,0 +1,56 @@
+#include "core/text.h"
+
+/* The C1 controls, the line and paragraph separators, and the bidirectional overrides. */
+static bool is_control(uint32_t point)
+{
+	return point < 0xa0 || (point >= 0x2028 && point <= 0x202e) ||
+	       (point >= 0x2066 && point <= 0x2069);
+}
+
+/* The length of the harmless character at @bytes, or 0. UTF-8 is as in RFC 3629. */
+static size_t harmless_length(const uint8_t *bytes)
+{
+	static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	uint32_t point;
+	size_t length;
+
+	if (bytes[0] < 0x80)
+		return bytes[0] >= ' ' && bytes[0] != 0x7f;
+	if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
+		return 0;
+	length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+	point = bytes[0] & (0x7f >> length);
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		point = point << 6 | (bytes[i] & 0x3f);
+	}
+	if (point < smallest[length] || point > 0x10ffff || (point >= 0xd800 && point <= 0xdfff))
+		return 0;
+	return is_control(point) ? 0 : length;
+}
+
+void text_escape(struct buffer *to, const char *name)
+{
+	const uint8_t *rest = (const uint8_t *)name;
+
+	while (*rest) {
+		size_t run = 0, length;
+
+		while ((length = harmless_length(rest + run)))
+			run += length;
+		buffer_add(to, rest, run);
+		rest += run;
+		if (*rest) {
+			buffer_text(to, "\\x");
+			buffer_hex(to, *rest++, 2, '0');
+		}
+	}
+}
+
+const char *text_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && slash[1] ? slash + 1 : path;
+}

@@ -1,0 +1,25 @@
+/* Keeps names that came from a target as text, wherever they are shown. */
+#pragma once
+
+#include "core/buffer.h"
+
+/*
+ * Adds @name so that it cannot break a line or steer a terminal: control characters, those that
+ * reorder text, and bytes that are not UTF-8 become \xNN. All else, backslashes too, is unchanged.
+ */
+void text_escape(struct buffer *to, const char *name);
+
+/* What follows the last slash. */
+const char *text_basename(const char *path);
+
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), suffix_length = strlen(suffix);
+
+	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
