@@ -1,0 +1,31 @@
+/* The commands, and what they share: exit statuses, messages, and the parsing of options. */
+#pragma once
+
+#include <argp.h>
+
+#include "core/buffer.h"
+#include "core/error.h"
+
+#define EXIT_USAGE 2
+
+/* Each takes the words from the command's name on, and returns the exit status. */
+int record_main(int argc, char **argv);
+int report_main(int argc, char **argv);
+int script_main(int argc, char **argv);
+int info_main(int argc, char **argv);
+
+/* Prints notes on standard error, as warnings. */
+extern struct notes cli_notes;
+
+/* Prints and frees @error, if any, and returns the exit status. A closed pipe is no failure. */
+int cli_exit_status(struct error *error);
+
+/* Parses a command's words in order. On wrong usage it says why and exits with EXIT_USAGE. */
+void cli_parse(const struct argp *argp, int argc, char **argv, void *input);
+
+/* The value of @option as a whole number from @least to @most; anything else is wrong usage. */
+uint64_t cli_number(const struct argp_state *state, const char *option, const char *text,
+		    uint64_t least, uint64_t most);
+
+/* Adds a size for a person to read, such as "12.3 KiB". */
+void cli_size_text(struct buffer *text, uint64_t bytes);

@@ -1,0 +1,24 @@
+/* What a stream of events amounts to: how many samples, what was lost, and how the stacks ended. */
+#pragma once
+
+#include "core/buffer.h"
+#include "core/stage.h"
+
+struct summary {
+	uint64_t samples;
+	uint64_t losses[LOSS_KIND_COUNT];
+	uint64_t stack_ends[STACK_END_COUNT];
+	uint64_t start_ns;
+	uint64_t end_ns;
+	bool complete; /* the recorder finished the file */
+};
+
+/* A stage that counts the events that pass through it. It also serves as a sink. */
+struct stage *summary_stage_new(void);
+const struct summary *summary_of(const struct stage *stage);
+
+/*
+ * Adds lines for a person to read: the share of whole stacks, why the others ended and what would
+ * help (the size to copy, the modules at fault), and each kind of loss.
+ */
+void summary_explain(const struct stage *stage, struct buffer *text);
