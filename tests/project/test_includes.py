@@ -1,0 +1,41 @@
+"""The folders depend on each other in one direction only, as docs/architecture.md lays out."""
+import re
+
+import pytest
+
+from tests.support import ROOT
+
+ENGINE = {"core", "modules", "unwind", "symbols", "formats", "bpf", "sampler", "runtimes"}
+MAY_INCLUDE = {
+    "core": set(),
+    "modules": {"core"},
+    "unwind": {"core", "modules"},
+    "symbols": {"core", "modules"},
+    "formats": {"core"},
+    "bpf": set(),
+    "sampler": {"core", "modules", "formats", "bpf"},
+    "runtimes": {"core", "modules", "bpf"},
+    "pipeline": ENGINE,
+    "report": {"core"},
+    "lib": ENGINE | {"pipeline"},
+    "cli": ENGINE | {"pipeline", "report", "lib"},
+}
+
+
+def forbidden_includes(folder, text):
+    """An include names its file from the top of the project, so its first part is the folder."""
+    allowed = MAY_INCLUDE[folder] | {folder}
+    return [path for path in re.findall(r'^\s*#\s*include\s*"([^"]+)"', text, re.M)
+            if path.split("/")[0] not in allowed or ".." in path]
+
+
+@pytest.mark.parametrize("folder", [name for name in MAY_INCLUDE if (ROOT / name).is_dir()])
+def test_folder_includes_only_what_it_may(folder):
+    assert not [f"{source.relative_to(ROOT)} includes {path}"
+                for source in (ROOT / folder).rglob("*.[ch]")
+                for path in forbidden_includes(folder, source.read_text())]
+
+
+def test_include_against_the_table_is_found():
+    text = '#include "core/map.h"\n#include "unwind/rule.h"\n#include "core/../cli/cli.h"\n'
+    assert forbidden_includes("report", text) == ["unwind/rule.h", "core/../cli/cli.h"]

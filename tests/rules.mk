@@ -1,0 +1,32 @@
+# Builds and runs the tests. CONTRIBUTING.md says how to add one.
+
+# The distribution's own, which sees the distribution's pytest.
+PYTHON ?= /usr/bin/python3
+
+UNIT_SOURCES := tests/support/unit.c $(wildcard tests/*/*_test.c tests/*/*_fixture.c)
+UNIT := $(BUILD)/unit-tests
+
+# A program that an end-to-end test runs, linked with the engine: tests/FOLDER/NAME_tool.c.
+TOOL_SOURCES := $(wildcard tests/*/*_tool.c)
+TOOLS := $(TOOL_SOURCES:%.c=$(BUILD)/%)
+
+.PHONY: test test-build test-unit test-e2e
+
+$(UNIT): LIBS += $(shell $(PKG_CONFIG) --libs check)
+$(UNIT): $(call objects_of,$(UNIT_SOURCES)) $(ENGINE)
+	$(LINK)
+
+$(TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(ENGINE)
+	@mkdir -p $(@D)
+	$(LINK)
+
+test-build: all $(UNIT) $(TOOLS)
+
+test: test-build ## Run all the tests
+	@status=0; $(UNIT) || status=1; BUILD=$(BUILD) $(PYTHON) -m pytest || status=1; exit $$status
+
+test-unit: $(UNIT) ## Run the C tests; T=WORD picks by name or file
+	$(UNIT) $(T)
+
+test-e2e: all $(TOOLS) ## Run the end-to-end tests; T=WORD picks by name or file
+	BUILD=$(BUILD) $(PYTHON) -m pytest $(if $(T),-k '$(T)')

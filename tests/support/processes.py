@@ -1,0 +1,89 @@
+"""Runs dwprof, compilers and other programs."""
+import contextlib
+import json
+import os
+import pathlib
+import shlex
+import signal
+import subprocess
+import time
+
+import pytest
+
+from .perfscript import parse_script
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("BUILD", "build")
+DWPROF = BUILD / "dwprof"
+PROGRAMS = ROOT / "tests" / "programs"
+
+# No frame pointers, and a frame for every call.
+CFLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-fno-optimize-sibling-calls", f"-I{PROGRAMS}"]
+
+# Only there to end a test that hangs.
+TIME_LIMIT_S = 120
+
+# A sanitizer's default status is 1, which would pass for one of dwprof's own failures.
+for variable in "ASAN_OPTIONS", "UBSAN_OPTIONS":
+    os.environ[variable] = "exitcode=99:" + os.environ.get(variable, "")
+
+
+def start(*words, text=True, **options):
+    """Starts a process in a group of its own, with pipes for its output. See the spawn fixture."""
+    defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    if text:
+        defaults.update(encoding="utf-8", errors="surrogateescape")
+    return subprocess.Popen([str(word) for word in words], start_new_session=True,
+                            **{**defaults, **options})
+
+
+def stop(process):
+    """Kills a process from start(), and whatever is left of its group."""
+    with process, contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+def run(*words, status=0, input=None, **options):
+    """Runs a command, which must exit with `status` unless that is None. text=False gives bytes."""
+    __tracebackhide__ = True
+    if input is not None:
+        options["stdin"] = subprocess.PIPE
+    process = start(*words, **options)
+    try:
+        stdout, stderr = process.communicate(input, timeout=TIME_LIMIT_S)
+    finally:
+        stop(process)
+    if status not in (None, process.returncode):
+        pytest.fail(f"`{shlex.join(process.args)}` exited {process.returncode}, not {status}:\n"
+                    f"{stderr}")
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def dwprof(*words, **options):
+    __tracebackhide__ = True
+    return run(DWPROF, *words, **options)
+
+
+def samples(recording="dwprof.data", *flags):
+    """A recording's samples, as `dwprof script` prints them."""
+    return parse_script(dwprof("script", "-i", recording, *flags).stdout)
+
+
+def info(recording="dwprof.data"):
+    return json.loads(dwprof("info", "--json", "-i", recording).stdout)
+
+
+def compile_c(source, *flags, output="prog", compiler="gcc"):
+    """Builds a file, named in full or within tests/programs, and returns the result's full path."""
+    run(compiler, *CFLAGS, PROGRAMS / source, *flags, "-o", output)
+    return pathlib.Path(output).resolve()
+
+
+def wait_until(condition, what):
+    """Waits for something to become so. No test sleeps for a time that it hopes is long enough."""
+    __tracebackhide__ = True
+    deadline = time.monotonic() + TIME_LIMIT_S
+    while not condition():
+        if time.monotonic() > deadline:
+            pytest.fail(f"gave up waiting until {what}")
+        time.sleep(0.02)
