@@ -14,6 +14,9 @@ int report_main(int argc, char **argv);
 int script_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 
+/* Prints a message on standard error. Names in it stay text. */
+PRINTF_LIKE(1, 2) void cli_say(const char *format, ...);
+
 /* Prints notes on standard error, as warnings. */
 extern struct notes cli_notes;
 
@@ -22,6 +25,9 @@ int cli_exit_status(struct error *error);
 
 /* Parses a command's words in order. On wrong usage it says why and exits with EXIT_USAGE. */
 void cli_parse(const struct argp *argp, int argc, char **argv, void *input);
+
+/* For a parser: @error, if any, is wrong usage. */
+void cli_check_usage(const struct argp_state *state, struct error *error);
 
 /* The value of @option as a whole number from @least to @most; anything else is wrong usage. */
 uint64_t cli_number(const struct argp_state *state, const char *option, const char *text,

@@ -4,7 +4,15 @@
 #include "core/buffer.h"
 #include "core/stage.h"
 
+struct summary_trigger {
+	struct trigger trigger;
+	uint64_t samples;
+	uint64_t weight; /* the sum of their periods */
+};
+
 struct summary {
+	struct header header;
+	VECTOR(struct summary_trigger) triggers; /* by id */
 	uint64_t samples;
 	uint64_t losses[LOSS_KIND_COUNT];
 	uint64_t stack_ends[STACK_END_COUNT];
@@ -16,6 +24,11 @@ struct summary {
 /* A stage that counts the events that pass through it. It also serves as a sink. */
 struct stage *summary_stage_new(void);
 const struct summary *summary_of(const struct stage *stage);
+
+static inline uint64_t summary_duration_ns(const struct summary *summary)
+{
+	return summary->end_ns - summary->start_ns;
+}
 
 /*
  * Adds lines for a person to read: the share of whole stacks, why the others ended and what would

@@ -1,0 +1,81 @@
+/* The entry point: finds the command that the first word names, and runs it. */
+#include <signal.h>
+
+#include "cli/cli.h"
+
+struct command {
+	const char *name;
+	int (*main)(int argc, char **argv);
+	const char *purpose;
+	const char *example;
+};
+
+static const struct command commands[] = {
+	{ "record", record_main, "Sample a command or a running process, with whole stacks",
+	  "-p 1234 --duration 10" },
+	{ "script", script_main, "Print each sample and its stack, as perf script does",
+	  "| stackcollapse-perf.pl" },
+	{ "info", info_main, "Describe a recording", "-i dwprof.data --json" },
+};
+
+static void print_help(FILE *to)
+{
+	fputs("Usage: dwprof COMMAND [OPTION...]\n"
+	      "A sampling profiler that gets whole stacks without frame pointers.\n\n",
+	      to);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		const struct command *command = &commands[i];
+
+		fprintf(to, "  %-10s%s\n", command->name, command->purpose);
+		fprintf(to, "  %-10s  $ dwprof %s %s\n", "", command->name, command->example);
+	}
+	fputs("\n`dwprof COMMAND --help` lists a command's options, and `dwprof --version` gives\n"
+	      "the version.\n",
+	      to);
+}
+
+static int run_command(int argc, char **argv)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (strcmp(argv[0], commands[i].name) == 0)
+			return commands[i].main(argc, argv);
+	}
+	cli_say("'%s' is not a command; `dwprof --help` lists them", argv[0]);
+	return EXIT_USAGE;
+}
+
+static bool is_one_of(const char *word, const char *plain, const char *brief, const char *full)
+{
+	return strcmp(word, plain) == 0 || strcmp(word, brief) == 0 || strcmp(word, full) == 0;
+}
+
+static void do_nothing(int number)
+{
+}
+
+/* Makes such a write fail with EPIPE. Unlike SIG_IGN, a handler does not pass to a command. */
+static void survive_closed_pipes(void)
+{
+	struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
+
+	sigaction(SIGPIPE, &action, NULL);
+}
+
+int main(int argc, char **argv)
+{
+	survive_closed_pipes();
+	if (argc < 2) {
+		print_help(stderr);
+		return EXIT_USAGE;
+	}
+	if (is_one_of(argv[1], "version", "-v", "--version")) {
+		puts("dwprof " DWPROF_VERSION);
+		return EXIT_SUCCESS;
+	}
+	if (!is_one_of(argv[1], "help", "-h", "--help"))
+		return run_command(argc - 1, argv + 1);
+	if (argc > 2)
+		return run_command(2, (char *[]){ argv[2], "--help", NULL });
+	print_help(stdout);
+	return EXIT_SUCCESS;
+}

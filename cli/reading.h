@@ -1,0 +1,13 @@
+/* The options of every command that reads a recording. */
+#pragma once
+
+#include "cli/cli.h"
+#include "pipeline/replay.h"
+
+/*
+ * Children for a command's parser, whose first child input must be a struct replay_options. The
+ * first has only -i and -f. The second has the options about stacks and names too, and sets their
+ * defaults; --no-inline clears source_lines.
+ */
+extern const struct argp_child reading_file_options[];
+extern const struct argp_child reading_stack_options[];

@@ -1,0 +1,264 @@
+#include "report/summary.h"
+
+#include <inttypes.h>
+
+#include "core/catalog.h"
+#include "core/text.h"
+
+#define MAX_MODULES_NAMED 3
+
+/* How many stacks ended in one module, for each reason. */
+struct blame {
+	uint64_t stack_ends[STACK_END_COUNT];
+};
+
+struct summary_stage {
+	struct stage stage;
+	struct summary summary;
+	uint32_t needed_bytes;	     /* the most that a truncated stack asked for */
+	struct catalog names;	     /* its own, so that a summary can outlive the pipeline's */
+	VECTOR(struct blame) blames; /* by the id of a module in @names */
+};
+
+static bool keep_string(struct summary_stage *self, const char **text)
+{
+	*text = catalog_string(&self->names, *text ? *text : "");
+	return *text;
+}
+
+static bool keep_header(struct summary_stage *self, const struct header *from)
+{
+	struct header *header = &self->summary.header;
+
+	*header = *from;
+	return keep_string(self, &header->format) && keep_string(self, &header->recorder) &&
+	       keep_string(self, &header->backend) && keep_string(self, &header->hostname) &&
+	       keep_string(self, &header->kernel_release) &&
+	       keep_string(self, &header->command_line);
+}
+
+static bool keep_trigger(struct summary_stage *self, const struct trigger *trigger)
+{
+	struct summary_trigger kept = { .trigger = *trigger };
+
+	if (trigger->id != self->summary.triggers.count)
+		return true;
+	return keep_string(self, &kept.trigger.name) && vector_push(&self->summary.triggers, kept);
+}
+
+static bool blame_last_module(struct summary_stage *self, const struct stack *stack)
+{
+	const char *path = stack->frames[stack->depth - 1]->module->path;
+	const struct module *module = catalog_module(&self->names, path, NULL);
+
+	if (!module || !vector_extend(&self->blames, module->id + 1))
+		return false;
+	self->blames.items[module->id].stack_ends[stack->end]++;
+	return true;
+}
+
+static bool count_sample(struct summary_stage *self, const struct sample *sample)
+{
+	struct summary *summary = &self->summary;
+	const struct stack *stack = &sample->stack;
+
+	summary->samples++;
+	summary->stack_ends[stack->end]++;
+	if (sample->trigger < summary->triggers.count) {
+		summary->triggers.items[sample->trigger].samples++;
+		summary->triggers.items[sample->trigger].weight += sample->period;
+	}
+	if (stack->end == STACK_TRUNCATED)
+		self->needed_bytes = MAX(self->needed_bytes, stack->needed_bytes);
+	if ((stack->end == STACK_NO_RULE || stack->end == STACK_NO_MODULE) && stack->depth)
+		return blame_last_module(self, stack);
+	return true;
+}
+
+/* Events that describe what was there before the recording began have no time, or an older one. */
+static void note_time(struct summary *summary, const struct event *event)
+{
+	bool can_start = event->type == EVENT_HEADER || event->type == EVENT_SAMPLE;
+
+	if (can_start && event->time_ns &&
+	    (!summary->start_ns || event->time_ns < summary->start_ns))
+		summary->start_ns = event->time_ns;
+	if (summary->start_ns)
+		summary->end_ns = MAX(summary->end_ns, event->time_ns);
+}
+
+static struct error *take(struct stage *stage, struct event *event)
+{
+	struct summary_stage *self = container_of(stage, struct summary_stage, stage);
+
+	note_time(&self->summary, event);
+	switch (event->type) {
+	case EVENT_HEADER:
+		TRY_ALLOC(keep_header(self, &event->header));
+		break;
+	case EVENT_TRIGGER:
+		TRY_ALLOC(keep_trigger(self, &event->trigger));
+		break;
+	case EVENT_SAMPLE:
+		TRY_ALLOC(count_sample(self, &event->sample));
+		break;
+	case EVENT_LOSS:
+		self->summary.losses[event->loss.kind] += event->loss.count;
+		break;
+	case EVENT_END:
+		self->summary.complete = true;
+		break;
+	default:
+		break;
+	}
+	return stage_pass(stage, event);
+}
+
+static void destroy(struct stage *stage)
+{
+	struct summary_stage *self = container_of(stage, struct summary_stage, stage);
+
+	vector_deinit(&self->summary.triggers);
+	vector_deinit(&self->blames);
+	catalog_deinit(&self->names);
+	free(self);
+}
+
+struct stage *summary_stage_new(void)
+{
+	struct summary_stage *self = calloc(1, sizeof(*self));
+
+	if (!self)
+		return NULL;
+	self->stage = (struct stage){ .take = take, .free = destroy };
+	if (keep_header(self, &(struct header){ 0 }))
+		return &self->stage;
+	destroy(&self->stage);
+	return NULL;
+}
+
+const struct summary *summary_of(const struct stage *stage)
+{
+	return &container_of(stage, struct summary_stage, stage)->summary;
+}
+
+/* Only all is 100.0%, and only none is 0.0%. */
+static void add_share(struct buffer *text, uint64_t part, uint64_t all)
+{
+	double percent = 100.0 * (double)part / (double)all;
+
+	if (part && part < all)
+		percent = MIN(MAX(percent, 0.1), 99.9);
+	buffer_printf(text, "%.1f%%", percent);
+}
+
+/* Names the modules in which most stacks ended for this reason. */
+static void add_blamed_modules(const struct summary_stage *self, enum stack_end end,
+			       struct buffer *text)
+{
+	struct culprit {
+		uint64_t count;
+		const char *path;
+	};
+	CLEANUP(vector_deinit) VECTOR(struct culprit) culprits = { 0 };
+
+	for (size_t id = 0; id < self->blames.count; id++) {
+		struct culprit culprit = { self->blames.items[id].stack_ends[end],
+					   self->names.modules.items[id]->path };
+
+		if (culprit.count && !vector_push(&culprits, culprit))
+			text->failed = true;
+	}
+	vector_sort(&culprits, vector_compare_keys);
+	for (size_t i = 0; i < MIN(culprits.count, MAX_MODULES_NAMED); i++) {
+		const struct culprit *culprit = &culprits.items[culprits.count - 1 - i];
+
+		buffer_text(text, i ? ", " : " in ");
+		if (strcmp(culprit->path, MODULE_UNKNOWN) == 0)
+			buffer_text(text, "unmapped memory");
+		else
+			text_escape(text, culprit->path);
+		buffer_printf(text, " (%" PRIu64 ")", culprit->count);
+	}
+	if (culprits.count > MAX_MODULES_NAMED)
+		buffer_printf(text, " and %zu more", culprits.count - MAX_MODULES_NAMED);
+}
+
+static void add_copy_advice(const struct summary_stage *self, struct buffer *text)
+{
+	uint64_t enough = align_up(self->needed_bytes, SNAPSHOT_PAGE_SIZE);
+
+	if (enough > SNAPSHOT_MAX_BYTES)
+		buffer_printf(text,
+			      "; the deepest needs %" PRIu64 " bytes, and the limit is "
+			      "--call-graph dwarf,%zu",
+			      enough, SNAPSHOT_MAX_BYTES);
+	else if (enough)
+		buffer_printf(text, "; record with --call-graph dwarf,%" PRIu64, enough);
+	else
+		buffer_text(text, "; record with a larger --call-graph dwarf,BYTES");
+}
+
+static void explain_end(const struct summary_stage *self, enum stack_end end, struct buffer *text)
+{
+	static const char *const causes[STACK_END_COUNT] = {
+		[STACK_TRUNCATED] = "the copy of the stack ended first",
+		[STACK_DEPTH_LIMIT] = "deeper than --max-stack",
+		[STACK_UNREADABLE] = "a page of the stack could not be copied",
+		[STACK_NO_MODULE] = "the right build of the code was not found",
+		[STACK_NO_RULE] = "nothing says how to unwind",
+	};
+	uint64_t count = self->summary.stack_ends[end];
+
+	buffer_printf(text, "  %s: %" PRIu64 " (", stack_end_name(end), count);
+	add_share(text, count, self->summary.samples);
+	buffer_printf(text, "), %s", causes[end]);
+	if (end == STACK_TRUNCATED)
+		add_copy_advice(self, text);
+	add_blamed_modules(self, end, text);
+	buffer_u8(text, '\n');
+}
+
+static void explain_stacks(const struct summary_stage *self, struct buffer *text)
+{
+	const struct summary *summary = &self->summary;
+	uint64_t whole = summary->stack_ends[STACK_ROOT] + summary->stack_ends[STACK_KERNEL_ONLY];
+
+	buffer_text(text, "Whole stacks: ");
+	add_share(text, whole, summary->samples);
+	buffer_printf(text, " (%" PRIu64 " of %" PRIu64 ")\n", whole, summary->samples);
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
+		if (summary->stack_ends[end] && !stack_end_is_whole(end))
+			explain_end(self, end, text);
+	}
+}
+
+static void explain_losses(const struct summary *summary, struct buffer *text)
+{
+	static const struct {
+		const char *what, *advice;
+	} kinds[LOSS_KIND_COUNT] = {
+		[LOSS_SAMPLES] = { "Lost samples", "a lower -F would help" },
+		[LOSS_STACK_BYTES] = { "Stacks cut short to spare the buffer",
+				       "a lower -F would help" },
+		[LOSS_RECORDS] = { "Lost records of mappings and threads",
+				   "some frames may lack their module" },
+		[LOSS_THROTTLES] = { "Times that the kernel paused sampling",
+				     "lower -F, or raise kernel.perf_event_max_sample_rate" },
+	};
+
+	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++) {
+		if (summary->losses[kind])
+			buffer_printf(text, "%s: %" PRIu64 "; %s\n", kinds[kind].what,
+				      summary->losses[kind], kinds[kind].advice);
+	}
+}
+
+void summary_explain(const struct stage *stage, struct buffer *text)
+{
+	const struct summary_stage *self = container_of(stage, struct summary_stage, stage);
+
+	if (self->summary.samples)
+		explain_stacks(self, text);
+	explain_losses(&self->summary, text);
+}
