@@ -34,8 +34,8 @@
 		 : (void)0)
 
 /* Declares @item as a pointer to each item in turn. */
-#define vector_for_each(item, vector)                             \
-	for (__typeof__((vector)->items)(item) = (vector)->items; \
+#define vector_for_each(item, vector)                                \
+	for (__typeof__ (&*(vector)->items)(item) = (vector)->items; \
 	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 /* Takes the address of any vector, and leaves it empty. */
