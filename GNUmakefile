@@ -28,7 +28,7 @@ CLI_SOURCES := $(wildcard cli/*.c cli/*/*.c)
 ENGINE := $(BUILD)/engine.a
 
 .DELETE_ON_ERROR:
-.PHONY: all clean help
+.PHONY: all check clean compile_commands.json demo help lint
 
 all: $(BUILD)/dwprof ## Build build/dwprof; installs nothing
 
@@ -50,11 +50,23 @@ $(BUILD)/obj/bpf/%.o: bpf/%.c
 # The assembler embeds the BPF object, so the compiler does not know of this dependency.
 $(BUILD)/obj/sampler/bpf_program.o: $(BUILD)/obj/bpf/sampler.bpf.o
 
+demo: ## Install what is missing, profile a small program, and show the report
+	scripts/demo
+
+check: ## Install what is missing, and run all the tests as root
+	scripts/check
+
+lint: compile_commands.json ## Run the linters; FILES=... picks files
+	scripts/lint $(FILES)
+
+compile_commands.json: ## Describe the build for editors and clang-tidy
+	$(MAKE) --dry-run --always-make test-build bench-build | scripts/compile-commands >$@
+
 clean: ## Remove all that was built
 	$(RM) -r $(BUILD)
 
 help: ## List the targets
 	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 24
 
--include $(wildcard tests/rules.mk bench/rules.mk)
+include demo/rules.mk tests/rules.mk bench/rules.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -2,6 +2,7 @@
 
 # The distribution's own, which sees the distribution's pytest.
 PYTHON ?= /usr/bin/python3
+PYTEST = BUILD=$(BUILD) $(PYTHON) -B -m pytest
 
 UNIT_SOURCES := tests/support/unit.c $(wildcard tests/*/*_test.c tests/*/*_fixture.c)
 UNIT := $(BUILD)/unit-tests
@@ -23,10 +24,10 @@ $(TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(ENGINE)
 test-build: all $(UNIT) $(TOOLS)
 
 test: test-build ## Run all the tests
-	@status=0; $(UNIT) || status=1; BUILD=$(BUILD) $(PYTHON) -m pytest || status=1; exit $$status
+	@status=0; $(UNIT) || status=1; $(PYTEST) || status=1; exit $$status
 
 test-unit: $(UNIT) ## Run the C tests; T=WORD picks by name or file
 	$(UNIT) $(T)
 
 test-e2e: all $(TOOLS) ## Run the end-to-end tests; T=WORD picks by name or file
-	BUILD=$(BUILD) $(PYTHON) -m pytest $(if $(T),-k '$(T)')
+	$(PYTEST) $(if $(T),-k '$(T)')

@@ -1,0 +1,12 @@
+# Builds the benchmarks. Each folder bench/NAME that holds a main.c becomes build/bench/NAME.
+
+BENCHMARKS := $(patsubst %/main.c,$(BUILD)/%,$(wildcard bench/*/main.c))
+
+.PHONY: bench-build
+
+bench-build: all $(BENCHMARKS)
+
+.SECONDEXPANSION:
+$(BENCHMARKS): $(BUILD)/%: $$(call objects_of,$$(wildcard $$*/*.c)) $(ENGINE)
+	@mkdir -p $(@D)
+	$(LINK)

@@ -1,0 +1,25 @@
+# What the scripts share. Sourcing this moves to the top of the project.
+# shellcheck shell=bash
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+export BUILD=${BUILD:-build}
+
+fail() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo "$@"
+	else
+		fail "there is no sudo here; run this as root: $*"
+	fi
+}
+
+build() {
+	make --silent --jobs "$(nproc)" "$@"
+}
