@@ -1,13 +1,19 @@
 """Skips a test that this machine cannot run, and says why."""
 import os
+import pathlib
+import re
 import shutil
 
 import pytest
 
+CAP_SYS_ADMIN = 21
+
 
 def need_privileges():
-    if os.geteuid() != 0:
-        pytest.skip("needs root, to load BPF programs and open perf events")
+    # Root in a container may well lack the capability.
+    capabilities = re.search(r"CapEff:\s*(\w+)", pathlib.Path("/proc/self/status").read_text())[1]
+    if not int(capabilities, 16) >> CAP_SYS_ADMIN & 1:
+        pytest.skip("needs root with CAP_SYS_ADMIN, to load BPF programs and open perf events")
     if not os.path.exists("/sys/kernel/btf/vmlinux"):
         pytest.skip("needs a kernel with BTF")
 

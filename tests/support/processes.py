@@ -18,7 +18,10 @@ DWPROF = BUILD / "dwprof"
 PROGRAMS = ROOT / "tests" / "programs"
 
 # No frame pointers, and a frame for every call.
-CFLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-fno-optimize-sibling-calls", f"-I{PROGRAMS}"]
+CFLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-D_GNU_SOURCE",
+          f"-I{PROGRAMS}"]
+KEEP_FP = ["-DKEEP_FP", "-fno-omit-frame-pointer"]
+NO_CFI = ["-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 
 # Only there to end a test that hangs.
 TIME_LIMIT_S = 120
@@ -43,12 +46,9 @@ def stop(process):
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def run(*words, status=0, input=None, **options):
-    """Runs a command, which must exit with `status` unless that is None. text=False gives bytes."""
+def finish(process, status=0, input=None):
+    """Waits for a process from start(), which must exit with `status` unless that is None."""
     __tracebackhide__ = True
-    if input is not None:
-        options["stdin"] = subprocess.PIPE
-    process = start(*words, **options)
     try:
         stdout, stderr = process.communicate(input, timeout=TIME_LIMIT_S)
     finally:
@@ -57,6 +57,14 @@ def run(*words, status=0, input=None, **options):
         pytest.fail(f"`{shlex.join(process.args)}` exited {process.returncode}, not {status}:\n"
                     f"{stderr}")
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def run(*words, status=0, input=None, **options):
+    """Starts and finishes a command. With text=False its input and output are bytes."""
+    __tracebackhide__ = True
+    if input is not None:
+        options["stdin"] = subprocess.PIPE
+    return finish(start(*words, **options), status, input)
 
 
 def dwprof(*words, **options):
@@ -86,4 +94,14 @@ def wait_until(condition, what):
     while not condition():
         if time.monotonic() > deadline:
             pytest.fail(f"gave up waiting until {what}")
-        time.sleep(0.02)
+        time.sleep(0.05)
+
+
+def wait_for_samples(recorder, count=1, recording="dwprof.data"):
+    """Waits until a running recorder has put so many samples on the disk."""
+    def has_enough():
+        assert recorder.poll() is None, f"the recorder has exited: {recorder.communicate()}"
+        done = dwprof("info", "--json", "-i", recording, status=None)
+        return done.returncode == 0 and json.loads(done.stdout)["samples"] >= count
+
+    wait_until(has_enough, f"{recording} holds {count} samples")

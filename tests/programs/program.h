@@ -1,0 +1,72 @@
+/* What the test programs share. Built with $CFLAGS, every FRAME function has a frame of its own. */
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef __clang__
+#define FRAME __attribute__((noinline, used))
+#else
+#define FRAME __attribute__((noipa, used))
+#endif
+#define INLINE static inline __attribute__((always_inline))
+
+/* Enough CPU time for some hundreds of samples. */
+#define BUSY_MS 300
+
+/* Makes the caller use the frame-pointer register like any other, unless built with -DKEEP_FP. */
+INLINE void clobber_frame_pointer(void)
+{
+#if defined(__x86_64__) && !defined(KEEP_FP)
+	__asm__ volatile("" ::: "rbp");
+#endif
+}
+
+/* Keeps a local on the stack, without writing to it. */
+INLINE void keep(void *local)
+{
+	__asm__ volatile("" : : "r"(local) : "memory");
+}
+
+/* The thread's CPU time. It goes straight to the kernel, so that it adds no frame to a sample. */
+INLINE long cpu_ms(void)
+{
+	struct timespec now = { 0, 0 };
+#ifdef __x86_64__
+	long number = SYS_clock_gettime;
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"((long)CLOCK_THREAD_CPUTIME_ID), "S"(&now)
+			 : "rcx", "r11", "memory");
+#else
+	register long clock __asm__("x0") = CLOCK_THREAD_CPUTIME_ID;
+	register struct timespec *result __asm__("x1") = &now;
+	register long number __asm__("x8") = SYS_clock_gettime;
+
+	__asm__ volatile("svc 0" : "+r"(clock) : "r"(result), "r"(number) : "memory");
+#endif
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* Burns CPU time in its caller's frame, so a loaded machine gives as many samples as an idle one. */
+INLINE void burn(long ms)
+{
+	for (long end = cpu_ms() + ms; cpu_ms() < end;) {
+		for (unsigned long i = 0, x = 1; i < 200000; i++) {
+			x = x * 2654435761UL + 1;
+			__asm__ volatile("" : "+r"(x));
+		}
+	}
+	clobber_frame_pointer();
+}
+
+/* Tells the test that it may attach. */
+static inline void ready(void)
+{
+	printf("%d\n", getpid());
+	fflush(stdout);
+}
