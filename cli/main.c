@@ -13,6 +13,7 @@ struct command {
 static const struct command commands[] = {
 	{ "record", record_main, "Sample a command or a running process, with whole stacks",
 	  "-p 1234 --duration 10" },
+	{ "report", report_main, "Show where the time went", "--no-children --sort dso,symbol" },
 	{ "script", script_main, "Print each sample and its stack, as perf script does",
 	  "| stackcollapse-perf.pl" },
 	{ "info", info_main, "Describe a recording", "-i dwprof.data --json" },

@@ -1,0 +1,121 @@
+#include "report/functions.h"
+
+#include <inttypes.h>
+
+#include "core/cleanup.h"
+#include "core/map.h"
+#include "core/text.h"
+
+static bool find_number(struct functions *functions, const struct function *function,
+			uint32_t *number)
+{
+	struct key key = { { (uintptr_t)function->name } };
+
+	if (functions->identity != FUNCTIONS_BY_NAME) {
+		key.words[1] = (uintptr_t)function->symbol;
+		key.words[2] = (uintptr_t)function->file;
+		key.words[3] = map_key(function->line, function->inlined);
+	}
+	if (!keys_number(&functions->keys, key, number))
+		return false;
+	return *number < functions->all.count || vector_push(&functions->all, *function);
+}
+
+static const char *intern_text(struct catalog *catalog, struct buffer *text)
+{
+	const char *string = buffer_string(text);
+
+	return text->failed ? NULL : catalog_string(catalog, string);
+}
+
+/* Addresses without a name gather at their function's start, where that is known. */
+static bool name_function(struct catalog *catalog, const struct frame *frame,
+			  struct function *function)
+{
+	CLEANUP(buffer_deinit) struct buffer name = { 0 };
+	const struct symbol *symbol = function->symbol;
+	const char *label = symbol_label(symbol);
+	uint64_t offset = frame_code_offset(frame);
+
+	if (label && *label) {
+		function->name = catalog_string(catalog, label);
+		return function->name;
+	}
+	if (symbol && symbol->start != SYMBOL_NO_START)
+		offset = symbol->start;
+	buffer_printf(&name, "%s+0x%" PRIx64, text_basename(frame->module->path), offset);
+	function->name = intern_text(catalog, &name);
+	function->symbol = catalog_symbol(catalog, frame->module, NULL, offset);
+	return function->name && function->symbol;
+}
+
+/* @source is NULL for a frame that has no lines. */
+static bool add_level(struct functions *functions, const struct frame *frame,
+		      const struct source_line *source)
+{
+	bool inlined = source && source->inlined;
+	struct function function = {
+		.module = frame->module,
+		.symbol = inlined ? source->inlined : frame->symbol,
+		.kind = frame->kind,
+		.inlined = inlined,
+	};
+	uint32_t number;
+
+	if (functions->identity == FUNCTIONS_BY_LINE && source && source->file) {
+		function.file = source->file;
+		function.line = source->line;
+	}
+	return name_function(functions->catalog, frame, &function) &&
+	       find_number(functions, &function, &number) &&
+	       vector_push(&functions->numbers, number);
+}
+
+static bool add_frame(struct functions *functions, const struct frame *frame)
+{
+	uint32_t level = frame->line_count;
+
+	if (!add_level(functions, frame, level ? &frame->lines[--level] : NULL))
+		return false;
+	while (level && !functions->no_inline) {
+		if (!add_level(functions, frame, &frame->lines[--level]))
+			return false;
+	}
+	return true;
+}
+
+const uint32_t *functions_of_frame(struct functions *functions, const struct frame *frame,
+				   uint32_t *count)
+{
+	struct function_run *run;
+
+	if (!vector_extend(&functions->frame_runs, (size_t)frame->id + 1))
+		return NULL;
+	run = &functions->frame_runs.items[frame->id];
+	if (!run->count) {
+		run->start = functions->numbers.count;
+		if (!add_frame(functions, frame))
+			return NULL;
+		run->count = functions->numbers.count - run->start;
+	}
+	*count = run->count;
+	return &functions->numbers.items[run->start];
+}
+
+bool functions_marker(struct functions *functions, const char *word, uint32_t *number)
+{
+	CLEANUP(buffer_deinit) struct buffer name = { 0 };
+	struct function marker = { .kind = FRAME_UNMAPPED };
+
+	buffer_printf(&name, "[%s]", word);
+	marker.name = intern_text(functions->catalog, &name);
+	return marker.name && find_number(functions, &marker, number);
+}
+
+void functions_deinit(struct functions *functions)
+{
+	vector_deinit(&functions->all);
+	keys_deinit(&functions->keys);
+	vector_deinit(&functions->frame_runs);
+	vector_deinit(&functions->numbers);
+}

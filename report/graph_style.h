@@ -1,0 +1,33 @@
+/* How the text view draws call graphs: the argument of -g, in perf's spellings. */
+#pragma once
+
+#include "core/error.h"
+
+enum graph_order {
+	GRAPH_ORDER_DEFAULT, /* by caller with the children column, else by callee */
+	GRAPH_ORDER_CALLER,  /* callers are above their callees */
+	GRAPH_ORDER_CALLEE,
+};
+
+enum graph_value {
+	GRAPH_VALUE_PERCENT,
+	GRAPH_VALUE_PERIOD,
+	GRAPH_VALUE_COUNT,
+};
+
+struct graph_style {
+	bool hidden;
+	bool relative; /* a branch's percentage is of its parent, not of the whole */
+	bool by_line;
+	double min_percent; /* of the whole */
+	enum graph_order order;
+	enum graph_value value;
+};
+
+#define GRAPH_STYLE_DEFAULT ((struct graph_style){ .min_percent = 0.5 })
+
+/* Applies a list such as "graph,0.5,caller" to @style. */
+MUST_CHECK struct error *graph_style_parse(const char *list, struct graph_style *style);
+
+/* Parses a number from 0 to 100, which may end in '%'. */
+MUST_CHECK bool graph_style_parse_percent(const char *text, double *percent);

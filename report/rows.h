@@ -1,0 +1,33 @@
+/* A call tree as a table: what each distinct value of the sort keys cost. */
+#pragma once
+
+#include "report/calltree.h"
+
+struct row {
+	const struct profile_context *context; /* only what the keys name holds for the whole row */
+	const struct function *function;       /* the same */
+	struct cost self;
+	struct cost children; /* of the stacks that hold it, each once however often it recurs */
+	uint32_t min_depth;   /* how near to the root it comes */
+	uint32_t first_node;
+};
+
+/* What a node of the tree is to its row. */
+struct row_link {
+	uint32_t next_node; /* of the same row, or CALLTREE_NONE */
+	bool is_outermost;  /* no node of the same row is above it */
+};
+
+struct rows {
+	VECTOR(struct row) all;
+	VECTOR(struct row_link) links; /* by node */
+};
+
+/* Fills in @rows, which starts as zeros. @tree must be grouped by the same mask of @keys. */
+MUST_CHECK struct error *rows_build(struct rows *rows, const struct calltree *tree, uint32_t keys);
+
+/* These put the dearest first, and among equals a caller before its callees. */
+void rows_sort_by_self(struct rows *rows);
+void rows_sort_by_children(struct rows *rows);
+
+void rows_deinit(struct rows *rows);

@@ -1,0 +1,102 @@
+#include "report/text_graph.h"
+
+#include <inttypes.h>
+
+#include "report/text_table.h"
+
+#define MARGIN 12
+#define STEM "---"
+
+/* Deeper forks give their level as a number, or the text would grow with the square of the depth.
+ */
+#define MAX_LEVELS 24
+
+struct drawing {
+	const struct graph_style *style;
+	struct cost all;
+	size_t margin;
+	bool is_open[MAX_LEVELS]; /* more branches of the fork at this level are to come */
+	struct buffer *text;
+};
+
+/* A line that takes all of its parent's cost continues the parent's branch. */
+static bool starts_branch(const struct callgraph_line *line)
+{
+	return line->cost.samples != line->parent.samples;
+}
+
+static void indent(const struct drawing *drawing, uint32_t levels)
+{
+	buffer_repeat(drawing->text, ' ', drawing->margin);
+	for (uint32_t level = 0; level < MIN(levels, MAX_LEVELS); level++)
+		buffer_text(drawing->text, drawing->is_open[level] ? "|          " : "           ");
+	if (levels > MAX_LEVELS)
+		buffer_printf(drawing->text, "[%" PRIu32 "] ", levels);
+}
+
+static void add_value(const struct drawing *drawing, const struct callgraph_line *line)
+{
+	const struct graph_style *style = drawing->style;
+
+	if (style->value == GRAPH_VALUE_COUNT)
+		buffer_decimal(drawing->text, line->cost.samples, 0, ' ');
+	else if (style->value == GRAPH_VALUE_PERIOD)
+		buffer_decimal(drawing->text, line->cost.weight, 0, ' ');
+	else
+		buffer_printf(
+			drawing->text, "%.2f%%",
+			cost_percent(line->cost, style->relative ? line->parent : drawing->all));
+}
+
+static void open_branch(struct drawing *drawing, const struct callgraph_line *line, uint32_t level)
+{
+	indent(drawing, level);
+	buffer_text(drawing->text, "|\n");
+	indent(drawing, level);
+	buffer_text(drawing->text, line->is_last ? " --" : "|--");
+	add_value(drawing, line);
+	buffer_text(drawing->text, "--");
+	if (level < MAX_LEVELS)
+		drawing->is_open[level] = !line->is_last;
+}
+
+static void open_stem(struct drawing *drawing)
+{
+	indent(drawing, 0);
+	buffer_text(drawing->text, "|\n");
+	indent(drawing, 0);
+	buffer_text(drawing->text, STEM);
+	drawing->margin += strlen(STEM);
+}
+
+struct error *text_graph_write(const struct callgraph *graph, const struct graph_style *style,
+			       struct output *output)
+{
+	/* By depth: the number of forks above a line. */
+	CLEANUP(vector_deinit) VECTOR(uint32_t) levels = { 0 };
+	struct drawing drawing = {
+		.style = style,
+		.all = calltree_at(graph->tree, CALLTREE_ROOT)->total,
+		.margin = MARGIN,
+		.text = &output->pending,
+	};
+
+	vector_for_each(line, &graph->lines) {
+		uint32_t level;
+
+		TRY_ALLOC(vector_extend(&levels, (size_t)line->depth + 2));
+		level = levels.items[line->depth];
+		if (starts_branch(line))
+			open_branch(&drawing, line, level++);
+		else if (line->depth)
+			indent(&drawing, level);
+		else
+			open_stem(&drawing);
+		levels.items[line->depth + 1] = level;
+		text_table_add_function(line->function, drawing.text);
+		buffer_u8(drawing.text, '\n');
+		TRY(output_spill(output));
+	}
+	buffer_u8(drawing.text, '\n');
+	return NULL;
+}

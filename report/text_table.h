@@ -1,0 +1,25 @@
+/* Rows as lines of text, in the columns of `perf report --stdio`. */
+#pragma once
+
+#include "report/rows.h"
+#include "report/view.h"
+
+struct text_table {
+	const struct view_options *options;
+	struct cost all;
+	size_t widths[SORT_KEY_COUNT]; /* by column */
+};
+
+/* A table whose columns fit the first @count of @rows. */
+struct text_table text_table_fit(const struct view_options *options, struct cost all,
+				 const struct rows *rows, size_t count);
+void text_table_add_heading(const struct text_table *table, struct buffer *text);
+void text_table_add_row(const struct text_table *table, const struct row *row, struct buffer *text);
+
+/* The two halves of a line, for those that put something else after the figures. */
+void text_table_add_cost_titles(const struct text_table *table, struct buffer *text);
+void text_table_add_costs(const struct text_table *table, struct cost children, struct cost self,
+			  struct buffer *text);
+
+/* Adds a function's name, its line if it has one, and whether it is inlined. */
+void text_table_add_function(const struct function *function, struct buffer *text);
