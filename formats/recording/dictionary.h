@@ -1,0 +1,82 @@
+/*
+ * Reads a recording's definitions into a catalog, and finds them again by their numbers.
+ *
+ * An error means that memory ran out. A record that makes no sense marks its cursor as failed.
+ */
+#pragma once
+
+#include "core/catalog.h"
+#include "core/map.h"
+#include "formats/recording/chunk_reader.h"
+
+struct defined_thread {
+	uint32_t pid;
+	uint32_t tid;
+	const char *comm;
+	const char *cgroup;
+	uint32_t cpu; /* of its last sample */
+};
+
+struct defined_frame {
+	struct frame *frame;
+	uint32_t callee_count;
+};
+
+struct defined_chain {
+	struct frame *frame;
+	uint32_t frame_number;
+	uint32_t parent;
+	uint32_t depth;
+	bool was_expanded;
+};
+
+/* All that a restart forgets. The first item of a vector has the number 1. */
+struct dictionary_span {
+	VECTOR(const char *) strings;
+	VECTOR(const struct module *) modules;
+	VECTOR(struct defined_thread) threads;
+	VECTOR(struct symbol *) symbols;
+	VECTOR(struct defined_frame) frames;
+	struct name_references frame_names;
+
+	VECTOR(struct defined_chain) chains;
+	struct map callees; /* frame numbers, by the caller's number and the callee's rank */
+	uint32_t root_count;
+	uint32_t highest_chained_frame;
+	VECTOR(uint32_t) run_ends; /* the last chain of each record */
+	size_t used_runs;
+};
+
+struct dictionary {
+	struct catalog *catalog;
+	bool replaces_names; /* also those that a frame had before this reading began */
+	struct dictionary_span span;
+	VECTOR(uint8_t) marks; /* by the catalog's frame ids */
+	VECTOR(struct source_line) lines;
+	VECTOR(struct frame *) stack;
+};
+
+/*
+ * Takes a definition, and ignores any other record. Like dictionary_rename(), it points @renamed at
+ * a frame that an earlier stack held and that now has another name, or at NULL.
+ */
+MUST_CHECK struct error *dictionary_define(struct dictionary *dictionary, uint64_t type,
+					   struct cursor *from, struct frame **renamed);
+
+/* Takes the fields of a later name. */
+MUST_CHECK struct error *dictionary_rename(struct dictionary *dictionary, struct cursor *from,
+					   struct event_context *context, struct frame **renamed);
+
+/* These read a number, for which 0 gives NULL. */
+const char *dictionary_string(const struct dictionary *dictionary, struct cursor *from);
+const struct module *dictionary_module(const struct dictionary *dictionary, struct cursor *from);
+
+/* The chain of the first record that no sample has taken yet; 0 if there is none. */
+uint32_t dictionary_take_run(struct dictionary *dictionary);
+
+/* Gives @stack the frames of @chain, which must be defined or 0, until the next call. */
+MUST_CHECK struct error *dictionary_expand(struct dictionary *dictionary, uint32_t chain,
+					   struct stack *stack);
+
+void dictionary_restart(struct dictionary *dictionary);
+void dictionary_deinit(struct dictionary *dictionary);

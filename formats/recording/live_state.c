@@ -1,0 +1,275 @@
+#include "formats/recording/live_state.h"
+
+struct live_code {
+	uint64_t address;
+	uint32_t size;
+	uint8_t bytes[];
+};
+
+struct live_process {
+	struct map comms;		       /* of its threads, by tid */
+	VECTOR(struct mapping_event) mappings; /* sorted, and disjoint */
+	VECTOR(struct live_code *) code;       /* the oldest first */
+};
+
+/* The comm of a thread whose parent was never named. */
+static const char no_comm[] = "";
+
+static void process_free(struct live_process *process)
+{
+	if (!process)
+		return;
+	vector_for_each(code, &process->code)
+		free(*code);
+	vector_deinit(&process->code);
+	vector_deinit(&process->mappings);
+	map_deinit(&process->comms);
+	free(process);
+}
+
+static void forget_process(struct live_state *state, uint32_t pid)
+{
+	process_free(map_remove(&state->processes, pid));
+}
+
+static struct live_process *find_or_add_process(struct live_state *state, uint32_t pid)
+{
+	struct live_process *process = map_get(&state->processes, pid);
+
+	if (process)
+		return process;
+	process = calloc(1, sizeof(*process));
+	if (process && map_set(&state->processes, pid, process))
+		return process;
+	free(process);
+	return NULL;
+}
+
+/* Points @text at a copy that lasts. */
+static bool keep_text(struct live_state *state, const char **text)
+{
+	*text = catalog_string(&state->copies, *text ? *text : "");
+	return *text;
+}
+
+static bool keep_header(struct live_state *state, struct event event)
+{
+	struct header *header = &event.header;
+
+	return keep_text(state, &header->format) && keep_text(state, &header->recorder) &&
+	       keep_text(state, &header->backend) && keep_text(state, &header->hostname) &&
+	       keep_text(state, &header->kernel_release) &&
+	       keep_text(state, &header->command_line) && vector_push(&state->lasting, event);
+}
+
+static bool keep_trigger(struct live_state *state, struct event event)
+{
+	return keep_text(state, &event.trigger.name) && vector_push(&state->lasting, event);
+}
+
+static bool keep_module_code(struct live_state *state, struct event event)
+{
+	vector_for_each(kept, &state->lasting) {
+		if (kept->type == EVENT_CODE && kept->code.module == event.code.module)
+			return true;
+	}
+	event.code.bytes = arena_copy(&state->copies.arena, event.code.bytes, event.code.size);
+	return event.code.bytes && vector_push(&state->lasting, event);
+}
+
+/* Drops the code that lies wholly between @start and @end. */
+static void forget_code(struct live_process *process, uint64_t start, uint64_t end)
+{
+	size_t count = 0;
+
+	vector_for_each(code, &process->code) {
+		if ((*code)->address >= start && (*code)->address + (*code)->size <= end)
+			free(*code);
+		else
+			process->code.items[count++] = *code;
+	}
+	process->code.count = count;
+}
+
+static bool keep_process_code(struct live_state *state, const struct event *event)
+{
+	struct live_process *process = find_or_add_process(state, event->pid);
+	const struct code_event *code = &event->code;
+	struct live_code *copy;
+
+	if (!process || !vector_reserve(&process->code, process->code.count + 1))
+		return false;
+	copy = malloc(sizeof(*copy) + code->size);
+	if (!copy)
+		return false;
+	copy->address = code->address;
+	copy->size = code->size;
+	memcpy(copy->bytes, code->bytes, code->size);
+	forget_code(process, code->address, code->address + code->size);
+	process->code.items[process->code.count++] = copy;
+	return true;
+}
+
+/* Puts @mapping in the place of what it overlaps, and keeps what sticks out on either side. */
+static bool insert_mapping(struct live_process *process, const struct mapping_event *mapping)
+{
+	size_t count = process->mappings.count, piece_count = 0, first, last;
+	struct mapping_event pieces[3], *items;
+
+	if (!vector_reserve(&process->mappings, count + 2))
+		return false;
+	items = process->mappings.items;
+	first = vector_rank(&process->mappings, mapping->start);
+	last = vector_rank(&process->mappings, mapping->end - 1);
+	if (first && items[first - 1].end > mapping->start)
+		first--;
+	if (first < last && items[first].start < mapping->start) {
+		pieces[piece_count] = items[first];
+		pieces[piece_count++].end = mapping->start;
+	}
+	pieces[piece_count++] = *mapping;
+	if (first < last && items[last - 1].end > mapping->end) {
+		pieces[piece_count] = items[last - 1];
+		pieces[piece_count].file_offset += mapping->end - items[last - 1].start;
+		pieces[piece_count++].start = mapping->end;
+	}
+	memmove(items + first + piece_count, items + last, (count - last) * sizeof(*items));
+	memcpy(items + first, pieces, piece_count * sizeof(*items));
+	process->mappings.count = first + piece_count + count - last;
+	return true;
+}
+
+static bool keep_mapping(struct live_state *state, uint32_t pid, struct mapping_event mapping)
+{
+	struct live_process *process = find_or_add_process(state, pid);
+
+	if (!process || !keep_text(state, &mapping.path))
+		return false;
+	if (mapping.start >= mapping.end)
+		return true;
+	mapping.image = NULL;
+	forget_code(process, mapping.start, mapping.end);
+	return insert_mapping(process, &mapping);
+}
+
+static bool keep_comm(struct live_state *state, const struct event *event)
+{
+	struct live_process *process = find_or_add_process(state, event->pid);
+	const char *comm = event->comm;
+
+	return process && keep_text(state, &comm) && map_set(&process->comms, event->tid, comm);
+}
+
+static bool keep_fork(struct live_state *state, const struct event *event)
+{
+	const struct live_process *parent = map_get(&state->processes, event->fork.parent_pid);
+	const char *comm = parent ? map_get(&parent->comms, event->fork.parent_tid) : NULL;
+	bool is_process = event->pid != event->fork.parent_pid;
+	struct live_process *process;
+
+	if (is_process)
+		forget_process(state, event->pid);
+	process = find_or_add_process(state, event->pid);
+	if (!process || !map_set(&process->comms, event->tid, comm ? comm : no_comm))
+		return false;
+	if (!is_process || !parent)
+		return true;
+	vector_for_each(mapping, &parent->mappings) {
+		if (!vector_push(&process->mappings, *mapping))
+			return false;
+	}
+	return true;
+}
+
+static void forget_thread(struct live_state *state, const struct event *event)
+{
+	struct live_process *process = map_get(&state->processes, event->pid);
+
+	if (!process)
+		return;
+	if ((map_remove(&process->comms, event->tid) || event->tid == event->pid) &&
+	    !process->comms.count)
+		forget_process(state, event->pid);
+}
+
+static bool update(struct live_state *state, const struct event *event)
+{
+	switch (event->type) {
+	case EVENT_HEADER:
+		return keep_header(state, *event);
+	case EVENT_TRIGGER:
+		return keep_trigger(state, *event);
+	case EVENT_MAPPING:
+		return keep_mapping(state, event->pid, event->mapping);
+	case EVENT_CODE:
+		if (!event->code.size)
+			return true;
+		return event->code.module ? keep_module_code(state, *event)
+					  : keep_process_code(state, event);
+	case EVENT_FORK:
+		return keep_fork(state, event);
+	case EVENT_EXEC:
+		forget_process(state, event->pid);
+		return keep_comm(state, event);
+	case EVENT_COMM:
+		return keep_comm(state, event);
+	case EVENT_EXIT:
+		forget_thread(state, event);
+		return true;
+	default:
+		return true;
+	}
+}
+
+struct error *live_state_update(struct live_state *state, const struct event *event)
+{
+	TRY_ALLOC(update(state, event));
+	return NULL;
+}
+
+static struct error *repeat_process(const struct live_process *process, uint32_t pid,
+				    uint64_t time_ns, struct stage *stage)
+{
+	struct event event = { .type = EVENT_COMM, .pid = pid, .time_ns = time_ns };
+
+	map_for_each(thread, &process->comms) {
+		event.tid = thread->key;
+		event.comm = thread->pointer;
+		TRY(stage_take(stage, &event));
+	}
+	event.tid = pid;
+	event.type = EVENT_MAPPING;
+	vector_for_each(mapping, &process->mappings) {
+		event.mapping = *mapping;
+		TRY(stage_take(stage, &event));
+	}
+	event.type = EVENT_CODE;
+	vector_for_each(code, &process->code) {
+		event.code = (struct code_event){
+			.address = (*code)->address,
+			.bytes = (*code)->bytes,
+			.size = (*code)->size,
+		};
+		TRY(stage_take(stage, &event));
+	}
+	return NULL;
+}
+
+struct error *live_state_repeat(const struct live_state *state, uint64_t time_ns,
+				struct stage *stage)
+{
+	vector_for_each(event, &state->lasting)
+		TRY(stage_take(stage, event));
+	map_for_each(slot, &state->processes)
+		TRY(repeat_process(slot->pointer, slot->key, time_ns, stage));
+	return NULL;
+}
+
+void live_state_deinit(struct live_state *state)
+{
+	map_for_each(slot, &state->processes)
+		process_free(slot->pointer);
+	map_deinit(&state->processes);
+	vector_deinit(&state->lasting);
+	catalog_deinit(&state->copies);
+}

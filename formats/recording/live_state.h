@@ -1,0 +1,22 @@
+/*
+ * What a reader must know to start in the middle of a recording: the header, the triggers, and the
+ * threads, mappings and code that exist now. All zeros is an empty state.
+ */
+#pragma once
+
+#include "core/catalog.h"
+#include "core/map.h"
+#include "core/stage.h"
+
+struct live_state {
+	VECTOR(struct event) lasting; /* the header, the triggers and the code of modules */
+	struct map processes;	      /* by pid */
+	struct catalog copies;	      /* of the events' strings and bytes */
+};
+
+MUST_CHECK struct error *live_state_update(struct live_state *state, const struct event *event);
+
+/* Gives @stage the events that rebuild the state. Those of processes are dated @time_ns. */
+MUST_CHECK struct error *live_state_repeat(const struct live_state *state, uint64_t time_ns,
+					   struct stage *stage);
+void live_state_deinit(struct live_state *state);
