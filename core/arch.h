@@ -54,3 +54,11 @@ enum arm64_register {
 
 /* As uname(2) spells it. */
 const char *arch_name(enum arch arch);
+
+/* The two registers that every snapshot has. 32-bit code has those of its 64-bit kernel. */
+struct arch_registers {
+	uint8_t program_counter;
+	uint8_t stack_pointer;
+};
+
+const struct arch_registers *arch_registers(enum arch arch);

@@ -1,0 +1,84 @@
+#include "modules/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "core/cleanup.h"
+
+#define LOCATE (O_PATH | O_CLOEXEC)
+
+static int keep_if_regular(int fd, struct stat *status)
+{
+	if (fd < 0 || (fstat(fd, status) == 0 && S_ISREG(status->st_mode)))
+		return fd;
+	close(fd);
+	errno = EINVAL;
+	return -1;
+}
+
+int file_locate(const char *path, struct stat *status)
+{
+	return keep_if_regular(open(path, LOCATE), status);
+}
+
+/* For kernels before 5.6: follows no link at all. The paths of mappings hold none. */
+static int locate_without_links(int root, const char *path)
+{
+	OWNED(free) char *names = strdup(path);
+	OWNED(close) int current = names ? fcntl(root, F_DUPFD_CLOEXEC, 0) : -1;
+	char *rest = names;
+
+	while (current >= 0 && rest) {
+		const char *name = strsep(&rest, "/");
+		OWNED(close) int parent = -1;
+
+		if (!*name)
+			continue;
+		if (strcmp(name, "..") == 0) {
+			errno = EXDEV;
+			return -1;
+		}
+		parent = take_fd(&current);
+		current = openat(parent, name, LOCATE | O_NOFOLLOW);
+	}
+	return take_fd(&current);
+}
+
+int file_locate_in_root(uint32_t pid, const char *path, struct stat *status)
+{
+	struct open_how how = { .flags = LOCATE,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	OWNED(close) int root = -1;
+	char link[32];
+	int fd;
+
+	snprintf(link, sizeof(link), "/proc/%u/root", pid);
+	root = open(link, LOCATE | O_DIRECTORY);
+	if (root < 0)
+		return -1;
+	fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	if (fd < 0 && errno == ENOSYS)
+		fd = locate_without_links(root, path);
+	return keep_if_regular(fd, status);
+}
+
+int file_reopen(int located)
+{
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", located);
+	/* O_NONBLOCK: the file's owner can hold a lease on it, which would stall the open. */
+	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+int file_open(const char *path)
+{
+	struct stat status;
+	OWNED(close) int located = file_locate(path, &status);
+
+	return located < 0 ? -1 : file_reopen(located);
+}

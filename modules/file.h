@@ -1,0 +1,23 @@
+/*
+ * Opens files that a target controls, for a reader that may be root.
+ *
+ * A file is first located, which has no side effect, and opened only if it is a regular one: so a
+ * FIFO cannot block dwprof, and no device sees an open. These return a descriptor, or -1 and errno.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "core/base.h"
+
+/* An O_PATH descriptor of a regular file, with its @status. */
+int file_locate(const char *path, struct stat *status);
+
+/* The same for @path as process @pid sees it. No link leads out of that process's root. */
+int file_locate_in_root(uint32_t pid, const char *path, struct stat *status);
+
+/* Opens a located file for reading. */
+int file_reopen(int located);
+
+/* Locates and opens. */
+int file_open(const char *path);

@@ -1,0 +1,229 @@
+#include "modules/image.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+
+#include "core/hash.h"
+#include "modules/file.h"
+
+/* Bounds the time that one file without a build id can take. */
+#define MAX_HASHED_BYTES (256 * MIB)
+
+static size_t read_file(const struct image *image, uint64_t offset, void *to, size_t size)
+{
+	ssize_t got;
+
+	if (offset >= image->file_size)
+		return 0;
+	size = MIN(size, image->file_size - offset);
+	if (image->memory) {
+		memcpy(to, image->memory + offset, size);
+		return size;
+	}
+	got = TEMP_FAILURE_RETRY(pread(image->fd, to, size, (off_t)offset));
+	return MAX(got, 0);
+}
+
+static struct build_id hash_contents(const struct image *image)
+{
+	uint64_t hash = image->file_size;
+	uint8_t block[64 * KIB];
+	struct build_id id;
+	size_t got;
+
+	for (uint64_t offset = 0; offset < MAX_HASHED_BYTES; offset += got) {
+		got = read_file(image, offset, block, sizeof(block));
+		if (!got)
+			break;
+		hash = XXH3_64bits_withSeed(block, got, hash);
+	}
+	id = build_id_from(&hash, sizeof(hash));
+	id.is_hash = true;
+	return id;
+}
+
+static struct build_id identify(const struct image *image)
+{
+	const void *bytes;
+	ssize_t size = dwelf_elf_gnu_build_id(image->elf, &bytes);
+
+	return size > 0 ? build_id_from(bytes, size) : hash_contents(image);
+}
+
+static enum arch arch_of(const GElf_Ehdr *header)
+{
+	bool is_64_bit = header->e_ident[EI_CLASS] == ELFCLASS64;
+
+	if (header->e_ident[EI_DATA] != ELFDATA2LSB)
+		return ARCH_UNKNOWN;
+	switch (header->e_machine) {
+	case EM_X86_64:
+		return is_64_bit ? ARCH_X86_64 : ARCH_UNKNOWN;
+	case EM_AARCH64:
+		return is_64_bit ? ARCH_ARM64 : ARCH_UNKNOWN;
+	case EM_386:
+		return ARCH_X86;
+	case EM_ARM:
+		return ARCH_ARM;
+	default:
+		return ARCH_UNKNOWN;
+	}
+}
+
+static struct error *read_segments(struct image *image)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(image->elf, i, &header); i++) {
+		struct image_segment segment = {
+			.address = header.p_vaddr,
+			.file_offset = header.p_offset,
+			.size = header.p_filesz,
+			.is_code = header.p_flags & PF_X,
+		};
+
+		if (header.p_type == PT_LOAD)
+			TRY_ALLOC(vector_push(&image->segments, segment));
+	}
+	return NULL;
+}
+
+/* Completes an image that has its descriptor or its memory. */
+static struct error *load(struct image *image, const char *path)
+{
+	GElf_Ehdr header;
+
+	image->path = strdup(path);
+	TRY_ALLOC(image->path);
+	elf_version(EV_CURRENT);
+	image->elf = image->memory ? elf_memory((char *)image->memory, image->file_size)
+				   : elf_begin(image->fd, ELF_C_READ, NULL);
+	if (!image->elf || !gelf_getehdr(image->elf, &header))
+		return error_new(ENOEXEC, "%s is not an ELF file", path);
+	image->arch = arch_of(&header);
+	image->entry = header.e_entry;
+	image->build_id = identify(image);
+	return read_segments(image);
+}
+
+static struct error *create(int fd, void *memory, uint64_t size, const char *path,
+			    struct image **result)
+{
+	OWNED(image_release) struct image *image = malloc(sizeof(*image));
+
+	if (!image) {
+		close_cleanup(&fd);
+		free(memory);
+		return error_no_memory();
+	}
+	*image = (struct image){ .references = 1, .fd = fd, .memory = memory, .file_size = size };
+	TRY(load(image, path));
+	*result = TAKE(image);
+	return NULL;
+}
+
+struct error *image_from_fd(int fd, const char *path, struct image **image)
+{
+	off_t size = lseek(fd, 0, SEEK_END);
+
+	return create(fd, NULL, MAX(size, 0), path, image);
+}
+
+struct error *image_from_memory(void *memory, size_t size, const char *path, struct image **image)
+{
+	return create(-1, memory, size, path, image);
+}
+
+struct error *image_open(const char *path, struct image **image)
+{
+	int fd = file_open(path);
+
+	if (fd < 0)
+		return error_system(errno, "cannot open %s", path);
+	return image_from_fd(fd, path, image);
+}
+
+struct image *image_hold(struct image *image)
+{
+	if (image)
+		atomic_fetch_add(&image->references, 1);
+	return image;
+}
+
+void image_release(struct image *image)
+{
+	if (!image || atomic_fetch_sub(&image->references, 1) > 1)
+		return;
+	/* Later parts are built on earlier ones. */
+	for (int i = IMAGE_PART_COUNT - 1; i >= 0; i--) {
+		if (image->parts[i])
+			image->parts[i]->free(image->parts[i]);
+	}
+	elf_end(image->elf);
+	close_cleanup(&image->fd);
+	vector_deinit(&image->segments);
+	free(image->memory);
+	free(image->path);
+	free(image);
+}
+
+bool image_address_of(const struct image *image, uint64_t file_offset, uint64_t *address)
+{
+	vector_for_each(segment, &image->segments) {
+		if (file_offset - segment->file_offset < segment->size) {
+			*address = file_offset - segment->file_offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+const struct image_segment *image_segment_at(const struct image *image, uint64_t address)
+{
+	vector_for_each(segment, &image->segments) {
+		if (address - segment->address < segment->size)
+			return segment;
+	}
+	return NULL;
+}
+
+bool image_offset_of(const struct image *image, uint64_t address, uint64_t *file_offset)
+{
+	const struct image_segment *segment = image_segment_at(image, address);
+
+	if (segment)
+		*file_offset = address - segment->address + segment->file_offset;
+	return segment;
+}
+
+size_t image_read(const struct image *image, uint64_t address, void *to, size_t size)
+{
+	const struct image_segment *segment = image_segment_at(image, address);
+	uint64_t skipped;
+
+	if (!segment)
+		return 0;
+	skipped = address - segment->address;
+	return read_file(image, segment->file_offset + skipped, to,
+			 MIN(size, segment->size - skipped));
+}
+
+Elf_Scn *image_section(const struct image *image, const char *name)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(image->elf, &names))
+		return NULL;
+	while ((section = elf_nextscn(image->elf, section))) {
+		const char *found;
+		GElf_Shdr header;
+
+		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+			continue;
+		found = elf_strptr(image->elf, names, header.sh_name);
+		if (found && strcmp(found, name) == 0)
+			return section;
+	}
+	return NULL;
+}

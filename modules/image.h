@@ -1,0 +1,85 @@
+/*
+ * An image is a module's ELF file, opened.
+ *
+ * The file is read and never mapped: a target can truncate it, and a mapping would raise SIGBUS.
+ * Any thread may hold a reference and read the fields above @elf. The rest belongs to the one
+ * thread that unwinds and names, because libelf and libdw are not thread-safe.
+ *
+ * An "address" here is one in the file's own layout, as its symbols and CFI count them.
+ */
+#pragma once
+
+#include <gelf.h>
+#include <stdatomic.h>
+
+#include "core/arch.h"
+#include "core/build_id.h"
+#include "core/error.h"
+#include "core/vector.h"
+
+struct image_segment {
+	uint64_t address;
+	uint64_t file_offset;
+	uint64_t size; /* in the file */
+	bool is_code;
+};
+
+/* Where to look for files that no process has handed over. */
+struct search_paths {
+	const char *symfs; /* a folder that stands in for the root, or NULL */
+	struct notes *notes;
+};
+
+/* What is worked out from an image on first use, and freed with it. Each embeds this struct. */
+struct image_part {
+	void (*free)(struct image_part *part);
+};
+
+enum image_part_kind {
+	IMAGE_DEBUG_FILE,
+	IMAGE_SYMTAB,
+	IMAGE_RULES,
+	IMAGE_PART_COUNT,
+};
+
+struct image {
+	atomic_uint references;
+	char *path;
+	const struct search_paths *search; /* for its debug files, or NULL */
+	enum arch arch;
+	struct build_id build_id;
+	uint64_t file_size;
+	uint64_t entry; /* the address at which a program starts, or 0 */
+	VECTOR(struct image_segment) segments;
+	int fd;		 /* -1 if the file is in memory... */
+	uint8_t *memory; /* ...here */
+
+	Elf *elf;
+	struct image_part *parts[IMAGE_PART_COUNT];
+};
+
+/* These own @fd or @memory, even if they fail. The code is ENOEXEC for a file that is not ELF. */
+MUST_CHECK struct error *image_from_fd(int fd, const char *path, struct image **image);
+MUST_CHECK struct error *image_from_memory(void *memory, size_t size, const char *path,
+					   struct image **image);
+
+/* Opens @path if it is a regular file. */
+MUST_CHECK struct error *image_open(const char *path, struct image **image);
+
+/* Both accept NULL. */
+struct image *image_hold(struct image *image);
+void image_release(struct image *image);
+DEFINE_OWNED(struct image, image_release)
+
+/* These go by the program headers, and fail outside them. */
+bool image_address_of(const struct image *image, uint64_t file_offset, uint64_t *address);
+bool image_offset_of(const struct image *image, uint64_t address, uint64_t *file_offset);
+
+/* The segment that holds @address, or NULL. */
+const struct image_segment *image_segment_at(const struct image *image, uint64_t address);
+
+/* Copies bytes up to the end of their segment, and returns how many. */
+size_t image_read(const struct image *image, uint64_t address, void *to, size_t size);
+
+/* The section of that name, if it has contents; or NULL. */
+Elf_Scn *image_section(const struct image *image, const char *name);

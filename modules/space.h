@@ -1,0 +1,46 @@
+/*
+ * A space is a process's executable mappings at one moment.
+ *
+ * It is counted by reference and copied on write, so a child shares its parent's until either maps
+ * something, and a holder never sees it change.
+ */
+#pragma once
+
+#include "core/stack.h"
+#include "modules/image.h"
+
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t file_offset;
+	enum frame_kind kind;
+	const struct module *module;
+	struct image *image; /* held by the space; NULL if the file is not open */
+};
+
+struct space {
+	unsigned references;
+	/* While this stays the same, so does every mapping in the space. Caches are keyed by it. */
+	uint64_t tag;
+	uint64_t *last_tag;
+	VECTOR(struct mapping) mappings; /* sorted, and apart */
+};
+
+/* Spaces that meet in one cache must share the counter @last_tag. Returns NULL without memory. */
+struct space *space_new(uint64_t *last_tag);
+struct space *space_hold(struct space *space);
+void space_release(struct space *space);
+DEFINE_OWNED(struct space, space_release)
+
+/* Adds @mapping in place of what it overlaps. This may replace *@space with a copy. */
+MUST_CHECK struct error *space_map(struct space **space, const struct mapping *mapping);
+
+/* The mapping that holds @address, or NULL. */
+const struct mapping *space_find(const struct space *space, uint64_t address);
+
+/* What a frame at @address has as its offset. */
+static inline uint64_t mapping_frame_offset(const struct mapping *mapping, uint64_t address)
+{
+	return mapping->kind == FRAME_USER ? address - mapping->start + mapping->file_offset
+					   : address;
+}

@@ -1,0 +1,36 @@
+/*
+ * The store opens each image once, however many processes map it, and finds a module's image.
+ *
+ * One thread may open mapped files while another finds modules. An image that nobody holds is kept
+ * for a while, since the next process is likely to want it. The store must outlive its images.
+ */
+#pragma once
+
+#include "core/event.h"
+#include "modules/image.h"
+
+struct store;
+
+/* Copies @search but not its strings. Returns NULL without memory. */
+struct store *store_new(const struct search_paths *search);
+void store_free(struct store *store);
+DEFINE_OWNED(struct store, store_free)
+
+/* Gives a reference to the image of an EVENT_MAPPING that has just come from the kernel. */
+MUST_CHECK struct error *store_open_mapped(struct store *store, const struct event *event,
+					   struct image **image);
+
+/* Makes a copy of @bytes the image of @module, which has no file. */
+MUST_CHECK struct error *store_add(struct store *store, const struct module *module,
+				   const void *bytes, size_t size);
+
+/*
+ * Gives a reference to the image of @module, or NULL if no file at hand is that build. A module
+ * whose build is not known has none.
+ */
+MUST_CHECK struct error *store_find(struct store *store, const struct module *module,
+				    struct image **image);
+
+/* The same, but the store holds the image from now on, so that the caller need not. */
+MUST_CHECK struct error *store_find_for_good(struct store *store, const struct module *module,
+					     struct image **image);

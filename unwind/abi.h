@@ -1,0 +1,26 @@
+/* What the unwinder must know of an architecture. Each has a folder that defines one of these. */
+#pragma once
+
+#include "unwind/code.h"
+
+struct abi {
+	enum arch arch;
+
+	/* Registers, by DWARF number. */
+	uint8_t register_count;
+	uint8_t program_counter;
+	uint8_t stack_pointer;
+	uint8_t frame_pointer;
+	uint64_t callee_saved; /* a bit for each that a call preserves, but the stack pointer */
+
+	/* Whether the instruction that ends at @address can be a call. */
+	bool (*follows_call)(const struct code *code, uint64_t address);
+};
+
+extern const struct abi abi_x86_64;
+
+/* NULL if the architecture's stacks are not unwound. */
+static inline const struct abi *abi_of(enum arch arch)
+{
+	return arch == ARCH_X86_64 ? &abi_x86_64 : NULL;
+}

@@ -1,0 +1,167 @@
+#include "unwind/cfi.h"
+
+#include <dwarf.h>
+
+#include "modules/search.h"
+
+static bool fits_offset(Dwarf_Word number)
+{
+	return (int64_t)number == (int32_t)number;
+}
+
+/* Recognises the forms in which libdw gives a register or the CFA, plus a constant. */
+static bool compile_sum(const Dwarf_Op *ops, size_t count, struct place *place)
+{
+	if (count == 1 && ops[0].atom == DW_OP_bregx && ops[0].number < ARCH_REGISTER_COUNT &&
+	    fits_offset(ops[0].number2))
+		*place = place_sum(ops[0].number, (int32_t)ops[0].number2);
+	else if (count == 1 && ops[0].atom == DW_OP_call_frame_cfa)
+		*place = place_sum(PLACE_CFA, 0);
+	else if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
+		 ops[1].atom == DW_OP_plus_uconst && fits_offset(ops[1].number))
+		*place = place_sum(PLACE_CFA, (int32_t)ops[1].number);
+	else
+		return false;
+	return true;
+}
+
+/* @scratch is memory of the caller's that libdw may have put @ops in. Other ops last. */
+static struct place compile_place(const Dwarf_Op *ops, size_t count, bool is_value,
+				  const Dwarf_Op *scratch)
+{
+	struct place place = { .kind = PLACE_UNKNOWN };
+
+	if (count == 1 && ops[0].atom == DW_OP_regx && ops[0].number < ARCH_REGISTER_COUNT)
+		return place_sum(ops[0].number, 0);
+	if (count && ops[count - 1].atom == DW_OP_stack_value) {
+		is_value = true;
+		count--;
+	}
+	if (compile_sum(ops, count, &place))
+		place.kind = is_value ? PLACE_SUM : PLACE_AT;
+	else if (count && count <= UINT16_MAX && ops != scratch)
+		place = (struct place){ .kind = is_value ? PLACE_EXPRESSION : PLACE_AT_EXPRESSION,
+					.op_count = count,
+					.ops = ops };
+	return place;
+}
+
+enum register_state {
+	REGISTER_UNDEFINED,
+	REGISTER_SAME,
+	REGISTER_MOVED
+};
+
+static enum register_state find_register(Dwarf_Frame *frame, int number, struct place *place)
+{
+	Dwarf_Op scratch[3], *ops;
+	size_t count;
+
+	*place = (struct place){ .kind = PLACE_UNKNOWN };
+	if (dwarf_frame_register(frame, number, scratch, &ops, &count))
+		return REGISTER_MOVED;
+	if (!count)
+		return ops ? REGISTER_UNDEFINED : REGISTER_SAME;
+	*place = compile_place(ops, count, false, scratch);
+	return REGISTER_MOVED;
+}
+
+/*
+ * An undefined callee-saved register is taken as unchanged: libdw 0.188 calls rbx undefined
+ * wherever the CFI does not mention it.
+ */
+static void compile_registers(Dwarf_Frame *frame, const struct abi *abi, struct rule *rule)
+{
+	for (int number = 0; number < abi->register_count; number++) {
+		struct place place;
+
+		if (number == abi->program_counter ||
+		    find_register(frame, number, &place) != REGISTER_MOVED)
+			continue;
+		/* That the stack pointer becomes the CFA goes without saying. */
+		if (place.kind == PLACE_SUM && place.base == PLACE_CFA && !place.offset &&
+		    number == abi->stack_pointer)
+			continue;
+		rule_save(rule, number, place);
+	}
+}
+
+static bool compile_frame(Dwarf_Frame *frame, const struct abi *abi, struct rule *rule)
+{
+	enum register_state state;
+	size_t count;
+	Dwarf_Op *ops;
+	int column;
+
+	rule_init(rule, FOUND_BY_CFI);
+	column = dwarf_frame_info(frame, NULL, NULL, &rule->is_signal);
+	if (column < 0 || column >= abi->register_count)
+		return false;
+	state = find_register(frame, column, &rule->return_address);
+	rule->is_root = state == REGISTER_UNDEFINED;
+	if (rule->is_root)
+		return true;
+	if (state == REGISTER_SAME)
+		rule->return_address = place_sum(column, 0);
+	if (dwarf_frame_cfa(frame, &ops, &count))
+		return false;
+	/* For a register and an offset, the op is part of @frame, and so must not be kept. */
+	rule->cfa = compile_place(ops, count, true,
+				  count == 1 && ops[0].atom == DW_OP_bregx ? ops : NULL);
+	compile_registers(frame, abi, rule);
+	rule_finish(rule, abi);
+	return true;
+}
+
+/* The range of addresses that libdw gives with a frame can be stale, and is not used. */
+static bool compile(Dwarf_CFI *table, const struct abi *abi, uint64_t address, struct rule *rule)
+{
+	OWNED(free) Dwarf_Frame *frame = NULL;
+
+	return table && dwarf_cfi_addrframe(table, address, &frame) == 0 &&
+	       compile_frame(frame, abi, rule);
+}
+
+/* libdw reads and inflates every debug section when it begins, so look before asking it to. */
+static Dwarf *open_debug_frame(const struct image *image)
+{
+	if (!image ||
+	    (!image_section(image, ".debug_frame") && !image_section(image, ".zdebug_frame")))
+		return NULL;
+	return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+}
+
+static struct error *find_debug_frame(struct cfi *cfi, struct image *image)
+{
+	struct image *debug_file = NULL;
+
+	cfi->has_tried_debug_frame = true;
+	cfi->debug_frame = open_debug_frame(image);
+	if (cfi->debug_frame)
+		return NULL;
+	TRY(search_debug_file(image, &debug_file));
+	cfi->debug_frame = open_debug_frame(debug_file);
+	return NULL;
+}
+
+struct error *cfi_compile(struct cfi *cfi, struct image *image, const struct abi *abi,
+			  uint64_t address, struct rule *rule, bool *found)
+{
+	if (!cfi->has_tried_eh_frame) {
+		cfi->has_tried_eh_frame = true;
+		cfi->eh_frame = dwarf_getcfi_elf(image->elf);
+	}
+	*found = compile(cfi->eh_frame, abi, address, rule);
+	if (*found)
+		return NULL;
+	if (!cfi->has_tried_debug_frame)
+		TRY(find_debug_frame(cfi, image));
+	*found = cfi->debug_frame && compile(dwarf_getcfi(cfi->debug_frame), abi, address, rule);
+	return NULL;
+}
+
+void cfi_deinit(struct cfi *cfi)
+{
+	dwarf_cfi_end(cfi->eh_frame);
+	dwarf_end(cfi->debug_frame);
+}

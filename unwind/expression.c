@@ -1,0 +1,214 @@
+#include "unwind/expression.h"
+
+#include <dwarf.h>
+
+/* The size of DW_OP_skip and DW_OP_bra, from whose end a jump is counted. */
+#define JUMP_SIZE 3
+
+struct evaluation {
+	struct machine *machine;
+	const uint64_t *cfa;
+	const Dwarf_Op *ops;
+	size_t count;
+	size_t next;
+	enum machine_result result; /* the first failure */
+	size_t depth;
+	uint64_t stack[EXPRESSION_MAX_DEPTH];
+};
+
+static uint64_t fail(struct evaluation *e, enum machine_result result)
+{
+	if (e->result == MACHINE_OK)
+		e->result = result;
+	return 0;
+}
+
+static void push(struct evaluation *e, uint64_t value)
+{
+	if (e->depth < EXPRESSION_MAX_DEPTH)
+		e->stack[e->depth++] = value;
+	else
+		fail(e, MACHINE_UNKNOWN);
+}
+
+static uint64_t pop(struct evaluation *e)
+{
+	return e->depth ? e->stack[--e->depth] : fail(e, MACHINE_UNKNOWN);
+}
+
+static uint64_t peek(struct evaluation *e, uint64_t index)
+{
+	return index < e->depth ? e->stack[e->depth - 1 - index] : fail(e, MACHINE_UNKNOWN);
+}
+
+static uint64_t read_register(struct evaluation *e, uint64_t number)
+{
+	uint64_t value = 0;
+
+	fail(e, machine_register(e->machine, number, &value));
+	return value;
+}
+
+static uint64_t load(struct evaluation *e, uint64_t address, uint64_t size)
+{
+	uint64_t value = 0;
+
+	if (!size || size > sizeof(value))
+		return fail(e, MACHINE_UNKNOWN);
+	fail(e, machine_load(e->machine, address, size, &value));
+	return value;
+}
+
+/* Moves the top of the stack below the next @count - 1 entries. */
+static void rotate(struct evaluation *e, size_t count)
+{
+	uint64_t *first, top;
+
+	if (e->depth < count) {
+		fail(e, MACHINE_UNKNOWN);
+		return;
+	}
+	first = e->stack + e->depth - count;
+	top = first[count - 1];
+	memmove(first + 1, first, (count - 1) * sizeof(*first));
+	*first = top;
+}
+
+/* A target that is no op's start can only be the end. */
+static void jump(struct evaluation *e, const Dwarf_Op *op)
+{
+	uint64_t target = op->offset + JUMP_SIZE + (int16_t)op->number;
+
+	for (e->next = 0; e->next < e->count; e->next++) {
+		if (e->ops[e->next].offset == target)
+			return;
+	}
+	if (target <= e->ops[e->count - 1].offset)
+		fail(e, MACHINE_UNKNOWN);
+}
+
+static uint64_t divide(struct evaluation *e, int64_t a, int64_t b)
+{
+	if (!b)
+		return fail(e, MACHINE_UNKNOWN);
+	return b == -1 ? -(uint64_t)a : (uint64_t)(a / b);
+}
+
+static uint64_t combine(struct evaluation *e, uint8_t atom)
+{
+	uint64_t b = pop(e), a = pop(e);
+
+	switch (atom) {
+	case DW_OP_and:
+		return a & b;
+	case DW_OP_or:
+		return a | b;
+	case DW_OP_xor:
+		return a ^ b;
+	case DW_OP_plus:
+		return a + b;
+	case DW_OP_minus:
+		return a - b;
+	case DW_OP_mul:
+		return a * b;
+	case DW_OP_div:
+		return divide(e, (int64_t)a, (int64_t)b);
+	case DW_OP_mod:
+		return b ? a % b : fail(e, MACHINE_UNKNOWN);
+	case DW_OP_shl:
+		return b < 64 ? a << b : 0;
+	case DW_OP_shr:
+		return b < 64 ? a >> b : 0;
+	case DW_OP_shra:
+		return (int64_t)a >> MIN(b, 63);
+	case DW_OP_eq:
+		return a == b;
+	case DW_OP_ne:
+		return a != b;
+	case DW_OP_lt:
+		return (int64_t)a < (int64_t)b;
+	case DW_OP_le:
+		return (int64_t)a <= (int64_t)b;
+	case DW_OP_gt:
+		return (int64_t)a > (int64_t)b;
+	case DW_OP_ge:
+		return (int64_t)a >= (int64_t)b;
+	default:
+		return fail(e, MACHINE_UNKNOWN);
+	}
+}
+
+/* The value that @op pushes, once it has popped its operands. */
+static uint64_t compute(struct evaluation *e, const Dwarf_Op *op)
+{
+	switch (op->atom) {
+	case DW_OP_lit0 ... DW_OP_lit31:
+		return op->atom - DW_OP_lit0;
+	case DW_OP_const1u ... DW_OP_consts:
+		return op->number;
+	case DW_OP_breg0 ... DW_OP_breg31:
+		return read_register(e, op->atom - DW_OP_breg0) + op->number;
+	case DW_OP_bregx:
+		return read_register(e, op->number) + op->number2;
+	case DW_OP_call_frame_cfa:
+		return e->cfa ? *e->cfa : fail(e, MACHINE_UNKNOWN);
+	case DW_OP_dup:
+		return peek(e, 0);
+	case DW_OP_over:
+		return peek(e, 1);
+	case DW_OP_pick:
+		return peek(e, op->number);
+	case DW_OP_deref:
+		return load(e, pop(e), sizeof(uint64_t));
+	case DW_OP_deref_size:
+		return load(e, pop(e), op->number);
+	case DW_OP_plus_uconst:
+		return pop(e) + op->number;
+	case DW_OP_abs:
+		return (int64_t)peek(e, 0) < 0 ? -pop(e) : pop(e);
+	case DW_OP_neg:
+		return -pop(e);
+	case DW_OP_not:
+		return ~pop(e);
+	default:
+		return combine(e, op->atom);
+	}
+}
+
+static void execute(struct evaluation *e, const Dwarf_Op *op)
+{
+	switch (op->atom) {
+	case DW_OP_nop:
+		break;
+	case DW_OP_drop:
+		pop(e);
+		break;
+	case DW_OP_swap:
+		rotate(e, 2);
+		break;
+	case DW_OP_rot:
+		rotate(e, 3);
+		break;
+	case DW_OP_skip:
+	case DW_OP_bra:
+		if (op->atom == DW_OP_skip || pop(e))
+			jump(e, op);
+		break;
+	default:
+		push(e, compute(e, op));
+	}
+}
+
+enum machine_result expression_evaluate(struct machine *machine, const Dwarf_Op *ops, size_t count,
+					const uint64_t *cfa, uint64_t *value)
+{
+	struct evaluation e = { .machine = machine, .cfa = cfa, .ops = ops, .count = count };
+
+	for (unsigned steps = 0; e.next < count && e.result == MACHINE_OK; steps++) {
+		if (steps == EXPRESSION_MAX_STEPS)
+			return MACHINE_UNKNOWN;
+		execute(&e, &ops[e.next++]);
+	}
+	*value = pop(&e);
+	return e.result;
+}

@@ -1,0 +1,13 @@
+/* Evaluates the DWARF expressions of CFI (DWARF 5, sections 2.5 and 6.4.2). libdw only parses them.
+ */
+#pragma once
+
+#include "unwind/machine.h"
+
+/* An expression that takes more is given up. Compilers' take under ten. */
+#define EXPRESSION_MAX_STEPS 1024
+#define EXPRESSION_MAX_DEPTH 64
+
+/* @cfa may be NULL. */
+enum machine_result expression_evaluate(struct machine *machine, const Dwarf_Op *ops, size_t count,
+					const uint64_t *cfa, uint64_t *value);

@@ -1,0 +1,77 @@
+/*
+ * A rule says how to get from a frame to its caller. CFI, frame pointers and code analysis all
+ * make rules, and machine.c runs them.
+ *
+ * As in DWARF, the CFA is the value that the stack pointer had in the caller, before the call.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "core/arch.h"
+#include "core/stack.h"
+
+/* As the base of a place: the CFA, in place of a register. */
+#define PLACE_CFA UINT8_MAX
+
+enum place_kind {
+	PLACE_UNKNOWN,
+	PLACE_SUM, /* base + offset */
+	PLACE_AT,  /* in memory at base + offset */
+	PLACE_EXPRESSION,
+	PLACE_AT_EXPRESSION,
+};
+
+/* Where a value is to be had. It has no padding, so that rules compare as bytes. */
+struct place {
+	uint8_t kind;
+	uint8_t base; /* one of this frame's registers, or PLACE_CFA */
+	uint16_t op_count;
+	int32_t offset;
+	const Dwarf_Op *ops; /* of an expression; they live as long as the image */
+};
+
+struct saved_register {
+	uint64_t number;
+	struct place place;
+};
+
+struct rule {
+	uint8_t method; /* enum frame_method: what made the rule */
+	bool is_root;	/* the frame has no caller, and the rest is unused */
+	bool is_signal; /* the caller was interrupted: it made no call, and all its registers count
+			 */
+	bool is_simple; /* it needs only the stack and frame pointers: see rule_finish() */
+	uint8_t saved_count;
+	int32_t frame_pointer_offset; /* of a simple rule: from the CFA to where it is saved, or 0
+				       */
+	uint64_t
+		lost_registers; /* callee-saved ones that may have changed, and are not in @saved */
+	struct place cfa;
+	struct place return_address;
+	struct saved_register saved[ARCH_REGISTER_COUNT]; /* only @saved_count of them are stored */
+};
+
+struct abi;
+
+static inline struct place place_sum(uint8_t base, int32_t offset)
+{
+	return (struct place){ .kind = PLACE_SUM, .base = base, .offset = offset };
+}
+
+static inline struct place place_at(uint8_t base, int32_t offset)
+{
+	return (struct place){ .kind = PLACE_AT, .base = base, .offset = offset };
+}
+
+static inline size_t rule_size(const struct rule *rule)
+{
+	return offsetof(struct rule, saved) + rule->saved_count * sizeof(rule->saved[0]);
+}
+
+/* A rule is made by rule_init(), then its places, then rule_finish(). */
+void rule_init(struct rule *rule, enum frame_method method);
+
+/* Says where the caller's register @number is. Once for each register at most. */
+void rule_save(struct rule *rule, unsigned number, struct place place);
+void rule_finish(struct rule *rule, const struct abi *abi);

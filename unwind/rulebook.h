@@ -1,0 +1,35 @@
+/* A rulebook makes the rules for some code as they are asked for, and keeps them. */
+#pragma once
+
+#include "core/arena.h"
+#include "core/map.h"
+#include "core/table.h"
+#include "unwind/cfi.h"
+
+/* All zeros is an empty one. */
+struct rulebook {
+	struct cfi cfi;
+	struct map rules[FRAME_METHOD_COUNT]; /* by address */
+	struct map calls;		      /* whether an address follows a call */
+	struct table distinct;		      /* few rules serve many addresses */
+	struct arena arena;
+};
+
+/* The one for all of @image, which owns it. Returns NULL without memory. */
+struct rulebook *rulebook_of(struct image *image);
+void rulebook_deinit(struct rulebook *book);
+
+/* A frame's position in some code. */
+struct spot {
+	const struct abi *abi;
+	struct rulebook *book;
+	struct code code;
+	uint64_t address;
+	bool is_return; /* the frame is in the call that ends at @address */
+};
+
+/* Gives the rule that @method has for @spot, or NULL. It lives as long as the book. */
+MUST_CHECK struct error *rulebook_find(const struct spot *spot, enum frame_method method,
+				       const struct rule **rule);
+
+MUST_CHECK struct error *rulebook_follows_call(const struct spot *spot, bool *follows_call);

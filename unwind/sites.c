@@ -1,0 +1,154 @@
+#include "unwind/sites.h"
+
+static struct rulebook *anonymous_book(struct sites *sites, const struct space *space)
+{
+	struct rulebook *book = map_get(&sites->anonymous, space->tag);
+
+	if (book)
+		return book;
+	book = calloc(1, sizeof(*book));
+	if (book && map_set(&sites->anonymous, space->tag, book))
+		return book;
+	free(book);
+	return NULL;
+}
+
+/* The image outlasts the spot: the space holds it, or else the store does. */
+static struct error *locate_in_image(struct sites *sites, const struct mapping *mapping,
+				     struct spot *spot)
+{
+	uint64_t offset = mapping_frame_offset(mapping, spot->address - spot->is_return);
+	const struct image_segment *segment;
+	struct image *image = mapping->image;
+	uint64_t address;
+
+	if (!image)
+		TRY(store_find_for_good(sites->store, mapping->module, &image));
+	if (!image || image->arch != spot->abi->arch || !image_address_of(image, offset, &address))
+		return NULL;
+	segment = image_segment_at(image, address);
+	spot->address = address + spot->is_return;
+	spot->code = (struct code){ .image = image,
+				    .start = segment->address,
+				    .end = segment->address + segment->size };
+	spot->book = rulebook_of(image);
+	TRY_ALLOC(spot->book);
+	return NULL;
+}
+
+/* Leaves the spot without a book if its code is not at hand. */
+static struct error *locate(struct sites *sites, const struct abi *abi, const struct space *space,
+			    struct site_key key, struct spot *spot)
+{
+	const struct mapping *mapping = space_find(space, key.address - key.is_return);
+
+	*spot = (struct spot){ .abi = abi, .address = key.address, .is_return = key.is_return };
+	if (!abi || !mapping)
+		return NULL;
+	if (mapping->kind == FRAME_USER)
+		return locate_in_image(sites, mapping, spot);
+	spot->code = (struct code){ .source = sites->source,
+				    .start = mapping->start,
+				    .end = mapping->end };
+	spot->book = anonymous_book(sites, space);
+	TRY_ALLOC(spot->book);
+	return NULL;
+}
+
+/* The most trusted rule, of those less trusted than @failed if that is not NULL. */
+static struct error *best_rule(const struct spot *spot, const struct rule *failed,
+			       const struct rule **rule)
+{
+	static const enum frame_method order[] = { FOUND_BY_CFI, FOUND_BY_ANALYSIS,
+						   FOUND_BY_FRAME_POINTER };
+
+	*rule = NULL;
+	for (size_t i = 0; spot->book && !*rule && i < ARRAY_SIZE(order); i++) {
+		if (!failed)
+			TRY(rulebook_find(spot, order[i], rule));
+		else if (failed->method == order[i])
+			failed = NULL;
+	}
+	return NULL;
+}
+
+static struct error *describe(const struct spot *spot, struct site *site)
+{
+	bool is_credible = true;
+
+	TRY(best_rule(spot, NULL, &site->rule));
+	/* The kernel plants the address of the signal trampoline, which nothing has called. */
+	if (spot->book && spot->is_return && !site->rule->is_signal)
+		TRY(rulebook_follows_call(spot, &is_credible));
+	site->is_credible = is_credible;
+	return NULL;
+}
+
+static struct frame *frame_of(struct catalog *catalog, const struct mapping *mapping,
+			      const struct site *site)
+{
+	const struct frame key = {
+		.module = mapping->module,
+		.offset = mapping_frame_offset(mapping, site->address),
+		.kind = mapping->kind,
+		.method = site->method,
+		.is_return = site->is_return && !(site->rule && site->rule->is_signal),
+	};
+
+	return catalog_frame(catalog, &key);
+}
+
+struct error *sites_find(struct sites *sites, const struct abi *abi, const struct space *space,
+			 struct site_key key, struct site *site)
+{
+	const struct site *cached = sites_peek(sites, space, key);
+	const struct mapping *mapping;
+	struct spot spot;
+
+	if (cached) {
+		*site = *cached;
+		return NULL;
+	}
+	*site = (struct site){ .address = key.address,
+			       .tag = space->tag,
+			       .method = key.method,
+			       .is_return = key.is_return };
+	mapping = space_find(space, key.address - key.is_return);
+	if (!mapping)
+		return NULL;
+	TRY(locate(sites, abi, space, key, &spot));
+	TRY(describe(&spot, site));
+	site->frame = frame_of(sites->catalog, mapping, site);
+	TRY_ALLOC(site->frame);
+	sites->table[sites_index(space, key.address)] = *site;
+	return NULL;
+}
+
+struct error *sites_next_rule(struct sites *sites, const struct abi *abi, const struct space *space,
+			      struct site_key key, const struct rule **rule)
+{
+	struct spot spot;
+
+	TRY(locate(sites, abi, space, key, &spot));
+	return best_rule(&spot, *rule, rule);
+}
+
+void sites_deinit(struct sites *sites)
+{
+	map_for_each(slot, &sites->anonymous) {
+		rulebook_deinit(slot->pointer);
+		free(slot->pointer);
+	}
+	map_deinit(&sites->anonymous);
+}
+
+void sites_expire(struct sites *sites)
+{
+	if (!sites->anonymous.count)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(sites->table); i++) {
+		if (sites->table[i].frame && sites->table[i].frame->kind == FRAME_JIT)
+			sites->table[i] = (struct site){ 0 };
+	}
+	sites_deinit(sites);
+}

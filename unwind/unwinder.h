@@ -1,0 +1,59 @@
+/*
+ * The unwinder turns a snapshot and a space into a stack. It never touches the target.
+ *
+ * Each frame is left by the most trusted rule that leads somewhere: CFI, then code analysis, then
+ * the frame pointer. A guessed return address must follow a call. Where no rule does, the stack
+ * ends and says why.
+ */
+#pragma once
+
+#include "core/catalog.h"
+#include "core/snapshot.h"
+#include "modules/space.h"
+#include "modules/store.h"
+#include "unwind/code.h"
+
+struct unwinder;
+
+/* Where a frame is in the target. */
+struct frame_position {
+	uint64_t address;
+	uint64_t stack_pointer; /* 0 if not known */
+};
+
+/* The arrays are valid until the unwinder's next use. */
+struct unwound {
+	struct stack stack;
+	const struct frame_position *positions; /* one for each frame */
+	uint64_t unmapped_address;		/* if the stack ended at one; else 0 */
+};
+
+/*
+ * Frames go into @catalog. @store finds the images that a space lacks. @source, if not NULL, reads
+ * anonymous code. Returns NULL without memory.
+ */
+struct unwinder *unwinder_new(struct catalog *catalog, struct store *store,
+			      struct code_source *source);
+void unwinder_free(struct unwinder *unwinder);
+DEFINE_OWNED(struct unwinder, unwinder_free)
+
+/* Finds up to @max_depth frames, which must be at least 1. It fails only without memory. */
+MUST_CHECK struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space,
+				       const struct snapshot *snapshot, uint32_t max_depth,
+				       struct unwound *result);
+
+/* The addresses that a walk of frame pointers found, the leaf first, and why it stopped. */
+struct address_chain {
+	enum arch arch;
+	const uint64_t *addresses;
+	uint32_t depth;
+	enum stack_end end;
+};
+
+/* Makes a stack of as much of @chain as is credible. */
+MUST_CHECK struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space *space,
+					      const struct address_chain *chain,
+					      struct unwound *result);
+
+/* Forgets what was learnt from anonymous code, which may have been rewritten since. */
+void unwinder_expire(struct unwinder *unwinder);

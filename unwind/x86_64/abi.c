@@ -1,0 +1,48 @@
+/* x86-64, from the System V psABI and the encodings of CALL in Intel's manual. */
+#include "unwind/abi.h"
+
+#define CALL_RELATIVE 0xe8
+#define CALL_RELATIVE_SIZE 5
+#define GROUP_5 0xff /* with 2 in ModRM's reg field, an indirect call */
+#define LONGEST_CALL 7
+
+/* The size of the indirect call at @bytes, without prefixes, or 0 if it is none. */
+static size_t indirect_call_size(const uint8_t *bytes, size_t size)
+{
+	static const uint8_t displacement_sizes[4] = { 0, 1, 4, 0 };
+	unsigned mod = bytes[1] >> 6, reg = bytes[1] >> 3 & 7, rm = bytes[1] & 7;
+	bool has_sib = mod != 3 && rm == 4;
+	unsigned base = has_sib && size > 2 ? bytes[2] & 7 : rm;
+
+	if (bytes[0] != GROUP_5 || reg != 2)
+		return 0;
+	return 2 + has_sib + (mod == 0 && base == 5 ? 4 : displacement_sizes[mod]);
+}
+
+static bool follows_call(const struct code *code, uint64_t address)
+{
+	size_t size = MIN(address - code->start, LONGEST_CALL);
+	uint8_t bytes[LONGEST_CALL];
+
+	/* Without the bytes, any address of code may be a return address. */
+	if (code_read(code, address - size, bytes, size) < size)
+		return true;
+	if (size >= CALL_RELATIVE_SIZE && bytes[size - CALL_RELATIVE_SIZE] == CALL_RELATIVE)
+		return true;
+	for (size_t length = 2; length <= size; length++) {
+		if (indirect_call_size(bytes + size - length, length) == length)
+			return true;
+	}
+	return false;
+}
+
+const struct abi abi_x86_64 = {
+	.arch = ARCH_X86_64,
+	.register_count = X86_64_RIP + 1,
+	.program_counter = X86_64_RIP,
+	.stack_pointer = X86_64_RSP,
+	.frame_pointer = X86_64_RBP,
+	.callee_saved = BIT(X86_64_RBX) | BIT(X86_64_RBP) | BIT(X86_64_R12) | BIT(X86_64_R13) |
+			BIT(X86_64_R14) | BIT(X86_64_R15),
+	.follows_call = follows_call,
+};
