@@ -94,24 +94,22 @@ static struct symbol *read_symbol(const struct dictionary_span *span, struct cur
 }
 
 /* Reads a symbol and lines into @name. The lines are valid until the next call. */
-static struct error *read_name(struct dictionary *dictionary, struct cursor *from,
-			       struct name_references *references, struct frame *name)
+static void read_name(struct dictionary *dictionary, struct cursor *from,
+		      struct name_references *references, struct frame *name)
 {
 	const struct dictionary_span *span = &dictionary->span;
 
 	name->symbol = read_symbol(span, from, references);
 	name->line_count = chunk_reader_number(from, RECORD_MAX_LINES);
-	TRY_ALLOC(vector_reserve(&dictionary->lines, name->line_count));
-	name->lines = dictionary->lines.items;
+	name->lines = dictionary->lines;
 	for (uint32_t i = 0; i < name->line_count; i++) {
-		struct source_line *line = &dictionary->lines.items[i];
+		struct source_line *line = &dictionary->lines[i];
 
 		line->inlined = read_symbol(span, from, references);
 		line->file = string_of(
 			span, chunk_reader_reference(from, span->strings.count, &references->file));
 		line->line = chunk_reader_number(from, UINT32_MAX);
 	}
-	return NULL;
 }
 
 static bool same_lines(const struct frame *a, const struct frame *b)
@@ -171,7 +169,7 @@ static struct error *define_frame(struct dictionary *dictionary, struct cursor *
 	};
 	struct frame *frame;
 
-	TRY(read_name(dictionary, from, &span->frame_names, &key));
+	read_name(dictionary, from, &span->frame_names, &key);
 	key.offset = cursor_varint(from);
 	if (key.symbol && key.symbol->start != SYMBOL_NO_START)
 		key.offset += key.symbol->start;
@@ -190,10 +188,10 @@ struct error *dictionary_rename(struct dictionary *dictionary, struct cursor *fr
 {
 	const struct dictionary_span *span = &dictionary->span;
 	uint32_t number = chunk_reader_reference(from, span->frames.count, &context->named_frame);
-	struct frame name;
+	struct frame name = { 0 };
 
 	*renamed = NULL;
-	TRY(read_name(dictionary, from, &context->names, &name));
+	read_name(dictionary, from, &context->names, &name);
 	from->failed |= !number;
 	if (from->failed)
 		return NULL;
@@ -314,6 +312,5 @@ void dictionary_deinit(struct dictionary *dictionary)
 {
 	dictionary_restart(dictionary);
 	vector_deinit(&dictionary->marks);
-	vector_deinit(&dictionary->lines);
 	vector_deinit(&dictionary->stack);
 }

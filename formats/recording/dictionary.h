@@ -52,7 +52,7 @@ struct dictionary {
 	bool replaces_names; /* also those that a frame had before this reading began */
 	struct dictionary_span span;
 	VECTOR(uint8_t) marks; /* by the catalog's frame ids */
-	VECTOR(struct source_line) lines;
+	struct source_line lines[RECORD_MAX_LINES];
 	VECTOR(struct frame *) stack;
 };
 

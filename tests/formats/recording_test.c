@@ -22,15 +22,20 @@ static void assert_reads_back(struct take *take)
 	assert_same_lines(buffer_string(&read.lines), buffer_string(&take->given.lines));
 }
 
-/* Each of these lasts 30 s, so it holds restarts. */
-TEST_ROWS(recording_gives_back_every_event_once, 8)
+TEST_ROWS(recording_gives_back_every_event_once_across_restarts, 8)
 {
 	CLEANUP(take_deinit) struct take take;
+	CLEANUP(transcript_deinit) struct transcript rest;
 
 	take_start(&take, row % 2, row);
 	take_random_events(&take, 6000, 5 * NS_PER_MS);
 	take_finish(&take);
 	assert_reads_back(&take);
+
+	/* There was a restart if the file can do without its first chunk. */
+	take.file.bytes[RECORDING_MAGIC_SIZE] = 0;
+	assert_ok(read_bytes(take.file.bytes, take.file.size, &rest));
+	ck_assert_uint_gt(transcript_count(&rest, "sample"), 0);
 }
 
 TEST(recording_gives_back_the_deepest_stack)
