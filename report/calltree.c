@@ -91,8 +91,11 @@ static uint32_t find_group(struct builder *builder, const struct profile_context
 static uint32_t find_base(struct builder *builder, uint32_t context_index)
 {
 	const struct profile_context *context = &builder->profile->contexts.items[context_index];
-	uint32_t *base = &builder->bases.items[context_index];
+	uint32_t *base;
 
+	if (!vector_extend(&builder->bases, (size_t)context_index + 1))
+		return CALLTREE_NONE;
+	base = &builder->bases.items[context_index];
 	if (*base)
 		return *base;
 	*base = find_group(builder, context);
@@ -174,7 +177,6 @@ struct error *calltree_build(struct calltree *tree, const struct profile *profil
 					      .identity = options->identity,
 					      .no_inline = options->no_inline };
 	TRY_ALLOC(vector_push(&tree->nodes, (struct calltree_node){ 0 }));
-	TRY_ALLOC(vector_extend(&builder.bases, profile->contexts.count));
 	TRY_ALLOC(vector_extend(&builder.placements, profile->chains.nodes.count + 1));
 	vector_for_each(stack, &profile->stacks) {
 		if (&profile->events.items[profile->contexts.items[stack->context].event] == event)

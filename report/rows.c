@@ -4,7 +4,7 @@ struct builder {
 	struct rows *rows;
 	const struct calltree *tree;
 	struct keys class_keys;
-	VECTOR(uint32_t) classes; /* by function: equal for those that the keys do not tell apart */
+	uint32_t *classes;	  /* by function: equal for those that the keys do not tell apart */
 	struct map index;	  /* from a group and a class to the row's index plus one */
 	VECTOR(uint32_t) path;	  /* the rows of the functions above the node being visited */
 	VECTOR(uint32_t) on_path; /* by row: how often it is in @path */
@@ -13,7 +13,7 @@ struct builder {
 static void builder_deinit(struct builder *builder)
 {
 	keys_deinit(&builder->class_keys);
-	vector_deinit(&builder->classes);
+	free(builder->classes);
 	map_deinit(&builder->index);
 	vector_deinit(&builder->path);
 	vector_deinit(&builder->on_path);
@@ -37,11 +37,14 @@ static struct key class_key(const struct function *function, uint32_t keys)
 
 static bool classify_functions(struct builder *builder, uint32_t keys)
 {
-	vector_for_each(function, &builder->tree->functions.all) {
-		uint32_t number;
+	const struct functions *functions = &builder->tree->functions;
 
-		if (!keys_number(&builder->class_keys, class_key(function, keys), &number) ||
-		    !vector_push(&builder->classes, number))
+	builder->classes = calloc(functions->all.count + 1, sizeof(*builder->classes));
+	if (!builder->classes)
+		return false;
+	for (size_t i = 0; i < functions->all.count; i++) {
+		if (!keys_number(&builder->class_keys, class_key(&functions->all.items[i], keys),
+				 &builder->classes[i]))
 			return false;
 	}
 	return true;
@@ -50,7 +53,7 @@ static bool classify_functions(struct builder *builder, uint32_t keys)
 static bool find_row(struct builder *builder, uint32_t group, uint32_t function, uint32_t *index)
 {
 	struct rows *rows = builder->rows;
-	uint64_t key = map_key(group, builder->classes.items[function]);
+	uint64_t key = map_key(group, builder->classes[function]);
 	uint64_t number = map_get_number(&builder->index, key);
 	struct row fresh = {
 		.context = builder->tree->groups.items[group],
