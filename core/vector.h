@@ -22,10 +22,13 @@
 	(vector_reserve((vector), (vector)->count + 1) && \
 	 ((vector)->items[(vector)->count] = (__VA_ARGS__), ++(vector)->count))
 
-/* Makes the vector at least @wanted items long; new items are zeros. Suits tables indexed by id. */
-#define vector_extend(vector, wanted)           \
-	(likely((wanted) <= (vector)->count) || \
-	 (vector_reserve((vector), (wanted)) && \
+/*
+ * Makes the vector at least @wanted items long; new items are zeros. Suits tables indexed by id.
+ * Afterwards @items is never NULL, even if none are wanted.
+ */
+#define vector_extend(vector, wanted)                               \
+	(likely((vector)->items && (wanted) <= (vector)->count) ||  \
+	 (vector_reserve((vector), (size_t)(wanted) + !(wanted)) && \
 	  vector_zero((vector)->items, &(vector)->count, (wanted), VECTOR_ITEM_SIZE(vector))))
 
 #define vector_sort(vector, compare)                                                          \
