@@ -9,7 +9,7 @@
 /* Bounds the time that one file without a build id can take. */
 #define MAX_HASHED_BYTES (256 * MIB)
 
-static size_t read_file(const struct image *image, uint64_t offset, void *to, size_t size)
+size_t image_read_file(const struct image *image, uint64_t offset, void *to, size_t size)
 {
 	ssize_t got;
 
@@ -32,7 +32,7 @@ static struct build_id hash_contents(const struct image *image)
 	size_t got;
 
 	for (uint64_t offset = 0; offset < MAX_HASHED_BYTES; offset += got) {
-		got = read_file(image, offset, block, sizeof(block));
+		got = image_read_file(image, offset, block, sizeof(block));
 		if (!got)
 			break;
 		hash = XXH3_64bits_withSeed(block, got, hash);
@@ -204,8 +204,17 @@ size_t image_read(const struct image *image, uint64_t address, void *to, size_t 
 	if (!segment)
 		return 0;
 	skipped = address - segment->address;
-	return read_file(image, segment->file_offset + skipped, to,
-			 MIN(size, segment->size - skipped));
+	return image_read_file(image, segment->file_offset + skipped, to,
+			       MIN(size, segment->size - skipped));
+}
+
+bool image_program_header(const struct image *image, uint32_t type, GElf_Phdr *header)
+{
+	for (int i = 0; gelf_getphdr(image->elf, i, header); i++) {
+		if (header->p_type == type)
+			return true;
+	}
+	return false;
 }
 
 Elf_Scn *image_section(const struct image *image, const char *name)

@@ -37,7 +37,11 @@ struct image_part {
 
 enum image_part_kind {
 	IMAGE_DEBUG_FILE,
+	IMAGE_DEBUGDATA,
+	IMAGE_RANGES,
+	IMAGE_PCLNTAB,
 	IMAGE_SYMTAB,
+	IMAGE_DEBUG_INFO,
 	IMAGE_RULES,
 	IMAGE_PART_COUNT,
 };
@@ -80,6 +84,18 @@ const struct image_segment *image_segment_at(const struct image *image, uint64_t
 
 /* Copies bytes up to the end of their segment, and returns how many. */
 size_t image_read(const struct image *image, uint64_t address, void *to, size_t size);
+
+/* The same by the offset in the file, up to its end. */
+size_t image_read_file(const struct image *image, uint64_t offset, void *to, size_t size);
+
+/* Finds the first program header of that type. */
+bool image_program_header(const struct image *image, uint32_t type, GElf_Phdr *header);
+
+/* Where to say what is wrong with the file, or NULL. */
+static inline struct notes *image_notes(const struct image *image)
+{
+	return image->search ? image->search->notes : NULL;
+}
 
 /* The section of that name, if it has contents; or NULL. */
 Elf_Scn *image_section(const struct image *image, const char *name);

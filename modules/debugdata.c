@@ -1,0 +1,74 @@
+#include "modules/debugdata.h"
+
+#include <errno.h>
+#include <lzma.h>
+
+#include "core/buffer.h"
+#include "modules/section.h"
+
+#define MAX_INFLATED_SIZE (256 * MIB)
+#define STEP (64 * KIB)
+
+struct debugdata {
+	struct image_part part;
+	struct image *image; /* or NULL */
+};
+
+static bool inflate_xz(const struct section *packed, struct buffer *to)
+{
+	CLEANUP(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret status = lzma_stream_decoder(&stream, MAX_INFLATED_SIZE, 0);
+
+	stream.next_in = packed->bytes;
+	stream.avail_in = packed->size;
+	while (status == LZMA_OK && to->size < MAX_INFLATED_SIZE) {
+		stream.next_out = buffer_room(to, STEP);
+		stream.avail_out = STEP;
+		if (!stream.next_out)
+			return false;
+		status = lzma_code(&stream, LZMA_FINISH);
+		to->size += STEP - stream.avail_out;
+	}
+	return status == LZMA_STREAM_END;
+}
+
+static struct error *load(const struct image *image, struct image **embedded)
+{
+	CLEANUP(section_deinit) struct section packed = { 0 };
+	CLEANUP(buffer_deinit) struct buffer file = { 0 };
+	OWNED(error_free) struct error *error = NULL;
+
+	TRY(section_read(image, ".gnu_debugdata", &packed));
+	if (!packed.size)
+		return NULL;
+	if (inflate_xz(&packed, &file))
+		error = image_from_memory(TAKE(file.bytes), file.size, image->path, embedded);
+	TRY_ALLOC(!file.failed && !(error && error->code == ENOMEM));
+	if (!*embedded)
+		notes_add(image_notes(image),
+			  ".gnu_debugdata of %s is damaged or over %zu MiB, and is not used",
+			  image->path, MAX_INFLATED_SIZE / MIB);
+	return NULL;
+}
+
+static void free_debugdata(struct image_part *part)
+{
+	struct debugdata *data = container_of(part, struct debugdata, part);
+
+	image_release(data->image);
+	free(data);
+}
+
+struct error *debugdata_open(struct image *image, struct image **embedded)
+{
+	if (!image->parts[IMAGE_DEBUGDATA]) {
+		struct debugdata *data = calloc(1, sizeof(*data));
+
+		TRY_ALLOC(data);
+		data->part.free = free_debugdata;
+		image->parts[IMAGE_DEBUGDATA] = &data->part;
+		TRY(load(image, &data->image));
+	}
+	*embedded = container_of(image->parts[IMAGE_DEBUGDATA], struct debugdata, part)->image;
+	return NULL;
+}
