@@ -48,7 +48,7 @@ $(BUILD)/obj/bpf/%.o: bpf/%.c
 	$(BPF_CC) $(BPF_FLAGS) -MMD -MP -c $< -o $@
 
 # The assembler embeds the BPF object, so the compiler does not know of this dependency.
-$(BUILD)/obj/sampler/bpf_program.o: $(BUILD)/obj/bpf/sampler.bpf.o
+$(BUILD)/obj/sampler/bpf_sampler.o: $(BUILD)/obj/bpf/sampler.bpf.o
 
 demo: ## Install what is missing, profile a small program, and show the report
 	scripts/demo

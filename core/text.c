@@ -54,3 +54,22 @@ const char *text_basename(const char *path)
 
 	return slash && slash[1] ? slash + 1 : path;
 }
+
+void text_quote_for_shell(struct buffer *to, const char *word)
+{
+	static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+				    "0123456789_-+./:,@";
+
+	if (word[0] && !word[strspn(word, plain)]) {
+		buffer_text(to, word);
+		return;
+	}
+	buffer_u8(to, '\'');
+	for (; *word; word++) {
+		if (*word == '\'')
+			buffer_text(to, "'\\''");
+		else
+			buffer_u8(to, *word);
+	}
+	buffer_u8(to, '\'');
+}

@@ -9,6 +9,9 @@
  */
 void text_escape(struct buffer *to, const char *name);
 
+/* Adds @word so that a POSIX shell reads it back as that one word. */
+void text_quote_for_shell(struct buffer *to, const char *word);
+
 /* What follows the last slash. */
 const char *text_basename(const char *path);
 

@@ -4,6 +4,8 @@
 #include "core/catalog.h"
 #include "core/stage.h"
 
+#define REPLAY_DEFAULT_PATH "dwprof.data"
+
 struct replay_options {
 	const char *path;   /* "-" is standard input; NULL is dwprof.data, or else perf.data */
 	const char *symfs;  /* a folder in which to look for modules first, or NULL */

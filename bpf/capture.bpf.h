@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Puts a snapshot of the current thread into a ring buffer, copying each byte once.
+ *
+ * It needs Linux 5.19, for a reservation whose size is not a constant.
+ */
+#pragma once
+
+#include "extent.bpf.h"
+
+#define DWPROF_MAX_KERNEL_DEPTH 128
+
+struct dwprof_capture_options {
+	__u32 pid_namespace; /* the inode of the one whose ids are wanted */
+	__u32 stack_bytes;   /* the most to copy; if 0, frame pointers are walked instead... */
+	__u32 max_depth;     /* ...for this many frames */
+	__u32 wakeup_bytes;  /* the reader is woken only when the ring holds this much */
+	__u32 trigger;
+	__u64 period;
+};
+
+enum dwprof_capture_result {
+	DWPROF_CAPTURED,
+	DWPROF_NOT_VISIBLE, /* the thread is outside the PID namespace */
+	DWPROF_RING_FULL,
+};
+
+/* A reservation in the ring, being filled from its start. */
+struct dwprof_writer {
+	struct bpf_dynptr memory;
+	__u64 address; /* of what is to be read next */
+	__u32 left;    /* bytes or frames still to be read */
+	__u32 offset;  /* where they go */
+	__u32 missing_offset;
+};
+
+static __always_inline __u32 dwprof_align(__u32 size)
+{
+	return (size + 7) & ~7U;
+}
+
+static __always_inline __u32 dwprof_page_count(const struct dwprof_extent *extent)
+{
+	return (extent->start % DWPROF_PAGE_SIZE + extent->size + DWPROF_PAGE_SIZE - 1) /
+	       DWPROF_PAGE_SIZE;
+}
+
+/*
+ * Large untouched locals leave absent pages in a live stack, and a read that meets one fails as a
+ * whole. So each page is read alone. A failed read leaves zeros.
+ */
+static long dwprof_copy_page(__u32 index, struct dwprof_writer *writer)
+{
+	void *to = bpf_dynptr_data(&writer->memory, writer->offset, DWPROF_PAGE_SIZE);
+	__u64 size = DWPROF_PAGE_SIZE - writer->address % DWPROF_PAGE_SIZE;
+	__u8 is_missing;
+
+	if (size > writer->left)
+		size = writer->left;
+	/* The compiler would drop the test of a bound that the verifier needs. */
+	asm volatile("" : "+r"(size));
+	if (!to || size > DWPROF_PAGE_SIZE)
+		return 1;
+	is_missing = bpf_probe_read_user(to, size, (void *)writer->address) != 0;
+	bpf_dynptr_write(&writer->memory, writer->missing_offset + index, &is_missing, 1, 0);
+	writer->address += size;
+	writer->offset += size;
+	writer->left -= size;
+	return 0;
+}
+
+static __always_inline void dwprof_copy_range(struct dwprof_writer *writer,
+					      const struct dwprof_extent *extent,
+					      struct dwprof_range *range)
+{
+	__u32 pages = dwprof_page_count(extent);
+
+	range->address = extent->start;
+	range->missing = (struct dwprof_part){ writer->offset, pages };
+	range->bytes = (struct dwprof_part){ writer->offset + dwprof_align(pages), extent->size };
+	writer->address = extent->start;
+	writer->left = extent->size;
+	writer->missing_offset = writer->offset;
+	writer->offset += dwprof_align(pages);
+	bpf_loop(pages, dwprof_copy_page, writer, 0);
+	writer->offset = dwprof_align(writer->offset);
+}
+
+/* Moves *@frame_pointer up one frame record, and gives its return address; or 0 at the end. */
+static __always_inline __u64 dwprof_follow(__u64 *frame_pointer)
+{
+	__u64 record[2];
+
+	if (!*frame_pointer || bpf_probe_read_user(record, sizeof(record), (void *)*frame_pointer))
+		return 0;
+	*frame_pointer = record[0] > *frame_pointer ? record[0] : 0;
+	return record[1];
+}
+
+static long dwprof_count_frame(__u32 index, struct dwprof_writer *writer)
+{
+	if (!dwprof_follow(&writer->address))
+		return 1;
+	writer->left++;
+	return 0;
+}
+
+static __always_inline void dwprof_write_address(struct dwprof_writer *writer, __u64 address)
+{
+	bpf_dynptr_write(&writer->memory, writer->offset, &address, sizeof(address), 0);
+	writer->offset += sizeof(address);
+}
+
+static long dwprof_copy_frame(__u32 index, struct dwprof_writer *writer)
+{
+	dwprof_write_address(writer, dwprof_follow(&writer->address));
+	return 0;
+}
+
+/* The kernel's own walk would stop at kernel.perf_event_max_stack. */
+static __always_inline void dwprof_copy_chain(struct dwprof_writer *writer,
+					      const struct dwprof_registers *registers,
+					      struct dwprof_part *chain)
+{
+	*chain = (struct dwprof_part){ writer->offset, (1 + writer->left) * sizeof(__u64) };
+	writer->address = registers->fp;
+	dwprof_write_address(writer, registers->pc);
+	bpf_loop(writer->left, dwprof_copy_frame, writer, 0);
+}
+
+static __always_inline void dwprof_copy_kernel_chain(void *context, struct dwprof_writer *writer,
+						     struct dwprof_part *chain)
+{
+	const __u32 room = DWPROF_MAX_KERNEL_DEPTH * sizeof(__u64);
+	void *to = bpf_dynptr_data(&writer->memory, writer->offset, room);
+	long size = to ? bpf_get_stack(context, to, room, 0) : 0;
+
+	*chain = (struct dwprof_part){ writer->offset, size > 0 ? size : 0 };
+}
+
+/*
+ * During an exec the registers belong to the old program and the memory to the new, whose end_code
+ * is set only when it is about to run.
+ */
+static __always_inline int dwprof_has_user_stack(struct task_struct___dwprof *task)
+{
+	return !(BPF_CORE_READ(task, flags) & (DWPROF_PF_KTHREAD | DWPROF_PF_IO_WORKER)) &&
+	       BPF_CORE_READ(task, mm, end_code);
+}
+
+/* A wake-up costs as much as ten copies, so the reader mostly comes by itself. */
+static __always_inline __u64 dwprof_wakeup_flags(void *ring, __u32 wakeup_bytes)
+{
+	__u64 held = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
+
+	return held >= wakeup_bytes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline enum dwprof_capture_result
+dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *options)
+{
+	struct task_struct___dwprof *task = (struct task_struct___dwprof *)bpf_get_current_task();
+	__u32 tid = dwprof_task_id(task, options->pid_namespace);
+	struct dwprof_writer writer = { .offset = sizeof(struct dwprof_record) };
+	int has_user_stack = dwprof_has_user_stack(task);
+	__u64 time_ns = bpf_ktime_get_ns();
+	struct dwprof_extent extent = { 0 };
+	struct dwprof_registers registers;
+	struct dwprof_record *record;
+	__u32 size;
+
+	if (!tid)
+		return DWPROF_NOT_VISIBLE;
+	/* The context has the kernel's registers if the sample fell in the kernel. */
+	bpf_probe_read_kernel(&registers, sizeof(registers),
+			      (void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	if (options->stack_bytes && has_user_stack) {
+		extent = dwprof_find_extent(task, &registers, options->stack_bytes);
+	} else if (has_user_stack) {
+		writer.address = registers.fp;
+		bpf_loop(options->max_depth, dwprof_count_frame, &writer, 0);
+	}
+
+	/*
+	 * The verifier lets a program write only to slices of a constant size, so a page to spare
+	 * comes last. The kernel's chain then goes there.
+	 */
+	size = sizeof(*record) + dwprof_align(dwprof_page_count(&extent)) +
+	       dwprof_align(extent.size) + (1 + writer.left) * sizeof(__u64) + DWPROF_PAGE_SIZE;
+	bpf_ringbuf_reserve_dynptr(ring, size, 0, &writer.memory);
+	record = bpf_dynptr_data(&writer.memory, 0, sizeof(*record));
+	if (!record) {
+		bpf_ringbuf_discard_dynptr(&writer.memory, BPF_RB_NO_WAKEUP);
+		return DWPROF_RING_FULL;
+	}
+	__builtin_memset(record, 0, sizeof(*record));
+	record->version = DWPROF_RECORD_VERSION;
+	record->cpu = bpf_get_smp_processor_id();
+	record->time_ns = time_ns;
+	record->pid = dwprof_task_id(BPF_CORE_READ(task, group_leader), options->pid_namespace);
+	record->tid = tid;
+	record->period = options->period;
+	record->trigger = options->trigger;
+	bpf_get_current_comm(record->comm, sizeof(record->comm));
+	if (has_user_stack) {
+		record->arch = dwprof_arch_of(&registers);
+		dwprof_store_registers(&registers, record->registers);
+	}
+	if (options->stack_bytes && has_user_stack) {
+		record->live_bytes = extent.live_bytes;
+		record->range_count = 1;
+		dwprof_copy_range(&writer, &extent, &record->ranges[0]);
+	} else if (has_user_stack) {
+		dwprof_copy_chain(&writer, &registers, &record->user_chain);
+	}
+	dwprof_copy_kernel_chain(context, &writer, &record->kernel_chain);
+	bpf_ringbuf_submit_dynptr(&writer.memory, dwprof_wakeup_flags(ring, options->wakeup_bytes));
+	return DWPROF_CAPTURED;
+}

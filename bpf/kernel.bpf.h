@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * The few fields of the kernel's structs that the programs read. libbpf finds their offsets in the
+ * running kernel's BTF, ignoring the suffix "___dwprof", so the build needs no kernel's headers and
+ * a program may include vmlinux.h as well.
+ */
+#pragma once
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+/* From include/linux/sched.h: threads that never run user code. */
+#define DWPROF_PF_IO_WORKER 0x00000010
+#define DWPROF_PF_KTHREAD 0x00200000
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct ns_common___dwprof {
+	unsigned int inum;
+};
+
+struct pid_namespace___dwprof {
+	struct ns_common___dwprof ns;
+};
+
+struct upid___dwprof {
+	int nr;
+	struct pid_namespace___dwprof *ns;
+};
+
+struct pid___dwprof {
+	unsigned int level;
+	struct upid___dwprof numbers[1];
+};
+
+struct mm_struct___dwprof {
+	unsigned long end_code;
+	unsigned long start_stack;
+};
+
+struct thread_struct___dwprof {
+	unsigned long fsbase;
+};
+
+struct task_struct___dwprof {
+	unsigned int flags;
+	struct mm_struct___dwprof *mm;
+	struct task_struct___dwprof *group_leader;
+	struct pid___dwprof *thread_pid;
+	struct thread_struct___dwprof thread;
+};
+
+#pragma clang attribute pop
+
+/* MAX_PID_NS_LEVEL in the kernel. */
+#define DWPROF_MAX_PID_LEVEL 32
+
+/* The id of @task in the PID namespace with inode @namespace, or 0 if it is not visible there. */
+static __always_inline __u32 dwprof_task_id(struct task_struct___dwprof *task, __u32 namespace)
+{
+	struct pid___dwprof *pid = BPF_CORE_READ(task, thread_pid);
+	__u32 level = BPF_CORE_READ(pid, level);
+	char *numbers = (char *)&pid->numbers[0];
+
+	for (__u32 i = 0; i <= DWPROF_MAX_PID_LEVEL && i <= level; i++) {
+		struct upid___dwprof *number =
+			(void *)(numbers + (__u64)i * bpf_core_type_size(struct upid___dwprof));
+
+		if (BPF_CORE_READ(number, ns, ns.inum) == namespace)
+			return BPF_CORE_READ(number, nr);
+	}
+	return 0;
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What a snapshot takes from an x86-64 thread. Each architecture's header defines these names. */
+#pragma once
+
+#include "kernel.bpf.h"
+#include "record.h"
+
+/* A leaf may use this much below the stack pointer, and an epilogue's CFI may point there. */
+#define DWPROF_RED_ZONE 128
+
+/* The selector of a 32-bit process's code, __USER32_CS in the kernel. */
+#define DWPROF_USER32_CS 0x23
+
+/* The kernel's struct pt_regs, whose layout ptrace(2) has made an ABI. */
+struct dwprof_registers {
+	__u64 r15, r14, r13, r12, fp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi;
+	__u64 orig_rax, pc, cs, flags, sp, ss;
+};
+
+static __always_inline enum dwprof_arch dwprof_arch_of(const struct dwprof_registers *registers)
+{
+	return (__u16)registers->cs == DWPROF_USER32_CS ? DWPROF_ARCH_X86 : DWPROF_ARCH_X86_64;
+}
+
+static __always_inline void dwprof_store_registers(const struct dwprof_registers *from, __u64 *to)
+{
+	to[0] = from->rax;
+	to[1] = from->rdx;
+	to[2] = from->rcx;
+	to[3] = from->rbx;
+	to[4] = from->rsi;
+	to[5] = from->rdi;
+	to[6] = from->fp;
+	to[7] = from->sp;
+	to[8] = from->r8;
+	to[9] = from->r9;
+	to[10] = from->r10;
+	to[11] = from->r11;
+	to[12] = from->r12;
+	to[13] = from->r13;
+	to[14] = from->r14;
+	to[15] = from->r15;
+	to[16] = from->pc;
+}
+
+static __always_inline __u64 dwprof_thread_pointer(struct task_struct___dwprof *task)
+{
+	return BPF_CORE_READ(task, thread.fsbase);
+}

@@ -1,0 +1,29 @@
+/*
+ * Where a recording is written. A new file starts under a temporary name, and takes the place of
+ * an earlier one only once there is something to record. No link is followed to a regular file.
+ */
+#pragma once
+
+#include "core/stream.h"
+
+struct destination {
+	struct output output;
+	char *temporary_path; /* while the file has not taken its place */
+};
+
+#define DESTINATION_INIT        \
+	{                       \
+		.output.fd = -1 \
+	}
+
+/* "-" is standard output. A pipe or a device is written as it is. @path must outlive it. */
+MUST_CHECK struct error *destination_open(struct destination *destination, const char *path);
+
+/* Gives the file its name, and keeps an earlier one as PATH.old. */
+MUST_CHECK struct error *destination_commit(struct destination *destination);
+
+/* Writes what is pending. Some file systems report a failed write only now. */
+MUST_CHECK struct error *destination_close(struct destination *destination);
+
+/* Removes the file unless it was committed. */
+void destination_deinit(struct destination *destination);

@@ -1,0 +1,106 @@
+/* `dwprof record`: samples running processes or a command into a recording. */
+#include <bpf/libbpf.h>
+#include <sys/resource.h>
+
+#include "cli/cli.h"
+#include "cli/destination.h"
+#include "cli/record/child.h"
+#include "cli/record/progress.h"
+#include "cli/record/request.h"
+#include "cli/stop.h"
+#include "core/text.h"
+#include "formats/recording.h"
+#include "pipeline/live.h"
+#include "report/summary.h"
+
+static bool wants_status_line(const struct record_request *request)
+{
+	const char *terminal = getenv("TERM");
+
+	return !request->is_quiet && isatty(STDERR_FILENO) &&
+	       !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+static struct error *write_recording(const struct record_request *request, struct sampler *sampler,
+				     int stop_fd, struct destination *destination)
+{
+	const struct recording_writer_options format = { .raw_stacks = request->raw_stacks };
+	const struct live_options live = { .stop_fd = stop_fd,
+					   .duration_ns = request->duration_ns,
+					   .max_stack = request->sampler.max_stack,
+					   .notes = &cli_notes };
+	struct output *output = &destination->output;
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+	OWNED(stage_free) struct stage *summary = summary_stage_new();
+	OWNED(stage_free) struct stage *writer = recording_writer_new(output, &format);
+	OWNED(stage_free) struct stage *progress = NULL;
+
+	TRY_ALLOC(summary && writer);
+	summary->next = writer;
+	if (wants_status_line(request)) {
+		progress = writer->next = progress_stage_new(summary, output);
+		TRY_ALLOC(progress);
+	}
+	TRY(live_run(sampler, &live, &catalog, summary));
+	TRY(destination_close(destination));
+	if (!request->is_quiet)
+		progress_summarise(summary, output, request->output_path);
+	return NULL;
+}
+
+/* Each thread takes descriptors on each CPU. The command is forked first, and keeps its limit. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+/* Whatever can fail at the start comes before the command runs and an earlier file is moved. */
+static struct error *record(struct record_request *request, struct child *child)
+{
+	CLEANUP(destination_deinit) struct destination destination = DESTINATION_INIT;
+	OWNED(sampler_free) struct sampler *sampler = NULL;
+	int stop_fd;
+
+	if (request->command)
+		TRY(child_prepare(child, request->command, strcmp(request->output_path, "-") == 0));
+	if (!request->sampler.pids.count)
+		request->sampler.command_pid = child->pid;
+	allow_many_files();
+	TRY(destination_open(&destination, request->output_path));
+	TRY(stop_on_signals(child->pid, &stop_fd));
+	TRY(sampler_start(&request->sampler, &sampler));
+	TRY(child_release(child));
+	TRY(destination_commit(&destination));
+	return write_recording(request, sampler, stop_fd, &destination);
+}
+
+static const char *join_words(struct buffer *line, int argc, char **argv)
+{
+	buffer_text(line, "dwprof");
+	for (int i = 0; i < argc; i++) {
+		buffer_u8(line, ' ');
+		text_quote_for_shell(line, argv[i]);
+	}
+	return buffer_string(line);
+}
+
+int record_main(int argc, char **argv)
+{
+	CLEANUP(record_request_deinit) struct record_request request = { 0 };
+	CLEANUP(buffer_deinit) struct buffer command_line = { 0 };
+	struct child child = { 0 };
+	int status, child_status;
+
+	record_request_parse(&request, argc, argv);
+	request.sampler.command_line = join_words(&command_line, argc, argv);
+	if (!request.is_verbose)
+		libbpf_set_print(NULL);
+	status = cli_exit_status(record(&request, &child));
+	child_status = child_finish(&child);
+	return status ? status : child_status;
+}

@@ -1,0 +1,76 @@
+#include "cli/record/child.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#define EXIT_NOT_RUN 127
+#define EXIT_BY_SIGNAL 128
+
+static _Noreturn void run(int fd, char **command, bool spares_stdout)
+{
+	char byte;
+	int code;
+
+	if (spares_stdout)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (TEMP_FAILURE_RETRY(read(fd, &byte, 1)) == 1) {
+		execvp(command[0], command);
+		code = errno;
+		send(fd, &code, sizeof(code), MSG_NOSIGNAL);
+	}
+	_exit(EXIT_NOT_RUN);
+}
+
+struct error *child_prepare(struct child *child, char **command, bool spares_stdout)
+{
+	OWNED(close) int ours = -1, theirs = -1;
+	int fds[2];
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds))
+		return error_system(errno, "cannot start %s", command[0]);
+	ours = fds[0];
+	theirs = fds[1];
+	pid = fork();
+	if (pid < 0)
+		return error_system(errno, "cannot start %s", command[0]);
+	if (pid == 0) {
+		close(ours);
+		run(theirs, command, spares_stdout);
+	}
+	*child = (struct child){ .pid = pid, .fd = take_fd(&ours), .name = command[0] };
+	return NULL;
+}
+
+struct error *child_release(struct child *child)
+{
+	int code;
+
+	if (!child->pid)
+		return NULL;
+	if (send(child->fd, "", 1, MSG_NOSIGNAL) != 1)
+		return error_system(errno, "cannot start %s", child->name);
+	if (TEMP_FAILURE_RETRY(read(child->fd, &code, sizeof(code))) == sizeof(code))
+		return error_system(code, "cannot run %s", child->name);
+	return NULL;
+}
+
+int child_finish(struct child *child)
+{
+	pid_t pid = child->pid;
+	int status = 0;
+
+	if (!pid)
+		return EXIT_SUCCESS;
+	child->pid = 0;
+	close(child->fd);
+	if (waitpid(pid, &status, WNOHANG) == 0) {
+		kill(pid, SIGTERM);
+		TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+		if (WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM)
+			return EXIT_SUCCESS;
+	}
+	return WIFSIGNALED(status) ? EXIT_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+}

@@ -1,0 +1,24 @@
+/* The command that `record` runs. It waits before its exec, so that sampling can be set up. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "core/error.h"
+
+struct child {
+	pid_t pid; /* 0 if there is none, or no more */
+	int fd;	   /* a byte sent here releases it; an errno comes back if the exec fails */
+	const char *name;
+};
+
+/* With @spares_stdout, what the command prints there goes to standard error. */
+MUST_CHECK struct error *child_prepare(struct child *child, char **command, bool spares_stdout);
+
+/* Returns once the command has been executed. */
+MUST_CHECK struct error *child_release(struct child *child);
+
+/*
+ * Returns the command's exit status as a shell gives it. One that is still running is asked to
+ * end, as perf does, and that counts as success. It does nothing more than once.
+ */
+int child_finish(struct child *child);

@@ -1,0 +1,18 @@
+/* What the words of `dwprof record` ask for. */
+#pragma once
+
+#include "sampler/options.h"
+
+struct record_request {
+	struct sampler_options sampler;
+	const char *output_path;
+	uint64_t duration_ns;
+	bool raw_stacks;
+	bool is_quiet;
+	bool is_verbose;
+	char **command; /* or NULL */
+};
+
+/* Exits on wrong usage. */
+void record_request_parse(struct record_request *request, int argc, char **argv);
+void record_request_deinit(struct record_request *request);

@@ -1,0 +1,10 @@
+/* Turns the signals that end a recording into a descriptor that can be polled. */
+#pragma once
+
+#include "core/error.h"
+
+/*
+ * @fd becomes readable at SIGINT, SIGTERM or SIGHUP, and when @child ends unless that is 0. It is
+ * never closed.
+ */
+MUST_CHECK struct error *stop_on_signals(pid_t child, int *fd);

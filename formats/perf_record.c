@@ -1,0 +1,144 @@
+#include "formats/perf_record.h"
+
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include "core/text.h"
+
+/* The fields of struct sample_id, which ends each record that is no sample. Each takes 8 bytes. */
+#define SAMPLE_ID_FIELDS                                                               \
+	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
+	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+#define MMAP2_BUILD_ID_SIZE 20
+
+enum frame_kind perf_mapping_kind(const char *path)
+{
+	static const char *const anonymous[] = {
+		"//anon", "[anon",     "[heap]",	 "[stack",
+		"/SYSV",  "/dev/zero", "/anon_hugepage", "/dev/ashmem",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(anonymous); i++) {
+		if (text_starts_with(path, anonymous[i]))
+			return FRAME_JIT;
+	}
+	return path[0] ? FRAME_USER : FRAME_JIT;
+}
+
+/* Returns the record's own fields, which lie between the header and the sample_id. */
+static struct cursor split_off_sample_id(struct cursor *record, const struct perf_event_attr *attr,
+					 struct event *event)
+{
+	uint64_t fields = attr->sample_id_all ? attr->sample_type & SAMPLE_ID_FIELDS : 0;
+	struct cursor body = cursor_slice(
+		record, cursor_left(record) - __builtin_popcountll(fields) * sizeof(uint64_t));
+
+	if (fields & PERF_SAMPLE_TID) {
+		event->pid = cursor_u32(record);
+		event->tid = cursor_u32(record);
+	}
+	if (fields & PERF_SAMPLE_TIME)
+		event->time_ns = cursor_u64(record);
+	return body;
+}
+
+static void decode_file_identity(struct cursor *body, uint16_t misc, struct mapping_event *mapping)
+{
+	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		uint8_t size = cursor_u32(body);
+		const void *bytes = cursor_bytes(body, MMAP2_BUILD_ID_SIZE);
+
+		if (bytes)
+			mapping->build_id = build_id_from(bytes, MIN(size, MMAP2_BUILD_ID_SIZE));
+	} else {
+		uint32_t major = cursor_u32(body), minor = cursor_u32(body);
+
+		mapping->identity.device = makedev(major, minor);
+		mapping->identity.inode = cursor_u64(body);
+		mapping->identity.generation = cursor_u64(body);
+	}
+}
+
+static bool decode_mapping(struct cursor *body, struct perf_event_header header,
+			   struct event *event)
+{
+	struct mapping_event *mapping = &event->mapping;
+
+	event->type = EVENT_MAPPING;
+	event->pid = cursor_u32(body);
+	event->tid = cursor_u32(body);
+	*mapping = (struct mapping_event){ .start = cursor_u64(body) };
+	mapping->end = mapping->start + cursor_u64(body);
+	mapping->file_offset = cursor_u64(body);
+	if (header.type == PERF_RECORD_MMAP2) {
+		decode_file_identity(body, header.misc, mapping);
+		cursor_skip(body, 2 * sizeof(uint32_t)); /* protection and flags */
+	}
+	mapping->path = cursor_string(body);
+	mapping->kind = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL
+				? FRAME_KERNEL
+				: perf_mapping_kind(mapping->path);
+	return !(header.misc & PERF_RECORD_MISC_MMAP_DATA);
+}
+
+static void decode_comm(struct cursor *body, uint16_t misc, struct event *event)
+{
+	event->type = misc & PERF_RECORD_MISC_COMM_EXEC ? EVENT_EXEC : EVENT_COMM;
+	event->pid = cursor_u32(body);
+	event->tid = cursor_u32(body);
+	event->comm = cursor_string(body);
+}
+
+static void decode_task(struct cursor *body, enum event_type type, struct event *event)
+{
+	event->type = type;
+	event->pid = cursor_u32(body);
+	event->fork.parent_pid = cursor_u32(body);
+	event->tid = cursor_u32(body);
+	event->fork.parent_tid = cursor_u32(body);
+}
+
+static void set_loss(struct event *event, enum loss_kind kind, uint64_t count)
+{
+	event->type = EVENT_LOSS;
+	event->loss = (struct loss){ kind, count };
+}
+
+static bool decode_body(struct cursor *body, struct perf_event_header header, struct event *event)
+{
+	switch (header.type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		return decode_mapping(body, header, event);
+	case PERF_RECORD_COMM:
+		decode_comm(body, header.misc, event);
+		return true;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		decode_task(body, header.type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT, event);
+		return true;
+	case PERF_RECORD_LOST:
+		cursor_skip(body, sizeof(uint64_t)); /* the event's id */
+		set_loss(event, LOSS_RECORDS, cursor_u64(body));
+		return true;
+	case PERF_RECORD_THROTTLE:
+		set_loss(event, LOSS_THROTTLES, 1);
+		return true;
+	default:
+		return false;
+	}
+}
+
+enum perf_record_result perf_record_decode(struct cursor record, const struct perf_event_attr *attr,
+					   struct event *event)
+{
+	struct perf_event_header header;
+	struct cursor body;
+
+	*event = (struct event){ 0 };
+	cursor_copy(&record, &header, sizeof(header));
+	body = split_off_sample_id(&record, attr, event);
+	if (!decode_body(&body, header, event))
+		return PERF_RECORD_IS_UNUSED;
+	return body.failed ? PERF_RECORD_IS_DAMAGED : PERF_RECORD_IS_EVENT;
+}

@@ -1,0 +1,47 @@
+/*
+ * The threads and processes that exist, and the space of each process, as events tell of them.
+ *
+ * A thread is sampled for a moment after its exit is announced, so it is kept until a sweep.
+ */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "core/map.h"
+#include "modules/space.h"
+
+struct process {
+	uint32_t pid;
+	struct space *space;
+	LIST_HEAD(, thread) threads; /* it lives as long as one of them */
+};
+
+struct thread {
+	uint32_t tid;
+	const char *comm; /* NULL if not known; not owned */
+	struct process *process;
+	LIST_ENTRY(thread) sibling;
+	uint64_t exit_ns; /* 0 while it runs */
+	TAILQ_ENTRY(thread) exited;
+};
+
+struct processes {
+	struct map by_pid;
+	struct map by_tid;
+	TAILQ_HEAD(, thread) exited; /* the earliest first */
+	uint64_t last_tag;
+};
+
+void processes_init(struct processes *processes);
+void processes_deinit(struct processes *processes);
+
+/* These return the thread, or NULL without memory. The first adds it if it is not known. */
+struct thread *processes_thread(struct processes *processes, uint32_t pid, uint32_t tid);
+struct thread *processes_fork(struct processes *processes, uint32_t pid, uint32_t tid,
+			      uint32_t parent_pid, uint32_t parent_tid);
+struct thread *processes_exec(struct processes *processes, uint32_t pid, uint32_t tid);
+
+void processes_exit(struct processes *processes, uint32_t tid, uint64_t time_ns);
+
+/* Forgets the threads that exited before @time_ns. */
+void processes_sweep(struct processes *processes, uint64_t time_ns);

@@ -1,0 +1,28 @@
+/* The pages of anonymous code that the unwinder has asked for: from live targets, or from a file.
+ */
+#pragma once
+
+#include "core/map.h"
+#include "core/stage.h"
+#include "unwind/code.h"
+
+struct code_pages {
+	struct code_source source;
+	bool is_live;
+	uint32_t pid; /* the process that @source reads: its owner sets this... */
+	uint32_t tid; /* ...and one of its threads that is running */
+	struct map pages;
+	VECTOR(struct code_page *) fetched;
+};
+
+void code_pages_init(struct code_pages *pages, bool is_live);
+
+/* Forgets all pages. It is also the deinit. */
+void code_pages_clear(struct code_pages *pages);
+
+/* Keeps the pages of an EVENT_CODE. */
+MUST_CHECK struct error *code_pages_add(struct code_pages *pages, const struct event *event);
+
+/* Passes on an EVENT_CODE for each page that was fetched since the last call. */
+MUST_CHECK struct error *code_pages_announce(struct code_pages *pages, uint64_t time_ns,
+					     struct stage *stage);

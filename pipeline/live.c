@@ -1,0 +1,228 @@
+#include "pipeline/live.h"
+
+#include <errno.h>
+#include <poll.h>
+
+#include "core/clock.h"
+#include "pipeline/opener.h"
+#include "pipeline/pipeline.h"
+#include "pipeline/queue.h"
+
+#define TICK_NS (100 * NS_PER_MS)
+
+/* With more waiting, the rings are left to fill, and the kernel counts what it cannot put there. */
+#define MAX_QUEUED_BYTES (128 * MIB)
+#define MAX_SPARE_BATCHES 4
+
+struct live {
+	struct sampler *sampler;
+	const struct live_options *options;
+	struct pipeline pipeline;
+	struct queue drained, opened, spare;
+	atomic_uint spare_count;
+	atomic_bool has_failed;
+};
+
+static void free_batch(struct batch *batch)
+{
+	batch_deinit(batch);
+	free(batch);
+}
+
+DEFINE_OWNED(struct batch, free_batch)
+
+/* Reusing a batch spares the page faults of fresh memory. */
+static struct batch *empty_batch(struct live *live)
+{
+	struct batch *batch = queue_try_take(&live->spare);
+
+	if (!batch)
+		return calloc(1, sizeof(*batch));
+	live->spare_count--;
+	return batch;
+}
+
+static void recycle(struct live *live, struct batch *batch)
+{
+	opener_release(batch);
+	if (live->spare_count >= MAX_SPARE_BATCHES) {
+		free_batch(batch);
+		return;
+	}
+	batch_reset(batch);
+	live->spare_count++;
+	queue_put(&live->spare, batch);
+}
+
+/* @mark, if not NULL, is an event to end the batch with. */
+static struct error *drain_once(struct live *live, struct event *mark)
+{
+	OWNED(free_batch) struct batch *batch = empty_batch(live);
+	uint64_t now_ns;
+
+	TRY_ALLOC(batch);
+	TRY(sampler_drain(live->sampler, batch, &now_ns));
+	if (mark) {
+		mark->time_ns = now_ns;
+		TRY(batch_add(batch, mark));
+	}
+	queue_put(&live->drained, TAKE(batch));
+	return NULL;
+}
+
+static bool is_backed_up(struct live *live)
+{
+	return queue_bytes(&live->drained) + queue_bytes(&live->opened) > MAX_QUEUED_BYTES;
+}
+
+/* Returns whether the recording is to stop. */
+static bool wait_until(struct live *live, uint64_t time_ns)
+{
+	struct pollfd fds[] = {
+		{ .fd = live->options->stop_fd, .events = POLLIN },
+		{ .fd = is_backed_up(live) ? -1 : sampler_fd(live->sampler), .events = POLLIN },
+	};
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	uint64_t left_ns = time_ns - MIN(time_ns, now_ns);
+
+	poll(fds, ARRAY_SIZE(fds), (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS));
+	return fds[0].revents || live->has_failed;
+}
+
+static struct error *drain_until_stopped(struct live *live)
+{
+	uint64_t tick_ns = clock_ns(CLOCK_MONOTONIC);
+	uint64_t duration_ns = live->options->duration_ns;
+	uint64_t end_ns = duration_ns ? tick_ns + duration_ns : UINT64_MAX;
+
+	while (!wait_until(live, MIN(tick_ns, end_ns))) {
+		uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+		bool is_tick = now_ns >= tick_ns;
+
+		if (now_ns >= end_ns || (is_tick && sampler_is_done(live->sampler)))
+			break;
+		if (is_tick)
+			tick_ns = now_ns + TICK_NS;
+		if (!is_backed_up(live))
+			TRY(drain_once(live, is_tick ? &(struct event){ EVENT_TICK } : NULL));
+	}
+	sampler_stop(live->sampler);
+	return drain_once(live, &(struct event){ EVENT_END });
+}
+
+static void *run_drainer(void *argument)
+{
+	struct live *live = argument;
+	struct error *error = drain_until_stopped(live);
+
+	queue_close(&live->drained);
+	return error;
+}
+
+/* After a failure, each thread still empties its queue, so that the one before it can end. */
+static void *run_opener(void *argument)
+{
+	struct live *live = argument;
+	struct error *error = NULL;
+	struct batch *batch;
+
+	while ((batch = queue_take(&live->drained))) {
+		if (!error)
+			error = opener_open(live->pipeline.store, batch, live->options->notes);
+		if (error) {
+			live->has_failed = true;
+			recycle(live, batch);
+		} else {
+			queue_put(&live->opened, batch);
+		}
+	}
+	queue_close(&live->opened);
+	return error;
+}
+
+static struct error *deliver(struct live *live, const struct batch *batch)
+{
+	vector_for_each(entry, &batch->entries)
+		TRY(stage_take(live->pipeline.head, entry->event));
+	return NULL;
+}
+
+static struct error *run_stages(struct live *live)
+{
+	struct error *error = NULL;
+	struct batch *batch;
+
+	while ((batch = queue_take(&live->opened))) {
+		if (!error)
+			error = deliver(live, batch);
+		if (error)
+			live->has_failed = true;
+		recycle(live, batch);
+	}
+	return error;
+}
+
+static struct error *start(pthread_t *thread, const char *name, void *(*run)(void *),
+			   struct live *live)
+{
+	int code = pthread_create(thread, NULL, run, live);
+
+	if (code)
+		return error_system(code, "cannot start a thread");
+	pthread_setname_np(*thread, name);
+	return NULL;
+}
+
+static struct error *join(pthread_t thread)
+{
+	void *error = NULL;
+
+	pthread_join(thread, &error);
+	return error;
+}
+
+static struct error *run_threads(struct live *live)
+{
+	pthread_t opener, drainer;
+	struct error *error;
+
+	TRY(start(&opener, "dwprof-open", run_opener, live));
+	error = start(&drainer, "dwprof-drain", run_drainer, live);
+	if (error) {
+		queue_close(&live->drained);
+	} else {
+		error = run_stages(live);
+		error = error_first(error, join(drainer));
+	}
+	return error_first(error, join(opener));
+}
+
+static void live_deinit(struct live *live)
+{
+	struct batch *batch;
+
+	while ((batch = queue_try_take(&live->spare)))
+		free_batch(batch);
+	pipeline_deinit(&live->pipeline);
+}
+
+struct error *live_run(struct sampler *sampler, const struct live_options *options,
+		       struct catalog *catalog, struct stage *sink)
+{
+	CLEANUP(live_deinit)
+	struct live live = { .sampler = sampler,
+			     .options = options,
+			     .drained = QUEUE_INIT,
+			     .opened = QUEUE_INIT,
+			     .spare = QUEUE_INIT };
+	const struct pipeline_options stages = {
+		.is_live = true,
+		.max_stack = options->max_stack,
+		.kallsyms_path = "/proc/kallsyms",
+		.search.notes = options->notes,
+	};
+
+	TRY(pipeline_init(&live.pipeline, &stages, catalog, sink));
+	TRY(run_threads(&live));
+	return stage_finish(live.pipeline.head);
+}

@@ -1,0 +1,23 @@
+/*
+ * The pipeline of a recording in progress, on three threads.
+ *
+ * The first only drains the kernel's rings, so that nothing slow can make them overflow. The second
+ * opens mapped files at once, before a short-lived process takes them away. The caller's own runs
+ * the other stages and the sink.
+ */
+#pragma once
+
+#include "core/catalog.h"
+#include "core/stage.h"
+#include "sampler/sampler.h"
+
+struct live_options {
+	int stop_fd;	      /* the recording ends when this becomes readable */
+	uint64_t duration_ns; /* or after this long, unless it is 0 */
+	uint32_t max_stack;
+	struct notes *notes;
+};
+
+/* Gives @sink the sampler's events, with a named stack in every sample, and finishes it. */
+MUST_CHECK struct error *live_run(struct sampler *sampler, const struct live_options *options,
+				  struct catalog *catalog, struct stage *sink);

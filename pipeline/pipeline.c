@@ -1,0 +1,34 @@
+#include "pipeline/pipeline.h"
+
+static struct error *prepend(struct pipeline *pipeline, struct stage *stage)
+{
+	TRY_ALLOC(stage);
+	stage->next = pipeline->head;
+	pipeline->head = stage;
+	return NULL;
+}
+
+struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_options *options,
+			    struct catalog *catalog, struct stage *sink)
+{
+	*pipeline = (struct pipeline){ .options = *options,
+				       .catalog = catalog,
+				       .store = store_new(&options->search),
+				       .head = sink,
+				       .sink = sink };
+	TRY_ALLOC(pipeline->store);
+	TRY(prepend(pipeline, name_stage_new(pipeline)));
+	TRY(prepend(pipeline, unwind_stage_new(pipeline)));
+	return prepend(pipeline, track_stage_new(pipeline));
+}
+
+void pipeline_deinit(struct pipeline *pipeline)
+{
+	while (pipeline->head != pipeline->sink) {
+		struct stage *stage = pipeline->head;
+
+		pipeline->head = stage->next;
+		stage_free(stage);
+	}
+	store_free_cleanup(&pipeline->store);
+}

@@ -1,0 +1,37 @@
+/* The stages that every source's events pass through, once in order: track, unwind and name. */
+#pragma once
+
+#include "core/catalog.h"
+#include "core/stage.h"
+#include "modules/store.h"
+
+struct pipeline_options {
+	bool is_live;	    /* the targets are running, so their memory can be read */
+	uint32_t max_stack; /* keep this many of the innermost frames; 0 sets no limit of its own */
+	bool demangle;
+	const char *kallsyms_path; /* NULL if the sampled kernel's symbols are not at hand */
+	struct search_paths search;
+};
+
+/* All zeros needs no deinit, and allows one. */
+struct pipeline {
+	struct pipeline_options options;
+	struct catalog *catalog;
+	struct store *store;
+	struct stage *head; /* takes the source's events */
+	struct stage *sink;
+};
+
+MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline,
+				       const struct pipeline_options *options,
+				       struct catalog *catalog, struct stage *sink);
+void pipeline_deinit(struct pipeline *pipeline);
+
+/* Gives each sample its thread's name and its process's space, and each mapping its module. */
+struct stage *track_stage_new(const struct pipeline *pipeline);
+
+/* Gives each sample a stack. */
+struct stage *unwind_stage_new(const struct pipeline *pipeline);
+
+/* Gives each frame its function. */
+struct stage *name_stage_new(const struct pipeline *pipeline);

@@ -1,0 +1,33 @@
+/* Hands batches from one thread to another, in order. */
+#pragma once
+
+#include <pthread.h>
+
+#include "core/batch.h"
+
+struct queue {
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct batch *first, *last;
+	size_t bytes; /* in the batches that are waiting */
+	bool is_closed;
+};
+
+#define QUEUE_INIT                                                                     \
+	{                                                                              \
+		.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER \
+	}
+
+/* Never waits. @batch is from malloc(), and the queue owns it until it is taken. */
+void queue_put(struct queue *queue, struct batch *batch);
+
+/* Waits for a batch. Returns NULL once the queue is closed and empty. */
+struct batch *queue_take(struct queue *queue);
+
+/* Returns NULL if the queue is empty. */
+struct batch *queue_try_take(struct queue *queue);
+
+size_t queue_bytes(struct queue *queue);
+
+/* No more batches will be put. */
+void queue_close(struct queue *queue);

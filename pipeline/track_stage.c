@@ -1,0 +1,140 @@
+/* The track stage follows processes, so that each sample meets the mappings of its own moment. */
+#include "core/text.h"
+#include "modules/processes.h"
+#include "pipeline/pipeline.h"
+
+#define EXIT_GRACE_NS NS_PER_S
+
+/* What the kernel puts after the path of a file that has no name any more. */
+#define DELETED " (deleted)"
+
+struct track_stage {
+	struct stage stage;
+	struct catalog *catalog;
+	struct processes processes;
+};
+
+static struct error *set_comm(struct track_stage *track, struct thread *thread, const char *comm)
+{
+	TRY_ALLOC(thread);
+	if (thread->comm != comm && (!thread->comm || strcmp(thread->comm, comm) != 0))
+		thread->comm = catalog_string(track->catalog, comm);
+	TRY_ALLOC(thread->comm);
+	return NULL;
+}
+
+static struct error *take_sample(struct track_stage *track, struct event *event)
+{
+	struct thread *thread = processes_thread(&track->processes, event->pid, event->tid);
+	struct sample *sample = &event->sample;
+
+	TRY_ALLOC(thread);
+	if (sample->comm) {
+		TRY(set_comm(track, thread, sample->comm));
+	} else if (!thread->comm) {
+		char unnamed[16]; /* as perf shows such a thread */
+
+		snprintf(unnamed, sizeof(unnamed), ":%d", (int)event->tid);
+		TRY(set_comm(track, thread, unnamed));
+	}
+	if (sample->cgroup) {
+		sample->cgroup = catalog_string(track->catalog, sample->cgroup);
+		TRY_ALLOC(sample->cgroup);
+	}
+	sample->comm = thread->comm;
+	sample->space = thread->process->space;
+	return NULL;
+}
+
+/* Anonymous code goes by the name of the file in which a JIT would list it, as in perf. */
+static const struct module *module_of(struct catalog *catalog, const struct event *event)
+{
+	const char *path = event->mapping.path;
+	char jit_map[32];
+
+	if (event->mapping.kind == FRAME_JIT) {
+		snprintf(jit_map, sizeof(jit_map), "/tmp/perf-%u.map", event->pid);
+		path = jit_map;
+	} else if (text_ends_with(path, DELETED)) {
+		path = catalog_text(catalog, path, strlen(path) - strlen(DELETED));
+	}
+	return path ? catalog_module(catalog, path, &event->mapping.build_id) : NULL;
+}
+
+static struct error *take_mapping(struct track_stage *track, struct event *event)
+{
+	struct mapping_event *mapping = &event->mapping;
+	struct thread *thread;
+
+	if (!mapping->module)
+		mapping->module = module_of(track->catalog, event);
+	TRY_ALLOC(mapping->module);
+	if (mapping->kind == FRAME_KERNEL)
+		return NULL;
+	thread = processes_thread(&track->processes, event->pid, event->tid);
+	TRY_ALLOC(thread);
+	return space_map(&thread->process->space, &(struct mapping){
+							  .start = mapping->start,
+							  .end = mapping->end,
+							  .file_offset = mapping->file_offset,
+							  .kind = mapping->kind,
+							  .module = mapping->module,
+							  .image = mapping->image,
+						  });
+}
+
+static struct error *follow(struct track_stage *track, struct event *event)
+{
+	struct processes *processes = &track->processes;
+
+	switch (event->type) {
+	case EVENT_SAMPLE:
+		return take_sample(track, event);
+	case EVENT_MAPPING:
+		return take_mapping(track, event);
+	case EVENT_FORK:
+		TRY_ALLOC(processes_fork(processes, event->pid, event->tid, event->fork.parent_pid,
+					 event->fork.parent_tid));
+		return NULL;
+	case EVENT_EXEC:
+		return set_comm(track, processes_exec(processes, event->pid, event->tid),
+				event->comm);
+	case EVENT_COMM:
+		return set_comm(track, processes_thread(processes, event->pid, event->tid),
+				event->comm);
+	case EVENT_EXIT:
+	case EVENT_TICK:
+		if (event->type == EVENT_EXIT)
+			processes_exit(processes, event->tid, event->time_ns);
+		processes_sweep(processes, event->time_ns - MIN(event->time_ns, EXIT_GRACE_NS));
+		return NULL;
+	default:
+		return NULL;
+	}
+}
+
+static struct error *take(struct stage *stage, struct event *event)
+{
+	TRY(follow(container_of(stage, struct track_stage, stage), event));
+	return stage_pass(stage, event);
+}
+
+static void free_stage(struct stage *stage)
+{
+	struct track_stage *track = container_of(stage, struct track_stage, stage);
+
+	processes_deinit(&track->processes);
+	free(track);
+}
+
+struct stage *track_stage_new(const struct pipeline *pipeline)
+{
+	struct track_stage *track = malloc(sizeof(*track));
+
+	if (!track)
+		return NULL;
+	track->stage = (struct stage){ .take = take, .free = free_stage };
+	track->catalog = pipeline->catalog;
+	processes_init(&track->processes);
+	return &track->stage;
+}

@@ -1,0 +1,173 @@
+/* The unwind stage makes one stack of a sample's kernel chain and its snapshot or user chain. */
+#include <errno.h>
+
+#include "pipeline/code_pages.h"
+#include "pipeline/pipeline.h"
+#include "unwind/unwinder.h"
+
+/* How long anonymous code is taken to stay as it was read. */
+#define CODE_LIFETIME_NS NS_PER_S
+
+struct unwind_stage {
+	struct stage stage;
+	const struct pipeline *pipeline;
+	struct unwinder *unwinder;
+	enum arch arch;
+	const struct module *kernel;
+	struct code_pages code;
+	uint64_t code_expiry_ns;
+	bool has_announced_vdso;
+	VECTOR(struct frame *) frames;
+};
+
+/* This goes by the events' times, so that a replay forgets code when the recorder did. */
+static void expire_code(struct unwind_stage *unwind, uint64_t time_ns)
+{
+	if (likely(time_ns < unwind->code_expiry_ns))
+		return;
+	unwind->code_expiry_ns = time_ns + CODE_LIFETIME_NS;
+	unwinder_expire(unwind->unwinder);
+	code_pages_clear(&unwind->code);
+}
+
+static struct error *unwind_user(struct unwind_stage *unwind, const struct event *event,
+				 struct unwound *user)
+{
+	uint32_t max_stack = unwind->pipeline->options.max_stack;
+	const struct sample *sample = &event->sample;
+	const struct address_chain chain = { unwind->arch, sample->user_chain, sample->user_depth,
+					     sample->user_chain_end };
+
+	expire_code(unwind, event->time_ns);
+	unwind->code.pid = event->pid;
+	unwind->code.tid = event->tid;
+	if (sample->snapshot)
+		TRY(unwinder_walk(unwind->unwinder, sample->space, sample->snapshot,
+				  max_stack ? max_stack : STACK_MAX_DEPTH, user));
+	else
+		TRY(unwinder_check_chain(unwind->unwinder, sample->space, &chain, user));
+	return code_pages_announce(&unwind->code, event->time_ns, &unwind->stage);
+}
+
+static struct error *prepend_kernel(struct unwind_stage *unwind, struct sample *sample)
+{
+	struct catalog *catalog = unwind->pipeline->catalog;
+	struct stack *stack = &sample->stack;
+	struct frame **frames;
+
+	if (!unwind->kernel)
+		unwind->kernel = catalog_module(catalog, MODULE_KERNEL, NULL);
+	TRY_ALLOC(unwind->kernel &&
+		  vector_reserve(&unwind->frames, (size_t)sample->kernel_depth + stack->depth));
+	frames = unwind->frames.items;
+	for (uint32_t i = 0; i < sample->kernel_depth; i++) {
+		frames[i] =
+			catalog_frame(catalog, &(struct frame){ .module = unwind->kernel,
+								.offset = sample->kernel_chain[i],
+								.kind = FRAME_KERNEL,
+								.method = FOUND_BY_KERNEL,
+								.is_return = i > 0 });
+		TRY_ALLOC(frames[i]);
+	}
+	for (uint32_t i = 0; i < stack->depth; i++)
+		frames[sample->kernel_depth + i] = stack->frames[i];
+	stack->frames = frames;
+	stack->depth += sample->kernel_depth;
+	return NULL;
+}
+
+static struct error *make_stack(struct unwind_stage *unwind, struct event *event)
+{
+	struct sample *sample = &event->sample;
+	struct unwound user;
+
+	TRY(unwind_user(unwind, event, &user));
+	/* A recording keeps the stack that it had with each snapshot, for want of a file here. */
+	if (sample->has_stack && user.stack.end == STACK_NO_MODULE)
+		return NULL;
+	sample->has_stack = true;
+	sample->stack = user.stack;
+	return sample->kernel_depth ? prepend_kernel(unwind, sample) : NULL;
+}
+
+static struct error *take_sample(struct unwind_stage *unwind, struct event *event)
+{
+	uint32_t max_stack = unwind->pipeline->options.max_stack;
+	struct sample *sample = &event->sample;
+
+	if (sample->snapshot || !sample->has_stack)
+		TRY(make_stack(unwind, event));
+	if (max_stack && sample->stack.depth > max_stack) {
+		sample->stack.depth = max_stack;
+		sample->stack.end = STACK_DEPTH_LIMIT;
+		sample->stack.needed_bytes = 0;
+	}
+	return NULL;
+}
+
+static struct error *take_code(struct unwind_stage *unwind, const struct event *event)
+{
+	const struct code_event *code = &event->code;
+	OWNED(error_free) struct error *error = NULL;
+
+	if (!code->module) {
+		expire_code(unwind, event->time_ns);
+		return code_pages_add(&unwind->code, event);
+	}
+	error = store_add(unwind->pipeline->store, code->module, code->bytes, code->size);
+	return error && error->code == ENOMEM ? TAKE(error) : NULL;
+}
+
+/* No other machine has this kernel's vdso, so a sink that keeps snapshots needs its bytes. */
+static struct error *announce_vdso(struct unwind_stage *unwind, const struct event *event)
+{
+	const struct mapping_event *mapping = &event->mapping;
+	struct event code = { .type = EVENT_CODE, .time_ns = event->time_ns };
+
+	if (unwind->has_announced_vdso || !mapping->image ||
+	    strcmp(mapping->module->path, MODULE_VDSO) != 0)
+		return NULL;
+	unwind->has_announced_vdso = true;
+	code.code = (struct code_event){ .module = mapping->module,
+					 .bytes = mapping->image->memory,
+					 .size = mapping->image->file_size };
+	return stage_pass(&unwind->stage, &code);
+}
+
+static struct error *take(struct stage *stage, struct event *event)
+{
+	struct unwind_stage *unwind = container_of(stage, struct unwind_stage, stage);
+
+	if (event->type == EVENT_SAMPLE)
+		TRY(take_sample(unwind, event));
+	else if (event->type == EVENT_CODE)
+		TRY(take_code(unwind, event));
+	else if (event->type == EVENT_MAPPING)
+		TRY(announce_vdso(unwind, event));
+	else if (event->type == EVENT_HEADER)
+		unwind->arch = event->header.arch;
+	return stage_pass(stage, event);
+}
+
+static void free_stage(struct stage *stage)
+{
+	struct unwind_stage *unwind = container_of(stage, struct unwind_stage, stage);
+
+	unwinder_free(unwind->unwinder);
+	code_pages_clear(&unwind->code);
+	vector_deinit(&unwind->frames);
+	free(unwind);
+}
+
+struct stage *unwind_stage_new(const struct pipeline *pipeline)
+{
+	OWNED(free) struct unwind_stage *unwind = calloc(1, sizeof(*unwind));
+
+	if (!unwind)
+		return NULL;
+	unwind->stage = (struct stage){ .take = take, .free = free_stage };
+	unwind->pipeline = pipeline;
+	code_pages_init(&unwind->code, pipeline->options.is_live);
+	unwind->unwinder = unwinder_new(pipeline->catalog, pipeline->store, &unwind->code.source);
+	return unwind->unwinder ? &TAKE(unwind)->stage : NULL;
+}

@@ -1,0 +1,15 @@
+/* Reads what a BPF program has captured, in the layout of bpf/record.h. */
+#pragma once
+
+#include "core/event.h"
+
+/* A sample, and what it points to besides the record's own bytes. */
+struct bpf_sample {
+	struct event event;
+	struct snapshot snapshot;
+	char comm[17];
+};
+
+/* @bytes must be aligned to 8, and outlive @sample. */
+MUST_CHECK struct error *bpf_record_decode(const void *bytes, size_t size,
+					   struct bpf_sample *sample);

@@ -1,0 +1,20 @@
+/* One perf event, opened for each target thread on each CPU, and writing to that CPU's ring. */
+#pragma once
+
+#include "sampler/options.h"
+#include "sampler/perf_ring.h"
+
+struct perf_group {
+	struct perf_event_attr attr;
+	int program_fd; /* the BPF program that takes its samples, or -1 */
+	VECTOR(int) fds;
+};
+
+/* A thread that has gone meanwhile is no failure. */
+MUST_CHECK struct error *perf_group_open(struct perf_group *group, uint32_t tid,
+					 const struct perf_ring *ring);
+
+/* These act on the copies that children have inherited too. */
+MUST_CHECK struct error *perf_group_enable(const struct perf_group *group);
+void perf_group_disable(const struct perf_group *group);
+void perf_group_close(struct perf_group *group);

@@ -1,0 +1,175 @@
+#include "sampler/proc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <sys/sysmacros.h>
+
+#include "core/text.h"
+#include "formats/perf_record.h"
+
+#define ONLINE_CPUS "/sys/devices/system/cpu/online"
+
+DEFINE_OWNED(DIR, closedir)
+
+PRINTF_LIKE(1, 2) static FILE *open_file(const char *format, ...)
+{
+	va_list arguments;
+	char path[128];
+
+	va_start(arguments, format);
+	vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	return fopen(path, "re");
+}
+
+/* The whole of @file, which may be NULL and is closed; or NULL. The caller frees the text. */
+static char *read_all(FILE *opened)
+{
+	OWNED(fclose) FILE *file = opened;
+	OWNED(free) char *text = NULL;
+	size_t capacity = 0;
+
+	return file && getdelim(&text, &capacity, '\0', file) > 0 ? TAKE(text) : NULL;
+}
+
+int64_t proc_read_number(const char *path, int64_t fallback)
+{
+	OWNED(free) char *text = read_all(open_file("%s", path));
+
+	return text ? strtoll(text, NULL, 10) : fallback;
+}
+
+/* The kernel escapes a newline in the thread's name, so no name can pass for a field. */
+static const char *status_field(const char *status, const char *label)
+{
+	const char *line = status ? strstr(status, label) : NULL;
+
+	return line ? line + strlen(label) : "";
+}
+
+uint32_t proc_pid_of(uint32_t tid)
+{
+	OWNED(free) char *status = read_all(open_file("/proc/%u/status", tid));
+
+	return strtoul(status_field(status, "\nTgid:\t"), NULL, 10);
+}
+
+/* A main thread that has exited stays a zombie, and is counted, while the others run on. */
+bool proc_is_alive(uint32_t pid)
+{
+	OWNED(free) char *status = read_all(open_file("/proc/%u/status", pid));
+
+	return !strchr("ZX", status_field(status, "\nState:\t")[0]) ||
+	       strtoul(status_field(status, "\nThreads:\t"), NULL, 10) > 1;
+}
+
+struct error *proc_list_threads(uint32_t pid, id_list *tids)
+{
+	OWNED(closedir) DIR *folder = NULL;
+	const struct dirent *entry;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/task", pid);
+	folder = opendir(path);
+	if (!folder)
+		return errno == ENOENT || errno == ESRCH
+			       ? NULL
+			       : error_system(errno, "cannot list %s", path);
+	while ((entry = readdir(folder))) {
+		uint32_t tid = strtoul(entry->d_name, NULL, 10);
+
+		TRY_ALLOC(!tid || vector_push(tids, tid));
+	}
+	return NULL;
+}
+
+struct error *proc_list_children(uint32_t tid, id_list *pids)
+{
+	OWNED(free) char *text = read_all(open_file("/proc/%u/task/%u/children", tid, tid));
+	uint32_t pid;
+
+	for (char *rest = text; rest && (pid = strtoul(rest, &rest, 10));)
+		TRY_ALLOC(vector_push(pids, pid));
+	return NULL;
+}
+
+/* The file holds ranges, such as "0-3,8". */
+struct error *proc_list_online_cpus(id_list *cpus)
+{
+	OWNED(free) char *text = read_all(open_file(ONLINE_CPUS));
+
+	if (!text)
+		return error_system(errno, "cannot read " ONLINE_CPUS);
+	for (char *rest = text; rest;) {
+		char *range = strsep(&rest, ",");
+		uint32_t cpu = strtoul(range, &range, 10);
+		uint32_t last = *range == '-' ? strtoul(range + 1, NULL, 10) : cpu;
+
+		for (; cpu <= last; cpu++)
+			TRY_ALLOC(vector_push(cpus, cpu));
+	}
+	return NULL;
+}
+
+/* A line is "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH". Fails unless it is code. */
+static bool parse_mapping(char *line, struct mapping_event *mapping)
+{
+	uint32_t major;
+
+	*mapping = (struct mapping_event){ .start = strtoull(line, &line, 16) };
+	mapping->end = strtoull(line + 1, &line, 16);
+	if (strnlen(line, sizeof(" r-xp")) < sizeof(" r-xp") || line[3] != 'x')
+		return false;
+	mapping->file_offset = strtoull(line + strlen(" r-xp"), &line, 16);
+	major = strtoul(line, &line, 16);
+	mapping->identity.device = makedev(major, strtoul(line + 1, &line, 16));
+	mapping->identity.inode = strtoull(line, &line, 10);
+	line += strspn(line, " ");
+	mapping->path = line[0] ? line : "//anon";
+	mapping->kind = perf_mapping_kind(mapping->path);
+	return true;
+}
+
+/* Sets @has_maps unless the thread has exited, and so shows none. */
+static struct error *describe_mappings(struct event event, struct batch *batch, bool *has_maps)
+{
+	OWNED(free) char *text = read_all(open_file("/proc/%u/maps", event.tid));
+
+	*has_maps = text;
+	event.type = EVENT_MAPPING;
+	for (char *rest = text; rest && *rest;) {
+		if (parse_mapping(strsep(&rest, "\n"), &event.mapping))
+			TRY(batch_add(batch, &event));
+	}
+	return NULL;
+}
+
+static struct error *describe_thread(struct event event, struct batch *batch)
+{
+	OWNED(free) char *comm = read_all(open_file("/proc/%u/comm", event.tid));
+
+	if (!comm)
+		return NULL;
+	comm[strlen(comm) - 1] = '\0'; /* the newline */
+	event.type = EVENT_COMM;
+	event.comm = comm;
+	return batch_add(batch, &event);
+}
+
+struct error *proc_describe(uint32_t pid, uint64_t time_ns, struct batch *batch)
+{
+	CLEANUP(vector_deinit) id_list tids = { 0 };
+	bool has_maps = false;
+
+	TRY(proc_list_threads(pid, &tids));
+	vector_for_each(tid, &tids) {
+		const struct event event = { .pid = pid, .tid = *tid, .time_ns = time_ns };
+
+		TRY(describe_thread(event, batch));
+		if (!has_maps)
+			TRY(describe_mappings(event, batch, &has_maps));
+	}
+	return NULL;
+}

@@ -1,0 +1,22 @@
+/* What /proc and /sys say of processes and CPUs. A process that has gone has nothing to list. */
+#pragma once
+
+#include "core/batch.h"
+#include "sampler/options.h"
+
+/* The process of a thread, or 0 if there is no such thread. */
+uint32_t proc_pid_of(uint32_t tid);
+
+/* Whether any thread of the process is still running. */
+bool proc_is_alive(uint32_t pid);
+
+/* These add to the list. */
+MUST_CHECK struct error *proc_list_threads(uint32_t pid, id_list *tids);
+MUST_CHECK struct error *proc_list_children(uint32_t tid, id_list *pids);
+MUST_CHECK struct error *proc_list_online_cpus(id_list *cpus);
+
+/* Adds events, all at @time_ns, for the threads and the executable mappings of a process. */
+MUST_CHECK struct error *proc_describe(uint32_t pid, uint64_t time_ns, struct batch *batch);
+
+/* The number in a file such as a sysctl's, or @fallback. */
+int64_t proc_read_number(const char *path, int64_t fallback);

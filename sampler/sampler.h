@@ -1,0 +1,34 @@
+/*
+ * The sampler is the live source of events. It never stops or changes a target.
+ *
+ * A BPF program on a perf event takes the samples. A second perf event, which counts nothing,
+ * brings the mappings, forks, execs and exits. Threads and children inherit both.
+ */
+#pragma once
+
+#include "core/batch.h"
+#include "sampler/options.h"
+
+struct sampler;
+
+/* Starts sampling. @options must outlive the sampler. */
+MUST_CHECK struct error *sampler_start(const struct sampler_options *options,
+				       struct sampler **sampler);
+void sampler_free(struct sampler *sampler);
+DEFINE_OWNED(struct sampler, sampler_free)
+
+/* A descriptor that polls as readable when something should not wait for the next drain. */
+int sampler_fd(const struct sampler *sampler);
+
+/*
+ * Fills the empty @batch, in order, with what has happened since the last call, up to the present,
+ * which it gives as @now_ns. The first batch begins with the header and the targets' state.
+ */
+MUST_CHECK struct error *sampler_drain(struct sampler *sampler, struct batch *batch,
+				       uint64_t *now_ns);
+
+/* Whether nothing is left to sample. */
+bool sampler_is_done(const struct sampler *sampler);
+
+/* After this, one more drain gives all that is left. */
+void sampler_stop(struct sampler *sampler);
