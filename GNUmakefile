@@ -27,6 +27,14 @@ ENGINE_SOURCES := $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*/*.c))
 CLI_SOURCES := $(wildcard cli/*.c cli/*/*.c)
 ENGINE := $(BUILD)/engine.a
 
+# WITHOUT_ZYDIS=1 leaves out the analysis of x86-64 code, which a build for a phone does not need.
+ifdef WITHOUT_ZYDIS
+ALL_CPPFLAGS += -DWITHOUT_ZYDIS
+ENGINE_SOURCES := $(filter-out unwind/x86_64/decoder.c,$(ENGINE_SOURCES))
+else
+LIBS += -lZydis
+endif
+
 .DELETE_ON_ERROR:
 .PHONY: all check clean compile_commands.json demo help lint
 

@@ -3,6 +3,11 @@
 
 #include "unwind/code.h"
 
+/* At a call, the stack pointer is a multiple of this in both psABIs. */
+#define ABI_STACK_ALIGNMENT 16
+
+struct instruction_set;
+
 struct abi {
 	enum arch arch;
 
@@ -11,7 +16,15 @@ struct abi {
 	uint8_t program_counter;
 	uint8_t stack_pointer;
 	uint8_t frame_pointer;
-	uint64_t callee_saved; /* a bit for each that a call preserves, but the stack pointer */
+	uint64_t callee_saved;	 /* a bit for each that a call preserves, but the stack pointer */
+	uint8_t result_register; /* of a function, and of a system call */
+
+	/* A call pushes its return address in so many bytes, or else leaves it in a register. */
+	uint8_t pushed_by_call;
+	uint8_t link_register;
+
+	/* For code analysis; NULL if this build has no decoder. */
+	const struct instruction_set *instruction_set;
 
 	/* Whether the instruction that ends at @address can be a call. */
 	bool (*follows_call)(const struct code *code, uint64_t address);

@@ -39,3 +39,9 @@ void rule_finish(struct rule *rule, const struct abi *abi)
 	}
 	rule->is_simple = true;
 }
+
+bool rule_is_frameless(const struct rule *rule, const struct abi *abi)
+{
+	return !rule->is_root && !rule->saved_count && rule->cfa.kind == PLACE_SUM &&
+	       rule->cfa.base == abi->stack_pointer && rule->cfa.offset == abi->pushed_by_call;
+}

@@ -36,17 +36,23 @@ struct saved_register {
 	struct place place;
 };
 
+/* How far a rule that is not from CFI can be trusted. */
+enum certainty {
+	CERTAINTY_GUESSED,
+	CERTAINTY_LIKELY, /* it holds if the code keeps to the calling convention */
+	CERTAINTY_PROVEN, /* it is what the code will do */
+};
+
 struct rule {
-	uint8_t method; /* enum frame_method: what made the rule */
-	bool is_root;	/* the frame has no caller, and the rest is unused */
-	bool is_signal; /* the caller was interrupted: it made no call, and all its registers count
-			 */
-	bool is_simple; /* it needs only the stack and frame pointers: see rule_finish() */
+	uint8_t method;	       /* enum frame_method: what made the rule */
+	uint8_t certainty;     /* enum certainty */
+	bool is_root;	       /* the frame has no caller, and the rest is unused */
+	bool is_root_in_child; /* the same, if the clone that has just been made returned 0 */
+	bool is_signal;	       /* the caller was interrupted, and all its registers count */
+	bool is_simple;	       /* it needs only the stack and frame pointers: see rule_finish() */
 	uint8_t saved_count;
-	int32_t frame_pointer_offset; /* of a simple rule: from the CFA to where it is saved, or 0
-				       */
-	uint64_t
-		lost_registers; /* callee-saved ones that may have changed, and are not in @saved */
+	int32_t frame_pointer_offset; /* of a simple rule: where that is saved from the CFA, or 0 */
+	uint64_t lost_registers;      /* callee-saved, perhaps changed, and not in @saved */
 	struct place cfa;
 	struct place return_address;
 	struct saved_register saved[ARCH_REGISTER_COUNT]; /* only @saved_count of them are stored */
@@ -75,3 +81,6 @@ void rule_init(struct rule *rule, enum frame_method method);
 /* Says where the caller's register @number is. Once for each register at most. */
 void rule_save(struct rule *rule, unsigned number, struct place place);
 void rule_finish(struct rule *rule, const struct abi *abi);
+
+/* Whether the rule is that of a function's first instruction. */
+bool rule_is_frameless(const struct rule *rule, const struct abi *abi);

@@ -1,7 +1,6 @@
 #include "unwind/rulebook.h"
 
-/* How far a program's first instructions reach, the dynamic linker's included. */
-#define ENTRY_CODE_SIZE 64
+#include "unwind/analysis/analysis.h"
 
 struct image_rulebook {
 	struct image_part part;
@@ -19,6 +18,7 @@ enum {
 void rulebook_deinit(struct rulebook *book)
 {
 	cfi_deinit(&book->cfi);
+	callees_deinit(&book->callees);
 	for (size_t i = 0; i < ARRAY_SIZE(book->rules); i++)
 		map_deinit(&book->rules[i]);
 	map_deinit(&book->calls);
@@ -64,40 +64,72 @@ static const struct rule *intern(struct rulebook *book, const struct rule *rule)
 	return kept && table_add(&book->distinct, hash, kept) ? kept : NULL;
 }
 
-/* The frame pointer points at the caller's, and the return address is the next word. */
-static void follow_frame_pointer(const struct abi *abi, struct rule *rule)
+/*
+ * The frame pointer points at the caller's, and the return address is the next word. A JIT compiler
+ * that keeps frame pointers has set one up before any call. Elsewhere the register may still be a
+ * caller's, so the rule is kept off the fast path, and the walker checks it.
+ */
+static void follow_frame_pointer(const struct spot *spot, struct rule *rule)
 {
+	const struct abi *abi = spot->abi;
+
 	rule_init(rule, FOUND_BY_FRAME_POINTER);
 	rule->cfa = place_sum(abi->frame_pointer, 16);
 	rule->return_address = place_at(PLACE_CFA, -8);
 	rule->lost_registers = abi->callee_saved;
 	rule_save(rule, abi->frame_pointer, place_at(PLACE_CFA, -16));
-	rule_finish(rule, abi);
+	if (spot->is_return && !spot->code.image) {
+		rule->certainty = CERTAINTY_LIKELY;
+		rule_finish(rule, abi);
+	}
 }
 
-/* The dynamic linker's first instructions have no CFI to say that nothing called them. */
-static bool analyse(const struct spot *spot, struct rule *rule)
+static struct error *analyse(const struct spot *spot, enum certainty least, struct rule *rule,
+			     bool *found)
 {
-	const struct image *image = spot->code.image;
+	const struct position position = { spot->address, spot->is_return };
 
-	rule_init(rule, FOUND_BY_ANALYSIS);
-	rule->is_root = image && image->entry && spot->address - image->entry < ENTRY_CODE_SIZE;
-	return rule->is_root;
+	return analysis_derive(spot->abi, &spot->code, &spot->book->callees, &position, least, rule,
+			       found);
+}
+
+/*
+ * Assembly often has CFI that says nothing, and so claims that there is no frame. And the CFI
+ * before a signal trampoline that has none is another function's. A stale word on the stack could
+ * make either seem right, so such CFI is checked against the code before it is used.
+ */
+static struct error *check_cfi(const struct spot *spot, const struct rule *cfi, bool *holds)
+{
+	bool is_frameless = rule_is_frameless(cfi, spot->abi), follows_call = true, found;
+	struct rule derived;
+
+	if (spot->is_return && !cfi->is_signal)
+		TRY(rulebook_follows_call(spot, &follows_call));
+	if (follows_call && !is_frameless)
+		return NULL;
+	TRY(analyse(spot, spot->is_return && follows_call ? CERTAINTY_LIKELY : CERTAINTY_PROVEN,
+		    &derived, &found));
+	if (found && follows_call)
+		*holds = rule_is_frameless(&derived, spot->abi) && !derived.is_root_in_child;
+	else if (found)
+		*holds = !derived.is_signal;
+	return NULL;
 }
 
 static struct error *make(const struct spot *spot, enum frame_method method, struct rule *rule,
 			  bool *found)
 {
-	if (method == FOUND_BY_CFI && spot->code.image)
-		return cfi_compile(&spot->book->cfi, spot->code.image, spot->abi,
-				   spot->address - spot->is_return, rule, found);
 	if (method == FOUND_BY_ANALYSIS)
-		*found = analyse(spot, rule);
+		return analyse(spot, CERTAINTY_GUESSED, rule, found);
 	if (method == FOUND_BY_FRAME_POINTER) {
-		follow_frame_pointer(spot->abi, rule);
+		follow_frame_pointer(spot, rule);
 		*found = true;
+		return NULL;
 	}
-	return NULL;
+	if (spot->code.image)
+		TRY(cfi_compile(&spot->book->cfi, spot->code.image, spot->abi,
+				spot->address - spot->is_return, rule, found));
+	return *found ? check_cfi(spot, rule, found) : NULL;
 }
 
 struct error *rulebook_find(const struct spot *spot, enum frame_method method,

@@ -4,11 +4,13 @@
 #include "core/arena.h"
 #include "core/map.h"
 #include "core/table.h"
+#include "unwind/analysis/callees.h"
 #include "unwind/cfi.h"
 
 /* All zeros is an empty one. */
 struct rulebook {
 	struct cfi cfi;
+	struct callees callees;
 	struct map rules[FRAME_METHOD_COUNT]; /* by address */
 	struct map calls;		      /* whether an address follows a call */
 	struct table distinct;		      /* few rules serve many addresses */

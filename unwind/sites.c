@@ -56,14 +56,14 @@ static struct error *locate(struct sites *sites, const struct abi *abi, const st
 }
 
 /* The most trusted rule, of those less trusted than @failed if that is not NULL. */
-static struct error *best_rule(const struct spot *spot, const struct rule *failed,
-			       const struct rule **rule)
+static struct error *best_rule(const struct sites *sites, const struct spot *spot,
+			       const struct rule *failed, const struct rule **rule)
 {
 	static const enum frame_method order[] = { FOUND_BY_CFI, FOUND_BY_ANALYSIS,
 						   FOUND_BY_FRAME_POINTER };
 
 	*rule = NULL;
-	for (size_t i = 0; spot->book && !*rule && i < ARRAY_SIZE(order); i++) {
+	for (size_t i = sites->hides_cfi; spot->book && !*rule && i < ARRAY_SIZE(order); i++) {
 		if (!failed)
 			TRY(rulebook_find(spot, order[i], rule));
 		else if (failed->method == order[i])
@@ -72,11 +72,11 @@ static struct error *best_rule(const struct spot *spot, const struct rule *faile
 	return NULL;
 }
 
-static struct error *describe(const struct spot *spot, struct site *site)
+static struct error *describe(const struct sites *sites, const struct spot *spot, struct site *site)
 {
 	bool is_credible = true;
 
-	TRY(best_rule(spot, NULL, &site->rule));
+	TRY(best_rule(sites, spot, NULL, &site->rule));
 	/* The kernel plants the address of the signal trampoline, which nothing has called. */
 	if (spot->book && spot->is_return && !site->rule->is_signal)
 		TRY(rulebook_follows_call(spot, &is_credible));
@@ -117,7 +117,7 @@ struct error *sites_find(struct sites *sites, const struct abi *abi, const struc
 	if (!mapping)
 		return NULL;
 	TRY(locate(sites, abi, space, key, &spot));
-	TRY(describe(&spot, site));
+	TRY(describe(sites, &spot, site));
 	site->frame = frame_of(sites->catalog, mapping, site);
 	TRY_ALLOC(site->frame);
 	sites->table[sites_index(space, key.address)] = *site;
@@ -130,7 +130,17 @@ struct error *sites_next_rule(struct sites *sites, const struct abi *abi, const 
 	struct spot spot;
 
 	TRY(locate(sites, abi, space, key, &spot));
-	return best_rule(&spot, *rule, rule);
+	return best_rule(sites, &spot, *rule, rule);
+}
+
+struct error *sites_may_return_to(struct sites *sites, const struct abi *abi,
+				  const struct space *space, uint64_t address, bool *may_return)
+{
+	struct spot spot;
+
+	*may_return = space_find(space, address - 1);
+	TRY(locate(sites, abi, space, (struct site_key){ address, .is_return = true }, &spot));
+	return spot.book ? rulebook_follows_call(&spot, may_return) : NULL;
 }
 
 void sites_deinit(struct sites *sites)

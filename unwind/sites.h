@@ -32,6 +32,7 @@ struct sites {
 	struct catalog *catalog;
 	struct store *store;
 	struct code_source *source;
+	bool hides_cfi;
 	struct map anonymous; /* a rulebook for the anonymous code of each space, by its tag */
 	struct site table[1 << SITE_TABLE_BITS];
 };
@@ -66,6 +67,11 @@ MUST_CHECK struct error *sites_find(struct sites *sites, const struct abi *abi,
 MUST_CHECK struct error *sites_next_rule(struct sites *sites, const struct abi *abi,
 					 const struct space *space, struct site_key key,
 					 const struct rule **rule);
+
+/* Whether @address is in code and follows a call. It makes no site. */
+MUST_CHECK struct error *sites_may_return_to(struct sites *sites, const struct abi *abi,
+					     const struct space *space, uint64_t address,
+					     bool *may_return);
 
 /* Forgets what was learnt from anonymous code, which may have been rewritten. */
 void sites_expire(struct sites *sites);

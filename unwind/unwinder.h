@@ -37,6 +37,9 @@ struct unwinder *unwinder_new(struct catalog *catalog, struct store *store,
 void unwinder_free(struct unwinder *unwinder);
 DEFINE_OWNED(struct unwinder, unwinder_free)
 
+/* Makes a new unwinder ignore all CFI, to show what it can do without. */
+void unwinder_hide_cfi(struct unwinder *unwinder);
+
 /* Finds up to @max_depth frames, which must be at least 1. It fails only without memory. */
 MUST_CHECK struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space,
 				       const struct snapshot *snapshot, uint32_t max_depth,

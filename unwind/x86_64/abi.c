@@ -1,6 +1,8 @@
 /* x86-64, from the System V psABI and the encodings of CALL in Intel's manual. */
 #include "unwind/abi.h"
 
+#include "unwind/x86_64/decoder.h"
+
 #define CALL_RELATIVE 0xe8
 #define CALL_RELATIVE_SIZE 5
 #define GROUP_5 0xff /* with 2 in ModRM's reg field, an indirect call */
@@ -44,5 +46,10 @@ const struct abi abi_x86_64 = {
 	.frame_pointer = X86_64_RBP,
 	.callee_saved = BIT(X86_64_RBX) | BIT(X86_64_RBP) | BIT(X86_64_R12) | BIT(X86_64_R13) |
 			BIT(X86_64_R14) | BIT(X86_64_R15),
+	.result_register = X86_64_RAX,
+	.pushed_by_call = 8,
+#ifndef WITHOUT_ZYDIS
+	.instruction_set = &decoder_x86_64,
+#endif
 	.follows_call = follows_call,
 };

@@ -1,0 +1,178 @@
+/*
+ * Scores code analysis against the CFI of real binaries, at every instruction that the CFI covers.
+ *
+ *     analysis [-v] [-s STRIDE] FILE...
+ *
+ * Each instruction counts once, however rarely it runs, and nothing is checked against a stack: a
+ * rule that differs here mostly fails the walker's checks. -v lists the addresses that do not
+ * agree.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/clock.h"
+#include "unwind/analysis/analysis.h"
+#include "unwind/cfi.h"
+
+enum outcome {
+	SAME,
+	OTHER_BASE, /* one rule rests on the stack pointer and the other does not */
+	NO_RULE,
+	OTHER_REGISTERS,
+	OTHER_CFA,
+	OUTCOME_COUNT,
+};
+
+static const char *const outcome_names[] = { "same", "other base", "no rule", "other registers",
+					     "other CFA" };
+
+struct scoring {
+	bool is_verbose;
+	unsigned stride;
+	struct code code;
+	const struct abi *abi;
+	struct cfi cfi;
+	struct callees callees;
+	uint64_t counts[2][OUTCOME_COUNT]; /* for leaves and for return addresses */
+	uint64_t time_ns;
+};
+
+static const struct place *find_saved(const struct rule *rule, uint64_t number)
+{
+	for (unsigned i = 0; i < rule->saved_count; i++) {
+		if (rule->saved[i].number == number)
+			return &rule->saved[i].place;
+	}
+	return NULL;
+}
+
+/* In a prologue or an epilogue a register is in two places, so only calls compare registers. */
+static enum outcome compare(const struct rule *cfi, const struct rule *derived, bool is_return)
+{
+	if (cfi->is_root || derived->is_root)
+		return cfi->is_root == derived->is_root ? SAME : OTHER_CFA;
+	if (cfi->cfa.kind != derived->cfa.kind || cfi->cfa.base != derived->cfa.base)
+		return OTHER_BASE;
+	if (cfi->cfa.offset != derived->cfa.offset)
+		return OTHER_CFA;
+	for (unsigned i = 0; is_return && i < cfi->saved_count; i++) {
+		const struct place *place = find_saved(derived, cfi->saved[i].number);
+
+		if (!place || (place->base == PLACE_CFA &&
+			       memcmp(place, &cfi->saved[i].place, sizeof(*place))))
+			return OTHER_REGISTERS;
+	}
+	return SAME;
+}
+
+static struct error *score(struct scoring *scoring, struct position position)
+{
+	struct rule cfi, derived;
+	enum outcome outcome;
+	uint64_t start;
+	bool found;
+
+	TRY(cfi_compile(&scoring->cfi, scoring->code.image, scoring->abi,
+			position.address - position.is_return, &cfi, &found));
+	if (!found)
+		return NULL;
+	start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	TRY(analysis_derive(scoring->abi, &scoring->code, &scoring->callees, &position,
+			    CERTAINTY_GUESSED, &derived, &found));
+	scoring->time_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+	outcome = found ? compare(&cfi, &derived, position.is_return) : NO_RULE;
+	scoring->counts[position.is_return][outcome]++;
+	if (scoring->is_verbose && outcome >= NO_RULE)
+		printf("%" PRIx64 " %s: %s, CFI %+d, analysis %+d, certainty %d%s\n",
+		       position.address, position.is_return ? "return" : "leaf",
+		       outcome_names[outcome], cfi.cfa.offset, found ? derived.cfa.offset : 0,
+		       found ? derived.certainty : 0, found && derived.is_root ? ", root" : "");
+	return NULL;
+}
+
+static struct error *score_code(struct scoring *scoring)
+{
+	struct instruction instruction;
+	struct listing listing;
+	uint64_t count = 0;
+
+	listing_init(&listing, scoring->abi, &scoring->code, &scoring->callees);
+	for (uint64_t at = scoring->code.start; at < scoring->code.end; at += instruction.size) {
+		listing.budget = 1;
+		if (!listing_decode(&listing, at, &instruction))
+			instruction = (struct instruction){ .size = 1, .is_padding = true };
+		if (instruction.is_padding || count++ % scoring->stride)
+			continue;
+		TRY(score(scoring, (struct position){ at }));
+		if (instruction.flow == FLOW_CALL)
+			TRY(score(scoring, (struct position){ at + instruction.size, true }));
+	}
+	return NULL;
+}
+
+static void print_scores(const struct scoring *scoring, const char *path)
+{
+	uint64_t totals[2] = { 0 };
+
+	printf("%s\n", path);
+	for (int row = 0; row < 2; row++) {
+		for (int i = 0; i < OUTCOME_COUNT; i++)
+			totals[row] += scoring->counts[row][i];
+		printf("  %8" PRIu64 " %-7s", totals[row], row ? "returns" : "leaves");
+		for (int i = 0; i < OUTCOME_COUNT; i++)
+			printf("  %s %.2f%%", outcome_names[i],
+			       100.0 * scoring->counts[row][i] / MAX(totals[row], 1));
+		printf("\n");
+	}
+	printf("  %.1f us a rule\n",
+	       (double)scoring->time_ns / NS_PER_US / MAX(totals[0] + totals[1], 1));
+}
+
+static void scoring_deinit(struct scoring *scoring)
+{
+	cfi_deinit(&scoring->cfi);
+	callees_deinit(&scoring->callees);
+	image_release(scoring->code.image);
+}
+
+static struct error *score_file(const struct scoring *options, const char *path)
+{
+	CLEANUP(scoring_deinit) struct scoring scoring = *options;
+
+	TRY(image_open(path, &scoring.code.image));
+	scoring.abi = abi_of(scoring.code.image->arch);
+	if (!scoring.abi || !scoring.abi->instruction_set)
+		return error_new(ENOTSUP, "%s: this build cannot decode its code", path);
+	vector_for_each(segment, &scoring.code.image->segments) {
+		scoring.code.start = segment->address;
+		scoring.code.end = segment->address + segment->size;
+		if (segment->is_code)
+			TRY(score_code(&scoring));
+	}
+	print_scores(&scoring, path);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	struct scoring options = { .stride = 1 };
+
+	for (int option; (option = getopt(argc, argv, "vs:")) != -1;) {
+		if (option == '?')
+			return 2;
+		if (option == 'v')
+			options.is_verbose = true;
+		else
+			options.stride = MAX(strtoul(optarg, NULL, 10), 1);
+	}
+	for (int i = optind; i < argc; i++) {
+		OWNED(error_free) struct error *error = score_file(&options, argv[i]);
+
+		if (error) {
+			fprintf(stderr, "analysis: %s\n", error->message);
+			return 1;
+		}
+	}
+	return 0;
+}

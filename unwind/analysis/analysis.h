@@ -1,0 +1,20 @@
+/*
+ * Code analysis makes a rule where there is no CFI, by decoding instructions and following the
+ * stack pointer along the control flow. docs/unwinding.md has the outline; the parts, bottom up:
+ *
+ *   instruction.h  what a decoder says of an instruction
+ *   listing.h      the code, and the budget
+ *   state.h        registers and memory, in terms of an earlier moment
+ *   paths.h        the walk over the control flow, which asks callees.h whether calls return
+ *   epilogue.h     a rule from the way to an exit
+ *   prologue.h     a rule from the way from an entry, which entries.h proposes
+ *   roots.h        code that has no caller
+ */
+#pragma once
+
+#include "unwind/analysis/callees.h"
+
+/* Sets @found if there is a rule of at least that certainty. @callees must belong to @code. */
+MUST_CHECK struct error *analysis_derive(const struct abi *abi, const struct code *code,
+					 struct callees *callees, const struct position *position,
+					 enum certainty least, struct rule *rule, bool *found);

@@ -1,0 +1,149 @@
+#include "unwind/analysis/callees.h"
+
+#include <fnmatch.h>
+
+#include "unwind/analysis/paths.h"
+
+#define MAX_DEPTH 6
+#define MAX_STEPS 1024
+
+/* A stub of the PLT reaches its jump within so many instructions. */
+#define STUB_LENGTH 4
+
+enum verdict {
+	NOT_EXAMINED,
+	MAY_RETURN,
+	NEVER_RETURNS,
+};
+
+/* Patterns for what the C and C++ runtimes declare never to return. */
+static const char *const final_imports[] = {
+	"abort",
+	"exit",
+	"_[eE]xit",
+	"quick_exit",
+	"pthread_exit",
+	"thrd_exit",
+	"err",
+	"errx",
+	"verr",
+	"verrx",
+	"longjmp",
+	"_longjmp",
+	"siglongjmp",
+	"__longjmp_chk",
+	"__assert",
+	"__assert2",
+	"__assert_*fail",
+	"__chk_fail",
+	"__fortify_fail",
+	"__stack_chk_fail",
+	"__libc_fatal",
+	"__libc_start_main",
+	"__pthread_unwind_next",
+	"_Unwind_Resume",
+	"__cxa_bad_*",
+	"__cxa_call_*",
+	"__cxa_*_virtual",
+	"__cxa_rethrow",
+	"__cxa_throw*",
+	"_ZSt9terminatev",
+	"_ZSt[0-9]*__throw_*",
+	"_ZSt17rethrow_exception*",
+	"_ZSt21__glibcxx_assert_fail*",
+	"_ZNSt*[0-9]__throw_*",
+};
+
+static bool is_final_import(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(final_imports); i++) {
+		if (fnmatch(final_imports[i], name, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool import_may_return(struct listing *listing, uint64_t slot)
+{
+	struct import import;
+	bool found = false;
+
+	if (listing->code->image)
+		listing_allocated(listing,
+				  imports_find(&listing->callees->imports, listing->code->image,
+					       slot, &import, &found));
+	return !found ||
+	       (!is_final_import(import.name) && callees_may_return(listing, import.definition, 0));
+}
+
+/* The slot that the code at @address jumps through at once, or 0. */
+static uint64_t slot_of_stub(struct listing *listing, uint64_t address)
+{
+	struct instruction instruction;
+
+	for (int i = 0; i < STUB_LENGTH && listing_decode(listing, address, &instruction); i++) {
+		if (instruction.flow != FLOW_NEXT)
+			return instruction.flow == FLOW_JUMP ? instruction.target_slot : 0;
+		address += instruction.size;
+	}
+	return 0;
+}
+
+/* A path that has run on into the next function leaves with this one's frame still there. */
+static bool is_own_exit(const struct path *path, const struct abi *abi)
+{
+	struct value sp = path_sp(path, abi), cfa = value_of_entry_cfa(abi);
+
+	return !path->has_called || !value_is_related(sp, cfa) || sp.offset >= cfa.offset;
+}
+
+static bool code_may_return(struct listing *listing, uint64_t address)
+{
+	CLEANUP(paths_deinit) struct paths paths = { 0 };
+	uint64_t slot = slot_of_stub(listing, address);
+	struct instruction first;
+
+	if (slot)
+		return callees_may_return(listing, 0, slot);
+	if (!listing_decode(listing, address, &first))
+		return true;
+	paths_start(&paths, listing, address, MAX_STEPS);
+	for (;;) {
+		enum paths_event event = paths_next(&paths);
+
+		if (event == PATHS_EXHAUSTED)
+			return false;
+		if (event == PATHS_GAVE_UP ||
+		    (event == PATHS_AT_EXIT && is_own_exit(&paths.path, listing->abi)))
+			return true;
+	}
+}
+
+bool callees_may_return(struct listing *listing, uint64_t target, uint64_t slot)
+{
+	struct callees *callees = listing->callees;
+	uint64_t key = target ? target : slot;
+	enum verdict verdict = map_get_number(&callees->verdicts, key);
+	bool may_return;
+
+	if (verdict != NOT_EXAMINED)
+		return verdict == MAY_RETURN;
+	/* The first verdict stands in while a recursive function is examined. */
+	if (!key || callees->depth == MAX_DEPTH ||
+	    !listing_allocated(listing, map_set_number(&callees->verdicts, key, MAY_RETURN)))
+		return true;
+	callees->depth++;
+	may_return = target ? code_may_return(listing, target) : import_may_return(listing, slot);
+	callees->depth--;
+	if (!listing->budget)
+		map_remove(&callees->verdicts, key);
+	else if (!may_return)
+		listing_allocated(listing, map_set_number(&callees->verdicts, key, NEVER_RETURNS));
+	return may_return;
+}
+
+void callees_deinit(struct callees *callees)
+{
+	map_deinit(&callees->verdicts);
+	imports_deinit(&callees->imports);
+}

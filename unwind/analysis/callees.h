@@ -1,0 +1,17 @@
+/* Knows which functions never return: imports by their names, and others by their code. */
+#pragma once
+
+#include "core/map.h"
+#include "unwind/analysis/imports.h"
+#include "unwind/analysis/listing.h"
+
+/* What has been learnt of one image, or of a space's anonymous code. All zeros is nothing. */
+struct callees {
+	struct map verdicts; /* by the address of a function or of an import's slot */
+	struct imports imports;
+	unsigned depth; /* how many callees are being examined, one within the other */
+};
+
+/* Takes a call's target, or else the slot that holds it. When in doubt, the answer is yes. */
+bool callees_may_return(struct listing *listing, uint64_t target, uint64_t slot);
+void callees_deinit(struct callees *callees);

@@ -1,0 +1,31 @@
+/*
+ * Proposes the addresses before some point at which its function may begin, the nearest first.
+ *
+ * A function begins where the instruction before does not simply go on. So do many blocks inside
+ * functions: it is for the caller to tell them apart. Symbols play no part, so a stripped file
+ * unwinds like any other.
+ */
+#pragma once
+
+#include "unwind/analysis/listing.h"
+
+/* How far back the search goes. */
+#define ENTRIES_REACH (32 * KIB)
+#define ENTRIES_STRETCH 512
+
+struct entry {
+	uint64_t address;
+	bool follows_call; /* if that call returns, this is no beginning */
+};
+
+struct entries {
+	struct listing *listing;
+	uint64_t lowest; /* nothing below is searched */
+	uint64_t end;	 /* nothing from here on is left to search */
+	unsigned count;
+	struct entry found[ENTRIES_STRETCH]; /* in the latest stretch, in order */
+};
+
+/* @last is the highest address to propose. */
+void entries_start(struct entries *entries, struct listing *listing, uint64_t last);
+bool entries_next(struct entries *entries, struct entry *entry);

@@ -1,0 +1,104 @@
+#include "unwind/analysis/epilogue.h"
+
+#include "unwind/analysis/callees.h"
+
+#define MAX_STEPS 8192
+
+/* Whether the value is a register's, plus a constant that a place can hold. */
+static bool is_sum(struct value value)
+{
+	return value.origin < ORIGIN_ZERO && !value.loads && offset_fits(value.offset);
+}
+
+/* Where @value is now. @anchor is the value of the rule's CFA. */
+static struct place place_of(struct value value, struct value anchor)
+{
+	struct value source;
+
+	if (is_sum(value))
+		return place_sum(value.origin, (int32_t)value.offset);
+	if (!value_source(value, &source))
+		return (struct place){ .kind = PLACE_UNKNOWN };
+	if (value_is_related(source, anchor) && offset_fits(value_distance(source, anchor)))
+		return place_at(PLACE_CFA, (int32_t)value_distance(source, anchor));
+	if (is_sum(source))
+		return place_at(source.origin, (int32_t)source.offset);
+	return (struct place){ .kind = PLACE_UNKNOWN };
+}
+
+/* A place cannot add to what it loads. So a saved stack pointer serves as the CFA as it is. */
+static bool make_rule(const struct state *state, const struct abi *abi, struct rule *rule)
+{
+	struct value sp = state->registers[abi->stack_pointer];
+	struct value anchor = sp.loads ? value_plus(sp, -sp.offset) : sp;
+
+	rule_init(rule, FOUND_BY_ANALYSIS);
+	rule->cfa = place_of(anchor, value_of(ORIGIN_ZERO));
+	rule->return_address = place_of(state->registers[abi->program_counter], anchor);
+	if (rule->cfa.kind == PLACE_UNKNOWN || rule->return_address.kind == PLACE_UNKNOWN ||
+	    !offset_fits(sp.offset) || (anchor.origin == abi->stack_pointer && anchor.offset < 0))
+		return false;
+	if (!value_equals(sp, anchor))
+		rule_save(rule, abi->stack_pointer, place_sum(PLACE_CFA, (int32_t)sp.offset));
+	for (unsigned i = 0; i < abi->register_count; i++) {
+		struct place place;
+
+		if (!(abi->callee_saved & BIT(i)) || value_equals(state->registers[i], value_of(i)))
+			continue;
+		place = place_of(state->registers[i], anchor);
+		if (place.kind == PLACE_UNKNOWN)
+			rule->lost_registers |= BIT(i);
+		else
+			rule_save(rule, i, place);
+	}
+	rule_finish(rule, abi);
+	return true;
+}
+
+/* A stack pointer that comes from an argument or from memory may be another fibre's. */
+static enum certainty certainty_of(const struct path *path, const struct abi *abi)
+{
+	struct value sp = path_sp(path, abi);
+
+	if (path->doubt >= DOUBT_GUESS || sp.loads ||
+	    !(BIT(sp.origin) & (abi->callee_saved | BIT(abi->stack_pointer))))
+		return CERTAINTY_GUESSED;
+	return path->doubt == DOUBT_NONE ? CERTAINTY_PROVEN : CERTAINTY_LIKELY;
+}
+
+/* After a call that never returns comes unrelated code. */
+static bool start_after_call(struct paths *paths, struct listing *listing, uint64_t address)
+{
+	struct instruction call, next;
+	struct path *path = &paths->path;
+
+	if (listing_call_before(listing, address, &call) &&
+	    !callees_may_return(listing, call.target, call.target_slot))
+		return false;
+	if (listing_decode(listing, address, &next) && next.is_padding)
+		path->doubt = DOUBT_PADDING;
+	path->doubt += DOUBT_CALL;
+	path->has_called = true;
+	path->sp_at_call = path_sp(path, listing->abi);
+	state_after_call(&path->state, listing->abi);
+	return true;
+}
+
+bool epilogue_derive(struct paths *paths, struct listing *listing, const struct position *position,
+		     enum certainty least, struct rule *rule)
+{
+	enum paths_event event;
+
+	paths_start(paths, listing, position->address, MAX_STEPS);
+	if (least == CERTAINTY_PROVEN)
+		paths->most_doubt = DOUBT_NONE;
+	if (position->is_return && !start_after_call(paths, listing, position->address))
+		return false;
+	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
+		if (event == PATHS_AT_EXIT && make_rule(&paths->path.state, listing->abi, rule)) {
+			rule->certainty = certainty_of(&paths->path, listing->abi);
+			return rule->certainty >= least;
+		}
+	}
+	return false;
+}

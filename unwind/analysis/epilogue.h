@@ -1,0 +1,8 @@
+/* Derives a rule by looking ahead: what the code will do to return says where everything is now. */
+#pragma once
+
+#include "unwind/analysis/paths.h"
+
+/* Fails if no exit can be reached with the certainty that is asked for. */
+bool epilogue_derive(struct paths *paths, struct listing *listing, const struct position *position,
+		     enum certainty least, struct rule *rule);

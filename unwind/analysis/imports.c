@@ -1,0 +1,95 @@
+#include "unwind/analysis/imports.h"
+
+#define MAX_DYNAMIC_ENTRIES 512
+#define RELOCATIONS_PER_READ 256
+
+/* The values of the dynamic section's standard tags. */
+struct dynamic {
+	uint64_t values[DT_NUM];
+	uint64_t relative_count; /* so many relocations come first, and name no symbol */
+};
+
+static uint64_t dynamic_address(const struct image *image)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(image->elf, i, &header); i++) {
+		if (header.p_type == PT_DYNAMIC)
+			return header.p_vaddr;
+	}
+	return 0;
+}
+
+static struct dynamic read_dynamic(const struct image *image)
+{
+	Elf64_Dyn entries[MAX_DYNAMIC_ENTRIES];
+	uint64_t address = dynamic_address(image);
+	size_t size = address ? image_read(image, address, entries, sizeof(entries)) : 0;
+	struct dynamic dynamic = { 0 };
+
+	for (size_t i = 0; i < size / sizeof(entries[0]) && entries[i].d_tag != DT_NULL; i++) {
+		if ((uint64_t)entries[i].d_tag < DT_NUM)
+			dynamic.values[entries[i].d_tag] = entries[i].d_un.d_val;
+		else if (entries[i].d_tag == DT_RELACOUNT)
+			dynamic.relative_count = entries[i].d_un.d_val;
+	}
+	return dynamic;
+}
+
+static bool add_relocations(struct imports *imports, const struct image *image, uint64_t address,
+			    uint64_t size)
+{
+	Elf64_Rela batch[RELOCATIONS_PER_READ];
+	size_t got;
+
+	for (; (got = image_read(image, address, batch, MIN(size, sizeof(batch)))); size -= got) {
+		for (size_t i = 0; i < got / sizeof(batch[0]); i++) {
+			uint64_t symbol = ELF64_R_SYM(batch[i].r_info);
+
+			if (symbol && !map_set_number(&imports->symbols, batch[i].r_offset, symbol))
+				return false;
+		}
+		address += got;
+	}
+	return true;
+}
+
+static bool read_imports(struct imports *imports, const struct image *image)
+{
+	const struct dynamic dynamic = read_dynamic(image);
+	const uint64_t *values = dynamic.values;
+	uint64_t skipped = MIN(dynamic.relative_count * sizeof(Elf64_Rela), values[DT_RELASZ]);
+
+	imports->is_read = true;
+	imports->symbol_table = values[DT_SYMTAB];
+	imports->string_table = values[DT_STRTAB];
+	return add_relocations(imports, image, values[DT_JMPREL], values[DT_PLTRELSZ]) &&
+	       add_relocations(imports, image, values[DT_RELA] + skipped,
+			       values[DT_RELASZ] - skipped);
+}
+
+bool imports_find(struct imports *imports, const struct image *image, uint64_t slot,
+		  struct import *import, bool *found)
+{
+	Elf64_Sym symbol;
+	uint64_t index;
+
+	if (!imports->is_read && !read_imports(imports, image))
+		return false;
+	index = map_get_number(&imports->symbols, slot);
+	*found = index && image_read(image, imports->symbol_table + index * sizeof(symbol), &symbol,
+				     sizeof(symbol)) == sizeof(symbol);
+	if (!*found)
+		return true;
+	*import = (struct import){ 0 };
+	image_read(image, imports->string_table + symbol.st_name, import->name,
+		   sizeof(import->name) - 1);
+	if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
+		import->definition = symbol.st_value;
+	return true;
+}
+
+void imports_deinit(struct imports *imports)
+{
+	map_deinit(&imports->symbols);
+}

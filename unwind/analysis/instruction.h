@@ -1,0 +1,75 @@
+/*
+ * An instruction, reduced to what code analysis needs: where control goes, and how it moves
+ * addresses between registers and memory. An architecture's decoder makes these, and nothing else
+ * in this folder knows one architecture from another.
+ */
+#pragma once
+
+#include "unwind/code.h"
+#include "unwind/rule.h"
+
+#define INSTRUCTION_MAX_SIZE 16
+#define INSTRUCTION_MAX_EFFECTS 4
+
+/* In an effect: a base or index that is zero, or a stored value that is of no interest. */
+#define NO_REGISTER UINT8_MAX
+
+enum flow {
+	FLOW_NEXT,
+	FLOW_BRANCH, /* to the target, or to the next instruction */
+	FLOW_JUMP,
+	FLOW_CALL, /* its effects leave out the return address, which the callee takes away again */
+	FLOW_RETURN,
+	FLOW_TRAP,
+};
+
+enum effect_kind {
+	EFFECT_SUM,    /* reg = base + index + offset */
+	EFFECT_LOAD,   /* reg = the word at base + offset */
+	EFFECT_STORE,  /* the word at base + offset = reg */
+	EFFECT_LOOKUP, /* reg = an entry of @size bytes from a table at offset + base, or + index */
+	EFFECT_LIMIT,  /* the next table, if one follows, has @offset entries */
+};
+
+struct effect {
+	uint8_t kind;
+	uint8_t reg;
+	uint8_t base;
+	uint8_t index;
+	uint8_t size;
+	int64_t offset;
+};
+
+struct instruction {
+	uint8_t size;
+	uint8_t flow;
+	bool is_padding; /* it is of a kind that fills the gaps between functions */
+	uint8_t effect_count;
+	/* Where control goes. If this is 0, the effects put that in the program counter. */
+	uint64_t target;
+	uint64_t target_slot; /* the fixed address that an indirect target is read from, or 0 */
+	uint64_t clobbered;   /* a bit for each register that changes in some other way */
+	struct effect effects[INSTRUCTION_MAX_EFFECTS]; /* they happen in this order */
+};
+
+struct listing;
+
+struct instruction_set {
+	/* Fails if there is no instruction at @address. */
+	bool (*decode)(struct listing *listing, uint64_t address, struct instruction *instruction);
+
+	/* Makes the rule for code that the kernel enters: signal trampolines and new threads. */
+	bool (*recognise)(struct listing *listing, uint64_t address, bool is_return,
+			  struct rule *rule);
+
+	/* The instruction that ends an ordinary function. */
+	const struct instruction *plain_return;
+
+	/* The sizes that a call with a fixed target or slot can have, and then 0. */
+	uint8_t call_sizes[4];
+};
+
+static inline void instruction_add(struct instruction *instruction, struct effect effect)
+{
+	instruction->effects[instruction->effect_count++] = effect;
+}

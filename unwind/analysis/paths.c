@@ -1,0 +1,288 @@
+#include "unwind/analysis/paths.h"
+
+#include "unwind/analysis/callees.h"
+
+/* How much of a table to try when no comparison has told its length. */
+#define UNBOUNDED_TABLE_ENTRIES 64
+#define MAX_FORKS 2048
+
+/* Not an event: the walk goes on. */
+#define NO_EVENT (-1)
+
+void paths_start(struct paths *paths, struct listing *listing, uint64_t address, unsigned steps)
+{
+	paths->listing = listing;
+	paths->goal = 0;
+	paths->most_doubt = UINT32_MAX;
+	paths->steps_left = steps;
+	paths->path.address = address;
+	paths->path.doubt = DOUBT_NONE;
+	paths->path.has_called = paths->path.has_released = false;
+	state_init(&paths->path.state);
+	paths->is_on_path = true;
+	map_clear(&paths->visited);
+	paths->saved.count = paths->forks.count = 0;
+}
+
+void paths_deinit(struct paths *paths)
+{
+	map_deinit(&paths->visited);
+	vector_deinit(&paths->saved);
+	vector_deinit(&paths->forks);
+}
+
+/* Keeps the path as it is now for the forks that are added next. */
+static bool save(struct paths *paths)
+{
+	return listing_allocated(paths->listing, vector_push(&paths->saved, paths->path));
+}
+
+/* The fork's doubt is on top of the path's. */
+static void add_fork(struct paths *paths, struct fork fork)
+{
+	fork.doubt += paths->path.doubt;
+	fork.path = paths->saved.count - 1;
+	if (paths->forks.count == MAX_FORKS)
+		paths->steps_left = 0;
+	else if (fork.is_exit || !map_get_number(&paths->visited, fork.address))
+		listing_allocated(paths->listing, vector_push(&paths->forks, fork));
+}
+
+static void fork_once(struct paths *paths, struct fork fork)
+{
+	if (save(paths))
+		add_fork(paths, fork);
+}
+
+/* The least doubtful fork, and of those the oldest, which leads to the shortest paths. */
+static struct fork take_fork(struct paths *paths)
+{
+	struct fork *best = paths->forks.items, taken;
+
+	vector_for_each(fork, &paths->forks) {
+		if (fork->doubt < best->doubt ||
+		    (fork->doubt == best->doubt && fork->path < best->path))
+			best = fork;
+	}
+	taken = *best;
+	*best = paths->forks.items[--paths->forks.count];
+	return taken;
+}
+
+/*
+ * The stack is aligned at each call, and so also after each return. A path that breaks this has
+ * run off the end of a function, or else the compiler knew that its callee does not care.
+ */
+static bool is_misaligned(const struct paths *paths)
+{
+	const struct path *path = &paths->path;
+	struct value sp = path_sp(path, paths->listing->abi);
+
+	return path->has_called && value_is_related(sp, path->sp_at_call) &&
+	       value_distance(sp, path->sp_at_call) % ABI_STACK_ALIGNMENT;
+}
+
+static void add_exit(struct paths *paths, unsigned doubt)
+{
+	fork_once(paths,
+		  (struct fork){ .is_exit = true,
+				 .doubt = doubt + (is_misaligned(paths) ? DOUBT_GUESS : 0) });
+}
+
+/* The function that is jumped to returns in this one's place. */
+static void add_tail_call(struct paths *paths, unsigned doubt)
+{
+	const struct abi *abi = paths->listing->abi;
+
+	state_run(&paths->path.state, abi, abi->instruction_set->plain_return);
+	add_exit(paths, doubt);
+}
+
+static void follow_call(struct paths *paths)
+{
+	const struct abi *abi = paths->listing->abi;
+	struct path *path = &paths->path;
+	struct fork fork = { .address = path->address,
+			     .doubt = DOUBT_CALL,
+			     .follows_call = true,
+			     .callee = paths->instruction.target,
+			     .its_slot = paths->instruction.target_slot };
+	struct instruction next;
+
+	if (listing_decode(paths->listing, path->address, &next) && next.is_padding)
+		fork.doubt += DOUBT_PADDING;
+	if (is_misaligned(paths))
+		fork.doubt += DOUBT_GUESS;
+	path->has_called = true;
+	path->has_released = false;
+	path->sp_at_call = path_sp(path, abi);
+	fork_once(paths, fork);
+}
+
+static bool read_entry(struct listing *listing, const struct jump_table *table, uint32_t index,
+		       int64_t *entry)
+{
+	uint64_t address = table->address + (uint64_t)index * table->entry_size, bits = 0;
+	unsigned unused = 64 - 8 * table->entry_size;
+	const struct image *image = listing->code->image;
+	size_t size = image ? image_read(image, address, &bits, table->entry_size)
+			    : listing_read(listing, address, &bits, table->entry_size);
+
+	*entry = (int64_t)(bits << unused) >> unused;
+	return size == table->entry_size;
+}
+
+/* @origin is what has been added to the entry. Returns whether the table leads anywhere. */
+static bool follow_table(struct paths *paths, const struct jump_table *table, uint64_t origin)
+{
+	uint32_t count = table->count ? table->count : UNBOUNDED_TABLE_ENTRIES, i;
+
+	if (!table->address || !save(paths))
+		return false;
+	for (i = 0; i < count; i++) {
+		int64_t entry;
+
+		if (!read_entry(paths->listing, table, i, &entry) ||
+		    !listing_holds(paths->listing, origin + entry))
+			break;
+		add_fork(paths, (struct fork){ .address = origin + entry,
+					       .doubt = table->count || !i ? 0 : DOUBT_GUESS });
+	}
+	return i > 0;
+}
+
+/* Whether the target is the word that was popped last, as when a fibre is resumed. */
+static bool is_return_by_jump(const struct paths *paths, struct value target)
+{
+	struct value sp = path_sp(&paths->path, paths->listing->abi), source;
+
+	return value_source(target, &source) &&
+	       value_equals(source, value_plus(sp, -(int64_t)sizeof(uint64_t)));
+}
+
+/*
+ * An indirect jump either stays in the function or is a tail call. If it stays and its table is
+ * not known, the code after it is most likely one of its targets.
+ */
+static void follow_indirect_jump(struct paths *paths)
+{
+	struct path *path = &paths->path;
+	struct value target = path->state.registers[paths->listing->abi->program_counter];
+	const struct jump_table *table = &path->state.table;
+	bool is_from_table = table->entry && target.origin == table->entry;
+
+	if (paths->instruction.target_slot) {
+		add_tail_call(paths, DOUBT_NONE);
+	} else if (is_return_by_jump(paths, target) && !is_misaligned(paths)) {
+		add_exit(paths, DOUBT_TAIL_CALL);
+	} else if (!is_from_table || !follow_table(paths, table, target.offset)) {
+		bool is_epilogue = path->has_released && !is_from_table;
+
+		fork_once(paths,
+			  (struct fork){ .address = path->address,
+					 .doubt = is_from_table ? DOUBT_GUESS : 2 * DOUBT_GUESS });
+		add_tail_call(paths, is_epilogue ? DOUBT_TAIL_CALL : DOUBT_GUESS + DOUBT_GUESS / 2);
+	}
+}
+
+static void run(struct paths *paths)
+{
+	const struct abi *abi = paths->listing->abi;
+	struct path *path = &paths->path;
+	struct value before = path_sp(path, abi), after;
+
+	state_run(&path->state, abi, &paths->instruction);
+	path->address += paths->instruction.size;
+	after = path_sp(path, abi);
+	if (value_is_related(before, after) && before.offset != after.offset)
+		path->has_released = after.offset > before.offset;
+}
+
+/* Runs one instruction, and leaves the path unless it simply goes on. */
+static int step(struct paths *paths)
+{
+	const struct instruction *instruction = &paths->instruction;
+
+	paths->is_on_path = false;
+	if (!listing_decode(paths->listing, paths->path.address, &paths->instruction))
+		return NO_EVENT;
+	run(paths);
+	switch (instruction->flow) {
+	case FLOW_NEXT:
+		paths->is_on_path = true;
+		break;
+	case FLOW_BRANCH:
+		fork_once(paths, (struct fork){ .address = instruction->target });
+		paths->is_on_path = true;
+		break;
+	case FLOW_JUMP:
+		if (!instruction->target) {
+			follow_indirect_jump(paths);
+		} else if (!listing_holds(paths->listing, instruction->target)) {
+			add_tail_call(paths, DOUBT_GUESS);
+		} else {
+			paths->path.address = instruction->target;
+			paths->is_on_path = true;
+		}
+		break;
+	case FLOW_CALL:
+		follow_call(paths);
+		return PATHS_AT_CALL;
+	case FLOW_RETURN:
+		add_exit(paths, DOUBT_NONE);
+		break;
+	case FLOW_TRAP:
+		return PATHS_AT_TRAP;
+	}
+	return NO_EVENT;
+}
+
+static int resume(struct paths *paths)
+{
+	struct fork fork;
+
+	if (!paths->forks.count)
+		return PATHS_EXHAUSTED;
+	fork = take_fork(paths);
+	if (fork.doubt > paths->most_doubt)
+		return PATHS_EXHAUSTED;
+	if (!fork.is_exit && map_get_number(&paths->visited, fork.address))
+		return NO_EVENT;
+	if (fork.follows_call && !callees_may_return(paths->listing, fork.callee, fork.its_slot))
+		return NO_EVENT;
+	paths->path = paths->saved.items[fork.path];
+	paths->path.address = fork.address;
+	paths->path.doubt = fork.doubt;
+	if (fork.follows_call)
+		state_after_call(&paths->path.state, paths->listing->abi);
+	paths->is_on_path = !fork.is_exit;
+	return fork.is_exit ? PATHS_AT_EXIT : NO_EVENT;
+}
+
+static int visit(struct paths *paths)
+{
+	uint64_t address = paths->path.address;
+
+	if (paths->goal && address == paths->goal) {
+		paths->goal = 0;
+		return PATHS_AT_GOAL;
+	}
+	if (map_get_number(&paths->visited, address) ||
+	    !listing_allocated(paths->listing, map_set_number(&paths->visited, address, 1))) {
+		paths->is_on_path = false;
+		return NO_EVENT;
+	}
+	paths->steps_left--;
+	return step(paths);
+}
+
+enum paths_event paths_next(struct paths *paths)
+{
+	while (paths->steps_left && paths->listing->budget) {
+		int event = paths->is_on_path ? visit(paths) : resume(paths);
+
+		if (event != NO_EVENT)
+			return event;
+	}
+	return PATHS_GAVE_UP;
+}

@@ -1,0 +1,74 @@
+/*
+ * Walks the control flow from one address, and carries a state along each path.
+ *
+ * Not every path in the code can run: a call may never return, and then what follows it belongs to
+ * another function. So each path gathers doubt, and the least doubtful goes first. Sound code has
+ * the same frame at an instruction however it gets there, so each instruction is visited once.
+ */
+#pragma once
+
+#include "core/map.h"
+#include "unwind/analysis/listing.h"
+#include "unwind/analysis/state.h"
+
+enum doubt {
+	DOUBT_NONE = 0,
+	DOUBT_CALL = 1,	     /* the callee returns on some of its paths, or is not known */
+	DOUBT_TAIL_CALL = 1, /* an indirect jump after an epilogue */
+	DOUBT_PADDING = 16,  /* after a call, it ends the function, or else aligns a loop */
+	DOUBT_GUESS = 64,    /* a path with this much is the last resort */
+};
+
+struct path {
+	uint64_t address;
+	unsigned doubt;
+	bool has_called;
+	bool has_released;	 /* the stack pointer rose when it last moved */
+	struct value sp_at_call; /* the latest one */
+	struct state state;
+};
+
+/* A place to go on from. */
+struct fork {
+	uint64_t address;
+	unsigned doubt;
+	uint32_t path;		   /* an index into @saved */
+	bool is_exit;		   /* the path has left the function */
+	bool follows_call;	   /* it is only real if the callee returns... */
+	uint64_t callee, its_slot; /* ...which is found out when the fork's turn comes */
+};
+
+enum paths_event {
+	PATHS_AT_GOAL,
+	PATHS_AT_CALL, /* the program counter holds an indirect call's target */
+	PATHS_AT_EXIT, /* the state is the caller's, after a return */
+	PATHS_AT_TRAP,
+	PATHS_EXHAUSTED, /* every path has ended */
+	PATHS_GAVE_UP,	 /* the limit came first */
+};
+
+/* All zeros is one that has not started. */
+struct paths {
+	struct listing *listing;
+	uint64_t goal; /* an address to report, or 0 */
+	unsigned most_doubt;
+	unsigned steps_left;
+
+	struct path path; /* where the latest event happened */
+	struct instruction instruction;
+	bool is_on_path;
+
+	struct map visited;
+	VECTOR(struct path) saved;
+	VECTOR(struct fork) forks;
+};
+
+/* Starts afresh, with no goal and no bound on doubt, to visit up to @steps instructions. */
+void paths_start(struct paths *paths, struct listing *listing, uint64_t address, unsigned steps);
+enum paths_event paths_next(struct paths *paths);
+void paths_deinit(struct paths *paths);
+
+static inline struct value path_sp(const struct path *path, const struct abi *abi)
+{
+	return path->state.registers[abi->stack_pointer];
+}

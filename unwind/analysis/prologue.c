@@ -1,0 +1,238 @@
+#include "unwind/analysis/prologue.h"
+
+#include "unwind/analysis/entries.h"
+
+#define MAX_STEPS 8192
+
+/* After so many functions that do not lead to the position, it belongs to none nearby. */
+#define MAX_STRANGERS 3
+
+/* What the code says of the claim that it was entered by a call. */
+enum evidence {
+	NO_EVIDENCE,
+	CONFIRMED,
+	REFUTED,
+};
+
+static const struct place nowhere = { .kind = PLACE_UNKNOWN };
+
+/* Expresses @value by a register. One that survives calls is best, and the frame pointer first. */
+static struct place sum_for(const struct state *state, const struct abi *abi, struct value value,
+			    uint64_t usable)
+{
+	const uint64_t choices[] = { BIT(abi->frame_pointer), BIT(abi->stack_pointer),
+				     abi->callee_saved, UINT64_MAX };
+
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
+		for (uint64_t left = choices[i] & usable; left; left &= left - 1) {
+			unsigned number = __builtin_ctzll(left);
+			struct value held = state->registers[number];
+
+			if (value_is_related(held, value) &&
+			    offset_fits(value_distance(value, held)))
+				return place_sum(number, (int32_t)value_distance(value, held));
+		}
+	}
+	return nowhere;
+}
+
+/* Whether the frame pointer points at its own saved value, rather than at some local. */
+static bool keeps_frame_pointer(const struct state *state, const struct abi *abi)
+{
+	for (uint32_t i = 0; i < state->slot_count; i++) {
+		if (value_equals(state->slots[i].content, value_of(abi->frame_pointer)))
+			return value_equals(state->slots[i].address,
+					    state->registers[abi->frame_pointer]);
+	}
+	return false;
+}
+
+/* A frame, at one point of a path from its function's entry. */
+struct view {
+	const struct abi *abi;
+	const struct state *state;
+	uint64_t usable;     /* the registers that a rule may rest on */
+	struct value anchor; /* the value of the rule's CFA */
+};
+
+static struct place place_of_slot(const struct view *view, struct value address)
+{
+	struct place place = sum_for(view->state, view->abi, address, view->usable);
+
+	if (value_is_related(address, view->anchor) &&
+	    offset_fits(value_distance(address, view->anchor)))
+		return place_at(PLACE_CFA, (int32_t)value_distance(address, view->anchor));
+	return place.kind == PLACE_SUM ? place_at(place.base, place.offset) : nowhere;
+}
+
+/* Where the value is that register @number had at the entry. A slot holds it on every path. */
+static struct place place_of_register(const struct view *view, unsigned number)
+{
+	const struct state *state = view->state;
+
+	for (uint32_t i = 0; i < state->slot_count; i++) {
+		if (value_equals(state->slots[i].content, value_of(number)) &&
+		    place_of_slot(view, state->slots[i].address).kind != PLACE_UNKNOWN)
+			return place_of_slot(view, state->slots[i].address);
+	}
+	if (value_equals(state->registers[number], value_of(number)))
+		return place_sum(number, 0);
+	return sum_for(state, view->abi, value_of(number), view->usable);
+}
+
+/*
+ * Where there is a frame pointer, the stack pointer may have moved on other paths, as by alloca.
+ * Where neither leads to the CFA, the code has kept a copy in memory or in another register.
+ */
+static struct place find_cfa(struct view *view)
+{
+	const struct abi *abi = view->abi;
+	const struct state *state = view->state;
+	const struct value cfa = value_of_entry_cfa(abi);
+	uint64_t pointers = BIT(abi->stack_pointer) |
+			    (keeps_frame_pointer(state, abi) ? BIT(abi->frame_pointer) : 0);
+	struct place place = sum_for(state, abi, cfa, pointers);
+
+	view->anchor = cfa;
+	for (uint32_t i = 0; place.kind == PLACE_UNKNOWN && i < state->slot_count; i++) {
+		const struct slot *slot = &state->slots[i];
+		struct place address = sum_for(state, abi, slot->address, pointers);
+
+		if (value_is_related(slot->content, cfa) && address.kind == PLACE_SUM &&
+		    offset_fits(value_distance(cfa, slot->content))) {
+			view->anchor = slot->content;
+			place = place_at(address.base, address.offset);
+		}
+	}
+	return place.kind == PLACE_UNKNOWN ? sum_for(state, abi, cfa, view->usable) : place;
+}
+
+static bool make_rule(const struct state *state, const struct abi *abi, bool is_return,
+		      struct rule *rule)
+{
+	struct view view = { .abi = abi, .state = state };
+	struct value cfa = value_of_entry_cfa(abi);
+
+	view.usable = is_return ? abi->callee_saved | BIT(abi->stack_pointer)
+				: (BIT(abi->register_count) - 1) & ~BIT(abi->program_counter);
+	rule_init(rule, FOUND_BY_ANALYSIS);
+	rule->cfa = find_cfa(&view);
+	rule->return_address = abi->pushed_by_call
+				       ? place_of_slot(&view, value_of(abi->stack_pointer))
+				       : place_of_register(&view, abi->link_register);
+	if (!value_equals(view.anchor, cfa))
+		rule_save(rule, abi->stack_pointer,
+			  place_sum(PLACE_CFA, (int32_t)value_distance(cfa, view.anchor)));
+	for (uint64_t left = abi->callee_saved; left; left &= left - 1) {
+		unsigned number = __builtin_ctzll(left);
+		struct place place = place_of_register(&view, number);
+
+		if (place.kind == PLACE_UNKNOWN)
+			rule->lost_registers |= BIT(number);
+		else if (place.kind != PLACE_SUM || place.base != number)
+			rule_save(rule, number, place);
+	}
+	rule_finish(rule, abi);
+	return rule->cfa.kind != PLACE_UNKNOWN && rule->return_address.kind != PLACE_UNKNOWN;
+}
+
+/* By its first call, a function has aligned the stack, and has lost nothing of its caller's. */
+static enum evidence judge_call(const struct path *path, const struct abi *abi)
+{
+	struct value sp = path_sp(path, abi), cfa = value_of_entry_cfa(abi);
+	struct rule rule;
+
+	if (!make_rule(&path->state, abi, true, &rule) || rule.lost_registers)
+		return REFUTED;
+	if (!value_is_related(sp, cfa))
+		return CONFIRMED;
+	return sp.offset < 0 && value_distance(sp, cfa) % ABI_STACK_ALIGNMENT == 0 ? CONFIRMED
+										   : REFUTED;
+}
+
+/* A function leaves with the stack as it found it. A guessed exit can refute, but not confirm. */
+static enum evidence judge_exit(const struct path *path, const struct abi *abi)
+{
+	struct value sp = path_sp(path, abi), cfa = value_of_entry_cfa(abi);
+
+	if (path->doubt >= DOUBT_GUESS)
+		return value_is_related(sp, cfa) && sp.offset > cfa.offset ? REFUTED : NO_EVIDENCE;
+	if (value_is_related(sp, cfa))
+		return value_equals(sp, cfa) ? CONFIRMED : REFUTED;
+	return sp.origin == abi->frame_pointer || sp.origin == abi->stack_pointer ? REFUTED
+										  : NO_EVIDENCE;
+}
+
+/* What came of supposing that a function begins at some address. */
+struct trial {
+	enum evidence evidence;
+	bool has_arrived; /* at the position, and then there is a rule */
+	unsigned doubt;
+};
+
+static bool is_at(const struct paths *paths, enum paths_event event,
+		  const struct position *position)
+{
+	if (position->is_return)
+		return event == PATHS_AT_CALL && paths->path.address == position->address;
+	return event == PATHS_AT_GOAL;
+}
+
+static struct trial try_entry(struct paths *paths, struct listing *listing, uint64_t entry,
+			      const struct position *position, struct rule *rule)
+{
+	const struct abi *abi = listing->abi;
+	const struct path *path = &paths->path;
+	struct trial trial = { NO_EVIDENCE };
+	enum paths_event event;
+
+	paths_start(paths, listing, entry, MAX_STEPS);
+	paths->goal = position->address;
+	while (trial.evidence != REFUTED && !(trial.evidence == CONFIRMED && trial.has_arrived) &&
+	       (event = paths_next(paths)) < PATHS_EXHAUSTED) {
+		if (trial.evidence == NO_EVIDENCE && event == PATHS_AT_CALL)
+			trial.evidence = judge_call(path, abi);
+		else if (trial.evidence == NO_EVIDENCE && event == PATHS_AT_EXIT)
+			trial.evidence = judge_exit(path, abi);
+		if (!trial.has_arrived && is_at(paths, event, position)) {
+			trial.has_arrived =
+				make_rule(&path->state, abi, position->is_return, rule) &&
+				(!position->is_return || judge_call(path, abi) == CONFIRMED);
+			trial.doubt = path->doubt;
+		}
+	}
+	return trial;
+}
+
+/*
+ * A loop with no call and no exit gives no evidence. Then the furthest entry that leads there is
+ * the guess, since the nearer ones are blocks of its function.
+ */
+bool prologue_derive(struct paths *paths, struct listing *listing, const struct position *position,
+		     struct rule *rule)
+{
+	struct entries entries;
+	struct entry entry;
+	bool has_guess = false;
+
+	entries_start(&entries, listing, position->address - position->is_return);
+	for (int strangers = 0; strangers < MAX_STRANGERS && entries_next(&entries, &entry);) {
+		struct rule found;
+		struct trial trial = try_entry(paths, listing, entry.address, position, &found);
+
+		if (trial.evidence == REFUTED)
+			continue;
+		if (!trial.has_arrived || (has_guess && trial.doubt >= DOUBT_PADDING)) {
+			strangers += trial.evidence == CONFIRMED;
+			continue;
+		}
+		*rule = found;
+		has_guess = true;
+		if (trial.evidence == CONFIRMED) {
+			rule->certainty =
+				trial.doubt < DOUBT_GUESS ? CERTAINTY_LIKELY : CERTAINTY_GUESSED;
+			break;
+		}
+	}
+	return has_guess;
+}

@@ -1,0 +1,11 @@
+/*
+ * Derives a rule by looking back: what the code has done since its function's entry says where
+ * everything is now. This needs no return, but it must first find that entry.
+ */
+#pragma once
+
+#include "unwind/analysis/paths.h"
+
+/* Fails if no entry leads to @position. */
+bool prologue_derive(struct paths *paths, struct listing *listing, const struct position *position,
+		     struct rule *rule);

@@ -1,0 +1,108 @@
+#include "unwind/analysis/roots.h"
+
+#include "unwind/analysis/entries.h"
+
+/* Such code is a few instructions long. */
+#define MAX_SIZE 128
+#define MAX_STEPS 32
+
+/* Both psABIs ask that the outermost frame be marked by a frame pointer of zero. */
+static bool is_marked_outermost(const struct state *state, const struct abi *abi)
+{
+	return value_equals(state->registers[abi->frame_pointer], value_of(ORIGIN_ZERO));
+}
+
+/*
+ * The start runs straight from the image's entry, until it jumps away or meets its own callee. A
+ * library's entry may be any function, so the first call must also show that there is no frame.
+ */
+bool roots_is_process_start(struct listing *listing, const struct position *position)
+{
+	const struct abi *abi = listing->abi;
+	uint64_t entry = listing->code->image ? listing->code->image->entry : 0;
+	uint64_t address = entry, end = entry + MAX_SIZE;
+	uint64_t wanted = position->address - position->is_return;
+	struct instruction instruction = { .flow = FLOW_NEXT };
+	bool has_called = false;
+	struct state state;
+
+	if (!entry || wanted - entry >= MAX_SIZE)
+		return false;
+	state_init(&state);
+	while (address <= wanted || !has_called) {
+		if (address >= end ||
+		    (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_CALL) ||
+		    !listing_decode(listing, address, &instruction))
+			return false;
+		state_run(&state, abi, &instruction);
+		address += instruction.size;
+		if (instruction.flow != FLOW_CALL)
+			continue;
+		if (!has_called && !is_marked_outermost(&state, abi) &&
+		    !value_equals(state.registers[abi->stack_pointer],
+				  value_of(abi->stack_pointer)))
+			return false;
+		has_called = true;
+		if (instruction.target >= address)
+			end = MIN(end, instruction.target);
+	}
+	return true;
+}
+
+/* Whether the call goes to what a switch has left in a register, or on the new stack. */
+static bool calls_what_it_was_handed(const struct paths *paths)
+{
+	const struct abi *abi = paths->listing->abi;
+	struct value target = paths->path.state.registers[abi->program_counter];
+
+	return !paths->instruction.target && target.origin < ORIGIN_ZERO &&
+	       (!target.loads || target.origin == abi->stack_pointer);
+}
+
+/*
+ * A compiler's cold blocks and landing pads also seem to come from nowhere and lead nowhere, so
+ * this asks for something that only hand-written code does.
+ */
+static bool is_trampoline(struct paths *paths, struct listing *listing, uint64_t entry,
+			  const struct position *position)
+{
+	const struct abi *abi = listing->abi;
+	const struct path *path = &paths->path;
+	bool has_arrived = false, is_hand_written = false;
+	enum paths_event event;
+
+	paths_start(paths, listing, entry, MAX_STEPS);
+	paths->goal = position->is_return ? 0 : position->address;
+	paths->most_doubt = DOUBT_PADDING - 1;
+	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
+		struct instruction next;
+
+		if (event == PATHS_AT_EXIT)
+			return false;
+		has_arrived |= event == PATHS_AT_GOAL;
+		if (event != PATHS_AT_CALL)
+			continue;
+		has_arrived |= path->address == position->address;
+		is_hand_written |= calls_what_it_was_handed(paths) ||
+				   path_sp(path, abi).origin != abi->stack_pointer ||
+				   (listing_decode(listing, path->address, &next) &&
+				    next.flow == FLOW_TRAP && !next.is_padding);
+	}
+	return has_arrived && is_hand_written && event == PATHS_EXHAUSTED;
+}
+
+bool roots_is_fibre_start(struct paths *paths, struct listing *listing,
+			  const struct position *position)
+{
+	struct entries entries;
+	struct entry entry;
+
+	entries_start(&entries, listing, position->address - position->is_return);
+	while (entries_next(&entries, &entry) && position->address - entry.address < MAX_SIZE) {
+		if (is_trampoline(paths, listing, entry.address, position))
+			return true;
+		if (!entry.follows_call)
+			break;
+	}
+	return false;
+}

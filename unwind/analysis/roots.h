@@ -1,0 +1,10 @@
+/* Knows the code that nothing has called: the first instructions of a process, and of a fibre. */
+#pragma once
+
+#include "unwind/analysis/paths.h"
+
+bool roots_is_process_start(struct listing *listing, const struct position *position);
+
+/* Only for a position that is in no function: no entry leads to it, and it leads to no exit. */
+bool roots_is_fibre_start(struct paths *paths, struct listing *listing,
+			  const struct position *position);

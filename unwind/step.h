@@ -1,0 +1,7 @@
+/* The careful step of a walk: which rule to believe, and if none, why the stack ends. */
+#pragma once
+
+#include "unwind/walk.h"
+
+/* Adds the next frame, or ends the walk, or both. */
+MUST_CHECK struct error *step_take(struct walk *walk);

@@ -1,0 +1,65 @@
+/*
+ * One walk up one stack. unwinder.c takes the steps that go as the first rule says, and step.c
+ * decides the others.
+ */
+#pragma once
+
+#include "unwind/machine.h"
+#include "unwind/sites.h"
+#include "unwind/unwinder.h"
+
+/*
+ * The fast path follows only the stack and frame pointers. When a rule needs more, the machine
+ * catches up by running the rules of the frames in between, so each is run twice at most.
+ */
+struct walk {
+	const struct abi *abi;
+	const struct space *space;
+	const struct snapshot *snapshot;
+	struct sites *sites;
+
+	/* The stack so far. Each array has room for @max_depth. */
+	uint32_t depth;
+	uint32_t max_depth;
+	struct frame **frames;
+	struct frame_position *positions;
+	const struct rule **rules; /* by which the fast path left each frame */
+
+	struct site site; /* of the outermost frame so far */
+	struct machine machine;
+	uint32_t machine_depth; /* the depth at which the machine was in the outermost frame */
+
+	bool has_ended;
+	struct unwound *result;
+};
+
+static inline void walk_push(struct walk *walk, const struct site *site, uint64_t stack_pointer)
+{
+	walk->frames[walk->depth] = site->frame;
+	walk->positions[walk->depth++] = (struct frame_position){ site->address, stack_pointer };
+}
+
+static inline void walk_end(struct walk *walk, enum stack_end reason)
+{
+	walk->result->stack.depth = walk->depth;
+	walk->result->stack.end = reason;
+	walk->has_ended = true;
+}
+
+static inline struct error *walk_find_site(struct walk *walk, struct site_key key,
+					   struct site *site)
+{
+	return sites_find(walk->sites, walk->abi, walk->space, key, site);
+}
+
+/* The copied range that holds @address, or an empty one. */
+static inline struct snapshot_range walk_range_at(const struct walk *walk, uint64_t address)
+{
+	const struct snapshot *snapshot = walk->snapshot;
+
+	for (uint32_t i = 0; i < snapshot->range_count; i++) {
+		if (address - snapshot->ranges[i].address < snapshot->ranges[i].size)
+			return snapshot->ranges[i];
+	}
+	return (struct snapshot_range){ 0 };
+}

@@ -1,0 +1,313 @@
+#include "unwind/x86_64/decoder.h"
+
+#include <Zydis/Decoder.h>
+
+#include "unwind/analysis/listing.h"
+#include "unwind/x86_64/landmarks.h"
+
+#define WORD 8
+#define SP X86_64_RSP
+#define FP X86_64_RBP
+#define PC X86_64_RIP
+
+/* An instruction as Zydis has it, and what is being made of it. */
+struct translation {
+	struct listing *listing;
+	uint64_t address;
+	uint64_t next;
+	ZydisDecodedInstruction from;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	struct instruction *to;
+};
+
+/* The DWARF number of the general register that @name is a part of, or NO_REGISTER. */
+static uint8_t number_of(ZydisRegister name)
+{
+	static const uint8_t numbers[] = { X86_64_RAX, X86_64_RCX, X86_64_RDX, X86_64_RBX,
+					   X86_64_RSP, X86_64_RBP, X86_64_RSI, X86_64_RDI };
+	unsigned index = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name) -
+			 ZYDIS_REGISTER_RAX;
+
+	if (index < ARRAY_SIZE(numbers))
+		return numbers[index];
+	return index <= X86_64_R15 ? index : NO_REGISTER;
+}
+
+/* The operand's register, if it is a general one of at least @bits. */
+static uint8_t register_in(const ZydisDecodedOperand *operand, unsigned bits)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->size >= bits
+		       ? number_of(operand->reg.value)
+		       : NO_REGISTER;
+}
+
+static bool is_immediate(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+}
+
+/* Gives a memory operand's base, index and offset. Thread-local memory is of no interest. */
+static bool address_in(const struct translation *t, const ZydisDecodedOperand *operand,
+		       struct effect *effect)
+{
+	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || t->from.address_width != 64 ||
+	    operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS)
+		return false;
+	effect->base = number_of(operand->mem.base);
+	effect->index = number_of(operand->mem.index);
+	effect->offset = operand->mem.disp.value;
+	if (operand->mem.base == ZYDIS_REGISTER_RIP)
+		effect->offset = (int64_t)(t->next + effect->offset);
+	return true;
+}
+
+static bool emit(struct translation *t, enum effect_kind kind, uint8_t reg, uint8_t base,
+		 int64_t offset)
+{
+	instruction_add(t->to, (struct effect){ kind, reg, base, NO_REGISTER, .offset = offset });
+	return true;
+}
+
+static bool push(struct translation *t, uint8_t reg)
+{
+	return emit(t, EFFECT_STORE, reg, SP, -WORD) && emit(t, EFFECT_SUM, SP, SP, -WORD);
+}
+
+static bool pop(struct translation *t, uint8_t reg)
+{
+	if (reg != NO_REGISTER)
+		emit(t, EFFECT_LOAD, reg, SP, 0);
+	return reg == SP || emit(t, EFFECT_SUM, SP, SP, WORD);
+}
+
+/* Copies a register, a word of memory or an entry of a table to @reg. */
+static bool fetch(struct translation *t, uint8_t reg, const ZydisDecodedOperand *source)
+{
+	struct effect effect = { .kind = EFFECT_LOOKUP, .reg = reg, .size = source->size / 8 };
+
+	if (register_in(source, 64) != NO_REGISTER)
+		return emit(t, EFFECT_SUM, reg, register_in(source, 64), 0);
+	if (!address_in(t, source, &effect))
+		return false;
+	if (effect.index == NO_REGISTER)
+		return effect.size == WORD && emit(t, EFFECT_LOAD, reg, effect.base, effect.offset);
+	/* An index that is scaled cannot be the table. */
+	if (source->mem.scale > 1)
+		effect.index = effect.base;
+	instruction_add(t->to, effect);
+	return true;
+}
+
+static bool translate_move(struct translation *t)
+{
+	const ZydisDecodedOperand *to = &t->operands[0], *from = &t->operands[1];
+	uint8_t reg = register_in(to, 32);
+	struct effect address;
+
+	if (reg != NO_REGISTER && is_immediate(from))
+		return emit(t, EFFECT_SUM, reg, NO_REGISTER,
+			    to->size == 32 ? (uint32_t)from->imm.value.u : from->imm.value.s);
+	if (reg != NO_REGISTER)
+		return fetch(t, reg, from);
+	return address_in(t, to, &address) && address.index == NO_REGISTER &&
+	       emit(t, EFFECT_STORE, register_in(from, 64), address.base, address.offset);
+}
+
+static bool translate_lea(struct translation *t)
+{
+	struct effect effect = { .kind = EFFECT_SUM, .reg = register_in(&t->operands[0], 64) };
+
+	if (effect.reg == NO_REGISTER || !address_in(t, &t->operands[1], &effect) ||
+	    t->operands[1].mem.scale > 1)
+		return false;
+	instruction_add(t->to, effect);
+	return true;
+}
+
+static bool translate_add(struct translation *t, int sign)
+{
+	uint8_t reg = register_in(&t->operands[0], 64), other = register_in(&t->operands[1], 64);
+
+	if (reg != NO_REGISTER && is_immediate(&t->operands[1]))
+		return emit(t, EFFECT_SUM, reg, reg, sign * t->operands[1].imm.value.s);
+	if (reg == NO_REGISTER || other == NO_REGISTER || sign < 0)
+		return false;
+	instruction_add(t->to, (struct effect){ EFFECT_SUM, reg, reg, other });
+	return true;
+}
+
+/* A loop that probes a large frame ends when the stack pointer reaches a register. */
+static bool translate_compare(struct translation *t)
+{
+	static const uint8_t short_jne = 0x75;
+	uint8_t goal = register_in(&t->operands[1], 64), following;
+
+	if (is_immediate(&t->operands[1]))
+		return emit(t, EFFECT_LIMIT, NO_REGISTER, NO_REGISTER,
+			    t->operands[1].imm.value.s + 1);
+	if (register_in(&t->operands[0], 64) == SP && goal != NO_REGISTER &&
+	    listing_read(t->listing, t->next, &following, 1) && following == short_jne)
+		emit(t, EFFECT_SUM, SP, goal, 0);
+	return true;
+}
+
+/* Returns whether the effects say all that happens to the general registers. */
+static bool translate_data(struct translation *t)
+{
+	const ZydisDecodedOperand *first = &t->operands[0], *second = &t->operands[1];
+
+	switch (t->from.mnemonic) {
+	case ZYDIS_MNEMONIC_PUSH:
+	case ZYDIS_MNEMONIC_PUSHFQ:
+		return t->from.operand_width == 64 &&
+		       push(t,
+			    t->from.operand_count_visible ? register_in(first, 64) : NO_REGISTER);
+	case ZYDIS_MNEMONIC_POP:
+	case ZYDIS_MNEMONIC_POPFQ:
+		return t->from.operand_width == 64 &&
+		       pop(t, t->from.operand_count_visible ? register_in(first, 64) : NO_REGISTER);
+	case ZYDIS_MNEMONIC_LEAVE:
+		return emit(t, EFFECT_SUM, SP, FP, 0) && pop(t, FP);
+	case ZYDIS_MNEMONIC_MOV:
+	case ZYDIS_MNEMONIC_MOVSXD:
+		return translate_move(t);
+	case ZYDIS_MNEMONIC_LEA:
+		return translate_lea(t);
+	case ZYDIS_MNEMONIC_ADD:
+		return translate_add(t, 1);
+	case ZYDIS_MNEMONIC_SUB:
+		return translate_add(t, -1);
+	case ZYDIS_MNEMONIC_CMP:
+		return translate_compare(t);
+	case ZYDIS_MNEMONIC_AND:
+		if (is_immediate(second))
+			emit(t, EFFECT_LIMIT, NO_REGISTER, NO_REGISTER, second->imm.value.s + 1);
+		return false;
+	case ZYDIS_MNEMONIC_XOR:
+		return register_in(first, 32) != NO_REGISTER &&
+		       register_in(first, 32) == register_in(second, 32) &&
+		       emit(t, EFFECT_SUM, register_in(first, 32), NO_REGISTER, 0);
+	case ZYDIS_MNEMONIC_CDQE: /* gcc -O0 widens a table's entry with it */
+		return true;
+	case ZYDIS_MNEMONIC_SYSCALL:
+		t->to->clobbered = BIT(X86_64_RAX);
+		return false;
+	default:
+		return false;
+	}
+}
+
+static void clobber_outputs(struct translation *t)
+{
+	for (unsigned i = 0; i < t->from.operand_count; i++) {
+		uint8_t reg = register_in(&t->operands[i], 8);
+
+		if (reg != NO_REGISTER &&
+		    (t->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			t->to->clobbered |= BIT(reg);
+	}
+}
+
+static void translate_transfer(struct translation *t, enum flow flow)
+{
+	const ZydisDecodedOperand *operand = &t->operands[0];
+	struct effect address;
+
+	t->to->flow = flow;
+	if (is_immediate(operand))
+		t->to->target = t->next + operand->imm.value.u;
+	else if (!fetch(t, PC, operand))
+		t->to->clobbered = BIT(PC);
+	else if (address_in(t, operand, &address) && operand->mem.base == ZYDIS_REGISTER_RIP)
+		t->to->target_slot = address.offset;
+}
+
+/* Returns whether the instruction does anything but go on to the next. */
+static bool translate_flow(struct translation *t)
+{
+	struct instruction *to = t->to;
+
+	switch (t->from.meta.category) {
+	case ZYDIS_CATEGORY_COND_BR:
+		if (t->from.operand_count_visible)
+			translate_transfer(t, FLOW_BRANCH);
+		return true;
+	case ZYDIS_CATEGORY_UNCOND_BR:
+		if (t->from.mnemonic != ZYDIS_MNEMONIC_JMP)
+			return false;
+		translate_transfer(t, FLOW_JUMP);
+		/* The resolver takes away the two words that the PLT has pushed for it. */
+		if (to->target_slot &&
+		    landmarks_is_lazy_binding(t->listing, t->address, to->target_slot))
+			emit(t, EFFECT_SUM, SP, SP, 2 * WORD);
+		return true;
+	case ZYDIS_CATEGORY_CALL:
+		translate_transfer(t, FLOW_CALL);
+		return true;
+	case ZYDIS_CATEGORY_RET:
+		to->flow = FLOW_RETURN;
+		return pop(t, PC);
+	default:
+		break;
+	}
+	if (t->from.mnemonic == ZYDIS_MNEMONIC_INT3 || t->from.mnemonic == ZYDIS_MNEMONIC_HLT ||
+	    t->from.mnemonic == ZYDIS_MNEMONIC_UD2 || t->from.mnemonic == ZYDIS_MNEMONIC_UD1)
+		to->flow = FLOW_TRAP;
+	to->is_padding =
+		t->from.mnemonic == ZYDIS_MNEMONIC_NOP || t->from.mnemonic == ZYDIS_MNEMONIC_INT3;
+	return to->flow == FLOW_TRAP;
+}
+
+/* Zeros decode as an addition, but they are the gaps between sections and between JIT functions. */
+static bool decode_zeros(const uint8_t *bytes, size_t size, struct instruction *instruction)
+{
+	uint8_t count = 0;
+
+	while (count < size && !bytes[count])
+		count++;
+	if (count < 2)
+		return false;
+	/* Half of a long run is left, so that no single zero remains. */
+	instruction->size = count == INSTRUCTION_MAX_SIZE ? count / 2 : count;
+	instruction->flow = FLOW_TRAP;
+	instruction->is_padding = true;
+	return true;
+}
+
+static bool decode(struct listing *listing, uint64_t address, struct instruction *instruction)
+{
+	uint8_t bytes[INSTRUCTION_MAX_SIZE];
+	size_t size = listing_read(listing, address, bytes, sizeof(bytes));
+	struct translation t;
+	ZydisDecoder decoder;
+
+	if (decode_zeros(bytes, size, instruction))
+		return true;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (!size ||
+	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &t.from, t.operands)))
+		return false;
+	instruction->size = t.from.length;
+	t.listing = listing;
+	t.address = address;
+	t.next = address + t.from.length;
+	t.to = instruction;
+	if (!translate_flow(&t) && !translate_data(&t))
+		clobber_outputs(&t);
+	return true;
+}
+
+static const struct instruction plain_return = {
+	.size = 1,
+	.flow = FLOW_RETURN,
+	.effect_count = 2,
+	.effects = { { EFFECT_LOAD, PC, SP, NO_REGISTER },
+		     { EFFECT_SUM, SP, SP, NO_REGISTER, .offset = WORD } },
+};
+
+const struct instruction_set decoder_x86_64 = {
+	.decode = decode,
+	.recognise = landmarks_recognise,
+	.plain_return = &plain_return,
+	.call_sizes = { 5, 6 },
+};

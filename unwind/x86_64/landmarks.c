@@ -1,0 +1,133 @@
+#include "unwind/x86_64/landmarks.h"
+
+#include <string.h>
+
+#define WORD 8
+
+/* How far the landmarks reach on either side of an address. */
+#define REACH 96
+
+/* The distances within which the parts of a clone stub follow each other. */
+#define NUMBER_TO_SYSCALL 48
+#define SYSCALL_TO_CHILD 16
+#define CHILD_TO_END 40
+
+#define SYSCALL "\x0f\x05"
+#define CLEAR_FRAME_POINTER "\x31\xed" /* xor ebp, ebp */
+#define HLT "\xf4"
+
+/* The bytes around an address, which is at REACH. Those that are not code are zeros. */
+struct surroundings {
+	uint8_t bytes[2 * REACH];
+};
+
+static struct surroundings read_around(struct listing *listing, uint64_t address)
+{
+	struct surroundings around = { 0 };
+	size_t before = MIN(address - listing->code->start, REACH);
+
+	listing_read(listing, address - before, around.bytes + REACH - before, before + REACH);
+	return around;
+}
+
+/* The index of the first occurrence that starts from @first to @last, or -1. */
+static int find_bytes(const struct surroundings *around, int first, int last, const char *bytes,
+		      int size)
+{
+	for (int i = MAX(first, 0); i <= last && i + size <= 2 * REACH; i++) {
+		if (memcmp(around->bytes + i, bytes, size) == 0)
+			return i;
+	}
+	return -1;
+}
+
+#define FIND(around, first, last, text) find_bytes(around, first, last, text, sizeof(text) - 1)
+
+/* rt_sigreturn is number 15. A handler returns to the move, and a sample can also be after it. */
+static bool is_signal_trampoline(const struct surroundings *around, bool is_return)
+{
+	static const char wide[] = "\x48\xc7\xc0\x0f\0\0\0" SYSCALL;
+	static const char narrow[] = "\xb8\x0f\0\0\0" SYSCALL;
+
+	return FIND(around, is_return ? REACH : REACH - 7, REACH, wide) >= 0 ||
+	       FIND(around, is_return ? REACH : REACH - 5, REACH, narrow) >= 0;
+}
+
+/* The stack pointer is at a struct ucontext, whose struct sigcontext is in <asm/sigcontext.h>. */
+static void make_signal_rule(struct rule *rule)
+{
+	static const uint8_t order[] = { X86_64_R8,  X86_64_R9,	 X86_64_R10, X86_64_R11, X86_64_R12,
+					 X86_64_R13, X86_64_R14, X86_64_R15, X86_64_RDI, X86_64_RSI,
+					 X86_64_RBP, X86_64_RBX, X86_64_RDX, X86_64_RAX, X86_64_RCX,
+					 X86_64_RSP, X86_64_RIP };
+	const int sigcontext = 5 * WORD;
+
+	rule->is_signal = true;
+	for (int i = 0; i < (int)ARRAY_SIZE(order); i++) {
+		struct place place = place_at(X86_64_RSP, sigcontext + i * WORD);
+
+		if (order[i] == X86_64_RSP)
+			rule->cfa = place;
+		else if (order[i] == X86_64_RIP)
+			rule->return_address = place;
+		else
+			rule_save(rule, order[i], place);
+	}
+}
+
+/* clone is number 56, which musl moves into al, and clone3 is 435. */
+static bool is_clone(const struct surroundings *around, int syscall)
+{
+	int first = syscall - NUMBER_TO_SYSCALL;
+
+	return FIND(around, first, syscall, "\xb8\x38\0\0\0") >= 0 ||
+	       FIND(around, first, syscall, "\xb0\x38") >= 0 ||
+	       FIND(around, first, syscall, "\xb8\xb3\x01\0\0") >= 0;
+}
+
+/*
+ * Both threads come out of the system call and test its result. The parent returns. The child
+ * clears the frame pointer, calls the thread's function, and exits.
+ */
+static bool make_clone_rule(const struct surroundings *around, bool is_return, struct rule *rule)
+{
+	int syscall = FIND(around, REACH - SYSCALL_TO_CHILD - CHILD_TO_END, REACH - 2, SYSCALL);
+	int child, end;
+
+	if (syscall < 0 || !is_clone(around, syscall))
+		return false;
+	child = FIND(around, syscall, syscall + SYSCALL_TO_CHILD, CLEAR_FRAME_POINTER);
+	end = FIND(around, child, child + CHILD_TO_END, SYSCALL HLT);
+	if (child < 0 || end < 0 || REACH > end + 2)
+		return false;
+	rule->is_root = REACH >= child;
+	rule->is_root_in_child = !rule->is_root;
+	rule->cfa = place_sum(X86_64_RSP, WORD);
+	rule->return_address = place_at(PLACE_CFA, -WORD);
+	return rule->is_root || !is_return;
+}
+
+bool landmarks_recognise(struct listing *listing, uint64_t address, bool is_return,
+			 struct rule *rule)
+{
+	const struct surroundings around = read_around(listing, address);
+
+	rule_init(rule, FOUND_BY_ANALYSIS);
+	rule->certainty = CERTAINTY_PROVEN;
+	if (!is_signal_trampoline(&around, is_return))
+		return make_clone_rule(&around, is_return, rule);
+	make_signal_rule(rule);
+	return true;
+}
+
+/* The instruction before pushes the word before the slot (psABI, "Procedure Linkage Table"). */
+bool landmarks_is_lazy_binding(struct listing *listing, uint64_t address, uint64_t slot)
+{
+	uint8_t push[6] = { 0xff, 0x35 }, found[sizeof(push)];
+	uint32_t displacement = slot - WORD - address;
+
+	memcpy(push + 2, &displacement, sizeof(displacement));
+	return listing_read(listing, address - sizeof(found), found, sizeof(found)) ==
+		       sizeof(found) &&
+	       memcmp(found, push, sizeof(push)) == 0;
+}

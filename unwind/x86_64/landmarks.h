@@ -1,0 +1,11 @@
+/* Knows by their bytes the few pieces of x86-64 code that no calling convention explains. */
+#pragma once
+
+#include "unwind/analysis/listing.h"
+
+/* Makes the rule for a signal trampoline, or for the instructions after a clone system call. */
+bool landmarks_recognise(struct listing *listing, uint64_t address, bool is_return,
+			 struct rule *rule);
+
+/* Whether the jump at @address, through @slot, is the one from the PLT to the dynamic linker. */
+bool landmarks_is_lazy_binding(struct listing *listing, uint64_t address, uint64_t slot);
