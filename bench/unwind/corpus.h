@@ -1,0 +1,26 @@
+/* The snapshots of a recording that was made with --raw-stacks, in memory with their spaces. */
+#pragma once
+
+#include "core/catalog.h"
+#include "core/stage.h"
+#include "modules/space.h"
+#include "modules/store.h"
+
+struct capture {
+	struct snapshot snapshot;
+	struct space *space;
+};
+
+struct corpus {
+	VECTOR(struct capture) captures;
+	struct store *store; /* has the images of the spaces' modules */
+
+	struct catalog catalog;
+	struct arena bytes;
+	struct stage *track;
+	struct stage sink;
+};
+
+/* @corpus starts as all zeros, and is to be deinitialised even if this fails. */
+MUST_CHECK struct error *corpus_load(struct corpus *corpus, const char *path);
+void corpus_deinit(struct corpus *corpus);
