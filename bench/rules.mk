@@ -6,6 +6,8 @@ BENCHMARKS := $(patsubst %/main.c,$(BUILD)/%,$(wildcard bench/*/main.c))
 
 bench-build: all $(BENCHMARKS)
 
+$(BUILD)/bench/unwind: LIBS += $(shell $(PKG_CONFIG) --libs libunwind-generic)
+
 .SECONDEXPANSION:
 $(BENCHMARKS): $(BUILD)/%: $$(call objects_of,$$(wildcard $$*/*.c)) $(ENGINE)
 	@mkdir -p $(@D)

@@ -6,6 +6,7 @@
 /* A stack as addresses, the leaf first; a caller's is its return address. */
 struct trace {
 	uint32_t depth;
+	struct frame *const *frames; /* dwprof's alone: they say how each was found */
 	uint64_t addresses[STACK_DEFAULT_MAX_DEPTH];
 };
 
@@ -17,4 +18,4 @@ struct contender {
 	void (*close)(void *state);
 };
 
-extern const struct contender dwprof_contender, libdwfl_contender;
+extern const struct contender dwprof_contender, libdwfl_contender, libunwind_contender;

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "formats/recording.h"
-#include "pipeline/track.h"
+#include "pipeline/pipeline.h"
 
 static struct error *keep_range(struct arena *arena, struct snapshot_range *range)
 {
@@ -50,7 +50,7 @@ struct error *corpus_load(struct corpus *corpus, const char *path)
 	if (fd < 0)
 		return error_system(errno, "cannot open %s", path);
 	corpus->store = store_new(&(struct search_paths){ 0 });
-	corpus->track = track_new(&corpus->catalog);
+	corpus->track = track_stage_new(&(struct pipeline){ .catalog = &corpus->catalog });
 	TRY_ALLOC(corpus->store && corpus->track);
 	corpus->sink.take = take;
 	corpus->track->next = &corpus->sink;
@@ -70,4 +70,14 @@ void corpus_deinit(struct corpus *corpus)
 		store_free(corpus->store);
 	arena_deinit(&corpus->bytes);
 	catalog_deinit(&corpus->catalog);
+}
+
+uint64_t corpus_load_bias(const struct mapping *mapping, const struct image *image)
+{
+	vector_for_each(segment, &image->segments) {
+		if (segment->is_code && segment->file_offset + segment->size > mapping->file_offset)
+			return mapping->start - mapping->file_offset + segment->file_offset -
+			       segment->address;
+	}
+	return 0;
 }

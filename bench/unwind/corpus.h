@@ -24,3 +24,6 @@ struct corpus {
 /* @corpus starts as all zeros, and is to be deinitialised even if this fails. */
 MUST_CHECK struct error *corpus_load(struct corpus *corpus, const char *path);
 void corpus_deinit(struct corpus *corpus);
+
+/* What the loader added to the addresses of @image, which @mapping maps. */
+uint64_t corpus_load_bias(const struct mapping *mapping, const struct image *image);

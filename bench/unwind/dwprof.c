@@ -16,6 +16,7 @@ static struct error *unwind(void *unwinder, const struct capture *capture, struc
 	TRY(unwinder_walk(unwinder, capture->space, &capture->snapshot,
 			  ARRAY_SIZE(trace->addresses), &result));
 	trace->depth = result.stack.depth;
+	trace->frames = result.stack.frames;
 	for (uint32_t i = 0; i < trace->depth; i++)
 		trace->addresses[i] = result.positions[i].address;
 	return NULL;

@@ -56,17 +56,6 @@ static int copy_descriptor(const struct image *image)
 	return take_fd(&fd);
 }
 
-/* What the loader added to the file's addresses. */
-static uint64_t load_bias(const struct mapping *mapping, const struct image *image)
-{
-	vector_for_each(segment, &image->segments) {
-		if (segment->is_code && segment->file_offset + segment->size > mapping->file_offset)
-			return mapping->start - mapping->file_offset + segment->file_offset -
-			       segment->address;
-	}
-	return 0;
-}
-
 static struct error *report_module(Dwfl *dwfl, struct store *store, const struct mapping *mapping)
 {
 	const char *path = mapping->module->path;
@@ -79,7 +68,7 @@ static struct error *report_module(Dwfl *dwfl, struct store *store, const struct
 	fd = copy_descriptor(image);
 	if (fd < 0)
 		return error_system(errno, "cannot open %s again", path);
-	if (!dwfl_report_elf(dwfl, path, path, fd, load_bias(mapping, image), true))
+	if (!dwfl_report_elf(dwfl, path, path, fd, corpus_load_bias(mapping, image), true))
 		return error_new(EINVAL, "libdwfl refuses %s: %s", path, dwfl_errmsg(-1));
 	take_fd(&fd);
 	return NULL;

@@ -14,12 +14,14 @@
 #define LEAST_SAME_SHARE 0.95
 
 /* The others are compared with the first. */
-static const struct contender *const contenders[] = { &dwprof_contender, &libdwfl_contender };
+static const struct contender *const contenders[] = { &dwprof_contender, &libdwfl_contender,
+						      &libunwind_contender };
 
 enum verdict {
 	SAME,
 	SHORTER, /* it is dwprof's stack, less some of the outermost frames */
 	LONGER,
+	NO_CFI, /* they part in code without CFI, where the others take rbp on trust */
 	DIFFERENT,
 	VERDICT_COUNT,
 };
@@ -83,9 +85,10 @@ static struct error *time_lane(struct lane *lane, struct corpus *corpus)
 
 static enum verdict judge(const struct trace *ours, const struct trace *theirs)
 {
-	if (memcmp(ours->addresses, theirs->addresses,
-		   MIN(ours->depth, theirs->depth) * sizeof(ours->addresses[0])))
-		return DIFFERENT;
+	for (uint32_t i = 0; i < MIN(ours->depth, theirs->depth); i++) {
+		if (ours->addresses[i] != theirs->addresses[i])
+			return ours->frames[i]->method == FOUND_BY_ANALYSIS ? NO_CFI : DIFFERENT;
+	}
 	if (ours->depth == theirs->depth)
 		return SAME;
 	return theirs->depth < ours->depth ? SHORTER : LONGER;
@@ -123,9 +126,9 @@ static struct error *compare_stacks(struct race *race, const struct capture *cap
 
 static void print_heading(void)
 {
-	printf("%-12s %-9s %8s %8s %8s %8s %6s %7s %7s %6s %9s\n", "recording", "unwinder",
+	printf("%-12s %-9s %8s %8s %8s %8s %6s %7s %7s %6s %6s %9s\n", "recording", "unwinder",
 	       "stacks", "frames", "cold ns", "warm ns", "ratio", "same", "shorter", "longer",
-	       "different");
+	       "no CFI", "different");
 }
 
 static void print_lane(const char *path, const struct race *race, const struct lane *lane)
@@ -134,8 +137,9 @@ static void print_lane(const char *path, const struct race *race, const struct l
 	       lane->contender->name, race->corpus.captures.count, lane->frames, lane->cold_ns,
 	       lane->warm_ns, lane->warm_ns / race->lanes->warm_ns);
 	if (lane != race->lanes)
-		printf(" %7" PRIu64 " %7" PRIu64 " %6" PRIu64 " %9" PRIu64, lane->verdicts[SAME],
-		       lane->verdicts[SHORTER], lane->verdicts[LONGER], lane->verdicts[DIFFERENT]);
+		printf(" %7" PRIu64 " %7" PRIu64 " %6" PRIu64 " %6" PRIu64 " %9" PRIu64,
+		       lane->verdicts[SAME], lane->verdicts[SHORTER], lane->verdicts[LONGER],
+		       lane->verdicts[NO_CFI], lane->verdicts[DIFFERENT]);
 	putchar('\n');
 }
 
