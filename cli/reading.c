@@ -2,11 +2,18 @@
 
 enum {
 	OPTION_MAX_STACK = 0x1000,
+	OPTION_SKIP,
 	OPTION_SYMFS,
+	OPTION_KALLSYMS,
 	OPTION_INLINE,
 	OPTION_NO_INLINE,
 	OPTION_DEMANGLE,
 	OPTION_NO_DEMANGLE,
+	OPTION_DSOS,
+	OPTION_EVENT,
+	OPTION_PID,
+	OPTION_TID,
+	OPTION_TIME,
 };
 
 static const struct argp_option file_options[] = {
@@ -39,8 +46,58 @@ static error_t parse_file_option(int key, char *value, struct argp_state *state)
 static const struct argp file_argp = { .options = file_options, .parser = parse_file_option };
 const struct argp_child reading_file_options[] = { { .argp = &file_argp }, { 0 } };
 
+static const struct argp_option filter_options[] = {
+	{ "comms", 'c', "NAME,...", 0, "Of threads with these names" },
+	{ "pid", OPTION_PID, "PID,...", 0, "Of these processes" },
+	{ "tid", OPTION_TID, "TID,...", 0, "Of these threads" },
+	{ "cpu", 'C', "CPU,...", 0, "On these CPUs, such as 0,4-7" },
+	{ "dsos", OPTION_DSOS, "FILE,...", 0, "Whose innermost frame is in one of these modules" },
+	{ "event", OPTION_EVENT, "NAME,...", 0, "Of these events" },
+	{ "time", OPTION_TIME, "SPAN", 0,
+	  "Within START,STOP in seconds, as script prints them; or a share of the recording, such "
+	  "as 10%/2 (the second tenth) or 0%-25%" },
+	{ 0 },
+};
+
+static const char **filter_text(struct filter_options *filter, int key)
+{
+	switch (key) {
+	case 'c':
+		return &filter->comms;
+	case OPTION_PID:
+		return &filter->pids;
+	case OPTION_TID:
+		return &filter->tids;
+	case 'C':
+		return &filter->cpus;
+	case OPTION_DSOS:
+		return &filter->dsos;
+	case OPTION_EVENT:
+		return &filter->events;
+	case OPTION_TIME:
+		return &filter->times;
+	default:
+		return NULL;
+	}
+}
+
+static error_t parse_filter_option(int key, char *value, struct argp_state *state)
+{
+	const char **text = filter_text(state->input, key);
+
+	if (!text)
+		return ARGP_ERR_UNKNOWN;
+	*text = value;
+	cli_check_usage(state, filter_check(state->input));
+	return 0;
+}
+
+static const struct argp filter_argp = { .options = filter_options, .parser = parse_filter_option };
+
 static const struct argp_option stack_options[] = {
 	{ "max-stack", OPTION_MAX_STACK, "N", 0, "Keep only the N innermost frames of each stack" },
+	{ "skip", OPTION_SKIP, "N", 0, "Drop the N innermost frames first" },
+	{ "kallsyms", OPTION_KALLSYMS, "FILE", 0, "Name the kernel's functions from FILE" },
 	{ "symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries under DIR first" },
 	{ "no-inline", OPTION_NO_INLINE, NULL, 0, "Leave out inlined functions" },
 	{ "inline", OPTION_INLINE, NULL, OPTION_HIDDEN },
@@ -56,11 +113,18 @@ static error_t parse_stack_option(int key, char *value, struct argp_state *state
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = options;
+		state->child_inputs[1] = &options->filter;
 		options->demangle = true;
 		options->source_lines = true;
 		return 0;
 	case OPTION_MAX_STACK:
 		options->max_stack = cli_number(state, "--max-stack", value, 1, STACK_MAX_DEPTH);
+		return 0;
+	case OPTION_SKIP:
+		options->filter.skip = cli_number(state, "--skip", value, 0, STACK_MAX_DEPTH);
+		return 0;
+	case OPTION_KALLSYMS:
+		options->kallsyms_path = value;
 		return 0;
 	case OPTION_SYMFS:
 		options->symfs = value;
@@ -78,9 +142,15 @@ static error_t parse_stack_option(int key, char *value, struct argp_state *state
 	}
 }
 
+static const struct argp_child stack_children[] = {
+	{ .argp = &file_argp },
+	{ .argp = &filter_argp, .header = "Keep only the samples:", .group = 1 },
+	{ 0 },
+};
+
 static const struct argp stack_argp = {
 	.options = stack_options,
 	.parser = parse_stack_option,
-	.children = reading_file_options,
+	.children = stack_children,
 };
 const struct argp_child reading_stack_options[] = { { .argp = &stack_argp }, { 0 } };

@@ -6,8 +6,8 @@
 
 /*
  * Children for a command's parser, whose first child input must be a struct replay_options. The
- * first has only -i and -f. The second has the options about stacks and names too, and sets their
- * defaults; --no-inline clears source_lines.
+ * first has only -i and -f. The second has the filters and the options about stacks and names too,
+ * and sets their defaults; --no-inline clears source_lines.
  */
 extern const struct argp_child reading_file_options[];
 extern const struct argp_child reading_stack_options[];

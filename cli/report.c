@@ -10,7 +10,6 @@
 enum {
 	OPTION_STDIO = 0x100,
 	OPTION_FORMAT,
-	OPTION_EVENT,
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
 	OPTION_PERCENT_LIMIT,
@@ -20,7 +19,6 @@ struct request {
 	struct replay_options replay;
 	struct view_options view;
 	const struct view_format *format;
-	const char *event;	 /* or NULL for all */
 	const char *output_path; /* or NULL for standard output */
 };
 
@@ -28,7 +26,7 @@ static const struct argp_option options[] = {
 	{ "output", 'o', "FILE", 0, "Write to FILE; a name that ends in .folded sets the format" },
 	{ "format", OPTION_FORMAT, "FORMAT", 0, "text (the default) or folded" },
 	{ "stdio", OPTION_STDIO, NULL, 0, "Print the report, as is the default" },
-	{ "event", OPTION_EVENT, "NAME", 0, "Show only this event" },
+	{ NULL, 'd', "FILE,...", 0, "The same as --dsos" },
 	{ "show-nr-samples", 'n', NULL, 0, "Add a column with the number of samples" },
 	{ NULL, 0, NULL, 0,
 	  "Any of these lists every row as perf does, in place of the overview:" },
@@ -104,8 +102,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_STDIO:
 		return 0;
-	case OPTION_EVENT:
-		request->event = value;
+	case 'd':
+		request->replay.filter.dsos = value;
 		return 0;
 	case 'n':
 		request->view.show_samples = true;
@@ -170,8 +168,6 @@ static struct error *run(const struct request *request)
 	summary->next = profile;
 	TRY(replay_run(&request->replay, &catalog, summary));
 	view.profile = profile_of(profile);
-	if (request->event)
-		TRY(profile_find_event(view.profile, request->event, &view.event));
 	return write_view(request, &view);
 }
 

@@ -41,6 +41,9 @@ struct trigger {
 	uint64_t frequency_hz; /* either this is set... */
 	uint64_t period;       /* ...or this */
 	bool counts_ns;	       /* periods are nanoseconds */
+	bool shows_cpu;	       /* perf would have kept each sample's CPU, so script prints it */
+	bool lacks_chains;     /* no call chain was asked for: a stack is just its leaf */
+	const char *format;    /* a tracepoint's "format" file from tracefs; or NULL, or empty */
 };
 
 struct sample {

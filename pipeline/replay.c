@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "formats/recording.h"
 #include "pipeline/pipeline.h"
@@ -44,11 +45,12 @@ static struct error *read_recording(const struct replay_options *options, struct
 	return recording_read(input, pipeline->catalog, pipeline->head, options->notes);
 }
 
-struct error *replay_run(const struct replay_options *options, struct catalog *catalog,
-			 struct stage *sink)
+static struct error *replay_all(const struct replay_options *options, struct catalog *catalog,
+				struct stage *sink)
 {
 	const struct pipeline_options stages = {
-		.max_stack = options->max_stack,
+		.max_stack = options->max_stack ? options->max_stack + options->filter.skip : 0,
+		.kallsyms_path = options->kallsyms_path,
 		.demangle = options->demangle,
 		.search = { .symfs = options->symfs, .notes = options->notes },
 	};
@@ -62,4 +64,50 @@ struct error *replay_run(const struct replay_options *options, struct catalog *c
 	TRY(pipeline_init(&pipeline, &stages, catalog, sink));
 	TRY(read_recording(options, &input, &pipeline));
 	return stage_finish(pipeline.head);
+}
+
+struct span_finder {
+	struct stage stage;
+	struct filter_span span;
+};
+
+static struct error *widen_span(struct stage *stage, struct event *event)
+{
+	struct filter_span *span = &container_of(stage, struct span_finder, stage)->span;
+
+	if (event->type == EVENT_SAMPLE) {
+		span->first_ns = MIN(span->first_ns, event->time_ns);
+		span->last_ns = MAX(span->last_ns, event->time_ns);
+	}
+	return NULL;
+}
+
+/* A pass of its own, which unwinds no further than the leaf. */
+static struct error *find_span(const char *path, struct filter_span *span)
+{
+	struct span_finder finder = { .stage.take = widen_span, .span.first_ns = UINT64_MAX };
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+	struct stat status;
+
+	if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+		return error_new(ESPIPE, "the length of a recording in a pipe is not known: give "
+					 "--time in seconds, or save it to a file first");
+	TRY(replay_all(&(struct replay_options){ .path = path, .max_stack = 1 }, &catalog,
+		       &finder.stage));
+	*span = finder.span;
+	span->first_ns = MIN(span->first_ns, span->last_ns);
+	return NULL;
+}
+
+struct error *replay_run(const struct replay_options *options, struct catalog *catalog,
+			 struct stage *sink)
+{
+	OWNED(stage_free) struct stage *filter = NULL;
+	struct filter_span span = { 0 };
+
+	if (filter_needs_span(&options->filter))
+		TRY(find_span(replay_path(options->path), &span));
+	TRY(filter_stage_new(&options->filter, options->max_stack, span, &filter));
+	filter->next = sink;
+	return replay_all(options, catalog, filter);
 }

@@ -3,12 +3,15 @@
 
 #include "core/catalog.h"
 #include "core/stage.h"
+#include "pipeline/filter.h"
 
 #define REPLAY_DEFAULT_PATH "dwprof.data"
 
 struct replay_options {
-	const char *path;   /* "-" is standard input; NULL is dwprof.data, or else perf.data */
-	const char *symfs;  /* a folder in which to look for modules first, or NULL */
+	const char *path;  /* "-" is standard input; NULL is dwprof.data, or else perf.data */
+	const char *symfs; /* a folder in which to look for modules first, or NULL */
+	const char *kallsyms_path; /* the sampled kernel's symbols, or NULL */
+	struct filter_options filter;
 	uint32_t max_stack; /* keep this many of the innermost frames; 0 keeps all */
 	bool demangle;
 	bool source_lines; /* look for the inlined frames and lines that the file does not hold */

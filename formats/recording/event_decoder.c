@@ -165,6 +165,11 @@ static struct error *read_trigger(struct event_decoder *decoder, struct cursor *
 	trigger->frequency_hz = cursor_varint(from);
 	trigger->period = cursor_varint(from);
 	trigger->counts_ns = chunk_reader_number(from, true);
+	if (cursor_left(from)) {
+		trigger->shows_cpu = chunk_reader_number(from, true);
+		trigger->lacks_chains = chunk_reader_number(from, true);
+		trigger->format = chunk_reader_text(from);
+	}
 	from->failed |= trigger->id != decoder->periods.count;
 	TRY_ALLOC(vector_push(&decoder->periods, 0));
 	return NULL;

@@ -64,7 +64,8 @@ static bool keep_header(struct live_state *state, struct event event)
 
 static bool keep_trigger(struct live_state *state, struct event event)
 {
-	return keep_text(state, &event.trigger.name) && vector_push(&state->lasting, event);
+	return keep_text(state, &event.trigger.name) && keep_text(state, &event.trigger.format) &&
+	       vector_push(&state->lasting, event);
 }
 
 static bool keep_module_code(struct live_state *state, struct event event)

@@ -1,0 +1,10 @@
+/* Numbers in text. Each function moves @text past one, or returns false and changes nothing. */
+#pragma once
+
+#include "core/base.h"
+
+bool number_take_decimal(const char **text, uint64_t *value);
+bool number_take_hex(const char **text, uint64_t *value);
+
+/* A decimal with an optional fraction, exactly and in any locale: seconds give nanoseconds. */
+bool number_take_billionths(const char **text, uint64_t *value);

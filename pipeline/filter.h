@@ -1,0 +1,35 @@
+/* The stage with which every reader chooses samples, and the frames that it keeps of each. */
+#pragma once
+
+#include "core/stage.h"
+
+/* Lists have commas between their items, as on the command line. NULL lets everything pass. */
+struct filter_options {
+	const char *comms;
+	const char *dsos;   /* paths or file names, of the innermost frame that is kept */
+	const char *events; /* "cycles" stands for "cycles:u" too */
+	const char *pids;   /* numbers, and ranges such as 2-5 */
+	const char *tids;
+	const char *cpus;
+	const char *times; /* see time_ranges_parse() */
+	uint32_t skip;	   /* drop this many of the innermost frames */
+};
+
+/* The times of a recording's first and last samples. */
+struct filter_span {
+	uint64_t first_ns, last_ns;
+};
+
+/* Finds what is malformed in @options. */
+MUST_CHECK struct error *filter_check(const struct filter_options *options);
+
+/* Whether times are given as shares of the recording, so that the stage needs its span. */
+bool filter_needs_span(const struct filter_options *options);
+
+/*
+ * Keeps @max_stack frames after those that are skipped, or all for 0. Triggers that are not chosen
+ * go too, and the others get new ids; finishing fails if none was chosen. The strings of @options
+ * must outlive the stage.
+ */
+MUST_CHECK struct error *filter_stage_new(const struct filter_options *options, uint32_t max_stack,
+					  struct filter_span span, struct stage **stage);
