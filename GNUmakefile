@@ -11,8 +11,7 @@ FOLDERS := core modules unwind symbols formats sampler pipeline report
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
-ALL_CPPFLAGS := -D_GNU_SOURCE -iquote . -DBUILD_DIR='"$(BUILD)"' \
-	$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null) $(CPPFLAGS)
+ALL_CPPFLAGS := -D_GNU_SOURCE -iquote . -DBUILD_DIR='"$(BUILD)"' $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm $(LDLIBS)
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
@@ -27,14 +26,25 @@ ENGINE_SOURCES := $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*/*.c))
 CLI_SOURCES := $(wildcard cli/*.c cli/*/*.c)
 ENGINE := $(BUILD)/engine.a
 
-# WITHOUT_ZYDIS=1 leaves out the analysis of x86-64 code, which a build for a phone does not need.
-ifdef WITHOUT_ZYDIS
-ALL_CPPFLAGS += -DWITHOUT_ZYDIS
-ENGINE_SOURCES := $(filter-out unwind/x86_64/decoder.c,$(ENGINE_SOURCES))
-else
-LIBS += -lZydis
-endif
+# The parts that a build can leave out, as a static one does: WITHOUT_ZYDIS=1 and so on. Each lists
+# the sources, libraries and pkg-config packages that only it needs. In C, WITHOUT_PART is then
+# defined, and what would have used the part returns error_left_out().
+PARTS += ZYDIS
+ZYDIS_SOURCES := unwind/x86_64/decoder.c
+ZYDIS_LIBS := -lZydis
 
+LEFT_OUT = $(foreach part,$(PARTS),$(if $(WITHOUT_$(part)),$(part)))
+of_parts = $(foreach part,$(1),$($(part)_$(2)))
+ALL_CPPFLAGS += $(LEFT_OUT:%=-DWITHOUT_%)
+ENGINE_SOURCES := $(filter-out $(call of_parts,$(LEFT_OUT),SOURCES),$(ENGINE_SOURCES))
+CLI_SOURCES := $(filter-out $(call of_parts,$(LEFT_OUT),SOURCES),$(CLI_SOURCES))
+PACKAGES += $(call of_parts,$(filter-out $(LEFT_OUT),$(PARTS)),PACKAGES)
+LIBS += $(call of_parts,$(filter-out $(LEFT_OUT),$(PARTS)),LIBS)
+
+include scripts/static.mk
+ALL_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
+
+.DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .PHONY: all check clean compile_commands.json demo help lint
 

@@ -93,6 +93,7 @@ static __always_inline __u64 dwprof_follow(__u64 *frame_pointer)
 
 	if (!*frame_pointer || bpf_probe_read_user(record, sizeof(record), (void *)*frame_pointer))
 		return 0;
+	record[0] = dwprof_untag(record[0]);
 	*frame_pointer = record[0] > *frame_pointer ? record[0] : 0;
 	return record[1];
 }
@@ -172,8 +173,7 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 	if (!tid)
 		return DWPROF_NOT_VISIBLE;
 	/* The context has the kernel's registers if the sample fell in the kernel. */
-	bpf_probe_read_kernel(&registers, sizeof(registers),
-			      (void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	dwprof_read_registers(&registers, (void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
 	if (options->stack_bytes && has_user_stack) {
 		extent = dwprof_find_extent(task, &registers, options->stack_bytes);
 	} else if (has_user_stack) {

@@ -2,7 +2,11 @@
 /* Works out which of a thread's memory is its live stack. */
 #pragma once
 
+#ifdef __TARGET_ARCH_arm64
+#include "arm64.bpf.h"
+#else
 #include "x86_64.bpf.h"
+#endif
 
 /* A candidate for the top that is further above the stack pointer belongs to another stack. */
 #define DWPROF_MAX_STACK_SIZE (1 << 30)

@@ -39,7 +39,10 @@ struct mm_struct___dwprof {
 };
 
 struct thread_struct___dwprof {
-	unsigned long fsbase;
+	unsigned long fsbase; /* x86-64 */
+	struct {
+		unsigned long tp_value;
+	} uw; /* arm64 */
 };
 
 struct task_struct___dwprof {

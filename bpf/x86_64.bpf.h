@@ -17,6 +17,16 @@ struct dwprof_registers {
 	__u64 orig_rax, pc, cs, flags, sp, ss;
 };
 
+static __always_inline __u64 dwprof_untag(__u64 pointer)
+{
+	return pointer;
+}
+
+static __always_inline void dwprof_read_registers(struct dwprof_registers *to, const void *pt_regs)
+{
+	bpf_probe_read_kernel(to, sizeof(*to), pt_regs);
+}
+
 static __always_inline enum dwprof_arch dwprof_arch_of(const struct dwprof_registers *registers)
 {
 	return (__u16)registers->cs == DWPROF_USER32_CS ? DWPROF_ARCH_X86 : DWPROF_ARCH_X86_64;

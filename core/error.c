@@ -66,6 +66,14 @@ struct error *error_no_memory(void)
 	return (struct error *)&no_memory;
 }
 
+struct error *error_left_out(const char *what)
+{
+	return error_new(ENOTSUP,
+			 "this build of dwprof has no %s\n"
+			 "Use a full build for that: it opens the recordings that this one makes.",
+			 what);
+}
+
 struct error *error_first(struct error *first, struct error *second)
 {
 	if (!first)

@@ -29,6 +29,9 @@ MUST_CHECK PRINTF_LIKE(2, 3)
 
 MUST_CHECK __attribute__((returns_nonnull)) struct error *error_no_memory(void);
 
+/* For a part that the makefile has left out. @what is its name for a user, such as "web server". */
+MUST_CHECK __attribute__((returns_nonnull)) struct error *error_left_out(const char *what);
+
 /* Returns @first, or @second if there is none; frees the one that is left. */
 MUST_CHECK struct error *error_first(struct error *first, struct error *second);
 

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What a snapshot takes from an arm64 thread. Each architecture's header defines these names. */
+#pragma once
+
+#include "kernel.bpf.h"
+#include "record.h"
+
+/* The ABI has none, but CFI may still point at the twelve registers that an epilogue has popped. */
+#define DWPROF_RED_ZONE 96
+
+/* PSR_MODE32_BIT in the kernel. A 32-bit thread keeps its stack pointer in x13. */
+#define DWPROF_MODE_32_BIT 0x10
+#define DWPROF_32_BIT_SP 13
+
+/* The kernel's struct pt_regs begins with x0 to x30, sp, pc and pstate: see <asm/ptrace.h>. */
+#define DWPROF_FP 29
+#define DWPROF_SP 31
+
+/* All of them would take more than half of a BPF program's stack. */
+struct dwprof_registers {
+	__u64 fp, lr, sp, pc, pstate;
+	const __u64 *all; /* in the kernel's memory */
+};
+
+/* The processor ignores the top byte of a pointer, and allocators keep a tag there. */
+static __always_inline __u64 dwprof_untag(__u64 pointer)
+{
+	return pointer << 8 >> 8;
+}
+
+static __always_inline enum dwprof_arch dwprof_arch_of(const struct dwprof_registers *registers)
+{
+	return registers->pstate & DWPROF_MODE_32_BIT ? DWPROF_ARCH_ARM : DWPROF_ARCH_ARM64;
+}
+
+static __always_inline void dwprof_read_registers(struct dwprof_registers *to, const void *pt_regs)
+{
+	to->all = pt_regs;
+	bpf_probe_read_kernel(to, offsetof(struct dwprof_registers, all), to->all + DWPROF_FP);
+	if (dwprof_arch_of(to) == DWPROF_ARCH_ARM)
+		bpf_probe_read_kernel(&to->sp, sizeof(to->sp), to->all + DWPROF_32_BIT_SP);
+	to->fp = dwprof_untag(to->fp);
+	to->sp = dwprof_untag(to->sp);
+}
+
+static __always_inline void dwprof_store_registers(const struct dwprof_registers *from, __u64 *to)
+{
+	bpf_probe_read_kernel(to, DWPROF_REGISTER_COUNT * sizeof(*to), from->all);
+	to[DWPROF_SP] = from->sp;
+}
+
+/* The kernel notes it when a thread is made, and at each switch. */
+static __always_inline __u64 dwprof_thread_pointer(struct task_struct___dwprof *task)
+{
+	return dwprof_untag(BPF_CORE_READ(task, thread.uw.tp_value));
+}
