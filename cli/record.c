@@ -38,8 +38,9 @@ static struct error *write_recording(const struct record_request *request, struc
 	TRY_ALLOC(summary && writer);
 	summary->next = writer;
 	if (wants_status_line(request)) {
-		progress = writer->next = progress_stage_new(summary, output);
+		progress = summary->next = progress_stage_new(summary, output);
 		TRY_ALLOC(progress);
+		progress->next = writer;
 	}
 	TRY(live_run(sampler, &live, &catalog, summary));
 	TRY(destination_close(destination));

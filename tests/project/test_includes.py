@@ -25,6 +25,8 @@ MAY_INCLUDE = {
 def forbidden_includes(folder, text):
     """An include names its file from the top of the project, so its first part is the folder."""
     allowed = MAY_INCLUDE[folder] | {folder}
+    if folder == "bpf":  # its headers are installed, so they name each other as neighbours
+        allowed |= {header.name for header in (ROOT / folder).glob("*.h")}
     return [path for path in re.findall(r'^\s*#\s*include\s*"([^"]+)"', text, re.M)
             if path.split("/")[0] not in allowed or ".." in path]
 
