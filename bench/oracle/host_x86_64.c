@@ -1,0 +1,72 @@
+#include "bench/oracle/host.h"
+
+#ifdef __x86_64__
+
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+
+const struct host host = {
+	.call_pushes = true, .red_zone_bytes = 128, .breakpoint = 0xcc, /* int3 */
+};
+
+static void fill(struct snapshot *snapshot, const struct user_regs_struct *r)
+{
+	const uint64_t values[] = { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+				    r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
+				    r->r12, r->r13, r->r14, r->r15, r->rip };
+
+	snapshot->arch = ARCH_X86_64;
+	snapshot->known_registers = BIT(ARRAY_SIZE(values)) - 1;
+	memcpy(snapshot->registers, values, sizeof(values));
+}
+
+bool host_read_registers(pid_t tid, struct snapshot *snapshot)
+{
+	struct user_regs_struct registers;
+
+	if (ptrace(PTRACE_GETREGS, tid, NULL, &registers) < 0)
+		return false;
+	fill(snapshot, &registers);
+	return true;
+}
+
+bool host_set_program_counter(pid_t tid, uint64_t address)
+{
+	return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rip), address) == 0;
+}
+
+static bool is_prefix(uint8_t byte)
+{
+	static const uint8_t legacy[] = {
+		0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3
+	};
+
+	return (byte & 0xf0) == 0x40 || memchr(legacy, byte, sizeof(legacy));
+}
+
+enum transfer host_classify(const uint8_t bytes[HOST_INSTRUCTION_BYTES])
+{
+	size_t at = 0;
+	unsigned extension;
+
+	while (at < HOST_INSTRUCTION_BYTES - 2 && is_prefix(bytes[at]))
+		at++;
+	extension = bytes[at + 1] >> 3 & 7;
+	if (bytes[at] == 0xe8 || (bytes[at] == 0xff && extension == 2))
+		return TRANSFER_CALL;
+	if (bytes[at] == 0xc2 || bytes[at] == 0xc3)
+		return TRANSFER_RETURN;
+	return bytes[at] == 0xff && extension == 4 ? TRANSFER_INDIRECT_JUMP : TRANSFER_OTHER;
+}
+
+void host_describe_entry(const struct snapshot *snapshot, uint64_t *return_address, uint64_t *cfa)
+{
+	uint64_t sp = snapshot->registers[X86_64_RSP];
+
+	*return_address = 0;
+	snapshot_read(snapshot, sp, sizeof(*return_address), return_address);
+	*cfa = sp + sizeof(*return_address);
+}
+
+#endif

@@ -1,0 +1,71 @@
+/*
+ * The oracle runs a program one instruction at a time, and holds the unwinder's stack at each to a
+ * shadow stack. It prints its counts as JSON. docs/unwinding.md has the method.
+ *
+ *     oracle [-l] [-n STEPS] COMMAND...
+ *
+ * -l starts in the dynamic linker and not at the program's entry. -n stops after so many steps.
+ */
+#include <errno.h>
+#include <sched.h>
+#include <sys/wait.h>
+
+#include "bench/oracle/judge.h"
+
+/* The two processes take turns, and a wake-up on another CPU costs more than a step. */
+static void stay_on_this_cpu(void)
+{
+	int cpu = sched_getcpu();
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(MAX(cpu, 0), &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
+static struct error *run(char *const *command, bool in_loader, uint64_t steps)
+{
+	CLEANUP(tracee_deinit) struct tracee tracee = { 0 };
+	CLEANUP(judge_deinit) struct judge judge = { 0 };
+
+	stay_on_this_cpu();
+	TRY(judge_init(&judge, &tracee));
+	TRY(tracee_start(&tracee, command, in_loader));
+	for (; tracee.pid && steps; steps--) {
+		TRY(judge_stop(&judge));
+		TRY(tracee_step(&tracee));
+	}
+	if (tracee.status)
+		return error_new(ECHILD, "%s failed, with wait status %#x", command[0],
+				 tracee.status);
+	judge_print(&judge, stdout);
+	return NULL;
+}
+
+static int print_usage(void)
+{
+	fputs("usage: oracle [-l] [-n STEPS] COMMAND...\n", stderr);
+	return 2;
+}
+
+int main(int argc, char **argv)
+{
+	OWNED(error_free) struct error *error = NULL;
+	uint64_t steps = UINT64_MAX;
+	bool in_loader = false;
+
+	for (int option; (option = getopt(argc, argv, "+ln:")) != -1;) {
+		if (option == 'l')
+			in_loader = true;
+		else if (option == 'n')
+			steps = strtoull(optarg, NULL, 10);
+		else
+			return print_usage();
+	}
+	if (optind == argc)
+		return print_usage();
+	error = run(argv + optind, in_loader, steps);
+	if (error)
+		fprintf(stderr, "oracle: %s\n", error->message);
+	return error ? 1 : 0;
+}

@@ -1,0 +1,75 @@
+#include "bench/oracle/shadow.h"
+
+static void move_to(struct shadow *shadow, const struct snapshot *snapshot)
+{
+	const struct arch_registers *names = arch_registers(snapshot->arch);
+
+	shadow->program_counter = snapshot->registers[names->program_counter];
+	shadow->stack_pointer = snapshot->registers[names->stack_pointer];
+}
+
+static struct shadow_frame *innermost(const struct shadow *shadow)
+{
+	return shadow->callers.count ? &shadow->callers.items[shadow->callers.count - 1] : NULL;
+}
+
+static bool enter(struct shadow *shadow, const struct snapshot *snapshot)
+{
+	struct shadow_frame caller = { 0 };
+
+	host_describe_entry(snapshot, &caller.address, &caller.stack_pointer);
+	return vector_push(&shadow->callers, caller);
+}
+
+/* An exception or a longjmp ends in a jump to some caller, with the stack pointer that it had. */
+static void drop_abandoned(struct shadow *shadow)
+{
+	bool has_left = host.call_pushes;
+	const struct shadow_frame *caller;
+
+	while ((caller = innermost(shadow)) &&
+	       (caller->stack_pointer < shadow->stack_pointer ||
+		(caller->stack_pointer == shadow->stack_pointer && has_left))) {
+		shadow->callers.count--;
+		has_left = true;
+	}
+}
+
+bool shadow_step(struct shadow *shadow, enum transfer transfer, const struct snapshot *snapshot)
+{
+	const struct shadow_frame *caller = innermost(shadow);
+
+	move_to(shadow, snapshot);
+	if (transfer == TRANSFER_CALL)
+		return enter(shadow, snapshot);
+	/* A system call returns too, if it is sigreturn. */
+	if (caller && caller->address == shadow->program_counter &&
+	    caller->stack_pointer == shadow->stack_pointer)
+		shadow->callers.count--;
+	else if (transfer != TRANSFER_OTHER)
+		drop_abandoned(shadow);
+	return true;
+}
+
+bool shadow_enter_handler(struct shadow *shadow, const struct snapshot *snapshot)
+{
+	const struct shadow_frame interrupted = { shadow->program_counter, shadow->stack_pointer };
+
+	move_to(shadow, snapshot);
+	return vector_push(&shadow->callers, interrupted) && enter(shadow, snapshot);
+}
+
+void shadow_mark_escape(struct shadow *shadow)
+{
+	if (shadow->callers.count)
+		innermost(shadow)->is_escaping = true;
+}
+
+bool shadow_is_escaping(const struct shadow *shadow)
+{
+	vector_for_each(caller, &shadow->callers) {
+		if (caller->is_escaping)
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,202 @@
+#include "bench/oracle/tracee.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+/* A thread's first function may read a few words above the stack pointer that it began with. */
+#define BYTES_ABOVE_START 64
+
+#define TRY_SYSTEM(has_succeeded)                                               \
+	do {                                                                    \
+		if (!(has_succeeded))                                           \
+			return error_system(errno, "cannot trace the program"); \
+	} while (0)
+
+size_t tracee_read(const struct tracee *tracee, uint64_t address, void *to, size_t size)
+{
+	const struct iovec local = { to, size }, remote = { (void *)(uintptr_t)address, size };
+	ssize_t got = process_vm_readv(tracee->pid, &local, 1, &remote, 1, 0);
+
+	return MAX(got, 0);
+}
+
+/* The thread's record; with a @tid of 0, a free one. */
+static struct tracee_thread *find_thread(struct tracee *tracee, pid_t tid)
+{
+	for (size_t i = 0; i < TRACEE_MAX_THREADS; i++) {
+		if (tracee->threads[i].tid == tid)
+			return &tracee->threads[i];
+	}
+	return NULL;
+}
+
+static void forget_thread(struct tracee_thread *thread)
+{
+	vector_deinit(&thread->shadow.callers);
+	*thread = (struct tracee_thread){ 0 };
+}
+
+static struct error *take_snapshot(struct tracee *tracee, struct tracee_thread *thread)
+{
+	struct snapshot *snapshot = &tracee->snapshot;
+	uint64_t sp, start;
+	size_t size;
+
+	TRY_SYSTEM(host_read_registers(thread->tid, snapshot));
+	sp = snapshot->registers[arch_registers(snapshot->arch)->stack_pointer];
+	if (!thread->stack_top)
+		thread->stack_top = sp + BYTES_ABOVE_START;
+	start = sp - host.red_zone_bytes;
+	size = thread->stack_top - start;
+	if (size > SNAPSHOT_MAX_BYTES)
+		return error_new(ENOTSUP, "the program has switched stacks");
+	TRY_ALLOC(vector_reserve(&tracee->stack, size));
+	size = tracee_read(tracee, start, tracee->stack.items, size);
+	snapshot->range_count = 1;
+	snapshot->ranges[0] = (struct snapshot_range){ start, tracee->stack.items, size };
+	snapshot->live_bytes = size;
+	return NULL;
+}
+
+static struct error *observe(struct tracee *tracee, struct tracee_thread *thread)
+{
+	uint8_t bytes[HOST_INSTRUCTION_BYTES] = { 0 };
+
+	TRY(take_snapshot(tracee, thread));
+	TRY_ALLOC(thread->is_signalled
+			  ? shadow_enter_handler(&thread->shadow, &tracee->snapshot)
+			  : shadow_step(&thread->shadow, thread->transfer, &tracee->snapshot));
+	tracee_read(tracee, thread->shadow.program_counter, bytes, sizeof(bytes));
+	thread->transfer = host_classify(bytes);
+	thread->is_signalled = false;
+	tracee->stopped = thread;
+	return NULL;
+}
+
+static struct error *meet_thread(struct tracee *tracee, pid_t tid)
+{
+	struct tracee_thread *thread = find_thread(tracee, 0);
+
+	if (!thread)
+		return error_new(E2BIG, "the program has over %d threads", TRACEE_MAX_THREADS);
+	thread->tid = tid;
+	return observe(tracee, thread);
+}
+
+static uint64_t find_entry(pid_t pid)
+{
+	OWNED(fclose) FILE *file = NULL;
+	Elf64_auxv_t item;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/auxv", pid);
+	file = fopen(path, "re");
+	while (file && fread(&item, sizeof(item), 1, file) == 1) {
+		if (item.a_type == AT_ENTRY)
+			return item.a_un.a_val;
+	}
+	return 0;
+}
+
+/* The dynamic linker jumps to the entry with no frame left, so the shadow stack can start there. */
+static struct error *run_to_entry(struct tracee *tracee)
+{
+	uint64_t entry = find_entry(tracee->pid), word;
+	pid_t pid = tracee->pid;
+	int status;
+
+	TRY_SYSTEM(tracee_read(tracee, entry, &word, sizeof(word)) == sizeof(word) &&
+		   ptrace(PTRACE_POKETEXT, pid, entry, host.breakpoint) == 0 &&
+		   ptrace(PTRACE_CONT, pid, NULL, NULL) == 0 && waitpid(pid, &status, 0) == pid);
+	if (!WIFSTOPPED(status)) {
+		tracee->pid = 0;
+		return error_new(ENOEXEC, "the program ended before its entry");
+	}
+	TRY_SYSTEM(ptrace(PTRACE_POKETEXT, pid, entry, word) == 0 &&
+		   host_set_program_counter(pid, entry));
+	return NULL;
+}
+
+struct error *tracee_start(struct tracee *tracee, char *const *command, bool in_loader)
+{
+	const long options = PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE;
+	pid_t pid = fork();
+	int status;
+
+	if (pid == 0) {
+		/* Standard output is for the counts. */
+		if (dup2(STDERR_FILENO, STDOUT_FILENO) >= 0 &&
+		    ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0)
+			execvp(command[0], command);
+		_exit(errno);
+	}
+	TRY_SYSTEM(pid > 0 && waitpid(pid, &status, 0) == pid);
+	if (!WIFSTOPPED(status))
+		return error_system(WEXITSTATUS(status), "cannot run %s", command[0]);
+	tracee->pid = pid;
+	TRY_SYSTEM(ptrace(PTRACE_SETOPTIONS, pid, NULL, options) == 0);
+	if (!in_loader)
+		TRY(run_to_entry(tracee));
+	return meet_thread(tracee, pid);
+}
+
+/* Another thread's exit_group may have ended this one, which the next wait will tell. */
+static struct error *resume(const struct tracee_thread *thread, long signal)
+{
+	TRY_SYSTEM(ptrace(PTRACE_SINGLESTEP, thread->tid, NULL, signal) == 0 || errno == ESRCH);
+	return NULL;
+}
+
+static struct error *take_status(struct tracee *tracee, pid_t tid, int status)
+{
+	struct tracee_thread *thread = find_thread(tracee, tid);
+	bool is_event = status >> 16;
+
+	if (!WIFSTOPPED(status)) {
+		if (thread)
+			forget_thread(thread);
+		if (tid == tracee->pid) {
+			tracee->pid = 0;
+			tracee->status = status;
+		}
+		return NULL;
+	}
+	if (!thread)
+		return meet_thread(tracee, tid);
+	if (is_event)
+		return resume(thread, 0);
+	if (WSTOPSIG(status) == SIGTRAP)
+		return observe(tracee, thread);
+	thread->is_signalled = true;
+	return resume(thread, WSTOPSIG(status));
+}
+
+struct error *tracee_step(struct tracee *tracee)
+{
+	TRY(resume(TAKE(tracee->stopped), 0));
+	while (tracee->pid && !tracee->stopped) {
+		int status;
+		pid_t tid = waitpid(-1, &status, __WALL);
+
+		TRY_SYSTEM(tid > 0);
+		TRY(take_status(tracee, tid, status));
+	}
+	return NULL;
+}
+
+void tracee_deinit(struct tracee *tracee)
+{
+	if (tracee->pid) {
+		kill(tracee->pid, SIGKILL);
+		while (waitpid(-1, NULL, __WALL) > 0)
+			;
+	}
+	for (size_t i = 0; i < TRACEE_MAX_THREADS; i++)
+		forget_thread(&tracee->threads[i]);
+	vector_deinit(&tracee->stack);
+}

@@ -1,0 +1,39 @@
+/*
+ * Runs a program under ptrace, one instruction at a time, in all its threads. It must not exec,
+ * switch stacks, or get a signal that it has no handler for. Its children are not followed.
+ */
+#pragma once
+
+#include "bench/oracle/shadow.h"
+#include "core/error.h"
+
+#define TRACEE_MAX_THREADS 64
+
+struct tracee_thread {
+	pid_t tid;
+	uint64_t stack_top;
+	enum transfer transfer; /* of the instruction that it is about to run */
+	bool is_signalled;	/* instead, it is about to enter a handler */
+	struct shadow shadow;
+};
+
+struct tracee {
+	pid_t pid; /* 0 once it has ended */
+	int status;
+	struct tracee_thread threads[TRACEE_MAX_THREADS];
+	struct tracee_thread *stopped; /* the one that has just moved... */
+	struct snapshot snapshot;      /* ...and where it is now */
+	VECTOR(uint8_t) stack;
+};
+
+/* Stops at the program's entry, or with @in_loader at the dynamic linker's. */
+MUST_CHECK struct error *tracee_start(struct tracee *tracee, char *const *command, bool in_loader);
+
+/* Lets the stopped thread go, and waits until some thread has moved or the program has ended. */
+MUST_CHECK struct error *tracee_step(struct tracee *tracee);
+
+/* Returns how many bytes it could read. */
+size_t tracee_read(const struct tracee *tracee, uint64_t address, void *to, size_t size);
+
+/* Kills the program if it is still there. */
+void tracee_deinit(struct tracee *tracee);
