@@ -1,6 +1,5 @@
 #include "bench/oracle/judge.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "modules/symtab.h"
@@ -9,10 +8,6 @@
 #include "sampler/proc.h"
 
 static const char *const verdict_names[] = { "whole", "short", "wrong" };
-
-/* In their last instructions these have the registers of one frame and the callers of another. */
-static const char *const escapes[] = { "_Unwind_RaiseException", "_Unwind_Resume*",
-				       "_Unwind_ForcedUnwind", "*longjmp", "__longjmp_chk" };
 
 static size_t read_code(struct code_source *source, uint64_t address, void *to, size_t size)
 {
@@ -70,7 +65,7 @@ static struct error *read_mappings(struct judge *judge)
 	return NULL;
 }
 
-static struct error *watch_for_escape(const struct judge *judge, struct shadow *shadow)
+static struct error *note_function(const struct judge *judge, struct shadow *shadow)
 {
 	const struct mapping *mapping = space_find(judge->space, shadow->program_counter);
 	const struct symtab_function *function = NULL;
@@ -80,10 +75,8 @@ static struct error *watch_for_escape(const struct judge *judge, struct shadow *
 	    image_address_of(mapping->image, mapping_frame_offset(mapping, shadow->program_counter),
 			     &address))
 		TRY(symtab_find(mapping->image, address, &function));
-	for (size_t i = 0; function && function->start == address && i < ARRAY_SIZE(escapes); i++) {
-		if (fnmatch(escapes[i], function->name, 0) == 0)
-			shadow_mark_escape(shadow);
-	}
+	if (function && function->start == address)
+		shadow_note_function(shadow, function->name);
 	return NULL;
 }
 
@@ -136,7 +129,7 @@ struct error *judge_stop(struct judge *judge)
 
 	if (!space_find(judge->space, shadow->program_counter))
 		TRY(read_mappings(judge));
-	TRY(watch_for_escape(judge, shadow));
+	TRY(note_function(judge, shadow));
 	for (size_t i = 0; i < ARRAY_SIZE(judge->contestants); i++)
 		TRY(score(judge, &judge->contestants[i], shadow));
 	return NULL;

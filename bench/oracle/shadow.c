@@ -1,5 +1,7 @@
 #include "bench/oracle/shadow.h"
 
+#include <string.h>
+
 static void move_to(struct shadow *shadow, const struct snapshot *snapshot)
 {
 	const struct arch_registers *names = arch_registers(snapshot->arch);
@@ -59,17 +61,21 @@ bool shadow_enter_handler(struct shadow *shadow, const struct snapshot *snapshot
 	return vector_push(&shadow->callers, interrupted) && enter(shadow, snapshot);
 }
 
-void shadow_mark_escape(struct shadow *shadow)
+void shadow_note_function(struct shadow *shadow, const char *name)
 {
-	if (shadow->callers.count)
-		innermost(shadow)->is_escaping = true;
+	if (strcmp(name, "_Unwind_RaiseException") == 0)
+		shadow->has_exception = true;
+	else if (strcmp(name, "__cxa_begin_catch") == 0)
+		shadow->has_exception = false;
+	else if (strstr(name, "longjmp") && shadow->callers.count)
+		innermost(shadow)->calls_longjmp = true;
 }
 
 bool shadow_is_escaping(const struct shadow *shadow)
 {
 	vector_for_each(caller, &shadow->callers) {
-		if (caller->is_escaping)
+		if (caller->calls_longjmp)
 			return true;
 	}
-	return false;
+	return shadow->has_exception;
 }

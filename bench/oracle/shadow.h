@@ -7,7 +7,7 @@
 struct shadow_frame {
 	uint64_t address;	/* where the caller goes on... */
 	uint64_t stack_pointer; /* ...and with which stack pointer */
-	bool is_escaping;	/* its callee throws an exception, or is longjmp */
+	bool calls_longjmp;
 };
 
 /* All zeros is that of a thread at its first instruction. */
@@ -15,6 +15,7 @@ struct shadow {
 	VECTOR(struct shadow_frame) callers; /* the outermost first */
 	uint64_t program_counter;
 	uint64_t stack_pointer;
+	bool has_exception; /* one has been thrown, and not yet caught */
 };
 
 /* These take the thread as it is after an instruction or a signal, and fail without memory. */
@@ -22,6 +23,11 @@ MUST_CHECK bool shadow_step(struct shadow *shadow, enum transfer transfer,
 			    const struct snapshot *snapshot);
 MUST_CHECK bool shadow_enter_handler(struct shadow *shadow, const struct snapshot *snapshot);
 
-/* Notes that the innermost function will not return, but hand over to some caller. */
-void shadow_mark_escape(struct shadow *shadow);
+/* Tells the shadow that the thread is at the start of the function with that name. */
+void shadow_note_function(struct shadow *shadow, const char *name);
+
+/*
+ * Whether an exception or a longjmp is under way. Both end with the registers of one frame and the
+ * callers of another, and an exception runs landing pads, which only the CFI leads to.
+ */
 bool shadow_is_escaping(const struct shadow *shadow);

@@ -25,7 +25,7 @@ static bool derive(struct listing *listing, const struct position *position, enu
 {
 	CLEANUP(paths_deinit) struct paths paths = { 0 };
 	struct rule from_entry;
-	bool has_exit;
+	bool has_exit, has_entry;
 
 	if (listing->abi->instruction_set->recognise(listing, position->address,
 						     position->is_return, rule))
@@ -35,10 +35,17 @@ static bool derive(struct listing *listing, const struct position *position, enu
 	has_exit = epilogue_derive(&paths, listing, position, least, rule);
 	if (least == CERTAINTY_PROVEN || (has_exit && rule->certainty > CERTAINTY_GUESSED))
 		return has_exit;
-	if (prologue_derive(&paths, refill(listing), position, &from_entry)) {
+	has_entry = prologue_derive(&paths, refill(listing), position, &from_entry);
+	if (has_entry)
+		*rule = from_entry;
+	if (has_entry && rule->certainty > CERTAINTY_GUESSED)
+		return true;
+	if (!has_exit && prologue_derive_cold(&paths, refill(listing), position, &from_entry)) {
 		*rule = from_entry;
 		return true;
 	}
+	if (has_entry)
+		return true;
 	if (listing->code->image && roots_is_fibre_start(&paths, refill(listing), position))
 		return make_root(rule, CERTAINTY_LIKELY);
 	return has_exit;

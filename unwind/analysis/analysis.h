@@ -7,7 +7,7 @@
  *   state.h        registers and memory, in terms of an earlier moment
  *   paths.h        the walk over the control flow, which asks callees.h whether calls return
  *   epilogue.h     a rule from the way to an exit
- *   prologue.h     a rule from the way from an entry, which entries.h proposes
+ *   prologue.h     a rule from the way from an entry, which entries.h and jumps.h propose
  *   roots.h        code that has no caller
  */
 #pragma once

@@ -146,4 +146,5 @@ void callees_deinit(struct callees *callees)
 {
 	map_deinit(&callees->verdicts);
 	imports_deinit(&callees->imports);
+	jumps_deinit(&callees->jumps);
 }

@@ -3,12 +3,13 @@
 
 #include "core/map.h"
 #include "unwind/analysis/imports.h"
-#include "unwind/analysis/listing.h"
+#include "unwind/analysis/jumps.h"
 
 /* What has been learnt of one image, or of a space's anonymous code. All zeros is nothing. */
 struct callees {
 	struct map verdicts; /* by the address of a function or of an import's slot */
 	struct imports imports;
+	struct jumps jumps;
 	unsigned depth; /* how many callees are being examined, one within the other */
 };
 

@@ -58,10 +58,11 @@ static bool make_rule(const struct state *state, const struct abi *abi, struct r
 /* A stack pointer that comes from an argument or from memory may be another fibre's. */
 static enum certainty certainty_of(const struct path *path, const struct abi *abi)
 {
+	uint64_t bases =
+		abi->callee_saved | BIT(abi->stack_pointer) | abi->instruction_set->scratch_bases;
 	struct value sp = path_sp(path, abi);
 
-	if (path->doubt >= DOUBT_GUESS || sp.loads ||
-	    !(BIT(sp.origin) & (abi->callee_saved | BIT(abi->stack_pointer))))
+	if (path->doubt >= DOUBT_GUESS || sp.loads || !(BIT(sp.origin) & bases))
 		return CERTAINTY_GUESSED;
 	return path->doubt == DOUBT_NONE ? CERTAINTY_PROVEN : CERTAINTY_LIKELY;
 }

@@ -62,6 +62,16 @@ struct instruction_set {
 	bool (*recognise)(struct listing *listing, uint64_t address, bool is_return,
 			  struct rule *rule);
 
+	/*
+	 * The first index from @from on at which @bytes look like a jump of the longest reach, or
+	 * SIZE_MAX; and how far from there it goes. NULL if compilers keep a function in one piece.
+	 */
+	size_t (*find_long_jump)(const uint8_t *bytes, size_t from, size_t size, int64_t *distance);
+
+	/* A bit for each register, not preserved by calls, that a prologue may rest the frame on.
+	 */
+	uint64_t scratch_bases;
+
 	/* The instruction that ends an ordinary function. */
 	const struct instruction *plain_return;
 

@@ -17,7 +17,7 @@ void paths_start(struct paths *paths, struct listing *listing, uint64_t address,
 	paths->steps_left = steps;
 	paths->path.address = address;
 	paths->path.doubt = DOUBT_NONE;
-	paths->path.has_called = paths->path.has_released = false;
+	paths->path.has_called = paths->path.has_released = paths->path.may_have_overrun = false;
 	state_init(&paths->path.state);
 	paths->is_on_path = true;
 	map_clear(&paths->visited);
@@ -113,6 +113,7 @@ static void follow_call(struct paths *paths)
 		fork.doubt += DOUBT_PADDING;
 	if (is_misaligned(paths))
 		fork.doubt += DOUBT_GUESS;
+	path->may_have_overrun |= fork.doubt > DOUBT_CALL;
 	path->has_called = true;
 	path->has_released = false;
 	path->sp_at_call = path_sp(path, abi);
@@ -180,7 +181,7 @@ static void follow_indirect_jump(struct paths *paths)
 
 		fork_once(paths,
 			  (struct fork){ .address = path->address,
-					 .doubt = is_from_table ? DOUBT_GUESS : 2 * DOUBT_GUESS });
+					 .doubt = is_from_table ? DOUBT_GUESS : DOUBT_BLIND });
 		add_tail_call(paths, is_epilogue ? DOUBT_TAIL_CALL : DOUBT_GUESS + DOUBT_GUESS / 2);
 	}
 }

@@ -17,12 +17,14 @@ enum doubt {
 	DOUBT_TAIL_CALL = 1, /* an indirect jump after an epilogue */
 	DOUBT_PADDING = 16,  /* after a call, it ends the function, or else aligns a loop */
 	DOUBT_GUESS = 64,    /* a path with this much is the last resort */
+	DOUBT_BLIND = 128,   /* the code after an unknown jump may well be the next function */
 };
 
 struct path {
 	uint64_t address;
 	unsigned doubt;
 	bool has_called;
+	bool may_have_overrun;	 /* it went on after a call that seems to end its function */
 	bool has_released;	 /* the stack pointer rose when it last moved */
 	struct value sp_at_call; /* the latest one */
 	struct state state;

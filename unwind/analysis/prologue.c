@@ -1,11 +1,17 @@
 #include "unwind/analysis/prologue.h"
 
+#include "unwind/analysis/callees.h"
 #include "unwind/analysis/entries.h"
 
 #define MAX_STEPS 8192
 
 /* After so many functions that do not lead to the position, it belongs to none nearby. */
 #define MAX_STRANGERS 3
+
+/* How far into a cold block the position may be, and how many jumps to such blocks are tried. */
+#define COLD_REACH (4 * KIB)
+#define COLD_STEPS 256
+#define MAX_COLD_JUMPS 16
 
 /* What the code says of the claim that it was entered by a call. */
 enum evidence {
@@ -133,6 +139,10 @@ static bool make_rule(const struct state *state, const struct abi *abi, bool is_
 			rule_save(rule, number, place);
 	}
 	rule_finish(rule, abi);
+	/* The way here has given back more than it took, so it began at no ordinary entry. */
+	if (rule->cfa.kind == PLACE_SUM && rule->cfa.base == abi->stack_pointer &&
+	    rule->cfa.offset < 0)
+		return false;
 	return rule->cfa.kind != PLACE_UNKNOWN && rule->return_address.kind != PLACE_UNKNOWN;
 }
 
@@ -167,6 +177,7 @@ static enum evidence judge_exit(const struct path *path, const struct abi *abi)
 struct trial {
 	enum evidence evidence;
 	bool has_arrived; /* at the position, and then there is a rule */
+	bool may_have_overrun;
 	unsigned doubt;
 };
 
@@ -190,7 +201,8 @@ static struct trial try_entry(struct paths *paths, struct listing *listing, uint
 	paths->goal = position->address;
 	while (trial.evidence != REFUTED && !(trial.evidence == CONFIRMED && trial.has_arrived) &&
 	       (event = paths_next(paths)) < PATHS_EXHAUSTED) {
-		if (trial.evidence == NO_EVIDENCE && event == PATHS_AT_CALL)
+		if (trial.evidence == NO_EVIDENCE && event == PATHS_AT_CALL &&
+		    path->doubt < DOUBT_BLIND)
 			trial.evidence = judge_call(path, abi);
 		else if (trial.evidence == NO_EVIDENCE && event == PATHS_AT_EXIT)
 			trial.evidence = judge_exit(path, abi);
@@ -198,6 +210,7 @@ static struct trial try_entry(struct paths *paths, struct listing *listing, uint
 			trial.has_arrived =
 				make_rule(&path->state, abi, position->is_return, rule) &&
 				(!position->is_return || judge_call(path, abi) == CONFIRMED);
+			trial.may_have_overrun = path->may_have_overrun;
 			trial.doubt = path->doubt;
 		}
 	}
@@ -208,21 +221,21 @@ static struct trial try_entry(struct paths *paths, struct listing *listing, uint
  * A loop with no call and no exit gives no evidence. Then the furthest entry that leads there is
  * the guess, since the nearer ones are blocks of its function.
  */
-bool prologue_derive(struct paths *paths, struct listing *listing, const struct position *position,
-		     struct rule *rule)
+static bool derive_from_before(struct paths *paths, struct listing *listing, uint64_t last,
+			       const struct position *position, struct rule *rule)
 {
 	struct entries entries;
 	struct entry entry;
 	bool has_guess = false;
 
-	entries_start(&entries, listing, position->address - position->is_return);
+	entries_start(&entries, listing, last);
 	for (int strangers = 0; strangers < MAX_STRANGERS && entries_next(&entries, &entry);) {
 		struct rule found;
 		struct trial trial = try_entry(paths, listing, entry.address, position, &found);
 
 		if (trial.evidence == REFUTED)
 			continue;
-		if (!trial.has_arrived || (has_guess && trial.doubt >= DOUBT_PADDING)) {
+		if (!trial.has_arrived || (has_guess && trial.may_have_overrun)) {
 			strangers += trial.evidence == CONFIRMED;
 			continue;
 		}
@@ -235,4 +248,45 @@ bool prologue_derive(struct paths *paths, struct listing *listing, const struct 
 		}
 	}
 	return has_guess;
+}
+
+bool prologue_derive(struct paths *paths, struct listing *listing, const struct position *position,
+		     struct rule *rule)
+{
+	return derive_from_before(paths, listing, position->address - position->is_return, position,
+				  rule);
+}
+
+static bool leads_to(struct paths *paths, struct listing *listing, uint64_t address,
+		     const struct position *position)
+{
+	enum paths_event event;
+
+	paths_start(paths, listing, address, COLD_STEPS);
+	paths->goal = position->address;
+	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
+		if (is_at(paths, event, position))
+			return !paths->path.may_have_overrun;
+	}
+	return false;
+}
+
+bool prologue_derive_cold(struct paths *paths, struct listing *listing,
+			  const struct position *position, struct rule *rule)
+{
+	uint64_t address = position->address - position->is_return;
+	struct jumps *jumps = &listing->callees->jumps;
+	size_t rank = jumps_rank(jumps, listing, address);
+
+	for (size_t tried = 0; tried < MIN(rank, MAX_COLD_JUMPS); tried++) {
+		const struct jump jump = jumps->sorted.items[rank - 1 - tried];
+
+		if (address - jump.target > COLD_REACH)
+			break;
+		if (leads_to(paths, listing, jump.target, position) &&
+		    derive_from_before(paths, listing, jump.source, position, rule) &&
+		    rule->certainty > CERTAINTY_GUESSED)
+			return true;
+	}
+	return false;
 }

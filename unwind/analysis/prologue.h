@@ -9,3 +9,7 @@
 /* Fails if no entry leads to @position. */
 bool prologue_derive(struct paths *paths, struct listing *listing, const struct position *position,
 		     struct rule *rule);
+
+/* The same for a block that lies apart from its function. It does not guess. */
+bool prologue_derive_cold(struct paths *paths, struct listing *listing,
+			  const struct position *position, struct rule *rule);

@@ -77,16 +77,18 @@ static struct value load(struct state *state, struct value address)
 }
 
 /*
- * Only what a rule could be made of earns a slot, and a prologue's stores come first. Stores by
- * unrelated addresses are taken not to overlap: no sound program overwrites its saved registers.
+ * Only what a rule or a jump could be made of earns a slot, and a prologue's stores come first.
+ * Stores by unrelated addresses are taken not to overlap: no sound program overwrites its saved
+ * registers.
  */
 static void store(struct state *state, struct value address, struct value content)
 {
+	bool is_wanted = content.origin < ORIGIN_ZERO || content.origin == state->table.entry;
 	struct slot *slot = find_slot(state, address);
 
 	if (slot)
 		slot->content = content;
-	else if (content.origin < ORIGIN_ZERO && state->slot_count < STATE_MAX_SLOTS)
+	else if (is_wanted && state->slot_count < STATE_MAX_SLOTS)
 		state->slots[state->slot_count++] = (struct slot){ address, content };
 }
 

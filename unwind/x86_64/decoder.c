@@ -1,6 +1,7 @@
 #include "unwind/x86_64/decoder.h"
 
 #include <Zydis/Decoder.h>
+#include <string.h>
 
 #include "unwind/analysis/listing.h"
 #include "unwind/x86_64/landmarks.h"
@@ -136,18 +137,10 @@ static bool translate_add(struct translation *t, int sign)
 	return true;
 }
 
-/* A loop that probes a large frame ends when the stack pointer reaches a register. */
 static bool translate_compare(struct translation *t)
 {
-	static const uint8_t short_jne = 0x75;
-	uint8_t goal = register_in(&t->operands[1], 64), following;
-
 	if (is_immediate(&t->operands[1]))
-		return emit(t, EFFECT_LIMIT, NO_REGISTER, NO_REGISTER,
-			    t->operands[1].imm.value.s + 1);
-	if (register_in(&t->operands[0], 64) == SP && goal != NO_REGISTER &&
-	    listing_read(t->listing, t->next, &following, 1) && following == short_jne)
-		emit(t, EFFECT_SUM, SP, goal, 0);
+		emit(t, EFFECT_LIMIT, NO_REGISTER, NO_REGISTER, t->operands[1].imm.value.s + 1);
 	return true;
 }
 
@@ -229,7 +222,9 @@ static bool translate_flow(struct translation *t)
 
 	switch (t->from.meta.category) {
 	case ZYDIS_CATEGORY_COND_BR:
-		if (t->from.operand_count_visible)
+		if (landmarks_ends_probe_loop(t->listing, t->address))
+			emit(t, EFFECT_SUM, SP, X86_64_R11, 0);
+		else if (t->from.operand_count_visible)
 			translate_transfer(t, FLOW_BRANCH);
 		return true;
 	case ZYDIS_CATEGORY_UNCOND_BR:
@@ -297,6 +292,23 @@ static bool decode(struct listing *listing, uint64_t address, struct instruction
 	return true;
 }
 
+/* JMP is E9 and Jcc is 0F 80 to 0F 8F, each with a displacement of 32 bits from its end. */
+static size_t find_long_jump(const uint8_t *bytes, size_t from, size_t size, int64_t *distance)
+{
+	int32_t displacement;
+
+	for (size_t at = from; at + 2 + sizeof(displacement) <= size; at++) {
+		size_t opcode_size = bytes[at] == 0x0f ? 2 : 1;
+
+		if (bytes[at] == 0xe9 || (bytes[at] == 0x0f && (bytes[at + 1] & 0xf0) == 0x80)) {
+			memcpy(&displacement, bytes + at + opcode_size, sizeof(displacement));
+			*distance = (int64_t)(opcode_size + sizeof(displacement)) + displacement;
+			return at;
+		}
+	}
+	return SIZE_MAX;
+}
+
 static const struct instruction plain_return = {
 	.size = 1,
 	.flow = FLOW_RETURN,
@@ -308,6 +320,9 @@ static const struct instruction plain_return = {
 const struct instruction_set decoder_x86_64 = {
 	.decode = decode,
 	.recognise = landmarks_recognise,
+	.find_long_jump = find_long_jump,
+	/* gcc realigns the stack by r10, and both compilers probe it by r11. */
+	.scratch_bases = BIT(X86_64_R10) | BIT(X86_64_R11),
 	.plain_return = &plain_return,
 	.call_sizes = { 5, 6 },
 };

@@ -85,16 +85,26 @@ static bool is_clone(const struct surroundings *around, int syscall)
 	       FIND(around, first, syscall, "\xb8\xb3\x01\0\0") >= 0;
 }
 
+/* The stub of another system call may lie just before. */
+static int find_clone(const struct surroundings *around)
+{
+	int syscall = REACH - SYSCALL_TO_CHILD - CHILD_TO_END - 1;
+
+	do
+		syscall = FIND(around, syscall + 1, REACH - 2, SYSCALL);
+	while (syscall >= 0 && !is_clone(around, syscall));
+	return syscall;
+}
+
 /*
  * Both threads come out of the system call and test its result. The parent returns. The child
  * clears the frame pointer, calls the thread's function, and exits.
  */
 static bool make_clone_rule(const struct surroundings *around, bool is_return, struct rule *rule)
 {
-	int syscall = FIND(around, REACH - SYSCALL_TO_CHILD - CHILD_TO_END, REACH - 2, SYSCALL);
-	int child, end;
+	int syscall = find_clone(around), child, end;
 
-	if (syscall < 0 || !is_clone(around, syscall))
+	if (syscall < 0)
 		return false;
 	child = FIND(around, syscall, syscall + SYSCALL_TO_CHILD, CLEAR_FRAME_POINTER);
 	end = FIND(around, child, child + CHILD_TO_END, SYSCALL HLT);
@@ -130,4 +140,14 @@ bool landmarks_is_lazy_binding(struct listing *listing, uint64_t address, uint64
 	return listing_read(listing, address - sizeof(found), found, sizeof(found)) ==
 		       sizeof(found) &&
 	       memcmp(found, push, sizeof(push)) == 0;
+}
+
+bool landmarks_ends_probe_loop(struct listing *listing, uint64_t address)
+{
+	static const uint8_t loop_end[] = { 0x4c, 0x39, 0xdc, 0x75 }; /* cmp rsp, r11; jne */
+	uint8_t found[sizeof(loop_end)];
+
+	return listing_read(listing, address + 1 - sizeof(found), found, sizeof(found)) ==
+		       sizeof(found) &&
+	       memcmp(found, loop_end, sizeof(loop_end)) == 0;
 }

@@ -9,3 +9,6 @@ bool landmarks_recognise(struct listing *listing, uint64_t address, bool is_retu
 
 /* Whether the jump at @address, through @slot, is the one from the PLT to the dynamic linker. */
 bool landmarks_is_lazy_binding(struct listing *listing, uint64_t address, uint64_t slot);
+
+/* Whether the branch at @address repeats until the stack pointer has come down to r11. */
+bool landmarks_ends_probe_loop(struct listing *listing, uint64_t address);
