@@ -10,6 +10,19 @@ const char *arch_name(enum arch arch)
 	return names[arch < ARCH_COUNT ? arch : ARCH_UNKNOWN];
 }
 
+/* XPACLRI, which older processors ignore, makes those bits of x30 copies of bit 55. */
+uint64_t arch_host_pointer_auth_mask(void)
+{
+#ifdef __aarch64__
+	register uint64_t address __asm__("x30") = ~BIT(55);
+
+	__asm__("hint 7" : "+r"(address));
+	return ~address & ~BIT(55);
+#else
+	return 0;
+#endif
+}
+
 const struct arch_registers *arch_registers(enum arch arch)
 {
 	static const struct arch_registers x86 = { X86_64_RIP, X86_64_RSP };

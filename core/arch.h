@@ -49,11 +49,22 @@ enum arm64_register {
 	ARM64_PC,
 };
 
+/* The processor ignores these bits of an address, and allocators keep a tag there. */
+#define ARM64_TAG_BITS (UINT64_C(0xff) << 56)
+
 /* The most that any architecture has. */
 #define ARCH_REGISTER_COUNT (ARM64_PC + 1)
 
 /* As uname(2) spells it. */
 const char *arch_name(enum arch arch);
+
+static inline bool arch_is_32_bit(enum arch arch)
+{
+	return arch == ARCH_X86 || arch == ARCH_ARM;
+}
+
+/* The bits in which this machine signs a user's return address; 0 if it does not. */
+uint64_t arch_host_pointer_auth_mask(void);
 
 /* The two registers that every snapshot has. 32-bit code has those of its 64-bit kernel. */
 struct arch_registers {

@@ -100,9 +100,10 @@ struct code_event {
 
 enum loss_kind {
 	LOSS_SAMPLES,
-	LOSS_STACK_BYTES, /* counts samples whose copy was cut short to spare the buffer */
-	LOSS_RECORDS,	  /* counts records of mappings and threads */
-	LOSS_THROTTLES,	  /* counts the times that the kernel paused a trigger */
+	LOSS_STACK_BYTES,    /* counts samples whose copy was cut short to spare the buffer */
+	LOSS_RECORDS,	     /* counts records of mappings and threads */
+	LOSS_THROTTLES,	     /* counts the times that the kernel paused a trigger */
+	LOSS_32_BIT_CALLERS, /* counts samples of 32-bit code, of which only the leaf is known */
 	LOSS_KIND_COUNT,
 };
 

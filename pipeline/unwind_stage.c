@@ -14,6 +14,7 @@ struct unwind_stage {
 	struct unwinder *unwinder;
 	enum arch arch;
 	const struct module *kernel;
+	uint64_t kernel_ones; /* the bits to set, to strip a kernel address of its signature */
 	struct code_pages code;
 	uint64_t code_expiry_ns;
 	bool has_announced_vdso;
@@ -61,12 +62,13 @@ static struct error *prepend_kernel(struct unwind_stage *unwind, struct sample *
 		  vector_reserve(&unwind->frames, (size_t)sample->kernel_depth + stack->depth));
 	frames = unwind->frames.items;
 	for (uint32_t i = 0; i < sample->kernel_depth; i++) {
-		frames[i] =
-			catalog_frame(catalog, &(struct frame){ .module = unwind->kernel,
-								.offset = sample->kernel_chain[i],
-								.kind = FRAME_KERNEL,
-								.method = FOUND_BY_KERNEL,
-								.is_return = i > 0 });
+		uint64_t address = sample->kernel_chain[i] | unwind->kernel_ones;
+
+		frames[i] = catalog_frame(catalog, &(struct frame){ .module = unwind->kernel,
+								    .offset = address,
+								    .kind = FRAME_KERNEL,
+								    .method = FOUND_BY_KERNEL,
+								    .is_return = i > 0 });
 		TRY_ALLOC(frames[i]);
 	}
 	for (uint32_t i = 0; i < stack->depth; i++)
@@ -90,11 +92,22 @@ static struct error *make_stack(struct unwind_stage *unwind, struct event *event
 	return sample->kernel_depth ? prepend_kernel(unwind, sample) : NULL;
 }
 
+static struct error *count_32_bit_sample(struct unwind_stage *unwind, const struct event *event)
+{
+	struct event loss = { .type = EVENT_LOSS,
+			      .time_ns = event->time_ns,
+			      .loss = { LOSS_32_BIT_CALLERS, 1 } };
+
+	return stage_pass(&unwind->stage, &loss);
+}
+
 static struct error *take_sample(struct unwind_stage *unwind, struct event *event)
 {
 	uint32_t max_stack = unwind->pipeline->options.max_stack;
 	struct sample *sample = &event->sample;
 
+	if (!sample->has_stack && sample->snapshot && arch_is_32_bit(sample->snapshot->arch))
+		TRY(count_32_bit_sample(unwind, event));
 	if (sample->snapshot || !sample->has_stack)
 		TRY(make_stack(unwind, event));
 	if (max_stack && sample->stack.depth > max_stack) {
@@ -134,6 +147,16 @@ static struct error *announce_vdso(struct unwind_stage *unwind, const struct eve
 	return stage_pass(&unwind->stage, &code);
 }
 
+/* A kernel address has ones wherever a signature can be. */
+static void take_header(struct unwind_stage *unwind, const struct header *header)
+{
+	uint64_t mask = header->pointer_auth_mask;
+
+	unwind->arch = header->arch;
+	unwind->kernel_ones = mask && header->arch == ARCH_ARM64 ? mask | ARM64_TAG_BITS : 0;
+	unwinder_set_pointer_auth_mask(unwind->unwinder, mask);
+}
+
 static struct error *take(struct stage *stage, struct event *event)
 {
 	struct unwind_stage *unwind = container_of(stage, struct unwind_stage, stage);
@@ -145,7 +168,7 @@ static struct error *take(struct stage *stage, struct event *event)
 	else if (event->type == EVENT_MAPPING)
 		TRY(announce_vdso(unwind, event));
 	else if (event->type == EVENT_HEADER)
-		unwind->arch = event->header.arch;
+		take_header(unwind, &event->header);
 	return stage_pass(stage, event);
 }
 

@@ -121,6 +121,7 @@ void info_json(const struct summary *summary, struct buffer *json)
 		[LOSS_STACK_BYTES] = "shortened_copies",
 		[LOSS_RECORDS] = "lost_records",
 		[LOSS_THROTTLES] = "throttles",
+		[LOSS_32_BIT_CALLERS] = "callers_of_32_bit_code",
 	};
 
 	buffer_text(json, "{\n");

@@ -245,6 +245,8 @@ static void explain_losses(const struct summary *summary, struct buffer *text)
 				   "some frames may lack their module" },
 		[LOSS_THROTTLES] = { "Times that the kernel paused sampling",
 				     "lower -F, or raise kernel.perf_event_max_sample_rate" },
+		[LOSS_32_BIT_CALLERS] = { "Samples of 32-bit code, which was not unwound",
+					  "they have only their innermost function" },
 	};
 
 	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++) {

@@ -122,6 +122,7 @@ static struct error *announce(struct sampler *sampler, uint64_t time_ns)
 			.wall_time_ns = clock_ns(CLOCK_REALTIME),
 			.cpu_count = sampler->cpus.count,
 			.stack_bytes = sampler->options->stack_bytes,
+			.pointer_auth_mask = arch_host_pointer_auth_mask(),
 		},
 	};
 	const struct event trigger = { .type = EVENT_TRIGGER,

@@ -23,6 +23,12 @@ struct abi {
 	uint8_t pushed_by_call;
 	uint8_t link_register;
 
+	/* The bits of an address that the processor ignores. If there are any, it may sign too. */
+	uint64_t tag_bits;
+
+	/* Compilers in wide use make CFI that is right only at calls. */
+	bool has_inexact_cfi;
+
 	/* For code analysis; NULL if this build has no decoder. */
 	const struct instruction_set *instruction_set;
 
@@ -30,10 +36,12 @@ struct abi {
 	bool (*follows_call)(const struct code *code, uint64_t address);
 };
 
-extern const struct abi abi_x86_64;
+extern const struct abi abi_x86_64, abi_arm64;
 
 /* NULL if the architecture's stacks are not unwound. */
 static inline const struct abi *abi_of(enum arch arch)
 {
+	if (arch == ARCH_ARM64)
+		return &abi_arm64;
 	return arch == ARCH_X86_64 ? &abi_x86_64 : NULL;
 }

@@ -72,10 +72,14 @@ static enum register_state find_register(Dwarf_Frame *frame, int number, struct 
  */
 static void compile_registers(Dwarf_Frame *frame, const struct abi *abi, struct rule *rule)
 {
+	/* Once a call has returned, its link register tells nothing. */
+	bool skips_link = !abi->pushed_by_call && !rule->is_signal;
+
 	for (int number = 0; number < abi->register_count; number++) {
 		struct place place;
 
 		if (number == abi->program_counter ||
+		    (skips_link && number == abi->link_register) ||
 		    find_register(frame, number, &place) != REGISTER_MOVED)
 			continue;
 		/* That the stack pointer becomes the CFA goes without saying. */

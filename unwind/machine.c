@@ -2,13 +2,16 @@
 
 #include "unwind/expression.h"
 
-void machine_init(struct machine *machine, const struct abi *abi, const struct snapshot *snapshot)
+void machine_init(struct machine *machine, const struct abi *abi, const struct snapshot *snapshot,
+		  uint64_t code_mask)
 {
 	machine->abi = abi;
 	machine->snapshot = snapshot;
+	machine->code_mask = code_mask;
 	machine->fault_address = 0;
 	machine->known = snapshot->known_registers & (BIT(abi->register_count) - 1);
 	memcpy(machine->registers, snapshot->registers, sizeof(machine->registers));
+	machine->registers[abi->stack_pointer] &= ~abi->tag_bits;
 }
 
 enum machine_result machine_register(const struct machine *machine, uint64_t number,
@@ -23,8 +26,10 @@ enum machine_result machine_register(const struct machine *machine, uint64_t num
 enum machine_result machine_load(struct machine *machine, uint64_t address, size_t size,
 				 uint64_t *value)
 {
-	enum snapshot_result result = snapshot_read(machine->snapshot, address, size, value);
+	enum snapshot_result result;
 
+	address &= ~machine->abi->tag_bits;
+	result = snapshot_read(machine->snapshot, address, size, value);
 	if (result == SNAPSHOT_READ)
 		return MACHINE_OK;
 	machine->fault_address = address;
@@ -97,6 +102,7 @@ enum machine_result machine_step(struct machine *machine, const struct rule *rul
 	set(caller, abi->stack_pointer, cfa);
 	for (unsigned i = 0; i < rule->saved_count; i++)
 		restore(machine, &rule->saved[i], cfa, caller);
-	set(caller, abi->program_counter, address);
+	caller->registers[abi->stack_pointer] &= ~abi->tag_bits;
+	set(caller, abi->program_counter, address & machine->code_mask);
 	return caller->known & BIT(abi->stack_pointer) ? MACHINE_OK : MACHINE_UNKNOWN;
 }

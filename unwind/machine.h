@@ -15,13 +15,15 @@ enum machine_result {
 struct machine {
 	const struct abi *abi;
 	const struct snapshot *snapshot;
+	uint64_t code_mask; /* what is left of a return address without its signature */
 	uint64_t fault_address;
 	uint64_t known; /* a bit for each of @registers */
 	uint64_t registers[ARCH_REGISTER_COUNT];
 };
 
 /* The machine in the snapshot's innermost frame. */
-void machine_init(struct machine *machine, const struct abi *abi, const struct snapshot *snapshot);
+void machine_init(struct machine *machine, const struct abi *abi, const struct snapshot *snapshot,
+		  uint64_t code_mask);
 
 enum machine_result machine_register(const struct machine *machine, uint64_t number,
 				     uint64_t *value);

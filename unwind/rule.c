@@ -42,6 +42,9 @@ void rule_finish(struct rule *rule, const struct abi *abi)
 
 bool rule_is_frameless(const struct rule *rule, const struct abi *abi)
 {
+	if (!abi->pushed_by_call && (rule->return_address.kind != PLACE_SUM ||
+				     rule->return_address.base != abi->link_register))
+		return false;
 	return !rule->is_root && !rule->saved_count && rule->cfa.kind == PLACE_SUM &&
 	       rule->cfa.base == abi->stack_pointer && rule->cfa.offset == abi->pushed_by_call;
 }

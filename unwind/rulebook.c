@@ -80,7 +80,9 @@ static void follow_frame_pointer(const struct spot *spot, struct rule *rule)
 	rule_save(rule, abi->frame_pointer, place_at(PLACE_CFA, -16));
 	if (spot->is_return && !spot->code.image) {
 		rule->certainty = CERTAINTY_LIKELY;
-		rule_finish(rule, abi);
+		/* With a link register, frame_record.h has more to do than the fast path can. */
+		if (abi->pushed_by_call)
+			rule_finish(rule, abi);
 	}
 }
 
@@ -116,6 +118,39 @@ static struct error *check_cfi(const struct spot *spot, const struct rule *cfi, 
 	return NULL;
 }
 
+/* Whether two rules for one instruction cannot both be right. */
+static bool contradicts(const struct rule *derived, const struct rule *cfi, const struct abi *abi)
+{
+	if (cfi->is_root || cfi->cfa.kind != PLACE_SUM || derived->cfa.kind != PLACE_SUM)
+		return false;
+	if (cfi->cfa.base == derived->cfa.base)
+		return cfi->cfa.offset != derived->cfa.offset;
+	if (cfi->cfa.base != abi->frame_pointer || derived->cfa.base != abi->stack_pointer)
+		return false;
+	/* A frame pointer that will not be restored is the caller's already. */
+	for (unsigned i = 0; i < derived->saved_count; i++) {
+		if (derived->saved[i].number == abi->frame_pointer)
+			return false;
+	}
+	return true;
+}
+
+/*
+ * On arm64, clang before version 15 describes a prologue only at its end, and an epilogue not at
+ * all. Before Linux 5.8, the CFI of the signal trampoline leaves out the interrupted function.
+ */
+static struct error *check_inexact_cfi(const struct spot *spot, const struct rule *cfi, bool *holds)
+{
+	bool is_frameless = rule_is_frameless(cfi, spot->abi), found;
+	struct rule derived;
+
+	TRY(analyse(spot, is_frameless ? CERTAINTY_LIKELY : CERTAINTY_PROVEN, &derived, &found));
+	if (found)
+		*holds = !derived.is_signal && !derived.is_root_in_child &&
+			 (derived.is_root || !contradicts(&derived, cfi, spot->abi));
+	return NULL;
+}
+
 static struct error *make(const struct spot *spot, enum frame_method method, struct rule *rule,
 			  bool *found)
 {
@@ -129,6 +164,8 @@ static struct error *make(const struct spot *spot, enum frame_method method, str
 	if (spot->code.image)
 		TRY(cfi_compile(&spot->book->cfi, spot->code.image, spot->abi,
 				spot->address - spot->is_return, rule, found));
+	if (*found && spot->abi->has_inexact_cfi && (!spot->is_return || rule->is_signal))
+		return check_inexact_cfi(spot, rule, found);
 	return *found ? check_cfi(spot, rule, found) : NULL;
 }
 

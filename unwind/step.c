@@ -1,5 +1,7 @@
 #include "unwind/step.h"
 
+#include "unwind/frame_record.h"
+
 /* A frame pointer that is further up the stack than this is not examined, and not believed. */
 #define MAX_GUESSED_FRAME (16 * KIB)
 
@@ -82,14 +84,14 @@ static void commit(struct walk *walk, const struct attempt *attempt)
 static struct error *may_skip_frames(struct walk *walk, const struct attempt *attempt,
 				     bool *may_skip)
 {
-	uint64_t record = walk->machine.registers[walk->abi->frame_pointer];
+	uint64_t record = walk->machine.registers[walk->abi->frame_pointer] & ~walk->abi->tag_bits;
 	uint64_t address = sp_of(&walk->machine), word;
 
 	*may_skip = record - address > MAX_GUESSED_FRAME;
 	for (; !*may_skip && address < record; address += sizeof(word)) {
 		if (snapshot_read(walk->snapshot, address, sizeof(word), &word) == SNAPSHOT_READ)
-			TRY(sites_may_return_to(walk->sites, walk->abi, walk->space, word,
-						may_skip));
+			TRY(sites_may_return_to(walk->sites, walk->abi, walk->space,
+						word & walk->machine.code_mask, may_skip));
 	}
 	return NULL;
 }
@@ -184,6 +186,10 @@ static struct error *try_frame_pointer(struct walk *walk, const struct rule *rul
 	TRY(try_rule(walk, rule, attempt));
 	if (attempt->site.is_credible && rule->certainty == CERTAINTY_GUESSED)
 		TRY(may_skip_frames(walk, attempt, &may_skip));
+	if (attempt->site.is_credible && !walk->abi->pushed_by_call) {
+		may_skip |= frame_record_may_skip_link(walk, &attempt->machine);
+		frame_record_settle(&attempt->machine, attempt->site.rule);
+	}
 	if (may_skip)
 		attempt->site.is_credible = false;
 	return NULL;

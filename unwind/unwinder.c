@@ -8,6 +8,7 @@ struct unwinder {
 	VECTOR(struct frame_position) positions;
 	VECTOR(const struct rule *) rules;
 	struct sites sites;
+	uint64_t pointer_auth_mask;
 };
 
 struct unwinder *unwinder_new(struct catalog *catalog, struct store *store,
@@ -40,6 +41,39 @@ void unwinder_expire(struct unwinder *unwinder)
 void unwinder_hide_cfi(struct unwinder *unwinder)
 {
 	unwinder->sites.hides_cfi = true;
+}
+
+void unwinder_set_pointer_auth_mask(struct unwinder *unwinder, uint64_t mask)
+{
+	unwinder->pointer_auth_mask = mask;
+}
+
+/* If nobody has said which bits are a signature, it is in those that no mapping needs. */
+static uint64_t find_code_mask(const struct unwinder *unwinder, const struct abi *abi,
+			       const struct space *space)
+{
+	const uint64_t least = BIT(39) - 1; /* the addresses of a phone, which has the fewest */
+	uint64_t highest = least;
+
+	if (!abi || !abi->tag_bits)
+		return UINT64_MAX;
+	if (unwinder->pointer_auth_mask)
+		return ~(unwinder->pointer_auth_mask | abi->tag_bits);
+	if (space && space->mappings.count)
+		highest |= space->mappings.items[space->mappings.count - 1].end - 1;
+	return UINT64_MAX >> __builtin_clzll(highest);
+}
+
+/* perf copies from the stack pointer as it is, tag and all. */
+static const struct snapshot *without_tag(const struct snapshot *snapshot, const struct abi *abi,
+					  struct snapshot *copy)
+{
+	if (likely(!abi || !snapshot->range_count ||
+		   !(snapshot->ranges[0].address & abi->tag_bits)))
+		return snapshot;
+	*copy = *snapshot;
+	copy->ranges[0].address &= ~abi->tag_bits;
+	return copy;
 }
 
 static struct error *begin(struct unwinder *unwinder, struct walk *walk)
@@ -92,10 +126,14 @@ static struct error *run_fast(struct walk *walk)
 	uint64_t sp = walk->machine.registers[abi->stack_pointer], fp = 0;
 	const struct snapshot_range range = walk_range_at(walk, sp);
 	const struct rule *rule = walk->site.rule;
+	const uint64_t address_mask = ~abi->tag_bits, code_mask = walk->machine.code_mask;
 
+	if (unlikely(!(walk->machine.known & BIT(abi->stack_pointer))))
+		return NULL;
 	machine_register(&walk->machine, abi->frame_pointer, &fp);
 	while (rule && rule->is_simple && walk->depth < walk->max_depth) {
-		uint64_t cfa = (rule->cfa.base == abi->stack_pointer ? sp : fp) + rule->cfa.offset;
+		uint64_t cfa = (rule->cfa.base == abi->stack_pointer ? sp : fp & address_mask) +
+			       rule->cfa.offset;
 		struct site_key key = { .method = rule->method, .is_return = true };
 		const struct site *caller;
 		struct site found;
@@ -104,6 +142,7 @@ static struct error *run_fast(struct walk *walk)
 		    (rule->frame_pointer_offset &&
 		     !load(&range, cfa + rule->frame_pointer_offset, &fp)))
 			break;
+		key.address &= code_mask;
 		caller = sites_peek(walk->sites, walk->space, key);
 		if (unlikely(!caller)) {
 			TRY(walk_find_site(walk, key, &found));
@@ -125,9 +164,10 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 			    struct unwound *result)
 {
 	const struct arch_registers *names = arch_registers(snapshot->arch);
+	struct snapshot untagged;
 	struct walk walk = { .abi = abi_of(snapshot->arch),
 			     .space = space,
-			     .snapshot = snapshot,
+			     .snapshot = without_tag(snapshot, abi_of(snapshot->arch), &untagged),
 			     .max_depth = max_depth,
 			     .machine_depth = 1,
 			     .result = result };
@@ -136,7 +176,8 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 	TRY(push_leaf(&walk, snapshot->registers[names->program_counter],
 		      snapshot->registers[names->stack_pointer]));
 	if (walk.abi)
-		machine_init(&walk.machine, walk.abi, snapshot);
+		machine_init(&walk.machine, walk.abi, walk.snapshot,
+			     find_code_mask(unwinder, walk.abi, space));
 	else
 		walk_end(&walk, STACK_NO_RULE);
 	while (!walk.has_ended) {
@@ -153,6 +194,7 @@ struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space
 			     .space = space,
 			     .max_depth = chain->depth,
 			     .result = result };
+	uint64_t code_mask = find_code_mask(unwinder, walk.abi, space);
 
 	TRY(begin(unwinder, &walk));
 	if (chain->depth)
@@ -164,7 +206,7 @@ struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space
 			walk_end(&walk, chain->end);
 			return NULL;
 		}
-		key.address = chain->addresses[walk.depth];
+		key.address = chain->addresses[walk.depth] & code_mask;
 		TRY(walk_find_site(&walk, key, &walk.site));
 		if (!walk.site.is_credible) {
 			walk_end(&walk, STACK_NO_RULE);

@@ -40,6 +40,9 @@ DEFINE_OWNED(struct unwinder, unwinder_free)
 /* Makes a new unwinder ignore all CFI, to show what it can do without. */
 void unwinder_hide_cfi(struct unwinder *unwinder);
 
+/* Says which bits of an arm64 return address are a signature. If 0, the space tells. */
+void unwinder_set_pointer_auth_mask(struct unwinder *unwinder, uint64_t mask);
+
 /* Finds up to @max_depth frames, which must be at least 1. It fails only without memory. */
 MUST_CHECK struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space,
 				       const struct snapshot *snapshot, uint32_t max_depth,

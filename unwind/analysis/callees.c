@@ -8,7 +8,7 @@
 #define MAX_STEPS 1024
 
 /* A stub of the PLT reaches its jump within so many instructions. */
-#define STUB_LENGTH 4
+#define STUB_LENGTH 6
 
 enum verdict {
 	NOT_EXAMINED,

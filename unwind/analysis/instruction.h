@@ -28,6 +28,7 @@ enum effect_kind {
 	EFFECT_LOAD,   /* reg = the word at base + offset */
 	EFFECT_STORE,  /* the word at base + offset = reg */
 	EFFECT_LOOKUP, /* reg = an entry of @size bytes from a table at offset + base, or + index */
+	EFFECT_SCALE,  /* reg = base + (index << @shift), if index is the entry of a table */
 	EFFECT_LIMIT,  /* the next table, if one follows, has @offset entries */
 };
 
@@ -37,6 +38,9 @@ struct effect {
 	uint8_t base;
 	uint8_t index;
 	uint8_t size;
+	uint8_t shift;
+	bool is_link;	  /* what is stored is the link register */
+	bool is_unsigned; /* of the entry that is scaled, if it is narrower than 32 bits */
 	int64_t offset;
 };
 

@@ -129,7 +129,9 @@ static bool read_entry(struct listing *listing, const struct jump_table *table, 
 	size_t size = image ? image_read(image, address, &bits, table->entry_size)
 			    : listing_read(listing, address, &bits, table->entry_size);
 
-	*entry = (int64_t)(bits << unused) >> unused;
+	if (!table->is_unsigned)
+		bits = (int64_t)(bits << unused) >> unused;
+	*entry = (int64_t)(bits << table->shift);
 	return size == table->entry_size;
 }
 

@@ -79,16 +79,16 @@ static struct value load(struct state *state, struct value address)
 /*
  * Only what a rule or a jump could be made of earns a slot, and a prologue's stores come first.
  * Stores by unrelated addresses are taken not to overlap: no sound program overwrites its saved
- * registers.
+ * registers. A link register that is lost earns one too, so that it is still lost when reloaded.
  */
-static void store(struct state *state, struct value address, struct value content)
+static void store(struct state *state, struct value address, struct value content, bool is_link)
 {
 	bool is_wanted = content.origin < ORIGIN_ZERO || content.origin == state->table.entry;
 	struct slot *slot = find_slot(state, address);
 
 	if (slot)
 		slot->content = content;
-	else if (is_wanted && state->slot_count < STATE_MAX_SLOTS)
+	else if ((is_wanted || is_link) && state->slot_count < STATE_MAX_SLOTS)
 		state->slots[state->slot_count++] = (struct slot){ address, content };
 }
 
@@ -128,6 +128,17 @@ static struct value look_up(struct state *state, const struct effect *effect)
 	return entry;
 }
 
+static struct value scale(struct state *state, const struct effect *effect)
+{
+	struct value entry = operand(state, effect->index);
+
+	if (!state->table.entry || !value_equals(entry, value_of(state->table.entry)))
+		return unknown(state);
+	state->table.shift = effect->shift;
+	state->table.is_unsigned = effect->is_unsigned && state->table.entry_size < 4;
+	return add(state, operand(state, effect->base), entry);
+}
+
 static void apply(struct state *state, const struct effect *effect)
 {
 	struct value address = value_plus(operand(state, effect->base), effect->offset);
@@ -141,10 +152,14 @@ static void apply(struct state *state, const struct effect *effect)
 		break;
 	case EFFECT_STORE:
 		store(state, address,
-		      effect->reg == NO_REGISTER ? unknown(state) : state->registers[effect->reg]);
+		      effect->reg == NO_REGISTER ? unknown(state) : state->registers[effect->reg],
+		      effect->is_link);
 		break;
 	case EFFECT_LOOKUP:
 		state->registers[effect->reg] = look_up(state, effect);
+		break;
+	case EFFECT_SCALE:
+		state->registers[effect->reg] = scale(state, effect);
 		break;
 	case EFFECT_LIMIT:
 		state->limit = (uint64_t)effect->offset <= LONGEST_TABLE ? effect->offset : 0;

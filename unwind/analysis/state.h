@@ -37,6 +37,8 @@ struct jump_table {
 	uint32_t entry;	  /* the origin of the value that was read */
 	uint32_t entry_size;
 	uint32_t count; /* 0 if not known */
+	uint8_t shift;	/* an entry counts units of 1 << @shift bytes */
+	bool is_unsigned;
 };
 
 struct state {

@@ -1,0 +1,33 @@
+/* arm64, from the Procedure Call Standard for the Arm 64-bit Architecture. */
+#include "unwind/abi.h"
+
+#include "unwind/arm64/decoder.h"
+#include "unwind/arm64/encoding.h"
+
+#define FIRST_CALLEE_SAVED 19
+
+static bool follows_call(const struct code *code, uint64_t address)
+{
+	uint32_t word;
+
+	if (address % A64_SIZE)
+		return false;
+	/* Without the bytes, any address of code may be a return address. */
+	return code_read(code, address - A64_SIZE, &word, sizeof(word)) < sizeof(word) ||
+	       a64_is_call(word);
+}
+
+const struct abi abi_arm64 = {
+	.arch = ARCH_ARM64,
+	.register_count = ARM64_PC + 1,
+	.program_counter = ARM64_PC,
+	.stack_pointer = ARM64_SP,
+	.frame_pointer = ARM64_FP,
+	.callee_saved = BIT(ARM64_FP + 1) - BIT(FIRST_CALLEE_SAVED),
+	.result_register = ARM64_X0,
+	.link_register = ARM64_LR,
+	.tag_bits = ARM64_TAG_BITS,
+	.has_inexact_cfi = true,
+	.instruction_set = &decoder_arm64,
+	.follows_call = follows_call,
+};

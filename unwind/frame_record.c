@@ -1,0 +1,47 @@
+#include "unwind/frame_record.h"
+
+/* Where the rule has the frame's own record, from the CFA; or 0 if it has none. */
+static int32_t record_offset(const struct rule *rule)
+{
+	return rule->is_simple && rule->return_address.offset ==
+					  rule->frame_pointer_offset + (int64_t)sizeof(uint64_t)
+		       ? rule->frame_pointer_offset
+		       : 0;
+}
+
+/* The caller's frame pointer points at its own record, whose place in the frame its rule tells. */
+void frame_record_settle(struct machine *caller, const struct rule *rule)
+{
+	const struct abi *abi = caller->abi;
+	uint64_t least = caller->registers[abi->stack_pointer], record, sp;
+
+	caller->known &= ~BIT(abi->stack_pointer);
+	if (!rule || rule->cfa.base != abi->stack_pointer || !record_offset(rule) ||
+	    machine_register(caller, abi->frame_pointer, &record) != MACHINE_OK)
+		return;
+	sp = (record & ~abi->tag_bits) - record_offset(rule) - rule->cfa.offset;
+	if (sp - least > SNAPSHOT_MAX_BYTES || sp % ABI_STACK_ALIGNMENT)
+		return;
+	caller->registers[abi->stack_pointer] = sp;
+	caller->known |= BIT(abi->stack_pointer);
+}
+
+/*
+ * The link register holds the record's return address if the record is this function's and it has
+ * called nothing since. Otherwise that is either stale, and points into this same function, or the
+ * true caller. Generated code, which mostly keeps records, gets the benefit of that doubt.
+ */
+bool frame_record_may_skip_link(const struct walk *walk, const struct machine *caller)
+{
+	const struct abi *abi = walk->abi;
+	const struct mapping *mapping;
+	uint64_t link;
+
+	if (walk->site.is_return ||
+	    machine_register(&walk->machine, abi->link_register, &link) != MACHINE_OK)
+		return false;
+	link &= walk->machine.code_mask;
+	mapping = space_find(walk->space, link);
+	return mapping && link != caller->registers[abi->program_counter] &&
+	       (mapping->kind != FRAME_JIT || walk->site.frame->kind != FRAME_JIT);
+}

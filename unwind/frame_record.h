@@ -1,0 +1,20 @@
+/*
+ * What a step by the frame pointer must mind where calls leave their return address in a register.
+ *
+ * There a frame record, which is the saved frame pointer and return address, may be anywhere in its
+ * frame. So it does not give the caller's stack pointer. And a function that has made no record
+ * leaves no trace of its caller on the stack.
+ */
+#pragma once
+
+#include "unwind/walk.h"
+
+/*
+ * @caller has come from a frame record, and @rule is the best one there. Corrects its stack
+ * pointer, or else marks that as unknown: it is then a lower bound, and only frame pointers lead
+ * further.
+ */
+void frame_record_settle(struct machine *caller, const struct rule *rule);
+
+/* Whether the walk's last frame may be frameless, and so would lose its caller in that step. */
+bool frame_record_may_skip_link(const struct walk *walk, const struct machine *caller);
