@@ -10,13 +10,73 @@ static struct error *unwritable(int code, const char *path)
 			 strerror(code));
 }
 
-/* Another user's link or FIFO may have been planted, to divert what root writes. */
-static bool is_written_in_place(const char *path)
+static bool is_same_file(const struct stat *a, const struct stat *b)
 {
-	struct stat own, target;
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
-	return lstat(path, &own) == 0 && stat(path, &target) == 0 && !S_ISREG(target.st_mode) &&
-	       (own.st_uid == geteuid() || own.st_uid == 0 || S_ISDIR(own.st_mode));
+static bool is_trusted(const struct stat *file)
+{
+	return file->st_uid == geteuid() || file->st_uid == 0;
+}
+
+/* Another user's link or FIFO may have been planted, to divert what root writes. */
+static bool is_written_in_place(const char *path, struct stat *target)
+{
+	struct stat own;
+
+	if (lstat(path, &own) || stat(path, target) || S_ISREG(target->st_mode))
+		return false;
+	if (!S_ISLNK(own.st_mode) && !is_same_file(&own, target))
+		return false;
+	return is_trusted(&own) || S_ISDIR(own.st_mode);
+}
+
+/* The name may have been given to something else since it was looked at. */
+static int open_in_place(const char *path, const struct stat *expected)
+{
+	OWNED(close) int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	struct stat found;
+
+	if (fd < 0 || (fstat(fd, &found) == 0 && is_same_file(&found, expected)))
+		return take_fd(&fd);
+	errno = ESTALE;
+	return -1;
+}
+
+/* A link among the folders diverts a write too. The user who ran sudo may have their own. */
+static struct error *check_folders(const char *path)
+{
+	const char *sudo_uid = getenv("SUDO_UID");
+	OWNED(free) char *folder = strdup(path);
+
+	TRY_ALLOC(folder);
+	for (char *slash; (slash = strrchr(folder, '/'));) {
+		struct stat link;
+
+		*slash = '\0';
+		if (lstat(folder, &link) || !S_ISLNK(link.st_mode) || is_trusted(&link) ||
+		    (sudo_uid && link.st_uid == strtoul(sudo_uid, NULL, 10)))
+			continue;
+		return error_new(EACCES,
+				 "cannot write %s: %s is a link that another user made\n"
+				 "If it is to be trusted, give -o the path that it leads to.",
+				 path, folder);
+	}
+	return NULL;
+}
+
+static struct error *open_temporary(struct destination *destination, const char *path)
+{
+	OWNED(free) char *temporary = NULL;
+
+	TRY_ALLOC(asprintf(&temporary, "%s.XXXXXX", path) >= 0);
+	destination->output =
+		(struct output){ mkostemp(temporary, O_CLOEXEC), path }; /* mode 0600 */
+	if (destination->output.fd < 0)
+		return unwritable(errno, path);
+	destination->temporary_path = TAKE(temporary);
+	return NULL;
 }
 
 static struct error *use_standard_output(struct destination *destination)
@@ -32,21 +92,16 @@ static struct error *use_standard_output(struct destination *destination)
 
 struct error *destination_open(struct destination *destination, const char *path)
 {
-	struct output *output = &destination->output;
-	OWNED(free) char *temporary = NULL;
+	struct stat target;
 
 	if (strcmp(path, "-") == 0)
 		return use_standard_output(destination);
-	if (is_written_in_place(path)) {
-		*output = (struct output){ open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), path };
-	} else {
-		TRY_ALLOC(asprintf(&temporary, "%s.XXXXXX", path) >= 0);
-		*output = (struct output){ mkostemp(temporary, O_CLOEXEC), path }; /* mode 0600 */
-	}
-	if (output->fd < 0)
-		return unwritable(errno, path);
-	destination->temporary_path = TAKE(temporary);
-	return NULL;
+	if (geteuid() == 0)
+		TRY(check_folders(path));
+	if (!is_written_in_place(path, &target))
+		return open_temporary(destination, path);
+	destination->output = (struct output){ open_in_place(path, &target), path };
+	return destination->output.fd < 0 ? unwritable(errno, path) : NULL;
 }
 
 struct error *destination_commit(struct destination *destination)
@@ -71,6 +126,17 @@ struct error *destination_close(struct destination *destination)
 	if (close(take_fd(&destination->output.fd)) && errno != EINTR)
 		return error_system(errno, "cannot write %s", destination->output.name);
 	return NULL;
+}
+
+struct error *destination_reopen(struct destination *destination)
+{
+	const char *path = destination->output.name;
+
+	destination_deinit(destination);
+	if (geteuid() == 0)
+		TRY(check_folders(path));
+	TRY(open_temporary(destination, path));
+	return destination_commit(destination);
 }
 
 void destination_deinit(struct destination *destination)

@@ -54,17 +54,18 @@ static void do_nothing(int number)
 {
 }
 
-/* Makes such a write fail with EPIPE. Unlike SIG_IGN, a handler does not pass to a command. */
-static void survive_closed_pipes(void)
+/* Makes them fail with EPIPE or EFBIG. Unlike SIG_IGN, a handler does not pass to a command. */
+static void survive_failed_writes(void)
 {
 	struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
 
 	sigaction(SIGPIPE, &action, NULL);
+	sigaction(SIGXFSZ, &action, NULL);
 }
 
 int main(int argc, char **argv)
 {
-	survive_closed_pipes();
+	survive_failed_writes();
 	if (argc < 2) {
 		print_help(stderr);
 		return EXIT_USAGE;

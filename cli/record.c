@@ -5,48 +5,25 @@
 #include "cli/cli.h"
 #include "cli/destination.h"
 #include "cli/record/child.h"
-#include "cli/record/progress.h"
 #include "cli/record/request.h"
+#include "cli/record/sink.h"
 #include "cli/stop.h"
 #include "core/text.h"
-#include "formats/recording.h"
 #include "pipeline/live.h"
-#include "report/summary.h"
-
-static bool wants_status_line(const struct record_request *request)
-{
-	const char *terminal = getenv("TERM");
-
-	return !request->is_quiet && isatty(STDERR_FILENO) &&
-	       !(terminal && strcmp(terminal, "dumb") == 0);
-}
 
 static struct error *write_recording(const struct record_request *request, struct sampler *sampler,
-				     int stop_fd, struct destination *destination)
+				     int stop_fd, struct rotation *rotation)
 {
-	const struct recording_writer_options format = { .raw_stacks = request->raw_stacks };
 	const struct live_options live = { .stop_fd = stop_fd,
 					   .duration_ns = request->duration_ns,
 					   .max_stack = request->sampler.max_stack,
 					   .notes = &cli_notes };
-	struct output *output = &destination->output;
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
-	OWNED(stage_free) struct stage *summary = summary_stage_new();
-	OWNED(stage_free) struct stage *writer = recording_writer_new(output, &format);
-	OWNED(stage_free) struct stage *progress = NULL;
+	CLEANUP(record_sink_deinit) struct record_sink sink = { 0 };
 
-	TRY_ALLOC(summary && writer);
-	summary->next = writer;
-	if (wants_status_line(request)) {
-		progress = summary->next = progress_stage_new(summary, output);
-		TRY_ALLOC(progress);
-		progress->next = writer;
-	}
-	TRY(live_run(sampler, &live, &catalog, summary));
-	TRY(destination_close(destination));
-	if (!request->is_quiet)
-		progress_summarise(summary, output, request->output_path);
-	return NULL;
+	TRY(record_sink_init(&sink, request, rotation));
+	TRY(live_run(sampler, &live, &catalog, &sink.outlet));
+	return record_sink_close(&sink);
 }
 
 /* Each thread takes descriptors on each CPU. The command is forked first, and keeps its limit. */
@@ -64,6 +41,7 @@ static void allow_many_files(void)
 static struct error *record(struct record_request *request, struct child *child)
 {
 	CLEANUP(destination_deinit) struct destination destination = DESTINATION_INIT;
+	CLEANUP(rotation_deinit) struct rotation rotation = { 0 };
 	OWNED(sampler_free) struct sampler *sampler = NULL;
 	int stop_fd;
 
@@ -73,11 +51,21 @@ static struct error *record(struct record_request *request, struct child *child)
 		request->sampler.command_pid = child->pid;
 	allow_many_files();
 	TRY(destination_open(&destination, request->output_path));
+	TRY(rotation_init(&rotation, &request->rotation, &destination));
 	TRY(stop_on_signals(child->pid, &stop_fd));
 	TRY(sampler_start(&request->sampler, &sampler));
 	TRY(child_release(child));
 	TRY(destination_commit(&destination));
-	return write_recording(request, sampler, stop_fd, &destination);
+	return write_recording(request, sampler, stop_fd, &rotation);
+}
+
+/* A full disk is no reason to end the build or the server that was being recorded. */
+static void let_target_finish(const struct record_request *request, const struct child *child)
+{
+	if (!request->sampler.command_pid || !child->is_released || stop_is_asked(0))
+		return;
+	cli_say("%s runs on unrecorded; Ctrl-C ends it", child->name);
+	stop_is_asked(-1);
 }
 
 static const char *join_words(struct buffer *line, int argc, char **argv)
@@ -102,6 +90,8 @@ int record_main(int argc, char **argv)
 	if (!request.is_verbose)
 		libbpf_set_print(NULL);
 	status = cli_exit_status(record(&request, &child));
+	if (status)
+		let_target_finish(&request, &child);
 	child_status = child_finish(&child);
 	return status ? status : child_status;
 }

@@ -1,6 +1,7 @@
 #include "cli/stop.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/wait.h>
@@ -49,4 +50,11 @@ struct error *stop_on_signals(pid_t child, int *fd)
 	if (!survives_hangup())
 		sigaction(SIGHUP, &action, NULL);
 	return NULL;
+}
+
+bool stop_is_asked(int timeout_ms)
+{
+	struct pollfd readable = { .fd = stop_fd, .events = POLLIN };
+
+	return TEMP_FAILURE_RETRY(poll(&readable, 1, timeout_ms)) > 0;
 }

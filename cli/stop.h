@@ -8,3 +8,6 @@
  * never closed.
  */
 MUST_CHECK struct error *stop_on_signals(pid_t child, int *fd);
+
+/* Whether that descriptor is readable within @timeout_ms; -1 waits until it is. */
+bool stop_is_asked(int timeout_ms);

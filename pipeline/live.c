@@ -17,6 +17,7 @@
 struct live {
 	struct sampler *sampler;
 	const struct live_options *options;
+	struct outlet *outlet;
 	struct pipeline pipeline;
 	struct queue drained, opened, spare;
 	atomic_uint spare_count;
@@ -140,10 +141,21 @@ static void *run_opener(void *argument)
 	return error;
 }
 
+/* At a tick every earlier event has been delivered, so no sample falls between two files. */
+static struct error *take_tick(struct live *live, uint64_t time_ns)
+{
+	struct outlet *outlet = live->outlet;
+
+	return outlet->is_due(outlet, time_ns) ? outlet->switch_file(outlet, time_ns) : NULL;
+}
+
 static struct error *deliver(struct live *live, const struct batch *batch)
 {
-	vector_for_each(entry, &batch->entries)
+	vector_for_each(entry, &batch->entries) {
 		TRY(stage_take(live->pipeline.head, entry->event));
+		if (entry->event->type == EVENT_TICK)
+			TRY(take_tick(live, entry->time_ns));
+	}
 	return NULL;
 }
 
@@ -207,11 +219,12 @@ static void live_deinit(struct live *live)
 }
 
 struct error *live_run(struct sampler *sampler, const struct live_options *options,
-		       struct catalog *catalog, struct stage *sink)
+		       struct catalog *catalog, struct outlet *outlet)
 {
 	CLEANUP(live_deinit)
 	struct live live = { .sampler = sampler,
 			     .options = options,
+			     .outlet = outlet,
 			     .drained = QUEUE_INIT,
 			     .opened = QUEUE_INIT,
 			     .spare = QUEUE_INIT };
@@ -222,7 +235,7 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 		.search.notes = options->notes,
 	};
 
-	TRY(pipeline_init(&live.pipeline, &stages, catalog, sink));
+	TRY(pipeline_init(&live.pipeline, &stages, catalog, outlet->sink));
 	TRY(run_threads(&live));
 	return stage_finish(live.pipeline.head);
 }

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "core/catalog.h"
-#include "core/stage.h"
+#include "pipeline/outlet.h"
 #include "sampler/sampler.h"
 
 struct live_options {
@@ -18,6 +18,6 @@ struct live_options {
 	struct notes *notes;
 };
 
-/* Gives @sink the sampler's events, with a named stack in every sample, and finishes it. */
+/* Gives @outlet the sampler's events, with a named stack in every sample, and finishes it. */
 MUST_CHECK struct error *live_run(struct sampler *sampler, const struct live_options *options,
-				  struct catalog *catalog, struct stage *sink);
+				  struct catalog *catalog, struct outlet *outlet);

@@ -54,6 +54,7 @@ struct error *child_release(struct child *child)
 		return error_system(errno, "cannot start %s", child->name);
 	if (TEMP_FAILURE_RETRY(read(child->fd, &code, sizeof(code))) == sizeof(code))
 		return error_system(code, "cannot run %s", child->name);
+	child->is_released = true;
 	return NULL;
 }
 

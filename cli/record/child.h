@@ -9,6 +9,7 @@ struct child {
 	pid_t pid; /* 0 if there is none, or no more */
 	int fd;	   /* a byte sent here releases it; an errno comes back if the exec fails */
 	const char *name;
+	bool is_released;
 };
 
 /* With @spares_stdout, what the command prints there goes to standard error. */

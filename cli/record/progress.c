@@ -42,6 +42,11 @@ static void erase(struct progress_stage *progress)
 	progress->line.size = 0;
 }
 
+void progress_erase(struct stage *stage)
+{
+	erase(container_of(stage, struct progress_stage, stage));
+}
+
 static struct error *take(struct stage *stage, struct event *event)
 {
 	struct progress_stage *progress = container_of(stage, struct progress_stage, stage);

@@ -7,5 +7,8 @@
 /* A stage that redraws the status line on each tick, and erases it at the end. */
 struct stage *progress_stage_new(const struct stage *summary, const struct output *output);
 
+/* Makes way for another line. */
+void progress_erase(struct stage *stage);
+
 /* @path is the recording's, as the user gave it. */
 void progress_summarise(const struct stage *summary, const struct output *output, const char *path);

@@ -105,6 +105,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case 'v':
 		request->is_verbose = true;
 		return 0;
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &request->rotation;
+		return 0;
 	case ARGP_KEY_ARG:
 		request->command = state->argv + state->next - 1;
 		state->next = state->argc;
@@ -121,6 +124,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
+	.children = (const struct argp_child[]){ { .argp = &rotation_argp }, { 0 } },
 	.args_doc = "[--] COMMAND...\n-p PID [[--] COMMAND...]",
 	.doc = "Sample whole stacks into a recording, until Ctrl-C, --duration, or the end of the "
 	       "targets. Beside -p, a command only sets the duration.\v"

@@ -1,11 +1,13 @@
 /* What the words of `dwprof record` ask for. */
 #pragma once
 
+#include "cli/record/rotation.h"
 #include "sampler/options.h"
 
 struct record_request {
 	struct sampler_options sampler;
 	const char *output_path;
+	struct rotation_options rotation;
 	uint64_t duration_ns;
 	bool raw_stacks;
 	bool is_quiet;

@@ -286,6 +286,11 @@ void interner_restart(struct interner *interner)
 		frame->number = 0;
 }
 
+void interner_forget_frames(struct interner *interner)
+{
+	vector_deinit(&interner->frames);
+}
+
 void interner_deinit(struct interner *interner)
 {
 	forget_span(&interner->span);

@@ -79,4 +79,7 @@ void interner_add_name(struct interner *interner, struct buffer *to, const struc
 /* How many definitions the span holds. */
 size_t interner_count(const struct interner *interner);
 void interner_restart(struct interner *interner);
+
+/* The file holds none of the catalog's frames. A restart must follow. */
+void interner_forget_frames(struct interner *interner);
 void interner_deinit(struct interner *interner);

@@ -228,6 +228,15 @@ struct error *live_state_update(struct live_state *state, const struct event *ev
 	return NULL;
 }
 
+void live_state_start_at(struct live_state *state, uint64_t time_ns)
+{
+	vector_for_each(event, &state->lasting) {
+		if (event->type == EVENT_HEADER && event->header.wall_time_ns)
+			event->header.wall_time_ns += time_ns - event->time_ns;
+		event->time_ns = time_ns;
+	}
+}
+
 static struct error *repeat_process(const struct live_process *process, uint32_t pid,
 				    uint64_t time_ns, struct stage *stage)
 {

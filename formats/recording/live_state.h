@@ -16,6 +16,9 @@ struct live_state {
 
 MUST_CHECK struct error *live_state_update(struct live_state *state, const struct event *event);
 
+/* Moves the start of the recording, as the header gives it, to @time_ns. */
+void live_state_start_at(struct live_state *state, uint64_t time_ns);
+
 /* Gives @stage the events that rebuild the state. Those of processes are dated @time_ns. */
 MUST_CHECK struct error *live_state_repeat(const struct live_state *state, uint64_t time_ns,
 					   struct stage *stage);

@@ -147,6 +147,42 @@ static struct error *writer_finish(struct stage *stage)
 	return remember(writer, close_chunk(writer));
 }
 
+struct error *recording_writer_end_file(struct stage *stage, uint64_t time_ns)
+{
+	struct writer *writer = container_of(stage, struct writer, stage);
+
+	TRY(check_usable(writer));
+	TRY(remember(writer,
+		     write_event(writer, &(struct event){ EVENT_END, .time_ns = time_ns })));
+	writer->now_ns = time_ns;
+	return writer_finish(stage);
+}
+
+struct error *recording_writer_begin_file(struct stage *stage)
+{
+	struct writer *writer = container_of(stage, struct writer, stage);
+	struct chunk_writer *chunks = &writer->chunks;
+
+	chunk_writer_deinit(chunks);
+	*chunks = (struct chunk_writer){
+		.output = chunks->output,
+		.level = chunks->level,
+		.recording_id = hash_pair(writer->now_ns, chunks->recording_id),
+	};
+	live_state_start_at(&writer->live, writer->now_ns);
+	TRY(recording_writer_forget_frames(stage));
+	return writer_finish(stage);
+}
+
+struct error *recording_writer_forget_frames(struct stage *stage)
+{
+	struct writer *writer = container_of(stage, struct writer, stage);
+
+	TRY(check_usable(writer));
+	interner_forget_frames(&writer->encoder.interner);
+	return remember(writer, begin_span(writer));
+}
+
 static void writer_free(struct stage *stage)
 {
 	struct writer *writer = container_of(stage, struct writer, stage);

@@ -1,0 +1,94 @@
+#include "cli/record/sink.h"
+
+#include "cli/cli.h"
+#include "cli/record/progress.h"
+#include "formats/recording.h"
+#include "report/summary.h"
+
+static bool wants_status_line(const struct record_request *request)
+{
+	const char *terminal = getenv("TERM");
+
+	return !request->is_quiet && isatty(STDERR_FILENO) &&
+	       !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+static bool is_due(struct outlet *outlet, uint64_t time_ns)
+{
+	return rotation_is_due(container_of(outlet, struct record_sink, outlet)->rotation, time_ns);
+}
+
+static struct error *archive(struct record_sink *sink)
+{
+	TRY(rotation_archive(sink->rotation));
+	if (sink->progress)
+		progress_erase(sink->progress);
+	if (!sink->request->is_quiet)
+		cli_say("wrote %s", rotation_newest(sink->rotation));
+	return NULL;
+}
+
+static struct error *switch_file(struct outlet *outlet, uint64_t time_ns)
+{
+	struct record_sink *sink = container_of(outlet, struct record_sink, outlet);
+
+	TRY(recording_writer_end_file(sink->writer, time_ns));
+	TRY(archive(sink));
+	TRY(destination_reopen(sink->rotation->destination));
+	return recording_writer_begin_file(sink->writer);
+}
+
+static struct error *forget_frames(struct outlet *outlet)
+{
+	return recording_writer_forget_frames(
+		container_of(outlet, struct record_sink, outlet)->writer);
+}
+
+struct error *record_sink_init(struct record_sink *sink, const struct record_request *request,
+			       struct rotation *rotation)
+{
+	const struct recording_writer_options format = { .raw_stacks = request->raw_stacks };
+	struct output *output = &rotation->destination->output;
+
+	*sink = (struct record_sink){ .request = request,
+				      .rotation = rotation,
+				      .summary = summary_stage_new(),
+				      .writer = recording_writer_new(output, &format) };
+	TRY_ALLOC(sink->summary && sink->writer);
+	sink->outlet = (struct outlet){ sink->summary, is_due, switch_file, forget_frames };
+	sink->summary->next = sink->writer;
+	if (wants_status_line(request)) {
+		sink->progress = sink->writer->next = progress_stage_new(sink->summary, output);
+		TRY_ALLOC(sink->progress);
+	}
+	return NULL;
+}
+
+void record_sink_deinit(struct record_sink *sink)
+{
+	stage_free(sink->progress);
+	stage_free(sink->writer);
+	stage_free(sink->summary);
+}
+
+struct error *record_sink_close(struct record_sink *sink)
+{
+	struct destination *destination = sink->rotation->destination;
+	const char *path = sink->request->output_path;
+	CLEANUP(buffer_deinit) struct buffer pattern = { 0 };
+	struct output all = { .name = destination->output.name };
+
+	if (rotation_is_wanted(&sink->request->rotation)) {
+		TRY(archive(sink));
+		buffer_printf(&pattern, "%s.*", path);
+		all.name = buffer_string(&pattern);
+		all.written = sink->rotation->archived_bytes;
+		path = rotation_newest(sink->rotation);
+	} else {
+		TRY(destination_close(destination));
+		all.written = destination->output.written;
+	}
+	if (!sink->request->is_quiet)
+		progress_summarise(sink->summary, &all, path);
+	return NULL;
+}

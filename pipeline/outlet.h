@@ -1,0 +1,17 @@
+/* Where a recording in progress goes: a sink that can start afresh between two events. */
+#pragma once
+
+#include "core/stage.h"
+
+struct outlet {
+	struct stage *sink;
+
+	/* Whether the file is to end at @time_ns. It is asked ten times a second. */
+	bool (*is_due)(struct outlet *outlet, uint64_t time_ns);
+
+	/* Ends the file, which has had every event up to @time_ns, and begins the next. */
+	struct error *(*switch_file)(struct outlet *outlet, uint64_t time_ns);
+
+	/* The catalog has forgotten its frames and symbols, and will reuse their ids. */
+	struct error *(*forget_frames)(struct outlet *outlet);
+};
