@@ -30,10 +30,10 @@ const char *catalog_string(struct catalog *catalog, const char *text)
 	return catalog_text(catalog, text, strlen(text));
 }
 
-static void *add(struct catalog *catalog, struct table *index, uint64_t hash, const void *object,
+static void *add(struct arena *arena, struct table *index, uint64_t hash, const void *object,
 		 size_t size)
 {
-	void *copy = arena_copy(&catalog->arena, object, size);
+	void *copy = arena_copy(arena, object, size);
 
 	return copy && table_add(index, hash, copy) ? copy : NULL;
 }
@@ -60,7 +60,7 @@ const struct module *catalog_module(struct catalog *catalog, const char *path,
 	module = table_find(&catalog->module_index, hash, module_matches, &key);
 	if (module)
 		return module;
-	module = add(catalog, &catalog->module_index, hash, &key, sizeof(key));
+	module = add(&catalog->arena, &catalog->module_index, hash, &key, sizeof(key));
 	return module && vector_push(&catalog->modules, module) ? module : NULL;
 }
 
@@ -85,7 +85,7 @@ struct symbol *catalog_symbol(struct catalog *catalog, const struct module *modu
 	symbol = table_find(&catalog->symbol_index, hash, symbol_matches, &key);
 	if (symbol)
 		return symbol;
-	symbol = add(catalog, &catalog->symbol_index, hash, &key, sizeof(key));
+	symbol = add(&catalog->frame_arena, &catalog->symbol_index, hash, &key, sizeof(key));
 	return symbol && vector_push(&catalog->symbols, symbol) ? symbol : NULL;
 }
 
@@ -113,14 +113,15 @@ struct frame *catalog_frame(struct catalog *catalog, const struct frame *key)
 		.is_return = key->is_return,
 		.id = catalog->frames.count,
 	};
-	frame = add(catalog, &catalog->frame_index, hash, &fresh, sizeof(fresh));
+	frame = add(&catalog->frame_arena, &catalog->frame_index, hash, &fresh, sizeof(fresh));
 	return frame && vector_push(&catalog->frames, frame) ? frame : NULL;
 }
 
 bool catalog_set_lines(struct catalog *catalog, struct frame *frame,
 		       const struct source_line *lines, uint32_t count)
 {
-	const struct source_line *copy = arena_copy(&catalog->arena, lines, count * sizeof(*lines));
+	const struct source_line *copy =
+		arena_copy(&catalog->frame_arena, lines, count * sizeof(*lines));
 
 	if (!copy)
 		return false;
@@ -129,14 +130,20 @@ bool catalog_set_lines(struct catalog *catalog, struct frame *frame,
 	return true;
 }
 
-void catalog_deinit(struct catalog *catalog)
+void catalog_forget_frames(struct catalog *catalog)
 {
-	vector_deinit(&catalog->modules);
 	vector_deinit(&catalog->symbols);
 	vector_deinit(&catalog->frames);
-	table_deinit(&catalog->string_index);
-	table_deinit(&catalog->module_index);
 	table_deinit(&catalog->symbol_index);
 	table_deinit(&catalog->frame_index);
+	arena_deinit(&catalog->frame_arena);
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+	catalog_forget_frames(catalog);
+	vector_deinit(&catalog->modules);
+	table_deinit(&catalog->string_index);
+	table_deinit(&catalog->module_index);
 	arena_deinit(&catalog->arena);
 }

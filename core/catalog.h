@@ -19,6 +19,7 @@ struct catalog {
 	VECTOR(struct frame *) frames;
 
 	struct arena arena;
+	struct arena frame_arena; /* for frames, their lines, and symbols */
 	struct table string_index, module_index, symbol_index, frame_index;
 };
 
@@ -40,5 +41,8 @@ struct frame *catalog_frame(struct catalog *catalog, const struct frame *key);
 /* Gives @frame a copy of @lines, whose strings and symbols must be from this catalog. */
 MUST_CHECK bool catalog_set_lines(struct catalog *catalog, struct frame *frame,
 				  const struct source_line *lines, uint32_t count);
+
+/* Frees all frames and symbols, whose ids start again. Strings and modules stay. */
+void catalog_forget_frames(struct catalog *catalog);
 
 void catalog_deinit(struct catalog *catalog);

@@ -1,5 +1,6 @@
 #include "modules/mapped_file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -10,6 +11,11 @@
 
 #include "core/text.h"
 #include "modules/file.h"
+
+/* Bounds the time that one mapping can take. */
+#define MAX_LINKS 4096
+
+DEFINE_OWNED(DIR, closedir)
 
 /* A file system hands a freed inode's number to the next file, with another generation. */
 static bool has_generation(int located, uint64_t expected)
@@ -64,7 +70,44 @@ static int through_mapping(const struct event *event, struct stat *status)
 	return keep_if_mapped(file_locate(link, status), status, mapping, true);
 }
 
-int mapped_file_locate(const struct event *event, struct stat *status)
+/*
+ * A file without a name has only /proc's links to it. Its mapping may have been trimmed or split
+ * since the record, and a user who may not follow those links may follow that of a descriptor.
+ */
+static int among_links(const struct event *event, const char *kind, struct stat *status)
+{
+	const struct mapping_event *mapping = &event->mapping;
+	char link[32 + NAME_MAX], target[PATH_MAX];
+	OWNED(closedir) DIR *folder = NULL;
+	const struct dirent *entry;
+
+	snprintf(link, sizeof(link), "/proc/%u/%s", event->tid, kind);
+	folder = opendir(link);
+	for (unsigned i = 0; folder && i < MAX_LINKS && (entry = readdir(folder)); i++) {
+		ssize_t length =
+			readlinkat(dirfd(folder), entry->d_name, target, sizeof(target) - 1);
+		int fd;
+
+		target[MAX(length, 0)] = '\0';
+		if (!text_starts_with(target, mapping->path))
+			continue;
+		snprintf(link, sizeof(link), "/proc/%u/%s/%s", event->tid, kind, entry->d_name);
+		fd = keep_if_mapped(file_locate(link, status), status, mapping, false);
+		if (fd >= 0)
+			return fd;
+	}
+	return -1;
+}
+
+static int as_program(const struct event *event, struct stat *status)
+{
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/%u/exe", event->tid);
+	return keep_if_mapped(file_locate(link, status), status, &event->mapping, false);
+}
+
+static int through_thread(const struct event *event, struct stat *status)
 {
 	const struct mapping_event *mapping = &event->mapping;
 	int fd = through_mapping(event, status);
@@ -73,6 +116,29 @@ int mapped_file_locate(const struct event *event, struct stat *status)
 		fd = keep_if_mapped(file_locate_in_root(event->tid, mapping->path, status), status,
 				    mapping, false);
 	if (fd < 0)
-		fd = keep_if_mapped(file_locate(mapping->path, status), status, mapping, false);
+		fd = as_program(event, status);
+	if (fd < 0)
+		fd = among_links(event, "map_files", status);
+	if (fd < 0)
+		fd = among_links(event, "fd", status);
+	return fd;
+}
+
+int mapped_file_locate(const struct event *event, struct stat *status)
+{
+	struct event in_main_thread = *event;
+	int fd;
+
+	if (!event->mapping.identity.inode) {
+		errno = ENOENT;
+		return -1;
+	}
+	in_main_thread.tid = event->pid;
+	fd = through_thread(event, status);
+	if (fd < 0 && event->tid != event->pid)
+		fd = through_thread(&in_main_thread, status);
+	if (fd < 0)
+		fd = keep_if_mapped(file_locate(event->mapping.path, status), status,
+				    &event->mapping, false);
 	return fd;
 }

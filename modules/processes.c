@@ -105,6 +105,7 @@ struct thread *processes_fork(struct processes *processes, uint32_t pid, uint32_
 	if (thread && parent && pid != parent_pid) {
 		space_release(thread->process->space);
 		thread->process->space = space_hold(parent->space);
+		thread->process->doubts.may_lack_records = parent->doubts.may_lack_records;
 	}
 	return thread;
 }

@@ -10,9 +10,18 @@
 #include "core/map.h"
 #include "modules/space.h"
 
+/* Whether a live process's space is to be checked against /proc. */
+struct process_doubts {
+	uint64_t listed_ns;	   /* when it last was */
+	uint64_t pause_ns;	   /* before a broken stack is reason to do so again */
+	bool may_lack_records;	   /* some have been lost since */
+	bool knows_anonymous_code; /* none of it can be text that was moved since */
+};
+
 struct process {
 	uint32_t pid;
 	struct space *space;
+	struct process_doubts doubts;
 	LIST_HEAD(, thread) threads; /* it lives as long as one of them */
 };
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include "core/map.h"
 #include "modules/file.h"
@@ -11,6 +12,12 @@
 
 /* Each takes a descriptor, and perhaps another for its debug file. */
 #define MAX_IDLE_IMAGES 64
+
+/* Once half of the descriptors are in use, small files are copied into memory and closed. */
+#define MAX_COPY_BYTES (2 * MIB)
+#define MAX_COPIED_BYTES (64 * MIB)
+/* These are left for /proc, debug files and the next output file. */
+#define SPARE_DESCRIPTORS 24
 
 /* Tells one state of a file from another without reading it. */
 struct stamp {
@@ -24,6 +31,8 @@ struct entry {
 	struct image *image;
 	struct stamp stamp; /* of the file that it was last seen as */
 	uint64_t last_use;
+	struct stat opened;	     /* of the image's own file, when it was opened */
+	struct file_identity mapped; /* what the kernel's record said of that file */
 };
 
 struct store {
@@ -34,6 +43,7 @@ struct store {
 	pthread_mutex_t lock; /* for what follows */
 	VECTOR(struct entry) entries;
 	uint64_t uses;
+	atomic_bool has_been_short;
 };
 
 struct store *store_new(const struct search_paths *search)
@@ -76,12 +86,43 @@ static struct image *use(struct store *store, struct entry *entry)
 	return image_hold(entry->image);
 }
 
+static size_t descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) ? SIZE_MAX : limit.rlim_cur;
+}
+
+/* A file that was written over, as cp(1) does, no longer holds the build that it was opened as. */
+static bool is_intact(const struct entry *entry)
+{
+	struct stat now;
+
+	return entry->image->fd < 0 ||
+	       (fstat(entry->image->fd, &now) == 0 && now.st_size == entry->opened.st_size &&
+		memcmp(&now.st_mtim, &entry->opened.st_mtim, sizeof(now.st_mtim)) == 0);
+}
+
+/* For a file that has gone with its process. While it is open here, its inode is not reused. */
+static struct image *find_mapped(struct store *unlocked, const struct mapping_event *mapping)
+{
+	OWNED(unlock) struct store *store = lock(unlocked);
+
+	vector_for_each(entry, &store->entries) {
+		if (mapping->identity.inode && entry->image->fd >= 0 &&
+		    memcmp(&entry->mapped, &mapping->identity, sizeof(entry->mapped)) == 0 &&
+		    strcmp(entry->image->path, mapping->path) == 0 && is_intact(entry))
+			return use(store, entry);
+	}
+	return NULL;
+}
+
 static struct image *find_stamp(struct store *unlocked, const struct stamp *stamp)
 {
 	OWNED(unlock) struct store *store = lock(unlocked);
 
 	vector_for_each(entry, &store->entries) {
-		if (memcmp(&entry->stamp, stamp, sizeof(*stamp)) == 0)
+		if (memcmp(&entry->stamp, stamp, sizeof(*stamp)) == 0 && is_intact(entry))
 			return use(store, entry);
 	}
 	return NULL;
@@ -95,13 +136,16 @@ static struct image *find_build(struct store *unlocked, const struct build_id *i
 
 	vector_for_each(entry, &store->entries) {
 		if (build_id_equal(&entry->image->build_id, id) &&
-		    (!best || entry->image->file_size > best->image->file_size))
+		    (!best ||
+		     (is_intact(entry) &&
+		      (entry->image->file_size > best->image->file_size || !is_intact(best)))))
 			best = entry;
 	}
 	return best ? use(store, best) : NULL;
 }
 
-static void drop_an_idle_image(struct store *store)
+/* Returns whether there were too many. */
+static bool drop_an_idle_image(struct store *store)
 {
 	struct entry *oldest = NULL;
 	size_t idle = 0;
@@ -113,29 +157,35 @@ static void drop_an_idle_image(struct store *store)
 		if (!oldest || entry->last_use < oldest->last_use)
 			oldest = entry;
 	}
-	if (idle < MAX_IDLE_IMAGES)
-		return;
+	if (!oldest || idle < MIN(MAX_IDLE_IMAGES, descriptor_limit() / 8))
+		return false;
 	image_release(oldest->image);
 	*oldest = store->entries.items[--store->entries.count];
+	return true;
 }
 
 /* Gives a reference to @fresh, or to a copy of that file that is open already. */
-static struct error *add(struct store *unlocked, struct image *fresh, struct stamp stamp,
+static struct error *add(struct store *unlocked, struct image *fresh, struct entry added,
 			 struct image **image)
 {
 	OWNED(unlock) struct store *store = lock(unlocked);
 
 	vector_for_each(entry, &store->entries) {
 		if (build_id_equal(&entry->image->build_id, &fresh->build_id) &&
-		    entry->image->file_size == fresh->file_size) {
-			entry->stamp = stamp;
+		    entry->image->file_size == fresh->file_size && is_intact(entry)) {
+			entry->stamp = added.stamp;
 			*image = use(store, entry);
 			return NULL;
 		}
 	}
-	drop_an_idle_image(store);
+	while (drop_an_idle_image(store))
+		continue;
+	added.image = fresh;
+	added.last_use = ++store->uses;
+	if (fresh->fd >= 0 && fstat(fresh->fd, &added.opened))
+		return error_system(errno, "cannot examine %s", fresh->path);
 	fresh->search = &store->search;
-	TRY_ALLOC(vector_push(&store->entries, (struct entry){ fresh, stamp, ++store->uses }));
+	TRY_ALLOC(vector_push(&store->entries, added));
 	*image = image_hold(image_hold(fresh));
 	return NULL;
 }
@@ -152,7 +202,41 @@ static struct error *open_vdso(struct store *store, const struct event *event, s
 	if (*image)
 		return NULL;
 	TRY(vdso_open(&fresh));
-	return add(store, fresh, stamp, image);
+	return add(store, fresh, (struct entry){ .stamp = stamp }, image);
+}
+
+static size_t copied_bytes(struct store *unlocked)
+{
+	OWNED(unlock) struct store *store = lock(unlocked);
+	size_t bytes = 0;
+
+	vector_for_each(entry, &store->entries)
+		bytes += entry->image->memory ? entry->image->file_size : 0;
+	return bytes;
+}
+
+/* A new descriptor is the lowest that is free, so its number says that all below it are taken. */
+static struct error *spare_descriptor(struct store *store, struct image **image)
+{
+	OWNED(image_release) struct image *open = NULL;
+	size_t size = (*image)->file_size, limit = descriptor_limit();
+	void *copy;
+
+	if ((size_t)(*image)->fd < limit / 2)
+		return NULL;
+	if (size > MAX_COPY_BYTES || copied_bytes(store) + size > MAX_COPIED_BYTES)
+		return (size_t)(*image)->fd + SPARE_DESCRIPTORS < limit
+			       ? NULL
+			       : error_system(EMFILE, "cannot keep %s open", (*image)->path);
+	copy = malloc(size);
+	TRY_ALLOC(copy);
+	open = TAKE(*image);
+	return image_from_memory(copy, image_read_file(open, 0, copy, size), open->path, image);
+}
+
+bool store_first_shortage(struct store *store)
+{
+	return !atomic_exchange(&store->has_been_short, true);
 }
 
 struct error *store_open_mapped(struct store *store, const struct event *event,
@@ -168,8 +252,13 @@ struct error *store_open_mapped(struct store *store, const struct event *event,
 	if (strcmp(path, MODULE_VDSO) == 0)
 		return open_vdso(store, event, image);
 	located = mapped_file_locate(event, &status);
-	if (located < 0)
-		return error_system(errno, "cannot find the file that was mapped as %s", path);
+	if (located < 0) {
+		int code = errno;
+
+		*image = find_mapped(store, &event->mapping);
+		return *image ? NULL
+			      : error_system(code, "cannot find the file mapped as %s", path);
+	}
 	stamp = (struct stamp){ status.st_dev, status.st_ino, status.st_size, status.st_ctim };
 	*image = find_stamp(store, &stamp);
 	if (*image)
@@ -178,7 +267,9 @@ struct error *store_open_mapped(struct store *store, const struct event *event,
 	if (fd < 0)
 		return error_system(errno, "cannot open %s", path);
 	TRY(image_from_fd(fd, path, &fresh));
-	return add(store, fresh, stamp, image);
+	TRY(spare_descriptor(store, &fresh));
+	return add(store, fresh,
+		   (struct entry){ .stamp = stamp, .mapped = event->mapping.identity }, image);
 }
 
 struct error *store_add(struct store *store, const struct module *module, const void *bytes,
@@ -191,7 +282,7 @@ struct error *store_add(struct store *store, const struct module *module, const 
 
 	TRY_ALLOC(copy);
 	TRY(image_from_memory(memcpy(copy, bytes, size), size, module->path, &fresh));
-	TRY(add(store, fresh, (struct stamp){ 0 }, &added));
+	TRY(add(store, fresh, (struct entry){ 0 }, &added));
 	return store_find_for_good(store, module, &kept);
 }
 
@@ -204,7 +295,7 @@ struct error *store_find(struct store *store, const struct module *module, struc
 		return NULL;
 	TRY(search_module(&store->search, module, &fresh));
 	if (fresh)
-		return add(store, fresh, (struct stamp){ 0 }, image);
+		return add(store, fresh, (struct entry){ 0 }, image);
 	TRY_ALLOC(map_set_number(&store->missing, module->id, true));
 	return NULL;
 }
@@ -221,4 +312,20 @@ struct error *store_find_for_good(struct store *store, const struct module *modu
 	TRY_ALLOC(!found || map_set(&store->kept, module->id, found));
 	*image = TAKE(found);
 	return NULL;
+}
+
+void store_forget_rules(struct store *unlocked)
+{
+	OWNED(unlock) struct store *store = lock(unlocked);
+
+	vector_for_each(entry, &store->entries) {
+		struct image_part *rules = TAKE(entry->image->parts[IMAGE_RULES]);
+
+		if (rules)
+			rules->free(rules);
+	}
+	map_for_each(slot, &store->kept)
+		image_release(slot->pointer);
+	map_deinit(&store->kept);
+	map_deinit(&store->missing);
 }

@@ -34,3 +34,9 @@ MUST_CHECK struct error *store_find(struct store *store, const struct module *mo
 /* The same, but the store holds the image from now on, so that the caller need not. */
 MUST_CHECK struct error *store_find_for_good(struct store *store, const struct module *module,
 					     struct image **image);
+
+/* True the first time only, so that a lack of descriptors is reported once. */
+bool store_first_shortage(struct store *store);
+
+/* Frees the images' rules, and lets go of those held for good. No unwinder may be using either. */
+void store_forget_rules(struct store *store);

@@ -7,11 +7,15 @@
 #include "pipeline/opener.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/queue.h"
+#include "pipeline/shed.h"
 
 #define TICK_NS (100 * NS_PER_MS)
 
-/* With more waiting, the rings are left to fill, and the kernel counts what it cannot put there. */
-#define MAX_QUEUED_BYTES (128 * MIB)
+/* With this much waiting for the stages, stack bytes are shed; and then samples. */
+#define SHED_STACKS_BYTES (40 * MIB)
+#define SHED_SAMPLES_BYTES (64 * MIB)
+/* With more, the rings are left to fill, and the kernel counts what it cannot put there. */
+#define MAX_QUEUED_BYTES (80 * MIB)
 #define MAX_SPARE_BATCHES 4
 
 struct live {
@@ -55,6 +59,27 @@ static void recycle(struct live *live, struct batch *batch)
 	queue_put(&live->spare, batch);
 }
 
+static size_t queued_bytes(struct live *live)
+{
+	return queue_bytes(&live->drained) + queue_bytes(&live->opened);
+}
+
+/* The copy is a fresh batch, since a used one keeps all the memory that it has ever needed. */
+static struct error *lighten(struct live *live, struct batch **batch, uint64_t now_ns)
+{
+	OWNED(free_batch) struct batch *light = NULL;
+	size_t queued = queued_bytes(live);
+
+	if (queued < SHED_STACKS_BYTES)
+		return NULL;
+	light = calloc(1, sizeof(*light));
+	TRY_ALLOC(light);
+	TRY(shed(*batch, queued < SHED_SAMPLES_BYTES ? SHED_STACKS : SHED_SAMPLES, now_ns, light));
+	recycle(live, *batch);
+	*batch = TAKE(light);
+	return NULL;
+}
+
 /* @mark, if not NULL, is an event to end the batch with. */
 static struct error *drain_once(struct live *live, struct event *mark)
 {
@@ -63,6 +88,7 @@ static struct error *drain_once(struct live *live, struct event *mark)
 
 	TRY_ALLOC(batch);
 	TRY(sampler_drain(live->sampler, batch, &now_ns));
+	TRY(lighten(live, &batch, now_ns));
 	if (mark) {
 		mark->time_ns = now_ns;
 		TRY(batch_add(batch, mark));
@@ -73,7 +99,7 @@ static struct error *drain_once(struct live *live, struct event *mark)
 
 static bool is_backed_up(struct live *live)
 {
-	return queue_bytes(&live->drained) + queue_bytes(&live->opened) > MAX_QUEUED_BYTES;
+	return queued_bytes(live) > MAX_QUEUED_BYTES;
 }
 
 /* Returns whether the recording is to stop. */
@@ -124,12 +150,13 @@ static void *run_drainer(void *argument)
 static void *run_opener(void *argument)
 {
 	struct live *live = argument;
+	struct opener opener = { live->pipeline.store, live->options->notes };
 	struct error *error = NULL;
 	struct batch *batch;
 
 	while ((batch = queue_take(&live->drained))) {
 		if (!error)
-			error = opener_open(live->pipeline.store, batch, live->options->notes);
+			error = opener_open(&opener, batch);
 		if (error) {
 			live->has_failed = true;
 			recycle(live, batch);

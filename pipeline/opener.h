@@ -4,8 +4,23 @@
 #include "core/batch.h"
 #include "modules/store.h"
 
+#define OPENER_FORK_SLOTS 1024
+
+struct opener {
+	struct store *store;
+	struct notes *notes;
+	/* Recent forks. A process that has gone is likely to have shared its parent's root. */
+	struct opener_fork {
+		uint32_t pid, parent_pid;
+	} forks[OPENER_FORK_SLOTS];
+};
+
 /* A file that cannot be opened is no failure: stacks end at it, and say so. */
-MUST_CHECK struct error *opener_open(struct store *store, struct batch *batch, struct notes *notes);
+MUST_CHECK struct error *opener_open(struct opener *opener, struct batch *batch);
+
+/* The same for one EVENT_MAPPING, whose image the caller then releases. */
+MUST_CHECK struct error *opener_open_mapping(struct store *store, struct event *event,
+					     struct notes *notes);
 
 /* Releases the images that opener_open() put into @batch. */
 void opener_release(struct batch *batch);

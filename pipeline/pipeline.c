@@ -17,7 +17,12 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_opt
 				       .head = sink,
 				       .sink = sink };
 	TRY_ALLOC(pipeline->store);
+	pipeline->processes = malloc(sizeof(*pipeline->processes));
+	TRY_ALLOC(pipeline->processes);
+	processes_init(pipeline->processes);
 	TRY(prepend(pipeline, name_stage_new(pipeline)));
+	if (options->is_live)
+		TRY(prepend(pipeline, mend_stage_new(pipeline)));
 	TRY(prepend(pipeline, unwind_stage_new(pipeline)));
 	return prepend(pipeline, track_stage_new(pipeline));
 }
@@ -30,5 +35,8 @@ void pipeline_deinit(struct pipeline *pipeline)
 		pipeline->head = stage->next;
 		stage_free(stage);
 	}
+	if (pipeline->processes)
+		processes_deinit(pipeline->processes);
+	free(TAKE(pipeline->processes));
 	store_free_cleanup(&pipeline->store);
 }

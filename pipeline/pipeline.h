@@ -3,6 +3,7 @@
 
 #include "core/catalog.h"
 #include "core/stage.h"
+#include "modules/processes.h"
 #include "modules/store.h"
 
 struct pipeline_options {
@@ -18,7 +19,8 @@ struct pipeline {
 	struct pipeline_options options;
 	struct catalog *catalog;
 	struct store *store;
-	struct stage *head; /* takes the source's events */
+	struct processes *processes; /* the track stage keeps them up to date */
+	struct stage *head;	     /* takes the source's events */
 	struct stage *sink;
 };
 
@@ -32,6 +34,9 @@ struct stage *track_stage_new(const struct pipeline *pipeline);
 
 /* Gives each sample a stack. */
 struct stage *unwind_stage_new(const struct pipeline *pipeline);
+
+/* Finds in /proc the mappings that a live sample's stack lacks, and has it unwound again. */
+struct stage *mend_stage_new(const struct pipeline *pipeline);
 
 /* Gives each frame its function. */
 struct stage *name_stage_new(const struct pipeline *pipeline);

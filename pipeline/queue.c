@@ -1,12 +1,18 @@
 #include "pipeline/queue.h"
 
+/* A batch of one event still takes some pages. */
+static size_t cost_of(const struct batch *batch)
+{
+	return batch->arena.size + 8 * KIB;
+}
+
 void queue_put(struct queue *queue, struct batch *batch)
 {
 	batch->next = NULL;
 	pthread_mutex_lock(&queue->lock);
 	*(queue->first ? &queue->last->next : &queue->first) = batch;
 	queue->last = batch;
-	queue->bytes += batch->arena.size;
+	queue->bytes += cost_of(batch);
 	pthread_mutex_unlock(&queue->lock);
 	pthread_cond_signal(&queue->changed);
 }
@@ -21,7 +27,7 @@ static struct batch *take(struct queue *queue, bool may_wait)
 	batch = queue->first;
 	if (batch) {
 		queue->first = batch->next;
-		queue->bytes -= batch->arena.size;
+		queue->bytes -= cost_of(batch);
 	}
 	pthread_mutex_unlock(&queue->lock);
 	return batch;

@@ -11,7 +11,7 @@
 struct track_stage {
 	struct stage stage;
 	struct catalog *catalog;
-	struct processes processes;
+	struct processes *processes;
 };
 
 static struct error *set_comm(struct track_stage *track, struct thread *thread, const char *comm)
@@ -25,7 +25,7 @@ static struct error *set_comm(struct track_stage *track, struct thread *thread, 
 
 static struct error *take_sample(struct track_stage *track, struct event *event)
 {
-	struct thread *thread = processes_thread(&track->processes, event->pid, event->tid);
+	struct thread *thread = processes_thread(track->processes, event->pid, event->tid);
 	struct sample *sample = &event->sample;
 
 	TRY_ALLOC(thread);
@@ -61,6 +61,14 @@ static const struct module *module_of(struct catalog *catalog, const struct even
 	return path ? catalog_module(catalog, path, &event->mapping.build_id) : NULL;
 }
 
+static bool covers_file(const struct space *space, const struct mapping_event *mapping)
+{
+	size_t rank = vector_rank(&space->mappings, mapping->end - 1);
+	const struct mapping *last = rank ? &space->mappings.items[rank - 1] : NULL;
+
+	return last && last->end > mapping->start && last->kind == FRAME_USER;
+}
+
 static struct error *take_mapping(struct track_stage *track, struct event *event)
 {
 	struct mapping_event *mapping = &event->mapping;
@@ -71,12 +79,17 @@ static struct error *take_mapping(struct track_stage *track, struct event *event
 	TRY_ALLOC(mapping->module);
 	if (mapping->kind == FRAME_KERNEL)
 		return NULL;
-	thread = processes_thread(&track->processes, event->pid, event->tid);
+	thread = processes_thread(track->processes, event->pid, event->tid);
 	TRY_ALLOC(thread);
+	if (mapping->kind == FRAME_JIT && covers_file(thread->process->space, mapping))
+		thread->process->doubts =
+			(struct process_doubts){ .may_lack_records =
+							 thread->process->doubts.may_lack_records };
 	return space_map(&thread->process->space, &(struct mapping){
 							  .start = mapping->start,
 							  .end = mapping->end,
 							  .file_offset = mapping->file_offset,
+							  .inode = mapping->identity.inode,
 							  .kind = mapping->kind,
 							  .module = mapping->module,
 							  .image = mapping->image,
@@ -85,7 +98,7 @@ static struct error *take_mapping(struct track_stage *track, struct event *event
 
 static struct error *follow(struct track_stage *track, struct event *event)
 {
-	struct processes *processes = &track->processes;
+	struct processes *processes = track->processes;
 
 	switch (event->type) {
 	case EVENT_SAMPLE:
@@ -121,10 +134,7 @@ static struct error *take(struct stage *stage, struct event *event)
 
 static void free_stage(struct stage *stage)
 {
-	struct track_stage *track = container_of(stage, struct track_stage, stage);
-
-	processes_deinit(&track->processes);
-	free(track);
+	free(container_of(stage, struct track_stage, stage));
 }
 
 struct stage *track_stage_new(const struct pipeline *pipeline)
@@ -135,6 +145,6 @@ struct stage *track_stage_new(const struct pipeline *pipeline)
 		return NULL;
 	track->stage = (struct stage){ .take = take, .free = free_stage };
 	track->catalog = pipeline->catalog;
-	processes_init(&track->processes);
+	track->processes = pipeline->processes;
 	return &track->stage;
 }

@@ -188,7 +188,9 @@ static void add_copy_advice(const struct summary_stage *self, struct buffer *tex
 {
 	uint64_t enough = align_up(self->needed_bytes, SNAPSHOT_PAGE_SIZE);
 
-	if (enough > SNAPSHOT_MAX_BYTES)
+	if (self->summary.losses[LOSS_STACK_BYTES] && enough <= self->summary.header.stack_bytes)
+		buffer_text(text, "; copies were cut short under overload");
+	else if (enough > SNAPSHOT_MAX_BYTES)
 		buffer_printf(text,
 			      "; the deepest needs %" PRIu64 " bytes, and the limit is "
 			      "--call-graph dwarf,%zu",

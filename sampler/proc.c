@@ -4,10 +4,9 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
-#include <sys/sysmacros.h>
 
 #include "core/text.h"
-#include "formats/perf_record.h"
+#include "sampler/proc_maps.h"
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
 
@@ -113,34 +112,17 @@ struct error *proc_list_online_cpus(id_list *cpus)
 	return NULL;
 }
 
-/* A line is "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH". Fails unless it is code. */
-static bool parse_mapping(char *line, struct mapping_event *mapping)
-{
-	uint32_t major;
-
-	*mapping = (struct mapping_event){ .start = strtoull(line, &line, 16) };
-	mapping->end = strtoull(line + 1, &line, 16);
-	if (strnlen(line, sizeof(" r-xp")) < sizeof(" r-xp") || line[3] != 'x')
-		return false;
-	mapping->file_offset = strtoull(line + strlen(" r-xp"), &line, 16);
-	major = strtoul(line, &line, 16);
-	mapping->identity.device = makedev(major, strtoul(line + 1, &line, 16));
-	mapping->identity.inode = strtoull(line, &line, 10);
-	line += strspn(line, " ");
-	mapping->path = line[0] ? line : "//anon";
-	mapping->kind = perf_mapping_kind(mapping->path);
-	return true;
-}
-
 /* Sets @has_maps unless the thread has exited, and so shows none. */
 static struct error *describe_mappings(struct event event, struct batch *batch, bool *has_maps)
 {
-	OWNED(free) char *text = read_all(open_file("/proc/%u/maps", event.tid));
+	CLEANUP(proc_maps_deinit) struct proc_maps maps = { 0 };
 
-	*has_maps = text;
+	TRY(proc_maps_read(&maps, event.tid));
+	*has_maps = maps.lines.count;
 	event.type = EVENT_MAPPING;
-	for (char *rest = text; rest && *rest;) {
-		if (parse_mapping(strsep(&rest, "\n"), &event.mapping))
+	vector_for_each(line, &maps.lines) {
+		event.mapping = line->mapping;
+		if (line->is_code)
 			TRY(batch_add(batch, &event));
 	}
 	return NULL;

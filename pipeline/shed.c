@@ -1,0 +1,49 @@
+#include "pipeline/shed.h"
+
+static bool shorten(struct snapshot *snapshot)
+{
+	size_t left = SHED_STACK_BYTES;
+	bool is_shortened = false;
+
+	for (uint32_t i = 0; i < snapshot->range_count; i++) {
+		struct snapshot_range *range = &snapshot->ranges[i];
+
+		if (range->size > left) {
+			range->size = left;
+			snapshot->range_count = i + (left > 0);
+			is_shortened = true;
+		}
+		left -= range->size;
+	}
+	return is_shortened;
+}
+
+static struct error *add_loss(struct batch *batch, uint64_t time_ns, struct loss loss)
+{
+	const struct event event = { .type = EVENT_LOSS, .time_ns = time_ns, .loss = loss };
+
+	return loss.count ? batch_add(batch, &event) : NULL;
+}
+
+struct error *shed(const struct batch *batch, enum shed_level level, uint64_t time_ns,
+		   struct batch *light)
+{
+	struct loss loss = { level == SHED_SAMPLES ? LOSS_SAMPLES : LOSS_STACK_BYTES };
+
+	vector_for_each(entry, &batch->entries) {
+		struct event event = *entry->event;
+		struct snapshot snapshot;
+
+		if (event.type == EVENT_SAMPLE && level == SHED_SAMPLES) {
+			loss.count++;
+			continue;
+		}
+		if (event.type == EVENT_SAMPLE && event.sample.snapshot) {
+			snapshot = *event.sample.snapshot;
+			event.sample.snapshot = &snapshot;
+			loss.count += shorten(&snapshot);
+		}
+		TRY(batch_add(light, &event));
+	}
+	return add_loss(light, time_ns, loss);
+}

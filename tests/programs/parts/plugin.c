@@ -1,0 +1,15 @@
+/* A library whose function's name and frame size are set with -DWORK and -DPAD. */
+#include "program.h"
+
+static FRAME void WORK(long ms)
+{
+	char pad[PAD];
+
+	keep(pad);
+	burn(ms);
+}
+
+void entry(long ms)
+{
+	WORK(ms);
+}
