@@ -58,8 +58,9 @@ struct error *record_sink_init(struct record_sink *sink, const struct record_req
 	sink->outlet = (struct outlet){ sink->summary, is_due, switch_file, forget_frames };
 	sink->summary->next = sink->writer;
 	if (wants_status_line(request)) {
-		sink->progress = sink->writer->next = progress_stage_new(sink->summary, output);
+		sink->progress = sink->summary->next = progress_stage_new(sink->summary, output);
 		TRY_ALLOC(sink->progress);
+		sink->progress->next = sink->writer;
 	}
 	return NULL;
 }
