@@ -86,6 +86,32 @@ static __always_inline void dwprof_copy_range(struct dwprof_writer *writer,
 	writer->offset = dwprof_align(writer->offset);
 }
 
+static __always_inline __u32 dwprof_ranges_size(const struct dwprof_extents *extents)
+{
+	__u32 size = 0;
+
+#pragma unroll
+	for (int i = 0; i < DWPROF_EXTENT_COUNT; i++)
+		size += dwprof_align(dwprof_page_count(&extents->stacks[i])) +
+			dwprof_align(extents->stacks[i].size);
+	return size;
+}
+
+static __always_inline void dwprof_copy_ranges(struct dwprof_writer *writer,
+					       const struct dwprof_extents *extents,
+					       struct dwprof_record *record)
+{
+	__u32 count = 0;
+
+#pragma unroll
+	for (int i = 0; i < DWPROF_EXTENT_COUNT; i++) {
+		if (extents->stacks[i].size)
+			dwprof_copy_range(writer, &extents->stacks[i], &record->ranges[count++]);
+	}
+	record->range_count = count;
+	record->live_bytes = extents->live_bytes;
+}
+
 /* Moves *@frame_pointer up one frame record, and gives its return address; or 0 at the end. */
 static __always_inline __u64 dwprof_follow(__u64 *frame_pointer)
 {
@@ -165,7 +191,7 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 	struct dwprof_writer writer = { .offset = sizeof(struct dwprof_record) };
 	int has_user_stack = dwprof_has_user_stack(task);
 	__u64 time_ns = bpf_ktime_get_ns();
-	struct dwprof_extent extent = { 0 };
+	struct dwprof_extents extents = { 0 };
 	struct dwprof_registers registers;
 	struct dwprof_record *record;
 	__u32 size;
@@ -175,7 +201,7 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 	/* The context has the kernel's registers if the sample fell in the kernel. */
 	dwprof_read_registers(&registers, (void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
 	if (options->stack_bytes && has_user_stack) {
-		extent = dwprof_find_extent(task, &registers, options->stack_bytes);
+		dwprof_find_extents(task, &registers, options->stack_bytes, &extents);
 	} else if (has_user_stack) {
 		writer.address = registers.fp;
 		bpf_loop(options->max_depth, dwprof_count_frame, &writer, 0);
@@ -185,8 +211,8 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 	 * The verifier lets a program write only to slices of a constant size, so a page to spare
 	 * comes last. The kernel's chain then goes there.
 	 */
-	size = sizeof(*record) + dwprof_align(dwprof_page_count(&extent)) +
-	       dwprof_align(extent.size) + (1 + writer.left) * sizeof(__u64) + DWPROF_PAGE_SIZE;
+	size = sizeof(*record) + dwprof_ranges_size(&extents) + (1 + writer.left) * sizeof(__u64) +
+	       DWPROF_PAGE_SIZE;
 	bpf_ringbuf_reserve_dynptr(ring, size, 0, &writer.memory);
 	record = bpf_dynptr_data(&writer.memory, 0, sizeof(*record));
 	if (!record) {
@@ -207,9 +233,7 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 		dwprof_store_registers(&registers, record->registers);
 	}
 	if (options->stack_bytes && has_user_stack) {
-		record->live_bytes = extent.live_bytes;
-		record->range_count = 1;
-		dwprof_copy_range(&writer, &extent, &record->ranges[0]);
+		dwprof_copy_ranges(&writer, &extents, record);
 	} else if (has_user_stack) {
 		dwprof_copy_chain(&writer, &registers, &record->user_chain);
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Works out which of a thread's memory is its live stack. */
+/* Works out which of a thread's memory is its live stack, which may be in several places. */
 #pragma once
 
 #ifdef __TARGET_ARCH_arm64
@@ -8,14 +8,43 @@
 #include "x86_64.bpf.h"
 #endif
 
+#include "stacks.h"
+
 /* A candidate for the top that is further above the stack pointer belongs to another stack. */
 #define DWPROF_MAX_STACK_SIZE (1 << 30)
 
+/* How much of a stack that SS_AUTODISARM has hidden is searched for the signal's frame. */
+#define DWPROF_MAX_DISARMED_STACK (128 << 10)
+
+/* From asm-generic/signal-defs.h. */
+#define DWPROF_SIGNAL_COUNT 64
+#define DWPROF_SA_ONSTACK 0x08000000
+#define DWPROF_SA_NODEFER 0x40000000
+
 struct dwprof_extent {
 	__u64 start;
-	__u32 size;	  /* to be copied */
-	__u32 live_bytes; /* to the top of the stack; 0 if that is not known */
+	__u32 size; /* to be copied; 0 if there is no such stack */
 };
+
+/* In the order of their frames, the innermost first. */
+enum {
+	DWPROF_HANDLER_STACK,
+	DWPROF_OWN_STACK,
+	DWPROF_OTHER_GO_STACK,
+	DWPROF_EXTENT_COUNT
+};
+
+struct dwprof_extents {
+	struct dwprof_extent stacks[DWPROF_EXTENT_COUNT];
+	__u32 bytes_left; /* that may still be copied */
+	__u32 live_bytes; /* to the tops of all the stacks; 0 if that is not known */
+	__u32 has_open_end;
+};
+
+DWPROF_INLINE void dwprof_read(const void *thread, __u64 address, void *to, __u32 size)
+{
+	bpf_probe_read_user(to, size, (void *)address);
+}
 
 /*
  * The main thread's stack starts at mm->start_stack. The C libraries put another thread's control
@@ -30,17 +59,142 @@ static __always_inline __u64 dwprof_distance_to_top(struct task_struct___dwprof 
 	return to_main < to_thread ? to_main : to_thread;
 }
 
-static __always_inline struct dwprof_extent
-dwprof_find_extent(struct task_struct___dwprof *task, const struct dwprof_registers *registers,
-		   __u32 max_bytes)
+static long dwprof_note_end(void *task, struct vm_area_struct___dwprof *mapping, __u64 *end)
 {
-	struct dwprof_extent extent = { .start = registers->sp - DWPROF_RED_ZONE,
-					.size = DWPROF_RED_ZONE + max_bytes };
-	__u64 distance = dwprof_distance_to_top(task, registers->sp);
+	*end = BPF_CORE_READ(mapping, vm_end);
+	return 0;
+}
 
-	if (distance < DWPROF_MAX_STACK_SIZE)
-		extent.live_bytes = DWPROF_RED_ZONE + distance;
-	if (distance < max_bytes)
-		extent.size = extent.live_bytes;
-	return extent;
+/*
+ * Nothing tells where a fibre's stack ends, but it ends within its mapping. To find that takes a
+ * lock, so it is done only when the thread's own top is out of reach.
+ */
+static __always_inline void dwprof_find_top(struct task_struct___dwprof *task,
+					    struct dwprof_stack *stack, __u64 stack_pointer,
+					    __u32 bytes_left)
+{
+	__u64 distance = dwprof_distance_to_top(task, stack_pointer), end = 0;
+
+	if (distance >= bytes_left)
+		bpf_find_vma(bpf_get_current_task_btf(), stack_pointer, dwprof_note_end, &end, 0);
+	if (end && end - stack_pointer < distance)
+		stack->top = end - stack_pointer < bytes_left ? end : 0;
+	else if (distance < DWPROF_MAX_STACK_SIZE)
+		stack->top = stack_pointer + distance;
+}
+
+static __always_inline void dwprof_add_stack(struct dwprof_extents *extents, int index,
+					     const struct dwprof_stack *stack)
+{
+	__u64 size = stack->top - stack->start;
+
+	if (size < DWPROF_MAX_STACK_SIZE)
+		extents->live_bytes += size;
+	else
+		extents->has_open_end = 1;
+	if (size > extents->bytes_left)
+		size = extents->bytes_left;
+	extents->stacks[index] = (struct dwprof_extent){ stack->start, size };
+	extents->bytes_left -= size;
+}
+
+struct dwprof_signal_search {
+	const char *actions;
+	__u64 blocked;
+	__u64 address; /* of the next candidate for the ucontext */
+	__u64 step;
+	__u64 top; /* of the handler's stack, once found */
+};
+
+/* Ends the loop at a signal whose handler asks for the alternate stack, and could be running. */
+static long dwprof_check_action(__u32 index, struct dwprof_signal_search *search)
+{
+	struct k_sigaction___dwprof *action =
+		(void *)(search->actions +
+			 (__u64)index * bpf_core_type_size(struct k_sigaction___dwprof));
+	__u64 flags = index < DWPROF_SIGNAL_COUNT ? BPF_CORE_READ(action, sa.sa_flags) : 0;
+
+	return (flags & DWPROF_SA_ONSTACK) &&
+	       ((flags & DWPROF_SA_NODEFER) || (search->blocked >> index % 64 & 1));
+}
+
+static long dwprof_check_ucontext(__u32 index, struct dwprof_signal_search *search)
+{
+	search->top = dwprof_altstack_top(NULL, search->address);
+	if (search->top)
+		return 1;
+	search->address += search->step;
+	return 0;
+}
+
+/*
+ * Gives the top of the alternate signal stack if @sp is on it, and moves @sp to where the signal
+ * found the thread. With SS_AUTODISARM the kernel forgets that stack while the handler runs.
+ */
+static __always_inline __u64 dwprof_leave_altstack(struct task_struct___dwprof *task, __u64 *sp,
+						   __u32 max_bytes)
+{
+	__u64 base = BPF_CORE_READ(task, sas_ss_sp), size = BPF_CORE_READ(task, sas_ss_size);
+	__u64 reach = dwprof_distance_to_top(task, *sp);
+	struct dwprof_signal_search search = { .address = *sp, .step = DWPROF_UCONTEXT_ALIGNMENT };
+
+	if (*sp - base < size) {
+		search.address = base + size;
+		search.step = -search.step;
+		reach = DWPROF_MAX_SIGNAL_FRAME;
+	} else {
+		struct sighand_struct___dwprof *handlers = BPF_CORE_READ(task, sighand);
+
+		search.actions = (const char *)&handlers->action[0];
+		search.blocked = BPF_CORE_READ(task, blocked.sig[0]);
+		if (size || (!search.blocked && reach < max_bytes) ||
+		    bpf_loop(DWPROF_SIGNAL_COUNT + 1, dwprof_check_action, &search, 0) >
+			    DWPROF_SIGNAL_COUNT)
+			return 0;
+		if (reach > DWPROF_MAX_DISARMED_STACK)
+			reach = DWPROF_MAX_DISARMED_STACK;
+	}
+	search.address &= -DWPROF_UCONTEXT_ALIGNMENT;
+	bpf_loop(reach / DWPROF_UCONTEXT_ALIGNMENT, dwprof_check_ucontext, &search, 0);
+	if (search.top)
+		*sp = dwprof_word(NULL, search.address + DWPROF_UCONTEXT_SP);
+	return search.top;
+}
+
+/* Go gives every thread an alternate signal stack. That spares most other programs the reads. */
+static __always_inline void dwprof_find_go(struct task_struct___dwprof *task,
+					   const struct dwprof_registers *registers, __u64 sp,
+					   struct dwprof_go_stacks *stacks)
+{
+	if (!BPF_CORE_READ(task, sas_ss_size))
+		return;
+	if (!dwprof_find_go_stacks(NULL, dwprof_saved_goroutine(task), sp, stacks))
+		dwprof_find_go_stacks(NULL, dwprof_goroutine_register(registers), sp, stacks);
+}
+
+/* @extents is all zeros. The stacks share @max_bytes, and the innermost come first. */
+static __always_inline void dwprof_find_extents(struct task_struct___dwprof *task,
+						const struct dwprof_registers *registers,
+						__u32 max_bytes, struct dwprof_extents *extents)
+{
+	struct dwprof_stack stack = { .start = registers->sp - DWPROF_RED_ZONE };
+	struct dwprof_go_stacks go = { 0 };
+	__u64 sp = registers->sp;
+
+	extents->bytes_left = DWPROF_RED_ZONE + max_bytes;
+	stack.top = dwprof_leave_altstack(task, &sp, max_bytes);
+	if (stack.top)
+		dwprof_add_stack(extents, DWPROF_HANDLER_STACK, &stack);
+
+	dwprof_find_go(task, registers, sp, &go);
+	stack = (struct dwprof_stack){ sp - DWPROF_RED_ZONE, go.top };
+	if (!stack.top)
+		dwprof_find_top(task, &stack, sp, max_bytes);
+	dwprof_add_stack(extents, DWPROF_OWN_STACK, &stack);
+
+	if (go.other.start && !go.other.top)
+		go.other.top = go.other.start + dwprof_distance_to_top(task, go.other.start);
+	dwprof_add_stack(extents, DWPROF_OTHER_GO_STACK, &go.other);
+	if (extents->has_open_end)
+		extents->live_bytes = 0;
 }

@@ -45,11 +45,33 @@ struct thread_struct___dwprof {
 	} uw; /* arm64 */
 };
 
+struct vm_area_struct___dwprof {
+	unsigned long vm_end;
+};
+
+struct sigaction___dwprof {
+	unsigned long sa_flags;
+};
+
+struct k_sigaction___dwprof {
+	struct sigaction___dwprof sa;
+};
+
+struct sighand_struct___dwprof {
+	struct k_sigaction___dwprof action[1];
+};
+
 struct task_struct___dwprof {
 	unsigned int flags;
 	struct mm_struct___dwprof *mm;
 	struct task_struct___dwprof *group_leader;
 	struct pid___dwprof *thread_pid;
+	struct sighand_struct___dwprof *sighand;
+	struct {
+		unsigned long sig[1];
+	} blocked;
+	unsigned long sas_ss_sp;
+	unsigned long sas_ss_size;
 	struct thread_struct___dwprof thread;
 };
 

@@ -8,6 +8,12 @@
 /* A leaf may use this much below the stack pointer, and an epilogue's CFI may point there. */
 #define DWPROF_RED_ZONE 128
 
+/* A signal's ucontext lies 448 bytes below the XSAVE area, which is aligned to this. */
+#define DWPROF_UCONTEXT_ALIGNMENT 64
+
+/* Where a ucontext has the stack pointer. */
+#define DWPROF_UCONTEXT_SP 160
+
 /* The selector of a 32-bit process's code, __USER32_CS in the kernel. */
 #define DWPROF_USER32_CS 0x23
 
@@ -56,4 +62,19 @@ static __always_inline void dwprof_store_registers(const struct dwprof_registers
 static __always_inline __u64 dwprof_thread_pointer(struct task_struct___dwprof *task)
 {
 	return BPF_CORE_READ(task, thread.fsbase);
+}
+
+/* Go keeps its current g in a register, which C code and assembly may use for other things... */
+static __always_inline __u64 dwprof_goroutine_register(const struct dwprof_registers *registers)
+{
+	return registers->r14;
+}
+
+/* ...and in a thread-local variable, which its linker puts just below the thread pointer. */
+static __always_inline __u64 dwprof_saved_goroutine(struct task_struct___dwprof *task)
+{
+	__u64 g;
+
+	bpf_probe_read_user(&g, sizeof(g), (void *)(dwprof_thread_pointer(task) - sizeof(g)));
+	return g;
 }

@@ -8,6 +8,7 @@
     after   a shell command to run between recording and reading
     module  a module that some sample must be in
     expect  a regular expression for the user stack, root first, joined by semicolons
+    end     how most of the stacks must end, such as root
 
 Most samples must match `expect`: the others are the program's start and exit. Every sample that
 is within the last function that `expect` names must match.
@@ -18,10 +19,10 @@ import re
 import shlex
 import signal
 
-from .processes import (CFLAGS, DWPROF, KEEP_FP, NO_CFI, PROGRAMS, dwprof, finish, run, samples,
-                        wait_for_samples)
+from .processes import (CFLAGS, DWPROF, KEEP_FP, NO_CFI, PROGRAMS, dwprof, finish, info, run,
+                        samples, wait_for_samples)
 
-KEYS = {"about", "build", "record", "run", "attach", "after", "module", "expect"}
+KEYS = {"about", "build", "record", "run", "attach", "after", "module", "expect", "end"}
 LEAST_SAMPLES = 50
 LEAST_SHARE = 0.75
 
@@ -76,3 +77,6 @@ class Case:
         assert_stacks(found, expected)
         modules = {frame.module for sample in found for frame in sample.frames}
         assert modules.issuperset(self.lines["module"]), f"the samples are only in {modules}"
+        for end in self.lines["end"]:
+            ends = info(recording)["stack_ends"]
+            assert ends[end] >= LEAST_SHARE * len(found), f"the stacks end as {ends}"

@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Finds, from a thread's own memory, the stacks that the kernel does not know of: the one that a
+ * signal handler has interrupted, and those of Go's runtime.
+ *
+ * BPF programs and ptrace share this. Each defines dwprof_read() before it includes the file.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#define DWPROF_INLINE static inline __attribute__((always_inline))
+
+/* Copies the memory of @thread, and leaves zeros if that fails. */
+DWPROF_INLINE void dwprof_read(const void *thread, __u64 address, void *to, __u32 size);
+
+/* The live part of one stack. All zeros is none. */
+struct dwprof_stack {
+	__u64 start;
+	__u64 top; /* 0 if not known */
+};
+
+DWPROF_INLINE __u64 dwprof_word(const void *thread, __u64 address)
+{
+	__u64 word;
+
+	dwprof_read(thread, address, &word, sizeof(word));
+	return word;
+}
+
+/* With the registers of AMX or SVE, the frame that the kernel pushes takes over 10 KiB. */
+#define DWPROF_MAX_SIGNAL_FRAME (32 << 10)
+
+/* SS_ONSTACK and SS_AUTODISARM. */
+#define DWPROF_ALTSTACK_FLAGS 0x80000001
+
+/*
+ * The kernel saves the thread's sigaltstack(2) in the ucontext of each signal. If @address holds
+ * the ucontext of a signal that entered that stack, this gives the stack's top, and otherwise 0.
+ */
+DWPROF_INLINE __u64 dwprof_altstack_top(const void *thread, __u64 address)
+{
+	struct {
+		__u64 flags, link, ss_sp;
+		__u32 ss_flags, padding;
+		__u64 ss_size;
+	} context;
+	__u64 top;
+
+	dwprof_read(thread, address, &context, sizeof(context));
+	top = context.ss_sp + context.ss_size;
+	if (context.link || (context.ss_flags & ~DWPROF_ALTSTACK_FLAGS) ||
+	    address - context.ss_sp >= context.ss_size || top - address > DWPROF_MAX_SIGNAL_FRAME)
+		return 0;
+	/* A nested signal found the thread on this stack already. */
+	if (dwprof_word(thread, address + DWPROF_UCONTEXT_SP) - context.ss_sp < context.ss_size)
+		return 0;
+	return top;
+}
+
+/* The start of the struct g of Go's runtime, the same from Go 1.18 on. Its m starts with its g0. */
+struct dwprof_g {
+	__u64 stack_low, stack_high, guards[2], panic, defer, m, saved_sp;
+};
+
+/* m.curg is the first goroutine in these words of the struct m. Releases differ in which. */
+#define DWPROF_CURG_FIRST 23
+#define DWPROF_CURG_LAST 25
+
+/* A system stack that is larger is not Go's own but the C library's, whose top Go only guesses. */
+#define DWPROF_MAX_GO_SYSTEM_STACK (32 << 10)
+
+/* A thread of Go runs a goroutine on one stack, and the runtime or C code on its system stack. */
+struct dwprof_go_stacks {
+	__u64 top;		   /* of the stack in use; 0 if that is the thread's own */
+	struct dwprof_stack other; /* where the frames go on */
+};
+
+DWPROF_INLINE int dwprof_g_holds(const struct dwprof_g *g, __u64 address)
+{
+	return address >= g->stack_low && address < g->stack_high;
+}
+
+DWPROF_INLINE void dwprof_read_curg(const void *thread, __u64 m, struct dwprof_g *g)
+{
+	for (int i = DWPROF_CURG_FIRST; i <= DWPROF_CURG_LAST; i++) {
+		__u64 address = dwprof_word(thread, m + i * sizeof(__u64));
+
+		if (!address)
+			continue;
+		dwprof_read(thread, address, g, sizeof(*g));
+		if (g->m == m)
+			return;
+	}
+	*g = (struct dwprof_g){ 0 };
+}
+
+/* Fails unless @address is that of a g whose thread uses the stack that holds @sp. */
+DWPROF_INLINE int dwprof_find_go_stacks(const void *thread, __u64 address, __u64 sp,
+					struct dwprof_go_stacks *stacks)
+{
+	__u64 m =
+		address ? dwprof_word(thread, address + __builtin_offsetof(struct dwprof_g, m)) : 0;
+	__u64 g0 = m ? dwprof_word(thread, m) : 0;
+	struct dwprof_stack system;
+	struct dwprof_g g;
+
+	if (!g0)
+		return 0;
+	dwprof_read(thread, g0, &g, sizeof(g));
+	if (g.m != m)
+		return 0;
+	system.start = g.saved_sp;
+	system.top = g.stack_high - g.stack_low <= DWPROF_MAX_GO_SYSTEM_STACK ? g.stack_high : 0;
+
+	dwprof_read_curg(thread, m, &g);
+	if (dwprof_g_holds(&g, sp)) {
+		stacks->top = g.stack_high;
+		/* C code may have called this goroutine. */
+		if (!system.top)
+			stacks->other = system;
+		return 1;
+	}
+	stacks->top = system.top > sp ? system.top : 0;
+	/* To call the vdso, a goroutine borrows the system stack and saves nothing in its g. */
+	stacks->other.start =
+		address == g0 && dwprof_g_holds(&g, g.saved_sp) ? g.saved_sp : g.stack_low;
+	stacks->other.top = g.stack_high;
+	return 1;
+}
