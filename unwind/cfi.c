@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "modules/debugdata.h"
 #include "modules/search.h"
 
 static bool fits_offset(Dwarf_Word number)
@@ -126,26 +127,16 @@ static bool compile(Dwarf_CFI *table, const struct abi *abi, uint64_t address, s
 	       compile_frame(frame, abi, rule);
 }
 
-/* libdw reads and inflates every debug section when it begins, so look before asking it to. */
-static Dwarf *open_debug_frame(const struct image *image)
+static struct error *open_debug_frame(struct debug_frame *frame, struct image *image,
+				      enum cfi_holder kind)
 {
-	if (!image ||
-	    (!image_section(image, ".debug_frame") && !image_section(image, ".zdebug_frame")))
-		return NULL;
-	return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-}
+	struct image *holder = image;
 
-static struct error *find_debug_frame(struct cfi *cfi, struct image *image)
-{
-	struct image *debug_file = NULL;
-
-	cfi->has_tried_debug_frame = true;
-	cfi->debug_frame = open_debug_frame(image);
-	if (cfi->debug_frame)
-		return NULL;
-	TRY(search_debug_file(image, &debug_file));
-	cfi->debug_frame = open_debug_frame(debug_file);
-	return NULL;
+	if (kind == CFI_IN_DEBUG_FILE)
+		TRY(search_debug_file(image, &holder));
+	else if (kind == CFI_IN_DEBUGDATA)
+		TRY(debugdata_open(image, &holder));
+	return holder ? debug_frame_open(frame, holder) : NULL;
 }
 
 struct error *cfi_compile(struct cfi *cfi, struct image *image, const struct abi *abi,
@@ -156,16 +147,17 @@ struct error *cfi_compile(struct cfi *cfi, struct image *image, const struct abi
 		cfi->eh_frame = dwarf_getcfi_elf(image->elf);
 	}
 	*found = compile(cfi->eh_frame, abi, address, rule);
-	if (*found)
-		return NULL;
-	if (!cfi->has_tried_debug_frame)
-		TRY(find_debug_frame(cfi, image));
-	*found = cfi->debug_frame && compile(dwarf_getcfi(cfi->debug_frame), abi, address, rule);
+	for (unsigned i = 0; !*found && i < CFI_HOLDER_COUNT; i++) {
+		if (i == cfi->holders_tried)
+			TRY(open_debug_frame(&cfi->debug_frames[i], image, cfi->holders_tried++));
+		*found = compile(cfi->debug_frames[i].table, abi, address, rule);
+	}
 	return NULL;
 }
 
 void cfi_deinit(struct cfi *cfi)
 {
 	dwarf_cfi_end(cfi->eh_frame);
-	dwarf_end(cfi->debug_frame);
+	for (unsigned i = 0; i < CFI_HOLDER_COUNT; i++)
+		debug_frame_deinit(&cfi->debug_frames[i]);
 }

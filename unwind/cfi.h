@@ -2,14 +2,23 @@
 #pragma once
 
 #include "unwind/abi.h"
+#include "unwind/debug_frame.h"
 #include "unwind/rule.h"
+
+/* Where a .debug_frame may be, in the order in which they are tried. */
+enum cfi_holder {
+	CFI_IN_IMAGE,
+	CFI_IN_DEBUGDATA,
+	CFI_IN_DEBUG_FILE,
+	CFI_HOLDER_COUNT,
+};
 
 /* All zeros is one that has opened nothing yet. */
 struct cfi {
 	bool has_tried_eh_frame;
-	bool has_tried_debug_frame;
+	unsigned holders_tried;
 	Dwarf_CFI *eh_frame;
-	Dwarf *debug_frame; /* from the image or its debug file */
+	struct debug_frame debug_frames[CFI_HOLDER_COUNT];
 };
 
 /* Sets @found, and if it is true, @rule. Every call on one @cfi must give the same @image. */

@@ -1,6 +1,7 @@
 #include "unwind/machine.h"
 
 #include "unwind/expression.h"
+#include "unwind/go.h"
 
 void machine_init(struct machine *machine, const struct abi *abi, const struct snapshot *snapshot,
 		  uint64_t code_mask)
@@ -49,6 +50,8 @@ static enum machine_result evaluate(struct machine *machine, const struct place 
 		result = expression_evaluate(machine, place->ops, place->op_count, cfa, value);
 	else if (place->base == PLACE_CFA && cfa)
 		*value = *cfa;
+	else if (place->base == PLACE_GO_SWITCH || place->base == PLACE_GO_CGO_CALL)
+		result = go_stack_pointer(machine, place->base, value);
 	else
 		result = machine_register(machine, place->base, value);
 	*value += place->offset;

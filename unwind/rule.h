@@ -14,6 +14,10 @@
 /* As the base of a place: the CFA, in place of a register. */
 #define PLACE_CFA UINT8_MAX
 
+/* Also as a base: the stack pointer before Go's runtime switched stacks, for itself or for C. */
+#define PLACE_GO_SWITCH (UINT8_MAX - 1)
+#define PLACE_GO_CGO_CALL (UINT8_MAX - 2)
+
 enum place_kind {
 	PLACE_UNKNOWN,
 	PLACE_SUM, /* base + offset */

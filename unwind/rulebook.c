@@ -1,6 +1,7 @@
 #include "unwind/rulebook.h"
 
 #include "unwind/analysis/analysis.h"
+#include "unwind/go.h"
 
 struct image_rulebook {
 	struct image_part part;
@@ -161,6 +162,11 @@ static struct error *make(const struct spot *spot, enum frame_method method, str
 		*found = true;
 		return NULL;
 	}
+	if (spot->code.image)
+		TRY(go_compile(spot->code.image, spot->abi, spot->address, spot->is_return, rule,
+			       found));
+	if (*found)
+		return NULL;
 	if (spot->code.image)
 		TRY(cfi_compile(&spot->book->cfi, spot->code.image, spot->abi,
 				spot->address - spot->is_return, rule, found));

@@ -1,0 +1,18 @@
+/* Hands libdw an image's .debug_frame alone, inflated. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "modules/image.h"
+
+/* All zeros is one that has no table. */
+struct debug_frame {
+	Dwarf_CFI *table;
+	Dwarf *dwarf;
+	Elf *elf;
+	void *file;
+};
+
+/* Leaves @frame without a table if @image has none. */
+MUST_CHECK struct error *debug_frame_open(struct debug_frame *frame, const struct image *image);
+void debug_frame_deinit(struct debug_frame *frame);
