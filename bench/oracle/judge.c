@@ -92,8 +92,13 @@ static uint32_t count_true_frames(const struct unwound *unwound, const struct sh
 	return depth;
 }
 
-static enum verdict verdict_on(const struct stack *stack, uint32_t true_frames, size_t true_depth)
+static enum verdict verdict_on(const struct stack *stack, uint32_t true_frames,
+			       const struct shadow *shadow)
 {
+	size_t true_depth = shadow->callers.count + 1;
+
+	if (shadow->is_partial && true_frames == true_depth)
+		return stack->end == STACK_ROOT ? VERDICT_WHOLE : VERDICT_SHORT;
 	if (true_frames < stack->depth)
 		return VERDICT_WRONG;
 	if (stack->end != STACK_ROOT)
@@ -113,12 +118,14 @@ static struct error *score(struct judge *judge, struct contestant *contestant,
 	TRY(unwinder_walk(contestant->unwinder, judge->space, &judge->tracee->snapshot,
 			  STACK_DEFAULT_MAX_DEPTH, &unwound));
 	true_frames = count_true_frames(&unwound, shadow);
-	verdict = verdict_on(&unwound.stack, true_frames, shadow->callers.count + 1);
+	verdict = verdict_on(&unwound.stack, true_frames, shadow);
 	contestant->counts[is_escaping][verdict]++;
 	if (verdict == VERDICT_WHOLE || is_escaping)
 		return NULL;
 	faults = &contestant->faults[verdict];
-	id = unwound.stack.frames[true_frames - 1]->id;
+	id = unwound.stack
+		     .frames[(verdict == VERDICT_WRONG ? true_frames : unwound.stack.depth) - 1]
+		     ->id;
 	TRY_ALLOC(map_set_number(faults, id, map_get_number(faults, id) + 1));
 	return NULL;
 }

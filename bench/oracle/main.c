@@ -2,9 +2,10 @@
  * The oracle runs a program one instruction at a time, and holds the unwinder's stack at each to a
  * shadow stack. It prints its counts as JSON. docs/unwinding.md has the method.
  *
- *     oracle [-l] [-n STEPS] COMMAND...
+ *     oracle [-l | -a MS] [-n STEPS] COMMAND...
  *
- * -l starts in the dynamic linker and not at the program's entry. -n stops after so many steps.
+ * -l starts in the dynamic linker and not at the program's entry. -a starts after so many
+ * milliseconds, and checks the frames that are made from then on. -n stops after so many steps.
  */
 #include <errno.h>
 #include <sched.h>
@@ -23,14 +24,14 @@ static void stay_on_this_cpu(void)
 	sched_setaffinity(0, sizeof(cpus), &cpus);
 }
 
-static struct error *run(char *const *command, bool in_loader, uint64_t steps)
+static struct error *run(char *const *command, const struct tracee_options *options, uint64_t steps)
 {
 	CLEANUP(tracee_deinit) struct tracee tracee = { 0 };
 	CLEANUP(judge_deinit) struct judge judge = { 0 };
 
 	stay_on_this_cpu();
 	TRY(judge_init(&judge, &tracee));
-	TRY(tracee_start(&tracee, command, in_loader));
+	TRY(tracee_start(&tracee, command, options));
 	for (; tracee.pid && steps; steps--) {
 		TRY(judge_stop(&judge));
 		TRY(tracee_step(&tracee));
@@ -44,7 +45,7 @@ static struct error *run(char *const *command, bool in_loader, uint64_t steps)
 
 static int print_usage(void)
 {
-	fputs("usage: oracle [-l] [-n STEPS] COMMAND...\n", stderr);
+	fputs("usage: oracle [-l | -a MS] [-n STEPS] COMMAND...\n", stderr);
 	return 2;
 }
 
@@ -52,11 +53,13 @@ int main(int argc, char **argv)
 {
 	OWNED(error_free) struct error *error = NULL;
 	uint64_t steps = UINT64_MAX;
-	bool in_loader = false;
+	struct tracee_options options = { 0 };
 
-	for (int option; (option = getopt(argc, argv, "+ln:")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "+la:n:")) != -1;) {
 		if (option == 'l')
-			in_loader = true;
+			options.in_loader = true;
+		else if (option == 'a')
+			options.after_ms = strtoul(optarg, NULL, 10);
 		else if (option == 'n')
 			steps = strtoull(optarg, NULL, 10);
 		else
@@ -64,7 +67,7 @@ int main(int argc, char **argv)
 	}
 	if (optind == argc)
 		return print_usage();
-	error = run(argv + optind, in_loader, steps);
+	error = run(argv + optind, &options, steps);
 	if (error)
 		fprintf(stderr, "oracle: %s\n", error->message);
 	return error ? 1 : 0;

@@ -15,6 +15,7 @@ struct shadow {
 	VECTOR(struct shadow_frame) callers; /* the outermost first */
 	uint64_t program_counter;
 	uint64_t stack_pointer;
+	bool is_partial;    /* there are more callers, from before the first step */
 	bool has_exception; /* one has been thrown, and not yet caught */
 };
 

@@ -8,6 +8,8 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include "core/clock.h"
+
 /* A thread's first function may read a few words above the stack pointer that it began with. */
 #define BYTES_ABOVE_START 64
 
@@ -122,9 +124,36 @@ static struct error *run_to_entry(struct tracee *tracee)
 	return NULL;
 }
 
-struct error *tracee_start(struct tracee *tracee, char *const *command, bool in_loader)
+/* This gets past a JIT compiler's warming up. The callers at that moment stay unknown. */
+static struct error *run_for(struct tracee *tracee, unsigned ms)
 {
-	const long options = PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE;
+	uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + ms * NS_PER_MS;
+	pid_t pid = tracee->pid;
+	int status = 0;
+
+	while (WSTOPSIG(status) != SIGSTOP) {
+		TRY_SYSTEM(ptrace(PTRACE_CONT, pid, NULL, (long)WSTOPSIG(status)) == 0);
+		while (waitpid(pid, &status, WNOHANG) == 0) {
+			if (clock_ns(CLOCK_MONOTONIC) >= end_ns) {
+				tgkill(pid, pid, SIGSTOP);
+				end_ns = UINT64_MAX;
+			}
+			usleep(1000);
+		}
+		if (!WIFSTOPPED(status)) {
+			tracee->pid = 0;
+			return error_new(ECHILD, "the program ended within %u ms", ms);
+		}
+	}
+	tracee->stopped->shadow.is_partial = true;
+	tracee->stopped->transfer = TRANSFER_OTHER;
+	return observe(tracee, tracee->stopped);
+}
+
+struct error *tracee_start(struct tracee *tracee, char *const *command,
+			   const struct tracee_options *options)
+{
+	const long flags = PTRACE_O_EXITKILL | (options->after_ms ? 0 : PTRACE_O_TRACECLONE);
 	pid_t pid = fork();
 	int status;
 
@@ -139,10 +168,11 @@ struct error *tracee_start(struct tracee *tracee, char *const *command, bool in_
 	if (!WIFSTOPPED(status))
 		return error_system(WEXITSTATUS(status), "cannot run %s", command[0]);
 	tracee->pid = pid;
-	TRY_SYSTEM(ptrace(PTRACE_SETOPTIONS, pid, NULL, options) == 0);
-	if (!in_loader)
+	TRY_SYSTEM(ptrace(PTRACE_SETOPTIONS, pid, NULL, flags) == 0);
+	if (!options->in_loader)
 		TRY(run_to_entry(tracee));
-	return meet_thread(tracee, pid);
+	TRY(meet_thread(tracee, pid));
+	return options->after_ms ? run_for(tracee, options->after_ms) : NULL;
 }
 
 /* Another thread's exit_group may have ended this one, which the next wait will tell. */

@@ -26,8 +26,14 @@ struct tracee {
 	VECTOR(uint8_t) stack;
 };
 
-/* Stops at the program's entry, or with @in_loader at the dynamic linker's. */
-MUST_CHECK struct error *tracee_start(struct tracee *tracee, char *const *command, bool in_loader);
+/* Where stepping begins. All zeros is the program's entry. */
+struct tracee_options {
+	bool in_loader;	   /* at the dynamic linker's entry */
+	unsigned after_ms; /* wherever the main thread is by then; no other is followed */
+};
+
+MUST_CHECK struct error *tracee_start(struct tracee *tracee, char *const *command,
+				      const struct tracee_options *options);
 
 /* Lets the stopped thread go, and waits until some thread has moved or the program has ended. */
 MUST_CHECK struct error *tracee_step(struct tracee *tracee);

@@ -59,6 +59,24 @@ static bool calls_what_it_was_handed(const struct paths *paths)
 	       (!target.loads || target.origin == abi->stack_pointer);
 }
 
+/* Whether the code takes some stack for a call and later returns just that, as a function does. */
+static bool gives_back_its_frame(struct paths *paths, struct listing *listing, uint64_t entry)
+{
+	const struct abi *abi = listing->abi;
+	const struct path *path = &paths->path;
+	enum paths_event event;
+
+	paths_start(paths, listing, entry, MAX_STEPS);
+	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
+		if (event == PATHS_AT_CALL &&
+		    value_equals(path_sp(path, abi), value_of(abi->stack_pointer)))
+			return false;
+		if (event == PATHS_AT_EXIT)
+			return value_equals(path_sp(path, abi), value_of_entry_cfa(abi));
+	}
+	return false;
+}
+
 /*
  * A compiler's cold blocks and landing pads also seem to come from nowhere and lead nowhere, so
  * this asks for something that only hand-written code does.
@@ -100,7 +118,7 @@ bool roots_is_fibre_start(struct paths *paths, struct listing *listing,
 	entries_start(&entries, listing, position->address - position->is_return);
 	while (entries_next(&entries, &entry) && position->address - entry.address < MAX_SIZE) {
 		if (is_trampoline(paths, listing, entry.address, position))
-			return true;
+			return !gives_back_its_frame(paths, listing, entry.address);
 		if (!entry.follows_call)
 			break;
 	}
