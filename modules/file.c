@@ -48,22 +48,44 @@ static int locate_without_links(int root, const char *path)
 	return take_fd(&current);
 }
 
-int file_locate_in_root(uint32_t pid, const char *path, struct stat *status)
+static int locate_root(uint32_t pid)
+{
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/%u/root", pid);
+	return open(link, LOCATE | O_DIRECTORY);
+}
+
+static int locate_under(int root, const char *path, struct stat *status)
 {
 	struct open_how how = { .flags = LOCATE,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	OWNED(close) int root = -1;
-	char link[32];
-	int fd;
+	int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 
-	snprintf(link, sizeof(link), "/proc/%u/root", pid);
-	root = open(link, LOCATE | O_DIRECTORY);
-	if (root < 0)
-		return -1;
-	fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 	if (fd < 0 && errno == ENOSYS)
 		fd = locate_without_links(root, path);
 	return keep_if_regular(fd, status);
+}
+
+int file_locate_in_root(uint32_t pid, const char *path, struct stat *status)
+{
+	OWNED(close) int root = locate_root(pid);
+
+	return root < 0 ? -1 : locate_under(root, path, status);
+}
+
+int file_locate_other_root(uint32_t pid)
+{
+	OWNED(close) int root = locate_root(pid);
+	struct statx theirs, ours;
+
+	/* The same folder in another mount namespace can have other mounts under it. */
+	if (root >= 0 && statx(root, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &theirs) == 0 &&
+	    statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours) == 0 &&
+	    (ours.stx_mask & STATX_MNT_ID) && theirs.stx_mnt_id == ours.stx_mnt_id &&
+	    theirs.stx_ino == ours.stx_ino)
+		return -1;
+	return take_fd(&root);
 }
 
 int file_reopen(int located)
@@ -79,6 +101,14 @@ int file_open(const char *path)
 {
 	struct stat status;
 	OWNED(close) int located = file_locate(path, &status);
+
+	return located < 0 ? -1 : file_reopen(located);
+}
+
+int file_open_under(int root, const char *path)
+{
+	struct stat status;
+	OWNED(close) int located = locate_under(root, path, &status);
 
 	return located < 0 ? -1 : file_reopen(located);
 }

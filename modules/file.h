@@ -21,3 +21,9 @@ int file_reopen(int located);
 
 /* Locates and opens. */
 int file_open(const char *path);
+
+/* An O_PATH descriptor of the root of process @pid, which outlives it; -1 if that is our root. */
+int file_locate_other_root(uint32_t pid);
+
+/* Opens @path as a process with that @root would. */
+int file_open_under(int root, const char *path);

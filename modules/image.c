@@ -116,7 +116,9 @@ static struct error *create(int fd, void *memory, uint64_t size, const char *pat
 		free(memory);
 		return error_no_memory();
 	}
-	*image = (struct image){ .references = 1, .fd = fd, .memory = memory, .file_size = size };
+	*image = (struct image){
+		.references = 1, .root = -1, .fd = fd, .memory = memory, .file_size = size
+	};
 	TRY(load(image, path));
 	*result = TAKE(image);
 	return NULL;
@@ -161,6 +163,7 @@ void image_release(struct image *image)
 	}
 	elf_end(image->elf);
 	close_cleanup(&image->fd);
+	close_cleanup(&image->root);
 	vector_deinit(&image->segments);
 	free(image->memory);
 	free(image->path);

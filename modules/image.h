@@ -28,6 +28,8 @@ struct image_segment {
 struct search_paths {
 	const char *symfs; /* a folder that stands in for the root, or NULL */
 	struct notes *notes;
+	bool may_download; /* from debuginfod; never while recording, which it would stall */
+	struct search_memory *memory; /* the store sets it */
 };
 
 /* What is worked out from an image on first use, and freed with it. Each embeds this struct. */
@@ -50,6 +52,7 @@ struct image {
 	atomic_uint references;
 	char *path;
 	const struct search_paths *search; /* for its debug files, or NULL */
+	int root; /* of the container that it came from, for its debug files; or -1 */
 	enum arch arch;
 	struct build_id build_id;
 	uint64_t file_size;

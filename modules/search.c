@@ -1,80 +1,295 @@
 #include "modules/search.h"
 
+#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
+#include <zlib.h>
+
+#include "core/map.h"
+#include "core/text.h"
+#include "modules/debuginfod.h"
+#include "modules/elf_tables.h"
+#include "modules/file.h"
+#include "modules/folder_index.h"
+#include "modules/section.h"
+
+/* The layouts under it are gdb's, from "Debugging Information in Separate Files" in its manual. */
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+struct search_memory {
+	struct map refused; /* hashes of the paths that the user has been told of */
+	bool has_indexed_symfs;
+	struct folder_index symfs;
+	struct debuginfod debuginfod;
+};
 
 struct debug_file {
 	struct image_part part;
 	struct image *image; /* or NULL */
 };
 
+/* What a file of the right build is good for. */
+enum worth {
+	WORTH_NOTHING,
+	WORTH_SYMBOLS,
+	WORTH_ALL,
+};
+
 struct quest {
 	const struct search_paths *search;
-	const struct build_id *build_id;
+	int root;			 /* a container's, to look in as well; or -1 */
+	const struct build_id *build_id; /* NULL if @check tells the right file */
+	struct error *(*check)(const struct image *candidate, void *context, bool *is_right);
+	void *context;
+	enum worth (*appraise)(const struct image *candidate); /* optional */
+
+	enum worth worth; /* of the best so far; the quest ends at WORTH_ALL */
 	struct image *found;
 };
 
-/* Does nothing once a file has been found. */
-PRINTF_LIKE(2, 3) static struct error *try_path(struct quest *quest, const char *format, ...)
+struct search_memory *search_memory_new(void)
+{
+	return calloc(1, sizeof(struct search_memory));
+}
+
+void search_memory_free(struct search_memory *memory)
+{
+	map_deinit(&memory->refused);
+	folder_index_deinit(&memory->symfs);
+	debuginfod_deinit(&memory->debuginfod);
+	free(memory);
+}
+
+static void quest_deinit(struct quest *quest)
+{
+	image_release(quest->found);
+}
+
+static struct error *refuse(const struct search_paths *search, const char *path)
+{
+	uint64_t key = hash_bytes(path, strlen(path));
+
+	if (map_get_number(&search->memory->refused, key))
+		return NULL;
+	notes_add(search->notes, "%s is another build than the one recorded, and is not used",
+		  path);
+	TRY_ALLOC(map_set_number(&search->memory->refused, key, true));
+	return NULL;
+}
+
+/* Owns @fd, which is negative if there is no such file. */
+static struct error *consider(struct quest *quest, int fd, const char *path)
 {
 	OWNED(image_release) struct image *image = NULL;
 	OWNED(error_free) struct error *error = NULL;
-	char path[PATH_MAX];
-	va_list arguments;
-	int length;
+	bool is_right = false;
+	enum worth worth;
 
-	if (quest->found)
+	if (fd < 0)
 		return NULL;
-	va_start(arguments, format);
-	length = vsnprintf(path, sizeof(path), format, arguments);
-	va_end(arguments);
-	if (length >= (int)sizeof(path))
-		return NULL;
-	error = image_open(path, &image);
+	error = image_from_fd(fd, path, &image);
 	if (error)
 		return error->code == ENOMEM ? TAKE(error) : NULL;
-	if (build_id_equal(&image->build_id, quest->build_id))
-		quest->found = TAKE(image);
+	image->search = quest->search;
+	if (quest->build_id)
+		is_right = build_id_equal(&image->build_id, quest->build_id);
 	else
-		notes_add(quest->search->notes,
-			  "%s is another build than the one recorded, and is not used", path);
+		TRY(quest->check(image, quest->context, &is_right));
+	if (!is_right)
+		return refuse(quest->search, path);
+	worth = quest->appraise ? quest->appraise(image) : WORTH_ALL;
+	if (worth > quest->worth) {
+		image_release(quest->found);
+		quest->found = TAKE(image);
+		quest->worth = worth;
+	}
 	return NULL;
+}
+
+/* Tries a path on this machine. */
+PRINTF_LIKE(2, 3) static struct error *try_here(struct quest *quest, const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list arguments;
+	bool fits;
+
+	va_start(arguments, format);
+	fits = vsnprintf(path, sizeof(path), format, arguments) < PATH_MAX;
+	va_end(arguments);
+	return fits && quest->worth < WORTH_ALL ? consider(quest, file_open(path), path) : NULL;
+}
+
+/* Tries a path of the target's: under --symfs, in the target's container, and on this machine. */
+PRINTF_LIKE(2, 3) static struct error *try_path(struct quest *quest, const char *format, ...)
+{
+	const char *symfs = quest->search->symfs;
+	char path[PATH_MAX];
+	va_list arguments;
+	bool fits;
+
+	va_start(arguments, format);
+	fits = vsnprintf(path, sizeof(path), format, arguments) < PATH_MAX;
+	va_end(arguments);
+	if (!fits)
+		return NULL;
+	if (symfs)
+		TRY(try_here(quest, "%s%s%s", symfs, path[0] == '/' ? "" : "/", path));
+	if (quest->root >= 0 && quest->worth < WORTH_ALL)
+		TRY(consider(quest, file_open_under(quest->root, path), path));
+	return try_here(quest, "%s", path);
+}
+
+static struct error *try_base_name(struct quest *quest, const char *path)
+{
+	const char *symfs = quest->search->symfs;
+
+	return symfs ? try_here(quest, "%s/%s", symfs, text_basename(path)) : NULL;
+}
+
+static struct error *try_symfs_index(struct quest *quest)
+{
+	const struct search_paths *search = quest->search;
+	struct search_memory *memory = search->memory;
+
+	if (!search->symfs || !quest->build_id || quest->worth == WORTH_ALL)
+		return NULL;
+	if (!memory->has_indexed_symfs && strcmp(search->symfs, "/") != 0) {
+		memory->has_indexed_symfs = true;
+		TRY(folder_index_read(&memory->symfs, search->symfs, search->notes));
+	}
+	vector_for_each(file, &memory->symfs.files) {
+		if (build_id_equal(&file->build_id, quest->build_id))
+			TRY(try_here(quest, "%s", file->path));
+	}
+	return NULL;
+}
+
+/* perf-buildid-cache(1) keeps a folder for each build. Before Linux 4.8 it was the file itself. */
+static struct error *try_perf_cache(struct quest *quest, const char *id)
+{
+	static const char *const names[] = { "/elf", "/debug", "/vdso", "" };
+	const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+
+	for (size_t i = 0; (cache || home) && i < ARRAY_SIZE(names); i++)
+		TRY(try_here(quest, "%s%s/.build-id/%.2s/%s%s", cache ? cache : home,
+			     cache ? "" : "/.debug", id, id + 2, names[i]));
+	return NULL;
+}
+
+static struct error *try_build_id_folders(struct quest *quest, const char *suffix)
+{
+	char id[BUILD_ID_TEXT_SIZE];
+
+	if (!quest->build_id || quest->build_id->is_hash || !quest->build_id->size)
+		return NULL;
+	build_id_text(quest->build_id, id);
+	TRY(try_path(quest, DEBUG_FOLDER "/.build-id/%.2s/%s%s", id, id + 2, suffix));
+	return try_perf_cache(quest, id);
+}
+
+/* The places that take time: all of --symfs, and then the network. */
+static struct error *try_far(struct quest *quest, enum debuginfod_file file)
+{
+	const struct search_paths *search = quest->search;
+	OWNED(free) char *path = NULL;
+
+	TRY(try_symfs_index(quest));
+	if (search->may_download && quest->build_id && quest->worth < WORTH_ALL)
+		path = debuginfod_fetch(&search->memory->debuginfod, file, quest->build_id,
+					search->notes);
+	return path ? try_here(quest, "%s", path) : NULL;
+}
+
+/* A debug file has the build id of its module, but neither its code nor its file offsets. */
+static enum worth appraise_module(const struct image *image)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while ((section = elf_nextscn(image->elf, section))) {
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
+			return header.sh_type == SHT_NOBITS ? WORTH_NOTHING : WORTH_ALL;
+	}
+	return WORTH_ALL;
 }
 
 struct error *search_module(const struct search_paths *search, const struct module *module,
 			    struct image **image)
 {
-	struct quest quest = { .search = search, .build_id = &module->build_id };
+	CLEANUP(quest_deinit)
+	struct quest quest = { search, -1, &module->build_id, .appraise = appraise_module };
 
-	if (module->path[0] == '/') {
-		if (search->symfs)
-			TRY(try_path(&quest, "%s%s", search->symfs, module->path));
+	if (module->path[0] == '/')
 		TRY(try_path(&quest, "%s", module->path));
-	}
-	*image = quest.found;
+	TRY(try_base_name(&quest, module->path));
+	TRY(try_build_id_folders(&quest, ""));
+	TRY(try_far(&quest, DEBUGINFOD_EXECUTABLE));
+	*image = TAKE(quest.found);
 	return NULL;
 }
 
-/* The layout is gdb's, from "Debugging Information in Separate Files" in its manual. */
-static struct error *try_build_id(struct quest *quest, const char *root)
+static enum worth appraise_debug_file(const struct image *image)
 {
-	char id[BUILD_ID_TEXT_SIZE];
+	if (section_exists(image, ".debug_info"))
+		return WORTH_ALL;
+	return elf_tables_has_section(image, SHT_SYMTAB) ? WORTH_SYMBOLS : WORTH_NOTHING;
+}
 
-	build_id_text(quest->build_id, id);
-	return try_path(quest, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, id, id + 2);
+static struct error *check_crc(const struct image *image, void *expected, bool *is_right)
+{
+	uint8_t block[64 * KIB];
+	uLong crc = 0;
+	size_t got;
+
+	for (uint64_t at = 0; (got = image_read_file(image, at, block, sizeof(block))); at += got)
+		crc = crc32(crc, block, got);
+	*is_right = crc == *(const GElf_Word *)expected;
+	return NULL;
+}
+
+/* How much of @path is its folder, with the last slash. */
+static int folder_length(const char *path)
+{
+	return (int)(text_basename(path) - path);
+}
+
+/* Where there is no build id, the link's checksum tells the right file. */
+static struct error *try_debuglink(struct quest *quest, const struct image *image, GElf_Word *crc)
+{
+	const char *name = dwelf_elf_gnu_debuglink(image->elf, crc);
+	int length = folder_length(image->path);
+
+	if (!name || strchr(name, '/'))
+		return NULL;
+	if (strcmp(name, image->path + length) != 0)
+		TRY(try_path(quest, "%.*s%s", length, image->path, name));
+	TRY(try_path(quest, "%.*s.debug/%s", length, image->path, name));
+	TRY(try_path(quest, DEBUG_FOLDER "%.*s%s", length, image->path, name));
+	return try_base_name(quest, name);
 }
 
 static struct error *find_debug_file(const struct image *image, struct image **debug_file)
 {
-	struct quest quest = { .search = image->search, .build_id = &image->build_id };
+	GElf_Word crc = 0;
+	CLEANUP(quest_deinit)
+	struct quest quest = {
+		.search = image->search,
+		.root = image->root,
+		.build_id = image->build_id.is_hash ? NULL : &image->build_id,
+		.check = check_crc,
+		.context = &crc,
+		.appraise = appraise_debug_file,
+	};
 
-	if (!image->search || image->build_id.is_hash)
+	if (!image->search || appraise_debug_file(image) == WORTH_ALL)
 		return NULL;
-	if (image->search->symfs)
-		TRY(try_build_id(&quest, image->search->symfs));
-	TRY(try_build_id(&quest, ""));
-	*debug_file = quest.found;
+	TRY(try_build_id_folders(&quest, ".debug"));
+	TRY(try_debuglink(&quest, image, &crc));
+	TRY(try_far(&quest, DEBUGINFOD_DEBUG_FILE));
+	/* The search can come upon the image itself, which has nothing to add. */
+	if (quest.found && (quest.worth == WORTH_ALL || quest.found->file_size != image->file_size))
+		*debug_file = TAKE(quest.found);
 	return NULL;
 }
 
@@ -97,5 +312,30 @@ struct error *search_debug_file(struct image *image, struct image **debug_file)
 		TRY(find_debug_file(image, &file->image));
 	}
 	*debug_file = container_of(image->parts[IMAGE_DEBUG_FILE], struct debug_file, part)->image;
+	return NULL;
+}
+
+struct error *search_companion(const struct image *image, const struct image *holder,
+			       const struct companion *companion, struct image **found)
+{
+	CLEANUP(quest_deinit)
+	struct quest quest = { image->search, image->root, companion->build_id, companion->check,
+			       companion->context };
+	const char *path = companion->path, *name = text_basename(path);
+
+	*found = NULL;
+	if (!image->search)
+		return NULL;
+	if (path[0] == '/')
+		TRY(try_path(&quest, "%s", path));
+	else if (companion->folder)
+		TRY(try_path(&quest, "%s/%s", companion->folder, path));
+	if (path[0] != '/')
+		TRY(try_path(&quest, "%.*s%s", folder_length(holder->path), holder->path, path));
+	TRY(try_path(&quest, "%.*s%s", folder_length(image->path), image->path, name));
+	TRY(try_base_name(&quest, name));
+	TRY(try_build_id_folders(&quest, ".debug"));
+	TRY(try_far(&quest, DEBUGINFOD_DEBUG_FILE));
+	*found = TAKE(quest.found);
 	return NULL;
 }

@@ -1,12 +1,36 @@
-/* Looks on this machine for a module's file and its debug file. Another build is never used. */
+/*
+ * Looks for a module's file and for its debug files. Another build is never used.
+ *
+ * docs/names.md lists the places. Like the parts of an image, this belongs to one thread.
+ */
 #pragma once
 
 #include "core/stack.h"
 #include "modules/image.h"
 
+/* What searches remember. Returns NULL without memory. */
+struct search_memory *search_memory_new(void);
+void search_memory_free(struct search_memory *memory);
+
 /* Gives a new image, or NULL. */
 MUST_CHECK struct error *search_module(const struct search_paths *search,
 				       const struct module *module, struct image **image);
 
-/* Gives the separate debug file of @image, which owns it; or NULL. It is looked for once. */
+/*
+ * Gives a file of the same build that has what was stripped from @image, which owns it; or NULL.
+ * It is looked for once.
+ */
 MUST_CHECK struct error *search_debug_file(struct image *image, struct image **debug_file);
+
+/* A file that the DWARF in another refers to. */
+struct companion {
+	const char *folder; /* that a relative @path counts from, or NULL */
+	const char *path;
+	const struct build_id *build_id; /* NULL if it has none, and then this must tell: */
+	struct error *(*check)(const struct image *candidate, void *context, bool *is_right);
+	void *context;
+};
+
+/* Gives a new image, or NULL. @holder is @image or its debug file, whichever has the DWARF. */
+MUST_CHECK struct error *search_companion(const struct image *image, const struct image *holder,
+					  const struct companion *companion, struct image **found);

@@ -48,11 +48,13 @@ struct store {
 
 struct store *store_new(const struct search_paths *search)
 {
-	struct store *store = malloc(sizeof(*store));
+	OWNED(free) struct store *store = malloc(sizeof(*store));
 
-	if (store)
-		*store = (struct store){ .search = *search, .lock = PTHREAD_MUTEX_INITIALIZER };
-	return store;
+	if (!store)
+		return NULL;
+	*store = (struct store){ .search = *search, .lock = PTHREAD_MUTEX_INITIALIZER };
+	store->search.memory = search_memory_new();
+	return store->search.memory ? TAKE(store) : NULL;
 }
 
 void store_free(struct store *store)
@@ -64,6 +66,7 @@ void store_free(struct store *store)
 	vector_deinit(&store->entries);
 	map_deinit(&store->kept);
 	map_deinit(&store->missing);
+	search_memory_free(store->search.memory);
 	free(store);
 }
 
@@ -268,6 +271,8 @@ struct error *store_open_mapped(struct store *store, const struct event *event,
 		return error_system(errno, "cannot open %s", path);
 	TRY(image_from_fd(fd, path, &fresh));
 	TRY(spare_descriptor(store, &fresh));
+	if ((size_t)fd < descriptor_limit() / 2)
+		fresh->root = file_locate_other_root(event->tid);
 	return add(store, fresh,
 		   (struct entry){ .stamp = stamp, .mapped = event->mapping.identity }, image);
 }

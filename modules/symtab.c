@@ -1,100 +1,232 @@
 #include "modules/symtab.h"
 
+#include "core/arena.h"
+#include "core/map.h"
+#include "core/text.h"
+#include "modules/debugdata.h"
+#include "modules/intervals.h"
+#include "modules/plt.h"
+#include "modules/ranges.h"
 #include "modules/search.h"
 
+/* A linker that folds identical code can give one function thousands of names. */
+#define MAX_ALIASES 256
+
+#define VERSION_HIDDEN 0x8000
+
+/* No name is read while the tables are: most are never asked for. */
 struct entry {
-	struct symtab_function function;
+	const char *name;
 	uint8_t binding;
-	bool has_size;
+	bool is_old_version;
 };
 
 struct symtab {
 	struct image_part part;
-	VECTOR(struct entry) entries; /* sorted, one for each start */
+	struct elf_symbols dynsym;
+	VECTOR(struct entry) entries;
+	struct intervals sized;	  /* their values are indexes of entries */
+	struct intervals unsized; /* these reach to the end of their section */
+	struct plt plt;
+	struct map functions; /* those that were asked for, by their start */
+	struct arena arena;
 };
 
-static bool is_function(const GElf_Sym *symbol, const GElf_Shdr *section)
+/* Where the code that holds @symbol ends, or 0 if it is not in code. */
+static uint64_t end_of_code(const struct image *image, const GElf_Sym *symbol)
 {
-	int type = GELF_ST_TYPE(symbol->st_info);
-
-	return (section->sh_flags & SHF_EXECINSTR) &&
-	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
-}
-
-static struct error *add_symbol(struct symtab *symtab, Elf *elf, size_t names,
-				const GElf_Sym *symbol)
-{
-	struct entry entry = { .binding = GELF_ST_BIND(symbol->st_info),
-			       .has_size = symbol->st_size };
+	const struct image_segment *segment;
 	GElf_Shdr section;
 
-	if (symbol->st_shndx == SHN_UNDEF ||
-	    !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) ||
-	    !is_function(symbol, &section))
+	if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
+		return 0;
+	if (gelf_getshdr(elf_getscn(image->elf, symbol->st_shndx), &section))
+		return section.sh_flags & SHF_EXECINSTR ? section.sh_addr + section.sh_size : 0;
+	segment = image_segment_at(image, symbol->st_value);
+	return segment && segment->is_code ? segment->address + segment->size : 0;
+}
+
+/* Arm's "$x" and "$d" mark code and data, and ".L" starts an assembler's own label. */
+static bool is_marker(const char *name)
+{
+	return !name[0] || name[0] == '$' || text_starts_with(name, ".L");
+}
+
+static struct error *add_symbol(struct symtab *symtab, const struct image *image,
+				const GElf_Sym *symbol, struct entry entry)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+	uint64_t start = symbol->st_value, end;
+
+	if (!entry.name || (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE))
 		return NULL;
-	entry.function = (struct symtab_function){
-		.start = symbol->st_value,
-		.end = symbol->st_size ? symbol->st_value + symbol->st_size
-				       : section.sh_addr + section.sh_size,
-		.name = elf_strptr(elf, names, symbol->st_name),
-	};
-	if (entry.function.name && entry.function.name[0])
-		TRY_ALLOC(vector_push(&symtab->entries, entry));
+	end = end_of_code(image, symbol);
+	if (!end || (type == STT_NOTYPE && is_marker(entry.name)))
+		return NULL;
+	/* The lowest bit says that a function is in Thumb code. */
+	if (image->arch == ARCH_ARM)
+		start &= ~UINT64_C(1);
+	if (symbol->st_size)
+		end = start + symbol->st_size;
+	TRY_ALLOC(intervals_add(symbol->st_size ? &symtab->sized : &symtab->unsized, start, end,
+				symtab->entries.count));
+	TRY_ALLOC(vector_push(&symtab->entries, entry));
 	return NULL;
 }
 
-static struct error *add_tables(struct symtab *symtab, Elf *elf)
+static struct error *add_table(struct symtab *symtab, const struct image *image,
+			       struct elf_symbols table)
 {
-	Elf_Scn *section = NULL;
+	GElf_Versym version;
+	GElf_Sym symbol;
 
-	while ((section = elf_nextscn(elf, section))) {
-		GElf_Shdr header;
-		GElf_Sym symbol;
-		Elf_Data *data;
+	for (int i = 0; gelf_getsym(table.symbols, i, &symbol); i++) {
+		struct entry entry = {
+			.name = elf_tables_name(&table, &symbol),
+			.binding = GELF_ST_BIND(symbol.st_info),
+			.is_old_version = gelf_getversym(table.versions, i, &version) &&
+					  (version & VERSION_HIDDEN),
+		};
 
-		if (!gelf_getshdr(section, &header) ||
-		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-			continue;
-		data = elf_getdata(section, NULL);
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
-			TRY(add_symbol(symtab, elf, header.sh_link, &symbol));
+		TRY(add_symbol(symtab, image, &symbol, entry));
 	}
 	return NULL;
+}
+
+static struct error *load(struct symtab *symtab, struct image *image)
+{
+	struct image *other = NULL;
+
+	symtab->dynsym = elf_tables_dynsym(image);
+	TRY(add_table(symtab, image, symtab->dynsym));
+	TRY(add_table(symtab, image, elf_tables_symtab(image)));
+	TRY(search_debug_file(image, &other));
+	if (!other || !elf_tables_has_section(other, SHT_SYMTAB))
+		TRY(debugdata_open(image, &other));
+	if (other)
+		TRY(add_table(symtab, other, elf_tables_symtab(other)));
+	TRY_ALLOC(intervals_sort(&symtab->sized) && intervals_sort(&symtab->unsized));
+	return NULL;
+}
+
+/* In .symtab, "name@@V" is the current version and "name@V" an old one. */
+static bool is_old_version(const struct entry *entry)
+{
+	const char *version = strchr(entry->name, '@');
+
+	return entry->is_old_version || (version && version[1] != '@');
 }
 
 /* Of the names of one function, the one that its callers know comes first. */
 static int compare_aliases(const struct entry *a, const struct entry *b)
 {
-	const char *a_name = a->function.name, *b_name = b->function.name;
-
-	if (a->has_size != b->has_size)
-		return b->has_size - a->has_size;
 	if ((a->binding == STB_LOCAL) != (b->binding == STB_LOCAL))
 		return a->binding == STB_LOCAL ? 1 : -1;
-	if (strspn(a_name, "_") != strspn(b_name, "_"))
-		return COMPARE(strspn(a_name, "_"), strspn(b_name, "_"));
-	if (strlen(a_name) != strlen(b_name))
-		return COMPARE(strlen(a_name), strlen(b_name));
-	return strcmp(a_name, b_name);
+	if (is_old_version(a) != is_old_version(b))
+		return is_old_version(a) - is_old_version(b);
+	if (strspn(a->name, "_") != strspn(b->name, "_"))
+		return COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+	if ((a->binding == STB_WEAK) != (b->binding == STB_WEAK))
+		return a->binding == STB_WEAK ? 1 : -1;
+	if (strcspn(a->name, "@") != strcspn(b->name, "@"))
+		return COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@"));
+	return strcmp(a->name, b->name);
 }
 
-/* Keeps one name for each function, and drops the labels inside functions. */
-static void sort_and_merge(struct symtab *symtab)
+/* The best of the symbols that start with @last, which is the last of them, and hold @address. */
+static struct symtab_function choose_alias(const struct symtab *symtab, const struct intervals *all,
+					   const struct interval *last, uint64_t address)
 {
-	struct entry *last = NULL;
+	const struct entry *entries = symtab->entries.items;
+	size_t count = MIN((size_t)(last - all->items) + 1, MAX_ALIASES);
+	const struct interval *best = last;
 
-	vector_sort(&symtab->entries, vector_compare_keys);
-	vector_for_each(entry, &symtab->entries) {
-		if (last && last->function.start == entry->function.start) {
-			if (compare_aliases(entry, last) < 0)
-				*last = *entry;
-		} else if (!last || entry->has_size || !last->has_size ||
-			   entry->function.start >= last->function.end) {
-			last = last ? last + 1 : symtab->entries.items;
-			*last = *entry;
-		}
+	for (size_t back = 1; back < count && (last - back)->start == last->start; back++) {
+		const struct interval *alias = last - back;
+
+		if (address < alias->end &&
+		    compare_aliases(&entries[alias->value], &entries[best->value]) < 0)
+			best = alias;
 	}
-	symtab->entries.count = last ? last - symtab->entries.items + 1 : 0;
+	return (struct symtab_function){ best->start, best->end, entries[best->value].name };
+}
+
+static uint64_t next_start(const struct intervals *all, uint64_t address)
+{
+	size_t rank = vector_rank(all, address);
+
+	return rank < all->count ? all->items[rank].start : UINT64_MAX;
+}
+
+/*
+ * A symbol without a size ends at the next symbol, or where the CFI says that a function starts or
+ * ends. One that is inside a function with a size is only a label.
+ */
+static struct error *find_unsized(const struct symtab *symtab, struct image *image,
+				  uint64_t address, struct symtab_function *function)
+{
+	size_t rank = vector_rank(&symtab->unsized, address);
+	const struct interval *last = rank ? &symtab->unsized.items[rank - 1] : NULL;
+	struct code_range range;
+	uint64_t end;
+
+	if (!last || intervals_find(&symtab->sized, last->start))
+		return NULL;
+	end = MIN(next_start(&symtab->sized, last->start), next_start(&symtab->unsized, address));
+	if (address >= MIN(end, last->end))
+		return NULL;
+	TRY(ranges_find(image, last->start, &range));
+	if (address >= range.end)
+		return NULL;
+	*function = choose_alias(symtab, &symtab->unsized, last, address);
+	function->end = MIN(MIN(end, range.end), function->end);
+	return NULL;
+}
+
+static struct symtab_function find_sized(const struct symtab *symtab, uint64_t address)
+{
+	const struct interval *last = intervals_find(&symtab->sized, address);
+
+	return last ? choose_alias(symtab, &symtab->sized, last, address)
+		    : (struct symtab_function){ 0 };
+}
+
+static struct error *find_stub(struct symtab *symtab, const struct image *image, uint64_t address,
+			       struct symtab_function *function)
+{
+	struct plt_stub stub;
+	GElf_Sym symbol;
+
+	TRY(plt_find(&symtab->plt, image, address, &stub));
+	*function = (struct symtab_function){ .start = stub.start, .end = stub.end };
+	if (stub.resolver)
+		function->name = find_sized(symtab, stub.resolver).name;
+	else if (stub.symbol && stub.symbol <= INT32_MAX &&
+		 gelf_getsym(symtab->dynsym.symbols, (int)stub.symbol, &symbol))
+		function->name = elf_tables_name(&symtab->dynsym, &symbol);
+	return NULL;
+}
+
+/* Gives the lasting copy of @found, whose name loses its version and gains @suffix. */
+static struct error *keep(struct symtab *symtab, struct symtab_function found, const char *suffix,
+			  const struct symtab_function **result)
+{
+	const struct symtab_function *known = map_get(&symtab->functions, found.start);
+	size_t length = strcspn(found.name, "@");
+
+	*result = known;
+	if (known && known->end == found.end)
+		return NULL;
+	if (found.name[length] || suffix[0]) {
+		char *name = arena_alloc(&symtab->arena, length + strlen(suffix) + 1);
+
+		TRY_ALLOC(name);
+		memcpy(mempcpy(name, found.name, length), suffix, strlen(suffix) + 1);
+		found.name = name;
+	}
+	*result = arena_copy(&symtab->arena, &found, sizeof(found));
+	TRY_ALLOC(*result && map_set(&symtab->functions, found.start, *result));
+	return NULL;
 }
 
 static void free_symtab(struct image_part *part)
@@ -102,37 +234,36 @@ static void free_symtab(struct image_part *part)
 	struct symtab *symtab = container_of(part, struct symtab, part);
 
 	vector_deinit(&symtab->entries);
+	vector_deinit(&symtab->sized);
+	vector_deinit(&symtab->unsized);
+	plt_deinit(&symtab->plt);
+	map_deinit(&symtab->functions);
+	arena_deinit(&symtab->arena);
 	free(symtab);
-}
-
-static struct error *load(struct image *image)
-{
-	struct symtab *symtab = calloc(1, sizeof(*symtab));
-	struct image *debug_file = NULL;
-
-	TRY_ALLOC(symtab);
-	symtab->part.free = free_symtab;
-	image->parts[IMAGE_SYMTAB] = &symtab->part;
-	TRY(add_tables(symtab, image->elf));
-	TRY(search_debug_file(image, &debug_file));
-	if (debug_file)
-		TRY(add_tables(symtab, debug_file->elf));
-	sort_and_merge(symtab);
-	return NULL;
 }
 
 struct error *symtab_find(struct image *image, uint64_t address,
 			  const struct symtab_function **function)
 {
-	const struct symtab *symtab;
-	size_t rank;
+	struct symtab_function found;
+	struct symtab *symtab;
 
-	if (!image->parts[IMAGE_SYMTAB])
-		TRY(load(image));
+	*function = NULL;
+	if (!image->parts[IMAGE_SYMTAB]) {
+		symtab = calloc(1, sizeof(*symtab));
+		TRY_ALLOC(symtab);
+		symtab->part.free = free_symtab;
+		image->parts[IMAGE_SYMTAB] = &symtab->part;
+		TRY(load(symtab, image));
+	}
 	symtab = container_of(image->parts[IMAGE_SYMTAB], struct symtab, part);
-	rank = vector_rank(&symtab->entries, address);
-	*function = rank ? &symtab->entries.items[rank - 1].function : NULL;
-	if (*function && address >= (*function)->end)
-		*function = NULL;
-	return NULL;
+	found = find_sized(symtab, address);
+	/* mold gives stubs symbols of its own, such as "name$plt" and "name$pltgot". */
+	if (found.name && !strstr(found.name, "$plt"))
+		return keep(symtab, found, "", function);
+	TRY(find_stub(symtab, image, address, &found));
+	if (found.name)
+		return keep(symtab, found, "@plt", function);
+	TRY(find_unsized(symtab, image, address, &found));
+	return found.name ? keep(symtab, found, "", function) : NULL;
 }

@@ -1,4 +1,7 @@
-/* An image's functions by address, from its symbol tables and those of its debug file. */
+/*
+ * An image's named functions by address: from its symbol tables, those of its debug file or its
+ * .gnu_debugdata, and its PLT, whose stubs are called "name@plt".
+ */
 #pragma once
 
 #include "modules/image.h"
@@ -6,9 +9,12 @@
 struct symtab_function {
 	uint64_t start;
 	uint64_t end;
-	const char *name; /* lives as long as the image */
+	const char *name; /* without a version */
 };
 
-/* Gives the function that holds @address, or NULL. The first call reads the tables. */
+/*
+ * Gives the function that holds @address, which lives as long as the image; or NULL. The first call
+ * reads the tables.
+ */
 MUST_CHECK struct error *symtab_find(struct image *image, uint64_t address,
 				     const struct symtab_function **function);

@@ -1,0 +1,62 @@
+#include "modules/debuginfod.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+#define LIBRARY "libdebuginfod.so.1"
+
+/* It brings libcurl and its TLS libraries, which take milliseconds to load and never unload. */
+static void start(struct debuginfod *debuginfod, struct notes *notes)
+{
+	const char *urls = getenv("DEBUGINFOD_URLS");
+	struct debuginfod_client *(*begin)(void);
+	void *library;
+
+	debuginfod->has_started = true;
+	if (!urls || !urls[0])
+		return;
+	library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+	if (!library) {
+		notes_add(notes, "DEBUGINFOD_URLS is not used: %s", dlerror());
+		return;
+	}
+	begin = dlsym(library, "debuginfod_begin");
+	debuginfod->end = dlsym(library, "debuginfod_end");
+	debuginfod->find[DEBUGINFOD_EXECUTABLE] = dlsym(library, "debuginfod_find_executable");
+	debuginfod->find[DEBUGINFOD_DEBUG_FILE] = dlsym(library, "debuginfod_find_debuginfo");
+	if (begin && debuginfod->end && debuginfod->find[DEBUGINFOD_EXECUTABLE] &&
+	    debuginfod->find[DEBUGINFOD_DEBUG_FILE])
+		debuginfod->client = begin();
+}
+
+char *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_file file,
+		       const struct build_id *id, struct notes *notes)
+{
+	char *path = NULL;
+	int fd;
+
+	if (id->is_hash || !id->size)
+		return NULL;
+	if (!debuginfod->has_started)
+		start(debuginfod, notes);
+	if (!debuginfod->client)
+		return NULL;
+	fd = debuginfod->find[file](debuginfod->client, id->bytes, id->size, &path);
+	if (fd >= 0) {
+		close(fd);
+		return path;
+	}
+	/* A server that is down would cost its time-out again for every module. */
+	if (fd != -ENOENT) {
+		notes_add(notes, "the servers in DEBUGINFOD_URLS are not asked again: %s",
+			  strerror(-fd));
+		debuginfod_deinit(debuginfod);
+	}
+	return NULL;
+}
+
+void debuginfod_deinit(struct debuginfod *debuginfod)
+{
+	if (debuginfod->client)
+		debuginfod->end(TAKE(debuginfod->client));
+}

@@ -1,0 +1,167 @@
+#include "modules/elf_tables.h"
+
+static Elf_Scn *find_section(const struct image *image, uint32_t type, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_nextscn(image->elf, section))) {
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			return section;
+	}
+	return NULL;
+}
+
+bool elf_tables_has_section(const struct image *image, uint32_t type)
+{
+	GElf_Shdr header;
+
+	return find_section(image, type, &header);
+}
+
+static Elf_Data *data_at(const struct image *image, uint64_t address, uint64_t size, Elf_Type type)
+{
+	uint64_t offset;
+
+	if (!address || !size || !image_offset_of(image, address, &offset))
+		return NULL;
+	return elf_getdata_rawchunk(image->elf, (int64_t)offset, size, type);
+}
+
+/* The value of the dynamic section's first entry with that tag, or 0. */
+static uint64_t dynamic_value(Elf_Data *dynamic, int64_t tag)
+{
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
+		if (entry.d_tag == tag)
+			return entry.d_un.d_val;
+	}
+	return 0;
+}
+
+static Elf_Data *read_dynamic(const struct image *image)
+{
+	GElf_Phdr header;
+
+	if (!image_program_header(image, PT_DYNAMIC, &header))
+		return NULL;
+	return data_at(image, header.p_vaddr, header.p_filesz, ELF_T_DYN);
+}
+
+/* The last symbol ends the chain of the highest bucket, and its hash has the lowest bit set. */
+static uint64_t count_by_gnu_hash(const struct image *image, uint64_t address)
+{
+	struct {
+		uint32_t bucket_count, first_symbol, filter_count, shift;
+	} header;
+	uint64_t buckets_address, chains, last = 0;
+	Elf_Data *buckets;
+	uint32_t hash;
+
+	if (!address || image_read(image, address, &header, sizeof(header)) != sizeof(header))
+		return 0;
+	buckets_address = address + sizeof(header) +
+			  gelf_fsize(image->elf, ELF_T_ADDR, header.filter_count, EV_CURRENT);
+	buckets = data_at(image, buckets_address, header.bucket_count * sizeof(hash), ELF_T_WORD);
+	for (size_t i = 0; buckets && i < header.bucket_count; i++)
+		last = MAX(last, ((const uint32_t *)buckets->d_buf)[i]);
+	if (!buckets || last < header.first_symbol)
+		return header.first_symbol;
+	chains = buckets_address + buckets->d_size - header.first_symbol * sizeof(hash);
+	for (int steps = 0; steps < UINT16_MAX; steps++, last++) {
+		if (image_read(image, chains + last * sizeof(hash), &hash, sizeof(hash)) !=
+			    sizeof(hash) ||
+		    (hash & 1))
+			break;
+	}
+	return last + 1;
+}
+
+static uint64_t count_dynamic_symbols(const struct image *image, Elf_Data *dynamic)
+{
+	uint64_t hash = dynamic_value(dynamic, DT_HASH);
+	uint32_t counts[2]; /* of buckets and of symbols */
+
+	if (hash && image_read(image, hash, counts, sizeof(counts)) == sizeof(counts))
+		return counts[1];
+	return count_by_gnu_hash(image, dynamic_value(dynamic, DT_GNU_HASH));
+}
+
+/* If the last byte of the strings is a NUL, every one of them ends. */
+static struct elf_symbols checked(struct elf_symbols table)
+{
+	if (!table.symbols || !table.names || !table.names->d_buf || !table.names->d_size ||
+	    ((const char *)table.names->d_buf)[table.names->d_size - 1])
+		return (struct elf_symbols){ 0 };
+	return table;
+}
+
+static struct elf_symbols read_section(const struct image *image, uint32_t type)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = find_section(image, type, &header);
+
+	if (!section)
+		return (struct elf_symbols){ 0 };
+	return checked((struct elf_symbols){
+		.symbols = elf_getdata(section, NULL),
+		.names = elf_getdata(elf_getscn(image->elf, header.sh_link), NULL),
+	});
+}
+
+struct elf_symbols elf_tables_symtab(const struct image *image)
+{
+	return read_section(image, SHT_SYMTAB);
+}
+
+struct elf_symbols elf_tables_dynsym(const struct image *image)
+{
+	struct elf_symbols table = read_section(image, SHT_DYNSYM);
+	Elf_Data *dynamic;
+	GElf_Shdr header;
+	uint64_t count;
+
+	if (table.symbols) {
+		table.versions = elf_getdata(find_section(image, SHT_GNU_versym, &header), NULL);
+		return table;
+	}
+	dynamic = read_dynamic(image);
+	count = count_dynamic_symbols(image, dynamic);
+	return checked((struct elf_symbols){
+		.symbols = data_at(image, dynamic_value(dynamic, DT_SYMTAB),
+				   gelf_fsize(image->elf, ELF_T_SYM, count, EV_CURRENT), ELF_T_SYM),
+		.names = data_at(image, dynamic_value(dynamic, DT_STRTAB),
+				 dynamic_value(dynamic, DT_STRSZ), ELF_T_BYTE),
+		.versions = data_at(image, dynamic_value(dynamic, DT_VERSYM),
+				    count * sizeof(GElf_Versym), ELF_T_HALF),
+	});
+}
+
+const char *elf_tables_name(const struct elf_symbols *table, const GElf_Sym *symbol)
+{
+	if (!symbol->st_name || symbol->st_name >= table->names->d_size)
+		return NULL;
+	return (const char *)table->names->d_buf + symbol->st_name;
+}
+
+Elf_Data *elf_tables_plt_relocations(const struct image *image)
+{
+	Elf_Data *dynamic = read_dynamic(image);
+	Elf_Scn *section;
+
+	if (dynamic)
+		return data_at(image, dynamic_value(dynamic, DT_JMPREL),
+			       dynamic_value(dynamic, DT_PLTRELSZ), ELF_T_RELA);
+	/* A static program has only those that choose a function for the processor. */
+	section = find_section(image, SHT_RELA, &(GElf_Shdr){ 0 });
+	return elf_getdata(section, NULL);
+}
+
+Elf_Data *elf_tables_other_relocations(const struct image *image)
+{
+	Elf_Data *dynamic = read_dynamic(image);
+	uint64_t relative = dynamic_value(dynamic, DT_RELACOUNT) * sizeof(Elf64_Rela);
+
+	return data_at(image, dynamic_value(dynamic, DT_RELA) + relative,
+		       dynamic_value(dynamic, DT_RELASZ) - relative, ELF_T_RELA);
+}

@@ -1,0 +1,24 @@
+/* Finds an image's symbols and relocations: by its sections, or else as the dynamic linker does. */
+#pragma once
+
+#include "modules/image.h"
+
+/* Its data belongs to the image. */
+struct elf_symbols {
+	Elf_Data *symbols; /* NULL if there is no such table */
+	Elf_Data *names;
+	Elf_Data *versions; /* or NULL */
+};
+
+/* .symtab and .dynsym. */
+struct elf_symbols elf_tables_symtab(const struct image *image);
+struct elf_symbols elf_tables_dynsym(const struct image *image);
+
+/* NULL if the symbol has no name. */
+const char *elf_tables_name(const struct elf_symbols *table, const GElf_Sym *symbol);
+
+/* The relocations of .rela.plt, and those of .rela.dyn that are not merely relative; or NULL. */
+Elf_Data *elf_tables_plt_relocations(const struct image *image);
+Elf_Data *elf_tables_other_relocations(const struct image *image);
+
+bool elf_tables_has_section(const struct image *image, uint32_t type);

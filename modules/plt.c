@@ -1,0 +1,184 @@
+#include "modules/plt.h"
+
+#include "core/cursor.h"
+#include "core/text.h"
+
+#define ARM64_BTI_C 0xd503245f
+#define ARM64_BR_X17 0xd61f0220
+#define ARM64_MAX_STUB_SIZE 24
+
+/* What a stub's code says. */
+struct jump {
+	uint64_t start;
+	uint64_t end;
+	uint64_t slot;	     /* or 0 for the lazy half of a stub, which only has... */
+	uint32_t lazy_index; /* ...an index in .rela.plt */
+};
+
+static bool skip_bytes(struct cursor *code, const char *bytes)
+{
+	size_t size = strlen(bytes);
+
+	if (cursor_left(code) < size || memcmp(code->bytes + code->position, bytes, size) != 0)
+		return false;
+	cursor_skip(code, size);
+	return true;
+}
+
+static bool decode_x86_64_at(const struct image *image, uint64_t start, struct jump *jump)
+{
+	uint8_t bytes[16];
+	struct cursor code = cursor_over(bytes, image_read(image, start, bytes, sizeof(bytes)));
+	bool has_landing_pad = skip_bytes(&code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
+	int32_t distance;
+
+	*jump = (struct jump){ .start = start, .end = start + 16 };
+	if (has_landing_pad && skip_bytes(&code, "\x68")) { /* push $index */
+		jump->lazy_index = cursor_u32(&code);
+		return !code.failed;
+	}
+	if (skip_bytes(&code, "\x41\xbb")) /* mold's mov $index, %r11d */
+		cursor_u32(&code);
+	skip_bytes(&code, "\xf2");	    /* bnd */
+	if (!skip_bytes(&code, "\xff\x25")) /* jmp *slot(%rip) */
+		return false;
+	distance = (int32_t)cursor_u32(&code);
+	jump->slot = start + code.position + distance;
+	/* A stub takes 8 bytes if padding follows its jump, and at once the next stub. */
+	if (code.position < 8 && !skip_bytes(&code, "\x68"))
+		jump->end = start + 8;
+	return !code.failed;
+}
+
+static bool decode_x86_64(const struct image *image, uint64_t address, struct jump *jump)
+{
+	uint64_t start = address & ~UINT64_C(7);
+
+	return (decode_x86_64_at(image, start - 8, jump) && address < jump->end) ||
+	       decode_x86_64_at(image, start, jump);
+}
+
+/* [bti c;] adrp x16, page; ldr x17, [x16, offset]; up to two more; br x17. */
+static bool decode_arm64_at(const struct image *image, uint64_t start, struct jump *jump)
+{
+	uint32_t words[ARM64_MAX_STUB_SIZE / 4] = { 0 };
+	size_t next;
+	uint32_t adrp, load;
+	int32_t pages;
+
+	image_read(image, start, words, sizeof(words));
+	next = words[0] == ARM64_BTI_C;
+	adrp = words[next];
+	load = words[next + 1];
+	if ((adrp & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
+		return false;
+	pages = (int32_t)(((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3)) << 11) >> 11;
+	*jump = (struct jump){ .start = start };
+	jump->slot = ((start + 4 * next) & ~UINT64_C(0xfff)) + (int64_t)pages * 4096 +
+		     (uint64_t)(load >> 10 & 0xfff) * 8;
+	while (next < ARRAY_SIZE(words) && words[next] != ARM64_BR_X17)
+		next++;
+	jump->end = start + 4 * (next + 1);
+	return next < ARRAY_SIZE(words);
+}
+
+static bool decode_arm64(const struct image *image, uint64_t address, struct jump *jump)
+{
+	for (int64_t back = ARM64_MAX_STUB_SIZE - 4; back >= 0; back -= 4) {
+		if (decode_arm64_at(image, (address & ~UINT64_C(3)) - back, jump) &&
+		    address < jump->end)
+			return true;
+	}
+	return false;
+}
+
+/* Elsewhere a function that only jumps to an import would pass for a stub. */
+static bool may_be_in_table(const struct image *image, uint64_t address)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(image->elf, &names) || !elf_nextscn(image->elf, NULL))
+		return true;
+	while ((section = elf_nextscn(image->elf, section))) {
+		const char *name;
+		GElf_Shdr header;
+
+		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
+		    address - header.sh_addr >= header.sh_size)
+			continue;
+		name = elf_strptr(image->elf, names, header.sh_name);
+		return name && (text_starts_with(name, ".plt") || strcmp(name, ".iplt") == 0);
+	}
+	return false;
+}
+
+static bool is_indirect(const GElf_Rela *relocation)
+{
+	return GELF_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE ||
+	       GELF_R_TYPE(relocation->r_info) == R_AARCH64_IRELATIVE;
+}
+
+static struct error *add_relocations(struct plt *plt, Elf_Data *data)
+{
+	GElf_Rela relocation;
+
+	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+		uint32_t type = GELF_R_TYPE(relocation.r_info);
+
+		if (data == plt->lazy_relocations || is_indirect(&relocation) ||
+		    type == R_X86_64_GLOB_DAT || type == R_AARCH64_GLOB_DAT)
+			TRY_ALLOC(vector_push(&plt->relocations, relocation));
+	}
+	return NULL;
+}
+
+static struct error *read_relocations(struct plt *plt, const struct image *image)
+{
+	plt->is_read = true;
+	plt->lazy_relocations = elf_tables_plt_relocations(image);
+	TRY(add_relocations(plt, plt->lazy_relocations));
+	TRY(add_relocations(plt, elf_tables_other_relocations(image)));
+	vector_sort(&plt->relocations, vector_compare_keys);
+	return NULL;
+}
+
+static bool find_relocation(const struct plt *plt, const struct jump *jump, GElf_Rela *relocation)
+{
+	size_t rank = vector_rank(&plt->relocations, jump->slot);
+
+	if (!jump->slot)
+		return jump->lazy_index <= INT32_MAX &&
+		       gelf_getrela(plt->lazy_relocations, (int)jump->lazy_index, relocation);
+	if (rank)
+		*relocation = plt->relocations.items[rank - 1];
+	return rank && relocation->r_offset == jump->slot;
+}
+
+struct error *plt_find(struct plt *plt, const struct image *image, uint64_t address,
+		       struct plt_stub *stub)
+{
+	GElf_Rela relocation;
+	struct jump jump;
+
+	*stub = (struct plt_stub){ 0 };
+	if (!may_be_in_table(image, address) ||
+	    !((image->arch == ARCH_X86_64 && decode_x86_64(image, address, &jump)) ||
+	      (image->arch == ARCH_ARM64 && decode_arm64(image, address, &jump))))
+		return NULL;
+	if (!plt->is_read)
+		TRY(read_relocations(plt, image));
+	if (find_relocation(plt, &jump, &relocation))
+		*stub = (struct plt_stub){
+			.start = jump.start,
+			.end = jump.end,
+			.symbol = GELF_R_SYM(relocation.r_info),
+			.resolver = is_indirect(&relocation) ? relocation.r_addend : 0,
+		};
+	return NULL;
+}
+
+void plt_deinit(struct plt *plt)
+{
+	vector_deinit(&plt->relocations);
+}
