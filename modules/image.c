@@ -145,6 +145,29 @@ struct error *image_open(const char *path, struct image **image)
 	return image_from_fd(fd, path, image);
 }
 
+/* Without a build id only the size is compared: to hash the file again would cost too much. */
+bool image_has_changed(const struct image *image)
+{
+	const void *bytes;
+	struct build_id id = { 0 };
+	struct stat status;
+	ssize_t size;
+	Elf *now;
+
+	if (image->memory)
+		return false;
+	if (fstat(image->fd, &status) || (uint64_t)status.st_size != image->file_size)
+		return true;
+	if (image->build_id.is_hash)
+		return false;
+	now = elf_begin(image->fd, ELF_C_READ, NULL);
+	size = now ? dwelf_elf_gnu_build_id(now, &bytes) : 0;
+	if (size > 0)
+		id = build_id_from(bytes, size);
+	elf_end(now);
+	return !build_id_equal(&id, &image->build_id);
+}
+
 struct image *image_hold(struct image *image)
 {
 	if (image)

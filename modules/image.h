@@ -73,6 +73,9 @@ MUST_CHECK struct error *image_from_memory(void *memory, size_t size, const char
 /* Opens @path if it is a regular file. */
 MUST_CHECK struct error *image_open(const char *path, struct image **image);
 
+/* Whether the file has been overwritten in place since it was opened. */
+bool image_has_changed(const struct image *image);
+
 /* Both accept NULL. */
 struct image *image_hold(struct image *image);
 void image_release(struct image *image);

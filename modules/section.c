@@ -11,9 +11,23 @@
 /* No debug section shrinks this much; a header that says so is refused before memory is taken. */
 #define MAX_RATIO 1024
 
-struct packing {
+#define BLOCK_SIZE (4 * KIB)
+#define INPUT_SIZE (32 * KIB)
+
+struct section_source {
+	const struct image *image;
+	char name[32];
 	uint32_t method;
-	uint64_t size;
+	uint64_t offset, end; /* in the file; inflating moves @offset on */
+	bool is_damaged;
+
+	bool *has_block; /* if it is not compressed */
+
+	z_stream zlib;
+	ZSTD_DStream *zstd;
+	ZSTD_inBuffer input; /* whichever the method is */
+	size_t inflated;
+	uint8_t input_bytes[INPUT_SIZE];
 };
 
 static Elf_Scn *find_gnu_compressed(const struct image *image, const char *name)
@@ -31,93 +45,196 @@ bool section_exists(const struct image *image, const char *name)
 	return image_section(image, name) || find_gnu_compressed(image, name);
 }
 
+static void free_source(struct section_source *source)
+{
+	if (!source)
+		return;
+	inflateEnd(&source->zlib);
+	ZSTD_freeDStream(source->zstd);
+	free(source->has_block);
+	free(source);
+}
+
 void section_deinit(struct section *section)
 {
+	free_source(section->source);
 	free(section->bytes);
 	*section = (struct section){ 0 };
 }
 
-static struct error *read_bytes(const struct image *image, uint64_t offset, uint64_t size,
-				struct section *section)
+/* Returns how many bytes there were. */
+static size_t read_fully(const struct image *image, uint64_t offset, uint8_t *to, size_t size)
 {
-	size = offset < image->file_size ? MIN(size, image->file_size - offset) : 0;
-	section->bytes = malloc(size + 1);
-	TRY_ALLOC(section->bytes);
-	while (section->size < size) {
-		size_t got = image_read_file(image, offset + section->size,
-					     section->bytes + section->size, size - section->size);
+	size_t done = 0, got;
 
-		if (!got)
-			break;
-		section->size += got;
-	}
-	return NULL;
+	while (done < size && (got = image_read_file(image, offset + done, to + done, size - done)))
+		done += got;
+	return done;
 }
 
-/* An Elf32_Chdr or Elf64_Chdr; in a .zdebug section, "ZLIB" and a big-endian size. */
-static struct packing read_packing(const struct image *image, bool is_gnu, struct cursor *cursor)
+static bool read_blocks(struct section *section, size_t start, size_t end)
 {
-	size_t word = gelf_getclass(image->elf) == ELFCLASS64 ? 8 : 4;
-	struct packing packing = { .method = ELFCOMPRESS_ZLIB };
+	struct section_source *source = section->source;
+
+	for (size_t block = start / BLOCK_SIZE; block * BLOCK_SIZE < end; block++) {
+		size_t from = block * BLOCK_SIZE, size;
+
+		if (source->has_block[block])
+			continue;
+		source->has_block[block] = true;
+		while ((block + 1) * BLOCK_SIZE < end && !source->has_block[block + 1])
+			source->has_block[++block] = true;
+		size = MIN((block + 1) * BLOCK_SIZE, section->size) - from;
+		if (read_fully(source->image, source->offset + from, section->bytes + from, size) < size)
+			return false;
+	}
+	return true;
+}
+
+static bool inflate_some(struct section_source *source, ZSTD_outBuffer *output)
+{
+	ZSTD_inBuffer *input = &source->input;
+	z_stream *zlib = &source->zlib;
+	int status;
+
+	if (source->zstd)
+		return !ZSTD_isError(ZSTD_decompressStream(source->zstd, output, input));
+	zlib->next_in = source->input_bytes + input->pos;
+	zlib->avail_in = input->size - input->pos;
+	zlib->next_out = (uint8_t *)output->dst + output->pos;
+	zlib->avail_out = MIN(output->size - output->pos, UINT32_MAX);
+	status = inflate(zlib, Z_NO_FLUSH);
+	input->pos = zlib->next_in - source->input_bytes;
+	output->pos = zlib->next_out - (uint8_t *)output->dst;
+	return status == Z_OK || status == Z_STREAM_END;
+}
+
+static bool inflate_to(struct section *section, size_t end)
+{
+	struct section_source *source = section->source;
+	ZSTD_inBuffer *input = &source->input;
+	/* zlib is several times slower when it has little room to write in. */
+	ZSTD_outBuffer output = { section->bytes, MIN(align_up(end, 64 * KIB), section->size),
+				  source->inflated };
+
+	while (output.pos < end) {
+		size_t progress;
+
+		if (input->pos == input->size) {
+			*input = (ZSTD_inBuffer){ source->input_bytes };
+			input->size = read_fully(source->image, source->offset, source->input_bytes,
+						 MIN(INPUT_SIZE, source->end - source->offset));
+			source->offset += input->size;
+		}
+		progress = input->pos + output.pos;
+		if (!inflate_some(source, &output) || input->pos + output.pos == progress)
+			return false;
+	}
+	source->inflated = output.pos;
+	return true;
+}
+
+static void note_damage(const struct section_source *source)
+{
+	notes_add(image_notes(source->image), "%s of %s is damaged, and is not used", source->name,
+		  source->image->path);
+}
+
+bool section_need(struct section *section, uint64_t offset, uint64_t size)
+{
+	struct section_source *source = section->source;
+	size_t end;
+
+	if (!source || offset >= section->size)
+		return true;
+	if (source->is_damaged)
+		return false;
+	end = offset + MIN(size, section->size - offset);
+	source->is_damaged = source->has_block ? !read_blocks(section, offset, end)
+					       : !inflate_to(section, end);
+	if (source->is_damaged)
+		note_damage(source);
+	return !source->is_damaged;
+}
+
+/*
+ * Reads an Elf32_Chdr or Elf64_Chdr; in a .zdebug section, "ZLIB" and a big-endian size. Returns the
+ * inflated size, or 0 if the header is wrong.
+ */
+static uint64_t read_packing(struct section_source *source, bool is_gnu)
+{
+	size_t word = gelf_getclass(source->image->elf) == ELFCLASS64 ? 8 : 4;
+	uint64_t packed_size = source->end - source->offset, size;
+	uint8_t header[sizeof(Elf64_Chdr)];
+	struct cursor cursor = cursor_over(header, read_fully(source->image, source->offset, header,
+							      MIN(sizeof(header), packed_size)));
 
 	if (is_gnu) {
-		cursor_skip(cursor, strlen("ZLIB"));
-		packing.size = __builtin_bswap64(cursor_u64(cursor));
-		return packing;
+		source->method = ELFCOMPRESS_ZLIB;
+		cursor_skip(&cursor, strlen("ZLIB"));
+		size = __builtin_bswap64(cursor_u64(&cursor));
+	} else {
+		source->method = cursor_uint(&cursor, word);
+		size = cursor_uint(&cursor, word);
+		cursor_skip(&cursor, word);
 	}
-	packing.method = cursor_uint(cursor, word);
-	packing.size = cursor_uint(cursor, word);
-	cursor_skip(cursor, word);
-	return packing;
+	source->offset += cursor.position;
+	if (source->method != ELFCOMPRESS_ZLIB && source->method != COMPRESSED_WITH_ZSTD)
+		return 0;
+	return cursor.failed || size / MAX_RATIO > packed_size ? 0 : size;
 }
 
-static bool unpack(struct packing packing, struct cursor *cursor, uint8_t *to)
+static bool start_source(struct section_source *source, size_t size)
 {
-	size_t packed_size = cursor_left(cursor);
-	const void *packed = cursor_bytes(cursor, packed_size);
-	uLongf size = packing.size;
-
-	if (packing.method == COMPRESSED_WITH_ZSTD)
-		return ZSTD_decompress(to, size, packed, packed_size) == packing.size;
-	return packing.method == ELFCOMPRESS_ZLIB &&
-	       uncompress(to, &size, packed, packed_size) == Z_OK && size == packing.size;
+	if (source->method == ELFCOMPRESS_ZLIB)
+		return inflateInit(&source->zlib) == Z_OK;
+	if (source->method == COMPRESSED_WITH_ZSTD)
+		source->zstd = ZSTD_createDStream();
+	else
+		source->has_block = calloc(size / BLOCK_SIZE + 1, sizeof(bool));
+	return source->zstd || source->has_block;
 }
 
-static struct error *inflate_section(const struct image *image, bool is_gnu,
-				     struct section *section)
-{
-	CLEANUP(section_deinit) struct section packed = *section;
-	struct cursor cursor = section_cursor(&packed);
-	struct packing packing = read_packing(image, is_gnu, &cursor);
-
-	*section = (struct section){ 0 };
-	if (cursor.failed || packing.size / MAX_RATIO > packed.size)
-		return NULL;
-	section->bytes = malloc(packing.size + 1);
-	TRY_ALLOC(section->bytes);
-	if (unpack(packing, &cursor, section->bytes))
-		section->size = packing.size;
-	return NULL;
-}
-
-struct error *section_read(const struct image *image, const char *name, struct section *section)
+struct error *section_open(const struct image *image, const char *name, struct section *section)
 {
 	Elf_Scn *plain = image_section(image, name);
+	struct section_source *source;
 	GElf_Shdr header;
+	uint64_t size;
 
 	*section = (struct section){ 0 };
 	if (!gelf_getshdr(plain ? plain : find_gnu_compressed(image, name), &header) ||
 	    !header.sh_size)
 		return NULL;
-	TRY(read_bytes(image, header.sh_offset, header.sh_size, section));
-	if (section->size < header.sh_size)
+	source = section->source = calloc(1, sizeof(*source));
+	TRY_ALLOC(source);
+	source->image = image;
+	source->offset = header.sh_offset;
+	source->end = header.sh_offset + header.sh_size;
+	snprintf(source->name, sizeof(source->name), "%s", name);
+	size = source->offset < source->end && source->end <= image->file_size ? header.sh_size : 0;
+	if (size && (!plain || (header.sh_flags & SHF_COMPRESSED)))
+		size = read_packing(source, !plain);
+	if (!size) {
+		note_damage(source);
 		section_deinit(section);
-	else if (!plain || (header.sh_flags & SHF_COMPRESSED))
-		TRY(inflate_section(image, !plain, section));
+		return NULL;
+	}
+	/* The byte to spare ends the last string of a damaged table. */
+	section->bytes = calloc(size + 1, 1);
+	TRY_ALLOC(section->bytes && start_source(source, size));
+	section->size = size;
 	section->address = header.sh_addr;
-	if (!section->size)
-		notes_add(image_notes(image), "%s of %s is damaged, and is not used", name,
-			  image->path);
+	return NULL;
+}
+
+struct error *section_read(const struct image *image, const char *name, struct section *section)
+{
+	TRY(section_open(image, name, section));
+	if (section_need(section, 0, section->size))
+		free_source(TAKE(section->source));
+	else
+		section_deinit(section);
 	return NULL;
 }
 
@@ -131,6 +248,9 @@ struct error *section_read_at(const struct image *image, uint64_t address, uint6
 	if (!segment)
 		return NULL;
 	skipped = address - segment->address;
-	return read_bytes(image, segment->file_offset + skipped, MIN(size, segment->size - skipped),
-			  section);
+	size = MIN(MIN(size, segment->size - skipped), image->file_size);
+	section->bytes = malloc(size + 1);
+	TRY_ALLOC(section->bytes);
+	section->size = read_fully(image, segment->file_offset + skipped, section->bytes, size);
+	return NULL;
 }

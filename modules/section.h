@@ -9,6 +9,7 @@ struct section {
 	uint8_t *bytes;
 	size_t size;
 	uint64_t address;
+	struct section_source *source; /* of the bytes that are still to be read, or NULL */
 };
 
 /* In both, the name ".debug_x" also stands for the older ".zdebug_x". */
@@ -21,6 +22,19 @@ MUST_CHECK struct error *section_read(const struct image *image, const char *nam
 /* The same for at most @size bytes at @address, up to the end of their segment. */
 MUST_CHECK struct error *section_read_at(const struct image *image, uint64_t address, uint64_t size,
 					 struct section *section);
+
+/*
+ * Gives @section its size and its memory, but leaves its bytes zeros until they are needed. @image
+ * must outlive it.
+ */
+MUST_CHECK struct error *section_open(const struct image *image, const char *name,
+				      struct section *section);
+
+/*
+ * Reads the part of these bytes that is in the section. A compressed one is inflated from its start
+ * up to them. Returns false if the section is damaged, which is noted.
+ */
+bool section_need(struct section *section, uint64_t offset, uint64_t size);
 
 void section_deinit(struct section *section);
 

@@ -1,0 +1,235 @@
+#include "symbols/dwarf/debug_info.h"
+
+#include "core/map.h"
+#include "modules/search.h"
+#include "symbols/dwarf/unit.h"
+
+struct listed_unit {
+	uint64_t offset;
+	bool is_opened;
+	struct unit *unit; /* or NULL */
+};
+
+struct debug_info {
+	struct image_part part;
+	struct debug_sections sections, alt_sections;
+	struct reader reader, alt_reader;
+	struct image *alt_file;
+	struct split_files split_files;
+
+	VECTOR(struct listed_unit) units;
+	struct map unit_numbers; /* from an offset to the index plus one */
+	struct intervals ranges; /* their values are indexes of units */
+	bool has_listed_all;
+};
+
+struct error *debug_info_holder(struct image *image, struct image **holder)
+{
+	*holder = image;
+	if (!section_exists(image, ".debug_info"))
+		TRY(search_debug_file(image, holder));
+	if (*holder && !section_exists(*holder, ".debug_info"))
+		*holder = NULL;
+	return NULL;
+}
+
+static bool list_unit(struct debug_info *info, uint64_t offset, uint32_t *index)
+{
+	uint64_t number = map_get_number(&info->unit_numbers, offset);
+
+	*index = number ? number - 1 : info->units.count;
+	return number || (vector_push(&info->units, (struct listed_unit){ offset }) &&
+			  map_set_number(&info->unit_numbers, offset, info->units.count));
+}
+
+/* DWARF 5, section 6.1.2. libdw's reader of this table would look into every unit. */
+static bool add_arange_set(struct debug_info *info, struct cursor *table)
+{
+	size_t offset_size, set_start = table->position, size, header_size;
+	uint64_t length = reader_length(table, &offset_size), offset;
+	size_t length_size = table->position - set_start;
+	struct cursor set = cursor_slice(table, length);
+	uint32_t index;
+
+	cursor_u16(&set);
+	offset = cursor_uint(&set, offset_size);
+	size = cursor_u8(&set);
+	if (cursor_u8(&set) || (size != 4 && size != 8))
+		return true;
+	header_size = length_size + set.position;
+	cursor_skip(&set, align_up(header_size, 2 * size) - header_size);
+	if (!list_unit(info, offset, &index))
+		return false;
+	while (cursor_left(&set)) {
+		uint64_t start = cursor_uint(&set, size), end = start + cursor_uint(&set, size);
+
+		if (start > 1 && !intervals_add(&info->ranges, start, end, index))
+			return false;
+	}
+	return true;
+}
+
+static struct error *read_aranges(struct debug_info *info, const struct image *holder)
+{
+	CLEANUP(section_deinit) struct section section = { 0 };
+	struct cursor table;
+
+	TRY(section_read(holder, ".debug_aranges", &section));
+	for (table = section_cursor(&section); cursor_left(&table);)
+		TRY_ALLOC(add_arange_set(info, &table));
+	TRY_ALLOC(intervals_sort(&info->ranges));
+	return NULL;
+}
+
+/* clang writes no .debug_aranges, and one program can have units from several compilers. */
+static struct error *list_other_units(struct debug_info *info)
+{
+	const struct unit_extent *extent;
+
+	info->has_listed_all = true;
+	for (uint64_t at = 0; (extent = reader_unit_at(&info->reader, at)); at = extent->end) {
+		Dwarf_Die root;
+		uint32_t index;
+
+		if (!map_get_number(&info->unit_numbers, at) && reader_peek(&info->reader, extent, &root))
+			TRY_ALLOC(list_unit(info, at, &index) && unit_add_ranges(&info->ranges, NULL, &root, index));
+	}
+	TRY_ALLOC(intervals_sort(&info->ranges));
+	return NULL;
+}
+
+/* .debug_sup, in DWARF 5, section 7.3.6: a version, a flag, a path and a checksum. */
+static struct error *read_supplement(const struct image *image, struct section *section, const char **path, struct build_id *checksum)
+{
+	struct cursor cursor;
+	const void *bytes;
+	uint64_t size;
+
+	TRY(section_read(image, ".debug_sup", section));
+	cursor = section_cursor(section);
+	cursor_skip(&cursor, 3);
+	*path = cursor_string(&cursor);
+	size = cursor_varint(&cursor);
+	bytes = cursor_bytes(&cursor, size);
+	*checksum = bytes ? build_id_from(bytes, size) : (struct build_id){ 0 };
+	return NULL;
+}
+
+static struct error *check_supplement(const struct image *candidate, void *expected, bool *is_right)
+{
+	CLEANUP(section_deinit) struct section section = { 0 };
+	struct build_id checksum;
+	const char *path;
+
+	TRY(read_supplement(candidate, &section, &path, &checksum));
+	*is_right = build_id_equal(&checksum, expected);
+	return NULL;
+}
+
+/* dwz names its shared file in .gnu_debugaltlink, with a build id, or else in .debug_sup. */
+static struct error *find_alt_file(struct debug_info *info, const struct image *image, const struct image *holder)
+{
+	CLEANUP(section_deinit) struct section link = { 0 };
+	struct build_id id;
+	struct companion companion = { .check = check_supplement, .context = &id };
+
+	TRY(section_read(holder, ".gnu_debugaltlink", &link));
+	if (link.size) {
+		struct cursor cursor = section_cursor(&link);
+
+		companion.path = cursor_string(&cursor);
+		id = build_id_from(link.bytes + cursor.position, cursor_left(&cursor));
+		companion.build_id = &id;
+	} else {
+		TRY(read_supplement(holder, &link, &companion.path, &id));
+	}
+	if (!companion.path[0])
+		return NULL;
+	TRY(search_companion(image, holder, &companion, &info->alt_file));
+	if (!info->alt_file)
+		notes_add(image_notes(image), "inlined functions are missing from %s: cannot find its %s", image->path, companion.path);
+	return NULL;
+}
+
+static struct error *load(struct debug_info *info, struct image *image)
+{
+	struct image *holder;
+
+	TRY(debug_info_holder(image, &holder));
+	if (!holder)
+		return NULL;
+	if (image_has_changed(holder)) {
+		notes_add(image_notes(image), "%s was overwritten, and its source lines are not used", holder->path);
+		return NULL;
+	}
+	info->split_files = (struct split_files){ image, holder, &info->sections };
+	TRY(debug_sections_open(&info->sections, holder, ""));
+	TRY(reader_begin(&info->reader, &info->sections));
+	TRY(find_alt_file(info, image, holder));
+	if (info->alt_file && info->reader.dwarf) {
+		TRY(debug_sections_open(&info->alt_sections, info->alt_file, ""));
+		TRY(reader_begin(&info->alt_reader, &info->alt_sections));
+		info->reader.alt = &info->alt_reader;
+		dwarf_setalt(info->reader.dwarf, info->alt_reader.dwarf);
+	}
+	return read_aranges(info, holder);
+}
+
+static void free_debug_info(struct image_part *part)
+{
+	struct debug_info *info = container_of(part, struct debug_info, part);
+
+	vector_for_each(listed, &info->units)
+		unit_free(listed->unit);
+	vector_deinit(&info->units);
+	map_deinit(&info->unit_numbers);
+	vector_deinit(&info->ranges);
+	split_files_deinit(&info->split_files);
+	reader_deinit(&info->reader);
+	reader_deinit(&info->alt_reader);
+	debug_sections_deinit(&info->sections);
+	debug_sections_deinit(&info->alt_sections);
+	image_release(info->alt_file);
+	free(info);
+}
+
+static struct error *find_in_unit(struct debug_info *info, struct listed_unit *listed, uint64_t address, struct places *places)
+{
+	if (!listed->is_opened) {
+		const struct unit_extent *extent = reader_unit_at(&info->reader, listed->offset);
+
+		listed->is_opened = true;
+		if (extent)
+			TRY(unit_open(&info->reader, &info->split_files, extent->root, &listed->unit));
+	}
+	return listed->unit ? unit_find(listed->unit, address, places) : NULL;
+}
+
+/* Each unit that uses an inline function may claim the one copy that was kept: the first unit's. */
+static struct listed_unit *find_unit(const struct debug_info *info, uint64_t address)
+{
+	const struct interval *best = intervals_find(&info->ranges, address);
+
+	while (best && best > info->ranges.items && best[-1].start == best->start && address < best[-1].end)
+		best--;
+	return best ? &info->units.items[best->value] : NULL;
+}
+
+struct error *debug_info_find(struct image *image, uint64_t address, struct places *places)
+{
+	struct listed_unit *listed;
+	struct debug_info *info;
+
+	if (!image->parts[IMAGE_DEBUG_INFO]) {
+		info = calloc(1, sizeof(*info));
+		TRY_ALLOC(info);
+		info->part.free = free_debug_info;
+		image->parts[IMAGE_DEBUG_INFO] = &info->part;
+		TRY(load(info, image));
+	}
+	info = container_of(image->parts[IMAGE_DEBUG_INFO], struct debug_info, part);
+	if (!info->has_listed_all && !intervals_find(&info->ranges, address))
+		TRY(list_other_units(info));
+	listed = find_unit(info, address);
+	return listed ? find_in_unit(info, listed, address, places) : NULL;
+}

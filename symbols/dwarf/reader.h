@@ -1,0 +1,78 @@
+/*
+ * Lets libdw read DWARF from sections that dwprof holds.
+ *
+ * Given the file itself, libdw would inflate all its debug sections at once, pass over those that
+ * are compressed with zstd, and open and map whatever files they name. So it is shown an ELF file
+ * of nothing but headers, whose sections are our buffers. The two large ones are filled a unit at a
+ * time: only what comes from the functions here is safe to pass to libdw.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "modules/section.h"
+
+enum debug_section {
+	DEBUG_INFO,
+	DEBUG_LINE,
+	DEBUG_ABBREV,
+	DEBUG_STR,
+	DEBUG_STR_OFFSETS,
+	DEBUG_LINE_STR,
+	DEBUG_ADDR,
+	DEBUG_RANGES,
+	DEBUG_RNGLISTS,
+	DEBUG_SECTION_COUNT,
+};
+
+/* All zeros is an empty one. */
+struct debug_sections {
+	struct section all[DEBUG_SECTION_COUNT];
+};
+
+/* @suffix is ".dwo" for split DWARF, and otherwise empty. @image must outlive the sections. */
+MUST_CHECK struct error *debug_sections_open(struct debug_sections *sections,
+					     const struct image *image, const char *suffix);
+void debug_sections_deinit(struct debug_sections *sections);
+
+struct unit_extent {
+	uint64_t offset;
+	uint64_t root; /* the offset of its first DIE */
+	uint64_t end;
+	bool is_read;
+};
+
+/* All zeros is one that has not begun. */
+struct reader {
+	Dwarf *dwarf;	    /* NULL if there is nothing to read */
+	struct reader *alt; /* of the file to which dwz moved what is shared, or NULL */
+	struct section *info, *line;
+	VECTOR(struct unit_extent) units; /* as far as they have been looked for */
+	struct elf_headers *headers;
+	Elf *elf;
+};
+
+/* @sections must outlive the reader. */
+MUST_CHECK struct error *reader_begin(struct reader *reader, struct debug_sections *sections);
+void reader_deinit(struct reader *reader);
+
+/* The unit that holds @offset, or NULL. It is valid until the next call on @reader. */
+struct unit_extent *reader_unit_at(struct reader *reader, uint64_t offset);
+
+/* Gives the first DIE of @unit, without its children. */
+bool reader_peek(struct reader *reader, const struct unit_extent *unit, Dwarf_Die *root);
+
+/* Gives the DIE at @offset, and reads all of its unit. */
+bool reader_die(struct reader *reader, uint64_t offset, Dwarf_Die *die);
+
+/* Moves @die along its attribute @name, and @reader with it if that leads to the other file. */
+bool reader_follow(struct reader **reader, Dwarf_Die *die, unsigned name);
+
+/* Reads the line table of the unit @root, so that libdw may be asked for its lines and files. */
+bool reader_need_lines(struct reader *reader, Dwarf_Die *root);
+
+/* The value of an attribute whose form is an offset, without the checks that libdw would make. */
+uint64_t reader_offset(const Dwarf_Attribute *attribute);
+
+/* Reads the length that starts a unit or a table, and gives the size of the offsets in it. */
+uint64_t reader_length(struct cursor *cursor, size_t *offset_size);

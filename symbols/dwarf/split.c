@@ -1,0 +1,299 @@
+#include "symbols/dwarf/split.h"
+
+#include <dwarf.h>
+
+#include "core/buffer.h"
+#include "modules/search.h"
+
+/* In DWARF 5, section 7.3.5.3. GNU's version 2 has the same numbers, but no range lists. */
+#define COLUMN_RNGLISTS 8
+#define INDEX_HEADER_SIZE 16
+
+static struct section slice(const struct section *section, uint64_t offset, uint64_t size)
+{
+	if (offset >= section->size)
+		return (struct section){ 0 };
+	return (struct section){ section->bytes + offset, MIN(size, section->size - offset) };
+}
+
+/* The GNU extension to DWARF 4 has attributes of its own. */
+static Dwarf_Attribute *either(Dwarf_Die *die, unsigned name, unsigned gnu_name, Dwarf_Attribute *attribute)
+{
+	return dwarf_attr(die, name, attribute) ? attribute : dwarf_attr(die, gnu_name, attribute);
+}
+
+bool split_is_skeleton(Dwarf_Die *root)
+{
+	return dwarf_hasattr(root, DW_AT_dwo_name) || dwarf_hasattr(root, DW_AT_GNU_dwo_name);
+}
+
+static uint64_t id_of(Dwarf_Die *root)
+{
+	uint64_t id = 0;
+
+	dwarf_cu_info(root->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
+	return id;
+}
+
+/* Begins to read the unit's view, and tells whether the right half is there. */
+static struct error *find_half(struct split_unit *unit, bool *is_found)
+{
+	const struct unit_extent *extent;
+
+	reader_deinit(&unit->reader);
+	TRY(reader_begin(&unit->reader, &unit->view));
+	for (uint64_t at = 0; !*is_found && (extent = reader_unit_at(&unit->reader, at)); at = extent->end)
+		*is_found = reader_peek(&unit->reader, extent, &unit->root) && id_of(&unit->root) == unit->id;
+	return NULL;
+}
+
+static void show(struct split_unit *unit, struct debug_sections *sections, enum debug_section which,
+		 uint64_t offset, uint64_t size)
+{
+	if (section_need(&sections->all[which], offset, size))
+		unit->view.all[which] = slice(&sections->all[which], offset, size);
+}
+
+static struct error *check_dwo(const struct image *candidate, void *context, bool *is_right)
+{
+	static const enum debug_section shown[] = { DEBUG_INFO, DEBUG_ABBREV, DEBUG_STR,
+						    DEBUG_STR_OFFSETS, DEBUG_RNGLISTS };
+	struct split_unit *unit = context;
+
+	debug_sections_deinit(&unit->own);
+	TRY(debug_sections_open(&unit->own, candidate, ".dwo"));
+	for (size_t i = 0; i < ARRAY_SIZE(shown); i++) {
+		unit->view.all[shown[i]] = (struct section){ 0 };
+		show(unit, &unit->own, shown[i], 0, UINT64_MAX);
+	}
+	return find_half(unit, is_right);
+}
+
+/* All that is wanted of a .dwo file is read at once, so that thousands need not stay open. */
+static struct error *try_dwo(struct split_unit *unit, Dwarf_Die *skeleton, const char *path, bool *is_found)
+{
+	OWNED(image_release) struct image *file = NULL;
+	Dwarf_Attribute attribute;
+	const struct companion companion = {
+		.folder = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute)),
+		.path = path,
+		.check = check_dwo,
+		.context = unit,
+	};
+
+	TRY(search_companion(unit->files->module, unit->files->holder, &companion, &file));
+	*is_found = file;
+	return NULL;
+}
+
+/* A package has no identity of its own: each unit's id is checked. */
+static struct error *check_package(const struct image *candidate, void *context, bool *is_right)
+{
+	*is_right = section_exists(candidate, ".debug_cu_index");
+	return NULL;
+}
+
+static struct error *open_package(struct split_files *files)
+{
+	CLEANUP(buffer_deinit) struct buffer path = { 0 };
+	struct companion companion = { .check = check_package };
+
+	files->has_sought_package = true;
+	buffer_printf(&path, "%s.dwp", files->module->path);
+	companion.path = buffer_string(&path);
+	TRY_ALLOC(!path.failed);
+	TRY(search_companion(files->module, files->holder, &companion, &files->package));
+	if (!files->package)
+		return NULL;
+	TRY(debug_sections_open(&files->packed, files->package, ".dwo"));
+	return section_read(files->package, ".debug_cu_index", &files->index);
+}
+
+static uint64_t number_at(const struct section *section, uint64_t offset, size_t size)
+{
+	struct cursor cursor = section_cursor(section);
+
+	cursor_seek(&cursor, offset);
+	return cursor_uint(&cursor, size);
+}
+
+/* The row of the package's index for @id, counting from 1; or 0. */
+static uint64_t find_row(const struct section *index, uint64_t slots, uint64_t id)
+{
+	uint64_t mask = slots - 1, slot = id & mask, step = ((id >> 32) & mask) | 1;
+
+	for (uint64_t tries = MIN(slots, index->size); tries--; slot = (slot + step) & mask) {
+		uint64_t row = number_at(index, INDEX_HEADER_SIZE + 8 * slots + 4 * slot, 4);
+
+		if (!row || number_at(index, INDEX_HEADER_SIZE + 8 * slot, 8) == id)
+			return row;
+	}
+	return 0;
+}
+
+static struct error *try_package(struct split_unit *unit, struct split_files *files, bool *is_found)
+{
+	const struct section *index = &files->index;
+	uint64_t columns = number_at(index, 4, 4), rows = number_at(index, 8, 4);
+	uint64_t slots = number_at(index, 12, 4), row = find_row(index, slots, unit->id);
+	uint64_t table = INDEX_HEADER_SIZE + 12 * slots;
+
+	if (!row || columns > COLUMN_RNGLISTS)
+		return NULL;
+	for (uint64_t column = 0; column < columns; column++) {
+		uint64_t kind = number_at(index, table + 4 * column, 4);
+		uint64_t offset = number_at(index, table + 4 * (row * columns + column), 4);
+		uint64_t size = number_at(index, table + 4 * ((rows + row) * columns + column), 4);
+
+		if (kind == DW_SECT_INFO)
+			show(unit, &files->packed, DEBUG_INFO, offset, size);
+		else if (kind == DW_SECT_ABBREV)
+			show(unit, &files->packed, DEBUG_ABBREV, offset, size);
+		else if (kind == DW_SECT_STR_OFFSETS)
+			show(unit, &files->packed, DEBUG_STR_OFFSETS, offset, size);
+		else if (kind == COLUMN_RNGLISTS)
+			show(unit, &files->packed, DEBUG_RNGLISTS, offset, size);
+	}
+	show(unit, &files->packed, DEBUG_STR, 0, UINT64_MAX);
+	return find_half(unit, is_found);
+}
+
+static void inherit(struct split_unit *unit, Dwarf_Die *skeleton)
+{
+	Dwarf_Attribute attribute;
+
+	dwarf_cu_info(skeleton->cu, &unit->version, NULL, NULL, NULL, &unit->id, &unit->address_size, NULL);
+	dwarf_lowpc(skeleton, &unit->base_address);
+	if (dwarf_attr(skeleton, DW_AT_GNU_ranges_base, &attribute))
+		unit->ranges_base = reader_offset(&attribute);
+	if (either(skeleton, DW_AT_addr_base, DW_AT_GNU_addr_base, &attribute))
+		unit->view.all[DEBUG_ADDR] = slice(&unit->files->skeletons->all[DEBUG_ADDR],
+						   reader_offset(&attribute), UINT64_MAX);
+}
+
+struct error *split_open(struct split_files *files, Dwarf_Die *skeleton, struct split_unit **result)
+{
+	OWNED(split_free) struct split_unit *unit = calloc(1, sizeof(*unit));
+	Dwarf_Attribute attribute;
+	const char *path = dwarf_formstring(either(skeleton, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &attribute));
+	bool is_found = false;
+
+	TRY_ALLOC(unit);
+	unit->files = files;
+	inherit(unit, skeleton);
+	if (!files->has_sought_package)
+		TRY(open_package(files));
+	TRY(try_package(unit, files, &is_found));
+	if (!is_found && path)
+		TRY(try_dwo(unit, skeleton, path, &is_found));
+	if (!is_found && path && !files->has_noted_absence) {
+		files->has_noted_absence = true;
+		notes_add(image_notes(files->module), "inlined functions are missing from %s: cannot find its %s",
+			  files->module->path, path);
+	}
+	*result = is_found ? TAKE(unit) : NULL;
+	return NULL;
+}
+
+void split_free(struct split_unit *unit)
+{
+	if (!unit)
+		return;
+	reader_deinit(&unit->reader);
+	debug_sections_deinit(&unit->own);
+	free(unit);
+}
+
+void split_files_deinit(struct split_files *files)
+{
+	debug_sections_deinit(&files->packed);
+	section_deinit(&files->index);
+	image_release(files->package);
+}
+
+/* The table of offsets follows the header of .debug_rnglists, and they count from its start. */
+static uint64_t offset_of_list(const struct section *lists, Dwarf_Attribute *attribute)
+{
+	struct cursor cursor = section_cursor(lists);
+	Dwarf_Attribute number = { DW_AT_byte_size, DW_FORM_udata, attribute->valp, attribute->cu };
+	size_t offset_size, table;
+	Dwarf_Word index = 0;
+
+	if (attribute->form != DW_FORM_rnglistx)
+		return reader_offset(attribute);
+	dwarf_formudata(&number, &index);
+	reader_length(&cursor, &offset_size);
+	table = cursor.position + 8;
+	return table + number_at(lists, table + index * offset_size, offset_size);
+}
+
+struct split_ranges split_ranges_of(const struct split_unit *unit, Dwarf_Attribute *attribute)
+{
+	const struct section *lists = unit->version < 5 ? &unit->files->skeletons->all[DEBUG_RANGES]
+							: &unit->view.all[DEBUG_RNGLISTS];
+	struct split_ranges ranges = { unit, section_cursor(lists), unit->base_address };
+
+	cursor_seek(&ranges.cursor, unit->ranges_base + offset_of_list(lists, attribute));
+	ranges.cursor.failed |= unit->address_size != 4 && unit->address_size != 8;
+	return ranges;
+}
+
+static uint64_t read_address(struct split_ranges *ranges, bool is_indexed)
+{
+	size_t size = ranges->unit->address_size;
+
+	if (!is_indexed)
+		return cursor_uint(&ranges->cursor, size);
+	return number_at(&ranges->unit->view.all[DEBUG_ADDR], cursor_varint(&ranges->cursor) * size, size);
+}
+
+/* An entry that only sets the base gives an empty range. */
+static bool next_pair(struct split_ranges *ranges, uint64_t *start, uint64_t *end)
+{
+	uint64_t first = read_address(ranges, false), second = read_address(ranges, false);
+
+	if (first == UINT64_MAX >> (64 - 8 * ranges->unit->address_size)) {
+		ranges->base = second;
+		return true;
+	}
+	*start = ranges->base + first;
+	*end = ranges->base + second;
+	return first || second;
+}
+
+static bool next_entry(struct split_ranges *ranges, uint64_t *start, uint64_t *end)
+{
+	uint8_t kind = cursor_u8(&ranges->cursor);
+
+	switch (kind) {
+	case DW_RLE_base_addressx:
+	case DW_RLE_base_address:
+		ranges->base = read_address(ranges, kind == DW_RLE_base_addressx);
+		return true;
+	case DW_RLE_startx_endx:
+	case DW_RLE_start_end:
+		*start = read_address(ranges, kind == DW_RLE_startx_endx);
+		*end = read_address(ranges, kind == DW_RLE_startx_endx);
+		return true;
+	case DW_RLE_startx_length:
+	case DW_RLE_start_length:
+		*start = read_address(ranges, kind == DW_RLE_startx_length);
+		*end = *start + cursor_varint(&ranges->cursor);
+		return true;
+	case DW_RLE_offset_pair:
+		*start = ranges->base + cursor_varint(&ranges->cursor);
+		*end = ranges->base + cursor_varint(&ranges->cursor);
+		return true;
+	default:
+		return false;
+	}
+}
+
+bool split_ranges_next(struct split_ranges *ranges, uint64_t *start, uint64_t *end)
+{
+	*start = *end = 0;
+	if (ranges->cursor.failed)
+		return false;
+	return (ranges->unit->version < 5 ? next_pair : next_entry)(ranges, start, end) &&
+	       !ranges->cursor.failed;
+}

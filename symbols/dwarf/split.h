@@ -1,0 +1,57 @@
+/*
+ * Opens the half of a unit that -gsplit-dwarf left in a .dwo file, or that dwp put in a package.
+ *
+ * libdw has no way to be told which skeleton such a half belongs to. So the half is shown its own
+ * part of the skeleton's .debug_addr, and its range lists, which count from the skeleton's address,
+ * are read here.
+ */
+#pragma once
+
+#include "symbols/dwarf/reader.h"
+
+/* What the split units of one module share. The caller sets the first three fields. */
+struct split_files {
+	const struct image *module;
+	const struct image *holder; /* of the skeletons */
+	const struct debug_sections *skeletons;
+
+	bool has_sought_package;
+	bool has_noted_absence;
+	struct image *package; /* or NULL */
+	struct debug_sections packed;
+	struct section index;
+};
+
+void split_files_deinit(struct split_files *files);
+
+struct split_unit {
+	struct reader reader;
+	Dwarf_Die root;
+
+	uint64_t id;
+	Dwarf_Half version;
+	uint8_t address_size;
+	uint64_t base_address;
+	uint64_t ranges_base;
+	struct debug_sections own;  /* those of its .dwo file */
+	struct debug_sections view; /* what the reader sees; it owns nothing */
+	const struct split_files *files;
+};
+
+bool split_is_skeleton(Dwarf_Die *root);
+
+/* Gives the other half of @skeleton, or NULL if no file has it, which is noted once. */
+MUST_CHECK struct error *split_open(struct split_files *files, Dwarf_Die *skeleton,
+				    struct split_unit **unit);
+void split_free(struct split_unit *unit);
+DEFINE_OWNED(struct split_unit, split_free)
+
+/* A walk through the DW_AT_ranges of a DIE. */
+struct split_ranges {
+	const struct split_unit *unit;
+	struct cursor cursor;
+	uint64_t base;
+};
+
+struct split_ranges split_ranges_of(const struct split_unit *unit, Dwarf_Attribute *attribute);
+bool split_ranges_next(struct split_ranges *ranges, uint64_t *start, uint64_t *end);

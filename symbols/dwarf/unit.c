@@ -1,0 +1,258 @@
+#include "symbols/dwarf/unit.h"
+
+#include <dwarf.h>
+
+/* These bound the work on a hostile file. */
+#define MAX_DEPTH 256
+#define MAX_REFERENCES 16
+
+/* One inlined call. */
+struct call {
+	Dwarf_Die die;
+	uint32_t caller; /* one more than its index, or 0 for the function itself */
+	bool is_described;
+	const char *name;
+	const char *file;
+	uint32_t line;
+};
+
+struct function {
+	Dwarf_Die die;
+	bool has_calls;
+	VECTOR(struct call) calls; /* each comes after its caller */
+	struct intervals call_ranges;
+};
+
+struct unit {
+	struct reader *reader;	  /* of its functions */
+	struct split_unit *split; /* or NULL */
+	Dwarf_Die root;		  /* the one with the lines: of a split unit, the skeleton */
+	Dwarf_Files *files;	  /* NULL if it has no lines */
+	const char *folder;
+	bool has_looked_deep;
+	VECTOR(struct function) functions;
+	struct intervals function_ranges;
+};
+
+/* A linker moves the code that it discards to address 0, or 1, and leaves its description. */
+static bool add_range(struct intervals *to, uint64_t start, uint64_t end, uint32_t value)
+{
+	return start <= 1 || intervals_add(to, start, end, value);
+}
+
+bool unit_add_ranges(struct intervals *to, const struct split_unit *split, Dwarf_Die *die, uint32_t value)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Addr base, start, end;
+	bool has_memory = true;
+
+	if (split && dwarf_attr(die, DW_AT_ranges, &attribute)) {
+		struct split_ranges ranges = split_ranges_of(split, &attribute);
+
+		while (has_memory && split_ranges_next(&ranges, &start, &end))
+			has_memory = add_range(to, start, end, value);
+		return has_memory;
+	}
+	for (ptrdiff_t at = 0; has_memory && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		has_memory = add_range(to, start, end, value);
+	return has_memory;
+}
+
+#define for_each_child(child, parent) \
+	for (int status = dwarf_child(parent, child); status == 0; status = dwarf_siblingof(child, child))
+
+static bool add_function(struct unit *unit, Dwarf_Die *die)
+{
+	size_t count = unit->function_ranges.count;
+
+	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+		return true;
+	if (!unit_add_ranges(&unit->function_ranges, unit->split, die, unit->functions.count))
+		return false;
+	return count == unit->function_ranges.count ||
+	       vector_push(&unit->functions, (struct function){ .die = *die });
+}
+
+/* Types are most of a unit and seldom hold code, so only the second look goes into them. */
+static bool add_functions(struct unit *unit, Dwarf_Die *parent, bool is_nested, int depth)
+{
+	Dwarf_Die die;
+
+	for_each_child(&die, parent) {
+		int tag = dwarf_tag(&die);
+		bool nests = is_nested || (tag != DW_TAG_namespace && tag != DW_TAG_module);
+
+		if (tag == DW_TAG_subprogram && is_nested == unit->has_looked_deep && !add_function(unit, &die))
+			return false;
+		if ((!nests || unit->has_looked_deep) && depth < MAX_DEPTH &&
+		    !add_functions(unit, &die, nests, depth + 1))
+			return false;
+	}
+	return true;
+}
+
+static bool list_functions(struct unit *unit)
+{
+	return add_functions(unit, unit->split ? &unit->split->root : &unit->root, false, 0) &&
+	       intervals_sort(&unit->function_ranges);
+}
+
+struct error *unit_open(struct reader *reader, struct split_files *files, uint64_t root, struct unit **result)
+{
+	OWNED(unit_free) struct unit *unit = calloc(1, sizeof(*unit));
+	Dwarf_Attribute attribute;
+
+	*result = NULL;
+	TRY_ALLOC(unit);
+	if (!reader_die(reader, root, &unit->root))
+		return NULL;
+	if (split_is_skeleton(&unit->root))
+		TRY(split_open(files, &unit->root, &unit->split));
+	unit->reader = unit->split ? &unit->split->reader : reader;
+	unit->folder = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &attribute));
+	if (!reader_need_lines(reader, &unit->root) || dwarf_getsrcfiles(&unit->root, &unit->files, NULL))
+		unit->files = NULL;
+	TRY_ALLOC(list_functions(unit));
+	*result = TAKE(unit);
+	return NULL;
+}
+
+void unit_free(struct unit *unit)
+{
+	if (!unit)
+		return;
+	vector_for_each(function, &unit->functions) {
+		vector_deinit(&function->calls);
+		vector_deinit(&function->call_ranges);
+	}
+	vector_deinit(&unit->functions);
+	vector_deinit(&unit->function_ranges);
+	split_free(unit->split);
+	free(unit);
+}
+
+static bool add_calls(const struct unit *unit, struct function *function, Dwarf_Die *parent, uint32_t caller, int depth)
+{
+	Dwarf_Die die;
+
+	for_each_child(&die, parent) {
+		int tag = dwarf_tag(&die);
+		uint32_t inner = caller;
+
+		if (tag == DW_TAG_inlined_subroutine) {
+			if (!unit_add_ranges(&function->call_ranges, unit->split, &die, function->calls.count) ||
+			    !vector_push(&function->calls, (struct call){ die, caller }))
+				return false;
+			inner = function->calls.count;
+		} else if (tag != DW_TAG_lexical_block && tag != DW_TAG_try_block && tag != DW_TAG_catch_block) {
+			continue;
+		}
+		if (depth < MAX_DEPTH && !add_calls(unit, function, &die, inner, depth + 1))
+			return false;
+	}
+	return true;
+}
+
+static const char *string_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/*
+ * A mangled name is the better one, because it says which class a function is in. In C a linkage
+ * name is only an assembler's label, such as glibc's "__GI_" ones.
+ */
+static const char *name_of(struct reader *reader, Dwarf_Die die)
+{
+	const char *name = NULL;
+
+	for (int i = 0; i < MAX_REFERENCES; i++) {
+		const char *linkage = string_of(&die, DW_AT_linkage_name);
+
+		if (!linkage)
+			linkage = string_of(&die, DW_AT_MIPS_linkage_name);
+		if (linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R'))
+			return linkage;
+		if (!name)
+			name = string_of(&die, DW_AT_name);
+		if (!reader_follow(&reader, &die, dwarf_hasattr(&die, DW_AT_abstract_origin) ? DW_AT_abstract_origin : DW_AT_specification))
+			break;
+	}
+	return name;
+}
+
+static void describe(const struct unit *unit, struct call *call)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+
+	call->is_described = true;
+	call->name = name_of(unit->reader, call->die);
+	if (unit->files && dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_file, &attribute), &number) == 0)
+		call->file = dwarf_filesrc(unit->files, number, NULL, NULL);
+	if (dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_line, &attribute), &number) == 0)
+		call->line = number;
+}
+
+static struct error *find_function(struct unit *unit, uint64_t address, struct function **result)
+{
+	const struct interval *range = intervals_find(&unit->function_ranges, address);
+	struct function *function;
+
+	if (!range && !unit->has_looked_deep) {
+		unit->has_looked_deep = true;
+		TRY_ALLOC(list_functions(unit));
+		range = intervals_find(&unit->function_ranges, address);
+	}
+	function = *result = range ? &unit->functions.items[range->value] : NULL;
+	if (function && !function->has_calls) {
+		function->has_calls = true;
+		TRY_ALLOC(add_calls(unit, function, &function->die, 0, 0) && intervals_sort(&function->call_ranges));
+	}
+	return NULL;
+}
+
+/* One more than the index of the innermost call at @address, or 0. */
+static uint32_t find_call(const struct function *function, uint64_t address)
+{
+	uint32_t innermost = 0;
+
+	intervals_for_each_at(range, &function->call_ranges, address)
+		innermost = MAX(innermost, range->value + 1);
+	return innermost;
+}
+
+static struct place find_line(struct unit *unit, uint64_t address)
+{
+	Dwarf_Line *row = unit->files ? dwarf_getsrc_die(&unit->root, address) : NULL;
+	int line = 0;
+
+	if (!row)
+		return (struct place){ 0 };
+	dwarf_lineno(row, &line);
+	return (struct place){ .folder = unit->folder, .file = dwarf_linesrc(row, NULL, NULL), .line = line };
+}
+
+struct error *unit_find(struct unit *unit, uint64_t address, struct places *places)
+{
+	struct place place = find_line(unit, address);
+	struct function *function;
+
+	TRY(find_function(unit, address, &function));
+	for (uint32_t number = function ? find_call(function, address) : 0; number;) {
+		struct call *call = &function->calls.items[number - 1];
+
+		if (!call->is_described)
+			describe(unit, call);
+		place.inlined = call->name;
+		if (call->name && places->count < PLACES_MAX_COUNT - 1)
+			places->items[places->count++] = place;
+		place = (struct place){ .folder = unit->folder, .file = call->file, .line = call->line };
+		number = call->caller;
+	}
+	if (place.file || places->count)
+		places->items[places->count++] = place;
+	return NULL;
+}
