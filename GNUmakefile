@@ -32,6 +32,7 @@ ENGINE := $(BUILD)/engine.a
 PARTS += ZYDIS
 ZYDIS_SOURCES := unwind/x86_64/decoder.c
 ZYDIS_LIBS := -lZydis
+PARTS += DEBUGINFOD
 
 LEFT_OUT = $(foreach part,$(PARTS),$(if $(WITHOUT_$(part)),$(part)))
 of_parts = $(foreach part,$(1),$($(part)_$(2)))

@@ -17,6 +17,8 @@ static struct error *write_recording(const struct record_request *request, struc
 	const struct live_options live = { .stop_fd = stop_fd,
 					   .duration_ns = request->duration_ns,
 					   .max_stack = request->sampler.max_stack,
+					   .no_debug_info = request->no_debug_info,
+					   .hurry = &stop_is_urgent,
 					   .notes = &cli_notes };
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	CLEANUP(record_sink_deinit) struct record_sink sink = { 0 };

@@ -6,6 +6,14 @@
 #include <sys/eventfd.h>
 #include <sys/wait.h>
 
+#include "core/clock.h"
+
+/* timeout(1) signals its child and then its whole group, which is one request. */
+#define SAME_REQUEST_NS (20 * NS_PER_MS)
+
+atomic_bool stop_is_urgent;
+
+static _Atomic uint64_t first_request_ns;
 static int stop_fd = -1;
 static pid_t awaited_child;
 
@@ -17,10 +25,22 @@ static bool child_has_ended(void)
 	return waitid(P_PID, awaited_child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid;
 }
 
+static void count_request(void)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	if (!first_request_ns)
+		first_request_ns = now_ns;
+	else if (now_ns > first_request_ns + SAME_REQUEST_NS)
+		stop_is_urgent = true;
+}
+
 static void ask_to_stop(int number)
 {
 	int saved = errno;
 
+	if (number == SIGINT || number == SIGTERM)
+		count_request();
 	if (number != SIGCHLD || child_has_ended())
 		eventfd_write(stop_fd, 1);
 	errno = saved;

@@ -1,7 +1,12 @@
 /* Turns the signals that end a recording into a descriptor that can be polled. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "core/error.h"
+
+/* Becomes true at the second SIGINT or SIGTERM. */
+extern atomic_bool stop_is_urgent;
 
 /*
  * @fd becomes readable at SIGINT, SIGTERM or SIGHUP, and when @child ends unless that is 0. It is

@@ -5,17 +5,18 @@
 
 #define LIBRARY "libdebuginfod.so.1"
 
-/* It brings libcurl and its TLS libraries, which take milliseconds to load and never unload. */
-static void start(struct debuginfod *debuginfod, struct notes *notes)
+#ifdef WITHOUT_DEBUGINFOD
+static void load(struct debuginfod *debuginfod, struct notes *notes)
 {
-	const char *urls = getenv("DEBUGINFOD_URLS");
+	notes_add(notes, "DEBUGINFOD_URLS is not used: this dwprof was built without debuginfod");
+}
+#else
+/* It brings libcurl and its TLS libraries, which take milliseconds to load and never unload. */
+static void load(struct debuginfod *debuginfod, struct notes *notes)
+{
+	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
 	struct debuginfod_client *(*begin)(void);
-	void *library;
 
-	debuginfod->has_started = true;
-	if (!urls || !urls[0])
-		return;
-	library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
 	if (!library) {
 		notes_add(notes, "DEBUGINFOD_URLS is not used: %s", dlerror());
 		return;
@@ -27,6 +28,16 @@ static void start(struct debuginfod *debuginfod, struct notes *notes)
 	if (begin && debuginfod->end && debuginfod->find[DEBUGINFOD_EXECUTABLE] &&
 	    debuginfod->find[DEBUGINFOD_DEBUG_FILE])
 		debuginfod->client = begin();
+}
+#endif
+
+static void start(struct debuginfod *debuginfod, struct notes *notes)
+{
+	const char *urls = getenv("DEBUGINFOD_URLS");
+
+	debuginfod->has_started = true;
+	if (urls && urls[0])
+		load(debuginfod, notes);
 }
 
 char *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_file file,

@@ -85,7 +85,8 @@ static bool read_blocks(struct section *section, size_t start, size_t end)
 		while ((block + 1) * BLOCK_SIZE < end && !source->has_block[block + 1])
 			source->has_block[++block] = true;
 		size = MIN((block + 1) * BLOCK_SIZE, section->size) - from;
-		if (read_fully(source->image, source->offset + from, section->bytes + from, size) < size)
+		if (read_fully(source->image, source->offset + from, section->bytes + from, size) <
+		    size)
 			return false;
 	}
 	return true;
@@ -150,16 +151,16 @@ bool section_need(struct section *section, uint64_t offset, uint64_t size)
 	if (source->is_damaged)
 		return false;
 	end = offset + MIN(size, section->size - offset);
-	source->is_damaged = source->has_block ? !read_blocks(section, offset, end)
-					       : !inflate_to(section, end);
+	source->is_damaged =
+		source->has_block ? !read_blocks(section, offset, end) : !inflate_to(section, end);
 	if (source->is_damaged)
 		note_damage(source);
 	return !source->is_damaged;
 }
 
 /*
- * Reads an Elf32_Chdr or Elf64_Chdr; in a .zdebug section, "ZLIB" and a big-endian size. Returns the
- * inflated size, or 0 if the header is wrong.
+ * Reads an Elf32_Chdr or Elf64_Chdr; in a .zdebug section, "ZLIB" and a big-endian size. Returns
+ * the inflated size, or 0 if the header is wrong.
  */
 static uint64_t read_packing(struct section_source *source, bool is_gnu)
 {

@@ -258,6 +258,8 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 	const struct pipeline_options stages = {
 		.is_live = true,
 		.max_stack = options->max_stack,
+		.lines = options->no_debug_info ? LINES_NEVER : LINES_AT_END,
+		.hurry = options->hurry,
 		.kallsyms_path = "/proc/kallsyms",
 		.search.notes = options->notes,
 	};

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "core/catalog.h"
 #include "pipeline/outlet.h"
 #include "sampler/sampler.h"
@@ -15,6 +17,8 @@ struct live_options {
 	int stop_fd;	      /* the recording ends when this becomes readable */
 	uint64_t duration_ns; /* or after this long, unless it is 0 */
 	uint32_t max_stack;
+	bool no_debug_info;	  /* do not add inlined functions and lines at the end... */
+	const atomic_bool *hurry; /* ...or stop doing so once this is true; optional */
 	struct notes *notes;
 };
 

@@ -6,10 +6,19 @@
 #include "modules/processes.h"
 #include "modules/store.h"
 
+/* When to look for the inlined functions and lines of the frames that have none. */
+enum lines_time {
+	LINES_NEVER,
+	LINES_AT_ONCE, /* before the frame's first sample is passed on */
+	LINES_AT_END,  /* after the last sample; they are passed on as EVENT_NAME */
+};
+
 struct pipeline_options {
 	bool is_live;	    /* the targets are running, so their memory can be read */
 	uint32_t max_stack; /* keep this many of the innermost frames; 0 sets no limit of its own */
 	bool demangle;
+	enum lines_time lines;
+	const atomic_bool *hurry;  /* optional: once it is true, no more lines are looked for */
 	const char *kallsyms_path; /* NULL if the sampled kernel's symbols are not at hand */
 	struct search_paths search;
 };
@@ -38,5 +47,5 @@ struct stage *unwind_stage_new(const struct pipeline *pipeline);
 /* Finds in /proc the mappings that a live sample's stack lacks, and has it unwound again. */
 struct stage *mend_stage_new(const struct pipeline *pipeline);
 
-/* Gives each frame its function. */
+/* Gives each frame its function and lines. @pipeline must outlive the stage. */
 struct stage *name_stage_new(const struct pipeline *pipeline);

@@ -45,6 +45,14 @@ static struct error *read_recording(const struct replay_options *options, struct
 	return recording_read(input, pipeline->catalog, pipeline->head, options->notes);
 }
 
+/* A recording brings its own lines at its end, so a sink that can wait spares the work. */
+static enum lines_time lines_time(const struct replay_options *options)
+{
+	if (!options->source_lines)
+		return LINES_NEVER;
+	return options->names_first ? LINES_AT_ONCE : LINES_AT_END;
+}
+
 static struct error *replay_all(const struct replay_options *options, struct catalog *catalog,
 				struct stage *sink)
 {
@@ -52,7 +60,10 @@ static struct error *replay_all(const struct replay_options *options, struct cat
 		.max_stack = options->max_stack ? options->max_stack + options->filter.skip : 0,
 		.kallsyms_path = options->kallsyms_path,
 		.demangle = options->demangle,
-		.search = { .symfs = options->symfs, .notes = options->notes },
+		.lines = lines_time(options),
+		.search = { .symfs = options->symfs,
+			    .notes = options->notes,
+			    .may_download = true },
 	};
 	const char *path = replay_path(options->path);
 	CLEANUP(pipeline_deinit) struct pipeline pipeline = { 0 };

@@ -1,7 +1,10 @@
-/* Turns a mangled name into the one that its author wrote. */
+/* Turns a mangled name of C++ or Rust into the one that its author wrote. */
 #pragma once
 
 #include "core/buffer.h"
 
-/* Adds the name without its parameters, as perf shows it. Returns false if it is not mangled. */
+/*
+ * Adds the name without its parameters or Rust's hash, as perf shows it; "@plt" stays. Returns
+ * false if it is not mangled.
+ */
 bool demangle(struct buffer *to, const char *name);

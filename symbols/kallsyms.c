@@ -1,60 +1,132 @@
 #include "symbols/kallsyms.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "core/stack.h"
+#include "core/text.h"
 
 /* The file gives no sizes. An address further than this from a start is in no function. */
 #define MAX_FUNCTION_SIZE (256 * KIB)
 
+/* Before Linux 6.15 the per-CPU offsets come first, and one or two of those are 0. */
+#define ZEROS_WHEN_HIDDEN 64
+
+/* These have the type of code, but mark where it ends, or where data lies within it. */
+static bool is_function(char type, const char *name)
+{
+	return strchr("tTwW", type) && name[0] != '$' && !text_starts_with(name, "_etext\n") &&
+	       !text_starts_with(name, "_einittext\n");
+}
+
 /* A line is "ADDRESS TYPE NAME", and for a module a tab and "[MODULE]". */
 static struct error *add_line(struct kallsyms *kallsyms, const char *line)
 {
-	struct kernel_function function = { .module = MODULE_KERNEL };
+	size_t count = kallsyms->functions.count;
+	const struct kernel_function *last = count ? &kallsyms->functions.items[count - 1] : NULL;
+	struct kernel_function function = { .module = MODULE_KERNEL, .order = count };
 	const char *name, *module;
 	size_t length;
 	char *rest;
 
 	function.start = strtoull(line, &rest, 16);
-	if (!function.start || rest[0] != ' ' || !rest[1] || !strchr("tTwW", rest[1]) ||
-	    rest[2] != ' ')
+	if (rest == line || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return NULL;
 	name = rest + 3;
 	length = strcspn(name, " \t\r\n");
-	function.name = arena_string(&kallsyms->names, name, length);
 	module = strchr(name + length, '[');
-	if (module)
-		function.module = arena_string(&kallsyms->names, module, strcspn(module, "\r\n"));
-	TRY_ALLOC(function.name && function.module && vector_push(&kallsyms->functions, function));
+	if (module || (last && function.start < last->start))
+		kallsyms->is_in_order = false;
+	if (function.start && is_function(rest[1], name)) {
+		function.name = arena_string(&kallsyms->names, name, length);
+		if (module)
+			function.module =
+				arena_string(&kallsyms->names, module, strcspn(module, "\r\n"));
+		TRY_ALLOC(function.name && function.module);
+	}
+	TRY_ALLOC(vector_push(&kallsyms->functions, function));
 	return NULL;
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct kernel_function *a = left, *b = right;
+
+	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->order, b->order);
+}
+
+static uint64_t last_start(const struct kallsyms *kallsyms)
+{
+	size_t count = kallsyms->functions.count;
+
+	return count ? kallsyms->functions.items[count - 1].start : 0;
+}
+
+static bool shows_only_zeros(const struct kallsyms *kallsyms)
+{
+	return kallsyms->is_in_order && kallsyms->functions.count >= ZEROS_WHEN_HIDDEN &&
+	       !last_start(kallsyms);
+}
+
+/* Modules and BPF programs come last, and can lie below the kernel as well as above it. */
+static bool has_enough(const struct kallsyms *kallsyms, uint64_t address)
+{
+	return kallsyms->is_in_order && address < last_start(kallsyms) &&
+	       kallsyms_find(kallsyms, address);
+}
+
+struct error *kallsyms_need(struct kallsyms *kallsyms, uint64_t address)
+{
+	OWNED(fclose) FILE *file = NULL;
+
+	if (!kallsyms->file || has_enough(kallsyms, address))
+		return NULL;
+	while (!shows_only_zeros(kallsyms) &&
+	       getline(&kallsyms->line, &kallsyms->line_capacity, kallsyms->file) > 0) {
+		bool was_below = last_start(kallsyms) <= address;
+
+		TRY(add_line(kallsyms, kallsyms->line));
+		if (was_below && has_enough(kallsyms, address))
+			return NULL;
+	}
+	file = TAKE(kallsyms->file);
+	if (!kallsyms->is_in_order)
+		vector_sort(&kallsyms->functions, compare_functions);
+	kallsyms->is_hidden = !last_start(kallsyms);
+	return ferror(file) ? error_system(errno, "cannot read the kernel's symbols") : NULL;
+}
+
+struct error *kallsyms_open(struct kallsyms *kallsyms, const char *path)
+{
+	kallsyms->is_in_order = true;
+	kallsyms->file = fopen(path, "re");
+	return kallsyms->file ? NULL : error_system(errno, "cannot open %s", path);
 }
 
 struct error *kallsyms_load(struct kallsyms *kallsyms, const char *path)
 {
-	OWNED(fclose) FILE *file = fopen(path, "re");
-	OWNED(free) char *line = NULL;
-	size_t capacity = 0;
-
-	if (!file)
-		return error_system(errno, "cannot open %s", path);
-	while (getline(&line, &capacity, file) > 0)
-		TRY(add_line(kallsyms, line));
-	if (ferror(file))
-		return error_system(errno, "cannot read %s", path);
-	vector_sort(&kallsyms->functions, vector_compare_keys);
-	return NULL;
+	TRY(kallsyms_open(kallsyms, path));
+	return kallsyms_need(kallsyms, UINT64_MAX);
 }
 
 void kallsyms_deinit(struct kallsyms *kallsyms)
 {
+	fclose_cleanup(&kallsyms->file);
+	free(kallsyms->line);
 	vector_deinit(&kallsyms->functions);
 	arena_deinit(&kallsyms->names);
+	*kallsyms = (struct kallsyms){ 0 };
 }
 
+/* Of the names at one address perf shows the last, such as "__x64_sys_getpid". */
 const struct kernel_function *kallsyms_find(const struct kallsyms *kallsyms, uint64_t address)
 {
+	const struct kernel_function *all = kallsyms->functions.items;
 	size_t rank = vector_rank(&kallsyms->functions, address);
-	const struct kernel_function *function = rank ? &kallsyms->functions.items[rank - 1] : NULL;
 
-	return function && address - function->start < MAX_FUNCTION_SIZE ? function : NULL;
+	if (!rank || address - all[rank - 1].start >= MAX_FUNCTION_SIZE)
+		return NULL;
+	while (rank > 1 && !all[rank - 1].name && all[rank - 2].start == all[rank - 1].start)
+		rank--;
+	return all[rank - 1].name ? &all[rank - 1] : NULL;
 }

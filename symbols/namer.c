@@ -2,40 +2,96 @@
 
 #include <errno.h>
 
+#include "core/text.h"
+#include "modules/pclntab.h"
+#include "modules/ranges.h"
 #include "modules/symtab.h"
+#include "symbols/places.h"
+
+/* Leaves the end 0 if nothing says which function holds @address. */
+static struct error *find_function(struct image *image, uint64_t address,
+				   struct symtab_function *found)
+{
+	const struct symtab_function *function;
+	struct pclntab_function go_function;
+	const struct pclntab *table;
+	struct code_range range;
+
+	TRY(symtab_find(image, address, &function));
+	if (function) {
+		*found = *function;
+		return NULL;
+	}
+	TRY(pclntab_open(image, &table));
+	if (table && pclntab_find(table, address, &go_function)) {
+		*found = (struct symtab_function){ go_function.start, go_function.end,
+						   go_function.name };
+		return NULL;
+	}
+	TRY(ranges_find(image, address, &range));
+	*found = (struct symtab_function){ range.start, range.is_function ? range.end : 0 };
+	return NULL;
+}
+
+static struct error *keep_if_it_has_lines(struct namer *namer, const struct module *module,
+					  struct image *image)
+{
+	bool has_lines;
+
+	TRY(places_exist(image, &has_lines));
+	return has_lines ? store_find_for_good(namer->store, module, &image) : NULL;
+}
 
 static struct error *name_user_frame(struct namer *namer, struct frame *frame)
 {
 	OWNED(image_release) struct image *image = NULL;
 	uint64_t offset = frame_code_offset(frame), address;
-	const struct symtab_function *function;
+	struct symtab_function function;
 
 	TRY(store_find(namer->store, frame->module, &image));
 	if (!image || !image_address_of(image, offset, &address))
 		return NULL;
-	TRY(symtab_find(image, address, &function));
-	if (!function)
+	if (namer->keeps_debug_info)
+		TRY(keep_if_it_has_lines(namer, frame->module, image));
+	TRY(find_function(image, address, &function));
+	if (!function.end)
 		return NULL;
-	frame->symbol = catalog_symbol(namer->catalog, frame->module, function->name,
-				       offset - (address - function->start));
+	frame->symbol = catalog_symbol(namer->catalog, frame->module, function.name,
+				       offset - (address - function.start));
 	TRY_ALLOC(frame->symbol);
 	return NULL;
 }
 
-/* Stacks are still worth having without the kernel's names. */
-static struct error *read_kallsyms(struct namer *namer)
+static struct error *read_kallsyms(struct namer *namer, uint64_t address)
 {
-	OWNED(error_free)
-	struct error *error = kallsyms_load(&namer->kallsyms, namer->kallsyms_path);
+	const char *path = namer->kallsyms_path;
 
-	namer->has_read_kallsyms = true;
-	if (error && error->code == ENOMEM)
+	if (!namer->has_read_kallsyms) {
+		namer->has_read_kallsyms = true;
+		TRY((strcmp(path, KALLSYMS_LIVE_PATH) ? kallsyms_load
+						      : kallsyms_open)(&namer->kallsyms, path));
+	}
+	TRY(kallsyms_need(&namer->kallsyms, address));
+	if (namer->kallsyms.is_hidden)
+		return error_new(
+			EPERM,
+			"%s shows no addresses, which takes CAP_SYSLOG and a kernel.kptr_restrict below 2",
+			path);
+	return NULL;
+}
+
+/* Stacks are still worth having without the kernel's names. */
+static struct error *need_kallsyms(struct namer *namer, uint64_t address)
+{
+	OWNED(error_free) struct error *error = NULL;
+
+	if (!namer->kallsyms_path || namer->lacks_kallsyms)
+		return NULL;
+	error = read_kallsyms(namer, address);
+	if (!error || error->code == ENOMEM)
 		return TAKE(error);
-	if (error)
-		notes_add(namer->notes, "kernel frames have no names: %s", error->message);
-	else if (!namer->kallsyms.functions.count)
-		notes_add(namer->notes, "kernel frames have no names: %s shows no addresses",
-			  namer->kallsyms_path);
+	notes_add(namer->notes, "kernel frames have no names: %s", error->message);
+	namer->lacks_kallsyms = true;
 	return NULL;
 }
 
@@ -44,8 +100,7 @@ static struct error *name_kernel_frame(struct namer *namer, struct frame *frame)
 	const struct kernel_function *function;
 	const struct module *module;
 
-	if (namer->kallsyms_path && !namer->has_read_kallsyms)
-		TRY(read_kallsyms(namer));
+	TRY(need_kallsyms(namer, frame_code_offset(frame)));
 	function = kallsyms_find(&namer->kallsyms, frame_code_offset(frame));
 	if (!function)
 		return NULL;
@@ -65,7 +120,88 @@ struct error *namer_name(struct namer *namer, struct frame *frame)
 	return NULL;
 }
 
+/* The list gives no sizes, so a newer BPF program passes for the one before it. */
+bool namer_doubts(const struct namer *namer, const struct frame *frame)
+{
+	return frame->kind == FRAME_KERNEL && !namer->lacks_kallsyms &&
+	       (!frame->symbol || strcmp(frame->symbol->module->path, KALLSYMS_BPF_MODULE) == 0);
+}
+
+void namer_forget_kernel(struct namer *namer)
+{
+	kallsyms_deinit(&namer->kallsyms);
+	namer->has_read_kallsyms = false;
+}
+
+/* libdw has put the folder before the files that are directly in it, even if it is relative. */
+static const char *intern_path(struct namer *namer, const struct place *place)
+{
+	const char *folder = place->folder, *file = place->file;
+
+	if (!folder || !folder[0] || file[0] == '/' ||
+	    (text_starts_with(file, folder) && file[strlen(folder)] == '/'))
+		return catalog_string(namer->catalog, file);
+	namer->path.size = 0;
+	buffer_text(&namer->path, folder);
+	buffer_u8(&namer->path, '/');
+	buffer_text(&namer->path, file);
+	file = buffer_string(&namer->path);
+	return namer->path.failed ? NULL : catalog_string(namer->catalog, file);
+}
+
+static struct error *set_lines(struct namer *namer, struct frame *frame,
+			       const struct places *places)
+{
+	struct source_line lines[PLACES_MAX_COUNT];
+
+	lines[0] = (struct source_line){ 0 };
+	for (uint32_t i = 0; i < places->count; i++) {
+		const struct place *place = &places->items[i];
+
+		lines[i] = (struct source_line){ .line = place->line };
+		if (place->inlined) {
+			lines[i].inlined = catalog_symbol(namer->catalog, frame->module,
+							  place->inlined, SYMBOL_NO_START);
+			TRY_ALLOC(lines[i].inlined);
+		}
+		if (place->file) {
+			lines[i].file = intern_path(namer, place);
+			TRY_ALLOC(lines[i].file);
+		}
+	}
+	TRY_ALLOC(catalog_set_lines(namer->catalog, frame, lines, MAX(places->count, 1)));
+	return NULL;
+}
+
+/* No unit describes a stub, and to find that out would take a look at them all. */
+static bool is_stub(const struct symbol *symbol)
+{
+	return symbol && symbol->name && strstr(symbol->name, "@plt");
+}
+
+struct error *namer_add_lines(struct namer *namer, struct frame *frame)
+{
+	OWNED(image_release) struct image *image = NULL;
+	struct places places;
+	uint64_t address;
+	bool has_lines;
+
+	if (frame->kind != FRAME_USER)
+		return NULL;
+	TRY(store_find(namer->store, frame->module, &image));
+	if (!image || !image_address_of(image, frame_code_offset(frame), &address))
+		return NULL;
+	TRY(places_exist(image, &has_lines));
+	if (!has_lines)
+		return NULL;
+	places.count = 0;
+	if (!is_stub(frame->symbol))
+		TRY(places_find(image, address, &places));
+	return set_lines(namer, frame, &places);
+}
+
 void namer_deinit(struct namer *namer)
 {
 	kallsyms_deinit(&namer->kallsyms);
+	buffer_deinit(&namer->path);
 }

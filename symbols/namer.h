@@ -1,21 +1,42 @@
-/* The namer gives frames their functions, from the files at hand and the kernel's symbols. */
+/* The namer gives frames their functions and lines, from the files at hand and the kernel's
+ * symbols. */
 #pragma once
 
+#include "core/buffer.h"
 #include "core/catalog.h"
 #include "modules/store.h"
 #include "symbols/kallsyms.h"
 
-/* The caller sets the first four fields, and leaves the rest zeros. */
+/* The caller sets the first five fields, and leaves the rest zeros. */
 struct namer {
 	struct catalog *catalog;
 	struct store *store;
 	const char *kallsyms_path; /* NULL if the sampled kernel's symbols are not at hand */
 	struct notes *notes;
+	bool keeps_debug_info; /* lines will be asked for, perhaps after their files have gone */
 
 	bool has_read_kallsyms;
+	bool lacks_kallsyms;
 	struct kallsyms kallsyms;
+	struct buffer path;
 };
 
-/* Sets the symbol of @frame, if one can be found. */
+/*
+ * Sets the symbol of @frame, if one can be found. A function that was stripped gets a symbol with a
+ * start and no name.
+ */
 MUST_CHECK struct error *namer_name(struct namer *namer, struct frame *frame);
+
+/*
+ * Sets the lines of @frame if its module has debug information at hand. Where that says nothing of
+ * the address, the frame gets one line without a file, so that nobody need look again.
+ */
+MUST_CHECK struct error *namer_add_lines(struct namer *namer, struct frame *frame);
+
+/* Whether the kernel may have loaded the code of @frame after its symbols were read. */
+bool namer_doubts(const struct namer *namer, const struct frame *frame);
+
+/* Has the kernel's symbols read again when they are next needed. */
+void namer_forget_kernel(struct namer *namer);
+
 void namer_deinit(struct namer *namer);

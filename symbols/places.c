@@ -24,8 +24,9 @@ static void find_in_go(const struct pclntab *table, const struct pclntab_functio
 		address = place.call_address;
 		if (places->count == PLACES_MAX_COUNT - 1)
 			place.inlined = NULL;
-		places->items[places->count++] =
-			(struct place){ .inlined = place.inlined, .file = place.file, .line = place.line };
+		places->items[places->count++] = (struct place){ .inlined = place.inlined,
+								 .file = place.file,
+								 .line = place.line };
 	} while (place.inlined);
 }
 

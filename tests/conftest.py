@@ -5,6 +5,9 @@ import pytest
 
 from tests import support
 
+# A developer's own servers would add names, and no test may use the network.
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("privileged"):

@@ -11,6 +11,7 @@ enum {
 	OPTION_CALL_GRAPH = 0x100,
 	OPTION_DURATION,
 	OPTION_MAX_STACK,
+	OPTION_NO_DEBUG_INFO,
 	OPTION_RAW_STACKS,
 };
 
@@ -29,6 +30,8 @@ static const struct argp_option options[] = {
 	{ "output", 'o', "FILE", 0, "Write to FILE (dwprof.data); - is standard output" },
 	{ "raw-stacks", OPTION_RAW_STACKS, NULL, 0,
 	  "Also keep registers and stack bytes, which may hold secrets, to unwind again later" },
+	{ "no-debug-info", OPTION_NO_DEBUG_INFO, NULL, 0,
+	  "Do not store inlined functions and source lines at the end; a second Ctrl-C does the same" },
 	{ "quiet", 'q', NULL, 0, "Print no status line and no summary" },
 	{ "verbose", 'v', NULL, 0, "Print what libbpf and the kernel's verifier say" },
 	{ 0 },
@@ -98,6 +101,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_RAW_STACKS:
 		request->raw_stacks = true;
+		return 0;
+	case OPTION_NO_DEBUG_INFO:
+		request->no_debug_info = true;
 		return 0;
 	case 'q':
 		request->is_quiet = true;

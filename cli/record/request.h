@@ -10,6 +10,7 @@ struct record_request {
 	struct rotation_options rotation;
 	uint64_t duration_ns;
 	bool raw_stacks;
+	bool no_debug_info;
 	bool is_quiet;
 	bool is_verbose;
 	char **command; /* or NULL */

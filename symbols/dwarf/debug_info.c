@@ -91,15 +91,18 @@ static struct error *list_other_units(struct debug_info *info)
 		Dwarf_Die root;
 		uint32_t index;
 
-		if (!map_get_number(&info->unit_numbers, at) && reader_peek(&info->reader, extent, &root))
-			TRY_ALLOC(list_unit(info, at, &index) && unit_add_ranges(&info->ranges, NULL, &root, index));
+		if (!map_get_number(&info->unit_numbers, at) &&
+		    reader_peek(&info->reader, extent, &root))
+			TRY_ALLOC(list_unit(info, at, &index) &&
+				  unit_add_ranges(&info->ranges, NULL, &root, index));
 	}
 	TRY_ALLOC(intervals_sort(&info->ranges));
 	return NULL;
 }
 
 /* .debug_sup, in DWARF 5, section 7.3.6: a version, a flag, a path and a checksum. */
-static struct error *read_supplement(const struct image *image, struct section *section, const char **path, struct build_id *checksum)
+static struct error *read_supplement(const struct image *image, struct section *section,
+				     const char **path, struct build_id *checksum)
 {
 	struct cursor cursor;
 	const void *bytes;
@@ -127,7 +130,8 @@ static struct error *check_supplement(const struct image *candidate, void *expec
 }
 
 /* dwz names its shared file in .gnu_debugaltlink, with a build id, or else in .debug_sup. */
-static struct error *find_alt_file(struct debug_info *info, const struct image *image, const struct image *holder)
+static struct error *find_alt_file(struct debug_info *info, const struct image *image,
+				   const struct image *holder)
 {
 	CLEANUP(section_deinit) struct section link = { 0 };
 	struct build_id id;
@@ -147,7 +151,9 @@ static struct error *find_alt_file(struct debug_info *info, const struct image *
 		return NULL;
 	TRY(search_companion(image, holder, &companion, &info->alt_file));
 	if (!info->alt_file)
-		notes_add(image_notes(image), "inlined functions are missing from %s: cannot find its %s", image->path, companion.path);
+		notes_add(image_notes(image),
+			  "inlined functions are missing from %s: cannot find its %s", image->path,
+			  companion.path);
 	return NULL;
 }
 
@@ -159,7 +165,8 @@ static struct error *load(struct debug_info *info, struct image *image)
 	if (!holder)
 		return NULL;
 	if (image_has_changed(holder)) {
-		notes_add(image_notes(image), "%s was overwritten, and its source lines are not used", holder->path);
+		notes_add(image_notes(image),
+			  "%s was overwritten, and its source lines are not used", holder->path);
 		return NULL;
 	}
 	info->split_files = (struct split_files){ image, holder, &info->sections };
@@ -193,14 +200,16 @@ static void free_debug_info(struct image_part *part)
 	free(info);
 }
 
-static struct error *find_in_unit(struct debug_info *info, struct listed_unit *listed, uint64_t address, struct places *places)
+static struct error *find_in_unit(struct debug_info *info, struct listed_unit *listed,
+				  uint64_t address, struct places *places)
 {
 	if (!listed->is_opened) {
 		const struct unit_extent *extent = reader_unit_at(&info->reader, listed->offset);
 
 		listed->is_opened = true;
 		if (extent)
-			TRY(unit_open(&info->reader, &info->split_files, extent->root, &listed->unit));
+			TRY(unit_open(&info->reader, &info->split_files, extent->root,
+				      &listed->unit));
 	}
 	return listed->unit ? unit_find(listed->unit, address, places) : NULL;
 }
@@ -210,7 +219,8 @@ static struct listed_unit *find_unit(const struct debug_info *info, uint64_t add
 {
 	const struct interval *best = intervals_find(&info->ranges, address);
 
-	while (best && best > info->ranges.items && best[-1].start == best->start && address < best[-1].end)
+	while (best && best > info->ranges.items && best[-1].start == best->start &&
+	       address < best[-1].end)
 		best--;
 	return best ? &info->units.items[best->value] : NULL;
 }

@@ -7,4 +7,5 @@
 MUST_CHECK struct error *debug_info_holder(struct image *image, struct image **holder);
 
 /* Adds to @places, which must be empty. */
-MUST_CHECK struct error *debug_info_find(struct image *image, uint64_t address, struct places *places);
+MUST_CHECK struct error *debug_info_find(struct image *image, uint64_t address,
+					 struct places *places);

@@ -52,7 +52,8 @@ void debug_sections_deinit(struct debug_sections *sections)
 static void fill_headers(struct elf_headers *headers)
 {
 	headers->file = (Elf64_Ehdr){
-		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
+		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+			     EV_CURRENT },
 		.e_type = ET_DYN,
 		.e_version = EV_CURRENT,
 		.e_ehsize = sizeof(Elf64_Ehdr),
@@ -71,7 +72,8 @@ static void fill_headers(struct elf_headers *headers)
 			.sh_size = sizeof(headers->names),
 		};
 		if (is_debug)
-			snprintf(headers->names[i], NAME_SIZE, "%s", section_names[i - FIRST_DEBUG_SECTION]);
+			snprintf(headers->names[i], NAME_SIZE, "%s",
+				 section_names[i - FIRST_DEBUG_SECTION]);
 	}
 }
 
@@ -85,7 +87,8 @@ struct error *reader_begin(struct reader *reader, struct debug_sections *section
 	reader->elf = elf_memory((char *)reader->headers, sizeof(*reader->headers));
 	TRY_ALLOC(reader->elf);
 	for (int i = 0; i < DEBUG_SECTION_COUNT; i++) {
-		Elf_Data *data = elf_getdata(elf_getscn(reader->elf, FIRST_DEBUG_SECTION + i), NULL);
+		Elf_Data *data =
+			elf_getdata(elf_getscn(reader->elf, FIRST_DEBUG_SECTION + i), NULL);
 
 		TRY_ALLOC(data);
 		data->d_buf = sections->all[i].bytes;
@@ -93,7 +96,8 @@ struct error *reader_begin(struct reader *reader, struct debug_sections *section
 	}
 	/* libdw refuses a file of strings alone, which dwz makes when nothing else is shared. */
 	if (!reader->info->size) {
-		Elf_Data *data = elf_getdata(elf_getscn(reader->elf, FIRST_DEBUG_SECTION + DEBUG_INFO), NULL);
+		Elf_Data *data = elf_getdata(
+			elf_getscn(reader->elf, FIRST_DEBUG_SECTION + DEBUG_INFO), NULL);
 
 		data->d_buf = reader->headers->names[0];
 		data->d_size = 1;

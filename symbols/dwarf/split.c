@@ -17,7 +17,8 @@ static struct section slice(const struct section *section, uint64_t offset, uint
 }
 
 /* The GNU extension to DWARF 4 has attributes of its own. */
-static Dwarf_Attribute *either(Dwarf_Die *die, unsigned name, unsigned gnu_name, Dwarf_Attribute *attribute)
+static Dwarf_Attribute *either(Dwarf_Die *die, unsigned name, unsigned gnu_name,
+			       Dwarf_Attribute *attribute)
 {
 	return dwarf_attr(die, name, attribute) ? attribute : dwarf_attr(die, gnu_name, attribute);
 }
@@ -42,8 +43,10 @@ static struct error *find_half(struct split_unit *unit, bool *is_found)
 
 	reader_deinit(&unit->reader);
 	TRY(reader_begin(&unit->reader, &unit->view));
-	for (uint64_t at = 0; !*is_found && (extent = reader_unit_at(&unit->reader, at)); at = extent->end)
-		*is_found = reader_peek(&unit->reader, extent, &unit->root) && id_of(&unit->root) == unit->id;
+	for (uint64_t at = 0; !*is_found && (extent = reader_unit_at(&unit->reader, at));
+	     at = extent->end)
+		*is_found = reader_peek(&unit->reader, extent, &unit->root) &&
+			    id_of(&unit->root) == unit->id;
 	return NULL;
 }
 
@@ -70,7 +73,8 @@ static struct error *check_dwo(const struct image *candidate, void *context, boo
 }
 
 /* All that is wanted of a .dwo file is read at once, so that thousands need not stay open. */
-static struct error *try_dwo(struct split_unit *unit, Dwarf_Die *skeleton, const char *path, bool *is_found)
+static struct error *try_dwo(struct split_unit *unit, Dwarf_Die *skeleton, const char *path,
+			     bool *is_found)
 {
 	OWNED(image_release) struct image *file = NULL;
 	Dwarf_Attribute attribute;
@@ -162,7 +166,8 @@ static void inherit(struct split_unit *unit, Dwarf_Die *skeleton)
 {
 	Dwarf_Attribute attribute;
 
-	dwarf_cu_info(skeleton->cu, &unit->version, NULL, NULL, NULL, &unit->id, &unit->address_size, NULL);
+	dwarf_cu_info(skeleton->cu, &unit->version, NULL, NULL, NULL, &unit->id,
+		      &unit->address_size, NULL);
 	dwarf_lowpc(skeleton, &unit->base_address);
 	if (dwarf_attr(skeleton, DW_AT_GNU_ranges_base, &attribute))
 		unit->ranges_base = reader_offset(&attribute);
@@ -175,7 +180,8 @@ struct error *split_open(struct split_files *files, Dwarf_Die *skeleton, struct 
 {
 	OWNED(split_free) struct split_unit *unit = calloc(1, sizeof(*unit));
 	Dwarf_Attribute attribute;
-	const char *path = dwarf_formstring(either(skeleton, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &attribute));
+	const char *path =
+		dwarf_formstring(either(skeleton, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &attribute));
 	bool is_found = false;
 
 	TRY_ALLOC(unit);
@@ -188,7 +194,8 @@ struct error *split_open(struct split_files *files, Dwarf_Die *skeleton, struct 
 		TRY(try_dwo(unit, skeleton, path, &is_found));
 	if (!is_found && path && !files->has_noted_absence) {
 		files->has_noted_absence = true;
-		notes_add(image_notes(files->module), "inlined functions are missing from %s: cannot find its %s",
+		notes_add(image_notes(files->module),
+			  "inlined functions are missing from %s: cannot find its %s",
 			  files->module->path, path);
 	}
 	*result = is_found ? TAKE(unit) : NULL;
@@ -244,7 +251,8 @@ static uint64_t read_address(struct split_ranges *ranges, bool is_indexed)
 
 	if (!is_indexed)
 		return cursor_uint(&ranges->cursor, size);
-	return number_at(&ranges->unit->view.all[DEBUG_ADDR], cursor_varint(&ranges->cursor) * size, size);
+	return number_at(&ranges->unit->view.all[DEBUG_ADDR], cursor_varint(&ranges->cursor) * size,
+			 size);
 }
 
 /* An entry that only sets the base gives an empty range. */

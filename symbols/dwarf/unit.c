@@ -40,7 +40,8 @@ static bool add_range(struct intervals *to, uint64_t start, uint64_t end, uint32
 	return start <= 1 || intervals_add(to, start, end, value);
 }
 
-bool unit_add_ranges(struct intervals *to, const struct split_unit *split, Dwarf_Die *die, uint32_t value)
+bool unit_add_ranges(struct intervals *to, const struct split_unit *split, Dwarf_Die *die,
+		     uint32_t value)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Addr base, start, end;
@@ -58,8 +59,9 @@ bool unit_add_ranges(struct intervals *to, const struct split_unit *split, Dwarf
 	return has_memory;
 }
 
-#define for_each_child(child, parent) \
-	for (int status = dwarf_child(parent, child); status == 0; status = dwarf_siblingof(child, child))
+#define for_each_child(child, parent)                              \
+	for (int status = dwarf_child(parent, child); status == 0; \
+	     status = dwarf_siblingof(child, child))
 
 static bool add_function(struct unit *unit, Dwarf_Die *die)
 {
@@ -82,7 +84,8 @@ static bool add_functions(struct unit *unit, Dwarf_Die *parent, bool is_nested, 
 		int tag = dwarf_tag(&die);
 		bool nests = is_nested || (tag != DW_TAG_namespace && tag != DW_TAG_module);
 
-		if (tag == DW_TAG_subprogram && is_nested == unit->has_looked_deep && !add_function(unit, &die))
+		if (tag == DW_TAG_subprogram && is_nested == unit->has_looked_deep &&
+		    !add_function(unit, &die))
 			return false;
 		if ((!nests || unit->has_looked_deep) && depth < MAX_DEPTH &&
 		    !add_functions(unit, &die, nests, depth + 1))
@@ -97,7 +100,8 @@ static bool list_functions(struct unit *unit)
 	       intervals_sort(&unit->function_ranges);
 }
 
-struct error *unit_open(struct reader *reader, struct split_files *files, uint64_t root, struct unit **result)
+struct error *unit_open(struct reader *reader, struct split_files *files, uint64_t root,
+			struct unit **result)
 {
 	OWNED(unit_free) struct unit *unit = calloc(1, sizeof(*unit));
 	Dwarf_Attribute attribute;
@@ -110,7 +114,8 @@ struct error *unit_open(struct reader *reader, struct split_files *files, uint64
 		TRY(split_open(files, &unit->root, &unit->split));
 	unit->reader = unit->split ? &unit->split->reader : reader;
 	unit->folder = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &attribute));
-	if (!reader_need_lines(reader, &unit->root) || dwarf_getsrcfiles(&unit->root, &unit->files, NULL))
+	if (!reader_need_lines(reader, &unit->root) ||
+	    dwarf_getsrcfiles(&unit->root, &unit->files, NULL))
 		unit->files = NULL;
 	TRY_ALLOC(list_functions(unit));
 	*result = TAKE(unit);
@@ -131,7 +136,8 @@ void unit_free(struct unit *unit)
 	free(unit);
 }
 
-static bool add_calls(const struct unit *unit, struct function *function, Dwarf_Die *parent, uint32_t caller, int depth)
+static bool add_calls(const struct unit *unit, struct function *function, Dwarf_Die *parent,
+		      uint32_t caller, int depth)
 {
 	Dwarf_Die die;
 
@@ -140,11 +146,13 @@ static bool add_calls(const struct unit *unit, struct function *function, Dwarf_
 		uint32_t inner = caller;
 
 		if (tag == DW_TAG_inlined_subroutine) {
-			if (!unit_add_ranges(&function->call_ranges, unit->split, &die, function->calls.count) ||
+			if (!unit_add_ranges(&function->call_ranges, unit->split, &die,
+					     function->calls.count) ||
 			    !vector_push(&function->calls, (struct call){ die, caller }))
 				return false;
 			inner = function->calls.count;
-		} else if (tag != DW_TAG_lexical_block && tag != DW_TAG_try_block && tag != DW_TAG_catch_block) {
+		} else if (tag != DW_TAG_lexical_block && tag != DW_TAG_try_block &&
+			   tag != DW_TAG_catch_block) {
 			continue;
 		}
 		if (depth < MAX_DEPTH && !add_calls(unit, function, &die, inner, depth + 1))
@@ -177,7 +185,10 @@ static const char *name_of(struct reader *reader, Dwarf_Die die)
 			return linkage;
 		if (!name)
 			name = string_of(&die, DW_AT_name);
-		if (!reader_follow(&reader, &die, dwarf_hasattr(&die, DW_AT_abstract_origin) ? DW_AT_abstract_origin : DW_AT_specification))
+		if (!reader_follow(&reader, &die,
+				   dwarf_hasattr(&die, DW_AT_abstract_origin)
+					   ? DW_AT_abstract_origin
+					   : DW_AT_specification))
 			break;
 	}
 	return name;
@@ -190,8 +201,12 @@ static void describe(const struct unit *unit, struct call *call)
 
 	call->is_described = true;
 	call->name = name_of(unit->reader, call->die);
-	if (unit->files && dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_file, &attribute), &number) == 0)
+	if (unit->files &&
+	    dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_file, &attribute), &number) == 0)
 		call->file = dwarf_filesrc(unit->files, number, NULL, NULL);
+	/* Before DWARF 5 the number 0 stands for no file, and libdw makes a name up for it. */
+	if (call->file && strcmp(call->file, "???") == 0)
+		call->file = NULL;
 	if (dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_line, &attribute), &number) == 0)
 		call->line = number;
 }
@@ -209,7 +224,8 @@ static struct error *find_function(struct unit *unit, uint64_t address, struct f
 	function = *result = range ? &unit->functions.items[range->value] : NULL;
 	if (function && !function->has_calls) {
 		function->has_calls = true;
-		TRY_ALLOC(add_calls(unit, function, &function->die, 0, 0) && intervals_sort(&function->call_ranges));
+		TRY_ALLOC(add_calls(unit, function, &function->die, 0, 0) &&
+			  intervals_sort(&function->call_ranges));
 	}
 	return NULL;
 }
@@ -232,7 +248,9 @@ static struct place find_line(struct unit *unit, uint64_t address)
 	if (!row)
 		return (struct place){ 0 };
 	dwarf_lineno(row, &line);
-	return (struct place){ .folder = unit->folder, .file = dwarf_linesrc(row, NULL, NULL), .line = line };
+	return (struct place){ .folder = unit->folder,
+			       .file = dwarf_linesrc(row, NULL, NULL),
+			       .line = line };
 }
 
 struct error *unit_find(struct unit *unit, uint64_t address, struct places *places)
@@ -249,7 +267,9 @@ struct error *unit_find(struct unit *unit, uint64_t address, struct places *plac
 		place.inlined = call->name;
 		if (call->name && places->count < PLACES_MAX_COUNT - 1)
 			places->items[places->count++] = place;
-		place = (struct place){ .folder = unit->folder, .file = call->file, .line = call->line };
+		place = (struct place){ .folder = unit->folder,
+					.file = call->file,
+					.line = call->line };
 		number = call->caller;
 	}
 	if (place.file || places->count)

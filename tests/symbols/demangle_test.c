@@ -1,0 +1,52 @@
+#include "symbols/demangle.h"
+#include "tests/support/unit.h"
+
+/* A name that is not mangled stands alone. */
+static const char *const examples[][2] = {
+	{ "_ZN4shop5TallyIlE3addEl", "shop::Tally<long>::add" },
+	{ "_ZN4shop5auditEi.cold", "shop::audit" },
+	{ "_Znwm@plt", "operator new@plt" },
+	{ "_ZN7squares7Squares3sum17h0123456789abcdefE", "squares::Squares::sum" },
+	{ "_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE.llvm.42",
+	  "core::ptr::drop_in_place<u8>" },
+	{ "_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar" },
+	{ "_RINvCs1234_7mycrate3sumyE.llvm.42", "mycrate::sum::<u64>" },
+	{ "main" },
+	{ "f" },
+	{ "_Zebra" },
+	{ "_Reset" },
+	{ "_GLOBAL__I_main" },
+};
+
+TEST_ROWS(only_mangled_names_are_demangled, ARRAY_SIZE(examples))
+{
+	CLEANUP(buffer_deinit) struct buffer text = { 0 };
+	const char *expected = examples[row][1];
+
+	ck_assert_int_eq(demangle(&text, examples[row][0]), expected != NULL);
+	ck_assert_str_eq(buffer_string(&text), expected ? expected : "");
+}
+
+TEST(a_long_template_is_demangled)
+{
+	CLEANUP(buffer_deinit) struct buffer name = { 0 }, text = { 0 };
+
+	buffer_text(&name, "_Z1fI");
+	for (int i = 0; i < 500; i++)
+		buffer_text(&name, "4Item");
+	buffer_text(&name, "Evv");
+	ck_assert(demangle(&text, buffer_string(&name)));
+	ck_assert_uint_eq(text.size, strlen("f<Item>") + 499 * strlen(", Item"));
+}
+
+TEST(a_name_that_doubles_again_and_again_stays_mangled)
+{
+	CLEANUP(buffer_deinit) struct buffer name = { 0 }, text = { 0 };
+
+	buffer_text(&name, "_Z1fI1PIiiE");
+	for (const char *last = "123456789ABCDEFGHIJK"; *last; last++)
+		buffer_printf(&name, "S0_IS%c_S%c_E", *last, *last);
+	buffer_text(&name, "Evv");
+	ck_assert(!demangle(&text, buffer_string(&name)));
+	ck_assert_uint_eq(text.size, 0);
+}

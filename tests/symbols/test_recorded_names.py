@@ -1,0 +1,70 @@
+"""What a recording keeps of names, and what its readers add."""
+import os
+import pathlib
+import shutil
+import signal
+import time
+
+import pytest
+
+from tests.support import DWPROF, compile_c, dwprof, finish, info, run, samples, stop, wait_until
+from tests.symbols.naming import functions
+
+pytestmark = pytest.mark.privileged
+
+INLINED = "main;outer;middle;inner;burn"
+
+
+def has_stack(ending, *flags):
+    return any(sample.folded.endswith(ending) for sample in samples("dwprof.data", *flags))
+
+
+def test_inlined_functions_and_lines_outlive_the_program():
+    dwprof("record", "--", compile_c("names/inlined.c"))
+    os.remove("prog")
+    assert has_stack(INLINED)
+    assert has_stack("main;outer", "--no-inline") and not has_stack("burn", "--no-inline")
+    assert INLINED in dwprof("report", "--format", "folded").stdout
+    assert "program.h:" in dwprof("report", "--sort", "srcline").stdout
+
+
+def test_readers_find_by_build_id_what_was_not_stored():
+    dwprof("record", "--no-debug-info", "--", compile_c("names/inlined.c"))
+    assert has_stack(INLINED)
+    assert INLINED in dwprof("report", "--format", "folded").stdout
+    os.renames("prog", "out/any/where")
+    compile_c("names/inlined.c", "-O1")
+    assert "prog is another build" in dwprof("script").stderr
+    assert has_stack("main;outer") and not has_stack(INLINED)
+    assert has_stack(INLINED, "--symfs", "out")
+
+
+def test_a_stripped_function_is_one_row_until_its_names_are_found():
+    outer = functions(compile_c("names/inlined.c"))["outer"]
+    os.mkdir("out")
+    shutil.copy("prog", "out/unstripped")
+    run("strip", "prog")
+    dwprof("record", "--", "./prog")
+    leaves = {line.rpartition(" ")[0].rpartition(";")[2]
+              for line in dwprof("report", "--format", "folded").stdout.splitlines()}
+    assert leaves & {f"prog+{address:#x}" for address in outer} == {f"prog+{outer.start:#x}"}
+    assert has_stack(INLINED, "--symfs", "out")
+    assert INLINED in dwprof("report", "--format", "folded", "--symfs", "out").stdout
+
+
+def test_a_second_ctrl_c_skips_the_lines_and_finishes_the_file(spawn):
+    target = spawn(compile_c("names/inlined.c"), "forever")
+    target.stdout.readline()
+    recorder = spawn(DWPROF, "record", "--raw-stacks", "-o", "-", "-p", target.pid, text=False,
+                     pipesize=4096)
+    # The recorder cannot get to its lines while nobody reads its output.
+    wait_until(lambda: "pipe_write" in pathlib.Path(f"/proc/{recorder.pid}/wchan").read_text(),
+               "the pipe is full")
+    for _ in range(2):
+        recorder.send_signal(signal.SIGINT)
+        time.sleep(0.2)
+    pathlib.Path("dwprof.data").write_bytes(finish(recorder).stdout)
+    stop(target)
+    os.remove("prog")
+    assert info()["complete"]
+    assert has_stack("main;outer") and not has_stack(INLINED)
