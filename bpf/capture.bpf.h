@@ -225,6 +225,8 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 	record->time_ns = time_ns;
 	record->pid = dwprof_task_id(BPF_CORE_READ(task, group_leader), options->pid_namespace);
 	record->tid = tid;
+	if (bpf_core_field_exists(task->cgroups))
+		record->cgroup_id = bpf_get_current_cgroup_id();
 	record->period = options->period;
 	record->trigger = options->trigger;
 	bpf_get_current_comm(record->comm, sizeof(record->comm));

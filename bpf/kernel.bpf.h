@@ -72,6 +72,7 @@ struct task_struct___dwprof {
 	} blocked;
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
+	struct css_set *cgroups; /* only with CONFIG_CGROUPS */
 	struct thread_struct___dwprof thread;
 };
 

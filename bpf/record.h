@@ -40,6 +40,7 @@ struct dwprof_record {
 	__u32 pid;
 	__u32 tid;
 	char comm[16];
+	__u64 cgroup_id; /* in the unified hierarchy; 0 if not known */
 
 	/* What the sample stands for: the program that takes it says. */
 	__u64 period;

@@ -1,19 +1,35 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* The program that dwprof attaches to its perf events. */
+/* The programs that take samples, and those that keep the list of targets up to date. */
 #include <linux/bpf.h>
 #include <linux/bpf_perf_event.h>
 
 #include "bpf/capture.bpf.h"
-#include "bpf/sampler.h"
+#include "bpf/filter.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 const volatile struct sampler_config config SEC(SAMPLER_CONFIG_SECTION);
 struct sampler_counters counters SEC(SAMPLER_COUNTERS_SECTION);
 
-struct {
+/* Only a pattern for the verifier: the loader makes the rings, and chooses their size. */
+struct ring {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} samples SEC(".maps");
+	__uint(max_entries, 1 << 16);
+};
+
+/* One for each group of CPUs: in an NMI a reservation fails if another CPU holds the lock. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__type(key, __u32);
+	__array(values, struct ring);
+} rings SEC(".maps");
+
+static __always_inline void *ring_of_this_cpu(void)
+{
+	__u32 index = bpf_get_smp_processor_id() / config.cpus_per_ring;
+
+	return bpf_map_lookup_elem(&rings, &index);
+}
 
 SEC("perf_event")
 int take_sample(struct bpf_perf_event_data *context)
@@ -23,11 +39,31 @@ int take_sample(struct bpf_perf_event_data *context)
 		.stack_bytes = config.stack_bytes,
 		.max_depth = config.max_depth,
 		.wakeup_bytes = config.wakeup_bytes,
+		.trigger = config.trigger,
 		.period = context->sample_period,
 	};
+	void *ring = ring_of_this_cpu();
 
-	if (dwprof_capture(context, &samples, &options) == DWPROF_RING_FULL)
+	if (!ring || !filter_admits(&config))
+		return 0;
+	if (dwprof_capture(context, ring, &options) == DWPROF_RING_FULL)
 		__sync_fetch_and_add(&counters.lost_samples, 1);
 	/* The perf event is to write no sample of its own. */
+	return 0;
+}
+
+/* The tracepoint's arguments are the parent and the child. */
+SEC("raw_tp/sched_process_fork")
+int follow_fork(struct bpf_raw_tracepoint_args *context)
+{
+	if (!filter_follow_fork((struct task_struct___dwprof *)context->args[1], &config))
+		__sync_fetch_and_add(&counters.unfollowed_processes, 1);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int follow_exit(struct bpf_raw_tracepoint_args *context)
+{
+	filter_follow_exit(&config);
 	return 0;
 }

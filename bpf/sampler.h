@@ -7,14 +7,26 @@
 #define SAMPLER_CONFIG_SECTION ".rodata.config"
 #define SAMPLER_COUNTERS_SECTION ".data.counters"
 
+/* Which threads the programs sample, of those that they run for. */
+enum sampler_filter {
+	SAMPLER_FILTER_NONE,
+	SAMPLER_FILTER_PROCESSES, /* those in the map "wanted", which forks add to */
+	SAMPLER_FILTER_THREADS,	  /* those in the map "wanted" */
+	SAMPLER_FILTER_CGROUP,	  /* those under the one in the map "wanted_cgroup" */
+};
+
 /* Fixed at load time, so that the verifier drops the code that is not needed. */
 struct sampler_config {
 	__u32 pid_namespace;
 	__u32 stack_bytes;
 	__u32 max_depth;
 	__u32 wakeup_bytes;
+	__u32 cpus_per_ring;
+	__u32 filter; /* enum sampler_filter */
+	__u32 trigger;
 };
 
 struct sampler_counters {
 	__u64 lost_samples;
+	__u64 unfollowed_processes; /* "wanted" had no room for them */
 };

@@ -49,7 +49,7 @@ static struct error *record(struct record_request *request, struct child *child)
 
 	if (request->command)
 		TRY(child_prepare(child, request->command, strcmp(request->output_path, "-") == 0));
-	if (!request->sampler.pids.count)
+	if (!sampler_options_attach(&request->sampler))
 		request->sampler.command_pid = child->pid;
 	allow_many_files();
 	TRY(destination_open(&destination, request->output_path));

@@ -56,6 +56,7 @@ struct error *bpf_record_decode(const void *bytes, size_t size, struct bpf_sampl
 				 DWPROF_RECORD_VERSION);
 	memcpy(sample->comm, record->comm, sizeof(record->comm));
 	sample->comm[sizeof(record->comm)] = '\0';
+	sample->cgroup_id = record->cgroup_id;
 	sample->event = (struct event){
 		.type = EVENT_SAMPLE,
 		.pid = record->pid,

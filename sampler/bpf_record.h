@@ -8,6 +8,7 @@ struct bpf_sample {
 	struct event event;
 	struct snapshot snapshot;
 	char comm[17];
+	uint64_t cgroup_id;
 };
 
 /* @bytes must be aligned to 8, and outlive @sample. */

@@ -3,16 +3,17 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <sys/stat.h>
 
-#include "bpf/sampler.h"
+#include "core/text.h"
 #include "sampler/bpf_record.h"
+#include "sampler/targets.h"
 
+#define CPUS_PER_RING 8
 #define MIN_RING_BYTES (8 * MIB)
 #define MAX_RING_BYTES (128 * MIB)
+#define MAX_WANTED 65536
 
-/* PROC_PID_INIT_INO, for a kernel that is built without PID namespaces. */
-#define FIRST_PID_NAMESPACE 0xeffffffcU
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
 /* A sample is stamped before it takes its place, so the ring is in order only to within this. */
 #define RING_DISORDER_NS NS_PER_MS
@@ -25,9 +26,17 @@ __asm__(".pushsection .rodata\n"
 extern const char sampler_object[] __attribute__((visibility("hidden")));
 extern const char sampler_object_end[] __attribute__((visibility("hidden")));
 
+struct bpf_ring {
+	int fd;
+	struct ring_buffer *reader;
+};
+
 struct bpf_sampler {
-	struct bpf_object *object;
-	struct ring_buffer *ring;
+	struct bpf_sampler_setup setup;
+	uint32_t ring_bytes;
+	VECTOR(struct bpf_object *) objects; /* the first has made the maps, which all share */
+	VECTOR(struct bpf_link *) links;
+	VECTOR(struct bpf_ring) rings;
 	struct sampler_counters reported;
 
 	/* While draining. */
@@ -35,19 +44,22 @@ struct bpf_sampler {
 	struct error *error;
 };
 
-static struct bpf_map *map_named(const struct bpf_sampler *sampler, const char *name)
+DEFINE_OWNED(struct bpf_object, bpf_object__close)
+
+static int map_fd(const struct bpf_sampler *sampler, const char *name)
 {
-	return bpf_object__find_map_by_name(sampler->object, name);
+	return bpf_object__find_map_fd_by_name(sampler->objects.items[0], name);
 }
 
-int bpf_sampler_program_fd(const struct bpf_sampler *sampler)
+static uint32_t ring_count(const struct bpf_sampler *sampler)
 {
-	return bpf_program__fd(bpf_object__find_program_by_name(sampler->object, "take_sample"));
+	return (sampler->setup.cpu_limit + CPUS_PER_RING - 1) / CPUS_PER_RING;
 }
 
-int bpf_sampler_ring_fd(const struct bpf_sampler *sampler)
+static bool has_wanted_list(const struct bpf_sampler *sampler)
 {
-	return bpf_map__fd(map_named(sampler, "samples"));
+	return sampler->setup.filter == SAMPLER_FILTER_PROCESSES ||
+	       sampler->setup.filter == SAMPLER_FILTER_THREADS;
 }
 
 /* A negative result makes libbpf stop, after this record. */
@@ -57,86 +69,222 @@ static int take_record(void *context, void *bytes, size_t size)
 	struct bpf_sample sample;
 
 	sampler->error = bpf_record_decode(bytes, size, &sample);
-	if (!sampler->error)
-		sampler->error = harvest_add(sampler->harvest, &sample.event);
+	if (sampler->error)
+		return -1;
+	sample.event.sample.cgroup =
+		cgroup_names_find(sampler->setup.cgroup_names, sample.cgroup_id, sample.event.tid);
+	sampler->error = harvest_add(sampler->harvest, &sample.event);
 	if (sampler->error ||
 	    sample.event.time_ns > sampler->harvest->horizon_ns + RING_DISORDER_NS)
 		return -1;
 	return 0;
 }
 
-/* Room for a tenth of a second of ordinary stacks from each CPU, and for many of the largest. */
-static uint32_t ring_size(const struct sampler_options *options, uint32_t cpu_count)
+/* Unless told: a tenth of a second of ordinary stacks from each CPU, and many of the largest. */
+static uint32_t ring_size(const struct bpf_sampler_setup *setup)
 {
-	size_t wanted = MAX(cpu_count * MIB, 32 * (size_t)options->stack_bytes);
-	size_t size = MIN_RING_BYTES;
+	const struct sampler_options *options = setup->options;
+	size_t wanted = MAX(MIN_RING_BYTES, 32 * (size_t)options->stack_bytes);
+	size_t size = sysconf(_SC_PAGESIZE), most = MAX_RING_BYTES;
 
-	while (size < wanted && size < MAX_RING_BYTES)
+	if (options->ring_bytes) {
+		wanted = options->ring_bytes * MIN(setup->cpu_limit, CPUS_PER_RING);
+		most = SAMPLER_MAX_RING_BYTES;
+	}
+	while (size < wanted && size < most)
 		size *= 2;
 	return size;
 }
 
-static uint32_t own_pid_namespace(void)
+static struct error *configure(const struct bpf_sampler *sampler, struct bpf_object *object,
+			       uint32_t trigger)
 {
-	struct stat status;
-
-	return stat("/proc/self/ns/pid", &status) ? FIRST_PID_NAMESPACE : status.st_ino;
-}
-
-static struct error *configure(struct bpf_sampler *sampler, const struct sampler_options *options,
-			       uint32_t cpu_count)
-{
-	uint32_t ring_bytes = ring_size(options, cpu_count);
+	const struct sampler_options *options = sampler->setup.options;
 	const struct sampler_config config = {
-		.pid_namespace = own_pid_namespace(),
+		.pid_namespace = targets_pid_namespace(),
 		.stack_bytes = options->stack_bytes,
 		.max_depth = options->max_stack,
-		.wakeup_bytes = ring_bytes / 4,
+		.wakeup_bytes = sampler->ring_bytes / 4,
+		.cpus_per_ring = CPUS_PER_RING,
+		.filter = sampler->setup.filter,
+		.trigger = trigger,
 	};
+	struct bpf_map *constants = bpf_object__find_map_by_name(object, SAMPLER_CONFIG_SECTION);
 
-	if (bpf_map__set_initial_value(map_named(sampler, SAMPLER_CONFIG_SECTION), &config,
-				       sizeof(config)) ||
-	    bpf_map__set_max_entries(map_named(sampler, "samples"), ring_bytes))
+	if (bpf_map__set_initial_value(constants, &config, sizeof(config)) ||
+	    bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "rings"),
+				     ring_count(sampler)) ||
+	    bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "wanted"),
+				     has_wanted_list(sampler) ? MAX_WANTED : 1))
 		return error_system(errno, "cannot configure the BPF program");
+	return NULL;
+}
+
+/* Every copy of the object has constants of its own, and the first one's other maps. */
+static struct error *share_maps(const struct bpf_sampler *sampler, struct bpf_object *object)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object) {
+		const char *name = bpf_map__name(map);
+
+		if (!strstr(name, ".rodata") && bpf_map__reuse_fd(map, map_fd(sampler, name)))
+			return error_system(errno, "cannot share the BPF map %s", name);
+	}
 	return NULL;
 }
 
 static struct error *load_error(int code)
 {
 	if (code == EPERM)
-		return error_new(code, "this user may not load BPF programs: run dwprof with sudo");
+		return error_new(code, "this user may not load BPF programs\n"
+				       "Run dwprof with sudo, or with CAP_BPF and CAP_PERFMON.");
+	if (code == EMFILE || code == ENOMEM)
+		return error_system(code, "cannot load the BPF program");
+	if (access(KERNEL_BTF, R_OK))
+		return error_new(code,
+				 "this kernel has no BTF\n"
+				 "BPF needs Linux 5.19 or later, with CONFIG_DEBUG_INFO_BTF.");
 	return error_new(code,
 			 "the kernel refused the BPF program: %s\n"
-			 "It needs Linux 5.19 or later, with BTF. Add -v to see why.",
+			 "It needs Linux 5.19 or later. Add -v to see why.",
 			 strerror(code));
 }
 
-struct error *bpf_sampler_load(const struct sampler_options *options, uint32_t cpu_count,
-			       struct bpf_sampler **result)
+/* Loads a copy of the object with only the programs whose names begin with @prefix, if any. */
+static struct error *load_object(struct bpf_sampler *sampler, const char *prefix, uint32_t trigger,
+				 struct bpf_object **result)
 {
-	OWNED(bpf_sampler_free) struct bpf_sampler *sampler = calloc(1, sizeof(*sampler));
 	size_t size = (uintptr_t)sampler_object_end - (uintptr_t)sampler_object;
 	LIBBPF_OPTS(bpf_object_open_opts, how, .object_name = "dwprof");
+	OWNED(bpf_object__close) struct bpf_object *object = NULL;
+	struct bpf_program *program;
+
+	object = bpf_object__open_mem(sampler_object, size, &how);
+	if (!object)
+		return error_system(errno, "cannot open the BPF program");
+	bpf_object__for_each_program(program, object)
+		bpf_program__set_autoload(
+			program, prefix && text_starts_with(bpf_program__name(program), prefix));
+	TRY(configure(sampler, object, trigger));
+	if (sampler->objects.count)
+		TRY(share_maps(sampler, object));
+	if (bpf_object__load(object))
+		return load_error(errno);
+	TRY_ALLOC(vector_push(&sampler->objects, object));
+	*result = TAKE(object);
+	return NULL;
+}
+
+struct error *bpf_sampler_load(struct bpf_sampler *sampler, const char *name, uint32_t trigger,
+			       int *fd)
+{
+	struct bpf_object *object = NULL;
+
+	TRY(load_object(sampler, name, trigger, &object));
+	*fd = bpf_program__fd(bpf_object__find_program_by_name(object, name));
+	return NULL;
+}
+
+static struct error *open_rings(struct bpf_sampler *sampler)
+{
+	TRY_ALLOC(vector_reserve(&sampler->rings, ring_count(sampler)));
+	for (uint32_t index = 0; index < ring_count(sampler); index++) {
+		struct bpf_ring *ring = &sampler->rings.items[sampler->rings.count++];
+
+		*ring = (struct bpf_ring){ bpf_map_create(BPF_MAP_TYPE_RINGBUF, "dwprof_samples", 0,
+							  0, sampler->ring_bytes, NULL) };
+		if (ring->fd < 0 ||
+		    bpf_map_update_elem(map_fd(sampler, "rings"), &index, &ring->fd, BPF_ANY))
+			return error_system(errno, "cannot make a BPF ring buffer of %zu KiB",
+					    sampler->ring_bytes / KIB);
+		ring->reader = ring_buffer__new(ring->fd, take_record, sampler, NULL);
+		if (!ring->reader)
+			return error_system(errno, "cannot map a BPF ring buffer");
+	}
+	return NULL;
+}
+
+static struct error *attach_loaded(struct bpf_sampler *sampler, struct bpf_object *object)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object) {
+		struct bpf_link *link;
+
+		if (!bpf_program__autoload(program))
+			continue;
+		TRY_ALLOC(vector_reserve(&sampler->links, sampler->links.count + 1));
+		link = bpf_program__attach(program);
+		if (!link)
+			return error_system(errno, "cannot attach the BPF program %s",
+					    bpf_program__name(program));
+		sampler->links.items[sampler->links.count++] = link;
+	}
+	return NULL;
+}
+
+struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup, struct bpf_sampler **result)
+{
+	OWNED(bpf_sampler_free) struct bpf_sampler *sampler = malloc(sizeof(*sampler));
+	struct bpf_object *object = NULL;
+	const uint32_t key = 0;
 
 	TRY_ALLOC(sampler);
-	sampler->object = bpf_object__open_mem(sampler_object, size, &how);
-	if (!sampler->object)
-		return error_system(errno, "cannot open the BPF program");
-	TRY(configure(sampler, options, cpu_count));
-	if (bpf_object__load(sampler->object))
-		return load_error(errno);
-	sampler->ring = ring_buffer__new(bpf_sampler_ring_fd(sampler), take_record, sampler, NULL);
-	if (!sampler->ring)
-		return error_system(errno, "cannot map the BPF ring buffer");
+	*sampler = (struct bpf_sampler){ .setup = *setup, .ring_bytes = ring_size(setup) };
+	TRY(load_object(sampler, has_wanted_list(sampler) ? "follow_" : NULL, 0, &object));
+	TRY(open_rings(sampler));
+	if (setup->filter == SAMPLER_FILTER_CGROUP &&
+	    bpf_map_update_elem(map_fd(sampler, "wanted_cgroup"), &key, &setup->cgroup_fd, BPF_ANY))
+		return error_system(errno, "cannot give the cgroup to the BPF program");
+	TRY(attach_loaded(sampler, object));
 	*result = TAKE(sampler);
 	return NULL;
 }
 
 void bpf_sampler_free(struct bpf_sampler *sampler)
 {
-	ring_buffer__free(sampler->ring);
-	bpf_object__close(sampler->object);
+	vector_for_each(link, &sampler->links)
+		bpf_link__destroy(*link);
+	vector_for_each(ring, &sampler->rings) {
+		ring_buffer__free(ring->reader);
+		close_cleanup(&ring->fd);
+	}
+	vector_for_each(object, &sampler->objects)
+		bpf_object__close(*object);
+	vector_deinit(&sampler->links);
+	vector_deinit(&sampler->rings);
+	vector_deinit(&sampler->objects);
 	free(sampler);
+}
+
+struct error *bpf_sampler_check(void)
+{
+	const struct sampler_options options = { .stack_bytes = SAMPLER_DEFAULT_STACK_BYTES };
+	const struct bpf_sampler_setup setup = { .options = &options, .cpu_limit = 1 };
+	OWNED(bpf_sampler_free) struct bpf_sampler *sampler = NULL;
+	int fd;
+
+	TRY(bpf_sampler_new(&setup, &sampler));
+	return bpf_sampler_load(sampler, "take_sample", 0, &fd);
+}
+
+struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id)
+{
+	const uint8_t yes = 1;
+
+	if (!bpf_map_update_elem(map_fd(sampler, "wanted"), &id, &yes, BPF_ANY))
+		return NULL;
+	if (errno == E2BIG)
+		return error_new(E2BIG, "there are over %d targets: use -G or -a", MAX_WANTED);
+	return error_system(errno, "cannot give a target to the BPF program");
+}
+
+struct error *bpf_sampler_list_rings(const struct bpf_sampler *sampler, id_list *fds)
+{
+	vector_for_each(ring, &sampler->rings)
+		TRY_ALLOC(vector_push(fds, ring->fd));
+	return NULL;
 }
 
 static struct error *report_losses(struct bpf_sampler *sampler, struct harvest *harvest)
@@ -144,11 +292,14 @@ static struct error *report_losses(struct bpf_sampler *sampler, struct harvest *
 	struct sampler_counters counters;
 	const uint32_t key = 0;
 
-	if (bpf_map_lookup_elem(bpf_map__fd(map_named(sampler, SAMPLER_COUNTERS_SECTION)), &key,
-				&counters))
+	if (bpf_map_lookup_elem(map_fd(sampler, SAMPLER_COUNTERS_SECTION), &key, &counters))
 		return error_system(errno, "cannot read the BPF program's counters");
 	TRY(harvest_add_loss(harvest, LOSS_SAMPLES,
 			     counters.lost_samples - sampler->reported.lost_samples));
+	if (counters.unfollowed_processes && !sampler->reported.unfollowed_processes)
+		notes_add(sampler->setup.options->notes,
+			  "over %d targets are alive, and new ones are not sampled: use -G or -a",
+			  MAX_WANTED);
 	sampler->reported = counters;
 	return NULL;
 }
@@ -156,7 +307,9 @@ static struct error *report_losses(struct bpf_sampler *sampler, struct harvest *
 struct error *bpf_sampler_drain(struct bpf_sampler *sampler, struct harvest *harvest)
 {
 	sampler->harvest = harvest;
-	ring_buffer__consume(sampler->ring);
-	TRY(TAKE(sampler->error));
+	vector_for_each(ring, &sampler->rings) {
+		ring_buffer__consume(ring->reader);
+		TRY(TAKE(sampler->error));
+	}
 	return report_losses(sampler, harvest);
 }

@@ -1,21 +1,40 @@
-/* Loads the embedded BPF program, and drains its ring buffer. */
+/* The BPF backend: loads the embedded programs, and drains their ring buffers. */
 #pragma once
 
+#include "bpf/sampler.h"
+#include "sampler/cgroup_names.h"
 #include "sampler/harvest.h"
 #include "sampler/options.h"
 
 struct bpf_sampler;
 
-MUST_CHECK struct error *bpf_sampler_load(const struct sampler_options *options, uint32_t cpu_count,
-					  struct bpf_sampler **sampler);
+/* What the programs have to be made for. All of it must outlive the sampler. */
+struct bpf_sampler_setup {
+	const struct sampler_options *options;
+	uint32_t cpu_limit; /* above the number of every CPU that is sampled */
+	enum sampler_filter filter;
+	int cgroup_fd; /* for SAMPLER_FILTER_CGROUP */
+	struct cgroup_names *cgroup_names;
+};
+
+/* Makes the maps and the rings. From now on, forks and exits keep the filter up to date. */
+MUST_CHECK struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup,
+					 struct bpf_sampler **sampler);
 void bpf_sampler_free(struct bpf_sampler *sampler);
 DEFINE_OWNED(struct bpf_sampler, bpf_sampler_free)
 
-/* The program, to attach to perf events. */
-int bpf_sampler_program_fd(const struct bpf_sampler *sampler);
+/* Loads a copy of the program @name whose samples are of @trigger. The sampler owns *@fd. */
+MUST_CHECK struct error *bpf_sampler_load(struct bpf_sampler *sampler, const char *name,
+					  uint32_t trigger, int *fd);
 
-/* The ring, which wakes a poller when it is filling up. */
-int bpf_sampler_ring_fd(const struct bpf_sampler *sampler);
+/* Lets a process or a thread through the filter, by its id. */
+MUST_CHECK struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id);
+
+/* Adds the descriptors of the rings, each of which wakes a poller when it is filling up. */
+MUST_CHECK struct error *bpf_sampler_list_rings(const struct bpf_sampler *sampler, id_list *fds);
 
 /* Takes the samples up to the horizon, and the count of those lost. */
 MUST_CHECK struct error *bpf_sampler_drain(struct bpf_sampler *sampler, struct harvest *harvest);
+
+/* Whether this user can load the sampling program into this kernel, and if not, why. */
+MUST_CHECK struct error *bpf_sampler_check(void);

@@ -3,23 +3,60 @@
 
 #include "core/error.h"
 #include "core/vector.h"
+#include "sampler/triggers.h"
 
 #define SAMPLER_DEFAULT_HZ 999
+#define SAMPLER_MAX_HZ UINT64_MAX /* whatever the kernel allows */
 #define SAMPLER_DEFAULT_STACK_BYTES (256 * KIB)
 #define SAMPLER_MAX_STACK_BYTES (4 * MIB)
+#define SAMPLER_MAX_RING_BYTES (1024 * MIB)
 
 typedef VECTOR(uint32_t) id_list;
+
+enum sampler_backend {
+	BACKEND_AUTO,
+	BACKEND_BPF,
+	BACKEND_PERF,
+};
 
 struct sampler_options {
 	/* One of these names the targets. */
 	id_list pids;	      /* running processes */
+	id_list tids;	      /* running threads */
+	const char *cgroup;   /* the processes in a cgroup, and in those below it */
+	bool all_processes;   /* those of dwprof's PID namespace */
 	uint32_t command_pid; /* a child that is waiting to exec, and is sampled from then on */
-	bool inherit;	      /* follow descendants, and the threads that start later */
 
-	uint64_t frequency_hz;
+	bool inherit; /* follow descendants, and the threads that start later */
+	id_list cpus; /* sample only on these, unless it is empty */
+
+	trigger_plans triggers; /* if empty, cycles or else the CPU's clock */
+	uint64_t frequency_hz;	/* at most one of these is set, for triggers that set neither */
+	uint64_t period;
+	unsigned levels; /* enum trigger_level, for triggers that name none; or 0 */
+	uint64_t delay_ns;
+
+	enum sampler_backend backend;
+	size_t ring_bytes;    /* for each CPU's samples: a power of two; or 0 to choose */
 	uint32_t stack_bytes; /* the most to copy; 0 walks frame pointers instead */
 	uint32_t max_stack;
 
 	const char *command_line; /* for the header */
 	struct notes *notes;
 };
+
+/* Whether the options name targets that are running already. */
+static inline bool sampler_options_attach(const struct sampler_options *options)
+{
+	return options->pids.count || options->tids.count || options->cgroup ||
+	       options->all_processes;
+}
+
+static inline bool id_list_has(const id_list *list, uint32_t wanted)
+{
+	vector_for_each(id, list) {
+		if (*id == wanted)
+			return true;
+	}
+	return false;
+}

@@ -3,22 +3,33 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-static struct error *open_error(int code, uint32_t tid)
+#include "sampler/access.h"
+
+static struct error *open_error(int code, struct perf_scope scope)
 {
+	bool is_thread = !scope.is_cgroup && scope.id > 0;
+	char whom[32];
+
+	if (is_thread)
+		snprintf(whom, sizeof(whom), "%d", scope.id);
+	else
+		snprintf(whom, sizeof(whom), "%s", scope.is_cgroup ? "a cgroup" : "whole CPUs");
 	if (code == EACCES || code == EPERM)
-		return error_new(code, "this user may not profile %u: run dwprof with sudo", tid);
+		return access_refusal(code, is_thread ? ACCESS_OWN : ACCESS_CPUS, whom);
 	if (code == EMFILE)
-		return error_new(code, "too many threads for the limit on open files: raise "
-				       "ulimit -n");
-	return error_system(code, "cannot open a perf event for %u", tid);
+		return error_new(code,
+				 "the limit on open files is too low for so many threads and CPUs\n"
+				 "Raise ulimit -n. With BPF, threads take no descriptors.");
+	return error_system(code, "cannot open a perf event for %s", whom);
 }
 
-struct error *perf_group_open(struct perf_group *group, uint32_t tid, const struct perf_ring *ring)
+struct error *perf_group_open(struct perf_group *group, struct perf_scope scope,
+			      const struct perf_ring *ring)
 {
-	OWNED(close) int fd = perf_open(&group->attr, tid, ring->cpu);
+	OWNED(close) int fd = perf_open(&group->attr, scope, ring->cpu);
 
 	if (fd < 0)
-		return errno == ESRCH ? NULL : open_error(errno, tid);
+		return errno == ESRCH || errno == ENODEV ? NULL : open_error(errno, scope);
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
 		return error_system(errno, "cannot connect a perf event to its ring");
 	if (group->program_fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, group->program_fd))

@@ -1,4 +1,4 @@
-/* One perf event, opened for each target thread on each CPU, and writing to that CPU's ring. */
+/* One perf event, opened for each scope on each CPU, and writing to that CPU's ring. */
 #pragma once
 
 #include "sampler/options.h"
@@ -10,8 +10,8 @@ struct perf_group {
 	VECTOR(int) fds;
 };
 
-/* A thread that has gone meanwhile is no failure. */
-MUST_CHECK struct error *perf_group_open(struct perf_group *group, uint32_t tid,
+/* A thread that has gone, or a CPU that has gone offline, is no failure. */
+MUST_CHECK struct error *perf_group_open(struct perf_group *group, struct perf_scope scope,
 					 const struct perf_ring *ring);
 
 /* These act on the copies that children have inherited too. */

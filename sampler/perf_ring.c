@@ -7,52 +7,75 @@
 
 #include "formats/perf_record.h"
 
-struct perf_event_attr perf_ring_attr(void)
+void perf_ring_prepare(struct perf_event_attr *attr)
 {
-	return (struct perf_event_attr){
-		.size = sizeof(struct perf_event_attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
-		.disabled = true,
-		.sample_id_all = true,
-		.use_clockid = true,
-		.clockid = CLOCK_MONOTONIC,
-	};
+	attr->size = sizeof(*attr);
+	attr->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr->disabled = true;
+	attr->sample_id_all = true;
+	attr->use_clockid = true;
+	attr->clockid = CLOCK_MONOTONIC;
 }
 
-int perf_open(const struct perf_event_attr *attr, uint32_t tid, uint32_t cpu)
+struct perf_event_attr perf_ring_attr(void)
 {
-	return (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY };
+
+	perf_ring_prepare(&attr);
+	return attr;
+}
+
+int perf_open(const struct perf_event_attr *attr, struct perf_scope scope, uint32_t cpu)
+{
+	return (int)syscall(SYS_perf_event_open, attr, scope.id, cpu, -1,
+			    PERF_FLAG_FD_CLOEXEC | (scope.is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 }
 
 /* The ring belongs to an idle event on dwprof itself, since a target's hangs up when it exits. */
-struct error *perf_ring_init(struct perf_ring *ring, uint32_t cpu, size_t size)
+static struct error *open_ring(struct perf_ring *ring, uint32_t cpu, size_t size,
+			       size_t wakeup_bytes)
 {
 	struct perf_event_attr attr = perf_ring_attr();
 	void *memory;
 
 	attr.exclude_kernel = true;
 	attr.watermark = true;
-	attr.wakeup_watermark = 1;
-	*ring = (struct perf_ring){ .fd = perf_open(&attr, 0, cpu),
+	attr.wakeup_watermark = wakeup_bytes;
+	*ring = (struct perf_ring){ .fd = perf_open(&attr, PERF_SCOPE_SELF, cpu),
 				    .cpu = cpu,
 				    .mapped_size = size + sysconf(_SC_PAGESIZE) };
 	if (ring->fd < 0)
 		return error_system(errno, "cannot open a perf event on CPU %u", cpu);
 	memory = mmap(NULL, ring->mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+	if (memory == MAP_FAILED && (errno == EPERM || errno == ENOMEM))
+		return error_new(
+			ENOBUFS,
+			"cannot lock a ring of %zu KiB for each CPU: lower -m, or raise ulimit -l",
+			size / KIB);
 	if (memory == MAP_FAILED)
 		return error_system(errno, "cannot map a perf ring of %zu KiB", size / KIB);
 	ring->control = memory;
 	return NULL;
 }
 
-void perf_ring_deinit(struct perf_ring *ring)
+struct error *perf_rings_open(perf_rings *rings, const id_list *cpus, size_t size,
+			      size_t wakeup_bytes)
 {
-	if (ring->control)
-		munmap(ring->control, ring->mapped_size);
-	close_cleanup(&ring->fd);
-	buffer_deinit(&ring->wrapped);
+	TRY_ALLOC(vector_reserve(rings, cpus->count));
+	vector_for_each(cpu, cpus)
+		TRY(open_ring(&rings->items[rings->count++], *cpu, size, wakeup_bytes));
+	return NULL;
+}
+
+void perf_rings_close(perf_rings *rings)
+{
+	vector_for_each(ring, rings) {
+		if (ring->control)
+			munmap(ring->control, ring->mapped_size);
+		close_cleanup(&ring->fd);
+		buffer_deinit(&ring->wrapped);
+	}
+	vector_deinit(rings);
 }
 
 /* Records are aligned to 8 bytes, so a header is always in one piece. */
@@ -75,21 +98,34 @@ static struct error *record_at(struct perf_ring *ring, uint64_t position, struct
 	return NULL;
 }
 
-struct error *perf_ring_drain(struct perf_ring *ring, struct harvest *harvest)
+struct error *perf_ring_read(struct perf_ring *ring, perf_ring_reader *take, void *context)
 {
 	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-	const struct perf_event_attr attr = perf_ring_attr();
 	uint64_t tail = ring->control->data_tail;
 
 	while (tail < head) {
 		struct cursor record;
-		struct event event;
 
 		TRY(record_at(ring, tail, &record));
-		if (perf_record_decode(record, &attr, &event) == PERF_RECORD_IS_EVENT)
-			TRY(harvest_add(harvest, &event));
+		TRY(take(context, record));
 		tail += record.size;
+		/* At once, since a small ring holds only a few stacks. */
+		__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
 	}
-	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
 	return NULL;
+}
+
+static struct error *take_side_band(void *harvest, struct cursor record)
+{
+	const struct perf_event_attr attr = perf_ring_attr();
+	struct event event;
+
+	if (perf_record_decode(record, &attr, &event) != PERF_RECORD_IS_EVENT)
+		return NULL;
+	return harvest_add(harvest, &event);
+}
+
+struct error *perf_ring_drain(struct perf_ring *ring, struct harvest *harvest)
+{
+	return perf_ring_read(ring, take_side_band, harvest);
 }

@@ -4,10 +4,12 @@
 #include <linux/perf_event.h>
 
 #include "core/buffer.h"
+#include "core/cursor.h"
 #include "sampler/harvest.h"
+#include "sampler/options.h"
 
 struct perf_ring {
-	int fd; /* wakes a poller for each record */
+	int fd;
 	uint32_t cpu;
 	struct perf_event_mmap_page *control;
 	size_t mapped_size;
@@ -17,11 +19,35 @@ struct perf_ring {
 /* An event of no type yet, disabled, whose records a ring can take and decode. */
 struct perf_event_attr perf_ring_attr(void);
 
-/* perf_event_open(2), for one thread on one CPU. */
-int perf_open(const struct perf_event_attr *attr, uint32_t tid, uint32_t cpu);
+/* Makes the same of an event that has its type. */
+void perf_ring_prepare(struct perf_event_attr *attr);
 
-/* @size is a power of two, and at least a page. @ring needs its deinit even if this fails. */
-MUST_CHECK struct error *perf_ring_init(struct perf_ring *ring, uint32_t cpu, size_t size);
-void perf_ring_deinit(struct perf_ring *ring);
+/* Whom a perf event watches. */
+struct perf_scope {
+	int id; /* a thread's id, or a cgroup's descriptor */
+	bool is_cgroup;
+};
 
+#define PERF_SCOPE_SELF ((struct perf_scope){ 0 })
+#define PERF_SCOPE_ALL ((struct perf_scope){ -1 })
+
+/* perf_event_open(2), on one CPU. */
+int perf_open(const struct perf_event_attr *attr, struct perf_scope scope, uint32_t cpu);
+
+typedef VECTOR(struct perf_ring) perf_rings;
+
+/*
+ * Opens a ring for each of @cpus, of a @size that is a power of two and at least a page. It wakes a
+ * poller when it holds @wakeup_bytes. ENOBUFS means that this user may not lock so much memory.
+ */
+MUST_CHECK struct error *perf_rings_open(perf_rings *rings, const id_list *cpus, size_t size,
+					 size_t wakeup_bytes);
+void perf_rings_close(perf_rings *rings);
+
+/* Gives @take each record that is in the ring now, header included. */
+typedef struct error *perf_ring_reader(void *context, struct cursor record);
+MUST_CHECK struct error *perf_ring_read(struct perf_ring *ring, perf_ring_reader *take,
+					void *context);
+
+/* Reads a ring of mappings, forks, execs and exits. */
 MUST_CHECK struct error *perf_ring_drain(struct perf_ring *ring, struct harvest *harvest);

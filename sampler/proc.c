@@ -6,6 +6,7 @@
 #include <stdarg.h>
 
 #include "core/text.h"
+#include "sampler/cpus.h"
 #include "sampler/proc_maps.h"
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
@@ -94,22 +95,14 @@ struct error *proc_list_children(uint32_t tid, id_list *pids)
 	return NULL;
 }
 
-/* The file holds ranges, such as "0-3,8". */
 struct error *proc_list_online_cpus(id_list *cpus)
 {
 	OWNED(free) char *text = read_all(open_file(ONLINE_CPUS));
 
 	if (!text)
 		return error_system(errno, "cannot read " ONLINE_CPUS);
-	for (char *rest = text; rest;) {
-		char *range = strsep(&rest, ",");
-		uint32_t cpu = strtoul(range, &range, 10);
-		uint32_t last = *range == '-' ? strtoul(range + 1, NULL, 10) : cpu;
-
-		for (; cpu <= last; cpu++)
-			TRY_ALLOC(vector_push(cpus, cpu));
-	}
-	return NULL;
+	text[strcspn(text, "\n")] = '\0';
+	return cpus_parse(text, cpus);
 }
 
 /* Sets @has_maps unless the thread has exited, and so shows none. */

@@ -2,30 +2,26 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
+#include <sys/timerfd.h>
 #include <sys/utsname.h>
 
 #include "core/clock.h"
-#include "sampler/bpf_sampler.h"
-#include "sampler/perf_group.h"
+#include "sampler/access.h"
+#include "sampler/attachment.h"
+#include "sampler/cpus.h"
 #include "sampler/proc.h"
-#include "sampler/targets.h"
-#include "sampler/triggers.h"
-
-#define SIDE_RING_BYTES (256 * KIB)
-#define MAX_ATTACH_TRIES 8
 
 struct sampler {
 	const struct sampler_options *options;
 	struct utsname system;
-	struct trigger trigger;
-	id_list cpus;
-	struct targets targets;
+	id_list online;
+	struct fitting fitting;
+	struct backend backend;
+	struct attachment attachment;
+	struct cgroup_names cgroup_names;
 
 	int epoll_fd;
-	struct bpf_sampler *bpf;
-	VECTOR(struct perf_ring) rings;
-	struct perf_group side_band;
-	struct perf_group sampling;
+	int delay_fd;	    /* a timer, until the triggers have been enabled; or -1 */
 	struct batch early; /* what belongs in the next batch */
 };
 
@@ -39,71 +35,34 @@ static struct error *watch(struct sampler *sampler, int fd)
 	return NULL;
 }
 
-static struct error *open_rings(struct sampler *sampler)
+static struct error *watch_rings(struct sampler *sampler)
 {
+	CLEANUP(vector_deinit) id_list fds = { 0 };
+
 	sampler->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (sampler->epoll_fd < 0)
 		return error_system(errno, "cannot watch the rings");
-	TRY(bpf_sampler_load(sampler->options, sampler->cpus.count, &sampler->bpf));
-	TRY(watch(sampler, bpf_sampler_ring_fd(sampler->bpf)));
-	TRY_ALLOC(vector_reserve(&sampler->rings, sampler->cpus.count));
-	vector_for_each(cpu, &sampler->cpus) {
-		struct perf_ring *ring = &sampler->rings.items[sampler->rings.count++];
-
-		TRY(perf_ring_init(ring, *cpu, SIDE_RING_BYTES));
-		TRY(watch(sampler, ring->fd));
-	}
+	TRY(backend_list_rings(&sampler->backend, &fds));
+	vector_for_each(fd, &fds)
+		TRY(watch(sampler, (int)*fd));
 	return NULL;
 }
 
-static void define_groups(struct sampler *sampler)
+static struct error *choose_backend(struct sampler *sampler)
 {
-	struct perf_event_attr side = perf_ring_attr(), sampling = triggers_attr(&sampler->trigger);
-
-	/* Not build_id: older kernels leak it into the records of a perf that runs meanwhile. */
-	side.mmap = side.mmap2 = side.comm = side.comm_exec = side.task = true;
-	side.exclude_kernel = true;
-	side.inherit = sampling.inherit = sampler->options->inherit;
-	side.enable_on_exec = sampling.enable_on_exec = sampler->options->command_pid != 0;
-	sampler->side_band = (struct perf_group){ .attr = side, .program_fd = -1 };
-	sampler->sampling = (struct perf_group){
-		.attr = sampling,
-		.program_fd = bpf_sampler_program_fd(sampler->bpf),
+	const struct sampler_options *options = sampler->options;
+	const struct bpf_sampler_setup setup = {
+		.options = options,
+		.cpu_limit = cpus_limit(&sampler->online),
+		.filter = sampler->attachment.filter,
+		.cgroup_fd = sampler->attachment.cgroup.fd,
+		.cgroup_names = &sampler->cgroup_names,
 	};
-}
 
-static struct error *open_groups(struct sampler *sampler)
-{
-	perf_group_close(&sampler->side_band);
-	perf_group_close(&sampler->sampling);
-	map_for_each(thread, &sampler->targets.threads) {
-		vector_for_each(ring, &sampler->rings) {
-			TRY(perf_group_open(&sampler->side_band, thread->key, ring));
-			TRY(perf_group_open(&sampler->sampling, thread->key, ring));
-		}
-	}
-	return NULL;
-}
-
-/*
- * A thread that starts while the events are being opened may have inherited them or not: opening
- * them for it might count it twice. So all begins again, until no thread has come meanwhile.
- */
-static struct error *attach(struct sampler *sampler)
-{
-	for (unsigned tries = 0; tries < MAX_ATTACH_TRIES; tries++) {
-		CLEANUP(targets_deinit) struct targets now = { 0 };
-
-		targets_deinit(&sampler->targets);
-		TRY(targets_list(&sampler->targets, sampler->options));
-		TRY(open_groups(sampler));
-		TRY(targets_list(&now, sampler->options));
-		if (targets_include(&sampler->targets, &now))
-			return NULL;
-	}
-	notes_add(sampler->options->notes,
-		  "threads kept starting while dwprof attached, and a few may be missed");
-	return NULL;
+	TRY(access_check());
+	TRY(fitting_init(&sampler->fitting, options,
+			 options->cpus.count ? &options->cpus : &sampler->online));
+	return backend_init(&sampler->backend, &setup, &sampler->fitting, &sampler->online);
 }
 
 static struct error *announce(struct sampler *sampler, uint64_t time_ns)
@@ -115,36 +74,80 @@ static struct error *announce(struct sampler *sampler, uint64_t time_ns)
 			.format = "",
 			.arch = ARCH_HOST,
 			.recorder = "dwprof " DWPROF_VERSION,
-			.backend = "bpf",
+			.backend = backend_name(&sampler->backend),
 			.hostname = sampler->system.nodename,
 			.kernel_release = sampler->system.release,
 			.command_line = sampler->options->command_line,
 			.wall_time_ns = clock_ns(CLOCK_REALTIME),
-			.cpu_count = sampler->cpus.count,
-			.stack_bytes = sampler->options->stack_bytes,
+			.cpu_count = sampler->online.count,
 			.pointer_auth_mask = arch_host_pointer_auth_mask(),
+			.stack_bytes = sampler->backend.bpf ? sampler->options->stack_bytes : sampler->backend.perf.stack_bytes,
 		},
 	};
-	const struct event trigger = { .type = EVENT_TRIGGER,
-				       .time_ns = time_ns,
-				       .trigger = sampler->trigger };
 
 	TRY(batch_add(&sampler->early, &header));
-	return batch_add(&sampler->early, &trigger);
+	vector_for_each(fitted, &sampler->fitting.triggers) {
+		const struct event trigger = { .type = EVENT_TRIGGER,
+					       .time_ns = time_ns,
+					       .trigger = fitted->trigger };
+
+		TRY(batch_add(&sampler->early, &trigger));
+	}
+	return NULL;
+}
+
+static struct error *enable_triggers(struct sampler *sampler)
+{
+	vector_for_each(group, &sampler->backend.triggers)
+		TRY(perf_group_enable(group));
+	return NULL;
+}
+
+static struct error *start_delay(struct sampler *sampler)
+{
+	uint64_t delay_ns = sampler->options->delay_ns;
+	const struct itimerspec when = { .it_value = { (time_t)(delay_ns / NS_PER_S),
+						       (long)(delay_ns % NS_PER_S) } };
+
+	sampler->delay_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+	if (sampler->delay_fd < 0 || timerfd_settime(sampler->delay_fd, 0, &when, NULL))
+		return error_system(errno, "cannot set a timer for the delay");
+	return watch(sampler, sampler->delay_fd);
+}
+
+static struct error *end_delay_if_due(struct sampler *sampler)
+{
+	uint64_t expiries;
+
+	if (sampler->delay_fd < 0 || read(sampler->delay_fd, &expiries, sizeof(expiries)) < 0)
+		return NULL;
+	close_cleanup(&sampler->delay_fd);
+	return enable_triggers(sampler);
 }
 
 /* Changes are followed from before /proc is read, so that none falls between the two. */
+static struct error *describe_targets(struct sampler *sampler, uint64_t time_ns)
+{
+	struct attachment *attachment = &sampler->attachment;
+
+	TRY(perf_group_enable(&attachment->side_band));
+	TRY(attachment_refresh(attachment));
+	vector_for_each(pid, &attachment->targets.pids)
+		TRY(proc_describe(*pid, time_ns, &sampler->early));
+	return NULL;
+}
+
 static struct error *begin(struct sampler *sampler)
 {
+	const struct sampler_options *options = sampler->options;
 	uint64_t time_ns = clock_ns(CLOCK_MONOTONIC);
 
 	TRY(announce(sampler, time_ns));
-	if (sampler->options->command_pid)
-		return NULL;
-	TRY(perf_group_enable(&sampler->side_band));
-	vector_for_each(pid, &sampler->targets.pids)
-		TRY(proc_describe(*pid, time_ns, &sampler->early));
-	return perf_group_enable(&sampler->sampling);
+	if (!options->command_pid)
+		TRY(describe_targets(sampler, time_ns));
+	if (options->delay_ns)
+		return start_delay(sampler);
+	return options->command_pid ? NULL : enable_triggers(sampler);
 }
 
 struct error *sampler_start(const struct sampler_options *options, struct sampler **result)
@@ -152,31 +155,31 @@ struct error *sampler_start(const struct sampler_options *options, struct sample
 	OWNED(sampler_free) struct sampler *sampler = malloc(sizeof(*sampler));
 
 	TRY_ALLOC(sampler);
-	*sampler = (struct sampler){ .options = options, .epoll_fd = -1 };
+	*sampler = (struct sampler){ .options = options, .epoll_fd = -1, .delay_fd = -1 };
 	uname(&sampler->system);
-	TRY(targets_check(options));
-	TRY(proc_list_online_cpus(&sampler->cpus));
-	TRY(open_rings(sampler));
-	sampler->trigger = triggers_default(options, &sampler->cpus);
-	define_groups(sampler);
-	TRY(attach(sampler));
+	cgroup_names_init(&sampler->cgroup_names);
+	TRY(proc_list_online_cpus(&sampler->online));
+	TRY(cpus_check(&options->cpus, &sampler->online));
+	TRY(attachment_init(&sampler->attachment, options, &sampler->online));
+	TRY(choose_backend(sampler));
+	TRY(watch_rings(sampler));
+	TRY(attachment_open(&sampler->attachment, &sampler->backend));
 	TRY(begin(sampler));
+	backend_explain(&sampler->backend, options, &sampler->fitting);
 	*result = TAKE(sampler);
 	return NULL;
 }
 
 void sampler_free(struct sampler *sampler)
 {
-	perf_group_close(&sampler->sampling);
-	perf_group_close(&sampler->side_band);
-	vector_for_each(ring, &sampler->rings)
-		perf_ring_deinit(ring);
-	vector_deinit(&sampler->rings);
-	bpf_sampler_free_cleanup(&sampler->bpf);
+	attachment_deinit(&sampler->attachment);
+	backend_deinit(&sampler->backend);
+	fitting_deinit(&sampler->fitting);
+	cgroup_names_deinit(&sampler->cgroup_names);
+	close_cleanup(&sampler->delay_fd);
 	close_cleanup(&sampler->epoll_fd);
 	batch_deinit(&sampler->early);
-	targets_deinit(&sampler->targets);
-	vector_deinit(&sampler->cpus);
+	vector_deinit(&sampler->online);
 	free(sampler);
 }
 
@@ -201,12 +204,14 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	*batch = sampler->early;
 	sampler->early = empty;
 	forget_wakeups(sampler);
+	TRY(end_delay_if_due(sampler));
 	harvest.horizon_ns = *now_ns = clock_ns(CLOCK_MONOTONIC);
-	vector_for_each(ring, &sampler->rings)
-		TRY(perf_ring_drain(ring, &harvest));
-	TRY(bpf_sampler_drain(sampler->bpf, &harvest));
+	TRY(backend_drain(&sampler->backend, &harvest));
 	batch_sort(batch);
-	return NULL;
+	TRY(members_filter(&sampler->attachment.members, batch));
+	if (sampler->backend.bpf && sampler->cgroup_names.mount)
+		return NULL;
+	return cgroup_names_fill(&sampler->cgroup_names, batch);
 }
 
 bool sampler_is_done(const struct sampler *sampler)
@@ -214,8 +219,24 @@ bool sampler_is_done(const struct sampler *sampler)
 	return targets_have_ended(sampler->options);
 }
 
+static void note_new_cpus(const struct sampler *sampler)
+{
+	CLEANUP(vector_deinit) id_list online = { 0 };
+
+	error_free(proc_list_online_cpus(&online));
+	vector_for_each(cpu, &online) {
+		if (!id_list_has(&sampler->online, *cpu))
+			notes_add(sampler->options->notes,
+				  "CPU %u came online during the recording, and was not sampled",
+				  *cpu);
+	}
+}
+
 void sampler_stop(struct sampler *sampler)
 {
-	perf_group_disable(&sampler->sampling);
-	perf_group_disable(&sampler->side_band);
+	close_cleanup(&sampler->delay_fd);
+	vector_for_each(group, &sampler->backend.triggers)
+		perf_group_disable(group);
+	perf_group_disable(&sampler->attachment.side_band);
+	note_new_cpus(sampler);
 }

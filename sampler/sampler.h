@@ -1,8 +1,8 @@
 /*
  * The sampler is the live source of events. It never stops or changes a target.
  *
- * A BPF program on a perf event takes the samples. A second perf event, which counts nothing,
- * brings the mappings, forks, execs and exits. Threads and children inherit both.
+ * Each trigger is a perf event, whose samples a backend brings out. One more, the side band, counts
+ * nothing and brings the mappings, forks, execs and exits. An attachment puts them on the targets.
  */
 #pragma once
 

@@ -1,11 +1,46 @@
 #include "sampler/targets.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "sampler/proc.h"
 
+/* PROC_PID_INIT_INO, which also serves for a kernel that is built without PID namespaces. */
+#define FIRST_PID_NAMESPACE 0xeffffffcU
+
+DEFINE_OWNED(DIR, closedir)
+
+uint32_t targets_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) ? FIRST_PID_NAMESPACE : status.st_ino;
+}
+
+bool targets_see_whole_machine(void)
+{
+	return targets_pid_namespace() == FIRST_PID_NAMESPACE;
+}
+
+static bool proc_is_ours(void)
+{
+	char link[16] = "";
+
+	return readlink("/proc/self", link, sizeof(link) - 1) > 0 &&
+	       strtol(link, NULL, 10) == getpid();
+}
+
 struct error *targets_check(const struct sampler_options *options)
 {
+	if (!proc_is_ours())
+		return error_new(ESRCH, "/proc is missing, or belongs to another PID namespace\n"
+					"Mount this one's, as `unshare --mount-proc` does.");
+	vector_for_each(tid, &options->tids) {
+		if (!proc_is_alive(*tid))
+			return error_new(ESRCH, "no thread has the id %u: find it with ps -L",
+					 *tid);
+	}
 	vector_for_each(pid, &options->pids) {
 		if (!proc_is_alive(*pid))
 			return error_new(
@@ -31,10 +66,35 @@ static struct error *add_process(struct targets *targets, uint32_t pid, id_list 
 	return NULL;
 }
 
-struct error *targets_list(struct targets *targets, const struct sampler_options *options)
+static struct error *list_all(id_list *pids)
+{
+	OWNED(closedir) DIR *folder = opendir("/proc");
+	const struct dirent *entry;
+
+	if (!folder)
+		return error_system(errno, "cannot list /proc");
+	while ((entry = readdir(folder))) {
+		uint32_t pid = strtoul(entry->d_name, NULL, 10);
+
+		TRY_ALLOC(!pid || vector_push(pids, pid));
+	}
+	return NULL;
+}
+
+struct error *targets_list(struct targets *targets, const struct sampler_options *options,
+			   const struct cgroup *cgroup)
 {
 	CLEANUP(vector_deinit) id_list waiting = { 0 };
+	CLEANUP(vector_deinit) id_list residents = { 0 };
 
+	if (options->cgroup)
+		TRY(cgroup_list_processes(cgroup, &residents));
+	else if (options->all_processes)
+		TRY(list_all(&residents));
+	vector_for_each(pid, &residents)
+		TRY(add_process(targets, *pid, NULL));
+	vector_for_each(tid, &options->tids)
+		TRY(add_process(targets, proc_pid_of(*tid), NULL));
 	TRY(add_process(targets, options->command_pid, NULL));
 	vector_for_each(pid, &options->pids)
 		TRY(add_process(targets, proc_pid_of(*pid), options->inherit ? &waiting : NULL));
@@ -69,5 +129,9 @@ bool targets_have_ended(const struct sampler_options *options)
 		if (proc_is_alive(*pid))
 			return false;
 	}
-	return options->pids.count;
+	vector_for_each(tid, &options->tids) {
+		if (proc_is_alive(*tid))
+			return false;
+	}
+	return options->pids.count || options->tids.count;
 }

@@ -1,65 +1,67 @@
 #include "sampler/triggers.h"
 
-#include <inttypes.h>
+#include <errno.h>
+#include <string.h>
 
-#include "sampler/perf_ring.h"
-#include "sampler/proc.h"
+#include "sampler/counters.h"
 
-#define MAX_RATE_SYSCTL "/proc/sys/kernel/perf_event_max_sample_rate"
+static trigger_parser *const parsers[] = { counters_parse };
 
-struct perf_event_attr triggers_attr(const struct trigger *trigger)
+struct error *triggers_add(trigger_plans *plans, const char *name, struct trigger_plan plan)
 {
-	struct perf_event_attr attr = perf_ring_attr();
-
-	attr.type = trigger->perf_type;
-	attr.config = trigger->perf_config;
-	attr.freq = trigger->frequency_hz != 0;
-	attr.sample_period = attr.freq ? trigger->frequency_hz : trigger->period;
-	attr.exclude_guest = true;
-	return attr;
+	if (plans->count == TRIGGER_MAX_COUNT)
+		return error_new(E2BIG, "a recording holds at most %d events", TRIGGER_MAX_COUNT);
+	TRY_ALLOC(vector_reserve(plans, plans->count + 1));
+	plan.name = strdup(name);
+	TRY_ALLOC(plan.name);
+	plans->items[plans->count++] = plan;
+	return NULL;
 }
 
-static bool works_on_all(const struct trigger *trigger, const id_list *cpus)
+static struct error *parse_name(const char *name, trigger_plans *plans)
 {
-	struct perf_event_attr attr = triggers_attr(trigger);
+	size_t count = plans->count;
 
-	vector_for_each(cpu, cpus) {
-		OWNED(close) int fd = perf_open(&attr, 0, *cpu);
-
-		if (fd < 0)
-			return false;
+	if (name[0] == '{')
+		return error_new(EINVAL, "groups of events are not supported: drop the braces");
+	for (size_t i = 0; i < ARRAY_SIZE(parsers); i++) {
+		TRY(parsers[i](name, plans));
+		if (plans->count > count)
+			return NULL;
 	}
-	return true;
+	return error_new(EINVAL,
+			 "'%s' is not an event that dwprof knows\n"
+			 "It takes perf's software, hardware and cache events, such as cpu-clock, "
+			 "page-faults and cycles:u.",
+			 name);
 }
 
-static uint64_t allowed_frequency(const struct sampler_options *options)
+/* A comma between the slashes of "NAME/TERM,TERM/" ends no name. After a colon they are a path. */
+static size_t name_length(const char *list)
 {
-	uint64_t most = proc_read_number(MAX_RATE_SYSCTL, INT64_MAX);
+	size_t length = strcspn(list, ",:/");
 
-	if (options->frequency_hz <= most)
-		return options->frequency_hz;
-	notes_add(options->notes,
-		  "sampling at %" PRIu64
-		  " Hz, the most that kernel.perf_event_max_sample_rate allows",
-		  most);
-	return most;
+	if (list[length] == '/')
+		length += 1 + strcspn(list + length + 1, "/");
+	return length + strcspn(list + length, ",");
 }
 
-struct trigger triggers_default(const struct sampler_options *options, const id_list *cpus)
+struct error *triggers_parse(const char *list, trigger_plans *plans)
 {
-	const struct trigger cycles = {
-		.name = "cycles",
-		.perf_type = PERF_TYPE_HARDWARE,
-		.perf_config = PERF_COUNT_HW_CPU_CYCLES,
-		.frequency_hz = allowed_frequency(options),
-	};
-	const struct trigger clock = {
-		.name = "cpu-clock",
-		.perf_type = PERF_TYPE_SOFTWARE,
-		.perf_config = PERF_COUNT_SW_CPU_CLOCK,
-		.frequency_hz = cycles.frequency_hz,
-		.counts_ns = true,
-	};
+	do {
+		size_t length = name_length(list);
+		OWNED(free) char *name = strndup(list, length);
 
-	return works_on_all(&cycles, cpus) ? cycles : clock;
+		TRY_ALLOC(name);
+		TRY(parse_name(name, plans));
+		list += length;
+	} while (*list++);
+	return NULL;
+}
+
+void triggers_deinit(trigger_plans *plans)
+{
+	vector_for_each(plan, plans)
+		free(plan->name);
+	vector_deinit(plans);
 }

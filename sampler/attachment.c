@@ -1,0 +1,214 @@
+#include "sampler/attachment.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+
+#define MAX_ATTACH_TRIES 8
+
+/* Beyond this, opening and inheriting events costs more than a filter on every CPU. */
+#define MAX_THREAD_EVENTS 2048
+
+/* Most of the descriptors are left for the targets' files. */
+static bool has_too_many_threads(const struct attachment *attachment)
+{
+	const struct sampler_options *options = attachment->options;
+	size_t threads = attachment->targets.threads.count;
+	size_t events = threads * attachment->online->count * (1 + MAX(options->triggers.count, 1));
+	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return threads > 1 && events > MIN(limit.rlim_cur / 4, MAX_THREAD_EVENTS);
+}
+
+static enum sampler_filter choose_filter(const struct attachment *attachment)
+{
+	const struct sampler_options *options = attachment->options;
+
+	if (options->cgroup)
+		return attachment->cgroup.is_unified ? SAMPLER_FILTER_CGROUP : SAMPLER_FILTER_NONE;
+	if (options->all_processes || !has_too_many_threads(attachment))
+		return SAMPLER_FILTER_NONE;
+	return options->inherit && !options->tids.count ? SAMPLER_FILTER_PROCESSES
+							: SAMPLER_FILTER_THREADS;
+}
+
+struct error *attachment_init(struct attachment *attachment, const struct sampler_options *options,
+			      const id_list *online)
+{
+	*attachment = (struct attachment){
+		.options = options,
+		.online = online,
+		.cgroup = CGROUP_INIT,
+		.side_band = { .attr = perf_ring_attr(), .program_fd = -1 },
+	};
+	TRY(targets_check(options));
+	if (options->cgroup)
+		TRY(cgroup_open(&attachment->cgroup, options->cgroup));
+	TRY(targets_list(&attachment->targets, options, &attachment->cgroup));
+	attachment->filter = choose_filter(attachment);
+	return NULL;
+}
+
+void attachment_deinit(struct attachment *attachment)
+{
+	if (!attachment->options)
+		return;
+	perf_group_close(&attachment->side_band);
+	members_deinit(&attachment->members);
+	targets_deinit(&attachment->targets);
+	cgroup_deinit(&attachment->cgroup);
+}
+
+static bool inherits(const struct sampler_options *options)
+{
+	return (options->inherit || options->all_processes) && !options->tids.count;
+}
+
+static bool is_sampled(const struct sampler_options *options, uint32_t tid)
+{
+	return !options->tids.count || id_list_has(&options->tids, tid);
+}
+
+/* The side band is on every CPU and thread, since any of them may map what a target then runs. */
+static struct error *open_scope(struct attachment *attachment, struct backend *backend,
+				struct perf_scope scope, bool with_triggers)
+{
+	const id_list *cpus = &attachment->options->cpus;
+
+	for (size_t i = 0; i < backend->side_rings.count; i++) {
+		const struct perf_ring *ring = &backend->side_rings.items[i];
+
+		TRY(perf_group_open(&attachment->side_band, scope, ring));
+		if (with_triggers && (!cpus->count || id_list_has(cpus, ring->cpu)))
+			TRY(backend_open(backend, scope, i));
+	}
+	return NULL;
+}
+
+static struct error *open_on_threads(struct attachment *attachment, struct backend *backend)
+{
+	const struct sampler_options *options = attachment->options;
+
+	perf_group_close(&attachment->side_band);
+	backend_close(backend);
+	attachment->side_band.attr.inherit = true;
+	attachment->side_band.attr.enable_on_exec = options->command_pid != 0;
+	vector_for_each(group, &backend->triggers) {
+		group->attr.inherit = inherits(options);
+		group->attr.enable_on_exec = options->command_pid && !options->delay_ns;
+	}
+	map_for_each(thread, &attachment->targets.threads)
+		TRY(open_scope(attachment, backend, (struct perf_scope){ (int)thread->key },
+			       is_sampled(options, thread->key)));
+	return NULL;
+}
+
+static struct error *fill_filter(struct attachment *attachment, struct backend *backend)
+{
+	if (attachment->filter == SAMPLER_FILTER_PROCESSES) {
+		vector_for_each(pid, &attachment->targets.pids)
+			TRY(bpf_sampler_admit(backend->bpf, *pid));
+		return NULL;
+	}
+	map_for_each(thread, &attachment->targets.threads) {
+		if (is_sampled(attachment->options, thread->key))
+			TRY(bpf_sampler_admit(backend->bpf, thread->key));
+	}
+	return NULL;
+}
+
+typedef struct error *attach_step(struct attachment *attachment, struct backend *backend);
+
+/*
+ * A thread that starts while the events are being opened may have inherited them or not: opening
+ * them for it might count it twice. So all begins again, until no thread has come meanwhile.
+ */
+static struct error *repeat_until_settled(struct attachment *attachment, struct backend *backend,
+					  attach_step *step)
+{
+	const struct sampler_options *options = attachment->options;
+
+	for (unsigned tries = 0; tries < MAX_ATTACH_TRIES; tries++) {
+		struct targets before = attachment->targets;
+		struct error *error;
+		bool has_settled;
+
+		TRY(step(attachment, backend));
+		attachment->targets = (struct targets){ 0 };
+		error = targets_list(&attachment->targets, options, &attachment->cgroup);
+		has_settled = targets_include(&before, &attachment->targets);
+		targets_deinit(&before);
+		if (error || has_settled || !inherits(options))
+			return error;
+	}
+	if (step == open_on_threads)
+		notes_add(options->notes,
+			  "threads kept starting while dwprof attached, and a few may be missed");
+	return step(attachment, backend);
+}
+
+/* Events that the kernel confines to the cgroup leave the rest of the machine in peace. */
+static struct error *open_on_cgroup(struct attachment *attachment, struct backend *backend)
+{
+	struct error *error = open_scope(attachment, backend,
+					 (struct perf_scope){ attachment->cgroup.fd, true }, true);
+
+	attachment->members.admits_execs = !error;
+	if (!error || !backend->bpf || attachment->filter != SAMPLER_FILTER_CGROUP)
+		return error;
+	/* The perf_event controller is missing, or is bound to a hierarchy of version 1. */
+	error_free(error);
+	perf_group_close(&attachment->side_band);
+	backend_close(backend);
+	return open_scope(attachment, backend, PERF_SCOPE_ALL, true);
+}
+
+static struct error *open_events(struct attachment *attachment, struct backend *backend)
+{
+	const struct sampler_options *options = attachment->options;
+
+	if (options->cgroup)
+		return open_on_cgroup(attachment, backend);
+	/* Without BPF, events on CPUs would copy the stacks of other namespaces' processes. */
+	if (options->all_processes && (backend->bpf || targets_see_whole_machine()))
+		return open_scope(attachment, backend, PERF_SCOPE_ALL, true);
+	if (!backend->bpf || attachment->filter == SAMPLER_FILTER_NONE)
+		return repeat_until_settled(attachment, backend, open_on_threads);
+	TRY(open_scope(attachment, backend, PERF_SCOPE_ALL, true));
+	return repeat_until_settled(attachment, backend, fill_filter);
+}
+
+static enum membership choose_membership(const struct attachment *attachment,
+					 const struct backend *backend)
+{
+	const struct sampler_options *options = attachment->options;
+	bool is_on_threads =
+		!options->cgroup && (!backend->bpf || attachment->filter == SAMPLER_FILTER_NONE);
+
+	if (options->all_processes && !options->cgroup)
+		return MEMBERS_ALL;
+	if (!options->cgroup && !inherits(options))
+		return MEMBERS_LISTED;
+	return is_on_threads ? MEMBERS_ALL : MEMBERS_FAMILY;
+}
+
+struct error *attachment_open(struct attachment *attachment, struct backend *backend)
+{
+	struct perf_event_attr *side = &attachment->side_band.attr;
+
+	/* Not build_id: older kernels leak it into the records of a perf that runs meanwhile. */
+	side->mmap = side->mmap2 = side->comm = side->comm_exec = side->task = true;
+	side->exclude_kernel = true;
+	TRY(open_events(attachment, backend));
+	attachment->members.membership = choose_membership(attachment, backend);
+	return attachment->options->command_pid ? attachment_refresh(attachment) : NULL;
+}
+
+struct error *attachment_refresh(struct attachment *attachment)
+{
+	targets_deinit(&attachment->targets);
+	TRY(targets_list(&attachment->targets, attachment->options, &attachment->cgroup));
+	vector_for_each(pid, &attachment->targets.pids)
+		TRY(members_add(&attachment->members, *pid));
+	return NULL;
+}

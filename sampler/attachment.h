@@ -1,0 +1,35 @@
+/*
+ * Puts the triggers and the side band on the targets, in one of two ways.
+ *
+ * On threads: each target thread gets events of its own on each CPU, which its descendants inherit.
+ * Bystanders are not disturbed, but threads cost descriptors.
+ *
+ * On CPUs: each CPU gets one set of events, and the kernel or BPF lets only the targets through.
+ */
+#pragma once
+
+#include "sampler/backend.h"
+#include "sampler/members.h"
+#include "sampler/targets.h"
+
+struct attachment {
+	const struct sampler_options *options;
+	const id_list *online;
+	struct cgroup cgroup;
+	struct targets targets;	    /* as they were last listed */
+	enum sampler_filter filter; /* what BPF has to do, if it is there */
+	struct perf_group side_band;
+	struct members members;
+};
+
+/* Finds the targets, and chooses the filter. @attachment needs its deinit even if this fails. */
+MUST_CHECK struct error *attachment_init(struct attachment *attachment,
+					 const struct sampler_options *options,
+					 const id_list *online);
+void attachment_deinit(struct attachment *attachment);
+
+/* Opens all the events, disabled. Those of a command are enabled by its exec. */
+MUST_CHECK struct error *attachment_open(struct attachment *attachment, struct backend *backend);
+
+/* Lists the targets anew, and lets their events through. */
+MUST_CHECK struct error *attachment_refresh(struct attachment *attachment);

@@ -1,0 +1,167 @@
+#include "sampler/backend.h"
+
+#include <errno.h>
+
+#define MAX_SIDE_RING_BYTES (256 * KIB)
+#define MIN_SIDE_RING_BYTES (32 * KIB)
+
+/* What the perf backend asks for first: for each CPU, and in all. */
+#define PERF_RING_BYTES (16 * MIB)
+#define PERF_RINGS_BYTES (512 * MIB)
+
+/* Every record wakes the reader, so that a file is opened while its process still has it. */
+static struct error *open_side_rings(struct backend *backend, const id_list *online, size_t size)
+{
+	size = MIN(MAX(size, MIN_SIDE_RING_BYTES), MAX_SIDE_RING_BYTES);
+	return perf_rings_open(&backend->side_rings, online,
+			       MAX(size, (size_t)sysconf(_SC_PAGESIZE)), 1);
+}
+
+static struct error *start_bpf(struct backend *backend, const struct bpf_sampler_setup *setup,
+			       const struct fitting *fitting)
+{
+	TRY(bpf_sampler_new(setup, &backend->bpf));
+	vector_for_each(fitted, &fitting->triggers) {
+		struct perf_group group = { .attr = fitted->attr };
+
+		/* Otherwise the kernel refuses a program that asks for a precise event's stack. */
+		if (group.attr.precise_ip)
+			group.attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+		TRY(bpf_sampler_load(backend->bpf, fitted->program, fitted->trigger.id,
+				     &group.program_fd));
+		TRY_ALLOC(vector_push(&backend->triggers, group));
+	}
+	return NULL;
+}
+
+static struct error *open_perf_rings(struct backend *backend, const id_list *online, size_t size)
+{
+	perf_rings_close(&backend->side_rings);
+	perf_rings_close(&backend->perf.rings);
+	TRY(open_side_rings(backend, online, size / 8));
+	return perf_rings_open(&backend->perf.rings, online, size, size / 4);
+}
+
+/*
+ * A user may lock kernel.perf_event_mlock_kb for each CPU, shared by all their processes, and then
+ * RLIMIT_MEMLOCK. What is left of that can only be found by trying.
+ */
+static struct error *open_largest_perf_rings(struct backend *backend, const id_list *online)
+{
+	size_t size = PERF_RING_BYTES;
+
+	while (size * online->count > PERF_RINGS_BYTES && size > PERF_SAMPLER_MIN_RING_BYTES)
+		size /= 2;
+	for (;; size /= 2) {
+		struct error *error = open_perf_rings(backend, online, size);
+
+		if (!error || error->code != ENOBUFS || size == PERF_SAMPLER_MIN_RING_BYTES)
+			return error;
+		error_free(error);
+	}
+}
+
+static struct error *start_perf(struct backend *backend, const struct sampler_options *options,
+				const struct fitting *fitting, const id_list *online)
+{
+	TRY(perf_sampler_init(&backend->perf, options));
+	vector_for_each(fitted, &fitting->triggers) {
+		struct perf_group group = { .attr = fitted->attr, .program_fd = -1 };
+
+		TRY(perf_sampler_add(&backend->perf, &group.attr));
+		TRY_ALLOC(vector_push(&backend->triggers, group));
+	}
+	if (options->ring_bytes)
+		return open_perf_rings(backend, online, options->ring_bytes);
+	return open_largest_perf_rings(backend, online);
+}
+
+void backend_explain(const struct backend *backend, const struct sampler_options *options,
+		     const struct fitting *fitting)
+{
+	const struct error *why = backend->fallback;
+
+	if (why)
+		notes_add(options->notes,
+			  "%.*s, so the perf backend records: %s%s (see `dwprof check`)",
+			  (int)strcspn(why->message, "\n"), why->message,
+			  options->stack_bytes ? "stacks end after 64 KiB"
+					       : "stacks end at kernel.perf_event_max_stack",
+			  fitting->is_denied_kernel ? ", and time in the kernel is not seen" : "");
+	else if (!backend->bpf && options->stack_bytes > 64 * KIB &&
+		 options->stack_bytes != SAMPLER_DEFAULT_STACK_BYTES)
+		notes_add(options->notes, "the perf backend copies at most 64 KiB of a stack");
+}
+
+struct error *backend_init(struct backend *backend, const struct bpf_sampler_setup *setup,
+			   const struct fitting *fitting, const id_list *online)
+{
+	const struct sampler_options *options = setup->options;
+	OWNED(error_free) struct error *no_bpf = NULL;
+
+	if (options->backend == BACKEND_PERF)
+		return start_perf(backend, options, fitting, online);
+	no_bpf = start_bpf(backend, setup, fitting);
+	if (!no_bpf)
+		return open_side_rings(backend, online, MAX_SIDE_RING_BYTES);
+	if (options->backend == BACKEND_BPF)
+		return TAKE(no_bpf);
+	backend_deinit(backend);
+	backend->fallback = TAKE(no_bpf);
+	return start_perf(backend, options, fitting, online);
+}
+
+void backend_deinit(struct backend *backend)
+{
+	backend_close(backend);
+	vector_deinit(&backend->triggers);
+	perf_rings_close(&backend->side_rings);
+	perf_sampler_deinit(&backend->perf);
+	bpf_sampler_free_cleanup(&backend->bpf);
+	error_free(backend->fallback);
+	*backend = (struct backend){ 0 };
+}
+
+const char *backend_name(const struct backend *backend)
+{
+	return backend->bpf ? "bpf" : "perf";
+}
+
+/* With BPF, a trigger writes only that it was throttled, and the side band can take that. */
+struct error *backend_open(struct backend *backend, struct perf_scope scope, size_t index)
+{
+	const perf_rings *rings = backend->bpf ? &backend->side_rings : &backend->perf.rings;
+
+	for (uint32_t id = 0; id < backend->triggers.count; id++) {
+		struct perf_group *group = &backend->triggers.items[id];
+		size_t count = group->fds.count;
+
+		TRY(perf_group_open(group, scope, &rings->items[index]));
+		if (!backend->bpf && group->fds.count > count)
+			TRY(perf_sampler_identify(&backend->perf, group->fds.items[count], id));
+	}
+	return NULL;
+}
+
+void backend_close(struct backend *backend)
+{
+	vector_for_each(group, &backend->triggers)
+		perf_group_close(group);
+}
+
+struct error *backend_list_rings(const struct backend *backend, id_list *fds)
+{
+	vector_for_each(ring, &backend->side_rings)
+		TRY_ALLOC(vector_push(fds, ring->fd));
+	vector_for_each(ring, &backend->perf.rings)
+		TRY_ALLOC(vector_push(fds, ring->fd));
+	return backend->bpf ? bpf_sampler_list_rings(backend->bpf, fds) : NULL;
+}
+
+struct error *backend_drain(struct backend *backend, struct harvest *harvest)
+{
+	vector_for_each(ring, &backend->side_rings)
+		TRY(perf_ring_drain(ring, harvest));
+	return backend->bpf ? bpf_sampler_drain(backend->bpf, harvest)
+			    : perf_sampler_drain(&backend->perf, harvest);
+}

@@ -1,0 +1,42 @@
+/*
+ * A backend is the way in which a trigger's samples get out of the kernel: through a BPF program,
+ * or in perf's own records. It also owns the rings of the side band, which brings the mappings.
+ */
+#pragma once
+
+#include "sampler/bpf_sampler.h"
+#include "sampler/fitting.h"
+#include "sampler/perf_group.h"
+#include "sampler/perf_sampler.h"
+
+struct backend {
+	struct bpf_sampler *bpf; /* if NULL, @perf is in use */
+	struct perf_sampler perf;
+	perf_rings side_rings;		    /* one for each online CPU */
+	VECTOR(struct perf_group) triggers; /* by id, yet to be opened */
+	struct error *fallback;		    /* why BPF is not in use, if that was not asked for */
+};
+
+/* Chooses one as the options say. @backend starts as zeros, and always needs its deinit. */
+MUST_CHECK struct error *backend_init(struct backend *backend,
+				      const struct bpf_sampler_setup *setup,
+				      const struct fitting *fitting, const id_list *online);
+void backend_deinit(struct backend *backend);
+
+/* Notes what the user does not get, if they have not asked for that. */
+void backend_explain(const struct backend *backend, const struct sampler_options *options,
+		     const struct fitting *fitting);
+
+const char *backend_name(const struct backend *backend);
+
+/* Opens every trigger for @scope, on the CPU of the side ring with @index. */
+MUST_CHECK struct error *backend_open(struct backend *backend, struct perf_scope scope,
+				      size_t index);
+
+/* Closes all that backend_open() has opened. */
+void backend_close(struct backend *backend);
+
+/* Adds the descriptors that poll as readable when a ring should be drained. */
+MUST_CHECK struct error *backend_list_rings(const struct backend *backend, id_list *fds);
+
+MUST_CHECK struct error *backend_drain(struct backend *backend, struct harvest *harvest);

@@ -1,0 +1,175 @@
+#include "sampler/fitting.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "sampler/access.h"
+#include "sampler/perf_ring.h"
+#include "sampler/proc.h"
+
+#define MAX_RATE_SYSCTL "/proc/sys/kernel/perf_event_max_sample_rate"
+
+/* The kernel's own default, for a system that hides the sysctl. */
+#define USUAL_MAX_HZ 100000
+
+static uint64_t allowed_frequency(uint64_t wanted_hz, struct notes *notes)
+{
+	uint64_t most = proc_read_number(MAX_RATE_SYSCTL, USUAL_MAX_HZ);
+
+	if (wanted_hz > most && wanted_hz != SAMPLER_MAX_HZ)
+		notes_add(notes,
+			  "sampling at %" PRIu64
+			  " Hz, the most that kernel.perf_event_max_sample_rate allows",
+			  most);
+	return MIN(wanted_hz, most);
+}
+
+static void set_rate(struct perf_event_attr *attr, const struct sampler_options *options)
+{
+	if (!attr->sample_period && options->period) {
+		attr->sample_period = options->period;
+	} else if (!attr->sample_period) {
+		attr->freq = true;
+		attr->sample_freq =
+			options->frequency_hz ? options->frequency_hz : SAMPLER_DEFAULT_HZ;
+	}
+}
+
+static void set_levels(struct perf_event_attr *attr, unsigned levels)
+{
+	attr->exclude_user = levels && !(levels & LEVEL_USER);
+	attr->exclude_kernel = levels && !(levels & LEVEL_KERNEL);
+	attr->exclude_hv = levels && !(levels & LEVEL_HYPERVISOR);
+}
+
+/* Returns 0 or an errno. */
+static int try_on(const struct perf_event_attr *attr, const id_list *cpus)
+{
+	vector_for_each(cpu, cpus) {
+		OWNED(close) int fd = perf_open(attr, PERF_SCOPE_SELF, *cpu);
+
+		if (fd < 0)
+			return errno;
+	}
+	return 0;
+}
+
+/* Gives up one thing that was not asked for, if that may answer the refusal @code. */
+static bool concede(struct perf_event_attr *attr, const struct trigger_plan *plan, unsigned levels,
+		    int code)
+{
+	if (code == EACCES && !levels && !attr->exclude_kernel)
+		set_levels(attr, LEVEL_USER);
+	else if (plan->wants_most_precision && attr->precise_ip)
+		attr->precise_ip--;
+	else if ((code == EINVAL || code == EOPNOTSUPP) && attr->exclude_guest)
+		attr->exclude_guest = false; /* some counters cannot tell guests apart */
+	else
+		return false;
+	return true;
+}
+
+/* These happen only inside the kernel, so confined to user code they would never fire. */
+static bool needs_kernel(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
+static struct error *refusal(int code, const char *name)
+{
+	if (code == EACCES || code == EPERM || code == ENOSYS)
+		return access_refusal(code, ACCESS_KERNEL, name);
+	if (code == ENOENT || code == EOPNOTSUPP || code == EINVAL)
+		return error_new(code,
+				 "this machine cannot sample the event '%s'\n"
+				 "Virtual machines often lack hardware counters; cpu-clock works "
+				 "everywhere.",
+				 name);
+	return error_system(code, "cannot open the event '%s'", name);
+}
+
+static struct error *negotiate(const struct trigger_plan *plan,
+			       const struct sampler_options *options, const id_list *cpus,
+			       struct perf_event_attr *attr)
+{
+	unsigned levels = plan->levels ? plan->levels : options->levels;
+	uint64_t wanted_hz;
+	int code;
+
+	*attr = plan->attr;
+	perf_ring_prepare(attr);
+	set_rate(attr, options);
+	set_levels(attr, levels);
+	attr->exclude_guest = true;
+	wanted_hz = attr->sample_freq;
+	if (attr->freq)
+		attr->sample_freq = allowed_frequency(wanted_hz, NULL);
+	do
+		code = try_on(attr, cpus);
+	while (code && !needs_kernel(attr) && concede(attr, plan, levels, code));
+	if (!code && attr->freq)
+		allowed_frequency(wanted_hz, options->notes);
+	return code ? refusal(code, plan->name) : NULL;
+}
+
+static struct error *fit(struct fitting *fitting, const struct trigger_plan *plan,
+			 const struct sampler_options *options, const id_list *cpus)
+{
+	struct perf_event_attr attr;
+	const char *suffix = "";
+	char *name;
+
+	TRY(negotiate(plan, options, cpus, &attr));
+	if (attr.exclude_kernel && !plan->levels && !options->levels) {
+		fitting->is_denied_kernel = true;
+		suffix = plan->has_modifiers || strchr(plan->name, '/') ? "u" : ":u";
+	}
+	TRY_ALLOC(vector_reserve(&fitting->triggers, fitting->triggers.count + 1) &&
+		  asprintf(&name, "%s%s", plan->name, suffix) >= 0);
+	fitting->triggers.items[fitting->triggers.count] = (struct fitted_trigger){
+		.trigger = {
+			.id = fitting->triggers.count,
+			.name = name,
+			.perf_type = attr.type,
+			.perf_config = attr.config,
+			.frequency_hz = attr.freq ? attr.sample_freq : 0,
+			.period = attr.freq ? 0 : attr.sample_period,
+			.counts_ns = plan->counts_ns,
+		},
+		.attr = attr,
+		.program = plan->program,
+	};
+	fitting->triggers.count++;
+	return NULL;
+}
+
+/* Cycles if every CPU can count them, and else the CPU's clock. */
+static struct error *fit_default(struct fitting *fitting, const struct sampler_options *options,
+				 const id_list *cpus)
+{
+	CLEANUP(triggers_deinit) trigger_plans plans = { 0 };
+	OWNED(error_free) struct error *no_cycles = NULL;
+
+	TRY(triggers_parse("cycles,cpu-clock", &plans));
+	no_cycles = fit(fitting, &plans.items[0], options, cpus);
+	return no_cycles ? fit(fitting, &plans.items[1], options, cpus) : NULL;
+}
+
+struct error *fitting_init(struct fitting *fitting, const struct sampler_options *options,
+			   const id_list *cpus)
+{
+	*fitting = (struct fitting){ 0 };
+	vector_for_each(plan, &options->triggers)
+		TRY(fit(fitting, plan, options, cpus));
+	return options->triggers.count ? NULL : fit_default(fitting, options, cpus);
+}
+
+void fitting_deinit(struct fitting *fitting)
+{
+	vector_for_each(fitted, &fitting->triggers)
+		free((char *)fitted->trigger.name);
+	vector_deinit(&fitting->triggers);
+}

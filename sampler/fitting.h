@@ -1,0 +1,20 @@
+/* Fits the plans for triggers to the options, and to what this kernel grants this user. */
+#pragma once
+
+#include "sampler/options.h"
+
+struct fitted_trigger {
+	struct trigger trigger;	     /* its name is owned */
+	struct perf_event_attr attr; /* says what to count and how often, but not what to write */
+	const char *program;
+};
+
+struct fitting {
+	VECTOR(struct fitted_trigger) triggers; /* by id */
+	bool is_denied_kernel;			/* some were confined to user code, unasked */
+};
+
+/* Tries each trigger on each of @cpus, on dwprof itself. */
+MUST_CHECK struct error *fitting_init(struct fitting *fitting,
+				      const struct sampler_options *options, const id_list *cpus);
+void fitting_deinit(struct fitting *fitting);

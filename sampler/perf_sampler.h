@@ -1,0 +1,35 @@
+/*
+ * The perf backend: the kernel itself copies registers and stack into a ring for each CPU.
+ *
+ * It asks for nothing that is newer than Linux 4.14, and for no privilege.
+ */
+#pragma once
+
+#include "core/map.h"
+#include "sampler/perf_ring.h"
+
+/* Holds one sample of the largest size. */
+#define PERF_SAMPLER_MIN_RING_BYTES (128 * KIB)
+
+/* All zeros is one that is not in use. */
+struct perf_sampler {
+	uint32_t stack_bytes;
+	uint32_t max_depth; /* of a chain that the kernel walks */
+	perf_rings rings;
+	VECTOR(struct perf_event_attr) attrs; /* by trigger */
+	struct map triggers;		      /* one more than its trigger, by a perf event's id */
+};
+
+MUST_CHECK struct error *perf_sampler_init(struct perf_sampler *sampler,
+					   const struct sampler_options *options);
+void perf_sampler_deinit(struct perf_sampler *sampler);
+
+/* Takes on the next trigger, and adds to its @attr what its samples are to hold. */
+MUST_CHECK struct error *perf_sampler_add(struct perf_sampler *sampler,
+					  struct perf_event_attr *attr);
+
+/* Says that the perf event @fd, and those that inherit it, belong to @trigger. */
+MUST_CHECK struct error *perf_sampler_identify(struct perf_sampler *sampler, int fd,
+					       uint32_t trigger);
+
+MUST_CHECK struct error *perf_sampler_drain(struct perf_sampler *sampler, struct harvest *harvest);
