@@ -34,6 +34,9 @@ ZYDIS_SOURCES := unwind/x86_64/decoder.c
 ZYDIS_LIBS := -lZydis
 PARTS += DEBUGINFOD
 
+PARTS += TRACEEVENT
+TRACEEVENT_LIBS := -ltraceevent
+
 LEFT_OUT = $(foreach part,$(PARTS),$(if $(WITHOUT_$(part)),$(part)))
 of_parts = $(foreach part,$(1),$($(part)_$(2)))
 ALL_CPPFLAGS += $(LEFT_OUT:%=-DWITHOUT_%)

@@ -1,9 +1,16 @@
 /* `dwprof script`: prints each sample and its stack. */
 #include "formats/script.h"
 #include "cli/reading.h"
+#include "pipeline/address_stage.h"
+#include "symbols/kallsyms.h"
 
 enum {
-	OPTION_NS = 0x100
+	OPTION_NS = 0x100,
+	OPTION_HEADER,
+	OPTION_HEADER_ONLY,
+	OPTION_INLINE,
+	OPTION_FULL_SOURCE_PATH,
+	OPTION_SHOW_LOST_EVENTS,
 };
 
 struct request {
@@ -13,25 +20,51 @@ struct request {
 
 static const struct argp_option options[] = {
 	{ "fields", 'F', "LIST", 0,
-	  "Print these of comm, pid, tid, cpu, time, period, event, ip, sym, symoff and dso; "
-	  "+FIELD and -FIELD change the default" },
+	  "Print these of comm, pid, tid, cpu, time, tod, period, event, trace, ip, sym, symoff, "
+	  "dso and srcline; +FIELD and -FIELD change the default" },
 	{ "ns", OPTION_NS, NULL, 0, "Print times to the nanosecond" },
+	{ "header", OPTION_HEADER, NULL, 0, "Start with comments that describe the recording" },
+	{ "header-only", OPTION_HEADER_ONLY, NULL, 0, "Print only those comments" },
+	{ "hide-call-graph", 'G', NULL, 0, "Print each sample on one line, with only its leaf" },
+	{ "inline", OPTION_INLINE, NULL, 0,
+	  "Show inlined functions even in the call chains that the kernel walked" },
+	{ "full-source-path", OPTION_FULL_SOURCE_PATH, NULL, 0, "Show whole paths in srcline" },
+	{ "show-lost-events", OPTION_SHOW_LOST_EVENTS, NULL, 0, "Print a line for each loss" },
 	{ 0 },
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct request *request = state->input;
+	struct script_options *script = &request->script;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &request->replay;
 		return 0;
 	case 'F':
-		cli_check_usage(state, script_parse_fields(value, &request->script.fields));
+		cli_check_usage(state, script_fields_parse(&script->fields, value));
 		return 0;
 	case OPTION_NS:
-		request->script.nanoseconds = true;
+		script->nanoseconds = true;
+		return 0;
+	case OPTION_HEADER:
+	case OPTION_HEADER_ONLY:
+		script->shows_header = true;
+		script->hides_samples |= key == OPTION_HEADER_ONLY;
+		return 0;
+	case 'G':
+		script->hides_chains = true;
+		return 0;
+	case OPTION_INLINE:
+		script->inlines = SCRIPT_INLINES_ALL;
+		request->replay.source_lines = true;
+		return 0;
+	case OPTION_FULL_SOURCE_PATH:
+		script->full_source_paths = true;
+		return 0;
+	case OPTION_SHOW_LOST_EVENTS:
+		script->shows_losses = true;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -48,25 +81,58 @@ static const struct argp argp = {
 	       "  dwprof script -F +pid,-period --no-inline",
 };
 
+/* The functions of --kallsyms, read when a tracepoint's field first needs one. */
+struct listed_names {
+	struct kernel_names names;
+	const char *unread_path;
+	struct kallsyms kallsyms;
+};
+
+static const char *find_listed_name(struct kernel_names *names, uint64_t *address)
+{
+	struct listed_names *listed = container_of(names, struct listed_names, names);
+	const struct kernel_function *function;
+
+	if (listed->unread_path) {
+		OWNED(error_free)
+		struct error *error = kallsyms_load(&listed->kallsyms, TAKE(listed->unread_path));
+
+		if (error)
+			notes_add(&cli_notes, "fields show addresses: %s", error->message);
+	}
+	function = kallsyms_find(&listed->kallsyms, *address);
+	if (!function)
+		return NULL;
+	*address = function->start;
+	return function->name;
+}
+
 static struct error *run(const struct request *request)
 {
 	CLEANUP(output_deinit)
 	struct output output = { .fd = STDOUT_FILENO, .name = "standard output" };
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+	OWNED(stage_free) struct stage *leaf_addresses = address_stage_new(1);
 	OWNED(stage_free) struct stage *writer = script_writer_new(&output, &request->script);
 
-	TRY_ALLOC(writer);
-	return replay_run(&request->replay, &catalog, writer);
+	TRY_ALLOC(leaf_addresses && writer);
+	leaf_addresses->next = writer;
+	return replay_run(&request->replay, &catalog, leaf_addresses);
 }
 
 int script_main(int argc, char **argv)
 {
-	struct request request = {
-		.replay.names_first = true,
-		.script.fields = SCRIPT_DEFAULT_FIELDS,
-	};
+	struct request request = { .replay.names_first = true, .script.notes = &cli_notes };
+	struct listed_names listed = { .names.find = find_listed_name };
+	int status;
 
 	cli_parse(&argp, argc, argv, &request);
-	request.script.no_inline = !request.replay.source_lines;
-	return cli_exit_status(run(&request));
+	if (!request.replay.source_lines)
+		request.script.inlines = SCRIPT_INLINES_NONE;
+	request.replay.source_lines |= script_fields_add(&request.script.fields, SCRIPT_SRCLINE);
+	listed.unread_path = request.replay.kallsyms_path;
+	request.script.kernel_names = &listed.names;
+	status = cli_exit_status(run(&request));
+	kallsyms_deinit(&listed.kallsyms);
+	return status;
 }

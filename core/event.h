@@ -66,7 +66,8 @@ struct sample {
 	/* What the stages make of it. A recording supplies the stack itself. */
 	struct space *space;
 	bool has_stack;
-	struct stack stack; /* its frames are interned; the array is not */
+	struct stack stack;	   /* its frames are interned; the array is not */
+	const uint64_t *addresses; /* where its frames were in memory; from the address stage */
 };
 
 /* What the kernel says of a mapped file, to tell it from another at the same path. */

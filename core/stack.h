@@ -99,6 +99,12 @@ static inline uint64_t frame_code_offset(const struct frame *frame)
 	return frame->offset - frame->is_return;
 }
 
+/* The offset that perf has for the frame: the call's, except in a chain from the kernel. */
+static inline uint64_t frame_perf_offset(const struct frame *frame)
+{
+	return frame->method == FOUND_BY_KERNEL ? frame->offset : frame_code_offset(frame);
+}
+
 /* The name to show, or NULL. */
 static inline const char *symbol_label(const struct symbol *symbol)
 {

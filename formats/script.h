@@ -3,36 +3,30 @@
 
 #include "core/stage.h"
 #include "core/stream.h"
+#include "formats/script/fields.h"
+#include "formats/tracepoint.h"
 
-enum script_field {
-	SCRIPT_COMM = 1 << 0,
-	SCRIPT_PID = 1 << 1,
-	SCRIPT_TID = 1 << 2,
-	SCRIPT_CPU = 1 << 3,
-	SCRIPT_TIME = 1 << 4,
-	SCRIPT_PERIOD = 1 << 5,
-	SCRIPT_EVENT = 1 << 6,
-	SCRIPT_IP = 1 << 7, /* without it no frame is printed */
-	SCRIPT_SYM = 1 << 8,
-	SCRIPT_SYMOFF = 1 << 9,
-	SCRIPT_DSO = 1 << 10,
+enum script_inlines {
+	SCRIPT_INLINES_UNWOUND, /* as in perf: none in a chain that the kernel walked */
+	SCRIPT_INLINES_NONE,
+	SCRIPT_INLINES_ALL,
 };
 
-#define SCRIPT_DEFAULT_FIELDS                                                                \
-	(SCRIPT_COMM | SCRIPT_TID | SCRIPT_TIME | SCRIPT_PERIOD | SCRIPT_EVENT | SCRIPT_IP | \
-	 SCRIPT_SYM | SCRIPT_SYMOFF | SCRIPT_DSO)
-
 struct script_options {
-	uint32_t fields;  /* of enum script_field */
-	bool no_inline;	  /* leave out the inlined frames */
-	bool nanoseconds; /* times have nine decimals, and not six */
+	struct script_fields fields;
+	enum script_inlines inlines;
+	bool nanoseconds;	/* times have nine decimals, and not six */
+	bool full_source_paths; /* in SCRIPT_SRCLINE */
+	bool hides_chains;	/* one line for each sample, with its leaf */
+	bool hides_samples;
+	bool shows_header;
+	bool shows_losses;
+	struct kernel_names *kernel_names; /* or NULL */
+	struct notes *notes;
 };
 
 /*
- * Applies the argument of -F to @fields. As in perf, "comm,tid" replaces them, "+pid,-period"
- * changes them, and the two kinds do not mix.
+ * A sink that writes to @output, which must outlive it, and flushes it when it finishes. A sample
+ * on one line shows its leaf's address if it has @addresses, and otherwise its offset.
  */
-MUST_CHECK struct error *script_parse_fields(const char *list, uint32_t *fields);
-
-/* A sink that writes to @output, which must outlive it, and flushes it when it finishes. */
 struct stage *script_writer_new(struct output *output, const struct script_options *options);

@@ -35,9 +35,8 @@ static void scene_init(struct scene *scene, const char *fields, struct script_op
 	struct frame **frames = scene->frames;
 
 	*scene = (struct scene){ .output = { .fd = -1, .name = "output" } };
-	options.fields = SCRIPT_DEFAULT_FIELDS;
 	if (fields)
-		assert_ok(script_parse_fields(fields, &options.fields));
+		assert_ok(script_fields_parse(&options.fields, fields));
 	scene->script = script_writer_new(&scene->output, &options);
 	frames[0] = add_frame(scene,
 			      (struct frame){ .offset = 0xffffffff81000019,
@@ -97,7 +96,7 @@ static const struct {
 	  "\t            2000 [unknown] (/lib.so)\n"
 	  "\t            1069 main+0x19 (/app)\n\n" },
 	{ "ip,sym",
-	  { .no_inline = true },
+	  { .inlines = SCRIPT_INLINES_NONE },
 	  "\n\tffffffff81000019 do_syscall_64\n"
 	  "\t            1197 f\n"
 	  "\t            2000 [unknown]\n"
@@ -162,11 +161,10 @@ TEST(script_reports_a_failed_write)
 
 TEST(script_refuses_unknown_and_mixed_fields)
 {
-	uint32_t fields = SCRIPT_TID;
+	struct script_fields fields = { 0 };
 
-	assert_fails(script_parse_fields("pid,nope", &fields),
+	assert_fails(script_fields_parse(&fields, "pid,nope"),
 		     "no field 'nope'; choose from comm,");
-	assert_fails(script_parse_fields("pid,+cpu", &fields), "cannot mix");
-	assert_fails(script_parse_fields("", &fields), "no field ''");
-	ck_assert_uint_eq(fields, SCRIPT_TID);
+	assert_fails(script_fields_parse(&fields, "pid,+cpu"), "cannot mix");
+	assert_fails(script_fields_parse(&fields, ""), "no field ''");
 }

@@ -1,0 +1,123 @@
+#include "formats/tracepoint.h"
+
+#include <errno.h>
+
+#ifdef WITHOUT_TRACEEVENT
+
+struct error *tracepoint_new(const char *format, struct kernel_names *names,
+			     struct tracepoint **tracepoint)
+{
+	return error_new(ENOTSUP, "this dwprof was built without libtraceevent");
+}
+
+void tracepoint_free(struct tracepoint *tracepoint)
+{
+}
+
+struct error *tracepoint_print(struct tracepoint *tracepoint, struct buffer *to,
+			       const uint8_t *payload, size_t size)
+{
+	return NULL;
+}
+
+#else
+
+#include <traceevent/event-parse.h>
+
+#include "core/text.h"
+
+/*
+ * The library trusts a payload. A field of variable length has a 16-bit offset and a 16-bit size,
+ * so it cannot point past a copy with this much room, of which the rest is zeros.
+ */
+#define MAX_PAYLOAD_SIZE (64 * KIB)
+#define COPY_SIZE (4 * MAX_PAYLOAD_SIZE)
+
+struct tracepoint {
+	struct tep_handle *parser;
+	struct tep_event *event;
+	struct trace_seq text;
+	uint8_t *copy;
+};
+
+static char *resolve_function(void *context, unsigned long long *address, char **module)
+{
+	struct kernel_names *names = context;
+	uint64_t start = *address;
+	const char *name = names->find(names, &start);
+
+	*address = start;
+	*module = NULL;
+	return (char *)name;
+}
+
+static bool fields_fit(const struct tep_format_field *field)
+{
+	for (; field; field = field->next) {
+		if ((unsigned)field->offset > MAX_PAYLOAD_SIZE ||
+		    (unsigned)field->size > MAX_PAYLOAD_SIZE)
+			return false;
+	}
+	return true;
+}
+
+static struct error *parse(struct tracepoint *tracepoint, const char *format)
+{
+	struct tep_event *event = NULL;
+
+	tep_set_loglevel(TEP_LOG_NONE);
+	tep_set_long_size(tracepoint->parser, sizeof(uint64_t));
+	tep_set_flag(tracepoint->parser, TEP_NSEC_OUTPUT);
+	if (tep_parse_format(tracepoint->parser, &event, format, strlen(format), "") || !event ||
+	    !fields_fit(event->format.common_fields) || !fields_fit(event->format.fields))
+		return error_new(EINVAL, "its format cannot be parsed");
+	tracepoint->event = event;
+	return NULL;
+}
+
+struct error *tracepoint_new(const char *format, struct kernel_names *names,
+			     struct tracepoint **tracepoint)
+{
+	OWNED(tracepoint_free) struct tracepoint *made = calloc(1, sizeof(*made));
+
+	TRY_ALLOC(made);
+	trace_seq_init(&made->text);
+	made->parser = tep_alloc();
+	made->copy = calloc(1, COPY_SIZE);
+	TRY_ALLOC(made->parser && made->copy && made->text.buffer);
+	TRY_ALLOC(!names || tep_set_function_resolver(made->parser, resolve_function, names) == 0);
+	TRY(parse(made, format));
+	*tracepoint = TAKE(made);
+	return NULL;
+}
+
+void tracepoint_free(struct tracepoint *tracepoint)
+{
+	if (!tracepoint)
+		return;
+	trace_seq_destroy(&tracepoint->text);
+	tep_free(tracepoint->parser);
+	free(tracepoint->copy);
+	free(tracepoint);
+}
+
+struct error *tracepoint_print(struct tracepoint *tracepoint, struct buffer *to,
+			       const uint8_t *payload, size_t size)
+{
+	struct tep_record record = { .data = tracepoint->copy,
+				     .size = (int)MIN(size, MAX_PAYLOAD_SIZE) };
+	uint16_t type = tracepoint->event->id;
+
+	memcpy(tracepoint->copy, payload, record.size);
+	/* The library finds the format by the first field, which a BPF program cannot read. */
+	memcpy(tracepoint->copy, &type, sizeof(type));
+	trace_seq_reset(&tracepoint->text);
+	tep_print_event(tracepoint->parser, &tracepoint->text, &record, "%s", TEP_PRINT_INFO);
+	memset(tracepoint->copy, 0, record.size);
+	TRY_ALLOC(tracepoint->text.state == TRACE_SEQ__GOOD);
+	trace_seq_terminate(&tracepoint->text);
+	text_escape(to, tracepoint->text.buffer);
+	return NULL;
+}
+
+#endif

@@ -1,0 +1,10 @@
+/* The stage that gives frames their virtual addresses back, for the formats that hold those. */
+#pragma once
+
+#include "core/stage.h"
+
+/*
+ * Sets each sample's @addresses, for at most @max_depth frames. It must come after the track stage.
+ * A frame that is in no mapping of its process has its offset for an address.
+ */
+struct stage *address_stage_new(uint32_t max_depth);
