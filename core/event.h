@@ -46,6 +46,13 @@ struct trigger {
 	const char *format;    /* a tracepoint's "format" file from tracefs; or NULL, or empty */
 };
 
+/* What a sample's chains of addresses are. */
+enum chain_kind {
+	CHAIN_UNCHECKED,   /* return addresses; the user's go only as far as they are credible */
+	CHAIN_AS_RECORDED, /* return addresses from another tool's file, which are all kept */
+	CHAIN_OF_CALLS,	   /* the same, but each has been moved back into its call instruction */
+};
+
 struct sample {
 	uint32_t trigger; /* its id */
 	uint32_t cpu;
@@ -59,6 +66,7 @@ struct sample {
 	const uint64_t *user_chain; /* from a walk of frame pointers */
 	uint32_t kernel_depth;
 	uint32_t user_depth;
+	enum chain_kind chain_kind;
 	enum stack_end user_chain_end; /* how the stack ends if there is no snapshot */
 	const uint8_t *payload;	       /* such as a tracepoint's fields */
 	uint32_t payload_size;

@@ -24,7 +24,16 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_opt
 	if (options->is_live)
 		TRY(prepend(pipeline, mend_stage_new(pipeline)));
 	TRY(prepend(pipeline, unwind_stage_new(pipeline)));
+	pipeline->unwinding = pipeline->head;
 	return prepend(pipeline, track_stage_new(pipeline));
+}
+
+struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage *stage)
+{
+	TRY_ALLOC(stage);
+	stage->next = pipeline->unwinding->next;
+	pipeline->unwinding->next = stage;
+	return NULL;
 }
 
 void pipeline_deinit(struct pipeline *pipeline)

@@ -30,6 +30,7 @@ struct pipeline {
 	struct store *store;
 	struct processes *processes; /* the track stage keeps them up to date */
 	struct stage *head;	     /* takes the source's events */
+	struct stage *unwinding;
 	struct stage *sink;
 };
 
@@ -37,6 +38,9 @@ MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline,
 				       const struct pipeline_options *options,
 				       struct catalog *catalog, struct stage *sink);
 void pipeline_deinit(struct pipeline *pipeline);
+
+/* Takes over a stage that sees frames before the name stage does. NULL means: out of memory. */
+MUST_CHECK struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage *stage);
 
 /* Gives each sample its thread's name and its process's space, and each mapping its module. */
 struct stage *track_stage_new(const struct pipeline *pipeline);

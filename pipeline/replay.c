@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <sys/stat.h>
 
+#include "formats/perf_data/reader.h"
 #include "formats/recording.h"
+#include "pipeline/perf_replay.h"
 #include "pipeline/pipeline.h"
 
 const char *replay_path(const char *path)
@@ -33,6 +36,31 @@ static struct error *open_input(const char *path, int *fd)
 			"it, so use sudo or chown",
 			path);
 	return error_system(errno, "cannot open %s", path);
+}
+
+/* perf record --threads and --kcore make a folder, in which the file "data" has the header. */
+static struct error *resolve_folder(const char **path, struct buffer *file)
+{
+	struct stat status;
+
+	if (strcmp(*path, "-") == 0 || stat(*path, &status) != 0 || !S_ISDIR(status.st_mode))
+		return NULL;
+	buffer_printf(file, "%s/data", *path);
+	if (access(buffer_string(file), F_OK) != 0 && errno == ENOENT)
+		return error_new(EISDIR, "%s is a folder, and not one that perf record made",
+				 *path);
+	*path = buffer_string(file);
+	return NULL;
+}
+
+static struct error *read_perf_data(const char *path, struct input *input,
+				    const struct pipeline_options *stages, struct catalog *catalog,
+				    struct stage *sink)
+{
+	OWNED(free) char *copy = strdup(path);
+
+	TRY_ALLOC(copy);
+	return perf_replay(input, strcmp(path, "-") ? dirname(copy) : NULL, stages, catalog, sink);
 }
 
 static struct error *read_recording(const struct replay_options *options, struct input *input,
@@ -68,10 +96,16 @@ static struct error *replay_all(const struct replay_options *options, struct cat
 	const char *path = replay_path(options->path);
 	CLEANUP(pipeline_deinit) struct pipeline pipeline = { 0 };
 	CLEANUP(input_deinit) struct input input = { 0 };
+	CLEANUP(buffer_deinit) struct buffer file_in_folder = { 0 };
 	OWNED(close) int fd = -1;
+	struct cursor start;
 
+	TRY(resolve_folder(&path, &file_in_folder));
 	TRY(open_input(path, &fd));
 	input = (struct input){ .fd = fd, .name = strcmp(path, "-") ? path : "standard input" };
+	TRY(input_peek(&input, PERF_DATA_MAGIC_SIZE, &start));
+	if (perf_data_has_magic(start))
+		return read_perf_data(path, &input, &stages, catalog, sink);
 	TRY(pipeline_init(&pipeline, &stages, catalog, sink));
 	TRY(read_recording(options, &input, &pipeline));
 	return stage_finish(pipeline.head);

@@ -14,6 +14,8 @@ struct unwind_stage {
 	struct unwinder *unwinder;
 	enum arch arch;
 	const struct module *kernel;
+	struct space *kernel_space; /* NULL unless the source tells where the kernel's code is */
+	uint64_t kernel_tag;
 	uint64_t kernel_ones; /* the bits to set, to strip a kernel address of its signature */
 	struct code_pages code;
 	uint64_t code_expiry_ns;
@@ -45,9 +47,40 @@ static struct error *unwind_user(struct unwind_stage *unwind, const struct event
 	if (sample->snapshot)
 		TRY(unwinder_walk(unwind->unwinder, sample->space, sample->snapshot,
 				  max_stack ? max_stack : STACK_MAX_DEPTH, user));
+	else if (sample->chain_kind != CHAIN_UNCHECKED)
+		TRY(unwinder_keep_chain(unwind->unwinder, sample->space, &chain,
+					sample->chain_kind == CHAIN_OF_CALLS, user));
 	else
 		TRY(unwinder_check_chain(unwind->unwinder, sample->space, &chain, user));
 	return code_pages_announce(&unwind->code, event->time_ns, &unwind->stage);
+}
+
+static struct error *map_kernel_code(struct unwind_stage *unwind, const struct mapping_event *code)
+{
+	if (!unwind->kernel_space)
+		unwind->kernel_space = space_new(&unwind->kernel_tag);
+	TRY_ALLOC(unwind->kernel_space);
+	/* Code in no mapping goes with the kernel itself, whose mapping has only its main text. */
+	if (strcmp(code->module->path, MODULE_KERNEL) == 0)
+		unwind->kernel = code->module;
+	return space_map(&unwind->kernel_space, &(struct mapping){ .start = code->start,
+								   .end = code->end,
+								   .kind = FRAME_KERNEL,
+								   .module = code->module });
+}
+
+static struct frame *kernel_frame(const struct unwind_stage *unwind, uint64_t address,
+				  bool is_return)
+{
+	const struct mapping *mapping =
+		unwind->kernel_space ? space_find(unwind->kernel_space, address) : NULL;
+
+	return catalog_frame(unwind->pipeline->catalog,
+			     &(struct frame){ .module = mapping ? mapping->module : unwind->kernel,
+					      .offset = address,
+					      .kind = FRAME_KERNEL,
+					      .method = FOUND_BY_KERNEL,
+					      .is_return = is_return });
 }
 
 static struct error *prepend_kernel(struct unwind_stage *unwind, struct sample *sample)
@@ -64,11 +97,8 @@ static struct error *prepend_kernel(struct unwind_stage *unwind, struct sample *
 	for (uint32_t i = 0; i < sample->kernel_depth; i++) {
 		uint64_t address = sample->kernel_chain[i] | unwind->kernel_ones;
 
-		frames[i] = catalog_frame(catalog, &(struct frame){ .module = unwind->kernel,
-								    .offset = address,
-								    .kind = FRAME_KERNEL,
-								    .method = FOUND_BY_KERNEL,
-								    .is_return = i > 0 });
+		frames[i] = kernel_frame(unwind, address,
+					 i > 0 && sample->chain_kind != CHAIN_OF_CALLS);
 		TRY_ALLOC(frames[i]);
 	}
 	for (uint32_t i = 0; i < stack->depth; i++)
@@ -165,6 +195,8 @@ static struct error *take(struct stage *stage, struct event *event)
 		TRY(take_sample(unwind, event));
 	else if (event->type == EVENT_CODE)
 		TRY(take_code(unwind, event));
+	else if (event->type == EVENT_MAPPING && event->mapping.kind == FRAME_KERNEL)
+		TRY(map_kernel_code(unwind, &event->mapping));
 	else if (event->type == EVENT_MAPPING)
 		TRY(announce_vdso(unwind, event));
 	else if (event->type == EVENT_HEADER)
@@ -177,6 +209,7 @@ static void free_stage(struct stage *stage)
 	struct unwind_stage *unwind = container_of(stage, struct unwind_stage, stage);
 
 	unwinder_free(unwind->unwinder);
+	space_release(unwind->kernel_space);
 	code_pages_clear(&unwind->code);
 	vector_deinit(&unwind->frames);
 	free(unwind);

@@ -90,10 +90,12 @@ static struct error *begin(struct unwinder *unwinder, struct walk *walk)
 	return NULL;
 }
 
-/* The leaf is a fact, so it is a frame even if it is in no mapping. */
-static struct error *push_leaf(struct walk *walk, uint64_t address, uint64_t stack_pointer)
+/* What is no guess of ours is a frame even if it is in no mapping. */
+static struct error *push_given(struct walk *walk, struct site_key site, uint64_t stack_pointer)
 {
-	TRY(walk_find_site(walk, (struct site_key){ address, FOUND_IN_REGISTERS }, &walk->site));
+	uint64_t address = site.address;
+
+	TRY(walk_find_site(walk, site, &walk->site));
 	if (!walk->site.frame) {
 		struct catalog *catalog = walk->sites->catalog;
 		struct frame key = { .module = catalog_module(catalog, MODULE_UNKNOWN, NULL),
@@ -106,6 +108,11 @@ static struct error *push_leaf(struct walk *walk, uint64_t address, uint64_t sta
 	}
 	walk_push(walk, &walk->site, stack_pointer);
 	return NULL;
+}
+
+static struct error *push_leaf(struct walk *walk, uint64_t address, uint64_t stack_pointer)
+{
+	return push_given(walk, (struct site_key){ address, FOUND_IN_REGISTERS }, stack_pointer);
 }
 
 /* A missing page reads as zeros, which lead nowhere, and the slow path then finds out why. */
@@ -215,5 +222,28 @@ struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space
 		walk_push(&walk, &walk.site, 0);
 	}
 	walk_end(&walk, STACK_ROOT);
+	return NULL;
+}
+
+struct error *unwinder_keep_chain(struct unwinder *unwinder, const struct space *space,
+				  const struct address_chain *chain, bool are_calls,
+				  struct unwound *result)
+{
+	struct walk walk = { .abi = abi_of(chain->arch),
+			     .space = space,
+			     .max_depth = chain->depth,
+			     .result = result };
+
+	TRY(begin(unwinder, &walk));
+	if (chain->depth)
+		TRY(push_leaf(&walk, chain->addresses[0], 0));
+	for (uint32_t i = 1; i < chain->depth; i++) {
+		const struct site_key key = { .address = chain->addresses[i],
+					      .method = FOUND_BY_KERNEL,
+					      .is_return = !are_calls };
+
+		TRY(push_given(&walk, key, 0));
+	}
+	walk_end(&walk, walk.site.rule && walk.site.rule->is_root ? STACK_ROOT : chain->end);
 	return NULL;
 }

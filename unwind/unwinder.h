@@ -61,5 +61,13 @@ MUST_CHECK struct error *unwinder_check_chain(struct unwinder *unwinder, const s
 					      const struct address_chain *chain,
 					      struct unwound *result);
 
+/*
+ * Makes a stack of all of @chain, as the tool that recorded it would show it. With @are_calls its
+ * addresses are within call instructions, and not after them.
+ */
+MUST_CHECK struct error *unwinder_keep_chain(struct unwinder *unwinder, const struct space *space,
+					     const struct address_chain *chain, bool are_calls,
+					     struct unwound *result);
+
 /* Forgets what was learnt from anonymous code, which may have been rewritten since. */
 void unwinder_expire(struct unwinder *unwinder);

@@ -6,6 +6,8 @@
 #include "core/base.h"
 
 #define PERF_DATA_MAGIC "PERFILE2"
+#define PERF_DATA_SWAPPED_MAGIC "2ELIFREP"
+#define PERF_DATA_OLD_MAGIC "PERFFILE"
 #define PERF_DATA_MAGIC_SIZE 8
 
 /* Of a pipe: the magic and this size. All else comes as records. */
@@ -43,6 +45,7 @@ enum perf_feature {
 	PERF_FEATURE_CMDLINE = 11,
 	PERF_FEATURE_EVENT_DESC,
 	PERF_FEATURE_AUXTRACE = 18,
+	PERF_FEATURE_STAT,
 	PERF_FEATURE_SAMPLE_TIME = 21,
 	PERF_FEATURE_CLOCKID = 23,
 	PERF_FEATURE_DIR_FORMAT,

@@ -1,0 +1,294 @@
+#include "formats/perf_data/reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "formats/perf_data/container.h"
+#include "formats/perf_data/order.h"
+#include "formats/perf_data/translator.h"
+
+#define HEADER_SIZE sizeof(struct perf_event_header)
+
+/* How far one ring's records are taken to be out of order, when an interrupt came between. */
+#define RING_DISORDER_NS NS_PER_MS
+
+/* The files of a folder are read in turn, this many records at a time. */
+#define RECORDS_PER_TURN 16
+
+struct reader {
+	const char *name;
+	struct notes *notes;
+	struct perf_metadata *metadata;
+	struct perf_container container;
+	struct perf_order order;
+	struct perf_translator translator;
+	struct buffer pieces; /* of a record that simpleperf split */
+
+	bool has_begun;
+	uint64_t first_ns, last_ns; /* of the records that were read; 0 while none had a time */
+	uint64_t round_ns;	    /* the latest time when the last round finished */
+	uint64_t forced_ns;	    /* the latest time that was given out for lack of room */
+	uint64_t late_count;	    /* of records that came after that, and belong before it */
+	uint64_t trace_bytes;	    /* of hardware traces */
+};
+
+bool perf_data_has_magic(struct cursor start)
+{
+	const void *magic = cursor_bytes(&start, PERF_DATA_MAGIC_SIZE);
+
+	return magic && (memcmp(magic, PERF_DATA_MAGIC, PERF_DATA_MAGIC_SIZE) == 0 ||
+			 memcmp(magic, PERF_DATA_SWAPPED_MAGIC, PERF_DATA_MAGIC_SIZE) == 0 ||
+			 memcmp(magic, PERF_DATA_OLD_MAGIC, PERF_DATA_MAGIC_SIZE) == 0);
+}
+
+static struct error *about_file(const struct reader *reader, struct error *error)
+{
+	return error ? error_wrap(error, "cannot read %s", reader->name) : NULL;
+}
+
+/* As late as can be: a pipe describes its events bit by bit, among the kernel's first records. */
+static struct error *begin(struct reader *reader)
+{
+	if (likely(reader->has_begun))
+		return NULL;
+	reader->has_begun = true;
+	return perf_translator_begin(&reader->translator, reader->first_ns);
+}
+
+static struct error *release_one(struct reader *reader, uint64_t *time_ns)
+{
+	struct cursor record;
+
+	TRY(begin(reader));
+	TRY(perf_order_take(&reader->order, &record, time_ns));
+	return perf_translator_take(&reader->translator, record);
+}
+
+static struct error *release_until(struct reader *reader, uint64_t limit_ns)
+{
+	uint64_t time_ns;
+
+	while (perf_order_has_due(&reader->order, limit_ns))
+		TRY(release_one(reader, &time_ns));
+	return NULL;
+}
+
+static struct error *enqueue(struct reader *reader, const struct perf_source *source,
+			     const struct perf_raw_record *record, uint64_t *latest_ns)
+{
+	const struct perf_container *container = &reader->container;
+	uint64_t time_ns = perf_attrs_time_of(&reader->metadata->attrs, record->bytes);
+
+	if (time_ns && (!reader->first_ns || time_ns < reader->first_ns))
+		reader->first_ns = time_ns;
+	reader->last_ns = MAX(reader->last_ns, time_ns);
+	reader->late_count += time_ns && time_ns < reader->forced_ns;
+	*latest_ns = MAX(*latest_ns, time_ns);
+	TRY(perf_translator_preview(&reader->translator, record));
+	TRY(perf_order_add(&reader->order, source, record, time_ns));
+	if (!time_ns && record->type == PERF_RECORD_SAMPLE)
+		return release_until(reader, 0);
+	while (perf_order_is_full(&reader->order, &container->blocks, container->sources.count))
+		TRY(release_one(reader, &reader->forced_ns));
+	return NULL;
+}
+
+/* In a round perf empties every ring, so nothing to come is older than the round before. */
+static struct error *finish_round(struct reader *reader)
+{
+	uint64_t limit_ns = reader->round_ns;
+
+	reader->round_ns = reader->last_ns;
+	return limit_ns && reader->container.sources.count == 1 ? release_until(reader, limit_ns)
+								: NULL;
+}
+
+static struct error *take_description(struct reader *reader, struct cursor record)
+{
+	struct perf_omissions *omissions = &reader->translator.omissions;
+	bool is_known;
+
+	TRY(about_file(reader, perf_metadata_take_record(reader->metadata, record, &is_known)));
+	if (!is_known) {
+		omissions->unknown++;
+		omissions->unknown_type = cursor_u32(&record);
+	}
+	return NULL;
+}
+
+static struct error *take_tracing_data(struct reader *reader, struct perf_source *source,
+				       uint32_t size)
+{
+	CLEANUP(buffer_deinit) struct buffer data = { 0 };
+
+	TRY(perf_source_take_trailer(source, size, size <= PERF_MAX_PART_SIZE ? &data : NULL));
+	return perf_metadata_take_feature(reader->metadata, PERF_FEATURE_TRACING_DATA,
+					  cursor_over(data.bytes, data.size));
+}
+
+static struct error *take_user_record(struct reader *reader, struct perf_source *source,
+				      const struct perf_raw_record *record)
+{
+	struct cursor body = record->bytes;
+	struct buffer *pieces = &reader->pieces;
+	uint64_t size;
+
+	cursor_skip(&body, HEADER_SIZE);
+	switch (record->type) {
+	case PERF_USER_FINISHED_ROUND:
+		return finish_round(reader);
+	case PERF_USER_TRACING_DATA:
+		if (cursor_left(&body) > sizeof(uint64_t))
+			break;
+		return take_tracing_data(reader, source, cursor_u32(&body));
+	case PERF_USER_AUXTRACE:
+		size = cursor_u64(&body);
+		reader->trace_bytes += size;
+		return perf_source_take_trailer(source, size, NULL);
+	case SIMPLEPERF_SPLIT:
+		if (pieces->size < PERF_MAX_PART_SIZE)
+			buffer_add(pieces, body.bytes + HEADER_SIZE, cursor_left(&body));
+		TRY_ALLOC(!pieces->failed);
+		return NULL;
+	case SIMPLEPERF_SPLIT_END:
+		body = cursor_over(pieces->bytes, pieces->size);
+		pieces->size = 0;
+		return take_description(reader, body);
+	default:
+		break;
+	}
+	return take_description(reader, record->bytes);
+}
+
+/* Raises @latest_ns to the latest time that was read, and to UINT64_MAX at the source's end. */
+static struct error *read_turn(struct reader *reader, struct perf_source *source,
+			       uint64_t *latest_ns)
+{
+	for (unsigned i = 0; i < RECORDS_PER_TURN; i++) {
+		struct perf_raw_record record;
+
+		TRY(perf_source_next(source, &record));
+		if (!record.block) {
+			*latest_ns = UINT64_MAX;
+			break;
+		}
+		if (record.type < PERF_USER_ATTR)
+			TRY(enqueue(reader, source, &record, latest_ns));
+		else
+			TRY(take_user_record(reader, source, &record));
+	}
+	return NULL;
+}
+
+/* The first file is read to its end. The others, one for each ring, are merged: the laggard next.
+ */
+static struct error *read_sources(struct reader *reader)
+{
+	struct perf_source *sources = reader->container.sources.items;
+	size_t count = reader->container.sources.count;
+	OWNED(free) uint64_t *latest_ns = calloc(count, sizeof(*latest_ns));
+	uint64_t ignored = 0;
+
+	TRY_ALLOC(latest_ns);
+	while (ignored != UINT64_MAX)
+		TRY(read_turn(reader, &sources[0], &ignored));
+	latest_ns[0] = UINT64_MAX;
+	for (;;) {
+		size_t laggard = 0;
+
+		for (size_t i = 1; i < count; i++)
+			laggard = latest_ns[i] < latest_ns[laggard] ? i : laggard;
+		if (!laggard)
+			return release_until(reader, UINT64_MAX);
+		if (latest_ns[laggard] > RING_DISORDER_NS)
+			TRY(release_until(reader, latest_ns[laggard] - RING_DISORDER_NS));
+		TRY(read_turn(reader, &sources[laggard], &latest_ns[laggard]));
+	}
+}
+
+/* Returns whether there was none. */
+static bool tell_flaws(const struct reader *reader)
+{
+	const char *flaw = reader->container.flaw, *name = reader->name;
+
+	vector_for_each(source, &reader->container.sources) {
+		if (source->flaw && !flaw) {
+			flaw = source->flaw;
+			name = source->name;
+		}
+	}
+	if (flaw)
+		notes_add(reader->notes, "%s %s: %" PRIu64 " whole samples were read", name, flaw,
+			  reader->translator.sample_count);
+	return !flaw;
+}
+
+static void tell_count(const struct reader *reader, uint64_t count, const char *what)
+{
+	if (count)
+		notes_add(reader->notes, "%s has %" PRIu64 " %s", reader->name, count, what);
+}
+
+static void tell_omissions(const struct reader *reader)
+{
+	const struct perf_omissions *omissions = &reader->translator.omissions;
+
+	tell_count(reader, omissions->damaged, "damaged records, which were left out");
+	tell_count(reader, omissions->without_event,
+		   "samples of events that it does not describe, which were left out");
+	tell_count(reader, reader->trace_bytes,
+		   "bytes of hardware trace, which were left out: perf inject --itrace makes "
+		   "samples of them");
+	tell_count(reader, reader->late_count,
+		   "records too far out of order to be sorted, so some frames may be wrong: "
+		   "record to a file, without -z or with a smaller -m");
+	if (omissions->unknown)
+		notes_add(reader->notes,
+			  "%s has %" PRIu64 " records of types that dwprof does not know, such as "
+			  "%u. They were left out, and may hold samples",
+			  reader->name, omissions->unknown, omissions->unknown_type);
+	if (reader->metadata->header.arch != ARCH_UNKNOWN)
+		return;
+	vector_for_each(attr, &reader->metadata->attrs.list) {
+		if (attr->attr.sample_type & PERF_SAMPLE_STACK_USER) {
+			notes_add(reader->notes,
+				  "%s is from an architecture whose stacks dwprof cannot unwind: "
+				  "record with --call-graph fp",
+				  reader->name);
+			break;
+		}
+	}
+}
+
+static void reader_deinit(struct reader *reader)
+{
+	perf_translator_deinit(&reader->translator);
+	perf_order_deinit(&reader->order);
+	perf_container_deinit(&reader->container);
+	buffer_deinit(&reader->pieces);
+}
+
+struct error *perf_data_read(struct input *input, const char *folder,
+			     struct perf_metadata *metadata, struct stage *stage,
+			     struct notes *notes)
+{
+	CLEANUP(reader_deinit)
+	struct reader reader = { .name = input->name,
+				 .notes = notes,
+				 .metadata = metadata,
+				 .translator = { .metadata = metadata, .stage = stage } };
+
+	TRY(about_file(&reader, perf_container_open(&reader.container, input, folder, metadata)));
+	TRY(read_sources(&reader));
+	if (!metadata->attrs.list.count)
+		return about_file(&reader,
+				  error_new(EINVAL, "it ends before it describes an event"));
+	if (reader.trace_bytes && !reader.translator.sample_count)
+		return about_file(&reader,
+				  error_new(ENOTSUP,
+					    "it holds a hardware trace and no samples: make "
+					    "samples of it with perf inject --itrace"));
+	TRY(begin(&reader));
+	tell_omissions(&reader);
+	return perf_translator_end(&reader.translator, tell_flaws(&reader));
+}

@@ -1,0 +1,347 @@
+#include "formats/perf_data/translator.h"
+
+#include <sys/mman.h>
+
+#include "core/text.h"
+#include "formats/perf_record.h"
+#include "formats/perf_sample.h"
+
+#define HEADER_SIZE sizeof(struct perf_event_header)
+#define MMAP2_PROTECTION_OFFSET 64
+
+/* From the perf_event.h of kernels that are newer than a build machine's headers may be. */
+#define RECORD_CALLCHAIN_DEFERRED 22
+#define MISC_LOST_BY_FILTER (1 << 15)
+
+/* simpleperf's mark on a mapping of code that Android's runtime compiled. */
+#define SIMPLEPERF_PROTECTION_JIT 0x4000
+
+struct deferred_chain {
+	uint32_t depth;
+	uint64_t addresses[];
+};
+
+static struct error *emit(struct perf_translator *translator, struct event *event)
+{
+	if (!event->time_ns || event->time_ns == UINT64_MAX)
+		event->time_ns = translator->time_ns;
+	translator->time_ns = MAX(translator->time_ns, event->time_ns);
+	return stage_take(translator->stage, event);
+}
+
+static struct error *announce(struct perf_translator *translator, struct perf_attr *attr)
+{
+	struct perf_metadata *metadata = translator->metadata;
+
+	return perf_attrs_announce(&metadata->attrs, attr, metadata->catalog, translator->stage,
+				   translator->time_ns);
+}
+
+struct error *perf_translator_begin(struct perf_translator *translator, uint64_t time_ns)
+{
+	struct perf_metadata *metadata = translator->metadata;
+	struct event event = { .type = EVENT_HEADER, .time_ns = time_ns };
+
+	perf_metadata_guess_arch(metadata);
+	event.header = metadata->header;
+	if (event.header.wall_time_ns)
+		event.header.wall_time_ns += time_ns - metadata->clock_time_ns;
+	vector_for_each(attr, &metadata->attrs.list) {
+		if (attr->attr.sample_type & PERF_SAMPLE_STACK_USER)
+			event.header.stack_bytes =
+				MAX(event.header.stack_bytes, attr->attr.sample_stack_user);
+	}
+	TRY(emit(translator, &event));
+	vector_for_each(attr, &metadata->attrs.list) {
+		if (!perf_attr_is_dummy(attr))
+			TRY(announce(translator, attr));
+	}
+	/* No record names the idle task. */
+	return emit(translator, &(struct event){ .type = EVENT_COMM, .comm = "swapper" });
+}
+
+struct error *perf_translator_preview(struct perf_translator *translator,
+				      const struct perf_raw_record *record)
+{
+	OWNED(free) struct deferred_chain *chain = NULL;
+	struct cursor body = record->bytes;
+	uint64_t cookie, depth;
+
+	if (likely(record->type != RECORD_CALLCHAIN_DEFERRED))
+		return NULL;
+	cursor_skip(&body, HEADER_SIZE);
+	cookie = cursor_u64(&body);
+	depth = cursor_u64(&body);
+	if (depth > cursor_left(&body) / sizeof(uint64_t) || map_get(&translator->deferred, cookie))
+		return NULL;
+	chain = malloc(sizeof(*chain) + depth * sizeof(uint64_t));
+	TRY_ALLOC(chain);
+	chain->depth = depth;
+	cursor_copy(&body, chain->addresses, depth * sizeof(uint64_t));
+	TRY_ALLOC(map_set(&translator->deferred, cookie, chain));
+	chain = NULL;
+	return NULL;
+}
+
+/* simpleperf, and older kernels for 32-bit Arm, may leave the sampled address out of the chain. */
+static struct error *add_leaf(struct perf_translator *translator, struct perf_sample *decoded)
+{
+	struct sample *sample = &decoded->event.sample;
+
+	if (decoded->is_in_kernel && !sample->kernel_depth) {
+		sample->kernel_chain = &decoded->address;
+		sample->kernel_depth = 1;
+	}
+	if (sample->kernel_depth || !sample->user_depth ||
+	    sample->user_chain[0] == decoded->address)
+		return NULL;
+	TRY_ALLOC(vector_reserve(&translator->chain, (size_t)sample->user_depth + 1));
+	translator->chain.items[0] = decoded->address;
+	memcpy(translator->chain.items + 1, sample->user_chain,
+	       sample->user_depth++ * sizeof(uint64_t));
+	sample->user_chain = translator->chain.items;
+	return NULL;
+}
+
+static struct error *emit_sample(struct perf_translator *translator, struct perf_attr *attr,
+				 struct event event)
+{
+	TRY(announce(translator, attr));
+	event.sample.trigger = attr->trigger;
+	translator->sample_count++;
+	return emit(translator, &event);
+}
+
+/* The leader of a group samples for all its members, and each weighs as much as it has risen. */
+static struct error *emit_counters(struct perf_translator *translator,
+				   const struct perf_attr *leader, struct perf_sample *decoded)
+{
+	struct perf_counter counter;
+
+	while (perf_sample_next_counter(decoded, &leader->attr, &counter)) {
+		struct perf_attr *attr = perf_attrs_by_id(&translator->metadata->attrs, counter.id);
+		/* An inherited counter has a value for each thread. */
+		uint64_t key =
+			leader->attr.inherit ? map_key(decoded->event.tid, counter.id) : counter.id;
+		uint64_t last = map_get_number(&translator->counters, key);
+
+		translator->omissions.without_event += !attr;
+		if (!attr || counter.value == last || !counter.value)
+			continue;
+		TRY_ALLOC(map_set_number(&translator->counters, key, counter.value));
+		decoded->event.sample.period = counter.value - (counter.value > last ? last : 0);
+		TRY(emit_sample(translator, attr, decoded->event));
+	}
+	return NULL;
+}
+
+static struct error *take_sample(struct perf_translator *translator, struct perf_attr *attr,
+				 struct cursor record)
+{
+	const struct perf_metadata *metadata = translator->metadata;
+	const struct deferred_chain *deferred = NULL;
+	struct perf_sample decoded;
+	struct sample *sample = &decoded.event.sample;
+
+	if (!perf_sample_decode(record, &attr->attr, metadata->header.arch, &decoded)) {
+		translator->omissions.damaged++;
+		return NULL;
+	}
+	sample->chain_kind = metadata->is_simpleperf ? CHAIN_OF_CALLS : CHAIN_AS_RECORDED;
+	sample->cgroup = map_get(&translator->cgroups, decoded.cgroup_id);
+	if (decoded.deferred_cookie)
+		deferred = map_get(&translator->deferred, decoded.deferred_cookie);
+	if (deferred) {
+		sample->user_chain = deferred->addresses;
+		sample->user_depth = deferred->depth;
+	}
+	if (decoded.address && (metadata->is_simpleperf || metadata->header.arch == ARCH_ARM))
+		TRY(add_leaf(translator, &decoded));
+	if ((attr->attr.sample_type & PERF_SAMPLE_READ) &&
+	    (attr->attr.read_format & PERF_FORMAT_ID))
+		return emit_counters(translator, attr, &decoded);
+	return emit_sample(translator, attr, decoded.event);
+}
+
+/* The kernel's own mapping is named for a symbol, whose address is in the place of the offset. */
+static struct error *take_kernel_mapping(struct perf_metadata *metadata,
+					 struct mapping_event *mapping)
+{
+	struct perf_kernel *kernel = &metadata->kernel;
+
+	kernel->landmark = catalog_string(metadata->catalog, mapping->path + strlen(MODULE_KERNEL));
+	TRY_ALLOC(kernel->landmark);
+	kernel->landmark_address = mapping->file_offset;
+	if (mapping->build_id.size)
+		kernel->build_id = mapping->build_id;
+	mapping->build_id = kernel->build_id;
+	mapping->path = MODULE_KERNEL;
+	return NULL;
+}
+
+static uint32_t protection_of(struct cursor record, struct perf_event_header header)
+{
+	if (header.type == PERF_RECORD_MMAP)
+		return header.misc & PERF_RECORD_MISC_MMAP_DATA ? 0 : PROT_EXEC;
+	cursor_seek(&record, MMAP2_PROTECTION_OFFSET);
+	return cursor_u32(&record);
+}
+
+static struct error *take_mapping(struct perf_translator *translator, struct event *event,
+				  uint32_t protection, bool is_data)
+{
+	struct perf_metadata *metadata = translator->metadata;
+	struct mapping_event *mapping = &event->mapping;
+	const struct module *listed;
+	const char *path;
+
+	if (mapping->end < mapping->start)
+		mapping->end = UINT64_MAX;
+	if (mapping->kind == FRAME_KERNEL && text_starts_with(mapping->path, MODULE_KERNEL))
+		TRY(take_kernel_mapping(metadata, mapping));
+	/* Interpreted Java is in files that are mapped as data. */
+	if (is_data && !metadata->is_simpleperf)
+		return NULL;
+	path = catalog_string(metadata->catalog, mapping->path);
+	TRY_ALLOC(path);
+	listed = map_get(&metadata->modules, (uintptr_t)path);
+	if (listed && !mapping->build_id.size)
+		mapping->build_id = listed->build_id;
+	if (metadata->is_simpleperf && mapping->kind != FRAME_KERNEL)
+		mapping->kind = protection & SIMPLEPERF_PROTECTION_JIT ? FRAME_JIT : FRAME_USER;
+	if (!stored_names_place(&metadata->names, path, mapping, protection & PROT_EXEC) && is_data)
+		return NULL;
+	if (metadata->is_simpleperf && mapping->kind == FRAME_JIT) {
+		mapping->module = catalog_module(metadata->catalog, path, NULL);
+		TRY_ALLOC(mapping->module);
+	}
+	return emit(translator, event);
+}
+
+/* A BPF program, or a trampoline: code of the kernel that is in no module. */
+static struct error *take_kernel_symbol(struct perf_translator *translator, struct cursor body)
+{
+	struct perf_metadata *metadata = translator->metadata;
+	uint64_t start = cursor_u64(&body);
+	uint32_t size = cursor_u32(&body);
+	uint16_t flags = cursor_u32(&body) >> 16;
+	const char *name = catalog_string(metadata->catalog, cursor_string(&body));
+	struct event event = {
+		.type = EVENT_MAPPING,
+		.pid = UINT32_MAX,
+		.mapping = { .start = start,
+			     .end = start + size,
+			     .path = name,
+			     .kind = FRAME_KERNEL },
+	};
+
+	TRY_ALLOC(name);
+	if (body.failed || (flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
+		return NULL;
+	TRY(stored_names_add_kernel_code(&metadata->names, name, start, size));
+	return emit(translator, &event);
+}
+
+static struct error *take_cgroup(struct perf_translator *translator, struct cursor body)
+{
+	uint64_t id = cursor_u64(&body);
+	const char *path = catalog_string(translator->metadata->catalog, cursor_string(&body));
+
+	TRY_ALLOC(path && (!id || map_set(&translator->cgroups, id, path)));
+	return NULL;
+}
+
+static struct error *emit_lost(struct perf_translator *translator, uint64_t count)
+{
+	return emit(translator,
+		    &(struct event){ .type = EVENT_LOSS, .loss = { LOSS_SAMPLES, count } });
+}
+
+/* One that has a time is the hardware's loss. One without is perf's total for an event. */
+static struct error *take_lost_samples(struct perf_translator *translator, struct cursor record,
+				       uint16_t misc)
+{
+	uint64_t time_ns = perf_attrs_time_of(&translator->metadata->attrs, record), count;
+
+	cursor_skip(&record, HEADER_SIZE);
+	count = misc & MISC_LOST_BY_FILTER ? 0 : cursor_u64(&record);
+	if (time_ns && count)
+		return emit_lost(translator, count);
+	translator->lost_in_all += count;
+	return NULL;
+}
+
+static struct error *take_side_band(struct perf_translator *translator,
+				    const struct perf_attr *attr, struct cursor record,
+				    struct perf_event_header header)
+{
+	struct event event;
+	enum perf_record_result result = perf_record_decode(record, &attr->attr, &event);
+
+	if (result == PERF_RECORD_IS_DAMAGED) {
+		translator->omissions.damaged++;
+		return NULL;
+	}
+	if (event.type == EVENT_MAPPING) {
+		if ((header.misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_GUEST_KERNEL)
+			return NULL;
+		return take_mapping(translator, &event, protection_of(record, header),
+				    result == PERF_RECORD_IS_UNUSED);
+	}
+	/* perf has one ring for all records, and nearly all of those are samples. */
+	if (header.type == PERF_RECORD_LOST) {
+		event.loss.kind = LOSS_SAMPLES;
+		translator->lost_in_ring += event.loss.count;
+	}
+	return result == PERF_RECORD_IS_EVENT ? emit(translator, &event) : NULL;
+}
+
+struct error *perf_translator_take(struct perf_translator *translator, struct cursor record)
+{
+	struct perf_attr *attr = perf_attrs_of_record(&translator->metadata->attrs, record);
+	struct perf_event_header header;
+	struct cursor body = record;
+
+	cursor_copy(&body, &header, sizeof(header));
+	if (unlikely(!attr)) {
+		translator->omissions.without_event += header.type == PERF_RECORD_SAMPLE;
+		return NULL;
+	}
+	switch (header.type) {
+	case PERF_RECORD_SAMPLE:
+		return take_sample(translator, attr, record);
+	case PERF_RECORD_LOST_SAMPLES:
+		return take_lost_samples(translator, record, header.misc);
+	case PERF_RECORD_KSYMBOL:
+		return take_kernel_symbol(translator, body);
+	case PERF_RECORD_CGROUP:
+		return take_cgroup(translator, body);
+	case RECORD_CALLCHAIN_DEFERRED:
+		free(map_remove(&translator->deferred, cursor_u64(&body)));
+		return NULL;
+	default:
+		if (header.type && header.type < RECORD_CALLCHAIN_DEFERRED)
+			return take_side_band(translator, attr, record, header);
+		translator->omissions.unknown++;
+		translator->omissions.unknown_type = header.type;
+		return NULL;
+	}
+}
+
+struct error *perf_translator_end(struct perf_translator *translator, bool is_complete)
+{
+	/* The kernel reports a loss with the next record, so the last one is only in the totals. */
+	if (translator->lost_in_all > translator->lost_in_ring)
+		TRY(emit_lost(translator, translator->lost_in_all - translator->lost_in_ring));
+	return is_complete ? emit(translator, &(struct event){ .type = EVENT_END }) : NULL;
+}
+
+void perf_translator_deinit(struct perf_translator *translator)
+{
+	map_for_each(slot, &translator->deferred)
+		free(slot->pointer);
+	map_deinit(&translator->deferred);
+	map_deinit(&translator->counters);
+	map_deinit(&translator->cgroups);
+	vector_deinit(&translator->chain);
+}
