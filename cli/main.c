@@ -17,6 +17,7 @@ static const struct command commands[] = {
 	{ "script", script_main, "Print each sample and its stack, as perf script does",
 	  "| stackcollapse-perf.pl" },
 	{ "info", info_main, "Describe a recording", "-i dwprof.data --json" },
+	{ "check", check_main, "Say what this user may record here, and how to allow more", "-v" },
 };
 
 static void print_help(FILE *to)

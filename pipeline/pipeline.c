@@ -21,8 +21,10 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_opt
 	TRY_ALLOC(pipeline->processes);
 	processes_init(pipeline->processes);
 	TRY(prepend(pipeline, name_stage_new(pipeline)));
-	if (options->is_live)
+	if (options->is_live) {
+		TRY(prepend(pipeline, hole_stage_new()));
 		TRY(prepend(pipeline, mend_stage_new(pipeline)));
+	}
 	TRY(prepend(pipeline, unwind_stage_new(pipeline)));
 	pipeline->unwinding = pipeline->head;
 	return prepend(pipeline, track_stage_new(pipeline));

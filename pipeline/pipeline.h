@@ -50,6 +50,7 @@ struct stage *unwind_stage_new(const struct pipeline *pipeline);
 
 /* Finds in /proc the mappings that a live sample's stack lacks, and has it unwound again. */
 struct stage *mend_stage_new(const struct pipeline *pipeline);
+struct stage *hole_stage_new(void);
 
 /* Gives each frame its function and lines. @pipeline must outlive the stage. */
 struct stage *name_stage_new(const struct pipeline *pipeline);

@@ -184,12 +184,21 @@ static void add_blamed_modules(const struct summary_stage *self, enum stack_end 
 		buffer_printf(text, " and %zu more", culprits.count - MAX_MODULES_NAMED);
 }
 
+static bool is_at_perf_limit(const struct header *header)
+{
+	return header->stack_bytes > 63 * KIB && strcmp(header->backend, "perf") == 0;
+}
+
 static void add_copy_advice(const struct summary_stage *self, struct buffer *text)
 {
 	uint64_t enough = align_up(self->needed_bytes, SNAPSHOT_PAGE_SIZE);
 
 	if (self->summary.losses[LOSS_STACK_BYTES] && enough <= self->summary.header.stack_bytes)
 		buffer_text(text, "; copies were cut short under overload");
+	else if (is_at_perf_limit(&self->summary.header))
+		buffer_text(
+			text,
+			"; perf events copy at most 64 KiB, and --backend bpf has no such limit");
 	else if (enough > SNAPSHOT_MAX_BYTES)
 		buffer_printf(text,
 			      "; the deepest needs %" PRIu64 " bytes, and the limit is "

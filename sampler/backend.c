@@ -9,6 +9,9 @@
 #define PERF_RING_BYTES (16 * MIB)
 #define PERF_RINGS_BYTES (512 * MIB)
 
+/* A few samples of the largest size, so that the room is there for when the reader is late. */
+#define PERF_WAKEUP_BYTES (256 * KIB)
+
 /* Every record wakes the reader, so that a file is opened while its process still has it. */
 static struct error *open_side_rings(struct backend *backend, const id_list *online, size_t size)
 {
@@ -39,7 +42,8 @@ static struct error *open_perf_rings(struct backend *backend, const id_list *onl
 	perf_rings_close(&backend->side_rings);
 	perf_rings_close(&backend->perf.rings);
 	TRY(open_side_rings(backend, online, size / 8));
-	return perf_rings_open(&backend->perf.rings, online, size, size / 4);
+	return perf_rings_open(&backend->perf.rings, online, size,
+			       MIN(size / 4, PERF_WAKEUP_BYTES));
 }
 
 /*

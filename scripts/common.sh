@@ -10,6 +10,10 @@ fail() {
 	exit 1
 }
 
+can_be_root() {
+	[ "$(id -u)" = 0 ] || { command -v sudo >/dev/null && sudo true; }
+}
+
 as_root() {
 	if [ "$(id -u)" = 0 ]; then
 		"$@"

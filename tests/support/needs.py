@@ -1,4 +1,5 @@
 """Skips a test that this machine cannot run, and says why."""
+import functools
 import os
 import pathlib
 import re
@@ -6,7 +7,14 @@ import shutil
 
 import pytest
 
+from .processes import dwprof
+
 CAP_SYS_ADMIN = 21
+
+
+@functools.cache
+def can_record():
+    return dwprof("check", status=None).returncode == 0
 
 
 def need_privileges():
@@ -16,6 +24,8 @@ def need_privileges():
         pytest.skip("needs root with CAP_SYS_ADMIN, to load BPF programs and open perf events")
     if not os.path.exists("/sys/kernel/btf/vmlinux"):
         pytest.skip("needs a kernel with BTF")
+    if not can_record():
+        pytest.skip("this kernel allows no profiling: `dwprof check` says why")
 
 
 def need_programs(*names):
