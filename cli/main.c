@@ -16,6 +16,8 @@ static const struct command commands[] = {
 	{ "report", report_main, "Show where the time went", "--no-children --sort dso,symbol" },
 	{ "script", script_main, "Print each sample and its stack, as perf script does",
 	  "| stackcollapse-perf.pl" },
+	{ "convert", convert_main, "Make perf.data small, or write perf.data for other tools",
+	  "-i perf.data -o small.data" },
 	{ "info", info_main, "Describe a recording", "-i dwprof.data --json" },
 	{ "check", check_main, "Say what this user may record here, and how to allow more", "-v" },
 };

@@ -7,7 +7,7 @@
 struct error *tracepoint_new(const char *format, struct kernel_names *names,
 			     struct tracepoint **tracepoint)
 {
-	return error_new(ENOTSUP, "this dwprof was built without libtraceevent");
+	return error_left_out("libtraceevent");
 }
 
 void tracepoint_free(struct tracepoint *tracepoint)
