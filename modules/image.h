@@ -28,7 +28,8 @@ struct image_segment {
 struct search_paths {
 	const char *symfs; /* a folder that stands in for the root, or NULL */
 	struct notes *notes;
-	bool may_download; /* from debuginfod; never while recording, which it would stall */
+	bool may_download;  /* from debuginfod; never while recording, which it would stall */
+	bool names_as_perf; /* of a function's names take the one that perf shows */
 	struct search_memory *memory; /* the store sets it */
 };
 

@@ -9,6 +9,7 @@ void processes_init(struct processes *processes)
 static void free_process(struct process *process)
 {
 	space_release(process->space);
+	space_release(process->space_before_exec);
 	free(process);
 }
 
@@ -112,8 +113,15 @@ struct thread *processes_fork(struct processes *processes, uint32_t pid, uint32_
 
 struct thread *processes_exec(struct processes *processes, uint32_t pid, uint32_t tid)
 {
+	struct process *process = map_get(&processes->by_pid, pid);
+	OWNED(space_release) struct space *before = process ? space_hold(process->space) : NULL;
+	struct thread *thread;
+
 	remove_process(processes, pid);
-	return add_thread(processes, pid, tid);
+	thread = add_thread(processes, pid, tid);
+	if (thread)
+		thread->process->space_before_exec = TAKE(before);
+	return thread;
 }
 
 void processes_exit(struct processes *processes, uint32_t tid, uint64_t time_ns)

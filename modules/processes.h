@@ -21,6 +21,7 @@ struct process_doubts {
 struct process {
 	uint32_t pid;
 	struct space *space;
+	struct space *space_before_exec; /* or NULL */
 	struct process_doubts doubts;
 	LIST_HEAD(, thread) threads; /* it lives as long as one of them */
 };

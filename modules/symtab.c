@@ -30,6 +30,7 @@ struct symtab {
 	struct plt plt;
 	struct map functions; /* those that were asked for, by their start */
 	struct arena arena;
+	bool names_as_perf;
 };
 
 /* Where the code that holds @symbol ends, or 0 if it is not in code. */
@@ -97,6 +98,7 @@ static struct error *load(struct symtab *symtab, struct image *image)
 {
 	struct image *other = NULL;
 
+	symtab->names_as_perf = image->search && image->search->names_as_perf;
 	symtab->dynsym = elf_tables_dynsym(image);
 	TRY(add_table(symtab, image, symtab->dynsym));
 	TRY(add_table(symtab, image, elf_tables_symtab(image)));
@@ -133,19 +135,36 @@ static int compare_aliases(const struct entry *a, const struct entry *b)
 	return strcmp(a->name, b->name);
 }
 
+/* The order of choose_best_symbol() in perf, which prefers an internal name to a weak public one.
+ */
+static int compare_as_perf(const struct entry *a, const struct entry *b)
+{
+	if ((a->binding == STB_WEAK) != (b->binding == STB_WEAK))
+		return a->binding == STB_WEAK ? 1 : -1;
+	if ((a->binding == STB_GLOBAL) != (b->binding == STB_GLOBAL))
+		return a->binding == STB_GLOBAL ? -1 : 1;
+	if (strspn(a->name, "_") != strspn(b->name, "_"))
+		return COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+	if (strlen(a->name) != strlen(b->name))
+		return COMPARE(strlen(b->name), strlen(a->name));
+	return COMPARE(a, b);
+}
+
 /* The best of the symbols that start with @last, which is the last of them, and hold @address. */
 static struct symtab_function choose_alias(const struct symtab *symtab, const struct intervals *all,
 					   const struct interval *last, uint64_t address)
 {
 	const struct entry *entries = symtab->entries.items;
 	size_t count = MIN((size_t)(last - all->items) + 1, MAX_ALIASES);
+	int (*compare)(const struct entry *, const struct entry *) =
+		symtab->names_as_perf ? compare_as_perf : compare_aliases;
 	const struct interval *best = last;
 
 	for (size_t back = 1; back < count && (last - back)->start == last->start; back++) {
 		const struct interval *alias = last - back;
 
 		if (address < alias->end &&
-		    compare_aliases(&entries[alias->value], &entries[best->value]) < 0)
+		    compare(&entries[alias->value], &entries[best->value]) < 0)
 			best = alias;
 	}
 	return (struct symtab_function){ best->start, best->end, entries[best->value].name };
@@ -212,7 +231,9 @@ static struct error *keep(struct symtab *symtab, struct symtab_function found, c
 			  const struct symtab_function **result)
 {
 	const struct symtab_function *known = map_get(&symtab->functions, found.start);
-	size_t length = strcspn(found.name, "@");
+	bool keeps_version =
+		symtab->names_as_perf && !suffix[0] && !text_starts_with(found.name, "_Z");
+	size_t length = strcspn(found.name, keeps_version ? "" : "@");
 
 	*result = known;
 	if (known && known->end == found.end)

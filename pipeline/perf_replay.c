@@ -60,6 +60,7 @@ struct error *perf_replay(struct input *input, const char *folder,
 
 	perf_metadata_init(&metadata, catalog);
 	common.kallsyms_path = NULL;
+	common.search.names_as_perf = true;
 	TRY(pipeline_init(&pipeline, &common, catalog, sink));
 	TRY(pipeline_add_before_naming(&pipeline, perf_name_stage_new(options, &metadata)));
 	identifier = identify_stage_new(&pipeline, &metadata, time_written(input));

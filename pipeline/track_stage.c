@@ -23,6 +23,21 @@ static struct error *set_comm(struct track_stage *track, struct thread *thread, 
 	return NULL;
 }
 
+/* Until execve returns, a thread's registers are still those of the program that called it. */
+static struct space *space_of(struct process *process, const struct sample *sample)
+{
+	const struct snapshot *snapshot = sample->snapshot;
+	uint64_t address = sample->user_depth ? sample->user_chain[0] : 0;
+
+	if (likely(!process->space_before_exec))
+		return process->space;
+	if (snapshot)
+		address = snapshot->registers[arch_registers(snapshot->arch)->program_counter];
+	if (!sample->kernel_depth || space_find(process->space, address))
+		space_release(TAKE(process->space_before_exec));
+	return process->space_before_exec ?: process->space;
+}
+
 static struct error *take_sample(struct track_stage *track, struct event *event)
 {
 	struct thread *thread = processes_thread(track->processes, event->pid, event->tid);
@@ -42,7 +57,9 @@ static struct error *take_sample(struct track_stage *track, struct event *event)
 		TRY_ALLOC(sample->cgroup);
 	}
 	sample->comm = thread->comm;
-	sample->space = thread->process->space;
+	/* A live process has only the memory that it has now. */
+	sample->space = sample->chain_kind == CHAIN_UNCHECKED ? thread->process->space
+							      : space_of(thread->process, sample);
 	return NULL;
 }
 

@@ -238,10 +238,12 @@ struct error *unwinder_keep_chain(struct unwinder *unwinder, const struct space 
 	if (chain->depth)
 		TRY(push_leaf(&walk, chain->addresses[0], 0));
 	for (uint32_t i = 1; i < chain->depth; i++) {
-		const struct site_key key = { .address = chain->addresses[i],
-					      .method = FOUND_BY_KERNEL,
-					      .is_return = !are_calls };
+		struct site_key key = { chain->addresses[i], FOUND_BY_KERNEL, !are_calls };
 
+		/* A walk that has gone astray picks up pointers to functions, which follow no call.
+		 */
+		TRY(walk_find_site(&walk, key, &walk.site));
+		key.is_return &= walk.site.is_credible;
 		TRY(push_given(&walk, key, 0));
 	}
 	walk_end(&walk, walk.site.rule && walk.site.rule->is_root ? STACK_ROOT : chain->end);
