@@ -6,6 +6,9 @@ BENCHMARKS := $(patsubst %/main.c,$(BUILD)/%,$(wildcard bench/*/main.c))
 
 bench-build: all $(BENCHMARKS)
 
+# The tests make a short run of it.
+test-build test-e2e: $(BUILD)/bench/oracle
+
 $(BUILD)/bench/unwind: LIBS += $(shell $(PKG_CONFIG) --libs libunwind-generic)
 
 .SECONDEXPANSION:

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "modules/symtab.h"
-#include "pipeline/opener.h"
 #include "report/json.h"
 #include "sampler/proc.h"
 
@@ -31,36 +30,33 @@ struct error *judge_init(struct judge *judge, struct tracee *tracee)
 	return NULL;
 }
 
-static struct error *add_mapping(struct judge *judge, const struct mapping_event *event)
+static struct error *add_mapping(struct judge *judge, const struct event *event)
 {
-	const struct mapping mapping = {
-		.start = event->start,
-		.end = event->end,
-		.file_offset = event->file_offset,
-		.kind = event->kind,
-		.module = catalog_module(&judge->catalog, event->path, &event->build_id),
-		.image = event->image,
+	OWNED(image_release) struct image *image = NULL;
+	struct mapping mapping = {
+		.start = event->mapping.start,
+		.end = event->mapping.end,
+		.file_offset = event->mapping.file_offset,
+		.kind = event->mapping.kind,
+		.module = catalog_module(&judge->catalog, event->mapping.path, NULL),
 	};
 
 	TRY_ALLOC(mapping.module);
+	/* Stacks end at a mapping that cannot be opened, and so it shows in the counts. */
+	if (mapping.kind == FRAME_USER)
+		error_free(store_open_mapped(judge->store, event, &image));
+	mapping.image = image;
 	return space_map(&judge->space, &mapping);
-}
-
-static void release_batch(struct batch *batch)
-{
-	opener_release(batch);
-	batch_deinit(batch);
 }
 
 static struct error *read_mappings(struct judge *judge)
 {
-	CLEANUP(release_batch) struct batch batch = { 0 };
+	CLEANUP(batch_deinit) struct batch batch = { 0 };
 
 	TRY(proc_describe(judge->tracee->pid, 0, &batch));
-	TRY(opener_open(judge->store, &batch, NULL));
 	vector_for_each(entry, &batch.entries) {
 		if (entry->event->type == EVENT_MAPPING)
-			TRY(add_mapping(judge, &entry->event->mapping));
+			TRY(add_mapping(judge, entry->event));
 	}
 	return NULL;
 }
@@ -106,6 +102,30 @@ static enum verdict verdict_on(const struct stack *stack, uint32_t true_frames,
 	return stack->depth == true_depth ? VERDICT_WHOLE : VERDICT_WRONG;
 }
 
+static void log_stacks(const struct unwound *unwound, const struct shadow *shadow, FILE *log)
+{
+	static const char *const methods[FRAME_METHOD_COUNT] = { "registers", "CFI",
+								 "frame pointer", "analysis" };
+	size_t true_depth = shadow->callers.count + 1;
+
+	for (size_t i = 0; i < MAX(unwound->stack.depth, true_depth); i++) {
+		uint64_t truth = shadow->program_counter;
+		const struct frame *frame;
+
+		if (i > 0)
+			truth = i < true_depth ? shadow->callers.items[true_depth - 1 - i].address
+					       : 0;
+		fprintf(log, "  true %12" PRIx64, truth);
+		if (i < unwound->stack.depth) {
+			frame = unwound->stack.frames[i];
+			fprintf(log, "  found %12" PRIx64 " by %s, at %s+%#" PRIx64,
+				unwound->positions[i].address, methods[frame->method],
+				frame->module->path, frame->offset);
+		}
+		fputc('\n', log);
+	}
+}
+
 static struct error *score(struct judge *judge, struct contestant *contestant,
 			   const struct shadow *shadow)
 {
@@ -126,6 +146,10 @@ static struct error *score(struct judge *judge, struct contestant *contestant,
 	id = unwound.stack
 		     .frames[(verdict == VERDICT_WRONG ? true_frames : unwound.stack.depth) - 1]
 		     ->id;
+	if (judge->log && !map_get_number(faults, id)) {
+		fprintf(judge->log, "%s: %s\n", contestant->name, verdict_names[verdict]);
+		log_stacks(&unwound, shadow, judge->log);
+	}
 	TRY_ALLOC(map_set_number(faults, id, map_get_number(faults, id) + 1));
 	return NULL;
 }

@@ -21,6 +21,7 @@ struct contestant {
 };
 
 struct judge {
+	FILE *log; /* if not NULL, gets both stacks at the first fault in each place */
 	struct tracee *tracee;
 	struct code_source source;
 	struct catalog catalog;
@@ -30,7 +31,7 @@ struct judge {
 	struct contestant contestants[2];
 };
 
-/* @judge must be all zeros. */
+/* @judge must be all zeros, but for its log. */
 MUST_CHECK struct error *judge_init(struct judge *judge, struct tracee *tracee);
 MUST_CHECK struct error *judge_stop(struct judge *judge);
 

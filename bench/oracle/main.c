@@ -2,10 +2,11 @@
  * The oracle runs a program one instruction at a time, and holds the unwinder's stack at each to a
  * shadow stack. It prints its counts as JSON. docs/unwinding.md has the method.
  *
- *     oracle [-l | -a MS] [-n STEPS] COMMAND...
+ *     oracle [-l | -a MS] [-n STEPS] [-v] COMMAND...
  *
  * -l starts in the dynamic linker and not at the program's entry. -a starts after so many
  * milliseconds, and checks the frames that are made from then on. -n stops after so many steps.
+ * -v shows the true stack beside the one that was found, once for each place where they part.
  */
 #include <errno.h>
 #include <sched.h>
@@ -24,10 +25,11 @@ static void stay_on_this_cpu(void)
 	sched_setaffinity(0, sizeof(cpus), &cpus);
 }
 
-static struct error *run(char *const *command, const struct tracee_options *options, uint64_t steps)
+static struct error *run(char *const *command, const struct tracee_options *options, uint64_t steps,
+			 FILE *log)
 {
 	CLEANUP(tracee_deinit) struct tracee tracee = { 0 };
-	CLEANUP(judge_deinit) struct judge judge = { 0 };
+	CLEANUP(judge_deinit) struct judge judge = { .log = log };
 
 	stay_on_this_cpu();
 	TRY(judge_init(&judge, &tracee));
@@ -45,7 +47,7 @@ static struct error *run(char *const *command, const struct tracee_options *opti
 
 static int print_usage(void)
 {
-	fputs("usage: oracle [-l | -a MS] [-n STEPS] COMMAND...\n", stderr);
+	fputs("usage: oracle [-l | -a MS] [-n STEPS] [-v] COMMAND...\n", stderr);
 	return 2;
 }
 
@@ -53,21 +55,24 @@ int main(int argc, char **argv)
 {
 	OWNED(error_free) struct error *error = NULL;
 	uint64_t steps = UINT64_MAX;
+	FILE *log = NULL;
 	struct tracee_options options = { 0 };
 
-	for (int option; (option = getopt(argc, argv, "+la:n:")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "+la:n:v")) != -1;) {
 		if (option == 'l')
 			options.in_loader = true;
 		else if (option == 'a')
 			options.after_ms = strtoul(optarg, NULL, 10);
 		else if (option == 'n')
 			steps = strtoull(optarg, NULL, 10);
+		else if (option == 'v')
+			log = stderr;
 		else
 			return print_usage();
 	}
 	if (optind == argc)
 		return print_usage();
-	error = run(argv + optind, &options, steps);
+	error = run(argv + optind, &options, steps, log);
 	if (error)
 		fprintf(stderr, "oracle: %s\n", error->message);
 	return error ? 1 : 0;

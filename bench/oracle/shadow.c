@@ -44,9 +44,10 @@ bool shadow_step(struct shadow *shadow, enum transfer transfer, const struct sna
 	move_to(shadow, snapshot);
 	if (transfer == TRANSFER_CALL)
 		return enter(shadow, snapshot);
-	/* A system call returns too, if it is sigreturn. */
+	/* A system call returns too, if it is sigreturn. V8 has a callee that builds its caller's
+	 * frame. */
 	if (caller && caller->address == shadow->program_counter &&
-	    caller->stack_pointer == shadow->stack_pointer)
+	    (transfer == TRANSFER_RETURN || caller->stack_pointer == shadow->stack_pointer))
 		shadow->callers.count--;
 	else if (transfer != TRANSFER_OTHER)
 		drop_abandoned(shadow);

@@ -26,10 +26,25 @@ static struct place place_of(struct value value, struct value anchor)
 	return (struct place){ .kind = PLACE_UNKNOWN };
 }
 
+/*
+ * The stack pointer that the caller had. A function that takes its arguments away leaves another,
+ * but where a call pushes the return address, the place of that tells it too.
+ */
+static struct value cfa_at_exit(const struct state *state, const struct abi *abi)
+{
+	struct value sp = state->registers[abi->stack_pointer], slot;
+
+	if (abi->pushed_by_call && sp.origin >= ORIGIN_FIRST_UNKNOWN &&
+	    value_source(state->registers[abi->program_counter], &slot) && !slot.loads &&
+	    (slot.origin == abi->stack_pointer || slot.origin == abi->frame_pointer))
+		return value_plus(slot, abi->pushed_by_call);
+	return sp;
+}
+
 /* A place cannot add to what it loads. So a saved stack pointer serves as the CFA as it is. */
 static bool make_rule(const struct state *state, const struct abi *abi, struct rule *rule)
 {
-	struct value sp = state->registers[abi->stack_pointer];
+	struct value sp = cfa_at_exit(state, abi);
 	struct value anchor = sp.loads ? value_plus(sp, -sp.offset) : sp;
 
 	rule_init(rule, FOUND_BY_ANALYSIS);
@@ -60,11 +75,19 @@ static enum certainty certainty_of(const struct path *path, const struct abi *ab
 {
 	uint64_t bases =
 		abi->callee_saved | BIT(abi->stack_pointer) | abi->instruction_set->scratch_bases;
-	struct value sp = path_sp(path, abi);
+	struct value sp = cfa_at_exit(&path->state, abi);
 
 	if (path->doubt >= DOUBT_GUESS || sp.loads || !(BIT(sp.origin) & bases))
 		return CERTAINTY_GUESSED;
 	return path->doubt == DOUBT_NONE ? CERTAINTY_PROVEN : CERTAINTY_LIKELY;
+}
+
+/* Whether the exit takes its stack from some structure, as longjmp does. */
+static bool is_escape(const struct path *path, const struct abi *abi)
+{
+	struct value sp = path_sp(path, abi);
+
+	return sp.loads && sp.origin != abi->stack_pointer && sp.origin != abi->frame_pointer;
 }
 
 /* After a call that never returns comes unrelated code. */
@@ -89,6 +112,7 @@ bool epilogue_derive(struct paths *paths, struct listing *listing, const struct 
 		     enum certainty least, struct rule *rule)
 {
 	enum paths_event event;
+	bool has_rule = false;
 
 	paths_start(paths, listing, position->address, MAX_STEPS);
 	if (least == CERTAINTY_PROVEN)
@@ -96,10 +120,15 @@ bool epilogue_derive(struct paths *paths, struct listing *listing, const struct 
 	if (position->is_return && !start_after_call(paths, listing, position->address))
 		return false;
 	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
-		if (event == PATHS_AT_EXIT && make_rule(&paths->path.state, listing->abi, rule)) {
-			rule->certainty = certainty_of(&paths->path, listing->abi);
-			return rule->certainty >= least;
-		}
+		struct rule found;
+
+		if (event != PATHS_AT_EXIT || !make_rule(&paths->path.state, listing->abi, &found))
+			continue;
+		*rule = found;
+		rule->certainty = certainty_of(&paths->path, listing->abi);
+		has_rule = true;
+		if (!is_escape(&paths->path, listing->abi))
+			break;
 	}
-	return false;
+	return has_rule && rule->certainty >= least;
 }

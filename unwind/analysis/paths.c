@@ -188,7 +188,8 @@ static void follow_indirect_jump(struct paths *paths)
 	}
 }
 
-static void run(struct paths *paths)
+/* Returns whether the instruction has made the stack pointer unknown. */
+static bool run(struct paths *paths)
 {
 	const struct abi *abi = paths->listing->abi;
 	struct path *path = &paths->path;
@@ -199,20 +200,25 @@ static void run(struct paths *paths)
 	after = path_sp(path, abi);
 	if (value_is_related(before, after) && before.offset != after.offset)
 		path->has_released = after.offset > before.offset;
+	return after.origin >= ORIGIN_ZERO && before.origin < ORIGIN_ZERO;
 }
 
 /* Runs one instruction, and leaves the path unless it simply goes on. */
 static int step(struct paths *paths)
 {
 	const struct instruction *instruction = &paths->instruction;
+	bool has_lost_sp;
 
 	paths->is_on_path = false;
 	if (!listing_decode(paths->listing, paths->path.address, &paths->instruction))
 		return NO_EVENT;
-	run(paths);
+	has_lost_sp = run(paths);
 	switch (instruction->flow) {
 	case FLOW_NEXT:
-		paths->is_on_path = true;
+		/* The paths that still know it get to the shared code first. */
+		if (has_lost_sp)
+			fork_once(paths, (struct fork){ .address = paths->path.address });
+		paths->is_on_path = !has_lost_sp;
 		break;
 	case FLOW_BRANCH:
 		fork_once(paths, (struct fork){ .address = instruction->target });

@@ -146,13 +146,21 @@ static bool make_rule(const struct state *state, const struct abi *abi, bool is_
 	return rule->cfa.kind != PLACE_UNKNOWN && rule->return_address.kind != PLACE_UNKNOWN;
 }
 
-/* By its first call, a function has aligned the stack, and has lost nothing of its caller's. */
+/*
+ * By its first call, a function has aligned the stack, and has lost nothing of its caller's. A
+ * runtime with conventions of its own at least begins each frame with the frame pointer.
+ */
 static enum evidence judge_call(const struct path *path, const struct abi *abi)
 {
 	struct value sp = path_sp(path, abi), cfa = value_of_entry_cfa(abi);
 	struct rule rule;
 
-	if (!make_rule(&path->state, abi, true, &rule) || rule.lost_registers)
+	if (!make_rule(&path->state, abi, true, &rule))
+		return REFUTED;
+	if (keeps_frame_pointer(&path->state, abi) && rule.cfa.base == abi->frame_pointer &&
+	    rule.cfa.offset == 2 * sizeof(uint64_t))
+		return CONFIRMED;
+	if (rule.lost_registers)
 		return REFUTED;
 	if (!value_is_related(sp, cfa))
 		return CONFIRMED;

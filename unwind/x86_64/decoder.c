@@ -88,7 +88,7 @@ static bool fetch(struct translation *t, uint8_t reg, const ZydisDecodedOperand 
 
 	if (register_in(source, 64) != NO_REGISTER)
 		return emit(t, EFFECT_SUM, reg, register_in(source, 64), 0);
-	if (!address_in(t, source, &effect))
+	if (!address_in(t, source, &effect) || !effect.size || effect.size > WORD)
 		return false;
 	if (effect.index == NO_REGISTER)
 		return effect.size == WORD && emit(t, EFFECT_LOAD, reg, effect.base, effect.offset);
