@@ -34,6 +34,9 @@ ZYDIS_SOURCES := unwind/x86_64/decoder.c
 ZYDIS_LIBS := -lZydis
 PARTS += DEBUGINFOD
 
+PARTS += LIBUNWIND
+LIBUNWIND_LIBS := -lunwind-ptrace -lunwind-generic -lunwind -llzma
+
 PARTS += TRACEEVENT
 TRACEEVENT_LIBS := -ltraceevent
 
@@ -49,6 +52,7 @@ include scripts/static.mk
 ALL_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
 
 .DEFAULT_GOAL := all
+
 .DELETE_ON_ERROR:
 .PHONY: all check clean compile_commands.json demo help lint
 

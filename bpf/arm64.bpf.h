@@ -8,6 +8,10 @@
 /* The ABI has none, but CFI may still point at the twelve registers that an epilogue has popped. */
 #define DWPROF_RED_ZONE 96
 
+/* A signal's ucontext is aligned to this, and has the stack pointer there. */
+#define DWPROF_UCONTEXT_ALIGNMENT 16
+#define DWPROF_UCONTEXT_SP 432
+
 /* PSR_MODE32_BIT in the kernel. A 32-bit thread keeps its stack pointer in x13. */
 #define DWPROF_MODE_32_BIT 0x10
 #define DWPROF_32_BIT_SP 13
@@ -53,4 +57,19 @@ static __always_inline void dwprof_store_registers(const struct dwprof_registers
 static __always_inline __u64 dwprof_thread_pointer(struct task_struct___dwprof *task)
 {
 	return dwprof_untag(BPF_CORE_READ(task, thread.uw.tp_value));
+}
+
+/* Go keeps its current g in x28... */
+static __always_inline __u64 dwprof_goroutine_register(const struct dwprof_registers *registers)
+{
+	__u64 g;
+
+	bpf_probe_read_kernel(&g, sizeof(g), registers->all + 28);
+	return g;
+}
+
+/* ...and saves it for C code at an offset that only its linker knows. */
+static __always_inline __u64 dwprof_saved_goroutine(struct task_struct___dwprof *task)
+{
+	return 0;
 }

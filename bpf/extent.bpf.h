@@ -101,6 +101,7 @@ static __always_inline void dwprof_add_stack(struct dwprof_extents *extents, int
 struct dwprof_signal_search {
 	const char *actions;
 	__u64 blocked;
+	__u64 sp;
 	__u64 address; /* of the next candidate for the ucontext */
 	__u64 step;
 	__u64 top; /* of the handler's stack, once found */
@@ -120,7 +121,7 @@ static long dwprof_check_action(__u32 index, struct dwprof_signal_search *search
 
 static long dwprof_check_ucontext(__u32 index, struct dwprof_signal_search *search)
 {
-	search->top = dwprof_altstack_top(NULL, search->address);
+	search->top = dwprof_altstack_top(NULL, search->sp, search->address, DWPROF_UCONTEXT_SP);
 	if (search->top)
 		return 1;
 	search->address += search->step;
@@ -136,7 +137,9 @@ static __always_inline __u64 dwprof_leave_altstack(struct task_struct___dwprof *
 {
 	__u64 base = BPF_CORE_READ(task, sas_ss_sp), size = BPF_CORE_READ(task, sas_ss_size);
 	__u64 reach = dwprof_distance_to_top(task, *sp);
-	struct dwprof_signal_search search = { .address = *sp, .step = DWPROF_UCONTEXT_ALIGNMENT };
+	struct dwprof_signal_search search = { .sp = *sp,
+					       .address = *sp,
+					       .step = DWPROF_UCONTEXT_ALIGNMENT };
 
 	if (*sp - base < size) {
 		search.address = base + size;

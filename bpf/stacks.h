@@ -36,9 +36,11 @@ DWPROF_INLINE __u64 dwprof_word(const void *thread, __u64 address)
 
 /*
  * The kernel saves the thread's sigaltstack(2) in the ucontext of each signal. If @address holds
- * the ucontext of a signal that entered that stack, this gives the stack's top, and otherwise 0.
+ * the ucontext of the signal that entered that stack, and @sp is on it, this gives the stack's top;
+ * otherwise 0. @sp_offset is where a ucontext has the stack pointer.
  */
-DWPROF_INLINE __u64 dwprof_altstack_top(const void *thread, __u64 address)
+DWPROF_INLINE __u64 dwprof_altstack_top(const void *thread, __u64 sp, __u64 address,
+					__u32 sp_offset)
 {
 	struct {
 		__u64 flags, link, ss_sp;
@@ -50,10 +52,11 @@ DWPROF_INLINE __u64 dwprof_altstack_top(const void *thread, __u64 address)
 	dwprof_read(thread, address, &context, sizeof(context));
 	top = context.ss_sp + context.ss_size;
 	if (context.link || (context.ss_flags & ~DWPROF_ALTSTACK_FLAGS) ||
-	    address - context.ss_sp >= context.ss_size || top - address > DWPROF_MAX_SIGNAL_FRAME)
+	    sp - context.ss_sp >= context.ss_size || address - context.ss_sp >= context.ss_size ||
+	    top - address > DWPROF_MAX_SIGNAL_FRAME)
 		return 0;
 	/* A nested signal found the thread on this stack already. */
-	if (dwprof_word(thread, address + DWPROF_UCONTEXT_SP) - context.ss_sp < context.ss_size)
+	if (dwprof_word(thread, address + sp_offset) - context.ss_sp < context.ss_size)
 		return 0;
 	return top;
 }
@@ -121,7 +124,7 @@ DWPROF_INLINE int dwprof_find_go_stacks(const void *thread, __u64 address, __u64
 			stacks->other = system;
 		return 1;
 	}
-	stacks->top = system.top > sp ? system.top : 0;
+	stacks->top = system.top - sp <= DWPROF_MAX_GO_SYSTEM_STACK ? system.top : 0;
 	/* To call the vdso, a goroutine borrows the system stack and saves nothing in its g. */
 	stacks->other.start =
 		address == g0 && dwprof_g_holds(&g, g.saved_sp) ? g.saved_sp : g.stack_low;

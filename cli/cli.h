@@ -15,6 +15,7 @@ int script_main(int argc, char **argv);
 int convert_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int check_main(int argc, char **argv);
+int stack_main(int argc, char **argv);
 
 /* Prints a message on standard error. Names in it stay text. */
 PRINTF_LIKE(1, 2) void cli_say(const char *format, ...);

@@ -20,6 +20,7 @@ static const struct command commands[] = {
 	  "-i perf.data -o small.data" },
 	{ "info", info_main, "Describe a recording", "-i dwprof.data --json" },
 	{ "check", check_main, "Say what this user may record here, and how to allow more", "-v" },
+	{ "stack", stack_main, "Print the stack of each thread of a process, once", "-p 1234" },
 };
 
 static void print_help(FILE *to)

@@ -56,6 +56,16 @@ uint32_t proc_pid_of(uint32_t tid)
 	return strtoul(status_field(status, "\nTgid:\t"), NULL, 10);
 }
 
+struct thread_status proc_thread_status(uint32_t tid)
+{
+	OWNED(free) char *status = read_all(open_file("/proc/%u/status", tid));
+
+	return (struct thread_status){
+		.state = *(status ? status_field(status, "\nState:\t") : "X"),
+		.tracer = strtoul(status_field(status, "\nTracerPid:\t"), NULL, 10),
+	};
+}
+
 /* A main thread that has exited stays a zombie, and is counted, while the others run on. */
 bool proc_is_alive(uint32_t pid)
 {

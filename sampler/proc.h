@@ -7,6 +7,13 @@
 /* The process of a thread, or 0 if there is no such thread. */
 uint32_t proc_pid_of(uint32_t tid);
 
+struct thread_status {
+	char state;	 /* as ps(1) shows it; X if there is no such thread */
+	uint32_t tracer; /* or 0 */
+};
+
+struct thread_status proc_thread_status(uint32_t tid);
+
 /* Whether any thread of the process is still running. */
 bool proc_is_alive(uint32_t pid);
 

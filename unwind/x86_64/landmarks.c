@@ -43,14 +43,14 @@ static int find_bytes(const struct surroundings *around, int first, int last, co
 
 #define FIND(around, first, last, text) find_bytes(around, first, last, text, sizeof(text) - 1)
 
-/* rt_sigreturn is number 15. A handler returns to the move, and a sample can also be after it. */
+/* rt_sigreturn is number 15. A handler returns to the move, and a sample can be after the call. */
 static bool is_signal_trampoline(const struct surroundings *around, bool is_return)
 {
 	static const char wide[] = "\x48\xc7\xc0\x0f\0\0\0" SYSCALL;
 	static const char narrow[] = "\xb8\x0f\0\0\0" SYSCALL;
 
-	return FIND(around, is_return ? REACH : REACH - 7, REACH, wide) >= 0 ||
-	       FIND(around, is_return ? REACH : REACH - 5, REACH, narrow) >= 0;
+	return FIND(around, is_return ? REACH : REACH - 9, REACH, wide) >= 0 ||
+	       FIND(around, is_return ? REACH : REACH - 7, REACH, narrow) >= 0;
 }
 
 /* The stack pointer is at a struct ucontext, whose struct sigcontext is in <asm/sigcontext.h>. */

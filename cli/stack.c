@@ -1,0 +1,168 @@
+/* `dwprof stack`: prints the stack of each thread of a process, once. */
+#include <inttypes.h>
+
+#include "cli/cli.h"
+#include "core/stream.h"
+#include "core/text.h"
+#include "modules/space.h"
+#include "pipeline/inspect.h"
+
+enum {
+	OPTION_UNWINDER = 0x100,
+	OPTION_MAX_STACK,
+	OPTION_NO_INLINE,
+	OPTION_NO_DEMANGLE,
+};
+
+static const struct argp_option options[] = {
+	{ "pid", 'p', "PID", 0, "The process to look at" },
+	{ "unwinder", OPTION_UNWINDER, "NAME", 0,
+	  "dwprof (the default), or libunwind for a second opinion" },
+	{ "max-stack", OPTION_MAX_STACK, "N", 0, "Show only the N innermost frames" },
+	{ "no-inline", OPTION_NO_INLINE, NULL, 0, "Do not look for inlined functions and lines" },
+	{ "no-demangle", OPTION_NO_DEMANGLE, NULL, 0, "Show names as the program spells them" },
+	{ 0 },
+};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct inspect_options *request = state->input;
+
+	switch (key) {
+	case 'p':
+		if (request->ptrace.pid)
+			argp_error(state, "-p takes one process");
+		request->ptrace.pid = cli_number(state, "-p", value, 1, INT32_MAX);
+		return 0;
+	case OPTION_UNWINDER:
+		request->ptrace.uses_libunwind = strcmp(value, "libunwind") == 0;
+		if (!request->ptrace.uses_libunwind && strcmp(value, "dwprof") != 0)
+			argp_error(state, "--unwinder takes dwprof or libunwind, not '%s'", value);
+		return 0;
+	case OPTION_MAX_STACK:
+		request->ptrace.max_depth =
+			cli_number(state, "--max-stack", value, 1, STACK_MAX_DEPTH);
+		return 0;
+	case OPTION_NO_INLINE:
+		request->source_lines = false;
+		return 0;
+	case OPTION_NO_DEMANGLE:
+		request->demangle = false;
+		return 0;
+	case ARGP_KEY_END:
+		if (!request->ptrace.pid)
+			argp_error(state, "name a process with -p PID");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp argp = {
+	.options = options,
+	.parser = parse_option,
+	.doc = "Print the stack of each thread of a process, and leave it as it was.\v"
+	       "Example:\n"
+	       "  dwprof stack -p $(pgrep -n postgres)",
+};
+
+struct printer {
+	struct stage stage;
+	struct output output;
+	bool has_printed;
+};
+
+static uint64_t address_of(const struct space *space, const struct frame *frame)
+{
+	vector_for_each(mapping, &space->mappings) {
+		if (frame->kind == FRAME_USER && mapping->module == frame->module &&
+		    frame_code_offset(frame) - mapping->file_offset < mapping->end - mapping->start)
+			return mapping->start + frame->offset - mapping->file_offset;
+	}
+	return frame->offset;
+}
+
+static void end_line(struct buffer *to, const struct source_line *line)
+{
+	if (line && line->file) {
+		buffer_text(to, " at ");
+		text_escape(to, line->file);
+		buffer_printf(to, ":%u", line->line);
+	}
+	buffer_u8(to, '\n');
+}
+
+static void print_frame(struct buffer *to, uint32_t number, uint64_t address,
+			const struct frame *frame)
+{
+	const struct source_line *own = NULL;
+	const char *label;
+
+	for (uint32_t i = 0; i < frame->line_count; i++) {
+		label = symbol_label(frame->lines[i].inlined);
+		if (!frame->lines[i].inlined) {
+			own = &frame->lines[i];
+			continue;
+		}
+		buffer_printf(to, "#%-3u 0x%016" PRIx64 " ", number, address);
+		text_escape(to, label ? label : MODULE_UNKNOWN);
+		buffer_text(to, " (inlined)");
+		end_line(to, &frame->lines[i]);
+	}
+	label = symbol_label(frame->symbol);
+	buffer_printf(to, "#%-3u 0x%016" PRIx64 " ", number, address);
+	text_escape(to, label ? label : MODULE_UNKNOWN);
+	if (label)
+		buffer_printf(to, "+0x%" PRIx64, frame->offset - frame->symbol->start);
+	buffer_text(to, " (");
+	text_escape(to, frame->module->path);
+	if (!label && frame->kind == FRAME_USER)
+		buffer_printf(to, "+0x%" PRIx64, frame->offset);
+	buffer_u8(to, ')');
+	end_line(to, own);
+}
+
+static struct error *print_thread(struct stage *stage, struct event *event)
+{
+	struct printer *printer = container_of(stage, struct printer, stage);
+	struct buffer *to = &printer->output.pending;
+	const struct stack *stack = &event->sample.stack;
+
+	if (event->type != EVENT_SAMPLE)
+		return NULL;
+	buffer_printf(to, "%sThread %u (", printer->has_printed ? "\n" : "", event->tid);
+	printer->has_printed = true;
+	text_escape(to, event->sample.comm);
+	buffer_text(to, "):\n");
+	for (uint32_t i = 0; i < stack->depth; i++)
+		print_frame(to, i, address_of(event->sample.space, stack->frames[i]),
+			    stack->frames[i]);
+	if (!stack_end_is_whole(stack->end))
+		buffer_printf(to, "The stack is not whole: %s\n", stack_end_name(stack->end));
+	return output_spill(&printer->output);
+}
+
+static struct error *run(const struct inspect_options *request)
+{
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+	struct printer printer = { .stage.take = print_thread,
+				   .output = { .fd = STDOUT_FILENO, .name = "standard output" } };
+	struct error *error = inspect_run(request, &catalog, &printer.stage);
+
+	if (!error)
+		error = output_flush(&printer.output);
+	output_deinit(&printer.output);
+	return error;
+}
+
+int stack_main(int argc, char **argv)
+{
+	struct inspect_options request = {
+		.ptrace = { .max_depth = STACK_MAX_DEPTH, .notes = &cli_notes },
+		.demangle = true,
+		.source_lines = true,
+	};
+
+	cli_parse(&argp, argc, argv, &request);
+	return cli_exit_status(run(&request));
+}

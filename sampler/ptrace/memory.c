@@ -1,0 +1,166 @@
+#include "sampler/ptrace/memory.h"
+
+#include <string.h>
+#include <sys/uio.h>
+
+#include "bpf/stacks.h"
+
+/* On every architecture, a signal's ucontext is at a multiple of this. */
+#define UCONTEXT_ALIGNMENT 16
+
+/* How far above the stack pointer the frame of a signal on an alternate stack is looked for. */
+#define MAX_HANDLER_BYTES MIB
+
+struct copier {
+	struct memory *memory;
+	uint32_t tid;
+	const struct thread_landmarks *landmarks;
+	struct snapshot *snapshot;
+	size_t bytes_left;
+};
+
+/* Returns how many bytes it had, from @address on. */
+static size_t read_target(uint32_t tid, uint64_t address, void *to, size_t size)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is another process's address. */
+	const struct iovec local = { to, size }, remote = { (void *)address, size };
+	ssize_t got = process_vm_readv((pid_t)tid, &local, 1, &remote, 1, 0);
+
+	return MAX(got, 0);
+}
+
+DWPROF_INLINE void dwprof_read(const void *thread, __u64 address, void *to, __u32 size)
+{
+	const struct copier *copier = thread;
+	const struct snapshot_range *first = &copier->snapshot->ranges[0];
+	uint64_t offset = address - first->address;
+
+	if (offset < first->size && size <= first->size - offset)
+		memcpy(to, first->bytes + offset, size);
+	else if (read_target(copier->tid, address, to, size) < size)
+		memset(to, 0, size);
+}
+
+static struct error *list_regions(struct memory *memory, uint32_t tid)
+{
+	OWNED(fclose) FILE *file = NULL;
+	OWNED(free) char *line = NULL;
+	size_t capacity = 0;
+	char path[32], *rest;
+
+	snprintf(path, sizeof(path), "/proc/%u/maps", tid);
+	file = fopen(path, "re");
+	memory->regions.count = 0;
+	while (file && getline(&line, &capacity, file) > 0) {
+		struct memory_region region = { .start = strtoull(line, &rest, 16) };
+
+		region.end = strtoull(rest + 1, NULL, 16);
+		TRY_ALLOC(vector_push(&memory->regions, region));
+	}
+	return NULL;
+}
+
+/* The end of the mapping that holds @address, or 0. */
+static uint64_t region_end(const struct memory *memory, uint64_t address)
+{
+	size_t rank = vector_rank(&memory->regions, address);
+
+	return rank && address < memory->regions.items[rank - 1].end
+		       ? memory->regions.items[rank - 1].end
+		       : 0;
+}
+
+/* A thread's control block, which its thread pointer points to, is just above its stack. */
+static struct error *find_top(struct copier *copier, uint64_t sp, __u64 *top)
+{
+	uint64_t thread_pointer = copier->landmarks->thread_pointer;
+
+	if (!region_end(copier->memory, sp))
+		TRY(list_regions(copier->memory, copier->tid));
+	*top = region_end(copier->memory, sp);
+	if (sp < thread_pointer && thread_pointer < *top)
+		*top = thread_pointer;
+	return NULL;
+}
+
+/* Copies from @below bytes under the stack's start, unless those are in a guard page. */
+static struct error *add_stack(struct copier *copier, struct dwprof_stack stack, uint32_t below)
+{
+	struct snapshot *snapshot = copier->snapshot;
+	struct snapshot_range range;
+	uint8_t *bytes, probe;
+
+	if (!stack.top)
+		TRY(find_top(copier, stack.start, &stack.top));
+	if (stack.top <= stack.start)
+		return NULL;
+	if (read_target(copier->tid, stack.start - below, &probe, 1))
+		stack.start -= below;
+	range = (struct snapshot_range){ .address = stack.start,
+					 .size = MIN(stack.top - stack.start, copier->bytes_left) };
+	range.bytes = bytes = arena_alloc(&copier->memory->copies, range.size + 1);
+	TRY_ALLOC(bytes);
+	range.size = read_target(copier->tid, range.address, bytes, range.size);
+	copier->bytes_left -= range.size;
+	snapshot->ranges[snapshot->range_count++] = range;
+	return NULL;
+}
+
+/* If the one range so far is a handler's stack, ends it at its top and gives the interrupted @sp.
+ */
+static bool leave_altstack(struct copier *copier, uint64_t *sp)
+{
+	struct snapshot_range *range = &copier->snapshot->ranges[0];
+	uint64_t end = MIN(range->address + range->size, *sp + MAX_HANDLER_BYTES);
+	uint32_t sp_offset = copier->landmarks->ucontext_sp;
+
+	for (uint64_t at = align_up(*sp, UCONTEXT_ALIGNMENT); sp_offset && at + sp_offset < end;
+	     at += UCONTEXT_ALIGNMENT) {
+		uint64_t top = dwprof_altstack_top(copier, *sp, at, sp_offset);
+
+		if (top) {
+			*sp = dwprof_word(copier, at + sp_offset);
+			range->size = MIN(range->size, top - range->address);
+			copier->bytes_left = SNAPSHOT_MAX_BYTES - range->size;
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct dwprof_go_stacks find_go(const struct copier *copier, uint64_t sp)
+{
+	const struct thread_landmarks *landmarks = copier->landmarks;
+	struct dwprof_go_stacks go = { 0 };
+
+	if (!dwprof_find_go_stacks(copier, dwprof_word(copier, landmarks->goroutine_slot), sp, &go))
+		dwprof_find_go_stacks(copier, landmarks->goroutine_register, sp, &go);
+	return go;
+}
+
+struct error *memory_copy_stacks(struct memory *memory, uint32_t tid,
+				 const struct thread_landmarks *landmarks,
+				 struct snapshot *snapshot)
+{
+	struct copier copier = { memory, tid, landmarks, snapshot, SNAPSHOT_MAX_BYTES };
+	uint64_t sp = snapshot->registers[arch_registers(snapshot->arch)->stack_pointer];
+	struct dwprof_go_stacks go = find_go(&copier, sp);
+
+	arena_reset(&memory->copies);
+	TRY(add_stack(&copier, (struct dwprof_stack){ sp, go.top }, landmarks->red_zone));
+	if (leave_altstack(&copier, &sp)) {
+		go = find_go(&copier, sp);
+		TRY(add_stack(&copier, (struct dwprof_stack){ sp, go.top }, landmarks->red_zone));
+	}
+	if (go.other.start)
+		TRY(add_stack(&copier, go.other, 0));
+	for (uint32_t i = 0; copier.bytes_left && i < snapshot->range_count; i++)
+		snapshot->live_bytes += snapshot->ranges[i].size;
+	return NULL;
+}
+
+void memory_deinit(struct memory *memory)
+{
+	vector_deinit(&memory->regions);
+	arena_deinit(&memory->copies);
+}

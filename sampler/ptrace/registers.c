@@ -1,0 +1,114 @@
+/* The layouts are each architecture's user_regs_struct. Their sizes tell them apart. */
+#include "sampler/ptrace/registers.h"
+
+#include <elf.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+#include "core/cleanup.h"
+
+union register_set {
+	uint64_t words[34];
+	uint32_t halves[18];
+};
+
+#define X86_64_SET_SIZE (27 * sizeof(uint64_t))
+#define ARM64_SET_SIZE (34 * sizeof(uint64_t))
+#define X86_SET_SIZE (17 * sizeof(uint32_t))
+#define ARM_SET_SIZE (18 * sizeof(uint32_t))
+
+/* Returns the set's size, or 0. */
+static size_t read_set(uint32_t tid, uintptr_t type, union register_set *set)
+{
+	struct iovec vector = { set, sizeof(*set) };
+
+	return ptrace(PTRACE_GETREGSET, tid, type, &vector) ? 0 : vector.iov_len;
+}
+
+static void take_x86_64(const union register_set *set, struct snapshot *snapshot,
+			struct thread_landmarks *landmarks)
+{
+	static const uint8_t positions[X86_64_RIP + 1] = { 10, 12, 11, 5, 13, 14, 4, 19, 9,
+							   8,  7,  6,  3, 2,  1,  0, 16 };
+	uint64_t fs_base = set->words[21];
+
+	snapshot->arch = ARCH_X86_64;
+	snapshot->known_registers = BIT(ARRAY_SIZE(positions)) - 1;
+	for (size_t i = 0; i < ARRAY_SIZE(positions); i++)
+		snapshot->registers[i] = set->words[positions[i]];
+	*landmarks = (struct thread_landmarks){
+		.thread_pointer = fs_base,
+		.goroutine_register = snapshot->registers[X86_64_R14],
+		.goroutine_slot = fs_base - sizeof(uint64_t),
+		.red_zone = 128,
+		.ucontext_sp = 160,
+	};
+}
+
+static void take_arm64(uint32_t tid, const union register_set *set, struct snapshot *snapshot,
+		       struct thread_landmarks *landmarks)
+{
+	union register_set other;
+
+	snapshot->arch = ARCH_ARM64;
+	snapshot->known_registers = BIT(ARM64_PC + 1) - 1;
+	memcpy(snapshot->registers, set->words, (ARM64_PC + 1) * sizeof(uint64_t));
+	*landmarks = (struct thread_landmarks){ .goroutine_register = set->words[28],
+						.ucontext_sp = 432 };
+	if (read_set(tid, NT_ARM_TLS, &other))
+		landmarks->thread_pointer = other.words[0];
+	if (read_set(tid, NT_ARM_PAC_MASK, &other))
+		landmarks->pointer_auth_mask = other.words[1];
+}
+
+static void take_two(struct snapshot *snapshot, enum arch arch, uint64_t pc, uint64_t sp)
+{
+	const struct arch_registers *names = arch_registers(arch);
+
+	snapshot->arch = arch;
+	snapshot->known_registers = BIT(names->program_counter) | BIT(names->stack_pointer);
+	snapshot->registers[names->program_counter] = pc;
+	snapshot->registers[names->stack_pointer] = sp;
+}
+
+bool registers_read(uint32_t tid, struct snapshot *snapshot, struct thread_landmarks *landmarks)
+{
+	union register_set set;
+
+	switch (read_set(tid, NT_PRSTATUS, &set)) {
+	case X86_64_SET_SIZE:
+		take_x86_64(&set, snapshot, landmarks);
+		return true;
+	case ARM64_SET_SIZE:
+		take_arm64(tid, &set, snapshot, landmarks);
+		return true;
+	case X86_SET_SIZE:
+		take_two(snapshot, ARCH_X86, set.halves[12], set.halves[15]);
+		return true;
+	case ARM_SET_SIZE:
+		take_two(snapshot, ARCH_ARM, set.halves[15], set.halves[13]);
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* The file ends with the stack pointer and the program counter, or else says "running". */
+bool registers_read_blocked(uint32_t tid, struct snapshot *snapshot)
+{
+	OWNED(fclose) FILE *file = NULL;
+	uint64_t pc = 0, sp = 0;
+	char text[256];
+
+	snprintf(text, sizeof(text), "/proc/%u/syscall", tid);
+	file = fopen(text, "re");
+	if (!file || !fgets(text, sizeof(text), file))
+		return false;
+	for (char *word = strchr(text, ' '); word; word = strchr(word + 1, ' ')) {
+		sp = pc;
+		pc = strtoull(word, NULL, 16);
+	}
+	take_two(snapshot, ARCH_HOST, pc, sp);
+	return pc != 0;
+}
