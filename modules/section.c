@@ -118,6 +118,9 @@ static bool inflate_to(struct section *section, size_t end)
 	ZSTD_outBuffer output = { section->bytes, MIN(align_up(end, 64 * KIB), section->size),
 				  source->inflated };
 
+	/* The checksum comes last, so it is not worth adding up for a part. */
+	if (!source->zstd && output.size < section->size)
+		inflateValidate(&source->zlib, false);
 	while (output.pos < end) {
 		size_t progress;
 

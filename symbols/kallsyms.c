@@ -62,12 +62,6 @@ static uint64_t last_start(const struct kallsyms *kallsyms)
 	return count ? kallsyms->functions.items[count - 1].start : 0;
 }
 
-static bool shows_only_zeros(const struct kallsyms *kallsyms)
-{
-	return kallsyms->is_in_order && kallsyms->functions.count >= ZEROS_WHEN_HIDDEN &&
-	       !last_start(kallsyms);
-}
-
 /* Modules and BPF programs come last, and can lie below the kernel as well as above it. */
 static bool has_enough(const struct kallsyms *kallsyms, uint64_t address)
 {
@@ -75,32 +69,48 @@ static bool has_enough(const struct kallsyms *kallsyms, uint64_t address)
 	       kallsyms_find(kallsyms, address);
 }
 
-struct error *kallsyms_need(struct kallsyms *kallsyms, uint64_t address)
+static struct error *close_file(struct kallsyms *kallsyms)
 {
-	OWNED(fclose) FILE *file = NULL;
+	OWNED(fclose) FILE *file = TAKE(kallsyms->file);
 
-	if (!kallsyms->file || has_enough(kallsyms, address))
-		return NULL;
-	while (!shows_only_zeros(kallsyms) &&
-	       getline(&kallsyms->line, &kallsyms->line_capacity, kallsyms->file) > 0) {
-		bool was_below = last_start(kallsyms) <= address;
-
-		TRY(add_line(kallsyms, kallsyms->line));
-		if (was_below && has_enough(kallsyms, address))
-			return NULL;
-	}
-	file = TAKE(kallsyms->file);
+	if (ferror(file))
+		return error_system(errno, "cannot read the kernel's symbols");
 	if (!kallsyms->is_in_order)
 		vector_sort(&kallsyms->functions, compare_functions);
 	kallsyms->is_hidden = !last_start(kallsyms);
-	return ferror(file) ? error_system(errno, "cannot read the kernel's symbols") : NULL;
+	return NULL;
+}
+
+static struct error *read_line(struct kallsyms *kallsyms)
+{
+	if (getline(&kallsyms->line, &kallsyms->line_capacity, kallsyms->file) <= 0)
+		return close_file(kallsyms);
+	return add_line(kallsyms, kallsyms->line);
+}
+
+struct error *kallsyms_need(struct kallsyms *kallsyms, uint64_t address)
+{
+	bool is_enough = has_enough(kallsyms, address);
+
+	while (kallsyms->file && !is_enough) {
+		bool was_below = last_start(kallsyms) <= address;
+
+		TRY(read_line(kallsyms));
+		is_enough = was_below && has_enough(kallsyms, address);
+	}
+	return NULL;
 }
 
 struct error *kallsyms_open(struct kallsyms *kallsyms, const char *path)
 {
 	kallsyms->is_in_order = true;
 	kallsyms->file = fopen(path, "re");
-	return kallsyms->file ? NULL : error_system(errno, "cannot open %s", path);
+	if (!kallsyms->file)
+		return error_system(errno, "cannot open %s", path);
+	while (kallsyms->file && !last_start(kallsyms))
+		TRY(kallsyms->functions.count < ZEROS_WHEN_HIDDEN ? read_line(kallsyms)
+								  : close_file(kallsyms));
+	return NULL;
 }
 
 struct error *kallsyms_load(struct kallsyms *kallsyms, const char *path)

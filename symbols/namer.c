@@ -62,46 +62,63 @@ static struct error *name_user_frame(struct namer *namer, struct frame *frame)
 	return NULL;
 }
 
-static struct error *read_kallsyms(struct namer *namer, uint64_t address)
+/* A kernel that hides its addresses from this user is not asked for names in another way. */
+static struct error *open_kallsyms(struct namer *namer)
 {
 	const char *path = namer->kallsyms_path;
+	bool is_live = strcmp(path, KALLSYMS_LIVE_PATH) == 0;
 
-	if (!namer->has_read_kallsyms) {
-		namer->has_read_kallsyms = true;
-		TRY((strcmp(path, KALLSYMS_LIVE_PATH) ? kallsyms_load
-						      : kallsyms_open)(&namer->kallsyms, path));
+	namer->has_read_kallsyms = true;
+	TRY(is_live ? kallsyms_open(&namer->kallsyms, path)
+		    : kallsyms_load(&namer->kallsyms, path));
+	if (namer->kallsyms.is_hidden)
+		return error_new(EPERM,
+				 "%s shows no addresses, which takes CAP_SYSLOG and a "
+				 "kernel.kptr_restrict below 2",
+				 path);
+	if (is_live && !namer->query)
+		namer->query = kernel_query_new();
+	return NULL;
+}
+
+static struct error *find_in_kernel(struct namer *namer, uint64_t address,
+				    const struct kernel_function **function)
+{
+	if (!namer->has_read_kallsyms)
+		TRY(open_kallsyms(namer));
+	if (namer->query) {
+		*function = kernel_query_find(namer->query, address);
+		/* The kernel gives a 64-bit system call without arguments its 32-bit alias. */
+		if (!*function || !text_starts_with((*function)->name, "__ia32_sys_"))
+			return NULL;
 	}
 	TRY(kallsyms_need(&namer->kallsyms, address));
-	if (namer->kallsyms.is_hidden)
-		return error_new(
-			EPERM,
-			"%s shows no addresses, which takes CAP_SYSLOG and a kernel.kptr_restrict below 2",
-			path);
+	*function = kallsyms_find(&namer->kallsyms, address);
 	return NULL;
 }
 
 /* Stacks are still worth having without the kernel's names. */
-static struct error *need_kallsyms(struct namer *namer, uint64_t address)
+static struct error *give_up_on_kernel(struct namer *namer, struct error *error)
 {
-	OWNED(error_free) struct error *error = NULL;
-
-	if (!namer->kallsyms_path || namer->lacks_kallsyms)
-		return NULL;
-	error = read_kallsyms(namer, address);
-	if (!error || error->code == ENOMEM)
-		return TAKE(error);
+	if (error->code == ENOMEM)
+		return error;
 	notes_add(namer->notes, "kernel frames have no names: %s", error->message);
 	namer->lacks_kallsyms = true;
+	error_free(error);
 	return NULL;
 }
 
 static struct error *name_kernel_frame(struct namer *namer, struct frame *frame)
 {
-	const struct kernel_function *function;
+	const struct kernel_function *function = NULL;
 	const struct module *module;
+	struct error *error;
 
-	TRY(need_kallsyms(namer, frame_code_offset(frame)));
-	function = kallsyms_find(&namer->kallsyms, frame_code_offset(frame));
+	if (!namer->kallsyms_path || namer->lacks_kallsyms)
+		return NULL;
+	error = find_in_kernel(namer, frame_code_offset(frame), &function);
+	if (error)
+		return give_up_on_kernel(namer, error);
 	if (!function)
 		return NULL;
 	module = catalog_module(namer->catalog, function->module, NULL);
@@ -123,7 +140,7 @@ struct error *namer_name(struct namer *namer, struct frame *frame)
 /* The list gives no sizes, so a newer BPF program passes for the one before it. */
 bool namer_doubts(const struct namer *namer, const struct frame *frame)
 {
-	return frame->kind == FRAME_KERNEL && !namer->lacks_kallsyms &&
+	return frame->kind == FRAME_KERNEL && !namer->lacks_kallsyms && !namer->query &&
 	       (!frame->symbol || strcmp(frame->symbol->module->path, KALLSYMS_BPF_MODULE) == 0);
 }
 
@@ -203,5 +220,6 @@ struct error *namer_add_lines(struct namer *namer, struct frame *frame)
 void namer_deinit(struct namer *namer)
 {
 	kallsyms_deinit(&namer->kallsyms);
+	kernel_query_free(namer->query);
 	buffer_deinit(&namer->path);
 }

@@ -5,7 +5,7 @@
 #include "core/buffer.h"
 #include "core/catalog.h"
 #include "modules/store.h"
-#include "symbols/kallsyms.h"
+#include "symbols/kernel_query.h"
 
 /* The caller sets the first five fields, and leaves the rest zeros. */
 struct namer {
@@ -18,6 +18,7 @@ struct namer {
 	bool has_read_kallsyms;
 	bool lacks_kallsyms;
 	struct kallsyms kallsyms;
+	struct kernel_query *query; /* takes the place of the list, or is NULL */
 	struct buffer path;
 };
 

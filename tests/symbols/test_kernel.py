@@ -1,0 +1,39 @@
+"""The running kernel's names."""
+import bisect
+import collections
+import pathlib
+import re
+import signal
+
+import pytest
+
+from tests.support import DWPROF, compile_c, dwprof, finish, samples, wait_until
+
+pytestmark = pytest.mark.privileged
+
+
+def listed_symbols():
+    names = collections.defaultdict(list)
+    for line in pathlib.Path("/proc/kallsyms").read_text().splitlines():
+        address, _, name, *_ = line.split()
+        names[int(address, 16)].append(name)
+    return names
+
+
+def test_the_kernel_and_a_bpf_program_that_comes_later_are_named_as_kallsyms_lists_them(spawn):
+    recorder = spawn(DWPROF, "record", "--", compile_c("names/filter.c"))
+    assert recorder.stdout.readline()
+    wait_until(lambda: "_multiply" in dwprof("script", status=None).stdout, "the program is named")
+    names = listed_symbols()
+    recorder.send_signal(signal.SIGINT)
+    finish(recorder, status=None)
+
+    starts = sorted(names)
+    frames = {frame for sample in samples() for frame in sample.frames if frame.in_kernel}
+    assert any(re.fullmatch(r"bpf_prog_\w{16}_multiply", frame.symbol) and frame.module == "[bpf]"
+               for frame in frames)
+    assert any(re.fullmatch(r"__(x64|arm64|do)_sys_getppid", frame.symbol) for frame in frames)
+    for frame in frames:
+        # A return address can be the start of the next function.
+        ranks = {bisect.bisect(starts, address) for address in (frame.address, frame.address - 1)}
+        assert any(frame.symbol in names[starts[rank - 1]] for rank in ranks), frame
