@@ -113,7 +113,6 @@ static void follow_call(struct paths *paths)
 		fork.doubt += DOUBT_PADDING;
 	if (is_misaligned(paths))
 		fork.doubt += DOUBT_GUESS;
-	path->may_have_overrun |= fork.doubt > DOUBT_CALL;
 	path->has_called = true;
 	path->has_released = false;
 	path->sp_at_call = path_sp(path, abi);
@@ -262,8 +261,11 @@ static int resume(struct paths *paths)
 	paths->path = paths->saved.items[fork.path];
 	paths->path.address = fork.address;
 	paths->path.doubt = fork.doubt;
-	if (fork.follows_call)
+	if (fork.follows_call) {
 		state_after_call(&paths->path.state, paths->listing->abi);
+		paths->path.may_have_overrun |=
+			fork.doubt - paths->saved.items[fork.path].doubt > DOUBT_CALL;
+	}
 	paths->is_on_path = !fork.is_exit;
 	return fork.is_exit ? PATHS_AT_EXIT : NO_EVENT;
 }

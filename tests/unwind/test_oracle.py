@@ -1,0 +1,31 @@
+"""A short run of the oracle, which checks the stack at every instruction: see docs/unwinding.md."""
+import json
+
+import pytest
+
+from tests.support import BUILD, ROOT, compile_c, need_programs, run
+
+ORACLE = BUILD / "bench" / "oracle"
+
+
+@pytest.mark.parametrize("name", ["shapes-gcc-hardened", "shapes-clang-O0-fp", "shapes-musl",
+                                  "objects-gcc-O2", "assembly"])
+def test_stacks_are_true_at_every_instruction(name):
+    need_programs("clang", "g++", "musl-gcc")
+    table = run(ROOT / "bench/oracle/run", "--faults", "--exact", name, status=None)
+    assert table.returncode == 0, table.stdout + table.stderr
+    [steps] = [int(line.split()[1]) for line in table.stdout.splitlines() if line.startswith(name)]
+    assert steps > 5000
+
+
+def test_the_oracle_notices_a_skipped_frame(tmp_path):
+    source = tmp_path / "liar.c"
+    source.write_text(r"""
+        __asm__(".text; outer: call liar; ret;"
+                "liar: .cfi_startproc; .cfi_def_cfa_offset 16; nop; nop; ret; .cfi_endproc");
+        void outer(void);
+        int main(void) { outer(); }
+    """)
+    counts = json.loads(run(ORACLE, compile_c(source)).stdout)
+    assert counts["with_cfi"]["ordinary"]["wrong"] == 3
+    assert counts["cfi_hidden"]["ordinary"]["wrong"] == 0
