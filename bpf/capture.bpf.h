@@ -15,6 +15,7 @@ struct dwprof_capture_options {
 	__u32 stack_bytes;   /* the most to copy; if 0, frame pointers are walked instead... */
 	__u32 max_depth;     /* ...for this many frames */
 	__u32 wakeup_bytes;  /* the reader is woken only when the ring holds this much */
+	__u32 shed_bytes;    /* if not 0: with this much in the ring, only a page is copied */
 	__u32 trigger;
 	__u64 period;
 };
@@ -23,6 +24,7 @@ enum dwprof_capture_result {
 	DWPROF_CAPTURED,
 	DWPROF_NOT_VISIBLE, /* the thread is outside the PID namespace */
 	DWPROF_RING_FULL,
+	DWPROF_SHORTENED, /* captured, but cut short for @shed_bytes */
 };
 
 /* A reservation in the ring, being filled from its start. */
@@ -183,6 +185,15 @@ static __always_inline __u64 dwprof_wakeup_flags(void *ring, __u32 wakeup_bytes)
 	return held >= wakeup_bytes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
+static __always_inline __u32 dwprof_allowed_bytes(void *ring,
+						  const struct dwprof_capture_options *options)
+{
+	if (options->shed_bytes && options->stack_bytes > DWPROF_PAGE_SIZE &&
+	    bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) >= options->shed_bytes)
+		return DWPROF_PAGE_SIZE;
+	return options->stack_bytes;
+}
+
 static __always_inline enum dwprof_capture_result
 dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *options)
 {
@@ -194,6 +205,7 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 	struct dwprof_extents extents = { 0 };
 	struct dwprof_registers registers;
 	struct dwprof_record *record;
+	int is_shortened = 0;
 	__u32 size;
 
 	if (!tid)
@@ -201,7 +213,9 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 	/* The context has the kernel's registers if the sample fell in the kernel. */
 	dwprof_read_registers(&registers, (void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
 	if (options->stack_bytes && has_user_stack) {
-		dwprof_find_extents(task, &registers, options->stack_bytes, &extents);
+		size = dwprof_allowed_bytes(ring, options);
+		dwprof_find_extents(task, &registers, size, &extents);
+		is_shortened = size < options->stack_bytes && !extents.bytes_left;
 	} else if (has_user_stack) {
 		writer.address = registers.fp;
 		bpf_loop(options->max_depth, dwprof_count_frame, &writer, 0);
@@ -241,5 +255,5 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 	}
 	dwprof_copy_kernel_chain(context, &writer, &record->kernel_chain);
 	bpf_ringbuf_submit_dynptr(&writer.memory, dwprof_wakeup_flags(ring, options->wakeup_bytes));
-	return DWPROF_CAPTURED;
+	return is_shortened ? DWPROF_SHORTENED : DWPROF_CAPTURED;
 }

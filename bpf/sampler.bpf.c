@@ -31,6 +31,16 @@ static __always_inline void *ring_of_this_cpu(void)
 	return bpf_map_lookup_elem(&rings, &index);
 }
 
+static __always_inline void count(enum dwprof_capture_result result)
+{
+	if (result != DWPROF_NOT_VISIBLE)
+		__sync_fetch_and_add(&counters.taken_samples, 1);
+	if (result == DWPROF_RING_FULL)
+		__sync_fetch_and_add(&counters.lost_samples, 1);
+	if (result == DWPROF_SHORTENED)
+		__sync_fetch_and_add(&counters.shortened_copies, 1);
+}
+
 SEC("perf_event")
 int take_sample(struct bpf_perf_event_data *context)
 {
@@ -39,6 +49,7 @@ int take_sample(struct bpf_perf_event_data *context)
 		.stack_bytes = config.stack_bytes,
 		.max_depth = config.max_depth,
 		.wakeup_bytes = config.wakeup_bytes,
+		.shed_bytes = config.shed_bytes,
 		.trigger = config.trigger,
 		.period = context->sample_period,
 	};
@@ -46,8 +57,7 @@ int take_sample(struct bpf_perf_event_data *context)
 
 	if (!ring || !filter_admits(&config))
 		return 0;
-	if (dwprof_capture(context, ring, &options) == DWPROF_RING_FULL)
-		__sync_fetch_and_add(&counters.lost_samples, 1);
+	count(dwprof_capture(context, ring, &options));
 	/* The perf event is to write no sample of its own. */
 	return 0;
 }

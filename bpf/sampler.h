@@ -21,12 +21,15 @@ struct sampler_config {
 	__u32 stack_bytes;
 	__u32 max_depth;
 	__u32 wakeup_bytes;
+	__u32 shed_bytes;
 	__u32 cpus_per_ring;
 	__u32 filter; /* enum sampler_filter */
 	__u32 trigger;
 };
 
 struct sampler_counters {
+	__u64 taken_samples; /* the lost ones too */
 	__u64 lost_samples;
+	__u64 shortened_copies;
 	__u64 unfollowed_processes; /* "wanted" had no room for them */
 };

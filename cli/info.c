@@ -61,7 +61,7 @@ static struct error *run(const struct request *request)
 
 int info_main(int argc, char **argv)
 {
-	struct request request = { 0 };
+	struct request request = { .replay.sink_shows_losses = true };
 
 	cli_parse(&argp, argc, argv, &request);
 	return cli_exit_status(run(&request));

@@ -1,5 +1,6 @@
 /* `dwprof record`: samples running processes or a command into a recording. */
 #include <bpf/libbpf.h>
+#include <inttypes.h>
 #include <sys/resource.h>
 
 #include "cli/cli.h"
@@ -22,9 +23,12 @@ static struct error *write_recording(const struct record_request *request, struc
 					   .notes = &cli_notes };
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	CLEANUP(record_sink_deinit) struct record_sink sink = { 0 };
+	uint64_t taken;
 
 	TRY(record_sink_init(&sink, request, rotation));
 	TRY(live_run(sampler, &live, &catalog, &sink.outlet));
+	if (request->is_verbose && sampler_count_taken(sampler, &taken))
+		cli_say("the kernel took %" PRIu64 " samples", taken);
 	return record_sink_close(&sink);
 }
 

@@ -10,9 +10,14 @@
 
 struct stage {
 	struct error *(*take)(struct stage *stage, struct event *event);
-	/* Optional. No more events will come: pass on or write out what is held. */
+	/* Optional. Pass on or write out what is held. More events follow only in a new file. */
 	struct error *(*finish)(struct stage *stage);
 	void (*free)(struct stage *stage);
+	/*
+	 * For a stage of a live pipeline that keeps pointers to frames or symbols, or their ids.
+	 * Drop them: the catalog is about to.
+	 */
+	struct error *(*forget_frames)(struct stage *stage);
 	struct stage *next; /* not owned */
 };
 

@@ -29,9 +29,6 @@ MUST_CHECK struct error *recording_writer_end_file(struct stage *writer, uint64_
 /* ...on which this begins a recording that takes up from there, and can be read alone. */
 MUST_CHECK struct error *recording_writer_begin_file(struct stage *writer);
 
-/* To be called when the catalog has forgotten its frames and symbols. */
-MUST_CHECK struct error *recording_writer_forget_frames(struct stage *writer);
-
 /*
  * Gives the recording's events to @stage, without finishing it. A file that is cut short or damaged
  * gives its intact chunks, and a note that says how much was read.

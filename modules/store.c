@@ -96,6 +96,11 @@ static size_t descriptor_limit(void)
 	return getrlimit(RLIMIT_NOFILE, &limit) ? SIZE_MAX : limit.rlim_cur;
 }
 
+static size_t max_idle_images(void)
+{
+	return MIN(MAX_IDLE_IMAGES, descriptor_limit() / 8);
+}
+
 /* A file that was written over, as cp(1) does, no longer holds the build that it was opened as. */
 static bool is_intact(const struct entry *entry)
 {
@@ -160,7 +165,7 @@ static bool drop_an_idle_image(struct store *store)
 		if (!oldest || entry->last_use < oldest->last_use)
 			oldest = entry;
 	}
-	if (!oldest || idle < MIN(MAX_IDLE_IMAGES, descriptor_limit() / 8))
+	if (!oldest || idle < max_idle_images())
 		return false;
 	image_release(oldest->image);
 	*oldest = store->entries.items[--store->entries.count];
@@ -319,18 +324,38 @@ struct error *store_find_for_good(struct store *store, const struct module *modu
 	return NULL;
 }
 
-void store_forget_rules(struct store *unlocked)
+bool store_wants_trim(const struct store *store)
+{
+	size_t unmapped = 0;
+
+	map_for_each(slot, &store->kept) {
+		const struct image *image = slot->pointer;
+
+		/* One reference is its entry's, and one is this. */
+		unmapped += atomic_load(&image->references) <= 2;
+	}
+	return unmapped > max_idle_images();
+}
+
+static void free_part(struct image *image, enum image_part_kind kind)
+{
+	struct image_part *part = TAKE(image->parts[kind]);
+
+	if (part)
+		part->free(part);
+}
+
+void store_trim(struct store *unlocked)
 {
 	OWNED(unlock) struct store *store = lock(unlocked);
 
 	vector_for_each(entry, &store->entries) {
-		struct image_part *rules = TAKE(entry->image->parts[IMAGE_RULES]);
-
-		if (rules)
-			rules->free(rules);
+		free_part(entry->image, IMAGE_RULES);
+		free_part(entry->image, IMAGE_DEBUG_INFO);
 	}
 	map_for_each(slot, &store->kept)
 		image_release(slot->pointer);
 	map_deinit(&store->kept);
-	map_deinit(&store->missing);
+	while (drop_an_idle_image(store))
+		continue;
 }

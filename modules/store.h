@@ -38,5 +38,8 @@ MUST_CHECK struct error *store_find_for_good(struct store *store, const struct m
 /* True the first time only, so that a lack of descriptors is reported once. */
 bool store_first_shortage(struct store *store);
 
-/* Frees the images' rules, and lets go of those held for good. No unwinder may be using either. */
-void store_forget_rules(struct store *store);
+/* Whether many of the images that are held for good are no longer mapped. */
+bool store_wants_trim(const struct store *store);
+
+/* Lets go of those, and frees all rules and debug information. Nothing may point to any of them. */
+void store_trim(struct store *store);

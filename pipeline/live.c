@@ -18,6 +18,9 @@
 #define MAX_QUEUED_BYTES (80 * MIB)
 #define MAX_SPARE_BATCHES 4
 
+/* With its rule and its places in the tables, a frame takes some 200 bytes. */
+#define MAX_FRAMES 300000
+
 struct live {
 	struct sampler *sampler;
 	const struct live_options *options;
@@ -171,9 +174,16 @@ static void *run_opener(void *argument)
 /* At a tick every earlier event has been delivered, so no sample falls between two files. */
 static struct error *take_tick(struct live *live, uint64_t time_ns)
 {
+	struct pipeline *pipeline = &live->pipeline;
 	struct outlet *outlet = live->outlet;
 
-	return outlet->is_due(outlet, time_ns) ? outlet->switch_file(outlet, time_ns) : NULL;
+	if (outlet->is_due(outlet, time_ns)) {
+		TRY(pipeline_settle(pipeline));
+		TRY(outlet->switch_file(outlet, time_ns));
+	}
+	if (pipeline->catalog->frames.count > MAX_FRAMES || store_wants_trim(pipeline->store))
+		return pipeline_forget_frames(pipeline);
+	return NULL;
 }
 
 static struct error *deliver(struct live *live, const struct batch *batch)

@@ -141,6 +141,15 @@ static struct error *take(struct stage *stage, struct event *event)
 	return stage_pass(stage, event);
 }
 
+static struct error *forget_frames(struct stage *stage)
+{
+	struct name_stage *names = container_of(stage, struct name_stage, stage);
+
+	names->frames_named = names->frames_with_lines = names->symbols_seen = 0;
+	names->doubted.count = 0;
+	return NULL;
+}
+
 static void free_stage(struct stage *stage)
 {
 	struct name_stage *names = container_of(stage, struct name_stage, stage);
@@ -159,7 +168,10 @@ struct stage *name_stage_new(const struct pipeline *pipeline)
 	if (!names)
 		return NULL;
 	*names = (struct name_stage){
-		.stage = { .take = take, .finish = finish, .free = free_stage },
+		.stage = { .take = take,
+			   .finish = finish,
+			   .free = free_stage,
+			   .forget_frames = forget_frames },
 		.namer = { .catalog = pipeline->catalog,
 			   .store = pipeline->store,
 			   .kallsyms_path = options->kallsyms_path,

@@ -11,7 +11,4 @@ struct outlet {
 
 	/* Ends the file, which has had every event up to @time_ns, and begins the next. */
 	struct error *(*switch_file)(struct outlet *outlet, uint64_t time_ns);
-
-	/* The catalog has forgotten its frames and symbols, and will reuse their ids. */
-	struct error *(*forget_frames)(struct outlet *outlet);
 };

@@ -38,6 +38,27 @@ struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage
 	return NULL;
 }
 
+struct error *pipeline_settle(struct pipeline *pipeline)
+{
+	for (struct stage *stage = pipeline->head; stage != pipeline->sink; stage = stage->next) {
+		if (stage->finish)
+			TRY(stage->finish(stage));
+	}
+	return NULL;
+}
+
+struct error *pipeline_forget_frames(struct pipeline *pipeline)
+{
+	TRY(pipeline_settle(pipeline));
+	for (struct stage *stage = pipeline->head; stage; stage = stage->next) {
+		if (stage->forget_frames)
+			TRY(stage->forget_frames(stage));
+	}
+	catalog_forget_frames(pipeline->catalog);
+	store_trim(pipeline->store);
+	return NULL;
+}
+
 void pipeline_deinit(struct pipeline *pipeline)
 {
 	while (pipeline->head != pipeline->sink) {

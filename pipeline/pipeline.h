@@ -42,6 +42,12 @@ void pipeline_deinit(struct pipeline *pipeline);
 /* Takes over a stage that sees frames before the name stage does. NULL means: out of memory. */
 MUST_CHECK struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage *stage);
 
+/* Passes on the names and lines that the stages have held back, as at the end of a recording. */
+MUST_CHECK struct error *pipeline_settle(struct pipeline *pipeline);
+
+/* Settles, and then frees all that grows with the sampled addresses: frames, symbols and rules. */
+MUST_CHECK struct error *pipeline_forget_frames(struct pipeline *pipeline);
+
 /* Gives each sample its thread's name and its process's space, and each mapping its module. */
 struct stage *track_stage_new(const struct pipeline *pipeline);
 

@@ -7,6 +7,7 @@
 
 #include "formats/perf_data/reader.h"
 #include "formats/recording.h"
+#include "pipeline/loss_stage.h"
 #include "pipeline/perf_replay.h"
 #include "pipeline/pipeline.h"
 
@@ -147,6 +148,7 @@ static struct error *find_span(const char *path, struct filter_span *span)
 struct error *replay_run(const struct replay_options *options, struct catalog *catalog,
 			 struct stage *sink)
 {
+	OWNED(stage_free) struct stage *losses = loss_stage_new(options->notes);
 	OWNED(stage_free) struct stage *filter = NULL;
 	struct filter_span span = { 0 };
 
@@ -154,5 +156,7 @@ struct error *replay_run(const struct replay_options *options, struct catalog *c
 		TRY(find_span(replay_path(options->path), &span));
 	TRY(filter_stage_new(&options->filter, options->max_stack, span, &filter));
 	filter->next = sink;
-	return replay_all(options, catalog, filter);
+	TRY_ALLOC(losses);
+	losses->next = filter;
+	return replay_all(options, catalog, options->sink_shows_losses ? filter : losses);
 }

@@ -16,6 +16,7 @@ struct replay_options {
 	bool demangle;
 	bool source_lines; /* look for the inlined frames and lines that the file does not hold */
 	bool names_first;  /* the sink uses names as samples arrive, so read ahead for late ones */
+	bool sink_shows_losses; /* so no note is needed */
 	struct notes *notes;
 };
 

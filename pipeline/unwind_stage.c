@@ -204,6 +204,12 @@ static struct error *take(struct stage *stage, struct event *event)
 	return stage_pass(stage, event);
 }
 
+static struct error *forget_frames(struct stage *stage)
+{
+	unwinder_forget(container_of(stage, struct unwind_stage, stage)->unwinder);
+	return NULL;
+}
+
 static void free_stage(struct stage *stage)
 {
 	struct unwind_stage *unwind = container_of(stage, struct unwind_stage, stage);
@@ -221,7 +227,8 @@ struct stage *unwind_stage_new(const struct pipeline *pipeline)
 
 	if (!unwind)
 		return NULL;
-	unwind->stage = (struct stage){ .take = take, .free = free_stage };
+	unwind->stage =
+		(struct stage){ .take = take, .free = free_stage, .forget_frames = forget_frames };
 	unwind->pipeline = pipeline;
 	code_pages_init(&unwind->code, pipeline->options.is_live);
 	unwind->unwinder = unwinder_new(pipeline->catalog, pipeline->store, &unwind->code.source);

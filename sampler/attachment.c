@@ -199,6 +199,7 @@ struct error *attachment_open(struct attachment *attachment, struct backend *bac
 	/* Not build_id: older kernels leak it into the records of a perf that runs meanwhile. */
 	side->mmap = side->mmap2 = side->comm = side->comm_exec = side->task = true;
 	side->exclude_kernel = true;
+	side->read_format = PERF_GROUP_READ_LOST;
 	TRY(open_events(attachment, backend));
 	attachment->members.membership = choose_membership(attachment, backend);
 	return attachment->options->command_pid ? attachment_refresh(attachment) : NULL;

@@ -105,6 +105,7 @@ static struct error *configure(const struct bpf_sampler *sampler, struct bpf_obj
 		.stack_bytes = options->stack_bytes,
 		.max_depth = options->max_stack,
 		.wakeup_bytes = sampler->ring_bytes / 4,
+		.shed_bytes = sampler->ring_bytes / 4 * 3,
 		.cpus_per_ring = CPUS_PER_RING,
 		.filter = sampler->setup.filter,
 		.trigger = trigger,
@@ -125,7 +126,8 @@ static struct error *share_maps(const struct bpf_sampler *sampler, struct bpf_ob
 {
 	struct bpf_map *map;
 
-	bpf_object__for_each_map(map, object) {
+	bpf_object__for_each_map(map, object)
+	{
 		const char *name = bpf_map__name(map);
 
 		if (!strstr(name, ".rodata") && bpf_map__reuse_fd(map, map_fd(sampler, name)))
@@ -163,9 +165,8 @@ static struct error *load_object(struct bpf_sampler *sampler, const char *prefix
 	object = bpf_object__open_mem(sampler_object, size, &how);
 	if (!object)
 		return error_system(errno, "cannot open the BPF program");
-	bpf_object__for_each_program(program, object)
-		bpf_program__set_autoload(
-			program, prefix && text_starts_with(bpf_program__name(program), prefix));
+	bpf_object__for_each_program(program, object) bpf_program__set_autoload(
+		program, prefix && text_starts_with(bpf_program__name(program), prefix));
 	TRY(configure(sampler, object, trigger));
 	if (sampler->objects.count)
 		TRY(share_maps(sampler, object));
@@ -209,7 +210,8 @@ static struct error *attach_loaded(struct bpf_sampler *sampler, struct bpf_objec
 {
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, object) {
+	bpf_object__for_each_program(program, object)
+	{
 		struct bpf_link *link;
 
 		if (!bpf_program__autoload(program))
@@ -296,6 +298,8 @@ static struct error *report_losses(struct bpf_sampler *sampler, struct harvest *
 		return error_system(errno, "cannot read the BPF program's counters");
 	TRY(harvest_add_loss(harvest, LOSS_SAMPLES,
 			     counters.lost_samples - sampler->reported.lost_samples));
+	TRY(harvest_add_loss(harvest, LOSS_STACK_BYTES,
+			     counters.shortened_copies - sampler->reported.shortened_copies));
 	if (counters.unfollowed_processes && !sampler->reported.unfollowed_processes)
 		notes_add(sampler->setup.options->notes,
 			  "over %d targets are alive, and new ones are not sampled: use -G or -a",
@@ -312,4 +316,9 @@ struct error *bpf_sampler_drain(struct bpf_sampler *sampler, struct harvest *har
 		TRY(TAKE(sampler->error));
 	}
 	return report_losses(sampler, harvest);
+}
+
+uint64_t bpf_sampler_taken(const struct bpf_sampler *sampler)
+{
+	return sampler->reported.taken_samples;
 }

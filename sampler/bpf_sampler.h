@@ -38,3 +38,6 @@ MUST_CHECK struct error *bpf_sampler_drain(struct bpf_sampler *sampler, struct h
 
 /* Whether this user can load the sampling program into this kernel, and if not, why. */
 MUST_CHECK struct error *bpf_sampler_check(void);
+
+/* How many samples the programs had taken at the last drain, the lost ones too. */
+uint64_t bpf_sampler_taken(const struct bpf_sampler *sampler);

@@ -12,6 +12,9 @@ struct harvest {
 	uint64_t horizon_ns;
 	struct batch *ripe;
 	struct batch *early; /* becomes the next round's ripe batch */
+
+	uint64_t gap_ns;       /* from when records of the side band may be missing; or 0 */
+	uint64_t lost_records; /* how many the kernel has told of */
 };
 
 MUST_CHECK static inline struct error *harvest_add(struct harvest *harvest,

@@ -28,6 +28,10 @@ struct error *perf_group_open(struct perf_group *group, struct perf_scope scope,
 {
 	OWNED(close) int fd = perf_open(&group->attr, scope, ring->cpu);
 
+	if (fd < 0 && errno == EINVAL && group->attr.read_format == PERF_GROUP_READ_LOST) {
+		group->attr.read_format = 0;
+		fd = perf_open(&group->attr, scope, ring->cpu);
+	}
 	if (fd < 0)
 		return errno == ESRCH || errno == ENODEV ? NULL : open_error(errno, scope);
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
@@ -52,6 +56,17 @@ void perf_group_disable(const struct perf_group *group)
 {
 	vector_for_each(fd, &group->fds)
 		ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+uint64_t perf_group_count_lost(const struct perf_group *group)
+{
+	uint64_t lost = 0, values[2];
+
+	vector_for_each(fd, &group->fds) {
+		if (read(*fd, values, sizeof(values)) == sizeof(values))
+			lost += values[1];
+	}
+	return lost;
 }
 
 void perf_group_close(struct perf_group *group)

@@ -4,6 +4,9 @@
 #include "sampler/options.h"
 #include "sampler/perf_ring.h"
 
+/* PERF_FORMAT_LOST, which came with Linux 6.0. An older kernel's events are opened without it. */
+#define PERF_GROUP_READ_LOST (1U << 4)
+
 struct perf_group {
 	struct perf_event_attr attr;
 	int program_fd; /* the BPF program that takes its samples, or -1 */
@@ -18,3 +21,6 @@ MUST_CHECK struct error *perf_group_open(struct perf_group *group, struct perf_s
 MUST_CHECK struct error *perf_group_enable(const struct perf_group *group);
 void perf_group_disable(const struct perf_group *group);
 void perf_group_close(struct perf_group *group);
+
+/* How many records found no room, if the events have PERF_GROUP_READ_LOST; else 0. */
+uint64_t perf_group_count_lost(const struct perf_group *group);

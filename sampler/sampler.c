@@ -20,6 +20,9 @@ struct sampler {
 	struct attachment attachment;
 	struct cgroup_names cgroup_names;
 
+	uint64_t told_lost_records;	/* by the kernel's records */
+	uint64_t reported_lost_records; /* in events */
+
 	int epoll_fd;
 	int delay_fd;	    /* a timer, until the triggers have been enabled; or -1 */
 	struct batch early; /* what belongs in the next batch */
@@ -196,6 +199,25 @@ static void forget_wakeups(const struct sampler *sampler)
 		continue;
 }
 
+/* The kernel tells of a loss only with its next record, which may never come. So it is asked. */
+static struct error *report_lost_records(struct sampler *sampler, struct harvest *harvest)
+{
+	struct event event = { .type = EVENT_LOSS,
+			       .time_ns = MIN(harvest->gap_ns, harvest->horizon_ns) };
+	uint64_t lost;
+
+	if (!harvest->gap_ns)
+		return NULL;
+	sampler->told_lost_records += harvest->lost_records;
+	lost = MAX(sampler->told_lost_records,
+		   perf_group_count_lost(&sampler->attachment.side_band));
+	if (lost <= sampler->reported_lost_records)
+		return NULL;
+	event.loss = (struct loss){ LOSS_RECORDS, lost - sampler->reported_lost_records };
+	sampler->reported_lost_records = lost;
+	return harvest_add(harvest, &event);
+}
+
 struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64_t *now_ns)
 {
 	struct harvest harvest = { .ripe = batch, .early = &sampler->early };
@@ -207,6 +229,7 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	TRY(end_delay_if_due(sampler));
 	harvest.horizon_ns = *now_ns = clock_ns(CLOCK_MONOTONIC);
 	TRY(backend_drain(&sampler->backend, &harvest));
+	TRY(report_lost_records(sampler, &harvest));
 	batch_sort(batch);
 	TRY(members_filter(&sampler->attachment.members, batch));
 	if (sampler->backend.bpf && sampler->cgroup_names.mount)
@@ -239,4 +262,11 @@ void sampler_stop(struct sampler *sampler)
 		perf_group_disable(group);
 	perf_group_disable(&sampler->attachment.side_band);
 	note_new_cpus(sampler);
+}
+
+bool sampler_count_taken(const struct sampler *sampler, uint64_t *count)
+{
+	if (sampler->backend.bpf)
+		*count = bpf_sampler_taken(sampler->backend.bpf);
+	return sampler->backend.bpf;
 }

@@ -32,3 +32,6 @@ bool sampler_is_done(const struct sampler *sampler);
 
 /* After this, one more drain gives all that is left. */
 void sampler_stop(struct sampler *sampler);
+
+/* The kernel side's own count of samples, the lost ones too. Fails if the backend keeps none. */
+bool sampler_count_taken(const struct sampler *sampler, uint64_t *count);

@@ -38,6 +38,12 @@ void unwinder_expire(struct unwinder *unwinder)
 	sites_expire(&unwinder->sites);
 }
 
+void unwinder_forget(struct unwinder *unwinder)
+{
+	sites_deinit(&unwinder->sites);
+	memset(unwinder->sites.table, 0, sizeof(unwinder->sites.table));
+}
+
 void unwinder_hide_cfi(struct unwinder *unwinder)
 {
 	unwinder->sites.hides_cfi = true;

@@ -71,3 +71,6 @@ MUST_CHECK struct error *unwinder_keep_chain(struct unwinder *unwinder, const st
 
 /* Forgets what was learnt from anonymous code, which may have been rewritten since. */
 void unwinder_expire(struct unwinder *unwinder);
+
+/* Drops every pointer to a frame or a rule, so that their owners may free them. */
+void unwinder_forget(struct unwinder *unwinder);

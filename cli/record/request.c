@@ -52,7 +52,8 @@ static const struct argp_option options[] = {
 	{ "no-debug-info", OPTION_NO_DEBUG_INFO, NULL, 0,
 	  "Do not store inlined functions and source lines at the end; a second Ctrl-C does the same" },
 	{ "quiet", 'q', NULL, 0, "Print no status line and no summary" },
-	{ "verbose", 'v', NULL, 0, "Print what libbpf and the kernel's verifier say" },
+	{ "verbose", 'v', NULL, 0,
+	  "Print what libbpf and the verifier say, and BPF's count of samples" },
 	{ 0 },
 };
 

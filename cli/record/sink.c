@@ -38,12 +38,6 @@ static struct error *switch_file(struct outlet *outlet, uint64_t time_ns)
 	return recording_writer_begin_file(sink->writer);
 }
 
-static struct error *forget_frames(struct outlet *outlet)
-{
-	return recording_writer_forget_frames(
-		container_of(outlet, struct record_sink, outlet)->writer);
-}
-
 struct error *record_sink_init(struct record_sink *sink, const struct record_request *request,
 			       struct rotation *rotation)
 {
@@ -55,7 +49,7 @@ struct error *record_sink_init(struct record_sink *sink, const struct record_req
 				      .summary = summary_stage_new(),
 				      .writer = recording_writer_new(output, &format) };
 	TRY_ALLOC(sink->summary && sink->writer);
-	sink->outlet = (struct outlet){ sink->summary, is_due, switch_file, forget_frames };
+	sink->outlet = (struct outlet){ sink->summary, is_due, switch_file };
 	sink->summary->next = sink->writer;
 	if (wants_status_line(request)) {
 		sink->progress = sink->summary->next = progress_stage_new(sink->summary, output);

@@ -147,6 +147,15 @@ static struct error *writer_finish(struct stage *stage)
 	return remember(writer, close_chunk(writer));
 }
 
+static struct error *writer_forget_frames(struct stage *stage)
+{
+	struct writer *writer = container_of(stage, struct writer, stage);
+
+	TRY(check_usable(writer));
+	interner_forget_frames(&writer->encoder.interner);
+	return remember(writer, begin_span(writer));
+}
+
 struct error *recording_writer_end_file(struct stage *stage, uint64_t time_ns)
 {
 	struct writer *writer = container_of(stage, struct writer, stage);
@@ -170,17 +179,8 @@ struct error *recording_writer_begin_file(struct stage *stage)
 		.recording_id = hash_pair(writer->now_ns, chunks->recording_id),
 	};
 	live_state_start_at(&writer->live, writer->now_ns);
-	TRY(recording_writer_forget_frames(stage));
+	TRY(writer_forget_frames(stage));
 	return writer_finish(stage);
-}
-
-struct error *recording_writer_forget_frames(struct stage *stage)
-{
-	struct writer *writer = container_of(stage, struct writer, stage);
-
-	TRY(check_usable(writer));
-	interner_forget_frames(&writer->encoder.interner);
-	return remember(writer, begin_span(writer));
 }
 
 static void writer_free(struct stage *stage)
@@ -200,7 +200,8 @@ struct stage *recording_writer_new(struct output *output,
 
 	if (!writer)
 		return NULL;
-	writer->stage = (struct stage){ writer_take, writer_finish, writer_free };
+	writer->stage =
+		(struct stage){ writer_take, writer_finish, writer_free, writer_forget_frames };
 	writer->repeater.take = repeater_take;
 	writer->chunks.output = output;
 	writer->chunks.level = options->raw_stacks ? RAW_STACKS_LEVEL : STACKS_LEVEL;

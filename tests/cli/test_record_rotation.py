@@ -38,7 +38,8 @@ def test_signal_begins_a_file_that_stands_alone_and_no_sample_is_dropped(spawn, 
     assert len(first) + len(second) == recorded
     assert first[-1].time <= second[0].time
     for path, found in zip(finished_files(), (first, second)):
-        assert_stacks(found, SERVE)
+        assert_stacks(samples(path, "--no-inline"), SERVE)
+        assert any(sample.folded.endswith("serve;burn") for sample in found)
         assert {sample.comm for sample in found} == {"busy"}
         assert info(path)["complete"]
         assert dwprof("script", "-i", path).stderr == ""

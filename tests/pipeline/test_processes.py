@@ -1,6 +1,7 @@
 """Each sample meets the mappings that its process had at that moment."""
 import os
 import pathlib
+import resource
 
 import pytest
 
@@ -43,3 +44,20 @@ def test_more_libraries_than_descriptors(spawn, host):
     assert "ulimit" not in finish(recorder).stderr
     assert held < 200
     assert_stacks(samples("dwprof.data", "--no-inline"), "_start;.*;main;entry;work")
+
+
+def test_files_of_ended_processes_are_let_go_and_their_lines_are_kept():
+    build_id = bytes.fromhex("feedc0de" * 4)
+    program = compile_c("targets/heavy.c", f"-Wl,--build-id=0x{build_id.hex()}").read_bytes()
+    for number in range(100):
+        pathlib.Path(f"{number}.run").write_bytes(program.replace(build_id, b"%16d" % number))
+        os.chmod(f"{number}.run", 0o700)
+    script = "for each in *.run; do ./$each 1 5; done; rm *.run"
+    done = dwprof("record", "-F", 2000, "sh", "-c", script,
+                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100)))
+    assert "ulimit" not in done.stderr
+    working = [sample for sample in samples() if ";work" in sample.folded]
+    assert len({sample.comm for sample in working}) == 100
+    assert all(";main;hoard;work;burn" in sample.folded for sample in working
+               if not sample.folded.endswith(";work"))
+    assert sum(";burn" in sample.folded for sample in working) > 0.95 * len(working)
