@@ -14,6 +14,7 @@ TRIPLET_x86_64 := x86_64-linux-gnu
 ifndef STATIC
 
 ARCH ?= $(subst aarch64,arm64,$(MACHINE))
+STATIC_GOALS ?= dwprof
 STATIC_CC ?= $(firstword $(shell which $(TRIPLET_$(ARCH))-gcc $(TRIPLET_$(ARCH))-gcc-12))
 SYSROOT_PACKAGES = $(shell awk '{ for (i = 2; i <= NF; i++) \
 	if ($$1 == "sysroot" || ($$1 == "build" && $$i ~ /-dev$$/)) print $$i }' scripts/packages.txt)
@@ -24,7 +25,7 @@ static: $(if $(DEBIAN_$(ARCH)),$(BUILD)/$(ARCH)/sysroot.list) ## Build build/ARC
 	$(if $(STATIC_CC),,$(error there is no $(TRIPLET_$(ARCH))-gcc: run scripts/install-packages build static))
 	$(MAKE) STATIC=$(ARCH) BUILD=$(BUILD)/$(ARCH) CC='$(STATIC_CC)' SANITIZE= \
 		AR=$(TRIPLET_$(ARCH))-ar $(patsubst %,WITHOUT_%=1,$(STATIC_WITHOUT) $(STATIC_WITHOUT_$(ARCH))) \
-		$(BUILD)/$(ARCH)/dwprof
+		$(addprefix $(BUILD)/$(ARCH)/,$(STATIC_GOALS))
 
 # Debian has no static Zydis, so its source comes too.
 $(BUILD)/%/sysroot.list: scripts/packages.txt
@@ -47,7 +48,7 @@ LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -static -B$(SYSROOT_LIBS) -Wl,--gc-section
 	$(TRIPLET_$(STATIC))-strip -o $@ $@.debug
 
 ifndef WITHOUT_ZYDIS
-$(BUILD)/dwprof: $(patsubst %,$(BUILD)/obj/zydis/%.o,Decoder DecoderData Register SharedData)
+$(ENGINE): $(patsubst %,$(BUILD)/obj/zydis/%.o,Decoder DecoderData Register SharedData)
 
 $(BUILD)/obj/zydis/%.o: $(BUILD)/zydis/src/%.c
 	@mkdir -p $(@D)

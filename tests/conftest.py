@@ -14,6 +14,13 @@ def pytest_runtest_setup(item):
         support.need_privileges()
 
 
+def pytest_generate_tests(metafunc):
+    """A test that takes `guest`, itself or through a fixture, runs once for each of $GUESTS."""
+    if "guest" in metafunc.fixturenames:
+        guests = [support.GUESTS[name] for name in os.environ.get("GUESTS", "arm64-6.1").split()]
+        metafunc.parametrize("guest", guests, ids=str, scope="module")
+
+
 def fail_skip_in_ci(report):
     if report.skipped and os.environ.get("CI") == "true":
         report.outcome = "failed"

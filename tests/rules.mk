@@ -11,7 +11,7 @@ UNIT := $(BUILD)/unit-tests
 TOOL_SOURCES := $(wildcard tests/*/*_tool.c)
 TOOLS := $(TOOL_SOURCES:%.c=$(BUILD)/%)
 
-.PHONY: test test-build test-unit test-e2e
+.PHONY: test test-build test-unit test-e2e test-guests
 
 $(UNIT): LIBS += $(shell $(PKG_CONFIG) --libs check)
 $(UNIT): $(call objects_of,$(UNIT_SOURCES)) $(ENGINE)
@@ -31,3 +31,11 @@ test-unit: $(UNIT) ## Run the C tests; T=WORD picks by name or file
 
 test-e2e: all $(TOOLS) ## Run the end-to-end tests; T=WORD picks by name or file
 	$(PYTEST) $(if $(T),-k '$(T)')
+
+# A guest's name begins with Debian's name for its architecture.
+GUESTS ?= arm64-6.1 arm64-6.12-16k amd64-6.1
+
+test-guests: all ## Run the tests that boot kernels in QEMU; GUESTS=arm64-6.1 and T=WORD pick some
+	$(if $(filter arm64-%,$(GUESTS)),$(MAKE) static ARCH=arm64 STATIC_GOALS='dwprof bench/oracle')
+	$(if $(filter amd64-%,$(GUESTS)),$(MAKE) static ARCH=x86_64)
+	GUESTS='$(GUESTS)' $(PYTEST) -m guest $(if $(T),-k '$(T)')

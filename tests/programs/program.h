@@ -15,7 +15,9 @@
 #define INLINE static inline __attribute__((always_inline))
 
 /* Enough CPU time for some hundreds of samples. */
+#ifndef BUSY_MS
 #define BUSY_MS 300
+#endif
 
 /* Makes the caller use the frame-pointer register like any other, unless built with -DKEEP_FP. */
 INLINE void clobber_frame_pointer(void)

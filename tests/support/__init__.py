@@ -1,6 +1,7 @@
 """What the end-to-end tests share: running dwprof, building programs, and reading their output."""
 from .cases import Case, assert_stacks
+from .guests import GUESTS, Batch
 from .needs import need_privileges, need_programs
 from .perfscript import Frame, Sample, parse_script
-from .processes import (BUILD, DWPROF, KEEP_FP, NO_CFI, PROGRAMS, ROOT, compile_c, dwprof, finish,
-                        info, run, samples, start, stop, wait_for_samples, wait_until)
+from .processes import (BUILD, CFLAGS, DWPROF, KEEP_FP, NO_CFI, PROGRAMS, ROOT, compile_c, dwprof,
+                        finish, info, run, samples, start, stop, wait_for_samples, wait_until)

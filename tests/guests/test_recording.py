@@ -1,0 +1,185 @@
+"""The static dwprof records known programs under other kernels, and the host reads the files."""
+import contextlib
+import os
+import struct
+from typing import NamedTuple
+
+import pytest
+
+from tests.support import (CFLAGS, KEEP_FP, PROGRAMS, Batch, Case, assert_stacks, dwprof, info,
+                           parse_script, run, samples)
+
+pytestmark = pytest.mark.guest
+
+BACKENDS = ["bpf"]
+BASICS = ["blob", "blob-bare", "signal", "vdso", "threads"]
+MORE = ["blob-fp-only", "noreturn", "syscall", "hole", "fibre"]
+
+# The perf backend copies at most 64 KiB, from one stack.
+ONLY_BPF = ["deep", "huge-frame", "altstack", "altstack-nested", "altstack-disarmed", "hole"]
+
+COMPILERS = {
+    "gcc": ["gcc"],
+    "protected": ["gcc", "-mbranch-protection=standard"],
+    "clang": ["clang", "-mbranch-protection=standard", "-fno-omit-frame-pointer"],
+    "musl": ["musl-gcc"],
+}
+
+
+class Program(NamedTuple):
+    case: str
+    compiler: str = "gcc"
+
+    def __str__(self):
+        return f"{os.path.basename(self.case)}-{self.compiler}"
+
+    @property
+    def expected(self):
+        """musl's start leaves no frame, and so neither does what comes before main."""
+        [expected] = Case(PROGRAMS / f"{self.case}.c").lines["expect"]
+        return expected.replace("_start;.*;", ".*;") if self.compiler == "musl" else expected
+
+
+def programs(guest, backend="bpf"):
+    found = [Program(case) for case in dict.fromkeys(BASICS + MORE + ONLY_BPF)]
+    found += [Program(case, "musl") for case in ("signal", "threads")]
+    if guest.arch.name == "arm64":
+        found += [Program(f"arm64/{source.stem}") for source in sorted(PROGRAMS.glob("arm64/*.c"))]
+        found += [Program(case, "protected") for case in BASICS + ["blob-fp-only"]]
+        found += [Program(case, "clang") for case in ("blob-bare", "arm64/link-register")]
+    return [each for each in found if backend == "bpf" or each.case not in ONLY_BPF]
+
+
+@contextlib.contextmanager
+def building_in(folder, compiler):
+    folder.mkdir(parents=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("PATH", str(compiler.parent), prepend=os.pathsep)
+        yield
+
+
+def add_recording(batch, name, chosen, *flags):
+    """One recording serves many programs, since starting dwprof costs more than any of them."""
+    (batch.root / "work" / name).write_text("".join(
+        f"sh -c 'echo {each} $$; export LD_LIBRARY_PATH=/work/{each}; exec /work/{each}/prog'\n"
+        for each in chosen))
+    batch.add(name, f"dwprof record -F 499 {' '.join(flags)} -- sh -e /work/{name} >pids")
+
+
+def split(job, found):
+    """The samples of each program. They ran in turn, so their threads' ids rise."""
+    firsts = [line.split() for line in job.file("pids").read_text().splitlines()]
+    parts = {name: [] for name, _ in firsts}
+    for sample in found:
+        earlier = [name for name, pid in firsts if int(pid) <= sample.tid]
+        if earlier:
+            parts[earlier[-1]].append(sample)
+    return parts
+
+
+def assert_programs(job, chosen, *flags):
+    parts, failures = split(job, samples(job.file("dwprof.data"), "--no-inline", *flags)), []
+    for each in chosen:
+        try:
+            assert_stacks(parts[str(each)], each.expected)
+        except AssertionError as failure:
+            failures.append(f"{each}: {failure}")
+    assert not failures, "\n".join(failures)
+
+
+def raw_programs(guest):
+    return [each for each in programs(guest) if each.case in ("blob-bare", "signal", "vdso")
+            and each.compiler in (["protected", "musl"] if guest.arch.name == "arm64" else ["gcc"])]
+
+
+def add_small_jobs(batch):
+    is_arm64, bare = batch.guest.arch.name == "arm64", batch.root / "bare"
+    compiler = batch.compiler(*COMPILERS["protected" if is_arm64 else "gcc"])
+    for name in "proc", "sys":
+        (bare / name).mkdir(parents=True)
+    os.link(batch.root / "bin/dwprof", bare / "dwprof")
+    run(compiler, *CFLAGS, *KEEP_FP, "-static", PROGRAMS / "plain.c", "-o", bare / "plain")
+    batch.add("bare", "mount -t proc proc /bare/proc; mount -t sysfs sys /bare/sys\n"
+                      "env -i $(which chroot) /bare /dwprof record -o - -- /plain >dwprof.data")
+    batch.add("fp", "dwprof record --call-graph fp -- /bare/plain")
+    run("clang", f"--target={'armv7a-linux-gnueabi' if is_arm64 else 'i686-linux-gnu'}", "-O1",
+        "-nostdlib", "-static", "-fuse-ld=lld", PROGRAMS / "targets/32-bit.c", "-o",
+        batch.root / "bin/32-bit")
+    batch.add("32-bit", "dwprof record -- 32-bit")
+    batch.add("pages", "awk '/^KernelPageSize/ { print $2 * 1024; exit }' /proc/self/smaps")
+
+
+@pytest.fixture(scope="module")
+def batch(guest, tmp_path_factory):
+    return Batch(guest, tmp_path_factory.mktemp(guest.name))
+
+
+@pytest.fixture(scope="module")
+def jobs(guest, batch):
+    for each in programs(guest):
+        with building_in(batch.root / "work" / str(each), batch.compiler(*COMPILERS[each.compiler])):
+            Case(PROGRAMS / f"{each.case}.c").shell("build")
+    for backend in BACKENDS:
+        add_recording(batch, backend, programs(guest, backend))
+    add_recording(batch, "raw", raw_programs(guest), "--raw-stacks", "--max-stack", "1")
+    batch.add("replay", "dwprof script --no-inline -i ../raw/dwprof.data")
+    add_small_jobs(batch)
+    return batch.run()
+
+
+def test_guest_has_the_pages_that_it_is_chosen_for(guest, jobs):
+    assert int(jobs["pages"].stdout) == guest.page_size
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_stacks_are_the_known_ones(guest, jobs, backend):
+    assert_programs(jobs[backend], programs(guest, backend))
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_stacks_are_whole_and_none_is_lost(guest, jobs, backend):
+    facts = info(jobs[backend].file("dwprof.data"))
+    assert (facts["arch"], facts["backend"], facts["lost"]) == (guest.arch.machine, backend, 0)
+    ends = facts["stack_ends"]
+    assert ends["root"] + ends["kernel_only"] >= 0.99 * facts["samples"], jobs[backend].stderr
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_kernel_frames_have_names(jobs, backend):
+    found = split(jobs[backend], samples(jobs[backend].file("dwprof.data")))["syscall-gcc"]
+    names = {frame.label for sample in found for frame in sample.frames if frame.in_kernel}
+    assert "vfs_read" in names and "[kernel.kallsyms]" not in names
+
+
+def test_host_unwinds_raw_stacks_as_the_guest_does(guest, batch, jobs):
+    """The recorder has kept only leaves, so every caller is the reader's work."""
+    recording = jobs["raw"].file("dwprof.data")
+    assert_programs(jobs["raw"], raw_programs(guest), "--symfs", batch.root)
+    here = samples(recording, "--no-inline", "--symfs", batch.root)
+    there = parse_script(jobs["replay"].file("stdout").read_text())
+    assert [sample.user_frames for sample in here] == [sample.user_frames for sample in there]
+
+
+def test_static_file_has_no_loader(batch):
+    elf = (batch.root / "bin/dwprof").read_bytes()
+    (start,), (size, count) = struct.unpack_from("Q", elf, 32), struct.unpack_from("HH", elf, 54)
+    pt_dynamic, pt_interp = 2, 3
+    assert not {elf[start + i * size] for i in range(count)} & {pt_dynamic, pt_interp}
+
+
+def test_records_with_nothing_but_proc_and_sys(jobs):
+    assert_stacks(samples(jobs["bare"].file("dwprof.data"), "--no-inline"),
+                  "_start;.*;main;outer;inner;spin")
+
+
+def test_frame_pointers_lead_through_signed_addresses(jobs):
+    assert_stacks(samples(jobs["fp"].file("dwprof.data"), "--no-inline"),
+                  "(.*;)?main;outer;inner;spin")
+
+
+def test_32_bit_code_is_named_at_its_leaf(jobs):
+    recording = jobs["32-bit"].file("dwprof.data")
+    assert_stacks(samples(recording), "spin")
+    assert "32-bit code, which was not unwound" in jobs["32-bit"].stderr
+    assert "32-bit code" in dwprof("report", "--stdio", "-i", recording).stderr
