@@ -11,7 +11,7 @@ from tests.support import (CFLAGS, KEEP_FP, PROGRAMS, Batch, Case, assert_stacks
 
 pytestmark = pytest.mark.guest
 
-BACKENDS = ["bpf"]
+BACKENDS = ["bpf", "perf"]
 BASICS = ["blob", "blob-bare", "signal", "vdso", "threads"]
 MORE = ["blob-fp-only", "noreturn", "syscall", "hole", "fibre"]
 
@@ -64,7 +64,7 @@ def add_recording(batch, name, chosen, *flags):
     (batch.root / "work" / name).write_text("".join(
         f"sh -c 'echo {each} $$; export LD_LIBRARY_PATH=/work/{each}; exec /work/{each}/prog'\n"
         for each in chosen))
-    batch.add(name, f"dwprof record -F 499 {' '.join(flags)} -- sh -e /work/{name} >pids")
+    batch.add(name, f"dwprof record -F 499 {' '.join(flags)} -- sh /work/{name} >pids")
 
 
 def split(job, found):
@@ -121,7 +121,7 @@ def jobs(guest, batch):
         with building_in(batch.root / "work" / str(each), batch.compiler(*COMPILERS[each.compiler])):
             Case(PROGRAMS / f"{each.case}.c").shell("build")
     for backend in BACKENDS:
-        add_recording(batch, backend, programs(guest, backend))
+        add_recording(batch, backend, programs(guest, backend), "--backend", backend)
     add_recording(batch, "raw", raw_programs(guest), "--raw-stacks", "--max-stack", "1")
     batch.add("replay", "dwprof script --no-inline -i ../raw/dwprof.data")
     add_small_jobs(batch)
