@@ -80,7 +80,13 @@ struct error *ptrace_sample(const struct ptrace_options *options, struct batch *
 	if (!sampler.pid)
 		return error_new(ESRCH, "no process has the id %u: find it with pgrep or ps",
 				 options->pid);
-	header->arch = ARCH_HOST;
+	*header = (struct header){ .format = "",
+				   .arch = ARCH_HOST,
+				   .recorder = "",
+				   .backend = "ptrace",
+				   .hostname = "",
+				   .kernel_release = "",
+				   .command_line = "" };
 	/* Threads that start after this are left out: a busy process might never run out of them.
 	 */
 	TRY(proc_list_threads(sampler.pid, &tids));
