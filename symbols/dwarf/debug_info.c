@@ -63,7 +63,7 @@ static bool add_arange_set(struct debug_info *info, struct cursor *table)
 	while (cursor_left(&set)) {
 		uint64_t start = cursor_uint(&set, size), end = start + cursor_uint(&set, size);
 
-		if (start > 1 && !intervals_add(&info->ranges, start, end, index))
+		if (!reader_is_discarded(start) && !intervals_add(&info->ranges, start, end, index))
 			return false;
 	}
 	return true;

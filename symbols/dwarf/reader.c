@@ -195,19 +195,3 @@ uint64_t reader_length(struct cursor *cursor, size_t *offset_size)
 	*offset_size = length == DWARF3_LENGTH_64_BIT ? 8 : 4;
 	return length == DWARF3_LENGTH_64_BIT ? cursor_u64(cursor) : length;
 }
-
-bool reader_need_lines(struct reader *reader, Dwarf_Die *root)
-{
-	struct cursor cursor = section_cursor(reader->line);
-	Dwarf_Attribute attribute;
-	uint64_t length;
-	size_t offset_size;
-
-	if (!dwarf_attr(root, DW_AT_stmt_list, &attribute))
-		return false;
-	cursor_seek(&cursor, reader_offset(&attribute));
-	if (!section_need(reader->line, cursor.position, MAX_UNIT_HEADER_SIZE))
-		return false;
-	length = reader_length(&cursor, &offset_size);
-	return !cursor.failed && section_need(reader->line, cursor.position, length);
-}

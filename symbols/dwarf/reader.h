@@ -68,8 +68,11 @@ bool reader_die(struct reader *reader, uint64_t offset, Dwarf_Die *die);
 /* Moves @die along its attribute @name, and @reader with it if that leads to the other file. */
 bool reader_follow(struct reader **reader, Dwarf_Die *die, unsigned name);
 
-/* Reads the line table of the unit @root, so that libdw may be asked for its lines and files. */
-bool reader_need_lines(struct reader *reader, Dwarf_Die *root);
+/* A linker moves the code that it discards to address 0, or 1, and leaves its description. */
+static inline bool reader_is_discarded(uint64_t address)
+{
+	return address <= 1;
+}
 
 /* The value of an attribute whose form is an offset, without the checks that libdw would make. */
 uint64_t reader_offset(const Dwarf_Attribute *attribute);

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "symbols/dwarf/lines.h"
+
 /* These bound the work on a hostile file. */
 #define MAX_DEPTH 256
 #define MAX_REFERENCES 16
@@ -27,17 +29,16 @@ struct unit {
 	struct reader *reader;	  /* of its functions */
 	struct split_unit *split; /* or NULL */
 	Dwarf_Die root;		  /* the one with the lines: of a split unit, the skeleton */
-	Dwarf_Files *files;	  /* NULL if it has no lines */
+	struct lines lines;
 	const char *folder;
 	bool has_looked_deep;
 	VECTOR(struct function) functions;
 	struct intervals function_ranges;
 };
 
-/* A linker moves the code that it discards to address 0, or 1, and leaves its description. */
 static bool add_range(struct intervals *to, uint64_t start, uint64_t end, uint32_t value)
 {
-	return start <= 1 || intervals_add(to, start, end, value);
+	return reader_is_discarded(start) || intervals_add(to, start, end, value);
 }
 
 bool unit_add_ranges(struct intervals *to, const struct split_unit *split, Dwarf_Die *die,
@@ -114,9 +115,7 @@ struct error *unit_open(struct reader *reader, struct split_files *files, uint64
 		TRY(split_open(files, &unit->root, &unit->split));
 	unit->reader = unit->split ? &unit->split->reader : reader;
 	unit->folder = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &attribute));
-	if (!reader_need_lines(reader, &unit->root) ||
-	    dwarf_getsrcfiles(&unit->root, &unit->files, NULL))
-		unit->files = NULL;
+	TRY(lines_read(&unit->lines, reader, &unit->root));
 	TRY_ALLOC(list_functions(unit));
 	*result = TAKE(unit);
 	return NULL;
@@ -132,6 +131,7 @@ void unit_free(struct unit *unit)
 	}
 	vector_deinit(&unit->functions);
 	vector_deinit(&unit->function_ranges);
+	lines_deinit(&unit->lines);
 	split_free(unit->split);
 	free(unit);
 }
@@ -201,12 +201,8 @@ static void describe(const struct unit *unit, struct call *call)
 
 	call->is_described = true;
 	call->name = name_of(unit->reader, call->die);
-	if (unit->files &&
-	    dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_file, &attribute), &number) == 0)
-		call->file = dwarf_filesrc(unit->files, number, NULL, NULL);
-	/* Before DWARF 5 the number 0 stands for no file, and libdw makes a name up for it. */
-	if (call->file && strcmp(call->file, "???") == 0)
-		call->file = NULL;
+	if (dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_file, &attribute), &number) == 0)
+		call->file = lines_file(&unit->lines, number);
 	if (dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_line, &attribute), &number) == 0)
 		call->line = number;
 }
@@ -240,17 +236,13 @@ static uint32_t find_call(const struct function *function, uint64_t address)
 	return innermost;
 }
 
-static struct place find_line(struct unit *unit, uint64_t address)
+static struct place find_line(const struct unit *unit, uint64_t address)
 {
-	Dwarf_Line *row = unit->files ? dwarf_getsrc_die(&unit->root, address) : NULL;
-	int line = 0;
+	const struct line_row *row = lines_find(&unit->lines, address);
 
 	if (!row)
 		return (struct place){ 0 };
-	dwarf_lineno(row, &line);
-	return (struct place){ .folder = unit->folder,
-			       .file = dwarf_linesrc(row, NULL, NULL),
-			       .line = line };
+	return (struct place){ NULL, unit->folder, lines_file(&unit->lines, row->file), row->line };
 }
 
 struct error *unit_find(struct unit *unit, uint64_t address, struct places *places)

@@ -4,10 +4,11 @@ import collections
 import pathlib
 import re
 import signal
+import subprocess
 
 import pytest
 
-from tests.support import DWPROF, compile_c, dwprof, finish, samples, wait_until
+from tests.support import DWPROF, compile_c, dwprof, finish, samples, wait_for_samples, wait_until
 
 pytestmark = pytest.mark.privileged
 
@@ -20,13 +21,18 @@ def listed_symbols():
     return names
 
 
-def test_the_kernel_and_a_bpf_program_that_comes_later_are_named_as_kallsyms_lists_them(spawn):
-    recorder = spawn(DWPROF, "record", "--", compile_c("names/filter.c"))
-    assert recorder.stdout.readline()
+@pytest.mark.parametrize("may_use_bpf", [True, False])
+def test_the_kernel_and_a_later_bpf_program_are_named_as_kallsyms_lists_them(spawn, may_use_bpf):
+    target = spawn(compile_c("names/filter.c"), stdin=subprocess.PIPE)
+    target.stdout.readline()
+    launcher = [] if may_use_bpf else ["setpriv", "--bounding-set=-bpf,-sys_admin"]
+    recorder = spawn(*launcher, DWPROF, "record", "-p", target.pid)
+    wait_for_samples(recorder, 100)
+    print(file=target.stdin, flush=True)
     wait_until(lambda: "_multiply" in dwprof("script", status=None).stdout, "the program is named")
     names = listed_symbols()
     recorder.send_signal(signal.SIGINT)
-    finish(recorder, status=None)
+    finish(recorder)
 
     starts = sorted(names)
     frames = {frame for sample in samples() for frame in sample.frames if frame.in_kernel}

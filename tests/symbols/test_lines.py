@@ -35,6 +35,15 @@ def test_split_units(command):
     assert_agrees_with_llvm(build(*command.split(), "-gsplit-dwarf"), reference=whole)
 
 
+def test_a_discarded_function_lends_no_lines_to_the_code_at_its_addresses():
+    dead = "void dead(void) {\n" + "v += 3;\n" * 1500 + "}\n"
+    pathlib.Path("big.c").write_text("volatile int v; int main(void) { v++; v *= 7; return v; }\n"
+                                     + dead)
+    run("gcc", "-O1", "-g", "-fPIE", "-pie", "-ffunction-sections", "-Wl,--gc-sections", "big.c")
+    names, _ = ask("a.out", functions("a.out")["main"])
+    assert {tuple(name.lines) for name in names} == {(os.path.abspath("big.c") + ":1",)}
+
+
 def test_units_of_two_compilers_in_one_program():
     run("gcc", "-O2", "-g", "-c", SOURCES / "tally.cc")
     run("clang", "-O2", "-g", "-fno-exceptions", "-c", SOURCES / "audit.cc")

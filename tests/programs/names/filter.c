@@ -1,5 +1,6 @@
-/* Makes system calls, and only then loads a BPF program and has the kernel run it. */
+/* Makes system calls until it gets input. Then it loads a BPF program, and has the kernel run it. */
 #include <linux/bpf.h>
+#include <poll.h>
 
 #include "program.h"
 
@@ -11,7 +12,8 @@ int main(void)
 	static union bpf_attr load, run;
 	static char packet[64];
 
-	for (long end = cpu_ms() + BUSY_MS; cpu_ms() < end;) {
+	ready();
+	while (!poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, 0)) {
 		for (int i = 0; i < 1000; i++)
 			getppid();
 	}
@@ -27,7 +29,6 @@ int main(void)
 	run.test.data_in = (unsigned long)packet;
 	run.test.data_size_in = sizeof(packet);
 	run.test.repeat = 1000;
-	ready();
 	while (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &run, sizeof(run)) == 0)
 		continue;
 	perror("bpf");

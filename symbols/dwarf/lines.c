@@ -1,0 +1,182 @@
+#include "symbols/dwarf/lines.h"
+
+#include <dwarf.h>
+
+#define MAX_LENGTH_SIZE 12
+
+/* The state machine of DWARF 5, section 6.2, less what no profile shows. */
+struct machine {
+	struct cursor program;
+	uint8_t instruction_size;
+	int8_t line_base;
+	uint8_t line_range;
+	uint8_t opcode_base;
+	const uint8_t *operand_counts;
+
+	struct line_row row;
+	size_t sequence_start;
+	struct lines *lines;
+};
+
+static const struct line_row first_row = { .file = 1, .line = 1 };
+
+/* @table follows the table's length. */
+static bool read_header(struct machine *machine, struct cursor table, size_t offset_size)
+{
+	uint16_t version = cursor_u16(&table);
+	struct cursor header;
+
+	cursor_skip(&table, version >= 5 ? 2 : 0); /* the sizes of an address and a segment */
+	header = cursor_slice(&table, cursor_uint(&table, offset_size));
+	machine->program = table;
+	machine->instruction_size = cursor_u8(&header);
+	cursor_skip(&header, version >= 4 ? 2 : 1); /* operations in an instruction, and is_stmt */
+	machine->line_base = (int8_t)cursor_u8(&header);
+	machine->line_range = cursor_u8(&header);
+	machine->opcode_base = cursor_u8(&header);
+	machine->operand_counts = cursor_bytes(&header, machine->opcode_base - 1);
+	return !header.failed && machine->line_range;
+}
+
+static bool end_sequence(struct machine *machine)
+{
+	struct lines *lines = machine->lines;
+	size_t first = machine->sequence_start;
+	uint64_t end = machine->row.address;
+
+	machine->row = first_row;
+	if (first == lines->rows.count || reader_is_discarded(lines->rows.items[first].address)) {
+		lines->rows.count = first;
+		return true;
+	}
+	machine->sequence_start = lines->rows.count;
+	return intervals_add(&lines->sequences, lines->rows.items[first].address, end,
+			     lines->sequence_ends.count) &&
+	       vector_push(&lines->sequence_ends, lines->rows.count);
+}
+
+static bool run_extended(struct machine *machine)
+{
+	struct cursor operands = cursor_slice(&machine->program, cursor_varint(&machine->program));
+	uint8_t opcode = cursor_u8(&operands);
+
+	if (opcode == DW_LNE_set_address)
+		machine->row.address = cursor_uint(&operands, MIN(cursor_left(&operands), 8));
+	return opcode != DW_LNE_end_sequence || end_sequence(machine);
+}
+
+static uint64_t advance_of(const struct machine *machine, uint8_t opcode)
+{
+	return (uint64_t)(opcode - machine->opcode_base) / machine->line_range *
+	       machine->instruction_size;
+}
+
+/* Returns false without memory. */
+static bool step(struct machine *machine)
+{
+	struct cursor *program = &machine->program;
+	struct line_row *row = &machine->row;
+	uint8_t opcode = cursor_u8(program);
+
+	if (opcode >= machine->opcode_base) {
+		row->address += advance_of(machine, opcode);
+		row->line +=
+			machine->line_base + (opcode - machine->opcode_base) % machine->line_range;
+		return vector_push(&machine->lines->rows, *row);
+	}
+	switch (opcode) {
+	case 0:
+		return run_extended(machine);
+	case DW_LNS_copy:
+		return vector_push(&machine->lines->rows, *row);
+	case DW_LNS_advance_pc:
+		row->address += cursor_varint(program) * machine->instruction_size;
+		break;
+	case DW_LNS_advance_line:
+		row->line += (uint32_t)cursor_sleb(program);
+		break;
+	case DW_LNS_set_file:
+		row->file = cursor_varint(program);
+		break;
+	case DW_LNS_const_add_pc:
+		row->address += advance_of(machine, UINT8_MAX);
+		break;
+	case DW_LNS_fixed_advance_pc:
+		row->address += cursor_u16(program);
+		break;
+	default:
+		for (int i = 0; i < machine->operand_counts[opcode - 1]; i++)
+			cursor_varint(program);
+	}
+	return true;
+}
+
+/* libdw would run the whole program as well, so for a moment the table ends with its header. */
+static Dwarf_Files *read_files(Dwarf_Die *root, uint8_t *length, size_t offset_size,
+			       uint64_t header_size)
+{
+	Dwarf_Files *files;
+	uint64_t saved;
+
+	memcpy(&saved, length, offset_size);
+	memcpy(length, &header_size, offset_size);
+	if (dwarf_getsrcfiles(root, &files, NULL))
+		files = NULL;
+	memcpy(length, &saved, offset_size);
+	return files;
+}
+
+struct error *lines_read(struct lines *lines, struct reader *reader, Dwarf_Die *root)
+{
+	struct machine machine = { .row = first_row, .lines = lines };
+	struct cursor cursor = section_cursor(reader->line);
+	Dwarf_Attribute attribute;
+	size_t offset_size, start;
+	uint64_t length;
+
+	if (!dwarf_attr(root, DW_AT_stmt_list, &attribute))
+		return NULL;
+	cursor_seek(&cursor, reader_offset(&attribute));
+	if (!section_need(reader->line, cursor.position, MAX_LENGTH_SIZE))
+		return NULL;
+	length = reader_length(&cursor, &offset_size);
+	start = cursor.position;
+	if (!section_need(reader->line, start, length) ||
+	    !read_header(&machine, cursor_slice(&cursor, length), offset_size))
+		return NULL;
+	lines->files = read_files(root, reader->line->bytes + start - offset_size, offset_size,
+				  machine.program.position);
+	while (cursor_left(&machine.program))
+		TRY_ALLOC(step(&machine));
+	TRY_ALLOC(intervals_sort(&lines->sequences));
+	return NULL;
+}
+
+void lines_deinit(struct lines *lines)
+{
+	vector_deinit(&lines->rows);
+	vector_deinit(&lines->sequence_ends);
+	vector_deinit(&lines->sequences);
+}
+
+const struct line_row *lines_find(const struct lines *lines, uint64_t address)
+{
+	const struct interval *sequence = intervals_find(&lines->sequences, address);
+	const size_t *ends = lines->sequence_ends.items;
+	size_t first, rank;
+
+	if (!sequence)
+		return NULL;
+	first = sequence->value ? ends[sequence->value - 1] : 0;
+	rank = vector_rank_of(&lines->rows.items[first], ends[sequence->value] - first,
+			      sizeof(struct line_row), address);
+	return rank ? &lines->rows.items[first + rank - 1] : NULL;
+}
+
+const char *lines_file(const struct lines *lines, uint64_t number)
+{
+	const char *file = lines->files ? dwarf_filesrc(lines->files, number, NULL, NULL) : NULL;
+
+	/* Before DWARF 5 the number 0 stands for no file, and libdw makes a name up for it. */
+	return file && strcmp(file, "???") != 0 ? file : NULL;
+}

@@ -1,0 +1,32 @@
+/*
+ * One unit's table of lines.
+ *
+ * libdw reads the table's files, but not its rows: it sorts them into one list, in which those of a
+ * large function that the linker discarded, counted from address 0, fall among those of live code.
+ */
+#pragma once
+
+#include "modules/intervals.h"
+#include "symbols/dwarf/reader.h"
+
+struct line_row {
+	uint64_t address;
+	uint32_t file;
+	uint32_t line;
+};
+
+/* All zeros is an empty one. */
+struct lines {
+	Dwarf_Files *files; /* or NULL */
+	VECTOR(struct line_row) rows;
+	VECTOR(size_t) sequence_ends; /* in rows; the rows of one sequence are in order */
+	struct intervals sequences;
+};
+
+/* Reads as much of the table of the unit @root as is sound. */
+MUST_CHECK struct error *lines_read(struct lines *lines, struct reader *reader, Dwarf_Die *root);
+void lines_deinit(struct lines *lines);
+
+/* These give NULL if there is none. */
+const struct line_row *lines_find(const struct lines *lines, uint64_t address);
+const char *lines_file(const struct lines *lines, uint64_t number);
