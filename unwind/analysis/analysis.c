@@ -19,13 +19,34 @@ static bool make_root(struct rule *rule, enum certainty certainty)
 	return true;
 }
 
+/* @rule is from an exit, if @has_exit. One from an entry replaces it, unless it is less certain. */
+static bool look_back(struct paths *paths, struct listing *listing, const struct position *position,
+		      bool has_exit, struct rule *rule)
+{
+	bool has_entry;
+	struct rule found;
+
+	has_entry = prologue_derive(paths, refill(listing), position, &found);
+	if (has_entry && (!has_exit || found.certainty >= rule->certainty))
+		*rule = found;
+	if ((has_entry || has_exit) && rule->certainty > CERTAINTY_GUESSED)
+		return true;
+	if (!has_exit && prologue_derive_cold(paths, refill(listing), position, &found)) {
+		*rule = found;
+		return true;
+	}
+	if (!has_entry && listing->code->image &&
+	    roots_is_fibre_start(paths, refill(listing), position))
+		return make_root(rule, CERTAINTY_LIKELY);
+	return has_entry || has_exit;
+}
+
 /* Looking ahead is the cheaper way and mostly suffices. Where it has to guess, look back too. */
 static bool derive(struct listing *listing, const struct position *position, enum certainty least,
 		   struct rule *rule)
 {
 	CLEANUP(paths_deinit) struct paths paths = { 0 };
-	struct rule from_entry;
-	bool has_exit, has_entry;
+	bool has_exit;
 
 	if (listing->abi->instruction_set->recognise(listing, position->address,
 						     position->is_return, rule))
@@ -33,22 +54,10 @@ static bool derive(struct listing *listing, const struct position *position, enu
 	if (roots_is_process_start(listing, position))
 		return make_root(rule, CERTAINTY_PROVEN);
 	has_exit = epilogue_derive(&paths, listing, position, least, rule);
-	if (least == CERTAINTY_PROVEN || (has_exit && rule->certainty > CERTAINTY_GUESSED))
+	if (least == CERTAINTY_PROVEN ||
+	    (has_exit && rule->certainty > CERTAINTY_GUESSED && !paths.path.may_have_overrun))
 		return has_exit;
-	has_entry = prologue_derive(&paths, refill(listing), position, &from_entry);
-	if (has_entry)
-		*rule = from_entry;
-	if (has_entry && rule->certainty > CERTAINTY_GUESSED)
-		return true;
-	if (!has_exit && prologue_derive_cold(&paths, refill(listing), position, &from_entry)) {
-		*rule = from_entry;
-		return true;
-	}
-	if (has_entry)
-		return true;
-	if (listing->code->image && roots_is_fibre_start(&paths, refill(listing), position))
-		return make_root(rule, CERTAINTY_LIKELY);
-	return has_exit;
+	return look_back(&paths, listing, position, has_exit, rule);
 }
 
 struct error *analysis_derive(const struct abi *abi, const struct code *code,

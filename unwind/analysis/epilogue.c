@@ -99,8 +99,10 @@ static bool start_after_call(struct paths *paths, struct listing *listing, uint6
 	if (listing_call_before(listing, address, &call) &&
 	    !callees_may_return(listing, call.target, call.target_slot))
 		return false;
-	if (listing_decode(listing, address, &next) && next.is_padding)
+	if (listing_decode(listing, address, &next) && next.is_padding) {
 		path->doubt = DOUBT_PADDING;
+		path->may_have_overrun = true;
+	}
 	path->doubt += DOUBT_CALL;
 	path->has_called = true;
 	path->sp_at_call = path_sp(path, listing->abi);

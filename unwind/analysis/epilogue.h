@@ -3,6 +3,7 @@
 
 #include "unwind/analysis/paths.h"
 
-/* Fails if no exit can be reached with the certainty that is asked for. */
+/* Fails if no exit can be reached with the certainty that is asked for. @paths stays at that exit.
+ */
 bool epilogue_derive(struct paths *paths, struct listing *listing, const struct position *position,
 		     enum certainty least, struct rule *rule);

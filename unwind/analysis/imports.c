@@ -61,6 +61,8 @@ static bool read_imports(struct imports *imports, const struct image *image)
 	uint64_t skipped = MIN(dynamic.relative_count * sizeof(Elf64_Rela), values[DT_RELASZ]);
 
 	imports->is_read = true;
+	imports->relative_table = values[DT_RELA];
+	imports->relative_count = skipped / sizeof(Elf64_Rela);
 	imports->symbol_table = values[DT_SYMTAB];
 	imports->string_table = values[DT_STRTAB];
 	return add_relocations(imports, image, values[DT_JMPREL], values[DT_PLTRELSZ]) &&
@@ -86,6 +88,28 @@ bool imports_find(struct imports *imports, const struct image *image, uint64_t s
 		   sizeof(import->name) - 1);
 	if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
 		import->definition = symbol.st_value;
+	return true;
+}
+
+bool imports_find_pointer(struct imports *imports, const struct image *image, uint64_t slot,
+			  uint64_t *pointer)
+{
+	*pointer = 0;
+	if (!imports->is_read && !read_imports(imports, image))
+		return false;
+	for (uint64_t low = 0, high = imports->relative_count; low < high;) {
+		uint64_t middle = low + (high - low) / 2;
+		Elf64_Rela relocation = { 0 };
+
+		image_read(image, imports->relative_table + middle * sizeof(relocation),
+			   &relocation, sizeof(relocation));
+		if (relocation.r_offset == slot)
+			*pointer = relocation.r_addend;
+		if (relocation.r_offset < slot)
+			low = middle + 1;
+		else
+			high = middle;
+	}
 	return true;
 }
 

@@ -9,6 +9,8 @@ struct imports {
 	bool is_read;
 	uint64_t symbol_table;
 	uint64_t string_table;
+	uint64_t relative_table; /* the relocations that name no symbol, sorted by address */
+	uint64_t relative_count;
 	struct map symbols; /* indexes, by the address of the slot */
 };
 
@@ -20,4 +22,11 @@ struct import {
 /* Sets @found, and if it is true, @import. Returns false without memory. */
 MUST_CHECK bool imports_find(struct imports *imports, const struct image *image, uint64_t slot,
 			     struct import *import, bool *found);
+
+/*
+ * Gives the address within the image that the dynamic linker puts in @slot, or 0. lld leaves zeros
+ * in the file there. Returns false without memory.
+ */
+MUST_CHECK bool imports_find_pointer(struct imports *imports, const struct image *image,
+				     uint64_t slot, uint64_t *pointer);
 void imports_deinit(struct imports *imports);

@@ -130,6 +130,9 @@ static bool read_entry(struct listing *listing, const struct jump_table *table, 
 
 	if (!table->is_unsigned)
 		bits = (int64_t)(bits << unused) >> unused;
+	if (image && size == sizeof(bits) && !bits)
+		listing_allocated(listing, imports_find_pointer(&listing->callees->imports, image,
+								address, &bits));
 	*entry = (int64_t)(bits << table->shift);
 	return size == table->entry_size;
 }

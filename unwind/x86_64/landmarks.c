@@ -14,7 +14,6 @@
 
 #define SYSCALL "\x0f\x05"
 #define CLEAR_FRAME_POINTER "\x31\xed" /* xor ebp, ebp */
-#define HLT "\xf4"
 
 /* The bytes around an address, which is at REACH. Those that are not code are zeros. */
 struct surroundings {
@@ -107,8 +106,8 @@ static bool make_clone_rule(const struct surroundings *around, bool is_return, s
 	if (syscall < 0)
 		return false;
 	child = FIND(around, syscall, syscall + SYSCALL_TO_CHILD, CLEAR_FRAME_POINTER);
-	end = FIND(around, child, child + CHILD_TO_END, SYSCALL HLT);
-	if (child < 0 || end < 0 || REACH > end + 2)
+	end = FIND(around, child, child + CHILD_TO_END, SYSCALL);
+	if (child < 0 || end < 0 || REACH > end)
 		return false;
 	rule->is_root = REACH >= child;
 	rule->is_root_in_child = !rule->is_root;
