@@ -121,6 +121,17 @@ static const struct {
 	  16,
 	  -16,
 	  CERTAINTY_PROVEN },
+	/* A table that is shorter than its mask allows: push %rbp; | and $1,%edi; lea
+	   9f(%rip),%rdx; movslq (%rdx,%rdi,4),%rax; add %rdx,%rax; jmp *%rax; 1: call *%rbx; pop
+	   %rbp; 2: ret; 9: .long 1b-9b, 2b-9b */
+	{ { CODE("\x55\x83\xe7\x01\x48\x8d\x15\x0d\x00\x00\x00\x48\x63\x04\xba\x48\x01\xd0"
+		 "\xff\xe0\xff\xd3\x5d\xc3\xfc\xff\xff\xff\xff\xff\xff\xff"),
+	    1 },
+	  false,
+	  SP,
+	  16,
+	  -16,
+	  CERTAINTY_LIKELY },
 	/* The loop that probes a large frame: lea -0x8000(%rsp),%r11; 1: sub $0x1000,%rsp; | cmp
 	   %r11,%rsp; jne 1b; add $0x8000,%rsp; ret */
 	{ { CODE("\x4c\x8d\x9c\x24\x00\x80\xff\xff\x48\x81\xec\x00\x10\x00\x00\x4c\x39\xdc"
@@ -209,10 +220,10 @@ TEST(analysis_knows_the_signal_trampoline)
 TEST(analysis_knows_the_start_of_a_thread_after_another_system_call)
 {
 	/* syscall; xor %eax,%eax; mov $56,%al; syscall; test %eax,%eax; jne 1f; xor %ebp,%ebp; pop
-	 * %rdi; call *%r9; | mov $60,%al; syscall; hlt; 1: ret */
+	 * %rdi; call *%r9; | mov $60,%al; syscall; 1: ret */
 	const struct sample sample = {
-		CODE("\x0f\x05\x31\xc0\xb0\x38\x0f\x05\x85\xc0\x75\x0b\x31\xed\x5f\x41\xff\xd1"
-		     "\xb0\x3c\x0f\x05\xf4\xc3"),
+		CODE("\x0f\x05\x31\xc0\xb0\x38\x0f\x05\x85\xc0\x75\x0a\x31\xed\x5f\x41\xff\xd1"
+		     "\xb0\x3c\x0f\x05\xc3"),
 		18
 	};
 	struct rule rule;

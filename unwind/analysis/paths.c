@@ -1,5 +1,7 @@
 #include "unwind/analysis/paths.h"
 
+#include <string.h>
+
 #include "unwind/analysis/callees.h"
 
 /* How much of a table to try when no comparison has told its length. */
@@ -60,12 +62,12 @@ static struct fork take_fork(struct paths *paths)
 	struct fork *best = paths->forks.items, taken;
 
 	vector_for_each(fork, &paths->forks) {
-		if (fork->doubt < best->doubt ||
-		    (fork->doubt == best->doubt && fork->path < best->path))
+		if (fork->doubt < best->doubt)
 			best = fork;
 	}
 	taken = *best;
-	*best = paths->forks.items[--paths->forks.count];
+	paths->forks.count--;
+	memmove(best, best + 1, (paths->forks.items + paths->forks.count - best) * sizeof(*best));
 	return taken;
 }
 

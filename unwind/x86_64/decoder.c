@@ -173,8 +173,8 @@ static bool translate_data(struct translation *t)
 	case ZYDIS_MNEMONIC_CMP:
 		return translate_compare(t);
 	case ZYDIS_MNEMONIC_AND:
-		if (is_immediate(second))
-			emit(t, EFFECT_LIMIT, NO_REGISTER, NO_REGISTER, second->imm.value.s + 1);
+		/* A mask tells no length: the table may leave out the cases that cannot happen. */
+		emit(t, EFFECT_LIMIT, NO_REGISTER, NO_REGISTER, 0);
 		return false;
 	case ZYDIS_MNEMONIC_XOR:
 		return register_in(first, 32) != NO_REGISTER &&
