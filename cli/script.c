@@ -2,7 +2,7 @@
 #include "formats/script.h"
 #include "cli/reading.h"
 #include "pipeline/address_stage.h"
-#include "symbols/kallsyms.h"
+#include "pipeline/field_names.h"
 
 enum {
 	OPTION_NS = 0x100,
@@ -81,58 +81,32 @@ static const struct argp argp = {
 	       "  dwprof script -F +pid,-period --no-inline",
 };
 
-/* The functions of --kallsyms, read when a tracepoint's field first needs one. */
-struct listed_names {
-	struct kernel_names names;
-	const char *unread_path;
-	struct kallsyms kallsyms;
-};
-
-static const char *find_listed_name(struct kernel_names *names, uint64_t *address)
-{
-	struct listed_names *listed = container_of(names, struct listed_names, names);
-	const struct kernel_function *function;
-
-	if (listed->unread_path) {
-		OWNED(error_free)
-		struct error *error = kallsyms_load(&listed->kallsyms, TAKE(listed->unread_path));
-
-		if (error)
-			notes_add(&cli_notes, "fields show addresses: %s", error->message);
-	}
-	function = kallsyms_find(&listed->kallsyms, *address);
-	if (!function)
-		return NULL;
-	*address = function->start;
-	return function->name;
-}
-
-static struct error *run(const struct request *request)
+static struct error *run(struct request *request)
 {
 	CLEANUP(output_deinit)
 	struct output output = { .fd = STDOUT_FILENO, .name = "standard output" };
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	OWNED(stage_free) struct stage *leaf_addresses = address_stage_new(1);
-	OWNED(stage_free) struct stage *writer = script_writer_new(&output, &request->script);
+	OWNED(stage_free)
+	struct stage *names = field_names_stage_new(request->replay.kallsyms_path, &cli_notes);
+	OWNED(stage_free) struct stage *writer = NULL;
 
-	TRY_ALLOC(leaf_addresses && writer);
-	leaf_addresses->next = writer;
+	TRY_ALLOC(leaf_addresses && names);
+	request->script.kernel_names = field_names_of(names);
+	writer = script_writer_new(&output, &request->script);
+	TRY_ALLOC(writer);
+	leaf_addresses->next = names;
+	names->next = writer;
 	return replay_run(&request->replay, &catalog, leaf_addresses);
 }
 
 int script_main(int argc, char **argv)
 {
 	struct request request = { .replay.names_first = true, .script.notes = &cli_notes };
-	struct listed_names listed = { .names.find = find_listed_name };
-	int status;
 
 	cli_parse(&argp, argc, argv, &request);
 	if (!request.replay.source_lines)
 		request.script.inlines = SCRIPT_INLINES_NONE;
 	request.replay.source_lines |= script_fields_add(&request.script.fields, SCRIPT_SRCLINE);
-	listed.unread_path = request.replay.kallsyms_path;
-	request.script.kernel_names = &listed.names;
-	status = cli_exit_status(run(&request));
-	kallsyms_deinit(&listed.kallsyms);
-	return status;
+	return cli_exit_status(run(&request));
 }

@@ -18,6 +18,7 @@ struct space;
 struct header {
 	const char *format; /* of the file being read, such as "dwprof"; empty while recording */
 	uint32_t format_version;
+	bool lacks_stack_ends; /* the format does not say why a stack ends */
 	enum arch arch;
 	const char *recorder; /* its name and version */
 	const char *backend;  /* "bpf" or "perf" */

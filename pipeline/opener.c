@@ -48,7 +48,7 @@ struct error *opener_open(struct opener *opener, struct batch *batch)
 	vector_for_each(entry, &batch->entries) {
 		struct event *event = entry->event;
 
-		if (event->type == EVENT_MAPPING)
+		if (event->type == EVENT_MAPPING && event->mapping.kind != FRAME_KERNEL)
 			TRY(open_through_family(opener, event));
 		else if (event->type == EVENT_FORK && event->pid != event->fork.parent_pid)
 			opener->forks[event->pid % OPENER_FORK_SLOTS] =

@@ -1,34 +1,10 @@
 #include "pipeline/perf_replay.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "formats/perf_data/reader.h"
-
-#define KERNEL_NOTES_PATH "/sys/kernel/notes"
-
-static struct build_id running_kernel_build(void)
-{
-	OWNED(close) int fd = open(KERNEL_NOTES_PATH, O_RDONLY | O_CLOEXEC);
-	uint8_t bytes[4 * KIB];
-	ssize_t size = fd < 0 ? 0 : read(fd, bytes, sizeof(bytes));
-	struct cursor notes = cursor_over(bytes, MAX(size, 0));
-
-	while (cursor_left(&notes)) {
-		const void *owner, *contents;
-		Elf64_Nhdr note;
-
-		cursor_copy(&notes, &note, sizeof(note));
-		owner = cursor_bytes(&notes, align_up(note.n_namesz, sizeof(Elf64_Word)));
-		contents = cursor_bytes(&notes, align_up(note.n_descsz, sizeof(Elf64_Word)));
-		if (owner && contents && note.n_type == NT_GNU_BUILD_ID &&
-		    note.n_namesz == sizeof(ELF_NOTE_GNU) &&
-		    memcmp(owner, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) == 0)
-			return build_id_from(contents, note.n_descsz);
-	}
-	return (struct build_id){ 0 };
-}
+#include "modules/running_kernel.h"
 
 bool perf_replay_is_our_kernel(const struct perf_metadata *metadata)
 {

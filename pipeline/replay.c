@@ -7,6 +7,7 @@
 
 #include "formats/perf_data/reader.h"
 #include "formats/recording.h"
+#include "formats/text.h"
 #include "pipeline/loss_stage.h"
 #include "pipeline/perf_replay.h"
 #include "pipeline/pipeline.h"
@@ -104,9 +105,13 @@ static struct error *replay_all(const struct replay_options *options, struct cat
 	TRY(resolve_folder(&path, &file_in_folder));
 	TRY(open_input(path, &fd));
 	input = (struct input){ .fd = fd, .name = strcmp(path, "-") ? path : "standard input" };
-	TRY(input_peek(&input, PERF_DATA_MAGIC_SIZE, &start));
+	TRY(input_peek(&input, TEXT_START_SIZE, &start));
 	if (perf_data_has_magic(start))
 		return read_perf_data(path, &input, &stages, catalog, sink);
+	if (!recording_has_magic(start) && text_could_start(start)) {
+		TRY(text_read(&input, catalog, sink, options->notes));
+		return stage_finish(sink);
+	}
 	TRY(pipeline_init(&pipeline, &stages, catalog, sink));
 	TRY(read_recording(options, &input, &pipeline));
 	return stage_finish(pipeline.head);

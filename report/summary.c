@@ -235,6 +235,8 @@ static void explain_stacks(const struct summary_stage *self, struct buffer *text
 	const struct summary *summary = &self->summary;
 	uint64_t whole = summary->stack_ends[STACK_ROOT] + summary->stack_ends[STACK_KERNEL_ONLY];
 
+	if (summary->header.lacks_stack_ends)
+		return;
 	buffer_text(text, "Whole stacks: ");
 	add_share(text, whole, summary->samples);
 	buffer_printf(text, " (%" PRIu64 " of %" PRIu64 ")\n", whole, summary->samples);

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "core/clock.h"
+#include "modules/running_kernel.h"
 #include "sampler/access.h"
 #include "sampler/attachment.h"
 #include "sampler/cpus.h"
@@ -68,6 +69,13 @@ static struct error *choose_backend(struct sampler *sampler)
 	return backend_init(&sampler->backend, &setup, &sampler->fitting, &sampler->online);
 }
 
+static bool perf_would_keep_cpu(const struct sampler_options *options,
+				const struct trigger *trigger)
+{
+	return options->all_processes || options->cgroup || options->cpus.count ||
+	       trigger->perf_type == PERF_TYPE_TRACEPOINT;
+}
+
 static struct error *announce(struct sampler *sampler, uint64_t time_ns)
 {
 	const struct event header = {
@@ -87,16 +95,21 @@ static struct error *announce(struct sampler *sampler, uint64_t time_ns)
 			.stack_bytes = sampler->backend.bpf ? sampler->options->stack_bytes : sampler->backend.perf.stack_bytes,
 		},
 	};
+	const struct event kernel = { .type = EVENT_MAPPING,
+				      .pid = UINT32_MAX,
+				      .time_ns = time_ns,
+				      .mapping = running_kernel_mapping() };
 
 	TRY(batch_add(&sampler->early, &header));
 	vector_for_each(fitted, &sampler->fitting.triggers) {
-		const struct event trigger = { .type = EVENT_TRIGGER,
-					       .time_ns = time_ns,
-					       .trigger = fitted->trigger };
+		struct event trigger = { .type = EVENT_TRIGGER,
+					 .time_ns = time_ns,
+					 .trigger = fitted->trigger };
 
+		trigger.trigger.shows_cpu = perf_would_keep_cpu(sampler->options, &fitted->trigger);
 		TRY(batch_add(&sampler->early, &trigger));
 	}
-	return NULL;
+	return batch_add(&sampler->early, &kernel);
 }
 
 static struct error *enable_triggers(struct sampler *sampler)

@@ -190,20 +190,14 @@ static const char *path_of(const struct mapping_event *mapping)
 {
 	if (mapping->kind == FRAME_JIT)
 		return "//anon";
-	return mapping->kind == FRAME_KERNEL ? mapping->path : mapping->module->path;
+	if (strcmp(mapping->module->path, MODULE_KERNEL) != 0)
+		return mapping->module->path;
+	return strcmp(mapping->path, MODULE_KERNEL) ? mapping->path : MODULE_KERNEL "_text";
 }
 
-static size_t begin_mapping(struct buffer *to, const struct event *event)
+/* What PERF_RECORD_MMAP2 has more than PERF_RECORD_MMAP. */
+static void add_file_details(struct buffer *to, const struct mapping_event *mapping)
 {
-	const struct mapping_event *mapping = &event->mapping;
-	uint16_t misc = has_build_id(mapping) ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;
-	size_t start = perf_encode_begin(to, PERF_RECORD_MMAP2, misc | mode_of(mapping));
-
-	add_u32(to, event->pid);
-	add_u32(to, event->tid);
-	add_u64(to, mapping->start);
-	add_u64(to, mapping->end - mapping->start);
-	add_u64(to, mapping->file_offset);
 	if (has_build_id(mapping)) {
 		uint8_t bytes[BUILD_ID_SIZE] = { 0 };
 
@@ -217,6 +211,24 @@ static size_t begin_mapping(struct buffer *to, const struct event *event)
 	}
 	add_u32(to, PROT_READ | PROT_EXEC);
 	add_u32(to, MAP_PRIVATE);
+}
+
+/* samply knows the kernel's mappings only in the older record. */
+static size_t begin_mapping(struct buffer *to, const struct event *event)
+{
+	const struct mapping_event *mapping = &event->mapping;
+	bool is_user = mapping->kind != FRAME_KERNEL;
+	uint16_t misc = is_user && has_build_id(mapping) ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;
+	size_t start = perf_encode_begin(to, is_user ? PERF_RECORD_MMAP2 : PERF_RECORD_MMAP,
+					 misc | mode_of(mapping));
+
+	add_u32(to, event->pid);
+	add_u32(to, event->tid);
+	add_u64(to, mapping->start);
+	add_u64(to, mapping->end - mapping->start);
+	add_u64(to, mapping->file_offset);
+	if (is_user)
+		add_file_details(to, mapping);
 	perf_encode_text(to, path_of(mapping), sizeof(uint64_t));
 	return start;
 }
@@ -282,18 +294,19 @@ void perf_encode_event(struct buffer *to, const struct perf_event_attr *attr,
 void perf_encode_build_id(struct buffer *to, const struct mapping_event *mapping)
 {
 	struct perf_build_id_entry entry = {
+		.header.type = PERF_USER_BUILD_ID,
 		.header.misc = mode_of(mapping) | PERF_BUILD_ID_HAS_SIZE,
 		.pid = HOST_PID,
 	};
 	const char *path = mapping->module->path;
+	size_t start = to->size;
 
 	if (!has_build_id(mapping))
 		return;
 	if (text_starts_with(path, MODULE_KERNEL))
 		path = MODULE_KERNEL;
 	entry.size = copy_build_id(entry.bytes, mapping);
-	entry.header.size =
-		sizeof(entry) + align_up(strnlen(path, MAX_TEXT_LENGTH) + 1, PERF_STRING_ALIGNMENT);
 	buffer_add(to, &entry, sizeof(entry));
 	perf_encode_text(to, path, PERF_STRING_ALIGNMENT);
+	perf_encode_end(to, start);
 }

@@ -31,5 +31,5 @@ uint32_t perf_encode_sample(struct buffer *to, const struct perf_event_attr *att
 void perf_encode_event(struct buffer *to, const struct perf_event_attr *attr,
 		       const struct event *event);
 
-/* An entry of PERF_FEATURE_BUILD_ID, if the mapping's file has a build id. */
+/* A record, or an entry of PERF_FEATURE_BUILD_ID, if the mapping's file has a build id. */
 void perf_encode_build_id(struct buffer *to, const struct mapping_event *mapping);

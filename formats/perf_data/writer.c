@@ -102,7 +102,7 @@ static struct error *describe_to_pipe(struct perf_writer *writer)
 	for (enum perf_feature feature = 0; feature < FEATURE_COUNT; feature++) {
 		contents.size = 0;
 		perf_description_encode(&writer->description, feature, &contents);
-		/* Each mapping has its build id, and the last sample is yet to come. */
+		/* Build ids come with the mappings, and the last sample is yet to come. */
 		if (contents.size && feature != PERF_FEATURE_BUILD_ID &&
 		    feature != PERF_FEATURE_SAMPLE_TIME)
 			add_feature_record(&writer->output->pending, feature, &contents);
@@ -171,7 +171,7 @@ static void map_some_kernel(struct perf_writer *writer)
 					   .pid = UINT32_MAX,
 					   .mapping = { .start = KERNEL_HALF,
 							.end = UINT64_MAX,
-							.path = MODULE_KERNEL "_text",
+							.path = MODULE_KERNEL,
 							.kind = FRAME_KERNEL,
 							.module = &kernel } });
 	writer->has_kernel_map = true;
@@ -207,8 +207,11 @@ static struct error *add_change(struct perf_writer *writer, const struct event *
 		TRY_ALLOC(map_set_number(&writer->comms, event->tid, hash_comm(event->comm)));
 	else if (event->type == EVENT_FORK || event->type == EVENT_EXIT)
 		map_remove(&writer->comms, event->tid);
-	else if (event->type == EVENT_MAPPING)
-		writer->has_kernel_map |= event->mapping.kind == FRAME_KERNEL;
+	if (event->type == EVENT_MAPPING && event->mapping.kind == FRAME_KERNEL) {
+		writer->has_kernel_map = true;
+		if (writer->options.is_pipe)
+			perf_encode_build_id(&writer->output->pending, &event->mapping);
+	}
 	add_event(writer, event);
 	return NULL;
 }
