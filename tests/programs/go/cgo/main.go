@@ -1,6 +1,7 @@
 // Calls C, which calls back into Go, which calls C again. Each level takes some time.
 package main
 
+// #cgo CFLAGS: -O2 -fomit-frame-pointer -I${SRCDIR}/../..
 // void c_outer(void);
 // void c_inner(void);
 import "C"

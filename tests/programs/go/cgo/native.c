@@ -16,4 +16,5 @@ FRAME void c_outer(void)
 {
 	c_spin();
 	callback();
+	clobber_frame_pointer();
 }

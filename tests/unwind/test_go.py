@@ -1,0 +1,51 @@
+"""Go's stacks, with and without symbols and CFI, across its switches to other stacks."""
+import collections
+import os
+import re
+
+import pytest
+
+from tests.support import PROGRAMS, dwprof, info, need_programs, run, samples
+
+pytestmark = pytest.mark.privileged
+
+
+def record(name, *flags):
+    """Builds and records a program. Gives its stacks, without the wrappers between Go's ABIs."""
+    need_programs("go")
+    run("go", "build", *flags, "-o", os.path.abspath("prog"), cwd=PROGRAMS / "go" / name,
+        env={"HOME": os.getcwd(), **os.environ, "GO111MODULE": "off"})
+    dwprof("record", "-F", 2000, "--", "./prog")
+    ends = info()["stack_ends"]
+    assert ends["root"] + ends["kernel_only"] >= 0.98 * sum(ends.values()), ends
+    return collections.Counter(sample.folded.replace(".abi0", "")
+                               for sample in samples("dwprof.data", "--no-inline"))
+
+
+def assert_callers(stacks, function, callers):
+    """There are samples within `function`, and nearly all have just these callers."""
+    within = {stack: count for stack, count in stacks.items() if function in stack.split(";")}
+    right = sum(count for stack, count in within.items()
+                if re.match(f"{callers};{re.escape(function)}(;|$)", stack))
+    assert right >= max(3, 0.95 * sum(within.values())), within or stacks
+
+
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]], ids=["whole", "stripped"])
+def test_goroutine_is_found_from_the_vdso_the_system_stack_and_a_handler(flags):
+    stacks = record("pure", *flags)
+    goroutine = r"runtime.goexit;main.main.func1(;main.descend){20}"
+    assert_callers(stacks, "main.spin", goroutine)
+    assert_callers(stacks, "time.now", goroutine + ";main.clock;time.Now")
+    assert_callers(stacks, "runtime.callers.func1", goroutine + ";main.trace;.*systemstack")
+    assert_callers(stacks, "runtime.sigtramp", goroutine + ";.*;runtime.sigreturn[^;]*")
+    assert any(re.search(r"main.clock;time.Now;time.now;.", stack) for stack in stacks)
+
+
+def test_stack_goes_from_go_to_c_and_back_twice():
+    stacks = record("cgo")
+    to_c = r";main._Cfunc_\w+;runtime.cgocall;runtime.asmcgocall;_cgo_\w+"
+    outer = "runtime.goexit;runtime.main;main.main" + to_c + ";c_outer"
+    callback = outer + r";callback;crosscall2;runtime.cgocallback;.*;main.callback"
+    assert_callers(stacks, "c_spin", outer)
+    assert_callers(stacks, "main.spin", callback)
+    assert_callers(stacks, "c_inner", callback + to_c)
