@@ -169,10 +169,12 @@ static __always_inline void dwprof_copy_kernel_chain(void *context, struct dwpro
 
 /*
  * During an exec the registers belong to the old program and the memory to the new, whose end_code
- * is set only when it is about to run.
+ * is set only when it is about to run. By then the old thread pointer has been cleared.
  */
 static __always_inline int dwprof_has_user_stack(struct task_struct___dwprof *task)
 {
+	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) && !dwprof_thread_pointer(task))
+		return 0;
 	return !(BPF_CORE_READ(task, flags) & (DWPROF_PF_KTHREAD | DWPROF_PF_IO_WORKER)) &&
 	       BPF_CORE_READ(task, mm, end_code);
 }

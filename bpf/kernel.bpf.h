@@ -63,6 +63,7 @@ struct sighand_struct___dwprof {
 
 struct task_struct___dwprof {
 	unsigned int flags;
+	unsigned int in_execve : 1;
 	struct mm_struct___dwprof *mm;
 	struct task_struct___dwprof *group_leader;
 	struct pid___dwprof *thread_pid;

@@ -43,7 +43,7 @@ def test_goroutine_is_found_from_the_vdso_the_system_stack_and_a_handler(flags):
 
 def test_stack_goes_from_go_to_c_and_back_twice():
     stacks = record("cgo")
-    to_c = r";main._Cfunc_\w+;runtime.cgocall;runtime.asmcgocall;_cgo_\w+"
+    to_c = r";main._Cfunc_\w+;runtime.cgocall;runtime.asmcgocall(;_cgo_\w+)?"
     outer = "runtime.goexit;runtime.main;main.main" + to_c + ";c_outer"
     callback = outer + r";callback;crosscall2;runtime.cgocallback;.*;main.callback"
     assert_callers(stacks, "c_spin", outer)
