@@ -199,6 +199,7 @@ static struct error *find_unsized(const struct symtab *symtab, struct image *ima
 		return NULL;
 	*function = choose_alias(symtab, &symtab->unsized, last, address);
 	function->end = MIN(MIN(end, range.end), function->end);
+	function->is_label = true;
 	return NULL;
 }
 

@@ -9,7 +9,8 @@
 struct symtab_function {
 	uint64_t start;
 	uint64_t end;
-	const char *name; /* without a version */
+	const char *name; /* without a version, unless it is to be as perf shows it */
+	bool is_label;	  /* it has no size, so the code before it may run on into it */
 };
 
 /*

@@ -34,6 +34,16 @@ static bool place(struct placement *placement, const struct space *space, const 
 	return false;
 }
 
+/* A file can be mapped twice, and a chain says in which of the two its leaf is. */
+static void prefer_sampled_mapping(struct placement *placement, const struct sample *sample)
+{
+	const struct mapping *mapping =
+		sample->user_depth ? space_find(sample->space, sample->user_chain[0]) : NULL;
+
+	if (mapping)
+		*placement = (struct placement){ sample->space->tag, *mapping };
+}
+
 static struct error *find_addresses(struct address_stage *self, struct sample *sample)
 {
 	uint32_t depth = MIN(sample->stack.depth, self->max_depth);
@@ -48,6 +58,8 @@ static struct error *find_addresses(struct address_stage *self, struct sample *s
 			continue;
 		TRY_ALLOC(vector_extend(&self->placements, (size_t)frame->module->id + 1));
 		placement = &self->placements.items[frame->module->id];
+		if (!i)
+			prefer_sampled_mapping(placement, sample);
 		if (place(placement, sample->space, frame))
 			self->addresses.items[i] +=
 				placement->mapping.start - placement->mapping.file_offset;

@@ -42,6 +42,20 @@ static struct error *keep_if_it_has_lines(struct namer *namer, const struct modu
 	return has_lines ? store_find_for_good(namer->store, module, &image) : NULL;
 }
 
+/* In a chain from the kernel, perf names a call that returns to a label by that label. */
+static struct error *follow_label(struct image *image, uint64_t return_address,
+				  struct symtab_function *function)
+{
+	const struct symtab_function *next;
+
+	if (!function->is_label || function->end != return_address)
+		return NULL;
+	TRY(symtab_find(image, return_address, &next));
+	if (next && next->is_label)
+		*function = *next;
+	return NULL;
+}
+
 static struct error *name_user_frame(struct namer *namer, struct frame *frame)
 {
 	OWNED(image_release) struct image *image = NULL;
@@ -54,6 +68,8 @@ static struct error *name_user_frame(struct namer *namer, struct frame *frame)
 	if (namer->keeps_debug_info)
 		TRY(keep_if_it_has_lines(namer, frame->module, image));
 	TRY(find_function(image, address, &function));
+	if (frame->method == FOUND_BY_KERNEL && frame->is_return)
+		TRY(follow_label(image, address + 1, &function));
 	if (!function.end)
 		return NULL;
 	frame->symbol = catalog_symbol(namer->catalog, frame->module, function.name,

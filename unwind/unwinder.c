@@ -241,13 +241,10 @@ struct error *unwinder_keep_chain(struct unwinder *unwinder, const struct space 
 			     .result = result };
 
 	TRY(begin(unwinder, &walk));
-	if (chain->depth)
-		TRY(push_leaf(&walk, chain->addresses[0], 0));
-	for (uint32_t i = 1; i < chain->depth; i++) {
-		struct site_key key = { chain->addresses[i], FOUND_BY_KERNEL, !are_calls };
+	for (uint32_t i = 0; i < chain->depth; i++) {
+		struct site_key key = { chain->addresses[i], FOUND_BY_KERNEL, i > 0 && !are_calls };
 
-		/* A walk that has gone astray picks up pointers to functions, which follow no call.
-		 */
+		/* A walk that went astray has pointers to functions, which follow no call. */
 		TRY(walk_find_site(&walk, key, &walk.site));
 		key.is_return &= walk.site.is_credible;
 		TRY(push_given(&walk, key, 0));

@@ -1,0 +1,252 @@
+"""Kinds of perf.data that this machine's perf cannot make, and damaged ones."""
+import pathlib
+import random
+import struct
+
+import pytest
+
+from tests.support import DWPROF, dwprof, info, run, samples
+from tests.support import perfdata as pd
+
+APP = pd.mapping("/no/such/app", 0x1000)
+KERNEL = 0xFFFFFFFF81000000
+FOREIGN = {pd.HOSTNAME: pd.string("elsewhere"), pd.RELEASE: pd.string("0.0.1")}
+
+
+def save(contents, path="perf.data"):
+    pathlib.Path(path).write_bytes(contents)
+    return path
+
+
+def script(contents, *flags, **options):
+    return dwprof("script", "-i", save(contents), *flags, **options)
+
+
+def some_samples(count, first=1):
+    return [pd.sample(time * 1000, pd.USER_PART, 0x1000 + time % 0x1000)
+            for time in range(first, first + count)]
+
+
+def leaves(path="perf.data"):
+    return [(sample.frames[0].address, sample.frames[0].module) for sample in samples(path)]
+
+
+@pytest.mark.parametrize("size", [64, 72, 96, 128, 136, 256])
+def test_attributes_of_any_version(size):
+    save(pd.file([APP, *some_samples(2)], [pd.attr(size=size)]))
+    assert leaves() == [(1, "/no/such/app"), (2, "/no/such/app")]
+
+
+def test_perf_data_is_the_default_when_there_is_no_recording():
+    save(pd.file(some_samples(3)))
+    assert dwprof("script", "-F", "tid").stdout.split() == ["7"] * 3
+
+
+def test_a_sample_meets_the_mapping_that_a_later_round_has():
+    save(pd.file([APP, *some_samples(1, first=5), pd.FINISHED_ROUND, *some_samples(1, first=3),
+                  pd.mapping("/no/such/new", 0x1000, time=4000), pd.FINISHED_ROUND]))
+    assert leaves() == [(3, "/no/such/app"), (5, "/no/such/new")]
+
+
+def test_a_large_file_without_rounds_is_sorted_in_little_memory():
+    def peak_kib(count):
+        times = random.Random(1).sample(range(1, count + 1), count)
+        save(pd.file([pd.sample(time * 1000, 1, period=time, rest=bytes(60000)) for time in times]))
+        done = run("time", "-f", "%M", DWPROF, "script", "-F", "period")
+        assert done.stdout.split() == [str(time) for time in range(1, count + 1)]
+        return int(done.stderr.split()[-1])
+
+    assert peak_kib(1500) - peak_kib(500) < 8 * 1024
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("piece_size", [7, 60000])
+def test_compressed_records(version, piece_size):
+    records = [APP, *some_samples(6000)]
+    expected = script(pd.file(records)).stdout
+    done = script(pd.file(pd.compressed(records, piece_size, version)))
+    assert (done.stdout, done.stderr) == (expected, "")
+    assert expected.count("cpu-clock") == 6000
+
+
+def test_unaligned_records():
+    save(pd.pipe([pd.record(80, pd.words(3) + b"\1\0\0\0x"), APP, *some_samples(1)]))
+    assert leaves() == [(1, "/no/such/app")]
+
+
+def test_the_two_cycles_of_a_hybrid_cpu_are_one_event_weighed_by_period():
+    save(pd.file([pd.mapping("/no/big", 0x1000), pd.mapping("/no/little", 0x2000),
+                  pd.sample(1, 0x1000, id=1, period=300), pd.sample(2, 0x2000, id=2, period=100)],
+                 [pd.attr(0, 4 << 32), pd.attr(0, 8 << 32)],
+                 {pd.EVENT_NAMES: pd.event_names("cpu_core/cycles/P", "cpu_atom/cycles/P")}))
+    assert [(each.event, each.period) for each in samples("perf.data")] == [
+        ("cycles:P", 300), ("cycles:P", 100)]
+    report = dwprof("report", "--stdio").stdout
+    assert "75.00%" in report and "25.00%" in report
+
+
+def test_a_loss_that_perf_repeats_in_its_totals_counts_once():
+    save(pd.file([*some_samples(1), pd.side_band(2, pd.words(1, 5), time=2000),
+                  pd.side_band(13, pd.words(3), time=3000), pd.side_band(13, pd.words(7))]))
+    assert info("perf.data")["lost"] == 10
+
+
+def test_a_deferred_user_chain_joins_its_sample():
+    save(pd.file([APP, pd.sample(1, pd.KERNEL_PART, KERNEL, pd.DEFERRED_PART, 99, misc=pd.IN_KERNEL),
+                  pd.side_band(22, pd.words(99, 2, 0x1010, 0x1020), time=2)]))
+    assert [frame.address for frame in samples("perf.data")[0].frames] == [KERNEL, 0x10, 0x20]
+
+
+def test_call_chains_of_any_architecture():
+    save(pd.file([APP, pd.sample(1, pd.USER_PART, 0x1010, 0x1020, 0x9999)],
+                 features={pd.ARCH: pd.string("riscv64")}))
+    assert [(frame.address, frame.module) for frame in samples("perf.data")[0].frames] == [
+        (0x10, "/no/such/app"), (0x20, "/no/such/app"), (0x9999, "[unknown]")]
+
+
+def kernel_file(features):
+    return pd.file([pd.mapping("[kernel.kallsyms]_text", KERNEL, 0x10000, KERNEL, misc=pd.IN_KERNEL),
+                    pd.mapping("/lib/modules/xfs.ko", KERNEL + 0x20000, misc=pd.IN_KERNEL),
+                    pd.side_band(17, struct.pack("<QIHH", KERNEL + 0x30000, 0x100, 1, 0)
+                                 + pd.padded("bpf_prog_1_hook")),
+                    pd.sample(1, pd.KERNEL_PART, KERNEL + 0x30004, KERNEL + 0x20008, KERNEL + 0x110,
+                              misc=pd.IN_KERNEL)], features=features)
+
+
+def write_kallsyms(path, base):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"{base:x} T _text\n{base + 0x100:x} T schedule\n"
+                    f"{base + 0x20000:x} t xfs_read\t[xfs]\n")
+
+
+def names(*flags):
+    return [(frame.symbol, frame.module) for frame in samples("perf.data", *flags)[0].frames]
+
+
+def test_another_kernel_never_gets_our_names():
+    done = script(kernel_file(FOREIGN))
+    assert "another kernel" in done.stderr and "--kallsyms" in done.stderr
+    assert [symbol for symbol, _ in names()] == ["bpf_prog_1_hook", "[unknown]", "[unknown]"]
+
+
+@pytest.mark.parametrize("moved_by, in_module", [(0, "xfs_read"), (0x200000, "[unknown]")])
+def test_kallsyms_of_this_boot_or_another(moved_by, in_module):
+    save(kernel_file(FOREIGN))
+    write_kallsyms(pathlib.Path("symbols"), KERNEL + moved_by)
+    assert names("--kallsyms", "symbols") == [("bpf_prog_1_hook", "bpf_prog_1_hook"),
+                                              (in_module, "/lib/modules/xfs.ko"),
+                                              ("schedule", "[kernel.kallsyms]")]
+
+
+def test_kallsyms_from_the_build_id_cache(monkeypatch):
+    id = bytes(range(20))
+    save(kernel_file({pd.BUILD_ID: pd.build_id("[kernel.kallsyms]", id, pd.IN_KERNEL)}))
+    write_kallsyms(pathlib.Path(".debug/[kernel.kallsyms]", id.hex(), "kallsyms"), KERNEL)
+    monkeypatch.setenv("HOME", str(pathlib.Path.cwd()))
+    assert names()[-1] == ("schedule", "[kernel.kallsyms]")
+
+
+def test_a_file_of_another_machine_is_not_taken_for_ours():
+    whole = pd.mapping(str(DWPROF), 0x100000, DWPROF.stat().st_size)
+    records = [whole, pd.sample(1, *range(0x100000, 0x180000, 0x1000))]
+    save(pd.file(records))
+    assert {symbol for symbol, _ in names()} != {"[unknown]"}
+    save(pd.file(records, features=FOREIGN))
+    assert {symbol for symbol, _ in names()} == {"[unknown]"}
+
+
+def varint(number):
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
+
+
+def message(*fields):
+    return b"".join(varint(tag << 3) + varint(value) if isinstance(value, int)
+                    else varint(tag << 3 | 2) + varint(len(value)) + value for tag, value in fields)
+
+
+def stored_file(version, path, type, functions, address=0, offset=None):
+    if version == 1:
+        entry = (path + struct.pack("<xIQI", type, address, len(functions))
+                 + b"".join(struct.pack("<QI", start, 0x10) + name + b"\0"
+                            for start, name in functions)
+                 + (b"" if offset is None else pd.words(offset)))
+    else:
+        entry = message((1, path), (2, type), (3, address),
+                        *((4, message((1, start), (2, 0x10), (3, name))) for start, name in functions),
+                        *([] if offset is None else [(6, message((1, offset)))]))
+    return struct.pack("<I", len(entry)) + entry
+
+
+def phone_file(version):
+    files = [(b"[kernel.kallsyms]", 0, [(KERNEL, b"el0_svc")]),
+             (b"/system/libgl.so", 2, [(0x8000, b"before"), (0x8010, b"draw")], 0x8000, 0x3000),
+             (b"/system/old.so", 2, [(0x500, b"old")], 0x500),
+             (b"/app/base.dex", 3, [(0x40, b"com.app.Main.run")]),
+             (b"jit_cache:1-2", 2, [(0x40000, b"com.app.Hot.loop")])]
+    return pd.file(
+        [pd.mapping("/system/libgl.so", 0x10000, offset=0x3000),
+         pd.mapping("/system/old.so", 0x20000, offset=0x7000),
+         pd.mapping("/app/base.dex", 0x30000, misc=pd.IN_USER | 1 << 13, protection=1),
+         pd.mapping("jit_cache:1-2", 0x40000, offset=0x123, protection=0x4004),
+         pd.sample(1, pd.KERNEL_PART, KERNEL, pd.USER_PART, 0x20004, 0x10010, 0x30040, 0x40008,
+                   0x10020, misc=pd.IN_KERNEL)],
+        features={pd.ARCH: pd.string("aarch64"), 129: b"event_type_info\0task-clock:u,1,1\0",
+                  128 if version == 1 else 132: b"".join(stored_file(version, *each)
+                                                         for each in files)})
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_simpleperf_stores_names_and_adjusted_addresses(version):
+    save(phone_file(version))
+    dwprof("convert", "-i", "perf.data", "-o", "small.data")
+    for path in "perf.data", "small.data":
+        [sample] = samples(path)
+        assert sample.event == "task-clock:u"
+        assert [frame.symbol for frame in sample.frames] == [
+            "el0_svc", "old", "draw", "com.app.Main.run", "com.app.Hot.loop", "[unknown]"]
+
+
+@pytest.mark.parametrize("record, words", [
+    (pd.record(200, bytes(8)), "types that dwprof does not know, such as 200"),
+    (pd.record(40, bytes(32)), "types that dwprof does not know, such as 40"),
+    (pd.record(71, pd.words(16, 0, 0, 0, 0)) + bytes(16), "16 bytes of hardware trace"),
+    (pd.sample(1, 1, id=9), "1 samples of events that it does not describe"),
+    (pd.record(9, pd.words(1, 7, 1, 1, 1, 2**61)), "1 damaged records"),
+])
+def test_nothing_that_may_hold_samples_is_left_out_silently(record, words):
+    done = script(pd.file([record, *some_samples(2)], [pd.attr(), pd.attr(config=1)]), "-F", "tid")
+    assert words in done.stderr
+    assert done.stdout.split() == ["7", "7"]
+
+
+@pytest.mark.parametrize("contents, words", [
+    (b"2ELIFREP" + bytes(200), "big-endian"),
+    (b"PERFFILE" + bytes(200), "before Linux 3.4"),
+    (pd.file([])[:50], "cut short within its header"),
+    (pd.file([])[:150], "cut short before the end of its list of events"),
+    (pd.pipe([])[:16], "ends before it describes an event"),
+    (pd.file([pd.FINISHED_ROUND], features={19: b""}), "perf stat"),
+    (pd.file([pd.FINISHED_ROUND], features={24: pd.words(1)}), "data.0"),
+    (pd.file([pd.record(71, pd.words(8, 0, 0, 0, 0)) + bytes(8)]), "perf inject --itrace"),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_what_cannot_be_read_is_refused_by_name(contents, words):
+    assert words in script(contents, status=1).stderr
+
+
+@pytest.mark.parametrize("form", [pd.file, pd.pipe])
+def test_a_file_that_is_cut_short_gives_its_whole_samples(form):
+    done = script(form(some_samples(5))[:-3], "-F", "tid")
+    assert len(done.stdout.split()) == 4
+    assert "perf.data is cut short: 4 whole samples were read" in done.stderr
+    assert not info("perf.data")["complete"]
+
+
+@pytest.mark.parametrize("contents", [phone_file(1), phone_file(2), kernel_file(FOREIGN),
+                                      pd.pipe([APP, *some_samples(3)])], ids=range(4))
+def test_damage_never_crashes(contents):
+    chance = random.Random(len(contents))
+    for _ in range(25):
+        damaged = bytearray(contents)
+        for _ in range(4):
+            damaged[chance.randrange(8, len(damaged))] = chance.choice([0, 1, 0x7F, 0xFF])
+        assert script(damaged, status=None).returncode in (0, 1)
