@@ -12,7 +12,7 @@ from tests.support import (KEEP_FP, assert_stacks, compile_c, dwprof, finish, in
 pytestmark = pytest.mark.privileged
 
 PLAIN = "_start;.*;main;outer;inner;spin"
-RECORD = ["perf", "record", "-q", "--no-bpf-event", "-F", "997"]
+RECORD = ["perf", "record", "-q", "--no-bpf-event", "-F", "997", "-o", "perf.data"]
 DWARF = ["-e", "cpu-clock", "--call-graph", "dwarf"]
 
 
@@ -73,7 +73,7 @@ def test_a_tracepoint_has_its_fields():
     pathlib.Path("prog").write_text("#!/bin/sh\n/bin/true\n/bin/true\n")
     os.chmod("prog", 0o755)
     run("unshare", "--mount", "sh", "-ec", "mount -t tracefs none /sys/kernel/tracing;"
-        "perf record -q -N --no-bpf-event -e sched:sched_process_exec ./prog")
+        "perf record -q -N --no-bpf-event -o perf.data -e sched:sched_process_exec ./prog")
     ours = dwprof("script").stdout
     assert ours == run("perf", "script").stdout
     assert ours.count("filename=/bin/true") == 2
