@@ -139,7 +139,7 @@ struct error *lines_next(struct lines *lines, char **line)
 	return NULL;
 }
 
-void lines_deinit(struct lines *lines)
+void text_lines_deinit(struct lines *lines)
 {
 	buffer_deinit(&lines->line);
 }

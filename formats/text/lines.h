@@ -24,4 +24,4 @@ enum text_encoding lines_encoding(struct cursor start);
 
 /* Gives a line without its end or trailing blanks, or NULL. The caller may change its bytes. */
 MUST_CHECK struct error *lines_next(struct lines *lines, char **line);
-void lines_deinit(struct lines *lines);
+void text_lines_deinit(struct lines *lines);

@@ -135,7 +135,7 @@ struct error *text_read(struct input *input, struct catalog *catalog, struct sta
 {
 	CLEANUP(text_parser_deinit)
 	struct text_parser parser = { .catalog = catalog, .stage = stage };
-	CLEANUP(lines_deinit) struct lines lines = { .input = input };
+	CLEANUP(text_lines_deinit) struct lines lines = { .input = input };
 	CLEANUP(opening_deinit)
 	struct opening opening = { .header = { .recorder = "",
 					       .backend = "",
