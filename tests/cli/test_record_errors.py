@@ -59,8 +59,8 @@ def test_unwritable_output_is_named_before_the_command_runs(path):
 @pytest.mark.privileged
 def test_missing_privileges_point_to_sudo():
     need_programs("setpriv")
-    done = run("setpriv", "--bounding-set=-all", "--inh-caps=-all", DWPROF, "record", "touch",
-               "has-run", status=1)
+    done = run("setpriv", "--bounding-set=-all", "--inh-caps=-all", DWPROF, "record",
+               "--backend", "bpf", "touch", "has-run", status=1)
     assert_error(done, "sudo")
 
 

@@ -1,0 +1,171 @@
+"""Threads, CPUs, cgroups and namespaces as targets. Nothing here looks beyond its own processes."""
+import contextlib
+import os
+import pathlib
+import re
+import signal
+import subprocess
+import time
+
+import pytest
+
+from tests.support import (DWPROF, assert_stacks, compile_c, dwprof, finish, info, need_programs,
+                           run, samples, wait_for_samples, wait_until)
+
+pytestmark = pytest.mark.privileged
+
+OWN_PIDS = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+BUSY = "_start;.*;main;serve"
+
+
+def of(comm, recording="dwprof.data"):
+    return [sample for sample in samples(recording, "--no-inline") if sample.comm == comm]
+
+
+def functions():
+    return {name for each in samples("dwprof.data", "--no-inline") for name in each.folded.split(";")}
+
+
+def all_text():
+    return run("zstd", "-dc", "dwprof.data", text=False).stdout
+
+
+def start_busy(spawn, name, *before):
+    process = spawn(*before, compile_c("targets/busy.c", output=name))
+    process.stdout.readline()
+    return process
+
+
+def interrupt(recorder):
+    recorder.send_signal(signal.SIGINT)
+    return finish(recorder)
+
+
+def test_tid_takes_that_thread_alone_until_it_ends(spawn, record):
+    target = spawn(compile_c("targets/crowd.c", "-pthread"), 0, stdin=subprocess.PIPE)
+    pid = target.stdout.readline().strip()
+    [tid] = set(os.listdir(f"/proc/{pid}/task")) - {pid}
+    recorder = spawn(DWPROF, *record, "-t", tid)
+    wait_for_samples(recorder, 0)
+    target.stdin.close()
+    finish(recorder)
+    assert {sample.tid for sample in samples()} == {int(tid)}
+    assert_stacks(of("prog"), "[^;]+;[^;]+;old_thread")
+
+
+def test_no_inherit_leaves_out_what_starts_later(record):
+    dwprof(*record, "--no-inherit", compile_c("targets/crowd.c", "-pthread"), 0)
+    assert len({sample.tid for sample in samples()}) <= 1
+    assert not functions() & {"old_thread", "new_thread", "new_child"}
+
+
+@pytest.mark.parametrize("flags, workers", [
+    ([], {"old_thread", "new_thread", "new_child"}),
+    (["--no-inherit"], {"old_thread"}),
+], ids=["inherit", "no_inherit"])
+def test_thousands_of_threads_attach_with_few_descriptors_and_no_bystander(spawn, flags, workers):
+    need_programs("unshare", "zstd")
+    compile_c("targets/crowd.c", "-pthread", output="crowd")
+    compile_c("targets/busy.c", output="bystander")
+    os.mkfifo("go")
+    recorder = spawn(*OWN_PIDS, "sh", "-c", """
+        ./crowd 2000 <go | {
+            read pid
+            (until [ -e dwprof.data ]; do sleep 0.05; done; exec ./bystander) >&2 &
+            ulimit -n 256
+            "$@" -p $pid
+        }""", "sh", DWPROF, "record", "--backend", "bpf", "--no-debug-info", *flags)
+    with open("go", "w"):
+        recorder.stderr.readline()
+        wait_for_samples(recorder)
+    finish(recorder)
+    assert functions() & {"old_thread", "new_thread", "new_child", "serve"} == workers
+    assert_stacks([each for each in of("crowd") if "old_thread" in each.folded],
+                  "[^;]+;[^;]+;old_thread")
+    assert b"bystander" not in all_text()
+
+
+def test_all_means_the_pid_namespace_with_its_own_ids(spawn, record):
+    need_programs("unshare", "zstd")
+    start_busy(spawn, "outsider")
+    compile_c("targets/busy.c", output="insider")
+    compile_c("targets/faults.c", output="newcomer")
+    spawn("sh", "-c", "until [ -e dwprof.data ]; do sleep 0.05; done; exec ./outsider")
+    run(*OWN_PIDS, "sh", "-c", './insider | { read pid; echo $pid >pid; kill -0 $pid && "$@"; '
+        "status=$?; kill $pid; exit $status; }", "sh", DWPROF, *record, "-a", "./newcomer")
+    assert {sample.tid for sample in of("insider")} == {int(pathlib.Path("pid").read_text())}
+    assert {sample.folded.split(";")[-1] for sample in of("insider")} == {"serve"}
+    assert_stacks([each for each in of("newcomer") if "spin" in each.folded],
+                  "_start;.*;main;spin")
+    assert b"outsider" not in all_text()
+
+
+def test_cpu_list_confines_samples_but_not_mappings(record):
+    need_programs("unshare")
+    if len(cpus := sorted(os.sched_getaffinity(0))) < 2:
+        pytest.skip("needs two CPUs")
+    for name in "first", "second":
+        compile_c("targets/faults.c", output=name)
+    run(*OWN_PIDS, DWPROF, *record, "-C", cpus[1], "sh", "-c",
+        f"taskset -c {cpus[0]} ./first & taskset -c {cpus[1]} ./second; wait")
+    assert of("first") == []
+    assert_stacks([each for each in of("second") if "spin" in each.folded], "_start;.*;main;spin")
+
+
+def test_absent_cpu_thread_and_cgroup_are_named():
+    for flag, value in ("-C", "8191"), ("-t", str(1 << 22)), ("-G", "no/such/cgroup"):
+        assert value in dwprof("record", flag, value, "true", status=1).stderr
+
+
+def test_proc_of_another_pid_namespace_is_refused():
+    need_programs("unshare")
+    assert "--mount-proc" in run("unshare", "--pid", "--fork", DWPROF, "record", "true",
+                                 status=1).stderr
+
+
+@pytest.fixture
+def cgroup():
+    """The folder of a new cgroup with a child called inner, and its path."""
+    mount = re.search(r"^\S+ (\S+) cgroup2 rw", pathlib.Path("/proc/mounts").read_text(), re.M)
+    if not mount:
+        pytest.skip("needs a writable cgroup2")
+    own = re.search(r"^0::(.*)", pathlib.Path("/proc/self/cgroup").read_text(), re.M)[1]
+    path = f"{own.rstrip('/')}/dwprof test {os.getpid()}"
+    folder = pathlib.Path(mount[1] + path)
+    (folder / "inner").mkdir(parents=True)
+
+    def is_removed():
+        for each in folder / "inner", folder:
+            with contextlib.suppress(OSError):
+                each.rmdir()
+        return not folder.exists()
+
+    yield folder, path
+    wait_until(is_removed, "the cgroup is empty")
+
+
+def test_cgroup_takes_residents_and_newcomers_and_labels_them(cgroup, spawn, record):
+    need_programs("zstd")
+    folder, path = cgroup
+    resident, migrant, _ = (start_busy(spawn, name) for name in ("resident", "migrant", "outsider"))
+    (folder / "cgroup.procs").write_text(str(resident.pid))
+    recorder = spawn(DWPROF, *record, "-G", path.lstrip("/"))
+    wait_for_samples(recorder, 100)
+    (folder / "inner/cgroup.procs").write_text(str(migrant.pid))
+    wait_for_samples(recorder, info()["samples"] + 1500)
+    interrupt(recorder)
+
+    assert_stacks(of("resident"), BUSY)
+    assert_stacks(of("migrant"), BUSY)
+    assert b"outsider" not in all_text()
+    report = dwprof("report", "--stdio", "-g", "none", "-s", "comm,cgroup").stdout
+    assert set(re.findall(r"%  (\w+) +(/.*?) *$", report, re.M)) == {
+        ("resident", path), ("migrant", path + "/inner")}
+
+
+def test_samples_map_to_wall_clock_time():
+    program = compile_c("targets/faults.c")
+    offset = time.time() - time.monotonic()
+    dwprof("record", "--no-debug-info", program)
+    facts = info()
+    assert (facts["wall_time_ns"] - facts["start_ns"]) / 1e9 == pytest.approx(offset, abs=1)
