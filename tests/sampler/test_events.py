@@ -1,11 +1,13 @@
 """Events, rates and perf's other flags, with each backend."""
 import collections
 import pathlib
+import signal
 import time
 
 import pytest
 
-from tests.support import assert_stacks, compile_c, dwprof, info, samples
+from tests.support import (DWPROF, assert_stacks, compile_c, dwprof, finish, info, samples,
+                           wait_for_samples)
 
 privileged = pytest.mark.privileged
 DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=200000", "status=none"]
@@ -38,12 +40,16 @@ def test_samples_are_only_of_the_level_asked_for(flags, in_kernel):
 
 
 @privileged
-def test_delay_leaves_the_start_out(record):
+def test_delay_leaves_the_start_out(spawn):
+    program = compile_c("targets/busy.c")
     started = time.monotonic()
-    dwprof(*record, "-D", "300", "--duration", "0.5", compile_c("targets/busy.c"))
+    recorder = spawn(DWPROF, "record", "--no-debug-info", "-D", "300", program)
+    wait_for_samples(recorder, 100)
+    recorder.send_signal(signal.SIGINT)
+    finish(recorder, status=None)
     found = samples("dwprof.data", "--no-inline")
     assert found[0].time >= started + 0.3
-    assert {sample.folded.split(";")[-1] for sample in found} == {"serve"}
+    assert_stacks(found, "_start;.*;main;serve")
 
 
 @privileged

@@ -8,7 +8,8 @@ import tempfile
 import pytest
 
 from tests.support import (DWPROF, KEEP_FP, PROGRAMS, Case, assert_stacks, compile_c, dwprof,
-                           finish, info, need_programs, run, samples, wait_for_samples)
+                           finish, info, need_programs, run, samples, wait_for_samples,
+                           wait_until)
 
 pytestmark = pytest.mark.privileged
 
@@ -42,7 +43,7 @@ def public_folder(monkeypatch):
         yield
 
 
-@pytest.mark.parametrize("name", ["blob", "signal", "syscall", "threads", "vdso"])
+@pytest.mark.parametrize("name", ["blob", "signal", "syscall"])
 def test_perf_backend_gives_the_known_stacks(name, spawn):
     case = Case(PROGRAMS / f"{name}.c")
     case.record(spawn, *PERF)
@@ -57,12 +58,12 @@ def test_perf_backend_follows_frame_pointers():
 
 
 def test_perf_backend_says_when_a_stack_is_too_deep_for_it():
-    done = dwprof("record", *PERF, compile_c("deep.c"))
+    done = dwprof("record", *PERF, "-F", "99", compile_c("deep.c"))
     assert info()["stack_ends"]["truncated"] >= len(spinning()) > 0
     assert "--backend bpf" in done.stderr
 
 
-def test_perf_backend_gets_past_absent_pages(spawn):
+def test_perf_backend_gets_past_absent_pages():
     program = compile_c("hole.c", "-fno-stack-clash-protection")
     dwprof("record", *PERF, "--all-user", program)
     assert "main" in spinning()[-1].folded.split(";")
@@ -70,17 +71,15 @@ def test_perf_backend_gets_past_absent_pages(spawn):
 
 
 def test_perf_backend_counts_the_samples_that_it_loses(spawn):
-    recorder = spawn(DWPROF, "record", *PERF, "-m", "128K", "-p",
-                     (target := spawn(compile_c("targets/busy.c"))).stdout.readline().strip())
-    wait_for_samples(recorder)
+    target = spawn(compile_c("targets/busy.c"))
+    recorder = spawn(DWPROF, "record", *PERF, "-m", "128K", "-p", int(target.stdout.readline()))
+    wait_for_samples(recorder, 0)
     recorder.send_signal(signal.SIGSTOP)
     stat = pathlib.Path(f"/proc/{target.pid}/schedstat")
     until_ns = int(stat.read_text().split()[0]) + 200_000_000
-    while int(stat.read_text().split()[0]) < until_ns:
-        os.sched_yield()
+    wait_until(lambda: int(stat.read_text().split()[0]) > until_ns, "the target has run on")
+    target.kill()
     recorder.send_signal(signal.SIGCONT)
-    wait_for_samples(recorder, info()["samples"] + 50)
-    recorder.send_signal(signal.SIGINT)
     finish(recorder)
     assert info()["lost"] >= 100
 

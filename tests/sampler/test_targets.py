@@ -1,11 +1,11 @@
 """Threads, CPUs, cgroups and namespaces as targets. Nothing here looks beyond its own processes."""
 import contextlib
+import datetime
 import os
 import pathlib
 import re
 import signal
 import subprocess
-import time
 
 import pytest
 
@@ -23,15 +23,15 @@ def of(comm, recording="dwprof.data"):
 
 
 def functions():
-    return {name for each in samples("dwprof.data", "--no-inline") for name in each.folded.split(";")}
+    return {frame.symbol for sample in samples() for frame in sample.frames}
 
 
 def all_text():
     return run("zstd", "-dc", "dwprof.data", text=False).stdout
 
 
-def start_busy(spawn, name, *before):
-    process = spawn(*before, compile_c("targets/busy.c", output=name))
+def start_busy(spawn, name):
+    process = spawn(compile_c("targets/busy.c", output=name))
     process.stdout.readline()
     return process
 
@@ -54,9 +54,10 @@ def test_tid_takes_that_thread_alone_until_it_ends(spawn, record):
 
 
 def test_no_inherit_leaves_out_what_starts_later(record):
-    dwprof(*record, "--no-inherit", compile_c("targets/crowd.c", "-pthread"), 0)
-    assert len({sample.tid for sample in samples()}) <= 1
-    assert not functions() & {"old_thread", "new_thread", "new_child"}
+    for name in "child", "parent":
+        compile_c("targets/faults.c", output=name)
+    dwprof(*record, "--no-inherit", "sh", "-c", "./child; exec ./parent")
+    assert {sample.comm for sample in samples()} - {"sh"} == {"parent"}
 
 
 @pytest.mark.parametrize("flags, workers", [
@@ -147,12 +148,13 @@ def cgroup():
 def test_cgroup_takes_residents_and_newcomers_and_labels_them(cgroup, spawn, record):
     need_programs("zstd")
     folder, path = cgroup
-    resident, migrant, _ = (start_busy(spawn, name) for name in ("resident", "migrant", "outsider"))
+    resident, migrant = start_busy(spawn, "resident"), start_busy(spawn, "migrant")
+    start_busy(spawn, "outsider")
     (folder / "cgroup.procs").write_text(str(resident.pid))
     recorder = spawn(DWPROF, *record, "-G", path.lstrip("/"))
-    wait_for_samples(recorder, 100)
+    wait_for_samples(recorder, 0)
     (folder / "inner/cgroup.procs").write_text(str(migrant.pid))
-    wait_for_samples(recorder, info()["samples"] + 1500)
+    wait_until(lambda: min(len(of("resident")), len(of("migrant"))) >= 50, "both have samples")
     interrupt(recorder)
 
     assert_stacks(of("resident"), BUSY)
@@ -165,7 +167,8 @@ def test_cgroup_takes_residents_and_newcomers_and_labels_them(cgroup, spawn, rec
 
 def test_samples_map_to_wall_clock_time():
     program = compile_c("targets/faults.c")
-    offset = time.time() - time.monotonic()
+    before = datetime.datetime.now()
     dwprof("record", "--no-debug-info", program)
-    facts = info()
-    assert (facts["wall_time_ns"] - facts["start_ns"]) / 1e9 == pytest.approx(offset, abs=1)
+    times = re.findall(r"\d{4}-\d\d-\d\d [\d:.]+", dwprof("script", "-F", "tod").stdout)
+    assert before < datetime.datetime.fromisoformat(times[0])
+    assert datetime.datetime.fromisoformat(times[-1]) < datetime.datetime.now()
