@@ -6,6 +6,8 @@
 #include "symbols/demangle.h"
 #include "symbols/namer.h"
 
+#define FIRST_REVIEW_NS (100 * NS_PER_MS)
+
 struct name_stage {
 	struct stage stage;
 	struct namer namer;
@@ -44,6 +46,16 @@ static struct error *name_if_nameless(struct name_stage *names, struct frame *fr
 	return frame->symbol && frame->symbol->name ? NULL : namer_name(&names->namer, frame);
 }
 
+/*
+ * The first reading of the kernel's list would hold up the stages just as a command starts, when
+ * they have most to fetch from it. So the first kernel frames get their names at the first review.
+ */
+static bool waits_for_review(const struct name_stage *names, const struct frame *frame)
+{
+	return frame->kind == FRAME_KERNEL && names->options->is_live &&
+	       names->options->lines != LINES_AT_ONCE && !names->review_interval_ns;
+}
+
 static struct error *name_new_frames(struct name_stage *names)
 {
 	const struct catalog *catalog = names->namer.catalog;
@@ -52,6 +64,10 @@ static struct error *name_new_frames(struct name_stage *names)
 		struct frame *frame = catalog->frames.items[names->frames_named++];
 		bool is_list_old = names->namer.has_read_kallsyms && !names->namer.kallsyms.file;
 
+		if (waits_for_review(names, frame)) {
+			TRY_ALLOC(vector_push(&names->doubted, frame));
+			continue;
+		}
 		TRY(name_if_nameless(names, frame));
 		if (names->options->is_live && is_list_old && namer_doubts(&names->namer, frame))
 			TRY_ALLOC(vector_push(&names->doubted, frame));
@@ -131,7 +147,9 @@ static struct error *take(struct stage *stage, struct event *event)
 	TRY(name_new_frames(names));
 	if (names->options->lines == LINES_AT_ONCE)
 		TRY(add_lines(names, false));
-	if (event->type == EVENT_NAME)
+	if (event->type == EVENT_HEADER)
+		names->next_review_ns = event->time_ns + FIRST_REVIEW_NS;
+	else if (event->type == EVENT_NAME)
 		TRY(name_if_nameless(names, event->frame));
 	else if (event->type == EVENT_TICK && event->time_ns >= names->next_review_ns)
 		TRY(review_doubted(names));

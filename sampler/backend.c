@@ -72,6 +72,7 @@ static struct error *start_perf(struct backend *backend, const struct sampler_op
 	vector_for_each(fitted, &fitting->triggers) {
 		struct perf_group group = { .attr = fitted->attr, .program_fd = -1 };
 
+		group.attr.read_format = PERF_GROUP_READ_LOST;
 		TRY(perf_sampler_add(&backend->perf, &group.attr));
 		TRY_ALLOC(vector_push(&backend->triggers, group));
 	}
@@ -145,6 +146,16 @@ struct error *backend_open(struct backend *backend, struct perf_scope scope, siz
 			TRY(perf_sampler_identify(&backend->perf, group->fds.items[count], id));
 	}
 	return NULL;
+}
+
+void backend_stop(struct backend *backend)
+{
+	backend->perf.total_lost = 0;
+	vector_for_each(group, &backend->triggers) {
+		perf_group_disable(group);
+		if (!backend->bpf)
+			backend->perf.total_lost += perf_group_count_lost(group);
+	}
 }
 
 void backend_close(struct backend *backend)

@@ -33,6 +33,9 @@ const char *backend_name(const struct backend *backend);
 MUST_CHECK struct error *backend_open(struct backend *backend, struct perf_scope scope,
 				      size_t index);
 
+/* Disables the triggers. The next drain then counts every loss. */
+void backend_stop(struct backend *backend);
+
 /* Closes all that backend_open() has opened. */
 void backend_close(struct backend *backend);
 

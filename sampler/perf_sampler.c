@@ -60,7 +60,7 @@ struct error *perf_sampler_identify(struct perf_sampler *sampler, int fd, uint32
 }
 
 struct drain {
-	const struct perf_sampler *sampler;
+	struct perf_sampler *sampler;
 	struct harvest *harvest;
 };
 
@@ -89,8 +89,10 @@ static struct error *take_other(const struct drain *drain, struct cursor record)
 		    PERF_RECORD_IS_EVENT ||
 	    event.type != EVENT_LOSS)
 		return NULL;
-	if (event.loss.kind == LOSS_RECORDS)
+	if (event.loss.kind == LOSS_RECORDS) {
 		event.loss.kind = LOSS_SAMPLES;
+		drain->sampler->reported_lost += event.loss.count;
+	}
 	return harvest_add(drain->harvest, &event);
 }
 
@@ -108,8 +110,13 @@ static struct error *take_record(void *drain, struct cursor record)
 struct error *perf_sampler_drain(struct perf_sampler *sampler, struct harvest *harvest)
 {
 	struct drain drain = { sampler, harvest };
+	uint64_t untold;
 
 	vector_for_each(ring, &sampler->rings)
 		TRY(perf_ring_read(ring, take_record, &drain));
-	return NULL;
+	/* The kernel tells of a loss only with its next record, and after the last there is none.
+	 */
+	untold = sampler->total_lost - MIN(sampler->total_lost, sampler->reported_lost);
+	sampler->reported_lost += untold;
+	return harvest_add_loss(harvest, LOSS_SAMPLES, untold);
 }

@@ -1,7 +1,7 @@
 /*
  * The perf backend: the kernel itself copies registers and stack into a ring for each CPU.
  *
- * It asks for nothing that is newer than Linux 4.14, and for no privilege.
+ * It needs nothing that is newer than Linux 4.14, and for no privilege.
  */
 #pragma once
 
@@ -18,6 +18,8 @@ struct perf_sampler {
 	perf_rings rings;
 	VECTOR(struct perf_event_attr) attrs; /* by trigger */
 	struct map triggers;		      /* one more than its trigger, by a perf event's id */
+	uint64_t reported_lost;
+	uint64_t total_lost; /* by the events' own count, once they have stopped; or 0 */
 };
 
 MUST_CHECK struct error *perf_sampler_init(struct perf_sampler *sampler,

@@ -78,6 +78,7 @@ static bool perf_would_keep_cpu(const struct sampler_options *options,
 
 static struct error *announce(struct sampler *sampler, uint64_t time_ns)
 {
+	const struct backend *backend = &sampler->backend;
 	const struct event header = {
 		.type = EVENT_HEADER,
 		.time_ns = time_ns,
@@ -85,14 +86,15 @@ static struct error *announce(struct sampler *sampler, uint64_t time_ns)
 			.format = "",
 			.arch = ARCH_HOST,
 			.recorder = "dwprof " DWPROF_VERSION,
-			.backend = backend_name(&sampler->backend),
+			.backend = backend_name(backend),
 			.hostname = sampler->system.nodename,
 			.kernel_release = sampler->system.release,
 			.command_line = sampler->options->command_line,
 			.wall_time_ns = clock_ns(CLOCK_REALTIME),
 			.cpu_count = sampler->online.count,
 			.pointer_auth_mask = arch_host_pointer_auth_mask(),
-			.stack_bytes = sampler->backend.bpf ? sampler->options->stack_bytes : sampler->backend.perf.stack_bytes,
+			.stack_bytes = backend->bpf ? sampler->options->stack_bytes :
+						      backend->perf.stack_bytes,
 		},
 	};
 	const struct event kernel = { .type = EVENT_MAPPING,
@@ -271,8 +273,7 @@ static void note_new_cpus(const struct sampler *sampler)
 void sampler_stop(struct sampler *sampler)
 {
 	close_cleanup(&sampler->delay_fd);
-	vector_for_each(group, &sampler->backend.triggers)
-		perf_group_disable(group);
+	backend_stop(&sampler->backend);
 	perf_group_disable(&sampler->attachment.side_band);
 	note_new_cpus(sampler);
 }
