@@ -126,8 +126,7 @@ static struct error *share_maps(const struct bpf_sampler *sampler, struct bpf_ob
 {
 	struct bpf_map *map;
 
-	bpf_object__for_each_map(map, object)
-	{
+	bpf_object__for_each_map(map, object) {
 		const char *name = bpf_map__name(map);
 
 		if (!strstr(name, ".rodata") && bpf_map__reuse_fd(map, map_fd(sampler, name)))
@@ -165,8 +164,9 @@ static struct error *load_object(struct bpf_sampler *sampler, const char *prefix
 	object = bpf_object__open_mem(sampler_object, size, &how);
 	if (!object)
 		return error_system(errno, "cannot open the BPF program");
-	bpf_object__for_each_program(program, object) bpf_program__set_autoload(
-		program, prefix && text_starts_with(bpf_program__name(program), prefix));
+	bpf_object__for_each_program(program, object)
+		bpf_program__set_autoload(
+			program, prefix && text_starts_with(bpf_program__name(program), prefix));
 	TRY(configure(sampler, object, trigger));
 	if (sampler->objects.count)
 		TRY(share_maps(sampler, object));
@@ -210,8 +210,7 @@ static struct error *attach_loaded(struct bpf_sampler *sampler, struct bpf_objec
 {
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, object)
-	{
+	bpf_object__for_each_program(program, object) {
 		struct bpf_link *link;
 
 		if (!bpf_program__autoload(program))
@@ -265,10 +264,10 @@ struct error *bpf_sampler_check(void)
 	const struct sampler_options options = { .stack_bytes = SAMPLER_DEFAULT_STACK_BYTES };
 	const struct bpf_sampler_setup setup = { .options = &options, .cpu_limit = 1 };
 	OWNED(bpf_sampler_free) struct bpf_sampler *sampler = NULL;
+	struct error *error = bpf_sampler_new(&setup, &sampler);
 	int fd;
 
-	TRY(bpf_sampler_new(&setup, &sampler));
-	return bpf_sampler_load(sampler, "take_sample", 0, &fd);
+	return sampler ? bpf_sampler_load(sampler, "take_sample", 0, &fd) : error;
 }
 
 struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id)

@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 
-from tests.support import (DWPROF, assert_stacks, compile_c, dwprof, finish, info, need_programs,
-                           run, samples, wait_for_samples, wait_until)
+from tests.support import (DWPROF, assert_stacks, compile_c, dwprof, finish, need_programs, run,
+                           samples, wait_for_samples, wait_until)
 
 pytestmark = pytest.mark.privileged
 
