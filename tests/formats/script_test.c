@@ -88,7 +88,7 @@ static const struct {
 	const char *text;
 } layouts[] = {
 	{ NULL,
-	  { 0 },
+	  {},
 	  "a   697   439.035275:    1001001 cpu-clock: \n"
 	  "\tffffffff81000019 do_syscall_64+0x19 ([kernel.kallsyms])\n"
 	  "\t            1197 in+0x17 (inlined)\n"
@@ -101,11 +101,11 @@ static const struct {
 	  "\t            1197 f\n"
 	  "\t            2000 [unknown]\n"
 	  "\t            1069 main\n\n" },
-	{ "tid", { 0 }, "  697 \n" },
-	{ "pid", { 0 }, " 6964 \n" },
+	{ "tid", {}, "  697 \n" },
+	{ "pid", {}, " 6964 \n" },
 	{ "time", { .nanoseconds = true }, "  439.035275992: \n" },
 	{ "+pid,+cpu,-ip,-period",
-	  { 0 },
+	  {},
 	  "               a  6964/697   [001]   439.035275: cpu-clock: \n" },
 };
 
