@@ -94,7 +94,7 @@ static enum machine_result evaluate(const Dwarf_Op *ops, size_t count, uint64_t 
 	};
 	struct machine machine;
 
-	machine_init(&machine, abi_of(ARCH_X86_64), &snapshot);
+	machine_init(&machine, abi_of(ARCH_X86_64), &snapshot, UINT64_MAX);
 	return expression_evaluate(&machine, ops, count, &cfa, value);
 }
 
