@@ -227,11 +227,11 @@ void take_start(struct take *take, bool raw_stacks, uint64_t seed)
 					    &(struct recording_writer_options){ raw_stacks });
 	transcript_init(&take->given);
 	take->given.omits_raw = !raw_stacks;
-	take_give(take,
-		  (struct event){ .type = EVENT_HEADER,
-				  .header = { "", 0, ARCH_ARM64, "dwprof 1", "bpf", "host", "6.1.0",
-					      "dwprof record", 1700000000 * NS_PER_S + seed, 128,
-					      256 * KIB, UINT64_C(0x7f) << 48 } });
+	take_give(take, (struct event){ .type = EVENT_HEADER,
+					.header = { "", 0, false, ARCH_ARM64, "dwprof 1", "bpf",
+						    "host", "6.1.0", "dwprof record",
+						    1700000000 * NS_PER_S + seed, 128, 256 * KIB,
+						    UINT64_C(0x7f) << 48 } });
 	take_give(take, (struct event){ .type = EVENT_TRIGGER, .trigger.name = "cpu-clock" });
 }
 
