@@ -12,7 +12,7 @@
 #define UTF16_PAIR_SIZE 4
 
 /* Without a mark, UTF-16 shows by the zeros in its first characters, which are ASCII. */
-enum text_encoding lines_encoding(struct cursor start)
+enum text_encoding text_lines_encoding(struct cursor start)
 {
 	uint8_t bytes[4];
 
@@ -35,14 +35,14 @@ static void add_utf8(struct buffer *to, uint32_t point)
 		buffer_u8(to, 0x80 | (point >> (6 * tail) & 0x3f));
 }
 
-static uint32_t take_unit(const struct lines *lines, struct cursor *from)
+static uint32_t take_unit(const struct text_lines *lines, struct cursor *from)
 {
 	uint16_t unit = cursor_u16(from);
 
 	return lines->encoding == ENCODING_UTF16_BIG ? __builtin_bswap16(unit) : unit;
 }
 
-static uint32_t take_utf16(const struct lines *lines, struct cursor *from)
+static uint32_t take_utf16(const struct text_lines *lines, struct cursor *from)
 {
 	uint32_t high = take_unit(lines, from);
 	struct cursor after = *from;
@@ -55,7 +55,7 @@ static uint32_t take_utf16(const struct lines *lines, struct cursor *from)
 }
 
 /* Returns whether @end, a CR or an LF, ends a line: any CRs and the LF after them are one end. */
-static bool ends_line(struct lines *lines, uint32_t end)
+static bool ends_line(struct text_lines *lines, uint32_t end)
 {
 	bool follows_return = lines->is_after_return && !lines->line.size;
 
@@ -64,7 +64,7 @@ static bool ends_line(struct lines *lines, uint32_t end)
 }
 
 /* These two take some of @from, and return whether the line is complete. */
-static bool scan_utf16(struct lines *lines, struct cursor *from)
+static bool scan_utf16(struct text_lines *lines, struct cursor *from)
 {
 	do {
 		uint32_t point = take_utf16(lines, from);
@@ -78,7 +78,7 @@ static bool scan_utf16(struct lines *lines, struct cursor *from)
 	return false;
 }
 
-static bool scan_bytes(struct lines *lines, struct cursor *from)
+static bool scan_bytes(struct text_lines *lines, struct cursor *from)
 {
 	size_t length = 0;
 
@@ -88,7 +88,7 @@ static bool scan_bytes(struct lines *lines, struct cursor *from)
 	return cursor_left(from) && ends_line(lines, cursor_u8(from));
 }
 
-static struct error *gather(struct lines *lines, bool *has_line)
+static struct error *gather(struct text_lines *lines, bool *has_line)
 {
 	bool is_complete = false;
 
@@ -100,7 +100,7 @@ static struct error *gather(struct lines *lines, bool *has_line)
 		if (!ahead.size)
 			break;
 		if (!lines->input->position)
-			lines->encoding = lines_encoding(ahead);
+			lines->encoding = text_lines_encoding(ahead);
 		is_complete = (lines->encoding ? scan_utf16 : scan_bytes)(lines, &ahead);
 		input_consume(lines->input, ahead.failed ? ahead.size : ahead.position);
 		if (lines->line.size > LINE_MAX_SIZE)
@@ -118,7 +118,7 @@ static bool is_padding(uint8_t byte)
 	return byte == ' ' || byte == '\t' || byte == '\032' || !byte;
 }
 
-struct error *lines_next(struct lines *lines, char **line)
+struct error *text_lines_next(struct text_lines *lines, char **line)
 {
 	struct buffer *text = &lines->line;
 	bool has_line;
@@ -139,7 +139,7 @@ struct error *lines_next(struct lines *lines, char **line)
 	return NULL;
 }
 
-void text_lines_deinit(struct lines *lines)
+void text_lines_deinit(struct text_lines *lines)
 {
 	buffer_deinit(&lines->line);
 }

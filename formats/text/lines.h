@@ -12,7 +12,7 @@ enum text_encoding {
 };
 
 /* All zeros but for @input is one at the start. */
-struct lines {
+struct text_lines {
 	struct input *input;
 	uint64_t number; /* of the last line given, from 1 */
 	enum text_encoding encoding;
@@ -20,8 +20,8 @@ struct lines {
 	struct buffer line;
 };
 
-enum text_encoding lines_encoding(struct cursor start);
+enum text_encoding text_lines_encoding(struct cursor start);
 
 /* Gives a line without its end or trailing blanks, or NULL. The caller may change its bytes. */
-MUST_CHECK struct error *lines_next(struct lines *lines, char **line);
-void text_lines_deinit(struct lines *lines);
+MUST_CHECK struct error *text_lines_next(struct text_lines *lines, char **line);
+void text_lines_deinit(struct text_lines *lines);

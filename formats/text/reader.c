@@ -25,7 +25,7 @@ static void opening_deinit(struct opening *opening)
 
 bool text_could_start(struct cursor start)
 {
-	if (lines_encoding(start) != ENCODING_UTF8)
+	if (text_lines_encoding(start) != ENCODING_UTF8)
 		return true;
 	for (size_t i = 0; i < MIN(start.size, TEXT_START_SIZE); i++) {
 		if (start.bytes[i] < '\t')
@@ -67,13 +67,13 @@ static void classify(struct opening *opening, const char *line)
 		opening->folded_count += is_folded;
 }
 
-static struct error *read_opening(struct opening *opening, struct lines *lines,
+static struct error *read_opening(struct opening *opening, struct text_lines *lines,
 				  struct catalog *catalog)
 {
 	while (opening->line_count < OPENING_LINES && opening->lines.size < OPENING_SIZE) {
 		char *line;
 
-		TRY(lines_next(lines, &line));
+		TRY(text_lines_next(lines, &line));
 		if (!line)
 			break;
 		buffer_add(&opening->lines, line, strlen(line) + 1);
@@ -94,7 +94,7 @@ static struct error *refuse(const struct input *input)
 }
 
 static struct error *parse_all(struct text_parser *parser, const struct opening *opening,
-			       struct lines *lines, bool is_script)
+			       struct text_lines *lines, bool is_script)
 {
 	struct error *(*take)(struct text_parser *, const char *) =
 		is_script ? script_parser_take : folded_parser_take;
@@ -105,7 +105,7 @@ static struct error *parse_all(struct text_parser *parser, const struct opening 
 		char *line = NULL;
 
 		if (!kept)
-			TRY(lines_next(lines, &line));
+			TRY(text_lines_next(lines, &line));
 		if (!kept && !line)
 			return is_script ? script_parser_finish(parser) : NULL;
 		parser->line_number++;
@@ -135,7 +135,7 @@ struct error *text_read(struct input *input, struct catalog *catalog, struct sta
 {
 	CLEANUP(text_parser_deinit)
 	struct text_parser parser = { .catalog = catalog, .stage = stage };
-	CLEANUP(text_lines_deinit) struct lines lines = { .input = input };
+	CLEANUP(text_lines_deinit) struct text_lines lines = { .input = input };
 	CLEANUP(opening_deinit)
 	struct opening opening = { .header = { .recorder = "",
 					       .backend = "",
