@@ -8,7 +8,7 @@ static void add_name(struct buffer *line, const char *name, bool is_thread)
 {
 	size_t start;
 
-	if (!is_thread)
+	if (line->size)
 		buffer_u8(line, ';');
 	start = line->size;
 	text_escape(line, name);

@@ -30,8 +30,10 @@ def recording(own_folder, shared_recording):
 
 def essence(every):
     """All but the names in libraries and the kernel, where a function may have several."""
-    return [(*sample[:-1], [(frame.address, frame.module, "walkable" in frame.module and frame.symbol)
-                            for frame in sample.frames]) for sample in every]
+    def kept(frame):
+        return frame if frame.module.endswith("/walkable") else frame._replace(symbol="")
+
+    return [sample._replace(frames=[kept(frame) for frame in sample.frames]) for sample in every]
 
 
 @pytest.mark.parametrize("mode", ["file", "pipe"])
@@ -102,5 +104,4 @@ def test_cargo_flamegraphs_two_calls_work(shared_recording, recording):
     dwprof("record", "-F", "997", "--call-graph", "dwarf,64000", "-g", "-o", "perf.data",
            shared_recording.parent / "walkable")
     stacks = {sample.folded for sample in parse_script(dwprof("script", "--force").stdout)}
-    assert any(stack.startswith("_start;") and stack.endswith(";main;" + "descend;" * 4 + "leaf;spin")
-               for stack in stacks)
+    assert any(re.fullmatch("_start;.*;main;(descend;){4}leaf;spin", stack) for stack in stacks)

@@ -8,6 +8,7 @@ from tests.support import dwprof
 
 COMMANDS = ["record", "report", "script", "info"]
 READERS = COMMANDS[1:]
+COMMANDS += ["convert"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

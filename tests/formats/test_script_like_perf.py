@@ -93,8 +93,9 @@ def test_tod_without_a_clock_is_refused(folder):
 
 
 def test_losses_are_perfs_lines(folder):
-    run(*RECORD, "-e", "cpu-clock:u", "-F", "10000", "-g", "-m", "1", "sh", "-c",
-        'kill -STOP $PPID; "$0"; kill -CONT $PPID; "$0"', folder / "walkable")
+    run(*RECORD, "-e", "cpu-clock:u", "-F", "10000", "-g", "-m", "1", "-o", "perf.data",
+        "sh", "-c", 'kill -STOP $PPID; "$0"; "$0"; "$0"; kill -CONT $PPID; "$0"',
+        folder / "walkable")
     ours, theirs = (re.findall(r"\d+ +[\d.]+: PERF_RECORD_LOST .*", text)
                     for text in both("--show-lost-events"))
     assert ours == theirs != []
@@ -104,7 +105,8 @@ def test_tracepoint_fields_are_perfs_and_survive_conversion():
     need_programs("perf", "unshare")
     run("unshare", "--mount", "sh", "-c",
         '[ -d /sys/kernel/tracing/events ] || mount -t tracefs none /sys/kernel/tracing; "$@"',
-        "sh", *RECORD, "-e", "sched:sched_process_exec", "-e", "kmem:kmalloc", "true")
+        "sh", *RECORD, "-e", "sched:sched_process_exec", "-e", "kmem:kmalloc",
+        "-o", "perf.data", "true")
     ours, theirs = both()
     assert ours == theirs
     assert "sched:sched_process_exec: filename=" in ours

@@ -1,4 +1,4 @@
-"""Reading perf script text and folded stacks, and the filters, which such text makes easy to test."""
+"""Reading script text and folded stacks; and the filters, which such text makes easy to test."""
 import pathlib
 
 import pytest
