@@ -5,6 +5,7 @@
 
 /*
  * Sets each sample's @addresses, for at most @max_depth frames. It must come after the track stage.
- * A frame that is in no mapping of its process has its offset for an address.
+ * A frame that is in no mapping of its process has its offset for an address, and one whose
+ * code is mapped twice has the lower address.
  */
 struct stage *address_stage_new(uint32_t max_depth);

@@ -106,6 +106,8 @@ static struct error *replay_all(const struct replay_options *options, struct cat
 	TRY(open_input(path, &fd));
 	input = (struct input){ .fd = fd, .name = strcmp(path, "-") ? path : "standard input" };
 	TRY(input_peek(&input, TEXT_START_SIZE, &start));
+	if (!start.size)
+		return error_new(EINVAL, "%s is empty", input.name);
 	if (perf_data_has_magic(start))
 		return read_perf_data(path, &input, &stages, catalog, sink);
 	if (!recording_has_magic(start) && text_could_start(start)) {

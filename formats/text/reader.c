@@ -31,7 +31,7 @@ bool text_could_start(struct cursor start)
 		if (start.bytes[i] < '\t')
 			return false;
 	}
-	return start.size;
+	return true;
 }
 
 static bool keep_fact(struct catalog *catalog, const char *line, const char *prefix,

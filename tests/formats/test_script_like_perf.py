@@ -96,7 +96,8 @@ def test_losses_are_perfs_lines(folder):
     run(*RECORD, "-e", "cpu-clock:u", "-F", "10000", "-g", "-m", "1", "-o", "perf.data",
         "sh", "-c", 'kill -STOP $PPID; "$0"; "$0"; "$0"; kill -CONT $PPID; "$0"',
         folder / "walkable")
-    ours, theirs = (re.findall(r"\d+ +[\d.]+: PERF_RECORD_LOST .*", text)
+    # Losses that perf sums up at its end belong to no thread, and only dwprof prints them.
+    ours, theirs = (re.findall(r" [1-9]\d* +[\d.]+: PERF_RECORD_LOST .*", text)
                     for text in both("--show-lost-events"))
     assert ours == theirs != []
 
