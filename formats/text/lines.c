@@ -130,7 +130,7 @@ struct error *text_lines_next(struct text_lines *lines, char **line)
 	while (text->size && is_padding(text->bytes[text->size - 1]))
 		text->size--;
 	buffer_u8(text, 0);
-	TRY_ALLOC(!text->failed);
+	TRY_ALLOC(text->bytes && !text->failed);
 	*line = (char *)text->bytes;
 	/* Files that were joined have a mark in the middle. */
 	while (text_starts_with(*line, BYTE_ORDER_MARK))
