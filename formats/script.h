@@ -13,8 +13,8 @@ enum script_inlines {
 };
 
 struct script_options {
-	struct script_fields fields;
 	enum script_inlines inlines;
+	struct script_fields fields;
 	bool nanoseconds;	/* times have nine decimals, and not six */
 	bool full_source_paths; /* in SCRIPT_SRCLINE */
 	bool hides_chains;	/* one line for each sample, with its leaf */

@@ -121,7 +121,7 @@ static bool is_padding(uint8_t byte)
 struct error *text_lines_next(struct text_lines *lines, char **line)
 {
 	struct buffer *text = &lines->line;
-	bool has_line;
+	bool has_line = false;
 
 	*line = NULL;
 	TRY(gather(lines, &has_line));
