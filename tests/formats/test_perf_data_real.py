@@ -82,7 +82,7 @@ def test_a_tracepoint_has_its_fields():
 @pytest.mark.parametrize("source", ["plain.c", "signal.c", "syscall.c", "vdso.c"])
 def test_dwarf_stacks_are_perfs_or_longer(source):
     compile_c(source)
-    record(*DWARF)
+    record(*DWARF, cache=source == "vdso.c")  # perf finds the vdso only in its cache
     perfs = parse_script(run("perf", "script", "--no-inline").stdout)
     completed = 0
     for ours, perf in zip(samples("perf.data", "--no-inline"), perfs, strict=True):
@@ -91,7 +91,10 @@ def test_dwarf_stacks_are_perfs_or_longer(source):
         assert ours[:5] == perf[:5]
         assert len(ours.frames) >= len(mapped)
         if perf.folded.startswith("_start;"):
-            assert ours.frames == perf.frames
+            # perf takes the signal trampoline for a caller, and so looks one byte before it.
+            assert [frame._replace(address=frame.address - 1, symbol="[unknown]")
+                    if frame.symbol == "__restore_rt" else frame
+                    for frame in ours.frames] == perf.frames
             completed += 1
     assert completed > 50
 
