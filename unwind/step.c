@@ -248,6 +248,11 @@ struct error *step_take(struct walk *walk)
 			commit(walk, attempt);
 			return NULL;
 		}
+		/* A copy of a fixed size often ends early, which is no reason to doubt a caller's
+		 * CFI. */
+		if (attempt == &cfi && walk->site.is_return && !walk->snapshot->live_bytes &&
+		    rule->is_simple && end_if_not_copied(walk, attempt))
+			return NULL;
 		TRY(sites_next_rule(walk->sites, walk->abi, walk->space, key, &rule));
 	}
 	return fall_back(walk, &cfi, &analysis, rule);

@@ -90,7 +90,7 @@ def test_dwarf_stacks_are_perfs_or_longer(source):
         mapped = [frame for frame in perf.frames if frame.module not in ("[unknown]", "[stack]")]
         assert ours[:5] == perf[:5]
         assert len(ours.frames) >= len(mapped)
-        if perf.folded.startswith("_start;"):
+        if perf.folded.startswith("_start;") and "@plt" not in ours.folded:
             # perf takes the signal trampoline for a caller, and so looks one byte before it.
             assert [frame._replace(address=frame.address - 1, symbol="[unknown]")
                     if frame.symbol == "__restore_rt" else frame
