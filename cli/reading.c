@@ -1,5 +1,7 @@
 #include "cli/reading.h"
 
+#include <signal.h>
+
 enum {
 	OPTION_MAX_STACK = 0x1000,
 	OPTION_SKIP,
@@ -23,6 +25,16 @@ static const struct argp_option file_options[] = {
 	{ 0 },
 };
 
+/* The only file that a reader maps is a perf.data. */
+static void fail_on_truncation(int number)
+{
+	static const char message[] =
+		"dwprof: the recording was truncated, or its disk failed, while it was being read\n";
+
+	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(EXIT_FAILURE);
+}
+
 static error_t parse_file_option(int key, char *value, struct argp_state *state)
 {
 	struct replay_options *options = state->input;
@@ -30,6 +42,7 @@ static error_t parse_file_option(int key, char *value, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		options->notes = &cli_notes;
+		options->may_map = signal(SIGBUS, fail_on_truncation) != SIG_ERR;
 		return 0;
 	case 'i':
 		if (options->path)

@@ -7,7 +7,8 @@
 
 struct input {
 	int fd;
-	const char *name;  /* for messages */
+	const char *name; /* for messages */
+	bool may_map; /* its owner handles the SIGBUS that comes if a mapped file is truncated */
 	uint64_t position; /* of the next byte to be consumed */
 	struct buffer held;
 	size_t consumed; /* of what is held */

@@ -105,6 +105,7 @@ static struct error *replay_all(const struct replay_options *options, struct cat
 	TRY(resolve_folder(&path, &file_in_folder));
 	TRY(open_input(path, &fd));
 	input = (struct input){ .fd = fd, .name = strcmp(path, "-") ? path : "standard input" };
+	input.may_map = options->may_map;
 	TRY(input_peek(&input, TEXT_START_SIZE, &start));
 	if (!start.size)
 		return error_new(EINVAL, "%s is empty", input.name);

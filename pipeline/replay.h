@@ -13,6 +13,7 @@ struct replay_options {
 	const char *kallsyms_path; /* the sampled kernel's symbols, or NULL */
 	struct filter_options filter;
 	uint32_t max_stack; /* keep this many of the innermost frames; 0 keeps all */
+	bool may_map;	    /* see struct input */
 	bool demangle;
 	bool source_lines; /* look for the inlined frames and lines that the file does not hold */
 	bool names_first;  /* the sink uses names as samples arrive, so read ahead for late ones */

@@ -163,6 +163,7 @@ struct error *perf_container_open(struct perf_container *container, struct input
 	struct perf_source source = { .blocks = &container->blocks,
 				      .name = input->name,
 				      .fd = input->fd,
+				      .may_map = input->may_map,
 				      .end = UINT64_MAX };
 	struct perf_file_header header = { 0 };
 	struct cursor ahead;
@@ -177,6 +178,7 @@ struct error *perf_container_open(struct perf_container *container, struct input
 					  "script on it, and give dwprof report the text");
 	if (header.size == PERF_PIPE_HEADER_SIZE && ahead.size >= PERF_PIPE_HEADER_SIZE) {
 		source.pipe = is_whole_file(input, ahead) ? NULL : input;
+		source.may_map &= !source.pipe;
 		source.position = PERF_PIPE_HEADER_SIZE;
 		input_consume(input, PERF_PIPE_HEADER_SIZE);
 		TRY_ALLOC(vector_push(&container->sources, source));

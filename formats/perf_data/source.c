@@ -1,19 +1,35 @@
 #include "formats/perf_data/source.h"
 
 #include <errno.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #define CUT_SHORT "is cut short"
 #define HEADER_SIZE sizeof(struct perf_event_header)
+
+/* Mappings start at multiples of a huge page, and overlap by the largest record. */
+#define MAPPING_STEP (2 * MIB)
+#define MAPPING_SIZE (MAPPING_STEP + 64 * KIB)
 
 struct perf_block {
 	struct perf_blocks *owner;
 	struct perf_block *next_spare;
 	size_t references;
-	uint8_t bytes[PERF_BLOCK_SIZE];
+	size_t size;
+	uint8_t *bytes; /* @own_bytes, or a mapping of the file */
+	uint8_t own_bytes[];
 };
 
-_Static_assert(PERF_BLOCK_SIZE > 2 * UINT16_MAX && offsetof(struct perf_block, bytes) % 8 == 0,
+_Static_assert(PERF_BLOCK_SIZE > 2 * (size_t)UINT16_MAX && sizeof(struct perf_block) % 8 == 0,
 	       "a block holds any record, aligned as it is in the file");
+
+static void block_init(struct perf_block *block, struct perf_blocks *blocks, uint8_t *bytes,
+		       size_t size)
+{
+	*block = (struct perf_block){ .owner = blocks, .references = 1, .size = size };
+	block->bytes = bytes;
+	blocks->used_bytes += size;
+}
 
 static struct perf_block *block_new(struct perf_blocks *blocks)
 {
@@ -22,13 +38,22 @@ static struct perf_block *block_new(struct perf_blocks *blocks)
 	if (block)
 		blocks->spare = block->next_spare;
 	else
-		block = malloc(sizeof(*block));
-	if (!block)
-		return NULL;
-	block->owner = blocks;
-	block->references = 1;
-	blocks->used_bytes += PERF_BLOCK_SIZE;
+		block = malloc(sizeof(*block) + PERF_BLOCK_SIZE);
+	if (block)
+		block_init(block, blocks, block->own_bytes, PERF_BLOCK_SIZE);
 	return block;
+}
+
+static struct perf_block *block_map(struct perf_blocks *blocks, int fd, uint64_t start, size_t size)
+{
+	OWNED(free) struct perf_block *block = malloc(sizeof(*block));
+	void *bytes =
+		block ? mmap(NULL, size, PROT_READ, MAP_SHARED, fd, (off_t)start) : MAP_FAILED;
+
+	if (bytes == MAP_FAILED)
+		return NULL;
+	block_init(block, blocks, bytes, size);
+	return TAKE(block);
 }
 
 void perf_block_hold(struct perf_block *block)
@@ -40,9 +65,14 @@ void perf_block_release(struct perf_block *block)
 {
 	if (!block || --block->references)
 		return;
-	block->next_spare = block->owner->spare;
-	block->owner->spare = block;
-	block->owner->used_bytes -= PERF_BLOCK_SIZE;
+	block->owner->used_bytes -= block->size;
+	if (block->bytes == block->own_bytes) {
+		block->next_spare = block->owner->spare;
+		block->owner->spare = block;
+	} else {
+		munmap(block->bytes, block->size);
+		free(block);
+	}
 }
 
 void perf_blocks_deinit(struct perf_blocks *blocks)
@@ -67,7 +97,7 @@ static bool window_make_room(struct perf_window *window, struct perf_blocks *blo
 	struct cursor rest = window_bytes(window);
 	struct perf_block *block;
 
-	if (window->block && window->end < PERF_BLOCK_SIZE)
+	if (window->block && window->end < window->block->size)
 		return true;
 	block = block_new(blocks);
 	if (!block)
@@ -96,6 +126,10 @@ static bool window_take(struct perf_source *source, struct perf_window *window,
 					    cursor_slice(&ahead, header.size), window->block,
 					    PERF_NO_POSITION };
 	window->start += header.size;
+	/* Samples with stacks are of about one size, and too far apart for the CPU to look ahead.
+	 */
+	if (cursor_left(&ahead) > header.size)
+		__builtin_prefetch(ahead.bytes + ahead.position + header.size);
 	return true;
 }
 
@@ -115,6 +149,25 @@ static struct error *read_pipe(struct input *pipe, uint8_t *to, size_t room, ssi
 	return NULL;
 }
 
+/* Moves the window on to a mapping that reaches past @from, if the file does and can be mapped. */
+static bool map_more(struct perf_source *source, uint64_t from)
+{
+	uint64_t start = source->position / MAPPING_STEP * MAPPING_STEP, end;
+	struct perf_block *block;
+	struct stat status;
+
+	if (!source->may_map || fstat(source->fd, &status) != 0)
+		return false;
+	end = MIN(MIN((uint64_t)status.st_size, source->end), start + MAPPING_SIZE);
+	block = end > from ? block_map(source->blocks, source->fd, start, end - start) : NULL;
+	source->may_map = block;
+	if (!block)
+		return false;
+	perf_block_release(source->plain.block);
+	source->plain = (struct perf_window){ block, source->position - start, end - start };
+	return true;
+}
+
 static struct error *fill(struct perf_source *source, bool *has_ended)
 {
 	struct perf_window *window = &source->plain;
@@ -123,6 +176,9 @@ static struct error *fill(struct perf_source *source, bool *has_ended)
 	uint8_t *to;
 	size_t room;
 
+	*has_ended = false;
+	if (map_more(source, from))
+		return NULL;
 	TRY_ALLOC(window_make_room(window, source->blocks));
 	to = window->block->bytes + window->end;
 	room = MIN(PERF_BLOCK_SIZE - window->end, source->end - from);

@@ -1,8 +1,8 @@
 /*
  * A source cuts a file or a pipe into perf's records, and unpacks those that are compressed.
  *
- * Bytes are read once, into blocks that are counted by reference. So a record can wait for its turn
- * where it is, and the unwinder reads a sample's stack in the place where read(2) put it.
+ * Bytes are mapped or read in blocks that are counted by reference, so a record can wait for its
+ * turn where it is. Mapping is several times faster: most of a copied stack is never looked at.
  */
 #pragma once
 
@@ -39,6 +39,7 @@ struct perf_source {
 	const char *name;
 	struct input *pipe; /* or NULL, to read @fd at @position */
 	int fd;
+	bool may_map;
 	uint64_t position; /* of the next record */
 	uint64_t end;	   /* UINT64_MAX to read all there is */
 

@@ -1,11 +1,12 @@
 """Kinds of perf.data that this machine's perf cannot make, and damaged ones."""
+import os
 import pathlib
 import random
 import struct
 
 import pytest
 
-from tests.support import DWPROF, dwprof, info, run, samples
+from tests.support import DWPROF, dwprof, finish, info, run, samples
 from tests.support import perfdata as pd
 
 APP = pd.mapping("/no/such/app", 0x1000)
@@ -56,7 +57,7 @@ def test_a_large_file_without_rounds_is_sorted_in_little_memory():
         assert done.stdout.split() == [str(time) for time in range(1, count + 1)]
         return int(done.stderr.split()[-1])
 
-    assert peak_kib(1500) - peak_kib(500) < 8 * 1024
+    assert peak_kib(1600) - peak_kib(700) < 8 * 1024
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -239,6 +240,13 @@ def test_a_file_that_is_cut_short_gives_its_whole_samples(form):
     assert len(done.stdout.split()) == 4
     assert "perf.data is cut short: 4 whole samples were read" in done.stderr
     assert not info("perf.data")["complete"]
+
+
+def test_a_file_that_is_truncated_while_it_is_read(spawn):
+    reader = spawn(DWPROF, "script", "-i", save(pd.file(some_samples(20000))))
+    reader.stdout.readline()  # the rest does not fit in the pipe, so the reader has to wait
+    os.truncate("perf.data", 0)
+    assert "truncated" in finish(reader, status=1).stderr
 
 
 @pytest.mark.parametrize("contents", [phone_file(1), phone_file(2), kernel_file(FOREIGN),
