@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/resource.h>
 
 #include "core/clock.h"
 #include "pipeline/opener.h"
@@ -17,6 +18,8 @@
 /* With more, the rings are left to fill, and the kernel counts what it cannot put there. */
 #define MAX_QUEUED_BYTES (80 * MIB)
 #define MAX_SPARE_BATCHES 4
+
+#define URGENT_NICE (-10)
 
 /* With its rule and its places in the tables, a frame takes some 200 bytes. */
 #define MAX_FRAMES 300000
@@ -140,11 +143,23 @@ static struct error *drain_until_stopped(struct live *live)
 	return drain_once(live, &(struct event){ EVENT_END });
 }
 
+/*
+ * For a thread that does little, and must do it before a ring fills or a process ends. On Linux this
+ * affects the calling thread alone. It is left as it is without the privilege, or under nice(1).
+ */
+static void raise_priority(void)
+{
+	if (getpriority(PRIO_PROCESS, 0) == 0)
+		setpriority(PRIO_PROCESS, 0, URGENT_NICE);
+}
+
 static void *run_drainer(void *argument)
 {
 	struct live *live = argument;
-	struct error *error = drain_until_stopped(live);
+	struct error *error;
 
+	raise_priority();
+	error = drain_until_stopped(live);
 	queue_close(&live->drained);
 	return error;
 }
@@ -157,6 +172,7 @@ static void *run_opener(void *argument)
 	struct error *error = NULL;
 	struct batch *batch;
 
+	raise_priority();
 	while ((batch = queue_take(&live->drained))) {
 		if (!error)
 			error = opener_open(&opener, batch);

@@ -142,6 +142,11 @@ static struct error *list(struct mend_stage *mend, const struct event *event,
 	return NULL;
 }
 
+static uint64_t doubled(uint64_t pause_ns)
+{
+	return pause_ns ? MIN(2 * pause_ns, MAX_PAUSE_NS) : FIRST_PAUSE_NS;
+}
+
 static struct error *mend_process(struct mend_stage *mend, struct process *process,
 				  const struct event *event, bool *has_changed)
 {
@@ -152,13 +157,11 @@ static struct error *mend_process(struct mend_stage *mend, struct process *proce
 	TRY(list(mend, event, &listing));
 	TRY(apply(mend, &listing, doubts->may_lack_records, event->time_ns, &outcome));
 	*has_changed = outcome.has_changed;
-	*doubts = (struct process_doubts){
-		.listed_ns = listing.time_ns,
-		.pause_ns = outcome.has_changed
-				    ? 0
-				    : MIN(MAX(2 * doubts->pause_ns, FIRST_PAUSE_NS), MAX_PAUSE_NS),
-		.knows_anonymous_code = true,
-	};
+	doubts->may_lack_records = false;
+	doubts->listed_ns = listing.time_ns;
+	doubts->pause_ns = outcome.has_changed ? 0 : doubled(doubts->pause_ns);
+	/* Text that is being moved is not yet a copy, so one look is not enough. */
+	doubts->knows_anonymous_code |= doubts->pause_ns > MAX_UNMAPPED_PAUSE_NS;
 	if (!outcome.is_disputed)
 		return NULL;
 	listing.space_tag = process->space->tag;
@@ -181,15 +184,10 @@ static bool is_in_doubt(const struct process_doubts *doubts, const struct event 
 {
 	const struct stack *stack = &event->sample.stack;
 
-	if (event->time_ns < doubts->listed_ns)
-		return false;
-	if (stack->end == STACK_NO_MODULE &&
-	    event->time_ns >= doubts->listed_ns + MIN(doubts->pause_ns, MAX_UNMAPPED_PAUSE_NS))
-		return true;
-	if (!stack_end_is_whole(stack->end) &&
-	    event->time_ns >= doubts->listed_ns + doubts->pause_ns)
-		return true;
-	return !doubts->knows_anonymous_code && has_anonymous_frame(stack);
+	if (stack->end == STACK_NO_MODULE)
+		return event->time_ns >= doubts->listed_ns + MIN(doubts->pause_ns, MAX_UNMAPPED_PAUSE_NS);
+	return event->time_ns >= doubts->listed_ns + doubts->pause_ns &&
+	       (stack->end == STACK_NO_RULE || (!doubts->knows_anonymous_code && has_anonymous_frame(stack)));
 }
 
 static struct error *resend(struct mend_stage *mend, struct event *event)

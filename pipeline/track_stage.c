@@ -11,6 +11,7 @@
 struct track_stage {
 	struct stage stage;
 	struct catalog *catalog;
+	bool is_live;
 	struct processes *processes;
 };
 
@@ -60,6 +61,11 @@ static struct error *take_sample(struct track_stage *track, struct event *event)
 	/* A live process has only the memory that it has now. */
 	sample->space = sample->chain_kind == CHAIN_UNCHECKED ? thread->process->space
 							      : space_of(thread->process, sample);
+	/* The old program's stack has gone, so what was copied from its address is not that. */
+	if (track->is_live && sample->snapshot && sample->space != thread->process->space) {
+		sample->snapshot = NULL;
+		sample->user_chain_end = STACK_KERNEL_ONLY;
+	}
 	return NULL;
 }
 
@@ -161,6 +167,7 @@ struct stage *track_stage_new(const struct pipeline *pipeline)
 	if (!track)
 		return NULL;
 	track->stage = (struct stage){ .take = take, .free = free_stage };
+	track->is_live = pipeline->options.is_live;
 	track->catalog = pipeline->catalog;
 	track->processes = pipeline->processes;
 	return &track->stage;

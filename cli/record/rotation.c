@@ -114,9 +114,7 @@ struct error *rotation_init(struct rotation *rotation, const struct rotation_opt
 	const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
 
 	*rotation = (struct rotation){ .options = options, .destination = destination };
-	if (!rotation_is_wanted(options))
-		return NULL;
-	if (!destination->temporary_path)
+	if (rotation_is_wanted(options) && !destination->temporary_path)
 		return error_new(EINVAL,
 				 "--switch-output renames files, and %s is not one: name a file "
 				 "with -o",
@@ -150,6 +148,8 @@ bool rotation_is_due(struct rotation *rotation, uint64_t time_ns)
 {
 	uint64_t size_bytes = rotation->options->size_bytes;
 
+	if (!rotation_is_wanted(rotation->options))
+		return false;
 	return atomic_exchange(&is_signalled, false) || has_timed_out(rotation, time_ns) ||
 	       (size_bytes && rotation->destination->output.written >= size_bytes);
 }

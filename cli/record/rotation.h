@@ -31,7 +31,7 @@ struct rotation {
 	uint64_t archived_bytes; /* in all the finished files */
 };
 
-/* From now on SIGUSR2 ends a file, if that is wanted. */
+/* From now on SIGUSR2 ends a file if several are wanted, and otherwise does nothing. */
 MUST_CHECK struct error *rotation_init(struct rotation *rotation,
 				       const struct rotation_options *options,
 				       struct destination *destination);

@@ -52,7 +52,7 @@ def test_files_of_ended_processes_are_let_go_and_their_lines_are_kept():
     for number in range(100):
         pathlib.Path(f"{number}.run").write_bytes(program.replace(build_id, b"%16d" % number))
         os.chmod(f"{number}.run", 0o700)
-    script = "for each in *.run; do ./$each 1 5; done; rm *.run"
+    script = "for each in *.run; do ./$each 1 5; done"
     done = dwprof("record", "-F", 2000, "sh", "-c", script,
                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100)))
     assert "ulimit" not in done.stderr
@@ -61,3 +61,11 @@ def test_files_of_ended_processes_are_let_go_and_their_lines_are_kept():
     assert all(";main;hoard;work;burn" in sample.folded for sample in working
                if not sample.folded.endswith(";work"))
     assert sum(";burn" in sample.folded for sample in working) > 0.95 * len(working)
+
+
+def test_sample_within_an_exec_has_no_frame_of_the_old_program():
+    dwprof("record", "-F", 10000, "sh", "-c", "for i in $(seq 200); do /bin/true; done")
+    loading = [sample for sample in samples("dwprof.data", "--no-inline")
+               if any(frame.symbol == "load_elf_binary" for frame in sample.frames)]
+    assert loading
+    assert not [sample for sample in loading if "[unknown]" in sample.folded]
