@@ -324,7 +324,7 @@ struct error *store_find_for_good(struct store *store, const struct module *modu
 	return NULL;
 }
 
-bool store_wants_trim(const struct store *store)
+bool store_keeps_too_many(const struct store *store)
 {
 	size_t unmapped = 0;
 
@@ -337,6 +337,17 @@ bool store_wants_trim(const struct store *store)
 	return unmapped > max_idle_images();
 }
 
+void store_release_kept(struct store *store)
+{
+	map_for_each(slot, &store->kept)
+		image_release(slot->pointer);
+	map_deinit(&store->kept);
+	lock(store);
+	while (drop_an_idle_image(store))
+		continue;
+	unlock(store);
+}
+
 static void free_part(struct image *image, enum image_part_kind kind)
 {
 	struct image_part *part = TAKE(image->parts[kind]);
@@ -345,17 +356,12 @@ static void free_part(struct image *image, enum image_part_kind kind)
 		part->free(part);
 }
 
-void store_trim(struct store *unlocked)
+void store_free_caches(struct store *store)
 {
-	OWNED(unlock) struct store *store = lock(unlocked);
-
+	lock(store);
 	vector_for_each(entry, &store->entries) {
 		free_part(entry->image, IMAGE_RULES);
 		free_part(entry->image, IMAGE_DEBUG_INFO);
 	}
-	map_for_each(slot, &store->kept)
-		image_release(slot->pointer);
-	map_deinit(&store->kept);
-	while (drop_an_idle_image(store))
-		continue;
+	unlock(store);
 }

@@ -39,7 +39,10 @@ MUST_CHECK struct error *store_find_for_good(struct store *store, const struct m
 bool store_first_shortage(struct store *store);
 
 /* Whether many of the images that are held for good are no longer mapped. */
-bool store_wants_trim(const struct store *store);
+bool store_keeps_too_many(const struct store *store);
 
-/* Lets go of those, and frees all rules and debug information. Nothing may point to any of them. */
-void store_trim(struct store *store);
+/* Lets go of all that are held for good. */
+void store_release_kept(struct store *store);
+
+/* Frees every image's rules and debug information. Nothing may point to either. */
+void store_free_caches(struct store *store);

@@ -144,8 +144,9 @@ static struct error *drain_until_stopped(struct live *live)
 }
 
 /*
- * For a thread that does little, and must do it before a ring fills or a process ends. On Linux this
- * affects the calling thread alone. It is left as it is without the privilege, or under nice(1).
+ * For a thread that does little, and must do it before a ring fills or a process ends. On Linux
+ * this affects the calling thread alone. It is left as it is without the privilege, or under
+ * nice(1).
  */
 static void raise_priority(void)
 {
@@ -197,9 +198,9 @@ static struct error *take_tick(struct live *live, uint64_t time_ns)
 		TRY(pipeline_settle(pipeline));
 		TRY(outlet->switch_file(outlet, time_ns));
 	}
-	if (pipeline->catalog->frames.count > MAX_FRAMES || store_wants_trim(pipeline->store))
+	if (pipeline->catalog->frames.count > MAX_FRAMES)
 		return pipeline_forget_frames(pipeline);
-	return NULL;
+	return store_keeps_too_many(pipeline->store) ? pipeline_release_files(pipeline) : NULL;
 }
 
 static struct error *deliver(struct live *live, const struct batch *batch)

@@ -12,9 +12,11 @@ struct error *opener_open_mapping(struct store *store, struct event *event, stru
 	if (mapping->kind != FRAME_USER)
 		return NULL;
 	error = store_open_mapped(store, event, &mapping->image);
-	if (!error)
+	if (mapping->image)
 		mapping->build_id = mapping->image->build_id;
-	else if (error->code == ENOEXEC) /* a JIT may keep its code in a memfd or a file */
+	if (!error)
+		return NULL;
+	if (error->code == ENOEXEC) /* a JIT may keep its code in a memfd or a file */
 		mapping->kind = FRAME_JIT;
 	else if (error->code == ENOMEM)
 		return TAKE(error);

@@ -27,6 +27,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_opt
 	}
 	TRY(prepend(pipeline, unwind_stage_new(pipeline)));
 	pipeline->unwinding = pipeline->head;
+	pipeline->unwind = pipeline->head;
 	return prepend(pipeline, track_stage_new(pipeline));
 }
 
@@ -47,15 +48,24 @@ struct error *pipeline_settle(struct pipeline *pipeline)
 	return NULL;
 }
 
-struct error *pipeline_forget_frames(struct pipeline *pipeline)
+struct error *pipeline_release_files(struct pipeline *pipeline)
 {
 	TRY(pipeline_settle(pipeline));
+	/* That drops its pointers to the files' rules too. */
+	TRY(pipeline->unwind->forget_frames(pipeline->unwind));
+	store_release_kept(pipeline->store);
+	return NULL;
+}
+
+struct error *pipeline_forget_frames(struct pipeline *pipeline)
+{
+	TRY(pipeline_release_files(pipeline));
 	for (struct stage *stage = pipeline->head; stage; stage = stage->next) {
 		if (stage->forget_frames)
 			TRY(stage->forget_frames(stage));
 	}
 	catalog_forget_frames(pipeline->catalog);
-	store_trim(pipeline->store);
+	store_free_caches(pipeline->store);
 	return NULL;
 }
 

@@ -31,6 +31,7 @@ struct pipeline {
 	struct processes *processes; /* the track stage keeps them up to date */
 	struct stage *head;	     /* takes the source's events */
 	struct stage *unwinding;
+	struct stage *unwind;
 	struct stage *sink;
 };
 
@@ -45,7 +46,10 @@ MUST_CHECK struct error *pipeline_add_before_naming(struct pipeline *pipeline, s
 /* Passes on the names and lines that the stages have held back, as at the end of a recording. */
 MUST_CHECK struct error *pipeline_settle(struct pipeline *pipeline);
 
-/* Settles, and then frees all that grows with the sampled addresses: frames, symbols and rules. */
+/* Settles, and lets go of the files that were held for their lines. */
+MUST_CHECK struct error *pipeline_release_files(struct pipeline *pipeline);
+
+/* Does that, and frees all that grows with the sampled addresses: frames, symbols and rules. */
 MUST_CHECK struct error *pipeline_forget_frames(struct pipeline *pipeline);
 
 /* Gives each sample its thread's name and its process's space, and each mapping its module. */

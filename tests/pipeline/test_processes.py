@@ -1,11 +1,12 @@
 """Each sample meets the mappings that its process had at that moment."""
 import os
 import pathlib
+import re
 import resource
 
 import pytest
 
-from tests.support import (DWPROF, PROGRAMS, Case, assert_stacks, compile_c, dwprof, finish,
+from tests.support import (DWPROF, PROGRAMS, Case, assert_stacks, compile_c, dwprof, finish, info,
                            samples, wait_for_samples)
 
 pytestmark = pytest.mark.privileged
@@ -69,3 +70,12 @@ def test_sample_within_an_exec_has_no_frame_of_the_old_program():
                if any(frame.symbol == "load_elf_binary" for frame in sample.frames)]
     assert loading
     assert not [sample for sample in loading if "[unknown]" in sample.folded]
+
+
+def test_stacks_stay_right_when_more_addresses_are_sampled_than_are_kept():
+    dwprof("record", "--no-debug-info", compile_c("targets/sprawl.c", "-DROUNDS=130"))
+    folded = dwprof("report", "--format", "folded", "--no-inline").stdout
+    working = re.findall(r"^.*;work\b", folded, re.M)
+    assert {stack.split(";main;")[1] for stack in working if ";main;" in stack} == {
+        "descend;" * 3001 + "work"}
+    assert info()["stack_ends"]["root"] > 300
