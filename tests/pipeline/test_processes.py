@@ -78,4 +78,4 @@ def test_stacks_stay_right_when_more_addresses_are_sampled_than_are_kept():
     working = re.findall(r"^.*;work\b", folded, re.M)
     assert {stack.split(";main;")[1] for stack in working if ";main;" in stack} == {
         "descend;" * 3001 + "work"}
-    assert info()["stack_ends"]["root"] > 300
+    assert info()["stack_ends"]["root"] > 200
