@@ -29,7 +29,9 @@ DWPROF_INLINE __u64 dwprof_word(const void *thread, __u64 address)
 }
 
 /* With the registers of AMX or SVE, the frame that the kernel pushes takes over 10 KiB. */
+#define DWPROF_MIN_SIGNAL_FRAME 512
 #define DWPROF_MAX_SIGNAL_FRAME (32 << 10)
+#define DWPROF_MAX_ALTSTACK (1 << 30)
 
 /* SS_ONSTACK and SS_AUTODISARM. */
 #define DWPROF_ALTSTACK_FLAGS 0x80000001
@@ -51,9 +53,9 @@ DWPROF_INLINE __u64 dwprof_altstack_top(const void *thread, __u64 sp, __u64 addr
 
 	dwprof_read(thread, address, &context, sizeof(context));
 	top = context.ss_sp + context.ss_size;
-	if (context.link || (context.ss_flags & ~DWPROF_ALTSTACK_FLAGS) ||
-	    sp - context.ss_sp >= context.ss_size || address - context.ss_sp >= context.ss_size ||
-	    top - address > DWPROF_MAX_SIGNAL_FRAME)
+	if (context.flags > 0xff || context.link || (context.ss_flags & ~DWPROF_ALTSTACK_FLAGS) ||
+	    context.ss_size > DWPROF_MAX_ALTSTACK || sp - context.ss_sp >= context.ss_size ||
+	    top - address < DWPROF_MIN_SIGNAL_FRAME || top - address > DWPROF_MAX_SIGNAL_FRAME)
 		return 0;
 	/* A nested signal found the thread on this stack already. */
 	if (dwprof_word(thread, address + sp_offset) - context.ss_sp < context.ss_size)
