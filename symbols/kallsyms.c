@@ -19,12 +19,18 @@ static bool is_function(char type, const char *name)
 	       !text_starts_with(name, "_einittext\n");
 }
 
+static uint64_t last_start(const struct kallsyms *kallsyms)
+{
+	size_t count = kallsyms->functions.count;
+
+	return count ? kallsyms->functions.items[count - 1].start : 0;
+}
+
 /* A line is "ADDRESS TYPE NAME", and for a module a tab and "[MODULE]". */
 static struct error *add_line(struct kallsyms *kallsyms, const char *line)
 {
-	size_t count = kallsyms->functions.count;
-	const struct kernel_function *last = count ? &kallsyms->functions.items[count - 1] : NULL;
-	struct kernel_function function = { .module = MODULE_KERNEL, .order = count };
+	struct kernel_function function = { .module = MODULE_KERNEL,
+					    .order = kallsyms->functions.count };
 	const char *name, *module;
 	size_t length;
 	char *rest;
@@ -35,7 +41,7 @@ static struct error *add_line(struct kallsyms *kallsyms, const char *line)
 	name = rest + 3;
 	length = strcspn(name, " \t\r\n");
 	module = strchr(name + length, '[');
-	if (module || (last && function.start < last->start))
+	if (module || function.start < last_start(kallsyms))
 		kallsyms->is_in_order = false;
 	if (function.start && is_function(rest[1], name)) {
 		function.name = arena_string(&kallsyms->names, name, length);
@@ -53,13 +59,6 @@ static int compare_functions(const void *left, const void *right)
 	const struct kernel_function *a = left, *b = right;
 
 	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->order, b->order);
-}
-
-static uint64_t last_start(const struct kallsyms *kallsyms)
-{
-	size_t count = kallsyms->functions.count;
-
-	return count ? kallsyms->functions.items[count - 1].start : 0;
 }
 
 /* Modules and BPF programs come last, and can lie below the kernel as well as above it. */

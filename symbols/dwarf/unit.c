@@ -248,7 +248,7 @@ static struct place find_line(const struct unit *unit, uint64_t address)
 struct error *unit_find(struct unit *unit, uint64_t address, struct places *places)
 {
 	struct place place = find_line(unit, address);
-	struct function *function;
+	struct function *function = NULL;
 
 	TRY(find_function(unit, address, &function));
 	for (uint32_t number = function ? find_call(function, address) : 0; number;) {

@@ -30,7 +30,7 @@ def test_lines_agree_with_llvm(command):
     "gcc -gdwarf-4", "gcc -gdwarf-5", "clang -gdwarf-4", "clang -gdwarf-5",
     "clang -ffunction-sections"])
 def test_split_units(command):
-    """LLVM 14 misses the calls inlined into a split lambda, so it reads a twin that is not split."""
+    """LLVM 14 misses the calls inlined into a split lambda, so it reads an unsplit twin."""
     whole = build(*command.split(), output="whole")
     assert_agrees_with_llvm(build(*command.split(), "-gsplit-dwarf"), reference=whole)
 

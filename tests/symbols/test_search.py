@@ -10,7 +10,7 @@ from tests.symbols.naming import ask, functions
 
 
 def build_and_strip(*flags):
-    """Leaves prog and aside/prog.debug. Returns an address in a function that only the second names."""
+    """Leaves prog and aside/prog.debug. Returns an address that only the second names."""
     address = functions(compile_c("names/inlined.c", *flags))["outer"].start
     os.makedirs("aside", exist_ok=True)
     run("objcopy", "--only-keep-debug", "prog", "aside/prog.debug")

@@ -18,9 +18,10 @@ FRAME static void outer(void)
 
 int main(int argc, char **argv)
 {
-	if (argc > 1)
+	if (argc > 1) {
 		ready();
-	do
-		outer();
-	while (argc > 1);
+		for (;;)
+			outer();
+	}
+	outer();
 }

@@ -3,7 +3,8 @@
 int main(int argc, char **)
 {
 	shop::Tally<long> tally;
-	auto apart = [&](int count) __attribute__((noinline)) {
+	auto apart = [&](int count) __attribute__((noinline))
+	{
 		tally.repeat(count, [](int i) { return i * 3L; });
 	};
 

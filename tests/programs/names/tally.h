@@ -1,7 +1,8 @@
 /* Inline code that two units share, in a namespace, a template and a lambda. */
 #pragma once
 
-namespace shop {
+namespace shop
+{
 template <typename T> struct Tally {
 	T sum = 0;
 	volatile T last = 0;
@@ -20,4 +21,4 @@ template <typename T> struct Tally {
 };
 
 long audit(int count);
-}
+} // namespace shop
