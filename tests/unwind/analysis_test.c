@@ -153,6 +153,14 @@ static const struct {
 	  16,
 	  -16,
 	  CERTAINTY_PROVEN },
+	/* A return that leaves the stack where its arguments end: push %rbp; mov %rsp,%rbp; | mov
+	   8(%rbp),%rcx; mov (%rbp),%rbp; lea 8(%r15),%rsp; push %rcx; ret */
+	{ { CODE("\x55\x48\x89\xe5\x48\x8b\x4d\x08\x48\x8b\x6d\x00\x49\x8d\x67\x08\x51\xc3"), 4 },
+	  false,
+	  FP,
+	  16,
+	  -16,
+	  CERTAINTY_PROVEN },
 	/* A longjmp before the ordinary exit: push %rbp; | jne 1f; mov (%rbx),%rsp; ret; 1: pop
 	   %rbp; ret */
 	{ { CODE("\x55\x75\x04\x48\x8b\x23\xc3\x5d\xc3"), 1 },
@@ -243,6 +251,16 @@ TEST(analysis_takes_no_table_from_a_far_jump)
 	struct rule rule;
 
 	ck_assert(!derive(&sample, false, &rule) || rule.certainty == CERTAINTY_GUESSED);
+}
+
+TEST(generated_code_that_is_newer_than_its_copy_may_hold_a_call)
+{
+	const struct sample sample = { CODE("\x90\x90\x90\x90\x90\x90\x90\0\0\0\0\0\0\0") };
+	struct memory memory = { { read_memory }, &sample };
+	const struct code code = { NULL, &memory.source, START, START + sample.size };
+
+	ck_assert(!abi_x86_64.follows_call(&code, START + 7));
+	ck_assert(abi_x86_64.follows_call(&code, START + 14));
 }
 
 TEST(analysis_reads_a_bounded_part_of_endless_code)

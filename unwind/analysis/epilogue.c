@@ -34,8 +34,8 @@ static struct value cfa_at_exit(const struct state *state, const struct abi *abi
 {
 	struct value sp = state->registers[abi->stack_pointer], slot;
 
-	if (abi->pushed_by_call && sp.origin >= ORIGIN_FIRST_UNKNOWN &&
-	    value_source(state->registers[abi->program_counter], &slot) && !slot.loads &&
+	if (abi->pushed_by_call && value_source(state->registers[abi->program_counter], &slot) &&
+	    !slot.loads && !value_is_related(slot, sp) &&
 	    (slot.origin == abi->stack_pointer || slot.origin == abi->frame_pointer))
 		return value_plus(slot, abi->pushed_by_call);
 	return sp;

@@ -1,12 +1,15 @@
 /* x86-64, from the System V psABI and the encodings of CALL in Intel's manual. */
 #include "unwind/abi.h"
 
+#include <string.h>
+
 #include "unwind/x86_64/decoder.h"
 
 #define CALL_RELATIVE 0xe8
 #define CALL_RELATIVE_SIZE 5
 #define GROUP_5 0xff /* with 2 in ModRM's reg field, an indirect call */
 #define LONGEST_CALL 7
+#define INT3 0xcc
 
 /* The size of the indirect call at @bytes, without prefixes, or 0 if it is none. */
 static size_t indirect_call_size(const uint8_t *bytes, size_t size)
@@ -21,6 +24,13 @@ static size_t indirect_call_size(const uint8_t *bytes, size_t size)
 	return 2 + has_sib + (mod == 0 && base == 5 ? 4 : displacement_sizes[mod]);
 }
 
+/* Generated code may be newer than the copy of its page, which then has zeros or int3 there. */
+static bool is_unwritten(const uint8_t bytes[LONGEST_CALL])
+{
+	return (bytes[0] == 0 || bytes[0] == INT3) &&
+	       memcmp(bytes, bytes + 1, LONGEST_CALL - 1) == 0;
+}
+
 static bool follows_call(const struct code *code, uint64_t address)
 {
 	size_t size = MIN(address - code->start, LONGEST_CALL);
@@ -28,6 +38,8 @@ static bool follows_call(const struct code *code, uint64_t address)
 
 	/* Without the bytes, any address of code may be a return address. */
 	if (code_read(code, address - size, bytes, size) < size)
+		return true;
+	if (!code->image && size == LONGEST_CALL && is_unwritten(bytes))
 		return true;
 	if (size >= CALL_RELATIVE_SIZE && bytes[size - CALL_RELATIVE_SIZE] == CALL_RELATIVE)
 		return true;
