@@ -62,7 +62,8 @@ static struct error *take_sample(struct track_stage *track, struct event *event)
 	sample->space = sample->chain_kind == CHAIN_UNCHECKED ? thread->process->space
 							      : space_of(thread->process, sample);
 	/* The old program's stack has gone, so what was copied from its address is not that. */
-	if (track->is_live && sample->snapshot && sample->space != thread->process->space) {
+	if (track->is_live && sample->snapshot &&
+	    space_of(thread->process, sample) != thread->process->space) {
 		sample->snapshot = NULL;
 		sample->user_chain_end = STACK_KERNEL_ONLY;
 	}

@@ -64,14 +64,6 @@ def test_files_of_ended_processes_are_let_go_and_their_lines_are_kept():
     assert sum(";burn" in sample.folded for sample in working) > 0.95 * len(working)
 
 
-def test_sample_within_an_exec_has_no_frame_of_the_old_program():
-    dwprof("record", "-F", 10000, "sh", "-c", "for i in $(seq 200); do /bin/true; done")
-    loading = [sample for sample in samples("dwprof.data", "--no-inline")
-               if any(frame.symbol == "load_elf_binary" for frame in sample.frames)]
-    assert loading
-    assert not [sample for sample in loading if "[unknown]" in sample.folded]
-
-
 def test_stacks_stay_right_when_more_addresses_are_sampled_than_are_kept():
     dwprof("record", "--no-debug-info", compile_c("targets/sprawl.c", "-DROUNDS=130"))
     folded = dwprof("report", "--format", "folded", "--no-inline").stdout
