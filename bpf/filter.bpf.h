@@ -68,6 +68,16 @@ static __always_inline int filter_follow_fork(struct task_struct___dwprof *child
 	return 1;
 }
 
+/* Until its exec, a command is a copy of dwprof. */
+static __always_inline void filter_follow_exec(const volatile struct sampler_config *config)
+{
+	__u32 key = filter_key((struct task_struct___dwprof *)bpf_get_current_task(), config);
+	const __u8 yes = 1;
+
+	if (key && key == config->command_pid)
+		bpf_map_update_elem(&wanted, &key, &yes, BPF_ANY);
+}
+
 /* signal->live counts the threads of a process that have not begun to exit. */
 static __always_inline void filter_follow_exit(const volatile struct sampler_config *config)
 {

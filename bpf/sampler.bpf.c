@@ -55,7 +55,7 @@ int take_sample(struct bpf_perf_event_data *context)
 	};
 	void *ring = ring_of_this_cpu();
 
-	if (!ring || !filter_admits(&config))
+	if (!ring || (config.filters_events && !filter_admits(&config)))
 		return 0;
 	count(dwprof_capture(context, ring, &options));
 	/* The perf event is to write no sample of its own. */
@@ -68,6 +68,13 @@ int follow_fork(struct bpf_raw_tracepoint_args *context)
 {
 	if (!filter_follow_fork((struct task_struct___dwprof *)context->args[1], &config))
 		__sync_fetch_and_add(&counters.unfollowed_processes, 1);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int follow_exec(struct bpf_raw_tracepoint_args *context)
+{
+	filter_follow_exec(&config);
 	return 0;
 }
 

@@ -20,13 +20,23 @@ static bool has_too_many_threads(const struct attachment *attachment)
 	return threads > 1 && events > MIN(limit.rlim_cur / 4, MAX_THREAD_EVENTS);
 }
 
+/* The first trigger whose program runs for bystanders too, wherever its events are; or NULL. */
+static const struct trigger_plan *find_global(const struct sampler_options *options)
+{
+	vector_for_each(plan, &options->triggers) {
+		if (plan->runs_globally)
+			return plan;
+	}
+	return NULL;
+}
+
 static enum sampler_filter choose_filter(const struct attachment *attachment)
 {
 	const struct sampler_options *options = attachment->options;
 
 	if (options->cgroup)
 		return attachment->cgroup.is_unified ? SAMPLER_FILTER_CGROUP : SAMPLER_FILTER_NONE;
-	if (options->all_processes || !has_too_many_threads(attachment))
+	if (options->all_processes || !(attachment->is_crowded || find_global(options)))
 		return SAMPLER_FILTER_NONE;
 	return options->inherit && !options->tids.count ? SAMPLER_FILTER_PROCESSES
 							: SAMPLER_FILTER_THREADS;
@@ -45,6 +55,7 @@ struct error *attachment_init(struct attachment *attachment, const struct sample
 	if (options->cgroup)
 		TRY(cgroup_open(&attachment->cgroup, options->cgroup));
 	TRY(targets_list(&attachment->targets, options, &attachment->cgroup));
+	attachment->is_crowded = has_too_many_threads(attachment);
 	attachment->filter = choose_filter(attachment);
 	return NULL;
 }
@@ -166,15 +177,25 @@ static struct error *open_on_cgroup(struct attachment *attachment, struct backen
 static struct error *open_events(struct attachment *attachment, struct backend *backend)
 {
 	const struct sampler_options *options = attachment->options;
+	const struct trigger_plan *global = find_global(options);
 
+	if (options->cgroup && !attachment->cgroup.is_unified && backend->bpf && global)
+		return error_new(EOPNOTSUPP,
+				 "BPF cannot confine '%s' to a cgroup of version 1\n"
+				 "Use -p, or --backend perf.",
+				 global->name);
 	if (options->cgroup)
 		return open_on_cgroup(attachment, backend);
 	/* Without BPF, events on CPUs would copy the stacks of other namespaces' processes. */
 	if (options->all_processes && (backend->bpf || targets_see_whole_machine()))
 		return open_scope(attachment, backend, PERF_SCOPE_ALL, true);
-	if (!backend->bpf || attachment->filter == SAMPLER_FILTER_NONE)
-		return repeat_until_settled(attachment, backend, open_on_threads);
-	TRY(open_scope(attachment, backend, PERF_SCOPE_ALL, true));
+	if (backend->bpf && attachment->is_crowded)
+		TRY(open_scope(attachment, backend, PERF_SCOPE_ALL, true));
+	else
+		TRY(repeat_until_settled(attachment, backend, open_on_threads));
+	/* A command enters the filter by its exec. */
+	if (!backend->bpf || attachment->filter == SAMPLER_FILTER_NONE || options->command_pid)
+		return NULL;
 	return repeat_until_settled(attachment, backend, fill_filter);
 }
 
@@ -182,8 +203,7 @@ static enum membership choose_membership(const struct attachment *attachment,
 					 const struct backend *backend)
 {
 	const struct sampler_options *options = attachment->options;
-	bool is_on_threads =
-		!options->cgroup && (!backend->bpf || attachment->filter == SAMPLER_FILTER_NONE);
+	bool is_on_threads = !options->cgroup && !(backend->bpf && attachment->is_crowded);
 
 	if (options->all_processes && !options->cgroup)
 		return MEMBERS_ALL;

@@ -18,6 +18,7 @@ struct attachment {
 	struct cgroup cgroup;
 	struct targets targets;	    /* as they were last listed */
 	enum sampler_filter filter; /* what BPF has to do, if it is there */
+	bool is_crowded;	    /* the targets have too many threads for events of their own */
 	struct perf_group side_band;
 	struct members members;
 };

@@ -108,6 +108,8 @@ static struct error *configure(const struct bpf_sampler *sampler, struct bpf_obj
 		.shed_bytes = sampler->ring_bytes / 4 * 3,
 		.cpus_per_ring = CPUS_PER_RING,
 		.filter = sampler->setup.filter,
+		.filters_events = sampler->setup.filters_events,
+		.command_pid = options->command_pid,
 		.trigger = trigger,
 	};
 	struct bpf_map *constants = bpf_object__find_map_by_name(object, SAMPLER_CONFIG_SECTION);

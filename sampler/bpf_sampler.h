@@ -13,7 +13,8 @@ struct bpf_sampler_setup {
 	const struct sampler_options *options;
 	uint32_t cpu_limit; /* above the number of every CPU that is sampled */
 	enum sampler_filter filter;
-	int cgroup_fd; /* for SAMPLER_FILTER_CGROUP */
+	bool filters_events; /* perf events may be on whole CPUs, and not on the targets alone */
+	int cgroup_fd;	     /* for SAMPLER_FILTER_CGROUP */
 	struct cgroup_names *cgroup_names;
 };
 

@@ -25,6 +25,7 @@ struct trigger_plan {
 	bool has_modifiers;
 	bool wants_most_precision;
 	bool counts_ns;
+	bool runs_globally; /* its program runs for every thread, and must ask filter_admits() */
 };
 
 typedef VECTOR(struct trigger_plan) trigger_plans;
