@@ -37,6 +37,9 @@ def test_readers_find_by_build_id_what_was_not_stored():
     assert "prog is another build" in dwprof("script").stderr
     assert has_stack("main;outer") and not has_stack(INLINED)
     assert has_stack(INLINED, "--symfs", "out")
+    dwprof("convert", "--symfs", "out", "--to", "dwprof", "-o", "named.data")
+    os.replace("named.data", "dwprof.data")
+    assert has_stack(INLINED)
 
 
 def test_a_stripped_function_is_one_row_until_its_names_are_found():
