@@ -24,6 +24,16 @@ def record_a_while(spawn, pid):
     return samples("dwprof.data", "--no-inline")
 
 
+def test_hang_up_finishes_the_file(spawn, host):
+    recorder = spawn(DWPROF, "record", "-p", host.pid,
+                     preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+    wait_for_samples(recorder, 0)
+    recorder.send_signal(signal.SIGHUP)
+    finish(recorder)
+    assert info()["complete"]
+    host.tell("still there?")
+
+
 def test_full_disk_leaves_a_file_that_opens_and_the_command_running():
     compile_c("targets/heavy.c")
     os.mkdir("disk")
