@@ -73,7 +73,8 @@ $(BUILD)/obj/bpf/%.o: bpf/%.c
 	@mkdir -p $(@D)
 	$(BPF_CC) $(BPF_FLAGS) -MMD -MP -c $< -o $@
 
-# The assembler embeds the BPF object, so the compiler does not know of this dependency.
+# The assembler embeds these files, so the compiler does not know of the dependencies.
+$(BUILD)/obj/report/html.o: $(wildcard report/page/*)
 $(BUILD)/obj/sampler/bpf_sampler.o: $(BUILD)/obj/bpf/sampler.bpf.o
 
 demo: ## Install what is missing, profile a small program, and show the report

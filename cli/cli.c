@@ -6,6 +6,9 @@
 #include <stdarg.h>
 
 #include "core/text.h"
+#include "report/graph_style.h"
+
+#define ERASE_TO_END_OF_LINE "\033[K"
 
 enum {
 	OPTION_USAGE = 0x7000
@@ -41,6 +44,19 @@ void cli_say(const char *format, ...)
 	/* One write keeps the messages of several threads apart. */
 	fputs(text && !message.failed ? buffer_string(&message) : "dwprof: out of memory\n",
 	      stderr);
+}
+
+bool cli_has_status_line(void)
+{
+	const char *terminal = getenv("TERM");
+
+	return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+/* The cursor goes back to the line's start. */
+void cli_show_status(const char *text)
+{
+	fprintf(stderr, "\r%s" ERASE_TO_END_OF_LINE "%s", text, *text ? "\r" : "");
 }
 
 static void warn(struct notes *notes, const char *text)
@@ -118,6 +134,15 @@ uint64_t cli_number(const struct argp_state *state, const char *option, const ch
 			   "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 			   option, least, most, text);
 	return value;
+}
+
+double cli_percent(const struct argp_state *state, const char *option, const char *text)
+{
+	double percent = 0;
+
+	if (!graph_style_parse_percent(text, &percent))
+		argp_error(state, "%s takes a number from 0 to 100, not '%s'", option, text);
+	return percent;
 }
 
 void cli_size_text(struct buffer *text, uint64_t bytes)

@@ -11,6 +11,7 @@
 /* Each takes the words from the command's name on, and returns the exit status. */
 int record_main(int argc, char **argv);
 int report_main(int argc, char **argv);
+int diff_main(int argc, char **argv);
 int script_main(int argc, char **argv);
 int convert_main(int argc, char **argv);
 int info_main(int argc, char **argv);
@@ -19,6 +20,12 @@ int stack_main(int argc, char **argv);
 
 /* Prints a message on standard error. Names in it stay text. */
 PRINTF_LIKE(1, 2) void cli_say(const char *format, ...);
+
+/* Whether standard error is a terminal that can redraw a line. */
+bool cli_has_status_line(void);
+
+/* Draws that line, or erases it if @text is empty. Any other output replaces it. */
+void cli_show_status(const char *text);
 
 /* Prints notes on standard error, as warnings. */
 extern struct notes cli_notes;
@@ -35,6 +42,9 @@ void cli_check_usage(const struct argp_state *state, struct error *error);
 /* The value of @option as a whole number from @least to @most; anything else is wrong usage. */
 uint64_t cli_number(const struct argp_state *state, const char *option, const char *text,
 		    uint64_t least, uint64_t most);
+
+/* The same for a number from 0 to 100. */
+double cli_percent(const struct argp_state *state, const char *option, const char *text);
 
 /* Adds a size for a person to read, such as "12.3 KiB". */
 void cli_size_text(struct buffer *text, uint64_t bytes);

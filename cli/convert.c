@@ -1,10 +1,10 @@
 /* `dwprof convert`: writes a recording again, unwound, in dwprof's format or in perf's. */
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "cli/destination.h"
 #include "cli/reading.h"
+#include "cli/reading_progress.h"
 #include "formats/perf_data/writer.h"
 #include "formats/recording.h"
 #include "pipeline/address_stage.h"
@@ -63,19 +63,9 @@ static const struct argp argp = {
 	       "  dwprof convert --to perf -o perf.data && perf annotate",
 };
 
-static bool is_file(const char *path, int standard_fd, struct stat *status)
-{
-	return (strcmp(path, "-") ? stat(path, status) : fstat(standard_fd, status)) == 0 &&
-	       S_ISREG(status->st_mode);
-}
-
 static struct error *check_spares_input(const struct request *request, const char *written_path)
 {
-	struct stat input, output;
-
-	if (!is_file(replay_path(request->replay.path), STDIN_FILENO, &input) ||
-	    !is_file(written_path, STDOUT_FILENO, &output) || input.st_dev != output.st_dev ||
-	    input.st_ino != output.st_ino)
+	if (!reading_would_overwrite(replay_path(request->replay.path), written_path))
 		return NULL;
 	return error_new(EEXIST,
 			 "-o %s would overwrite the recording being read; name another file",
@@ -127,7 +117,7 @@ static struct error *run(const struct request *request)
 	TRY_ALLOC(summary && addresses && writer);
 	summary->next = addresses;
 	addresses->next = writer;
-	TRY(replay_run(&request->replay, &catalog, summary));
+	TRY(reading_progress_run(&request->replay, &catalog, summary));
 	TRY(destination_close(&destination));
 	TRY(destination_commit(&destination));
 	say_done(summary, &destination.output);

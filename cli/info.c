@@ -1,6 +1,7 @@
 /* `dwprof info`: describes a recording. */
 #include "report/info.h"
 #include "cli/reading.h"
+#include "cli/reading_progress.h"
 #include "core/stream.h"
 #include "report/summary.h"
 
@@ -51,7 +52,7 @@ static struct error *run(const struct request *request)
 	OWNED(stage_free) struct stage *summary = summary_stage_new();
 
 	TRY_ALLOC(summary);
-	TRY(replay_run(&request->replay, &catalog, summary));
+	TRY(reading_progress_run(&request->replay, &catalog, summary));
 	if (request->json)
 		info_json(summary_of(summary), &output.pending);
 	else

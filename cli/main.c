@@ -14,6 +14,7 @@ static const struct command commands[] = {
 	{ "record", record_main, "Sample a command or a running process, with whole stacks",
 	  "-p 1234 --duration 10" },
 	{ "report", report_main, "Show where the time went", "--no-children --sort dso,symbol" },
+	{ "diff", diff_main, "Show what changed between two recordings", "before.data after.data" },
 	{ "script", script_main, "Print each sample and its stack, as perf script does",
 	  "| stackcollapse-perf.pl" },
 	{ "convert", convert_main, "Make perf.data small, or write perf.data for other tools",

@@ -1,5 +1,7 @@
 #include "cli/reading.h"
 
+#include <sys/stat.h>
+
 #include <signal.h>
 
 enum {
@@ -125,8 +127,8 @@ static error_t parse_stack_option(int key, char *value, struct argp_state *state
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = options;
-		state->child_inputs[1] = &options->filter;
+		state->child_inputs[0] = &options->filter;
+		options->notes = &cli_notes;
 		options->demangle = true;
 		options->source_lines = true;
 		return 0;
@@ -156,7 +158,6 @@ static error_t parse_stack_option(int key, char *value, struct argp_state *state
 }
 
 static const struct argp_child stack_children[] = {
-	{ .argp = &file_argp },
 	{ .argp = &filter_argp, .header = "Keep only the samples:", .group = 1 },
 	{ 0 },
 };
@@ -166,4 +167,31 @@ static const struct argp stack_argp = {
 	.parser = parse_stack_option,
 	.children = stack_children,
 };
-const struct argp_child reading_stack_options[] = { { .argp = &stack_argp }, { 0 } };
+const struct argp_child reading_options_without_file[] = { { .argp = &stack_argp }, { 0 } };
+
+static error_t share_input(int key, char *value, struct argp_state *state)
+{
+	if (key != ARGP_KEY_INIT)
+		return ARGP_ERR_UNKNOWN;
+	state->child_inputs[0] = state->child_inputs[1] = state->input;
+	return 0;
+}
+
+static const struct argp_child both[] = { { .argp = &file_argp }, { .argp = &stack_argp }, { 0 } };
+static const struct argp both_argp = { .parser = share_input, .children = both };
+const struct argp_child reading_stack_options[] = { { .argp = &both_argp }, { 0 } };
+
+static bool is_file(const char *path, int standard_fd, struct stat *status)
+{
+	return (strcmp(path, "-") ? stat(path, status) : fstat(standard_fd, status)) == 0 &&
+	       S_ISREG(status->st_mode);
+}
+
+bool reading_would_overwrite(const char *input_path, const char *output_path)
+{
+	struct stat input, output;
+
+	return is_file(input_path, STDIN_FILENO, &input) &&
+	       is_file(output_path, STDOUT_FILENO, &output) && input.st_dev == output.st_dev &&
+	       input.st_ino == output.st_ino;
+}

@@ -11,3 +11,9 @@
  */
 extern const struct argp_child reading_file_options[];
 extern const struct argp_child reading_stack_options[];
+
+/* As the second, for a command that names its files in a way of its own. */
+extern const struct argp_child reading_options_without_file[];
+
+/* Whether the two are one regular file. "-" is standard input for one, and output for the other. */
+bool reading_would_overwrite(const char *input_path, const char *output_path);

@@ -1,35 +1,24 @@
-/* `dwprof report`: aggregates a recording, and writes one view of it. */
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include "cli/reading.h"
-#include "report/summary.h"
-#include "report/view.h"
+/* `dwprof report`: aggregates recordings, and writes one view of them. */
+#include "cli/viewing.h"
 
 enum {
 	OPTION_STDIO = 0x100,
-	OPTION_FORMAT,
+	OPTION_DELIMITER,
+	OPTION_ADDRESSES,
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
 	OPTION_PERCENT_LIMIT,
 };
 
-struct request {
-	struct replay_options replay;
-	struct view_options view;
-	const struct view_format *format;
-	const char *output_path; /* or NULL for standard output */
-};
-
 static const struct argp_option options[] = {
-	{ "output", 'o', "FILE", 0, "Write to FILE; a name that ends in .folded sets the format" },
-	{ "format", OPTION_FORMAT, "FORMAT", 0, "text (the default) or folded" },
 	{ "stdio", OPTION_STDIO, NULL, 0, "Print the report, as is the default" },
 	{ NULL, 'd', "FILE,...", 0, "The same as --dsos" },
 	{ "show-nr-samples", 'n', NULL, 0, "Add a column with the number of samples" },
+	{ NULL, 0, NULL, 0, "For folded and stacks:", 4 },
+	{ "delimiter", OPTION_DELIMITER, NULL, 0, "Mark where a stack enters the kernel" },
+	{ "addresses", OPTION_ADDRESSES, NULL, 0, "Tell frames apart by their addresses" },
 	{ NULL, 0, NULL, 0,
-	  "Any of these lists every row as perf does, in place of the overview:" },
+	  "Any of these lists every row as perf does, in place of the overview:", 3 },
 	{ "children", OPTION_CHILDREN, NULL, 0,
 	  "Order by cost with callees, and show the callees" },
 	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Order by own cost, and show the callers" },
@@ -74,9 +63,7 @@ static error_t parse_row_option(int key, const char *value, struct argp_state *s
 		view->graph.order = GRAPH_ORDER_CALLER;
 		break;
 	case OPTION_PERCENT_LIMIT:
-		if (!graph_style_parse_percent(value, &view->percent_limit))
-			argp_error(state, "--percent-limit takes a number from 0 to 100, not '%s'",
-				   value);
+		view->percent_limit = cli_percent(state, "--percent-limit", value);
 		view->graph.min_percent = view->percent_limit;
 		break;
 	default:
@@ -88,97 +75,47 @@ static error_t parse_row_option(int key, const char *value, struct argp_state *s
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-	struct request *request = state->input;
+	struct viewing *viewing = state->input;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->replay;
-		return 0;
-	case 'o':
-		request->output_path = strcmp(value, "-") == 0 ? NULL : value;
-		return 0;
-	case OPTION_FORMAT:
-		cli_check_usage(state, view_format_named(value, &request->format));
+		state->child_inputs[0] = viewing;
 		return 0;
 	case OPTION_STDIO:
 		return 0;
 	case 'd':
-		request->replay.filter.dsos = value;
+		viewing->replay.filter.dsos = value;
 		return 0;
 	case 'n':
-		request->view.show_samples = true;
+		viewing->options.show_samples = true;
+		return 0;
+	case OPTION_DELIMITER:
+		viewing->options.delimiter = true;
+		return 0;
+	case OPTION_ADDRESSES:
+		viewing->options.addresses = true;
 		return 0;
 	default:
-		return parse_row_option(key, value, state, &request->view);
+		return parse_row_option(key, value, state, &viewing->options);
 	}
 }
 
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = reading_stack_options,
+	.children = viewing_input_options,
 	.doc = "Show where the time went: by default, the hottest functions and a call tree.\v"
+	       "Formats: text, folded, stacks, html, svg, pprof, firefox and speedscope.\n\n"
 	       "Examples:\n"
 	       "  dwprof report --no-children --percent-limit 2\n"
 	       "  dwprof report --sort pid,dso -g none\n"
-	       "  dwprof report --format folded | flamegraph.pl > flames.svg",
+	       "  dwprof report --focus '^malloc$' -o flames.html",
 };
-
-static struct error *check_output_is_not_input(const struct request *request)
-{
-	const char *input_path = replay_path(request->replay.path);
-	struct stat input, output;
-
-	if (!request->output_path || stat(request->output_path, &output) != 0 ||
-	    (strcmp(input_path, "-") ? stat(input_path, &input) : fstat(STDIN_FILENO, &input)) != 0)
-		return NULL;
-	if (S_ISREG(input.st_mode) && input.st_dev == output.st_dev &&
-	    input.st_ino == output.st_ino)
-		return error_new(EEXIST, "%s is the recording being read; give -o another file",
-				 request->output_path);
-	return NULL;
-}
-
-/* The file is opened only now, so that a recording that cannot be read leaves it as it was. */
-static struct error *write_view(const struct request *request, const struct view *view)
-{
-	CLEANUP(output_deinit)
-	struct output output = { .fd = STDOUT_FILENO, .name = "standard output" };
-	OWNED(close) int fd = -1;
-
-	if (request->output_path) {
-		fd = open(request->output_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-		if (fd < 0)
-			return error_system(errno, "cannot write to %s", request->output_path);
-		output = (struct output){ .fd = fd, .name = request->output_path };
-	}
-	TRY(request->format->write(view, &output));
-	return output_flush(&output);
-}
-
-static struct error *run(const struct request *request)
-{
-	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
-	OWNED(stage_free) struct stage *summary = summary_stage_new();
-	OWNED(stage_free) struct stage *profile = profile_stage_new(&catalog);
-	struct view view = { .summary = summary, .options = &request->view, .notes = &cli_notes };
-
-	TRY_ALLOC(summary && profile);
-	TRY(check_output_is_not_input(request));
-	summary->next = profile;
-	TRY(replay_run(&request->replay, &catalog, summary));
-	view.profile = profile_of(profile);
-	return write_view(request, &view);
-}
 
 int report_main(int argc, char **argv)
 {
-	struct request request = { .view = VIEW_OPTIONS_DEFAULT };
+	CLEANUP(viewing_deinit) struct viewing viewing = VIEWING_INIT(view_formats);
 
-	cli_parse(&argp, argc, argv, &request);
-	if (!request.format)
-		request.format = view_format_for_path(request.output_path);
-	request.view.no_inline = !request.replay.source_lines;
-	request.replay.source_lines |= view_shows_lines(&request.view);
-	return cli_exit_status(run(&request));
+	cli_parse(&argp, argc, argv, &viewing);
+	return cli_exit_status(viewing_load(&viewing) ?: viewing_write(&viewing));
 }

@@ -33,6 +33,9 @@ struct header {
 
 #define TRIGGER_MAX_COUNT 4096
 
+/* Its samples are waits: each has the time of the wait's end, and its length as its period. */
+#define TRIGGER_OFF_CPU "offcpu-time"
+
 /* What makes samples: an "event" in perf's words. */
 struct trigger {
 	uint32_t id;	    /* triggers are announced in the order of their ids, from 0 */

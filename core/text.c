@@ -1,10 +1,13 @@
 #include "core/text.h"
 
-/* The C1 controls, the line and paragraph separators, and the bidirectional overrides. */
+/*
+ * The C1 controls, the line and paragraph separators, the bidirectional overrides, and the two
+ * non-characters that XML forbids.
+ */
 static bool is_control(uint32_t point)
 {
 	return point < 0xa0 || (point >= 0x2028 && point <= 0x202e) ||
-	       (point >= 0x2066 && point <= 0x2069);
+	       (point >= 0x2066 && point <= 0x2069) || point == 0xfffe || point == 0xffff;
 }
 
 /* The length of the harmless character at @bytes, or 0. UTF-8 is as in RFC 3629. */

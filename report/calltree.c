@@ -128,7 +128,7 @@ static uint32_t place_chain(struct builder *builder, uint32_t base, uint32_t cha
 	uint32_t node;
 
 	if (chain == CHAIN_EMPTY)
-		return find_marker(builder, base, "no frames");
+		return find_marker(builder, base, FUNCTIONS_NO_FRAMES);
 	builder->unplaced.count = 0;
 	for (; chain != CHAIN_EMPTY && placements[chain].base != base;
 	     chain = chains_node(&profile->chains, chain)->parent) {
@@ -137,11 +137,8 @@ static uint32_t place_chain(struct builder *builder, uint32_t base, uint32_t cha
 	}
 	node = chain == CHAIN_EMPTY ? base : placements[chain].node;
 	while (node && builder->unplaced.count) {
-		uint32_t frame_id;
-
 		chain = builder->unplaced.items[--builder->unplaced.count];
-		frame_id = chains_node(&profile->chains, chain)->item;
-		node = place_frame(builder, node, profile->catalog->frames.items[frame_id]);
+		node = place_frame(builder, node, profile_frame_of(profile, chain));
 		placements[chain] = (struct placement){ base, node };
 	}
 	return node;
@@ -149,12 +146,15 @@ static uint32_t place_chain(struct builder *builder, uint32_t base, uint32_t cha
 
 static bool add_stack(struct builder *builder, const struct profile_stack *stack)
 {
+	struct calltree *tree = builder->tree;
+	struct calltree_place *place = &tree->places.items[stack - builder->profile->stacks.items];
 	uint32_t base = find_base(builder, stack->context);
-	uint32_t leaf = base ? place_chain(builder, base, stack->chain) : CALLTREE_NONE;
 
-	if (leaf)
-		cost_add(&builder->tree->nodes.items[leaf].self, stack->cost);
-	return leaf;
+	if (!base)
+		return false;
+	place->group = calltree_is_function(tree, base) ? calltree_at(tree, base)->parent : base;
+	place->leaf = place_chain(builder, base, stack->chain);
+	return place->leaf;
 }
 
 static void sum_totals(struct calltree *tree)
@@ -165,6 +165,21 @@ static void sum_totals(struct calltree *tree)
 		cost_add(&node->total, node->self);
 		cost_add(&tree->nodes.items[node->parent].total, node->total);
 	}
+}
+
+void calltree_weigh(struct calltree *tree, const struct profile *profile,
+		    const struct profile_event *event)
+{
+	vector_for_each(node, &tree->nodes)
+		node->self = node->total = (struct cost){ 0 };
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct profile_stack *stack = &profile->stacks.items[i];
+		uint32_t leaf = tree->places.items[i].leaf;
+
+		if (leaf && (!event || profile_event_of(profile, stack) == event))
+			cost_add(&tree->nodes.items[leaf].self, stack->cost);
+	}
+	sum_totals(tree);
 }
 
 struct error *calltree_build(struct calltree *tree, const struct profile *profile,
@@ -178,11 +193,12 @@ struct error *calltree_build(struct calltree *tree, const struct profile *profil
 					      .no_inline = options->no_inline };
 	TRY_ALLOC(vector_push(&tree->nodes, (struct calltree_node){ 0 }));
 	TRY_ALLOC(vector_extend(&builder.placements, profile->chains.nodes.count + 1));
+	TRY_ALLOC(vector_extend(&tree->places, profile->stacks.count));
 	vector_for_each(stack, &profile->stacks) {
-		if (&profile->events.items[profile->contexts.items[stack->context].event] == event)
+		if (!event || profile_event_of(profile, stack) == event)
 			TRY_ALLOC(add_stack(&builder, stack));
 	}
-	sum_totals(tree);
+	calltree_weigh(tree, profile, event);
 	return NULL;
 }
 
@@ -242,5 +258,6 @@ void calltree_deinit(struct calltree *tree)
 {
 	vector_deinit(&tree->nodes);
 	vector_deinit(&tree->groups);
+	vector_deinit(&tree->places);
 	functions_deinit(&tree->functions);
 }

@@ -3,6 +3,5 @@
 
 #include "report/view.h"
 
-/* The format has no place for an event's name, so this shows one: the first, unless one is chosen.
- */
+/* In a comparison a line has no thread, and two weights, as difffolded.pl writes them. */
 MUST_CHECK struct error *folded_write(const struct view *view, struct output *output);

@@ -5,13 +5,15 @@
 #include "core/cleanup.h"
 #include "core/map.h"
 #include "core/text.h"
+#include "report/stable_name.h"
 
 static bool find_number(struct functions *functions, const struct function *function,
 			uint32_t *number)
 {
-	struct key key = { { (uintptr_t)function->name } };
+	struct key key = { { (uintptr_t)function->name, function->kind == FRAME_KERNEL } };
 
-	if (functions->identity != FUNCTIONS_BY_NAME) {
+	if (functions->identity == FUNCTIONS_BY_SYMBOL ||
+	    functions->identity == FUNCTIONS_BY_LINE) {
 		key.words[1] = (uintptr_t)function->symbol;
 		key.words[2] = (uintptr_t)function->file;
 		key.words[3] = map_key(function->line, function->inlined);
@@ -49,6 +51,32 @@ static bool name_function(struct catalog *catalog, const struct frame *frame,
 	return function->name && function->symbol;
 }
 
+static void add_address_name(struct buffer *to, const struct frame *frame,
+			     const struct function *function)
+{
+	const struct symbol *symbol = function->symbol;
+	uint64_t offset = frame_code_offset(frame);
+
+	buffer_printf(to, "%" PRIx64 " %s", offset, function->name);
+	if (symbol->name && symbol->start <= offset)
+		buffer_printf(to, "+0x%" PRIx64, offset - symbol->start);
+}
+
+static bool adapt_name(struct functions *functions, const struct frame *frame,
+		       struct function *function)
+{
+	CLEANUP(buffer_deinit) struct buffer name = { 0 };
+
+	if (functions->identity == FUNCTIONS_BY_ADDRESS)
+		add_address_name(&name, frame, function);
+	else if (functions->identity == FUNCTIONS_BY_STABLE_NAME)
+		stable_name_add(&name, function->name);
+	else
+		return true;
+	function->name = intern_text(functions->catalog, &name);
+	return function->name;
+}
+
 /* @source is NULL for a frame that has no lines. */
 static bool add_level(struct functions *functions, const struct frame *frame,
 		      const struct source_line *source)
@@ -67,6 +95,7 @@ static bool add_level(struct functions *functions, const struct frame *frame,
 		function.line = source->line;
 	}
 	return name_function(functions->catalog, frame, &function) &&
+	       adapt_name(functions, frame, &function) &&
 	       find_number(functions, &function, &number) &&
 	       vector_push(&functions->numbers, number);
 }

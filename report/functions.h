@@ -4,6 +4,9 @@
 #include "core/catalog.h"
 #include "report/keys.h"
 
+/* The word of the marker that stands for an empty stack. */
+#define FUNCTIONS_NO_FRAMES "no frames"
+
 struct function {
 	const char *name;	     /* interned and unescaped; "module+0xoffset" if it has none */
 	const struct module *module; /* NULL for a marker, which stands where frames are missing */
@@ -18,7 +21,10 @@ struct function {
 enum function_identity {
 	FUNCTIONS_BY_SYMBOL,
 	FUNCTIONS_BY_LINE, /* each source line of a symbol counts as a function */
-	FUNCTIONS_BY_NAME, /* the other fields are those of the first one of that name */
+	/* In these, the other fields are those of the first of that name, in the kernel or out. */
+	FUNCTIONS_BY_NAME,
+	FUNCTIONS_BY_ADDRESS,	  /* a name is as in script text: "4011a3 main+0x1f" */
+	FUNCTIONS_BY_STABLE_NAME, /* a name lacks what differs from build to build */
 };
 
 struct function_run {

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "core/text.h"
 #include "report/keys.h"
 
 #define TRAIL_COUNT 16
@@ -18,36 +17,86 @@ struct trail {
 	VECTOR(struct step) steps;
 };
 
+/* What becomes of a trigger's samples. */
+struct route {
+	uint32_t event;
+	uint64_t weight; /* of each; 0 if that is its period */
+	bool is_wait;
+	bool is_left_out;
+};
+
 struct profile_stage {
 	struct stage stage;
 	struct profile profile;
-	VECTOR(uint32_t) trigger_events; /* by a trigger's id, in the recording being read */
+	struct profile_options options;
+	uint32_t recording_count;
+	uint64_t latest_ns; /* of any moment */
+
+	/* Of the recording being read. */
+	VECTOR(struct route) routes; /* by a trigger's id */
+	bool has_cpu_time;
+	uint64_t start_ns;  /* by its own clock; 0 until that is known */
+	uint64_t offset_ns; /* the same moment in the profile */
+
 	struct keys event_keys;
 	struct keys context_keys;
 	struct map stack_index;		  /* from context and chain to the index plus one */
 	struct trail trails[TRAIL_COUNT]; /* shared out by thread id */
 };
 
-static bool add_trigger(struct profile_stage *self, const struct trigger *trigger)
+static void begin_recording(struct profile_stage *self, uint64_t time_ns)
+{
+	self->recording_count++;
+	self->routes.count = 0;
+	self->has_cpu_time = false;
+	self->start_ns = time_ns;
+	self->offset_ns = self->latest_ns;
+}
+
+static bool find_event(struct profile_stage *self, struct profile_event event, uint32_t *index)
 {
 	struct profile *profile = &self->profile;
-	struct profile_event event = { .name = catalog_string(profile->catalog, trigger->name),
-				       .counts_ns = trigger->counts_ns };
-	uint32_t index;
 
+	event.name = catalog_string(profile->catalog, event.name);
+	if (self->options.keep_apart)
+		event.recording = self->recording_count - 1;
 	if (!event.name ||
-	    !keys_number(&self->event_keys, (struct key){ { (uintptr_t)event.name } }, &index) ||
-	    !vector_extend(&self->trigger_events, (size_t)trigger->id + 1))
+	    !keys_number(&self->event_keys,
+			 (struct key){ { (uintptr_t)event.name, event.recording } }, index))
 		return false;
-	self->trigger_events.items[trigger->id] = index;
-	return index < profile->events.count || vector_push(&profile->events, event);
+	return *index < profile->events.count || vector_push(&profile->events, event);
+}
+
+static bool add_trigger(struct profile_stage *self, const struct trigger *trigger)
+{
+	const struct profile_options *options = &self->options;
+	struct profile_event event = { .name = trigger->name, .counts_ns = trigger->counts_ns };
+	struct route route = { .is_wait = strcmp(trigger->name, TRIGGER_OFF_CPU) == 0 };
+
+	if ((options->in_time || options->wall) && !event.counts_ns && trigger->frequency_hz &&
+	    !route.is_wait) {
+		route.weight = MAX(NS_PER_S / trigger->frequency_hz, 1);
+		event.counts_ns = true;
+	}
+	event.counts_ns |= route.is_wait;
+	if (options->wall) {
+		route.is_left_out = !route.is_wait && (!event.counts_ns || self->has_cpu_time);
+		self->has_cpu_time |= !route.is_wait && !route.is_left_out;
+		event = (struct profile_event){ .name = PROFILE_WALL_EVENT, .counts_ns = true };
+	}
+	if (!find_event(self, event, &route.event) ||
+	    !vector_extend(&self->routes, (size_t)trigger->id + 1))
+		return false;
+	self->routes.items[trigger->id] = route;
+	return true;
 }
 
 static bool find_context(struct profile_stage *self, const struct profile_context *context,
 			 uint32_t *index)
 {
 	struct key key = { { map_key(context->pid, context->tid), (uintptr_t)context->comm,
-			     (uintptr_t)context->cgroup, map_key(context->event, context->end) } };
+			     (uintptr_t)context->cgroup,
+			     map_key(context->event, context->end << 1 | context->is_wait) } };
 
 	if (!keys_number(&self->context_keys, key, index))
 		return false;
@@ -77,41 +126,54 @@ static bool find_chain(struct chains *chains, struct trail *trail, const struct 
 	return true;
 }
 
-static bool add_stack(struct profile_stage *self, const struct profile_stack *stack)
+static bool add_stack(struct profile_stage *self, const struct profile_stack *stack,
+		      uint32_t *index)
 {
 	struct profile *profile = &self->profile;
 	uint64_t key = map_key(stack->context, stack->chain);
 	uint64_t number = map_get_number(&self->stack_index, key);
 
+	*index = number ? number - 1 : profile->stacks.count;
 	if (!number)
 		return vector_push(&profile->stacks, *stack) &&
 		       map_set_number(&self->stack_index, key, profile->stacks.count);
-	cost_add(&profile->stacks.items[number - 1].cost, stack->cost);
+	cost_add(&profile->stacks.items[*index].cost, stack->cost);
 	return true;
 }
 
-static struct error *add_sample(struct profile_stage *self, const struct event *event)
+static bool add_moment(struct profile_stage *self, struct profile_moment moment)
+{
+	if (!self->start_ns)
+		self->start_ns = moment.time_ns;
+	moment.time_ns = self->offset_ns + moment.time_ns - MIN(moment.time_ns, self->start_ns);
+	self->latest_ns = MAX(self->latest_ns, moment.time_ns);
+	return vector_push(&self->profile.moments, moment);
+}
+
+static struct error *add_sample(struct profile_stage *self, const struct event *event,
+				const struct route *route)
 {
 	const struct sample *sample = &event->sample;
 	/* A source that gives no period has samples of equal weight. */
-	struct profile_stack stack = { .cost = { .samples = 1, .weight = MAX(sample->period, 1) } };
+	struct profile_moment moment = { event->time_ns, route->weight ?: MAX(sample->period, 1) };
+	struct profile_stack stack = { .cost = { .samples = 1, .weight = moment.weight } };
 	struct profile_context context = {
 		.pid = event->pid,
 		.tid = event->tid,
 		.comm = sample->comm,
 		.cgroup = sample->cgroup,
+		.event = route->event,
 		.end = sample->stack.end,
+		.is_wait = route->is_wait,
 	};
 
-	if (sample->trigger >= self->trigger_events.count)
-		return error_new(EINVAL,
-				 "a sample is of event %" PRIu32 ", which was never described",
-				 sample->trigger);
-	context.event = self->trigger_events.items[sample->trigger];
+	if (route->is_left_out)
+		return NULL;
 	TRY_ALLOC(find_context(self, &context, &stack.context));
 	TRY_ALLOC(find_chain(&self->profile.chains, &self->trails[event->tid % TRAIL_COUNT],
 			     &sample->stack, &stack.chain));
-	TRY_ALLOC(add_stack(self, &stack));
+	TRY_ALLOC(add_stack(self, &stack, &moment.stack));
+	TRY_ALLOC(!self->options.keep_moments || add_moment(self, moment));
 	cost_add(&self->profile.events.items[context.event].cost, stack.cost);
 	return NULL;
 }
@@ -120,10 +182,24 @@ static struct error *take(struct stage *stage, struct event *event)
 {
 	struct profile_stage *self = container_of(stage, struct profile_stage, stage);
 
-	if (event->type == EVENT_SAMPLE)
-		TRY(add_sample(self, event));
-	else if (event->type == EVENT_TRIGGER)
+	switch (event->type) {
+	case EVENT_HEADER:
+		begin_recording(self, event->time_ns);
+		break;
+	case EVENT_TRIGGER:
 		TRY_ALLOC(add_trigger(self, &event->trigger));
+		break;
+	case EVENT_SAMPLE:
+		if (event->sample.trigger >= self->routes.count)
+			return error_new(EINVAL,
+					 "a sample is of event %" PRIu32
+					 ", which was never described",
+					 event->sample.trigger);
+		TRY(add_sample(self, event, &self->routes.items[event->sample.trigger]));
+		break;
+	default:
+		break;
+	}
 	return stage_pass(stage, event);
 }
 
@@ -135,7 +211,8 @@ static void destroy(struct stage *stage)
 	vector_deinit(&self->profile.contexts);
 	vector_deinit(&self->profile.stacks);
 	chains_deinit(&self->profile.chains);
-	vector_deinit(&self->trigger_events);
+	vector_deinit(&self->profile.moments);
+	vector_deinit(&self->routes);
 	keys_deinit(&self->event_keys);
 	keys_deinit(&self->context_keys);
 	map_deinit(&self->stack_index);
@@ -144,7 +221,7 @@ static void destroy(struct stage *stage)
 	free(self);
 }
 
-struct stage *profile_stage_new(struct catalog *catalog)
+struct stage *profile_stage_new(struct catalog *catalog, const struct profile_options *options)
 {
 	struct profile_stage *self = calloc(1, sizeof(*self));
 
@@ -152,30 +229,11 @@ struct stage *profile_stage_new(struct catalog *catalog)
 		return NULL;
 	self->stage = (struct stage){ .take = take, .free = destroy };
 	self->profile.catalog = catalog;
+	self->options = *options;
 	return &self->stage;
 }
 
-const struct profile *profile_of(const struct stage *stage)
+struct profile *profile_of(struct stage *stage)
 {
 	return &container_of(stage, struct profile_stage, stage)->profile;
-}
-
-struct error *profile_find_event(const struct profile *profile, const char *name,
-				 const struct profile_event **event)
-{
-	CLEANUP(buffer_deinit) struct buffer names = { 0 };
-
-	*event = NULL;
-	vector_for_each(each, &profile->events) {
-		bool is_prefix = text_starts_with(each->name, name);
-
-		if (strcmp(each->name, name) == 0 ||
-		    (!*event && is_prefix && each->name[strlen(name)] == ':'))
-			*event = each;
-		buffer_printf(&names, "%s%s", names.size ? ", " : "", each->name);
-	}
-	if (*event)
-		return NULL;
-	return error_new(ENOENT, "the recording has no event '%s'; it has %s", name,
-			 names.size ? buffer_string(&names) : "none");
 }

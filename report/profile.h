@@ -31,6 +31,7 @@ static inline double cost_percent(struct cost part, struct cost all)
 struct profile_event {
 	const char *name;
 	bool counts_ns;
+	uint32_t recording; /* which of them, from 0, if they are kept apart */
 	struct cost cost;
 };
 
@@ -42,6 +43,7 @@ struct profile_context {
 	const char *cgroup; /* or NULL */
 	uint32_t event;	    /* an index */
 	enum stack_end end;
+	bool is_wait; /* the thread was off the CPU */
 };
 
 struct profile_stack {
@@ -50,19 +52,50 @@ struct profile_stack {
 	struct cost cost;
 };
 
+/* One sample. Time counts from the start, and each recording follows on the one before. */
+struct profile_moment {
+	uint64_t time_ns;
+	uint64_t weight;
+	uint32_t stack; /* an index */
+};
+
 /* Each vector is in the order of first appearance, and an index never changes. */
 struct profile {
 	struct catalog *catalog;
 	VECTOR(struct profile_event) events;
 	VECTOR(struct profile_context) contexts;
 	VECTOR(struct profile_stack) stacks;
-	struct chains chains; /* of the ids of frames, the outermost first */
+	struct chains chains;		       /* of the ids of frames, the outermost first */
+	VECTOR(struct profile_moment) moments; /* only if they are kept */
+};
+
+#define PROFILE_WALL_EVENT "wall-time"
+
+struct profile_options {
+	bool keep_moments; /* then memory grows with the samples, not just with distinct stacks */
+	bool keep_apart;   /* each recording has events of its own */
+	bool in_time;	   /* a sample that was taken at a frequency weighs the time between two */
+	bool wall; /* as @in_time, and the first CPU event and the waits are the only event */
 };
 
 /* A sink that builds a profile. @catalog is the pipeline's, and must outlive it. */
-struct stage *profile_stage_new(struct catalog *catalog);
-const struct profile *profile_of(const struct stage *stage);
+struct stage *profile_stage_new(struct catalog *catalog, const struct profile_options *options);
+struct profile *profile_of(struct stage *stage);
 
-/* Finds an event by its name, with or without modifiers such as ":u". The error lists them all. */
-MUST_CHECK struct error *profile_find_event(const struct profile *profile, const char *name,
-					    const struct profile_event **event);
+static inline const struct profile_context *profile_context_of(const struct profile *profile,
+							       const struct profile_stack *stack)
+{
+	return &profile->contexts.items[stack->context];
+}
+
+static inline const struct profile_event *profile_event_of(const struct profile *profile,
+							   const struct profile_stack *stack)
+{
+	return &profile->events.items[profile_context_of(profile, stack)->event];
+}
+
+/* The innermost frame of @chain, which must not be empty. */
+static inline const struct frame *profile_frame_of(const struct profile *profile, uint32_t chain)
+{
+	return profile->catalog->frames.items[chains_node(&profile->chains, chain)->item];
+}

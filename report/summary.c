@@ -80,6 +80,10 @@ static void note_time(struct summary *summary, const struct event *event)
 {
 	bool can_start = event->type == EVENT_HEADER || event->type == EVENT_SAMPLE;
 
+	if (event->type == EVENT_HEADER) {
+		summary->earlier_ns = summary_duration_ns(summary);
+		summary->start_ns = summary->end_ns = 0;
+	}
 	if (can_start && event->time_ns &&
 	    (!summary->start_ns || event->time_ns < summary->start_ns))
 		summary->start_ns = event->time_ns;

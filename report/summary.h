@@ -18,7 +18,8 @@ struct summary {
 	uint64_t stack_ends[STACK_END_COUNT];
 	uint64_t start_ns;
 	uint64_t end_ns;
-	bool complete; /* the recorder finished the file */
+	uint64_t earlier_ns; /* the durations of the recordings before this one */
+	bool complete;	     /* the recorder finished the file */
 };
 
 /* A stage that counts the events that pass through it. It also serves as a sink. */
@@ -27,7 +28,7 @@ const struct summary *summary_of(const struct stage *stage);
 
 static inline uint64_t summary_duration_ns(const struct summary *summary)
 {
-	return summary->end_ns - summary->start_ns;
+	return summary->earlier_ns + summary->end_ns - summary->start_ns;
 }
 
 /*

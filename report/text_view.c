@@ -138,7 +138,7 @@ struct error *text_view_write(const struct view *view, struct output *output)
 
 	add_head(view->summary, &output->pending);
 	vector_for_each(event, &view->profile->events) {
-		if (!view_shows_event(view, event))
+		if (!event->cost.samples)
 			continue;
 		has_samples = true;
 		add_event_head(event, &output->pending);

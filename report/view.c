@@ -3,36 +3,62 @@
 #include <errno.h>
 
 #include "core/text.h"
+#include "report/comparison.h"
+#include "report/export/firefox.h"
+#include "report/export/pprof.h"
+#include "report/export/speedscope.h"
 #include "report/folded.h"
+#include "report/html.h"
+#include "report/stack_list.h"
+#include "report/svg.h"
 #include "report/text_view.h"
 
-static const struct view_format formats[] = {
-	{ "text", ".txt", text_view_write },
-	{ "folded", ".folded", folded_write },
+const struct view_format view_formats[] = {
+	{ "text", { ".txt" }, text_view_write, .shows_summary = true },
+	{ "folded", { ".folded" }, folded_write },
+	{ "stacks", { ".stacks" }, stack_list_write },
+	{ "html", { ".html", ".htm" }, html_write, .needs_moments = true },
+	{ "svg", { ".svg" }, svg_write },
+	{ "pprof", { ".pprof", ".pb.gz" }, pprof_write, .is_binary = true },
+	{ "speedscope",
+	  { ".speedscope.json", ".speedscope" },
+	  speedscope_write,
+	  .needs_moments = true },
+	{ "firefox", { ".json" }, firefox_write, .needs_moments = true },
+	{ 0 },
 };
 
-struct error *view_format_named(const char *name, const struct view_format **format)
+const struct view_format view_comparison_formats[] = {
+	{ "text", { ".txt" }, comparison_write_table },
+	{ "folded", { ".folded" }, folded_write },
+	{ "html", { ".html", ".htm" }, html_write },
+	{ "svg", { ".svg" }, svg_write },
+	{ 0 },
+};
+
+struct error *view_format_named(const struct view_format *formats, const char *name,
+				const struct view_format **format)
 {
 	CLEANUP(buffer_deinit) struct buffer names = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (strcmp(formats[i].name, name) == 0) {
-			*format = &formats[i];
+	for (*format = formats; (*format)->name; ++*format) {
+		if (strcmp((*format)->name, name) == 0)
 			return NULL;
-		}
-		buffer_printf(&names, "%s%s", i ? ", " : "", formats[i].name);
+		buffer_printf(&names, "%s%s", names.size ? ", " : "", (*format)->name);
 	}
 	return error_new(EINVAL, "there is no format '%s'; the formats are %s", name,
 			 buffer_string(&names));
 }
 
-const struct view_format *view_format_for_path(const char *path)
+const struct view_format *view_format_for_path(const struct view_format *formats, const char *path)
 {
-	for (size_t i = 0; path && i < ARRAY_SIZE(formats); i++) {
-		if (text_ends_with(path, formats[i].extension))
-			return &formats[i];
+	for (const struct view_format *format = formats; path && format->name; format++) {
+		for (size_t i = 0; i < ARRAY_SIZE(format->extensions); i++) {
+			if (format->extensions[i] && text_ends_with(path, format->extensions[i]))
+				return format;
+		}
 	}
-	return &formats[0];
+	return formats;
 }
 
 bool view_shows_lines(const struct view_options *options)
@@ -40,7 +66,53 @@ bool view_shows_lines(const struct view_options *options)
 	return options->graph.by_line || (sort_order_mask(&options->order) & BIT(SORT_SRCLINE));
 }
 
-bool view_shows_event(const struct view *view, const struct profile_event *event)
+const struct profile_event *view_only_event(const struct view *view)
 {
-	return event->cost.samples && (!view->event || view->event == event);
+	static const struct profile_event none = { .name = "samples" };
+	const struct profile_event *chosen = NULL;
+
+	vector_for_each(event, &view->profile->events) {
+		if (!event->cost.samples)
+			continue;
+		if (chosen) {
+			notes_add(view->notes,
+				  "this format holds one event, here %s; choose another with, say, "
+				  "--event %s",
+				  chosen->name, event->name);
+			break;
+		}
+		chosen = event;
+	}
+	if (!chosen)
+		notes_add(view->notes, "there are no samples");
+	return chosen ?: &none;
+}
+
+struct error *view_named_tree(const struct view *view, const struct profile_event *event,
+			      uint32_t group_by, struct calltree *tree)
+{
+	struct calltree_options options = {
+		.group_by = group_by,
+		.identity = view->options->addresses ? FUNCTIONS_BY_ADDRESS : FUNCTIONS_BY_NAME,
+		.no_inline = view->options->no_inline,
+		.mark_broken = true,
+	};
+
+	/* Two builds of a program often have two names, and so have their threads. */
+	if (view->after) {
+		options.identity = FUNCTIONS_BY_STABLE_NAME;
+		options.group_by = 0;
+	}
+	TRY(calltree_build(tree, view->profile, event, &options));
+	return calltree_sort_by_name(tree);
+}
+
+void view_add_amount(struct buffer *text, const struct profile_event *event, uint64_t weight)
+{
+	if (!event->counts_ns)
+		buffer_decimal(text, weight, 0, ' ');
+	else if (weight >= NS_PER_S)
+		buffer_printf(text, "%.3f s", (double)weight / NS_PER_S);
+	else
+		buffer_printf(text, "%.3f ms", (double)weight / NS_PER_MS);
 }

@@ -1,21 +1,24 @@
-/* What every view of a profile is given, and the table of views by the names of their formats. */
+/* What every view of a profile is given, and the tables of views by the names of their formats. */
 #pragma once
 
 #include "core/stream.h"
+#include "report/calltree.h"
 #include "report/graph_style.h"
-#include "report/profile.h"
-#include "report/sort_key.h"
 
 struct view_options {
 	bool no_inline;
+	struct sort_order order; /* the text view's rows; how the stacks view groups threads */
 
 	/* These shape the text view alone. */
 	bool overview; /* the hottest functions and one call tree, not every row with its graph */
 	bool children;
 	bool show_samples;
 	double percent_limit;
-	struct sort_order order;
 	struct graph_style graph;
+
+	/* These shape the folded and stacks views. */
+	bool delimiter; /* between a stack's user and kernel halves */
+	bool addresses;
 };
 
 #define VIEW_OPTIONS_DEFAULT                                 \
@@ -26,27 +29,50 @@ struct view_options {
 
 struct view {
 	const struct profile *profile;
-	const struct stage *summary;	   /* a summary stage that saw the same events */
-	const struct profile_event *event; /* the only one to show, or NULL */
+	const struct stage *summary; /* a summary stage that saw the same events */
 	const struct view_options *options;
+	const char *title; /* what was read */
 	struct notes *notes;
+
+	/* Only in a comparison: the two events. */
+	const struct profile_event *before, *after;
 };
 
 struct view_format {
 	const char *name;
-	const char *extension; /* of a file's name that implies the format */
+	const char *extensions[2]; /* of a file's name that implies the format */
 	/* Leaves the last flush to the caller. */
 	struct error *(*write)(const struct view *view, struct output *output);
+	bool needs_moments;
+	bool shows_summary; /* the losses and the share of whole stacks */
+	bool is_binary;
 };
 
-/* The error lists the formats. */
-MUST_CHECK struct error *view_format_named(const char *name, const struct view_format **format);
+/* Each ends with a format that has no name. The first is the default. */
+extern const struct view_format view_formats[], view_comparison_formats[];
 
-/* The format that @path implies, or else text. @path may be NULL. */
-const struct view_format *view_format_for_path(const char *path);
+/* The error lists the formats. */
+MUST_CHECK struct error *view_format_named(const struct view_format *formats, const char *name,
+					   const struct view_format **format);
+
+/* The format that @path implies, or else the default. @path may be NULL. */
+const struct view_format *view_format_for_path(const struct view_format *formats, const char *path);
 
 /* Whether the options ask for source lines. */
 bool view_shows_lines(const struct view_options *options);
 
-/* Whether @event has samples, and is not ruled out by the choice of another. */
-bool view_shows_event(const struct view *view, const struct profile_event *event);
+/*
+ * For a format that has room for one event: the first that has samples, with a note if there are
+ * more. If there is none it gives an event of no cost, and says so.
+ */
+const struct profile_event *view_only_event(const struct view *view);
+
+/*
+ * Builds the tree that most formats show: broken stacks under their reason, functions by name, and
+ * siblings in the order of their names. @event may be NULL for all.
+ */
+MUST_CHECK struct error *view_named_tree(const struct view *view, const struct profile_event *event,
+					 uint32_t group_by, struct calltree *tree);
+
+/* Adds @weight of @event for a person to read, such as "1.25 s" or "830". */
+void view_add_amount(struct buffer *text, const struct profile_event *event, uint64_t weight);

@@ -7,8 +7,6 @@
 #include "pipeline/replay.h"
 #include "report/summary.h"
 
-#define ERASE_TO_END_OF_LINE "\033[K"
-
 struct progress_stage {
 	struct stage stage;
 	const struct summary *summary;
@@ -21,24 +19,23 @@ static double seconds_of(const struct summary *summary)
 	return (double)summary_duration_ns(summary) / (double)NS_PER_S;
 }
 
-/* The cursor goes back to the line's start, so that any other output replaces the line. */
 static void draw(struct progress_stage *progress)
 {
 	const struct summary *summary = progress->summary;
 	struct buffer *line = &progress->line;
 
 	line->size = 0;
-	buffer_printf(line, "\r%.1f s, %" PRIu64 " samples, %" PRIu64 " lost, ",
-		      seconds_of(summary), summary->samples, summary->losses[LOSS_SAMPLES]);
+	buffer_printf(line, "%.1f s, %" PRIu64 " samples, %" PRIu64 " lost, ", seconds_of(summary),
+		      summary->samples, summary->losses[LOSS_SAMPLES]);
 	cli_size_text(line, progress->output->written);
-	buffer_text(line, " (Ctrl-C stops)" ERASE_TO_END_OF_LINE "\r");
-	fputs(buffer_string(line), stderr);
+	buffer_text(line, " (Ctrl-C stops)");
+	cli_show_status(buffer_string(line));
 }
 
 static void erase(struct progress_stage *progress)
 {
 	if (progress->line.size)
-		fputs("\r" ERASE_TO_END_OF_LINE, stderr);
+		cli_show_status("");
 	progress->line.size = 0;
 }
 

@@ -5,14 +5,6 @@
 #include "formats/recording.h"
 #include "report/summary.h"
 
-static bool wants_status_line(const struct record_request *request)
-{
-	const char *terminal = getenv("TERM");
-
-	return !request->is_quiet && isatty(STDERR_FILENO) &&
-	       !(terminal && strcmp(terminal, "dumb") == 0);
-}
-
 static bool is_due(struct outlet *outlet, uint64_t time_ns)
 {
 	return rotation_is_due(container_of(outlet, struct record_sink, outlet)->rotation, time_ns);
@@ -51,7 +43,7 @@ struct error *record_sink_init(struct record_sink *sink, const struct record_req
 	TRY_ALLOC(sink->summary && sink->writer);
 	sink->outlet = (struct outlet){ sink->summary, is_due, switch_file };
 	sink->summary->next = sink->writer;
-	if (wants_status_line(request)) {
+	if (!request->is_quiet && cli_has_status_line()) {
 		sink->progress = sink->summary->next = progress_stage_new(sink->summary, output);
 		TRY_ALLOC(sink->progress);
 		sink->progress->next = sink->writer;

@@ -54,6 +54,7 @@ def test_folded_stacks_are_collapsed_script_text(flags):
     folded = collections.Counter()
     for line in dwprof("report", "--format", "folded", *flags).stdout.splitlines():
         stack, weight = line.rsplit(" ", 1)
+        stack = re.sub(r";\[(depth_limit|no_module|no_rule|truncated|unreadable)\]", "", stack)
         folded[re.sub(r"[^;]+\+0x[0-9a-f]+", "?", stack)] += int(weight)
     assert folded == expected
 

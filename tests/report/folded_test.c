@@ -79,6 +79,39 @@ TEST(folded_stacks_hold_one_event_and_say_so)
 	made_sample(made, "main touch", 2);
 	ck_assert_str_eq(made_view(made, "folded"), "app;main;spin 9\n");
 	assert_holds(buffer_string(&made->noted), "--event page-faults:u");
-	made->event = "page-faults";
-	ck_assert_str_eq(made_view(made, "folded"), "app;main;touch 2\n");
+}
+
+TEST(broken_stack_starts_with_its_reason)
+{
+	OWNED(made_free) struct made *made = made_new();
+
+	made->next.sample.stack.end = STACK_TRUNCATED;
+	made_sample(made, "descend descend", 3);
+	ck_assert_str_eq(made_view(made, "folded"), "app;[truncated];descend;descend 3\n");
+}
+
+TEST(delimiter_stands_between_the_user_and_kernel_halves)
+{
+	OWNED(made_free) struct made *made = made_new();
+
+	made->options.delimiter = true;
+	made_sample(made, "main read sys_read@" MODULE_KERNEL " copy@" MODULE_KERNEL, 1);
+	made_sample(made, "kthread@" MODULE_KERNEL, 1);
+	ck_assert_str_eq(made_view(made, "folded"), "app;kthread 1\n"
+						    "app;main;read;-;sys_read;copy 1\n");
+}
+
+TEST(addresses_tell_the_frames_of_one_function_apart)
+{
+	OWNED(made_free) struct made *made = made_new();
+
+	made->options.addresses = true;
+	for (uint64_t offset = 0x1010; offset <= 0x1020; offset += 0x10) {
+		struct frame *frame = made_nameless_frame(made, "/bin/app", offset);
+
+		frame->symbol = catalog_symbol(&made->catalog, frame->module, "main", 0x1000);
+		made_sample_of(made, &frame, 1, 1);
+	}
+	ck_assert_str_eq(made_view(made, "folded"), "app;1010 main+0x10 1\n"
+						    "app;1020 main+0x20 1\n");
 }

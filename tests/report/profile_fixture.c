@@ -2,25 +2,38 @@
 
 #include <sys/mman.h>
 
+#include "report/comparison.h"
+
 static void keep_note(struct notes *notes, const char *text)
 {
 	buffer_text(&container_of(notes, struct made, notes)->noted, text);
 }
 
-struct made *made_new(void)
+struct made *made_with(struct profile_options options)
 {
 	struct made *made = calloc(1, sizeof(*made));
 
 	ck_assert_ptr_nonnull(made);
 	made->summary = summary_stage_new();
-	made->profile = profile_stage_new(&made->catalog);
+	made->profile = profile_stage_new(&made->catalog, &options);
 	made->summary->next = made->profile;
 	made->next = (struct event){ .type = EVENT_SAMPLE, .sample.has_stack = true };
 	made->options = VIEW_OPTIONS_DEFAULT;
 	made->notes.emit = keep_note;
-	made_trigger(made, 0, "cpu-clock");
+	made_recording(made);
 	made_thread(made, 10, 10, "app");
 	return made;
+}
+
+struct made *made_new(void)
+{
+	return made_with((struct profile_options){ .keep_moments = true });
+}
+
+void made_recording(struct made *made)
+{
+	assert_ok(stage_take(made->summary, &(struct event){ EVENT_HEADER }));
+	made_trigger(made, 0, "cpu-clock");
 }
 
 void made_free(struct made *made)
@@ -33,12 +46,15 @@ void made_free(struct made *made)
 	free(made);
 }
 
+void made_trigger_of(struct made *made, struct trigger trigger)
+{
+	assert_ok(stage_take(made->summary, &(struct event){ EVENT_TRIGGER, .trigger = trigger }));
+	made->next.sample.trigger = trigger.id;
+}
+
 void made_trigger(struct made *made, uint32_t id, const char *name)
 {
-	struct event event = { .type = EVENT_TRIGGER, .trigger = { .id = id, .name = name } };
-
-	assert_ok(stage_take(made->summary, &event));
-	made->next.sample.trigger = id;
+	made_trigger_of(made, (struct trigger){ .id = id, .name = name });
 }
 
 void made_thread(struct made *made, uint32_t pid, uint32_t tid, const char *comm)
@@ -94,13 +110,14 @@ const char *made_view(struct made *made, const char *format_name)
 {
 	OWNED(close) int fd = memfd_create("view", 0);
 	CLEANUP(output_deinit) struct output output = { .fd = fd, .name = "memory" };
-	struct view view = { profile_of(made->profile), made->summary, NULL, &made->options,
+	struct view view = { profile_of(made->profile), made->summary, &made->options, "made",
 			     &made->notes };
 	const struct view_format *format;
 
-	if (made->event)
-		assert_ok(profile_find_event(view.profile, made->event, &view.event));
-	assert_ok(view_format_named(format_name, &format));
+	if (made->is_comparison)
+		assert_ok(comparison_choose_events(&view));
+	assert_ok(view_format_named(made->is_comparison ? view_comparison_formats : view_formats,
+				    format_name, &format));
 	assert_ok(format->write(&view, &output));
 	assert_ok(output_flush(&output));
 	made->text.size = 0;

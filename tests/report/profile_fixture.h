@@ -11,7 +11,7 @@ struct made {
 	struct stage *profile;
 	struct event next; /* the next sample, but for its frames and period */
 	struct view_options options;
-	const char *event; /* the one to show, or NULL */
+	bool is_comparison;
 	struct buffer text;
 	struct notes notes;
 	struct buffer noted;
@@ -19,9 +19,13 @@ struct made {
 
 /* Samples start out whole, of the event "cpu-clock", in thread 10 of process 10, called "app". */
 struct made *made_new(void);
+struct made *made_with(struct profile_options options);
 void made_free(struct made *made);
 DEFINE_OWNED(struct made, made_free)
 
+/* Begins another recording, again of "cpu-clock". */
+void made_recording(struct made *made);
+void made_trigger_of(struct made *made, struct trigger trigger);
 void made_trigger(struct made *made, uint32_t id, const char *name);
 void made_thread(struct made *made, uint32_t pid, uint32_t tid, const char *comm);
 

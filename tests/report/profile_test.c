@@ -24,18 +24,38 @@ TEST(events_of_a_second_recording_merge_by_name)
 	made_sample(made, "main", 20);
 	made_trigger(made, 1, "cpu-clock");
 	made_sample(made, "main", 300);
-	made->event = "cpu-clock";
 	ck_assert_str_eq(made_view(made, "folded"), "app;main 301\n");
 }
 
-TEST(unknown_event_is_refused_with_those_that_there_are)
+TEST(wall_time_is_the_first_cpu_event_and_the_waits)
+{
+	OWNED(made_free) struct made *made = made_with((struct profile_options){ .wall = true });
+
+	made_sample(made, "main counted", 7);
+	made_trigger_of(made, (struct trigger){ .id = 1, .name = "cycles", .frequency_hz = 1000 });
+	made_sample(made, "main spin", 2345678);
+	made_trigger_of(made, (struct trigger){ .id = 2, .name = "task-clock", .counts_ns = true });
+	made_sample(made, "main spin", 1000000);
+	made_trigger(made, 3, "offcpu-time");
+	made_sample(made, "main sleep", 5000000);
+	ck_assert_str_eq(made_view(made, "folded"), "app;main;sleep 5000000\n"
+						    "app;main;spin 1000000\n");
+}
+
+TEST(second_recording_follows_on_the_first)
 {
 	OWNED(made_free) struct made *made = made_new();
-	const struct profile_event *event;
+	const uint64_t times_ns[] = { 900, 950, 100, 130 }, expected_ns[] = { 0, 50, 50, 80 };
 
-	made_trigger(made, 1, "cycles");
-	assert_fails(profile_find_event(profile_of(made->profile), "cpu", &event),
-		     "no event 'cpu'; it has cpu-clock, cycles");
+	for (size_t i = 0; i < ARRAY_SIZE(times_ns); i++) {
+		if (i == 2)
+			made_recording(made);
+		made->next.time_ns = times_ns[i];
+		made_sample(made, "main", 1);
+		ck_assert_uint_eq(profile_of(made->profile)->moments.items[i].time_ns,
+				  expected_ns[i]);
+	}
+	ck_assert_uint_eq(summary_duration_ns(summary_of(made->summary)), 80);
 }
 
 TEST(sample_of_an_undescribed_event_is_refused)

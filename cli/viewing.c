@@ -1,0 +1,216 @@
+#include "cli/viewing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "cli/reading_progress.h"
+#include "report/summary.h"
+
+enum {
+	OPTION_FORMAT = 0x2000,
+	OPTION_FOCUS,
+	OPTION_IGNORE,
+	OPTION_USER_ONLY,
+	OPTION_KERNEL_ONLY,
+	OPTION_WALL,
+};
+
+static const struct argp_option view_options[] = {
+	{ "output", 'o', "FILE", 0, "Write to FILE, whose extension implies the format" },
+	{ "format", OPTION_FORMAT, "FORMAT", 0, "One of the formats below" },
+	{ "user-only", OPTION_USER_ONLY, NULL, 0, "Leave out the kernel's frames" },
+	{ "kernel-only", OPTION_KERNEL_ONLY, NULL, 0, "Leave out all but the kernel's frames" },
+	{ "wall", OPTION_WALL, NULL, 0, "Show CPU time and waits together, as one event" },
+	{ NULL, 0, NULL, 0, "Keep only the stacks:", 2 },
+	{ "focus", OPTION_FOCUS, "REGEX", 0, "With a function whose name matches" },
+	{ "ignore", OPTION_IGNORE, "REGEX", 0, "With no function whose name matches" },
+	{ 0 },
+};
+
+static void keep_kinds(struct argp_state *state, struct selection *selection, uint32_t kinds)
+{
+	selection->kinds = selection->kinds ? selection->kinds & kinds : kinds;
+	if (!selection->kinds)
+		argp_error(state, "the options that choose frames leave none");
+}
+
+static error_t parse_view_option(int key, char *value, struct argp_state *state)
+{
+	struct viewing *viewing = state->input;
+	struct selection *selection = &viewing->selection;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &viewing->replay;
+		return 0;
+	case 'o':
+		viewing->output_path = strcmp(value, "-") == 0 ? NULL : value;
+		return 0;
+	case OPTION_FORMAT:
+		cli_check_usage(state,
+				view_format_named(viewing->formats, value, &viewing->format));
+		return 0;
+	case OPTION_FOCUS:
+	case OPTION_IGNORE:
+		*(key == OPTION_FOCUS ? &selection->focus : &selection->ignore) = value;
+		cli_check_usage(state, selection_check(selection));
+		return 0;
+	case OPTION_USER_ONLY:
+		keep_kinds(state, selection, SELECTION_USER_KINDS);
+		return 0;
+	case OPTION_KERNEL_ONLY:
+		keep_kinds(state, selection, SELECTION_KERNEL_KINDS);
+		return 0;
+	case OPTION_WALL:
+		viewing->aggregation.wall = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp view_argp = {
+	.options = view_options,
+	.parser = parse_view_option,
+	.children = reading_options_without_file,
+};
+const struct argp_child viewing_options[] = { { .argp = &view_argp }, { 0 } };
+
+static const struct argp_option input_options[] = {
+	{ "input", 'i', "FILE", 0,
+	  "Read FILE, or standard input for - (default: dwprof.data, or else perf.data); several "
+	  "are merged" },
+	{ "force", 'f', NULL, 0, "Read a file that another user owns, as dwprof always does" },
+	{ 0 },
+};
+
+static error_t parse_input_option(int key, char *value, struct argp_state *state)
+{
+	struct viewing *viewing = state->input;
+
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = viewing;
+	else if (key == 'i')
+		return vector_push(&viewing->paths, value) ? 0 : ENOMEM;
+	else if (key != 'f')
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static const struct argp input_argp = {
+	.options = input_options,
+	.parser = parse_input_option,
+	.children = viewing_options,
+};
+const struct argp_child viewing_input_options[] = { { .argp = &input_argp }, { 0 } };
+
+static struct error *check_output(const struct viewing *viewing)
+{
+	const char *output_path = viewing->output_path;
+
+	if (viewing->format->is_binary && !output_path && isatty(STDOUT_FILENO))
+		return error_new(EINVAL, "%s is not text: name a file with -o, or use a pipe",
+				 viewing->format->name);
+	vector_for_each(path, &viewing->paths) {
+		if (reading_would_overwrite(*path, output_path ?: "-"))
+			return error_new(EEXIST,
+					 "%s is the recording being read; give -o another file",
+					 *path);
+	}
+	return NULL;
+}
+
+static void settle_options(struct viewing *viewing)
+{
+	const struct view_format *format = viewing->format;
+
+	viewing->options.no_inline = viewing->selection.no_inline = !viewing->replay.source_lines;
+	viewing->replay.source_lines |= view_shows_lines(&viewing->options);
+	viewing->replay.sink_shows_losses = format->shows_summary;
+	viewing->aggregation.keep_moments = format->needs_moments;
+}
+
+/* A single recording goes by the command that made it. */
+static void make_title(struct viewing *viewing)
+{
+	const char *command = summary_of(viewing->summary)->header.command_line;
+	const char *separator = viewing->aggregation.keep_apart ? ", then " : " + ";
+
+	if (viewing->paths.count == 1 && *command) {
+		buffer_text(&viewing->title, command);
+		return;
+	}
+	vector_for_each(path, &viewing->paths)
+		buffer_printf(&viewing->title, "%s%s", viewing->title.size ? separator : "", *path);
+}
+
+static void warn_of_broken_stacks(const struct summary *summary)
+{
+	uint64_t broken = summary->samples - summary->stack_ends[STACK_ROOT] -
+			  summary->stack_ends[STACK_KERNEL_ONLY];
+
+	if (broken)
+		notes_add(&cli_notes,
+			  "%" PRIu64 " of %" PRIu64
+			  " stacks are not whole, and start with their reason, "
+			  "such as [truncated]; `dwprof info` says what would help",
+			  broken, summary->samples);
+}
+
+struct error *viewing_load(struct viewing *viewing)
+{
+	TRY_ALLOC(viewing->paths.count || vector_push(&viewing->paths, replay_path(NULL)));
+	if (!viewing->format)
+		viewing->format = view_format_for_path(viewing->formats, viewing->output_path);
+	TRY(check_output(viewing));
+	settle_options(viewing);
+	viewing->summary = summary_stage_new();
+	viewing->profile = profile_stage_new(&viewing->catalog, &viewing->aggregation);
+	TRY_ALLOC(viewing->summary && viewing->profile);
+	viewing->summary->next = viewing->profile;
+	vector_for_each(path, &viewing->paths) {
+		viewing->replay.path = *path;
+		TRY(reading_progress_run(&viewing->replay, &viewing->catalog, viewing->summary));
+	}
+	TRY(selection_apply(&viewing->selection, profile_of(viewing->profile)));
+	if (!viewing->format->shows_summary && viewing->selection.kinds != SELECTION_KERNEL_KINDS)
+		warn_of_broken_stacks(summary_of(viewing->summary));
+	make_title(viewing);
+	viewing->view = (struct view){ .profile = profile_of(viewing->profile),
+				       .summary = viewing->summary,
+				       .options = &viewing->options,
+				       .title = buffer_string(&viewing->title),
+				       .notes = &cli_notes };
+	return NULL;
+}
+
+/* The file is opened only now, so that a recording that cannot be read leaves it as it was. */
+struct error *viewing_write(const struct viewing *viewing)
+{
+	const char *path = viewing->output_path;
+	CLEANUP(output_deinit)
+	struct output output = { .fd = STDOUT_FILENO, .name = "standard output" };
+	OWNED(close) int fd = -1;
+
+	if (path) {
+		fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+		if (fd < 0)
+			return error_system(errno, "cannot write to %s", path);
+		output = (struct output){ .fd = fd, .name = path };
+	}
+	TRY(viewing->format->write(&viewing->view, &output));
+	TRY(output_flush(&output));
+	if (path && close(take_fd(&fd)) != 0)
+		return error_system(errno, "cannot write to %s", path);
+	return NULL;
+}
+
+void viewing_deinit(struct viewing *viewing)
+{
+	vector_deinit(&viewing->paths);
+	stage_free(viewing->summary);
+	stage_free(viewing->profile);
+	catalog_deinit(&viewing->catalog);
+	buffer_deinit(&viewing->title);
+}

@@ -1,0 +1,43 @@
+/* What the commands that show a profile share: its inputs and filters, and its output. */
+#pragma once
+
+#include "cli/reading.h"
+#include "report/selection.h"
+#include "report/view.h"
+
+struct viewing {
+	/* What was asked for. */
+	VECTOR(const char *) paths; /* none means the default */
+	struct replay_options replay;
+	struct profile_options aggregation;
+	struct selection selection;
+	struct view_options options;
+	const struct view_format *formats; /* those that the command has */
+	const struct view_format *format;  /* NULL until viewing_load(), unless one was named */
+	const char *output_path;	   /* or NULL for standard output */
+
+	/* What viewing_load() makes of it. */
+	struct view view;
+	struct catalog catalog;
+	struct stage *summary, *profile;
+	struct buffer title;
+};
+
+#define VIEWING_INIT(table)                                         \
+	{                                                           \
+		.options = VIEW_OPTIONS_DEFAULT, .formats = (table) \
+	}
+
+/*
+ * Children for a command's parser, whose first child input must be a struct viewing. Both have -o,
+ * --format and the filters. The second has -i too.
+ */
+extern const struct argp_child viewing_options[];
+extern const struct argp_child viewing_input_options[];
+
+/* Reads the recordings into one profile, narrows that, and sets viewing->view. */
+MUST_CHECK struct error *viewing_load(struct viewing *viewing);
+
+/* Writes the view in its format. */
+MUST_CHECK struct error *viewing_write(const struct viewing *viewing);
+void viewing_deinit(struct viewing *viewing);

@@ -1,0 +1,367 @@
+#include "report/export/pprof.h"
+
+#include "core/text.h"
+#include "report/export/gzip.h"
+#include "report/export/protobuf.h"
+#include "report/summary.h"
+
+/* The fields of profile.proto. Each message that has an id has it first. */
+enum {
+	FIELD_ID = 1,
+
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE,
+	PROFILE_MAPPING,
+	PROFILE_LOCATION,
+	PROFILE_FUNCTION,
+	PROFILE_STRING,
+	PROFILE_TIME = 9,
+	PROFILE_DURATION,
+	PROFILE_PERIOD_TYPE,
+	PROFILE_PERIOD,
+	PROFILE_COMMENT,
+	PROFILE_DEFAULT_SAMPLE_TYPE,
+
+	VALUE_TYPE = 1,
+	VALUE_UNIT,
+
+	SAMPLE_LOCATIONS = 1,
+	SAMPLE_VALUES,
+	SAMPLE_LABEL,
+
+	LABEL_KEY = 1,
+	LABEL_STRING,
+	LABEL_NUMBER,
+
+	MAPPING_START = 2,
+	MAPPING_LIMIT,
+	MAPPING_FILE = 5,
+	MAPPING_BUILD_ID,
+	MAPPING_HAS_FUNCTIONS,
+	MAPPING_HAS_FILES,
+	MAPPING_HAS_LINES,
+	MAPPING_HAS_INLINED,
+
+	LOCATION_MAPPING = 2,
+	LOCATION_ADDRESS,
+	LOCATION_LINE,
+
+	LINE_FUNCTION = 1,
+	LINE_NUMBER,
+
+	FUNCTION_NAME = 2,
+	FUNCTION_SYSTEM_NAME,
+	FUNCTION_FILE,
+};
+
+/* Processes put a file in many places. The export has one for each, so far from the next. */
+#define MODULE_SPACING_BITS 36
+
+struct extent {
+	uint64_t start, limit;
+	bool has_lines;
+};
+
+/*
+ * A message's repeated fields may come in any order among the others, so each string, function and
+ * location is written when it is first needed. A function that runs out of memory marks @out.
+ */
+struct exporter {
+	const struct profile *profile;
+	struct gzip gzip;
+	struct buffer *out;
+	struct functions functions;
+	struct keys strings, function_ids;
+	struct map located;	       /* the ids of the locations that have been written */
+	VECTOR(struct extent) extents; /* by a module's id */
+	VECTOR(const struct profile_event *) events; /* those with samples */
+	struct buffer sample, numbers, location, part, text;
+};
+
+static void exporter_deinit(struct exporter *self)
+{
+	struct buffer *buffers[] = { &self->sample, &self->numbers, &self->location, &self->part,
+				     &self->text };
+
+	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++)
+		buffer_deinit(buffers[i]);
+	gzip_deinit(&self->gzip);
+	functions_deinit(&self->functions);
+	keys_deinit(&self->strings);
+	keys_deinit(&self->function_ids);
+	map_deinit(&self->located);
+	vector_deinit(&self->extents);
+	vector_deinit(&self->events);
+}
+
+/* Returns whether @key is new. */
+static bool number_key(struct exporter *self, struct keys *keys, struct key key, uint32_t *number)
+{
+	size_t known = keys->index.count;
+
+	*number = 0;
+	self->out->failed |= !keys_number(keys, key, number);
+	return keys->index.count > known;
+}
+
+static uint64_t string_index(struct exporter *self, const char *text)
+{
+	uint32_t index;
+
+	text = catalog_string(self->profile->catalog, text ?: "");
+	self->out->failed |= !text;
+	if (!text)
+		return 0;
+	if (number_key(self, &self->strings, (struct key){ { (uintptr_t)text } }, &index)) {
+		text_escape(&self->text, text);
+		protobuf_nest(self->out, PROFILE_STRING, &self->text);
+	}
+	return index;
+}
+
+static uint64_t function_id(struct exporter *self, const struct function *function)
+{
+	struct key key = { { (uintptr_t)function->name, (uintptr_t)function->file } };
+	const char *system_name = function->symbol ? function->symbol->name : NULL;
+	uint32_t number;
+
+	if (!number_key(self, &self->function_ids, key, &number))
+		return number + 1;
+	protobuf_number(&self->part, FIELD_ID, number + 1);
+	protobuf_number(&self->part, FUNCTION_NAME, string_index(self, function->name));
+	/* pprof takes a name that equals its system name as one to demangle and shorten. */
+	if (system_name != function->name)
+		protobuf_number(&self->part, FUNCTION_SYSTEM_NAME, string_index(self, system_name));
+	protobuf_number(&self->part, FUNCTION_FILE, string_index(self, function->file));
+	protobuf_nest(self->out, PROFILE_FUNCTION, &self->part);
+	return number + 1;
+}
+
+/* Returns whether the location is new. If so, it is begun. */
+static bool begin_location(struct exporter *self, uint64_t id)
+{
+	if (map_get_number(&self->located, id))
+		return false;
+	self->out->failed |= !map_set_number(&self->located, id, 1);
+	protobuf_number(&self->location, FIELD_ID, id);
+	return true;
+}
+
+/* @numbers are those of functions, the outermost first. */
+static void end_location(struct exporter *self, const uint32_t *numbers, uint32_t count)
+{
+	while (count--) {
+		const struct function *function = &self->functions.all.items[numbers[count]];
+		uint64_t id = function_id(self, function);
+
+		protobuf_number(&self->part, LINE_FUNCTION, id);
+		protobuf_number(&self->part, LINE_NUMBER, function->line);
+		protobuf_nest(&self->location, LOCATION_LINE, &self->part);
+	}
+	protobuf_nest(self->out, PROFILE_LOCATION, &self->location);
+}
+
+static bool place_frame(struct exporter *self, const struct frame *frame)
+{
+	uint64_t id = frame->module->id + 1, address = frame_code_offset(frame), start = address;
+	struct extent *extent;
+
+	if (!vector_extend(&self->extents, id))
+		return false;
+	if (frame->kind == FRAME_USER) {
+		start = id << MODULE_SPACING_BITS;
+		address += start;
+	}
+	extent = &self->extents.items[id - 1];
+	extent->start = extent->limit ? MIN(extent->start, start) : start;
+	extent->limit = MAX(extent->limit, MAX(address + 1, address));
+	extent->has_lines |= frame->line_count > 0;
+	protobuf_number(&self->location, LOCATION_MAPPING, id);
+	protobuf_number(&self->location, LOCATION_ADDRESS, address);
+	return true;
+}
+
+/* The first locations are markers: one for an empty stack, and one for each way to end. */
+static uint64_t frame_location(struct exporter *self, const struct frame *frame)
+{
+	uint64_t id = (uint64_t)frame->id + STACK_END_COUNT + 2;
+	const uint32_t *numbers;
+	uint32_t count;
+
+	if (!begin_location(self, id))
+		return id;
+	numbers = functions_of_frame(&self->functions, frame, &count);
+	if (numbers && place_frame(self, frame))
+		end_location(self, numbers, count);
+	else
+		self->out->failed = true;
+	return id;
+}
+
+static uint64_t marker_location(struct exporter *self, uint64_t id, const char *word)
+{
+	uint32_t number;
+
+	if (!begin_location(self, id))
+		return id;
+	if (functions_marker(&self->functions, word, &number))
+		end_location(self, &number, 1);
+	else
+		self->out->failed = true;
+	return id;
+}
+
+static void add_locations(struct exporter *self, const struct profile_stack *stack)
+{
+	const struct profile *profile = self->profile;
+	enum stack_end end = profile_context_of(profile, stack)->end;
+
+	if (stack->chain == CHAIN_EMPTY)
+		buffer_varint(&self->numbers, marker_location(self, 1, FUNCTIONS_NO_FRAMES));
+	for (uint32_t chain = stack->chain; chain != CHAIN_EMPTY;
+	     chain = chains_node(&profile->chains, chain)->parent)
+		buffer_varint(&self->numbers,
+			      frame_location(self, profile_frame_of(profile, chain)));
+	if (!stack_end_is_whole(end))
+		buffer_varint(&self->numbers, marker_location(self, end + 2, stack_end_name(end)));
+	protobuf_nest(&self->sample, SAMPLE_LOCATIONS, &self->numbers);
+}
+
+static void add_label(struct exporter *self, const char *key, const char *text, uint64_t number)
+{
+	if (!text && !number)
+		return;
+	protobuf_number(&self->part, LABEL_KEY, string_index(self, key));
+	protobuf_number(&self->part, LABEL_STRING, string_index(self, text));
+	protobuf_number(&self->part, LABEL_NUMBER, number);
+	protobuf_nest(&self->sample, SAMPLE_LABEL, &self->part);
+}
+
+static void add_sample(struct exporter *self, const struct profile_stack *stack)
+{
+	const struct profile_context *context = profile_context_of(self->profile, stack);
+
+	add_locations(self, stack);
+	vector_for_each(event, &self->events) {
+		bool is_own = *event == profile_event_of(self->profile, stack);
+
+		buffer_varint(&self->numbers, is_own ? stack->cost.samples : 0);
+		buffer_varint(&self->numbers, is_own ? stack->cost.weight : 0);
+	}
+	protobuf_nest(&self->sample, SAMPLE_VALUES, &self->numbers);
+	add_label(self, "thread", context->comm, 0);
+	add_label(self, "cgroup", context->cgroup, 0);
+	add_label(self, "pid", NULL, context->pid);
+	add_label(self, "tid", NULL, context->tid);
+	protobuf_nest(self->out, PROFILE_SAMPLE, &self->sample);
+}
+
+static void add_mapping(struct exporter *self, const struct module *module)
+{
+	const struct extent *extent = &self->extents.items[module->id];
+	struct buffer *mapping = &self->part;
+	char build_id[BUILD_ID_TEXT_SIZE];
+
+	protobuf_number(mapping, FIELD_ID, module->id + 1);
+	protobuf_number(mapping, MAPPING_START, extent->start);
+	protobuf_number(mapping, MAPPING_LIMIT, extent->limit);
+	protobuf_number(mapping, MAPPING_FILE, string_index(self, module->path));
+	protobuf_number(mapping, MAPPING_BUILD_ID,
+			string_index(self, build_id_text(&module->build_id, build_id)));
+	protobuf_number(mapping, MAPPING_HAS_FUNCTIONS, true);
+	protobuf_number(mapping, MAPPING_HAS_FILES, extent->has_lines);
+	protobuf_number(mapping, MAPPING_HAS_LINES, extent->has_lines);
+	protobuf_number(mapping, MAPPING_HAS_INLINED, extent->has_lines);
+	protobuf_nest(self->out, PROFILE_MAPPING, mapping);
+}
+
+static void add_value_type(struct exporter *self, unsigned field, const char *type, bool is_time)
+{
+	protobuf_number(&self->part, VALUE_TYPE, string_index(self, type));
+	protobuf_number(&self->part, VALUE_UNIT,
+			string_index(self, is_time ? "nanoseconds" : "count"));
+	protobuf_nest(self->out, field, &self->part);
+}
+
+/* Collectors know a CPU profile by the names that Go gives to its values. */
+static const char *weight_name(const struct profile_event *event)
+{
+	return text_starts_with(event->name, "cpu-clock") ||
+			       text_starts_with(event->name, "task-clock")
+		       ? "cpu"
+		       : event->name;
+}
+
+static void add_head(struct exporter *self, const struct summary *summary)
+{
+	CLEANUP(buffer_deinit) struct buffer name = { 0 };
+	const struct profile_event *first = self->events.items[0];
+
+	string_index(self, "");
+	vector_for_each(event, &self->events) {
+		name.size = 0;
+		buffer_printf(&name, "%s_samples", weight_name(*event));
+		add_value_type(self, PROFILE_SAMPLE_TYPE,
+			       *event == first ? "samples" : buffer_string(&name), false);
+		add_value_type(self, PROFILE_SAMPLE_TYPE, weight_name(*event), (*event)->counts_ns);
+	}
+	add_value_type(self, PROFILE_PERIOD_TYPE, weight_name(first), first->counts_ns);
+	protobuf_number(self->out, PROFILE_PERIOD,
+			first->cost.weight / MAX(first->cost.samples, 1));
+	protobuf_number(self->out, PROFILE_DEFAULT_SAMPLE_TYPE,
+			string_index(self, weight_name(first)));
+	protobuf_number(self->out, PROFILE_TIME, summary->header.wall_time_ns);
+	protobuf_number(self->out, PROFILE_DURATION, summary_duration_ns(summary));
+	self->out->failed |= name.failed;
+}
+
+static void add_comments(struct exporter *self, const struct stage *summary)
+{
+	CLEANUP(buffer_deinit) struct buffer text = { 0 };
+	char *rest, *line;
+
+	summary_explain(summary, &text);
+	buffer_string(&text);
+	self->out->failed |= text.failed;
+	for (rest = text.failed ? NULL : (char *)text.bytes; (line = strsep(&rest, "\n"));)
+		protobuf_number(self->out, PROFILE_COMMENT, string_index(self, line));
+}
+
+/* A profile without samples still says what it would have measured. */
+static bool list_events(struct exporter *self)
+{
+	static const struct profile_event idle = { "cpu", .counts_ns = true };
+	const struct profile *profile = self->profile;
+
+	vector_for_each(event, &profile->events) {
+		if (event->cost.samples && !vector_push(&self->events, event))
+			return false;
+	}
+	return self->events.count ||
+	       vector_push(&self->events, profile->events.count ? profile->events.items : &idle);
+}
+
+struct error *pprof_write(const struct view *view, struct output *output)
+{
+	const struct profile *profile = view->profile;
+	CLEANUP(exporter_deinit)
+	struct exporter self = {
+		.profile = profile,
+		.out = &self.gzip.pending,
+		.functions = { profile->catalog, FUNCTIONS_BY_LINE, view->options->no_inline },
+	};
+
+	TRY(gzip_init(&self.gzip, output));
+	TRY_ALLOC(list_events(&self));
+	add_head(&self, summary_of(view->summary));
+	add_comments(&self, view->summary);
+	vector_for_each(stack, &profile->stacks) {
+		add_sample(&self, stack);
+		TRY(gzip_spill(&self.gzip));
+	}
+	for (size_t id = 0; id < self.extents.count; id++) {
+		if (self.extents.items[id].limit)
+			add_mapping(&self, profile->catalog->modules.items[id]);
+	}
+	return gzip_finish(&self.gzip);
+}

@@ -1,0 +1,6 @@
+/* pprof's format: profile.proto, compressed with gzip. Each event has its own values. */
+#pragma once
+
+#include "report/view.h"
+
+MUST_CHECK struct error *pprof_write(const struct view *view, struct output *output);

@@ -1,0 +1,188 @@
+#include "report/selection.h"
+
+#include <errno.h>
+#include <regex.h>
+
+#include "report/functions.h"
+
+enum {
+	HAS_FOCUS = 1,
+	HAS_IGNORED = 2,
+	IS_JUDGED = 4,
+};
+
+struct pattern {
+	regex_t regex;
+	bool is_set;
+};
+
+/* What becomes of a chain. */
+struct fate {
+	uint32_t chain; /* with only the frames that are kept */
+	uint8_t marks;
+};
+
+struct selector {
+	const struct selection *selection;
+	struct profile *profile;
+	struct pattern focus, ignore;
+	struct functions functions;
+	VECTOR(uint8_t) function_marks;
+	VECTOR(struct fate) fates;  /* by chain */
+	VECTOR(uint32_t) survivors; /* by a stack's old index: its new one plus one */
+};
+
+static struct error *pattern_init(struct pattern *pattern, const char *option, const char *text)
+{
+	int code = text ? regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB) : 0;
+	char reason[128];
+
+	pattern->is_set = text && !code;
+	if (!code)
+		return NULL;
+	regerror(code, &pattern->regex, reason, sizeof(reason));
+	return error_new(EINVAL, "%s takes a regular expression, and '%s' is none: %s", option,
+			 text, reason);
+}
+
+static bool pattern_matches(const struct pattern *pattern, const char *name)
+{
+	return pattern->is_set && regexec(&pattern->regex, name, 0, NULL, 0) == 0;
+}
+
+static struct error *compile(struct selector *selector)
+{
+	TRY(pattern_init(&selector->focus, "--focus", selector->selection->focus));
+	return pattern_init(&selector->ignore, "--ignore", selector->selection->ignore);
+}
+
+static void selector_deinit(struct selector *selector)
+{
+	if (selector->focus.is_set)
+		regfree(&selector->focus.regex);
+	if (selector->ignore.is_set)
+		regfree(&selector->ignore.regex);
+	functions_deinit(&selector->functions);
+	vector_deinit(&selector->function_marks);
+	vector_deinit(&selector->fates);
+	vector_deinit(&selector->survivors);
+}
+
+struct error *selection_check(const struct selection *selection)
+{
+	CLEANUP(selector_deinit) struct selector selector = { selection };
+
+	return compile(&selector);
+}
+
+static bool mark_frame(struct selector *selector, const struct frame *frame, uint8_t *marks)
+{
+	uint32_t count;
+	const uint32_t *numbers = functions_of_frame(&selector->functions, frame, &count);
+
+	if (!numbers || !vector_extend(&selector->function_marks, selector->functions.all.count))
+		return false;
+	for (uint32_t i = 0; i < count; i++) {
+		uint8_t *known = &selector->function_marks.items[numbers[i]];
+		const char *name = selector->functions.all.items[numbers[i]].name;
+
+		if (!*known)
+			*known = IS_JUDGED | pattern_matches(&selector->focus, name) * HAS_FOCUS |
+				 pattern_matches(&selector->ignore, name) * HAS_IGNORED;
+		*marks |= *known;
+	}
+	return true;
+}
+
+/* A chain comes after its parent, so one pass settles them all. */
+static bool settle_chains(struct selector *selector)
+{
+	struct chains *chains = &selector->profile->chains;
+	uint32_t kinds = selector->selection->kinds;
+	size_t count = chains->nodes.count;
+
+	if (!vector_extend(&selector->fates, count + 1))
+		return false;
+	for (uint32_t chain = 1; chain <= count; chain++) {
+		const struct frame *frame = profile_frame_of(selector->profile, chain);
+		struct fate fate = selector->fates.items[chains_node(chains, chain)->parent];
+
+		if (!mark_frame(selector, frame, &fate.marks))
+			return false;
+		if (!kinds || (kinds & BIT(frame->kind))) {
+			fate.chain = chains_extend(chains, fate.chain, frame->id);
+			if (fate.chain == CHAIN_EMPTY)
+				return false;
+		}
+		selector->fates.items[chain] = fate;
+	}
+	return true;
+}
+
+static bool is_kept(const struct selector *selector, struct fate fate)
+{
+	if (selector->selection->drop_emptied && fate.chain == CHAIN_EMPTY)
+		return false;
+	return !(fate.marks & HAS_IGNORED) && (!selector->focus.is_set || (fate.marks & HAS_FOCUS));
+}
+
+static void keep_stacks(struct selector *selector)
+{
+	struct profile *profile = selector->profile;
+	size_t kept = 0;
+
+	vector_for_each(event, &profile->events)
+		event->cost = (struct cost){ 0 };
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		struct profile_stack stack = profile->stacks.items[i];
+		struct fate fate = selector->fates.items[stack.chain];
+
+		if (!is_kept(selector, fate))
+			continue;
+		stack.chain = fate.chain;
+		cost_add(&profile->events.items[profile_context_of(profile, &stack)->event].cost,
+			 stack.cost);
+		profile->stacks.items[kept++] = stack;
+		selector->survivors.items[i] = kept;
+	}
+	profile->stacks.count = kept;
+}
+
+static void keep_moments(struct selector *selector)
+{
+	struct profile *profile = selector->profile;
+	size_t kept = 0;
+
+	vector_for_each(moment, &profile->moments) {
+		uint32_t survivor = selector->survivors.items[moment->stack];
+
+		moment->stack = survivor - 1;
+		if (survivor)
+			profile->moments.items[kept++] = *moment;
+	}
+	profile->moments.count = kept;
+}
+
+struct error *selection_apply(const struct selection *selection, struct profile *profile)
+{
+	CLEANUP(selector_deinit)
+	struct selector selector = {
+		.selection = selection,
+		.profile = profile,
+		.functions = { profile->catalog, FUNCTIONS_BY_NAME, selection->no_inline },
+	};
+
+	if (!selection->focus && !selection->ignore && !selection->kinds)
+		return NULL;
+	TRY(compile(&selector));
+	TRY_ALLOC(settle_chains(&selector));
+	TRY_ALLOC(vector_extend(&selector.survivors, profile->stacks.count));
+	keep_stacks(&selector);
+	keep_moments(&selector);
+	/* Only a user stack can be broken. */
+	if (selection->kinds == SELECTION_KERNEL_KINDS) {
+		vector_for_each(context, &profile->contexts)
+			context->end = STACK_KERNEL_ONLY;
+	}
+	return NULL;
+}

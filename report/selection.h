@@ -1,0 +1,28 @@
+/*
+ * Narrows a finished profile by what is in its stacks. That has to wait until all is read, because
+ * a name can arrive after the samples that use it.
+ */
+#pragma once
+
+#include "report/profile.h"
+
+#define SELECTION_KERNEL_KINDS BIT(FRAME_KERNEL)
+#define SELECTION_USER_KINDS (BIT(FRAME_KIND_COUNT) - 1 - SELECTION_KERNEL_KINDS)
+
+/* All zeros keeps everything. */
+struct selection {
+	/* Extended regular expressions that are looked for in the names of functions, or NULL. */
+	const char *focus;  /* a stack stays only if it has such a function... */
+	const char *ignore; /* ...and none of these */
+	bool no_inline;	    /* inlined functions do not count */
+
+	uint32_t kinds;	   /* a mask of the kinds of frame to keep; 0 keeps all */
+	bool drop_emptied; /* a stack without such a frame goes */
+};
+
+/* Fails if an expression is malformed. */
+MUST_CHECK struct error *selection_check(const struct selection *selection);
+
+/* Afterwards the profile's stage must take no more samples. */
+MUST_CHECK struct error *selection_apply(const struct selection *selection,
+					 struct profile *profile);

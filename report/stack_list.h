@@ -1,0 +1,6 @@
+/* Each distinct stack with its count, the leaf first and the dearest last, as stackcount lists. */
+#pragma once
+
+#include "report/view.h"
+
+MUST_CHECK struct error *stack_list_write(const struct view *view, struct output *output);

@@ -1,0 +1,219 @@
+#include "report/svg.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/text.h"
+#include "report/comparison.h"
+#include "report/summary.h"
+
+/* In pixels. */
+#define WIDTH 1200
+#define MARGIN 10
+#define HEAD_HEIGHT 56
+#define ROW_HEIGHT 16
+#define GLYPH_WIDTH 6.7
+#define NARROWEST 0.1
+
+struct box {
+	uint32_t node;
+	uint32_t row;
+	uint64_t start; /* in weight */
+};
+
+struct picture {
+	const struct view *view;
+	struct comparison both;
+	VECTOR(struct box) boxes;
+	uint32_t row_count;
+	double scale; /* pixels for a unit of weight */
+	struct buffer name;
+};
+
+struct colour {
+	int red, green, blue;
+};
+
+static void picture_deinit(struct picture *picture)
+{
+	comparison_deinit(&picture->both);
+	vector_deinit(&picture->boxes);
+	buffer_deinit(&picture->name);
+}
+
+/* Adds @text, which is valid UTF-8, as XML. Past @room characters it is cut short. */
+static void add_markup(struct buffer *to, const char *text, size_t room)
+{
+	size_t count = 0;
+	bool is_cut;
+
+	for (const char *at = text; *at; at++)
+		count += (*at & 0xc0) != 0x80;
+	is_cut = count > room;
+	for (room -= is_cut ? 2 : 0; *text && ((*text & 0xc0) == 0x80 || room--); text++) {
+		if (strchr("<>&\"'", *text))
+			buffer_printf(to, "&#%d;", *text);
+		else
+			buffer_u8(to, *text);
+	}
+	if (is_cut)
+		buffer_text(to, "..");
+}
+
+static void add_name(struct picture *picture, const char *name, size_t room, struct buffer *to)
+{
+	picture->name.size = 0;
+	text_escape(&picture->name, name);
+	add_markup(to, buffer_string(&picture->name), room);
+	to->failed |= picture->name.failed;
+}
+
+/* A comparison has one group, which stands in for the root. */
+static bool lay_out(struct picture *picture)
+{
+	const struct calltree *tree = &picture->both.tree;
+	CLEANUP(vector_deinit) VECTOR(uint64_t) ends = { 0 }; /* by depth: of the latest box */
+	uint32_t node = CALLTREE_ROOT, depth = 0, hidden = picture->view->after != NULL;
+
+	do {
+		uint64_t weight = calltree_at(tree, node)->total.weight;
+		struct box box = { node, depth - hidden };
+
+		if (!vector_extend(&ends, (size_t)depth + 2))
+			return false;
+		box.start = ends.items[depth + 1] = ends.items[depth];
+		ends.items[depth] += weight;
+		if (depth < hidden || (double)weight * picture->scale < NARROWEST)
+			continue;
+		if (!vector_push(&picture->boxes, box))
+			return false;
+		picture->row_count = MAX(picture->row_count, box.row + 1);
+	} while ((node = calltree_next(tree, node, &depth)));
+	return true;
+}
+
+/* Red has grown and blue has shrunk. Twice or half the cost is the deepest shade. */
+static struct colour change_colour(struct cost before, struct cost after)
+{
+	double doublings = before.weight ? log2((double)after.weight / (double)before.weight) : 1;
+	int pale = 240 - (int)(150 * MIN(fabs(doublings), 1));
+
+	return doublings > 0 ? (struct colour){ 245, pale, pale }
+			     : (struct colour){ pale, pale, 245 };
+}
+
+static struct colour node_colour(const struct picture *picture, uint32_t node)
+{
+	static const struct colour by_kind[FRAME_KIND_COUNT] = {
+		[FRAME_USER] = { 225, 95, 55 },	      [FRAME_KERNEL] = { 225, 160, 20 },
+		[FRAME_JIT] = { 80, 185, 80 },	      [FRAME_INTERPRETED] = { 175, 135, 220 },
+		[FRAME_UNMAPPED] = { 165, 165, 165 },
+	};
+	const struct calltree *tree = &picture->both.tree;
+	const struct function *function = calltree_function(tree, node);
+	struct colour base;
+	uint64_t hash;
+
+	if (picture->view->after)
+		return change_colour(comparison_before(&picture->both, node).total,
+				     calltree_at(tree, node)->total);
+	if (!function)
+		return (struct colour){ 210, 210, 210 };
+	if (function->inlined)
+		base = (struct colour){ 80, 190, 190 };
+	else if (function->kind == FRAME_USER &&
+		 strcmp(picture->both.event->name, TRIGGER_OFF_CPU) == 0)
+		base = (struct colour){ 110, 145, 225 };
+	else
+		base = by_kind[function->kind];
+	hash = hash_bytes(function->name, strlen(function->name));
+	return (struct colour){ base.red + (int)(hash % 30), base.green + (int)(hash / 30 % 50),
+				base.blue + (int)(hash / 1500 % 30) };
+}
+
+static void add_tooltip(const struct picture *picture, uint32_t node, struct buffer *svg)
+{
+	const struct profile_event *event = picture->both.event;
+	struct cost cost = calltree_at(&picture->both.tree, node)->total;
+	struct cost before = comparison_before(&picture->both, node).total;
+
+	buffer_printf(svg, " (%" PRIu64 " samples, ", cost.samples);
+	view_add_amount(svg, event, cost.weight);
+	buffer_printf(svg, ", %.2f%%", cost_percent(cost, event->cost));
+	if (picture->view->before) {
+		buffer_text(svg, "; was ");
+		view_add_amount(svg, event, before.weight);
+		buffer_printf(svg, ", %.2f%%", cost_percent(before, picture->view->before->cost));
+	}
+	buffer_u8(svg, ')');
+}
+
+static void add_box(struct picture *picture, const struct box *box, struct buffer *svg)
+{
+	const struct calltree *tree = &picture->both.tree;
+	const char *name = box->row ? calltree_name(tree, box->node) : "all";
+	struct colour colour = node_colour(picture, box->node);
+	double x = MARGIN + (double)box->start * picture->scale;
+	double width = (double)calltree_at(tree, box->node)->total.weight * picture->scale;
+	uint32_t y = HEAD_HEIGHT + (picture->row_count - 1 - box->row) * ROW_HEIGHT;
+
+	buffer_text(svg, "<g><title>");
+	add_name(picture, name, SIZE_MAX, svg);
+	add_tooltip(picture, box->node, svg);
+	buffer_printf(svg,
+		      "</title><rect x=\"%.1f\" y=\"%" PRIu32 "\" width=\"%.1f\" height=\"%d\" "
+		      "rx=\"2\" fill=\"rgb(%d,%d,%d)\"/>",
+		      x, y, width, ROW_HEIGHT - 1, colour.red, colour.green, colour.blue);
+	if (width >= 5 * GLYPH_WIDTH) {
+		buffer_printf(svg, "<text x=\"%.1f\" y=\"%" PRIu32 "\">", x + 3,
+			      y + ROW_HEIGHT - 5);
+		add_name(picture, name, (size_t)(width / GLYPH_WIDTH) - 1, svg);
+		buffer_text(svg, "</text>");
+	}
+	buffer_text(svg, "</g>\n");
+}
+
+static void add_head(struct picture *picture, struct buffer *svg)
+{
+	const struct view *view = picture->view;
+	const struct profile_event *event = picture->both.event;
+	uint32_t height = HEAD_HEIGHT + picture->row_count * ROW_HEIGHT + MARGIN;
+
+	buffer_printf(svg,
+		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%" PRIu32
+		      "\" viewBox=\"0 0 %d %" PRIu32
+		      "\" font-family=\"monospace\" font-size=\"11\">\n"
+		      "<rect width=\"100%%\" height=\"100%%\" fill=\"#faf9f2\"/>\n"
+		      "<text x=\"50%%\" y=\"24\" text-anchor=\"middle\" font-size=\"16\">",
+		      WIDTH, height, WIDTH, height);
+	add_name(picture, view->title, 120, svg);
+	buffer_text(svg, "</text>\n<text x=\"50%\" y=\"42\" text-anchor=\"middle\" fill=\"#555\">");
+	add_name(picture, event->name, 60, svg);
+	buffer_text(svg, ": ");
+	if (view->before) {
+		view_add_amount(svg, event, view->before->cost.weight);
+		buffer_text(svg, ", then ");
+	}
+	view_add_amount(svg, event, event->cost.weight);
+	buffer_printf(svg, " in %" PRIu64 " samples, %" PRIu64 " lost%s</text>\n",
+		      event->cost.samples, summary_of(view->summary)->losses[LOSS_SAMPLES],
+		      view->before ? ". Widths are the new costs; red has grown, blue has shrunk"
+				   : "");
+}
+
+struct error *svg_write(const struct view *view, struct output *output)
+{
+	CLEANUP(picture_deinit) struct picture picture = { view };
+
+	TRY(comparison_build(&picture.both, view));
+	picture.scale = (WIDTH - 2 * MARGIN) / (double)MAX(picture.both.event->cost.weight, 1);
+	TRY_ALLOC(lay_out(&picture));
+	add_head(&picture, &output->pending);
+	vector_for_each(box, &picture.boxes) {
+		add_box(&picture, box, &output->pending);
+		TRY(output_spill(output));
+	}
+	buffer_text(&output->pending, "</svg>\n");
+	return NULL;
+}
