@@ -6,9 +6,6 @@
 #define MAX_BYTES (256 * MIB)
 #define MAX_RECORDS (1 << 20)
 
-#define CACHE_LINE_SIZE 64
-#define PREFETCHED_BYTES 768
-
 static bool is_before(const struct perf_waiting_record *a, const struct perf_waiting_record *b)
 {
 	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->sequence < b->sequence;
@@ -65,23 +62,11 @@ static struct perf_waiting_record pop(struct perf_order *order)
 	return first;
 }
 
-/* The start of a sample has its registers and the innermost part of its stack. */
-static void prefetch_next(const struct perf_order *order)
-{
-	const struct perf_waiting_record *next = order->heap.items;
-
-	if (!order->heap.count || !next->block)
-		return;
-	for (size_t at = 0; at < MIN(next->size, PREFETCHED_BYTES); at += CACHE_LINE_SIZE)
-		__builtin_prefetch(next->bytes + at);
-}
-
 struct error *perf_order_take(struct perf_order *order, struct cursor *record, uint64_t *time_ns)
 {
 	const struct perf_waiting_record first = pop(order);
 	struct buffer *scratch = &order->scratch;
 
-	prefetch_next(order);
 	perf_block_release(order->last_block);
 	order->last_block = first.block;
 	*time_ns = first.time_ns;

@@ -126,10 +126,6 @@ static bool window_take(struct perf_source *source, struct perf_window *window,
 					    cursor_slice(&ahead, header.size), window->block,
 					    PERF_NO_POSITION };
 	window->start += header.size;
-	/* Samples with stacks are of about one size, and too far apart for the CPU to look ahead.
-	 */
-	if (cursor_left(&ahead) > header.size)
-		__builtin_prefetch(ahead.bytes + ahead.position + header.size);
 	return true;
 }
 

@@ -93,7 +93,8 @@ def test_a_loss_that_perf_repeats_in_its_totals_counts_once():
 
 
 def test_a_deferred_user_chain_joins_its_sample():
-    save(pd.file([APP, pd.sample(1, pd.KERNEL_PART, KERNEL, pd.DEFERRED_PART, 99, misc=pd.IN_KERNEL),
+    save(pd.file([APP,
+                  pd.sample(1, pd.KERNEL_PART, KERNEL, pd.DEFERRED_PART, 99, misc=pd.IN_KERNEL),
                   pd.side_band(22, pd.words(99, 2, 0x1010, 0x1020), time=2)]))
     assert [frame.address for frame in samples("perf.data")[0].frames] == [KERNEL, 0x10, 0x20]
 
@@ -106,7 +107,8 @@ def test_call_chains_of_any_architecture():
 
 
 def kernel_file(features):
-    return pd.file([pd.mapping("[kernel.kallsyms]_text", KERNEL, 0x10000, KERNEL, misc=pd.IN_KERNEL),
+    return pd.file([pd.mapping("[kernel.kallsyms]_text", KERNEL, 0x10000, KERNEL,
+                               misc=pd.IN_KERNEL),
                     pd.mapping("/lib/modules/xfs.ko", KERNEL + 0x20000, misc=pd.IN_KERNEL),
                     pd.side_band(17, struct.pack("<QIHH", KERNEL + 0x30000, 0x100, 1, 0)
                                  + pd.padded("bpf_prog_1_hook")),
@@ -173,7 +175,8 @@ def stored_file(version, path, type, functions, address=0, offset=None):
                  + (b"" if offset is None else pd.words(offset)))
     else:
         entry = message((1, path), (2, type), (3, address),
-                        *((4, message((1, start), (2, 0x10), (3, name))) for start, name in functions),
+                        *((4, message((1, start), (2, 0x10), (3, name)))
+                          for start, name in functions),
                         *([] if offset is None else [(6, message((1, offset)))]))
     return struct.pack("<I", len(entry)) + entry
 
