@@ -119,6 +119,7 @@ static long dwprof_check_action(__u32 index, struct dwprof_signal_search *search
 	       ((flags & DWPROF_SA_NODEFER) || (search->blocked >> index % 64 & 1));
 }
 
+/* Linux 6.1 allows a program and its callback 512 bytes of stack together, in units of 32. */
 static long dwprof_check_ucontext(__u32 index, struct dwprof_signal_search *search)
 {
 	search->top = dwprof_altstack_top(NULL, search->sp, search->address, DWPROF_UCONTEXT_SP);

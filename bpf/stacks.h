@@ -33,6 +33,10 @@ DWPROF_INLINE __u64 dwprof_word(const void *thread, __u64 address)
 #define DWPROF_MAX_SIGNAL_FRAME (32 << 10)
 #define DWPROF_MAX_ALTSTACK (1 << 30)
 
+/* Offsets in a ucontext, on every 64-bit architecture. The kernel leaves the link null. */
+#define DWPROF_UC_LINK 8
+#define DWPROF_UC_STACK 16
+
 /* SS_ONSTACK and SS_AUTODISARM. */
 #define DWPROF_ALTSTACK_FLAGS 0x80000001
 
@@ -45,17 +49,19 @@ DWPROF_INLINE __u64 dwprof_altstack_top(const void *thread, __u64 sp, __u64 addr
 					__u32 sp_offset)
 {
 	struct {
-		__u64 flags, link, ss_sp;
+		__u64 ss_sp;
 		__u32 ss_flags, padding;
 		__u64 ss_size;
 	} context;
 	__u64 top;
 
-	dwprof_read(thread, address, &context, sizeof(context));
+	dwprof_read(thread, address + DWPROF_UC_STACK, &context, sizeof(context));
 	top = context.ss_sp + context.ss_size;
-	if (context.flags > 0xff || context.link || (context.ss_flags & ~DWPROF_ALTSTACK_FLAGS) ||
-	    context.ss_size > DWPROF_MAX_ALTSTACK || sp - context.ss_sp >= context.ss_size ||
-	    top - address < DWPROF_MIN_SIGNAL_FRAME || top - address > DWPROF_MAX_SIGNAL_FRAME)
+	if ((context.ss_flags & ~DWPROF_ALTSTACK_FLAGS) || context.ss_size > DWPROF_MAX_ALTSTACK ||
+	    sp - context.ss_sp >= context.ss_size || top - address < DWPROF_MIN_SIGNAL_FRAME ||
+	    top - address > DWPROF_MAX_SIGNAL_FRAME)
+		return 0;
+	if (dwprof_word(thread, address + DWPROF_UC_LINK))
 		return 0;
 	/* A nested signal found the thread on this stack already. */
 	if (dwprof_word(thread, address + sp_offset) - context.ss_sp < context.ss_size)
@@ -63,9 +69,13 @@ DWPROF_INLINE __u64 dwprof_altstack_top(const void *thread, __u64 sp, __u64 addr
 	return top;
 }
 
-/* The start of the struct g of Go's runtime, the same from Go 1.18 on. Its m starts with its g0. */
+/* Offsets in the struct g of Go's runtime, the same from Go 1.18 on. Its m starts with its g0. */
+#define DWPROF_G_M 48
+#define DWPROF_G_SAVED_SP 56
+
+/* How the struct g starts. No more is read at once: a BPF program has 512 bytes of stack. */
 struct dwprof_g {
-	__u64 stack_low, stack_high, guards[2], panic, defer, m, saved_sp;
+	__u64 stack_low, stack_high;
 };
 
 /* m.curg is the first goroutine in these words of the struct m. Releases differ in which. */
@@ -86,50 +96,47 @@ DWPROF_INLINE int dwprof_g_holds(const struct dwprof_g *g, __u64 address)
 	return address >= g->stack_low && address < g->stack_high;
 }
 
-DWPROF_INLINE void dwprof_read_curg(const void *thread, __u64 m, struct dwprof_g *g)
+/* The goroutine that the thread @m is running, or 0. */
+DWPROF_INLINE __u64 dwprof_find_curg(const void *thread, __u64 m)
 {
 	for (int i = DWPROF_CURG_FIRST; i <= DWPROF_CURG_LAST; i++) {
 		__u64 address = dwprof_word(thread, m + i * sizeof(__u64));
 
-		if (!address)
-			continue;
-		dwprof_read(thread, address, g, sizeof(*g));
-		if (g->m == m)
-			return;
+		if (address && dwprof_word(thread, address + DWPROF_G_M) == m)
+			return address;
 	}
-	*g = (struct dwprof_g){ 0 };
+	return 0;
 }
 
-/* Fails unless @address is that of a g whose thread uses the stack that holds @sp. */
+/* Fails unless @address is that of a g. */
 DWPROF_INLINE int dwprof_find_go_stacks(const void *thread, __u64 address, __u64 sp,
 					struct dwprof_go_stacks *stacks)
 {
-	__u64 m =
-		address ? dwprof_word(thread, address + __builtin_offsetof(struct dwprof_g, m)) : 0;
-	__u64 g0 = m ? dwprof_word(thread, m) : 0;
-	struct dwprof_stack system;
+	__u64 m = address ? dwprof_word(thread, address + DWPROF_G_M) : 0;
+	__u64 g0 = m ? dwprof_word(thread, m) : 0, system_top, curg;
 	struct dwprof_g g;
 
-	if (!g0)
+	if (!g0 || dwprof_word(thread, g0 + DWPROF_G_M) != m)
 		return 0;
 	dwprof_read(thread, g0, &g, sizeof(g));
-	if (g.m != m)
-		return 0;
-	system.start = g.saved_sp;
-	system.top = g.stack_high - g.stack_low <= DWPROF_MAX_GO_SYSTEM_STACK ? g.stack_high : 0;
+	system_top = g.stack_high - g.stack_low <= DWPROF_MAX_GO_SYSTEM_STACK ? g.stack_high : 0;
+	stacks->top = system_top - sp <= DWPROF_MAX_GO_SYSTEM_STACK ? system_top : 0;
 
-	dwprof_read_curg(thread, m, &g);
+	curg = dwprof_find_curg(thread, m);
+	if (!curg)
+		return 1;
+	dwprof_read(thread, curg, &g, sizeof(g));
 	if (dwprof_g_holds(&g, sp)) {
 		stacks->top = g.stack_high;
 		/* C code may have called this goroutine. */
-		if (!system.top)
-			stacks->other = system;
+		if (!system_top)
+			stacks->other.start = dwprof_word(thread, g0 + DWPROF_G_SAVED_SP);
 		return 1;
 	}
-	stacks->top = system.top - sp <= DWPROF_MAX_GO_SYSTEM_STACK ? system.top : 0;
+	stacks->other = (struct dwprof_stack){ dwprof_word(thread, curg + DWPROF_G_SAVED_SP),
+					       g.stack_high };
 	/* To call the vdso, a goroutine borrows the system stack and saves nothing in its g. */
-	stacks->other.start =
-		address == g0 && dwprof_g_holds(&g, g.saved_sp) ? g.saved_sp : g.stack_low;
-	stacks->other.top = g.stack_high;
+	if (address != g0 || !dwprof_g_holds(&g, stacks->other.start))
+		stacks->other.start = g.stack_low;
 	return 1;
 }
