@@ -1,0 +1,46 @@
+"""The oracle single-steps arm64 programs, and holds the stack at each instruction to the truth."""
+import json
+import shutil
+
+import pytest
+
+from tests.support import BUILD, ROOT, Batch, run
+
+pytestmark = pytest.mark.guest
+
+# The same targets as bench/oracle/run has for the host.
+LEAST_WHOLE = 0.995
+MOST_WRONG = 0.0001
+
+PROTECTED = "-mbranch-protection=standard"
+BUILDS = {
+    "gcc": ["gcc", "-O2", "-fomit-frame-pointer"],
+    "gcc-O0": ["gcc", "-O0"],
+    "gcc-hardened": ["gcc", "-O2", PROTECTED, "-fno-plt", "-fstack-protector-all",
+                     "-fstack-clash-protection"],
+    "gcc-static": ["gcc", "-Os", "-static"],
+    "clang": ["clang", "-O2", PROTECTED],
+    "clang-no-fp": ["clang", "-O2", "-fomit-frame-pointer"],
+}
+
+
+@pytest.fixture(scope="module")
+def jobs(guest, tmp_path_factory):
+    batch = Batch(guest, tmp_path_factory.mktemp("oracle"))
+    shutil.copy(BUILD / "arm64/bench/oracle", batch.root / "bin")
+    for name, words in BUILDS.items():
+        run(batch.compiler(*words), f"-I{ROOT}", "-D_GNU_SOURCE",
+            ROOT / "bench/oracle/subjects/shapes.c", "-pthread", "-lm", "-o",
+            batch.root / "bin" / name)
+        batch.add(name, f"oracle {name}")
+    return batch.run()
+
+
+@pytest.mark.parametrize("name", BUILDS)
+@pytest.mark.parametrize("mode", ["with_cfi", "cfi_hidden"])
+def test_nearly_every_step_is_whole_and_true(jobs, name, mode):
+    outcome = json.loads(jobs[name].file("stdout").read_text())[mode]
+    counts = outcome["ordinary"]
+    steps = sum(counts.values())
+    assert steps > 10000
+    assert counts["whole"] >= LEAST_WHOLE * steps and counts["wrong"] < MOST_WRONG * steps, outcome
