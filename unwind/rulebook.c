@@ -152,6 +152,15 @@ static struct error *check_inexact_cfi(const struct spot *spot, const struct rul
 	return NULL;
 }
 
+/* glibc's lazy resolver on arm64 leaves out of its frame the two words that the PLT has pushed. */
+static bool returns_from_outside(const struct rule *cfi, const struct abi *abi)
+{
+	const struct place *place = &cfi->return_address;
+
+	return !cfi->is_root && !cfi->is_signal && cfi->cfa.base == abi->stack_pointer &&
+	       place->kind == PLACE_AT && place->base == PLACE_CFA && place->offset >= 0;
+}
+
 static struct error *make(const struct spot *spot, enum frame_method method, struct rule *rule,
 			  bool *found)
 {
@@ -170,6 +179,8 @@ static struct error *make(const struct spot *spot, enum frame_method method, str
 	if (spot->code.image)
 		TRY(cfi_compile(&spot->book->cfi, spot->code.image, spot->abi,
 				spot->address - spot->is_return, rule, found));
+	if (*found && spot->abi->has_inexact_cfi && returns_from_outside(rule, spot->abi))
+		*found = false;
 	if (*found && spot->abi->has_inexact_cfi && (!spot->is_return || rule->is_signal))
 		return check_inexact_cfi(spot, rule, found);
 	return *found ? check_cfi(spot, rule, found) : NULL;

@@ -1,5 +1,6 @@
 #include "unwind/analysis/roots.h"
 
+#include "unwind/analysis/callees.h"
 #include "unwind/analysis/entries.h"
 
 /* Such code is a few instructions long. */
@@ -45,6 +46,8 @@ bool roots_is_process_start(struct listing *listing, const struct position *posi
 		has_called = true;
 		if (instruction.target >= address)
 			end = MIN(end, instruction.target);
+		if (!callees_may_return(listing, instruction.target, instruction.target_slot))
+			end = address;
 	}
 	return true;
 }
