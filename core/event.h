@@ -68,6 +68,7 @@ struct sample {
 	const struct snapshot *snapshot; /* or NULL */
 	const uint64_t *kernel_chain;
 	const uint64_t *user_chain; /* from a walk of frame pointers */
+	uint64_t link_register; /* arm64: x30 beside that chain, or 0; recordings do not keep it */
 	uint32_t kernel_depth;
 	uint32_t user_depth;
 	enum chain_kind chain_kind;

@@ -239,6 +239,9 @@ static void complete(struct perf_sample *decoded, const struct perf_event_attr *
 	bool asked_for_user = (type & PERF_SAMPLE_REGS_USER) ||
 			      ((type & PERF_SAMPLE_CALLCHAIN) && !attr->exclude_callchain_user);
 
+	if (decoded->snapshot.known_registers & BIT(ARM64_LR) &&
+	    decoded->snapshot.arch == ARCH_ARM64)
+		sample->link_register = decoded->snapshot.registers[ARM64_LR];
 	if (decoded->is_in_kernel && asked_for_user && !has_user_part && !has_registers &&
 	    !decoded->deferred_cookie)
 		sample->user_chain_end = STACK_KERNEL_ONLY;

@@ -39,7 +39,7 @@ static struct error *unwind_user(struct unwind_stage *unwind, const struct event
 	uint32_t max_stack = unwind->pipeline->options.max_stack;
 	const struct sample *sample = &event->sample;
 	const struct address_chain chain = { unwind->arch, sample->user_chain, sample->user_depth,
-					     sample->user_chain_end };
+					     sample->user_chain_end, sample->link_register };
 
 	expire_code(unwind, event->time_ns);
 	unwind->code.pid = event->pid;

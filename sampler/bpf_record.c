@@ -71,6 +71,7 @@ struct error *bpf_record_decode(const void *bytes, size_t size, struct bpf_sampl
 			.kernel_chain = part_of(&cursor, record->kernel_chain),
 			.kernel_depth = record->kernel_chain.size / sizeof(uint64_t),
 			.user_chain = part_of(&cursor, record->user_chain),
+			.link_register = record->registers[ARM64_LR],
 			.user_depth = record->user_chain.size / sizeof(uint64_t),
 			.user_chain_end = record->arch ? STACK_NO_RULE : STACK_KERNEL_ONLY,
 			.payload = part_of(&cursor, record->payload),

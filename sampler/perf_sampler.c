@@ -44,6 +44,10 @@ struct error *perf_sampler_add(struct perf_sampler *sampler, struct perf_event_a
 		attr->sample_regs_user = perf_sample_register_mask(ARCH_HOST);
 		attr->sample_stack_user = sampler->stack_bytes;
 		attr->exclude_callchain_user = true;
+	} else if (ARCH_HOST == ARCH_ARM64) {
+		/* Only the link register knows who has called a leaf. */
+		attr->sample_type |= PERF_SAMPLE_REGS_USER;
+		attr->sample_regs_user = BIT(ARM64_LR);
 	}
 	TRY_ALLOC(vector_push(&sampler->attrs, *attr));
 	return NULL;

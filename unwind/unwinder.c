@@ -70,18 +70,6 @@ static uint64_t find_code_mask(const struct unwinder *unwinder, const struct abi
 	return UINT64_MAX >> __builtin_clzll(highest);
 }
 
-/* perf copies from the stack pointer as it is, tag and all. */
-static const struct snapshot *without_tag(const struct snapshot *snapshot, const struct abi *abi,
-					  struct snapshot *copy)
-{
-	if (likely(!abi || !snapshot->range_count ||
-		   !(snapshot->ranges[0].address & abi->tag_bits)))
-		return snapshot;
-	*copy = *snapshot;
-	copy->ranges[0].address &= ~abi->tag_bits;
-	return copy;
-}
-
 static struct error *begin(struct unwinder *unwinder, struct walk *walk)
 {
 	TRY_ALLOC(vector_reserve(&unwinder->frames, walk->max_depth) &&
@@ -177,10 +165,9 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 			    struct unwound *result)
 {
 	const struct arch_registers *names = arch_registers(snapshot->arch);
-	struct snapshot untagged;
 	struct walk walk = { .abi = abi_of(snapshot->arch),
 			     .space = space,
-			     .snapshot = without_tag(snapshot, abi_of(snapshot->arch), &untagged),
+			     .snapshot = snapshot,
 			     .max_depth = max_depth,
 			     .machine_depth = 1,
 			     .result = result };
@@ -200,26 +187,46 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 	return NULL;
 }
 
+/* A leaf that has not saved its link register has made no frame record either. */
+static struct error *push_link(struct walk *walk, uint64_t link)
+{
+	const struct rule *rule = walk->site.rule;
+	struct site caller;
+
+	if (!link || !rule || walk->abi->pushed_by_call || rule->is_root ||
+	    rule->return_address.kind != PLACE_SUM ||
+	    rule->return_address.base != walk->abi->link_register)
+		return NULL;
+	TRY(walk_find_site(walk, (struct site_key){ link, rule->method, .is_return = true },
+			   &caller));
+	if (caller.is_credible) {
+		walk->site = caller;
+		walk_push(walk, &caller, 0);
+	}
+	return NULL;
+}
+
 struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space *space,
 				   const struct address_chain *chain, struct unwound *result)
 {
 	struct walk walk = { .abi = abi_of(chain->arch),
 			     .space = space,
-			     .max_depth = chain->depth,
+			     .max_depth = chain->depth + 1,
 			     .result = result };
 	uint64_t code_mask = find_code_mask(unwinder, walk.abi, space);
 
 	TRY(begin(unwinder, &walk));
 	if (chain->depth)
 		TRY(push_leaf(&walk, chain->addresses[0], 0));
-	while (!walk.site.rule || !walk.site.rule->is_root) {
+	TRY(push_link(&walk, chain->link_register & code_mask));
+	for (uint32_t next = 1; !walk.site.rule || !walk.site.rule->is_root; next++) {
 		struct site_key key = { .method = FOUND_BY_FRAME_POINTER, .is_return = true };
 
-		if (walk.depth == chain->depth) {
+		if (next >= chain->depth) {
 			walk_end(&walk, chain->end);
 			return NULL;
 		}
-		key.address = chain->addresses[walk.depth] & code_mask;
+		key.address = chain->addresses[next] & code_mask;
 		TRY(walk_find_site(&walk, key, &walk.site));
 		if (!walk.site.is_credible) {
 			walk_end(&walk, STACK_NO_RULE);
@@ -237,8 +244,9 @@ struct error *unwinder_keep_chain(struct unwinder *unwinder, const struct space 
 {
 	struct walk walk = { .abi = abi_of(chain->arch),
 			     .space = space,
-			     .max_depth = chain->depth,
+			     .max_depth = chain->depth + 1,
 			     .result = result };
+	uint64_t code_mask = find_code_mask(unwinder, walk.abi, space);
 
 	TRY(begin(unwinder, &walk));
 	for (uint32_t i = 0; i < chain->depth; i++) {
@@ -248,6 +256,8 @@ struct error *unwinder_keep_chain(struct unwinder *unwinder, const struct space 
 		TRY(walk_find_site(&walk, key, &walk.site));
 		key.is_return &= walk.site.is_credible;
 		TRY(push_given(&walk, key, 0));
+		if (i == 0 && !are_calls)
+			TRY(push_link(&walk, chain->link_register & code_mask));
 	}
 	walk_end(&walk, walk.site.rule && walk.site.rule->is_root ? STACK_ROOT : chain->end);
 	return NULL;

@@ -54,6 +54,7 @@ struct address_chain {
 	const uint64_t *addresses;
 	uint32_t depth;
 	enum stack_end end;
+	uint64_t link_register; /* at the leaf, or 0 */
 };
 
 /* Makes a stack of as much of @chain as is credible. */

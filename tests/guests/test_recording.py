@@ -13,10 +13,11 @@ pytestmark = pytest.mark.guest
 
 BACKENDS = ["bpf", "perf"]
 BASICS = ["blob", "blob-bare", "signal", "vdso", "threads"]
-MORE = ["blob-fp-only", "noreturn", "syscall", "hole", "fibre"]
+MORE = ["blob-fp-only", "noreturn", "syscall", "fibre"]
 
-# The perf backend copies at most 64 KiB, from one stack.
-ONLY_BPF = ["deep", "huge-frame", "altstack", "altstack-nested", "altstack-disarmed", "hole"]
+# The perf backend copies at most 64 KiB, from one stack, and nothing if the stack pointer has a tag.
+STACKS = ["deep", "huge-frame", "hole", "altstack", "altstack-nested", "altstack-disarmed"]
+ONLY_BPF = STACKS + ["arm64/tagged"]
 
 COMPILERS = {
     "gcc": ["gcc"],
@@ -41,7 +42,7 @@ class Program(NamedTuple):
 
 
 def programs(guest, backend="bpf"):
-    found = [Program(case) for case in dict.fromkeys(BASICS + MORE + ONLY_BPF)]
+    found = [Program(case) for case in BASICS + MORE + STACKS]
     found += [Program(case, "musl") for case in ("signal", "threads")]
     if guest.arch.name == "arm64":
         found += [Program(f"arm64/{source.stem}") for source in sorted(PROGRAMS.glob("arm64/*.c"))]
@@ -118,7 +119,8 @@ def batch(guest, tmp_path_factory):
 @pytest.fixture(scope="module")
 def jobs(guest, batch):
     for each in programs(guest):
-        with building_in(batch.root / "work" / str(each), batch.compiler(*COMPILERS[each.compiler])):
+        compiler = batch.compiler(*COMPILERS[each.compiler])
+        with building_in(batch.root / "work" / str(each), compiler):
             Case(PROGRAMS / f"{each.case}.c").shell("build")
     for backend in BACKENDS:
         add_recording(batch, backend, programs(guest, backend), "--backend", backend)
@@ -182,4 +184,4 @@ def test_32_bit_code_is_named_at_its_leaf(jobs):
     recording = jobs["32-bit"].file("dwprof.data")
     assert_stacks(samples(recording), "spin")
     assert "32-bit code, which was not unwound" in jobs["32-bit"].stderr
-    assert "32-bit code" in dwprof("report", "--stdio", "-i", recording).stderr
+    assert "32-bit code" in dwprof("report", "--stdio", "-i", recording).stdout

@@ -187,23 +187,21 @@ TEST_ROWS(arm64_analysis_finds_the_frame, ARRAY_SIZE(frames))
 TEST(arm64_analysis_tells_a_new_thread_from_a_fork)
 {
 	static const uint32_t thread[MAX_WORDS] = {
-		0xd2801b88, /* mov x8, 220 */
-		0xd4000001, /* svc 0 */
-		HERE,
-		0xb4000040, /* cbz x0, 1f */
-		0xd65f03c0, /* ret */
-		0xd280001d, /* 1: mov x29, 0 */
-		0xd280001e, /* mov x30, 0 */
-		0x14000010, /* b .+64 */
+		0xd2801b88,		/* mov x8, 220 */
+		0xd4000001,		/* svc 0 */
+		HERE,	    0xb4000040, /* cbz x0, 1f */
+		0xd65f03c0,		/* ret */
+		0xd280001d,		/* 1: mov x29, 0 */
+		0xd280001e,		/* mov x30, 0 */
+		0x14000010,		/* b .+64 */
 	};
 	static const uint32_t fork[MAX_WORDS] = {
-		0xd2801b88, /* mov x8, 220 */
-		0xd4000001, /* svc 0 */
-		HERE,
-		0xb4000040, /* cbz x0, 1f */
-		0xd65f03c0, /* ret */
-		0xf900003f, /* 1: str xzr, [x1] */
-		0xd65f03c0, /* ret */
+		0xd2801b88,		/* mov x8, 220 */
+		0xd4000001,		/* svc 0 */
+		HERE,	    0xb4000040, /* cbz x0, 1f */
+		0xd65f03c0,		/* ret */
+		0xf900003f,		/* 1: str xzr, [x1] */
+		0xd65f03c0,		/* ret */
 	};
 
 	ck_assert(derive(thread, false).is_root_in_child);

@@ -46,10 +46,12 @@ static struct value add(struct state *state, struct value a, struct value b)
 		return value_plus(a, b.offset);
 	if (value_is_constant(a))
 		return value_plus(b, a.offset);
-	/* An entry stays one when the address of its unknown table is added. */
-	if (!state->table.address && state->table.entry &&
-	    (a.origin == state->table.entry || b.origin == state->table.entry))
+	/* An entry stays one when an unknown origin is added, but the table then leads nowhere. */
+	if (state->table.entry &&
+	    (a.origin == state->table.entry || b.origin == state->table.entry)) {
+		state->table.address = 0;
 		return value_of(state->table.entry);
+	}
 	return unknown(state);
 }
 
