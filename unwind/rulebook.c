@@ -122,10 +122,12 @@ static struct error *check_cfi(const struct spot *spot, const struct rule *cfi, 
 /* Whether two rules for one instruction cannot both be right. */
 static bool contradicts(const struct rule *derived, const struct rule *cfi, const struct abi *abi)
 {
-	if (cfi->is_root || cfi->cfa.kind != PLACE_SUM || derived->cfa.kind != PLACE_SUM)
+	if (cfi->is_root || cfi->is_signal || cfi->cfa.kind != PLACE_SUM || derived->cfa.kind != PLACE_SUM)
 		return false;
 	if (cfi->cfa.base == derived->cfa.base)
 		return cfi->cfa.offset != derived->cfa.offset;
+	if (rule_is_frameless(cfi, abi))
+		return derived->cfa.base == abi->frame_pointer;
 	if (cfi->cfa.base != abi->frame_pointer || derived->cfa.base != abi->stack_pointer)
 		return false;
 	/* A frame pointer that will not be restored is the caller's already. */
@@ -142,10 +144,10 @@ static bool contradicts(const struct rule *derived, const struct rule *cfi, cons
  */
 static struct error *check_inexact_cfi(const struct spot *spot, const struct rule *cfi, bool *holds)
 {
-	bool is_frameless = rule_is_frameless(cfi, spot->abi), found;
 	struct rule derived;
+	bool found;
 
-	TRY(analyse(spot, is_frameless ? CERTAINTY_LIKELY : CERTAINTY_PROVEN, &derived, &found));
+	TRY(analyse(spot, CERTAINTY_LIKELY, &derived, &found));
 	if (found)
 		*holds = !derived.is_signal && !derived.is_root_in_child &&
 			 (derived.is_root || !contradicts(&derived, cfi, spot->abi));
