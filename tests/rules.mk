@@ -36,6 +36,6 @@ test-e2e: all $(TOOLS) ## Run the end-to-end tests; T=WORD picks by name or file
 GUESTS ?= arm64-6.1 arm64-6.12-16k amd64-6.1
 
 test-guests: all ## Run the tests that boot kernels in QEMU; GUESTS=arm64-6.1 and T=WORD pick some
-	$(if $(filter arm64-%,$(GUESTS)),$(MAKE) static ARCH=arm64 STATIC_GOALS='dwprof bench/oracle')
+	$(MAKE) static ARCH=arm64 STATIC_GOALS='dwprof bench/oracle'
 	$(if $(filter amd64-%,$(GUESTS)),$(MAKE) static ARCH=x86_64)
 	GUESTS='$(GUESTS)' $(PYTEST) -m guest $(if $(T),-k '$(T)')

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support import BUILD, ROOT, Batch, run
+from tests.support import BUILD, GUESTS, ROOT, Batch, run
 
 pytestmark = pytest.mark.guest
 
@@ -24,9 +24,10 @@ BUILDS = {
 }
 
 
+# musl is not among them: a step breaks the exclusive loads and stores that its locks are made of.
 @pytest.fixture(scope="module")
-def jobs(guest, tmp_path_factory):
-    batch = Batch(guest, tmp_path_factory.mktemp("oracle"))
+def jobs(tmp_path_factory):
+    batch = Batch(GUESTS["arm64-6.1"], tmp_path_factory.mktemp("oracle"))
     shutil.copy(BUILD / "arm64/bench/oracle", batch.root / "bin")
     for name, words in BUILDS.items():
         run(batch.compiler(*words), f"-I{ROOT}", "-D_GNU_SOURCE",
