@@ -29,8 +29,10 @@ FRAME void rest(void)
 FRAME void descend(int depth)
 {
 	char local[512];
+	/* This is no signal's context, though it has a "stack" that reaches just above it. */
+	_Alignas(16) char *decoy[5] = { [4] = local + 2048 };
 
-	keep(local);
+	keep(decoy);
 	if (depth > 1)
 		descend(depth - 1);
 	else
