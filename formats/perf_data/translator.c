@@ -46,7 +46,11 @@ struct error *perf_translator_begin(struct perf_translator *translator, uint64_t
 	event.header = metadata->header;
 	if (event.header.wall_time_ns)
 		event.header.wall_time_ns += time_ns - metadata->clock_time_ns;
+	/* simpleperf does not say why its unwinder stopped, and a lone address is no stack. */
+	event.header.lacks_stack_ends = true;
 	vector_for_each(attr, &metadata->attrs.list) {
+		if (attr->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+			event.header.lacks_stack_ends = metadata->is_simpleperf;
 		if (attr->attr.sample_type & PERF_SAMPLE_STACK_USER)
 			event.header.stack_bytes =
 				MAX(event.header.stack_bytes, attr->attr.sample_stack_user);
