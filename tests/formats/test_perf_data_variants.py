@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from tests.support import DWPROF, dwprof, finish, info, run, samples
+from tests.support import DWPROF, compile_c, dwprof, finish, info, run, samples
 from tests.support import perfdata as pd
 
 APP = pd.mapping("/no/such/app", 0x1000)
@@ -150,10 +150,12 @@ def test_kallsyms_from_the_build_id_cache(monkeypatch):
 
 
 def test_a_file_of_another_machine_is_not_taken_for_ours():
-    whole = pd.mapping(str(DWPROF), 0x100000, DWPROF.stat().st_size)
-    records = [whole, pd.sample(1, *range(0x100000, 0x180000, 0x1000))]
+    program = compile_c("plain.c")
+    size = program.stat().st_size
+    records = [pd.mapping(str(program), 0x100000, size),
+               pd.sample(1, *range(0x100000, 0x100000 + size, 16))]
     save(pd.file(records))
-    assert {symbol for symbol, _ in names()} != {"[unknown]"}
+    assert "spin" in {symbol for symbol, _ in names()}
     save(pd.file(records, features=FOREIGN))
     assert {symbol for symbol, _ in names()} == {"[unknown]"}
 
