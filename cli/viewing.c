@@ -131,14 +131,16 @@ static void settle_options(struct viewing *viewing)
 	viewing->aggregation.keep_moments = format->needs_moments;
 }
 
-/* A single recording goes by the command that made it. */
+/* A single recording goes by the command that it sampled, or else by the one that made it. */
 static void make_title(struct viewing *viewing)
 {
 	const char *command = summary_of(viewing->summary)->header.command_line;
 	const char *separator = viewing->aggregation.keep_apart ? ", then " : " + ";
 
 	if (viewing->paths.count == 1 && *command) {
-		buffer_text(&viewing->title, command);
+		const char *dashes = strstr(command, " -- ");
+
+		buffer_text(&viewing->title, dashes ? dashes + strlen(" -- ") : command);
 		return;
 	}
 	vector_for_each(path, &viewing->paths)

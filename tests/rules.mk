@@ -39,3 +39,16 @@ test-guests: all ## Run the tests that boot kernels in QEMU; GUESTS=arm64-6.1 an
 	$(MAKE) static ARCH=arm64 STATIC_GOALS='dwprof bench/oracle'
 	$(if $(filter amd64-%,$(GUESTS)),$(MAKE) static ARCH=x86_64)
 	GUESTS='$(GUESTS)' $(PYTEST) -m guest $(if $(T),-k '$(T)')
+
+VIEWERS := $(BUILD)/viewers
+
+.PHONY: test-viewers
+
+$(VIEWERS)/node_modules: tests/report/viewers/package.json
+	mkdir -p $(VIEWERS)
+	cp $< $(VIEWERS)
+	npm install --prefix $(VIEWERS) --silent --ignore-scripts --no-audit --no-fund
+	touch $@
+
+test-viewers: all $(VIEWERS)/node_modules ## Open the page and the exports in the real viewers
+	$(PYTEST) -m viewer $(if $(T),-k '$(T)')

@@ -275,6 +275,26 @@ static void add_mapping(struct exporter *self, const struct module *module)
 	protobuf_nest(self->out, PROFILE_MAPPING, mapping);
 }
 
+/* pprof takes the first mapping as the program: here, that at the root of the dearest stack. */
+static void add_mappings(struct exporter *self)
+{
+	const struct profile *profile = self->profile;
+	const struct profile_stack *dearest = profile->stacks.items;
+	const struct module *program = NULL;
+
+	vector_for_each(stack, &profile->stacks)
+		dearest = stack->cost.weight > dearest->cost.weight ? stack : dearest;
+	for (uint32_t chain = profile->stacks.count ? dearest->chain : CHAIN_EMPTY; chain;
+	     chain = chains_node(&profile->chains, chain)->parent)
+		program = profile_frame_of(profile, chain)->module;
+	if (program)
+		add_mapping(self, program);
+	for (size_t id = 0; id < self->extents.count; id++) {
+		if (self->extents.items[id].limit && profile->catalog->modules.items[id] != program)
+			add_mapping(self, profile->catalog->modules.items[id]);
+	}
+}
+
 static void add_value_type(struct exporter *self, unsigned field, const char *type, bool is_time)
 {
 	protobuf_number(&self->part, VALUE_TYPE, string_index(self, type));
@@ -359,9 +379,6 @@ struct error *pprof_write(const struct view *view, struct output *output)
 		add_sample(&self, stack);
 		TRY(gzip_spill(&self.gzip));
 	}
-	for (size_t id = 0; id < self.extents.count; id++) {
-		if (self.extents.items[id].limit)
-			add_mapping(&self, profile->catalog->modules.items[id]);
-	}
+	add_mappings(&self);
 	return gzip_finish(&self.gzip);
 }
