@@ -18,9 +18,17 @@
 #define DWPROF_USER32_CS 0x23
 
 /* The kernel's struct pt_regs, whose layout ptrace(2) has made an ABI. */
+struct dwprof_pt_regs {
+	struct dwprof_general_registers {
+		__u64 r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi;
+	} general;
+	__u64 orig_rax, rip, cs, flags, rsp, ss;
+};
+
+/* All of them would take a third of a BPF program's stack. */
 struct dwprof_registers {
-	__u64 r15, r14, r13, r12, fp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi;
-	__u64 orig_rax, pc, cs, flags, sp, ss;
+	__u64 pc, cs, flags, sp, fp;
+	const struct dwprof_pt_regs *all; /* in the kernel's memory */
 };
 
 static __always_inline __u64 dwprof_untag(__u64 pointer)
@@ -30,7 +38,9 @@ static __always_inline __u64 dwprof_untag(__u64 pointer)
 
 static __always_inline void dwprof_read_registers(struct dwprof_registers *to, const void *pt_regs)
 {
-	bpf_probe_read_kernel(to, sizeof(*to), pt_regs);
+	to->all = pt_regs;
+	bpf_probe_read_kernel(to, offsetof(struct dwprof_registers, fp), &to->all->rip);
+	bpf_probe_read_kernel(&to->fp, sizeof(to->fp), &to->all->general.rbp);
 }
 
 static __always_inline enum dwprof_arch dwprof_arch_of(const struct dwprof_registers *registers)
@@ -38,25 +48,30 @@ static __always_inline enum dwprof_arch dwprof_arch_of(const struct dwprof_regis
 	return (__u16)registers->cs == DWPROF_USER32_CS ? DWPROF_ARCH_X86 : DWPROF_ARCH_X86_64;
 }
 
+/* x86-64 has 17 registers, so the rest of @to can hold them while they are put in order. */
 static __always_inline void dwprof_store_registers(const struct dwprof_registers *from, __u64 *to)
 {
-	to[0] = from->rax;
-	to[1] = from->rdx;
-	to[2] = from->rcx;
-	to[3] = from->rbx;
-	to[4] = from->rsi;
-	to[5] = from->rdi;
-	to[6] = from->fp;
+	struct dwprof_general_registers *spare = (struct dwprof_general_registers *)&to[17];
+
+	bpf_probe_read_kernel(spare, sizeof(*spare), from->all);
+	to[0] = spare->rax;
+	to[1] = spare->rdx;
+	to[2] = spare->rcx;
+	to[3] = spare->rbx;
+	to[4] = spare->rsi;
+	to[5] = spare->rdi;
+	to[6] = spare->rbp;
 	to[7] = from->sp;
-	to[8] = from->r8;
-	to[9] = from->r9;
-	to[10] = from->r10;
-	to[11] = from->r11;
-	to[12] = from->r12;
-	to[13] = from->r13;
-	to[14] = from->r14;
-	to[15] = from->r15;
+	to[8] = spare->r8;
+	to[9] = spare->r9;
+	to[10] = spare->r10;
+	to[11] = spare->r11;
+	to[12] = spare->r12;
+	to[13] = spare->r13;
+	to[14] = spare->r14;
+	to[15] = spare->r15;
 	to[16] = from->pc;
+	__builtin_memset(spare, 0, sizeof(*spare));
 }
 
 static __always_inline __u64 dwprof_thread_pointer(struct task_struct___dwprof *task)
@@ -67,7 +82,10 @@ static __always_inline __u64 dwprof_thread_pointer(struct task_struct___dwprof *
 /* Go keeps its current g in a register, which C code and assembly may use for other things... */
 static __always_inline __u64 dwprof_goroutine_register(const struct dwprof_registers *registers)
 {
-	return registers->r14;
+	__u64 g;
+
+	bpf_probe_read_kernel(&g, sizeof(g), &registers->all->general.r14);
+	return g;
 }
 
 /* ...and in a thread-local variable, which its linker puts just below the thread pointer. */
