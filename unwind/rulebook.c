@@ -122,7 +122,8 @@ static struct error *check_cfi(const struct spot *spot, const struct rule *cfi, 
 /* Whether two rules for one instruction cannot both be right. */
 static bool contradicts(const struct rule *derived, const struct rule *cfi, const struct abi *abi)
 {
-	if (cfi->is_root || cfi->is_signal || cfi->cfa.kind != PLACE_SUM || derived->cfa.kind != PLACE_SUM)
+	if (cfi->is_root || cfi->is_signal || cfi->cfa.kind != PLACE_SUM ||
+	    derived->cfa.kind != PLACE_SUM)
 		return false;
 	if (cfi->cfa.base == derived->cfa.base)
 		return cfi->cfa.offset != derived->cfa.offset;

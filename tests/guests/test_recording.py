@@ -15,7 +15,7 @@ BACKENDS = ["bpf", "perf"]
 BASICS = ["blob", "blob-bare", "signal", "vdso", "threads"]
 MORE = ["blob-fp-only", "noreturn", "syscall", "fibre"]
 
-# The perf backend copies at most 64 KiB, from one stack, and nothing if the stack pointer has a tag.
+# The perf backend copies at most 64 KiB of one stack, and nothing from a tagged stack pointer.
 STACKS = ["deep", "huge-frame", "hole", "altstack", "altstack-nested", "altstack-disarmed"]
 ONLY_BPF = STACKS + ["arm64/tagged"]
 
