@@ -151,7 +151,8 @@ static struct error *check_inexact_cfi(const struct spot *spot, const struct rul
 	TRY(analyse(spot, CERTAINTY_LIKELY, &derived, &found));
 	if (found)
 		*holds = !derived.is_signal && !derived.is_root_in_child &&
-			 (derived.is_root || !contradicts(&derived, cfi, spot->abi));
+			 (derived.is_root ? cfi->is_root || derived.certainty < CERTAINTY_PROVEN
+					  : !contradicts(&derived, cfi, spot->abi));
 	return NULL;
 }
 

@@ -47,7 +47,8 @@ struct effect {
 struct instruction {
 	uint8_t size;
 	uint8_t flow;
-	bool is_padding; /* it is of a kind that fills the gaps between functions */
+	bool is_padding;	/* it is of a kind that fills the gaps between functions */
+	bool stays_in_function; /* it is an indirect jump, and no tail call */
 	uint8_t effect_count;
 	/* Where control goes. If this is 0, the effects put that in the program counter. */
 	uint64_t target;

@@ -189,8 +189,7 @@ static void follow_indirect_jump(struct paths *paths)
 			  (struct fork){ .address = path->address,
 					 .doubt = is_from_table ? DOUBT_GUESS : DOUBT_BLIND });
 		/* A stale link register would pass for the return address of this guess. */
-		if (is_from_table && table->entry_size < sizeof(uint64_t) &&
-		    !paths->listing->abi->pushed_by_call)
+		if (paths->instruction.stays_in_function)
 			return;
 		add_tail_call(paths, is_epilogue ? DOUBT_TAIL_CALL : DOUBT_GUESS + DOUBT_GUESS / 2);
 	}

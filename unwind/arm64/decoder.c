@@ -137,6 +137,9 @@ static void translate_register_branch(struct listing *listing, struct word word,
 		to->flow = FLOW_RETURN;
 	if (to->flow == FLOW_JUMP || to->flow == FLOW_CALL)
 		find_slot(listing, word, to);
+	/* A target that is the sum of two registers is a case or a label, and not a function. */
+	to->stays_in_function = to->flow == FLOW_JUMP && find_writer(listing, target, &word) &&
+				a64_is(word.bits, 0xff000000, 0x8b000000);
 }
 
 static void branch(struct instruction *to, enum flow flow, struct word word, unsigned low,
