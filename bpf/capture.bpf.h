@@ -30,6 +30,7 @@ enum dwprof_capture_result {
 /* A reservation in the ring, being filled from its start. */
 struct dwprof_writer {
 	struct bpf_dynptr memory;
+	struct task_struct___dwprof *task;
 	__u64 address; /* of what is to be read next */
 	__u32 left;    /* bytes or frames still to be read */
 	__u32 offset;  /* where they go */
@@ -63,7 +64,7 @@ static long dwprof_copy_page(__u32 index, struct dwprof_writer *writer)
 	asm volatile("" : "+r"(size));
 	if (!to || size > DWPROF_PAGE_SIZE)
 		return 1;
-	is_missing = bpf_probe_read_user(to, size, (void *)writer->address) != 0;
+	is_missing = dwprof_read_user(writer->task, writer->address, to, size) != 0;
 	bpf_dynptr_write(&writer->memory, writer->missing_offset + index, &is_missing, 1, 0);
 	writer->address += size;
 	writer->offset += size;
@@ -114,21 +115,22 @@ static __always_inline void dwprof_copy_ranges(struct dwprof_writer *writer,
 	record->live_bytes = extents->live_bytes;
 }
 
-/* Moves *@frame_pointer up one frame record, and gives its return address; or 0 at the end. */
-static __always_inline __u64 dwprof_follow(__u64 *frame_pointer)
+/* Moves up one frame record, and gives its return address; or 0 at the end. */
+static __always_inline __u64 dwprof_follow(struct dwprof_writer *writer)
 {
 	__u64 record[2];
 
-	if (!*frame_pointer || bpf_probe_read_user(record, sizeof(record), (void *)*frame_pointer))
+	if (!writer->address ||
+	    dwprof_read_user(writer->task, writer->address, record, sizeof(record)))
 		return 0;
 	record[0] = dwprof_untag(record[0]);
-	*frame_pointer = record[0] > *frame_pointer ? record[0] : 0;
+	writer->address = record[0] > writer->address ? record[0] : 0;
 	return record[1];
 }
 
 static long dwprof_count_frame(__u32 index, struct dwprof_writer *writer)
 {
-	if (!dwprof_follow(&writer->address))
+	if (!dwprof_follow(writer))
 		return 1;
 	writer->left++;
 	return 0;
@@ -142,7 +144,7 @@ static __always_inline void dwprof_write_address(struct dwprof_writer *writer, _
 
 static long dwprof_copy_frame(__u32 index, struct dwprof_writer *writer)
 {
-	dwprof_write_address(writer, dwprof_follow(&writer->address));
+	dwprof_write_address(writer, dwprof_follow(writer));
 	return 0;
 }
 
@@ -162,9 +164,14 @@ static __always_inline void dwprof_copy_kernel_chain(void *context, struct dwpro
 {
 	const __u32 room = DWPROF_MAX_KERNEL_DEPTH * sizeof(__u64);
 	void *to = bpf_dynptr_data(&writer->memory, writer->offset, room);
+#ifdef DWPROF_OTHER_THREADS
+	long size = to ? bpf_get_task_stack((void *)writer->task, to, room, 0) : 0;
+#else
 	long size = to ? bpf_get_stack(context, to, room, 0) : 0;
+#endif
 
 	*chain = (struct dwprof_part){ writer->offset, size > 0 ? size : 0 };
+	writer->offset += chain->size;
 }
 
 /*
@@ -196,66 +203,104 @@ static __always_inline __u32 dwprof_allowed_bytes(void *ring,
 	return options->stack_bytes;
 }
 
-static __always_inline enum dwprof_capture_result
-dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *options)
-{
-	struct task_struct___dwprof *task = (struct task_struct___dwprof *)bpf_get_current_task();
-	__u32 tid = dwprof_task_id(task, options->pid_namespace);
-	struct dwprof_writer writer = { .offset = sizeof(struct dwprof_record) };
-	int has_user_stack = dwprof_has_user_stack(task);
-	__u64 time_ns = bpf_ktime_get_ns();
-	struct dwprof_extents extents = { 0 };
+/* A snapshot in the making: dwprof_measure() begins it, and dwprof_fill() writes it. */
+struct dwprof_job {
+	struct dwprof_writer writer;
 	struct dwprof_registers registers;
-	struct dwprof_record *record;
-	int is_shortened = 0;
-	__u32 size;
+	struct dwprof_extents extents;
+	__u32 has_user_stack;
+};
 
-	if (!tid)
-		return DWPROF_NOT_VISIBLE;
+/*
+ * Returns the room that the record needs with @max_bytes of stack. @job is all zeros, but for the
+ * task and whether it has a user stack.
+ */
+static __always_inline __u32 dwprof_measure(struct dwprof_job *job,
+					    const struct dwprof_capture_options *options,
+					    __u32 max_bytes)
+{
+	struct dwprof_writer *writer = &job->writer;
+
 	/* The context has the kernel's registers if the sample fell in the kernel. */
-	dwprof_read_registers(&registers, (void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
-	if (options->stack_bytes && has_user_stack) {
-		size = dwprof_allowed_bytes(ring, options);
-		dwprof_find_extents(task, &registers, size, &extents);
-		is_shortened = size < options->stack_bytes && !extents.bytes_left;
-	} else if (has_user_stack) {
-		writer.address = registers.fp;
-		bpf_loop(options->max_depth, dwprof_count_frame, &writer, 0);
+	dwprof_read_registers(&job->registers, (void *)bpf_task_pt_regs((void *)writer->task));
+	if (options->stack_bytes && job->has_user_stack) {
+		dwprof_find_extents(writer->task, &job->registers, max_bytes, &job->extents);
+	} else if (job->has_user_stack) {
+		writer->address = job->registers.fp;
+		bpf_loop(options->max_depth, dwprof_count_frame, writer, 0);
 	}
-
 	/*
 	 * The verifier lets a program write only to slices of a constant size, so a page to spare
-	 * comes last. The kernel's chain then goes there.
+	 * comes last. The kernel's chain then goes there, and leaves room for a payload.
 	 */
-	size = sizeof(*record) + dwprof_ranges_size(&extents) + (1 + writer.left) * sizeof(__u64) +
-	       DWPROF_PAGE_SIZE;
-	bpf_ringbuf_reserve_dynptr(ring, size, 0, &writer.memory);
-	record = bpf_dynptr_data(&writer.memory, 0, sizeof(*record));
-	if (!record) {
-		bpf_ringbuf_discard_dynptr(&writer.memory, BPF_RB_NO_WAKEUP);
-		return DWPROF_RING_FULL;
-	}
+	return sizeof(struct dwprof_record) + dwprof_ranges_size(&job->extents) +
+	       (1 + writer->left) * sizeof(__u64) + DWPROF_PAGE_SIZE;
+}
+
+static __always_inline int dwprof_is_shortened(const struct dwprof_job *job,
+					       const struct dwprof_capture_options *options,
+					       __u32 max_bytes)
+{
+	return max_bytes < options->stack_bytes && job->has_user_stack && !job->extents.bytes_left;
+}
+
+/* Makes a record that says who and when, and has no parts. */
+static __always_inline void dwprof_begin_record(struct dwprof_record *record,
+						struct task_struct___dwprof *task,
+						const struct dwprof_capture_options *options,
+						__u64 time_ns)
+{
 	__builtin_memset(record, 0, sizeof(*record));
 	record->version = DWPROF_RECORD_VERSION;
 	record->cpu = bpf_get_smp_processor_id();
 	record->time_ns = time_ns;
 	record->pid = dwprof_task_id(BPF_CORE_READ(task, group_leader), options->pid_namespace);
-	record->tid = tid;
+	record->tid = dwprof_task_id(task, options->pid_namespace);
 	if (bpf_core_field_exists(task->cgroups))
-		record->cgroup_id = bpf_get_current_cgroup_id();
+		record->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
 	record->period = options->period;
 	record->trigger = options->trigger;
-	bpf_get_current_comm(record->comm, sizeof(record->comm));
-	if (has_user_stack) {
-		record->arch = dwprof_arch_of(&registers);
-		dwprof_store_registers(&registers, record->registers);
+	BPF_CORE_READ_STR_INTO(&record->comm, task, comm);
+}
+
+/* Adds the stacks to @record, which is at the start of the job's memory. */
+static __always_inline void dwprof_fill(void *context, struct dwprof_job *job,
+					const struct dwprof_capture_options *options,
+					struct dwprof_record *record)
+{
+	job->writer.offset = sizeof(*record);
+	if (job->has_user_stack) {
+		record->arch = dwprof_arch_of(&job->registers);
+		dwprof_store_registers(&job->registers, record->registers);
 	}
-	if (options->stack_bytes && has_user_stack) {
-		dwprof_copy_ranges(&writer, &extents, record);
-	} else if (has_user_stack) {
-		dwprof_copy_chain(&writer, &registers, &record->user_chain);
+	if (options->stack_bytes && job->has_user_stack)
+		dwprof_copy_ranges(&job->writer, &job->extents, record);
+	else if (job->has_user_stack)
+		dwprof_copy_chain(&job->writer, &job->registers, &record->user_chain);
+	dwprof_copy_kernel_chain(context, &job->writer, &record->kernel_chain);
+}
+
+static __always_inline enum dwprof_capture_result
+dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *options)
+{
+	struct task_struct___dwprof *task = (void *)bpf_get_current_task_btf();
+	struct dwprof_job job = { .writer.task = task,
+				  .has_user_stack = dwprof_has_user_stack(task) };
+	__u32 max_bytes = dwprof_allowed_bytes(ring, options);
+	struct bpf_dynptr *memory = &job.writer.memory;
+	__u64 time_ns = bpf_ktime_get_ns();
+	struct dwprof_record *record;
+
+	if (!dwprof_task_id(task, options->pid_namespace))
+		return DWPROF_NOT_VISIBLE;
+	bpf_ringbuf_reserve_dynptr(ring, dwprof_measure(&job, options, max_bytes), 0, memory);
+	record = bpf_dynptr_data(memory, 0, sizeof(*record));
+	if (!record) {
+		bpf_ringbuf_discard_dynptr(memory, BPF_RB_NO_WAKEUP);
+		return DWPROF_RING_FULL;
 	}
-	dwprof_copy_kernel_chain(context, &writer, &record->kernel_chain);
-	bpf_ringbuf_submit_dynptr(&writer.memory, dwprof_wakeup_flags(ring, options->wakeup_bytes));
-	return is_shortened ? DWPROF_SHORTENED : DWPROF_CAPTURED;
+	dwprof_begin_record(record, task, options, time_ns);
+	dwprof_fill(context, &job, options, record);
+	bpf_ringbuf_submit_dynptr(memory, dwprof_wakeup_flags(ring, options->wakeup_bytes));
+	return dwprof_is_shortened(&job, options, max_bytes) ? DWPROF_SHORTENED : DWPROF_CAPTURED;
 }

@@ -43,7 +43,7 @@ struct dwprof_extents {
 
 DWPROF_INLINE void dwprof_read(const void *thread, __u64 address, void *to, __u32 size)
 {
-	bpf_probe_read_user(to, size, (void *)address);
+	dwprof_read_user(thread, address, to, size);
 }
 
 /*
@@ -76,7 +76,7 @@ static __always_inline void dwprof_find_top(struct task_struct___dwprof *task,
 	__u64 distance = dwprof_distance_to_top(task, stack_pointer), end = 0;
 
 	if (distance >= bytes_left)
-		bpf_find_vma(bpf_get_current_task_btf(), stack_pointer, dwprof_note_end, &end, 0);
+		bpf_find_vma((void *)task, stack_pointer, dwprof_note_end, &end, 0);
 	if (end && end - stack_pointer < distance)
 		stack->top = end - stack_pointer < bytes_left ? end : 0;
 	else if (distance < DWPROF_MAX_STACK_SIZE)
@@ -99,6 +99,7 @@ static __always_inline void dwprof_add_stack(struct dwprof_extents *extents, int
 }
 
 struct dwprof_signal_search {
+	const void *task;
 	const char *actions;
 	__u64 blocked;
 	__u64 sp;
@@ -122,7 +123,8 @@ static long dwprof_check_action(__u32 index, struct dwprof_signal_search *search
 /* Linux 6.1 allows a program and its callback 512 bytes of stack together, in units of 32. */
 static long dwprof_check_ucontext(__u32 index, struct dwprof_signal_search *search)
 {
-	search->top = dwprof_altstack_top(NULL, search->sp, search->address, DWPROF_UCONTEXT_SP);
+	search->top =
+		dwprof_altstack_top(search->task, search->sp, search->address, DWPROF_UCONTEXT_SP);
 	if (search->top)
 		return 1;
 	search->address += search->step;
@@ -138,9 +140,9 @@ static __always_inline __u64 dwprof_leave_altstack(struct task_struct___dwprof *
 {
 	__u64 base = BPF_CORE_READ(task, sas_ss_sp), size = BPF_CORE_READ(task, sas_ss_size);
 	__u64 reach = dwprof_distance_to_top(task, *sp);
-	struct dwprof_signal_search search = { .sp = *sp,
-					       .address = *sp,
-					       .step = DWPROF_UCONTEXT_ALIGNMENT };
+	struct dwprof_signal_search search = {
+		.task = task, .sp = *sp, .address = *sp, .step = DWPROF_UCONTEXT_ALIGNMENT
+	};
 
 	if (*sp - base < size) {
 		search.address = base + size;
@@ -161,7 +163,7 @@ static __always_inline __u64 dwprof_leave_altstack(struct task_struct___dwprof *
 	search.address &= -DWPROF_UCONTEXT_ALIGNMENT;
 	bpf_loop(reach / DWPROF_UCONTEXT_ALIGNMENT, dwprof_check_ucontext, &search, 0);
 	if (search.top)
-		*sp = dwprof_word(NULL, search.address + DWPROF_UCONTEXT_SP);
+		*sp = dwprof_word(task, search.address + DWPROF_UCONTEXT_SP);
 	return search.top;
 }
 
@@ -172,8 +174,8 @@ static __always_inline void dwprof_find_go(struct task_struct___dwprof *task,
 {
 	if (!BPF_CORE_READ(task, sas_ss_size))
 		return;
-	if (!dwprof_find_go_stacks(NULL, dwprof_saved_goroutine(task), sp, stacks))
-		dwprof_find_go_stacks(NULL, dwprof_goroutine_register(registers), sp, stacks);
+	if (!dwprof_find_go_stacks(task, dwprof_saved_goroutine(task), sp, stacks))
+		dwprof_find_go_stacks(task, dwprof_goroutine_register(registers), sp, stacks);
 }
 
 /* @extents is all zeros. The stacks share @max_bytes, and the innermost come first. */

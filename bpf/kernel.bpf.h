@@ -61,6 +61,18 @@ struct sighand_struct___dwprof {
 	struct k_sigaction___dwprof action[1];
 };
 
+struct kernfs_node___dwprof {
+	__u64 id;
+};
+
+struct cgroup___dwprof {
+	struct kernfs_node___dwprof *kn;
+};
+
+struct css_set___dwprof {
+	struct cgroup___dwprof *dfl_cgrp;
+};
+
 struct task_struct___dwprof {
 	unsigned int flags;
 	unsigned int in_execve : 1;
@@ -73,11 +85,25 @@ struct task_struct___dwprof {
 	} blocked;
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
-	struct css_set *cgroups; /* only with CONFIG_CGROUPS */
+	char comm[16];
+	struct css_set___dwprof *cgroups; /* only with CONFIG_CGROUPS */
 	struct thread_struct___dwprof thread;
 };
 
 #pragma clang attribute pop
+
+/*
+ * Leaves zeros if it fails. A sleepable program may define DWPROF_OTHER_THREADS, and then read any
+ * @task that does not run meanwhile. Otherwise @task is the current one.
+ */
+static __always_inline long dwprof_read_user(const void *task, __u64 address, void *to, __u32 size)
+{
+#ifdef DWPROF_OTHER_THREADS
+	return bpf_copy_from_user_task(to, size, (void *)address, (void *)task, 0);
+#else
+	return bpf_probe_read_user(to, size, (void *)address);
+#endif
+}
 
 /* MAX_PID_NS_LEVEL in the kernel. */
 #define DWPROF_MAX_PID_LEVEL 32

@@ -93,6 +93,6 @@ static __always_inline __u64 dwprof_saved_goroutine(struct task_struct___dwprof 
 {
 	__u64 g;
 
-	bpf_probe_read_user(&g, sizeof(g), (void *)(dwprof_thread_pointer(task) - sizeof(g)));
+	dwprof_read_user(task, dwprof_thread_pointer(task) - sizeof(g), &g, sizeof(g));
 	return g;
 }

@@ -18,13 +18,7 @@
 /* A sample is stamped before it takes its place, so the ring is in order only to within this. */
 #define RING_DISORDER_NS NS_PER_MS
 
-__asm__(".pushsection .rodata\n"
-	".balign 8\n"
-	"sampler_object: .incbin \"" BUILD_DIR "/obj/bpf/sampler.bpf.o\"\n"
-	"sampler_object_end:\n"
-	".popsection");
-extern const char sampler_object[] __attribute__((visibility("hidden")));
-extern const char sampler_object_end[] __attribute__((visibility("hidden")));
+BPF_EMBED(sampler);
 
 struct bpf_ring {
 	int fd;
@@ -34,7 +28,7 @@ struct bpf_ring {
 struct bpf_sampler {
 	struct bpf_sampler_setup setup;
 	uint32_t ring_bytes;
-	VECTOR(struct bpf_object *) objects; /* the first has made the maps, which all share */
+	VECTOR(struct bpf_object *) objects; /* maps of one name are one map */
 	VECTOR(struct bpf_link *) links;
 	VECTOR(struct bpf_ring) rings;
 	struct sampler_counters reported;
@@ -48,7 +42,13 @@ DEFINE_OWNED(struct bpf_object, bpf_object__close)
 
 static int map_fd(const struct bpf_sampler *sampler, const char *name)
 {
-	return bpf_object__find_map_fd_by_name(sampler->objects.items[0], name);
+	vector_for_each(object, &sampler->objects) {
+		const struct bpf_map *map = bpf_object__find_map_by_name(*object, name);
+
+		if (map)
+			return bpf_map__fd(map);
+	}
+	return -1;
 }
 
 static uint32_t ring_count(const struct bpf_sampler *sampler)
@@ -123,15 +123,16 @@ static struct error *configure(const struct bpf_sampler *sampler, struct bpf_obj
 	return NULL;
 }
 
-/* Every copy of the object has constants of its own, and the first one's other maps. */
+/* Every object has constants of its own, and shares the other maps that an earlier one has. */
 static struct error *share_maps(const struct bpf_sampler *sampler, struct bpf_object *object)
 {
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, object) {
 		const char *name = bpf_map__name(map);
+		int fd = strstr(name, ".rodata") ? -1 : map_fd(sampler, name);
 
-		if (!strstr(name, ".rodata") && bpf_map__reuse_fd(map, map_fd(sampler, name)))
+		if (fd >= 0 && bpf_map__reuse_fd(map, fd))
 			return error_system(errno, "cannot share the BPF map %s", name);
 	}
 	return NULL;
@@ -154,29 +155,39 @@ static struct error *load_error(int code)
 			 strerror(code));
 }
 
-/* Loads a copy of the object with only the programs whose names begin with @prefix, if any. */
-static struct error *load_object(struct bpf_sampler *sampler, const char *prefix, uint32_t trigger,
-				 struct bpf_object **result)
+struct error *bpf_sampler_open_object(struct bpf_sampler *sampler, struct bpf_image image,
+				      uint32_t trigger, struct bpf_object **result)
 {
-	size_t size = (uintptr_t)sampler_object_end - (uintptr_t)sampler_object;
 	LIBBPF_OPTS(bpf_object_open_opts, how, .object_name = "dwprof");
 	OWNED(bpf_object__close) struct bpf_object *object = NULL;
-	struct bpf_program *program;
 
-	object = bpf_object__open_mem(sampler_object, size, &how);
+	object = bpf_object__open_mem(image.start, (uintptr_t)image.end - (uintptr_t)image.start,
+				      &how);
 	if (!object)
 		return error_system(errno, "cannot open the BPF program");
-	bpf_object__for_each_program(program, object)
-		bpf_program__set_autoload(
-			program, prefix && text_starts_with(bpf_program__name(program), prefix));
 	TRY(configure(sampler, object, trigger));
-	if (sampler->objects.count)
-		TRY(share_maps(sampler, object));
-	if (bpf_object__load(object))
-		return load_error(errno);
+	TRY(share_maps(sampler, object));
 	TRY_ALLOC(vector_push(&sampler->objects, object));
 	*result = TAKE(object);
 	return NULL;
+}
+
+struct error *bpf_sampler_load_object(struct bpf_object *object)
+{
+	return bpf_object__load(object) ? load_error(errno) : NULL;
+}
+
+/* Loads a copy of the object with only the programs whose names begin with @prefix, if any. */
+static struct error *load_object(struct bpf_sampler *sampler, const char *prefix, uint32_t trigger,
+				 struct bpf_object **object)
+{
+	struct bpf_program *program;
+
+	TRY(bpf_sampler_open_object(sampler, BPF_IMAGE(sampler), trigger, object));
+	bpf_object__for_each_program(program, *object)
+		bpf_program__set_autoload(
+			program, prefix && text_starts_with(bpf_program__name(program), prefix));
+	return bpf_sampler_load_object(*object);
 }
 
 struct error *bpf_sampler_load(struct bpf_sampler *sampler, const char *name, uint32_t trigger,

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "bpf/sampler.h"
+#include "sampler/bpf_image.h"
 #include "sampler/cgroup_names.h"
 #include "sampler/harvest.h"
 #include "sampler/options.h"
 
+struct bpf_object;
 struct bpf_sampler;
 
 /* What the programs have to be made for. All of it must outlive the sampler. */
@@ -27,6 +29,15 @@ DEFINE_OWNED(struct bpf_sampler, bpf_sampler_free)
 /* Loads a copy of the program @name whose samples are of @trigger. The sampler owns *@fd. */
 MUST_CHECK struct error *bpf_sampler_load(struct bpf_sampler *sampler, const char *name,
 					  uint32_t trigger, int *fd);
+
+/*
+ * For programs in an object of their own, which includes bpf/common.bpf.h. The sampler owns it.
+ * Adjust it after the first call, and make the second before another object is opened.
+ */
+MUST_CHECK struct error *bpf_sampler_open_object(struct bpf_sampler *sampler,
+						 struct bpf_image image, uint32_t trigger,
+						 struct bpf_object **object);
+MUST_CHECK struct error *bpf_sampler_load_object(struct bpf_object *object);
 
 /* Lets a process or a thread through the filter, by its id. */
 MUST_CHECK struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id);

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What each of the sampler's BPF objects has. The loader makes them share the maps. */
+#pragma once
+
+#include "bpf/capture.bpf.h"
+#include "bpf/filter.bpf.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+const volatile struct sampler_config config SEC(SAMPLER_CONFIG_SECTION);
+struct sampler_counters counters SEC(SAMPLER_COUNTERS_SECTION);
+
+/* Only a pattern for the verifier: the loader makes the rings, and chooses their size. */
+struct ring {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1 << 16);
+};
+
+/* One for each group of CPUs: in an NMI a reservation fails if another CPU holds the lock. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__type(key, __u32);
+	__array(values, struct ring);
+} rings SEC(".maps");
+
+static __always_inline void *ring_of_this_cpu(void)
+{
+	__u32 index = bpf_get_smp_processor_id() / config.cpus_per_ring;
+
+	return bpf_map_lookup_elem(&rings, &index);
+}
+
+static __always_inline void count(enum dwprof_capture_result result)
+{
+	if (result != DWPROF_NOT_VISIBLE)
+		__sync_fetch_and_add(&counters.taken_samples, 1);
+	if (result == DWPROF_RING_FULL)
+		__sync_fetch_and_add(&counters.lost_samples, 1);
+	if (result == DWPROF_SHORTENED)
+		__sync_fetch_and_add(&counters.shortened_copies, 1);
+}
+
+static __always_inline struct dwprof_capture_options capture_options(__u64 period)
+{
+	return (struct dwprof_capture_options){
+		.pid_namespace = config.pid_namespace,
+		.stack_bytes = config.stack_bytes,
+		.max_depth = config.max_depth,
+		.wakeup_bytes = config.wakeup_bytes,
+		.shed_bytes = config.shed_bytes,
+		.trigger = config.trigger,
+		.period = period,
+	};
+}
