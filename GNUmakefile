@@ -33,6 +33,7 @@ PARTS += ZYDIS
 ZYDIS_SOURCES := unwind/x86_64/decoder.c
 ZYDIS_LIBS := -lZydis
 PARTS += DEBUGINFOD
+PARTS += MICROHTTPD
 
 PARTS += LIBUNWIND
 LIBUNWIND_LIBS := -lunwind-ptrace -lunwind-generic -lunwind -llzma

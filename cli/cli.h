@@ -12,6 +12,7 @@
 int record_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
+int serve_main(int argc, char **argv);
 int script_main(int argc, char **argv);
 int convert_main(int argc, char **argv);
 int info_main(int argc, char **argv);

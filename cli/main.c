@@ -20,6 +20,8 @@ static const struct command commands[] = {
 	{ "convert", convert_main, "Make perf.data small, or write perf.data for other tools",
 	  "-i perf.data -o small.data" },
 	{ "info", info_main, "Describe a recording", "-i dwprof.data --json" },
+	{ "serve", serve_main, "Answer a continuous profiler's requests for pprof profiles",
+	  "-p 1234" },
 	{ "check", check_main, "Say what this user may record here, and how to allow more", "-v" },
 	{ "stack", stack_main, "Print the stack of each thread of a process, once", "-p 1234" },
 };

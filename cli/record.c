@@ -1,13 +1,13 @@
 /* `dwprof record`: samples running processes or a command into a recording. */
 #include <bpf/libbpf.h>
 #include <inttypes.h>
-#include <sys/resource.h>
 
 #include "cli/cli.h"
 #include "cli/destination.h"
 #include "cli/record/child.h"
 #include "cli/record/request.h"
 #include "cli/record/sink.h"
+#include "cli/sampling.h"
 #include "cli/stop.h"
 #include "core/text.h"
 #include "pipeline/live.h"
@@ -32,17 +32,6 @@ static struct error *write_recording(const struct record_request *request, struc
 	return record_sink_close(&sink);
 }
 
-/* Each thread takes descriptors on each CPU. The command is forked first, and keeps its limit. */
-static void allow_many_files(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 /* Whatever can fail at the start comes before the command runs and an earlier file is moved. */
 static struct error *record(struct record_request *request, struct child *child)
 {
@@ -55,7 +44,7 @@ static struct error *record(struct record_request *request, struct child *child)
 		TRY(child_prepare(child, request->command, strcmp(request->output_path, "-") == 0));
 	if (!sampler_options_attach(&request->sampler))
 		request->sampler.command_pid = child->pid;
-	allow_many_files();
+	sampling_allow_many_files();
 	TRY(destination_open(&destination, request->output_path));
 	TRY(rotation_init(&rotation, &request->rotation, &destination));
 	TRY(stop_on_signals(child->pid, &stop_fd));

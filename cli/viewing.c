@@ -152,7 +152,7 @@ static void warn_of_broken_stacks(const struct summary *summary)
 	uint64_t broken = summary->samples - summary->stack_ends[STACK_ROOT] -
 			  summary->stack_ends[STACK_KERNEL_ONLY];
 
-	if (broken)
+	if (broken && !summary->header.lacks_stack_ends)
 		notes_add(&cli_notes,
 			  "%" PRIu64 " of %" PRIu64
 			  " stacks are not whole, and start with their reason, "
@@ -160,13 +160,8 @@ static void warn_of_broken_stacks(const struct summary *summary)
 			  broken, summary->samples);
 }
 
-struct error *viewing_load(struct viewing *viewing)
+struct error *viewing_read(struct viewing *viewing)
 {
-	TRY_ALLOC(viewing->paths.count || vector_push(&viewing->paths, replay_path(NULL)));
-	if (!viewing->format)
-		viewing->format = view_format_for_path(viewing->formats, viewing->output_path);
-	TRY(check_output(viewing));
-	settle_options(viewing);
 	viewing->summary = summary_stage_new();
 	viewing->profile = profile_stage_new(&viewing->catalog, &viewing->aggregation);
 	TRY_ALLOC(viewing->summary && viewing->profile);
@@ -176,14 +171,25 @@ struct error *viewing_load(struct viewing *viewing)
 		TRY(reading_progress_run(&viewing->replay, &viewing->catalog, viewing->summary));
 	}
 	TRY(selection_apply(&viewing->selection, profile_of(viewing->profile)));
-	if (!viewing->format->shows_summary && viewing->selection.kinds != SELECTION_KERNEL_KINDS)
-		warn_of_broken_stacks(summary_of(viewing->summary));
 	make_title(viewing);
 	viewing->view = (struct view){ .profile = profile_of(viewing->profile),
 				       .summary = viewing->summary,
 				       .options = &viewing->options,
 				       .title = buffer_string(&viewing->title),
 				       .notes = &cli_notes };
+	return NULL;
+}
+
+struct error *viewing_load(struct viewing *viewing)
+{
+	TRY_ALLOC(viewing->paths.count || vector_push(&viewing->paths, replay_path(NULL)));
+	if (!viewing->format)
+		viewing->format = view_format_for_path(viewing->formats, viewing->output_path);
+	TRY(check_output(viewing));
+	settle_options(viewing);
+	TRY(viewing_read(viewing));
+	if (!viewing->format->shows_summary && viewing->selection.kinds != SELECTION_KERNEL_KINDS)
+		warn_of_broken_stacks(summary_of(viewing->summary));
 	return NULL;
 }
 

@@ -36,6 +36,9 @@ extern const struct argp_child viewing_options[];
 extern const struct argp_child viewing_input_options[];
 
 /* Reads the recordings into one profile, narrows that, and sets viewing->view. */
+MUST_CHECK struct error *viewing_read(struct viewing *viewing);
+
+/* The same for viewing_write(): it first applies the defaults, and checks the output. */
 MUST_CHECK struct error *viewing_load(struct viewing *viewing);
 
 /* Writes the view in its format. */

@@ -2,49 +2,21 @@
 
 #include "cli/cli.h"
 #include "cli/record/perf_flags.h"
-#include "core/stack.h"
-#include "core/text.h"
+#include "cli/sampling.h"
 #include "pipeline/replay.h"
-#include "sampler/cpus.h"
 
 #define MAX_SECONDS 1e9
 
 enum {
-	OPTION_ALL_KERNEL = 0x100,
-	OPTION_ALL_USER,
-	OPTION_BACKEND,
-	OPTION_CALL_GRAPH,
-	OPTION_DURATION,
-	OPTION_MAX_STACK,
+	OPTION_DURATION = 0x100,
 	OPTION_NO_DEBUG_INFO,
 	OPTION_RAW_STACKS,
 };
 
 static const struct argp_option options[] = {
-	{ .doc = "What to sample:" },
-	{ "pid", 'p', "PID,...", 0, "These running processes and their descendants" },
-	{ "tid", 't', "TID,...", 0, "These running threads, and no others" },
-	{ "cgroup", 'G', "CGROUP", 0,
-	  "The processes in and below a cgroup, such as a container's" },
-	{ "all-cpus", 'a', NULL, 0, "Every process that is visible in this PID namespace" },
-	{ "cpu", 'C', "CPUS", 0, "Only on these CPUs, such as 0-3,8; by itself it implies -a" },
-	{ "no-inherit", 'i', NULL, 0, "Leave out descendants, and threads that start later" },
+	{ .doc = "When:", .group = 3 },
 	{ "duration", OPTION_DURATION, "SECONDS", 0, "Stop after this long" },
 	{ "delay", 'D', "MS", 0, "Start sampling after so many milliseconds" },
-	{ .doc = "How:" },
-	{ "event", 'e', "EVENT,...", 0,
-	  "Sample on these, such as cycles:u or page-faults (cycles, or else cpu-clock)" },
-	{ "freq", 'F', "HZ", 0, "Samples for each second of CPU time (999), or max" },
-	{ "count", 'c', "N", 0, "One sample for every N events instead" },
-	{ "all-user", OPTION_ALL_USER, NULL, 0, "Sample only while user code runs" },
-	{ "all-kernel", OPTION_ALL_KERNEL, NULL, 0, "Sample only while the kernel runs" },
-	{ "call-graph", OPTION_CALL_GRAPH, "MODE", 0,
-	  "dwarf[,BYTES] unwinds a copy of up to BYTES of stack (262144); fp follows frame "
-	  "pointers and copies nothing" },
-	{ "max-stack", OPTION_MAX_STACK, "N", 0, "Keep the N innermost frames (8192)" },
-	{ "backend", OPTION_BACKEND, "NAME", 0,
-	  "bpf; perf, which needs no privileges and copies up to 64 KiB; or auto (the default)" },
-	{ "mmap-pages", 'm', "PAGES", 0, "The buffer for each CPU, in pages or as a size like 4M" },
 	{ .doc = "Output:" },
 	{ "output", 'o', "FILE", 0, "Write to FILE (dwprof.data); - is standard output" },
 	{ "raw-stacks", OPTION_RAW_STACKS, NULL, 0,
@@ -57,19 +29,6 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-static void parse_ids(const struct argp_state *state, const char *option, const char *list,
-		      id_list *ids)
-{
-	OWNED(free) char *copy = strdup(list);
-
-	for (char *rest = copy; rest;) {
-		uint32_t id = cli_number(state, option, strsep(&rest, ","), 1, INT32_MAX);
-
-		if (!vector_push(ids, id))
-			exit(cli_exit_status(error_no_memory()));
-	}
-}
-
 static uint64_t parse_duration(const struct argp_state *state, const char *text)
 {
 	char *end;
@@ -80,136 +39,12 @@ static uint64_t parse_duration(const struct argp_state *state, const char *text)
 	return MAX((uint64_t)(seconds * (double)NS_PER_S), 1);
 }
 
-static void parse_call_graph(const struct argp_state *state, const char *mode,
-			     struct sampler_options *sampler)
-{
-	sampler->stack_bytes = 0;
-	if (text_starts_with(mode, "dwarf,"))
-		sampler->stack_bytes =
-			cli_number(state, "the size in --call-graph", mode + strlen("dwarf,"), 8,
-				   SAMPLER_MAX_STACK_BYTES);
-	else if (strcmp(mode, "dwarf") == 0)
-		sampler->stack_bytes = SAMPLER_DEFAULT_STACK_BYTES;
-	else if (text_starts_with(mode, "fp,"))
-		sampler->max_stack = cli_number(state, "the depth in --call-graph",
-						mode + strlen("fp,"), 1, STACK_MAX_DEPTH);
-	else if (strcmp(mode, "fp") != 0)
-		argp_error(state, "--call-graph takes dwarf[,BYTES] or fp[,DEPTH], not '%s'", mode);
-}
-
-static enum sampler_backend parse_backend(const struct argp_state *state, const char *name)
-{
-	if (strcmp(name, "bpf") == 0)
-		return BACKEND_BPF;
-	if (strcmp(name, "perf") == 0)
-		return BACKEND_PERF;
-	if (strcmp(name, "auto") != 0)
-		argp_error(state, "--backend takes auto, bpf or perf, not '%s'", name);
-	return BACKEND_AUTO;
-}
-
-/* As in perf: pages, or bytes if there is a unit, rounded up to a power of two. */
-static size_t parse_ring_size(const struct argp_state *state, const char *text)
-{
-	static const char units[] = "BKMG";
-	size_t size = sysconf(_SC_PAGESIZE), unit = size;
-	char *end;
-	uint64_t count = strtoull(text, &end, 10);
-	const char *letter = *end ? strchr(units, *end) : NULL;
-
-	if (letter)
-		unit = BIT(10 * (letter - units));
-	if (!count || end[letter != NULL] || count > SAMPLER_MAX_RING_BYTES / unit)
-		argp_error(state, "-m takes a number of pages, or a size up to 1G, not '%s'", text);
-	while (size < count * unit)
-		size *= 2;
-	return size;
-}
-
-static error_t parse_target(int key, char *value, const struct argp_state *state,
-			    struct sampler_options *sampler)
-{
-	switch (key) {
-	case 'p':
-		parse_ids(state, "-p", value, &sampler->pids);
-		return 0;
-	case 't':
-		parse_ids(state, "-t", value, &sampler->tids);
-		return 0;
-	case 'G':
-		if (!*value || (sampler->cgroup && strcmp(sampler->cgroup, value) != 0))
-			argp_error(state, "-G takes one cgroup, which applies to all events");
-		sampler->cgroup = value;
-		return 0;
-	case 'a':
-		sampler->all_processes = true;
-		return 0;
-	case 'C':
-		cli_check_usage(state, cpus_parse(value, &sampler->cpus));
-		return 0;
-	case 'i':
-		sampler->inherit = false;
-		return 0;
-	case 'D':
-		sampler->delay_ns = cli_number(state, "-D", value, 0, INT32_MAX) * NS_PER_MS;
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-static error_t parse_method(int key, char *value, const struct argp_state *state,
-			    struct sampler_options *sampler)
-{
-	switch (key) {
-	case 'e':
-		cli_check_usage(state, triggers_parse(value, &sampler->triggers));
-		return 0;
-	case 'F':
-		sampler->frequency_hz = strcmp(value, "max") == 0
-						? SAMPLER_MAX_HZ
-						: cli_number(state, "-F", value, 1, INT32_MAX);
-		return 0;
-	case 'c':
-		sampler->period = cli_number(state, "-c", value, 1, INT64_MAX);
-		return 0;
-	case OPTION_ALL_USER:
-	case OPTION_ALL_KERNEL:
-		sampler->levels |= key == OPTION_ALL_USER ? LEVEL_USER : LEVEL_KERNEL;
-		return 0;
-	case OPTION_CALL_GRAPH:
-		parse_call_graph(state, value, sampler);
-		return 0;
-	case OPTION_MAX_STACK:
-		sampler->max_stack = cli_number(state, "--max-stack", value, 1, STACK_MAX_DEPTH);
-		return 0;
-	case OPTION_BACKEND:
-		sampler->backend = parse_backend(state, value);
-		return 0;
-	case 'm':
-		sampler->ring_bytes = parse_ring_size(state, value);
-		return 0;
-	default:
-		return parse_target(key, value, state, sampler);
-	}
-}
-
 static void settle(const struct argp_state *state, struct record_request *request)
 {
 	struct sampler_options *sampler = &request->sampler;
-	/* perf wants -a beside -G. */
-	bool is_wide = sampler->all_processes || sampler->cgroup;
 
-	if (is_wide + !!sampler->pids.count + !!sampler->tids.count > 1)
-		argp_error(state, "choose one kind of target: -p, -t, or -a and -G");
-	if (sampler->cpus.count && !sampler_options_attach(sampler))
-		sampler->all_processes = true;
 	if (!request->command && !sampler_options_attach(sampler))
 		argp_error(state, "say what to sample: -p PID, -a, or a command to run");
-	if (sampler->frequency_hz && sampler->period)
-		argp_error(state, "-F and -c cannot both be given");
-	if (sampler->levels == (LEVEL_USER | LEVEL_KERNEL))
-		argp_error(state, "--all-user and --all-kernel cannot both be given");
 	if (request->duration_ns)
 		request->duration_ns += sampler->delay_ns;
 }
@@ -221,6 +56,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	switch (key) {
 	case OPTION_DURATION:
 		request->duration_ns = parse_duration(state, value);
+		return 0;
+	case 'D':
+		request->sampler.delay_ns =
+			cli_number(state, "-D", value, 0, INT32_MAX) * NS_PER_MS;
 		return 0;
 	case 'o':
 		request->output_path = value;
@@ -238,7 +77,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		request->is_verbose = true;
 		return 0;
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->rotation;
+		state->child_inputs[0] = &request->sampler;
+		state->child_inputs[1] = &request->rotation;
 		return 0;
 	case ARGP_KEY_ARG:
 		request->command = state->argv + state->next - 1;
@@ -248,14 +88,15 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		settle(state, request);
 		return 0;
 	default:
-		return parse_method(key, value, state, &request->sampler);
+		return ARGP_ERR_UNKNOWN;
 	}
 }
 
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = (const struct argp_child[]){ { .argp = &rotation_argp },
+	.children = (const struct argp_child[]){ { .argp = &sampling_argp },
+						 { .argp = &rotation_argp },
 						 { .argp = &perf_flags_argp },
 						 { 0 } },
 	.args_doc = "[--] COMMAND...\n-p PID | -t TID | -G CGROUP | -a [[--] COMMAND...]",
@@ -269,22 +110,11 @@ static const struct argp argp = {
 
 void record_request_parse(struct record_request *request, int argc, char **argv)
 {
-	*request = (struct record_request){
-		.sampler = {
-			.inherit = true,
-			.stack_bytes = SAMPLER_DEFAULT_STACK_BYTES,
-			.max_stack = STACK_DEFAULT_MAX_DEPTH,
-			.notes = &cli_notes,
-		},
-		.output_path = REPLAY_DEFAULT_PATH,
-	};
+	*request = (struct record_request){ .output_path = REPLAY_DEFAULT_PATH };
 	cli_parse(&argp, argc, argv, request);
 }
 
 void record_request_deinit(struct record_request *request)
 {
-	vector_deinit(&request->sampler.pids);
-	vector_deinit(&request->sampler.tids);
-	vector_deinit(&request->sampler.cpus);
-	triggers_deinit(&request->sampler.triggers);
+	sampling_deinit(&request->sampler);
 }

@@ -1,0 +1,54 @@
+#include "cli/serve/scrape.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "cli/viewing.h"
+#include "formats/recording.h"
+#include "pipeline/live.h"
+#include "report/export/pprof.h"
+
+static bool is_never_due(struct outlet *outlet, uint64_t time_ns)
+{
+	return false;
+}
+
+static struct error *record(const struct sampler_options *options, const struct live_options *live,
+			    struct output *output)
+{
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+	OWNED(sampler_free) struct sampler *sampler = NULL;
+	OWNED(stage_free)
+	struct stage *writer =
+		recording_writer_new(output, &(struct recording_writer_options){ 0 });
+
+	TRY_ALLOC(writer);
+	TRY(sampler_start(options, &sampler));
+	TRY(live_run(sampler, live, &catalog, &(struct outlet){ writer, is_never_due }));
+	return output_flush(output);
+}
+
+/* A profile holds frames, which a live pipeline forgets now and then. So a file comes between. */
+struct error *scrape_run(const struct sampler_options *options, uint64_t duration_ns, int stop_fd,
+			 struct output *output)
+{
+	const struct live_options live = { .stop_fd = stop_fd,
+					   .duration_ns = duration_ns,
+					   .max_stack = options->max_stack,
+					   .notes = options->notes };
+	OWNED(close) int fd = memfd_create("recording", MFD_CLOEXEC);
+	CLEANUP(output_deinit) struct output recording = { .fd = fd, .name = "memory" };
+	CLEANUP(viewing_deinit) struct viewing viewing = VIEWING_INIT(view_formats);
+	char path[32];
+
+	if (fd < 0)
+		return error_system(errno, "cannot keep a recording in memory");
+	TRY(record(options, &live, &recording));
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	TRY_ALLOC(vector_push(&viewing.paths, path));
+	viewing.replay = (struct replay_options){ .demangle = true };
+	viewing.aggregation.in_time = true;
+	TRY(viewing_read(&viewing));
+	TRY(pprof_write(&viewing.view, output));
+	return output_flush(output);
+}

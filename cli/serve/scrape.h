@@ -1,0 +1,9 @@
+/* One profile for `serve`: a recording of its own, exported as pprof. Several can run at once. */
+#pragma once
+
+#include "core/stream.h"
+#include "sampler/options.h"
+
+/* Samples for @duration_ns, or until @stop_fd is readable or the targets end. */
+MUST_CHECK struct error *scrape_run(const struct sampler_options *options, uint64_t duration_ns,
+				    int stop_fd, struct output *output);
