@@ -77,6 +77,7 @@ $(BUILD)/obj/bpf/%.o: bpf/%.c
 # The assembler embeds these files, so the compiler does not know of the dependencies.
 $(BUILD)/obj/report/html.o: $(wildcard report/page/*)
 $(BUILD)/obj/sampler/bpf_sampler.o: $(BUILD)/obj/bpf/sampler.bpf.o
+$(BUILD)/obj/sampler/bpf_waits.o: $(BUILD)/obj/bpf/switches.bpf.o $(BUILD)/obj/bpf/sleepers.bpf.o
 
 demo: ## Install what is missing, profile a small program, and show the report
 	scripts/demo

@@ -14,6 +14,8 @@ enum {
 	OPTION_USER_ONLY,
 	OPTION_KERNEL_ONLY,
 	OPTION_WALL,
+	OPTION_STATE,
+	OPTION_NO_WAKERS,
 };
 
 static const struct argp_option view_options[] = {
@@ -22,6 +24,10 @@ static const struct argp_option view_options[] = {
 	{ "user-only", OPTION_USER_ONLY, NULL, 0, "Leave out the kernel's frames" },
 	{ "kernel-only", OPTION_KERNEL_ONLY, NULL, 0, "Leave out all but the kernel's frames" },
 	{ "wall", OPTION_WALL, NULL, 0, "Show CPU time and waits together, as one event" },
+	{ "state", OPTION_STATE, "STATE,...", OPTION_ARG_OPTIONAL,
+	  "Put each wait under its state: sleep, disk or preempted; with a list, keep only those" },
+	{ "no-wakers", OPTION_NO_WAKERS, NULL, 0,
+	  "Leave out the stacks that record --wakers added" },
 	{ NULL, 0, NULL, 0, "Keep only the stacks:", 2 },
 	{ "focus", OPTION_FOCUS, "REGEX", 0, "With a function whose name matches" },
 	{ "ignore", OPTION_IGNORE, "REGEX", 0, "With no function whose name matches" },
@@ -61,6 +67,15 @@ static error_t parse_view_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_KERNEL_ONLY:
 		keep_kinds(state, selection, SELECTION_KERNEL_KINDS);
+		return 0;
+	case OPTION_STATE:
+		if (value)
+			cli_check_usage(state, wait_options_parse_states(&viewing->waits, value));
+		else
+			viewing->waits.states = WAIT_ALL_STATES;
+		return 0;
+	case OPTION_NO_WAKERS:
+		viewing->waits.hides_wakers = true;
 		return 0;
 	case OPTION_WALL:
 		viewing->aggregation.wall = true;
@@ -124,7 +139,9 @@ static struct error *check_output(const struct viewing *viewing)
 static void settle_options(struct viewing *viewing)
 {
 	const struct view_format *format = viewing->format;
+	const char *events = viewing->replay.filter.events;
 
+	viewing->replay.joins_wakers = !events || !strstr(events, TRIGGER_WAKER);
 	viewing->options.no_inline = viewing->selection.no_inline = !viewing->replay.source_lines;
 	viewing->replay.source_lines |= view_shows_lines(&viewing->options);
 	viewing->replay.sink_shows_losses = format->shows_summary;
@@ -164,8 +181,10 @@ struct error *viewing_read(struct viewing *viewing)
 {
 	viewing->summary = summary_stage_new();
 	viewing->profile = profile_stage_new(&viewing->catalog, &viewing->aggregation);
-	TRY_ALLOC(viewing->summary && viewing->profile);
-	viewing->summary->next = viewing->profile;
+	viewing->wait_stage = wait_stage_new(&viewing->catalog, &viewing->waits);
+	TRY_ALLOC(viewing->summary && viewing->wait_stage && viewing->profile);
+	viewing->summary->next = viewing->wait_stage;
+	viewing->wait_stage->next = viewing->profile;
 	vector_for_each(path, &viewing->paths) {
 		viewing->replay.path = *path;
 		TRY(reading_progress_run(&viewing->replay, &viewing->catalog, viewing->summary));
@@ -218,6 +237,7 @@ void viewing_deinit(struct viewing *viewing)
 {
 	vector_deinit(&viewing->paths);
 	stage_free(viewing->summary);
+	stage_free(viewing->wait_stage);
 	stage_free(viewing->profile);
 	catalog_deinit(&viewing->catalog);
 	buffer_deinit(&viewing->title);

@@ -4,12 +4,14 @@
 #include "cli/reading.h"
 #include "report/selection.h"
 #include "report/view.h"
+#include "report/waits.h"
 
 struct viewing {
 	/* What was asked for. */
 	VECTOR(const char *) paths; /* none means the default */
 	struct replay_options replay;
 	struct profile_options aggregation;
+	struct wait_options waits;
 	struct selection selection;
 	struct view_options options;
 	const struct view_format *formats; /* those that the command has */
@@ -19,7 +21,7 @@ struct viewing {
 	/* What viewing_load() makes of it. */
 	struct view view;
 	struct catalog catalog;
-	struct stage *summary, *profile;
+	struct stage *summary, *wait_stage, *profile;
 	struct buffer title;
 };
 

@@ -10,6 +10,7 @@
 #include "core/error.h"
 #include "core/snapshot.h"
 #include "core/stack.h"
+#include "core/wait.h"
 
 struct image;
 struct space;
@@ -35,6 +36,8 @@ struct header {
 
 /* Its samples are waits: each has the time of the wait's end, and its length as its period. */
 #define TRIGGER_OFF_CPU "offcpu-time"
+/* Each of its samples is of the thread that ended a wait, and comes just before the wait's own. */
+#define TRIGGER_WAKER "offcpu-waker"
 
 /* What makes samples: an "event" in perf's words. */
 struct trigger {
@@ -63,6 +66,8 @@ struct sample {
 	uint64_t period;    /* the sample's weight */
 	const char *comm;   /* the thread's name; after the track stage, never NULL and interned */
 	const char *cgroup; /* its path, or NULL; interned after the track stage */
+	enum wait_state wait_state;
+	bool is_waker; /* only a live source says so; elsewhere the trigger does */
 
 	/* What was captured. Chains hold addresses, the leaf first. */
 	const struct snapshot *snapshot; /* or NULL */
@@ -79,8 +84,9 @@ struct sample {
 	/* What the stages make of it. A recording supplies the stack itself. */
 	struct space *space;
 	bool has_stack;
-	struct stack stack;	   /* its frames are interned; the array is not */
-	const uint64_t *addresses; /* where its frames were in memory; from the address stage */
+	struct stack stack;	    /* its frames are interned; the array is not */
+	const struct sample *waker; /* of a wait, or NULL; from the waker stage */
+	const uint64_t *addresses;  /* where its frames were in memory; from the address stage */
 };
 
 /* What the kernel says of a mapped file, to tell it from another at the same path. */

@@ -12,6 +12,9 @@ enum script_inlines {
 	SCRIPT_INLINES_ALL,
 };
 
+/* What comes between the event and the state in the heading of a wait. */
+#define SCRIPT_WAIT_STATE "state="
+
 struct script_options {
 	enum script_inlines inlines;
 	struct script_fields fields;

@@ -28,7 +28,8 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_opt
 	TRY(prepend(pipeline, unwind_stage_new(pipeline)));
 	pipeline->unwinding = pipeline->head;
 	pipeline->unwind = pipeline->head;
-	return prepend(pipeline, track_stage_new(pipeline));
+	TRY(prepend(pipeline, track_stage_new(pipeline)));
+	return options->is_live ? prepend(pipeline, trim_stage_new(pipeline)) : NULL;
 }
 
 struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage *stage)

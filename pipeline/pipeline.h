@@ -55,6 +55,9 @@ MUST_CHECK struct error *pipeline_forget_frames(struct pipeline *pipeline);
 /* Gives each sample its thread's name and its process's space, and each mapping its module. */
 struct stage *track_stage_new(const struct pipeline *pipeline);
 
+/* Takes off the kernel chains of live waits and wakers what is not theirs. */
+struct stage *trim_stage_new(const struct pipeline *pipeline);
+
 /* Gives each sample a stack. */
 struct stage *unwind_stage_new(const struct pipeline *pipeline);
 

@@ -11,6 +11,7 @@
 #include "pipeline/loss_stage.h"
 #include "pipeline/perf_replay.h"
 #include "pipeline/pipeline.h"
+#include "pipeline/waker_stage.h"
 
 const char *replay_path(const char *path)
 {
@@ -158,13 +159,17 @@ struct error *replay_run(const struct replay_options *options, struct catalog *c
 {
 	OWNED(stage_free) struct stage *losses = loss_stage_new(options->notes);
 	OWNED(stage_free) struct stage *filter = NULL;
+	OWNED(stage_free) struct stage *wakers = waker_stage_new();
 	struct filter_span span = { 0 };
+	struct stage *head;
 
 	if (filter_needs_span(&options->filter))
 		TRY(find_span(replay_path(options->path), &span));
 	TRY(filter_stage_new(&options->filter, options->max_stack, span, &filter));
 	filter->next = sink;
-	TRY_ALLOC(losses);
-	losses->next = filter;
-	return replay_all(options, catalog, options->sink_shows_losses ? filter : losses);
+	TRY_ALLOC(losses && wakers);
+	wakers->next = filter;
+	head = options->joins_wakers ? wakers : filter;
+	losses->next = head;
+	return replay_all(options, catalog, options->sink_shows_losses ? head : losses);
 }

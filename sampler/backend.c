@@ -24,9 +24,12 @@ static struct error *start_bpf(struct backend *backend, const struct bpf_sampler
 			       const struct fitting *fitting)
 {
 	TRY(bpf_sampler_new(setup, &backend->bpf));
+	TRY(bpf_waits_new(backend->bpf, setup, fitting, &backend->waits));
 	vector_for_each(fitted, &fitting->triggers) {
 		struct perf_group group = { .attr = fitted->attr };
 
+		if (fitted->role != ROLE_SAMPLES)
+			continue;
 		/* Otherwise the kernel refuses a program that asks for a precise event's stack. */
 		if (group.attr.precise_ip)
 			group.attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -65,14 +68,34 @@ static struct error *open_largest_perf_rings(struct backend *backend, const id_l
 	}
 }
 
+static struct error *check_perf_waits(const struct backend *backend,
+				      const struct sampler_options *options,
+				      const struct fitting *fitting)
+{
+	const char *what = NULL;
+
+	if (fitting_find(fitting, ROLE_WAKERS))
+		what = "--wakers";
+	else if (fitting_find(fitting, ROLE_WAITS) && options->cpus.count)
+		what = "off-CPU time with -C";
+	if (!what)
+		return NULL;
+	if (backend->fallback)
+		return error_new(backend->fallback->code, "%s needs BPF, but %s", what,
+				 backend->fallback->message);
+	return error_new(EOPNOTSUPP, "%s needs BPF: drop --backend perf", what);
+}
+
 static struct error *start_perf(struct backend *backend, const struct sampler_options *options,
 				const struct fitting *fitting, const id_list *online)
 {
+	TRY(check_perf_waits(backend, options, fitting));
 	TRY(perf_sampler_init(&backend->perf, options));
 	vector_for_each(fitted, &fitting->triggers) {
 		struct perf_group group = { .attr = fitted->attr, .program_fd = -1 };
 
 		group.attr.read_format = PERF_GROUP_READ_LOST;
+		group.attr.context_switch = fitted->role == ROLE_WAITS;
 		TRY(perf_sampler_add(&backend->perf, &group.attr));
 		TRY_ALLOC(vector_push(&backend->triggers, group));
 	}
@@ -96,6 +119,9 @@ void backend_explain(const struct backend *backend, const struct sampler_options
 	else if (!backend->bpf && options->stack_bytes > 64 * KIB &&
 		 options->stack_bytes != SAMPLER_DEFAULT_STACK_BYTES)
 		notes_add(options->notes, "the perf backend copies at most 64 KiB of a stack");
+	if (!backend->bpf && fitting_find(fitting, ROLE_WAITS) && !options->command_pid)
+		notes_add(options->notes,
+			  "the perf backend misses the waits that began before the recording");
 }
 
 struct error *backend_init(struct backend *backend, const struct bpf_sampler_setup *setup,
@@ -122,6 +148,7 @@ void backend_deinit(struct backend *backend)
 	vector_deinit(&backend->triggers);
 	perf_rings_close(&backend->side_rings);
 	perf_sampler_deinit(&backend->perf);
+	bpf_waits_free_cleanup(&backend->waits);
 	bpf_sampler_free_cleanup(&backend->bpf);
 	error_free(backend->fallback);
 	*backend = (struct backend){ 0 };

@@ -5,15 +5,17 @@
 #pragma once
 
 #include "sampler/bpf_sampler.h"
+#include "sampler/bpf_waits.h"
 #include "sampler/fitting.h"
 #include "sampler/perf_group.h"
 #include "sampler/perf_sampler.h"
 
 struct backend {
 	struct bpf_sampler *bpf; /* if NULL, @perf is in use */
+	struct bpf_waits *waits; /* or NULL */
 	struct perf_sampler perf;
 	perf_rings side_rings;		    /* one for each online CPU */
-	VECTOR(struct perf_group) triggers; /* by id, yet to be opened */
+	VECTOR(struct perf_group) triggers; /* yet to be opened; by id for @perf */
 	struct error *fallback;		    /* why BPF is not in use, if that was not asked for */
 };
 

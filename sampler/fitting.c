@@ -141,6 +141,7 @@ static struct error *fit(struct fitting *fitting, const struct trigger_plan *pla
 		},
 		.attr = attr,
 		.program = plan->program,
+		.role = plan->role,
 	};
 	fitting->triggers.count++;
 	return NULL;
@@ -162,9 +163,20 @@ struct error *fitting_init(struct fitting *fitting, const struct sampler_options
 			   const id_list *cpus)
 {
 	*fitting = (struct fitting){ 0 };
+	if (!options->triggers.count || options->adds_default)
+		TRY(fit_default(fitting, options, cpus));
 	vector_for_each(plan, &options->triggers)
 		TRY(fit(fitting, plan, options, cpus));
-	return options->triggers.count ? NULL : fit_default(fitting, options, cpus);
+	return NULL;
+}
+
+const struct fitted_trigger *fitting_find(const struct fitting *fitting, enum trigger_role role)
+{
+	vector_for_each(fitted, &fitting->triggers) {
+		if (fitted->role == role)
+			return fitted;
+	}
+	return NULL;
 }
 
 void fitting_deinit(struct fitting *fitting)

@@ -7,6 +7,7 @@ struct fitted_trigger {
 	struct trigger trigger;	     /* its name is owned */
 	struct perf_event_attr attr; /* says what to count and how often, but not what to write */
 	const char *program;
+	enum trigger_role role;
 };
 
 struct fitting {
@@ -18,3 +19,6 @@ struct fitting {
 MUST_CHECK struct error *fitting_init(struct fitting *fitting,
 				      const struct sampler_options *options, const id_list *cpus);
 void fitting_deinit(struct fitting *fitting);
+
+/* The first trigger with @role, or NULL. */
+const struct fitted_trigger *fitting_find(const struct fitting *fitting, enum trigger_role role);

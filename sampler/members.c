@@ -44,7 +44,8 @@ static struct error *follow(struct members *members, const struct event *event, 
 static bool is_about_a_process(const struct event *event)
 {
 	return event->type != EVENT_HEADER && event->type != EVENT_TRIGGER &&
-	       event->type != EVENT_LOSS;
+	       event->type != EVENT_LOSS &&
+	       !(event->type == EVENT_SAMPLE && event->sample.is_waker);
 }
 
 /* Forgets the members that have ended, once the batch with their last samples is past. */

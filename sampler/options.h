@@ -36,6 +36,11 @@ struct sampler_options {
 	unsigned levels; /* enum trigger_level, for triggers that name none; or 0 */
 	uint64_t delay_ns;
 
+	bool adds_default;	/* sample cycles or the clock first, though there are @triggers */
+	uint64_t min_wait_ns;	/* leave out shorter waits... */
+	uint64_t max_wait_ns;	/* ...and longer ones, unless this is 0 */
+	uint64_t split_wait_ns; /* unless 0: this often, record the long waits so far */
+
 	enum sampler_backend backend;
 	size_t ring_bytes;    /* for each CPU's samples: a power of two; or 0 to choose */
 	uint32_t stack_bytes; /* the most to copy; 0 walks frame pointers instead */

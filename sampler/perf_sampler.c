@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
+#include "bpf/waits.h"
 #include "formats/perf_record.h"
 #include "formats/perf_sample.h"
 #include "sampler/proc.h"
@@ -49,6 +50,8 @@ struct error *perf_sampler_add(struct perf_sampler *sampler, struct perf_event_a
 		attr->sample_type |= PERF_SAMPLE_REGS_USER;
 		attr->sample_regs_user = BIT(ARM64_LR);
 	}
+	if (attr->context_switch)
+		sampler->wait_trigger = sampler->attrs.count;
 	TRY_ALLOC(vector_push(&sampler->attrs, *attr));
 	return NULL;
 }
@@ -100,6 +103,25 @@ static struct error *take_other(const struct drain *drain, struct cursor record)
 	return harvest_add(drain->harvest, &event);
 }
 
+/* A wait begins with a sample of the context switch. These records tell the rest of it. */
+static struct error *take_switch(const struct drain *drain, struct cursor record, uint16_t misc)
+{
+	const struct perf_sampler *sampler = drain->sampler;
+	bool is_leaving = misc & PERF_RECORD_MISC_SWITCH_OUT;
+	struct waits_note note = { .part = is_leaving ? WAITS_PREEMPTION : WAITS_RESUMPTION };
+	struct event event;
+
+	if (is_leaving && !(misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT))
+		return NULL;
+	perf_record_decode(record, &sampler->attrs.items[sampler->wait_trigger], &event);
+	note.tid = event.tid;
+	event.type = EVENT_SAMPLE;
+	event.sample = (struct sample){ .trigger = sampler->wait_trigger,
+					.payload = (const uint8_t *)&note,
+					.payload_size = sizeof(note) };
+	return harvest_add(drain->harvest, &event);
+}
+
 static struct error *take_record(void *drain, struct cursor record)
 {
 	struct perf_event_header header;
@@ -108,6 +130,8 @@ static struct error *take_record(void *drain, struct cursor record)
 	cursor_copy(&start, &header, sizeof(header));
 	if (header.type == PERF_RECORD_SAMPLE)
 		return take_sample(drain, record, cursor_u64(&start));
+	if (header.type == PERF_RECORD_SWITCH || header.type == PERF_RECORD_SWITCH_CPU_WIDE)
+		return take_switch(drain, record, header.misc);
 	return take_other(drain, record);
 }
 

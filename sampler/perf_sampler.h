@@ -18,6 +18,7 @@ struct perf_sampler {
 	perf_rings rings;
 	VECTOR(struct perf_event_attr) attrs; /* by trigger */
 	struct map triggers;		      /* one more than its trigger, by a perf event's id */
+	uint32_t wait_trigger; /* the one that asks for records of context switches, if any */
 	uint64_t reported_lost;
 	uint64_t total_lost; /* by the events' own count, once they have stopped; or 0 */
 };

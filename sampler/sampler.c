@@ -11,6 +11,7 @@
 #include "sampler/attachment.h"
 #include "sampler/cpus.h"
 #include "sampler/proc.h"
+#include "sampler/wait_joiner.h"
 
 struct sampler {
 	const struct sampler_options *options;
@@ -20,6 +21,9 @@ struct sampler {
 	struct backend backend;
 	struct attachment attachment;
 	struct cgroup_names cgroup_names;
+	struct wait_joiner joiner;
+	uint64_t swept_ns; /* when the waits that were under way were last recorded */
+	bool is_stopped;
 
 	uint64_t told_lost_records;	/* by the kernel's records */
 	uint64_t reported_lost_records; /* in events */
@@ -115,11 +119,25 @@ static struct error *announce(struct sampler *sampler, uint64_t time_ns)
 	return batch_add(&sampler->early, &kernel);
 }
 
+/* A command has no waits before its exec lets it through the filter. */
+static struct error *start_waits(struct sampler *sampler)
+{
+	struct bpf_waits *waits = sampler->backend.waits;
+
+	sampler->swept_ns = clock_ns(CLOCK_MONOTONIC);
+	if (!waits)
+		return NULL;
+	TRY(bpf_waits_start(waits));
+	if (sampler->options->command_pid && !sampler->options->delay_ns)
+		return NULL;
+	return bpf_waits_sweep(waits, WAITS_SWEEP_START, &sampler->early);
+}
+
 static struct error *enable_triggers(struct sampler *sampler)
 {
 	vector_for_each(group, &sampler->backend.triggers)
 		TRY(perf_group_enable(group));
-	return NULL;
+	return start_waits(sampler);
 }
 
 static struct error *start_delay(struct sampler *sampler)
@@ -166,7 +184,7 @@ static struct error *begin(struct sampler *sampler)
 		TRY(describe_targets(sampler, time_ns));
 	if (options->delay_ns)
 		return start_delay(sampler);
-	return options->command_pid ? NULL : enable_triggers(sampler);
+	return options->command_pid ? start_waits(sampler) : enable_triggers(sampler);
 }
 
 struct error *sampler_start(const struct sampler_options *options, struct sampler **result)
@@ -181,6 +199,7 @@ struct error *sampler_start(const struct sampler_options *options, struct sample
 	TRY(cpus_check(&options->cpus, &sampler->online));
 	TRY(attachment_init(&sampler->attachment, options, &sampler->online));
 	TRY(choose_backend(sampler));
+	wait_joiner_init(&sampler->joiner, options, &sampler->fitting);
 	TRY(watch_rings(sampler));
 	TRY(attachment_open(&sampler->attachment, &sampler->backend));
 	TRY(begin(sampler));
@@ -193,6 +212,7 @@ void sampler_free(struct sampler *sampler)
 {
 	attachment_deinit(&sampler->attachment);
 	backend_deinit(&sampler->backend);
+	wait_joiner_deinit(&sampler->joiner);
 	fitting_deinit(&sampler->fitting);
 	cgroup_names_deinit(&sampler->cgroup_names);
 	close_cleanup(&sampler->delay_fd);
@@ -234,20 +254,47 @@ static struct error *report_lost_records(struct sampler *sampler, struct harvest
 	return harvest_add(harvest, &event);
 }
 
+static bool is_sweep_due(struct sampler *sampler)
+{
+	uint64_t interval_ns = sampler->options->split_wait_ns, now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	if (!sampler->is_stopped && (!interval_ns || now_ns < sampler->swept_ns + interval_ns))
+		return false;
+	sampler->swept_ns = now_ns;
+	return true;
+}
+
+static struct error *join_waits(struct sampler *sampler, struct batch *batch, uint64_t now_ns,
+				bool sweeps)
+{
+	TRY(wait_joiner_join(&sampler->joiner, batch, now_ns));
+	if (!sweeps || sampler->backend.bpf)
+		return NULL;
+	return wait_joiner_sweep(&sampler->joiner, batch, now_ns,
+				 sampler->is_stopped ? 0 : sampler->options->split_wait_ns / 2);
+}
+
 struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64_t *now_ns)
 {
 	struct harvest harvest = { .ripe = batch, .early = &sampler->early };
+	bool sweeps = is_sweep_due(sampler);
 	struct batch empty = *batch;
 
-	*batch = sampler->early;
-	sampler->early = empty;
 	forget_wakeups(sampler);
 	TRY(end_delay_if_due(sampler));
+	if (sweeps && sampler->backend.waits)
+		TRY(bpf_waits_sweep(sampler->backend.waits,
+				    sampler->is_stopped ? WAITS_SWEEP_END : WAITS_SWEEP_SPLIT,
+				    &sampler->early));
+	*batch = sampler->early;
+	sampler->early = empty;
 	harvest.horizon_ns = *now_ns = clock_ns(CLOCK_MONOTONIC);
 	TRY(backend_drain(&sampler->backend, &harvest));
 	TRY(report_lost_records(sampler, &harvest));
 	batch_sort(batch);
+	wait_joiner_hide_strangers(&sampler->joiner, batch);
 	TRY(members_filter(&sampler->attachment.members, batch));
+	TRY(join_waits(sampler, batch, *now_ns, sweeps));
 	if (sampler->backend.bpf && sampler->cgroup_names.mount)
 		return NULL;
 	return cgroup_names_fill(&sampler->cgroup_names, batch);
@@ -273,6 +320,7 @@ static void note_new_cpus(const struct sampler *sampler)
 
 void sampler_stop(struct sampler *sampler)
 {
+	sampler->is_stopped = true;
 	close_cleanup(&sampler->delay_fd);
 	backend_stop(&sampler->backend);
 	perf_group_disable(&sampler->attachment.side_band);

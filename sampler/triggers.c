@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "sampler/counters.h"
+#include "sampler/waits.h"
 
-static trigger_parser *const parsers[] = { counters_parse };
+static trigger_parser *const parsers[] = { waits_parse, counters_parse };
 
 struct error *triggers_add(trigger_plans *plans, const char *name, struct trigger_plan plan)
 {

@@ -16,12 +16,19 @@ enum trigger_level {
 	LEVEL_HYPERVISOR = 4,
 };
 
+enum trigger_role {
+	ROLE_SAMPLES,
+	ROLE_WAITS, /* with BPF these two have no perf events */
+	ROLE_WAKERS,
+};
+
 /* What a name asks for, before the kernel has been asked. */
 struct trigger_plan {
 	char *name;		     /* owned */
 	struct perf_event_attr attr; /* what to count, and how often unless that is left at 0 */
 	const char *program;	     /* the one in bpf/sampler.bpf.c that takes its samples */
-	unsigned levels;	     /* those that the name asks for, or 0 */
+	enum trigger_role role;
+	unsigned levels; /* those that the name asks for, or 0 */
 	bool has_modifiers;
 	bool wants_most_precision;
 	bool counts_ns;

@@ -2,6 +2,7 @@
 
 #include "cli/cli.h"
 #include "cli/record/perf_flags.h"
+#include "cli/record/waits.h"
 #include "cli/sampling.h"
 #include "pipeline/replay.h"
 
@@ -79,6 +80,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &request->sampler;
 		state->child_inputs[1] = &request->rotation;
+		state->child_inputs[2] = request;
 		return 0;
 	case ARGP_KEY_ARG:
 		request->command = state->argv + state->next - 1;
@@ -97,6 +99,7 @@ static const struct argp argp = {
 	.parser = parse_option,
 	.children = (const struct argp_child[]){ { .argp = &sampling_argp },
 						 { .argp = &rotation_argp },
+						 { .argp = &waits_argp },
 						 { .argp = &perf_flags_argp },
 						 { 0 } },
 	.args_doc = "[--] COMMAND...\n-p PID | -t TID | -G CGROUP | -a [[--] COMMAND...]",

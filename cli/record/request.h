@@ -9,6 +9,8 @@ struct record_request {
 	const char *output_path;
 	struct rotation_options rotation;
 	uint64_t duration_ns;
+	bool off_cpu;
+	bool wakers;
 	bool raw_stacks;
 	bool no_debug_info;
 	bool is_quiet;

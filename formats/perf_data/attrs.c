@@ -209,6 +209,8 @@ struct error *perf_attrs_announce(struct perf_attrs *attrs, struct perf_attr *at
 	event.trigger = trigger_of(attr, has_twin);
 	event.trigger.name = catalog_string(catalog, buffer_string(&name));
 	TRY_ALLOC(event.trigger.name && !name.failed);
+	event.trigger.counts_ns |= strcmp(event.trigger.name, TRIGGER_OFF_CPU) == 0 ||
+				   strcmp(event.trigger.name, TRIGGER_WAKER) == 0;
 	return stage_take(stage, &event);
 }
 

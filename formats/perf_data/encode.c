@@ -23,6 +23,13 @@ static void add_u64(struct buffer *to, uint64_t value)
 	buffer_uint(to, value, sizeof(value));
 }
 
+static bool is_of_waits(const struct trigger *trigger)
+{
+	return trigger->perf_type == PERF_TYPE_SOFTWARE &&
+	       trigger->perf_config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
+	       strcmp(trigger->name, TRIGGER_OFF_CPU) == 0;
+}
+
 struct perf_event_attr perf_encode_attr(const struct trigger *trigger)
 {
 	struct perf_event_attr attr = {
@@ -46,6 +53,9 @@ struct perf_event_attr perf_encode_attr(const struct trigger *trigger)
 		attr.sample_type |= PERF_SAMPLE_CPU;
 	if (!trigger->lacks_chains)
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	/* The raw data of a wait is its state. */
+	if (is_of_waits(trigger))
+		attr.sample_type |= PERF_SAMPLE_RAW;
 	/* perf refuses a file that has a tracepoint without its format. */
 	if (attr.type == PERF_TYPE_TRACEPOINT && trigger->format && *trigger->format)
 		attr.sample_type |= PERF_SAMPLE_RAW;
@@ -161,6 +171,8 @@ uint32_t perf_encode_sample(struct buffer *to, const struct perf_event_attr *att
 	if (raw_size) {
 		add_u32(to, raw_size - sizeof(uint32_t));
 		buffer_add(to, sample->payload, payload_size);
+		if (!payload_size)
+			add_u32(to, sample->wait_state);
 	}
 	perf_encode_end(to, start);
 	return left_out;

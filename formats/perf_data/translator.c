@@ -107,11 +107,25 @@ static struct error *add_leaf(struct perf_translator *translator, struct perf_sa
 	return NULL;
 }
 
+/* `dwprof convert` keeps it as the raw data. */
+static void take_wait_state(const struct perf_attr *attr, struct sample *sample)
+{
+	struct cursor raw = cursor_over(sample->payload, sample->payload_size);
+	uint32_t state;
+
+	if (raw.size != sizeof(state) || !attr->name || strcmp(attr->name, TRIGGER_OFF_CPU) != 0)
+		return;
+	state = cursor_u32(&raw);
+	sample->wait_state = state < WAIT_STATE_COUNT ? state : WAIT_NONE;
+	sample->payload_size = 0;
+}
+
 static struct error *emit_sample(struct perf_translator *translator, struct perf_attr *attr,
 				 struct event event)
 {
 	TRY(announce(translator, attr));
 	event.sample.trigger = attr->trigger;
+	take_wait_state(attr, &event.sample);
 	translator->sample_count++;
 	return emit(translator, &event);
 }

@@ -87,6 +87,11 @@ static struct error *read_capture(struct event_decoder *decoder, struct cursor *
 		read_snapshot(from, &decoder->snapshot);
 		sample->snapshot = &decoder->snapshot;
 	}
+	if (flags & SAMPLE_HAS_WAIT_STATE) {
+		uint64_t state = cursor_varint(from);
+
+		sample->wait_state = state < WAIT_STATE_COUNT ? state : WAIT_NONE;
+	}
 	return NULL;
 }
 

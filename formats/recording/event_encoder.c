@@ -68,6 +68,8 @@ static unsigned capture_flags(const struct event_encoder *encoder, const struct 
 
 	if (sample->stack.end != STACK_ROOT || sample->stack.needed_bytes)
 		flags |= SAMPLE_HAS_END;
+	if (sample->wait_state)
+		flags |= SAMPLE_HAS_WAIT_STATE;
 	if (!encoder->raw_stacks)
 		return flags;
 	if (sample->kernel_depth || sample->user_depth || sample->user_chain_end != STACK_ROOT)
@@ -90,6 +92,8 @@ static void add_capture(struct buffer *to, const struct sample *sample, unsigned
 	}
 	if (flags & SAMPLE_HAS_SNAPSHOT)
 		add_snapshot(to, sample->snapshot);
+	if (flags & SAMPLE_HAS_WAIT_STATE)
+		buffer_varint(to, sample->wait_state);
 }
 
 static struct error *check_sample(const struct event_encoder *encoder, const struct sample *sample)

@@ -54,6 +54,7 @@ enum sample_flag {
 	SAMPLE_HAS_PAYLOAD = 1 << 6,
 	SAMPLE_HAS_ADDRESSES = 1 << 7,
 	SAMPLE_HAS_SNAPSHOT = 1 << 8,
+	SAMPLE_HAS_WAIT_STATE = 1 << 9,
 };
 
 /* A frame's traits are one number. */

@@ -158,6 +158,10 @@ static struct error *print_sample(struct script *script, const struct event *eve
 		buffer_text(to, layout->name);
 		buffer_text(to, ": ");
 	}
+	if (sample->wait_state && (layout->fields & SCRIPT_EVENT)) {
+		buffer_text(to, SCRIPT_WAIT_STATE);
+		buffer_text(to, wait_state_name(sample->wait_state));
+	}
 	if (layout->tracepoint && sample->payload_size)
 		TRY(tracepoint_print(layout->tracepoint, to, sample->payload,
 				     sample->payload_size));

@@ -5,6 +5,7 @@
 
 #include "core/number.h"
 #include "core/text.h"
+#include "formats/script.h"
 #include "formats/text/parser.h"
 
 #define LOST_PREFIX "PERF_RECORD_LOST lost "
@@ -126,6 +127,15 @@ struct error *script_parser_finish(struct text_parser *parser)
 	return NULL;
 }
 
+static enum wait_state read_wait_state(const char *rest)
+{
+	rest += strspn(rest, " ");
+	if (!text_starts_with(rest, SCRIPT_WAIT_STATE))
+		return WAIT_NONE;
+	rest += strlen(SCRIPT_WAIT_STATE);
+	return wait_state_named(rest, strcspn(rest, " "));
+}
+
 static struct error *begin_sample(struct text_parser *parser, const struct heading_line *heading,
 				  bool is_certain)
 {
@@ -151,7 +161,10 @@ static struct error *begin_sample(struct text_parser *parser, const struct headi
 	trigger->counts_ns =
 		heading->has_period && (text_starts_with(trigger->name, "cpu-clock") ||
 					text_starts_with(trigger->name, "task-clock") ||
-					text_starts_with(trigger->name, "offcpu-time"));
+					text_starts_with(trigger->name, TRIGGER_OFF_CPU) ||
+					text_starts_with(trigger->name, TRIGGER_WAKER));
+	if (strcmp(trigger->name, TRIGGER_OFF_CPU) == 0)
+		parser->sample.sample.wait_state = read_wait_state(heading->rest);
 	return NULL;
 }
 

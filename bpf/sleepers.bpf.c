@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* The program that sweeps over all threads, for the waits that outlast either end of a recording.
+ */
+#define DWPROF_OTHER_THREADS
+
+#include <linux/bpf.h>
+
+#include "bpf/waits.bpf.h"
+
+#define MAX_CGROUP_DEPTH 64
+
+/* What an iterator returns to be run on the same thread again, by the next read. */
+#define TRY_AGAIN 1
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct bpf_iter__task___sleepers {
+	struct task_struct___dwprof *task;
+};
+
+struct task_struct___sleepers {
+	struct {
+		__u32 cpu;
+	} thread_info;
+	unsigned int __state;
+	int on_cpu; /* only with CONFIG_SMP */
+	unsigned long nvcsw;
+	unsigned long nivcsw;
+	__u64 start_time;
+};
+
+struct cgroup_subsys_state___sleepers {
+	struct cgroup_subsys_state___sleepers *parent;
+	struct cgroup___dwprof *cgroup;
+};
+
+struct cgroup___sleepers {
+	struct cgroup_subsys_state___sleepers self;
+};
+
+#pragma clang attribute pop
+
+static __always_inline int is_in_cgroup(struct task_struct___dwprof *task)
+{
+	struct cgroup___dwprof *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+
+	for (int i = 0; cgroup && i < MAX_CGROUP_DEPTH; i++) {
+		if (BPF_CORE_READ(cgroup, kn, id) == waits_config.cgroup_id)
+			return 1;
+		cgroup = BPF_CORE_READ((struct cgroup___sleepers *)cgroup, self.parent, cgroup);
+	}
+	return 0;
+}
+
+/* The iterator lists only dwprof's own PID namespace. */
+static __always_inline int is_target(struct task_struct___dwprof *task)
+{
+	__u32 key;
+
+	if (config.filter == SAMPLER_FILTER_NONE)
+		return 1;
+	if (config.filter == SAMPLER_FILTER_CGROUP)
+		return is_in_cgroup(task);
+	key = filter_key(task, &config);
+	return bpf_map_lookup_elem(&wanted, &key) != 0;
+}
+
+/* 0 if the thread runs. Otherwise a number that stays the same until it has run. */
+static __always_inline __u64 wait_number(struct task_struct___sleepers *task)
+{
+	if (task == (void *)bpf_get_current_task() ||
+	    (bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ(task, on_cpu)))
+		return 0;
+	return 1 + BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+}
+
+/* A thread that has left a CPU since the recording began has a waiter, so this one has not. */
+static __always_inline struct waiter *begin_wait(struct task_struct___sleepers *task)
+{
+	__u64 number = wait_number(task), born_ns = BPF_CORE_READ(task, start_time);
+	__u64 start_ns = born_ns > control.since_ns ? born_ns : control.since_ns;
+	__u32 cpu_number = 0, state = state_of(BPF_CORE_READ(task, __state));
+	const struct waits_cpu *cpu;
+	struct waiter *waiter;
+
+	if (bpf_core_field_exists(task->thread_info.cpu))
+		cpu_number = BPF_CORE_READ(task, thread_info.cpu);
+	cpu = cpu_at(cpu_number);
+	if (!number || !cpu || cpu->is_excluded || is_exiting((void *)task) ||
+	    !is_target((void *)task))
+		return 0;
+	waiter = add_waiter(task);
+	if (!waiter || __sync_val_compare_and_swap(&waiter->unbooked_ns, 0, start_ns))
+		return 0;
+	waiter->start_ns = start_ns;
+	waiter->cpu = cpu_number;
+	waiter->state = state;
+	if (wait_number(task) == number)
+		return waiter;
+	__sync_val_compare_and_swap(&waiter->unbooked_ns, start_ns, 0);
+	if (is_exiting((void *)task))
+		remove_waiter(task);
+	return 0;
+}
+
+static __always_inline int is_due(const struct waiter *waiter, __u64 since_ns, __u64 now_ns)
+{
+	return since_ns && since_ns + control.split_ns < now_ns &&
+	       is_length_wanted(now_ns - waiter->start_ns);
+}
+
+SEC("iter.s/task")
+int sweep(struct bpf_iter__task___sleepers *context)
+{
+	struct task_struct___dwprof *task = context->task;
+	int is_last = control.sweep == WAITS_SWEEP_END;
+	void *ring = ring_of_this_cpu();
+	__u64 since_ns, now_ns;
+	struct message message;
+	struct waiter *waiter;
+
+	if (!task || !ring)
+		return 0;
+	if (bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > 2 * (__u64)config.wakeup_bytes)
+		return TRY_AGAIN;
+	waiter = control.sweep == WAITS_SWEEP_START ? begin_wait((void *)task) : find_waiter(task);
+	if (!waiter)
+		return 0;
+	since_ns = waiter->unbooked_ns;
+	now_ns = bpf_ktime_get_ns();
+	if (control.sweep == WAITS_SWEEP_START ? !waits_config.copies_early
+					       : !is_due(waiter, since_ns, now_ns))
+		return 0;
+	message = message_about(task, waiter, WAITS_STACK);
+	send_stacks(context, ring, &message);
+	/* If the thread has resumed meanwhile, the copy may be torn, and the wait is booked. */
+	if (control.sweep == WAITS_SWEEP_START ||
+	    __sync_val_compare_and_swap(&waiter->unbooked_ns, since_ns, is_last ? 0 : now_ns) !=
+		    since_ns)
+		return 0;
+	message.period = now_ns - since_ns;
+	message.note.part = is_last || !waits_config.copies_early ? WAITS_END : WAITS_SO_FAR;
+	count(send_length(ring, &message));
+	return 0;
+}

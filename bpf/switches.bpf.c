@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/*
+ * The programs that follow the scheduler, and record the waits of the targets.
+ *
+ * A thread's stack does not change while it waits, so it is best copied as the thread resumes, when
+ * it is known whether the wait is wanted. Where no program can run then, it is copied as the thread
+ * leaves; and a waker's always has to be copied early. While most such copies are not wanted in the
+ * end, they go to a stash and spare the ring.
+ */
+#include <linux/bpf.h>
+
+#include "bpf/thinning.bpf.h"
+
+#define STASH_TRIES 4
+
+/* A stash is known by one more than its index. These say that a copy is in none. */
+#define NOT_COPIED 0
+#define IN_RING (WAITS_STASH_COUNT + 1)
+
+struct stash {
+	__u64 is_taken;
+	__u64 size;
+	__u8 bytes[32 * 1024 - 2 * sizeof(__u64)];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, WAITS_STASH_COUNT);
+	__type(key, __u32);
+	__type(value, struct stash);
+} stashes SEC(".maps");
+
+static __always_inline struct stash *stash_at(__u64 number)
+{
+	__u32 index = number - 1;
+
+	return number == NOT_COPIED || number == IN_RING ? 0
+							 : bpf_map_lookup_elem(&stashes, &index);
+}
+
+/* A thread mostly gets the same one again, which is then in the cache. */
+static __noinline __u64 take_stash(__u32 tid)
+{
+	for (__u32 i = 0; i < STASH_TRIES; i++) {
+		__u64 number = 1 + (2 * tid + i) % WAITS_STASH_COUNT;
+		struct stash *stash = stash_at(number);
+
+		if (stash && !__sync_val_compare_and_swap(&stash->is_taken, 0, 1))
+			return number;
+	}
+	return IN_RING;
+}
+
+/* Empties *@holder, and sends the record that it had stashed if @ring is not NULL. */
+static __noinline int release_stash(__u64 *holder, void *ring)
+{
+	__u64 number = *holder ? __sync_lock_test_and_set(holder, NOT_COPIED) : NOT_COPIED;
+	struct stash *stash = stash_at(number);
+	__u64 size;
+
+	if (!stash)
+		return number != NOT_COPIED;
+	size = stash->size;
+	if (ring && size <= sizeof(stash->bytes))
+		bpf_ringbuf_output(ring, stash->bytes, size, BPF_RB_NO_WAKEUP);
+	__sync_lock_test_and_set(&stash->is_taken, 0);
+	return 1;
+}
+
+/* Returns where the copy is. */
+static __always_inline __u64 copy_early(void *context, const struct waits_cpu *cpu,
+					struct message *message)
+{
+	int may_be_unwanted = cpu->shift || waits_config.min_ns || waits_config.max_ns;
+	struct dwprof_job job = {};
+	__u32 room = measure(&job, message, config.stack_bytes);
+	void *ring = ring_of_this_cpu();
+	struct stash *stash;
+	__u64 number = IN_RING;
+
+	if (may_be_unwanted && room <= sizeof(stash->bytes))
+		number = take_stash(message->note.tid);
+	stash = stash_at(number);
+	if (stash) {
+		bpf_dynptr_from_mem(stash->bytes, sizeof(stash->bytes), 0, &job.writer.memory);
+		stash->size = write_stacks(context, &job, message);
+	} else if (ring) {
+		send_measured(context, ring, &job, room, message);
+	}
+	return number;
+}
+
+static __always_inline void record_wait(void *context, struct task_struct___dwprof *task,
+					struct waiter *waiter, __u64 weight_ns)
+{
+	struct message message =
+		message_about(task, waiter, waits_config.copies_early ? WAITS_END : WAITS_WHOLE);
+	void *ring = ring_of_this_cpu();
+
+	if (!ring)
+		return;
+	message.period = weight_ns;
+	if (waiter->state != WAITS_PREEMPTED)
+		message.note.has_waker = release_stash(&waiter->waker_stash, ring);
+	if (waits_config.copies_early) {
+		release_stash(&waiter->stash, ring);
+		count(send_length(ring, &message));
+	} else {
+		count(send_stacks(context, ring, &message));
+	}
+}
+
+/* A sweep may be booking the same wait: the time belongs to whoever exchanges its start. */
+static __always_inline void end_wait(void *context, struct task_struct___dwprof *task,
+				     struct waits_cpu *cpu)
+{
+	struct waiter *waiter = find_waiter(task);
+	__u64 since_ns, weight_ns = 0;
+
+	if (!waiter)
+		return;
+	since_ns = __sync_lock_test_and_set(&waiter->unbooked_ns, 0);
+	if (since_ns && since_ns < cpu->switch_ns &&
+	    is_length_wanted(cpu->switch_ns - waiter->start_ns))
+		weight_ns = weigh(cpu, waiter, cpu->switch_ns - since_ns);
+	if (weight_ns)
+		record_wait(context, task, waiter, weight_ns);
+	release_stash(&waiter->stash, 0);
+	release_stash(&waiter->waker_stash, 0);
+	waiter->serial++;
+}
+
+static __always_inline int is_target(struct task_struct___dwprof *task)
+{
+	return filter_admits(&config) && (config.filter == SAMPLER_FILTER_PROCESSES ||
+					  dwprof_task_id(task, config.pid_namespace));
+}
+
+static __noinline struct waiter *begin_wait(struct task_struct___dwprof *task,
+					    const struct waits_cpu *cpu, __u32 task_state)
+{
+	struct waiter *waiter = find_waiter(task);
+
+	if (waiter && is_exiting(task)) {
+		release_stash(&waiter->waker_stash, 0);
+		remove_waiter(task);
+		return 0;
+	}
+	if (cpu->is_excluded || control.sweep == WAITS_SWEEP_END)
+		return 0;
+	/* A thread that was a target stays one, unless it can move to another cgroup. */
+	if ((!waiter || config.filter == SAMPLER_FILTER_CGROUP) && !is_target(task))
+		return 0;
+	if (!waiter && !is_exiting(task))
+		waiter = add_waiter(task);
+	if (!waiter)
+		return 0;
+	waiter->cpu = bpf_get_smp_processor_id();
+	waiter->state = state_of(task_state);
+	waiter->place = place_of(task);
+	waiter->start_ns = waiter->unbooked_ns = cpu->switch_ns;
+	return waiter;
+}
+
+/* The arguments are whether it is a preemption, the current task, the next, and its state. */
+SEC("raw_tp/sched_switch")
+int leave_cpu(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_struct___dwprof *task = (void *)bpf_get_current_task_btf();
+	struct waits_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
+	struct waiter *waiter;
+	struct message message;
+
+	if (!cpu)
+		return 0;
+	cpu->switch_ns = bpf_ktime_get_ns();
+	waiter = begin_wait(task, cpu, (__u8)context->args[0] ? 0 : context->args[3]);
+	if (waiter && waits_config.copies_early) {
+		message = message_about(task, waiter, WAITS_STACK);
+		waiter->stash = copy_early(context, cpu, &message);
+	}
+	return 0;
+}
+
+/* For kernels that lack the next one's tracepoint. It is attached after leave_cpu. */
+SEC("raw_tp/sched_switch")
+int enter_cpu(struct bpf_raw_tracepoint_args *context)
+{
+	struct waits_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
+
+	if (cpu)
+		end_wait(context, (void *)context->args[2], cpu);
+	return 0;
+}
+
+/* The first argument is whether the scheduler has switched threads. */
+SEC("raw_tp/sched_exit_tp")
+int resume(struct bpf_raw_tracepoint_args *context)
+{
+	struct waits_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
+
+	if (cpu && (__u8)context->args[0])
+		end_wait(context, (void *)bpf_get_current_task_btf(), cpu);
+	return 0;
+}
+
+/* This runs in the waker, perhaps before the thread in the argument has quite left its CPU. */
+SEC("raw_tp/sched_waking")
+int wake(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_struct___dwprof *sleeper = (void *)context->args[0];
+	struct waits_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
+	struct waiter *waiter = find_waiter(sleeper);
+	struct message message;
+	__u64 older;
+
+	if (!cpu || !waiter)
+		return 0;
+	message = message_about(sleeper, waiter, WAITS_WAKER);
+	message.task = (void *)bpf_get_current_task_btf();
+	message.note.is_stranger = !is_target(message.task);
+	older = __sync_lock_test_and_set(&waiter->waker_stash, copy_early(context, cpu, &message));
+	release_stash(&older, 0);
+	return 0;
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the programs that record waits and their loader share. */
+#pragma once
+
+#include <linux/types.h>
+
+#define WAITS_CONFIG_SECTION ".rodata.waits"
+#define WAITS_CONTROL_SECTION ".data.waits"
+
+#define WAITS_MAX_THREADS 65536
+#define WAITS_STASH_COUNT 1024
+
+struct waits_config {
+	__u64 min_ns;
+	__u64 max_ns;	    /* 0 sets no limit */
+	__u64 cgroup_id;    /* for SAMPLER_FILTER_CGROUP */
+	__u32 copies_early; /* no program can run as a thread resumes: copy as it leaves */
+	__u32 records_wakers;
+	__u32 waker_trigger;
+};
+
+/* A sweep visits the threads that are off CPU. */
+enum waits_sweep {
+	WAITS_SWEEP_START, /* to begin the waits that began before the recording */
+	WAITS_SWEEP_SPLIT, /* to record the long ones so far */
+	WAITS_SWEEP_END,   /* to end them all; from then on none begins */
+};
+
+struct waits_control {
+	__u64 since_ns; /* when the recording of waits began */
+	__u64 split_ns; /* how much of a wait is worth recording by itself */
+	__u32 sweep;	/* enum waits_sweep */
+};
+
+/* A cache line for each CPU. */
+struct waits_cpu {
+	__u64 switch_ns; /* when it last switched threads */
+	__u64 round_ns;	 /* when it began to count... */
+	__u32 recorded;	 /* ...the waits that it records */
+	__u32 shift;	 /* unless 0: it samples the waits that are shorter than 2^shift ns */
+	__u32 is_excluded;
+	__u32 padding[9];
+};
+
+/* As enum wait_state. */
+enum waits_state {
+	WAITS_SLEEP = 1,
+	WAITS_DISK,
+	WAITS_PREEMPTED,
+};
+
+/* What a record tells of its wait. */
+enum waits_part {
+	WAITS_WHOLE,  /* its stacks and its length */
+	WAITS_STACK,  /* its stacks, to be kept until its end is told */
+	WAITS_WAKER,  /* the stacks of the thread that ended it, likewise */
+	WAITS_END,    /* its length */
+	WAITS_SO_FAR, /* the length of a part: it goes on, with the same stacks */
+	/* Only from the perf backend, whose WAITS_STACK has the time at which the wait began. */
+	WAITS_PREEMPTION,
+	WAITS_RESUMPTION,
+};
+
+/* The payload of every record. */
+struct waits_note {
+	__u32 tid;    /* of the thread that waits */
+	__u32 serial; /* tells its waits apart, so that none gets the stacks of another */
+	__u8 part;    /* enum waits_part */
+	__u8 state;   /* enum waits_state */
+	__u8 has_waker;
+	__u8 is_stranger; /* the waker is no target: the record has only its kernel stack */
+};

@@ -1,0 +1,112 @@
+#include "cli/record/waits.h"
+
+#include "cli/cli.h"
+#include "cli/record/request.h"
+#include "core/number.h"
+#include "sampler/waits.h"
+
+/* With rotation, each file gets its own part of a long wait, to within a tenth of the file. */
+#define SPLITS_PER_FILE 10
+#define MIN_SPLIT_NS (100 * NS_PER_MS)
+#define UNTIMED_SPLIT_NS NS_PER_S
+
+enum {
+	OPTION_OFF_CPU = 0x400,
+	OPTION_WAKERS,
+	OPTION_MIN_BLOCK,
+	OPTION_MAX_BLOCK,
+};
+
+static const struct argp_option options[] = {
+	{ .doc = "Off-CPU time:" },
+	{ "off-cpu", OPTION_OFF_CPU, NULL, 0,
+	  "Also record every wait; -e " TRIGGER_OFF_CPU " records waits alone" },
+	{ "wakers", OPTION_WAKERS, NULL, 0, "Add the stack of the thread that ends each wait" },
+	{ "min-block", OPTION_MIN_BLOCK, "TIME", 0,
+	  "Leave out shorter waits; in microseconds, or such as 10ms" },
+	{ "max-block", OPTION_MAX_BLOCK, "TIME", 0, "Leave out longer waits" },
+	{ 0 },
+};
+
+/* A bare number is in microseconds, as for bcc's offcputime. */
+static uint64_t parse_time(const struct argp_state *state, const char *option, const char *text)
+{
+	static const struct {
+		const char *name;
+		uint64_t ns;
+	} units[] = {
+		{ "", NS_PER_US },   { "ns", 1 },	{ "us", NS_PER_US },
+		{ "ms", NS_PER_MS }, { "s", NS_PER_S },
+	};
+	const char *rest = text;
+	uint64_t billionths;
+	bool is_number = number_take_billionths(&rest, &billionths);
+
+	for (size_t i = 0; is_number && i < ARRAY_SIZE(units); i++) {
+		if (strcmp(rest, units[i].name) == 0)
+			return billionths / (NS_PER_S / units[i].ns);
+	}
+	argp_error(state, "%s takes microseconds, or a time such as 500ns, 10ms or 1.5s, not '%s'",
+		   option, text);
+	return 0;
+}
+
+/* Whether a wait is too long is known only at its end, so with such a limit none is split. */
+static uint64_t split_interval(const struct record_request *request)
+{
+	const struct rotation_options *rotation = &request->rotation;
+
+	if (!rotation_is_wanted(rotation) || request->sampler.max_wait_ns)
+		return 0;
+	return rotation->interval_ns ? MAX(rotation->interval_ns / SPLITS_PER_FILE, MIN_SPLIT_NS)
+				     : UNTIMED_SPLIT_NS;
+}
+
+static void settle(const struct argp_state *state, struct record_request *request)
+{
+	struct sampler_options *sampler = &request->sampler;
+
+	if (request->off_cpu && !waits_are_planned(&sampler->triggers)) {
+		sampler->adds_default = !sampler->triggers.count;
+		cli_check_usage(state, waits_parse(TRIGGER_OFF_CPU, &sampler->triggers));
+	}
+	if (!waits_are_planned(&sampler->triggers)) {
+		if (request->wakers || sampler->min_wait_ns || sampler->max_wait_ns)
+			argp_error(state, "--wakers, --min-block and --max-block need --off-cpu");
+		return;
+	}
+	if (sampler->max_wait_ns && sampler->min_wait_ns > sampler->max_wait_ns)
+		argp_error(state, "--min-block is above --max-block, so no wait would be recorded");
+	if (request->wakers)
+		cli_check_usage(state, waits_plan_wakers(&sampler->triggers));
+	sampler->split_wait_ns = split_interval(request);
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct record_request *request = state->input;
+
+	switch (key) {
+	case OPTION_OFF_CPU:
+		request->off_cpu = true;
+		return 0;
+	case OPTION_WAKERS:
+		request->wakers = true;
+		return 0;
+	case OPTION_MIN_BLOCK:
+		request->sampler.min_wait_ns = parse_time(state, "--min-block", value);
+		return 0;
+	case OPTION_MAX_BLOCK:
+		request->sampler.max_wait_ns = parse_time(state, "--max-block", value);
+		if (!request->sampler.max_wait_ns)
+			argp_error(state, "--max-block takes a time above 0");
+		return 0;
+	case ARGP_KEY_END:
+		settle(state, request);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp waits_argp = { .options = options, .parser = parse_option };

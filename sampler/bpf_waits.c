@@ -1,0 +1,181 @@
+#include "sampler/bpf_waits.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "core/clock.h"
+
+BPF_EMBED(switches);
+BPF_EMBED(sleepers);
+
+struct bpf_waits {
+	struct bpf_sampler *sampler;
+	const struct sampler_options *options;
+	uint32_t cpu_count;
+	struct waits_config config;
+	struct waits_control control;
+	struct bpf_object *switches;
+	struct bpf_object *sleepers;
+	VECTOR(struct bpf_link *) links;
+};
+
+DEFINE_OWNED(struct bpf_link, bpf_link__destroy)
+
+static struct error *configure(struct bpf_waits *waits, const struct bpf_sampler_setup *setup,
+			       const struct fitting *fitting)
+{
+	const struct fitted_trigger *wakers = fitting_find(fitting, ROLE_WAKERS);
+	struct stat cgroup = { 0 };
+
+	/* In the unified hierarchy a cgroup's id is its inode. */
+	if (setup->filter == SAMPLER_FILTER_CGROUP && fstat(setup->cgroup_fd, &cgroup))
+		return error_system(errno, "cannot identify the cgroup");
+	waits->config = (struct waits_config){
+		.min_ns = setup->options->min_wait_ns,
+		.max_ns = setup->options->max_wait_ns,
+		.cgroup_id = cgroup.st_ino,
+		.copies_early = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) < 0,
+		.records_wakers = wakers != NULL,
+		.waker_trigger = wakers ? wakers->trigger.id : 0,
+	};
+	return NULL;
+}
+
+static bool is_needed(const struct waits_config *config, const char *program)
+{
+	if (strcmp(program, "enter_cpu") == 0)
+		return config->copies_early;
+	if (strcmp(program, "resume") == 0)
+		return !config->copies_early;
+	return strcmp(program, "wake") != 0 || config->records_wakers;
+}
+
+static struct error *load(struct bpf_waits *waits, struct bpf_image image, uint32_t trigger,
+			  struct bpf_object **object)
+{
+	const struct waits_config *config = &waits->config;
+	struct bpf_program *program;
+	struct bpf_map *stashes;
+
+	TRY(bpf_sampler_open_object(waits->sampler, image, trigger, object));
+	bpf_object__for_each_program(program, *object)
+		bpf_program__set_autoload(program, is_needed(config, bpf_program__name(program)));
+	if (bpf_map__set_initial_value(bpf_object__find_map_by_name(*object, WAITS_CONFIG_SECTION),
+				       config, sizeof(*config)))
+		return error_system(errno, "cannot configure the BPF program");
+	/* The other object shares the maps of the one that has the stashes. */
+	stashes = bpf_object__find_map_by_name(*object, "stashes");
+	if (stashes &&
+	    (bpf_map__set_max_entries(bpf_object__find_map_by_name(*object, "waits_cpus"),
+				      waits->cpu_count) ||
+	     (!config->copies_early && !config->records_wakers &&
+	      bpf_map__set_max_entries(stashes, 1))))
+		return error_system(errno, "cannot configure the BPF program");
+	return bpf_sampler_load_object(*object);
+}
+
+static struct error *update(struct bpf_waits *waits, const char *map, uint32_t index,
+			    const void *value)
+{
+	if (bpf_map_update_elem(bpf_object__find_map_fd_by_name(waits->switches, map), &index,
+				value, BPF_ANY))
+		return error_system(errno, "cannot write to the BPF map %s", map);
+	return NULL;
+}
+
+static struct error *exclude_cpus(struct bpf_waits *waits, const id_list *wanted)
+{
+	for (uint32_t cpu = 0; wanted->count && cpu < waits->cpu_count; cpu++)
+		TRY(update(waits, "waits_cpus", cpu,
+			   &(struct waits_cpu){ .is_excluded = !id_list_has(wanted, cpu) }));
+	return NULL;
+}
+
+struct error *bpf_waits_new(struct bpf_sampler *sampler, const struct bpf_sampler_setup *setup,
+			    const struct fitting *fitting, struct bpf_waits **result)
+{
+	const struct fitted_trigger *fitted = fitting_find(fitting, ROLE_WAITS);
+	OWNED(bpf_waits_free) struct bpf_waits *waits = NULL;
+
+	if (!fitted)
+		return NULL;
+	waits = malloc(sizeof(*waits));
+	TRY_ALLOC(waits);
+	*waits = (struct bpf_waits){
+		.sampler = sampler,
+		.options = setup->options,
+		.cpu_count = MAX(libbpf_num_possible_cpus(), (int)setup->cpu_limit),
+	};
+	TRY(configure(waits, setup, fitting));
+	TRY(load(waits, BPF_IMAGE(switches), fitted->trigger.id, &waits->switches));
+	TRY(load(waits, BPF_IMAGE(sleepers), fitted->trigger.id, &waits->sleepers));
+	TRY(exclude_cpus(waits, &setup->options->cpus));
+	*result = TAKE(waits);
+	return NULL;
+}
+
+void bpf_waits_free(struct bpf_waits *waits)
+{
+	vector_for_each(link, &waits->links)
+		bpf_link__destroy(*link);
+	vector_deinit(&waits->links);
+	free(waits);
+}
+
+struct error *bpf_waits_start(struct bpf_waits *waits)
+{
+	static const char *const order[] = { "leave_cpu", "enter_cpu", "resume", "wake" };
+
+	TRY_ALLOC(vector_reserve(&waits->links, ARRAY_SIZE(order)));
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		struct bpf_link *link;
+
+		if (!is_needed(&waits->config, order[i]))
+			continue;
+		link = bpf_program__attach(
+			bpf_object__find_program_by_name(waits->switches, order[i]));
+		if (!link)
+			return error_system(errno, "cannot attach the BPF program %s", order[i]);
+		waits->links.items[waits->links.count++] = link;
+	}
+	waits->control.since_ns = clock_ns(CLOCK_MONOTONIC);
+	return NULL;
+}
+
+/* The iterator writes nothing to its file, and pauses whenever a ring is half full. */
+static struct error *iterate(struct bpf_waits *waits, int fd, struct batch *overflow)
+{
+	char byte;
+
+	while (read(fd, &byte, sizeof(byte)) < 0) {
+		struct harvest harvest = { .ripe = overflow, .early = overflow };
+
+		if (errno != EAGAIN && errno != EINTR)
+			return error_system(errno, "cannot look for threads that wait");
+		harvest.horizon_ns = clock_ns(CLOCK_MONOTONIC);
+		TRY(bpf_sampler_drain(waits->sampler, &harvest));
+	}
+	return NULL;
+}
+
+struct error *bpf_waits_sweep(struct bpf_waits *waits, enum waits_sweep sweep,
+			      struct batch *overflow)
+{
+	OWNED(bpf_link__destroy) struct bpf_link *link = NULL;
+	OWNED(close) int fd = -1;
+
+	if (!waits->control.since_ns)
+		return NULL;
+	waits->control.sweep = sweep;
+	waits->control.split_ns =
+		sweep == WAITS_SWEEP_SPLIT ? waits->options->split_wait_ns / 2 : 0;
+	TRY(update(waits, WAITS_CONTROL_SECTION, 0, &waits->control));
+	link = bpf_program__attach(bpf_object__find_program_by_name(waits->sleepers, "sweep"));
+	if (link)
+		fd = bpf_iter_create(bpf_link__fd(link));
+	if (fd < 0)
+		return error_system(errno, "cannot look for threads that wait");
+	return iterate(waits, fd, overflow);
+}

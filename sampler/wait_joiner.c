@@ -1,0 +1,237 @@
+#include "sampler/wait_joiner.h"
+
+#include "sampler/proc.h"
+
+_Static_assert((int)WAITS_SLEEP == WAIT_SLEEP && (int)WAITS_DISK == WAIT_DISK &&
+		       (int)WAITS_PREEMPTED == WAIT_PREEMPTED,
+	       "a note has a state as a sample does");
+
+/* A part that waits for the rest. */
+struct held {
+	struct batch copy;
+	struct event *event; /* in @copy */
+	struct waits_note note;
+	uint64_t booked_ns; /* the perf backend's wait has been recorded up to this time */
+};
+
+static void held_free(struct held *held)
+{
+	if (held)
+		batch_deinit(&held->copy);
+	free(held);
+}
+
+DEFINE_OWNED(struct held, held_free)
+
+static void free_all(struct map *map)
+{
+	map_for_each(slot, map)
+		held_free(slot->pointer);
+	map_deinit(map);
+}
+
+void wait_joiner_init(struct wait_joiner *joiner, const struct sampler_options *options,
+		      const struct fitting *fitting)
+{
+	const struct fitted_trigger *waits = fitting_find(fitting, ROLE_WAITS);
+	const struct fitted_trigger *wakers = fitting_find(fitting, ROLE_WAKERS);
+
+	if (waits)
+		*joiner = (struct wait_joiner){ options, waits->trigger.id,
+						(wakers ? wakers : waits)->trigger.id };
+}
+
+void wait_joiner_deinit(struct wait_joiner *joiner)
+{
+	free_all(&joiner->stacks);
+	free_all(&joiner->wakers);
+}
+
+/* The perf backend's sample of a context switch is the one part that has no note. */
+static bool read_note(const struct wait_joiner *joiner, const struct event *event,
+		      struct waits_note *note)
+{
+	const struct sample *sample = &event->sample;
+
+	if (event->type != EVENT_SAMPLE ||
+	    (sample->trigger != joiner->wait_trigger && sample->trigger != joiner->waker_trigger))
+		return false;
+	*note = (struct waits_note){ .tid = event->tid, .part = WAITS_STACK, .state = WAITS_SLEEP };
+	if (sample->payload_size == sizeof(*note))
+		memcpy(note, sample->payload, sizeof(*note));
+	return true;
+}
+
+void wait_joiner_hide_strangers(const struct wait_joiner *joiner, struct batch *batch)
+{
+	struct waits_note note;
+
+	if (joiner->waker_trigger == joiner->wait_trigger)
+		return;
+	vector_for_each(entry, &batch->entries) {
+		struct event *event = entry->event;
+
+		if (!read_note(joiner, event, &note) || note.part != WAITS_WAKER)
+			continue;
+		event->sample.is_waker = true;
+		if (!note.is_stranger)
+			continue;
+		/* Even the name is none of dwprof's business in another PID namespace. */
+		if (!event->tid)
+			event->sample.comm = "[unknown]";
+		event->pid = event->tid = 0;
+		event->sample.cgroup = NULL;
+	}
+}
+
+static struct error *hold(struct map *map, const struct event *event, struct waits_note note)
+{
+	OWNED(held_free) struct held *held = map_remove(map, note.tid);
+
+	if (!held)
+		held = calloc(1, sizeof(*held));
+	TRY_ALLOC(held);
+	batch_reset(&held->copy);
+	TRY(batch_add(&held->copy, event));
+	held->event = held->copy.entries.items[0].event;
+	held->note = note;
+	held->booked_ns = event->time_ns;
+	TRY_ALLOC(map_set(map, note.tid, held));
+	held = NULL;
+	return NULL;
+}
+
+/* Adds a sample with the stacks of @part. */
+static struct error *add(struct batch *batch, const struct event *part, uint64_t time_ns,
+			 uint64_t length_ns, enum wait_state state)
+{
+	struct event event = *part;
+
+	event.time_ns = time_ns;
+	event.sample.period = length_ns;
+	event.sample.wait_state = state;
+	event.sample.payload = NULL;
+	event.sample.payload_size = 0;
+	return batch_add(batch, &event);
+}
+
+static const struct event *find(const struct map *map, const struct waits_note *note)
+{
+	const struct held *held = map_get(map, note->tid);
+
+	return held && held->note.serial == note->serial ? held->event : NULL;
+}
+
+static void forget(struct wait_joiner *joiner, uint32_t tid)
+{
+	held_free(map_remove(&joiner->stacks, tid));
+	held_free(map_remove(&joiner->wakers, tid));
+}
+
+static struct error *end_wait(struct wait_joiner *joiner, struct batch *batch,
+			      const struct event *end, const struct waits_note *note)
+{
+	const struct event *stacks = note->part == WAITS_WHOLE ? end : find(&joiner->stacks, note);
+	const struct event *waker = note->has_waker ? find(&joiner->wakers, note) : NULL;
+
+	joiner->lost += !stacks || (note->has_waker && !waker);
+	if (stacks && waker)
+		TRY(add(batch, waker, end->time_ns, end->sample.period, WAIT_NONE));
+	if (stacks)
+		TRY(add(batch, stacks, end->time_ns, end->sample.period, note->state));
+	if (note->part != WAITS_SO_FAR)
+		forget(joiner, note->tid);
+	return NULL;
+}
+
+/* Records what is new of a wait that the perf backend has seen begin. */
+static struct error *book(const struct wait_joiner *joiner, struct batch *batch, struct held *held,
+			  uint64_t time_ns)
+{
+	const struct sampler_options *options = joiner->options;
+	uint64_t length_ns = time_ns - held->event->time_ns, since_ns = held->booked_ns;
+
+	if (time_ns <= since_ns || length_ns < options->min_wait_ns ||
+	    (options->max_wait_ns && length_ns > options->max_wait_ns))
+		return NULL;
+	held->booked_ns = time_ns;
+	return add(batch, held->event, time_ns, time_ns - since_ns, held->note.state);
+}
+
+static struct error *take_part(struct wait_joiner *joiner, struct batch *batch,
+			       const struct event *event, const struct waits_note *note)
+{
+	struct held *held = map_get(&joiner->stacks, note->tid);
+
+	switch (note->part) {
+	case WAITS_STACK:
+		return hold(&joiner->stacks, event, *note);
+	case WAITS_WAKER:
+		return hold(&joiner->wakers, event, *note);
+	case WAITS_PREEMPTION:
+		if (held)
+			held->note.state = WAITS_PREEMPTED;
+		return NULL;
+	case WAITS_RESUMPTION:
+		if (held)
+			TRY(book(joiner, batch, held, event->time_ns));
+		forget(joiner, note->tid);
+		return NULL;
+	default:
+		return end_wait(joiner, batch, event, note);
+	}
+}
+
+static struct error *report_lost(struct wait_joiner *joiner, struct batch *batch, uint64_t now_ns)
+{
+	const struct event event = { .type = EVENT_LOSS,
+				     .time_ns = now_ns,
+				     .loss = { LOSS_SAMPLES, joiner->lost } };
+
+	joiner->lost = 0;
+	return event.loss.count ? batch_add(batch, &event) : NULL;
+}
+
+struct error *wait_joiner_join(struct wait_joiner *joiner, struct batch *batch, uint64_t now_ns)
+{
+	size_t count = batch->entries.count, kept = 0;
+
+	if (!joiner->options)
+		return NULL;
+	/* By index, since the samples are added at the end meanwhile. */
+	for (size_t i = 0; i < batch->entries.count; i++) {
+		const struct batch_entry entry = batch->entries.items[i];
+		struct waits_note note;
+
+		if (entry.event->type == EVENT_EXIT)
+			forget(joiner, entry.event->tid);
+		if (i < count && read_note(joiner, entry.event, &note))
+			TRY(take_part(joiner, batch, entry.event, &note));
+		else
+			batch->entries.items[kept++] = entry;
+	}
+	batch->entries.count = kept;
+	batch_sort(batch);
+	return report_lost(joiner, batch, now_ns);
+}
+
+struct error *wait_joiner_sweep(struct wait_joiner *joiner, struct batch *batch, uint64_t now_ns,
+				uint64_t least_ns)
+{
+	CLEANUP(vector_deinit) id_list ended = { 0 };
+
+	map_for_each(slot, &joiner->stacks) {
+		struct held *held = slot->pointer;
+
+		if (held->booked_ns + least_ns > now_ns)
+			continue;
+		/* An event on a whole CPU also sees a thread leave for good. */
+		if (strchr("XZ", proc_thread_status(held->note.tid).state))
+			TRY_ALLOC(vector_push(&ended, held->note.tid));
+		else
+			TRY(book(joiner, batch, held, now_ns));
+	}
+	vector_for_each(tid, &ended)
+		forget(joiner, *tid);
+	return NULL;
+}

@@ -1,0 +1,37 @@
+/*
+ * A backend may tell of a wait in parts, whose payload is a struct waits_note: its stacks when it
+ * begins, its waker's, and its length when it ends. The joiner makes samples of them.
+ */
+#pragma once
+
+#include "bpf/waits.h"
+#include "core/batch.h"
+#include "core/map.h"
+#include "sampler/fitting.h"
+
+/* All zeros is one that has nothing to do. */
+struct wait_joiner {
+	const struct sampler_options *options; /* NULL unless waits are recorded */
+	uint32_t wait_trigger;
+	uint32_t waker_trigger; /* the same as that of waits, if there is none */
+	struct map stacks;	/* these hold a batch of one event, by the waiting thread's id */
+	struct map wakers;
+	uint64_t lost;
+};
+
+void wait_joiner_init(struct wait_joiner *joiner, const struct sampler_options *options,
+		      const struct fitting *fitting);
+void wait_joiner_deinit(struct wait_joiner *joiner);
+
+/* Takes the ids off the wakers that are no targets, so that nothing looks into their processes. */
+void wait_joiner_hide_strangers(const struct wait_joiner *joiner, struct batch *batch);
+
+/* Replaces the parts in the sorted @batch, which reaches to @now_ns, with the waits that end in it.
+ */
+MUST_CHECK struct error *wait_joiner_join(struct wait_joiner *joiner, struct batch *batch,
+					  uint64_t now_ns);
+
+/* For the perf backend: adds the waits that have gone on for @least_ns, as far as they have come.
+ */
+MUST_CHECK struct error *wait_joiner_sweep(struct wait_joiner *joiner, struct batch *batch,
+					   uint64_t now_ns, uint64_t least_ns);
