@@ -18,7 +18,18 @@
 
 /* The kernel's struct pt_regs begins with x0 to x30, sp, pc and pstate: see <asm/ptrace.h>. */
 #define DWPROF_FP 29
+#define DWPROF_LR 30
 #define DWPROF_SP 31
+#define DWPROF_PC 32
+#define DWPROF_PT_REGS_PC (DWPROF_PC * sizeof(__u64))
+
+/* Neither a call nor a uretprobe's trampoline pushes anything. */
+#define DWPROF_CALL_PUSHES 0
+#define DWPROF_TRAMPOLINE_PUSHES 0
+#define DWPROF_TRAMPOLINE_TRAP 0
+
+/* A uprobe's slot holds one instruction, and a thread that has run it is just past that. */
+#define DWPROF_SLOT_SIZE 8
 
 /* All of them would take more than half of a BPF program's stack. */
 struct dwprof_registers {
@@ -50,7 +61,9 @@ static __always_inline void dwprof_read_registers(struct dwprof_registers *to, c
 static __always_inline void dwprof_store_registers(const struct dwprof_registers *from, __u64 *to)
 {
 	bpf_probe_read_kernel(to, DWPROF_REGISTER_COUNT * sizeof(*to), from->all);
+	to[DWPROF_LR] = from->lr;
 	to[DWPROF_SP] = from->sp;
+	to[DWPROF_PC] = from->pc;
 }
 
 /* The kernel notes it when a thread is made, and at each switch. */
@@ -72,4 +85,33 @@ static __always_inline __u64 dwprof_goroutine_register(const struct dwprof_regis
 static __always_inline __u64 dwprof_saved_goroutine(struct task_struct___dwprof *task)
 {
 	return 0;
+}
+
+/* A breakpoint leaves the thread on itself. */
+static __always_inline int dwprof_is_past_breakpoint(const void *task,
+						     const struct dwprof_registers *registers)
+{
+	return 0;
+}
+
+/* The trampoline is one breakpoint, from which the kernel goes straight to the caller. */
+static __always_inline void
+dwprof_finish_trampoline(const void *task, struct dwprof_registers *registers, __u64 offset)
+{
+}
+
+static __always_inline void dwprof_replace_link(struct dwprof_registers *registers, __u64 from,
+						__u64 to)
+{
+	if ((__u32)registers->lr == (__u32)from)
+		registers->lr = to;
+}
+
+/* The return address of a kernel function that is at its first instruction. */
+static __always_inline __u64 dwprof_kernel_caller(const __u64 *registers)
+{
+	__u64 word;
+
+	bpf_probe_read_kernel(&word, sizeof(word), registers + DWPROF_LR);
+	return word;
 }

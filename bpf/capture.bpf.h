@@ -7,6 +7,7 @@
 #pragma once
 
 #include "extent.bpf.h"
+#include "uprobes.bpf.h"
 
 #define DWPROF_MAX_KERNEL_DEPTH 128
 
@@ -72,6 +73,18 @@ static long dwprof_copy_page(__u32 index, struct dwprof_writer *writer)
 	return 0;
 }
 
+/* Goes back over the words that were just copied, for return addresses that uretprobes took. */
+static long dwprof_mend_word(__u32 index, struct dwprof_writer *writer)
+{
+	__u32 back = (index + 1) * sizeof(__u64) + writer->address % sizeof(__u64);
+	__u64 *word = bpf_dynptr_data(&writer->memory, writer->offset - back, sizeof(*word));
+
+	/* The trampoline is at the start of a page. */
+	if (word && *word && *word % DWPROF_PAGE_SIZE == 0)
+		*word = dwprof_true_return(writer->task, writer->address - back, *word);
+	return 0;
+}
+
 static __always_inline void dwprof_copy_range(struct dwprof_writer *writer,
 					      const struct dwprof_extent *extent,
 					      struct dwprof_range *range)
@@ -86,6 +99,8 @@ static __always_inline void dwprof_copy_range(struct dwprof_writer *writer,
 	writer->missing_offset = writer->offset;
 	writer->offset += dwprof_align(pages);
 	bpf_loop(pages, dwprof_copy_page, writer, 0);
+	if (dwprof_first_return(writer->task))
+		bpf_loop(extent->size / sizeof(__u64), dwprof_mend_word, writer, 0);
 	writer->offset = dwprof_align(writer->offset);
 }
 
@@ -144,7 +159,10 @@ static __always_inline void dwprof_write_address(struct dwprof_writer *writer, _
 
 static long dwprof_copy_frame(__u32 index, struct dwprof_writer *writer)
 {
-	dwprof_write_address(writer, dwprof_follow(writer));
+	__u64 address = writer->address + sizeof(__u64);
+
+	dwprof_write_address(writer,
+			     dwprof_true_return(writer->task, address, dwprof_follow(writer)));
 	return 0;
 }
 
@@ -223,6 +241,7 @@ static __always_inline __u32 dwprof_measure(struct dwprof_job *job,
 
 	/* The context has the kernel's registers if the sample fell in the kernel. */
 	dwprof_read_registers(&job->registers, (void *)bpf_task_pt_regs((void *)writer->task));
+	dwprof_leave_slots(writer->task, &job->registers);
 	if (options->stack_bytes && job->has_user_stack) {
 		dwprof_find_extents(writer->task, &job->registers, max_bytes, &job->extents);
 	} else if (job->has_user_stack) {

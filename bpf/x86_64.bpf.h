@@ -14,6 +14,19 @@
 /* Where a ucontext has the stack pointer. */
 #define DWPROF_UCONTEXT_SP 160
 
+#define DWPROF_CALL_PUSHES 8
+
+/* A uretprobe's trampoline has entered the kernel by this byte, and has pushed this much. */
+#define DWPROF_TRAMPOLINE_TRAP 13
+#define DWPROF_TRAMPOLINE_PUSHES 24
+
+/* UPROBE_XOL_SLOT_BYTES in the kernel. */
+#define DWPROF_SLOT_SIZE 128
+
+#define DWPROF_PT_REGS_PC offsetof(struct dwprof_pt_regs, rip)
+#define DWPROF_INT3 0xcc
+#define DWPROF_CALL 0xe8
+
 /* The selector of a 32-bit process's code, __USER32_CS in the kernel. */
 #define DWPROF_USER32_CS 0x23
 
@@ -95,4 +108,62 @@ static __always_inline __u64 dwprof_saved_goroutine(struct task_struct___dwprof 
 
 	dwprof_read_user(task, dwprof_thread_pointer(task) - sizeof(g), &g, sizeof(g));
 	return g;
+}
+
+struct task_struct___flags {
+	struct {
+		unsigned long flags;
+	} thread_info;
+} __attribute__((preserve_access_index));
+
+/* Linux 6.18 brought this type, and moved TIF_UPROBE from bit 12 to bit 8. */
+typedef struct {
+	unsigned long words[1];
+} mm_flags_t___dwprof;
+
+/* Whether the kernel has yet to move the thread back onto the breakpoint that it has hit. */
+static __always_inline int dwprof_is_past_breakpoint(const void *task,
+						     const struct dwprof_registers *registers)
+{
+	__u64 flags = BPF_CORE_READ((const struct task_struct___flags *)task, thread_info.flags);
+	__u8 code;
+
+	if (!(flags >> (bpf_core_type_exists(mm_flags_t___dwprof) ? 8 : 12) & 1))
+		return 0;
+	dwprof_read_user(task, registers->pc - 1, &code, sizeof(code));
+	return code == DWPROF_INT3;
+}
+
+/*
+ * A uretprobe's trampoline pushes three registers and makes a system call. That puts the return
+ * address in the place of the first, and "pop %r11; pop %rcx; ret" follow, from byte 13.
+ */
+static __always_inline void
+dwprof_finish_trampoline(const void *task, struct dwprof_registers *registers, __u64 offset)
+{
+	__u64 sp = registers->sp + (offset == 13 ? 16 : offset == 15 ? 8 : 0), pc;
+	__u8 code;
+
+	dwprof_read_user(task, sp, &pc, sizeof(pc));
+	dwprof_read_user(task, pc - 5, &code, sizeof(code));
+	/* The kernel may not have written the address yet. */
+	if (offset < 13 || (offset == 13 && code != DWPROF_CALL))
+		return;
+	registers->pc = pc;
+	registers->sp = sp + sizeof(pc);
+}
+
+static __always_inline void dwprof_replace_link(struct dwprof_registers *registers, __u64 from,
+						__u64 to)
+{
+}
+
+/* The return address of a kernel function that is at its first instruction. */
+static __always_inline __u64 dwprof_kernel_caller(const struct dwprof_pt_regs *registers)
+{
+	__u64 word;
+
+	bpf_probe_read_kernel(&word, sizeof(word), &registers->rsp);
+	bpf_probe_read_kernel(&word, sizeof(word), (void *)word);
+	return word;
 }

@@ -180,7 +180,8 @@ static struct error *try_cycles(void)
 
 	TRY(proc_list_online_cpus(&cpus));
 	TRY(triggers_parse("cycles", &plans));
-	return fitting_init(&fitting, &(struct sampler_options){ .triggers = plans }, &cpus);
+	return fitting_init(&fitting, &(struct sampler_options){ .triggers = plans }, &cpus,
+			    &(id_list){ 0 });
 }
 
 static void check_counters(struct gap *gap)

@@ -18,6 +18,7 @@ static struct error *write_recording(const struct record_request *request, struc
 	const struct live_options live = { .stop_fd = stop_fd,
 					   .duration_ns = request->duration_ns,
 					   .max_stack = request->sampler.max_stack,
+					   .skip = request->skip,
 					   .no_debug_info = request->no_debug_info,
 					   .hurry = &stop_is_urgent,
 					   .notes = &cli_notes };
@@ -42,8 +43,10 @@ static struct error *record(struct record_request *request, struct child *child)
 
 	if (request->command)
 		TRY(child_prepare(child, request->command, strcmp(request->output_path, "-") == 0));
-	if (!sampler_options_attach(&request->sampler))
+	if (!sampler_options_attach(&request->sampler)) {
 		request->sampler.command_pid = child->pid;
+		request->sampler.command = child->name;
+	}
 	sampling_allow_many_files();
 	TRY(destination_open(&destination, request->output_path));
 	TRY(rotation_init(&rotation, &request->rotation, &destination));

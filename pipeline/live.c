@@ -284,6 +284,7 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 			     .spare = QUEUE_INIT };
 	const struct pipeline_options stages = {
 		.is_live = true,
+		.skip = options->skip,
 		.max_stack = options->max_stack,
 		.lines = options->no_debug_info ? LINES_NEVER : LINES_AT_END,
 		.hurry = options->hurry,

@@ -16,6 +16,7 @@ enum lines_time {
 struct pipeline_options {
 	bool is_live;	    /* the targets are running, so their memory can be read */
 	uint32_t max_stack; /* keep this many of the innermost frames; 0 sets no limit of its own */
+	uint32_t skip;	    /* and then drop this many of those */
 	bool demangle;
 	enum lines_time lines;
 	const atomic_bool *hurry;  /* optional: once it is true, no more lines are looked for */

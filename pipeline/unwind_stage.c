@@ -131,6 +131,15 @@ static struct error *count_32_bit_sample(struct unwind_stage *unwind, const stru
 	return stage_pass(&unwind->stage, &loss);
 }
 
+static void skip_frames(struct stack *stack, uint32_t count)
+{
+	count = MIN(count, stack->depth);
+	if (!count)
+		return;
+	stack->frames += count;
+	stack->depth -= count;
+}
+
 static struct error *take_sample(struct unwind_stage *unwind, struct event *event)
 {
 	uint32_t max_stack = unwind->pipeline->options.max_stack;
@@ -145,6 +154,7 @@ static struct error *take_sample(struct unwind_stage *unwind, struct event *even
 		sample->stack.end = STACK_DEPTH_LIMIT;
 		sample->stack.needed_bytes = 0;
 	}
+	skip_frames(&sample->stack, unwind->pipeline->options.skip);
 	return NULL;
 }
 

@@ -105,7 +105,7 @@ static struct error *open_on_threads(struct attachment *attachment, struct backe
 	attachment->side_band.attr.inherit = true;
 	attachment->side_band.attr.enable_on_exec = options->command_pid != 0;
 	vector_for_each(group, &backend->triggers) {
-		group->attr.inherit = inherits(options);
+		group->attr.inherit = inherits(options) && !group->is_uninheritable;
 		group->attr.enable_on_exec = options->command_pid && !options->delay_ns;
 	}
 	map_for_each(thread, &attachment->targets.threads)

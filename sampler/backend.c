@@ -2,11 +2,14 @@
 
 #include <errno.h>
 
+#include "sampler/targets.h"
+
 #define MAX_SIDE_RING_BYTES (256 * KIB)
 #define MIN_SIDE_RING_BYTES (32 * KIB)
 
 /* What the perf backend asks for first: for each CPU, and in all. */
 #define PERF_RING_BYTES (16 * MIB)
+#define PERF_BURST_RING_BYTES (128 * MIB)
 #define PERF_RINGS_BYTES (512 * MIB)
 
 /* A few samples of the largest size, so that the room is there for when the reader is late. */
@@ -24,11 +27,12 @@ static struct error *start_bpf(struct backend *backend, const struct bpf_sampler
 			       const struct fitting *fitting)
 {
 	TRY(bpf_sampler_new(setup, &backend->bpf));
+	TRY(bpf_probes_load(&backend->probes, backend->bpf, setup, fitting));
 	TRY(bpf_waits_new(backend->bpf, setup, fitting, &backend->waits));
 	vector_for_each(fitted, &fitting->triggers) {
 		struct perf_group group = { .attr = fitted->attr };
 
-		if (fitted->role != ROLE_SAMPLES)
+		if (fitted->role != ROLE_SAMPLES || fitted->probe)
 			continue;
 		/* Otherwise the kernel refuses a program that asks for a precise event's stack. */
 		if (group.attr.precise_ip)
@@ -53,10 +57,9 @@ static struct error *open_perf_rings(struct backend *backend, const id_list *onl
  * A user may lock kernel.perf_event_mlock_kb for each CPU, shared by all their processes, and then
  * RLIMIT_MEMLOCK. What is left of that can only be found by trying.
  */
-static struct error *open_largest_perf_rings(struct backend *backend, const id_list *online)
+static struct error *open_largest_perf_rings(struct backend *backend, const id_list *online,
+					     size_t size)
 {
-	size_t size = PERF_RING_BYTES;
-
 	while (size * online->count > PERF_RINGS_BYTES && size > PERF_SAMPLER_MIN_RING_BYTES)
 		size /= 2;
 	for (;; size /= 2) {
@@ -86,22 +89,54 @@ static struct error *check_perf_waits(const struct backend *backend,
 	return error_new(EOPNOTSUPP, "%s needs BPF: drop --backend perf", what);
 }
 
+static struct error *add_perf_groups(struct backend *backend, const struct fitted_trigger *fitted)
+{
+	struct perf_group group = { fitted->attr, .program_fd = -1, .trigger = fitted->trigger.id };
+	const struct probe *probe = fitted->probe;
+
+	group.attr.read_format = PERF_GROUP_READ_LOST;
+	group.attr.context_switch = fitted->role == ROLE_WAITS;
+	if (probe)
+		group.attr.sample_type |= PERF_SAMPLE_RAW;
+	TRY(perf_sampler_add(&backend->perf, &group.attr));
+	group.is_uninheritable = probe && probe->kind != PROBE_TRACEPOINT;
+	for (size_t i = 0; i < (probe ? probe->places.count : 1); i++) {
+		if (probe)
+			probe_place_describe(&probe->places.items[i], &group.attr);
+		TRY_ALLOC(vector_push(&backend->triggers, group));
+	}
+	return NULL;
+}
+
 static struct error *start_perf(struct backend *backend, const struct sampler_options *options,
 				const struct fitting *fitting, const id_list *online)
 {
 	TRY(check_perf_waits(backend, options, fitting));
 	TRY(perf_sampler_init(&backend->perf, options));
-	vector_for_each(fitted, &fitting->triggers) {
-		struct perf_group group = { .attr = fitted->attr, .program_fd = -1 };
-
-		group.attr.read_format = PERF_GROUP_READ_LOST;
-		group.attr.context_switch = fitted->role == ROLE_WAITS;
-		TRY(perf_sampler_add(&backend->perf, &group.attr));
-		TRY_ALLOC(vector_push(&backend->triggers, group));
-	}
+	vector_for_each(fitted, &fitting->triggers)
+		TRY(add_perf_groups(backend, fitted));
 	if (options->ring_bytes)
 		return open_perf_rings(backend, online, options->ring_bytes);
-	return open_largest_perf_rings(backend, online);
+	return open_largest_perf_rings(backend, online,
+				       sampler_options_bursts(options) ? PERF_BURST_RING_BYTES
+								       : PERF_RING_BYTES);
+}
+
+static void explain_probes(const struct sampler_options *options, const struct fitting *fitting)
+{
+	bool is_on_cpus =
+		options->cgroup || (options->all_processes && targets_see_whole_machine());
+
+	vector_for_each(probe, &fitting->probes) {
+		if (probe->kind != PROBE_TRACEPOINT && !is_on_cpus && options->inherit &&
+		    !options->tids.count)
+			notes_add(options->notes,
+				  "without BPF, '%s' misses threads and children that start later",
+				  probe->name);
+		if (probe->kernel_format)
+			notes_add(options->notes, "without BPF, '%s' has no arguments",
+				  probe->name);
+	}
 }
 
 void backend_explain(const struct backend *backend, const struct sampler_options *options,
@@ -109,6 +144,8 @@ void backend_explain(const struct backend *backend, const struct sampler_options
 {
 	const struct error *why = backend->fallback;
 
+	if (!backend->bpf)
+		explain_probes(options, fitting);
 	if (why)
 		notes_add(options->notes,
 			  "%.*s, so the perf backend records: %s%s (see `dwprof check`)",
@@ -144,6 +181,7 @@ struct error *backend_init(struct backend *backend, const struct bpf_sampler_set
 
 void backend_deinit(struct backend *backend)
 {
+	bpf_probes_close(&backend->probes);
 	backend_close(backend);
 	vector_deinit(&backend->triggers);
 	perf_rings_close(&backend->side_rings);
@@ -164,13 +202,13 @@ struct error *backend_open(struct backend *backend, struct perf_scope scope, siz
 {
 	const perf_rings *rings = backend->bpf ? &backend->side_rings : &backend->perf.rings;
 
-	for (uint32_t id = 0; id < backend->triggers.count; id++) {
-		struct perf_group *group = &backend->triggers.items[id];
+	vector_for_each(group, &backend->triggers) {
 		size_t count = group->fds.count;
 
 		TRY(perf_group_open(group, scope, &rings->items[index]));
 		if (!backend->bpf && group->fds.count > count)
-			TRY(perf_sampler_identify(&backend->perf, group->fds.items[count], id));
+			TRY(perf_sampler_identify(&backend->perf, group->fds.items[count],
+						  group->trigger));
 	}
 	return NULL;
 }
@@ -183,6 +221,7 @@ void backend_stop(struct backend *backend)
 		if (!backend->bpf)
 			backend->perf.total_lost += perf_group_count_lost(group);
 	}
+	bpf_probes_close(&backend->probes);
 }
 
 void backend_close(struct backend *backend)

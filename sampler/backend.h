@@ -9,13 +9,15 @@
 #include "sampler/fitting.h"
 #include "sampler/perf_group.h"
 #include "sampler/perf_sampler.h"
+#include "sampler/probes/bpf_probes.h"
 
 struct backend {
 	struct bpf_sampler *bpf; /* if NULL, @perf is in use */
 	struct bpf_waits *waits; /* or NULL */
+	struct bpf_probes probes;
 	struct perf_sampler perf;
 	perf_rings side_rings;		    /* one for each online CPU */
-	VECTOR(struct perf_group) triggers; /* yet to be opened; by id for @perf */
+	VECTOR(struct perf_group) triggers; /* their events, yet to be opened */
 	struct error *fallback;		    /* why BPF is not in use, if that was not asked for */
 };
 

@@ -11,6 +11,7 @@
 #define CPUS_PER_RING 8
 #define MIN_RING_BYTES (8 * MIB)
 #define MAX_RING_BYTES (128 * MIB)
+#define BURST_RINGS_BYTES (512 * MIB) /* in all */
 #define MAX_WANTED 65536
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
@@ -80,13 +81,19 @@ static int take_record(void *context, void *bytes, size_t size)
 	return 0;
 }
 
-/* Unless told: a tenth of a second of ordinary stacks from each CPU, and many of the largest. */
+/*
+ * Unless told: a tenth of a second of ordinary stacks from each CPU, and many of the largest. A
+ * probe can fill that in a few milliseconds, so it gets room for a burst while the reader is away.
+ */
 static uint32_t ring_size(const struct bpf_sampler_setup *setup)
 {
 	const struct sampler_options *options = setup->options;
 	size_t wanted = MAX(MIN_RING_BYTES, 32 * (size_t)options->stack_bytes);
 	size_t size = sysconf(_SC_PAGESIZE), most = MAX_RING_BYTES;
 
+	if (sampler_options_bursts(options))
+		wanted = MAX(wanted, BURST_RINGS_BYTES / align_up(setup->cpu_limit, CPUS_PER_RING) *
+					     CPUS_PER_RING);
 	if (options->ring_bytes) {
 		wanted = options->ring_bytes * MIN(setup->cpu_limit, CPUS_PER_RING);
 		most = SAMPLER_MAX_RING_BYTES;

@@ -127,7 +127,7 @@ static struct error *parse_modifier(char letter, struct trigger_plan *plan)
 	return NULL;
 }
 
-static struct error *parse_suffix(const char *suffix, struct trigger_plan *plan)
+struct error *counters_parse_suffix(const char *suffix, struct trigger_plan *plan)
 {
 	OWNED(free) char *copy = strdup(suffix);
 	char *rest = copy;
@@ -163,7 +163,13 @@ struct error *counters_parse(const char *name, trigger_plans *plans)
 	plan.counts_ns =
 		attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
 						     attr->config == PERF_COUNT_SW_TASK_CLOCK);
-	error = parse_suffix(name + strlen(base), &plan);
+	error = counters_parse_suffix(name + strlen(base), &plan);
 	return error ? error_wrap(error, "in the event '%s'", name)
 		     : triggers_add(plans, name, plan);
+}
+
+void counters_offer_names(struct near_names *near)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
+		near_names_offer(near, counters[i].name);
 }

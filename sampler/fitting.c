@@ -159,14 +159,73 @@ static struct error *fit_default(struct fitting *fitting, const struct sampler_o
 	return no_cycles ? fit(fitting, &plans.items[1], options, cpus) : NULL;
 }
 
+/* Wildcards may overlap. */
+static bool is_repeated(const probe_list *probes, const struct probe *probe)
+{
+	for (const struct probe *other = probes->items; other < probe; other++) {
+		if (strcmp(other->name, probe->name) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Every hit is a sample, unless a rate is given. */
+static struct error *fit_probe(struct fitting *fitting, const struct trigger_plan *plan,
+			       const struct sampler_options *options, const struct probe *probe)
+{
+	struct fitted_trigger fitted = { .attr = plan->attr, .probe = probe };
+	struct perf_event_attr *attr = &fitted.attr;
+
+	if (fitting->triggers.count == TRIGGER_MAX_COUNT)
+		return error_new(E2BIG, "a recording holds at most %d events", TRIGGER_MAX_COUNT);
+	if (options->levels == (probe_kind_is_user(probe->kind) ? LEVEL_KERNEL : LEVEL_USER))
+		return error_new(EINVAL, "--all-%s would leave out every hit of '%s'",
+				 options->levels == LEVEL_USER ? "user" : "kernel", probe->name);
+	perf_ring_prepare(attr);
+	if (!attr->sample_period && !options->period && !options->frequency_hz)
+		attr->sample_period = 1;
+	set_rate(attr, options);
+	if (attr->freq)
+		attr->sample_freq = allowed_frequency(attr->sample_freq, options->notes);
+	fitted.trigger = (struct trigger){ .id = fitting->triggers.count,
+					   .perf_type = PERF_TYPE_TRACEPOINT,
+					   .perf_config = probe->type,
+					   .frequency_hz = attr->freq ? attr->sample_freq : 0,
+					   .period = attr->freq ? 0 : attr->sample_period,
+					   .format = probe->format };
+	TRY_ALLOC(vector_reserve(&fitting->triggers, fitting->triggers.count + 1));
+	TRY_ALLOC(fitted.trigger.name = strdup(probe->name));
+	fitting->triggers.items[fitting->triggers.count++] = fitted;
+	return NULL;
+}
+
+static struct error *fit_probes(struct fitting *fitting, const struct trigger_plan *plan,
+				const struct sampler_options *options, const id_list *pids)
+{
+	const struct probe_targets targets = { pids->items, pids->count, options->command,
+					       options->notes };
+	probe_list *probes = &fitting->probes;
+	size_t first = probes->count;
+
+	/* Triggers point into the list, so it must not move under them. */
+	TRY_ALLOC(vector_reserve(probes, TRIGGER_MAX_COUNT));
+	TRY(probes_find(plan->probe, plan->name, &targets, probes));
+	for (size_t i = first; i < probes->count; i++) {
+		if (!is_repeated(probes, &probes->items[i]))
+			TRY(fit_probe(fitting, plan, options, &probes->items[i]));
+	}
+	return NULL;
+}
+
 struct error *fitting_init(struct fitting *fitting, const struct sampler_options *options,
-			   const id_list *cpus)
+			   const id_list *cpus, const id_list *pids)
 {
 	*fitting = (struct fitting){ 0 };
 	if (!options->triggers.count || options->adds_default)
 		TRY(fit_default(fitting, options, cpus));
 	vector_for_each(plan, &options->triggers)
-		TRY(fit(fitting, plan, options, cpus));
+		TRY(plan->probe ? fit_probes(fitting, plan, options, pids)
+				: fit(fitting, plan, options, cpus));
 	return NULL;
 }
 
@@ -184,4 +243,5 @@ void fitting_deinit(struct fitting *fitting)
 	vector_for_each(fitted, &fitting->triggers)
 		free((char *)fitted->trigger.name);
 	vector_deinit(&fitting->triggers);
+	probe_list_deinit(&fitting->probes);
 }

@@ -2,22 +2,26 @@
 #pragma once
 
 #include "sampler/options.h"
+#include "sampler/probes/probe.h"
 
 struct fitted_trigger {
 	struct trigger trigger;	     /* its name is owned */
 	struct perf_event_attr attr; /* says what to count and how often, but not what to write */
 	const char *program;
 	enum trigger_role role;
+	const struct probe *probe; /* if not NULL, its places say what to count */
 };
 
 struct fitting {
 	VECTOR(struct fitted_trigger) triggers; /* by id */
+	probe_list probes;			/* in the order of their triggers */
 	bool is_denied_kernel;			/* some were confined to user code, unasked */
 };
 
-/* Tries each trigger on each of @cpus, on dwprof itself. */
+/* Tries each trigger on each of @cpus, on dwprof itself. Probes are looked for in @pids. */
 MUST_CHECK struct error *fitting_init(struct fitting *fitting,
-				      const struct sampler_options *options, const id_list *cpus);
+				      const struct sampler_options *options, const id_list *cpus,
+				      const id_list *pids);
 void fitting_deinit(struct fitting *fitting);
 
 /* The first trigger with @role, or NULL. */

@@ -26,6 +26,7 @@ struct sampler_options {
 	const char *cgroup;   /* the processes in a cgroup, and in those below it */
 	bool all_processes;   /* those of dwprof's PID namespace */
 	uint32_t command_pid; /* a child that is waiting to exec, and is sampled from then on */
+	const char *command;  /* what it will run */
 
 	bool inherit; /* follow descendants, and the threads that start later */
 	id_list cpus; /* sample only on these, unless it is empty */
@@ -55,6 +56,19 @@ static inline bool sampler_options_attach(const struct sampler_options *options)
 {
 	return options->pids.count || options->tids.count || options->cgroup ||
 	       options->all_processes;
+}
+
+/* Whether a trigger samples every hit, so that no rate bounds how fast samples come. */
+static inline bool sampler_options_bursts(const struct sampler_options *options)
+{
+	vector_for_each(plan, &options->triggers) {
+		uint64_t period =
+			plan->attr.sample_period ? plan->attr.sample_period : options->period;
+
+		if (plan->probe && period <= 1 && (period || !options->frequency_hz))
+			return true;
+	}
+	return false;
 }
 
 static inline bool id_list_has(const id_list *list, uint32_t wanted)

@@ -10,6 +10,8 @@
 struct perf_group {
 	struct perf_event_attr attr;
 	int program_fd; /* the BPF program that takes its samples, or -1 */
+	uint32_t trigger;
+	bool is_uninheritable; /* a fork would fail, as it does with a kprobe or a uprobe */
 	VECTOR(int) fds;
 };
 

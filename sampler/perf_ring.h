@@ -31,7 +31,9 @@ struct perf_scope {
 #define PERF_SCOPE_SELF ((struct perf_scope){ 0 })
 #define PERF_SCOPE_ALL ((struct perf_scope){ -1 })
 
-/* perf_event_open(2), on one CPU. */
+#define PERF_ANY_CPU UINT32_MAX
+
+/* perf_event_open(2), on one CPU, or for a thread on any. */
 int perf_open(const struct perf_event_attr *attr, struct perf_scope scope, uint32_t cpu);
 
 typedef VECTOR(struct perf_ring) perf_rings;

@@ -70,7 +70,8 @@ static struct error *choose_backend(struct sampler *sampler)
 
 	TRY(access_check());
 	TRY(fitting_init(&sampler->fitting, options,
-			 options->cpus.count ? &options->cpus : &sampler->online));
+			 options->cpus.count ? &options->cpus : &sampler->online,
+			 &sampler->attachment.targets.pids));
 	return backend_init(&sampler->backend, &setup, &sampler->fitting, &sampler->online);
 }
 
@@ -114,13 +115,15 @@ static struct error *announce(struct sampler *sampler, uint64_t time_ns)
 					 .trigger = fitted->trigger };
 
 		trigger.trigger.shows_cpu = perf_would_keep_cpu(sampler->options, &fitted->trigger);
+		if (!backend->bpf && fitted->probe && fitted->probe->kernel_format)
+			trigger.trigger.format = fitted->probe->kernel_format;
 		TRY(batch_add(&sampler->early, &trigger));
 	}
 	return batch_add(&sampler->early, &kernel);
 }
 
 /* A command has no waits before its exec lets it through the filter. */
-static struct error *start_waits(struct sampler *sampler)
+static struct error *start_programs(struct sampler *sampler)
 {
 	struct bpf_waits *waits = sampler->backend.waits;
 
@@ -137,7 +140,7 @@ static struct error *enable_triggers(struct sampler *sampler)
 {
 	vector_for_each(group, &sampler->backend.triggers)
 		TRY(perf_group_enable(group));
-	return start_waits(sampler);
+	return start_programs(sampler);
 }
 
 static struct error *start_delay(struct sampler *sampler)
@@ -156,6 +159,7 @@ static struct error *end_delay_if_due(struct sampler *sampler)
 {
 	uint64_t expiries;
 
+	TRY(bpf_probes_enable(&sampler->backend.probes));
 	if (sampler->delay_fd < 0 || read(sampler->delay_fd, &expiries, sizeof(expiries)) < 0)
 		return NULL;
 	close_cleanup(&sampler->delay_fd);
@@ -184,7 +188,7 @@ static struct error *begin(struct sampler *sampler)
 		TRY(describe_targets(sampler, time_ns));
 	if (options->delay_ns)
 		return start_delay(sampler);
-	return options->command_pid ? start_waits(sampler) : enable_triggers(sampler);
+	return options->command_pid ? start_programs(sampler) : enable_triggers(sampler);
 }
 
 struct error *sampler_start(const struct sampler_options *options, struct sampler **result)
@@ -202,6 +206,7 @@ struct error *sampler_start(const struct sampler_options *options, struct sample
 	wait_joiner_init(&sampler->joiner, options, &sampler->fitting);
 	TRY(watch_rings(sampler));
 	TRY(attachment_open(&sampler->attachment, &sampler->backend));
+	TRY(bpf_probes_attach(&sampler->backend.probes, &sampler->attachment.targets.pids));
 	TRY(begin(sampler));
 	backend_explain(&sampler->backend, options, &sampler->fitting);
 	*result = TAKE(sampler);

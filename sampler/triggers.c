@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "sampler/counters.h"
+#include "sampler/probes/spelling.h"
 #include "sampler/waits.h"
 
-static trigger_parser *const parsers[] = { waits_parse, counters_parse };
+static trigger_parser *const parsers[] = { waits_parse, counters_parse, probes_parse };
 
 struct error *triggers_add(trigger_plans *plans, const char *name, struct trigger_plan plan)
 {
@@ -21,6 +22,7 @@ struct error *triggers_add(trigger_plans *plans, const char *name, struct trigge
 
 static struct error *parse_name(const char *name, trigger_plans *plans)
 {
+	struct near_names near = { .wanted = name };
 	size_t count = plans->count;
 
 	if (name[0] == '{')
@@ -30,11 +32,11 @@ static struct error *parse_name(const char *name, trigger_plans *plans)
 		if (plans->count > count)
 			return NULL;
 	}
-	return error_new(EINVAL,
-			 "'%s' is not an event that dwprof knows\n"
-			 "It takes perf's software, hardware and cache events, such as cpu-clock, "
-			 "page-faults and cycles:u.",
-			 name);
+	counters_offer_names(&near);
+	return near_names_suggest(
+		&near, error_new(EINVAL, "'%s' is not an event that dwprof knows", name),
+		"It takes such names as cycles:u, page-faults, sched:sched_switch "
+		"and uprobe:libc:malloc.");
 }
 
 /* A comma between the slashes of "NAME/TERM,TERM/" ends no name. After a colon they are a path. */
@@ -62,7 +64,9 @@ struct error *triggers_parse(const char *list, trigger_plans *plans)
 
 void triggers_deinit(trigger_plans *plans)
 {
-	vector_for_each(plan, plans)
+	vector_for_each(plan, plans) {
 		free(plan->name);
+		free(plan->probe);
+	}
 	vector_deinit(plans);
 }

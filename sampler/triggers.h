@@ -28,7 +28,8 @@ struct trigger_plan {
 	struct perf_event_attr attr; /* what to count, and how often unless that is left at 0 */
 	const char *program;	     /* the one in bpf/sampler.bpf.c that takes its samples */
 	enum trigger_role role;
-	unsigned levels; /* those that the name asks for, or 0 */
+	struct probe_request *probe; /* owned: the tracepoints or probes to find; or NULL */
+	unsigned levels;	     /* those that the name asks for, or 0 */
 	bool has_modifiers;
 	bool wants_most_precision;
 	bool counts_ns;

@@ -12,6 +12,7 @@ enum {
 	OPTION_DURATION = 0x100,
 	OPTION_NO_DEBUG_INFO,
 	OPTION_RAW_STACKS,
+	OPTION_SKIP,
 };
 
 static const struct argp_option options[] = {
@@ -20,6 +21,7 @@ static const struct argp_option options[] = {
 	{ "delay", 'D', "MS", 0, "Start sampling after so many milliseconds" },
 	{ .doc = "Output:" },
 	{ "output", 'o', "FILE", 0, "Write to FILE (dwprof.data); - is standard output" },
+	{ "skip", OPTION_SKIP, "N", 0, "Drop the N innermost frames, before --max-stack counts" },
 	{ "raw-stacks", OPTION_RAW_STACKS, NULL, 0,
 	  "Also keep registers and stack bytes, which may hold secrets, to unwind again later" },
 	{ "no-debug-info", OPTION_NO_DEBUG_INFO, NULL, 0,
@@ -46,6 +48,9 @@ static void settle(const struct argp_state *state, struct record_request *reques
 
 	if (!request->command && !sampler_options_attach(sampler))
 		argp_error(state, "say what to sample: -p PID, -a, or a command to run");
+	if (request->skip && request->raw_stacks)
+		argp_error(state, "raw stacks are unwound when they are read: use --skip then");
+	sampler->max_stack = MIN(sampler->max_stack + request->skip, STACK_MAX_DEPTH);
 	if (request->duration_ns)
 		request->duration_ns += sampler->delay_ns;
 }
@@ -64,6 +69,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case 'o':
 		request->output_path = value;
+		return 0;
+	case OPTION_SKIP:
+		request->skip = cli_number(state, "--skip", value, 0, STACK_MAX_DEPTH - 1);
 		return 0;
 	case OPTION_RAW_STACKS:
 		request->raw_stacks = true;
@@ -107,6 +115,7 @@ static const struct argp argp = {
 	       "targets. Beside another target, a command only sets the duration.\v"
 	       "Examples:\n"
 	       "  dwprof record -- make -j8\n"
+	       "  sudo dwprof record -e uprobe:libc:malloc -- ./server\n"
 	       "  sudo dwprof record -G system.slice/nginx.service -- sleep 10\n"
 	       "  sudo dwprof record -p $(pgrep -o postgres) --duration 10",
 };

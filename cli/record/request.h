@@ -9,6 +9,7 @@ struct record_request {
 	const char *output_path;
 	struct rotation_options rotation;
 	uint64_t duration_ns;
+	uint32_t skip; /* frames, which the sampler's max_stack includes */
 	bool off_cpu;
 	bool wakers;
 	bool raw_stacks;

@@ -1,0 +1,184 @@
+#include "sampler/probes/bpf_probes.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <sched.h>
+
+#include "sampler/perf_ring.h"
+
+/* The kernel's ENOTSUPP, which leaks out of it. */
+#define KERNEL_NOT_SUPPORTED 524
+
+BPF_EMBED(probes);
+
+static struct bpf_program *program_for(struct bpf_object *object, enum probe_kind kind)
+{
+	if (probe_kind_is_user(kind))
+		return bpf_object__find_program_by_name(object, "take_uprobe");
+	return bpf_object__find_program_by_name(object, kind == PROBE_KPROBE ? "take_kprobe"
+									     : "take_tracepoint");
+}
+
+/* Only the programs that are asked for are loaded. */
+static struct error *load(struct bpf_probes *probes, struct bpf_object *object)
+{
+	struct bpf_map *sites = bpf_object__find_map_by_name(object, "probe_sites");
+	struct bpf_map *cpus = bpf_object__find_map_by_name(object, "probe_cpus");
+	struct bpf_program *program;
+	uint32_t site_count = 0;
+
+	bpf_object__for_each_program(program, object)
+		bpf_program__set_autoload(program, false);
+	vector_for_each(probe, &probes->fitting->probes) {
+		if (probe->is_dynamic)
+			return error_new(EOPNOTSUPP,
+					 "BPF cannot read '%s', which is another tool's probe",
+					 probe->name);
+		bpf_program__set_autoload(program_for(object, probe->kind), true);
+		site_count += probe->places.count;
+	}
+	if (bpf_map__set_max_entries(sites, site_count) ||
+	    bpf_map__set_max_entries(cpus, probes->cpu_limit))
+		return error_system(errno, "cannot configure the BPF program");
+	TRY(bpf_sampler_load_object(object));
+	probes->object = object;
+	return NULL;
+}
+
+static struct error *describe_sites(int map_fd, const struct fitted_trigger *fitted, uint32_t *key)
+{
+	const struct trigger *trigger = &fitted->trigger;
+	uint32_t first = *key;
+
+	vector_for_each(place, &fitted->probe->places) {
+		struct probe_site site = place->site;
+
+		site.trigger = trigger->id;
+		site.first_site = first;
+		site.period = trigger->period;
+		site.window_ns = trigger->frequency_hz ? NS_PER_S / trigger->frequency_hz : 0;
+		if (bpf_map_update_elem(map_fd, key, &site, BPF_ANY))
+			return error_system(errno, "cannot describe '%s' to BPF", trigger->name);
+		++*key;
+	}
+	return NULL;
+}
+
+struct error *bpf_probes_load(struct bpf_probes *probes, struct bpf_sampler *sampler,
+			      const struct bpf_sampler_setup *setup, const struct fitting *fitting)
+{
+	struct bpf_object *object = NULL;
+	uint32_t key = 0;
+
+	if (!fitting->probes.count)
+		return NULL;
+	*probes = (struct bpf_probes){ fitting, setup->options, setup->cpu_limit };
+	TRY(bpf_sampler_open_object(sampler, BPF_IMAGE(probes), 0, &object));
+	TRY(load(probes, object));
+	vector_for_each(fitted, &fitting->triggers) {
+		if (fitted->probe)
+			TRY(describe_sites(bpf_object__find_map_fd_by_name(object, "probe_sites"),
+					   fitted, &key));
+	}
+	return NULL;
+}
+
+static struct error *refusal(int code, const struct probe *probe, const struct probe_place *place)
+{
+	if (code == EACCES || code == EPERM)
+		return error_new(code, "this user may not set '%s'\nRun dwprof with sudo.",
+				 probe->name);
+	if (place->image && (code == KERNEL_NOT_SUPPORTED || code == ENOEXEC))
+		return error_new(EOPNOTSUPP,
+				 "cannot record '%s': the kernel cannot probe the instruction at "
+				 "offset 0x%" PRIx64 " of %s",
+				 probe->name, place->file_offset, place->image->path);
+	if (code == EEXIST)
+		return error_new(code, "'%s' is among the events twice", probe->name);
+	return error_system(code, "the kernel refused a probe for '%s'", probe->name);
+}
+
+static struct error *attach(struct bpf_probes *probes, const struct probe *probe,
+			    const struct probe_place *place, struct perf_scope scope, uint32_t site)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, how, .perf_event.bpf_cookie = site);
+	struct perf_event_attr attr = { .disabled = true };
+	OWNED(close) int event = -1, link = -1;
+
+	probe_place_describe(place, &attr);
+	event = perf_open(&attr, scope, scope.id < 0 ? (uint32_t)sched_getcpu() : PERF_ANY_CPU);
+	if (event < 0)
+		return errno == ESRCH ? NULL : refusal(errno, probe, place);
+	link = bpf_link_create(bpf_program__fd(program_for(probes->object, probe->kind)), event,
+			       BPF_PERF_EVENT, &how);
+	if (link < 0)
+		return refusal(errno, probe, place);
+	TRY_ALLOC(vector_push(&probes->links, link));
+	take_fd(&link);
+	return NULL;
+}
+
+/*
+ * A uprobe's event says which processes get the breakpoint. A child cannot inherit one: the kernel
+ * would look for the file's path in the parent's memory, and fail the fork. So wherever processes
+ * may yet join the targets, all that map the file get the breakpoint.
+ */
+static struct error *attach_place(struct bpf_probes *probes, const struct probe *probe,
+				  const struct probe_place *place, const id_list *pids,
+				  uint32_t site)
+{
+	const struct sampler_options *options = probes->options;
+
+	if (!probe_kind_is_user(probe->kind))
+		return attach(probes, probe, place, PERF_SCOPE_SELF, site);
+	if (options->all_processes || options->cgroup || (options->inherit && !options->tids.count))
+		return attach(probes, probe, place, PERF_SCOPE_ALL, site);
+	vector_for_each(pid, pids)
+		TRY(attach(probes, probe, place, (struct perf_scope){ (int)*pid }, site));
+	return NULL;
+}
+
+struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids)
+{
+	uint32_t site = 0;
+
+	if (!probes->object)
+		return NULL;
+	vector_for_each(fitted, &probes->fitting->triggers) {
+		if (!fitted->probe)
+			continue;
+		vector_for_each(place, &fitted->probe->places)
+			TRY(attach_place(probes, fitted->probe, place, pids, site++));
+	}
+	return NULL;
+}
+
+static bool switch_cpus(const struct bpf_probes *probes, bool is_on)
+{
+	for (uint32_t cpu = 0; probes->object && cpu < probes->cpu_limit; cpu++) {
+		const id_list *cpus = &probes->options->cpus;
+		uint8_t value = is_on && (!cpus->count || id_list_has(cpus, cpu));
+
+		if (bpf_map_update_elem(
+			    bpf_object__find_map_fd_by_name(probes->object, "probe_cpus"), &cpu,
+			    &value, BPF_ANY))
+			return false;
+	}
+	return true;
+}
+
+struct error *bpf_probes_enable(const struct bpf_probes *probes)
+{
+	return switch_cpus(probes, true) ? NULL : error_system(errno, "cannot enable the probes");
+}
+
+void bpf_probes_close(struct bpf_probes *probes)
+{
+	switch_cpus(probes, false);
+	vector_for_each(link, &probes->links)
+		close(*link);
+	vector_deinit(&probes->links);
+	*probes = (struct bpf_probes){ 0 };
+}

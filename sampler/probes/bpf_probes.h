@@ -1,0 +1,31 @@
+/*
+ * Puts BPF programs on probes. All zeros is a set of none.
+ *
+ * A program runs for every hit of its probe, whatever the perf event that carries it. So each place
+ * needs just one event, which stays disabled, and the program picks the targets and thins the hits.
+ * Only descriptors hold the probes, so the kernel removes them however dwprof ends.
+ */
+#pragma once
+
+#include "sampler/bpf_sampler.h"
+#include "sampler/fitting.h"
+
+struct bpf_probes {
+	const struct fitting *fitting;
+	const struct sampler_options *options;
+	uint32_t cpu_limit;
+	struct bpf_object *object; /* once it is loaded; the sampler owns it */
+	VECTOR(int) links;
+};
+
+/* Loads the programs that the probes in @fitting need, and describes their sites to them. */
+MUST_CHECK struct error *bpf_probes_load(struct bpf_probes *probes, struct bpf_sampler *sampler,
+					 const struct bpf_sampler_setup *setup,
+					 const struct fitting *fitting);
+
+/* @pids are the targets, as they are now. No hit is sampled before bpf_probes_enable(). */
+MUST_CHECK struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids);
+MUST_CHECK struct error *bpf_probes_enable(const struct bpf_probes *probes);
+
+/* Stops the sampling at once, and then removes the probes, which takes a while. */
+void bpf_probes_close(struct bpf_probes *probes);

@@ -1,0 +1,22 @@
+/* An image's symbols by name, from all the tables that it and its debug files have. */
+#pragma once
+
+#include "modules/image.h"
+#include "sampler/near_names.h"
+
+typedef VECTOR(GElf_Sym) symbol_list;
+
+/*
+ * Adds the symbols called @name, perhaps more than once. Those of old versions count only if there
+ * is no other. @near, unless it is NULL, is offered the name of every function.
+ */
+MUST_CHECK struct error *probe_symbols_find(struct image *image, const char *name,
+					    symbol_list *symbols, struct near_names *near);
+
+static inline bool probe_symbol_is_code(const struct image *image, const GElf_Sym *symbol)
+{
+	const struct image_segment *segment = image_segment_at(image, symbol->st_value);
+	int type = GELF_ST_TYPE(symbol->st_info);
+
+	return (type == STT_FUNC || type == STT_GNU_IFUNC) && segment && segment->is_code;
+}

@@ -1,0 +1,67 @@
+#include "sampler/probes/tracefs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/mount.h>
+#include <sys/syscall.h>
+
+#define FOLDER (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+
+/*
+ * fsmount(2) puts a mount in a new namespace of its own, which no process is in. It goes with the
+ * last descriptor, so not even kill -9 leaves it behind.
+ */
+static int open_in_private_mount(void)
+{
+	OWNED(close) int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+	OWNED(close) int root = -1;
+
+	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		return -1;
+	root = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	return root < 0 ? -1 : openat(root, "events", FOLDER);
+}
+
+struct error *tracefs_open_events(int *fd)
+{
+	bool is_denied;
+
+	*fd = open("/sys/kernel/tracing/events", FOLDER);
+	is_denied = *fd < 0 && errno == EACCES;
+	if (*fd < 0)
+		*fd = open_in_private_mount();
+	if (*fd >= 0)
+		return NULL;
+	if (errno == ENODEV)
+		return error_new(ENODEV, "this kernel has no tracepoints\n"
+					 "They need CONFIG_EVENT_TRACING.");
+	if (is_denied)
+		return error_new(EACCES, "this user may not read /sys/kernel/tracing\n"
+					 "Run dwprof with sudo.");
+	return error_new(errno,
+			 "tracefs is not mounted, and dwprof cannot mount it for itself: %s\n"
+			 "Run dwprof with sudo, or mount it on /sys/kernel/tracing.",
+			 strerror(errno));
+}
+
+struct error *tracefs_read_format(int events, const char *system, const char *name,
+				  struct buffer *text)
+{
+	OWNED(close) int fd = -1;
+	char path[PATH_MAX];
+	ssize_t size = -1;
+
+	snprintf(path, sizeof(path), "%s/%s/format", system, name);
+	fd = openat(events, path, O_RDONLY | O_CLOEXEC);
+	while (fd >= 0 && size) {
+		uint8_t *room = buffer_room(text, 4 * KIB);
+
+		TRY_ALLOC(room);
+		size = read(fd, room, 4 * KIB);
+		if (size < 0)
+			break;
+		text->size += size;
+	}
+	return size ? error_system(errno, "cannot read events/%s in tracefs", path) : NULL;
+}

@@ -1,0 +1,12 @@
+/* Reaches the kernel's descriptions of its tracepoints, whether or not tracefs is mounted. */
+#pragma once
+
+#include "core/buffer.h"
+#include "core/error.h"
+
+/* Gives a descriptor of the folder "events". Nobody else sees a mount that this has to make. */
+MUST_CHECK struct error *tracefs_open_events(int *fd);
+
+/* Adds the format of a tracepoint to @text. */
+MUST_CHECK struct error *tracefs_read_format(int events, const char *system, const char *name,
+					     struct buffer *text);

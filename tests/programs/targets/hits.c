@@ -1,0 +1,107 @@
+/*
+ * Hits a system call, a function, an IFUNC and a USDT probe, each a known number of times.
+ *
+ * Usage: hits COUNT [wait|fork|return]
+ */
+#define _SDT_HAS_SEMAPHORES 1
+#include <linux/perf_event.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/sdt.h>
+#include <sys/wait.h>
+
+#include "program.h"
+
+__attribute__((section(".probes"))) volatile unsigned short shop_sale_semaphore;
+int discount = -7;
+long count;
+
+FRAME long probed(long value)
+{
+	clobber_frame_pointer();
+	return syscall(SYS_getpgid, 0) + value;
+}
+
+FRAME void copy(size_t size)
+{
+	static char from[64], to[64];
+
+	keep(from);
+	memcpy(to, from, size);
+	keep(to);
+}
+
+FRAME void sell_even(long number)
+{
+	if (shop_sale_semaphore)
+		DTRACE_PROBE3(shop, sale, number, discount, (unsigned char)200);
+}
+
+FRAME void sell_odd(long number, const int *prices)
+{
+	if (shop_sale_semaphore)
+		DTRACE_PROBE3(shop, sale, -number, prices[number % 4], (unsigned char)number);
+}
+
+FRAME void *loop(void *unused)
+{
+	const int prices[] = { 10, -11, 12, -13 };
+
+	for (long i = 0; i < count; i++) {
+		probed(i);
+		copy(1 + i % 64);
+		if (i % 2)
+			sell_odd(i, prices);
+		else
+			sell_even(i);
+	}
+	clobber_frame_pointer();
+	return unused;
+}
+
+FRAME void recurse(int depth)
+{
+	if (depth)
+		recurse(depth - 1);
+	else
+		loop(NULL);
+	clobber_frame_pointer();
+}
+
+/* Does to this process what another tool's uretprobe would. */
+static void probe_return(void *function)
+{
+	extern char __executable_start[];
+	struct perf_event_attr attr = { .size = sizeof(attr),
+					.config = 1,
+					.config1 = (long)"/proc/self/exe",
+					.config2 = (char *)function - __executable_start };
+	FILE *type = fopen("/sys/bus/event_source/devices/uprobe/type", "r");
+
+	if (!type || fscanf(type, "%u", &attr.type) != 1 ||
+	    syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) < 0)
+		exit(1);
+}
+
+int main(int argc, char **argv)
+{
+	const char *mode = argc > 2 ? argv[2] : "";
+	pthread_t thread;
+
+	count = atol(argv[1]);
+	if (strcmp(mode, "wait") == 0) {
+		ready();
+		getchar();
+	} else if (strcmp(mode, "return") == 0) {
+		probe_return(recurse);
+		probe_return(probed);
+		recurse(2);
+		return 0;
+	} else if (strcmp(mode, "fork") == 0 && fork()) {
+		wait(NULL);
+		pthread_create(&thread, NULL, loop, NULL);
+		pthread_join(thread, NULL);
+	}
+	loop(NULL);
+	return 0;
+}
