@@ -122,12 +122,13 @@ static struct error *announce(struct sampler *sampler, uint64_t time_ns)
 	return batch_add(&sampler->early, &kernel);
 }
 
-/* A command has no waits before its exec lets it through the filter. */
+/* A command has no hits or waits before its exec lets it through the filter. */
 static struct error *start_programs(struct sampler *sampler)
 {
 	struct bpf_waits *waits = sampler->backend.waits;
 
 	sampler->swept_ns = clock_ns(CLOCK_MONOTONIC);
+	TRY(bpf_probes_enable(&sampler->backend.probes));
 	if (!waits)
 		return NULL;
 	TRY(bpf_waits_start(waits));
