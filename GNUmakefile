@@ -41,6 +41,10 @@ LIBUNWIND_LIBS := -lunwind-ptrace -lunwind-generic -lunwind -llzma
 PARTS += TRACEEVENT
 TRACEEVENT_LIBS := -ltraceevent
 
+PARTS += NCURSES
+NCURSES_SOURCES := $(wildcard cli/browser/*.c)
+NCURSES_LIBS := -lncursesw -ltinfo
+
 LEFT_OUT = $(foreach part,$(PARTS),$(if $(WITHOUT_$(part)),$(part)))
 of_parts = $(foreach part,$(1),$($(part)_$(2)))
 ALL_CPPFLAGS += $(LEFT_OUT:%=-DWITHOUT_%)

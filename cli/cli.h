@@ -11,6 +11,8 @@
 /* Each takes the words from the command's name on, and returns the exit status. */
 int record_main(int argc, char **argv);
 int report_main(int argc, char **argv);
+int top_main(int argc, char **argv);
+int annotate_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int serve_main(int argc, char **argv);
 int script_main(int argc, char **argv);

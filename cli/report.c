@@ -1,8 +1,11 @@
 /* `dwprof report`: aggregates recordings, and writes one view of them. */
+#include "cli/browser/browser.h"
 #include "cli/viewing.h"
+#include "report/summary.h"
 
 enum {
 	OPTION_STDIO = 0x100,
+	OPTION_TUI,
 	OPTION_DELIMITER,
 	OPTION_ADDRESSES,
 	OPTION_CHILDREN,
@@ -10,8 +13,15 @@ enum {
 	OPTION_PERCENT_LIMIT,
 };
 
+struct request {
+	struct viewing viewing;
+	int interface; /* OPTION_STDIO or OPTION_TUI, whichever came last; or 0 */
+};
+
 static const struct argp_option options[] = {
-	{ "stdio", OPTION_STDIO, NULL, 0, "Print the report, as is the default" },
+	{ "stdio", OPTION_STDIO, NULL, 0, "Print the report, even on a terminal" },
+	{ "tui", OPTION_TUI, NULL, 0,
+	  "Open the browser, or fail; it is the default on a terminal" },
 	{ NULL, 'd', "FILE,...", 0, "The same as --dsos" },
 	{ "show-nr-samples", 'n', NULL, 0, "Add a column with the number of samples" },
 	{ NULL, 0, NULL, 0, "For folded and stacks:", 4 },
@@ -75,13 +85,20 @@ static error_t parse_row_option(int key, const char *value, struct argp_state *s
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-	struct viewing *viewing = state->input;
+	struct request *request = state->input;
+	struct viewing *viewing = &request->viewing;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = viewing;
 		return 0;
 	case OPTION_STDIO:
+	case OPTION_TUI:
+		request->interface = key;
+		return 0;
+	case ARGP_KEY_END:
+		if (request->interface == OPTION_TUI && (viewing->format || viewing->has_output))
+			argp_error(state, "--tui cannot be given with -o or --format");
 		return 0;
 	case 'd':
 		viewing->replay.filter.dsos = value;
@@ -104,7 +121,8 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.children = viewing_input_options,
-	.doc = "Show where the time went: by default, the hottest functions and a call tree.\v"
+	.doc = "Show where the time went: on a terminal in a browser, where ? lists the keys, and "
+	       "elsewhere as the hottest functions and a call tree.\v"
 	       "Formats: text, folded, stacks, html, svg, pprof, firefox and speedscope.\n\n"
 	       "Examples:\n"
 	       "  dwprof report --no-children --percent-limit 2\n"
@@ -112,10 +130,45 @@ static const struct argp argp = {
 	       "  dwprof report --focus '^malloc$' -o flames.html",
 };
 
+static struct error *browse(const struct viewing *viewing)
+{
+	const struct summary *summary = summary_of(viewing->summary);
+	struct browser_subject subject = { .profile = viewing->view.profile,
+					   .options = &viewing->options,
+					   .title = viewing->view.title,
+					   .symfs = viewing->replay.symfs,
+					   .summary = viewing->summary,
+					   .lacks_stack_ends = summary->header.lacks_stack_ends,
+					   .duration_ns = summary_duration_ns(summary),
+					   .lost = summary->losses[LOSS_SAMPLES] };
+	struct error *error;
+
+	TRY(browser_open(NULL));
+	error = browser_run(&subject, NULL);
+	browser_close();
+	return error;
+}
+
+static struct error *report(struct request *request)
+{
+	struct viewing *viewing = &request->viewing;
+	bool has_browser = request->interface == OPTION_TUI;
+
+	if (has_browser)
+		TRY(browser_check());
+	else if (!request->interface && !viewing->format && !viewing->has_output)
+		has_browser = browser_is_usable();
+	TRY(viewing_load(viewing));
+	return has_browser ? browse(viewing) : viewing_write(viewing);
+}
+
 int report_main(int argc, char **argv)
 {
-	CLEANUP(viewing_deinit) struct viewing viewing = VIEWING_INIT(view_formats);
+	struct request request = { VIEWING_INIT(view_formats) };
+	int status;
 
-	cli_parse(&argp, argc, argv, &viewing);
-	return cli_exit_status(viewing_load(&viewing) ?: viewing_write(&viewing));
+	cli_parse(&argp, argc, argv, &request);
+	status = cli_exit_status(report(&request));
+	viewing_deinit(&request.viewing);
+	return status;
 }

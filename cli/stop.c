@@ -11,6 +11,7 @@
 /* timeout(1) signals its child and then its whole group, which is one request. */
 #define SAME_REQUEST_NS (20 * NS_PER_MS)
 
+atomic_bool stop_is_signalled;
 atomic_bool stop_is_urgent;
 
 static _Atomic uint64_t first_request_ns;
@@ -41,6 +42,8 @@ static void ask_to_stop(int number)
 
 	if (number == SIGINT || number == SIGTERM)
 		count_request();
+	if (number != SIGCHLD)
+		stop_is_signalled = true;
 	if (number != SIGCHLD || child_has_ended())
 		eventfd_write(stop_fd, 1);
 	errno = saved;

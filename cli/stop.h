@@ -5,6 +5,9 @@
 
 #include "core/error.h"
 
+/* Becomes true at SIGINT, SIGTERM or SIGHUP. */
+extern atomic_bool stop_is_signalled;
+
 /* Becomes true at the second SIGINT or SIGTERM. */
 extern atomic_bool stop_is_urgent;
 

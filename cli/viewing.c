@@ -52,6 +52,7 @@ static error_t parse_view_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case 'o':
 		viewing->output_path = strcmp(value, "-") == 0 ? NULL : value;
+		viewing->has_output = true;
 		return 0;
 	case OPTION_FORMAT:
 		cli_check_usage(state,

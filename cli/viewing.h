@@ -17,6 +17,7 @@ struct viewing {
 	const struct view_format *formats; /* those that the command has */
 	const struct view_format *format;  /* NULL until viewing_load(), unless one was named */
 	const char *output_path;	   /* or NULL for standard output */
+	bool has_output;		   /* -o was given, if only as "-" */
 
 	/* What viewing_load() makes of it. */
 	struct view view;

@@ -272,6 +272,13 @@ static void live_deinit(struct live *live)
 	pipeline_deinit(&live->pipeline);
 }
 
+static enum lines_time lines_time_of(const struct live_options *options)
+{
+	if (options->no_debug_info)
+		return LINES_NEVER;
+	return options->names_at_once ? LINES_AT_ONCE : LINES_AT_END;
+}
+
 struct error *live_run(struct sampler *sampler, const struct live_options *options,
 		       struct catalog *catalog, struct outlet *outlet)
 {
@@ -286,7 +293,8 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 		.is_live = true,
 		.skip = options->skip,
 		.max_stack = options->max_stack,
-		.lines = options->no_debug_info ? LINES_NEVER : LINES_AT_END,
+		.demangle = options->names_at_once,
+		.lines = lines_time_of(options),
 		.hurry = options->hurry,
 		.kallsyms_path = "/proc/kallsyms",
 		.search.notes = options->notes,

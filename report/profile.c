@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "report/keys.h"
-
 #define TRAIL_COUNT 16
 
 struct step {
@@ -91,14 +89,17 @@ static bool add_trigger(struct profile_stage *self, const struct trigger *trigge
 	return true;
 }
 
+struct key profile_context_key(const struct profile_context *context)
+{
+	return (struct key){ { map_key(context->pid, context->tid), (uintptr_t)context->comm,
+			       (uintptr_t)context->cgroup,
+			       map_key(context->event, context->end << 1 | context->is_wait) } };
+}
+
 static bool find_context(struct profile_stage *self, const struct profile_context *context,
 			 uint32_t *index)
 {
-	struct key key = { { map_key(context->pid, context->tid), (uintptr_t)context->comm,
-			     (uintptr_t)context->cgroup,
-			     map_key(context->event, context->end << 1 | context->is_wait) } };
-
-	if (!keys_number(&self->context_keys, key, index))
+	if (!keys_number(&self->context_keys, profile_context_key(context), index))
 		return false;
 	return *index < self->profile.contexts.count ||
 	       vector_push(&self->profile.contexts, *context);

@@ -10,6 +10,7 @@
 #include "core/catalog.h"
 #include "core/chains.h"
 #include "core/stage.h"
+#include "report/keys.h"
 
 struct cost {
 	uint64_t samples;
@@ -81,6 +82,9 @@ struct profile_options {
 /* A sink that builds a profile. @catalog is the pipeline's, and must outlive it. */
 struct stage *profile_stage_new(struct catalog *catalog, const struct profile_options *options);
 struct profile *profile_of(struct stage *stage);
+
+/* Equal for equal contexts of one catalog. */
+struct key profile_context_key(const struct profile_context *context);
 
 static inline const struct profile_context *profile_context_of(const struct profile *profile,
 							       const struct profile_stack *stack)

@@ -29,7 +29,7 @@ void text_table_add_function(const struct function *function, struct buffer *tex
 	add_inlined_mark(function, text);
 }
 
-static void add_cell(const struct row *row, enum sort_key key, struct buffer *text)
+void text_table_add_cell(const struct row *row, enum sort_key key, struct buffer *text)
 {
 	const struct profile_context *context = row->context;
 	const struct function *function = row->function;
@@ -87,7 +87,7 @@ struct text_table text_table_fit(const struct view_options *options, struct cost
 			size_t width;
 
 			cell.size = 0;
-			add_cell(&rows->all.items[i], key, &cell);
+			text_table_add_cell(&rows->all.items[i], key, &cell);
 			width = width_since(&cell, 0);
 			widest = MAX(widest, width);
 		}
@@ -156,7 +156,7 @@ void text_table_add_row(const struct text_table *table, const struct row *row, s
 
 		buffer_text(text, "  ");
 		start = text->size;
-		add_cell(row, table->options->order.keys[column], text);
+		text_table_add_cell(row, table->options->order.keys[column], text);
 		end_cell(table, column, start, text);
 	}
 }

@@ -16,6 +16,8 @@ struct text_table text_table_fit(const struct view_options *options, struct cost
 void text_table_add_heading(const struct text_table *table, struct buffer *text);
 void text_table_add_row(const struct text_table *table, const struct row *row, struct buffer *text);
 
+void text_table_add_cell(const struct row *row, enum sort_key key, struct buffer *text);
+
 /* The two halves of a line, for those that put something else after the figures. */
 void text_table_add_cost_titles(const struct text_table *table, struct buffer *text);
 void text_table_add_costs(const struct text_table *table, struct cost children, struct cost self,

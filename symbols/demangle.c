@@ -45,7 +45,7 @@ static bool try_scheme(struct buffer *to, const char *name, int options,
 }
 
 /* Rust's older scheme is also valid C++, but for its escapes and the hash at its end. */
-bool demangle(struct buffer *to, const char *name)
+static bool demangle_as(struct buffer *to, const char *name, int cplus_options)
 {
 	size_t length = strcspn(name, "@");
 	char mangled[MAX_MANGLED_SIZE];
@@ -55,8 +55,19 @@ bool demangle(struct buffer *to, const char *name)
 		return false;
 	*(char *)mempcpy(mangled, name, length) = '\0';
 	if (!try_scheme(to, mangled, DMGL_NO_OPTS, rust_demangle_callback) &&
-	    !try_scheme(to, mangled, DMGL_NO_RECURSE_LIMIT, cplus_demangle_v3_callback))
+	    !try_scheme(to, mangled, DMGL_NO_RECURSE_LIMIT | cplus_options,
+			cplus_demangle_v3_callback))
 		return false;
 	buffer_text(to, name + length);
 	return true;
+}
+
+bool demangle(struct buffer *to, const char *name)
+{
+	return demangle_as(to, name, DMGL_NO_OPTS);
+}
+
+bool demangle_with_parameters(struct buffer *to, const char *name)
+{
+	return demangle_as(to, name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
 }

@@ -8,3 +8,6 @@
  * false if it is not mangled.
  */
 bool demangle(struct buffer *to, const char *name);
+
+/* The same, but a C++ function has its parameters, which tell overloads apart. */
+bool demangle_with_parameters(struct buffer *to, const char *name);

@@ -1,6 +1,7 @@
 #include "cli/record/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -8,13 +9,11 @@
 #define EXIT_NOT_RUN 127
 #define EXIT_BY_SIGNAL 128
 
-static _Noreturn void run(int fd, char **command, bool spares_stdout)
+static _Noreturn void run(int fd, char **command)
 {
 	char byte;
 	int code;
 
-	if (spares_stdout)
-		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (TEMP_FAILURE_RETRY(read(fd, &byte, 1)) == 1) {
 		execvp(command[0], command);
 		code = errno;
@@ -23,7 +22,8 @@ static _Noreturn void run(int fd, char **command, bool spares_stdout)
 	_exit(EXIT_NOT_RUN);
 }
 
-struct error *child_prepare(struct child *child, char **command, bool spares_stdout)
+/* The command's three standard streams become @streams. */
+static struct error *prepare(struct child *child, char **command, const int streams[3])
 {
 	OWNED(close) int ours = -1, theirs = -1;
 	int fds[2];
@@ -38,10 +38,31 @@ struct error *child_prepare(struct child *child, char **command, bool spares_std
 		return error_system(errno, "cannot start %s", command[0]);
 	if (pid == 0) {
 		close(ours);
-		run(theirs, command, spares_stdout);
+		for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+			dup2(streams[fd], fd);
+		run(theirs, command);
 	}
 	*child = (struct child){ .pid = pid, .fd = take_fd(&ours), .name = command[0] };
 	return NULL;
+}
+
+struct error *child_prepare(struct child *child, char **command, bool spares_stdout)
+{
+	int output = spares_stdout ? STDERR_FILENO : STDOUT_FILENO;
+
+	return prepare(child, command, (int[]){ STDIN_FILENO, output, STDERR_FILENO });
+}
+
+struct error *child_prepare_unseen(struct child *child, char **command)
+{
+	OWNED(close) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	int streams[3];
+
+	if (null < 0)
+		return error_system(errno, "cannot open /dev/null");
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		streams[fd] = isatty(fd) ? null : fd;
+	return prepare(child, command, streams);
 }
 
 struct error *child_release(struct child *child)

@@ -1,0 +1,204 @@
+/*
+ * The section of instructions. It is made of pieces: the function's own code, or for one that was
+ * inlined, the code of each function that it is in.
+ */
+#include <inttypes.h>
+
+#include "cli/annotate/objdump.h"
+#include "cli/annotate/section.h"
+#include "core/text.h"
+#include "modules/ranges.h"
+#include "modules/symtab.h"
+#include "symbols/demangle.h"
+
+/* Each takes a run of objdump. */
+#define MAX_PIECES 12
+#define MAX_PIECE_SIZE (4 * MIB)
+
+/* A function of up to this many instructions is shown whole. */
+#define SHORT_FUNCTION 60
+#define INSTRUCTION_WIDTH 40
+
+struct piece {
+	uint64_t start, end; /* addresses */
+	const char *name;    /* or NULL */
+	const struct spot *spots;
+	size_t count;
+	uint64_t weight;
+};
+
+typedef VECTOR(struct piece) piece_list;
+
+static uint64_t address_of(const struct annotation *annotation, const struct spot *spot)
+{
+	uint64_t address;
+
+	return image_address_of(annotation->image, spot->offset, &address) ? address : 0;
+}
+
+/* Disassembly has to begin where an instruction does. Leaves @piece empty if nothing says where. */
+static struct error *find_bounds(struct image *image, uint64_t address, struct piece *piece)
+{
+	const struct symtab_function *function;
+	struct code_range range;
+
+	TRY(symtab_find(image, address, &function));
+	if (function) {
+		*piece = (struct piece){ function->start, function->end, function->name };
+		return NULL;
+	}
+	TRY(ranges_find(image, address, &range));
+	if (range.is_function)
+		*piece = (struct piece){ range.start, range.end };
+	return NULL;
+}
+
+static int compare_pieces(const void *left, const void *right)
+{
+	const struct piece *a = left, *b = right;
+
+	return COMPARE(b->weight, a->weight) ?: COMPARE(a->start, b->start);
+}
+
+static struct error *list_pieces(const struct annotation *annotation, piece_list *pieces)
+{
+	vector_for_each(spot, &annotation->spots.instructions) {
+		struct piece fresh = { 0 }, *last;
+
+		if (annotation->image)
+			TRY(find_bounds(annotation->image, address_of(annotation, spot), &fresh));
+		fresh.spots = spot;
+		if (!pieces->count || pieces->items[pieces->count - 1].start != fresh.start)
+			TRY_ALLOC(vector_push(pieces, fresh));
+		last = &pieces->items[pieces->count - 1];
+		last->count++;
+		last->weight += spot->total.weight;
+	}
+	vector_sort(pieces, compare_pieces);
+	return NULL;
+}
+
+static void add_instruction(struct annotation *annotation, uint64_t address, char *code,
+			    const struct spot *spot)
+{
+	struct buffer *text = &annotation->sheet->text;
+	size_t start;
+
+	section_add_figures(annotation, spot);
+	buffer_printf(text, " %7" PRIx64, address);
+	start = text->size;
+	if (code) {
+		buffer_text(text, "  ");
+		section_add_code(annotation, code);
+	}
+	if (spot && spot->file) {
+		if (code && text->size - start < INSTRUCTION_WIDTH)
+			buffer_repeat(text, ' ', INSTRUCTION_WIDTH - (text->size - start));
+		buffer_text(text, "  ");
+		text_escape(text, text_basename(spot->file));
+		buffer_printf(text, ":%" PRIu32, spot->line);
+	}
+	section_end_line(annotation, spot);
+}
+
+static bool is_near_sample(const struct spot *sums, size_t count, size_t index, size_t context)
+{
+	for (size_t i = index - MIN(index, context); i < count && i <= index + context; i++) {
+		if (sums[i].total.samples)
+			return true;
+	}
+	return false;
+}
+
+/* A caller's spot is the last byte of its call. */
+static struct error *write_listing(struct annotation *annotation, const struct piece *piece,
+				   const struct objdump_listing *listing)
+{
+	size_t count = listing->lines.count, next = 0;
+	OWNED(free) struct spot *sums = calloc(count, sizeof(*sums));
+	bool is_whole = count <= SHORT_FUNCTION && !annotation->function->inlined;
+
+	TRY_ALLOC(sums);
+	for (const struct spot *spot = piece->spots; spot < piece->spots + piece->count; spot++) {
+		size_t rank = vector_rank(&listing->lines, address_of(annotation, spot));
+		struct spot *sum = &sums[rank - !!rank];
+
+		sum->file = spot->file;
+		sum->line = spot->line;
+		cost_add(&sum->self, spot->self);
+		cost_add(&sum->total, spot->total);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!is_whole && !is_near_sample(sums, count, i, annotation->options->context))
+			continue;
+		if (i > next)
+			section_add_gap(annotation);
+		add_instruction(annotation, listing->lines.items[i].address,
+				listing->lines.items[i].text,
+				sums[i].total.samples ? &sums[i] : NULL);
+		next = i + 1;
+	}
+	if (next < count)
+		section_add_gap(annotation);
+	return NULL;
+}
+
+static const char *why_no_listing(const struct annotation *annotation, const struct piece *piece)
+{
+	if (annotation->function->kind != FRAME_USER)
+		return "# No instructions: this code is in no file.";
+	if (!annotation->image || annotation->image->fd < 0)
+		return "# No instructions: that build of the binary is not at hand; --symfs says "
+		       "where it is.";
+	if (piece->start == piece->end)
+		return "# No instructions: nothing says where the function starts.";
+	return "# No instructions: no objdump could read the binary; install binutils or llvm.";
+}
+
+static void write_titles(struct annotation *annotation, const struct piece *piece)
+{
+	CLEANUP(buffer_deinit) struct buffer name = { 0 };
+	struct buffer *text = &annotation->sheet->text;
+	bool is_offset = annotation->function->kind == FRAME_USER && !annotation->image;
+
+	sheet_end_line(annotation->sheet, 0);
+	section_add_titles(annotation);
+	buffer_printf(text, " %7s  Instructions", is_offset ? "Offset" : "Address");
+	if (annotation->function->inlined && piece->name) {
+		buffer_text(text, " in ");
+		text_escape(text,
+			    demangle(&name, piece->name) ? buffer_string(&name) : piece->name);
+	}
+	sheet_end_heading(annotation->sheet);
+}
+
+static struct error *write_piece(struct annotation *annotation, const struct piece *piece,
+				 bool may_run)
+{
+	CLEANUP(objdump_listing_deinit) struct objdump_listing listing = { 0 };
+	const struct image *image = annotation->image;
+
+	if (may_run && image && image->fd >= 0 && piece->start < piece->end &&
+	    piece->end - piece->start <= MAX_PIECE_SIZE)
+		TRY(objdump_run(annotation->options->objdump, image, piece->start, piece->end,
+				&listing));
+	write_titles(annotation, piece);
+	if (listing.lines.count)
+		return write_listing(annotation, piece, &listing);
+	if (may_run)
+		sheet_add_text(annotation->sheet, why_no_listing(annotation, piece));
+	for (const struct spot *spot = piece->spots; spot < piece->spots + piece->count; spot++)
+		add_instruction(annotation, image ? address_of(annotation, spot) : spot->offset,
+				NULL, spot);
+	return NULL;
+}
+
+struct error *section_write_instructions(struct annotation *annotation)
+{
+	CLEANUP(vector_deinit) piece_list pieces = { 0 };
+
+	TRY(list_pieces(annotation, &pieces));
+	for (size_t i = 0; i < pieces.count; i++)
+		TRY(write_piece(annotation, &pieces.items[i], i < MAX_PIECES));
+	return NULL;
+}

@@ -1,0 +1,113 @@
+#include "cli/annotate/objdump.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "core/number.h"
+
+#define READ_SIZE (64 * KIB)
+
+/*
+ * objdump reads the very file whose build id was checked, as its standard input. So no name from a
+ * recording is among its arguments.
+ */
+static int spawn(const char *program, const struct image *image, uint64_t start, uint64_t end,
+		 int output, pid_t *pid)
+{
+	char from[48], to[48];
+	char *words[] = { (char *)program,   "-d", "-z", "-C", "--no-show-raw-insn", from, to,
+			  "/proc/self/fd/0", NULL };
+	posix_spawn_file_actions_t actions;
+	int code = posix_spawn_file_actions_init(&actions);
+
+	if (code)
+		return code;
+	snprintf(from, sizeof(from), "--start-address=0x%" PRIx64, start);
+	snprintf(to, sizeof(to), "--stop-address=0x%" PRIx64, end);
+	code = posix_spawn_file_actions_adddup2(&actions, image->fd, STDIN_FILENO);
+	code = code ?: posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+	code = code
+		       ?: posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null",
+							   O_WRONLY, 0);
+	code = code ?: posix_spawnp(pid, program, &actions, NULL, words, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	return code;
+}
+
+static void read_all(int fd, struct buffer *output)
+{
+	uint8_t *room;
+	ssize_t size;
+
+	while ((room = buffer_room(output, READ_SIZE)) &&
+	       (size = TEMP_FAILURE_RETRY(read(fd, room, READ_SIZE))) > 0)
+		output->size += size;
+}
+
+/* An instruction is "  4011a3:\tret". Addresses must rise, whatever a symbol's name holds. */
+static bool parse(struct objdump_listing *listing, uint64_t start, uint64_t end)
+{
+	buffer_u8(&listing->output, '\0');
+	for (char *rest = (char *)listing->output.bytes; rest && !listing->output.failed;) {
+		char *line = strsep(&rest, "\n");
+		const char *after = line + strspn(line, " ");
+		struct objdump_line found;
+
+		if (!number_take_hex(&after, &found.address) || *after != ':' ||
+		    found.address < start || found.address >= end)
+			continue;
+		found.text = line + (after - line) + 1 + strspn(after + 1, " \t");
+		start = found.address + 1;
+		if (!vector_push(&listing->lines, found))
+			return false;
+	}
+	return !listing->output.failed;
+}
+
+static struct error *try_program(const char *program, const struct image *image, uint64_t start,
+				 uint64_t end, struct objdump_listing *listing)
+{
+	int fds[2], code;
+	pid_t pid;
+
+	if (pipe2(fds, O_CLOEXEC))
+		return error_system(errno, "cannot run %s", program);
+	code = spawn(program, image, start, end, fds[1], &pid);
+	close(fds[1]);
+	listing->output.size = 0;
+	read_all(fds[0], &listing->output);
+	close(fds[0]);
+	if (code)
+		return NULL;
+	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	TRY_ALLOC(parse(listing, start, end));
+	return NULL;
+}
+
+struct error *objdump_run(const char *program, const struct image *image, uint64_t start,
+			  uint64_t end, struct objdump_listing *listing)
+{
+	static const char *const cross_programs[ARCH_COUNT] = {
+		[ARCH_X86_64] = "x86_64-linux-gnu-objdump",
+		[ARCH_ARM64] = "aarch64-linux-gnu-objdump",
+		[ARCH_ARM] = "arm-linux-gnueabihf-objdump",
+	};
+	const char *programs[] = { cross_programs[image->arch], "objdump", "llvm-objdump" };
+
+	if (program)
+		return try_program(program, image, start, end, listing);
+	for (size_t i = 0; i < ARRAY_SIZE(programs) && !listing->lines.count; i++) {
+		if (programs[i])
+			TRY(try_program(programs[i], image, start, end, listing));
+	}
+	return NULL;
+}
+
+void objdump_listing_deinit(struct objdump_listing *listing)
+{
+	vector_deinit(&listing->lines);
+	buffer_deinit(&listing->output);
+}

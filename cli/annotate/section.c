@@ -1,0 +1,54 @@
+#include "cli/annotate/section.h"
+
+#include <inttypes.h>
+
+#include "core/text.h"
+
+#define FIGURE_WIDTH 16
+#define TAB_WIDTH 8
+
+static void add_figure(struct annotation *annotation, struct cost cost)
+{
+	if (cost.samples)
+		buffer_printf(&annotation->sheet->text, "%7.2f%% %7" PRIu64,
+			      cost_percent(cost, annotation->spots.all.total), cost.samples);
+	else
+		buffer_repeat(&annotation->sheet->text, ' ', FIGURE_WIDTH);
+}
+
+void section_add_figures(struct annotation *annotation, const struct spot *spot)
+{
+	add_figure(annotation, spot ? spot->total : (struct cost){ 0 });
+	add_figure(annotation, spot ? spot->self : (struct cost){ 0 });
+}
+
+void section_end_line(struct annotation *annotation, const struct spot *spot)
+{
+	sheet_end_line(annotation->sheet,
+		       spot ? cost_percent(spot->total, annotation->spots.all.total) : 0);
+}
+
+void section_add_titles(struct annotation *annotation)
+{
+	buffer_printf(&annotation->sheet->text, "#%*s%*s", FIGURE_WIDTH - 1, "Children",
+		      FIGURE_WIDTH, "Self");
+}
+
+void section_add_gap(struct annotation *annotation)
+{
+	section_add_figures(annotation, NULL);
+	buffer_text(&annotation->sheet->text, "     ...");
+	section_end_line(annotation, NULL);
+}
+
+void section_add_code(struct annotation *annotation, char *code)
+{
+	struct buffer *text = &annotation->sheet->text;
+	size_t start = text->size;
+
+	text_escape(text, strsep(&code, "\t"));
+	while (code) {
+		buffer_repeat(text, ' ', TAB_WIDTH - (text->size - start) % TAB_WIDTH);
+		text_escape(text, strsep(&code, "\t"));
+	}
+}

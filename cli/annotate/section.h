@@ -1,0 +1,29 @@
+/* What the two sections of an annotation, source and instructions, share. */
+#pragma once
+
+#include "cli/annotate/annotate.h"
+#include "modules/image.h"
+
+struct annotation {
+	const struct annotate_options *options;
+	const struct function *function;
+	struct spots spots;
+	struct image *image; /* or NULL */
+	struct sheet *sheet;
+};
+
+/* Starts a line with the figures of @spot, or with blanks for NULL. */
+void section_add_figures(struct annotation *annotation, const struct spot *spot);
+void section_end_line(struct annotation *annotation, const struct spot *spot);
+
+/* Starts the line of the columns' titles. */
+void section_add_titles(struct annotation *annotation);
+
+/* Adds the line that stands for those left out. */
+void section_add_gap(struct annotation *annotation);
+
+/* Adds a line of code, escaped, and with blanks for its tabs. It changes @code. */
+void section_add_code(struct annotation *annotation, char *code);
+
+void section_write_source(struct annotation *annotation);
+MUST_CHECK struct error *section_write_instructions(struct annotation *annotation);

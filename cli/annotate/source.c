@@ -1,0 +1,166 @@
+/* The section of source lines. A recording may name any path, so files are opened with care. */
+#include <inttypes.h>
+
+#include "cli/annotate/section.h"
+#include "core/text.h"
+#include "modules/file.h"
+
+#define MAX_FILE_SIZE (256 * MIB)
+#define MAX_LINE_SIZE 1000
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct source {
+	FILE *file; /* or NULL */
+	struct stat status;
+	struct buffer path;
+	char *text; /* of the line last read */
+	size_t capacity;
+	uint64_t line;
+};
+
+static void source_deinit(struct source *source)
+{
+	fclose_cleanup(&source->file);
+	buffer_deinit(&source->path);
+	free(source->text);
+}
+
+/* The files of /proc have no size, and reading some of them blocks or has an effect. */
+static bool try_path(struct source *source, const char *folder, const char *path)
+{
+	OWNED(close) int located = -1, fd = -1;
+
+	source->path.size = 0;
+	if (folder)
+		buffer_printf(&source->path, "%s%s", folder, *path == '/' ? "" : "/");
+	buffer_text(&source->path, path);
+	located = file_locate(buffer_string(&source->path), &source->status);
+	if (located < 0 || !source->status.st_size ||
+	    (size_t)source->status.st_size > MAX_FILE_SIZE)
+		return false;
+	fd = file_reopen(located);
+	source->file = fd < 0 ? NULL : fdopen(fd, "r");
+	if (source->file)
+		take_fd(&fd);
+	return source->file;
+}
+
+/* Under the source folder, the longest ending of the path that is there. */
+static bool find_file(struct source *source, const struct annotate_options *options,
+		      const char *path)
+{
+	for (const char *rest = path; options->source_folder && rest && *rest;
+	     rest = strchr(rest + 1, '/')) {
+		if (try_path(source, options->source_folder, rest))
+			return true;
+	}
+	return (options->symfs && try_path(source, options->symfs, path)) ||
+	       try_path(source, NULL, path);
+}
+
+/* Returns NULL past the end of the file. Lines must be asked for in order. */
+static char *read_line(struct source *source, uint64_t line)
+{
+	ssize_t size = -1;
+
+	for (; source->file && source->line < line; source->line++) {
+		size = getline(&source->text, &source->capacity, source->file);
+		if (size < 0)
+			break;
+	}
+	if (size < 0)
+		return NULL;
+	while (size && (source->text[size - 1] == '\n' || source->text[size - 1] == '\r'))
+		size--;
+	source->text[MIN(size, MAX_LINE_SIZE)] = '\0';
+	if (line == 1 && text_starts_with(source->text, BYTE_ORDER_MARK))
+		return source->text + strlen(BYTE_ORDER_MARK);
+	return source->text;
+}
+
+static void add_line(struct annotation *annotation, uint64_t line, char *code,
+		     const struct spot *spot)
+{
+	section_add_figures(annotation, spot);
+	buffer_printf(&annotation->sheet->text, " %7" PRIu64, line);
+	if (code && *code) {
+		buffer_text(&annotation->sheet->text, "  ");
+		section_add_code(annotation, code);
+	}
+	section_end_line(annotation, spot);
+}
+
+static void add_context(struct annotation *annotation, struct source *source, uint64_t first,
+			uint64_t end)
+{
+	char *code;
+
+	for (uint64_t line = first; line < end && (code = read_line(source, line)); line++)
+		add_line(annotation, line, code, NULL);
+}
+
+static bool is_newer_than_binary(const struct source *source, const struct image *image)
+{
+	struct stat binary;
+
+	return image && image->fd >= 0 && fstat(image->fd, &binary) == 0 &&
+	       source->status.st_mtime > binary.st_mtime;
+}
+
+static void write_file(struct annotation *annotation, const struct spot *first,
+		       const struct spot *end)
+{
+	CLEANUP(source_deinit) struct source source = { 0 };
+	struct buffer *text = &annotation->sheet->text;
+	bool is_found = find_file(&source, annotation->options, first->file);
+	uint64_t context = annotation->options->context, next = 1;
+
+	sheet_end_line(annotation->sheet, 0);
+	section_add_titles(annotation);
+	buffer_text(text, "    Line  ");
+	text_escape(text, is_found ? buffer_string(&source.path) : first->file);
+	sheet_end_heading(annotation->sheet);
+	if (!is_found)
+		sheet_add_text(
+			annotation->sheet,
+			"# That file is not at hand; annotate's --source-dir says where it is.");
+	else if (is_newer_than_binary(&source, annotation->image))
+		sheet_add_text(
+			annotation->sheet,
+			"# That file is newer than the binary, so its lines may have moved.");
+	for (const struct spot *spot = first; spot < end; spot++) {
+		uint64_t start = MAX(next, spot->line - MIN(spot->line, context));
+
+		if (is_found && spot > first && start > next)
+			section_add_gap(annotation);
+		add_context(annotation, &source, start, spot->line);
+		add_line(annotation, spot->line, read_line(&source, spot->line), spot);
+		next = MIN(spot->line + context + 1, spot + 1 < end ? spot[1].line : UINT64_MAX);
+		add_context(annotation, &source, (uint64_t)spot->line + 1, next);
+	}
+}
+
+void section_write_source(struct annotation *annotation)
+{
+	const struct spot *first = annotation->spots.lines.items;
+	const struct spot *end = first + annotation->spots.lines.count;
+
+	if (!first->file) {
+		sheet_add_text(annotation->sheet,
+			       "\n# No source lines: there is no debug information for this code.");
+		return;
+	}
+	while (first < end && first->file) {
+		const struct spot *next = first;
+
+		while (next < end && next->file == first->file)
+			next++;
+		write_file(annotation, first, next);
+		first = next;
+	}
+	if (first < end) {
+		section_add_figures(annotation, first);
+		buffer_text(&annotation->sheet->text, "       ?  (code of no line)");
+		section_end_line(annotation, first);
+	}
+}

@@ -1,0 +1,119 @@
+/* The browser's other screens: help, the recording's summary, annotation and the list of threads.
+ */
+#include <inttypes.h>
+
+#include "cli/annotate/annotate.h"
+#include "cli/browser/state.h"
+#include "core/text.h"
+#include "report/summary.h"
+
+static const struct {
+	const char *keys; /* NULL for a heading */
+	const char *purpose;
+	bool is_live;
+} help[] = {
+	{ NULL, "Move" },
+	{ "Up Down PgUp PgDn", "Also Space, Home and End" },
+	{ "Left Right", "Scroll long names" },
+	{ "g", "Go to the row of this caller or callee" },
+	{ NULL, "Open" },
+	{ "Enter +", "Open or close one level" },
+	{ "e c", "Open all below this line; close it" },
+	{ "E C", "Open everything; close everything" },
+	{ "v", "Switch between callees and callers" },
+	{ "a", "Annotate: samples by source line and by instruction" },
+	{ NULL, "Narrow" },
+	{ "/", "Search for functions by a part of their name" },
+	{ "t T", "Zoom to this row's busiest thread; choose a thread" },
+	{ "d k", "Zoom to this module; to the kernel" },
+	{ "L", "Hide what is under a percentage" },
+	{ "Esc", "Undo the search, then each zoom" },
+	{ NULL, "Show" },
+	{ "o n", "Order by children or by self; show numbers of samples" },
+	{ "Tab Shift-Tab", "The next event; the one before" },
+	{ "f z", "Freeze or thaw; forget the samples so far", true },
+	{ "i", "About the recording, its losses and its broken stacks" },
+	{ "q", "Quit" },
+};
+
+static struct error *show(const struct sheet *sheet, const char *title)
+{
+	TRY_ALLOC(!sheet->text.failed);
+	pager_read(sheet, title);
+	return NULL;
+}
+
+struct error *dialog_help(const struct browser *browser)
+{
+	CLEANUP(sheet_deinit) struct sheet sheet = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(help); i++) {
+		if (!help[i].keys) {
+			buffer_printf(&sheet.text, " %s", help[i].purpose);
+			sheet_end_heading(&sheet);
+		} else if (browser->feed || !help[i].is_live) {
+			buffer_printf(&sheet.text, "   %-20s%s", help[i].keys, help[i].purpose);
+			sheet_end_line(&sheet, 0);
+		}
+	}
+	return show(&sheet, "Keys");
+}
+
+struct error *dialog_info(const struct browser *browser)
+{
+	const struct browser_subject *subject = browser->subject;
+	CLEANUP(sheet_deinit) struct sheet sheet = { 0 };
+	CLEANUP(buffer_deinit) struct buffer text = { 0 };
+
+	text_escape(&sheet.text, subject->title);
+	sheet_end_heading(&sheet);
+	buffer_printf(&text, "\nDuration: %.3f s\nLost samples: %" PRIu64 "\n",
+		      (double)subject->duration_ns / NS_PER_S, subject->lost);
+	vector_for_each(event, &subject->profile->events) {
+		text_escape(&text, event->name);
+		buffer_printf(&text, ": %" PRIu64 " samples, ", event->cost.samples);
+		view_add_amount(&text, event, event->cost.weight);
+		buffer_u8(&text, '\n');
+	}
+	if (subject->summary)
+		summary_explain(subject->summary, &text);
+	sheet_add_text(&sheet, buffer_string(&text));
+	return show(&sheet, "About the recording");
+}
+
+struct error *dialog_annotate(const struct browser *browser, const struct function *function)
+{
+	const struct outline *outline = &browser->outline;
+	struct annotate_options options = ANNOTATE_OPTIONS_DEFAULT;
+	CLEANUP(sheet_deinit) struct sheet sheet = { 0 };
+	CLEANUP(buffer_deinit) struct buffer title = { 0 };
+
+	options.symfs = browser->subject->symfs;
+	options.no_inline = outline->options.no_inline;
+	TRY(annotate_function(&options, &outline->part, outline->event, function, &sheet));
+	text_escape(&title, function->name);
+	return show(&sheet, buffer_string(&title));
+}
+
+struct error *dialog_choose_thread(const struct browser *browser,
+				   const struct profile_context **thread)
+{
+	CLEANUP(vector_deinit) outline_threads threads = { 0 };
+	CLEANUP(sheet_deinit) struct sheet sheet = { 0 };
+	size_t line;
+
+	*thread = NULL;
+	TRY(outline_list_threads(&browser->outline, NULL, &threads));
+	vector_for_each(each, &threads) {
+		double percent = cost_percent(each->cost, browser->outline.event->cost);
+
+		buffer_printf(&sheet.text, "%7.2f%%  pid %-7" PRId32 "  tid %-7" PRId32 "  ",
+			      percent, (int32_t)each->context->pid, (int32_t)each->context->tid);
+		text_escape(&sheet.text, each->context->comm);
+		sheet_end_line(&sheet, percent);
+	}
+	TRY_ALLOC(!sheet.text.failed);
+	if (threads.count && pager_choose(&sheet, "Threads", &line))
+		*thread = threads.items[line].context;
+	return NULL;
+}

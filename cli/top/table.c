@@ -1,0 +1,74 @@
+#include "cli/top/table.h"
+
+#include <inttypes.h>
+
+#include "core/text.h"
+#include "report/text_table.h"
+
+static void add_head(const struct recent_view *view, const struct profile_event *event,
+		     struct buffer *text)
+{
+	const struct profile *profile = &view->pool.profile;
+	uint64_t whole = 0, tenths;
+
+	vector_for_each(stack, &profile->stacks) {
+		if (profile_event_of(profile, stack) == event &&
+		    stack_end_is_whole(profile_context_of(profile, stack)->end))
+			whole += stack->cost.samples;
+	}
+	buffer_printf(text, "# %" PRIu64 " sample%s of ", event->cost.samples,
+		      event->cost.samples == 1 ? "" : "s");
+	text_escape(text, event->name);
+	buffer_printf(text, " in the last %.1f s, %" PRIu64 " lost",
+		      (double)view->duration_ns / NS_PER_S, view->lost);
+	if (event->cost.samples) {
+		tenths = whole * 1000 / event->cost.samples;
+		buffer_printf(text, ", %.1f%% whole stacks", (double)tenths / 10);
+	}
+	buffer_u8(text, '\n');
+}
+
+static struct error *add_rows(const struct top_request *request, const struct profile *profile,
+			      const struct profile_event *event, struct buffer *text)
+{
+	const struct view_options *options = &request->view;
+	CLEANUP(calltree_deinit) struct calltree tree = { 0 };
+	CLEANUP(rows_deinit) struct rows rows = { 0 };
+	struct calltree_options shape = {
+		.group_by = sort_order_mask(&options->order),
+		.identity = view_shows_lines(options) ? FUNCTIONS_BY_LINE : FUNCTIONS_BY_SYMBOL,
+		.no_inline = options->no_inline,
+	};
+	struct text_table table;
+	size_t shown = 0;
+
+	TRY(calltree_build(&tree, profile, event, &shape));
+	TRY(rows_build(&rows, &tree, shape.group_by));
+	(options->children ? rows_sort_by_children : rows_sort_by_self)(&rows);
+	for (; shown < MIN(rows.all.count, request->entries); shown++) {
+		const struct row *row = &rows.all.items[shown];
+		struct cost cost = options->children ? row->children : row->self;
+
+		if (!cost.samples || cost_percent(cost, event->cost) < options->percent_limit)
+			break;
+	}
+	table = text_table_fit(options, event->cost, &rows, shown);
+	if (shown)
+		text_table_add_heading(&table, text);
+	for (size_t i = 0; i < shown; i++)
+		text_table_add_row(&table, &rows.all.items[i], text);
+	return NULL;
+}
+
+struct error *top_table_print(const struct top_request *request, const struct recent_view *view)
+{
+	CLEANUP(output_deinit)
+	struct output output = { .fd = STDOUT_FILENO, .name = "standard output" };
+
+	vector_for_each(event, &view->pool.profile.events) {
+		add_head(view, event, &output.pending);
+		TRY(add_rows(request, &view->pool.profile, event, &output.pending));
+		buffer_u8(&output.pending, '\n');
+	}
+	return output_flush(&output);
+}

@@ -1,0 +1,160 @@
+#include "report/pool.h"
+
+struct copier {
+	struct pool *pool;
+	struct catalog *catalog;
+	const struct profile *from;
+	/* What each thing became, by its id or index in @from. */
+	struct map frames;
+	VECTOR(uint32_t) chains;
+	VECTOR(uint32_t) contexts;
+	VECTOR(struct source_line) lines;
+};
+
+static void copier_deinit(struct copier *copier)
+{
+	map_deinit(&copier->frames);
+	vector_deinit(&copier->chains);
+	vector_deinit(&copier->contexts);
+	vector_deinit(&copier->lines);
+}
+
+/* These replace a pointer, unless it is NULL, with that of its copy. */
+static bool copy_string(struct catalog *catalog, const char **text)
+{
+	return !*text || (*text = catalog_string(catalog, *text));
+}
+
+static bool copy_symbol(struct catalog *catalog, struct symbol **symbol)
+{
+	const struct symbol *from = *symbol;
+	const struct module *module;
+
+	if (!from)
+		return true;
+	module = catalog_module(catalog, from->module->path, &from->module->build_id);
+	*symbol = module ? catalog_symbol(catalog, module, from->name, from->start) : NULL;
+	if (!*symbol || (*symbol)->demangled)
+		return *symbol;
+	(*symbol)->demangled = from->demangled;
+	return copy_string(catalog, &(*symbol)->demangled);
+}
+
+static bool copy_names(struct copier *copier, const struct frame *from, struct frame *frame)
+{
+	copier->lines.count = 0;
+	for (uint32_t i = 0; i < from->line_count; i++) {
+		struct source_line line = from->lines[i];
+
+		if (!copy_symbol(copier->catalog, &line.inlined) ||
+		    !copy_string(copier->catalog, &line.file) || !vector_push(&copier->lines, line))
+			return false;
+	}
+	frame->symbol = from->symbol;
+	return copy_symbol(copier->catalog, &frame->symbol) &&
+	       (!from->line_count ||
+		catalog_set_lines(copier->catalog, frame, copier->lines.items, from->line_count));
+}
+
+static const struct frame *copy_frame(struct copier *copier, const struct frame *from)
+{
+	struct catalog *catalog = copier->catalog;
+	struct frame key = *from, *frame = map_get(&copier->frames, from->id);
+	size_t known = catalog->frames.count;
+
+	if (frame)
+		return frame;
+	key.module = catalog_module(catalog, from->module->path, &from->module->build_id);
+	frame = key.module ? catalog_frame(catalog, &key) : NULL;
+	if (!frame || (frame->id == known && !copy_names(copier, from, frame)))
+		return NULL;
+	return map_set(&copier->frames, from->id, frame) ? frame : NULL;
+}
+
+static bool copy_chains(struct copier *copier)
+{
+	const struct chains *from = &copier->from->chains;
+
+	if (!vector_extend(&copier->chains, from->nodes.count + 1))
+		return false;
+	for (uint32_t chain = 1; chain <= from->nodes.count; chain++) {
+		const struct frame *frame =
+			copy_frame(copier, profile_frame_of(copier->from, chain));
+		uint32_t *copies = copier->chains.items;
+
+		if (!frame)
+			return false;
+		copies[chain] = chains_extend(&copier->pool->profile.chains,
+					      copies[chains_node(from, chain)->parent], frame->id);
+		if (copies[chain] == CHAIN_EMPTY)
+			return false;
+	}
+	return true;
+}
+
+static bool copy_context(struct copier *copier, struct profile_context context)
+{
+	struct profile *profile = &copier->pool->profile;
+	uint32_t index;
+
+	return copy_string(copier->catalog, &context.comm) &&
+	       copy_string(copier->catalog, &context.cgroup) &&
+	       keys_number(&copier->pool->context_keys, profile_context_key(&context), &index) &&
+	       (index < profile->contexts.count || vector_push(&profile->contexts, context)) &&
+	       vector_push(&copier->contexts, index);
+}
+
+static bool copy_stack(struct copier *copier, const struct profile_stack *from)
+{
+	struct pool *pool = copier->pool;
+	struct profile_stack stack = { copier->contexts.items[from->context],
+				       copier->chains.items[from->chain], from->cost };
+	uint64_t key = map_key(stack.context, stack.chain);
+	uint64_t number = map_get_number(&pool->stack_index, key);
+
+	if (!number)
+		return vector_push(&pool->profile.stacks, stack) &&
+		       map_set_number(&pool->stack_index, key, pool->profile.stacks.count);
+	cost_add(&pool->profile.stacks.items[number - 1].cost, stack.cost);
+	return true;
+}
+
+static bool copy_event(struct copier *copier, size_t index)
+{
+	struct profile *profile = &copier->pool->profile;
+	struct profile_event event = copier->from->events.items[index];
+
+	if (index == profile->events.count)
+		return copy_string(copier->catalog, &event.name) &&
+		       vector_push(&profile->events, event);
+	cost_add(&profile->events.items[index].cost, event.cost);
+	return true;
+}
+
+struct error *pool_add(struct pool *pool, const struct profile *from)
+{
+	CLEANUP(copier_deinit) struct copier copier = { pool, &pool->catalog, from };
+
+	pool->profile.catalog = &pool->catalog;
+	for (size_t i = 0; i < from->events.count; i++)
+		TRY_ALLOC(copy_event(&copier, i));
+	TRY_ALLOC(vector_reserve(&copier.contexts, from->contexts.count));
+	vector_for_each(context, &from->contexts)
+		TRY_ALLOC(copy_context(&copier, *context));
+	TRY_ALLOC(copy_chains(&copier));
+	vector_for_each(stack, &from->stacks)
+		TRY_ALLOC(copy_stack(&copier, stack));
+	return NULL;
+}
+
+void pool_deinit(struct pool *pool)
+{
+	vector_deinit(&pool->profile.events);
+	vector_deinit(&pool->profile.contexts);
+	vector_deinit(&pool->profile.stacks);
+	chains_deinit(&pool->profile.chains);
+	catalog_deinit(&pool->catalog);
+	keys_deinit(&pool->context_keys);
+	map_deinit(&pool->stack_index);
+	*pool = (struct pool){ 0 };
+}

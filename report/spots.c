@@ -1,0 +1,137 @@
+#include "report/spots.h"
+
+struct counter {
+	struct spots *spots;
+	const struct profile *profile;
+	const struct symbol *symbol;
+	struct functions functions;
+	struct keys line_keys, offset_keys;
+	/* By chain: the innermost part of it, itself included, that ends in the function. */
+	VECTOR(uint32_t) nearest;
+};
+
+static void counter_deinit(struct counter *counter)
+{
+	functions_deinit(&counter->functions);
+	keys_deinit(&counter->line_keys);
+	keys_deinit(&counter->offset_keys);
+	vector_deinit(&counter->nearest);
+}
+
+static bool is_wanted(const struct counter *counter, uint32_t function)
+{
+	return counter->functions.all.items[function].symbol == counter->symbol;
+}
+
+/* A chain comes after its parent, so one pass settles them all. */
+static bool find_nearest(struct counter *counter)
+{
+	const struct chains *chains = &counter->profile->chains;
+
+	if (!vector_extend(&counter->nearest, chains->nodes.count + 1))
+		return false;
+	for (uint32_t chain = 1; chain <= chains->nodes.count; chain++) {
+		uint32_t count, *nearest = counter->nearest.items;
+		const uint32_t *functions = functions_of_frame(
+			&counter->functions, profile_frame_of(counter->profile, chain), &count);
+
+		if (!functions)
+			return false;
+		nearest[chain] = nearest[chains_node(chains, chain)->parent];
+		for (uint32_t i = 0; i < count; i++) {
+			if (is_wanted(counter, functions[i]))
+				nearest[chain] = chain;
+		}
+	}
+	return true;
+}
+
+static void add_cost(struct spot *spot, const struct spot *hit)
+{
+	cost_add(&spot->self, hit->self);
+	if (spot->last_stack != hit->last_stack)
+		cost_add(&spot->total, hit->total);
+	spot->last_stack = hit->last_stack;
+}
+
+static bool add_hit(spot_list *list, struct keys *keys, struct key key, const struct spot *hit)
+{
+	uint32_t number;
+
+	if (!keys_number(keys, key, &number))
+		return false;
+	if (number == list->count)
+		return vector_push(list, *hit);
+	add_cost(&list->items[number], hit);
+	return true;
+}
+
+/* A function that was inlined into itself is at several levels of one frame. */
+static bool count_frame(struct counter *counter, size_t index, uint32_t chain)
+{
+	const struct profile_stack *stack = &counter->profile->stacks.items[index];
+	const struct frame *frame = profile_frame_of(counter->profile, chain);
+	struct spots *spots = counter->spots;
+	uint32_t count;
+	const uint32_t *functions = functions_of_frame(&counter->functions, frame, &count);
+
+	for (uint32_t i = 0; functions && i < count; i++) {
+		const struct function *function = &counter->functions.all.items[functions[i]];
+		struct spot hit = { .offset = frame_code_offset(frame),
+				    .file = function->line ? function->file : NULL,
+				    .line = function->line,
+				    .total = stack->cost,
+				    .last_stack = index + 1 };
+
+		if (!is_wanted(counter, functions[i]))
+			continue;
+		if (chain == stack->chain && i + 1 == count)
+			hit.self = stack->cost;
+		add_cost(&spots->all, &hit);
+		if (!add_hit(&spots->lines, &counter->line_keys,
+			     (struct key){ { (uintptr_t)hit.file, hit.line } }, &hit) ||
+		    !add_hit(&spots->instructions, &counter->offset_keys,
+			     (struct key){ { hit.offset } }, &hit))
+			return false;
+	}
+	return functions;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct spot *a = left, *b = right;
+
+	if (!a->file || !b->file)
+		return COMPARE(!a->file, !b->file);
+	return strcmp(a->file, b->file) ?: COMPARE(a->line, b->line);
+}
+
+struct error *spots_count(struct spots *spots, const struct profile *profile,
+			  const struct profile_event *event, const struct symbol *symbol,
+			  bool no_inline)
+{
+	CLEANUP(counter_deinit)
+	struct counter counter = { spots, profile, symbol,
+				   .functions = { profile->catalog, FUNCTIONS_BY_LINE,
+						  no_inline } };
+
+	TRY_ALLOC(find_nearest(&counter));
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const uint32_t *nearest = counter.nearest.items;
+
+		if (profile_event_of(profile, &profile->stacks.items[i]) != event)
+			continue;
+		for (uint32_t chain = nearest[profile->stacks.items[i].chain]; chain != CHAIN_EMPTY;
+		     chain = nearest[chains_node(&profile->chains, chain)->parent])
+			TRY_ALLOC(count_frame(&counter, i, chain));
+	}
+	vector_sort(&spots->lines, compare_lines);
+	vector_sort(&spots->instructions, vector_compare_keys);
+	return NULL;
+}
+
+void spots_deinit(struct spots *spots)
+{
+	vector_deinit(&spots->lines);
+	vector_deinit(&spots->instructions);
+}
