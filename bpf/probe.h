@@ -36,8 +36,10 @@ struct probe_string {
 };
 
 struct probe_site {
-	__u64 period;	 /* one hit in so many is sampled... */
-	__u64 window_ns; /* ...or about one in this time, unless it is 0 */
+	__u64 period;	      /* one hit in so many is sampled... */
+	__u64 window_ns;      /* ...or about one in this time, unless it is 0 */
+	__u64 iterator_start; /* a kernel function to leave out, if a chain starts in it */
+	__u64 iterator_size;
 	__u32 trigger;
 	__u32 first_site; /* of the trigger: all its sites count their hits there */
 	__u16 type;	  /* the id in its format */

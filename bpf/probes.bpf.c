@@ -50,6 +50,17 @@ static __always_inline void add_user_caller(struct dwprof_job *job, struct dwpro
 	bpf_loop(writer->left, dwprof_copy_frame, writer, 0);
 }
 
+static __always_inline void drop_iterator(struct dwprof_writer *writer,
+					  const struct probe_site *site, struct dwprof_part *chain)
+{
+	const __u64 *leaf = bpf_dynptr_data(&writer->memory, chain->offset, sizeof(*leaf));
+
+	if (leaf && chain->size && *leaf - site->iterator_start < site->iterator_size) {
+		chain->offset += sizeof(*leaf);
+		chain->size -= sizeof(*leaf);
+	}
+}
+
 static __always_inline void add_payload(void *context, struct dwprof_writer *writer,
 					const struct probe_site *site, enum source source,
 					struct dwprof_part *payload)
@@ -94,6 +105,8 @@ capture(void *context, void *ring, const struct probe_site *site, enum source so
 	dwprof_begin_record(record, task, &options, bpf_ktime_get_ns());
 	record->trigger = site->trigger;
 	dwprof_fill(context, &job, &options, record);
+	if (source == TRACEPOINT)
+		drop_iterator(&job.writer, site, &record->kernel_chain);
 	if (source == KPROBE)
 		add_kernel_caller(context, &job.writer, &record->kernel_chain);
 	if (misses_user_caller(site, source))

@@ -61,6 +61,27 @@ static bool fields_fit(const struct tep_format_field *field)
 	return true;
 }
 
+/* Writes out the kernel's macro __print_dynamic_array, which libtraceevent 1.7 does not know. */
+static const char *expand_arrays(const char *format, struct buffer *to)
+{
+	static const char macro[] = "__print_dynamic_array(";
+
+	for (const char *call; (call = strstr(format, macro));) {
+		const char *field = call + strlen(macro);
+		int length = (int)strcspn(field, ",)");
+		const char *size = field + length + (field[length] == ',');
+
+		buffer_add(to, format, call - format);
+		buffer_printf(to,
+			      "__print_array(__get_dynamic_array(%.*s), "
+			      "__get_dynamic_array_len(%.*s) / %.*s",
+			      length, field, length, field, (int)strcspn(size, ")"), size);
+		format = field + length;
+	}
+	buffer_text(to, format);
+	return buffer_string(to);
+}
+
 static struct error *parse(struct tracepoint *tracepoint, const char *format)
 {
 	struct tep_event *event = NULL;
@@ -79,6 +100,7 @@ struct error *tracepoint_new(const char *format, struct kernel_names *names,
 			     struct tracepoint **tracepoint)
 {
 	OWNED(tracepoint_free) struct tracepoint *made = calloc(1, sizeof(*made));
+	CLEANUP(buffer_deinit) struct buffer expanded = { 0 };
 
 	TRY_ALLOC(made);
 	trace_seq_init(&made->text);
@@ -86,7 +108,7 @@ struct error *tracepoint_new(const char *format, struct kernel_names *names,
 	made->copy = calloc(1, COPY_SIZE);
 	TRY_ALLOC(made->parser && made->copy && made->text.buffer);
 	TRY_ALLOC(!names || tep_set_function_resolver(made->parser, resolve_function, names) == 0);
-	TRY(parse(made, format));
+	TRY(parse(made, expand_arrays(format, &expanded)));
 	*tracepoint = TAKE(made);
 	return NULL;
 }

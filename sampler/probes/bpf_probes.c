@@ -7,6 +7,7 @@
 #include <sched.h>
 
 #include "sampler/perf_ring.h"
+#include "sampler/probes/iterators.h"
 
 /* The kernel's ENOTSUPP, which leaks out of it. */
 #define KERNEL_NOT_SUPPORTED 524
@@ -77,6 +78,7 @@ struct error *bpf_probes_load(struct bpf_probes *probes, struct bpf_sampler *sam
 	*probes = (struct bpf_probes){ fitting, setup->options, setup->cpu_limit };
 	TRY(bpf_sampler_open_object(sampler, BPF_IMAGE(probes), 0, &object));
 	TRY(load(probes, object));
+	iterators_locate(&fitting->probes);
 	vector_for_each(fitted, &fitting->triggers) {
 		if (fitted->probe)
 			TRY(describe_sites(bpf_object__find_map_fd_by_name(object, "probe_sites"),

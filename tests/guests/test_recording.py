@@ -1,6 +1,8 @@
 """The static dwprof records known programs under other kernels, and the host reads the files."""
 import contextlib
 import os
+import pathlib
+import re
 import struct
 from typing import NamedTuple
 
@@ -111,6 +113,24 @@ def add_small_jobs(batch):
     batch.add("pages", "awk '/^KernelPageSize/ { print $2 * 1024; exit }' /proc/self/smaps")
 
 
+PROBES = {
+    "syscalls:sys_enter_getpgid": "loop;probed;syscall",
+    "uprobe:hits:copy": "loop;copy",
+    "uprobe:libc:memcpy": "loop;copy;[^;]*",
+    "usdt:hits:shop:sale": "loop;sell_(even|odd)",
+}
+
+
+def add_probe_jobs(batch):
+    """<sys/sdt.h> serves every architecture, though Debian files it under the host's."""
+    [header] = pathlib.Path("/usr/include").glob("*/sys/sdt.h")
+    run(batch.compiler(), *CFLAGS, "-idirafter", header.parents[1], PROGRAMS / "targets/hits.c",
+        "-o", batch.root / "bin/hits")
+    batch.add("kprobe", "dwprof record -e kprobe:find_task_by_vpid -- hits 10000")
+    batch.add("probes", f"dwprof record -e {','.join(PROBES)} -- hits 100 return")
+    batch.add("no-kprobe", "dwprof record -e kprobe:vfs_raed true")
+
+
 @pytest.fixture(scope="module")
 def batch(guest, tmp_path_factory):
     return Batch(guest, tmp_path_factory.mktemp(guest.name))
@@ -127,6 +147,7 @@ def jobs(guest, batch):
     add_recording(batch, "raw", raw_programs(guest), "--raw-stacks", "--max-stack", "1")
     batch.add("replay", "dwprof script --no-inline -i ../raw/dwprof.data")
     add_small_jobs(batch)
+    add_probe_jobs(batch)
     return batch.run()
 
 
@@ -185,3 +206,31 @@ def test_32_bit_code_is_named_at_its_leaf(jobs):
     assert_stacks(samples(recording), "spin")
     assert "32-bit code, which was not unwound" in jobs["32-bit"].stderr
     assert "32-bit code" in dwprof("report", "--stdio", "-i", recording).stdout
+
+
+def test_kprobe_samples_every_call_from_the_probed_function_down(jobs):
+    found = samples(jobs["kprobe"].file("dwprof.data"), "--no-inline")
+    assert len(found) == 10000
+    assert {sample.folded.split(";main;")[-1] for sample in found} == {"loop;probed;syscall"}
+    [(leaf, caller)] = {(sample.frames[0].label, sample.frames[1].label) for sample in found}
+    assert leaf == "find_task_by_vpid" and "getpgid" in caller
+
+
+@pytest.mark.parametrize("event", PROBES)
+def test_probes_sample_every_hit_under_uretprobes(jobs, event):
+    found = samples(jobs["probes"].file("dwprof.data"), "--no-inline")
+    stacks = [sample.folded for sample in found
+              if sample.event == event and ";loop;" in sample.folded]
+    assert len(stacks) == 100
+    for stack in set(stacks):
+        assert re.fullmatch(f"_start;.*;main;recurse;recurse;recurse;{PROBES[event]}", stack)
+
+
+def test_usdt_arguments_are_the_programs(jobs):
+    text = dwprof("script", "-i", jobs["probes"].file("dwprof.data")).stdout
+    assert "arg1=2 arg2=-7 arg3=200\n" in text and "arg1=-3 arg2=-13 arg3=3\n" in text
+
+
+def test_missing_kernel_function_is_refused_with_near_names(jobs):
+    assert jobs["no-kprobe"].status == 1
+    assert "Did you mean vfs_read" in jobs["no-kprobe"].stderr

@@ -14,12 +14,12 @@
 
 __attribute__((section(".probes"))) volatile unsigned short shop_sale_semaphore;
 int discount = -7;
-long count;
+long count, self;
 
 FRAME long probed(long value)
 {
 	clobber_frame_pointer();
-	return syscall(SYS_getpgid, 0) + value;
+	return syscall(SYS_getpgid, self) + value;
 }
 
 FRAME void copy(size_t size)
@@ -89,6 +89,7 @@ int main(int argc, char **argv)
 	pthread_t thread;
 
 	count = atol(argv[1]);
+	self = getpid();
 	if (strcmp(mode, "wait") == 0) {
 		ready();
 		getchar();
