@@ -20,6 +20,16 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } wanted_cgroup SEC(".maps");
 
+#define LEAVING_COUNT 1024
+
+/* The ids that exits have lately taken from "wanted", each at its remainder. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, LEAVING_COUNT);
+	__type(key, __u32);
+	__type(value, __u32);
+} leaving SEC(".maps");
+
 struct signal_struct___filter {
 	struct {
 		int counter;
@@ -51,11 +61,32 @@ static __always_inline int filter_admits(const volatile struct sampler_config *c
 	return bpf_map_lookup_elem(&wanted, &key) != 0;
 }
 
+static __always_inline __u32 *filter_leaving_slot(__u32 key)
+{
+	key %= LEAVING_COUNT;
+	return bpf_map_lookup_elem(&leaving, &key);
+}
+
+/* The same, but a target stays one for the rest of its exit, in which it still hits probes. */
+static __always_inline int filter_admits_to_the_end(const volatile struct sampler_config *config)
+{
+	struct task_struct___dwprof *task = (void *)bpf_get_current_task();
+	__u32 key, *slot;
+
+	if (filter_admits(config))
+		return 1;
+	if (!(BPF_CORE_READ(task, flags) & DWPROF_PF_EXITING))
+		return 0;
+	key = filter_key(task, config);
+	slot = filter_leaving_slot(key);
+	return key && slot && *slot == key;
+}
+
 /* The current thread has made @child, which has not run yet. Fails if there is no room for it. */
 static __always_inline int filter_follow_fork(struct task_struct___dwprof *child,
 					      const volatile struct sampler_config *config)
 {
-	__u32 key = filter_key(child, config);
+	__u32 key = filter_key(child, config), *slot = filter_leaving_slot(key);
 	const __u8 yes = 1;
 
 	if (config->filter == SAMPLER_FILTER_PROCESSES &&
@@ -65,6 +96,8 @@ static __always_inline int filter_follow_fork(struct task_struct___dwprof *child
 		return bpf_map_update_elem(&wanted, &key, &yes, BPF_ANY) == 0;
 	/* A target that ended just as it was listed has left its id behind. */
 	bpf_map_delete_elem(&wanted, &key);
+	if (slot && *slot == key)
+		*slot = 0;
 	return 1;
 }
 
@@ -84,6 +117,11 @@ static __always_inline void filter_follow_exit(const volatile struct sampler_con
 	struct task_struct___filter *task = (struct task_struct___filter *)bpf_get_current_task();
 	__u32 key = filter_key((struct task_struct___dwprof *)task, config);
 
-	if (config->filter == SAMPLER_FILTER_THREADS || !BPF_CORE_READ(task, signal, live.counter))
-		bpf_map_delete_elem(&wanted, &key);
+	if (config->filter == SAMPLER_FILTER_THREADS ||
+	    !BPF_CORE_READ(task, signal, live.counter)) {
+		__u32 *slot = filter_leaving_slot(key);
+
+		if (!bpf_map_delete_elem(&wanted, &key) && slot)
+			*slot = key;
+	}
 }

@@ -13,6 +13,8 @@
 #define DWPROF_PF_IO_WORKER 0x00000010
 #define DWPROF_PF_KTHREAD 0x00200000
 
+#define DWPROF_PF_EXITING 0x00000004
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct ns_common___dwprof {

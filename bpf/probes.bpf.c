@@ -122,7 +122,7 @@ static __always_inline int take_hit(void *context, enum source source)
 	void *ring = ring_of_this_cpu();
 	__u64 period;
 
-	if (!site || !ring || !filter_admits(&config) ||
+	if (!site || !ring || !filter_admits_to_the_end(&config) ||
 	    !dwprof_task_id((void *)bpf_get_current_task(), config.pid_namespace))
 		return PASS_ON;
 	period = hit_weigh(site);

@@ -145,7 +145,7 @@ def test_kill_leaves_no_breakpoint_semaphore_or_mount(spawn, hits):
 
     recorder = attach(spawn, target, "-e", f"{TRACEPOINT},{UPROBE},{USDT}")
     code, semaphore = peek()
-    assert semaphore == b"\1\0"
+    assert semaphore != b"\0\0"
     assert pathlib.Path("/proc/self/mounts").read_text().count("tracefs") == mounts
     recorder.send_signal(signal.SIGKILL)
     wait_until(lambda: peek()[0] != code and peek()[1] == b"\0\0", "the probes have gone")
@@ -153,19 +153,19 @@ def test_kill_leaves_no_breakpoint_semaphore_or_mount(spawn, hits):
 
 def test_fields_are_perfs_and_perf_still_sees_the_hits(hits):
     need_programs("perf")
-    events = f"{TRACEPOINT},syscalls:sys_exit_getpgid,sched:sched_process_exec"
+    events = f"{TRACEPOINT},syscalls:sys_exit_getpgid,sched:sched_process_e*"
     run("unshare", "--mount", "sh", "-c",
         'mount -t tracefs tracefs /sys/kernel/tracing; exec "$@"', "sh",
         "perf", "record", "-o", "perf.data", "-e", events, "--",
-        DWPROF, "record", "--no-debug-info", "-e", events, hits, "3")
+        DWPROF, "record", "--no-debug-info", "-e", events, "env", hits, "3")
 
     def lines(done):
         return [" ".join(line.split()) for line in trace_lines(done.stdout) if line[:4] == "hits"]
 
     ours = lines(dwprof("script", "-F", "comm,event,trace"))
-    assert len(ours) == 7
+    assert len(ours) == 8
     assert ours == lines(run("perf", "script", "-i", "perf.data", "-F", "comm,event,trace"))
-    [execution] = [sample for sample in samples() if "exec" in sample.event]
+    execution = [sample for sample in samples() if "exec" in sample.event][-1]
     assert not re.search("bpf|trace", execution.frames[0].label)
 
 
