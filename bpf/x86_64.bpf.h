@@ -110,28 +110,27 @@ static __always_inline __u64 dwprof_saved_goroutine(struct task_struct___dwprof 
 	return g;
 }
 
-struct task_struct___flags {
-	struct {
-		unsigned long flags;
-	} thread_info;
-} __attribute__((preserve_access_index));
-
-/* Linux 6.18 brought this type, and moved TIF_UPROBE from bit 12 to bit 8. */
-typedef struct {
-	unsigned long words[1];
-} mm_flags_t___dwprof;
-
-/* Whether the kernel has yet to move the thread back onto the breakpoint that it has hit. */
+/*
+ * Whether the kernel has yet to move the thread back onto the breakpoint that it has hit. The same
+ * byte may end an ordinary instruction, where a step back does no harm. It also pads the gap before
+ * a function, and may stand for a one-byte push that the kernel has done by now.
+ */
 static __always_inline int dwprof_is_past_breakpoint(const void *task,
 						     const struct dwprof_registers *registers)
 {
-	__u64 flags = BPF_CORE_READ((const struct task_struct___flags *)task, thread_info.flags);
-	__u8 code;
+	const struct dwprof_general_registers *general = &registers->all->general;
+	__u64 top, word;
 
-	if (!(flags >> (bpf_core_type_exists(mm_flags_t___dwprof) ? 8 : 12) & 1))
+	dwprof_read_user(task, registers->pc - 1, &word, sizeof(__u16));
+	if (registers->pc % 16 == 0 || (__u8)word != DWPROF_INT3 ||
+	    (__u8)(word >> 8) == DWPROF_INT3)
 		return 0;
-	dwprof_read_user(task, registers->pc - 1, &code, sizeof(code));
-	return code == DWPROF_INT3;
+	dwprof_read_user(task, registers->sp, &top, sizeof(top));
+	bpf_probe_read_kernel(&word, sizeof(word), &general->rbx);
+	if (top == registers->fp || top == word)
+		return 0;
+	bpf_probe_read_kernel(&word, sizeof(word), &general->rax);
+	return top != word;
 }
 
 /*
