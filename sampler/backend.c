@@ -221,7 +221,7 @@ void backend_stop(struct backend *backend)
 		if (!backend->bpf)
 			backend->perf.total_lost += perf_group_count_lost(group);
 	}
-	bpf_probes_close(&backend->probes);
+	bpf_probes_stop(&backend->probes);
 }
 
 void backend_close(struct backend *backend)

@@ -160,7 +160,6 @@ static struct error *end_delay_if_due(struct sampler *sampler)
 {
 	uint64_t expiries;
 
-	TRY(bpf_probes_enable(&sampler->backend.probes));
 	if (sampler->delay_fd < 0 || read(sampler->delay_fd, &expiries, sizeof(expiries)) < 0)
 		return NULL;
 	close_cleanup(&sampler->delay_fd);

@@ -4,13 +4,17 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 
 #include "sampler/perf_ring.h"
 #include "sampler/probes/iterators.h"
 
 /* The kernel's ENOTSUPP, which leaks out of it. */
 #define KERNEL_NOT_SUPPORTED 524
+
+#define MAX_CLOSERS 64
 
 BPF_EMBED(probes);
 
@@ -105,6 +109,8 @@ static struct error *refusal(int code, const struct probe *probe, const struct p
 static struct error *attach(struct bpf_probes *probes, const struct probe *probe,
 			    const struct probe_place *place, struct perf_scope scope, uint32_t site)
 {
+	link_list *links =
+		probe->kind == PROBE_TRACEPOINT ? &probes->tracepoints : &probes->breakpoints;
 	LIBBPF_OPTS(bpf_link_create_opts, how, .perf_event.bpf_cookie = site);
 	struct perf_event_attr attr = { .disabled = true };
 	OWNED(close) int event = -1, link = -1;
@@ -117,7 +123,7 @@ static struct error *attach(struct bpf_probes *probes, const struct probe *probe
 			       BPF_PERF_EVENT, &how);
 	if (link < 0)
 		return refusal(errno, probe, place);
-	TRY_ALLOC(vector_push(&probes->links, link));
+	TRY_ALLOC(vector_push(links, link));
 	take_fd(&link);
 	return NULL;
 }
@@ -176,11 +182,45 @@ struct error *bpf_probes_enable(const struct bpf_probes *probes)
 	return switch_cpus(probes, true) ? NULL : error_system(errno, "cannot enable the probes");
 }
 
-void bpf_probes_close(struct bpf_probes *probes)
+struct closing {
+	const link_list *links;
+	atomic_size_t next;
+};
+
+static void *run_closer(void *argument)
+{
+	struct closing *closing = argument;
+
+	for (size_t i; (i = closing->next++) < closing->links->count;)
+		close(closing->links->items[i]);
+	return NULL;
+}
+
+/* Each close waits for RCU's grace periods, some of which threads can share. */
+static void close_links(link_list *links)
+{
+	struct closing closing = { links };
+	pthread_t threads[MAX_CLOSERS];
+	size_t count = 0;
+
+	while (count < MAX_CLOSERS && count + 1 < links->count &&
+	       !pthread_create(&threads[count], NULL, run_closer, &closing))
+		count++;
+	run_closer(&closing);
+	while (count)
+		pthread_join(threads[--count], NULL);
+	vector_deinit(links);
+}
+
+void bpf_probes_stop(struct bpf_probes *probes)
 {
 	switch_cpus(probes, false);
-	vector_for_each(link, &probes->links)
-		close(*link);
-	vector_deinit(&probes->links);
+	close_links(&probes->breakpoints);
+}
+
+void bpf_probes_close(struct bpf_probes *probes)
+{
+	bpf_probes_stop(probes);
+	close_links(&probes->tracepoints);
 	*probes = (struct bpf_probes){ 0 };
 }

@@ -10,12 +10,15 @@
 #include "sampler/bpf_sampler.h"
 #include "sampler/fitting.h"
 
+typedef VECTOR(int) link_list;
+
 struct bpf_probes {
 	const struct fitting *fitting;
 	const struct sampler_options *options;
 	uint32_t cpu_limit;
 	struct bpf_object *object; /* once it is loaded; the sampler owns it */
-	VECTOR(int) links;
+	link_list tracepoints;
+	link_list breakpoints; /* kprobes and uprobes */
 };
 
 /* Loads the programs that the probes in @fitting need, and describes their sites to them. */
@@ -27,5 +30,9 @@ MUST_CHECK struct error *bpf_probes_load(struct bpf_probes *probes, struct bpf_s
 MUST_CHECK struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids);
 MUST_CHECK struct error *bpf_probes_enable(const struct bpf_probes *probes);
 
-/* Stops the sampling at once, and then removes the probes, which takes a while. */
+/*
+ * Stops the sampling at once, and takes the breakpoints out. Tracepoints, which are cheap to keep
+ * and slow to remove, stay until the close, so that no recording waits for them.
+ */
+void bpf_probes_stop(struct bpf_probes *probes);
 void bpf_probes_close(struct bpf_probes *probes);

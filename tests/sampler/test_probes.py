@@ -112,6 +112,29 @@ def test_skip_and_max_stack_cut_the_recorded_stacks(hits):
         "main;loop": 10}
 
 
+def test_max_stack_counts_kernel_frames_first(hits):
+    def labels(*flags):
+        [sample] = samples("dwprof.data", "--no-inline", *flags)
+        return [frame.label for frame in sample.frames]
+
+    dwprof("record", "--no-debug-info", "-e", TRACEPOINT, hits, "1")
+    whole = labels()
+    depth = whole.index("syscall") + 1
+    assert depth > 1 and labels("--max-stack", str(depth)) == whole[:depth]
+    assert labels("--skip", str(depth), "--max-stack", "2") == ["probed", "loop"]
+    dwprof("record", "--no-debug-info", "--max-stack", depth, "-e", TRACEPOINT, hits, "1")
+    assert labels() == whole[:depth]
+
+
+def test_no_hit_is_sampled_during_the_delay(spawn, hits):
+    target = spawn(hits, "100", "wait", stdin=-1)
+    recorder = attach(spawn, target, "-e", TRACEPOINT, "-D", "3600000")
+    wait_until(lambda: os.path.getsize("dwprof.data") > 16, "the rings have been drained")
+    finish(target, input="\n")
+    finish(recorder)
+    assert info()["samples"] == 0
+
+
 def attach(spawn, target, *flags):
     pid = int(target.stdout.readline())
     recorder = spawn(DWPROF, "record", "--no-debug-info", "-p", pid, *flags)
