@@ -13,6 +13,8 @@
 #include "core/wait.h"
 
 struct image;
+struct jit;
+struct jit_origin;
 struct space;
 
 /* Where and how the samples were taken. A string that is not known is empty. */
@@ -83,6 +85,7 @@ struct sample {
 
 	/* What the stages make of it. A recording supplies the stack itself. */
 	struct space *space;
+	struct jit *jit; /* what the process has said of its generated code, or NULL */
 	bool has_stack;
 	struct stack stack;	    /* its frames are interned; the array is not */
 	const struct sample *waker; /* of a wait, or NULL; from the waker stage */
@@ -104,9 +107,10 @@ struct mapping_event {
 	const char *path;
 	struct build_id build_id;
 	struct file_identity identity;
-	enum frame_kind kind;	     /* of the frames in it: user, kernel or JIT */
-	struct image *image;	     /* the file, if the open stage has it */
-	const struct module *module; /* interned; set by the track stage or a recording */
+	enum frame_kind kind;	       /* of the frames in it: user, kernel or JIT */
+	struct image *image;	       /* the file, if the open stage has it */
+	struct jit_origin *jit_origin; /* or NULL; a stage may take it over */
+	const struct module *module;   /* interned; set by the track stage or a recording */
 };
 
 /* Code that is in no file, kept so that snapshots can be unwound elsewhere. */

@@ -61,10 +61,11 @@ enum frame_method {
 struct frame {
 	/* What identifies it. */
 	const struct module *module; /* never NULL: an unmapped frame has MODULE_UNKNOWN */
-	uint64_t offset; /* in the module's file for a user frame; for other code, the address */
-	uint8_t kind;	 /* enum frame_kind */
-	uint8_t method;	 /* enum frame_method */
-	bool is_return;	 /* the offset is a return address: the call is just before it */
+	uint64_t offset;  /* in the module's file for a user frame; for other code, the address */
+	uint8_t kind;	  /* enum frame_kind */
+	uint8_t method;	  /* enum frame_method */
+	bool is_return;	  /* the offset is a return address: the call is just before it */
+	uint32_t edition; /* tells apart the generated code that has been at one address */
 
 	uint32_t id;
 

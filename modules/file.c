@@ -56,15 +56,26 @@ static int locate_root(uint32_t pid)
 	return open(link, LOCATE | O_DIRECTORY);
 }
 
-static int locate_under(int root, const char *path, struct stat *status)
+static int locate_any_under(int root, const char *path)
 {
 	struct open_how how = { .flags = LOCATE,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 	int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 
-	if (fd < 0 && errno == ENOSYS)
-		fd = locate_without_links(root, path);
-	return keep_if_regular(fd, status);
+	return fd < 0 && errno == ENOSYS ? locate_without_links(root, path) : fd;
+}
+
+static int locate_under(int root, const char *path, struct stat *status)
+{
+	return keep_if_regular(locate_any_under(root, path), status);
+}
+
+int file_locate_folder_in_root(uint32_t pid, const char *path)
+{
+	OWNED(close) int root = locate_root(pid);
+	OWNED(close) int found = root < 0 ? -1 : locate_any_under(root, path);
+
+	return found < 0 ? -1 : openat(found, ".", LOCATE | O_DIRECTORY);
 }
 
 int file_locate_in_root(uint32_t pid, const char *path, struct stat *status)

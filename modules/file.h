@@ -16,6 +16,9 @@ int file_locate(const char *path, struct stat *status);
 /* The same for @path as process @pid sees it. No link leads out of that process's root. */
 int file_locate_in_root(uint32_t pid, const char *path, struct stat *status);
 
+/* An O_PATH descriptor of a folder, found in the same way. */
+int file_locate_folder_in_root(uint32_t pid, const char *path);
+
 /* Opens a located file for reading. */
 int file_reopen(int located);
 

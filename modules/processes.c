@@ -1,5 +1,7 @@
 #include "modules/processes.h"
 
+#include "modules/jit/jit.h"
+
 void processes_init(struct processes *processes)
 {
 	*processes = (struct processes){ 0 };
@@ -10,6 +12,7 @@ static void free_process(struct process *process)
 {
 	space_release(process->space);
 	space_release(process->space_before_exec);
+	jit_release(process->jit);
 	free(process);
 }
 

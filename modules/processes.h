@@ -22,6 +22,7 @@ struct process {
 	uint32_t pid;
 	struct space *space;
 	struct space *space_before_exec; /* or NULL */
+	struct jit *jit;		 /* held; NULL if it has no generated code */
 	struct process_doubts doubts;
 	LIST_HEAD(, thread) threads; /* it lives as long as one of them */
 };

@@ -2,6 +2,8 @@
 
 #include <sys/uio.h>
 
+#include "modules/jit/jit.h"
+
 #define CODE_PAGE_SIZE SNAPSHOT_PAGE_SIZE
 
 struct code_page {
@@ -51,6 +53,31 @@ static struct code_page *fetch(struct code_pages *pages, uint64_t address)
 	return page;
 }
 
+/* A file that lags may have only what was at an address before. */
+static bool has_current_log(const struct code_pages *pages)
+{
+	return pages->jit && !(pages->is_live && jit_lags(pages->jit));
+}
+
+static size_t read_logged(const struct code_pages *pages, uint64_t address, void *to, size_t size)
+{
+	return has_current_log(pages) ? jit_read_code(pages->jit, address, pages->time_ns, to, size)
+				      : 0;
+}
+
+static bool find_eh_frame(struct code_source *source, uint64_t address, struct eh_frame *found)
+{
+	const struct code_pages *pages = container_of(source, struct code_pages, source);
+	const struct jit_code *code =
+		has_current_log(pages) ? jit_find(pages->jit, address, pages->time_ns) : NULL;
+
+	if (!code || !code->details || !code->details->eh_frame_size)
+		return false;
+	*found = (struct eh_frame){ code->details->eh_frame, code->details->eh_frame_size,
+				    code->start + (code->size + 7) / 8 * 8 };
+	return true;
+}
+
 static size_t read_code(struct code_source *source, uint64_t address, void *to, size_t size)
 {
 	struct code_pages *pages = container_of(source, struct code_pages, source);
@@ -63,9 +90,12 @@ static size_t read_code(struct code_source *source, uint64_t address, void *to, 
 
 		if (!page && pages->is_live)
 			page = fetch(pages, address + done - offset);
-		if (!page || !page->size)
+		if (page && page->size)
+			memcpy((uint8_t *)to + done, page->bytes + offset, piece);
+		else
+			piece = read_logged(pages, address + done, (uint8_t *)to + done, piece);
+		if (!piece)
 			break;
-		memcpy((uint8_t *)to + done, page->bytes + offset, piece);
 		done += piece;
 	}
 	return done;
@@ -73,7 +103,7 @@ static size_t read_code(struct code_source *source, uint64_t address, void *to, 
 
 void code_pages_init(struct code_pages *pages, bool is_live)
 {
-	*pages = (struct code_pages){ .source.read = read_code, .is_live = is_live };
+	*pages = (struct code_pages){ .source = { read_code, find_eh_frame }, .is_live = is_live };
 }
 
 void code_pages_clear(struct code_pages *pages)

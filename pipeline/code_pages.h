@@ -9,8 +9,10 @@
 struct code_pages {
 	struct code_source source;
 	bool is_live;
-	uint32_t pid; /* the process that @source reads: its owner sets this... */
-	uint32_t tid; /* ...and one of its threads that is running */
+	uint32_t pid;	       /* the process that @source reads: its owner sets this... */
+	uint32_t tid;	       /* ...and one of its threads that is running */
+	const struct jit *jit; /* ...and what it has said of its code, or NULL... */
+	uint64_t time_ns;      /* ...and the moment of interest */
 	struct map pages;
 	VECTOR(struct code_page *) fetched;
 };

@@ -6,8 +6,14 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "core/text.h"
+#include "modules/jit/jit.h"
 #include "modules/vdso.h"
 #include "pipeline/perf_replay.h"
+
+/* A perf map may be made this long after the recording: Java writes one on request, or at its end.
+ */
+#define LATE_MAP_S 3600
 
 struct identify_stage {
 	struct stage stage;
@@ -131,6 +137,56 @@ static struct error *identify_vdso(struct identify_stage *identify, struct event
 	return NULL;
 }
 
+/* A process that is still there tells its user and its namespaces. */
+static struct jit_origin *find_origin(const struct identify_stage *identify, uint32_t pid)
+{
+	OWNED(jit_origin_free) struct jit_origin *running = jit_origin_note(pid, NULL);
+	int64_t written_s = (int64_t)(identify->written_ns / NS_PER_S);
+	struct jit_origin *origin;
+
+	if (running && !running->is_gone && (!written_s || running->start_s <= written_s))
+		return TAKE(running);
+	origin = jit_origin_assume(pid, NULL);
+	if (origin && written_s)
+		origin->end_s = written_s + LATE_MAP_S;
+	return origin;
+}
+
+static struct error *offer_jit_files(const struct identify_stage *identify, struct event *event)
+{
+	const struct process *process = map_get(&identify->pipeline->processes->by_pid, event->pid);
+	struct mapping_event *mapping = &event->mapping;
+	bool is_marker = jitdump_is_marker(mapping->path);
+	struct jit_origin *origin;
+	struct stat status;
+
+	if (!may_be_our_machine(identify->metadata) ||
+	    (!is_marker && (mapping->kind != FRAME_JIT || (process && process->jit))))
+		return NULL;
+	mapping->jit_origin = origin = find_origin(identify, event->pid);
+	TRY_ALLOC(origin);
+	if (is_marker)
+		jit_origin_locate_dump(origin, event);
+	/* This is the very file that the process mapped, so it tells whose that was. */
+	if (origin->end_s && origin->dump >= 0 && fstat(origin->dump, &status) == 0)
+		origin->users[1] = status.st_uid;
+	return NULL;
+}
+
+static struct error *pass_mapping(struct identify_stage *identify, struct event *event)
+{
+	struct mapping_event *mapping = &event->mapping;
+	struct error *error;
+
+	if (mapping->kind == FRAME_USER && !mapping->build_id.size &&
+	    !identify->metadata->is_simpleperf && text_starts_with(mapping->path, "/memfd:"))
+		mapping->kind = FRAME_JIT;
+	TRY(offer_jit_files(identify, event));
+	error = stage_pass(&identify->stage, event);
+	jit_origin_free(TAKE(mapping->jit_origin));
+	return error;
+}
+
 static struct error *take(struct stage *stage, struct event *event)
 {
 	struct identify_stage *identify = container_of(stage, struct identify_stage, stage);
@@ -139,10 +195,12 @@ static struct error *take(struct stage *stage, struct event *event)
 	if (event->type == EVENT_MAPPING && mapping->kind == FRAME_USER) {
 		if (strcmp(mapping->path, MODULE_VDSO) == 0)
 			TRY(identify_vdso(identify, event));
-		else if (!mapping->build_id.size && mapping->path[0] == '/')
+		else if (!mapping->build_id.size && mapping->path[0] == '/' &&
+			 !jitdump_is_marker(mapping->path))
 			TRY(identify_file(identify, mapping));
 	}
-	return stage_pass(stage, event);
+	return event->type == EVENT_MAPPING ? pass_mapping(identify, event)
+					    : stage_pass(stage, event);
 }
 
 static void free_stage(struct stage *stage)

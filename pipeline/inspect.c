@@ -94,6 +94,7 @@ struct error *inspect_run(const struct inspect_options *options, struct catalog 
 			  struct stage *sink)
 {
 	const struct pipeline_options stages = { .is_live = true,
+						 .is_one_moment = true,
 						 .max_stack = options->ptrace.max_depth,
 						 .demangle = options->demangle,
 						 .lines = options->source_lines ? LINES_AT_ONCE

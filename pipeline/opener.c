@@ -2,6 +2,9 @@
 
 #include <errno.h>
 
+#include "modules/jit/jitdump.h"
+#include "modules/jit/origin.h"
+
 #define MAX_ANCESTORS 4
 
 struct error *opener_open_mapping(struct store *store, struct event *event, struct notes *notes)
@@ -45,16 +48,50 @@ static struct error *open_through_family(struct opener *opener, struct event *ev
 	return NULL;
 }
 
+static struct jit_origin *note_origin(const struct opener *opener, uint32_t pid, unsigned ancestors)
+{
+	const struct opener_fork *fork = &opener->forks[pid % OPENER_FORK_SLOTS];
+	OWNED(jit_origin_free) struct jit_origin *origin = jit_origin_note(pid, NULL);
+	OWNED(jit_origin_free) struct jit_origin *parent = NULL;
+
+	if (!origin || !origin->is_gone || fork->pid != pid || !ancestors)
+		return TAKE(origin);
+	parent = note_origin(opener, fork->parent_pid, ancestors - 1);
+	return jit_origin_note(pid, parent);
+}
+
+static struct error *open_jit_files(struct opener *opener, struct event *event)
+{
+	uint32_t *noted = &opener->jit_pids[event->pid % OPENER_FORK_SLOTS];
+	struct mapping_event *mapping = &event->mapping;
+	bool is_marker = jitdump_is_marker(mapping->path);
+
+	if (!is_marker && (mapping->kind != FRAME_JIT || *noted == event->pid))
+		return NULL;
+	*noted = event->pid;
+	mapping->jit_origin = note_origin(opener, event->pid, MAX_ANCESTORS);
+	TRY_ALLOC(mapping->jit_origin);
+	if (is_marker)
+		jit_origin_locate_dump(mapping->jit_origin, event);
+	return NULL;
+}
+
 struct error *opener_open(struct opener *opener, struct batch *batch)
 {
 	vector_for_each(entry, &batch->entries) {
 		struct event *event = entry->event;
+		bool is_new_process =
+			event->type == EVENT_FORK && event->pid != event->fork.parent_pid;
 
-		if (event->type == EVENT_MAPPING && event->mapping.kind != FRAME_KERNEL)
+		if (event->type == EVENT_MAPPING && event->mapping.kind != FRAME_KERNEL) {
 			TRY(open_through_family(opener, event));
-		else if (event->type == EVENT_FORK && event->pid != event->fork.parent_pid)
+			TRY(open_jit_files(opener, event));
+		}
+		if (is_new_process)
 			opener->forks[event->pid % OPENER_FORK_SLOTS] =
 				(struct opener_fork){ event->pid, event->fork.parent_pid };
+		if (is_new_process || event->type == EVENT_EXEC)
+			opener->jit_pids[event->pid % OPENER_FORK_SLOTS] = 0;
 	}
 	return NULL;
 }
@@ -62,7 +99,9 @@ struct error *opener_open(struct opener *opener, struct batch *batch)
 void opener_release(struct batch *batch)
 {
 	vector_for_each(entry, &batch->entries) {
-		if (entry->event->type == EVENT_MAPPING)
-			image_release(TAKE(entry->event->mapping.image));
+		if (entry->event->type != EVENT_MAPPING)
+			continue;
+		image_release(TAKE(entry->event->mapping.image));
+		jit_origin_free(TAKE(entry->event->mapping.jit_origin));
 	}
 }

@@ -13,6 +13,7 @@ struct opener {
 	struct opener_fork {
 		uint32_t pid, parent_pid;
 	} forks[OPENER_FORK_SLOTS];
+	uint32_t jit_pids[OPENER_FORK_SLOTS]; /* recent processes whose origin has been noted */
 };
 
 /* A file that cannot be opened is no failure: stacks end at it, and say so. */
@@ -22,5 +23,5 @@ MUST_CHECK struct error *opener_open(struct opener *opener, struct batch *batch)
 MUST_CHECK struct error *opener_open_mapping(struct store *store, struct event *event,
 					     struct notes *notes);
 
-/* Releases the images that opener_open() put into @batch. */
+/* Releases the images and origins that opener_open() put into @batch. */
 void opener_release(struct batch *batch);

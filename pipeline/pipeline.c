@@ -21,6 +21,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_opt
 	TRY_ALLOC(pipeline->processes);
 	processes_init(pipeline->processes);
 	TRY(prepend(pipeline, name_stage_new(pipeline)));
+	TRY(prepend(pipeline, jit_name_stage_new(pipeline)));
 	if (options->is_live) {
 		TRY(prepend(pipeline, hole_stage_new()));
 		TRY(prepend(pipeline, mend_stage_new(pipeline)));
@@ -28,6 +29,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_opt
 	TRY(prepend(pipeline, unwind_stage_new(pipeline)));
 	pipeline->unwinding = pipeline->head;
 	pipeline->unwind = pipeline->head;
+	TRY(prepend(pipeline, jit_track_stage_new(pipeline)));
 	TRY(prepend(pipeline, track_stage_new(pipeline)));
 	return options->is_live ? prepend(pipeline, trim_stage_new(pipeline)) : NULL;
 }

@@ -15,6 +15,7 @@ enum lines_time {
 
 struct pipeline_options {
 	bool is_live;	    /* the targets are running, so their memory can be read */
+	bool is_one_moment; /* all samples are of one, so no name can come later */
 	uint32_t max_stack; /* keep this many of the innermost frames; 0 sets no limit of its own */
 	uint32_t skip;	    /* and then drop this many of those */
 	bool demangle;
@@ -58,6 +59,10 @@ struct stage *track_stage_new(const struct pipeline *pipeline);
 
 /* Takes off the kernel chains of live waits and wakers what is not theirs. */
 struct stage *trim_stage_new(const struct pipeline *pipeline);
+
+/* These read perf maps and jitdump files, and name generated code by them. */
+struct stage *jit_track_stage_new(const struct pipeline *pipeline);
+struct stage *jit_name_stage_new(const struct pipeline *pipeline);
 
 /* Gives each sample a stack. */
 struct stage *unwind_stage_new(const struct pipeline *pipeline);

@@ -1,12 +1,15 @@
 /* The unwind stage makes one stack of a sample's kernel chain and its snapshot or user chain. */
 #include <errno.h>
 
+#include "modules/jit/jit.h"
 #include "pipeline/code_pages.h"
 #include "pipeline/pipeline.h"
 #include "unwind/unwinder.h"
 
 /* How long anonymous code is taken to stay as it was read. */
 #define CODE_LIFETIME_NS NS_PER_S
+/* The same, once a process has said that it has loaded more. */
+#define SHORT_CODE_LIFETIME_NS (10 * NS_PER_MS)
 
 struct unwind_stage {
 	struct stage stage;
@@ -19,8 +22,10 @@ struct unwind_stage {
 	uint64_t kernel_ones; /* the bits to set, to strip a kernel address of its signature */
 	struct code_pages code;
 	uint64_t code_expiry_ns;
+	uint64_t code_cleared_ns;
 	bool has_announced_vdso;
 	VECTOR(struct frame *) frames;
+	VECTOR(struct frame *) editions;
 };
 
 /* This goes by the events' times, so that a replay forgets code when the recorder did. */
@@ -29,6 +34,7 @@ static void expire_code(struct unwind_stage *unwind, uint64_t time_ns)
 	if (likely(time_ns < unwind->code_expiry_ns))
 		return;
 	unwind->code_expiry_ns = time_ns + CODE_LIFETIME_NS;
+	unwind->code_cleared_ns = time_ns;
 	unwinder_expire(unwind->unwinder);
 	code_pages_clear(&unwind->code);
 }
@@ -41,7 +47,11 @@ static struct error *unwind_user(struct unwind_stage *unwind, const struct event
 	const struct address_chain chain = { unwind->arch, sample->user_chain, sample->user_depth,
 					     sample->user_chain_end, sample->link_register };
 
+	if (sample->jit && jit_pass_time(sample->jit, event->time_ns))
+		unwind->code_expiry_ns = unwind->code_cleared_ns + SHORT_CODE_LIFETIME_NS;
 	expire_code(unwind, event->time_ns);
+	unwind->code.jit = sample->jit;
+	unwind->code.time_ns = event->time_ns;
 	unwind->code.pid = event->pid;
 	unwind->code.tid = event->tid;
 	if (sample->snapshot)
@@ -108,6 +118,39 @@ static struct error *prepend_kernel(struct unwind_stage *unwind, struct sample *
 	return NULL;
 }
 
+static bool has_generated_code(const struct stack *stack)
+{
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		if (stack->frames[i]->kind == FRAME_JIT)
+			return true;
+	}
+	return false;
+}
+
+/* Only the recorder could tell which edition of some generated code a sample met. */
+static struct error *keep_editions(struct unwind_stage *unwind, const struct stack *recorded,
+				   struct stack *stack)
+{
+	CLEANUP(map_deinit) struct map by_address = { 0 };
+
+	for (uint32_t i = 0; i < recorded->depth; i++) {
+		const struct frame *frame = recorded->frames[i];
+
+		if (frame->kind == FRAME_JIT)
+			TRY_ALLOC(map_set(&by_address, frame->offset, frame));
+	}
+	TRY_ALLOC(vector_extend(&unwind->editions, stack->depth));
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		struct frame *frame = stack->frames[i];
+
+		if (frame->kind == FRAME_JIT)
+			frame = map_get(&by_address, frame->offset) ?: frame;
+		unwind->editions.items[i] = frame;
+	}
+	stack->frames = unwind->editions.items;
+	return NULL;
+}
+
 static struct error *make_stack(struct unwind_stage *unwind, struct event *event)
 {
 	struct sample *sample = &event->sample;
@@ -117,6 +160,12 @@ static struct error *make_stack(struct unwind_stage *unwind, struct event *event
 	/* A recording keeps the stack that it had with each snapshot, for want of a file here. */
 	if (sample->has_stack && user.stack.end == STACK_NO_MODULE)
 		return NULL;
+	if (sample->has_stack && has_generated_code(&sample->stack)) {
+		/* The recorder may have had unwind information from a jitdump file. */
+		if (sample->stack.end == STACK_ROOT)
+			return NULL;
+		TRY(keep_editions(unwind, &sample->stack, &user.stack));
+	}
 	sample->has_stack = true;
 	sample->stack = user.stack;
 	return sample->kernel_depth ? prepend_kernel(unwind, sample) : NULL;
@@ -228,6 +277,7 @@ static void free_stage(struct stage *stage)
 	space_release(unwind->kernel_space);
 	code_pages_clear(&unwind->code);
 	vector_deinit(&unwind->frames);
+	vector_deinit(&unwind->editions);
 	free(unwind);
 }
 

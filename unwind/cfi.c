@@ -155,8 +155,39 @@ struct error *cfi_compile(struct cfi *cfi, struct image *image, const struct abi
 	return NULL;
 }
 
+static bool has_expression(const struct rule *rule)
+{
+	for (unsigned i = 0; i < rule->saved_count; i++) {
+		if (rule->saved[i].place.ops)
+			return true;
+	}
+	return rule->cfa.ops || rule->return_address.ops;
+}
+
+struct error *cfi_compile_generated(struct cfi *cfi, struct code_source *source,
+				    const struct abi *abi, uint64_t address, struct rule *rule,
+				    bool *found)
+{
+	CLEANUP(debug_frame_deinit) struct debug_frame frame = { 0 };
+	struct eh_frame eh_frame;
+
+	*found = false;
+	if (!source || !source->find_eh_frame || !source->find_eh_frame(source, address, &eh_frame))
+		return NULL;
+	TRY(debug_frame_open_generated(&frame, &eh_frame, abi->arch));
+	*found = compile(frame.table, abi, address, rule);
+	if (*found && has_expression(rule)) {
+		TRY_ALLOC(vector_push(&cfi->generated, frame));
+		frame = (struct debug_frame){ 0 };
+	}
+	return NULL;
+}
+
 void cfi_deinit(struct cfi *cfi)
 {
+	vector_for_each(frame, &cfi->generated)
+		debug_frame_deinit(frame);
+	vector_deinit(&cfi->generated);
 	dwarf_cfi_end(cfi->eh_frame);
 	for (unsigned i = 0; i < CFI_HOLDER_COUNT; i++)
 		debug_frame_deinit(&cfi->debug_frames[i]);

@@ -19,9 +19,15 @@ struct cfi {
 	unsigned holders_tried;
 	Dwarf_CFI *eh_frame;
 	struct debug_frame debug_frames[CFI_HOLDER_COUNT];
+	VECTOR(struct debug_frame) generated; /* those that a rule has an expression of */
 };
 
 /* Sets @found, and if it is true, @rule. Every call on one @cfi must give the same @image. */
 MUST_CHECK struct error *cfi_compile(struct cfi *cfi, struct image *image, const struct abi *abi,
 				     uint64_t address, struct rule *rule, bool *found);
+
+/* The same for anonymous code, whose source may have a table for it. */
+MUST_CHECK struct error *cfi_compile_generated(struct cfi *cfi, struct code_source *source,
+					       const struct abi *abi, uint64_t address,
+					       struct rule *rule, bool *found);
 void cfi_deinit(struct cfi *cfi);

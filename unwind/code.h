@@ -3,10 +3,19 @@
 
 #include "modules/image.h"
 
+/* The call frame information that came with a piece of generated code. */
+struct eh_frame {
+	const uint8_t *bytes;
+	size_t size;
+	uint64_t address; /* what its relative addresses count from */
+};
+
 /* Reads the memory of the process whose snapshot is being unwound. */
 struct code_source {
 	/* Returns how many bytes it had, from @address on. */
 	size_t (*read)(struct code_source *source, uint64_t address, void *to, size_t size);
+	/* Optional. Returns whether the code at @address has such information. */
+	bool (*find_eh_frame)(struct code_source *source, uint64_t address, struct eh_frame *found);
 };
 
 struct code {

@@ -15,7 +15,7 @@ struct small_file {
 	uint8_t contents[];
 };
 
-static struct small_file *wrap(const struct section *section, uint16_t machine)
+static struct small_file *wrap(const char *name, const struct eh_frame *section, uint16_t machine)
 {
 	struct small_file *file = malloc(sizeof(*file) + section->size);
 
@@ -38,9 +38,10 @@ static struct small_file *wrap(const struct section *section, uint16_t machine)
 		.sections[2] = { .sh_name = 1,
 				 .sh_type = SHT_PROGBITS,
 				 .sh_offset = offsetof(struct small_file, contents),
+				 .sh_addr = section->address,
 				 .sh_size = section->size },
-		.names = "\0" SECTION_NAME,
 	};
+	snprintf(file->names + 1, sizeof(file->names) - 1, "%s", name);
 	memcpy(file->contents, section->bytes, section->size);
 	return file;
 }
@@ -53,7 +54,8 @@ struct error *debug_frame_open(struct debug_frame *frame, const struct image *im
 	TRY(section_read(image, SECTION_NAME, &section));
 	if (!section.size || !gelf_getehdr(image->elf, &header))
 		return NULL;
-	frame->file = wrap(&section, header.e_machine);
+	frame->file = wrap(SECTION_NAME, &(struct eh_frame){ section.bytes, section.size },
+			   header.e_machine);
 	TRY_ALLOC(frame->file);
 	frame->elf = elf_memory(frame->file, sizeof(struct small_file) + section.size);
 	if (frame->elf)
@@ -62,8 +64,21 @@ struct error *debug_frame_open(struct debug_frame *frame, const struct image *im
 	return NULL;
 }
 
+struct error *debug_frame_open_generated(struct debug_frame *frame, const struct eh_frame *eh_frame,
+					 enum arch arch)
+{
+	frame->file = wrap(".eh_frame", eh_frame, arch == ARCH_ARM64 ? EM_AARCH64 : EM_X86_64);
+	TRY_ALLOC(frame->file);
+	elf_version(EV_CURRENT);
+	frame->elf = elf_memory(frame->file, sizeof(struct small_file) + eh_frame->size);
+	frame->table = frame->elf ? dwarf_getcfi_elf(frame->elf) : NULL;
+	return NULL;
+}
+
 void debug_frame_deinit(struct debug_frame *frame)
 {
+	if (!frame->dwarf)
+		dwarf_cfi_end(frame->table);
 	dwarf_end(frame->dwarf);
 	elf_end(frame->elf);
 	free(frame->file);

@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "modules/image.h"
+#include "unwind/code.h"
 
 /* All zeros is one that has no table. */
 struct debug_frame {
@@ -15,4 +15,9 @@ struct debug_frame {
 
 /* Leaves @frame without a table if @image has none. */
 MUST_CHECK struct error *debug_frame_open(struct debug_frame *frame, const struct image *image);
+
+/* The same for the table of some generated code. */
+MUST_CHECK struct error *debug_frame_open_generated(struct debug_frame *frame,
+						    const struct eh_frame *eh_frame,
+						    enum arch arch);
 void debug_frame_deinit(struct debug_frame *frame);

@@ -183,6 +183,9 @@ static struct error *make(const struct spot *spot, enum frame_method method, str
 	if (spot->code.image)
 		TRY(cfi_compile(&spot->book->cfi, spot->code.image, spot->abi,
 				spot->address - spot->is_return, rule, found));
+	else
+		TRY(cfi_compile_generated(&spot->book->cfi, spot->code.source, spot->abi,
+					  spot->address - spot->is_return, rule, found));
 	if (*found && spot->abi->has_inexact_cfi && returns_from_outside(rule, spot->abi))
 		*found = false;
 	if (*found && spot->abi->has_inexact_cfi && (!spot->is_return || rule->is_signal))

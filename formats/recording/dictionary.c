@@ -173,6 +173,8 @@ static struct error *define_frame(struct dictionary *dictionary, struct cursor *
 	key.offset = cursor_varint(from);
 	if (key.symbol && key.symbol->start != SYMBOL_NO_START)
 		key.offset += key.symbol->start;
+	if (key.kind == FRAME_JIT && cursor_left(from))
+		key.edition = cursor_varint(from);
 	from->failed |=
 		!key.module || key.kind >= FRAME_KIND_COUNT || key.method >= FRAME_METHOD_COUNT;
 	if (!admit(from, span->frames.count))

@@ -1,9 +1,10 @@
 import os
+import pathlib
 import subprocess
 
 import pytest
 
-from tests.support import compile_c
+from tests.support import compile_c, dwprof
 
 
 class Host:
@@ -29,3 +30,18 @@ class Host:
 @pytest.fixture
 def host(spawn):
     return Host(spawn)
+
+
+class Maps:
+    """The perf maps that a test's recorded processes leave in /tmp."""
+
+    def remove(self):
+        for name in {"dwprof.data", "perf.data"} & set(os.listdir()):
+            for pid in set(dwprof("script", "-i", name, "-F", "pid").stdout.split()):
+                pathlib.Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+
+
+@pytest.fixture
+def maps(own_folder):
+    yield Maps()
+    Maps().remove()

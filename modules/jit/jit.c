@@ -1,0 +1,300 @@
+#include "modules/jit/jit.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "core/clock.h"
+
+/* Names from a map can wait, so a huge one is read between samples, this much at a time. */
+#define MAP_BYTES_AT_ONCE (2 * MIB)
+
+/* For the rounding of a process's start, and small steps of the wall clock. */
+#define SLACK_S 3
+
+/* A record that is written at once reaches the file within this. */
+#define PROMPT_NS (50 * NS_PER_MS)
+
+/* A daemon forks twice. Beyond this many ancestors, a child goes without their names. */
+#define MAX_ANCESTORS 8
+
+enum note {
+	NOTE_STALE,
+	NOTE_BAD_LINES,
+	NOTE_DAMAGE,
+	NOTE_CYCLES,
+};
+
+struct jit *jit_new(struct jit *parent, uint64_t fork_ns, struct notes *notes)
+{
+	struct jit *jit = calloc(1, sizeof(*jit));
+	unsigned ancestors = 0;
+
+	if (!jit)
+		return NULL;
+	for (const struct jit *each = parent; each; each = each->parent)
+		ancestors++;
+	*jit = (struct jit){ .references = 1, .notes = notes, .fork_ns = fork_ns };
+	if (parent && ancestors <= MAX_ANCESTORS)
+		jit->parent = jit_hold(parent);
+	return jit;
+}
+
+struct jit *jit_hold(struct jit *jit)
+{
+	jit->references++;
+	return jit;
+}
+
+void jit_release(struct jit *jit)
+{
+	while (jit && !--jit->references) {
+		struct jit *parent = jit->parent;
+
+		jit_origin_free(jit->origin);
+		perf_map_deinit(&jit->map);
+		tail_close(&jit->map_file);
+		jitdump_deinit(&jit->dump);
+		tail_close(&jit->dump_file);
+		free(jit);
+		jit = parent;
+	}
+}
+
+static bool open_if_trusted(const struct jit *jit, struct tail *tail, int located,
+			    const struct stat *status, const char *path)
+{
+	if (!jit_origin_trusts(jit->origin, status)) {
+		notes_add(jit->notes,
+			  "%s is ignored: it belongs to user %u, who is neither root nor the user "
+			  "of process %u",
+			  path, status->st_uid, jit->origin->pid);
+		return false;
+	}
+	if (!tail_open(tail, located)) {
+		notes_add(jit->notes, "generated code has no names from %s: %s", path,
+			  strerror(errno));
+		return false;
+	}
+	if ((uint64_t)status->st_size > TAIL_MAX_BYTES)
+		notes_add(jit->notes, "only the first 4 GiB of %s are read", path);
+	return true;
+}
+
+static bool is_same_file(const struct tail *tail, const struct stat *status)
+{
+	return tail->is_open && tail->status.st_ino == status->st_ino &&
+	       tail->status.st_dev == status->st_dev;
+}
+
+static void restart_dump(struct jit *jit)
+{
+	jitdump_deinit(&jit->dump);
+	jit->pieces_passed = 0;
+	jit->revision++;
+}
+
+void jit_open_dump(struct jit *jit, int located, const char *path)
+{
+	struct stat status;
+
+	if (fstat(located, &status) != 0 || is_same_file(&jit->dump_file, &status) ||
+	    !open_if_trusted(jit, &jit->dump_file, located, &status, path))
+		return;
+	restart_dump(jit);
+	jit->dump_path = path;
+	jit->read_ns = 0;
+}
+
+/* Process ids are used again, and nobody clears /tmp. */
+static bool is_of_another_process(const struct jit *jit, int located, const struct stat *status)
+{
+	struct statx times;
+
+	if (status->st_mtime + SLACK_S < jit->origin->start_s)
+		return true;
+	return jit->origin->end_s && statx(located, "", AT_EMPTY_PATH, STATX_BTIME, &times) == 0 &&
+	       (times.stx_mask & STATX_BTIME) && times.stx_btime.tv_sec > jit->origin->end_s;
+}
+
+static bool is_refused(const struct jit *jit, const struct stat *status)
+{
+	const struct stat *refused = &jit->refused_map;
+
+	return status->st_ino == refused->st_ino && status->st_uid == refused->st_uid &&
+	       status->st_mode == refused->st_mode;
+}
+
+/* Returns whether there is a new file. One that has been removed is still read. */
+static bool find_map(struct jit *jit)
+{
+	OWNED(close) int early = take_fd(&jit->origin->map);
+	struct stat status;
+	OWNED(close) int located = jit_origin_locate_map(jit->origin, &status);
+	char path[JIT_MAP_PATH_SIZE];
+
+	if (located < 0 && early >= 0 && fstat(early, &status) == 0)
+		located = take_fd(&early);
+	if (located < 0 || is_same_file(&jit->map_file, &status))
+		return false;
+	jit->is_map_stale = is_of_another_process(jit, located, &status);
+	if (jit->is_map_stale || is_refused(jit, &status))
+		return false;
+	if (open_if_trusted(jit, &jit->map_file, located, &status,
+			    jit_origin_map_path(jit->origin, path)))
+		return true;
+	jit->refused_map = status;
+	return false;
+}
+
+static struct error *read_map(struct jit *jit, uint64_t most_bytes, uint8_t *room)
+{
+	struct cursor bytes;
+
+	if (find_map(jit) || tail_look(&jit->map_file)) {
+		perf_map_deinit(&jit->map);
+		jit->revision++;
+	}
+	for (uint64_t done = 0; done < most_bytes && (bytes = tail_read(&jit->map_file, room)).size;
+	     done += bytes.size) {
+		TRY(perf_map_parse(&jit->map, bytes));
+		jit->revision++;
+	}
+	return NULL;
+}
+
+static struct error *read_dump(struct jit *jit, uint8_t *room)
+{
+	const struct jitdump *dump = &jit->dump;
+	struct cursor bytes;
+	size_t known;
+
+	if (tail_look(&jit->dump_file))
+		restart_dump(jit);
+	known = dump->times_ns.count;
+	while (!dump->damage && (bytes = tail_read(&jit->dump_file, room)).size) {
+		TRY(jitdump_parse(&jit->dump, bytes));
+		jit->revision++;
+	}
+	if (known < dump->times_ns.count && !dump->lacks_times)
+		jit->has_been_late |= dump->times_ns.items[known] + PROMPT_NS < jit->read_ns;
+	return NULL;
+}
+
+static struct error *read_files(struct jit *jit, uint64_t time_ns, uint64_t most_map_bytes)
+{
+	for (; jit; jit = jit->parent) {
+		uint8_t room[TAIL_PIECE_SIZE];
+		uint64_t now_ns;
+
+		if (!jit->origin || jit->read_ns > time_ns)
+			continue;
+		now_ns = clock_ns(CLOCK_MONOTONIC);
+		TRY(read_dump(jit, room));
+		TRY(read_map(jit, most_map_bytes, room));
+		jit->read_ns = now_ns;
+	}
+	return NULL;
+}
+
+struct error *jit_catch_up(struct jit *jit, uint64_t time_ns)
+{
+	return read_files(jit, time_ns, MAP_BYTES_AT_ONCE);
+}
+
+struct error *jit_read_all(struct jit *jit)
+{
+	return read_files(jit, UINT64_MAX, UINT64_MAX);
+}
+
+static bool is_first(struct jit *jit, enum note note)
+{
+	bool was_given = jit->notes_given & BIT(note);
+
+	jit->notes_given |= BIT(note);
+	return !was_given;
+}
+
+void jit_add_notes(struct jit *jit)
+{
+	char path[JIT_MAP_PATH_SIZE];
+
+	if (!jit->origin)
+		return;
+	jit_origin_map_path(jit->origin, path);
+	if (jit->is_map_stale && !jit->dump_file.is_open && is_first(jit, NOTE_STALE))
+		notes_add(jit->notes, "%s is ignored: by its date, it is another process's", path);
+	if (jit->map.bad_line_count && is_first(jit, NOTE_BAD_LINES))
+		notes_add(jit->notes,
+			  "%s: skipped %" PRIu64 " of its lines, which are not \"START SIZE NAME\"",
+			  path, jit->map.bad_line_count);
+	if (jit->dump.damage && is_first(jit, NOTE_DAMAGE))
+		notes_add(jit->notes, "%s is ignored from byte %" PRIu64 " on: %s", jit->dump_path,
+			  jit->dump.offset, jit->dump.damage);
+	if (jit->dump.lacks_times && is_first(jit, NOTE_CYCLES))
+		notes_add(jit->notes,
+			  "%s counts time in cycles, so each address has the last name that it "
+			  "gives: unset JITDUMP_USE_ARCH_TIMESTAMP",
+			  jit->dump_path);
+}
+
+/* Leaves @jit at the one whose file has the code. */
+static const struct jit_code *find(const struct jit **jit, uint64_t address, uint64_t time_ns)
+{
+	for (; *jit; *jit = (*jit)->parent) {
+		const struct jit_code *code = code_list_find(&(*jit)->dump.list, address, time_ns)
+						      ?: perf_map_find(&(*jit)->map, address);
+
+		if (code)
+			return code;
+		time_ns = MIN(time_ns, (*jit)->fork_ns);
+	}
+	return NULL;
+}
+
+const struct jit_code *jit_find(const struct jit *jit, uint64_t address, uint64_t time_ns)
+{
+	return find(&jit, address, time_ns);
+}
+
+uint64_t jit_revision(const struct jit *jit)
+{
+	uint64_t sum = 0;
+
+	for (; jit; jit = jit->parent)
+		sum += jit->revision;
+	return sum;
+}
+
+bool jit_pass_time(struct jit *jit, uint64_t time_ns)
+{
+	size_t before = jit->pieces_passed;
+
+	while (jit->pieces_passed < jit->dump.times_ns.count &&
+	       jit->dump.times_ns.items[jit->pieces_passed] <= time_ns)
+		jit->pieces_passed++;
+	jit->epoch += jit->pieces_passed > before;
+	return jit->pieces_passed > before;
+}
+
+/* A buffer is flushed when it is full, which is mostly within a record. */
+bool jit_lags(const struct jit *jit)
+{
+	return jit->dump_file.is_open && !jit->dump.damage &&
+	       (jit->has_been_late || !jit->dump.has_header || jit->dump.rest.size);
+}
+
+size_t jit_read_code(const struct jit *jit, uint64_t address, uint64_t time_ns, void *to,
+		     size_t size)
+{
+	const struct jit_code *code = find(&jit, address, time_ns);
+	uint64_t offset;
+	ssize_t done;
+
+	if (!code || !code->details || !code->details->code_file_offset)
+		return 0;
+	offset = address - code->start;
+	done = pread(jit->dump_file.fd, to, MIN(size, code->size - offset),
+		     (off_t)(code->details->code_file_offset + offset));
+	return MAX(done, 0);
+}

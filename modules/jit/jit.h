@@ -1,0 +1,71 @@
+/* What one process has said of its generated code, in a perf map and a jitdump file. */
+#pragma once
+
+#include "modules/jit/jitdump.h"
+#include "modules/jit/origin.h"
+#include "modules/jit/perf_map.h"
+#include "modules/jit/tail.h"
+
+struct jit {
+	unsigned references;
+	struct jit_origin *origin; /* NULL until the owner sets it; nothing is read without */
+	struct notes *notes;
+	struct jit *parent; /* held; what it had at @fork_ns is here too */
+	uint64_t fork_ns;   /* UINT64_MAX if the fork was not seen */
+
+	struct perf_map map;
+	struct tail map_file;
+	struct stat refused_map;
+	bool is_map_stale;
+
+	struct jitdump dump;
+	struct tail dump_file;
+	const char *dump_path;
+	size_t pieces_passed;
+	uint64_t epoch;
+	bool has_been_late;
+	unsigned notes_given;
+
+	uint64_t read_ns;  /* when the files were last read */
+	uint64_t revision; /* rises whenever that brings something */
+};
+
+/* Returns NULL without memory. @parent may be NULL. */
+struct jit *jit_new(struct jit *parent, uint64_t fork_ns, struct notes *notes);
+struct jit *jit_hold(struct jit *jit);
+void jit_release(struct jit *jit);
+DEFINE_OWNED(struct jit, jit_release)
+
+/* Takes up a located jitdump file. @path must outlive @jit. */
+void jit_open_dump(struct jit *jit, int located, const char *path);
+
+/* Reads a bounded amount of what is new, unless it has done so since @time_ns. */
+MUST_CHECK struct error *jit_catch_up(struct jit *jit, uint64_t time_ns);
+
+/* Reads all that is new. */
+MUST_CHECK struct error *jit_read_all(struct jit *jit);
+
+/* Says, once, what is wrong with the files as they are now. */
+void jit_add_notes(struct jit *jit);
+
+/* The code at @address at that time, or NULL. It is valid until the next reading. */
+const struct jit_code *jit_find(const struct jit *jit, uint64_t address, uint64_t time_ns);
+
+/* Changes whenever the answers of jit_find() may have. */
+uint64_t jit_revision(const struct jit *jit);
+
+/* Moves on to the time of a sample. Returns whether jitdump has code that was loaded meanwhile. */
+bool jit_pass_time(struct jit *jit, uint64_t time_ns);
+
+/* Changes whenever that is so. */
+static inline uint64_t jit_epoch(const struct jit *jit)
+{
+	return jit->epoch;
+}
+
+/* Whether it keeps jitdump records in a buffer, so that the file may be far behind the code. */
+bool jit_lags(const struct jit *jit);
+
+/* Copies instructions from the jitdump file, and returns how many bytes. */
+size_t jit_read_code(const struct jit *jit, uint64_t address, uint64_t time_ns, void *to,
+		     size_t size);
