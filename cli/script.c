@@ -21,7 +21,7 @@ struct request {
 static const struct argp_option options[] = {
 	{ "fields", 'F', "LIST", 0,
 	  "Print these of comm, pid, tid, cpu, time, tod, period, event, trace, ip, sym, symoff, "
-	  "dso and srcline; +FIELD and -FIELD change the default" },
+	  "dso, method and srcline; +FIELD and -FIELD change the default" },
 	{ "ns", OPTION_NS, NULL, 0, "Print times to the nanosecond" },
 	{ "header", OPTION_HEADER, NULL, 0, "Start with comments that describe the recording" },
 	{ "header-only", OPTION_HEADER_ONLY, NULL, 0, "Print only those comments" },

@@ -14,3 +14,17 @@ const char *stack_end_name(enum stack_end end)
 
 	return names[end];
 }
+
+const char *frame_method_name(enum frame_method method)
+{
+	static const char *const names[FRAME_METHOD_COUNT] = {
+		[FOUND_IN_REGISTERS] = "registers",
+		[FOUND_BY_CFI] = "cfi",
+		[FOUND_BY_FRAME_POINTER] = "frame_pointer",
+		[FOUND_BY_ANALYSIS] = "analysis",
+		[FOUND_BY_KERNEL] = "kernel",
+		[FOUND_IN_TEXT] = "unknown",
+	};
+
+	return names[method];
+}

@@ -55,6 +55,7 @@ enum frame_method {
 	FOUND_BY_FRAME_POINTER,
 	FOUND_BY_ANALYSIS,
 	FOUND_BY_KERNEL, /* in a call chain that the kernel walked */
+	FOUND_IN_TEXT,	 /* read from text, which does not say */
 	FRAME_METHOD_COUNT,
 };
 
@@ -121,3 +122,6 @@ static inline bool stack_end_is_whole(enum stack_end end)
 
 /* The word for it in every output: "root", "kernel_only" and so on. */
 const char *stack_end_name(enum stack_end end);
+
+/* Likewise: "registers", "cfi" and so on. */
+const char *frame_method_name(enum frame_method method);

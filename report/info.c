@@ -69,6 +69,7 @@ void info_text(const struct stage *summary_stage, struct buffer *text)
 	buffer_printf(text, LABEL "%" PRIu64 ", and %" PRIu64 " lost\n",
 		      "Samples:", summary->samples, summary->losses[LOSS_SAMPLES]);
 	summary_explain(summary_stage, text);
+	summary_explain_methods(summary, text);
 }
 
 static void add_string_field(struct buffer *json, const char *name, const char *value)
@@ -132,6 +133,11 @@ void info_json(const struct summary *summary, struct buffer *json)
 	add_number_field(json, "samples", summary->samples);
 	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++)
 		add_number_field(json, loss_names[kind], summary->losses[kind]);
+	buffer_text(json, "  \"stacks_by_method\": {");
+	for (enum frame_method method = 0; method < FRAME_METHOD_COUNT; method++)
+		buffer_printf(json, "%s\n    \"%s\": %" PRIu64, method ? "," : "",
+			      frame_method_name(method), summary->stacks_by_method[method]);
+	buffer_text(json, "\n  },\n");
 	buffer_text(json, "  \"stack_ends\": {");
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
 		buffer_printf(json, "%s\n    \"%s\": %" PRIu64, end ? "," : "", stack_end_name(end),

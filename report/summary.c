@@ -57,6 +57,16 @@ static bool blame_last_module(struct summary_stage *self, const struct stack *st
 	return true;
 }
 
+static void count_methods(struct summary *summary, const struct stack *stack)
+{
+	uint32_t methods = 0;
+
+	for (uint32_t i = 0; i < stack->depth; i++)
+		methods |= BIT(stack->frames[i]->method);
+	for (enum frame_method method = 0; method < FRAME_METHOD_COUNT; method++)
+		summary->stacks_by_method[method] += methods >> method & 1;
+}
+
 static bool count_sample(struct summary_stage *self, const struct sample *sample)
 {
 	struct summary *summary = &self->summary;
@@ -64,6 +74,7 @@ static bool count_sample(struct summary_stage *self, const struct sample *sample
 
 	summary->samples++;
 	summary->stack_ends[stack->end]++;
+	count_methods(summary, stack);
 	if (sample->trigger < summary->triggers.count) {
 		summary->triggers.items[sample->trigger].samples++;
 		summary->triggers.items[sample->trigger].weight += sample->period;
@@ -270,6 +281,24 @@ static void explain_losses(const struct summary *summary, struct buffer *text)
 		if (summary->losses[kind])
 			buffer_printf(text, "%s: %" PRIu64 "; %s\n", kinds[kind].what,
 				      summary->losses[kind], kinds[kind].advice);
+	}
+}
+
+void summary_explain_methods(const struct summary *summary, struct buffer *text)
+{
+	static const char *const fallbacks[FRAME_METHOD_COUNT] = {
+		[FOUND_BY_FRAME_POINTER] = "frame pointer",
+		[FOUND_BY_ANALYSIS] = "code analysis",
+	};
+
+	for (enum frame_method method = 0; method < FRAME_METHOD_COUNT; method++) {
+		uint64_t count = summary->stacks_by_method[method];
+
+		if (!count || !fallbacks[method])
+			continue;
+		buffer_printf(text, "Stacks with a frame found by %s: ", fallbacks[method]);
+		add_share(text, count, summary->samples);
+		buffer_printf(text, " (%" PRIu64 "); `script -F +method` marks them\n", count);
 	}
 }
 

@@ -16,6 +16,7 @@ struct summary {
 	uint64_t samples;
 	uint64_t losses[LOSS_KIND_COUNT];
 	uint64_t stack_ends[STACK_END_COUNT];
+	uint64_t stacks_by_method[FRAME_METHOD_COUNT]; /* those with a frame that was found so */
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t earlier_ns; /* the durations of the recordings before this one */
@@ -30,6 +31,9 @@ static inline uint64_t summary_duration_ns(const struct summary *summary)
 {
 	return summary->earlier_ns + summary->end_ns - summary->start_ns;
 }
+
+/* Adds a line for each way of finding frames that stood in for CFI. */
+void summary_explain_methods(const struct summary *summary, struct buffer *text);
 
 /*
  * Adds lines for a person to read: the share of whole stacks, why the others ended and what would

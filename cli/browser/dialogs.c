@@ -1,5 +1,4 @@
-/* The browser's other screens: help, the recording's summary, annotation and the list of threads.
- */
+/* The browser's other screens: help, the recording's summary, annotation and the threads. */
 #include <inttypes.h>
 
 #include "cli/annotate/annotate.h"
@@ -75,8 +74,10 @@ struct error *dialog_info(const struct browser *browser)
 		view_add_amount(&text, event, event->cost.weight);
 		buffer_u8(&text, '\n');
 	}
-	if (subject->summary)
+	if (subject->summary) {
 		summary_explain(subject->summary, &text);
+		summary_explain_methods(summary_of(subject->summary), &text);
+	}
 	sheet_add_text(&sheet, buffer_string(&text));
 	return show(&sheet, "About the recording");
 }

@@ -66,6 +66,8 @@ static void add_level(const struct script_frames *frames, struct buffer *to,
 		text_escape(to, module_path(level->frame));
 		buffer_u8(to, ')');
 	}
+	if ((fields & SCRIPT_METHOD) && !level->inlined)
+		buffer_printf(to, " [%s]", frame_method_name(level->frame->method));
 	if ((fields & SCRIPT_SRCLINE) && level->frame->kind != FRAME_UNMAPPED)
 		add_source_line(to, level, frames->options->full_source_paths);
 	if (level->inlined)
@@ -123,7 +125,8 @@ static void drop_stale_texts(struct script_frames *frames)
 struct error *script_frames_print(struct script_frames *frames, struct output *output,
 				  const struct stack *stack, uint32_t fields)
 {
-	fields &= SCRIPT_IP | SCRIPT_SYM | SCRIPT_SYMOFF | SCRIPT_DSO | SCRIPT_SRCLINE;
+	fields &= SCRIPT_IP | SCRIPT_SYM | SCRIPT_SYMOFF | SCRIPT_DSO | SCRIPT_SRCLINE |
+		  SCRIPT_METHOD;
 	drop_stale_texts(frames);
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		const struct frame *frame = stack->frames[i];

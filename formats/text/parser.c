@@ -47,7 +47,8 @@ struct frame *text_parser_frame(struct text_parser *parser, const struct text_le
 	struct catalog *catalog = parser->catalog;
 	struct frame key = { .module = catalog_module(catalog, level->module, NULL),
 			     .offset = level->frame.address,
-			     .kind = kind };
+			     .kind = kind,
+			     .method = FOUND_IN_TEXT };
 	size_t known = catalog->frames.count;
 	struct symbol *symbol = NULL;
 	struct frame *frame;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/number.h"
+#include "core/stack.h"
 
 #define BLANKS " \t"
 #define DIGITS "0123456789"
@@ -235,6 +236,21 @@ static void take_symbol_offset(struct frame_line *frame)
 	frame->symbol = between(frame->symbol.start, plus);
 }
 
+/* What `script -F +method` adds. */
+static void strip_method(struct phrase *text)
+{
+	if (!text->length || end_of(*text)[-1] != ']')
+		return;
+	for (enum frame_method method = 0; method < FRAME_METHOD_COUNT; method++) {
+		struct phrase rest = between(text->start, end_of(*text) - 1);
+
+		if (phrase_strip(&rest, frame_method_name(method)) && phrase_strip(&rest, " [")) {
+			*text = rest;
+			return;
+		}
+	}
+}
+
 bool syntax_frame(const char *line, struct frame_line *frame)
 {
 	const char *next = line + strspn(line, BLANKS), *module;
@@ -245,6 +261,7 @@ bool syntax_frame(const char *line, struct frame_line *frame)
 		return false;
 	text = between(next, next + strlen(next));
 	frame->is_inlined = phrase_strip(&text, " (inlined)");
+	strip_method(&text);
 	module = frame->is_inlined ? NULL : find_module(text);
 	if (module) {
 		frame->module = between(module + 1, end_of(text) - 1);
