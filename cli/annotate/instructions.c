@@ -148,8 +148,7 @@ static const char *why_no_listing(const struct annotation *annotation, const str
 	if (annotation->function->kind != FRAME_USER)
 		return "# No instructions: this code is in no file.";
 	if (!annotation->image || annotation->image->fd < 0)
-		return "# No instructions: that build of the binary is not at hand; --symfs says "
-		       "where it is.";
+		return "# No instructions: that build of the binary is not at hand; see --symfs.";
 	if (piece->start == piece->end)
 		return "# No instructions: nothing says where the function starts.";
 	return "# No instructions: no objdump could read the binary; install binutils or llvm.";

@@ -67,8 +67,9 @@ static bool parse(struct objdump_listing *listing, uint64_t start, uint64_t end)
 	return !listing->output.failed;
 }
 
-static struct error *try_program(const char *program, const struct image *image, uint64_t start,
-				 uint64_t end, struct objdump_listing *listing)
+/* It is no failure that @program cannot be run, unless the user asked for it. */
+static struct error *try_program(const char *program, bool is_asked_for, const struct image *image,
+				 uint64_t start, uint64_t end, struct objdump_listing *listing)
 {
 	int fds[2], code;
 	pid_t pid;
@@ -81,7 +82,7 @@ static struct error *try_program(const char *program, const struct image *image,
 	read_all(fds[0], &listing->output);
 	close(fds[0]);
 	if (code)
-		return NULL;
+		return is_asked_for ? error_system(code, "cannot run %s", program) : NULL;
 	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 	TRY_ALLOC(parse(listing, start, end));
 	return NULL;
@@ -98,10 +99,10 @@ struct error *objdump_run(const char *program, const struct image *image, uint64
 	const char *programs[] = { cross_programs[image->arch], "objdump", "llvm-objdump" };
 
 	if (program)
-		return try_program(program, image, start, end, listing);
+		return try_program(program, true, image, start, end, listing);
 	for (size_t i = 0; i < ARRAY_SIZE(programs) && !listing->lines.count; i++) {
 		if (programs[i])
-			TRY(try_program(programs[i], image, start, end, listing));
+			TRY(try_program(programs[i], false, image, start, end, listing));
 	}
 	return NULL;
 }

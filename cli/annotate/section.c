@@ -5,7 +5,9 @@
 #include "core/text.h"
 
 #define FIGURE_WIDTH 16
-#define TAB_WIDTH 8
+
+/* The figures take half of a narrow terminal, and indented code has to fit in the rest. */
+#define TAB_WIDTH 4
 
 static void add_figure(struct annotation *annotation, struct cost cost)
 {

@@ -69,6 +69,23 @@ static const char *hints_of(const struct pager *pager)
 	return pager->has_cursor ? " Tab next sampled line  H hottest  q back" : " q back";
 }
 
+/* The titles of columns stay in sight when their own line has scrolled away. */
+static void draw_title(const struct pager *pager)
+{
+	struct pen pen = screen_row(0, INK_BAR, false);
+	size_t line = pager->has_cursor ? pager->viewport.top : 0;
+
+	while (line && !pager->sheet->lines.items[line - 1].is_heading)
+		line--;
+	if (line) {
+		pen.skip = pager->viewport.left;
+		screen_put(&pen, INK_BAR, sheet_text_of(pager->sheet, line - 1));
+	} else {
+		screen_put(&pen, INK_BAR, " ");
+		screen_put(&pen, INK_BAR, pager->title);
+	}
+}
+
 static void draw(struct pager *pager)
 {
 	const struct sheet *sheet = pager->sheet;
@@ -77,9 +94,7 @@ static void draw(struct pager *pager)
 	struct pen pen;
 
 	screen_begin();
-	pen = screen_row(0, INK_BAR, false);
-	screen_put(&pen, INK_BAR, " ");
-	screen_put(&pen, INK_BAR, pager->title);
+	draw_title(pager);
 	viewport->is_cut = false;
 	for (size_t i = viewport->top; i < end; i++) {
 		const struct sheet_line *line = &sheet->lines.items[i];

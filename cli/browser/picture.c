@@ -1,5 +1,4 @@
-/* Draws the browser's main screen: two lines of head, the columns' titles, the entries and a bar.
- */
+/* Draws the browser's main screen: the head, the columns' titles, the entries and a bar. */
 #include <inttypes.h>
 
 #include "cli/browser/screen.h"
@@ -9,6 +8,8 @@
 
 #define HEAD_HEIGHT 3
 #define FIGURE_WIDTH 8
+#define GAP 2
+#define LEAST_SYMBOL_WIDTH 20
 
 /* Columns fit this many of the first rows, so that they stay put while the list scrolls. */
 #define FITTED_ROWS 500
@@ -21,6 +22,7 @@ struct picture {
 	const struct outline *outline;
 	const struct view_options *options;
 	size_t widths[SORT_KEY_COUNT];
+	size_t first_column; /* that is shown */
 	struct buffer text;
 	struct pen pen;
 };
@@ -157,6 +159,22 @@ static void fit_columns(struct picture *picture)
 	}
 }
 
+/* On a narrow terminal, the columns before the function's name make way for it. */
+static void drop_columns(struct picture *picture, size_t figures_width)
+{
+	const struct sort_order *order = &picture->options->order;
+	size_t first = order->count - 1, needed = figures_width + LEAST_SYMBOL_WIDTH;
+
+	if (order->keys[first] != SORT_SYMBOL)
+		return;
+	for (; first; first--) {
+		needed += picture->widths[first - 1] + GAP;
+		if (needed > screen_width())
+			break;
+	}
+	picture->first_column = first;
+}
+
 static void draw_titles(struct picture *picture)
 {
 	const struct view_options *options = picture->options;
@@ -166,11 +184,12 @@ static void draw_titles(struct picture *picture)
 	if (options->show_samples)
 		buffer_text(&picture->text, "  Samples");
 	buffer_text(&picture->text, "  ");
+	drop_columns(picture, picture->text.size);
 	flush(picture, INK_STRONG, 0);
 	picture->pen.skip = picture->browser->viewport.left;
-	for (size_t column = 0; column < options->order.count; column++) {
+	for (size_t column = picture->first_column; column < options->order.count; column++) {
 		buffer_text(&picture->text, sort_key_title(options->order.keys[column]));
-		flush(picture, INK_STRONG, picture->widths[column] + 2);
+		flush(picture, INK_STRONG, picture->widths[column] + GAP);
 	}
 }
 
@@ -222,10 +241,10 @@ static void draw_cells(struct picture *picture, const struct entry *entry)
 {
 	const struct sort_order *order = &picture->options->order;
 
-	for (size_t column = 0; column < order->count; column++) {
+	for (size_t column = picture->first_column; column < order->count; column++) {
 		enum sort_key key = order->keys[column];
 
-		screen_pad(&picture->pen, INK_PLAIN, column ? 2 : 0);
+		screen_pad(&picture->pen, INK_PLAIN, column > picture->first_column ? GAP : 0);
 		text_table_add_cell(entry->row, key, &picture->text);
 		flush(picture, key == SORT_SYMBOL ? ink_of_function(entry->function) : INK_PLAIN,
 		      picture->widths[column]);
@@ -234,7 +253,7 @@ static void draw_cells(struct picture *picture, const struct entry *entry)
 
 static void draw_branch(struct picture *picture, const struct entry *entry)
 {
-	const struct module *module = entry->function->module;
+	const struct module *module = entry->function->module, *own = entry->row->function->module;
 	bool is_caller = picture->outline->walk == CALLGRAPH_CALLERS;
 
 	for (uint32_t level = 1; level < MIN(entry->level, MAX_RAILS); level++)
@@ -249,7 +268,7 @@ static void draw_branch(struct picture *picture, const struct entry *entry)
 	flush(picture, INK_STRONG, 0);
 	text_table_add_function(entry->function, &picture->text);
 	flush(picture, ink_of_function(entry->function), 0);
-	if (!module || module == entry->row->function->module)
+	if (!module || (own && strcmp(module->path, own->path) == 0))
 		return;
 	buffer_text(&picture->text, "  ");
 	text_escape(&picture->text, text_basename(module->path));
