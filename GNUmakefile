@@ -6,7 +6,7 @@ BPF_CC ?= clang
 PKG_CONFIG ?= pkg-config
 
 PACKAGES := libbpf libdw libelf libzstd liblzma libxxhash zlib
-FOLDERS := core modules unwind symbols formats sampler pipeline report
+FOLDERS := core modules unwind symbols formats sampler pipeline report lib
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
@@ -61,7 +61,7 @@ ALL_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
 .DELETE_ON_ERROR:
 .PHONY: all check clean compile_commands.json demo help lint
 
-all: $(BUILD)/dwprof ## Build build/dwprof; installs nothing
+all: $(BUILD)/dwprof ## Build build/dwprof and the library; installs nothing
 
 $(BUILD)/dwprof: $(call objects_of,$(CLI_SOURCES)) $(ENGINE)
 	$(LINK)
@@ -102,5 +102,5 @@ clean: ## Remove all that was built
 help: ## List the targets
 	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 24
 
-include demo/rules.mk tests/rules.mk bench/rules.mk
+include lib/rules.mk scripts/install.mk demo/rules.mk tests/rules.mk bench/rules.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -2,6 +2,9 @@
 /*
  * Puts a snapshot of the current thread into a ring buffer, copying each byte once.
  *
+ * dwprof_output(), at the end, is for other people's programs: it and its options stay as they are
+ * in later releases, and the other names here may change. Include vmlinux.h first, or not at all.
+ *
  * It needs Linux 5.19, for a reservation whose size is not a constant.
  */
 #pragma once
@@ -282,12 +285,12 @@ static __always_inline void dwprof_begin_record(struct dwprof_record *record,
 	BPF_CORE_READ_STR_INTO(&record->comm, task, comm);
 }
 
-/* Adds the stacks to @record, which is at the start of the job's memory. */
-static __always_inline void dwprof_fill(void *context, struct dwprof_job *job,
-					const struct dwprof_capture_options *options,
-					struct dwprof_record *record)
+/* Adds the stacks to @record, which is at @offset in the job's memory. */
+static __always_inline void dwprof_fill_at(void *context, struct dwprof_job *job,
+					   const struct dwprof_capture_options *options,
+					   struct dwprof_record *record, __u32 offset)
 {
-	job->writer.offset = sizeof(*record);
+	job->writer.offset = offset + sizeof(*record);
 	if (job->has_user_stack) {
 		record->arch = dwprof_arch_of(&job->registers);
 		dwprof_store_registers(&job->registers, record->registers);
@@ -297,6 +300,13 @@ static __always_inline void dwprof_fill(void *context, struct dwprof_job *job,
 	else if (job->has_user_stack)
 		dwprof_copy_chain(&job->writer, &job->registers, &record->user_chain);
 	dwprof_copy_kernel_chain(context, &job->writer, &record->kernel_chain);
+}
+
+static __always_inline void dwprof_fill(void *context, struct dwprof_job *job,
+					const struct dwprof_capture_options *options,
+					struct dwprof_record *record)
+{
+	dwprof_fill_at(context, job, options, record, 0);
 }
 
 static __always_inline enum dwprof_capture_result
@@ -322,4 +332,100 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 	dwprof_fill(context, &job, options, record);
 	bpf_ringbuf_submit_dynptr(memory, dwprof_wakeup_flags(ring, options->wakeup_bytes));
 	return dwprof_is_shortened(&job, options, max_bytes) ? DWPROF_SHORTENED : DWPROF_CAPTURED;
+}
+
+static long dwprof_copy_ids(__u32 level, struct dwprof_writer *writer)
+{
+	struct task_struct___dwprof *task = writer->task;
+	struct dwprof_ids *ids = bpf_dynptr_data(&writer->memory, writer->offset, sizeof(*ids));
+	struct upid___dwprof *number = dwprof_number_at(BPF_CORE_READ(task, thread_pid), level);
+
+	if (!ids || level > BPF_CORE_READ(task, thread_pid, level))
+		return 1;
+	ids->pid_namespace = BPF_CORE_READ(number, ns, ns.inum);
+	ids->tid = BPF_CORE_READ(number, nr);
+	number = dwprof_number_at(BPF_CORE_READ(task, group_leader, thread_pid), level);
+	ids->pid = BPF_CORE_READ(number, nr);
+	writer->offset += sizeof(*ids);
+	return 0;
+}
+
+/* The reader may be in any PID namespace, and picks its own. */
+static __always_inline void dwprof_add_ids(struct dwprof_writer *writer, struct dwprof_part *ids)
+{
+	ids->offset = writer->offset;
+	bpf_loop(DWPROF_MAX_PID_LEVEL + 1, dwprof_copy_ids, writer, 0);
+	ids->size = writer->offset - ids->offset;
+}
+
+/* Makes the parts count from the record, and not from the fields before it. */
+static __always_inline void dwprof_rebase(struct dwprof_record *record, __u32 offset)
+{
+#pragma unroll
+	for (int i = 0; i < DWPROF_MAX_RANGES; i++) {
+		record->ranges[i].bytes.offset -= offset;
+		record->ranges[i].missing.offset -= offset;
+	}
+	record->kernel_chain.offset -= offset;
+	record->ids.offset -= offset;
+}
+
+#define DWPROF_DEFAULT_STACK_BYTES (256 << 10)
+#define DWPROF_ENOSPC 28
+
+/* Zero is each field's default. Later releases may add more. */
+struct dwprof_output_opts {
+	__u32 stack_bytes; /* the most of the live stack to copy; 256 KiB */
+	/*
+	 * Wake the reader only when the ring holds this much; it must then call
+	 * ring_buffer__consume() now and then. By default it is woken as by bpf_ringbuf_output().
+	 */
+	__u32 wakeup_bytes;
+};
+
+/*
+ * As bpf_ringbuf_output(), but a snapshot of the current thread follows the @size bytes at @fields:
+ * its user registers, its live user stack and its kernel stack. The reader hands the whole record
+ * to dwprof_unwind(). @context is the program's own, and @size is a constant. @fields and @opts may
+ * be NULL.
+ *
+ * It suits perf events, tracepoints of any kind, kprobes and uprobes, in a program whose licence is
+ * compatible with the GPL. The record takes the live stack and some 5 KiB more. This call takes
+ * most of a program's 512 bytes of stack, so keep fields of more than 64 bytes in a per-CPU map.
+ *
+ * Returns 0, or -ENOSPC if the ring is full.
+ */
+static __always_inline long dwprof_output(void *context, void *ring, const void *fields, __u32 size,
+					  const struct dwprof_output_opts *opts)
+{
+	const struct dwprof_capture_options options = {
+		.pid_namespace = DWPROF_FIRST_PID_NAMESPACE,
+		.stack_bytes =
+			opts && opts->stack_bytes ? opts->stack_bytes : DWPROF_DEFAULT_STACK_BYTES,
+	};
+	struct task_struct___dwprof *task = (void *)bpf_get_current_task_btf();
+	struct dwprof_job job = { .writer.task = task,
+				  .has_user_stack = dwprof_has_user_stack(task) };
+	struct bpf_dynptr *memory = &job.writer.memory;
+	const __u32 offset = dwprof_align(size);
+	struct dwprof_record *record;
+	__u64 flags = 0;
+
+	bpf_ringbuf_reserve_dynptr(
+		ring, offset + dwprof_measure(&job, &options, options.stack_bytes), 0, memory);
+	record = bpf_dynptr_data(memory, offset, sizeof(*record));
+	if (!record) {
+		bpf_ringbuf_discard_dynptr(memory, BPF_RB_NO_WAKEUP);
+		return -DWPROF_ENOSPC;
+	}
+	if (size)
+		bpf_dynptr_write(memory, 0, (void *)fields, size, 0);
+	dwprof_begin_record(record, task, &options, bpf_ktime_get_ns());
+	dwprof_fill_at(context, &job, &options, record, offset);
+	dwprof_add_ids(&job.writer, &record->ids);
+	dwprof_rebase(record, offset);
+	if (opts && opts->wakeup_bytes)
+		flags = dwprof_wakeup_flags(ring, opts->wakeup_bytes);
+	bpf_ringbuf_submit_dynptr(memory, flags);
+	return 0;
 }

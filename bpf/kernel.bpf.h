@@ -6,6 +6,10 @@
  */
 #pragma once
 
+#ifndef __VMLINUX_H__
+#include <linux/bpf.h>
+#endif
+
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
@@ -110,16 +114,24 @@ static __always_inline long dwprof_read_user(const void *task, __u64 address, vo
 /* MAX_PID_NS_LEVEL in the kernel. */
 #define DWPROF_MAX_PID_LEVEL 32
 
+/* PROC_PID_INIT_INO: the inode of the machine's own PID namespace. */
+#define DWPROF_FIRST_PID_NAMESPACE 0xeffffffcU
+
+/* A struct pid has a number for its own namespace and for each above it, the machine's first. */
+static __always_inline struct upid___dwprof *dwprof_number_at(struct pid___dwprof *pid, __u32 level)
+{
+	return (void *)((char *)&pid->numbers[0] +
+			(__u64)level * bpf_core_type_size(struct upid___dwprof));
+}
+
 /* The id of @task in the PID namespace with inode @namespace, or 0 if it is not visible there. */
 static __always_inline __u32 dwprof_task_id(struct task_struct___dwprof *task, __u32 namespace)
 {
 	struct pid___dwprof *pid = BPF_CORE_READ(task, thread_pid);
 	__u32 level = BPF_CORE_READ(pid, level);
-	char *numbers = (char *)&pid->numbers[0];
 
 	for (__u32 i = 0; i <= DWPROF_MAX_PID_LEVEL && i <= level; i++) {
-		struct upid___dwprof *number =
-			(void *)(numbers + (__u64)i * bpf_core_type_size(struct upid___dwprof));
+		struct upid___dwprof *number = dwprof_number_at(pid, i);
 
 		if (BPF_CORE_READ(number, ns, ns.inum) == namespace)
 			return BPF_CORE_READ(number, nr);

@@ -3,9 +3,12 @@
  */
 #pragma once
 
+#ifndef __VMLINUX_H__
 #include <linux/types.h>
+#endif
 
 #define DWPROF_RECORD_VERSION 1
+#define DWPROF_RECORD_ALIGNMENT 8
 #define DWPROF_MAX_RANGES 4
 #define DWPROF_REGISTER_COUNT 33
 #define DWPROF_PAGE_SIZE 4096
@@ -19,7 +22,7 @@ enum dwprof_arch {
 	DWPROF_ARCH_ARM,
 };
 
-/* Some bytes of the record, counted from its start. */
+/* Some bytes of the record, counted from its start. The offset of an empty part means nothing. */
 struct dwprof_part {
 	__u32 offset;
 	__u32 size;
@@ -31,6 +34,17 @@ struct dwprof_range {
 	struct dwprof_part missing; /* a byte for each page touched: 1 if it could not be read */
 };
 
+/* A thread's ids in one PID namespace. */
+struct dwprof_ids {
+	__u32 pid_namespace; /* its inode */
+	__u32 pid;
+	__u32 tid;
+};
+
+/*
+ * A tool's BPF object keeps the layout that it was built with, whichever libdwprof it meets. So a
+ * change here takes a new version, and the library goes on reading the earlier ones.
+ */
 struct dwprof_record {
 	__u16 version;
 	__u8 arch; /* enum dwprof_arch */
@@ -52,4 +66,5 @@ struct dwprof_record {
 	struct dwprof_part kernel_chain; /* 64-bit addresses, the leaf first */
 	struct dwprof_part user_chain;	 /* the same, from frame pointers, in place of ranges */
 	struct dwprof_part payload;
+	struct dwprof_part ids; /* optional: a struct dwprof_ids for each namespace */
 };

@@ -7,7 +7,9 @@
  */
 #pragma once
 
+#ifndef __VMLINUX_H__
 #include <linux/types.h>
+#endif
 
 #define DWPROF_INLINE static inline __attribute__((always_inline))
 

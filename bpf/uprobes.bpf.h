@@ -33,14 +33,14 @@ struct xol_area___dwprof {
 	unsigned long vaddr;
 };
 
-struct mm_struct___uprobes {
+struct mm_struct___dwprof_uprobes {
 	struct {
 		struct xol_area___dwprof *xol_area;
 	} uprobes_state;
 };
 
-struct task_struct___uprobes {
-	struct mm_struct___uprobes *mm;
+struct task_struct___dwprof_uprobes {
+	struct mm_struct___dwprof_uprobes *mm;
 	struct uprobe_task___dwprof *utask; /* only with CONFIG_UPROBES */
 };
 
@@ -49,7 +49,7 @@ struct task_struct___uprobes {
 /* NULL for a thread that has never hit a uprobe. */
 static __always_inline struct uprobe_task___dwprof *dwprof_uprobes_of(const void *thread)
 {
-	const struct task_struct___uprobes *task = thread;
+	const struct task_struct___dwprof_uprobes *task = thread;
 
 	return bpf_core_field_exists(task->utask) ? BPF_CORE_READ(task, utask) : NULL;
 }
@@ -63,8 +63,8 @@ static __always_inline struct return_instance___dwprof *dwprof_first_return(cons
 
 static __always_inline __u64 dwprof_trampoline(const void *task)
 {
-	return BPF_CORE_READ((const struct task_struct___uprobes *)task, mm, uprobes_state.xol_area,
-			     vaddr);
+	return BPF_CORE_READ((const struct task_struct___dwprof_uprobes *)task, mm,
+			     uprobes_state.xol_area, vaddr);
 }
 
 /* What @word, which is on the stack at @address, would be without uretprobes. */

@@ -23,6 +23,7 @@ struct process {
 	struct space *space;
 	struct space *space_before_exec; /* or NULL */
 	struct jit *jit;		 /* held; NULL if it has no generated code */
+	uint64_t space_since_ns; /* where a history is kept: when the last space went into it */
 	struct process_doubts doubts;
 	LIST_HEAD(, thread) threads; /* it lives as long as one of them */
 };

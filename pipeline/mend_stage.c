@@ -185,9 +185,11 @@ static bool is_in_doubt(const struct process_doubts *doubts, const struct event 
 	const struct stack *stack = &event->sample.stack;
 
 	if (stack->end == STACK_NO_MODULE)
-		return event->time_ns >= doubts->listed_ns + MIN(doubts->pause_ns, MAX_UNMAPPED_PAUSE_NS);
+		return event->time_ns >=
+		       doubts->listed_ns + MIN(doubts->pause_ns, MAX_UNMAPPED_PAUSE_NS);
 	return event->time_ns >= doubts->listed_ns + doubts->pause_ns &&
-	       (stack->end == STACK_NO_RULE || (!doubts->knows_anonymous_code && has_anonymous_frame(stack)));
+	       (stack->end == STACK_NO_RULE ||
+		(!doubts->knows_anonymous_code && has_anonymous_frame(stack)));
 }
 
 static struct error *resend(struct mend_stage *mend, struct event *event)
@@ -208,6 +210,9 @@ static struct error *take_sample(struct mend_stage *mend, struct event *event)
 	uint64_t cpu_ns;
 	bool has_changed = false;
 
+	/* The sample may have come with an earlier space, or with one that nothing here tracks. */
+	if (!process || event->sample.space != process->space)
+		return stage_pass(&mend->stage, event);
 	if (likely(!process->doubts.may_lack_records &&
 		   !(is_affordable && is_in_doubt(&process->doubts, event))))
 		return stage_pass(&mend->stage, event);

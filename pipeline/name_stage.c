@@ -53,7 +53,8 @@ static struct error *name_if_nameless(struct name_stage *names, struct frame *fr
 static bool waits_for_review(const struct name_stage *names, const struct frame *frame)
 {
 	return frame->kind == FRAME_KERNEL && names->options->is_live &&
-	       names->options->lines != LINES_AT_ONCE && !names->review_interval_ns;
+	       !names->options->names_at_once && names->options->lines != LINES_AT_ONCE &&
+	       !names->review_interval_ns;
 }
 
 static struct error *name_new_frames(struct name_stage *names)

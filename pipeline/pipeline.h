@@ -19,6 +19,7 @@ struct pipeline_options {
 	uint32_t max_stack; /* keep this many of the innermost frames; 0 sets no limit of its own */
 	uint32_t skip;	    /* and then drop this many of those */
 	bool demangle;
+	bool names_at_once; /* the sink cannot use a name that comes after its sample */
 	enum lines_time lines;
 	const atomic_bool *hurry;  /* optional: once it is true, no more lines are looked for */
 	const char *kallsyms_path; /* NULL if the sampled kernel's symbols are not at hand */
@@ -63,6 +64,10 @@ struct stage *trim_stage_new(const struct pipeline *pipeline);
 /* These read perf maps and jitdump files, and name generated code by them. */
 struct stage *jit_track_stage_new(const struct pipeline *pipeline);
 struct stage *jit_name_stage_new(const struct pipeline *pipeline);
+
+/* Gives an EVENT_MAPPING its module, and adds it to a space that the track stage does not keep. */
+MUST_CHECK struct error *track_map(struct catalog *catalog, struct space **space,
+				   struct event *event);
 
 /* Gives each sample a stack. */
 struct stage *unwind_stage_new(const struct pipeline *pipeline);

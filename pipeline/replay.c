@@ -94,7 +94,7 @@ static struct error *replay_all(const struct replay_options *options, struct cat
 		.lines = lines_time(options),
 		.search = { .symfs = options->symfs,
 			    .notes = options->notes,
-			    .may_download = true },
+			    .may_download = !options->stays_offline },
 	};
 	const char *path = replay_path(options->path);
 	CLEANUP(pipeline_deinit) struct pipeline pipeline = { 0 };

@@ -85,6 +85,22 @@ static const struct module *module_of(struct catalog *catalog, const struct even
 	return path ? catalog_module(catalog, path, &event->mapping.build_id) : NULL;
 }
 
+struct error *track_map(struct catalog *catalog, struct space **space, struct event *event)
+{
+	struct mapping_event *mapping = &event->mapping;
+
+	if (!mapping->module)
+		mapping->module = module_of(catalog, event);
+	TRY_ALLOC(mapping->module);
+	return space_map(space, &(struct mapping){ .start = mapping->start,
+						   .end = mapping->end,
+						   .file_offset = mapping->file_offset,
+						   .inode = mapping->identity.inode,
+						   .kind = mapping->kind,
+						   .module = mapping->module,
+						   .image = mapping->image });
+}
+
 static bool covers_file(const struct space *space, const struct mapping_event *mapping)
 {
 	size_t rank = vector_rank(&space->mappings, mapping->end - 1);
@@ -109,15 +125,7 @@ static struct error *take_mapping(struct track_stage *track, struct event *event
 		thread->process->doubts =
 			(struct process_doubts){ .may_lack_records =
 							 thread->process->doubts.may_lack_records };
-	return space_map(&thread->process->space, &(struct mapping){
-							  .start = mapping->start,
-							  .end = mapping->end,
-							  .file_offset = mapping->file_offset,
-							  .inode = mapping->identity.inode,
-							  .kind = mapping->kind,
-							  .module = mapping->module,
-							  .image = mapping->image,
-						  });
+	return track_map(track->catalog, &thread->process->space, event);
 }
 
 static struct error *follow(struct track_stage *track, struct event *event)

@@ -57,6 +57,8 @@ struct error *bpf_record_decode(const void *bytes, size_t size, struct bpf_sampl
 	memcpy(sample->comm, record->comm, sizeof(record->comm));
 	sample->comm[sizeof(record->comm)] = '\0';
 	sample->cgroup_id = record->cgroup_id;
+	sample->ids = part_of(&cursor, record->ids);
+	sample->id_count = record->ids.size / sizeof(*sample->ids);
 	sample->event = (struct event){
 		.type = EVENT_SAMPLE,
 		.pid = record->pid,
@@ -82,4 +84,16 @@ struct error *bpf_record_decode(const void *bytes, size_t size, struct bpf_sampl
 	if (cursor.failed)
 		return error_new(EINVAL, "a snapshot of %zu bytes is cut short or damaged", size);
 	return NULL;
+}
+
+bool bpf_sample_enter_namespace(struct bpf_sample *sample, uint32_t pid_namespace)
+{
+	for (uint32_t i = 0; i < sample->id_count; i++) {
+		if (sample->ids[i].pid_namespace == pid_namespace) {
+			sample->event.pid = sample->ids[i].pid;
+			sample->event.tid = sample->ids[i].tid;
+			return true;
+		}
+	}
+	return !sample->id_count;
 }

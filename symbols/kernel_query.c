@@ -1,12 +1,15 @@
 #include "symbols/kernel_query.h"
 
-#include <bpf/bpf.h>
+#include <linux/bpf.h>
+#include <sys/syscall.h>
 
 #include "core/stack.h"
 #include "core/text.h"
 
 /* More than the kernel's KSYM_SYMBOL_LEN. */
 #define ANSWER_SIZE 1024
+
+#define OBJECT_NAME "dwprof_names"
 
 // clang-format off
 #define MOVE(to, from) { BPF_ALU64 | BPF_MOV | BPF_X, to, from }
@@ -25,12 +28,40 @@ struct kernel_query {
 	struct kernel_function function;
 };
 
+/*
+ * Not through libbpf, which may print and raise the process's limits, and of which a program that
+ * links libdwprof has a copy of its own. The kernel wants zeros in all of @attr that it ignores.
+ */
+static int call(enum bpf_cmd command, union bpf_attr *attr)
+{
+	return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
+}
+
 static int new_map(uint32_t size, uint32_t flags)
 {
-	const struct bpf_map_create_opts options = { sizeof(options), .map_flags = flags };
+	union bpf_attr attr;
 
-	return bpf_map_create(BPF_MAP_TYPE_ARRAY, "dwprof_names", sizeof(uint32_t), size, 1,
-			      &options);
+	memset(&attr, 0, sizeof(attr));
+	attr.map_type = BPF_MAP_TYPE_ARRAY;
+	attr.key_size = sizeof(uint32_t);
+	attr.value_size = size;
+	attr.max_entries = 1;
+	attr.map_flags = flags;
+	memcpy(attr.map_name, OBJECT_NAME, sizeof(OBJECT_NAME));
+	return call(BPF_MAP_CREATE, &attr);
+}
+
+/* @value is the map's only one, or NULL for a command that takes none. */
+static int use_map(enum bpf_cmd command, int map, const void *value)
+{
+	const uint32_t key = 0;
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.map_fd = map;
+	attr.key = value ? (uintptr_t)&key : 0;
+	attr.value = (uintptr_t)value;
+	return call(command, &attr);
 }
 
 /* The verifier takes a format only from a map that can never change. */
@@ -39,8 +70,8 @@ static int new_format(void)
 	static const char format[] = "%pS";
 	OWNED(close) int map = new_map(sizeof(format), BPF_F_RDONLY_PROG);
 
-	if (map < 0 || bpf_map_update_elem(map, &(uint32_t){ 0 }, format, BPF_ANY) ||
-	    bpf_map_freeze(map))
+	if (map < 0 || use_map(BPF_MAP_UPDATE_ELEM, map, format) ||
+	    use_map(BPF_MAP_FREEZE, map, NULL))
 		return -1;
 	return take_fd(&map);
 }
@@ -60,9 +91,27 @@ static int load_program(int answers, int format)
 		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_snprintf },
 		{ BPF_JMP | BPF_EXIT },
 	};
+	union bpf_attr attr;
 
-	return bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "dwprof_names", "Dual MIT/GPL", code,
-			     ARRAY_SIZE(code), NULL);
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
+	attr.insns = (uintptr_t)code;
+	attr.insn_cnt = ARRAY_SIZE(code);
+	attr.license = (uintptr_t) "Dual MIT/GPL";
+	memcpy(attr.prog_name, OBJECT_NAME, sizeof(OBJECT_NAME));
+	return call(BPF_PROG_LOAD, &attr);
+}
+
+/* Returns whether the program has left an answer. */
+static bool run_program(int program, uint64_t address)
+{
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.test.prog_fd = program;
+	attr.test.ctx_in = (uintptr_t)&address;
+	attr.test.ctx_size_in = sizeof(address);
+	return call(BPF_PROG_TEST_RUN, &attr) == 0 && (int32_t)attr.test.retval > 0;
 }
 
 struct kernel_query *kernel_query_new(void)
@@ -97,13 +146,11 @@ static bool is_bpf_program(const char *name)
 /* The answer is "NAME+0xOFFSET/0xSIZE", with " [MODULE]" in a module; or the bare address. */
 const struct kernel_function *kernel_query_find(struct kernel_query *query, uint64_t address)
 {
-	struct bpf_test_run_opts run = { sizeof(run), .ctx_in = &address,
-					 .ctx_size_in = sizeof(address) };
 	char *name = query->answer, *offset;
 	const char *module;
 
-	if (bpf_prog_test_run_opts(query->program, &run) || (int32_t)run.retval <= 0 ||
-	    bpf_map_lookup_elem(query->answers, &(uint32_t){ 0 }, name))
+	if (!run_program(query->program, address) ||
+	    use_map(BPF_MAP_LOOKUP_ELEM, query->answers, name))
 		return NULL;
 	offset = strchr(name, '+');
 	if (!offset)

@@ -1,0 +1,203 @@
+#include "pipeline/atlas.h"
+
+#include <errno.h>
+
+#include "core/clock.h"
+#include "modules/file.h"
+#include "pipeline/opener.h"
+#include "sampler/proc.h"
+#include "sampler/proc_maps.h"
+
+#define MAX_LISTINGS 1024
+
+struct listing {
+	struct space *space;
+	uint64_t time_ns;
+};
+
+static void free_listing(struct listing *listing)
+{
+	space_release(listing->space);
+	free(listing);
+}
+
+void atlas_deinit(struct atlas *atlas)
+{
+	map_for_each(slot, &atlas->told)
+		space_release(slot->pointer);
+	map_for_each(slot, &atlas->listed)
+		free_listing(slot->pointer);
+	map_deinit(&atlas->told);
+	map_deinit(&atlas->listed);
+}
+
+static struct space *new_space(const struct atlas *atlas)
+{
+	return space_new(&atlas->pipeline->processes->last_tag);
+}
+
+/* The event has no thread, so that the path is taken as ours whatever process has that id. */
+static struct error *open_told(struct store *store, struct event *event)
+{
+	struct mapping_event *mapping = &event->mapping;
+	OWNED(close) int located = -1;
+	struct stat status;
+
+	if (strcmp(mapping->path, MODULE_VDSO) != 0) {
+		located = file_locate(mapping->path, &status);
+		if (located < 0)
+			return error_system(errno, "cannot open %s", mapping->path);
+		mapping->identity = (struct file_identity){ status.st_dev, status.st_ino };
+	}
+	TRY(store_open_mapped(store, event, &mapping->image));
+	mapping->build_id = mapping->image->build_id;
+	return NULL;
+}
+
+struct error *atlas_tell(struct atlas *atlas, uint32_t pid, const struct mapping_event *mapping)
+{
+	struct event event = { EVENT_MAPPING, .mapping = *mapping };
+	OWNED(image_release) struct image *image = NULL;
+	struct map_slot *slot;
+	struct error *error;
+	struct space *space;
+
+	if (mapping->kind == FRAME_USER && !mapping->build_id.size)
+		TRY(open_told(atlas->pipeline->store, &event));
+	image = event.mapping.image;
+	if (!atlas_told(atlas, pid)) {
+		OWNED(space_release) struct space *empty = new_space(atlas);
+
+		TRY_ALLOC(empty && map_set(&atlas->told, pid, empty));
+		empty = NULL;
+	}
+	event.pid = pid;
+	slot = map_probe(&atlas->told, pid);
+	space = slot->pointer;
+	error = track_map(atlas->pipeline->catalog, &space, &event);
+	slot->pointer = space;
+	return error;
+}
+
+void atlas_forget(struct atlas *atlas, uint32_t pid)
+{
+	space_release(map_remove(&atlas->told, pid));
+}
+
+struct space *atlas_told(const struct atlas *atlas, uint32_t pid)
+{
+	return map_get(&atlas->told, pid);
+}
+
+/* A main thread that has exited shows no mappings, though the others run on. */
+static struct error *read_maps(uint32_t pid, struct proc_maps *maps)
+{
+	CLEANUP(vector_deinit) id_list tids = { 0 };
+
+	TRY(proc_maps_read(maps, pid));
+	if (maps->lines.count)
+		return NULL;
+	error_free(proc_list_threads(pid, &tids));
+	if (tids.count < 2)
+		return NULL;
+	proc_maps_deinit(maps);
+	return proc_maps_read(maps, tids.items[tids.count - 1]);
+}
+
+/* The mapping of @space, which may be NULL, that is just what was @listed; or NULL. */
+static const struct mapping *find_same(const struct space *space,
+				       const struct mapping_event *listed)
+{
+	const struct mapping *known = space ? space_find(space, listed->start) : NULL;
+
+	return known && known->start == listed->start && known->end == listed->end &&
+			       known->file_offset == listed->file_offset &&
+			       known->inode == listed->identity.inode
+		       ? known
+		       : NULL;
+}
+
+static bool is_current(const struct space *space, const struct proc_maps *maps)
+{
+	size_t count = 0;
+
+	vector_for_each(line, &maps->lines) {
+		if (line->is_code && !find_same(space, &line->mapping))
+			return false;
+		count += line->is_code;
+	}
+	return space && count == space->mappings.count;
+}
+
+static struct error *add_listed(const struct pipeline *pipeline, struct event event,
+				struct space **space)
+{
+	OWNED(image_release) struct image *image = NULL;
+
+	TRY(opener_open_mapping(pipeline->store, &event, pipeline->options.search.notes));
+	image = event.mapping.image;
+	return track_map(pipeline->catalog, space, &event);
+}
+
+static struct error *renew(struct atlas *atlas, uint32_t pid, const struct proc_maps *maps,
+			   struct listing *listing)
+{
+	OWNED(space_release) struct space *space = new_space(atlas);
+
+	TRY_ALLOC(space);
+	vector_for_each(line, &maps->lines) {
+		const struct event event = { EVENT_MAPPING, pid, maps->tid,
+					     .mapping = line->mapping };
+		const struct mapping *known = find_same(listing->space, &line->mapping);
+
+		if (line->is_code)
+			TRY(known ? space_map(&space, known)
+				  : add_listed(atlas->pipeline, event, &space));
+	}
+	space_release(listing->space);
+	listing->space = TAKE(space);
+	return NULL;
+}
+
+static struct error *add_listing(struct atlas *atlas, uint32_t pid, struct listing **result)
+{
+	OWNED(free) struct listing *listing = calloc(1, sizeof(*listing));
+
+	if (atlas->listed.count >= MAX_LISTINGS)
+		TRY(atlas_sweep(atlas, UINT64_MAX));
+	TRY_ALLOC(listing && map_set(&atlas->listed, pid, listing));
+	*result = TAKE(listing);
+	return NULL;
+}
+
+struct error *atlas_list(struct atlas *atlas, uint32_t pid, uint64_t time_ns, struct space **space)
+{
+	struct listing *listing = map_get(&atlas->listed, pid);
+	CLEANUP(proc_maps_deinit) struct proc_maps maps = { 0 };
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	if (!listing || listing->time_ns < time_ns)
+		TRY(read_maps(pid, &maps));
+	if (maps.lines.count) {
+		if (!listing)
+			TRY(add_listing(atlas, pid, &listing));
+		if (!is_current(listing->space, &maps))
+			TRY(renew(atlas, pid, &maps, listing));
+		listing->time_ns = now_ns;
+	}
+	*space = listing ? listing->space : NULL;
+	return NULL;
+}
+
+struct error *atlas_sweep(struct atlas *atlas, uint64_t time_ns)
+{
+	CLEANUP(vector_deinit) id_list old = { 0 };
+
+	map_for_each(slot, &atlas->listed) {
+		if (((struct listing *)slot->pointer)->time_ns < time_ns)
+			TRY_ALLOC(vector_push(&old, slot->key));
+	}
+	vector_for_each(pid, &old)
+		free_listing(map_remove(&atlas->listed, *pid));
+	return NULL;
+}
