@@ -251,6 +251,7 @@ static __always_inline __u32 dwprof_measure(struct dwprof_job *job,
 		writer->address = job->registers.fp;
 		bpf_loop(options->max_depth, dwprof_count_frame, writer, 0);
 	}
+	dwprof_forget(&job->extents);
 	/*
 	 * The verifier lets a program write only to slices of a constant size, so a page to spare
 	 * comes last. The kernel's chain then goes there, and leaves room for a payload.

@@ -111,6 +111,16 @@ static __always_inline long dwprof_read_user(const void *task, __u64 address, vo
 #endif
 }
 
+/*
+ * The verifier walks the rest of a program again for each set of bounds that it knows a variable to
+ * have, and from Linux 6.7 for each round of a callback. It knows none for what a helper has
+ * written, so after a copy of *@object onto itself all the paths that led here go on as one.
+ */
+#define dwprof_forget(object) bpf_probe_read_kernel(object, sizeof(*(object)), object)
+
+/* A global function is verified once, however many paths call it. It can take only numbers. */
+#define DWPROF_VERIFIED_ONCE __weak __noinline
+
 /* MAX_PID_NS_LEVEL in the kernel. */
 #define DWPROF_MAX_PID_LEVEL 32
 
@@ -124,10 +134,9 @@ static __always_inline struct upid___dwprof *dwprof_number_at(struct pid___dwpro
 			(__u64)level * bpf_core_type_size(struct upid___dwprof));
 }
 
-/* The id of @task in the PID namespace with inode @namespace, or 0 if it is not visible there. */
-static __always_inline __u32 dwprof_task_id(struct task_struct___dwprof *task, __u32 namespace)
+DWPROF_VERIFIED_ONCE __u32 dwprof_id_in_namespace(__u64 pid_address, __u32 namespace)
 {
-	struct pid___dwprof *pid = BPF_CORE_READ(task, thread_pid);
+	struct pid___dwprof *pid = (void *)pid_address;
 	__u32 level = BPF_CORE_READ(pid, level);
 
 	for (__u32 i = 0; i <= DWPROF_MAX_PID_LEVEL && i <= level; i++) {
@@ -137,4 +146,10 @@ static __always_inline __u32 dwprof_task_id(struct task_struct___dwprof *task, _
 			return BPF_CORE_READ(number, nr);
 	}
 	return 0;
+}
+
+/* The id of @task in the PID namespace with inode @namespace, or 0 if it is not visible there. */
+static __always_inline __u32 dwprof_task_id(struct task_struct___dwprof *task, __u32 namespace)
+{
+	return dwprof_id_in_namespace((__u64)BPF_CORE_READ(task, thread_pid), namespace);
 }

@@ -67,13 +67,11 @@ static __always_inline __u64 dwprof_trampoline(const void *task)
 			     uprobes_state.xol_area, vaddr);
 }
 
-/* What @word, which is on the stack at @address, would be without uretprobes. */
-static __always_inline __u64 dwprof_true_return(const void *task, __u64 address, __u64 word)
+/* The return address that belongs at @address, by the instances from @first on; or else @word. */
+DWPROF_VERIFIED_ONCE __u64 dwprof_find_return(__u64 first, __u64 address, __u64 word)
 {
-	struct return_instance___dwprof *instance = dwprof_first_return(task);
+	struct return_instance___dwprof *instance = (void *)first;
 
-	if (!instance || (word ^ dwprof_trampoline(task)) & DWPROF_PLAIN_BITS)
-		return word;
 	for (int i = 0; i < DWPROF_MAX_URETPROBES && instance; i++) {
 		__u64 distance = BPF_CORE_READ(instance, stack) - address;
 
@@ -83,6 +81,16 @@ static __always_inline __u64 dwprof_true_return(const void *task, __u64 address,
 		instance = BPF_CORE_READ(instance, next);
 	}
 	return word;
+}
+
+/* What @word, which is on the stack at @address, would be without uretprobes. */
+static __always_inline __u64 dwprof_true_return(const void *task, __u64 address, __u64 word)
+{
+	struct return_instance___dwprof *first = dwprof_first_return(task);
+
+	if (!first || (word ^ dwprof_trampoline(task)) & DWPROF_PLAIN_BITS)
+		return word;
+	return dwprof_find_return((__u64)first, address, word);
 }
 
 static __always_inline void dwprof_leave_trampoline(const void *task,

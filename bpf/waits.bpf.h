@@ -67,14 +67,19 @@ static __always_inline void remove_waiter(const void *task)
 /* Fails if the task has one already. A wait that finds no room is a lost sample. */
 static __noinline struct waiter *add_waiter(const void *task)
 {
-	const struct waiter waiter = { .seed = bpf_get_prandom_u32() };
+	/* Not on the stack, of which Linux before 6.13 gives all the functions 512 bytes together.
+	 */
+	static const struct waiter blank;
 	__u64 key = (__u64)task;
+	long error = bpf_map_update_elem(&waiters, &key, &blank, BPF_NOEXIST);
+	struct waiter *waiter = bpf_map_lookup_elem(&waiters, &key);
 
-	if (!bpf_map_update_elem(&waiters, &key, &waiter, BPF_NOEXIST))
-		return find_waiter(task);
-	if (!find_waiter(task))
+	if (!waiter)
 		count(DWPROF_RING_FULL);
-	return 0;
+	if (!waiter || error)
+		return 0;
+	waiter->seed = bpf_get_prandom_u32();
+	return waiter;
 }
 
 static __always_inline int is_exiting(struct task_struct___dwprof *task)
