@@ -64,6 +64,7 @@ struct image {
 
 	Elf *elf;
 	struct image_part *parts[IMAGE_PART_COUNT];
+	bool has_sought_debug_info, has_debug_info; /* in this very file */
 };
 
 /* These own @fd or @memory, even if they fail. The code is ENOEXEC for a file that is not ELF. */

@@ -3,9 +3,11 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <fcntl.h>
 
 #include "core/text.h"
 #include "sampler/bpf_record.h"
+#include "sampler/kernel_types.h"
 #include "sampler/targets.h"
 
 #define CPUS_PER_RING 8
@@ -13,8 +15,6 @@
 #define MAX_RING_BYTES (128 * MIB)
 #define BURST_RINGS_BYTES (512 * MIB) /* in all */
 #define MAX_WANTED 65536
-
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
 /* A sample is stamped before it takes its place, so the ring is in order only to within this. */
 #define RING_DISORDER_NS NS_PER_MS
@@ -33,6 +33,7 @@ struct bpf_sampler {
 	VECTOR(struct bpf_link *) links;
 	VECTOR(struct bpf_ring) rings;
 	struct sampler_counters reported;
+	int types_fd; /* the BTF by which the latest object is to be relocated */
 
 	/* While draining. */
 	struct harvest *harvest;
@@ -152,7 +153,7 @@ static struct error *load_error(int code)
 				       "Run dwprof with sudo, or with CAP_BPF and CAP_PERFMON.");
 	if (code == EMFILE || code == ENOMEM)
 		return error_system(code, "cannot load the BPF program");
-	if (access(KERNEL_BTF, R_OK))
+	if (access(KERNEL_TYPES_PATH, R_OK))
 		return error_new(code,
 				 "this kernel has no BTF\n"
 				 "BPF needs Linux 5.19 or later, with CONFIG_DEBUG_INFO_BTF.");
@@ -162,16 +163,32 @@ static struct error *load_error(int code)
 			 strerror(code));
 }
 
+/* Puts an excerpt in the place of the kernel's BTF. If that fails, the whole will do. */
+static void narrow_types(const struct bpf_sampler *sampler, const struct bpf_object *object)
+{
+	OWNED(close) int fd = -1;
+
+	error_free(kernel_types_excerpt(KERNEL_TYPES_PATH, bpf_object__btf(object), &fd));
+	if (fd >= 0)
+		dup3(fd, sampler->types_fd, O_CLOEXEC);
+}
+
 struct error *bpf_sampler_open_object(struct bpf_sampler *sampler, struct bpf_image image,
 				      uint32_t trigger, struct bpf_object **result)
 {
+	char types_path[32];
 	LIBBPF_OPTS(bpf_object_open_opts, how, .object_name = "dwprof");
 	OWNED(bpf_object__close) struct bpf_object *object = NULL;
 
+	close_cleanup(&sampler->types_fd);
+	sampler->types_fd = open(KERNEL_TYPES_PATH, O_RDONLY | O_CLOEXEC);
+	snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", sampler->types_fd);
+	how.btf_custom_path = sampler->types_fd >= 0 ? types_path : NULL;
 	object = bpf_object__open_mem(image.start, (uintptr_t)image.end - (uintptr_t)image.start,
 				      &how);
 	if (!object)
 		return error_system(errno, "cannot open the BPF program");
+	narrow_types(sampler, object);
 	TRY(configure(sampler, object, trigger));
 	TRY(share_maps(sampler, object));
 	TRY_ALLOC(vector_push(&sampler->objects, object));
@@ -252,7 +269,9 @@ struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup, struct bpf_
 	const uint32_t key = 0;
 
 	TRY_ALLOC(sampler);
-	*sampler = (struct bpf_sampler){ .setup = *setup, .ring_bytes = ring_size(setup) };
+	*sampler = (struct bpf_sampler){ .setup = *setup,
+					 .ring_bytes = ring_size(setup),
+					 .types_fd = -1 };
 	TRY(load_object(sampler, has_wanted_list(sampler) ? "follow_" : NULL, 0, &object));
 	TRY(open_rings(sampler));
 	if (setup->filter == SAMPLER_FILTER_CGROUP &&
@@ -273,6 +292,7 @@ void bpf_sampler_free(struct bpf_sampler *sampler)
 	}
 	vector_for_each(object, &sampler->objects)
 		bpf_object__close(*object);
+	close_cleanup(&sampler->types_fd);
 	vector_deinit(&sampler->links);
 	vector_deinit(&sampler->rings);
 	vector_deinit(&sampler->objects);

@@ -118,7 +118,7 @@ static bool compile_frame(Dwarf_Frame *frame, const struct abi *abi, struct rule
 	return true;
 }
 
-/* The range of addresses that libdw gives with a frame can be stale, and is not used. */
+/* The range of addresses that libdw gives with a frame can be stale, so no rule is shared by it. */
 static bool compile(Dwarf_CFI *table, const struct abi *abi, uint64_t address, struct rule *rule)
 {
 	OWNED(free) Dwarf_Frame *frame = NULL;
@@ -181,6 +181,18 @@ struct error *cfi_compile_generated(struct cfi *cfi, struct code_source *source,
 		frame = (struct debug_frame){ 0 };
 	}
 	return NULL;
+}
+
+bool cfi_leads_to_frame(const struct cfi *cfi, const struct abi *abi, uint64_t address)
+{
+	OWNED(free) Dwarf_Frame *frame = NULL;
+	struct rule next;
+	Dwarf_Addr end;
+
+	return cfi->eh_frame && dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) == 0 &&
+	       dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address &&
+	       compile(cfi->eh_frame, abi, end, &next) && !next.is_root && !next.is_signal &&
+	       !rule_is_frameless(&next, abi);
 }
 
 void cfi_deinit(struct cfi *cfi)

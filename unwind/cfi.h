@@ -30,4 +30,10 @@ MUST_CHECK struct error *cfi_compile(struct cfi *cfi, struct image *image, const
 MUST_CHECK struct error *cfi_compile_generated(struct cfi *cfi, struct code_source *source,
 					       const struct abi *abi, uint64_t address,
 					       struct rule *rule, bool *found);
+
+/*
+ * Whether the row of .eh_frame after that of @address has a frame. A function begins without one,
+ * so both rows are then of one function, whose CFI does follow its code.
+ */
+bool cfi_leads_to_frame(const struct cfi *cfi, const struct abi *abi, uint64_t address);
 void cfi_deinit(struct cfi *cfi);

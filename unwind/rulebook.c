@@ -108,7 +108,8 @@ static struct error *check_cfi(const struct spot *spot, const struct rule *cfi, 
 
 	if (spot->is_return && !cfi->is_signal)
 		TRY(rulebook_follows_call(spot, &follows_call));
-	if (follows_call && !is_frameless)
+	if (follows_call && (!is_frameless || cfi_leads_to_frame(&spot->book->cfi, spot->abi,
+								 spot->address - spot->is_return)))
 		return NULL;
 	TRY(analyse(spot, spot->is_return && follows_call ? CERTAINTY_LIKELY : CERTAINTY_PROVEN,
 		    &derived, &found));

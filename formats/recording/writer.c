@@ -16,7 +16,7 @@
 /* This bounds memory, whatever the time. */
 #define SPAN_DEFINITIONS (1 << 19)
 
-#define STACKS_LEVEL 6
+#define STACKS_LEVEL 3
 #define RAW_STACKS_LEVEL 1
 
 struct writer {

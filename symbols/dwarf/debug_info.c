@@ -23,12 +23,20 @@ struct debug_info {
 	bool has_listed_all;
 };
 
+static bool has_debug_info(struct image *image)
+{
+	if (!image->has_sought_debug_info)
+		image->has_debug_info = section_exists(image, ".debug_info");
+	image->has_sought_debug_info = true;
+	return image->has_debug_info;
+}
+
 struct error *debug_info_holder(struct image *image, struct image **holder)
 {
 	*holder = image;
-	if (!section_exists(image, ".debug_info"))
+	if (!has_debug_info(image))
 		TRY(search_debug_file(image, holder));
-	if (*holder && !section_exists(*holder, ".debug_info"))
+	if (*holder && !has_debug_info(*holder))
 		*holder = NULL;
 	return NULL;
 }

@@ -21,7 +21,7 @@ static bool make_root(struct rule *rule, enum certainty certainty)
 
 /* @rule is from an exit, if @has_exit. One from an entry replaces it, unless it is less certain. */
 static bool look_back(struct paths *paths, struct listing *listing, const struct position *position,
-		      bool has_exit, struct rule *rule)
+		      enum certainty least, bool has_exit, struct rule *rule)
 {
 	bool has_entry;
 	struct rule found;
@@ -31,7 +31,9 @@ static bool look_back(struct paths *paths, struct listing *listing, const struct
 		*rule = found;
 	if ((has_entry || has_exit) && rule->certainty > CERTAINTY_GUESSED)
 		return true;
-	if (!has_exit && prologue_derive_cold(paths, refill(listing), position, &found)) {
+	/* This scans the whole module, which is too dear for a second opinion on CFI. */
+	if (!has_exit && least == CERTAINTY_GUESSED &&
+	    prologue_derive_cold(paths, refill(listing), position, &found)) {
 		*rule = found;
 		return true;
 	}
@@ -57,7 +59,7 @@ static bool derive(struct listing *listing, const struct position *position, enu
 	if (least == CERTAINTY_PROVEN ||
 	    (has_exit && rule->certainty > CERTAINTY_GUESSED && !paths.path.may_have_overrun))
 		return has_exit;
-	return look_back(&paths, listing, position, has_exit, rule);
+	return look_back(&paths, listing, position, least, has_exit, rule);
 }
 
 struct error *analysis_derive(const struct abi *abi, const struct code *code,
