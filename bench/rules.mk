@@ -2,7 +2,10 @@
 
 BENCHMARKS := $(patsubst %/main.c,$(BUILD)/%,$(wildcard bench/*/main.c))
 
-.PHONY: bench-build
+.PHONY: bench bench-build
+
+bench: bench-build ## Measure dwprof beside perf, as root; T=MEASURE picks some
+	bench/speed --dwprof $(BUILD)/dwprof $(T)
 
 bench-build: all $(BENCHMARKS)
 

@@ -1,0 +1,1 @@
+"""The measures of bench/speed, and what the benchmarks share."""
