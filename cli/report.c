@@ -1,4 +1,6 @@
 /* `dwprof report`: aggregates recordings, and writes one view of them. */
+#include <sys/ioctl.h>
+
 #include "cli/browser/browser.h"
 #include "cli/viewing.h"
 #include "report/summary.h"
@@ -149,6 +151,13 @@ static struct error *browse(const struct viewing *viewing)
 	return error;
 }
 
+static size_t screen_height(void)
+{
+	struct winsize size;
+
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_row : 0;
+}
+
 static struct error *report(struct request *request)
 {
 	struct viewing *viewing = &request->viewing;
@@ -158,6 +167,8 @@ static struct error *report(struct request *request)
 		TRY(browser_check());
 	else if (!request->interface && !viewing->format && !viewing->has_output)
 		has_browser = browser_is_usable();
+	if (!viewing->output_path)
+		viewing->options.screen_height = screen_height();
 	TRY(viewing_load(viewing));
 	return has_browser ? browse(viewing) : viewing_write(viewing);
 }

@@ -6,6 +6,13 @@
 #define MAX_ROWS 15
 #define MAX_TREE_LINES 60
 
+/* However low the screen is, fewer would tell too little. */
+#define MIN_ROWS 5
+#define MIN_TREE_LINES 20
+
+/* The head, the titles, the foot and the shell's prompts. */
+#define OTHER_LINES 20
+
 /* A run of calls without a fork that is cut short keeps this many lines at each end. */
 #define RUN_HEAD 1
 #define RUN_TAIL 2
@@ -27,7 +34,7 @@ struct drawing {
 	const struct callgraph *graph;
 	const struct detail *detail;
 	struct buffer text;
-	size_t line_count;
+	size_t line_count, most_lines;
 	struct buffer prefix;	     /* the rails of the forks above the current line */
 	VECTOR(size_t) prefix_sizes; /* by depth */
 };
@@ -113,7 +120,7 @@ static struct error *draw_tree(struct drawing *drawing)
 
 	drawing->text.size = 0;
 	drawing->line_count = 0;
-	for (size_t i = 0; i < graph->lines.count && drawing->line_count <= MAX_TREE_LINES;) {
+	for (size_t i = 0; i < graph->lines.count && drawing->line_count <= drawing->most_lines;) {
 		size_t length = run_length(drawing, i);
 
 		TRY_ALLOC(draw_run(drawing, &graph->lines.items[i], length));
@@ -138,18 +145,19 @@ static bool start_at_outermost(struct callgraph *graph)
 }
 
 static struct error *add_tree(const struct calltree *tree, const struct text_table *table,
-			      struct buffer *text)
+			      size_t most_lines, struct buffer *text)
 {
 	CLEANUP(callgraph_deinit) struct callgraph graph = { .tree = tree };
 	CLEANUP(drawing_deinit) struct drawing drawing = { .table = table, .graph = &graph };
 
+	drawing.most_lines = most_lines;
 	for (size_t i = 0; i < ARRAY_SIZE(details); i++) {
 		drawing.detail = &details[i];
 		TRY_ALLOC(start_at_outermost(&graph));
 		TRY(callgraph_lay_out(&graph, CALLGRAPH_CALLEES,
 				      callgraph_min_weight(&graph, details[i].min_percent)));
 		TRY(draw_tree(&drawing));
-		if (drawing.line_count <= MAX_TREE_LINES)
+		if (drawing.line_count <= most_lines)
 			break;
 	}
 	buffer_printf(text, "#\n# Call tree, callers first, down to %g%%\n#\n",
@@ -169,6 +177,14 @@ static size_t count_rows_with_self(const struct rows *rows)
 	return count;
 }
 
+/* The lines that the rows and the tree share. */
+static size_t room_of(const struct view_options *options)
+{
+	if (!options->screen_height)
+		return MAX_ROWS + MAX_TREE_LINES;
+	return MAX(options->screen_height, OTHER_LINES + MIN_ROWS + MIN_TREE_LINES) - OTHER_LINES;
+}
+
 struct error *overview_write(const struct view *view, const struct profile_event *event,
 			     struct output *output)
 {
@@ -182,18 +198,19 @@ struct error *overview_write(const struct view *view, const struct profile_event
 		.mark_broken = true,
 	};
 	struct text_table table;
-	size_t count, shown;
+	size_t count, shown, room = room_of(view->options);
 
 	TRY(calltree_build(&tree, view->profile, event, &options));
 	TRY(rows_build(&rows, &tree, options.group_by));
 	rows_sort_by_self(&rows);
 	count = count_rows_with_self(&rows);
 	shown = MIN(count, MAX_ROWS);
+	shown = MIN(shown, room * MIN_ROWS / (MIN_ROWS + MIN_TREE_LINES));
 	table = text_table_fit(view->options, event->cost, &rows, shown);
 	buffer_printf(text, "# Hottest functions, by their own cost (%zu of %zu)\n#\n", shown,
 		      count);
 	text_table_add_heading(&table, text);
 	for (size_t i = 0; i < shown; i++)
 		text_table_add_row(&table, &rows.all.items[i], text);
-	return add_tree(&tree, &table, text);
+	return add_tree(&tree, &table, MIN(room - shown, MAX_TREE_LINES), text);
 }

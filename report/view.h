@@ -11,6 +11,7 @@ struct view_options {
 
 	/* These shape the text view alone. */
 	bool overview; /* the hottest functions and one call tree, not every row with its graph */
+	size_t screen_height; /* for the overview to fit; 0 if the output is no terminal */
 	bool children;
 	bool show_samples;
 	double percent_limit;

@@ -2,6 +2,7 @@
  * The section of instructions. It is made of pieces: the function's own code, or for one that was
  * inlined, the code of each function that it is in.
  */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "cli/annotate/objdump.h"
@@ -110,6 +111,21 @@ static bool is_near_sample(const struct spot *sums, size_t count, size_t index, 
 	return false;
 }
 
+/* A jump within the function needs no "<function+0x40>" after its address, which may be long. */
+static void drop_own_label(const struct piece *piece, char *code)
+{
+	char *label = strstr(code, " <"), *word = label;
+	uint64_t target;
+
+	if (!label)
+		return;
+	while (word > code && isxdigit((unsigned char)word[-1]))
+		word--;
+	target = strtoull(word, NULL, 16);
+	if (target > piece->start && target < piece->end)
+		*label = '\0';
+}
+
 /* A caller's spot is the last byte of its call. */
 static struct error *write_listing(struct annotation *annotation, const struct piece *piece,
 				   const struct objdump_listing *listing)
@@ -133,6 +149,7 @@ static struct error *write_listing(struct annotation *annotation, const struct p
 			continue;
 		if (i > next)
 			section_add_gap(annotation);
+		drop_own_label(piece, listing->lines.items[i].text);
 		add_instruction(annotation, listing->lines.items[i].address,
 				listing->lines.items[i].text,
 				sums[i].total.samples ? &sums[i] : NULL);

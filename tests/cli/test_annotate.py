@@ -33,6 +33,8 @@ def test_lines_and_instructions_have_the_samples_of_their_calls(source):
         assert re.search(rf"% +{count} +{line} +{re.escape(code)}$", text, re.M)
         assert re.search(rf"% +{count} +\w+ +(call|bl)\w* +\w+ <{callee}> +shares.c:{line}$",
                          text, re.M)
+    loop = dwprof("annotate", "heavy", "--context", "1000").stdout
+    assert re.search(r" (j\w+|b\.\w+) +[0-9a-f]+\b", loop) and "<heavy+" not in loop
     inlined = dwprof("annotate", "tally").stdout
     assert "# tally, inlined in" in inlined and "Instructions in heavy" in inlined
     assert re.search(rf"100.00% +{count_in('tally')} .* burn\(BUSY_MS\);", inlined)

@@ -129,5 +129,12 @@ def test_text_is_printed_when_asked_for_or_nothing_else_works(terminal, words):
     terminal.wait_for("Hottest functions", "exited 0")
 
 
+def test_overview_fits_the_terminal(terminal):
+    path = known.write(stacks=[(10, ["main", f"task{i}"], 1 + i // 45 * 20) for i in range(50)])
+    assert dwprof("report", "-i", path).stdout.count("\n") > 50
+    terminal.open(DWPROF, "report", "--stdio", "-i", path, width=120, height=50)
+    terminal.wait_for("# Duration", "[.] task49", "- task49", "exited 0")
+
+
 def test_tui_without_a_terminal_says_so():
     assert "needs a terminal" in dwprof("report", "--tui", "-i", known.write(), status=1).stderr
