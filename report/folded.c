@@ -57,7 +57,7 @@ struct error *folded_write(const struct view *view, struct output *output)
 		line_sizes.items[depth] = line.size;
 		if (!self.samples && !before.samples)
 			continue;
-		buffer_add(&output->pending, line.bytes, line.size);
+		buffer_add(&output->pending, buffer_string(&line), line.size);
 		if (view->before)
 			add_weight(&output->pending, before);
 		add_weight(&output->pending, self);

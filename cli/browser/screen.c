@@ -150,8 +150,8 @@ static void mix_inks(void)
 	screen.inks[INK_BAR] = A_REVERSE;
 	if ((no_colour && *no_colour) || start_color() != OK || use_default_colors() != OK)
 		return;
-	for (short ink = INK_WARM; ink < INK_COUNT; ink++) {
-		if (init_pair(ink, colours[ink], -1) == OK)
+	for (int ink = INK_WARM; ink < INK_COUNT; ink++) {
+		if (init_pair((short)ink, colours[ink], -1) == OK)
 			screen.inks[ink] |= COLOR_PAIR(ink);
 	}
 	if (init_pair(INK_BAR, COLOR_WHITE, COLOR_BLUE) == OK)

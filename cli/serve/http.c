@@ -31,7 +31,7 @@ struct http_library {
 	struct MHD_Daemon *daemon;
 };
 
-static struct error *load(struct http_library *library)
+static bool load(struct http_library *library)
 {
 	void *handle = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
 	bool is_whole = handle;
@@ -39,10 +39,7 @@ static struct error *load(struct http_library *library)
 	if (handle) {
 		FOR_EACH_FUNCTION(FIND)
 	}
-	return is_whole ? NULL
-			: error_new(ENOENT,
-				    "serve needs libmicrohttpd (the package libmicrohttpd12): %s",
-				    dlerror());
+	return is_whole;
 }
 
 static struct MHD_Response *make_response(const struct http_library *library,
@@ -109,7 +106,10 @@ struct error *http_start(struct http_server *server, int *listen_fd)
 	struct http_library *library = server->library = calloc(1, sizeof(*library));
 
 	TRY_ALLOC(library);
-	TRY(load(library));
+	if (!load(library))
+		return error_new(ENOENT,
+				 "serve needs libmicrohttpd (the package libmicrohttpd12): %s",
+				 dlerror());
 	library->daemon = library->start_daemon(
 		MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL,
 		NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, *listen_fd,

@@ -110,7 +110,7 @@ def test_filters_choose_samples(flags, periods):
 
 
 def test_skip_comes_before_max_stack():
-    assert folded(b"a;b;c;d 1\n", "--skip", "1", "--max-stack", "2")[0] == "b;c 1\n"
+    assert folded(b"a;b;c;d 1\n", "--skip", "1", "--max-stack", "2")[0] == "[depth_limit];b;c 1\n"
 
 
 @pytest.mark.parametrize("flags, status, named", [
