@@ -104,6 +104,7 @@ struct mapping_event {
 	uint64_t start;
 	uint64_t end;
 	uint64_t file_offset;
+	uint64_t member_offset; /* where the module starts in a live process's archive, or 0 */
 	const char *path;
 	struct build_id build_id;
 	struct file_identity identity;

@@ -14,8 +14,18 @@
 enum frame_kind perf_mapping_kind(const char *path)
 {
 	static const char *const anonymous[] = {
-		"//anon", "[anon",     "[heap]",	 "[stack",
-		"/SYSV",  "/dev/zero", "/anon_hugepage", "/dev/ashmem",
+		"//anon",
+		"[anon",
+		"[heap]",
+		"[stack",
+		"/SYSV",
+		"/dev/zero",
+		"/anon_hugepage",
+		"/dev/ashmem",
+		/* Android's runtime compiles into these, which only root can open. */
+		"/memfd:jit-cache",
+		"/memfd:jit-zygote-cache",
+		"/memfd:/jit-cache",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(anonymous); i++) {

@@ -3,8 +3,9 @@
 #include <errno.h>
 #include <fts.h>
 
+#include "core/text.h"
+#include "modules/apk.h"
 #include "modules/file.h"
-#include "modules/image.h"
 
 #define MAX_ENTRIES 200000
 
@@ -20,22 +21,55 @@ static bool is_linked(int fd)
 	       (header.e_type == ET_EXEC || header.e_type == ET_DYN);
 }
 
+/* Consumes @error, with which @image is NULL. A file that cannot be read is passed over. */
+static struct error *add_image(struct folder_index *index, struct error *error,
+			       const struct image *image)
+{
+	struct indexed_file file;
+
+	if (error && error->code == ENOMEM)
+		return error;
+	error_free(error);
+	if (!image)
+		return NULL;
+	file.build_id = image->build_id;
+	file.path = arena_string(&index->paths, image->path, strlen(image->path));
+	TRY_ALLOC(file.path && vector_push(&index->files, file));
+	return NULL;
+}
+
+static struct error *add_archive(struct folder_index *index, int fd, const char *archive)
+{
+	CLEANUP(zip_deinit) struct zip zip = { 0 };
+	struct zip_member member;
+
+	TRY(add_image(index, zip_init(&zip, fd, archive), NULL));
+	for (struct cursor members = zip_members(&zip); zip_next(&members, &member);) {
+		OWNED(image_release) struct image *image = NULL;
+		CLEANUP(buffer_deinit) struct buffer path = { 0 };
+		struct error *error;
+
+		apk_member_path(&path, archive, &member);
+		if (!text_ends_with(buffer_string(&path), ".so") || !zip_place(&zip, &member))
+			continue;
+		error = apk_open_member(&zip, &member, buffer_string(&path), &image);
+		TRY(add_image(index, error, image));
+	}
+	return NULL;
+}
+
 static struct error *add_file(struct folder_index *index, const char *path)
 {
 	OWNED(image_release) struct image *image = NULL;
-	OWNED(error_free) struct error *error = NULL;
 	OWNED(close) int fd = file_open(path);
-	struct indexed_file file;
+	struct error *error;
 
+	if (fd >= 0 && text_ends_with(path, ".apk"))
+		return add_archive(index, fd, path);
 	if (fd < 0 || !is_linked(fd))
 		return NULL;
 	error = image_from_fd(take_fd(&fd), path, &image);
-	if (error)
-		return error->code == ENOMEM ? TAKE(error) : NULL;
-	file.build_id = image->build_id;
-	file.path = arena_string(&index->paths, path, strlen(path));
-	TRY_ALLOC(file.path && vector_push(&index->files, file));
-	return NULL;
+	return add_image(index, error, image);
 }
 
 struct error *folder_index_read(struct folder_index *index, const char *folder, struct notes *notes)

@@ -8,6 +8,7 @@
 
 #include "core/map.h"
 #include "core/text.h"
+#include "modules/apk.h"
 #include "modules/debuginfod.h"
 #include "modules/elf_tables.h"
 #include "modules/file.h"
@@ -78,7 +79,7 @@ static struct error *refuse(const struct search_paths *search, const char *path)
 	return NULL;
 }
 
-/* Owns @fd, which is negative if there is no such file. */
+/* Owns @fd, which is negative if there is no such file: but @path may be inside an archive. */
 static struct error *consider(struct quest *quest, int fd, const char *path)
 {
 	OWNED(image_release) struct image *image = NULL;
@@ -86,9 +87,9 @@ static struct error *consider(struct quest *quest, int fd, const char *path)
 	bool is_right = false;
 	enum worth worth;
 
-	if (fd < 0)
+	if (fd < 0 && !strstr(path, APK_SEPARATOR))
 		return NULL;
-	error = image_from_fd(fd, path, &image);
+	error = fd < 0 ? apk_open_path(path, &image) : image_from_fd(fd, path, &image);
 	if (error)
 		return error->code == ENOMEM ? TAKE(error) : NULL;
 	image->search = quest->search;

@@ -13,7 +13,8 @@ struct mapping {
 	uint64_t start;
 	uint64_t end;
 	uint64_t file_offset;
-	uint64_t inode; /* 0 if not known */
+	uint64_t member_offset; /* as in a mapping event */
+	uint64_t inode;		/* 0 if not known */
 	enum frame_kind kind;
 	const struct module *module;
 	struct image *image; /* held by the space; NULL if the file is not open */

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "core/map.h"
+#include "modules/apk.h"
 #include "modules/file.h"
 #include "modules/mapped_file.h"
 #include "modules/search.h"
@@ -25,6 +26,7 @@ struct stamp {
 	uint64_t inode;
 	uint64_t size;
 	struct timespec changed;
+	uint64_t member_offset; /* in an archive; or 0 */
 };
 
 struct entry {
@@ -43,6 +45,7 @@ struct store {
 	pthread_mutex_t lock; /* for what follows */
 	VECTOR(struct entry) entries;
 	uint64_t uses;
+	struct map member_paths; /* by their hashes; events point to them */
 	atomic_bool has_been_short;
 };
 
@@ -63,6 +66,9 @@ void store_free(struct store *store)
 		image_release(entry->image);
 	map_for_each(slot, &store->kept)
 		image_release(slot->pointer);
+	map_for_each(slot, &store->member_paths)
+		free(slot->pointer);
+	map_deinit(&store->member_paths);
 	vector_deinit(&store->entries);
 	map_deinit(&store->kept);
 	map_deinit(&store->missing);
@@ -280,6 +286,59 @@ struct error *store_open_mapped(struct store *store, const struct event *event,
 		fresh->root = file_locate_other_root(event->tid);
 	return add(store, fresh,
 		   (struct entry){ .stamp = stamp, .mapped = event->mapping.identity }, image);
+}
+
+/* A copy of @path that lasts as long as the store, or NULL. */
+static const char *keep_member_path(struct store *unlocked, struct buffer *path)
+{
+	OWNED(unlock) struct store *store = lock(unlocked);
+	uint64_t key = hash_bytes(path->bytes, path->size);
+	const char *kept = map_get(&store->member_paths, key);
+	OWNED(free) char *copy = kept || path->failed ? NULL : strdup(buffer_string(path));
+
+	return copy && map_set(&store->member_paths, key, copy) ? TAKE(copy) : kept;
+}
+
+static struct error *open_member(struct store *store, const struct zip *zip,
+				 const struct stat *status, struct mapping_event *mapping)
+{
+	OWNED(image_release) struct image *fresh = NULL;
+	CLEANUP(buffer_deinit) struct buffer text = { 0 };
+	struct zip_member member;
+	struct stamp stamp;
+	const char *path;
+
+	if (!zip_find_offset(zip, mapping->file_offset, &member))
+		return error_new(ENOEXEC, "no member of %s is mapped", mapping->path);
+	apk_member_path(&text, mapping->path, &member);
+	path = keep_member_path(store, &text);
+	TRY_ALLOC(path);
+	stamp = (struct stamp){ status->st_dev, status->st_ino, status->st_size, status->st_ctim,
+				member.offset };
+	mapping->image = find_stamp(store, &stamp);
+	if (!mapping->image) {
+		TRY(apk_open_member(zip, &member, path, &fresh));
+		TRY(add(store, fresh, (struct entry){ .stamp = stamp }, &mapping->image));
+	}
+	mapping->path = path;
+	mapping->member_offset = member.offset;
+	mapping->file_offset -= member.offset;
+	return NULL;
+}
+
+struct error *store_open_member(struct store *store, struct event *event)
+{
+	CLEANUP(zip_deinit) struct zip zip = { 0 };
+	struct stat status;
+	/* A member comes after its header. */
+	OWNED(close)
+	int located = event->mapping.file_offset ? mapped_file_locate(event, &status) : -1;
+	OWNED(close) int fd = located < 0 ? -1 : file_reopen(located);
+
+	if (fd < 0)
+		return error_new(ENOEXEC, "%s is not an ELF file", event->mapping.path);
+	TRY(zip_init(&zip, fd, event->mapping.path));
+	return open_member(store, &zip, &status, &event->mapping);
 }
 
 struct error *store_add(struct store *store, const struct module *module, const void *bytes,

@@ -20,6 +20,12 @@ DEFINE_OWNED(struct store, store_free)
 MUST_CHECK struct error *store_open_mapped(struct store *store, const struct event *event,
 					   struct image **image);
 
+/*
+ * For such an event whose file is not ELF. If what is mapped is a library inside an archive, this
+ * makes the event that library's, with a reference to its image. If not, the code is ENOEXEC.
+ */
+MUST_CHECK struct error *store_open_member(struct store *store, struct event *event);
+
 /* Makes a copy of @bytes the image of @module, which has no file. */
 MUST_CHECK struct error *store_add(struct store *store, const struct module *module,
 				   const void *bytes, size_t size);

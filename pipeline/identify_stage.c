@@ -7,6 +7,8 @@
 #include <sys/utsname.h>
 
 #include "core/text.h"
+#include "modules/apk.h"
+#include "modules/file.h"
 #include "modules/jit/jit.h"
 #include "modules/vdso.h"
 #include "pipeline/perf_replay.h"
@@ -15,12 +17,19 @@
  */
 #define LATE_MAP_S 3600
 
+/* A library inside an archive. */
+struct member {
+	const struct module *module; /* NULL if the mapping is of no such thing */
+	uint64_t offset;
+};
+
 struct identify_stage {
 	struct stage stage;
 	const struct pipeline *pipeline;
 	const struct perf_metadata *metadata;
 	uint64_t written_ns;
 	struct map modules; /* what was found for each interned path, even if that is no build id */
+	struct map members; /* by the hash of a path and an offset: struct member */
 	bool has_seen_vdso;
 };
 
@@ -57,7 +66,7 @@ static bool is_what_was_mapped(const struct identify_stage *identify,
 static struct error *read_build_id(const char *path, struct build_id *id)
 {
 	OWNED(image_release) struct image *image = NULL;
-	OWNED(error_free) struct error *error = image_open(path, &image);
+	OWNED(error_free) struct error *error = apk_open_path(path, &image);
 
 	if (!error)
 		*id = image->build_id;
@@ -79,6 +88,69 @@ static struct error *find_build_id(const struct identify_stage *identify,
 	return NULL;
 }
 
+static struct error *find_member(struct catalog *catalog, const char *archive,
+				 const struct mapping_event *mapping, struct member *found)
+{
+	CLEANUP(zip_deinit) struct zip zip = { 0 };
+	CLEANUP(buffer_deinit) struct buffer path = { 0 };
+	OWNED(image_release) struct image *image = NULL;
+	OWNED(close) int fd = file_open(archive);
+	OWNED(error_free) struct error *error = zip_init(&zip, fd, archive);
+	struct zip_member member;
+
+	if (!error && zip_find_offset(&zip, mapping->file_offset, &member)) {
+		apk_member_path(&path, mapping->path, &member);
+		error = apk_open_member(&zip, &member, buffer_string(&path), &image);
+		found->offset = member.offset;
+	}
+	if (!image)
+		return error && error->code == ENOMEM ? TAKE(error) : NULL;
+	found->module = catalog_module(catalog, image->path, &image->build_id);
+	TRY_ALLOC(found->module);
+	return NULL;
+}
+
+static struct error *search_member(const struct identify_stage *identify,
+				   const struct mapping_event *mapping, struct member *found)
+{
+	const char *symfs = identify->pipeline->options.search.symfs;
+	struct catalog *catalog = identify->pipeline->catalog;
+	CLEANUP(buffer_deinit) struct buffer path = { 0 };
+	struct member here = { 0 };
+
+	if (symfs) {
+		buffer_printf(&path, "%s%s", symfs, mapping->path);
+		TRY(find_member(catalog, buffer_string(&path), mapping, found));
+	}
+	if (!found->module)
+		TRY(find_member(catalog, mapping->path, mapping, &here));
+	if (here.module && is_what_was_mapped(identify, mapping))
+		*found = here;
+	return NULL;
+}
+
+/* The kernel names only the archive. simpleperf mostly rewrites the record as this does. */
+static struct error *identify_member(struct identify_stage *identify, struct mapping_event *mapping)
+{
+	uint64_t key =
+		XXH3_64bits_withSeed(mapping->path, strlen(mapping->path), mapping->file_offset);
+	struct member *member = map_get(&identify->members, key);
+
+	if (!member) {
+		OWNED(free) struct member *fresh = calloc(1, sizeof(*fresh));
+
+		TRY_ALLOC(fresh && map_set(&identify->members, key, fresh));
+		member = TAKE(fresh);
+		TRY(search_member(identify, mapping, member));
+	}
+	if (member->module) {
+		mapping->path = member->module->path;
+		mapping->build_id = member->module->build_id;
+		mapping->file_offset -= member->offset;
+	}
+	return NULL;
+}
+
 static struct error *identify_file(struct identify_stage *identify, struct mapping_event *mapping)
 {
 	struct catalog *catalog = identify->pipeline->catalog;
@@ -94,7 +166,8 @@ static struct error *identify_file(struct identify_stage *identify, struct mappi
 		TRY_ALLOC(module && map_set(&identify->modules, (uintptr_t)path, module));
 	}
 	mapping->build_id = module->build_id;
-	return NULL;
+	return !mapping->build_id.size && mapping->file_offset ? identify_member(identify, mapping)
+							       : NULL;
 }
 
 /* Our own vdso serves if it is the same. Otherwise perf's build-id cache may have a copy. */
@@ -207,6 +280,9 @@ static void free_stage(struct stage *stage)
 {
 	struct identify_stage *identify = container_of(stage, struct identify_stage, stage);
 
+	map_for_each(slot, &identify->members)
+		free(slot->pointer);
+	map_deinit(&identify->members);
 	map_deinit(&identify->modules);
 	free(identify);
 }

@@ -70,7 +70,8 @@ static bool differs(const struct space *space, const struct mapping_event *liste
 	if (listed->kind != FRAME_USER || !listed->identity.inode)
 		return false;
 	return known->inode != listed->identity.inode ||
-	       known->start - known->file_offset != listed->start - listed->file_offset;
+	       known->start - known->file_offset - known->member_offset !=
+		       listed->start - listed->file_offset;
 }
 
 static struct error *send(struct mend_stage *mend, const struct listing *listing,

@@ -15,6 +15,10 @@ struct error *opener_open_mapping(struct store *store, struct event *event, stru
 	if (mapping->kind != FRAME_USER)
 		return NULL;
 	error = store_open_mapped(store, event, &mapping->image);
+	if (error && error->code == ENOEXEC) {
+		error_free(error);
+		error = store_open_member(store, event);
+	}
 	if (mapping->image)
 		mapping->build_id = mapping->image->build_id;
 	if (!error)
@@ -23,6 +27,8 @@ struct error *opener_open_mapping(struct store *store, struct event *event, stru
 		mapping->kind = FRAME_JIT;
 	else if (error->code == ENOMEM)
 		return TAKE(error);
+	else if (error->code == EFBIG)
+		notes_add(notes, "%s, so stacks will end there", error->message);
 	else if (error->code == EMFILE && store_first_shortage(store))
 		notes_add(notes,
 			  "stacks will end at %s and perhaps at other files: raise ulimit -n",

@@ -95,6 +95,7 @@ struct error *track_map(struct catalog *catalog, struct space **space, struct ev
 	return space_map(space, &(struct mapping){ .start = mapping->start,
 						   .end = mapping->end,
 						   .file_offset = mapping->file_offset,
+						   .member_offset = mapping->member_offset,
 						   .inode = mapping->identity.inode,
 						   .kind = mapping->kind,
 						   .module = mapping->module,

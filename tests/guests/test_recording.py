@@ -14,7 +14,7 @@ from tests.support import (CFLAGS, KEEP_FP, PROGRAMS, Batch, Case, assert_stacks
 pytestmark = pytest.mark.guest
 
 BACKENDS = ["bpf", "perf"]
-BASICS = ["blob", "blob-bare", "signal", "vdso", "threads"]
+BASICS = ["apk", "blob", "blob-bare", "signal", "vdso", "threads"]
 MORE = ["blob-fp-only", "noreturn", "syscall", "fibre"]
 
 # The perf backend copies at most 64 KiB of one stack, and nothing from a tagged stack pointer.

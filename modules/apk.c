@@ -1,0 +1,60 @@
+#include "modules/apk.h"
+
+#include <errno.h>
+
+#include "core/text.h"
+#include "modules/file.h"
+
+/* An app's archive is unlinked when the app is updated. */
+#define DELETED " (deleted)"
+
+void apk_member_path(struct buffer *path, const char *archive, const struct zip_member *member)
+{
+	buffer_add(path, archive,
+		   strlen(archive) - (text_ends_with(archive, DELETED) ? strlen(DELETED) : 0));
+	buffer_printf(path, APK_SEPARATOR "%.*s", member->name_length, member->name);
+}
+
+struct error *apk_open_member(const struct zip *zip, const struct zip_member *member,
+			      const char *path, struct image **image)
+{
+	OWNED(free) void *copy = NULL;
+	char magic[SELFMAG];
+
+	if (member->size < SELFMAG || !zip_read(zip, member->offset, magic, SELFMAG) ||
+	    memcmp(magic, ELFMAG, SELFMAG) != 0)
+		return error_new(ENOEXEC, "%s is not an ELF file", path);
+	if (member->size > APK_MAX_LIBRARY_BYTES)
+		return error_new(EFBIG, "%s is over %zu MiB", path, APK_MAX_LIBRARY_BYTES / MIB);
+	copy = malloc(member->size);
+	if (!copy)
+		return error_new(EFBIG, "%s does not fit in memory", path);
+	if (!zip_read(zip, member->offset, copy, member->size))
+		return error_new(EIO, "cannot read %s", path);
+	return image_from_memory(TAKE(copy), member->size, path, image);
+}
+
+static struct error *open_in_archive(int fd, const char *name, const char *path,
+				     struct image **image)
+{
+	CLEANUP(zip_deinit) struct zip zip = { 0 };
+	struct zip_member member;
+
+	TRY(zip_init(&zip, fd, path));
+	if (!zip_find_name(&zip, name, &member))
+		return error_new(ENOENT, "%s does not exist, or is compressed", path);
+	return apk_open_member(&zip, &member, path, image);
+}
+
+/* A folder's name may end in '!' too, as where an archive was unpacked for --symfs. */
+struct error *apk_open_path(const char *path, struct image **image)
+{
+	for (const char *at = path; (at = strstr(at, APK_SEPARATOR)); at++) {
+		OWNED(free) char *archive = strndup(path, at - path);
+		OWNED(close) int fd = archive ? file_open(archive) : -1;
+
+		if (fd >= 0 && access(path, F_OK) != 0)
+			return open_in_archive(fd, at + strlen(APK_SEPARATOR), path, image);
+	}
+	return image_open(path, image);
+}
