@@ -5,10 +5,12 @@
 #include "core/stack.h"
 #include "core/text.h"
 #include "sampler/cpus.h"
+#include "sampler/process_names.h"
 
 enum {
 	OPTION_ALL_KERNEL = 0x3000,
 	OPTION_ALL_USER,
+	OPTION_APP,
 	OPTION_BACKEND,
 	OPTION_CALL_GRAPH,
 	OPTION_MAX_STACK,
@@ -16,7 +18,9 @@ enum {
 
 static const struct argp_option options[] = {
 	{ .doc = "What to sample:" },
-	{ "pid", 'p', "PID,...", 0, "These running processes and their descendants" },
+	{ "pid", 'p', "PID,...", 0,
+	  "These running processes, by id or name, and their descendants" },
+	{ "app", OPTION_APP, "PACKAGE", 0, "The running processes of an Android app" },
 	{ "tid", 't', "TID,...", 0, "These running threads, and no others" },
 	{ "cgroup", 'G', "CGROUP", 0,
 	  "The processes in and below a cgroup, such as a container's" },
@@ -42,17 +46,28 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
+/* With @names, a word that is no number is a name. */
 static void parse_ids(const struct argp_state *state, const char *option, const char *list,
-		      id_list *ids)
+		      id_list *ids, struct process_names *names)
 {
 	OWNED(free) char *copy = strdup(list);
+	bool has_room = copy;
 
-	for (char *rest = copy; rest;) {
-		uint32_t id = cli_number(state, option, strsep(&rest, ","), 1, INT32_MAX);
+	for (char *rest = copy; rest && has_room;) {
+		const char *word = strsep(&rest, ",");
+		OWNED(free) char *name = NULL;
 
-		if (!vector_push(ids, id))
-			exit(cli_exit_status(error_no_memory()));
+		if (names && word[0] != '-' && word[strspn(word, "0123456789 \n")]) {
+			name = strdup(word);
+			has_room = name && vector_push(&names->programs, TAKE(name));
+		} else {
+			uint32_t id = cli_number(state, option, word, 1, INT32_MAX);
+
+			has_room = vector_push(ids, id);
+		}
 	}
+	if (!has_room)
+		exit(cli_exit_status(error_no_memory()));
 }
 
 static void parse_call_graph(const struct argp_state *state, const char *mode,
@@ -106,10 +121,15 @@ static error_t parse_target(int key, char *value, const struct argp_state *state
 {
 	switch (key) {
 	case 'p':
-		parse_ids(state, "-p", value, &sampler->pids);
+		parse_ids(state, "-p", value, &sampler->pids, &sampler->names);
+		return 0;
+	case OPTION_APP:
+		if (!*value || *value == '-' || sampler->names.app)
+			argp_error(state, "--app takes one package, such as com.example.game");
+		sampler->names.app = value;
 		return 0;
 	case 't':
-		parse_ids(state, "-t", value, &sampler->tids);
+		parse_ids(state, "-t", value, &sampler->tids, NULL);
 		return 0;
 	case 'G':
 		if (!*value || (sampler->cgroup && strcmp(sampler->cgroup, value) != 0))
@@ -170,9 +190,10 @@ static void settle(const struct argp_state *state, struct sampler_options *sampl
 {
 	/* perf wants -a beside -G. */
 	bool is_wide = sampler->all_processes || sampler->cgroup;
+	bool has_processes = sampler->pids.count || process_names_are_given(&sampler->names);
 
-	if (is_wide + !!sampler->pids.count + !!sampler->tids.count > 1)
-		argp_error(state, "choose one kind of target: -p, -t, or -a and -G");
+	if (is_wide + has_processes + !!sampler->tids.count > 1)
+		argp_error(state, "choose one kind of target: -p and --app, -t, or -a and -G");
 	if (sampler->cpus.count && !sampler_options_attach(sampler))
 		sampler->all_processes = true;
 	if (sampler->frequency_hz && sampler->period)
@@ -204,10 +225,16 @@ const struct argp sampling_argp = { .options = options, .parser = parse_option }
 
 void sampling_deinit(struct sampler_options *sampler)
 {
+	process_names_deinit(&sampler->names);
 	vector_deinit(&sampler->pids);
 	vector_deinit(&sampler->tids);
 	vector_deinit(&sampler->cpus);
 	triggers_deinit(&sampler->triggers);
+}
+
+struct error *sampling_find_processes(struct sampler_options *sampler)
+{
+	return process_names_find(&sampler->names, &sampler->pids);
 }
 
 void sampling_allow_many_files(void)

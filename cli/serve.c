@@ -115,6 +115,7 @@ static struct error *serve(struct service *service)
 
 	TRY(access_load(&endpoint->access, service->token_path));
 	unsetenv("DWPROF_TOKEN");
+	TRY(sampling_find_processes(&service->sampler));
 	if (service->command)
 		TRY(child_prepare(&service->child, service->command, false));
 	if (!sampler_options_attach(&service->sampler))

@@ -158,6 +158,7 @@ static struct error *run(struct top *top)
 	struct top_request *request = &top->request;
 	bool has_browser = !request->wants_text && browser_is_usable();
 
+	TRY(sampling_find_processes(&request->sampler));
 	if (request->command && has_browser)
 		TRY(child_prepare_unseen(&top->child, request->command));
 	else if (request->command)

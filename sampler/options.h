@@ -19,7 +19,20 @@ enum sampler_backend {
 	BACKEND_PERF,
 };
 
+/* Running processes by name. process_names_find() turns them into ids. */
+struct process_names {
+	VECTOR(char *) programs; /* a process's name, or the first word of its command line */
+	const char *app; /* an Android package, whose processes are PACKAGE and PACKAGE:ANY */
+};
+
+static inline bool process_names_are_given(const struct process_names *names)
+{
+	return names->programs.count || names->app;
+}
+
 struct sampler_options {
+	struct process_names names; /* more for @pids; the sampler itself does not look for them */
+
 	/* One of these names the targets. */
 	id_list pids;	      /* running processes */
 	id_list tids;	      /* running threads */
@@ -55,7 +68,7 @@ struct sampler_options {
 static inline bool sampler_options_attach(const struct sampler_options *options)
 {
 	return options->pids.count || options->tids.count || options->cgroup ||
-	       options->all_processes;
+	       options->all_processes || process_names_are_given(&options->names);
 }
 
 /* Whether a trigger samples every hit, so that no rate bounds how fast samples come. */

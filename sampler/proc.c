@@ -75,24 +75,36 @@ bool proc_is_alive(uint32_t pid)
 	       strtoul(status_field(status, "\nThreads:\t"), NULL, 10) > 1;
 }
 
+static struct error *list_ids(DIR *folder, id_list *ids)
+{
+	const struct dirent *entry;
+
+	while ((entry = readdir(folder))) {
+		uint32_t id = strtoul(entry->d_name, NULL, 10);
+
+		TRY_ALLOC(!id || vector_push(ids, id));
+	}
+	return NULL;
+}
+
+struct error *proc_list_processes(id_list *pids)
+{
+	OWNED(closedir) DIR *folder = opendir("/proc");
+
+	return folder ? list_ids(folder, pids) : error_system(errno, "cannot list /proc");
+}
+
 struct error *proc_list_threads(uint32_t pid, id_list *tids)
 {
 	OWNED(closedir) DIR *folder = NULL;
-	const struct dirent *entry;
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%u/task", pid);
 	folder = opendir(path);
-	if (!folder)
-		return errno == ENOENT || errno == ESRCH
-			       ? NULL
-			       : error_system(errno, "cannot list %s", path);
-	while ((entry = readdir(folder))) {
-		uint32_t tid = strtoul(entry->d_name, NULL, 10);
-
-		TRY_ALLOC(!tid || vector_push(tids, tid));
-	}
-	return NULL;
+	if (folder)
+		return list_ids(folder, tids);
+	return errno == ENOENT || errno == ESRCH ? NULL
+						 : error_system(errno, "cannot list %s", path);
 }
 
 struct error *proc_list_children(uint32_t tid, id_list *pids)

@@ -18,6 +18,7 @@ struct thread_status proc_thread_status(uint32_t tid);
 bool proc_is_alive(uint32_t pid);
 
 /* These add to the list. */
+MUST_CHECK struct error *proc_list_processes(id_list *pids);
 MUST_CHECK struct error *proc_list_threads(uint32_t pid, id_list *tids);
 MUST_CHECK struct error *proc_list_children(uint32_t tid, id_list *pids);
 MUST_CHECK struct error *proc_list_online_cpus(id_list *cpus);

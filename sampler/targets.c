@@ -1,6 +1,5 @@
 #include "sampler/targets.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
 
@@ -8,8 +7,6 @@
 
 /* PROC_PID_INIT_INO, which also serves for a kernel that is built without PID namespaces. */
 #define FIRST_PID_NAMESPACE 0xeffffffcU
-
-DEFINE_OWNED(DIR, closedir)
 
 uint32_t targets_pid_namespace(void)
 {
@@ -66,21 +63,6 @@ static struct error *add_process(struct targets *targets, uint32_t pid, id_list 
 	return NULL;
 }
 
-static struct error *list_all(id_list *pids)
-{
-	OWNED(closedir) DIR *folder = opendir("/proc");
-	const struct dirent *entry;
-
-	if (!folder)
-		return error_system(errno, "cannot list /proc");
-	while ((entry = readdir(folder))) {
-		uint32_t pid = strtoul(entry->d_name, NULL, 10);
-
-		TRY_ALLOC(!pid || vector_push(pids, pid));
-	}
-	return NULL;
-}
-
 struct error *targets_list(struct targets *targets, const struct sampler_options *options,
 			   const struct cgroup *cgroup)
 {
@@ -90,7 +72,7 @@ struct error *targets_list(struct targets *targets, const struct sampler_options
 	if (options->cgroup)
 		TRY(cgroup_list_processes(cgroup, &residents));
 	else if (options->all_processes)
-		TRY(list_all(&residents));
+		TRY(proc_list_processes(&residents));
 	vector_for_each(pid, &residents)
 		TRY(add_process(targets, *pid, NULL));
 	vector_for_each(tid, &options->tids)

@@ -1,0 +1,75 @@
+#include "sampler/process_names.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+
+#include "core/text.h"
+#include "sampler/proc.h"
+
+/* Up to the first NUL; empty if the process has gone. */
+static void read_text(uint32_t pid, const char *file, char text[PATH_MAX])
+{
+	OWNED(close) int fd = -1;
+	ssize_t size;
+
+	snprintf(text, PATH_MAX, "/proc/%u/%s", pid, file);
+	fd = open(text, O_RDONLY | O_CLOEXEC);
+	size = fd < 0 ? 0 : read(fd, text, PATH_MAX - 1);
+	text[MAX(size, 0)] = '\0';
+}
+
+/* The kernel keeps only 15 bytes of a name, so a longer one is found in the command line. */
+static bool is_program(uint32_t pid, const char *name)
+{
+	char text[PATH_MAX];
+
+	read_text(pid, "comm", text);
+	if (text_starts_with(text, name) && strcmp(text + strlen(name), "\n") == 0)
+		return true;
+	read_text(pid, "cmdline", text);
+	return strcmp(text, name) == 0 || strcmp(text_basename(text), name) == 0;
+}
+
+/* Zygote writes the process's name over its command line. */
+static bool is_of_app(uint32_t pid, const char *package)
+{
+	char text[PATH_MAX];
+
+	read_text(pid, "cmdline", text);
+	text[strcspn(text, ":")] = '\0';
+	return strcmp(text, package) == 0;
+}
+
+static struct error *add_matches(const id_list *all, bool (*matches)(uint32_t, const char *),
+				 const char *name, const char *advice, id_list *pids)
+{
+	bool has_one = false;
+
+	vector_for_each(pid, all) {
+		if (*pid == (uint32_t)getpid() || !matches(*pid, name) || !proc_is_alive(*pid))
+			continue;
+		has_one = true;
+		TRY_ALLOC(id_list_has(pids, *pid) || vector_push(pids, *pid));
+	}
+	return has_one ? NULL : error_new(ESRCH, "no process has the name %s: %s", name, advice);
+}
+
+struct error *process_names_find(const struct process_names *names, id_list *pids)
+{
+	CLEANUP(vector_deinit) id_list all = { 0 };
+
+	if (process_names_are_given(names))
+		TRY(proc_list_processes(&all));
+	vector_for_each(name, &names->programs)
+		TRY(add_matches(&all, is_program, *name, "find it with pgrep or ps", pids));
+	return names->app ? add_matches(&all, is_of_app, names->app, "start the app first", pids)
+			  : NULL;
+}
+
+void process_names_deinit(struct process_names *names)
+{
+	vector_for_each(name, &names->programs)
+		free(*name);
+	vector_deinit(&names->programs);
+}
