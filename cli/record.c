@@ -7,6 +7,9 @@
 #include "cli/record/child.h"
 #include "cli/record/request.h"
 #include "cli/record/sink.h"
+#include "cli/remote/protocol.h"
+#include "cli/remote/remote.h"
+#include "cli/remote/tether.h"
 #include "cli/sampling.h"
 #include "cli/stop.h"
 #include "core/text.h"
@@ -34,23 +37,30 @@ static struct error *write_recording(const struct record_request *request, struc
 }
 
 /* Whatever can fail at the start comes before the command runs and an earlier file is moved. */
-static struct error *record(struct record_request *request, struct child *child)
+static struct error *record(struct record_request *request, struct child *child,
+			    struct tether *tether)
 {
+	const char *path = tether ? "-" : request->output_path;
 	CLEANUP(destination_deinit) struct destination destination = DESTINATION_INIT;
 	CLEANUP(rotation_deinit) struct rotation rotation = { 0 };
 	OWNED(sampler_free) struct sampler *sampler = NULL;
 	int stop_fd;
 
+	TRY(sampling_find_processes(&request->sampler));
 	if (request->command)
-		TRY(child_prepare(child, request->command, strcmp(request->output_path, "-") == 0));
+		TRY(child_prepare(child, request->command, strcmp(path, "-") == 0));
 	if (!sampler_options_attach(&request->sampler)) {
 		request->sampler.command_pid = child->pid;
 		request->sampler.command = child->name;
 	}
 	sampling_allow_many_files();
-	TRY(destination_open(&destination, request->output_path));
+	TRY(destination_open(&destination, path));
+	if (tether && strcmp(request->output_path, "-") != 0)
+		destination.output.name = request->output_path; /* as the user knows it */
 	TRY(rotation_init(&rotation, &request->rotation, &destination));
 	TRY(stop_on_signals(child->pid, &stop_fd));
+	if (tether)
+		TRY(tether_watch(tether, child->pid));
 	TRY(sampler_start(&request->sampler, &sampler));
 	TRY(child_release(child));
 	TRY(destination_commit(&destination));
@@ -76,7 +86,8 @@ static const char *join_words(struct buffer *line, int argc, char **argv)
 	return buffer_string(line);
 }
 
-int record_main(int argc, char **argv)
+/* With a @tether, this is the machine that the words name. */
+static int run(int argc, char **argv, struct tether *tether)
 {
 	CLEANUP(record_request_deinit) struct record_request request = { 0 };
 	CLEANUP(buffer_deinit) struct buffer command_line = { 0 };
@@ -84,12 +95,32 @@ int record_main(int argc, char **argv)
 	int status, child_status;
 
 	record_request_parse(&request, argc, argv);
+	if (request.remote.transport && !tether)
+		return remote_record(&request, argc, argv);
 	request.sampler.command_line = join_words(&command_line, argc, argv);
 	if (!request.is_verbose)
 		libbpf_set_print(NULL);
-	status = cli_exit_status(record(&request, &child));
+	status = cli_exit_status(record(&request, &child, tether));
 	if (status)
 		let_target_finish(&request, &child);
 	child_status = child_finish(&child);
 	return status ? status : child_status;
+}
+
+static int run_tethered(void)
+{
+	CLEANUP(tether_deinit) struct tether tether = { 0 };
+	int status = cli_exit_status(tether_init(&tether));
+
+	if (status)
+		return status;
+	status = run((int)tether.words.count - 1, tether.words.items, &tether);
+	tether_finish(&tether, status);
+	return status;
+}
+
+int record_main(int argc, char **argv)
+{
+	return argc == 2 && strcmp(argv[1], TETHER_FLAG) == 0 ? run_tethered()
+							      : run(argc, argv, NULL);
 }

@@ -50,6 +50,8 @@ static void settle(const struct argp_state *state, struct record_request *reques
 		argp_error(state, "say what to sample: -p PID, -a, or a command to run");
 	if (request->skip && request->raw_stacks)
 		argp_error(state, "raw stacks are unwound when they are read: use --skip then");
+	if (request->remote.transport && rotation_is_wanted(&request->rotation))
+		argp_error(state, "--adb and --ssh bring back one file: drop --switch-output");
 	sampler->max_stack = MIN(sampler->max_stack + request->skip, STACK_MAX_DEPTH);
 	if (request->duration_ns)
 		request->duration_ns += sampler->delay_ns;
@@ -89,6 +91,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		state->child_inputs[0] = &request->sampler;
 		state->child_inputs[1] = &request->rotation;
 		state->child_inputs[2] = request;
+		state->child_inputs[3] = &request->remote;
 		return 0;
 	case ARGP_KEY_ARG:
 		request->command = state->argv + state->next - 1;
@@ -108,6 +111,7 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){ { .argp = &sampling_argp },
 						 { .argp = &rotation_argp },
 						 { .argp = &waits_argp },
+						 { .argp = &remote_argp },
 						 { .argp = &perf_flags_argp },
 						 { 0 } },
 	.args_doc = "[--] COMMAND...\n-p PID | -t TID | -G CGROUP | -a [[--] COMMAND...]",
@@ -117,7 +121,8 @@ static const struct argp argp = {
 	       "  dwprof record -- make -j8\n"
 	       "  sudo dwprof record -e uprobe:libc:malloc -- ./server\n"
 	       "  sudo dwprof record -G system.slice/nginx.service -- sleep 10\n"
-	       "  sudo dwprof record -p $(pgrep -o postgres) --duration 10",
+	       "  sudo dwprof record -p postgres --duration 10\n"
+	       "  dwprof record --adb --app com.example.game",
 };
 
 void record_request_parse(struct record_request *request, int argc, char **argv)

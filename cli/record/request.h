@@ -2,12 +2,14 @@
 #pragma once
 
 #include "cli/record/rotation.h"
+#include "cli/remote/options.h"
 #include "sampler/options.h"
 
 struct record_request {
 	struct sampler_options sampler;
 	const char *output_path;
 	struct rotation_options rotation;
+	struct remote_options remote;
 	uint64_t duration_ns;
 	uint32_t skip; /* frames, which the sampler's max_stack includes */
 	bool off_cpu;

@@ -66,8 +66,15 @@ def test_missing_privileges_point_to_sudo():
 
 @pytest.mark.parametrize("words, named", [
     ([], "-p"),
-    (["-p", "nginx"], "nginx"),
-    (["-p", "1x"], "1x"),
+    (["-t", "nginx"], "nginx"),
+    (["-t", "1x"], "1x"),
+    (["-p", "12 13"], "12 13"),
+    (["--app", ""], "--app"),
+    (["--app", "com.example", "-a"], "--app"),
+    (["--ssh", "-oProxyCommand=x", "true"], "not the name of a host"),
+    (["--ssh", "a", "--adb", "true"], "one machine"),
+    (["--no-root", "true"], "--adb"),
+    (["--adb", "--switch-output=1s", "true"], "--switch-output"),
     (["-F", "0", "true"], "-F"),
     (["--duration", "-1", "true"], "--duration"),
     (["--duration", "soon", "true"], "soon"),

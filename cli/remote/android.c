@@ -1,0 +1,157 @@
+/* The ways in are those of simpleperf: see RunInAppContext() in its environment.cpp. */
+#include "cli/remote/android.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "cli/cli.h"
+#include "core/text.h"
+
+/* Each user has a folder, since a device is root's one day and the shell's the next. */
+#define SHELL_FOLDER "\"${TMPDIR:-/data/local/tmp}/dwprof-$(id -u)\""
+/* run-as starts in the app's data folder, and may not run a file from the shell's. */
+#define APP_FOLDER "code_cache/dwprof"
+
+#define SURVEY                                                          \
+	"echo uid=$(id -u); echo debuggable=$(getprop ro.debuggable); " \
+	"echo harden=$(getprop security.perf_harden); "                 \
+	"command -v su >/dev/null && echo su; true"
+
+/*
+ * The device's own shell puts the property back, so a cut cable cannot leave it off. init needs a
+ * moment to act on it, on those kernels where it lowers perf_event_paranoid from 3.
+ */
+#define LIFT_HARDENING                                                           \
+	"trap 'setprop security.perf_harden 1' EXIT; trap : HUP INT TERM PIPE; " \
+	"setprop security.perf_harden 0; "                                       \
+	"[ \"$(cat /proc/sys/kernel/perf_event_paranoid)\" -lt 3 ] 2>/dev/null || sleep 1; "
+
+static struct error *survey_device(const struct link *link, struct buffer *survey)
+{
+	struct error *error = link_ask(link, SURVEY, -1, survey);
+
+	if (!error || error->code == ENOMEM)
+		return error;
+	error_free(error);
+	return error_new(ENODEV,
+			 "cannot reach %s with adb\n"
+			 "`adb devices` must list it as \"device\"; choose one of several "
+			 "with --adb=SERIAL.",
+			 link_name(link));
+}
+
+/* adbd restarts, and may still be listed for a moment before it goes. */
+static struct error *restart_as_root(const struct link *link, bool is_quiet, struct buffer *survey)
+{
+	OWNED(error_free) struct error *refusal = NULL;
+
+	if (!is_quiet)
+		cli_say("restarting adbd as root; `adb unroot` undoes that");
+	refusal = link_adb(link, "root");
+	TRY(link_adb(link, "wait-for-device"));
+	error_free(link_ask(link, SURVEY, -1, survey));
+	if (link_answer_has(survey, "uid=0"))
+		return NULL;
+	sleep(1);
+	TRY(link_adb(link, "wait-for-device"));
+	return survey_device(link, survey);
+}
+
+/* The su of rooting tools takes -c, and Android's own takes a user and a command. */
+static bool try_su(struct link *link)
+{
+	static const char *const forms[] = { "su -c", "su 0 sh -c" };
+	CLEANUP(buffer_deinit) struct buffer answer = { 0 }, script = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		script.size = 0;
+		buffer_printf(&script, "%s 'id -u' 2>/dev/null", forms[i]);
+		error_free(link_ask(link, buffer_string(&script), -1, &answer));
+		if (link_answer_has(&answer, "0")) {
+			buffer_text(&link->shell, forms[i]);
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct error *refuse_app(const struct link *link, const char *app, struct buffer *answer)
+{
+	CLEANUP(buffer_deinit) struct buffer adb = { 0 }, word = { 0 };
+
+	if (!link_answer_has(answer, "installed"))
+		return error_new(ENOENT,
+				 "%s is not installed on %s\n"
+				 "`adb shell pm list packages` lists what is.",
+				 app, link_name(link));
+	if (link_answer_has(answer, "non_profileable"))
+		return error_new(EACCES,
+				 "%s is neither debuggable nor profileable, and %s gives no root\n"
+				 "Install a build with android:debuggable=\"true\".",
+				 app, link_name(link));
+	buffer_text(&adb, "adb");
+	if (link->options->address) {
+		buffer_text(&adb, " -s ");
+		text_quote_for_shell(&adb, link->options->address);
+	}
+	text_quote_for_shell(&word, app);
+	return error_new(EACCES,
+			 "%s is not debuggable. If it is profileable, it admits only the system's "
+			 "simpleperf, whose file dwprof reads:\n"
+			 "%s shell simpleperf record --app %s -g --duration 10 -o "
+			 "/data/local/tmp/perf.data && %s pull /data/local/tmp/perf.data && "
+			 "dwprof report -i perf.data",
+			 app, buffer_string(&adb), buffer_string(&word), buffer_string(&adb));
+}
+
+/* --user is left out for the device's owner, since the oldest run-as lack it. */
+static struct error *enter_app(struct link *link, const char *app)
+{
+	CLEANUP(buffer_deinit) struct buffer script = { 0 }, answer = { 0 };
+	const char *found;
+	uint32_t user;
+
+	buffer_text(&script, "p=");
+	text_quote_for_shell(&script, app);
+	buffer_text(&script,
+		    "; u=$(am get-current-user 2>/dev/null); [ \"$u\" -gt 0 ] 2>/dev/null || u=; "
+		    "if run-as \"$p\" ${u:+--user $u} true 2>/dev/null; then echo \"user=$u\"; "
+		    "else pm path \"$p\" 2>/dev/null | grep -q package: && echo installed; "
+		    "simpleperf_app_runner \"$p\" --show-app-type 2>/dev/null; fi; true");
+	TRY(link_ask(link, buffer_string(&script), -1, &answer));
+	found = strstr(buffer_string(&answer), "user=");
+	if (!found)
+		return refuse_app(link, app, &answer);
+	user = strtoul(found + strlen("user="), NULL, 10);
+	buffer_text(&link->shell, "run-as ");
+	text_quote_for_shell(&link->shell, app);
+	if (user)
+		buffer_printf(&link->shell, " --user %" PRIu32, user);
+	buffer_text(&link->shell, " sh -c");
+	link->folder = APP_FOLDER;
+	return NULL;
+}
+
+struct error *android_prepare(struct link *link, const struct record_request *request,
+			      bool *is_root)
+{
+	CLEANUP(buffer_deinit) struct buffer survey = { 0 };
+	bool may_ask = !link->options->no_root;
+
+	link->folder = SHELL_FOLDER;
+	TRY(survey_device(link, &survey));
+	if (may_ask && !link_answer_has(&survey, "uid=0") &&
+	    link_answer_has(&survey, "debuggable=1"))
+		TRY(restart_as_root(link, request->is_quiet, &survey));
+	*is_root = link_answer_has(&survey, "uid=0") ||
+		   (may_ask && link_answer_has(&survey, "su") && try_su(link));
+	if (*is_root)
+		return NULL;
+	if (request->sampler.names.app)
+		TRY(enter_app(link, request->sampler.names.app));
+	else
+		buffer_text(&link->shell, "sh -c"); /* not with exec, which would drop the traps */
+	if (link_answer_has(&survey, "harden=1"))
+		link->prologue = LIFT_HARDENING;
+	return NULL;
+}

@@ -1,0 +1,124 @@
+#include "cli/remote/tether.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "cli/remote/protocol.h"
+#include "cli/stop.h"
+#include "core/buffer.h"
+
+#define GRACE_STEP_MS 20
+#define GRACE_STEPS 50
+
+/* The watching thread lasts until the process ends, and so must what it reads. */
+static struct tether watched;
+
+/* Returns false at a cut. */
+static bool read_byte(int fd, char *byte)
+{
+	struct pollfd readable = { .fd = fd, .events = POLLIN };
+
+	return TEMP_FAILURE_RETRY(poll(&readable, 1, TETHER_SILENCE_MS)) > 0 &&
+	       TEMP_FAILURE_RETRY(read(fd, byte, 1)) == 1;
+}
+
+static struct error *read_word(int fd, char **word)
+{
+	CLEANUP(buffer_deinit) struct buffer text = { 0 };
+	char byte;
+
+	do {
+		if (!read_byte(fd, &byte))
+			return error_new(EINVAL, TETHER_FLAG " is for dwprof's own use: "
+							     "give --ssh or --adb");
+		buffer_u8(&text, byte);
+	} while (byte);
+	TRY_ALLOC(!text.failed);
+	*word = (char *)TAKE(text.bytes);
+	return NULL;
+}
+
+static struct error *read_words(struct tether *tether)
+{
+	OWNED(free) char *count = NULL;
+
+	TRY(read_word(tether->fd, &count));
+	for (size_t left = MAX(strtoul(count, NULL, 10), 1); left; left--) {
+		TRY_ALLOC(vector_push(&tether->words, NULL));
+		TRY(read_word(tether->fd, &tether->words.items[tether->words.count - 1]));
+	}
+	TRY_ALLOC(vector_push(&tether->words, NULL));
+	return NULL;
+}
+
+struct error *tether_init(struct tether *tether)
+{
+	*tether = (struct tether){ .fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) };
+	if (tether->fd < 0 || !freopen("/dev/null", "r", stdin))
+		return error_system(errno, "cannot take over standard input");
+	TRY(read_words(tether));
+	fputs(TETHER_HELLO, stdout);
+	fflush(stdout);
+	return NULL;
+}
+
+void tether_deinit(struct tether *tether)
+{
+	vector_for_each(word, &tether->words)
+		free(*word);
+	vector_deinit(&tether->words);
+}
+
+static void end_group(pid_t group)
+{
+	if (!group || kill(-group, SIGTERM))
+		return;
+	for (int i = 0; i < GRACE_STEPS && kill(-group, 0) == 0; i++)
+		poll(NULL, 0, GRACE_STEP_MS);
+	kill(-group, SIGKILL);
+}
+
+/* After a cut nothing more can be saved, and the recorder may be stuck in a write. */
+static void *watch(void *unused)
+{
+	unsigned interrupts = 0;
+	char byte;
+
+	while (read_byte(watched.fd, &byte)) {
+		if (byte != TETHER_INTERRUPT)
+			continue;
+		kill(getpid(), SIGINT);
+		if (++interrupts == 1)
+			continue;
+		stop_is_urgent = true;
+		end_group(watched.group);
+	}
+	end_group(watched.group);
+	_exit(EXIT_FAILURE);
+}
+
+struct error *tether_watch(struct tether *tether, pid_t command)
+{
+	pthread_t thread;
+	int code;
+
+	if (command && setpgid(command, command))
+		return error_system(errno, "cannot give the command a process group");
+	tether->group = command;
+	watched = (struct tether){ .fd = tether->fd, .group = command };
+	code = pthread_create(&thread, NULL, watch, NULL);
+	if (code)
+		return error_system(code, "cannot start a thread");
+	pthread_detach(thread);
+	return NULL;
+}
+
+void tether_finish(const struct tether *tether, int status)
+{
+	end_group(tether->group);
+	printf(TETHER_GOODBYE "%c", status);
+	fflush(stdout);
+}
