@@ -23,7 +23,7 @@ struct task_struct___sleepers {
 		__u32 cpu;
 	} thread_info;
 	unsigned int __state;
-	int on_cpu; /* only with CONFIG_SMP */
+	int on_cpu; /* only with CONFIG_SMP; its size varies */
 	unsigned long nvcsw;
 	unsigned long nivcsw;
 	__u64 start_time;
@@ -69,7 +69,7 @@ static __always_inline int is_target(struct task_struct___dwprof *task)
 static __always_inline __u64 wait_number(struct task_struct___sleepers *task)
 {
 	if (task == (void *)bpf_get_current_task() ||
-	    (bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ(task, on_cpu)))
+	    (bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu)))
 		return 0;
 	return 1 + BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
 }

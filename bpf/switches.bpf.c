@@ -71,7 +71,8 @@ static __noinline int release_stash(__u64 *holder, void *ring)
 static __always_inline __u64 copy_early(void *context, const struct waits_cpu *cpu,
 					struct message *message)
 {
-	int may_be_unwanted = cpu->shift || waits_config.min_ns || waits_config.max_ns;
+	int may_be_unwanted = cpu->shift || waits_config.interval_ns > 1 || waits_config.min_ns ||
+			      waits_config.max_ns;
 	struct dwprof_job job = {};
 	__u32 room = measure(&job, message, config.stack_bytes);
 	void *ring = ring_of_this_cpu();

@@ -49,10 +49,10 @@ static __always_inline __u32 place_of(struct task_struct___dwprof *task)
  * Each wait turns a wheel by length / interval, and is chosen if the wheel passes a mark that was
  * put at random. That is as fair as a throw of dice for each, but the errors do not add up.
  */
-static __always_inline int passes_mark(struct waiter *waiter, __u64 length_ns, __u32 shift)
+static __always_inline int passes_mark(struct waiter *waiter, __u64 length_ns, __u64 interval_ns)
 {
 	__u32 *phase = &waiter->phases[waiter->place % (1 << PLACE_BITS)];
-	__u64 turn = length_ns << (32 - shift);
+	__u64 turn = (length_ns << 32) / interval_ns;
 	__u32 from_mark = *phase - waiter->seed;
 
 	*phase += turn;
@@ -65,8 +65,8 @@ static __always_inline __u64 weigh(struct waits_cpu *cpu, struct waiter *waiter,
 	__u64 interval_ns;
 
 	fit_interval(cpu, cpu->switch_ns);
-	interval_ns = 1ULL << cpu->shift;
-	if (length_ns < interval_ns && !passes_mark(waiter, length_ns, cpu->shift))
+	interval_ns = waits_config.interval_ns ?: 1ULL << cpu->shift;
+	if (length_ns < interval_ns && !passes_mark(waiter, length_ns, interval_ns))
 		return 0;
 	cpu->recorded++;
 	return length_ns < interval_ns ? interval_ns : length_ns;

@@ -9,10 +9,12 @@
 
 #define WAITS_MAX_THREADS 65536
 #define WAITS_STASH_COUNT 1024
+#define WAITS_MAX_INTERVAL_NS 1000000000
 
 struct waits_config {
 	__u64 min_ns;
 	__u64 max_ns;	    /* 0 sets no limit */
+	__u64 interval_ns;  /* at which to sample short waits; 0 fits that to their rate */
 	__u64 cgroup_id;    /* for SAMPLER_FILTER_CGROUP */
 	__u32 copies_early; /* no program can run as a thread resumes: copy as it leaves */
 	__u32 records_wakers;

@@ -75,11 +75,14 @@ static struct error *check_perf_waits(const struct backend *backend,
 				      const struct sampler_options *options,
 				      const struct fitting *fitting)
 {
+	const struct fitted_trigger *waits = fitting_find(fitting, ROLE_WAITS);
 	const char *what = NULL;
 
 	if (fitting_find(fitting, ROLE_WAKERS))
 		what = "--wakers";
-	else if (fitting_find(fitting, ROLE_WAITS) && options->cpus.count)
+	else if (waits && waits->wait_interval_ns > 1)
+		what = "a period for off-CPU time";
+	else if (waits && options->cpus.count)
 		what = "off-CPU time with -C";
 	if (!what)
 		return NULL;

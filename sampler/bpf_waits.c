@@ -35,6 +35,7 @@ static struct error *configure(struct bpf_waits *waits, const struct bpf_sampler
 	waits->config = (struct waits_config){
 		.min_ns = setup->options->min_wait_ns,
 		.max_ns = setup->options->max_wait_ns,
+		.interval_ns = fitting_find(fitting, ROLE_WAITS)->wait_interval_ns,
 		.cgroup_id = cgroup.st_ino,
 		.copies_early = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) < 0,
 		.records_wakers = wakers != NULL,

@@ -142,6 +142,7 @@ static struct error *fit(struct fitting *fitting, const struct trigger_plan *pla
 		.attr = attr,
 		.program = plan->program,
 		.role = plan->role,
+		.wait_interval_ns = plan->wait_interval_ns,
 	};
 	fitting->triggers.count++;
 	return NULL;

@@ -10,6 +10,7 @@ struct fitted_trigger {
 	const char *program;
 	enum trigger_role role;
 	const struct probe *probe; /* if not NULL, its places say what to count */
+	uint64_t wait_interval_ns;
 };
 
 struct fitting {

@@ -29,6 +29,7 @@ struct trigger_plan {
 	const char *program;	     /* the one in bpf/sampler.bpf.c that takes its samples */
 	enum trigger_role role;
 	struct probe_request *probe; /* owned: the tracepoints or probes to find; or NULL */
+	uint64_t wait_interval_ns;   /* shorter waits are sampled; 0 leaves that to their rate */
 	unsigned levels;	     /* those that the name asks for, or 0 */
 	bool has_modifiers;
 	bool wants_most_precision;

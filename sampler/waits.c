@@ -3,7 +3,11 @@
 #include <errno.h>
 #include <string.h>
 
+#include "bpf/waits.h"
+#include "core/number.h"
 #include "core/text.h"
+
+#define PERIOD_TERM "/period="
 
 /* This is the event that the perf backend samples. BPF follows the scheduler's tracepoints. */
 static struct trigger_plan plan_of(enum trigger_role role)
@@ -19,18 +23,28 @@ static struct trigger_plan plan_of(enum trigger_role role)
 	};
 }
 
+static bool parse_period(const char *suffix, uint64_t *period_ns)
+{
+	if (!text_starts_with(suffix, PERIOD_TERM))
+		return false;
+	suffix += strlen(PERIOD_TERM);
+	return number_take_decimal(&suffix, period_ns) && strcmp(suffix, "/") == 0 && *period_ns &&
+	       *period_ns <= WAITS_MAX_INTERVAL_NS;
+}
+
 struct error *waits_parse(const char *name, trigger_plans *plans)
 {
+	struct trigger_plan plan = plan_of(ROLE_WAITS);
 	size_t length = strlen(TRIGGER_OFF_CPU);
 
 	if (!text_starts_with(name, TRIGGER_OFF_CPU) || !strchr(":/", name[length]))
 		return NULL;
-	if (name[length])
-		return error_new(EINVAL, "the event %s takes no terms or modifiers",
+	if (name[length] && !parse_period(name + length, &plan.wait_interval_ns))
+		return error_new(EINVAL, "the event %s takes only /period=NS/, of up to a second",
 				 TRIGGER_OFF_CPU);
 	if (waits_are_planned(plans))
-		return error_new(EINVAL, "the event %s is given twice", name);
-	return triggers_add(plans, name, plan_of(ROLE_WAITS));
+		return error_new(EINVAL, "the event %s is given twice", TRIGGER_OFF_CPU);
+	return triggers_add(plans, TRIGGER_OFF_CPU, plan);
 }
 
 bool waits_are_planned(const trigger_plans *plans)

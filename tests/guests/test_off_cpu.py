@@ -1,0 +1,43 @@
+"""Off-CPU time under kernels that must copy a stack as its thread leaves the CPU."""
+import pytest
+
+from tests.support import Batch, info, waits
+
+pytestmark = pytest.mark.guest
+
+ROUNDS = 3000
+RECORD = "dwprof record --no-debug-info"
+
+
+@pytest.fixture(scope="module")
+def jobs(guest, tmp_path_factory):
+    batch = Batch(guest, tmp_path_factory.mktemp("batch"))
+    waits.build(batch.root / "bin", compiler=batch.compiler())
+    batch.add("bpf", f"{RECORD} --backend bpf --off-cpu --wakers waits")
+    batch.add("perf", f"{RECORD} --backend perf --off-cpu waits")
+    batch.add("rally", f"{RECORD} --backend bpf --off-cpu waits rally {ROUNDS}")
+    batch.add("park", "waits park 2 >pid &\nsleep 1\n"
+              f"{RECORD} --backend bpf -e offcpu-time -p $! --duration 0.2\nkill $!")
+    return batch.run()
+
+
+@pytest.mark.parametrize("backend", ["bpf", "perf"])
+def test_stacks_have_their_true_time_and_threads_their_wall_time(jobs, backend):
+    recording, truth = jobs[backend].file("dwprof.data"), waits.truth_in(jobs[backend].stdout)
+    waits.assert_places(recording, truth)
+    waits.assert_lives(recording, truth)
+    assert info(recording)["lost"] == 0
+
+
+def test_wakers_follow_their_waits(jobs):
+    waits.assert_wakers(jobs["bpf"].file("dwprof.data"))
+
+
+def test_sampled_short_waits_keep_their_totals(jobs):
+    job = jobs["rally"]
+    waits.assert_rally(job.file("dwprof.data"), waits.truth_in(job.stdout), 2**20)
+    assert len(waits.waits_of(job.file("dwprof.data"))) < 2 * ROUNDS, "a round has four waits"
+
+
+def test_threads_that_sleep_throughout_are_counted(jobs):
+    waits.assert_parked(jobs["park"].file("dwprof.data"), 3, 0.2)

@@ -1,0 +1,205 @@
+/*
+ * Waits in known places, through parts/blocking.c, and prints how long: "FUNCTION NANOSECONDS" for
+ * the time off CPU within a function, and "THREAD NANOSECONDS" for how long a thread had a name.
+ *
+ *   waits          sleeps, locks and pipe reads, and a disk wait in vfork()
+ *   waits rally N  two threads wake each other N times
+ *   waits park N   N more threads; all sleep for good, once it has printed its id
+ */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "program.h"
+
+#define ROUNDS 10
+
+void library_sleep(long microseconds);
+void library_lock(pthread_mutex_t *mutex);
+void library_read(int fd);
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t barrier;
+static int there[2], back[2];
+static long count;
+
+static long long now(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+FRAME static void work(long microseconds)
+{
+	long long end = now(CLOCK_THREAD_CPUTIME_ID) + microseconds * 1000;
+
+	while (now(CLOCK_THREAD_CPUTIME_ID) < end)
+		for (volatile int i = 0; i < 1000; i++)
+			continue;
+}
+
+/*
+ * Defines a function that runs @call, and a sum of the time that it was off CPU. Reading the CPU
+ * clock invites preemption, so that happens between the readings of the other.
+ */
+#define PLACE(name, call)                                  \
+	static long long name##_ns;                        \
+	FRAME static void name(void)                       \
+	{                                                  \
+		name##_ns -= now(CLOCK_MONOTONIC);         \
+		name##_ns += now(CLOCK_THREAD_CPUTIME_ID); \
+		call;                                      \
+		name##_ns -= now(CLOCK_THREAD_CPUTIME_ID); \
+		name##_ns += now(CLOCK_MONOTONIC);         \
+	}
+
+FRAME static void wait_for_child(void)
+{
+	if (vfork() == 0) {
+		prctl(PR_SET_NAME, "child");
+		usleep(20000);
+		_exit(0);
+	}
+}
+
+PLACE(nap, library_sleep(2000))
+PLACE(slumber, library_sleep(50000))
+PLACE(take_lock, library_lock(&mutex))
+PLACE(read_pipe, library_read(there[0]))
+PLACE(spawn, wait_for_child())
+PLACE(await_quick, library_read(back[0]))
+PLACE(await_slow, library_read(back[0]))
+
+FRAME static void feed_pipe(int fd)
+{
+	if (write(fd, "", 1) != 1)
+		exit(1);
+}
+
+FRAME static void release_lock(void)
+{
+	pthread_mutex_unlock(&mutex);
+}
+
+FRAME static void sleeper(void)
+{
+	for (int i = 0; i < 5; i++)
+		nap();
+	slumber();
+	work(10000);
+}
+
+FRAME static void holder(void)
+{
+	pthread_mutex_lock(&mutex);
+	pthread_barrier_wait(&barrier);
+	library_sleep(30000);
+	release_lock();
+	pthread_barrier_wait(&barrier);
+	library_sleep(30000);
+	feed_pipe(there[1]);
+}
+
+FRAME static void locker(void)
+{
+	pthread_barrier_wait(&barrier);
+	take_lock();
+	pthread_mutex_unlock(&mutex);
+	pthread_barrier_wait(&barrier);
+	work(10000);
+}
+
+FRAME static void reader(void)
+{
+	read_pipe();
+	spawn();
+	wait(NULL);
+}
+
+FRAME static void server(void)
+{
+	for (long i = 0; i < 2 * count / ROUNDS; i++) {
+		library_read(there[0]);
+		work(i % 2 ? 300 : 100);
+		feed_pipe(back[1]);
+	}
+}
+
+FRAME static void client(void)
+{
+	for (long i = 0; i < count / ROUNDS; i++) {
+		feed_pipe(there[1]);
+		await_quick();
+		feed_pipe(there[1]);
+		await_slow();
+	}
+}
+
+struct role {
+	const char *name;
+	void (*round)(void);
+	pthread_t thread;
+};
+
+static void *play(void *argument)
+{
+	const struct role *role = argument;
+	long long life_ns = -now(CLOCK_MONOTONIC);
+
+	prctl(PR_SET_NAME, role->name);
+	for (int i = 0; i < ROUNDS; i++)
+		role->round();
+	life_ns += now(CLOCK_MONOTONIC);
+	prctl(PR_SET_NAME, "retired");
+	printf("%s %lld\n", role->name, life_ns);
+	return NULL;
+}
+
+static void play_all(struct role *roles)
+{
+	for (struct role *role = roles; role->name; role++)
+		pthread_create(&role->thread, NULL, play, role);
+	for (struct role *role = roles; role->name; role++)
+		pthread_join(role->thread, NULL);
+}
+
+FRAME static void *park(void *is_main)
+{
+	pthread_barrier_wait(&barrier);
+	if (is_main)
+		dprintf(STDOUT_FILENO, "%d\n", getpid());
+	library_read(there[0]);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	if (pipe(there) || pipe(back))
+		return 1;
+	count = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
+	pthread_barrier_init(&barrier, NULL, count + 1);
+	if (argc > 2 && strcmp(argv[1], "park") == 0) {
+		for (long i = 0; i < count; i++)
+			pthread_create(&(pthread_t){ 0 }, NULL, park, NULL);
+		park(argv);
+	} else if (argc > 2) {
+		play_all((struct role[]){ { "server", server }, { "client", client }, { 0 } });
+		printf("await_quick %lld\nawait_slow %lld\n", await_quick_ns, await_slow_ns);
+	} else {
+		play_all((struct role[]){ { "sleeper", sleeper },
+					  { "holder", holder },
+					  { "locker", locker },
+					  { "reader", reader },
+					  { 0 } });
+		printf("nap %lld\nslumber %lld\ntake_lock %lld\nread_pipe %lld\nspawn %lld\n",
+		       nap_ns, slumber_ns, take_lock_ns, read_pipe_ns, spawn_ns);
+	}
+	return 0;
+}

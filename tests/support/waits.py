@@ -1,0 +1,90 @@
+"""Builds tests/programs/targets/waits.c, and judges recordings by what it says of itself."""
+import re
+
+import pytest
+
+from .processes import CFLAGS, PROGRAMS, dwprof, run, samples
+
+PLACES = {
+    "nap": "sleeper;nap;library_sleep",
+    "slumber": "sleeper;slumber;library_sleep",
+    "take_lock": "locker;take_lock;library_lock",
+    "read_pipe": "reader;read_pipe;library_read",
+}
+THREADS = ["sleeper", "holder", "locker", "reader"]
+
+
+def build(folder, *flags, compiler="gcc"):
+    run(compiler, *CFLAGS, *flags, "-shared", "-fPIC", PROGRAMS / "parts/blocking.c",
+        "-o", folder / "libblocking.so")
+    run(compiler, *CFLAGS, *flags, PROGRAMS / "targets/waits.c", f"-L{folder}", "-lblocking",
+        "-Wl,-rpath,$ORIGIN,-z,now", "-o", folder / "waits")
+    return folder / "waits"
+
+
+def truth_in(text):
+    return {name: int(ns) for name, ns in map(str.split, text.splitlines())}
+
+
+def folded(recording="dwprof.data", *flags):
+    """The nanoseconds of each stack of waits, as `report` has them."""
+    event = [] if "--wall" in flags else ["--event", "offcpu-time"]
+    text = dwprof("report", "-i", recording, "--format", "folded", "--no-inline", *event, *flags)
+    return {stack: int(ns) for stack, ns in (line.rsplit(" ", 1)
+                                             for line in text.stdout.splitlines())}
+
+
+def time_in(stacks, pattern):
+    return sum(ns for stack, ns in stacks.items() if re.search(pattern, stack))
+
+
+def near(ns):
+    return pytest.approx(ns, rel=0.05)
+
+
+def waits_of(recording="dwprof.data"):
+    return [each for each in samples(recording, "--no-inline") if each.event == "offcpu-time"]
+
+
+def assert_places(recording, truth):
+    """A broken stack would have its reason, in brackets, after the thread's name."""
+    stacks = folded(recording)
+    for name, path in PLACES.items():
+        rooted = rf"^\w+;(?!\[)[^;]+;[^;]+;play;{path.rsplit(';', 1)[0]};"
+        assert time_in(stacks, rooted) == near(truth[name]), name
+        assert time_in(stacks, f";{path};.*schedule"), name
+
+
+def assert_lives(recording, truth):
+    stacks = folded(recording, "--wall")
+    for name in THREADS:
+        assert time_in(stacks, f"^{name};") == near(truth[name]), name
+
+
+def assert_rally(recording, truth, interval_ns):
+    """A thread's total is all but exact. How its stacks share that is left to chance, with a
+    variance below time * interval. To ignore the lengths would double the quick one's."""
+    assert time_in(folded(recording, "--wall"), "^client;") == near(truth["client"])
+    stacks = folded(recording)
+    for name in "await_quick", "await_slow":
+        margin = 0.05 * truth[name] + 5 * (truth[name] * interval_ns) ** 0.5
+        assert time_in(stacks, f";client;{name};") == pytest.approx(truth[name], abs=margin), name
+
+
+def assert_wakers(recording):
+    stacks = folded(recording, "--state=sleep")
+    for place, waker in [("read_pipe", "feed_pipe;holder;play;.*;holder"),
+                         ("take_lock", "release_lock;holder;play;.*;holder"),
+                         ("slumber", r"hrtimer_wakeup;.*;\[interrupt\]")]:
+        woken = time_in(stacks, f";{place};.*schedule;--;try_to_wake_up;(.*;)?{waker}$")
+        assert woken == near(time_in(stacks, f";{place};")) and woken, place
+
+
+def assert_parked(recording, threads, least_s):
+    """Each thread has one long wait, which began with the recording and ended with it."""
+    found = [each for each in waits_of(recording) if each.period > least_s * 1e9]
+    assert len({each.tid for each in found}) == len(found) == threads
+    assert all(re.fullmatch(r"(_start;.*;main|[^;]+;[^;]+);park;library_read;.*read", each.folded)
+               for each in found), {each.folded for each in found}
+    assert all(any("pipe_read" in frame.symbol for frame in each.frames) for each in found)
+    assert time_in(folded(recording, "--no-wakers"), r"^\w+;\[") == 0
