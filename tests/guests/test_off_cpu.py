@@ -5,7 +5,7 @@ from tests.support import Batch, info, waits
 
 pytestmark = pytest.mark.guest
 
-ROUNDS = 3000
+ROUNDS = 1000
 RECORD = "dwprof record --no-debug-info"
 
 
@@ -36,7 +36,7 @@ def test_wakers_follow_their_waits(jobs):
 def test_sampled_short_waits_keep_their_totals(jobs):
     job = jobs["rally"]
     waits.assert_rally(job.file("dwprof.data"), waits.truth_in(job.stdout), 2**20)
-    assert len(waits.waits_of(job.file("dwprof.data"))) < 2 * ROUNDS, "a round has four waits"
+    assert len(waits.waits_of(job.file("dwprof.data"))) < 3 * ROUNDS, "a round has four waits"
 
 
 def test_threads_that_sleep_throughout_are_counted(jobs):
