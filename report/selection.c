@@ -4,6 +4,7 @@
 #include <regex.h>
 
 #include "report/functions.h"
+#include "report/waits.h"
 
 enum {
 	HAS_FOCUS = 1,
@@ -109,7 +110,7 @@ static bool settle_chains(struct selector *selector)
 
 		if (!mark_frame(selector, frame, &fate.marks))
 			return false;
-		if (!kinds || (kinds & BIT(frame->kind))) {
+		if (!kinds || (kinds & BIT(frame->kind)) || wait_frame_is_label(frame)) {
 			fate.chain = chains_extend(chains, fate.chain, frame->id);
 			if (fate.chain == CHAIN_EMPTY)
 				return false;

@@ -50,6 +50,12 @@ static bool add_label(struct wait_stage *self, const char *word)
 	return frame && frame->symbol && !self->text.failed && vector_push(&self->frames, frame);
 }
 
+bool wait_frame_is_label(const struct frame *frame)
+{
+	return frame->kind == FRAME_JIT && !frame->offset && frame->symbol &&
+	       strcmp(frame->symbol->name, frame->module->path) == 0;
+}
+
 static struct error *add_waker(struct wait_stage *self, const struct sample *waker)
 {
 	const struct stack *stack = &waker->stack;

@@ -20,3 +20,6 @@ struct wait_options {
 MUST_CHECK struct error *wait_options_parse_states(struct wait_options *options, const char *list);
 
 struct stage *wait_stage_new(struct catalog *catalog, const struct wait_options *options);
+
+/* Whether the stage made @frame, for a state, the separator or a waker's name. */
+bool wait_frame_is_label(const struct frame *frame);

@@ -95,6 +95,14 @@ def test_wakers_follow_their_waits(woken):
     waits.assert_places(*woken)
 
 
+@pytest.mark.parametrize("half, path", [
+    ("--user-only", r".*;library_read;\w*read;--;\w*write;feed_pipe;.*"),
+    ("--kernel-only", r"(?!.*library_read).*pipe_read;.*schedule;--;try_to_wake_up;.*"),
+])
+def test_either_half_of_the_stacks_keeps_state_and_waker(woken, half, path):
+    assert time_in(folded(woken[0], "--state", half), rf"^reader;\[sleep\];{path};holder$")
+
+
 @pytest.mark.parametrize("form", ["dwprof", "perf", "script"])
 def test_state_and_waker_survive(woken, form):
     if form == "script":
