@@ -6,11 +6,16 @@
 
 #define CODE_PAGE_SIZE SNAPSHOT_PAGE_SIZE
 
+/* An expired copy is kept this long: a process may be gone before its last samples are unwound. */
+#define KEEP_NS (2 * NS_PER_S)
+
 struct code_page {
 	uint32_t pid;
 	uint32_t size; /* 0 if it could not be read */
 	uint64_t address;
 	struct code_page *next; /* with the same hash */
+	uint64_t fetched_ns;
+	bool has_expired;
 	uint8_t bytes[CODE_PAGE_SIZE];
 };
 
@@ -42,14 +47,27 @@ static bool read_memory(uint32_t tid, struct code_page *page)
 	return process_vm_readv((pid_t)tid, &to, 1, &from, 1, 0) == CODE_PAGE_SIZE;
 }
 
-/* Either thread may have exited since the sample. */
-static struct code_page *fetch(struct code_pages *pages, uint64_t address)
+/* Either thread may have exited since the sample. If both have, an older copy stays as it is. */
+static void fetch(struct code_pages *pages, struct code_page *page)
 {
-	struct code_page *page = add(pages, pages->pid, address);
-
-	if (page && (read_memory(pages->tid, page) || read_memory(pages->pid, page)) &&
-	    vector_push(&pages->fetched, page))
+	if (read_memory(pages->tid, page) || read_memory(pages->pid, page))
 		page->size = CODE_PAGE_SIZE;
+	if (page->size && !vector_push(&pages->fetched, page))
+		page->size = 0;
+	page->fetched_ns = pages->time_ns;
+	page->has_expired = false;
+}
+
+static const struct code_page *get(struct code_pages *pages, uint64_t address)
+{
+	struct code_page *page = find(pages, pages->pid, address);
+
+	if (!pages->is_live || (page && !page->has_expired))
+		return page;
+	if (!page)
+		page = add(pages, pages->pid, address);
+	if (page)
+		fetch(pages, page);
 	return page;
 }
 
@@ -86,10 +104,8 @@ static size_t read_code(struct code_source *source, uint64_t address, void *to, 
 	while (done < size) {
 		size_t offset = (address + done) % CODE_PAGE_SIZE;
 		size_t piece = MIN(size - done, CODE_PAGE_SIZE - offset);
-		const struct code_page *page = find(pages, pages->pid, address + done - offset);
+		const struct code_page *page = get(pages, address + done - offset);
 
-		if (!page && pages->is_live)
-			page = fetch(pages, address + done - offset);
 		if (page && page->size)
 			memcpy((uint8_t *)to + done, page->bytes + offset, piece);
 		else
@@ -101,21 +117,48 @@ static size_t read_code(struct code_source *source, uint64_t address, void *to, 
 	return done;
 }
 
+/* Compilers fill unused memory with zeros, or on x86-64 with int3. */
+bool code_pages_lack(const struct code_pages *pages, uint64_t address)
+{
+	size_t offset = MIN(address % CODE_PAGE_SIZE, CODE_PAGE_SIZE - sizeof(uint32_t));
+	const struct code_page *page = find(pages, pages->pid, address - address % CODE_PAGE_SIZE);
+	uint32_t word;
+
+	if (!page || !page->size || page->has_expired)
+		return false;
+	memcpy(&word, page->bytes + offset, sizeof(word));
+	return word == 0 || word == 0xcccccccc;
+}
+
 void code_pages_init(struct code_pages *pages, bool is_live)
 {
 	*pages = (struct code_pages){ .source = { read_code, find_eh_frame }, .is_live = is_live };
 }
 
-void code_pages_clear(struct code_pages *pages)
+void code_pages_deinit(struct code_pages *pages)
 {
+	pages->is_live = false;
+	code_pages_expire(pages);
+	vector_deinit(&pages->fetched);
+}
+
+void code_pages_expire(struct code_pages *pages)
+{
+	struct map kept = { 0 };
+
 	map_for_each(slot, &pages->pages) {
 		for (struct code_page *page = slot->pointer, *next; page; page = next) {
 			next = page->next;
-			free(page);
+			page->next = map_get(&kept, slot->key);
+			page->has_expired = true;
+			if (!pages->is_live || page->fetched_ns + KEEP_NS < pages->time_ns ||
+			    !map_set(&kept, slot->key, page))
+				free(page);
 		}
 	}
 	map_deinit(&pages->pages);
-	vector_deinit(&pages->fetched);
+	pages->pages = kept;
+	pages->fetched.count = 0;
 }
 
 struct error *code_pages_add(struct code_pages *pages, const struct event *event)

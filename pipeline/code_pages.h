@@ -1,5 +1,4 @@
-/* The pages of anonymous code that the unwinder has asked for: from live targets, or from a file.
- */
+/* The pages of anonymous code that the unwinder has asked for, from live targets or a file. */
 #pragma once
 
 #include "core/map.h"
@@ -18,9 +17,13 @@ struct code_pages {
 };
 
 void code_pages_init(struct code_pages *pages, bool is_live);
+void code_pages_deinit(struct code_pages *pages);
 
-/* Forgets all pages. It is also the deinit. */
-void code_pages_clear(struct code_pages *pages);
+/* From now on, each page is read anew when it is asked for. */
+void code_pages_expire(struct code_pages *pages);
+
+/* Whether the page of @address was copied before any code was written there. */
+bool code_pages_lack(const struct code_pages *pages, uint64_t address);
 
 /* Keeps the pages of an EVENT_CODE. */
 MUST_CHECK struct error *code_pages_add(struct code_pages *pages, const struct event *event);

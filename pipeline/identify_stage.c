@@ -13,8 +13,7 @@
 #include "modules/vdso.h"
 #include "pipeline/perf_replay.h"
 
-/* A perf map may be made this long after the recording: Java writes one on request, or at its end.
- */
+/* A perf map may be this much newer than the recording: Java writes one on request or at exit. */
 #define LATE_MAP_S 3600
 
 /* A library inside an archive. */

@@ -10,6 +10,10 @@
 #define CODE_LIFETIME_NS NS_PER_S
 /* The same, once a process has said that it has loaded more. */
 #define SHORT_CODE_LIFETIME_NS (10 * NS_PER_MS)
+/* Once a sample is in code that is newer than the copy. */
+#define LACKING_CODE_LIFETIME_NS NS_PER_MS
+/* Once a stack has ended in it, perhaps because it has been replaced. */
+#define DOUBTED_CODE_LIFETIME_NS (50 * NS_PER_MS)
 
 struct unwind_stage {
 	struct stage stage;
@@ -36,7 +40,30 @@ static void expire_code(struct unwind_stage *unwind, uint64_t time_ns)
 	unwind->code_expiry_ns = time_ns + CODE_LIFETIME_NS;
 	unwind->code_cleared_ns = time_ns;
 	unwinder_expire(unwind->unwinder);
-	code_pages_clear(&unwind->code);
+	code_pages_expire(&unwind->code);
+}
+
+static void shorten_code_life(struct unwind_stage *unwind, uint64_t lifetime_ns)
+{
+	unwind->code_expiry_ns = MIN(unwind->code_expiry_ns, unwind->code_cleared_ns + lifetime_ns);
+}
+
+static void prepare_code(struct unwind_stage *unwind, const struct event *event)
+{
+	const struct snapshot *snapshot = event->sample.snapshot;
+	struct code_pages *code = &unwind->code;
+
+	code->jit = event->sample.jit;
+	code->time_ns = event->time_ns;
+	code->pid = event->pid;
+	code->tid = event->tid;
+	if (code->jit && jit_pass_time(event->sample.jit, event->time_ns))
+		shorten_code_life(unwind, SHORT_CODE_LIFETIME_NS);
+	if (code->jit && code->is_live && snapshot &&
+	    code_pages_lack(code,
+			    snapshot->registers[arch_registers(snapshot->arch)->program_counter]))
+		shorten_code_life(unwind, LACKING_CODE_LIFETIME_NS);
+	expire_code(unwind, event->time_ns);
 }
 
 static struct error *unwind_user(struct unwind_stage *unwind, const struct event *event,
@@ -47,13 +74,7 @@ static struct error *unwind_user(struct unwind_stage *unwind, const struct event
 	const struct address_chain chain = { unwind->arch, sample->user_chain, sample->user_depth,
 					     sample->user_chain_end, sample->link_register };
 
-	if (sample->jit && jit_pass_time(sample->jit, event->time_ns))
-		unwind->code_expiry_ns = unwind->code_cleared_ns + SHORT_CODE_LIFETIME_NS;
-	expire_code(unwind, event->time_ns);
-	unwind->code.jit = sample->jit;
-	unwind->code.time_ns = event->time_ns;
-	unwind->code.pid = event->pid;
-	unwind->code.tid = event->tid;
+	prepare_code(unwind, event);
 	if (sample->snapshot)
 		TRY(unwinder_walk(unwind->unwinder, sample->space, sample->snapshot,
 				  max_stack ? max_stack : STACK_MAX_DEPTH, user));
@@ -62,6 +83,9 @@ static struct error *unwind_user(struct unwind_stage *unwind, const struct event
 					sample->chain_kind == CHAIN_OF_CALLS, user));
 	else
 		TRY(unwinder_check_chain(unwind->unwinder, sample->space, &chain, user));
+	if (user->stack.end == STACK_NO_RULE && user->stack.depth &&
+	    user->stack.frames[user->stack.depth - 1]->kind == FRAME_JIT)
+		shorten_code_life(unwind, DOUBTED_CODE_LIFETIME_NS);
 	return code_pages_announce(&unwind->code, event->time_ns, &unwind->stage);
 }
 
@@ -275,7 +299,7 @@ static void free_stage(struct stage *stage)
 
 	unwinder_free(unwind->unwinder);
 	space_release(unwind->kernel_space);
-	code_pages_clear(&unwind->code);
+	code_pages_deinit(&unwind->code);
 	vector_deinit(&unwind->frames);
 	vector_deinit(&unwind->editions);
 	free(unwind);

@@ -11,7 +11,7 @@ UNIT := $(BUILD)/unit-tests
 TOOL_SOURCES := $(wildcard tests/*/*_tool.c)
 TOOLS := $(TOOL_SOURCES:%.c=$(BUILD)/%)
 
-.PHONY: test test-build test-unit test-e2e test-guests
+.PHONY: test test-build test-unit test-e2e test-java test-guests
 
 $(UNIT): LIBS += $(shell $(PKG_CONFIG) --libs check)
 $(UNIT): $(call objects_of,$(UNIT_SOURCES)) $(ENGINE)
@@ -31,6 +31,9 @@ test-unit: $(UNIT) ## Run the C tests; T=WORD picks by name or file
 
 test-e2e: all $(TOOLS) ## Run the end-to-end tests; T=WORD picks by name or file
 	$(PYTEST) $(if $(T),-k '$(T)')
+
+test-java: all ## Record Java; needs default-jdk-headless, and is no part of CI
+	$(PYTEST) -m java
 
 # A guest's name begins with Debian's name for its architecture.
 GUESTS ?= arm64-6.1 arm64-6.12-16k amd64-6.1

@@ -7,6 +7,7 @@
 #define ABI_STACK_ALIGNMENT 16
 
 struct instruction_set;
+struct rule;
 
 struct abi {
 	enum arch arch;
@@ -22,6 +23,9 @@ struct abi {
 	/* A call pushes its return address in so many bytes, or else leaves it in a register. */
 	uint8_t pushed_by_call;
 	uint8_t link_register;
+
+	/* The rule at a function's first instruction, where a call pushes. */
+	const struct rule *entry_rule;
 
 	/* The bits of an address that the processor ignores. If there are any, it may sign too. */
 	uint64_t tag_bits;

@@ -53,6 +53,7 @@ struct rule {
 	bool is_root;	       /* the frame has no caller, and the rest is unused */
 	bool is_root_in_child; /* the same, if the clone that has just been made returned 0 */
 	bool is_signal;	       /* the caller was interrupted, and all its registers count */
+	bool frames_caller;    /* it makes its caller's frame, so the caller has none yet */
 	bool is_simple;	       /* it needs only the stack and frame pointers: see rule_finish() */
 	uint8_t saved_count;
 	int32_t frame_pointer_offset; /* of a simple rule: where that is saved from the CFA, or 0 */

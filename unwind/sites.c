@@ -81,6 +81,9 @@ static struct error *describe(const struct sites *sites, const struct spot *spot
 	if (spot->book && spot->is_return && !site->rule->is_signal)
 		TRY(rulebook_follows_call(spot, &is_credible));
 	site->is_credible = is_credible;
+	/* If this is a return address at all, it is an interpreter's, which defies analysis. */
+	if (!is_credible && !spot->code.image)
+		TRY(rulebook_find(spot, FOUND_BY_FRAME_POINTER, &site->rule));
 	return NULL;
 }
 

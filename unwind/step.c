@@ -49,6 +49,27 @@ static bool makes_progress(const struct walk *walk, const struct attempt *attemp
 	return walk_range_at(walk, to).address != walk_range_at(walk, from).address;
 }
 
+/*
+ * HotSpot's interpreter pushes a return address and jumps. Such an address in generated code is
+ * believed if the frame pointer there leads to a record further up, with an address of code.
+ */
+static bool returns_to_interpreter(const struct walk *walk, struct attempt *attempt)
+{
+	struct machine *caller = &attempt->machine;
+	uint64_t record, address;
+
+	if (!attempt->site.frame || attempt->site.frame->kind != FRAME_JIT ||
+	    walk->site.frame->kind != FRAME_JIT ||
+	    (attempt->rule->method == FOUND_BY_ANALYSIS &&
+	     attempt->rule->certainty == CERTAINTY_GUESSED))
+		return false;
+	return machine_register(caller, walk->abi->frame_pointer, &record) == MACHINE_OK &&
+	       record >= sp_of(caller) &&
+	       machine_load(caller, record + sizeof(record), sizeof(address), &address) ==
+		       MACHINE_OK &&
+	       space_find(walk->space, address & caller->code_mask);
+}
+
 static struct error *try_rule(struct walk *walk, const struct rule *rule, struct attempt *attempt)
 {
 	struct site_key key = { .method = rule->method, .is_return = !rule->is_signal };
@@ -62,7 +83,10 @@ static struct error *try_rule(struct walk *walk, const struct rule *rule, struct
 	if (attempt->result != MACHINE_OK)
 		return NULL;
 	key.address = attempt->machine.registers[walk->abi->program_counter];
-	return walk_find_site(walk, key, &attempt->site);
+	TRY(walk_find_site(walk, key, &attempt->site));
+	if (!attempt->site.is_credible)
+		attempt->site.is_credible = returns_to_interpreter(walk, attempt);
+	return NULL;
 }
 
 static void commit(struct walk *walk, const struct attempt *attempt)
@@ -72,6 +96,8 @@ static void commit(struct walk *walk, const struct attempt *attempt)
 		return;
 	}
 	walk->site = attempt->site;
+	if (attempt->rule->frames_caller)
+		walk->site.rule = walk->abi->entry_rule;
 	walk->machine = attempt->machine;
 	walk_push(walk, &walk->site, sp_of(&walk->machine));
 	walk->machine_depth = walk->depth;

@@ -206,6 +206,13 @@ static struct error *push_link(struct walk *walk, uint64_t link)
 	return NULL;
 }
 
+/* There a return address may follow no call: an interpreter can push one and jump. */
+static bool stays_in_generated_code(const struct walk *walk)
+{
+	return walk->site.frame && walk->site.frame->kind == FRAME_JIT &&
+	       walk->frames[walk->depth - 1]->kind == FRAME_JIT;
+}
+
 struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space *space,
 				   const struct address_chain *chain, struct unwound *result)
 {
@@ -228,7 +235,7 @@ struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space
 		}
 		key.address = chain->addresses[next] & code_mask;
 		TRY(walk_find_site(&walk, key, &walk.site));
-		if (!walk.site.is_credible) {
+		if (!walk.site.is_credible && !stays_in_generated_code(&walk)) {
 			walk_end(&walk, STACK_NO_RULE);
 			return NULL;
 		}

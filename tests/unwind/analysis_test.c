@@ -98,6 +98,14 @@ static const struct {
 	  16,
 	  -16,
 	  CERTAINTY_LIKELY },
+	/* A tail call with more arguments: | sub $8,%rsp; push 8(%rsp); mov %rbx,16(%rsp); jmp
+	   *%rax */
+	{ { CODE("\x48\x83\xec\x08\xff\x74\x24\x08\x48\x89\x5c\x24\x10\xff\xe0"), 0 },
+	  false,
+	  SP,
+	  8,
+	  0,
+	  CERTAINTY_GUESSED },
 	/* A tail call: push %rbp; | pop %rbp; jmp *%rax */
 	{ { CODE("\x55\x5d\xff\xe0"), 1 }, false, SP, 16, -16, CERTAINTY_LIKELY },
 	/* A call that never returns, before another function: push %rbp; sub $32,%rsp; call 1f; |

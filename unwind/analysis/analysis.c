@@ -55,6 +55,10 @@ static bool derive(struct listing *listing, const struct position *position, enu
 		return true;
 	if (roots_is_process_start(listing, position))
 		return make_root(rule, CERTAINTY_PROVEN);
+	if (prologue_is_opening_call(listing, position)) {
+		*rule = *listing->abi->entry_rule;
+		return true;
+	}
 	has_exit = epilogue_derive(&paths, listing, position, least, rule);
 	if (least == CERTAINTY_PROVEN ||
 	    (has_exit && rule->certainty > CERTAINTY_GUESSED && !paths.path.may_have_overrun))

@@ -27,17 +27,37 @@ static struct place place_of(struct value value, struct value anchor)
 }
 
 /*
- * The stack pointer that the caller had. A function that takes its arguments away leaves another,
- * but where a call pushes the return address, the place of that tells it too.
+ * Whether the code returns with a new frame record on the stack, which it has made for its caller.
+ * A JIT compiler may share one prologue among its functions in this way, as V8 does.
+ */
+static bool frames_caller(const struct path *path, const struct abi *abi)
+{
+	struct value sp = path_sp(path, abi), fp = path->state.registers[abi->frame_pointer];
+
+	return abi->pushed_by_call && path->doubt == DOUBT_NONE && is_sum(fp) &&
+	       fp.origin == abi->stack_pointer && value_is_related(fp, sp) &&
+	       fp.offset >= sp.offset;
+}
+
+/*
+ * The stack pointer that the caller had. A function that takes its arguments away, or adds some
+ * for a tail call, leaves another. But where a call pushes the return address, the place of that
+ * tells it too; and if that has been popped, the caller's is no lower than the present one.
  */
 static struct value cfa_at_exit(const struct state *state, const struct abi *abi)
 {
 	struct value sp = state->registers[abi->stack_pointer], slot;
+	struct value target = state->registers[abi->program_counter];
 
-	if (abi->pushed_by_call && value_source(state->registers[abi->program_counter], &slot) &&
-	    !slot.loads && !value_is_related(slot, sp) &&
+	if (!abi->pushed_by_call)
+		return sp;
+	if (value_source(target, &slot) && !slot.loads &&
+	    (!value_is_related(slot, sp) || slot.offset >= sp.offset) &&
 	    (slot.origin == abi->stack_pointer || slot.origin == abi->frame_pointer))
 		return value_plus(slot, abi->pushed_by_call);
+	if (is_sum(target) && (sp.origin >= ORIGIN_FIRST_UNKNOWN ||
+			       (is_sum(sp) && sp.origin == abi->stack_pointer && sp.offset < 0)))
+		return value_of(abi->stack_pointer);
 	return sp;
 }
 
@@ -68,6 +88,25 @@ static bool make_rule(const struct state *state, const struct abi *abi, struct r
 	}
 	rule_finish(rule, abi);
 	return true;
+}
+
+/* The record will be next to the caller's own return address. */
+static bool make_framing_rule(const struct state *state, const struct abi *abi, struct rule *rule)
+{
+	struct value cfa = value_plus(state->registers[abi->frame_pointer], sizeof(uint64_t));
+
+	rule_init(rule, FOUND_BY_ANALYSIS);
+	rule->frames_caller = true;
+	rule->cfa = place_of(cfa, value_of(ORIGIN_ZERO));
+	rule->return_address = place_of(state->registers[abi->program_counter], cfa);
+	rule->lost_registers = abi->callee_saved & ~BIT(abi->frame_pointer);
+	return cfa.offset >= 0 && rule->return_address.kind != PLACE_UNKNOWN;
+}
+
+static bool make_exit_rule(const struct path *path, const struct abi *abi, struct rule *rule)
+{
+	return frames_caller(path, abi) ? make_framing_rule(&path->state, abi, rule)
+					: make_rule(&path->state, abi, rule);
 }
 
 /* A stack pointer that comes from an argument or from memory may be another fibre's. */
@@ -124,7 +163,7 @@ bool epilogue_derive(struct paths *paths, struct listing *listing, const struct 
 	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
 		struct rule found;
 
-		if (event != PATHS_AT_EXIT || !make_rule(&paths->path.state, listing->abi, &found))
+		if (event != PATHS_AT_EXIT || !make_exit_rule(&paths->path, listing->abi, &found))
 			continue;
 		*rule = found;
 		rule->certainty = certainty_of(&paths->path, listing->abi);

@@ -13,6 +13,9 @@
 #define COLD_STEPS 256
 #define MAX_COLD_JUMPS 16
 
+/* Generated functions start at multiples of this, after some padding. */
+#define GENERATED_ALIGNMENT 32
+
 /* What the code says of the claim that it was entered by a call. */
 enum evidence {
 	NO_EVIDENCE,
@@ -295,6 +298,32 @@ bool prologue_derive_cold(struct paths *paths, struct listing *listing,
 		    derive_from_before(paths, listing, jump.source, position, rule) &&
 		    rule->certainty > CERTAINTY_GUESSED)
 			return true;
+	}
+	return false;
+}
+
+static bool only_sets_constant(const struct instruction *instruction, const struct abi *abi)
+{
+	const struct effect *effect = instruction->effects;
+
+	return instruction->flow == FLOW_NEXT && instruction->effect_count == 1 &&
+	       effect->kind == EFFECT_SUM && effect->base == NO_REGISTER &&
+	       effect->index == NO_REGISTER && effect->reg != abi->frame_pointer;
+}
+
+bool prologue_is_opening_call(struct listing *listing, const struct position *position)
+{
+	uint64_t address = position->address / GENERATED_ALIGNMENT * GENERATED_ALIGNMENT;
+	struct instruction instruction;
+	bool has_arrived = false;
+
+	if (position->is_return || listing->code->image || !listing->abi->entry_rule ||
+	    !listing_decode(listing, address - 2, &instruction) || instruction.flow != FLOW_TRAP)
+		return false;
+	for (; listing_decode(listing, address, &instruction); address += instruction.size) {
+		has_arrived |= address == position->address;
+		if (!only_sets_constant(&instruction, listing->abi))
+			return has_arrived && instruction.flow == FLOW_CALL;
 	}
 	return false;
 }

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "unwind/rule.h"
 #include "unwind/x86_64/decoder.h"
 
 #define CALL_RELATIVE 0xe8
@@ -50,6 +51,14 @@ static bool follows_call(const struct code *code, uint64_t address)
 	return false;
 }
 
+static const struct rule entry_rule = {
+	.method = FOUND_BY_ANALYSIS,
+	.certainty = CERTAINTY_LIKELY,
+	.is_simple = true,
+	.cfa = { PLACE_SUM, X86_64_RSP, .offset = 8 },
+	.return_address = { PLACE_AT, PLACE_CFA, .offset = -8 },
+};
+
 const struct abi abi_x86_64 = {
 	.arch = ARCH_X86_64,
 	.register_count = X86_64_RIP + 1,
@@ -60,6 +69,7 @@ const struct abi abi_x86_64 = {
 			BIT(X86_64_R14) | BIT(X86_64_R15),
 	.result_register = X86_64_RAX,
 	.pushed_by_call = 8,
+	.entry_rule = &entry_rule,
 #ifndef WITHOUT_ZYDIS
 	.instruction_set = &decoder_x86_64,
 #endif

@@ -99,6 +99,19 @@ static bool fetch(struct translation *t, uint8_t reg, const ZydisDecodedOperand 
 	return true;
 }
 
+/* A word from memory goes by way of the program counter, which is of use only at a jump. */
+static bool translate_push(struct translation *t)
+{
+	const ZydisDecodedOperand *source = &t->operands[0];
+	struct effect address;
+
+	if (!t->from.operand_count_visible)
+		return push(t, NO_REGISTER);
+	if (address_in(t, source, &address) && address.base == SP && address.index == NO_REGISTER)
+		return emit(t, EFFECT_LOAD, PC, SP, address.offset) && push(t, PC);
+	return push(t, register_in(source, 64));
+}
+
 static bool translate_move(struct translation *t)
 {
 	const ZydisDecodedOperand *to = &t->operands[0], *from = &t->operands[1];
@@ -152,9 +165,7 @@ static bool translate_data(struct translation *t)
 	switch (t->from.mnemonic) {
 	case ZYDIS_MNEMONIC_PUSH:
 	case ZYDIS_MNEMONIC_PUSHFQ:
-		return t->from.operand_width == 64 &&
-		       push(t,
-			    t->from.operand_count_visible ? register_in(first, 64) : NO_REGISTER);
+		return t->from.operand_width == 64 && translate_push(t);
 	case ZYDIS_MNEMONIC_POP:
 	case ZYDIS_MNEMONIC_POPFQ:
 		return t->from.operand_width == 64 &&
