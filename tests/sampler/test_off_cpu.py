@@ -74,7 +74,7 @@ def test_states_are_told_apart(woken):
     stacks = folded(path, "--state", "--no-wakers")
     assert all(re.match(r"\w+;(\[\w+\];)?\[(sleep|disk|preempted)\];", stack) for stack in stacks)
     assert time_in(stacks, r";\[sleep\];.*;slumber;") >= 10 * 50e6 * 0.95
-    assert time_in(stacks, r";\[disk\];.*vfork") >= 10 * 20e6 * 0.5
+    assert time_in(stacks, r";\[disk\];.*;wait_for_child;") >= 10 * 20e6 * 0.5
     assert not time_in(stacks, r";\[disk\];.*nanosleep;.*do_nanosleep")
     assert folded(path, "--state=disk", "--no-wakers") == {
         stack: ns for stack, ns in stacks.items() if ";[disk];" in stack}

@@ -2,15 +2,18 @@
  * Waits in known places, through parts/blocking.c, and prints how long: "FUNCTION NANOSECONDS" for
  * the time off CPU within a function, and "THREAD NANOSECONDS" for how long a thread had a name.
  *
- *   waits          sleeps, locks and pipe reads, and a disk wait in vfork()
+ *   waits          sleeps, locks and pipe reads, and a disk wait
  *   waits rally N  two threads wake each other N times
  *   waits park N   N more threads; all sleep for good, once it has printed its id
  */
+#include <linux/sched.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -60,9 +63,10 @@ FRAME static void work(long microseconds)
 		name##_ns += now(CLOCK_MONOTONIC);         \
 	}
 
+/* The parent waits uninterruptibly, as in vfork(), but the child has memory of its own. */
 FRAME static void wait_for_child(void)
 {
-	if (vfork() == 0) {
+	if (syscall(SYS_clone, CLONE_VFORK | SIGCHLD, 0L, 0L, 0L, 0L) == 0) {
 		prctl(PR_SET_NAME, "child");
 		usleep(20000);
 		_exit(0);
