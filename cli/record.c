@@ -38,7 +38,7 @@ static struct error *write_recording(const struct record_request *request, struc
 
 /* Whatever can fail at the start comes before the command runs and an earlier file is moved. */
 static struct error *record(struct record_request *request, struct child *child,
-			    struct tether *tether)
+			    const struct tether *tether)
 {
 	const char *path = tether ? "-" : request->output_path;
 	CLEANUP(destination_deinit) struct destination destination = DESTINATION_INIT;
@@ -87,7 +87,7 @@ static const char *join_words(struct buffer *line, int argc, char **argv)
 }
 
 /* With a @tether, this is the machine that the words name. */
-static int run(int argc, char **argv, struct tether *tether)
+static int run(int argc, char **argv, const struct tether *tether)
 {
 	CLEANUP(record_request_deinit) struct record_request request = { 0 };
 	CLEANUP(buffer_deinit) struct buffer command_line = { 0 };
@@ -115,7 +115,7 @@ static int run_tethered(void)
 	if (status)
 		return status;
 	status = run((int)tether.words.count - 1, tether.words.items, &tether);
-	tether_finish(&tether, status);
+	tether_finish(status);
 	return status;
 }
 

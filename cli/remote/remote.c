@@ -15,6 +15,8 @@
 
 #define SSH_FOLDER "\"${XDG_CACHE_HOME:-$HOME/.cache}/dwprof\""
 
+#define CUT "the connection to %s was cut, or the recorder there was killed"
+
 #define BLOCK_SIZE (64 * KIB)
 #define HELLO_SIZE (sizeof(TETHER_HELLO) - 1)
 #define GOODBYE_SIZE (sizeof(TETHER_GOODBYE) - 1)
@@ -193,16 +195,16 @@ static struct error *conclude(struct relay *relay, int *status)
 	}
 	if (output->written) {
 		TRY(keep(relay, relay->held.size));
-		return error_new(ECONNRESET,
-				 "the connection to %s was cut, or the recorder there was killed\n"
-				 "What had arrived is in %s.",
-				 machine, output->name);
+		return error_new(ECONNRESET, CUT "\nWhat had arrived is in %s.", machine,
+				 output->name);
 	}
 	/* Some flags, such as events, can be checked only there. */
 	if (relay->has_begun && transport_status == EXIT_USAGE) {
 		*status = EXIT_USAGE;
 		return NULL;
 	}
+	if (relay->has_begun)
+		return error_new(ECONNRESET, CUT, machine);
 	return error_new(EIO, "dwprof did not start on %s: it ended with status %d", machine,
 			 transport_status);
 }

@@ -14,7 +14,10 @@
 #define GRACE_STEPS 50
 
 /* The watching thread lasts until the process ends, and so must what it reads. */
-static struct tether watched;
+static struct {
+	int fd;
+	pid_t group; /* the command's, or 0 */
+} watched;
 
 /* Returns false at a cut. */
 static bool read_byte(int fd, char *byte)
@@ -96,19 +99,40 @@ static void *watch(void *unused)
 		stop_is_urgent = true;
 		end_group(watched.group);
 	}
-	end_group(watched.group);
 	_exit(EXIT_FAILURE);
 }
 
-struct error *tether_watch(struct tether *tether, pid_t command)
+/*
+ * A process of its own ends the command once this one has gone, even by SIGKILL. The command
+ * would otherwise hold the connection open. This end of the pipe is never closed before that.
+ */
+static struct error *guard_command(pid_t command)
+{
+	OWNED(close) int watched_end = -1;
+	int ends[2];
+	pid_t guard;
+
+	if (setpgid(command, command) || pipe2(ends, O_CLOEXEC))
+		return error_system(errno, "cannot watch over the command");
+	watched_end = ends[0];
+	guard = fork();
+	if (guard)
+		return guard < 0 ? error_system(errno, "cannot watch over the command") : NULL;
+	close(ends[1]);
+	TEMP_FAILURE_RETRY(poll(&(struct pollfd){ .fd = watched_end }, 1, -1));
+	end_group(command);
+	_exit(EXIT_SUCCESS);
+}
+
+struct error *tether_watch(const struct tether *tether, pid_t command)
 {
 	pthread_t thread;
 	int code;
 
-	if (command && setpgid(command, command))
-		return error_system(errno, "cannot give the command a process group");
-	tether->group = command;
-	watched = (struct tether){ .fd = tether->fd, .group = command };
+	if (command)
+		TRY(guard_command(command));
+	watched.fd = tether->fd;
+	watched.group = command;
 	code = pthread_create(&thread, NULL, watch, NULL);
 	if (code)
 		return error_system(code, "cannot start a thread");
@@ -116,9 +140,8 @@ struct error *tether_watch(struct tether *tether, pid_t command)
 	return NULL;
 }
 
-void tether_finish(const struct tether *tether, int status)
+void tether_finish(int status)
 {
-	end_group(tether->group);
 	printf(TETHER_GOODBYE "%c", status);
 	fflush(stdout);
 }

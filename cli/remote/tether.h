@@ -9,7 +9,6 @@
 struct tether {
 	VECTOR(char *) words; /* ended by NULL */
 	int fd;
-	pid_t group; /* the command's, or 0 */
 };
 
 /* Reads the user's words. Standard input is empty afterwards, for the sake of a command. */
@@ -17,10 +16,10 @@ MUST_CHECK struct error *tether_init(struct tether *tether);
 void tether_deinit(struct tether *tether);
 
 /*
- * From now on the near side's Ctrl-C is a SIGINT here, and a cut kills this process and all that
- * @command has started. That is a child which has not yet been released, or 0.
+ * From now on the near side's Ctrl-C is a SIGINT here, and a cut ends this process. Its end is also
+ * that of @command, a child which has not yet been released or 0, and of all that this has started.
  */
-MUST_CHECK struct error *tether_watch(struct tether *tether, pid_t command);
+MUST_CHECK struct error *tether_watch(const struct tether *tether, pid_t command);
 
-/* Ends what the command has left behind, and tells the near side the exit status. */
-void tether_finish(const struct tether *tether, int status);
+/* Tells the near side the exit status. */
+void tether_finish(int status);

@@ -54,13 +54,23 @@ def test_ctrl_c_finishes_the_file_on_both_sides(machine, spawn):
 
 def test_cut_connection_keeps_what_arrived_and_leaves_nothing_running(machine, spawn):
     recorder = start_recording(machine, spawn)
-    assert len(machine.processes()) == 3
+    assert len(machine.processes()) >= 3
     machine.cut()
     assert "What had arrived is in dwprof.data" in finish(recorder, status=1).stderr
     assert not info()["complete"]
     assert sum(sample.folded.endswith("main;serve")
                for sample in samples("dwprof.data", "--no-inline")) >= 10
     wait_until(lambda: not machine.processes(), "nothing is left running")
+
+
+def test_command_does_not_outlive_a_killed_recorder(server, spawn):
+    recorder = spawn(DWPROF, "record", server.flag, "-q", "--", "sh", "-c",
+                     '"$0" >/dev/null & echo $PPID; wait', server.build("targets/busy.c", "busy"))
+    far_recorder = int(recorder.stderr.readline())
+    assert far_recorder in server.processes()
+    os.kill(far_recorder, signal.SIGKILL)
+    assert "killed" in finish(recorder, status=1).stderr
+    wait_until(lambda: not server.processes(), "nothing is left running")
 
 
 def test_kernel_names_come_back(server):
