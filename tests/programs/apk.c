@@ -53,6 +53,7 @@ int main(int argc, char **argv)
 
 	inner = load(fd, SECOND);
 	close(fd);
-	ready();
+	if (getenv("FOR_EVER"))
+		ready();
 	outer(between);
 }
