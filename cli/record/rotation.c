@@ -20,7 +20,7 @@ enum {
 static atomic_bool is_signalled;
 
 static const struct argp_option option_list[] = {
-	{ .doc = "Several files:" },
+	{ .doc = "Several files:", .group = 5 },
 	{ "switch-output", OPTION_SWITCH_OUTPUT, "WHEN", OPTION_ARG_OPTIONAL,
 	  "Rename the file to FILE.TIMESTAMP and begin another: after a time (30s, 5m, 1h, 1d), at "
 	  "a size (500K, 10M, 1G), or at SIGUSR2 (signal, the default)" },

@@ -18,7 +18,7 @@ enum {
 };
 
 static const struct argp_option options[] = {
-	{ .doc = "Off-CPU time:" },
+	{ .doc = "Off-CPU time:", .group = 6 },
 	{ "off-cpu", OPTION_OFF_CPU, NULL, 0,
 	  "Also record every wait; -e " TRIGGER_OFF_CPU " records waits alone" },
 	{ "wakers", OPTION_WAKERS, NULL, 0, "Add the stack of the thread that ends each wait" },

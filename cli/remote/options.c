@@ -7,7 +7,7 @@ enum {
 };
 
 static const struct argp_option options[] = {
-	{ .doc = "On another machine:" },
+	{ .doc = "On another machine:", .group = 7 },
 	{ "adb", OPTION_ADB, "SERIAL", OPTION_ARG_OPTIONAL,
 	  "Record on an Android device, into a file here" },
 	{ "ssh", OPTION_SSH, "HOST", 0, "Record on [USER@]HOST, into a file here" },
