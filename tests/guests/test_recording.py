@@ -131,6 +131,17 @@ def add_probe_jobs(batch):
     batch.add("no-kprobe", "dwprof record -e kprobe:vfs_raed true")
 
 
+def add_phone_jobs(batch):
+    """Android hides the kernel's addresses even from root. This ssh leads back to the guest."""
+    batch.add("hidden", "trap 'echo 0 >/proc/sys/kernel/kptr_restrict' EXIT\n"
+                        "echo 2 >/proc/sys/kernel/kptr_restrict\n"
+                        "dwprof record -F 499 -- /work/syscall-gcc/prog")
+    (batch.root / "bin/ssh").write_text('#!/bin/sh\nfor line; do :; done; exec sh -c "$line"\n')
+    (batch.root / "bin/ssh").chmod(0o755)
+    batch.add("afar", "HOME=/tmp DWPROF_REMOTE_BINARY=/bin/dwprof "
+                      "dwprof record --ssh far -F 499 -- /work/apk-gcc/prog")
+
+
 @pytest.fixture(scope="module")
 def batch(guest, tmp_path_factory):
     return Batch(guest, tmp_path_factory.mktemp(guest.name))
@@ -147,6 +158,7 @@ def jobs(guest, batch):
     add_recording(batch, "raw", raw_programs(guest), "--raw-stacks", "--max-stack", "1")
     batch.add("replay", "dwprof script --no-inline -i ../raw/dwprof.data")
     add_small_jobs(batch)
+    add_phone_jobs(batch)
     add_probe_jobs(batch)
     return batch.run()
 
@@ -173,6 +185,21 @@ def test_kernel_frames_have_names(jobs, backend):
     found = split(jobs[backend], samples(jobs[backend].file("dwprof.data")))["syscall-gcc"]
     names = {frame.label for sample in found for frame in sample.frames if frame.in_kernel}
     assert "vfs_read" in names and "[kernel.kallsyms]" not in names
+
+
+def test_hidden_kernel_costs_only_its_names(jobs):
+    found = samples(jobs["hidden"].file("dwprof.data"), "--no-inline")
+    assert_stacks(found, Program("syscall").expected)
+    names = {frame.label for sample in found for frame in sample.frames if frame.in_kernel}
+    assert names == {"[kernel.kallsyms]"}
+    assert jobs["hidden"].stderr.count("kptr_restrict") == 1
+
+
+def test_static_file_is_the_far_side_under_busybox(jobs):
+    found = samples(jobs["afar"].file("dwprof.data"), "--no-inline")
+    assert_stacks(found, Program("apk").expected)
+    assert "/work/apk-gcc/base.apk!/lib/arm64-v8a/libb.so" in {
+        frame.module for sample in found for frame in sample.frames}
 
 
 def test_host_unwinds_raw_stacks_as_the_guest_does(guest, batch, jobs):
