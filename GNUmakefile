@@ -22,7 +22,7 @@ BPF_FLAGS := -target bpf -std=gnu11 -O2 -g -D__TARGET_ARCH_$(subst aarch64,arm64
 	-Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-ENGINE_SOURCES := $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*/*.c))
+ENGINE_SOURCES := $(filter-out lib/abi/%,$(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*/*.c)))
 CLI_SOURCES := $(wildcard cli/*.c cli/*/*.c)
 ENGINE := $(BUILD)/engine.a
 
@@ -102,5 +102,5 @@ clean: ## Remove all that was built
 help: ## List the targets
 	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 24
 
-include lib/rules.mk scripts/install.mk demo/rules.mk tests/rules.mk bench/rules.mk
+include lib/rules.mk lib/abi/rules.mk scripts/install.mk demo/rules.mk tests/rules.mk bench/rules.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -30,7 +30,7 @@
  * it. It holds:
  *  - the mappings of each living process that it knows, and at most 8,192 earlier states of them;
  *  - a descriptor and the tables of each file in those, of up to 128 others, and of their debug
- *    files;
+ *    files. Past half of RLIMIT_NOFILE, up to 64 MiB of small files are copied and closed;
  *  - up to 300,000 distinct frames, of some 200 bytes each, after which that cache starts again;
  *  - one copy of each distinct path and name that it has met;
  *  - once it follows a process, two descriptors and 256 KiB of locked memory for each CPU.
@@ -87,6 +87,9 @@ DWPROF_API const char *dwprof_error(const struct dwprof *dw);
  *  2. dwprof_follow(), which knows what they were at the time of each snapshot.
  *  3. /proc, when they are needed. That is too late for a process that has exited or has called
  *     exec since, and it costs a reading of /proc/PID/maps for most snapshots.
+ *
+ * Generated code is named by /tmp/perf-PID.map, except with dwprof_map(). For a followed process a
+ * jitdump file serves too.
  *
  * Process and thread ids are those of the caller's PID namespace.
  */

@@ -44,7 +44,7 @@ static struct dwprof_frame describe(const struct frame *frame, uint64_t address,
 			 (frame->is_return ? DWPROF_FRAME_RETURN : 0),
 		.function = has_name ? symbol_label(symbol) : "",
 		.symbol = has_name ? symbol->name : "",
-		.function_offset = has_name && symbol->start <= frame->offset
+		.function_offset = has_name && !is_inlined && symbol->start <= frame->offset
 					   ? frame->offset - symbol->start
 					   : 0,
 		.module = module->path,

@@ -35,21 +35,3 @@ $(BUILD)/$(SONAME): $(BUILD)/obj/libdwprof.o lib/dwprof.map
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -o $@ $< -Wl,-soname,$(SONAME) \
 		-Wl,--version-script,lib/dwprof.map,--as-needed $(if $(SANITIZE),,-z defs) \
 		$(call LIBRARY_LIBS) $(LDLIBS)
-
-# The baseline has only what the public header declares, and nothing of the machine that made it.
-ABI := lib/dwprof.abi
-ABIDW := abidw --header-file lib/dwprof.h --drop-private-types --exported-interfaces-only \
-	--no-architecture --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed \
-	--drop-undefined-syms --type-id-style hash
-
-.PHONY: abi-check abi-baseline
-
-$(BUILD)/dwprof.abi: $(BUILD)/$(SONAME)
-	$(ABIDW) --out-file $@ $<
-	@grep -q dwprof_frame $@ || { echo "the ABI is read from debug information: build with -g" >&2; exit 1; }
-
-abi-check: $(BUILD)/dwprof.abi ## Fail if the library's ABI differs from lib/dwprof.abi
-	abidiff --harmless $(ABI) $<
-
-abi-baseline: $(BUILD)/dwprof.abi ## Accept an addition to the library's ABI
-	cp $< $(ABI)

@@ -1,9 +1,11 @@
 #include "modules/history.h"
 
+#include "modules/jit/jit.h"
+
 struct past_space {
 	uint32_t pid;
 	uint64_t from_ns, until_ns;
-	struct space *space;
+	struct code_view view;		    /* held */
 	struct past_space *earlier, *later; /* with the same process id */
 	STAILQ_ENTRY(past_space) link;
 };
@@ -24,7 +26,8 @@ static void drop_oldest(struct history *history)
 		past->later->earlier = NULL;
 	else
 		map_remove(&history->latest, past->pid);
-	space_release(past->space);
+	space_release(past->view.space);
+	jit_release(past->view.jit);
 	free(past);
 }
 
@@ -35,40 +38,44 @@ void history_deinit(struct history *history)
 	map_deinit(&history->latest);
 }
 
-struct error *history_add(struct history *history, uint32_t pid, struct space *space,
-			  uint64_t from_ns, uint64_t until_ns)
+struct error *history_add(struct history *history, const struct process *process, uint64_t until_ns)
 {
 	OWNED(free) struct past_space *past = malloc(sizeof(*past));
 
 	TRY_ALLOC(past);
 	if (history->count == HISTORY_MAX_SPACES)
 		drop_oldest(history);
-	*past = (struct past_space){ pid, from_ns, until_ns, space,
-				     map_get(&history->latest, pid) };
-	TRY_ALLOC(map_set(&history->latest, pid, past));
+	*past = (struct past_space){ process->pid,
+				     process->space_since_ns,
+				     until_ns,
+				     { process->space, process->jit },
+				     map_get(&history->latest, process->pid) };
+	TRY_ALLOC(map_set(&history->latest, process->pid, past));
 	if (past->earlier)
 		past->earlier->later = past;
-	space_hold(space);
+	space_hold(process->space);
+	if (process->jit)
+		jit_hold(process->jit);
 	STAILQ_INSERT_TAIL(&history->spaces, past, link);
 	history->count++;
 	past = NULL;
 	return NULL;
 }
 
-struct space *history_find(const struct history *history, uint32_t pid, uint64_t time_ns)
+struct code_view history_find(const struct history *history, uint32_t pid, uint64_t time_ns)
 {
 	const struct past_space *past = map_get(&history->latest, pid);
 
 	while (past && past->from_ns > time_ns)
 		past = past->earlier;
-	return past && time_ns < past->until_ns ? past->space : NULL;
+	return past && time_ns < past->until_ns ? past->view : (struct code_view){ 0 };
 }
 
-struct space *history_latest(const struct history *history, uint32_t pid)
+struct code_view history_latest(const struct history *history, uint32_t pid)
 {
 	const struct past_space *past = map_get(&history->latest, pid);
 
-	return past ? past->space : NULL;
+	return past ? past->view : (struct code_view){ 0 };
 }
 
 void history_sweep(struct history *history, uint64_t time_ns)

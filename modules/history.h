@@ -7,9 +7,15 @@
 #include <sys/queue.h>
 
 #include "core/map.h"
-#include "modules/space.h"
+#include "modules/processes.h"
 
 #define HISTORY_MAX_SPACES 8192
+
+/* A process's code at one moment. All zeros if it is not known. */
+struct code_view {
+	struct space *space;
+	struct jit *jit; /* or NULL */
+};
 
 struct history {
 	struct map latest; /* by process */
@@ -20,13 +26,12 @@ struct history {
 void history_init(struct history *history);
 void history_deinit(struct history *history);
 
-/* Holds @space as what the process had from @from_ns up to @until_ns. */
-MUST_CHECK struct error *history_add(struct history *history, uint32_t pid, struct space *space,
-				     uint64_t from_ns, uint64_t until_ns);
+/* Holds what @process has now, as its code from its @space_since_ns up to @until_ns. */
+MUST_CHECK struct error *history_add(struct history *history, const struct process *process,
+				     uint64_t until_ns);
 
-/* These return NULL if there is none. */
-struct space *history_find(const struct history *history, uint32_t pid, uint64_t time_ns);
-struct space *history_latest(const struct history *history, uint32_t pid);
+struct code_view history_find(const struct history *history, uint32_t pid, uint64_t time_ns);
+struct code_view history_latest(const struct history *history, uint32_t pid);
 
 /* Lets go of the spaces that were left before @time_ns. */
 void history_sweep(struct history *history, uint64_t time_ns);

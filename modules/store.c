@@ -178,6 +178,14 @@ static bool drop_an_idle_image(struct store *store)
 	return true;
 }
 
+void store_close_idle(struct store *unlocked)
+{
+	OWNED(unlock) struct store *store = lock(unlocked);
+
+	while (drop_an_idle_image(store))
+		continue;
+}
+
 /* Gives a reference to @fresh, or to a copy of that file that is open already. */
 static struct error *add(struct store *unlocked, struct image *fresh, struct entry added,
 			 struct image **image)

@@ -50,5 +50,8 @@ bool store_keeps_too_many(const struct store *store);
 /* Lets go of all that are held for good. */
 void store_release_kept(struct store *store);
 
+/* Closes the idle images that are too many. Otherwise that waits until another is opened. */
+void store_close_idle(struct store *store);
+
 /* Frees every image's rules and debug information. Nothing may point to either. */
 void store_free_caches(struct store *store);

@@ -4,6 +4,7 @@
 
 #include "core/clock.h"
 #include "modules/file.h"
+#include "modules/jit/jit.h"
 #include "pipeline/opener.h"
 #include "sampler/proc.h"
 #include "sampler/proc_maps.h"
@@ -12,12 +13,14 @@
 
 struct listing {
 	struct space *space;
+	struct jit *jit; /* or NULL */
 	uint64_t time_ns;
 };
 
 static void free_listing(struct listing *listing)
 {
 	space_release(listing->space);
+	jit_release(listing->jit);
 	free(listing);
 }
 
@@ -139,12 +142,34 @@ static struct error *add_listed(const struct pipeline *pipeline, struct event ev
 	return track_map(pipeline->catalog, space, &event);
 }
 
+/* What was known of generated code holds only while one of its mappings stays. */
+static struct error *renew_jit(const struct atlas *atlas, uint32_t pid,
+			       const struct proc_maps *maps, struct listing *listing)
+{
+	bool has_any = false;
+
+	vector_for_each(line, &maps->lines) {
+		if (!line->is_code || line->mapping.kind != FRAME_JIT)
+			continue;
+		if (find_same(listing->space, &line->mapping))
+			return NULL;
+		has_any = true;
+	}
+	jit_release(TAKE(listing->jit));
+	if (!has_any)
+		return NULL;
+	listing->jit = jit_new(NULL, UINT64_MAX, atlas->pipeline->options.search.notes);
+	TRY_ALLOC(listing->jit && (listing->jit->origin = jit_origin_note(pid, NULL)));
+	return NULL;
+}
+
 static struct error *renew(struct atlas *atlas, uint32_t pid, const struct proc_maps *maps,
 			   struct listing *listing)
 {
 	OWNED(space_release) struct space *space = new_space(atlas);
 
 	TRY_ALLOC(space);
+	TRY(renew_jit(atlas, pid, maps, listing));
 	vector_for_each(line, &maps->lines) {
 		const struct event event = { EVENT_MAPPING, pid, maps->tid,
 					     .mapping = line->mapping };
@@ -170,7 +195,8 @@ static struct error *add_listing(struct atlas *atlas, uint32_t pid, struct listi
 	return NULL;
 }
 
-struct error *atlas_list(struct atlas *atlas, uint32_t pid, uint64_t time_ns, struct space **space)
+struct error *atlas_list(struct atlas *atlas, uint32_t pid, uint64_t time_ns,
+			 struct code_view *view)
 {
 	struct listing *listing = map_get(&atlas->listed, pid);
 	CLEANUP(proc_maps_deinit) struct proc_maps maps = { 0 };
@@ -185,7 +211,8 @@ struct error *atlas_list(struct atlas *atlas, uint32_t pid, uint64_t time_ns, st
 			TRY(renew(atlas, pid, &maps, listing));
 		listing->time_ns = now_ns;
 	}
-	*space = listing ? listing->space : NULL;
+	*view = listing ? (struct code_view){ listing->space, listing->jit }
+			: (struct code_view){ 0 };
 	return NULL;
 }
 

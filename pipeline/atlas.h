@@ -1,6 +1,7 @@
 /* The spaces of processes that no events tell of: as a caller has told them, or as /proc does. */
 #pragma once
 
+#include "modules/history.h"
 #include "pipeline/pipeline.h"
 
 /* The caller sets @pipeline, and leaves the rest zeros. */
@@ -22,10 +23,10 @@ struct space *atlas_told(const struct atlas *atlas, uint32_t pid);
 
 /*
  * Gives what /proc listed at @time_ns or later. If it lists nothing now, that is the last that it
- * did, or NULL. The space is valid until the atlas is next used.
+ * did, if any. The view is valid until the atlas is next used.
  */
 MUST_CHECK struct error *atlas_list(struct atlas *atlas, uint32_t pid, uint64_t time_ns,
-				    struct space **space);
+				    struct code_view *view);
 
 /* Drops the listings that were made before @time_ns. */
 MUST_CHECK struct error *atlas_sweep(struct atlas *atlas, uint64_t time_ns);

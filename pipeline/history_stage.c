@@ -54,8 +54,7 @@ static struct error *retire(struct history_stage *self, struct process *process,
 {
 	if (!process || process->space_since_ns == HISTORY_HAS_EXITED)
 		return NULL;
-	return history_add(self->history, process->pid, process->space, process->space_since_ns,
-			   until_ns);
+	return history_add(self->history, process, until_ns);
 }
 
 static struct error *take(struct stage *stage, struct event *event)

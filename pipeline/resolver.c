@@ -8,6 +8,7 @@
 #include "pipeline/atlas.h"
 #include "pipeline/follower.h"
 #include "pipeline/history_stage.h"
+#include "pipeline/jit_lookup.h"
 #include "sampler/proc.h"
 #include "sampler/watch.h"
 
@@ -33,6 +34,7 @@ struct resolver {
 	struct stage *keeper, *addresses; /* before and after the pipeline */
 	struct history history;
 	struct atlas atlas;
+	struct jit_lookup lookup;
 	struct space *empty;
 	const struct module *kernel, *unknown;
 	uint64_t tidy_ns;
@@ -78,12 +80,14 @@ struct error *resolver_new(const struct pipeline_options *options, uint64_t hist
 	*resolver = (struct resolver){ .history_ns = history_ns,
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .addresses = address_stage_new(STACK_MAX_DEPTH),
-				       .atlas.pipeline = pipeline };
+				       .atlas.pipeline = pipeline,
+				       .lookup.catalog = &resolver->catalog };
 	history_init(&resolver->history);
 	TRY_ALLOC(resolver->addresses);
 	resolver->addresses->next = sink;
 	live.is_live = live.names_at_once = true;
 	TRY(pipeline_init(pipeline, &live, &resolver->catalog, resolver->addresses));
+	TRY(pipeline_add_before_naming(pipeline, jit_lookup_stage_new(&resolver->lookup)));
 	resolver->keeper = history_stage_new(&resolver->history, pipeline->processes, history_ns);
 	resolver->empty = space_new(&pipeline->processes->last_tag);
 	resolver->unknown = catalog_module(&resolver->catalog, MODULE_UNKNOWN, NULL);
@@ -144,7 +148,10 @@ static struct error *tidy(struct resolver *resolver, uint64_t now_ns)
 		return NULL;
 	resolver->tidy_ns = now_ns + TIDY_INTERVAL_NS;
 	TRY(atlas_sweep(&resolver->atlas, now_ns - MIN(now_ns, resolver->history_ns)));
-	return store_keeps_too_many(pipeline->store) ? pipeline_release_files(pipeline) : NULL;
+	if (store_keeps_too_many(pipeline->store))
+		TRY(pipeline_release_files(pipeline));
+	store_close_idle(pipeline->store);
+	return NULL;
 }
 
 static struct error *prepare(struct resolver *resolver, uint64_t time_ns)
@@ -166,31 +173,33 @@ static struct process *unchanged_since(const struct resolver *resolver, uint32_t
 		       : NULL;
 }
 
-/* NULL unless the process is followed. A moment that is forgotten has no mappings at all. */
-static struct space *past_space(const struct resolver *resolver, uint32_t pid, uint64_t time_ns)
+/* Not known unless the process is followed. A moment that is forgotten has no mappings at all. */
+static struct code_view past_view(const struct resolver *resolver, uint32_t pid, uint64_t time_ns)
 {
-	struct space *space = history_find(&resolver->history, pid, time_ns);
-	const struct process *process = map_get(&resolver->pipeline.processes->by_pid, pid);
+	struct code_view view = history_find(&resolver->history, pid, time_ns);
 
-	return space || !process ? space : resolver->empty;
+	if (!view.space && map_get(&resolver->pipeline.processes->by_pid, pid))
+		view.space = resolver->empty;
+	return view;
 }
 
 struct error *resolver_unwind(struct resolver *unlocked, struct event *event, bool is_visible)
 {
 	OWNED(unlock) struct resolver *resolver = lock(unlocked);
-	struct space *space;
+	struct code_view view = { atlas_told(&resolver->atlas, event->pid) };
 
 	TRY(prepare(resolver, event->time_ns));
 	event->sample.comm = "";
-	space = atlas_told(&resolver->atlas, event->pid);
-	if (!space && is_visible) {
+	resolver->lookup.jit = NULL;
+	if (!view.space && is_visible) {
 		if (unchanged_since(resolver, event->pid, event->time_ns))
 			return stage_take(resolver->pipeline.head, event);
-		space = past_space(resolver, event->pid, event->time_ns);
-		if (!space)
-			TRY(atlas_list(&resolver->atlas, event->pid, event->time_ns, &space));
+		view = past_view(resolver, event->pid, event->time_ns);
+		if (!view.space)
+			TRY(atlas_list(&resolver->atlas, event->pid, event->time_ns, &view));
 	}
-	event->sample.space = space ?: resolver->empty;
+	resolver->lookup.jit = view.jit;
+	event->sample.space = view.space ?: resolver->empty;
 	return stage_take(resolver->pipeline.unwind, event);
 }
 
@@ -210,32 +219,34 @@ static bool has_user_addresses_outside(const struct address_query *query, const 
 	return false;
 }
 
-static struct space *followed_space(const struct resolver *resolver, uint32_t pid, uint64_t time_ns)
+static struct code_view followed_view(const struct resolver *resolver, uint32_t pid,
+				      uint64_t time_ns)
 {
 	const struct process *process = unchanged_since(resolver, pid, time_ns ?: UINT64_MAX);
 
 	if (process)
-		return process->space;
+		return (struct code_view){ process->space, process->jit };
 	if (time_ns)
-		return past_space(resolver, pid, time_ns);
+		return past_view(resolver, pid, time_ns);
 	/* A process that is not followed may have the id by now. */
-	return proc_is_alive(pid) ? NULL : history_latest(&resolver->history, pid);
+	return proc_is_alive(pid) ? (struct code_view){ 0 }
+				  : history_latest(&resolver->history, pid);
 }
 
-static struct error *find_space(struct resolver *resolver, const struct address_query *query,
-				struct space **space)
+static struct error *find_view(struct resolver *resolver, const struct address_query *query,
+			       uint64_t now_ns, struct code_view *view)
 {
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-
-	*space = atlas_told(&resolver->atlas, query->pid)
-			 ?: followed_space(resolver, query->pid, query->time_ns);
-	if (*space)
+	*view = (struct code_view){ atlas_told(&resolver->atlas, query->pid) };
+	if (!view->space)
+		*view = followed_view(resolver, query->pid, query->time_ns);
+	if (view->space)
 		return NULL;
-	TRY(atlas_list(&resolver->atlas, query->pid, now_ns - LISTING_LIFETIME_NS, space));
-	if (*space && has_user_addresses_outside(query, *space))
-		TRY(atlas_list(&resolver->atlas, query->pid, now_ns, space));
-	*space = *space ?: history_latest(&resolver->history, query->pid);
-	if (*space)
+	TRY(atlas_list(&resolver->atlas, query->pid, now_ns - LISTING_LIFETIME_NS, view));
+	if (view->space && has_user_addresses_outside(query, view->space))
+		TRY(atlas_list(&resolver->atlas, query->pid, now_ns, view));
+	if (!view->space)
+		*view = history_latest(&resolver->history, query->pid);
+	if (view->space)
 		return NULL;
 	return error_new(ESRCH,
 			 "the mappings of process %u are not known: it has gone, or this user "
@@ -267,17 +278,20 @@ struct error *resolver_name(struct resolver *unlocked, const struct address_quer
 {
 	OWNED(unlock) struct resolver *resolver = lock(unlocked);
 	struct event event = { EVENT_SAMPLE, query->pid, .sample.addresses = query->addresses };
-	struct space *space = resolver->empty;
+	struct code_view view = { resolver->empty };
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	TRY(prepare(resolver, query->time_ns ?: UINT64_MAX));
-	if (has_user_addresses_outside(query, space))
-		TRY(find_space(resolver, query, &space));
+	if (has_user_addresses_outside(query, view.space))
+		TRY(find_view(resolver, query, now_ns, &view));
+	resolver->lookup.jit = view.jit;
 	TRY_ALLOC(vector_extend(&resolver->frames, query->count));
 	for (uint32_t i = 0; i < query->count; i++) {
 		struct frame *frame =
-			frame_at(resolver, space, query->addresses[i], is_return(query, i));
+			frame_at(resolver, view.space, query->addresses[i], is_return(query, i));
 
 		TRY_ALLOC(frame);
+		TRY(jit_lookup_frame(&resolver->lookup, query->time_ns ?: now_ns, &frame));
 		resolver->frames.items[i] = frame;
 		TRY(stage_take(resolver->pipeline.unwind,
 			       &(struct event){ EVENT_NAME, .frame = frame }));

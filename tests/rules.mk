@@ -35,12 +35,20 @@ test-e2e: all $(TOOLS) ## Run the end-to-end tests; T=WORD picks by name or file
 test-java: all ## Record Java; needs default-jdk-headless, and is no part of CI
 	$(PYTEST) -m java
 
+.PHONY: test-races test-races-build
+
+test-races-build: all
+	$(MAKE) BUILD=$(BUILD)/races SANITIZE=thread CFLAGS='-O0 -g1' $(BUILD)/races/tests/lib/client_tool
+
+test-races: test-races-build ## Use the library from two threads, under ThreadSanitizer
+	$(PYTEST) -m races
+
 # A guest's name begins with Debian's name for its architecture.
 GUESTS ?= arm64-6.1 arm64-6.12-16k amd64-6.1
 
 test-guests: all ## Run the tests that boot kernels in QEMU; GUESTS=arm64-6.1 and T=WORD pick some
-	$(MAKE) static ARCH=arm64 STATIC_GOALS='dwprof bench/oracle'
-	$(if $(filter amd64-%,$(GUESTS)),$(MAKE) static ARCH=x86_64)
+	$(MAKE) static ARCH=arm64 STATIC_GOALS='dwprof bench/oracle tests/lib/client_tool'
+	$(if $(filter amd64-%,$(GUESTS)),$(MAKE) static ARCH=x86_64 STATIC_GOALS='dwprof tests/lib/client_tool')
 	GUESTS='$(GUESTS)' $(PYTEST) -m guest $(if $(T),-k '$(T)')
 
 VIEWERS := $(BUILD)/viewers

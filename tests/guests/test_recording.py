@@ -3,13 +3,15 @@ import contextlib
 import os
 import pathlib
 import re
+import shutil
 import struct
 from typing import NamedTuple
 
 import pytest
 
-from tests.support import (CFLAGS, KEEP_FP, PROGRAMS, Batch, Case, assert_stacks, dwprof, info,
-                           parse_script, run, samples)
+from tests.lib import client
+from tests.support import (BUILD, CFLAGS, KEEP_FP, PROGRAMS, Batch, Case, assert_stacks, dwprof,
+                           info, parse_script, run, samples)
 
 pytestmark = pytest.mark.guest
 
@@ -142,6 +144,14 @@ def add_phone_jobs(batch):
                       "dwprof record --ssh far -F 499 -- /work/apk-gcc/prog")
 
 
+def add_library_job(batch):
+    arch, folder = batch.guest.arch, batch.root / "bin"
+    client.build_target(folder, batch.compiler())
+    client.build_hooks(folder / "hooks.bpf.o", machine=arch.machine)
+    shutil.copy(BUILD / arch.name / "tests/lib/client_tool", folder)
+    batch.add("library", "client_tool -f /bin/hooks.bpf.o on_kprobe /bin/client")
+
+
 @pytest.fixture(scope="module")
 def batch(guest, tmp_path_factory):
     return Batch(guest, tmp_path_factory.mktemp(guest.name))
@@ -160,6 +170,7 @@ def jobs(guest, batch):
     add_small_jobs(batch)
     add_phone_jobs(batch)
     add_probe_jobs(batch)
+    add_library_job(batch)
     return batch.run()
 
 
@@ -261,3 +272,8 @@ def test_usdt_arguments_are_the_programs(jobs):
 def test_missing_kernel_function_is_refused_with_near_names(jobs):
     assert jobs["no-kprobe"].status == 1
     assert "Did you mean vfs_read" in jobs["no-kprobe"].stderr
+
+
+def test_library_unwinds_the_snapshot_of_another_tools_kprobe(jobs):
+    stacks = client.parse_stacks(jobs["library"].file("stdout").read_text())
+    client.assert_all_whole(stacks, client.GETPPID, 1)

@@ -1,0 +1,10 @@
+/* What programs rely on though no exported function mentions it, for `make abi-check` to see. */
+#include "bpf/record.h"
+#include "lib/dwprof.h"
+
+enum dwprof_flag dwprof_flag;
+enum dwprof_frame_flag dwprof_frame_flag;
+enum dwprof_name_flag dwprof_name_flag;
+enum dwprof_arch dwprof_arch;
+struct dwprof_record dwprof_record;
+struct dwprof_ids dwprof_ids;

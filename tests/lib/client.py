@@ -1,0 +1,50 @@
+"""What the library's tests share: a target with a known stack, and a BPF tool to trace it."""
+import platform
+import re
+from typing import NamedTuple
+
+from tests.support import CFLAGS, PROGRAMS, ROOT, run
+
+# Following listens on every CPU, and in a namespace it hears only of the test's own processes.
+ALONE = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+WITH_TRACEFS = [*ALONE, "sh", "-ec", 'mount -t tracefs none /sys/kernel/tracing; exec "$@"', "sh"]
+
+ON_VERTEX = r"_start;.*;main;render;draw;\[libblob.so\];\[libblob.so\];on_vertex"
+GETPPID = ON_VERTEX + r";hooked;\w*getppid(;[^;]+_\[k\])+"
+STACKS = {"on_tracepoint": GETPPID, "on_raw_tracepoint": GETPPID, "on_btf_tracepoint": GETPPID,
+          "on_kprobe": GETPPID, "on_uprobe": ON_VERTEX + ";hooked"}
+
+
+class Stack(NamedTuple):
+    pid: int
+    comm: str
+    end: str
+    frames: str
+
+
+def build_target(folder, compiler="gcc"):
+    """A program that calls through a stripped library, and nothing has frame pointers."""
+    run(compiler, *CFLAGS, "-shared", "-fPIC", "-s", PROGRAMS / "parts/vendor.c", "-o",
+        folder / "libblob.so")
+    run(compiler, *CFLAGS, PROGRAMS / "targets/client.c", f"-L{folder}", "-lblob",
+        "-Wl,-rpath,$ORIGIN,-z,now", "-o", folder / "client")
+    return folder / "client"
+
+
+def build_hooks(output, *flags, machine=platform.machine()):
+    arch = {"x86_64": "x86", "aarch64": "arm64"}[machine]
+    run("clang", "-target", "bpf", "-O2", "-g", "-Wall", "-Werror", f"-D__TARGET_ARCH_{arch}",
+        "-iquote", ROOT, "-idirafter", f"/usr/include/{platform.machine()}-linux-gnu", *flags,
+        "-c", ROOT / "tests/lib/hooks.bpf.c", "-o", output)
+    return output
+
+
+def parse_stacks(text):
+    return [Stack(int(pid), *rest) for pid, *rest in re.findall(r"^(\d+) (\S+) (\S+) (.*)", text, re.M)]
+
+
+def assert_all_whole(stacks, expected, count):
+    __tracebackhide__ = True
+    assert len(stacks) == count
+    for end, frames in {(stack.end, stack.frames) for stack in stacks}:
+        assert end == "root" and re.fullmatch(expected, frames), f"{end}: {frames}"
