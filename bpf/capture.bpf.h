@@ -12,6 +12,10 @@
 #include "extent.bpf.h"
 #include "uprobes.bpf.h"
 
+#ifdef DWPROF_INTERPRETERS
+#include "interpreter.bpf.h"
+#endif
+
 #define DWPROF_MAX_KERNEL_DEPTH 128
 
 struct dwprof_capture_options {
@@ -232,6 +236,35 @@ struct dwprof_job {
 	__u32 has_user_stack;
 };
 
+#ifdef DWPROF_INTERPRETERS
+static __always_inline __u32 dwprof_calls_room(const struct dwprof_job *job,
+					       const struct dwprof_capture_options *options)
+{
+	if (!options->stack_bytes)
+		return 0;
+	return DWPROF_FOR_THREAD(dwprof_interpreter_room, job->writer.task, options->pid_namespace);
+}
+
+/* The slice is to be had only if room was reserved for it. */
+static __always_inline void dwprof_copy_calls(struct dwprof_job *job, struct dwprof_record *record)
+{
+	struct dwprof_writer *writer = &job->writer;
+	const struct dwprof_extent *stack = &job->extents.stacks[DWPROF_OWN_STACK];
+	union dwprof_interpreter_memory *memory = bpf_dynptr_data(
+		&writer->memory, writer->offset, sizeof(*memory) + DWPROF_PAGE_SIZE);
+
+	if (!memory)
+		return;
+	record->calls.offset = writer->offset;
+	record->calls.size = DWPROF_FOR_THREAD(dwprof_walk_interpreter, writer->task, record,
+					       memory, stack->start, stack->size);
+	writer->offset += record->calls.size;
+}
+#else
+#define dwprof_calls_room(job, options) 0
+#define dwprof_copy_calls(job, record) ((void)0)
+#endif
+
 /*
  * Returns the room that the record needs with @max_bytes of stack. @job is all zeros, but for the
  * task and whether it has a user stack.
@@ -257,7 +290,8 @@ static __always_inline __u32 dwprof_measure(struct dwprof_job *job,
 	 * comes last. The kernel's chain then goes there, and leaves room for a payload.
 	 */
 	return sizeof(struct dwprof_record) + dwprof_ranges_size(&job->extents) +
-	       (1 + writer->left) * sizeof(__u64) + DWPROF_PAGE_SIZE;
+	       (1 + writer->left) * sizeof(__u64) + dwprof_calls_room(job, options) +
+	       DWPROF_PAGE_SIZE;
 }
 
 static __always_inline int dwprof_is_shortened(const struct dwprof_job *job,
@@ -300,6 +334,8 @@ static __always_inline void dwprof_fill_at(void *context, struct dwprof_job *job
 		dwprof_copy_ranges(&job->writer, &job->extents, record);
 	else if (job->has_user_stack)
 		dwprof_copy_chain(&job->writer, &job->registers, &record->user_chain);
+	if (options->stack_bytes)
+		dwprof_copy_calls(job, record);
 	dwprof_copy_kernel_chain(context, &job->writer, &record->kernel_chain);
 }
 

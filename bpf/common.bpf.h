@@ -2,6 +2,8 @@
 /* What each of the sampler's BPF objects has. The loader makes them share the maps. */
 #pragma once
 
+#define DWPROF_INTERPRETERS
+
 #include "bpf/capture.bpf.h"
 #include "bpf/filter.bpf.h"
 

@@ -38,6 +38,7 @@ static bool keep_sample(struct batch *batch, struct sample *sample)
 	return keep_string(batch, &sample->comm) && keep_string(batch, &sample->cgroup) &&
 	       keep(batch, &sample->kernel_chain, sample->kernel_depth * sizeof(uint64_t)) &&
 	       keep(batch, &sample->user_chain, sample->user_depth * sizeof(uint64_t)) &&
+	       keep(batch, &sample->calls, sample->calls_size) &&
 	       keep(batch, &sample->payload, sample->payload_size) &&
 	       (!sample->snapshot || keep_snapshot(batch, &sample->snapshot));
 }

@@ -13,6 +13,7 @@
 #include "core/wait.h"
 
 struct image;
+struct interpreter;
 struct jit;
 struct jit_origin;
 struct space;
@@ -82,6 +83,8 @@ struct sample {
 	enum stack_end user_chain_end; /* how the stack ends if there is no snapshot */
 	const uint8_t *payload;	       /* such as a tracepoint's fields */
 	uint32_t payload_size;
+	uint32_t calls_size;
+	const uint8_t *calls; /* an interpreter's, in a form that only its runtime reads */
 
 	/* What the stages make of it. A recording supplies the stack itself. */
 	struct space *space;
@@ -108,10 +111,11 @@ struct mapping_event {
 	const char *path;
 	struct build_id build_id;
 	struct file_identity identity;
-	enum frame_kind kind;	       /* of the frames in it: user, kernel or JIT */
-	struct image *image;	       /* the file, if the open stage has it */
-	struct jit_origin *jit_origin; /* or NULL; a stage may take it over */
-	const struct module *module;   /* interned; set by the track stage or a recording */
+	enum frame_kind kind;		       /* of the frames in it: user, kernel or JIT */
+	struct image *image;		       /* the file, if the open stage has it */
+	struct jit_origin *jit_origin;	       /* or NULL; a stage may take it over */
+	const struct module *module;	       /* interned; set by the track stage or a recording */
+	const struct interpreter *interpreter; /* in @image, or NULL */
 };
 
 /* Code that is in no file, kept so that snapshots can be unwound elsewhere. */

@@ -46,6 +46,7 @@ enum image_part_kind {
 	IMAGE_SYMTAB,
 	IMAGE_DEBUG_INFO,
 	IMAGE_RULES,
+	IMAGE_INTERPRETER, /* belongs to the thread that opens files */
 	IMAGE_PART_COUNT,
 };
 

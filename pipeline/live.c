@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "core/clock.h"
+#include "pipeline/lookout.h"
 #include "pipeline/opener.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/queue.h"
@@ -170,13 +171,16 @@ static void *run_opener(void *argument)
 {
 	struct live *live = argument;
 	struct opener opener = { live->pipeline.store, live->options->notes };
+	CLEANUP(lookout_deinit)
+	struct lookout lookout = { live->options->no_interpreters ? NULL : live->sampler,
+				   live->options->notes };
 	struct error *error = NULL;
 	struct batch *batch;
 
 	raise_priority();
 	while ((batch = queue_take(&live->drained))) {
 		if (!error)
-			error = opener_open(&opener, batch);
+			error = opener_open(&opener, batch) ?: lookout_scan(&lookout, batch);
 		if (error) {
 			live->has_failed = true;
 			recycle(live, batch);

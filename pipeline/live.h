@@ -18,6 +18,7 @@ struct live_options {
 	uint64_t duration_ns; /* or after this long, unless it is 0 */
 	uint32_t max_stack;
 	uint32_t skip;		  /* of those frames, the innermost so many are dropped */
+	bool no_interpreters;	  /* show only their native frames */
 	bool no_debug_info;	  /* do not add inlined functions and lines at the end... */
 	const atomic_bool *hurry; /* ...or stop doing so once this is true; optional */
 	bool names_at_once; /* the sink shows samples as they come: demangle, and add lines first */

@@ -3,6 +3,7 @@
 
 #include "modules/jit/jit.h"
 #include "pipeline/code_pages.h"
+#include "pipeline/hosts.h"
 #include "pipeline/pipeline.h"
 #include "unwind/unwinder.h"
 
@@ -28,6 +29,7 @@ struct unwind_stage {
 	uint64_t code_expiry_ns;
 	uint64_t code_cleared_ns;
 	bool has_announced_vdso;
+	struct hosts hosts;
 	VECTOR(struct frame *) frames;
 	VECTOR(struct frame *) editions;
 };
@@ -66,18 +68,31 @@ static void prepare_code(struct unwind_stage *unwind, const struct event *event)
 	expire_code(unwind, event->time_ns);
 }
 
+static struct error *walk_snapshot(struct unwind_stage *unwind, const struct event *event,
+				   struct unwound *user)
+{
+	uint32_t max_stack = unwind->pipeline->options.max_stack;
+	struct host *host = hosts_find(&unwind->hosts, event->pid);
+	struct guide *guide = NULL;
+
+	if (host)
+		TRY(host_begin(host, event, unwind->pipeline->catalog, &guide));
+	unwinder_set_guide(unwind->unwinder, guide);
+	TRY(unwinder_walk(unwind->unwinder, event->sample.space, event->sample.snapshot,
+			  max_stack ? max_stack : STACK_MAX_DEPTH, user));
+	return host ? hosts_expand(&unwind->hosts, host, user) : NULL;
+}
+
 static struct error *unwind_user(struct unwind_stage *unwind, const struct event *event,
 				 struct unwound *user)
 {
-	uint32_t max_stack = unwind->pipeline->options.max_stack;
 	const struct sample *sample = &event->sample;
 	const struct address_chain chain = { unwind->arch, sample->user_chain, sample->user_depth,
 					     sample->user_chain_end, sample->link_register };
 
 	prepare_code(unwind, event);
 	if (sample->snapshot)
-		TRY(unwinder_walk(unwind->unwinder, sample->space, sample->snapshot,
-				  max_stack ? max_stack : STACK_MAX_DEPTH, user));
+		TRY(walk_snapshot(unwind, event, user));
 	else if (sample->chain_kind != CHAIN_UNCHECKED)
 		TRY(unwinder_keep_chain(unwind->unwinder, sample->space, &chain,
 					sample->chain_kind == CHAIN_OF_CALLS, user));
@@ -142,10 +157,10 @@ static struct error *prepend_kernel(struct unwind_stage *unwind, struct sample *
 	return NULL;
 }
 
-static bool has_generated_code(const struct stack *stack)
+static bool has_kind(const struct stack *stack, enum frame_kind kind)
 {
 	for (uint32_t i = 0; i < stack->depth; i++) {
-		if (stack->frames[i]->kind == FRAME_JIT)
+		if (stack->frames[i]->kind == kind)
 			return true;
 	}
 	return false;
@@ -181,10 +196,14 @@ static struct error *make_stack(struct unwind_stage *unwind, struct event *event
 	struct unwound user;
 
 	TRY(unwind_user(unwind, event, &user));
-	/* A recording keeps the stack that it had with each snapshot, for want of a file here. */
-	if (sample->has_stack && user.stack.end == STACK_NO_MODULE)
+	/*
+	 * A recording keeps the stack that it had with each snapshot: for want of a file here, and
+	 * for what only the live process could tell of its interpreter.
+	 */
+	if (sample->has_stack &&
+	    (user.stack.end == STACK_NO_MODULE || has_kind(&sample->stack, FRAME_INTERPRETED)))
 		return NULL;
-	if (sample->has_stack && has_generated_code(&sample->stack)) {
+	if (sample->has_stack && has_kind(&sample->stack, FRAME_JIT)) {
 		/* The recorder may have had unwind information from a jitdump file. */
 		if (sample->stack.end == STACK_ROOT)
 			return NULL;
@@ -273,7 +292,10 @@ static void take_header(struct unwind_stage *unwind, const struct header *header
 static struct error *take(struct stage *stage, struct event *event)
 {
 	struct unwind_stage *unwind = container_of(stage, struct unwind_stage, stage);
+	bool has_changed;
 
+	if (event->type != EVENT_SAMPLE)
+		TRY(hosts_follow(&unwind->hosts, event, &has_changed));
 	if (event->type == EVENT_SAMPLE)
 		TRY(take_sample(unwind, event));
 	else if (event->type == EVENT_CODE)
@@ -300,6 +322,7 @@ static void free_stage(struct stage *stage)
 	unwinder_free(unwind->unwinder);
 	space_release(unwind->kernel_space);
 	code_pages_deinit(&unwind->code);
+	hosts_deinit(&unwind->hosts);
 	vector_deinit(&unwind->frames);
 	vector_deinit(&unwind->editions);
 	free(unwind);

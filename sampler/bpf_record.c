@@ -78,6 +78,8 @@ struct error *bpf_record_decode(const void *bytes, size_t size, struct bpf_sampl
 			.user_chain_end = record->arch ? STACK_NO_RULE : STACK_KERNEL_ONLY,
 			.payload = part_of(&cursor, record->payload),
 			.payload_size = record->payload.size,
+			.calls = part_of(&cursor, record->calls),
+			.calls_size = record->calls.size,
 		},
 	};
 	decode_snapshot(&cursor, record, &sample->snapshot);

@@ -35,6 +35,10 @@ struct bpf_sampler {
 	struct sampler_counters reported;
 	int types_fd; /* the BTF by which the latest object is to be relocated */
 
+	/* Of maps that the first object owns. Another thread uses them. */
+	int interpreters_fd;
+	int has_interpreters_fd;
+
 	/* While draining. */
 	struct harvest *harvest;
 	struct error *error;
@@ -274,6 +278,8 @@ struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup, struct bpf_
 					 .types_fd = -1 };
 	TRY(load_object(sampler, has_wanted_list(sampler) ? "follow_" : NULL, 0, &object));
 	TRY(open_rings(sampler));
+	sampler->interpreters_fd = map_fd(sampler, "interpreters");
+	sampler->has_interpreters_fd = map_fd(sampler, DWPROF_INTERPRETERS_SECTION);
 	if (setup->filter == SAMPLER_FILTER_CGROUP &&
 	    bpf_map_update_elem(map_fd(sampler, "wanted_cgroup"), &key, &setup->cgroup_fd, BPF_ANY))
 		return error_system(errno, "cannot give the cgroup to the BPF program");
@@ -319,6 +325,19 @@ struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id)
 	if (errno == E2BIG)
 		return error_new(E2BIG, "there are over %d targets: use -G or -a", MAX_WANTED);
 	return error_system(errno, "cannot give a target to the BPF program");
+}
+
+bool bpf_sampler_set_interpreter(const struct bpf_sampler *sampler, uint32_t pid,
+				 const struct dwprof_interpreter *interpreter)
+{
+	const uint32_t key = 0, yes = 1;
+
+	if (!interpreter) {
+		bpf_map_delete_elem(sampler->interpreters_fd, &pid);
+		return true;
+	}
+	return !bpf_map_update_elem(sampler->interpreters_fd, &pid, interpreter, BPF_ANY) &&
+	       !bpf_map_update_elem(sampler->has_interpreters_fd, &key, &yes, BPF_ANY);
 }
 
 struct error *bpf_sampler_list_rings(const struct bpf_sampler *sampler, id_list *fds)

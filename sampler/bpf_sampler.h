@@ -1,6 +1,7 @@
 /* The BPF backend: loads the embedded programs, and drains their ring buffers. */
 #pragma once
 
+#include "bpf/interpreter.h"
 #include "bpf/sampler.h"
 #include "sampler/bpf_image.h"
 #include "sampler/cgroup_names.h"
@@ -41,6 +42,10 @@ MUST_CHECK struct error *bpf_sampler_load_object(struct bpf_object *object);
 
 /* Lets a process or a thread through the filter, by its id. */
 MUST_CHECK struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id);
+
+/* Has the calls of a process's @interpreter captured; NULL ends that. Fails if there is no room. */
+bool bpf_sampler_set_interpreter(const struct bpf_sampler *sampler, uint32_t pid,
+				 const struct dwprof_interpreter *interpreter);
 
 /* Adds the descriptors of the rings, each of which wakes a poller when it is filling up. */
 MUST_CHECK struct error *bpf_sampler_list_rings(const struct bpf_sampler *sampler, id_list *fds);

@@ -305,6 +305,18 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	return cgroup_names_fill(&sampler->cgroup_names, batch);
 }
 
+const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,
+				    const struct dwprof_interpreter *interpreter)
+{
+	if (!sampler->backend.bpf)
+		return "they need the BPF backend";
+	if (!sampler->options->stack_bytes)
+		return "they need --call-graph dwarf";
+	if (!bpf_sampler_set_interpreter(sampler->backend.bpf, pid, interpreter))
+		return "too many processes have an interpreter, so some lack them";
+	return NULL;
+}
+
 bool sampler_is_done(const struct sampler *sampler)
 {
 	return targets_have_ended(sampler->options);

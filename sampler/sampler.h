@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "bpf/interpreter.h"
 #include "core/batch.h"
 #include "sampler/options.h"
 
@@ -26,6 +27,13 @@ int sampler_fd(const struct sampler *sampler);
  */
 MUST_CHECK struct error *sampler_drain(struct sampler *sampler, struct batch *batch,
 				       uint64_t *now_ns);
+
+/*
+ * Has the calls of a process's @interpreter captured with its samples; NULL ends that. Gives the
+ * reason if that cannot be done, or else NULL. Any thread may call it.
+ */
+const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,
+				    const struct dwprof_interpreter *interpreter);
 
 /* Whether nothing is left to sample. */
 bool sampler_is_done(const struct sampler *sampler);

@@ -250,6 +250,53 @@ static struct error *fall_back(struct walk *walk, const struct attempt *cfi,
 	return NULL;
 }
 
+static struct place place_in_frame(const struct way_out *way, uint64_t address)
+{
+	return place_at(PLACE_CFA, (int32_t)(address - way->caller_stack_pointer));
+}
+
+static void make_rule(const struct walk *walk, const struct way_out *way, struct rule *rule)
+{
+	rule_init(rule, FOUND_BY_ANALYSIS);
+	rule->cfa = place_sum(walk->abi->stack_pointer,
+			      (int32_t)(way->caller_stack_pointer - sp_of(&walk->machine)));
+	rule->return_address = way->return_address_place
+				       ? place_in_frame(way, way->return_address_place)
+				       : place_sum(walk->abi->link_register, 0);
+	for (unsigned number = 0; number < ARCH_REGISTER_COUNT; number++) {
+		if (way->places[number])
+			rule_save(rule, number, place_in_frame(way, way->places[number]));
+	}
+}
+
+/* Takes a step or ends the walk, unless the guide has no view of the frame. */
+static struct error *follow_guide(struct walk *walk, bool *has_view)
+{
+	const struct guided_frame frame = { walk->site.frame, walk->site.address,
+					    walk->machine.known, walk->machine.registers };
+
+	for (unsigned count = 0; !walk->has_ended; count++) {
+		struct way_out way = { 0 };
+		enum guidance guidance = walk->guide->leave(walk->guide, &frame, count, &way);
+		struct attempt attempt;
+		struct rule rule;
+
+		*has_view = guidance != GUIDE_HAS_NO_VIEW;
+		if (guidance == GUIDE_GIVES_UP)
+			walk_end(walk, STACK_NO_RULE);
+		if (guidance != GUIDE_PROPOSES)
+			break;
+		make_rule(walk, &way, &rule);
+		TRY(try_rule(walk, &rule, &attempt));
+		if (attempt.site.is_credible) {
+			commit(walk, &attempt);
+			break;
+		}
+		end_if_not_copied(walk, &attempt);
+	}
+	return NULL;
+}
+
 struct error *step_take(struct walk *walk)
 {
 	const struct site_key key = { walk->site.address, walk->site.method, walk->site.is_return };
@@ -261,6 +308,13 @@ struct error *step_take(struct walk *walk)
 		return NULL;
 	}
 	catch_up(walk);
+	if (walk->guide) {
+		bool has_view = false;
+
+		TRY(follow_guide(walk, &has_view));
+		if (has_view)
+			return NULL;
+	}
 	cfi.rule = analysis.rule = NULL;
 	while (rule->method != FOUND_BY_FRAME_POINTER) {
 		struct attempt *attempt = rule->method == FOUND_BY_CFI ? &cfi : &analysis;

@@ -9,6 +9,7 @@ struct unwinder {
 	VECTOR(const struct rule *) rules;
 	struct sites sites;
 	uint64_t pointer_auth_mask;
+	struct guide *guide;
 };
 
 struct unwinder *unwinder_new(struct catalog *catalog, struct store *store,
@@ -52,6 +53,11 @@ void unwinder_hide_cfi(struct unwinder *unwinder)
 void unwinder_set_pointer_auth_mask(struct unwinder *unwinder, uint64_t mask)
 {
 	unwinder->pointer_auth_mask = mask;
+}
+
+void unwinder_set_guide(struct unwinder *unwinder, struct guide *guide)
+{
+	unwinder->guide = guide;
 }
 
 /* If nobody has said which bits are a signature, it is in those that no mapping needs. */
@@ -170,6 +176,7 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 			     .snapshot = snapshot,
 			     .max_depth = max_depth,
 			     .machine_depth = 1,
+			     .guide = unwinder->guide,
 			     .result = result };
 
 	TRY(begin(unwinder, &walk));
@@ -181,7 +188,8 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 	else
 		walk_end(&walk, STACK_NO_RULE);
 	while (!walk.has_ended) {
-		TRY(run_fast(&walk));
+		if (likely(!walk.guide))
+			TRY(run_fast(&walk));
 		TRY(step_take(&walk));
 	}
 	return NULL;

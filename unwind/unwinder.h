@@ -8,6 +8,7 @@
 #pragma once
 
 #include "core/catalog.h"
+#include "core/guide.h"
 #include "core/snapshot.h"
 #include "modules/space.h"
 #include "modules/store.h"
@@ -42,6 +43,9 @@ void unwinder_hide_cfi(struct unwinder *unwinder);
 
 /* Says which bits of an arm64 return address are a signature. If 0, the space tells. */
 void unwinder_set_pointer_auth_mask(struct unwinder *unwinder, uint64_t mask);
+
+/* Has @guide asked first about each frame of the walks that follow, unless it is NULL. */
+void unwinder_set_guide(struct unwinder *unwinder, struct guide *guide);
 
 /* Finds up to @max_depth frames, which must be at least 1. It fails only without memory. */
 MUST_CHECK struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space,

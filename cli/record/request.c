@@ -11,6 +11,7 @@
 enum {
 	OPTION_DURATION = 0x100,
 	OPTION_NO_DEBUG_INFO,
+	OPTION_NO_LUA,
 	OPTION_RAW_STACKS,
 	OPTION_SKIP,
 };
@@ -24,6 +25,7 @@ static const struct argp_option options[] = {
 	{ "skip", OPTION_SKIP, "N", 0, "Drop the N innermost frames, before --max-stack counts" },
 	{ "raw-stacks", OPTION_RAW_STACKS, NULL, 0,
 	  "Also keep registers and stack bytes, which may hold secrets, to unwind again later" },
+	{ "no-lua", OPTION_NO_LUA, NULL, 0, "Show LuaJIT's native frames, and not Lua functions" },
 	{ "no-debug-info", OPTION_NO_DEBUG_INFO, NULL, 0,
 	  "Do not store inlined functions and source lines at the end; a second Ctrl-C does the same" },
 	{ "quiet", 'q', NULL, 0, "Print no status line and no summary" },
@@ -77,6 +79,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_RAW_STACKS:
 		request->raw_stacks = true;
+		return 0;
+	case OPTION_NO_LUA:
+		request->no_lua = true;
 		return 0;
 	case OPTION_NO_DEBUG_INFO:
 		request->no_debug_info = true;

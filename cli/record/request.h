@@ -16,6 +16,7 @@ struct record_request {
 	bool wakers;
 	bool raw_stacks;
 	bool no_debug_info;
+	bool no_lua;
 	bool is_quiet;
 	bool is_verbose;
 	char **command; /* or NULL */

@@ -1,0 +1,49 @@
+"""Both forks of LuaJIT under other kernels, and on arm64."""
+import shutil
+
+import pytest
+
+from tests.runtimes.lua import AT_POINTS, HERE, assert_only_true_calls, assert_points, functions
+from tests.support import Batch, samples
+
+pytestmark = pytest.mark.guest
+
+RUNS = ["luajit -jon", "luajit -joff", "luajit2 -jon", "luajit2 -joff"]
+NAP = "local ffi = require('ffi') ffi.cdef('int usleep(int);') for _ = 1, 20 do ffi.C.usleep(9000) end"
+
+
+def job_name(kind, command):
+    return kind + command.replace(" ", "")
+
+
+@pytest.fixture(scope="module")
+def jobs(guest, tmp_path_factory):
+    batch = Batch(guest, tmp_path_factory.mktemp("lua"))
+    batch.install("libgcc-s1")
+    for package in "luajit", "luajit2":
+        shutil.copy(guest.arch.unpack(package) / "usr/bin/luajit", batch.root / "bin" / package)
+    shutil.copy(HERE / "points.lua", batch.root)
+    for command in RUNS:
+        for kind, flags, work in ("points", " ".join(AT_POINTS), 5000), ("timer", "-F 4999", 1):
+            batch.add(job_name(kind, command), "cp /points.lua .\n"
+                      f"dwprof record --no-debug-info {flags} -- {command} points.lua 0.3 {work}")
+    batch.add("waits", f'dwprof record --no-debug-info --off-cpu -- luajit -e "{NAP}"')
+    return batch.run()
+
+
+@pytest.mark.parametrize("command", RUNS)
+def test_calls_and_lines_are_those_of_debug_traceback(jobs, command):
+    job = jobs[job_name("points", command)]
+    assert_points(job.file("dwprof.data"), job.stdout)
+
+
+@pytest.mark.parametrize("command", RUNS)
+def test_no_call_is_invented_while_frames_come_and_go(jobs, command):
+    job = jobs[job_name("timer", command)]
+    assert_only_true_calls(job.file("dwprof.data"), job.stdout)
+
+
+def test_waits_have_lua_frames(jobs):
+    found = samples(jobs["waits"].file("dwprof.data"))
+    waits = [sample for sample in found if "usleep" in sample.folded and "off" in sample.event]
+    assert functions(waits[-1]) == ("L:(command line):0",)

@@ -1,0 +1,87 @@
+"""LuaJIT's builds, and what the Lua programs here must look like in a recording."""
+import collections
+import pathlib
+import re
+
+import pytest
+
+from tests.support import ROOT, dwprof, info, samples
+
+HERE = pathlib.Path(__file__).parent
+FORKS = ["upstream", "openresty"]
+
+POINTS = 20
+AT_POINTS = ["-e", "syscalls:sys_enter_getpgid"]
+
+# A frame is indented by a tab, and its source line by two spaces.
+LUA_FRAME = re.compile(r"^\t +\w+ L:(.*):(\d+)(?:\+0x\w+)? \(.*\)\n  .*?(?::(\d+))?$", re.M)
+
+
+def unpacked(name):
+    folder = ROOT / "build/lua" / name
+    if not folder.exists():
+        pytest.skip(f"needs {folder}: `scripts/unpack-lua` makes it")
+    return folder
+
+
+def luajit(fork="upstream"):
+    return unpacked(fork) / "usr/bin/luajit"
+
+
+def functions(sample):
+    """A sample's Lua functions, without the built-ins, the outermost first."""
+    return tuple(frame.symbol for frame in reversed(sample.frames) if frame.symbol[:2] == "L:")
+
+
+def function_at(program, text):
+    """The name of the function that starts on the first line with this text."""
+    source = (HERE / program).read_text()
+    return f"L:{program}:{source[:source.index(text)].count(chr(10)) + 1}"
+
+
+def tracebacks(printed):
+    """The calls at each point as CHUNK:FIRST_LINE:LINE, the innermost first, from points.lua."""
+    pairs = (line.split("\t") for line in printed.splitlines())
+    found = {int(number): tuple(calls.rstrip(";").split(";")) for number, calls in pairs}
+    assert len(found) == POINTS
+    return found
+
+
+def recorded_points(recording):
+    """The same from a recording, as sets. Samples from before LuaJIT was noticed are left out."""
+    text = dwprof("script", "-i", recording, "--no-inline", "-F", "+srcline").stdout
+    found = collections.defaultdict(set)
+    for sample in text.strip().split("\n\n"):
+        calls = tuple(":".join(call) for call in LUA_FRAME.findall(sample))
+        if calls or found:
+            found[-int(re.search(r"pid: (\w+)", sample)[1], 16) % 2**32].add(calls)
+    return found
+
+
+def assert_points(recording, printed):
+    assert recorded_points(recording) == {point: {calls}
+                                          for point, calls in tracebacks(printed).items()}
+    assert_rooted(recording, 1)
+
+
+def assert_rooted(recording, share=0.99):
+    facts = info(recording)
+    ends = facts["stack_ends"]
+    assert ends["root"] + ends["kernel_only"] >= share * facts["samples"], ends
+
+
+def assert_only_true_calls(recording, printed):
+    """At any moment, points.lua is on its way to a point or back, or in the code that prints."""
+    true = {tuple("L:" + call.rsplit(":", 1)[0] for call in reversed(calls))[:depth]
+            for calls in tracebacks(printed).values() for depth in range(len(calls) + 1)}
+    # A tail call leaves no trace at its point.
+    true.add(("L:points.lua:0", function_at("points.lua", "function round"),
+              function_at("points.lua", "function tail")))
+    printer = function_at("points.lua", "function calls")
+    stacks = [functions(sample) for sample in samples(recording, "--no-inline")]
+    stacks = stacks[next(i for i, stack in enumerate(stacks) if stack):]
+    false = collections.Counter(stack for stack in stacks
+                                if stack not in true and printer not in stack)
+    assert not false
+    assert sum(map(bool, stacks)) >= 0.98 * len(stacks) >= 100
+    assert_rooted(recording)

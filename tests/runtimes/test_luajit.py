@@ -1,0 +1,132 @@
+"""Lua functions among native frames, held to what LuaJIT itself says of its stacks."""
+import gzip
+import pathlib
+import platform
+import re
+import shutil
+
+import pytest
+
+from tests.runtimes.lua import (AT_POINTS, FORKS, HERE, assert_only_true_calls, assert_points,
+                                assert_rooted, function_at, functions, luajit)
+from tests.support import dwprof, run, samples
+
+pytestmark = pytest.mark.privileged
+
+each_fork = pytest.mark.parametrize("fork", FORKS)
+each_mode = pytest.mark.parametrize("mode", ["-jon", "-joff"])
+
+COUNT, BEFORE, ORDER, CAPITAL, TITLE = (function_at("shares.lua", f"function {name}") for name in
+                                        ("count", "before", "order", "capital", "title"))
+
+
+def record(*words, output="dwprof.data"):
+    """Chunks are named as the command line names them, so the programs run in their folder."""
+    return dwprof("record", "--no-debug-info", "-o", pathlib.Path(output).resolve(), *words,
+                  cwd=HERE)
+
+
+def assert_native_only(recording="dwprof.data"):
+    found = samples(recording)
+    assert len(found) >= 50 and not any(map(functions, found))
+    assert_rooted(recording, 0.95)
+
+
+@each_fork
+@each_mode
+def test_calls_and_lines_are_those_of_debug_traceback(fork, mode):
+    printed = record(*AT_POINTS, "--", luajit(fork), mode, "points.lua", 0.3, 10000).stdout
+    assert_points("dwprof.data", printed)
+
+
+@each_fork
+@each_mode
+def test_no_call_is_invented_while_frames_come_and_go(fork, mode):
+    printed = record("-F", 4999, "--", luajit(fork), mode, "points.lua", 0.3, 1).stdout
+    assert_only_true_calls("dwprof.data", printed)
+
+
+@each_mode
+def test_shares_are_those_of_luajits_own_profiler(mode):
+    printed = record("--", luajit(), mode, "shares.lua", 1, "profile").stdout
+    theirs = {name: int(count) for name, count in map(str.split, printed.splitlines())}
+    found = [functions(sample) for sample in samples()]
+    ours = {name: sum(function in stack for stack in found)
+            for name, function in (("count", COUNT), ("order", ORDER), ("title", TITLE))}
+    for name in theirs:
+        assert ours[name] / sum(ours.values()) == pytest.approx(
+            theirs[name] / sum(theirs.values()), abs=0.05)
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    path = tmp_path_factory.mktemp("lua") / "dwprof.data"
+    record("--raw-stacks", "-F", 1999, "--", luajit(), "shares.lua", 0.5, output=path)
+    return path
+
+
+@pytest.mark.parametrize("caller, built_in, callee",
+                         [(ORDER, "table.sort", BEFORE), (TITLE, "string.gsub", CAPITAL)])
+def test_c_frames_lie_between_a_caller_and_its_callback(recording, caller, built_in, callee):
+    stacks = {sample.folded for sample in samples(recording) if callee in functions(sample)}
+    assert stacks
+    for stack in stacks:
+        assert re.match(rf"_start;.*;main;.*;lua_pcall;L:shares.lua:0;{caller};{built_in};"
+                        rf"((\[luajit\]|lua_\w+);)+{callee}", stack)
+
+
+def test_lua_only_has_just_the_lua_frames_and_their_samples(recording):
+    folded = dwprof("report", "-i", recording, "--lua-only", "--format", "folded").stdout
+    weights = dict(line.rsplit(" ", 1) for line in folded.splitlines())
+    assert f"luajit;L:shares.lua:0;{ORDER};table.sort;{BEFORE}" in weights
+    assert "luajit" not in weights and not re.search(r"lua_|luajit\+|main", folded)
+    assert sum(int(weight) for stack, weight in weights.items() if ";L:" in stack) == sum(
+        sample.period for sample in samples(recording) if functions(sample))
+
+
+@pytest.mark.parametrize("name", ["text", "stacks", "svg", "pprof", "firefox", "speedscope"])
+def test_names_reach_every_format(recording, name):
+    dwprof("report", "-i", recording, "--format", name, "-o", "out")
+    data = pathlib.Path("out").read_bytes()
+    assert COUNT.encode() in (gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
+
+
+def test_waits_have_lua_frames():
+    program = ("local ffi = require('ffi') ffi.cdef('int usleep(int);')\n"
+               "local function nap() ffi.C.usleep(10000) end\n"
+               "for _ = 1, 30 do nap() end")
+    record("--off-cpu", "--", luajit(), "-e", program)
+    waits = [sample for sample in samples() if "usleep" in sample.folded and "off" in sample.event]
+    assert functions(waits[-1]) == ("L:(command line):0", "L:(command line):2")
+
+
+def test_stack_beyond_the_bound_keeps_its_inner_calls_and_its_native_root():
+    program = ("local function spin() while os.clock() < 0.2 do end end\n"
+               "local function dive(n) if n == 0 then spin() else dive(n - 1) end end dive(3000)")
+    record("-F", 99, "--", luajit(), "-joff", "-e", program)
+    spinning = [sample for sample in samples() if "L:(command line):1" in functions(sample)]
+    assert re.match(r"_start;.*;lua_pcall;\[outer Lua frames\];(L:\(command line\):2;){1000,}"
+                    r"L:\(command line\):1", spinning[0].folded)
+
+
+def test_no_lua_leaves_whole_native_stacks():
+    assert "Lua" not in record("--no-lua", "--", luajit(), "shares.lua", 0.2).stderr
+    assert_native_only()
+
+
+def test_perf_backend_says_why_it_has_no_lua():
+    done = record("--backend", "perf", "--", luajit(), "shares.lua", 0.2)
+    assert done.stderr.count("Lua functions are not shown: they need the BPF backend") == 1
+    assert_native_only()
+
+
+def test_unknown_layout_gives_native_stacks_and_one_note():
+    """Two stores that fill in a C frame change places, which the VM does not mind."""
+    first, second = map(bytes.fromhex, {"x86_64": ("4889442418", "4889442420"),
+                                        "aarch64": ("f70700f9", "ff0300f9")}[platform.machine()])
+    strange = pathlib.Path(shutil.copy(luajit(), "strange")).resolve()
+    strange.write_bytes(strange.read_bytes().replace(first + second, second + first))
+    run(strange, "-v")
+    done = record("--", "sh", "-c", f"for _ in 1 2; do {strange} -joff shares.lua 0.1; done")
+    assert done.stderr.count("has a LuaJIT of unknown layout") == 1
+    assert_native_only()
