@@ -46,28 +46,43 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-/* With @names, a word that is no number is a name. */
-static void parse_ids(const struct argp_state *state, const char *option, const char *list,
-		      id_list *ids, struct process_names *names)
+static bool add_id(const struct argp_state *state, const char *option, const char *word,
+		   id_list *ids)
+{
+	uint32_t id = cli_number(state, option, word, 1, INT32_MAX);
+
+	return vector_push(ids, id);
+}
+
+/* Several ids in one word, as from "$(pidof x)", are a mistake and not a name. */
+static bool add_process(const struct argp_state *state, const char *word,
+			struct sampler_options *sampler)
+{
+	OWNED(free) char *name = NULL;
+
+	if (word[0] == '-' || !word[strspn(word, "0123456789 \n")])
+		return add_id(state, "-p", word, &sampler->pids);
+	name = strdup(word);
+	return name && vector_push(&sampler->names.programs, TAKE(name));
+}
+
+static bool add_thread(const struct argp_state *state, const char *word,
+		       struct sampler_options *sampler)
+{
+	return add_id(state, "-t", word, &sampler->tids);
+}
+
+static void parse_list(const struct argp_state *state, const char *list,
+		       bool (*add)(const struct argp_state *, const char *,
+				   struct sampler_options *))
 {
 	OWNED(free) char *copy = strdup(list);
-	bool has_room = copy;
+	char *rest = copy;
 
-	for (char *rest = copy; rest && has_room;) {
-		const char *word = strsep(&rest, ",");
-		OWNED(free) char *name = NULL;
-
-		if (names && word[0] != '-' && word[strspn(word, "0123456789 \n")]) {
-			name = strdup(word);
-			has_room = name && vector_push(&names->programs, TAKE(name));
-		} else {
-			uint32_t id = cli_number(state, option, word, 1, INT32_MAX);
-
-			has_room = vector_push(ids, id);
-		}
-	}
-	if (!has_room)
-		exit(cli_exit_status(error_no_memory()));
+	do {
+		if (!copy || !add(state, strsep(&rest, ","), state->input))
+			exit(cli_exit_status(error_no_memory()));
+	} while (rest);
 }
 
 static void parse_call_graph(const struct argp_state *state, const char *mode,
@@ -121,7 +136,7 @@ static error_t parse_target(int key, char *value, const struct argp_state *state
 {
 	switch (key) {
 	case 'p':
-		parse_ids(state, "-p", value, &sampler->pids, &sampler->names);
+		parse_list(state, value, add_process);
 		return 0;
 	case OPTION_APP:
 		if (!*value || *value == '-' || sampler->names.app)
@@ -129,7 +144,7 @@ static error_t parse_target(int key, char *value, const struct argp_state *state
 		sampler->names.app = value;
 		return 0;
 	case 't':
-		parse_ids(state, "-t", value, &sampler->tids, NULL);
+		parse_list(state, value, add_thread);
 		return 0;
 	case 'G':
 		if (!*value || (sampler->cgroup && strcmp(sampler->cgroup, value) != 0))

@@ -28,33 +28,32 @@ static bool read_byte(int fd, char *byte)
 	       TEMP_FAILURE_RETRY(read(fd, byte, 1)) == 1;
 }
 
-static struct error *read_word(int fd, char **word)
+/* Returns NULL at a cut, or without memory. */
+static char *read_word(int fd)
 {
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
 	char byte;
 
 	do {
 		if (!read_byte(fd, &byte))
-			return error_new(EINVAL, TETHER_FLAG " is for dwprof's own use: "
-							     "give --ssh or --adb");
+			return NULL;
 		buffer_u8(&text, byte);
 	} while (byte);
-	TRY_ALLOC(!text.failed);
-	*word = (char *)TAKE(text.bytes);
-	return NULL;
+	return text.failed ? NULL : (char *)TAKE(text.bytes);
 }
 
-static struct error *read_words(struct tether *tether)
+static bool read_words(struct tether *tether)
 {
-	OWNED(free) char *count = NULL;
+	OWNED(free) char *count = read_word(tether->fd);
+	size_t left = count ? strtoul(count, NULL, 10) : 0;
 
-	TRY(read_word(tether->fd, &count));
-	for (size_t left = MAX(strtoul(count, NULL, 10), 1); left; left--) {
-		TRY_ALLOC(vector_push(&tether->words, NULL));
-		TRY(read_word(tether->fd, &tether->words.items[tether->words.count - 1]));
+	for (; left; left--) {
+		OWNED(free) char *word = read_word(tether->fd);
+
+		if (!word || !vector_push(&tether->words, TAKE(word)))
+			return false;
 	}
-	TRY_ALLOC(vector_push(&tether->words, NULL));
-	return NULL;
+	return tether->words.count && vector_push(&tether->words, NULL);
 }
 
 struct error *tether_init(struct tether *tether)
@@ -62,7 +61,9 @@ struct error *tether_init(struct tether *tether)
 	*tether = (struct tether){ .fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) };
 	if (tether->fd < 0 || !freopen("/dev/null", "r", stdin))
 		return error_system(errno, "cannot take over standard input");
-	TRY(read_words(tether));
+	if (!read_words(tether))
+		return error_new(EINVAL,
+				 TETHER_FLAG " is for dwprof's own use: give --ssh or --adb");
 	fputs(TETHER_HELLO, stdout);
 	fflush(stdout);
 	return NULL;

@@ -2,7 +2,7 @@
 // build: gcc $CFLAGS -DSTEP=first -shared -fPIC -nostdlib -Wl,-e,entry,-z,noseparate-code $PARTS/packed.c -o a.so
 // build: gcc $CFLAGS -DSTEP=second -shared -fPIC -nostdlib -Wl,-e,entry,-z,separate-code $PARTS/packed.c -o b.so
 // build: python3 $PARTS/apk.py base.apk lib/arm64-v8a/liba.so=a.so lib/arm64-v8a/libb.so=b.so >offsets
-// build: gcc $CFLAGS -DFIRST=$(head -1 offsets) -DSECOND=$(tail -1 offsets) $SRC -o prog && rm a.so b.so
+// build: gcc $CFLAGS $SRC -o prog && rm a.so b.so
 // expect: _start;.*;main;entry;first;between;entry;second;spin
 #include <elf.h>
 #include <fcntl.h>
@@ -28,9 +28,9 @@ static entry_function *load(int fd, long offset)
 		long skew = segment.p_vaddr % sysconf(_SC_PAGESIZE);
 
 		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
-			mmap(base + segment.p_vaddr - skew, segment.p_filesz + skew,
-			     PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd,
-			     offset + segment.p_offset - skew);
+			(void)mmap(base + segment.p_vaddr - skew, segment.p_filesz + skew,
+				   PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd,
+				   offset + segment.p_offset - skew);
 	}
 	return (entry_function *)(base + header.e_entry);
 }
@@ -48,10 +48,13 @@ FRAME void between(void)
 
 int main(int argc, char **argv)
 {
-	int fd = openat(open(dirname(argv[0]), O_PATH), "base.apk", O_RDONLY);
-	entry_function *outer = load(fd, FIRST);
+	int folder = open(dirname(argv[0]), O_PATH), fd = openat(folder, "base.apk", O_RDONLY);
+	char offsets[64] = "", *rest;
+	entry_function *outer;
 
-	inner = load(fd, SECOND);
+	read(openat(folder, "offsets", O_RDONLY), offsets, sizeof(offsets) - 1);
+	outer = load(fd, strtol(offsets, &rest, 10));
+	inner = load(fd, strtol(rest, NULL, 10));
 	close(fd);
 	if (getenv("FOR_EVER"))
 		ready();
