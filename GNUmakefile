@@ -5,7 +5,7 @@ CFLAGS ?= -O2 -g
 BPF_CC ?= clang
 PKG_CONFIG ?= pkg-config
 
-PACKAGES := libbpf libdw libelf libzstd liblzma libxxhash zlib
+PACKAGES := libbpf libdw libelf libzstd libdeflate liblzma libxxhash zlib
 FOLDERS := core modules unwind symbols formats sampler runtimes pipeline report lib
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \

@@ -8,7 +8,7 @@ LIBRARY_OBJECTS := $(call objects_of,$(wildcard lib/*.c))
 LIBRARY_FILES := $(BUILD)/$(SONAME) $(BUILD)/libdwprof.a
 
 # What the engine's objects may need beyond the C library. The shared library keeps those in use.
-LIBRARY_PACKAGES := libdw libelf libzstd liblzma zlib libxxhash
+LIBRARY_PACKAGES := libdw libelf libzstd libdeflate liblzma zlib libxxhash
 LIBRARY_LIBS = $(shell $(PKG_CONFIG) --libs $(1) $(LIBRARY_PACKAGES)) \
 	$(if $(WITHOUT_ZYDIS),,$(ZYDIS_LIBS)) -lm -pthread
 

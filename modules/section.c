@@ -1,6 +1,6 @@
 #include "modules/section.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 #include <zstd.h>
 
 #include "core/text.h"
@@ -12,23 +12,18 @@
 #define MAX_RATIO 1024
 
 #define BLOCK_SIZE (4 * KIB)
-#define INPUT_SIZE (32 * KIB)
 
 struct section_source {
 	const struct image *image;
 	char name[32];
 	uint32_t method;
-	uint64_t offset, end; /* in the file; inflating moves @offset on */
+	uint64_t offset, end; /* in the file */
 	bool is_damaged;
-
+	bool is_inflated;
 	bool *has_block; /* if it is not compressed */
-
-	z_stream zlib;
-	ZSTD_DStream *zstd;
-	ZSTD_inBuffer input; /* whichever the method is */
-	size_t inflated;
-	uint8_t input_bytes[INPUT_SIZE];
 };
+
+DEFINE_OWNED(struct libdeflate_decompressor, libdeflate_free_decompressor)
 
 static Elf_Scn *find_gnu_compressed(const struct image *image, const char *name)
 {
@@ -49,8 +44,6 @@ static void free_source(struct section_source *source)
 {
 	if (!source)
 		return;
-	inflateEnd(&source->zlib);
-	ZSTD_freeDStream(source->zstd);
 	free(source->has_block);
 	free(source);
 }
@@ -92,50 +85,32 @@ static bool read_blocks(struct section *section, size_t start, size_t end)
 	return true;
 }
 
-static bool inflate_some(struct section_source *source, ZSTD_outBuffer *output)
+static bool inflate_zlib(struct section *section, const uint8_t *packed, size_t size)
 {
-	ZSTD_inBuffer *input = &source->input;
-	z_stream *zlib = &source->zlib;
-	int status;
+	OWNED(libdeflate_free_decompressor)
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
 
-	if (source->zstd)
-		return !ZSTD_isError(ZSTD_decompressStream(source->zstd, output, input));
-	zlib->next_in = source->input_bytes + input->pos;
-	zlib->avail_in = input->size - input->pos;
-	zlib->next_out = (uint8_t *)output->dst + output->pos;
-	zlib->avail_out = MIN(output->size - output->pos, UINT32_MAX);
-	status = inflate(zlib, Z_NO_FLUSH);
-	input->pos = zlib->next_in - source->input_bytes;
-	output->pos = zlib->next_out - (uint8_t *)output->dst;
-	return status == Z_OK || status == Z_STREAM_END;
+	return decompressor &&
+	       libdeflate_zlib_decompress(decompressor, packed, size, section->bytes, section->size,
+					  NULL) == LIBDEFLATE_SUCCESS;
 }
 
-static bool inflate_to(struct section *section, size_t end)
+/* libdeflate cannot stop midway, but it does the whole sooner than zlib does a third. */
+static bool inflate_once(struct section *section)
 {
 	struct section_source *source = section->source;
-	ZSTD_inBuffer *input = &source->input;
-	/* zlib is several times slower when it has little room to write in. */
-	ZSTD_outBuffer output = { section->bytes, MIN(align_up(end, 64 * KIB), section->size),
-				  source->inflated };
+	size_t size = source->end - source->offset;
+	OWNED(free) uint8_t *packed = NULL;
 
-	/* The checksum comes last, so it is not worth adding up for a part. */
-	if (!source->zstd && output.size < section->size)
-		inflateValidate(&source->zlib, false);
-	while (output.pos < end) {
-		size_t progress;
-
-		if (input->pos == input->size) {
-			*input = (ZSTD_inBuffer){ source->input_bytes };
-			input->size = read_fully(source->image, source->offset, source->input_bytes,
-						 MIN(INPUT_SIZE, source->end - source->offset));
-			source->offset += input->size;
-		}
-		progress = input->pos + output.pos;
-		if (!inflate_some(source, &output) || input->pos + output.pos == progress)
-			return false;
-	}
-	source->inflated = output.pos;
-	return true;
+	if (source->is_inflated)
+		return true;
+	source->is_inflated = true;
+	packed = malloc(size);
+	if (!packed || read_fully(source->image, source->offset, packed, size) < size)
+		return false;
+	if (source->method == ELFCOMPRESS_ZLIB)
+		return inflate_zlib(section, packed, size);
+	return ZSTD_decompress(section->bytes, section->size, packed, size) == section->size;
 }
 
 static void note_damage(const struct section_source *source)
@@ -155,7 +130,7 @@ bool section_need(struct section *section, uint64_t offset, uint64_t size)
 		return false;
 	end = offset + MIN(size, section->size - offset);
 	source->is_damaged =
-		source->has_block ? !read_blocks(section, offset, end) : !inflate_to(section, end);
+		source->has_block ? !read_blocks(section, offset, end) : !inflate_once(section);
 	if (source->is_damaged)
 		note_damage(source);
 	return !source->is_damaged;
@@ -188,17 +163,6 @@ static uint64_t read_packing(struct section_source *source, bool is_gnu)
 	return cursor.failed || size / MAX_RATIO > packed_size ? 0 : size;
 }
 
-static bool start_source(struct section_source *source, size_t size)
-{
-	if (source->method == ELFCOMPRESS_ZLIB)
-		return inflateInit(&source->zlib) == Z_OK;
-	if (source->method == COMPRESSED_WITH_ZSTD)
-		source->zstd = ZSTD_createDStream();
-	else
-		source->has_block = calloc(size / BLOCK_SIZE + 1, sizeof(bool));
-	return source->zstd || source->has_block;
-}
-
 struct error *section_open(const struct image *image, const char *name, struct section *section)
 {
 	Elf_Scn *plain = image_section(image, name);
@@ -226,7 +190,9 @@ struct error *section_open(const struct image *image, const char *name, struct s
 	}
 	/* The byte to spare ends the last string of a damaged table. */
 	section->bytes = calloc(size + 1, 1);
-	TRY_ALLOC(section->bytes && start_source(source, size));
+	if (!source->method)
+		source->has_block = calloc(size / BLOCK_SIZE + 1, sizeof(bool));
+	TRY_ALLOC(section->bytes && (source->method || source->has_block));
 	section->size = size;
 	section->address = header.sh_addr;
 	return NULL;

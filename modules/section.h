@@ -31,8 +31,8 @@ MUST_CHECK struct error *section_open(const struct image *image, const char *nam
 				      struct section *section);
 
 /*
- * Reads the part of these bytes that is in the section. A compressed one is inflated from its start
- * up to them. Returns false if the section is damaged, which is noted.
+ * Reads the part of these bytes that is in the section. A compressed one is inflated whole.
+ * Returns false if the section is damaged, which is noted.
  */
 bool section_need(struct section *section, uint64_t offset, uint64_t size);
 
