@@ -147,4 +147,5 @@ void callees_deinit(struct callees *callees)
 	map_deinit(&callees->verdicts);
 	imports_deinit(&callees->imports);
 	jumps_deinit(&callees->jumps);
+	free(callees->memo.entries);
 }

@@ -10,6 +10,7 @@ struct callees {
 	struct map verdicts; /* by the address of a function or of an import's slot */
 	struct imports imports;
 	struct jumps jumps;
+	struct listing_memo memo;
 	unsigned depth; /* how many callees are being examined, one within the other */
 };
 

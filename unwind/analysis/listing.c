@@ -2,6 +2,17 @@
 
 #include <string.h>
 
+#include "unwind/analysis/callees.h"
+
+/* Most code needs little analysis, and gets no memo until it has cost this many instructions. */
+#define MEMO_AFTER 8192
+#define MEMO_ENTRIES 8192
+
+struct listing_memo_entry {
+	uint64_t address;
+	struct instruction instruction; /* of size 0 if the entry is free */
+};
+
 void listing_init(struct listing *listing, const struct abi *abi, const struct code *code,
 		  struct callees *callees)
 {
@@ -45,13 +56,31 @@ size_t listing_read(struct listing *listing, uint64_t address, void *to, size_t 
 	return done;
 }
 
+static struct listing_memo_entry *memo_entry(struct listing_memo *memo, uint64_t address)
+{
+	if (++memo->decoded == MEMO_AFTER)
+		memo->entries = calloc(MEMO_ENTRIES, sizeof(*memo->entries));
+	return memo->entries ? &memo->entries[address / 2 % MEMO_ENTRIES] : NULL;
+}
+
 bool listing_decode(struct listing *listing, uint64_t address, struct instruction *instruction)
 {
+	struct listing_memo_entry *entry = memo_entry(&listing->callees->memo, address);
+
 	if (!listing->budget)
 		return false;
 	listing->budget--;
+	if (entry && entry->address == address && entry->instruction.size) {
+		*instruction = entry->instruction;
+		return true;
+	}
 	*instruction = (struct instruction){ 0 };
-	return listing->abi->instruction_set->decode(listing, address, instruction);
+	if (!listing->abi->instruction_set->decode(listing, address, instruction))
+		return false;
+	/* Without budget, the decoder could not look at the instructions around this one. */
+	if (entry && listing->budget)
+		*entry = (struct listing_memo_entry){ address, *instruction };
+	return true;
 }
 
 bool listing_call_before(struct listing *listing, uint64_t address, struct instruction *call)

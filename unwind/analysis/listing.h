@@ -25,6 +25,12 @@ struct listing_block {
 	uint8_t bytes[LISTING_BLOCK_SIZE];
 };
 
+/* Neighbouring addresses are analysed along the same paths. All zeros is an empty one. */
+struct listing_memo {
+	uint64_t decoded; /* how many instructions have been */
+	struct listing_memo_entry *entries;
+};
+
 struct listing {
 	const struct abi *abi;
 	const struct code *code;
