@@ -144,9 +144,9 @@ struct error *cfi_compile(struct cfi *cfi, struct image *image, const struct abi
 {
 	if (!cfi->has_tried_eh_frame) {
 		cfi->has_tried_eh_frame = true;
-		cfi->eh_frame = dwarf_getcfi_elf(image->elf);
+		TRY(debug_frame_open_eh(&cfi->eh_frame, image));
 	}
-	*found = compile(cfi->eh_frame, abi, address, rule);
+	*found = compile(cfi->eh_frame.table, abi, address, rule);
 	for (unsigned i = 0; !*found && i < CFI_HOLDER_COUNT; i++) {
 		if (i == cfi->holders_tried)
 			TRY(open_debug_frame(&cfi->debug_frames[i], image, cfi->holders_tried++));
@@ -186,12 +186,13 @@ struct error *cfi_compile_generated(struct cfi *cfi, struct code_source *source,
 bool cfi_leads_to_frame(const struct cfi *cfi, const struct abi *abi, uint64_t address)
 {
 	OWNED(free) Dwarf_Frame *frame = NULL;
+	Dwarf_CFI *table = cfi->eh_frame.table;
 	struct rule next;
 	Dwarf_Addr end;
 
-	return cfi->eh_frame && dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) == 0 &&
+	return table && dwarf_cfi_addrframe(table, address, &frame) == 0 &&
 	       dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address &&
-	       compile(cfi->eh_frame, abi, end, &next) && !next.is_root && !next.is_signal &&
+	       compile(table, abi, end, &next) && !next.is_root && !next.is_signal &&
 	       !rule_is_frameless(&next, abi);
 }
 
@@ -200,7 +201,7 @@ void cfi_deinit(struct cfi *cfi)
 	vector_for_each(frame, &cfi->generated)
 		debug_frame_deinit(frame);
 	vector_deinit(&cfi->generated);
-	dwarf_cfi_end(cfi->eh_frame);
+	debug_frame_deinit(&cfi->eh_frame);
 	for (unsigned i = 0; i < CFI_HOLDER_COUNT; i++)
 		debug_frame_deinit(&cfi->debug_frames[i]);
 }

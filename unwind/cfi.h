@@ -17,7 +17,7 @@ enum cfi_holder {
 struct cfi {
 	bool has_tried_eh_frame;
 	unsigned holders_tried;
-	Dwarf_CFI *eh_frame;
+	struct debug_frame eh_frame;
 	struct debug_frame debug_frames[CFI_HOLDER_COUNT];
 	VECTOR(struct debug_frame) generated; /* those that a rule has an expression of */
 };

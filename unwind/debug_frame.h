@@ -1,4 +1,4 @@
-/* Hands libdw an image's .debug_frame alone, inflated. */
+/* Hands libdw one table of CFI, in the form in which it reads it fastest. */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -15,6 +15,9 @@ struct debug_frame {
 
 /* Leaves @frame without a table if @image has none. */
 MUST_CHECK struct error *debug_frame_open(struct debug_frame *frame, const struct image *image);
+
+/* The same for .eh_frame. @image must outlive @frame. */
+MUST_CHECK struct error *debug_frame_open_eh(struct debug_frame *frame, const struct image *image);
 
 /* The same for the table of some generated code. */
 MUST_CHECK struct error *debug_frame_open_generated(struct debug_frame *frame,
