@@ -33,7 +33,8 @@ struct bpf_sampler {
 	VECTOR(struct bpf_link *) links;
 	VECTOR(struct bpf_ring) rings;
 	struct sampler_counters reported;
-	int types_fd; /* the BTF by which the latest object is to be relocated */
+	int types_fd;		 /* the BTF by which the latest object is to be relocated */
+	const void *types_image; /* of that object */
 
 	/* Of maps that the first object owns. Another thread uses them. */
 	int interpreters_fd;
@@ -180,19 +181,24 @@ static void narrow_types(const struct bpf_sampler *sampler, const struct bpf_obj
 struct error *bpf_sampler_open_object(struct bpf_sampler *sampler, struct bpf_image image,
 				      uint32_t trigger, struct bpf_object **result)
 {
+	bool is_new = image.start != sampler->types_image;
 	char types_path[32];
 	LIBBPF_OPTS(bpf_object_open_opts, how, .object_name = "dwprof");
 	OWNED(bpf_object__close) struct bpf_object *object = NULL;
 
-	close_cleanup(&sampler->types_fd);
-	sampler->types_fd = open(KERNEL_TYPES_PATH, O_RDONLY | O_CLOEXEC);
+	if (is_new) {
+		close_cleanup(&sampler->types_fd);
+		sampler->types_fd = open(KERNEL_TYPES_PATH, O_RDONLY | O_CLOEXEC);
+		sampler->types_image = image.start;
+	}
 	snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", sampler->types_fd);
 	how.btf_custom_path = sampler->types_fd >= 0 ? types_path : NULL;
 	object = bpf_object__open_mem(image.start, (uintptr_t)image.end - (uintptr_t)image.start,
 				      &how);
 	if (!object)
 		return error_system(errno, "cannot open the BPF program");
-	narrow_types(sampler, object);
+	if (is_new)
+		narrow_types(sampler, object);
 	TRY(configure(sampler, object, trigger));
 	TRY(share_maps(sampler, object));
 	TRY_ALLOC(vector_push(&sampler->objects, object));
