@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <sys/utsname.h>
 
 #include "core/stream.h"
 #include "core/text.h"
@@ -99,9 +100,17 @@ static struct error *visit_cache(struct walk *walk)
 	return NULL;
 }
 
+/* Debian's loader has its multiarch folders built in, and a small image has no cache. */
 static struct error *visit_system(struct walk *walk)
 {
+	struct utsname system;
+	char multiarch[2 * sizeof(system.machine) + 64];
+
+	uname(&system);
+	snprintf(multiarch, sizeof(multiarch), "/lib/%s-linux-gnu:/usr/lib/%s-linux-gnu",
+		 system.machine, system.machine);
 	TRY(visit_cache(walk));
+	TRY(visit_list(walk, multiarch, visit_folder));
 	return visit_list(walk, USUAL_FOLDERS, visit_folder);
 }
 
