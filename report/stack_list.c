@@ -65,7 +65,8 @@ static struct error *write_event(const struct view *view, const struct profile_e
 	vector_sort(&entries, vector_compare_keys);
 	buffer_printf(&output->pending, "# %" PRIu64 " samples of event '", event->cost.samples);
 	text_escape(&output->pending, event->name);
-	buffer_printf(&output->pending, "' in %zu stacks\n\n", entries.count);
+	buffer_printf(&output->pending, "' in %zu stack%s\n\n", entries.count,
+		      entries.count == 1 ? "" : "s");
 	vector_for_each(entry, &entries) {
 		add_stack(view, event, &tree, entry->leaf, &output->pending);
 		TRY(output_spill(output));
