@@ -64,6 +64,33 @@ static struct place saved_place(const struct rule *rule, unsigned number)
 	return (struct place){ 0 };
 }
 
+/* pop %r15; push %rbp; mov %rsp,%rbp; push %rsi; push %r15; ret */
+#define SHARED_PROLOGUE "\x41\x5f\x55\x48\x89\xe5\x56\x41\x57\xc3"
+
+static const struct {
+	size_t position;
+	bool frames_caller;
+	int32_t cfa_offset;
+	struct place return_address;
+} shared_prologue[] = {
+	{ 0, true, 8, { PLACE_AT, PLACE_CFA, .offset = -8 } },
+	{ 2, true, 0, { PLACE_SUM, X86_64_R15 } },
+	{ 3, true, 8, { PLACE_SUM, X86_64_R15 } },
+	{ 6, false, 0, { PLACE_SUM, X86_64_R15 } },
+	{ 9, false, 8, { PLACE_AT, PLACE_CFA, .offset = -8 } },
+};
+
+TEST_ROWS(shared_prologue_tells_whether_its_caller_has_a_frame_yet, ARRAY_SIZE(shared_prologue))
+{
+	const struct sample sample = { CODE(SHARED_PROLOGUE), shared_prologue[row].position };
+	struct rule rule;
+
+	ck_assert(derive(&sample, false, &rule));
+	ck_assert_int_eq(rule.frames_caller, shared_prologue[row].frames_caller);
+	assert_place(rule.cfa, place_sum(SP, shared_prologue[row].cfa_offset));
+	assert_place(rule.return_address, shared_prologue[row].return_address);
+}
+
 static const struct {
 	struct sample sample;
 	bool is_return;
@@ -99,13 +126,21 @@ static const struct {
 	  -16,
 	  CERTAINTY_LIKELY },
 	/* A tail call with more arguments: | sub $8,%rsp; push 8(%rsp); mov %rbx,16(%rsp); jmp
-	   *%rax */
+	 *%rax */
 	{ { CODE("\x48\x83\xec\x08\xff\x74\x24\x08\x48\x89\x5c\x24\x10\xff\xe0"), 0 },
 	  false,
 	  SP,
 	  8,
 	  0,
 	  CERTAINTY_GUESSED },
+	/* A frame that is left in two ways at once: call *%rdi; | mov (%rbp),%rbp; add $24,%rsp;
+	   ret */
+	{ { CODE("\xff\xd7\x48\x8b\x6d\x00\x48\x83\xc4\x18\xc3"), 2 },
+	  true,
+	  FP,
+	  16,
+	  -16,
+	  CERTAINTY_LIKELY },
 	/* A tail call: push %rbp; | pop %rbp; jmp *%rax */
 	{ { CODE("\x55\x5d\xff\xe0"), 1 }, false, SP, 16, -16, CERTAINTY_LIKELY },
 	/* A call that never returns, before another function: push %rbp; sub $32,%rsp; call 1f; |

@@ -103,10 +103,30 @@ static bool make_framing_rule(const struct state *state, const struct abi *abi, 
 	return cfa.offset >= 0 && rule->return_address.kind != PLACE_UNKNOWN;
 }
 
-static bool make_exit_rule(const struct path *path, const struct abi *abi, struct rule *rule)
+/*
+ * Code may restore the frame pointer from its record, and yet release the frame by its size. The
+ * record is the surer guide, since a callee may have taken its arguments off the stack.
+ */
+static void rest_on_record(struct state *state, const struct abi *abi)
 {
-	return frames_caller(path, abi) ? make_framing_rule(&path->state, abi, rule)
-					: make_rule(&path->state, abi, rule);
+	struct value *sp = &state->registers[abi->stack_pointer];
+	struct value *target = &state->registers[abi->program_counter];
+	struct value slot;
+
+	if (sp->origin != abi->stack_pointer || !value_source(*target, &slot) ||
+	    !value_equals(value_plus(slot, abi->pushed_by_call), *sp))
+		return;
+	*target = (struct value){ abi->frame_pointer, .loads = 1, .at = { sizeof(uint64_t) } };
+	*sp = value_plus(value_of(abi->frame_pointer), 2 * sizeof(uint64_t));
+}
+
+static bool make_exit_rule(struct path *path, const struct abi *abi, struct rule *rule)
+{
+	if (frames_caller(path, abi))
+		return make_framing_rule(&path->state, abi, rule);
+	if (abi->pushed_by_call && path_has_left_frame(path, abi))
+		rest_on_record(&path->state, abi);
+	return make_rule(&path->state, abi, rule);
 }
 
 /* A stack pointer that comes from an argument or from memory may be another fibre's. */

@@ -167,15 +167,6 @@ static bool is_return_by_jump(const struct paths *paths, struct value target)
 	       value_equals(source, value_plus(sp, -(int64_t)sizeof(uint64_t)));
 }
 
-/* Whether the frame pointer has been restored from the record that it was at. */
-static bool has_left_frame(const struct path *path, const struct abi *abi)
-{
-	struct value source;
-
-	return value_source(path->state.registers[abi->frame_pointer], &source) &&
-	       value_equals(source, value_of(abi->frame_pointer));
-}
-
 /*
  * An indirect jump either stays in the function or is a tail call. If it stays and its table is
  * not known, the code after it is most likely one of its targets.
@@ -192,8 +183,9 @@ static void follow_indirect_jump(struct paths *paths)
 	} else if (is_return_by_jump(paths, target) && !is_misaligned(paths)) {
 		add_exit(paths, DOUBT_TAIL_CALL);
 	} else if (!is_from_table || !follow_table(paths, table, target.offset)) {
-		bool is_epilogue = path->has_released &&
-				   (!is_from_table || has_left_frame(path, paths->listing->abi));
+		bool is_epilogue =
+			path->has_released &&
+			(!is_from_table || path_has_left_frame(path, paths->listing->abi));
 
 		fork_once(paths,
 			  (struct fork){ .address = path->address,

@@ -74,3 +74,12 @@ static inline struct value path_sp(const struct path *path, const struct abi *ab
 {
 	return path->state.registers[abi->stack_pointer];
 }
+
+/* Whether the frame pointer has been restored from the record that it was at. */
+static inline bool path_has_left_frame(const struct path *path, const struct abi *abi)
+{
+	struct value source;
+
+	return value_source(path->state.registers[abi->frame_pointer], &source) &&
+	       value_equals(source, value_of(abi->frame_pointer));
+}
