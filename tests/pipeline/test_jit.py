@@ -1,14 +1,16 @@
 """Generated code gets its names from perf maps and jitdump files: see targets/jit.c."""
 import collections
+import contextlib
 import gzip
 import itertools
 import os
 import pathlib
+import subprocess
 
 import pytest
 
-from tests.support import (DWPROF, compile_c, dwprof, finish, need_programs, run, samples,
-                           wait_for_samples, wait_until)
+from tests.support import (DWPROF, compile_c, dwprof, finish, need_programs, run, samples, start,
+                           stop, wait_for_samples, wait_until)
 
 pytestmark = [pytest.mark.privileged, pytest.mark.usefixtures("maps")]
 
@@ -16,6 +18,17 @@ pytestmark = [pytest.mark.privileged, pytest.mark.usefixtures("maps")]
 @pytest.fixture(scope="module")
 def jit(tmp_path_factory):
     return compile_c("targets/jit.c", "-static", output=tmp_path_factory.mktemp("jit") / "jit")
+
+
+def start_recording(start, *words, **options):
+    return start(DWPROF, "record", *words, stdin=subprocess.PIPE, **options)
+
+
+def finish_recording(recorder, recording="dwprof.data"):
+    """Lets the target end once all of its generated code has been unwound."""
+    wait_until(lambda: "linger" in dwprof("script", "-i", recording, status=None).stdout,
+               "the target has taken its steps")
+    finish(recorder)
 
 
 def generated(recording="dwprof.data"):
@@ -38,33 +51,46 @@ def remove_jit_files(maps):
         dump.unlink()
 
 
-@pytest.mark.parametrize("steps, names", [
-    ("anon map=a run", "a"),
-    ("anon run map=a", "a"),
-    ("anon map=a map=b run", "b"),
-    ("memfd map=a run", "a"),
-    ("anon map=a run remap map=b run run", "ab"),
-    ("anon map=a run fork run anon map=b run", "ab"),
-    ("anon map=a run fork map=b run", "ab"),
-    ("anon user=54321 map=a run", "a"),
-    ("dump anon load=a run load=b run load=a run", "aba"),
-    ("dump memfd load=a move run", "a"),
-    ("dump anon map=a load=b run", "b"),
-])
-def test_names_are_in_the_recording(jit, maps, steps, names):
-    dwprof("record", jit, *steps.split())
+CASES = {
+    "anon map=a run": calls("a"),
+    "anon run map=a": calls("a"),
+    "anon map=a map=b run": calls("b"),
+    "memfd map=a run": calls("a"),
+    "anon map=a run remap map=b run": calls("a", "b"),
+    "anon map=a run fork run anon map=b run": calls("a", "b"),
+    "anon map=a run fork map=b run": calls("a", "b"),
+    "anon user=54321 map=a run": calls("a"),
+    "dump anon load=a run load=b run load=a run": calls("a", "b", "a"),
+    "dump memfd load=a move run": calls("a"),
+    "dump anon map=a load=b run": calls("b"),
+    "dump veil run": ["veiled"],
+}
+
+
+@pytest.fixture(scope="module")
+def folders(jit, tmp_path_factory):
+    """Records all the cases at once, since each waits a second for its first chunk."""
+    folders = {steps: tmp_path_factory.mktemp("case") for steps in CASES}
+    with contextlib.ExitStack() as stack:
+        recorders = {}
+        for steps, folder in folders.items():
+            recorders[folder] = start_recording(start, "--raw-stacks", jit, *steps.split(),
+                                                cwd=folder)
+            stack.callback(stop, recorders[folder])
+        for folder, recorder in recorders.items():
+            finish_recording(recorder, folder / "dwprof.data")
+    return folders
+
+
+@pytest.mark.parametrize("steps", CASES)
+def test_names_and_stacks_are_in_the_recording(folders, maps, monkeypatch, steps):
+    monkeypatch.chdir(folders[steps])
     remove_jit_files(maps)
-    assert generated() == calls(*names)
+    assert generated() == CASES[steps]
 
 
-def test_jitdump_gives_unwind_information(jit, maps):
-    dwprof("record", "--raw-stacks", jit, "dump", "veil", "run")
-    remove_jit_files(maps)
-    assert generated() == ["veiled"]
-
-
-def test_names_and_lines_reach_every_format(jit, maps):
-    dwprof("record", jit, "dump", "anon", "load=a", "run")
+def test_names_and_lines_reach_every_format(jit, maps, spawn):
+    finish_recording(start_recording(spawn, jit, "dump", "anon", "load=a", "run"))
     remove_jit_files(maps)
     for name in "text", "folded", "stacks", "html", "svg", "pprof", "firefox", "speedscope":
         dwprof("report", "--format", name, "-o", name)
@@ -75,11 +101,11 @@ def test_names_and_lines_reach_every_format(jit, maps):
     assert generated("again.data") == calls("a")
 
 
-def test_map_is_found_in_the_targets_namespaces(jit):
+def test_map_is_found_in_the_targets_namespaces(jit, spawn):
     with open(jit) as program:
-        dwprof("record", "unshare", "--pid", "--fork", "--mount", "sh", "-c",
-               f"mount -t tmpfs none /tmp && exec /proc/self/fd/{program.fileno()} anon run map=a",
-               pass_fds=[program.fileno()])
+        script = f"mount -t tmpfs none /tmp && exec /proc/self/fd/{program.fileno()} anon run map=a"
+        finish_recording(start_recording(spawn, "unshare", "--pid", "--fork", "--mount", "sh", "-c",
+                                         script, pass_fds=[program.fileno()]))
     assert generated() == calls("a")
 
 
@@ -87,9 +113,9 @@ def test_growing_map_is_followed_and_its_names_outlive_a_killed_recorder(jit, sp
     pid = int(spawn(jit, "anon", "map=first", "serve").stdout.readline())
     path = pathlib.Path(f"/tmp/perf-{pid}.map")
     later = path.read_text().replace("first", "later").replace("\n", "\r\n")
-    recorder = spawn(DWPROF, "record", "-p", pid)
-    with path.open("a", newline="", buffering=1) as file:
+    with path.open("a", newline="") as file:
         print(later[:-5], end="", file=file, flush=True)
+        recorder = spawn(DWPROF, "record", "-p", pid)
         wait_for_samples(recorder, 50)
         assert generated() == ["later_outer;first_leaf"]
         print(later[-5:], end="", file=file, flush=True)

@@ -12,6 +12,8 @@
  *   run           run it for a while; "serve" prints the PID and runs it for good
  *   fork          go on in a child, and wait for that
  *   user=ID       become that user
+ *
+ * Then it works in linger(), and stays until its input ends, so that its code can still be read.
  */
 #include <fcntl.h>
 #include <stdint.h>
@@ -140,7 +142,8 @@ static void add_text(const char *start, const char *end)
 static void send_load(const char *start, size_t size, const char *name, const char *suffix)
 {
 	ADD(uint32_t, getpid(), gettid());
-	ADD(uint64_t, (uintptr_t)start, (uintptr_t)start, size, next_index++);
+	ADD(uint64_t, (uintptr_t)start, (uintptr_t)start, size, next_index);
+	next_index++;
 	add_text(name, suffix);
 	add(start, size);
 	send_record(0);
@@ -195,6 +198,13 @@ FRAME void run(void)
 	clobber_frame_pointer();
 }
 
+FRAME void linger(void)
+{
+	burn(30);
+	while (getchar() != EOF)
+		continue;
+}
+
 static void go_on_in_child(void)
 {
 	int status;
@@ -243,4 +253,5 @@ int main(int argc, char **argv)
 
 		take_step(step, value);
 	}
+	linger();
 }
