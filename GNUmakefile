@@ -34,6 +34,7 @@ ZYDIS_SOURCES := unwind/x86_64/decoder.c
 ZYDIS_LIBS := -lZydis
 PARTS += DEBUGINFOD
 PARTS += MICROHTTPD
+MICROHTTPD_SOURCES := $(wildcard cli/serve/*.c)
 
 PARTS += LIBUNWIND
 LIBUNWIND_LIBS := -lunwind-ptrace -lunwind-generic -lunwind -llzma
@@ -77,6 +78,7 @@ $(BUILD)/obj/%.o: %.c
 $(BUILD)/obj/bpf/%.o: bpf/%.c
 	@mkdir -p $(@D)
 	$(BPF_CC) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+	$(if $(BPF_STRIP),$(BPF_STRIP) $@)
 
 # The assembler embeds these files, so the compiler does not know of the dependencies.
 $(BUILD)/obj/report/html.o: $(wildcard report/page/*)

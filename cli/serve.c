@@ -8,6 +8,12 @@
 #include "cli/stop.h"
 #include "sampler/sampler.h"
 
+#ifdef WITHOUT_MICROHTTPD
+int serve_main(int argc, char **argv)
+{
+	return cli_exit_status(error_left_out("the HTTP server"));
+}
+#else
 #define DEFAULT_HZ 99
 #define DEFAULT_MAX_SECONDS 300
 #define DEFAULT_MAX_REQUESTS 2
@@ -153,3 +159,4 @@ int serve_main(int argc, char **argv)
 	sampling_deinit(&service.sampler);
 	return status ?: child_status;
 }
+#endif

@@ -40,6 +40,8 @@ SYSROOT_LIBS := $(SYSROOT)/usr/lib/$(TRIPLET_$(STATIC))
 PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) PKG_CONFIG_LIBDIR=$(SYSROOT_LIBS)/pkgconfig \
 	$(PKG_CONFIG) --static
 BPF_FLAGS := -isystem $(SYSROOT)/usr/include/$(TRIPLET_$(STATIC)) --sysroot=$(SYSROOT) $(BPF_FLAGS)
+# The kernel reads only the BTF of a program, and its DWARF would be half of what is embedded.
+BPF_STRIP := llvm-strip --strip-debug
 ALL_CFLAGS += --sysroot=$(SYSROOT) -ffunction-sections -fdata-sections
 
 # The symbols stay behind in dwprof.debug. Segments are aligned for every size of page.

@@ -45,10 +45,11 @@ test-races: test-races-build ## Use the library from two threads, under ThreadSa
 
 # A guest's name begins with Debian's name for its architecture.
 GUESTS ?= arm64-6.1 arm64-6.12-16k amd64-6.1
+GUEST_GOALS := dwprof tests/bpf/verifier_tool tests/lib/client_tool
 
 test-guests: all ## Run the tests that boot kernels in QEMU; GUESTS=arm64-6.1 and T=WORD pick some
-	$(MAKE) static ARCH=arm64 STATIC_GOALS='dwprof bench/oracle tests/lib/client_tool'
-	$(if $(filter amd64-%,$(GUESTS)),$(MAKE) static ARCH=x86_64 STATIC_GOALS='dwprof tests/lib/client_tool')
+	$(MAKE) static ARCH=arm64 STATIC_GOALS='$(GUEST_GOALS) bench/oracle'
+	$(if $(filter amd64-%,$(GUESTS)),$(MAKE) static ARCH=x86_64 STATIC_GOALS='$(GUEST_GOALS)')
 	GUESTS='$(GUESTS)' $(PYTEST) -m guest $(if $(T),-k '$(T)')
 
 VIEWERS := $(BUILD)/viewers

@@ -1,15 +1,5 @@
 #include "cli/serve/http.h"
 
-#ifdef WITHOUT_MICROHTTPD
-struct error *http_start(struct http_server *server, int *listen_fd)
-{
-	return error_left_out("the HTTP server");
-}
-
-void http_stop(struct http_server *server)
-{
-}
-#else
 #include <dlfcn.h>
 #include <errno.h>
 #include <microhttpd.h>
@@ -127,4 +117,3 @@ void http_stop(struct http_server *server)
 		server->library->stop_daemon(server->library->daemon);
 	free(TAKE(server->library));
 }
-#endif

@@ -107,11 +107,18 @@ def add_small_jobs(batch):
     run(compiler, *CFLAGS, *KEEP_FP, "-static", PROGRAMS / "plain.c", "-o", bare / "plain")
     batch.add("bare", "mount -t proc proc /bare/proc; mount -t sysfs sys /bare/sys\n"
                       "env -i $(which chroot) /bare /dwprof record -o - -- /plain >dwprof.data")
-    batch.add("fp", "dwprof record --call-graph fp -- /bare/plain")
+    for backend in BACKENDS:
+        batch.add(f"fp-{backend}",
+                  f"dwprof record --backend {backend} --call-graph fp -- /bare/plain")
     run("clang", f"--target={'armv7a-linux-gnueabi' if is_arm64 else 'i686-linux-gnu'}", "-O1",
         "-nostdlib", "-static", "-fuse-ld=lld", PROGRAMS / "targets/32-bit.c", "-o",
         batch.root / "bin/32-bit")
-    batch.add("32-bit", "dwprof record -- 32-bit")
+    for backend in BACKENDS:
+        batch.add(f"32-bit-{backend}", f"dwprof record --backend {backend} -- 32-bit")
+    run(compiler, "-O2", PROGRAMS / "targets/old-kernel.c", "-o", batch.root / "bin/old-kernel")
+    batch.add("old-kernel", "old-kernel chroot /bare /dwprof record -o - -- /plain >dwprof.data")
+    batch.add("no-btf", "mount -t tmpfs none /bare/sys/kernel/btf\n"
+                        "chroot /bare /dwprof record -o - -- /plain >dwprof.data")
     batch.add("pages", "awk '/^KernelPageSize/ { print $2 * 1024; exit }' /proc/self/smaps")
 
 
@@ -152,6 +159,13 @@ def add_library_job(batch):
     batch.add("library", "client_tool -f /bin/hooks.bpf.o on_kprobe /bin/client")
 
 
+def add_verifier_job(batch):
+    built = BUILD / batch.guest.arch.name
+    shutil.copy(built / "tests/bpf/verifier_tool", batch.root / "bin")
+    shutil.copytree(built / "obj/bpf", batch.root / "bpf")
+    batch.add("verifier", "timeout -s KILL 60 verifier_tool /bpf/*.o")
+
+
 @pytest.fixture(scope="module")
 def batch(guest, tmp_path_factory):
     return Batch(guest, tmp_path_factory.mktemp(guest.name))
@@ -171,6 +185,7 @@ def jobs(guest, batch):
     add_phone_jobs(batch)
     add_probe_jobs(batch)
     add_library_job(batch)
+    add_verifier_job(batch)
     return batch.run()
 
 
@@ -234,15 +249,33 @@ def test_records_with_nothing_but_proc_and_sys(jobs):
                   "_start;.*;main;outer;inner;spin")
 
 
-def test_frame_pointers_lead_through_signed_addresses(jobs):
-    assert_stacks(samples(jobs["fp"].file("dwprof.data"), "--no-inline"),
+@pytest.mark.parametrize("job", ["old-kernel", "no-btf"])
+def test_perf_backend_takes_over_by_itself(jobs, job):
+    recording = jobs[job].file("dwprof.data")
+    assert info(recording)["backend"] == "perf"
+    assert "so the perf backend records" in jobs[job].stderr
+    assert_stacks(samples(recording, "--no-inline"), "_start;.*;main;outer;inner;spin")
+
+
+def test_verifier_takes_every_program_with_little_work(jobs):
+    """It gives up at a million instructions, and takes minutes to get there."""
+    lines = [line.split() for line in jobs["verifier"].file("stdout").read_text().splitlines()]
+    assert {"take_sample", "take_uprobe", "leave_cpu", "sweep"} <= {line[0] for line in lines}
+    assert [line for line in lines if not 0 < int(line[2]) < 100000] == []
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_frame_pointers_lead_through_signed_addresses(jobs, backend):
+    assert_stacks(samples(jobs[f"fp-{backend}"].file("dwprof.data"), "--no-inline"),
                   "(.*;)?main;outer;inner;spin")
 
 
-def test_32_bit_code_is_named_at_its_leaf(jobs):
-    recording = jobs["32-bit"].file("dwprof.data")
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_32_bit_code_is_named_at_its_leaf(jobs, backend):
+    job = jobs[f"32-bit-{backend}"]
+    recording = job.file("dwprof.data")
     assert_stacks(samples(recording), "spin")
-    assert "32-bit code, which was not unwound" in jobs["32-bit"].stderr
+    assert "32-bit code, which was not unwound" in job.stderr
     assert "32-bit code" in dwprof("report", "--stdio", "-i", recording).stdout
 
 
