@@ -295,6 +295,7 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 			     .spare = QUEUE_INIT };
 	const struct pipeline_options stages = {
 		.is_live = true,
+		.command_pid = sampler_command_pid(sampler),
 		.skip = options->skip,
 		.max_stack = options->max_stack,
 		.demangle = options->names_at_once,

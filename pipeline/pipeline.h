@@ -14,8 +14,9 @@ enum lines_time {
 };
 
 struct pipeline_options {
-	bool is_live;	    /* the targets are running, so their memory can be read */
-	bool is_one_moment; /* all samples are of one, so no name can come later */
+	bool is_live;	      /* the targets are running, so their memory can be read */
+	bool is_one_moment;   /* all samples are of one, so no name can come later */
+	uint32_t command_pid; /* unless 0: a process whose first samples fall within its exec */
 	uint32_t max_stack; /* keep this many of the innermost frames; 0 sets no limit of its own */
 	uint32_t skip;	    /* and then drop this many of those */
 	bool demangle;

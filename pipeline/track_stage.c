@@ -12,6 +12,7 @@ struct track_stage {
 	struct stage stage;
 	struct catalog *catalog;
 	bool is_live;
+	uint32_t command_pid; /* until it is known to the processes */
 	struct processes *processes;
 };
 
@@ -129,11 +130,27 @@ static struct error *take_mapping(struct track_stage *track, struct event *event
 	return track_map(track->catalog, &thread->process->space, event);
 }
 
+/*
+ * The kernel starts the counters just before it tells of the exec, and a hardware counter begins
+ * with a burst of samples. Their registers are those of a program that is not described.
+ */
+static struct error *expect_command(struct track_stage *track)
+{
+	uint32_t pid = track->command_pid;
+
+	track->command_pid = 0;
+	TRY_ALLOC(processes_thread(track->processes, pid, pid));
+	TRY_ALLOC(processes_exec(track->processes, pid, pid));
+	return NULL;
+}
+
 static struct error *follow(struct track_stage *track, struct event *event)
 {
 	struct processes *processes = track->processes;
 
 	switch (event->type) {
+	case EVENT_HEADER:
+		return track->command_pid ? expect_command(track) : NULL;
 	case EVENT_SAMPLE:
 		return take_sample(track, event);
 	case EVENT_MAPPING:
@@ -178,6 +195,7 @@ struct stage *track_stage_new(const struct pipeline *pipeline)
 		return NULL;
 	track->stage = (struct stage){ .take = take, .free = free_stage };
 	track->is_live = pipeline->options.is_live;
+	track->command_pid = pipeline->options.command_pid;
 	track->catalog = pipeline->catalog;
 	track->processes = pipeline->processes;
 	return &track->stage;

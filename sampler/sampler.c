@@ -350,3 +350,8 @@ bool sampler_count_taken(const struct sampler *sampler, uint64_t *count)
 		*count = bpf_sampler_taken(sampler->backend.bpf);
 	return sampler->backend.bpf;
 }
+
+uint32_t sampler_command_pid(const struct sampler *sampler)
+{
+	return sampler->options->command_pid;
+}

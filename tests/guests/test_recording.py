@@ -252,7 +252,9 @@ def test_records_with_nothing_but_proc_and_sys(jobs):
 @pytest.mark.parametrize("job", ["old-kernel", "no-btf"])
 def test_perf_backend_takes_over_by_itself(jobs, job):
     recording = jobs[job].file("dwprof.data")
-    assert info(recording)["backend"] == "perf"
+    facts = info(recording)
+    assert facts["backend"] == "perf"
+    assert not facts["stack_ends"].get("no_module"), "the samples of the exec have no user stack"
     assert "so the perf backend records" in jobs[job].stderr
     assert_stacks(samples(recording, "--no-inline"), "_start;.*;main;outer;inner;spin")
 
