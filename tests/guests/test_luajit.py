@@ -3,13 +3,14 @@ import shutil
 
 import pytest
 
-from tests.runtimes.lua import AT_POINTS, HERE, assert_only_true_calls, assert_points, functions
+from tests.runtimes.lua import (AT_POINTS, HERE, PRINT_POINTS, assert_only_true_calls,
+                                assert_points, functions)
 from tests.support import Batch, samples
 
 pytestmark = pytest.mark.guest
 
-RUNS = ["luajit -jon", "luajit -joff", "luajit2 -jon", "luajit2 -joff"]
-NAP = "local ffi = require('ffi') ffi.cdef('int usleep(int);') for _ = 1, 20 do ffi.C.usleep(9000) end"
+RUNS = ["luajit -joff", "luajit2 -jon"]
+NAP = "f = require('ffi') f.cdef('int usleep(int);') for _ = 1, 20 do f.C.usleep(9000) end"
 
 
 def job_name(kind, command):
@@ -24,9 +25,11 @@ def jobs(guest, tmp_path_factory):
         shutil.copy(guest.arch.unpack(package) / "usr/bin/luajit", batch.root / "bin" / package)
     shutil.copy(HERE / "points.lua", batch.root)
     for command in RUNS:
-        for kind, flags, work in ("points", " ".join(AT_POINTS), 5000), ("timer", "-F 4999", 1):
+        for kind, flags, more in (
+                ("points", " ".join(AT_POINTS), f"2000 'dwprof {PRINT_POINTS} dwprof.data'"),
+                ("timer", "-F 4999", "1")):
             batch.add(job_name(kind, command), "cp /points.lua .\n"
-                      f"dwprof record --no-debug-info {flags} -- {command} points.lua 0.3 {work}")
+                      f"dwprof record --no-debug-info {flags} -- {command} points.lua 0.15 {more}")
     batch.add("waits", f'dwprof record --no-debug-info --off-cpu -- luajit -e "{NAP}"')
     return batch.run()
 

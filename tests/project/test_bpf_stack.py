@@ -1,6 +1,8 @@
 """Linux 6.1 counts a BPF program's stack more strictly than later kernels, and would refuse it."""
 import re
 
+import pytest
+
 from tests.support import BUILD, need_programs, run
 
 LIMIT = 512
@@ -13,11 +15,13 @@ def frame_size(code):
     return -(-max([1, *(int(offset, 0) for offset in offsets)]) // UNIT) * UNIT
 
 
-def test_each_program_fits_with_any_callback():
+@pytest.mark.parametrize("name", ["sampler", "probes", "switches", "sleepers"])
+def test_each_program_fits_with_any_callback(name):
+    """A function that a program calls may in turn call one with the smallest of frames."""
     need_programs("llvm-objdump")
-    text = run("llvm-objdump", "-d", BUILD / "obj/bpf/sampler.bpf.o").stdout
+    text = run("llvm-objdump", "-d", BUILD / f"obj/bpf/{name}.bpf.o").stdout
     callbacks, programs = [0], []
     for section in text.split("Disassembly of section ")[1:]:
         sizes = [frame_size(code) for code in re.split(r"^\w+ <[a-z]\w*>:$", section, flags=re.M)]
         (callbacks if section.startswith(".text:") else programs).extend(sizes)
-    assert UNIT < max(programs) <= LIMIT - max(callbacks)
+    assert UNIT < max(programs) <= LIMIT - max(callbacks) - UNIT

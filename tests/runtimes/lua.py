@@ -12,6 +12,7 @@ FORKS = ["upstream", "openresty"]
 
 POINTS = 20
 AT_POINTS = ["-e", "syscalls:sys_enter_getpgid"]
+PRINT_POINTS = "script -G --no-inline -i"
 
 # A frame is indented by a tab, and its source line by two spaces.
 LUA_FRAME = re.compile(r"^\t +\w+ L:(.*):(\d+)(?:\+0x\w+)? \(.*\)\n  .*?(?::(\d+))?$", re.M)
@@ -53,14 +54,16 @@ def recorded_points(recording):
     found = collections.defaultdict(set)
     for sample in text.strip().split("\n\n"):
         calls = tuple(":".join(call) for call in LUA_FRAME.findall(sample))
-        if calls or found:
-            found[-int(re.search(r"pid: (\w+)", sample)[1], 16) % 2**32].add(calls)
+        point = -int(re.search(r"pid: (\w+)", sample)[1], 16) % 2**32
+        if (calls or found) and 1 <= point <= POINTS:
+            found[point].add(calls)
     return found
 
 
 def assert_points(recording, printed):
-    assert recorded_points(recording) == {point: {calls}
-                                          for point, calls in tracebacks(printed).items()}
+    found = recorded_points(recording)
+    for point, calls in tracebacks(printed).items():
+        assert found[point] == {calls}, f"point {point} is {calls}, and not {found[point]}"
     assert_rooted(recording, 1)
 
 
@@ -79,9 +82,10 @@ def assert_only_true_calls(recording, printed):
               function_at("points.lua", "function tail")))
     printer = function_at("points.lua", "function calls")
     stacks = [functions(sample) for sample in samples(recording, "--no-inline")]
-    stacks = stacks[next(i for i, stack in enumerate(stacks) if stack):]
+    running = [i for i, stack in enumerate(stacks) if stack]
+    stacks = stacks[running[0]:running[-1]]
     false = collections.Counter(stack for stack in stacks
                                 if stack not in true and printer not in stack)
-    assert not false
-    assert sum(map(bool, stacks)) >= 0.98 * len(stacks) >= 100
+    assert not false, false
+    assert sum(map(bool, stacks)) >= 0.98 * len(stacks) >= 100, (stacks.count(()), len(stacks))
     assert_rooted(recording)

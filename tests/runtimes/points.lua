@@ -1,5 +1,5 @@
--- luajit points.lua SECONDS WORK reaches a system call in many ways, each time after WORK additions.
--- Its argument is minus the number of the point. The first round prints debug.traceback() at each.
+-- luajit points.lua SECONDS WORK [PRINT_RECORDING] reaches a system call in many ways, each after
+-- WORK additions. Its argument is minus the point's number. The first round prints the tracebacks.
 local ffi = require("ffi")
 ffi.cdef [[
 int getpgid(int);
@@ -138,4 +138,10 @@ local count, deadline = 0, os.clock() + tonumber(arg[1])
 while os.clock() < deadline do
   round(count)
   count, is_first_round = count + 1, false
+end
+
+-- The lines in a trace are read from the live process, which must outlast its last point's sample.
+if arg[3] and jit.status() then
+  ffi.C.getpgid(-256)
+  os.execute(("until %s 2>&1 | grep -q ffffff00$; do sleep 0.2; done"):format(arg[3]))
 end

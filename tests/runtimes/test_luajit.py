@@ -1,5 +1,6 @@
 """Lua functions among native frames, held to what LuaJIT itself says of its stacks."""
 import gzip
+import os
 import pathlib
 import platform
 import re
@@ -7,9 +8,9 @@ import shutil
 
 import pytest
 
-from tests.runtimes.lua import (AT_POINTS, FORKS, HERE, assert_only_true_calls, assert_points,
-                                assert_rooted, function_at, functions, luajit)
-from tests.support import dwprof, run, samples
+from tests.runtimes.lua import (AT_POINTS, FORKS, HERE, PRINT_POINTS, assert_only_true_calls,
+                                assert_points, assert_rooted, function_at, functions, luajit)
+from tests.support import DWPROF, dwprof, run, samples
 
 pytestmark = pytest.mark.privileged
 
@@ -35,7 +36,8 @@ def assert_native_only(recording="dwprof.data"):
 @each_fork
 @each_mode
 def test_calls_and_lines_are_those_of_debug_traceback(fork, mode):
-    printed = record(*AT_POINTS, "--", luajit(fork), mode, "points.lua", 0.3, 10000).stdout
+    printed = record(*AT_POINTS, "--", luajit(fork), mode, "points.lua", 0.2, 10000,
+                     f"{DWPROF} {PRINT_POINTS} {os.getcwd()}/dwprof.data").stdout
     assert_points("dwprof.data", printed)
 
 
