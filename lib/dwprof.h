@@ -24,7 +24,8 @@
  * Threads. Handles share nothing, so each thread may use its own. One handle may move between
  * threads, but takes one call at a time. Callbacks run on the calling thread. dwprof_follow()
  * starts one thread for its handle, with all signals blocked. A child of fork() must not use or
- * free its parent's handles; exec closes their descriptors. A call may need 256 KiB of stack.
+ * free its parent's handles; exec closes their descriptors. A call may need 256 KiB of stack,
+ * and 2 MiB to demangle the longest names.
  *
  * Memory. A handle does not grow with the samples or with the processes that have passed through
  * it. It holds:

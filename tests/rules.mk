@@ -38,7 +38,8 @@ test-java: all ## Record Java; needs default-jdk-headless, and is no part of CI
 .PHONY: test-races test-races-build
 
 test-races-build: all
-	$(MAKE) BUILD=$(BUILD)/races SANITIZE=thread CFLAGS='-O0 -g1' $(BUILD)/races/tests/lib/client_tool
+	$(MAKE) BUILD=$(BUILD)/races SANITIZE=thread CFLAGS='-O0 -g1' \
+		FOLDERS='$(filter-out report,$(FOLDERS))' $(BUILD)/races/tests/lib/client_tool
 
 test-races: test-races-build ## Use the library from two threads, under ThreadSanitizer
 	$(PYTEST) -m races

@@ -11,8 +11,10 @@ WITH_TRACEFS = [*ALONE, "sh", "-ec", 'mount -t tracefs none /sys/kernel/tracing;
 
 ON_VERTEX = r"_start;.*;main;render;draw;\[libblob.so\];\[libblob.so\];on_vertex"
 GETPPID = ON_VERTEX + r";hooked;\w*getppid(;[^;]+_\[k\])+"
-STACKS = {"on_tracepoint": GETPPID, "on_raw_tracepoint": GETPPID, "on_btf_tracepoint": GETPPID,
-          "on_kprobe": GETPPID, "on_uprobe": ON_VERTEX + ";hooked"}
+# Linux 6.1 gives a system call's tracepoint no kernel stack.
+STACKS = {"on_tracepoint": ON_VERTEX + r";hooked;\w*getppid(;[^;]+_\[k\])*",
+          "on_raw_tracepoint": GETPPID, "on_btf_tracepoint": GETPPID, "on_kprobe": GETPPID,
+          "on_uprobe": ON_VERTEX + ";hooked"}
 
 
 class Stack(NamedTuple):
@@ -40,7 +42,8 @@ def build_hooks(output, *flags, machine=platform.machine()):
 
 
 def parse_stacks(text):
-    return [Stack(int(pid), *rest) for pid, *rest in re.findall(r"^(\d+) (\S+) (\S+) (.*)", text, re.M)]
+    return [Stack(int(pid), *rest)
+            for pid, *rest in re.findall(r"^(\d+) (\S+) (\S+) (.*)", text, re.M)]
 
 
 def assert_all_whole(stacks, expected, count):

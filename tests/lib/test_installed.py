@@ -17,15 +17,15 @@ int error_new(void) { return 0; }
 
 int main(void)
 {
-	struct dwprof *dw = dwprof_new(NULL);
-	const struct dwprof_frame *frames;
-	uint64_t address = (uintptr_t)error_new;
+    struct dwprof *dw = dwprof_new(NULL);
+    const struct dwprof_frame *frames;
+    uint64_t address = (uintptr_t)error_new;
 
-	if (dwprof_name(dw, getpid(), &address, 1, NULL, &frames) < 1)
-		return 1;
-	puts(frames->function);
-	dwprof_free(dw);
-	return 0;
+    if (dwprof_name(dw, getpid(), &address, 1, NULL, &frames) < 1)
+    	return 1;
+    puts(frames->function);
+    dwprof_free(dw);
+    return 0;
 }
 """
 
@@ -97,6 +97,14 @@ def test_library_calls_nothing_that_prints_exits_or_handles_a_signal(prefix):
                        "_exit", "signal", "sigaction", "setrlimit"}
 
 
+def test_library_has_no_writable_variable_of_its_own(prefix):
+    table = run("objdump", "-t", prefix.path / "lib/libdwprof.a").stdout
+    objects = re.findall(r" O (\S+)\s+\w+ +(?:\.hidden )?(?!__)(\S+)$", table, re.M)
+    assert objects
+    assert not [name for section, name in objects
+                if not section.startswith((".rodata", ".data.rel.ro"))]
+
+
 @pytest.mark.parametrize("compiler", ["gcc -xc -std=c99", "clang++ -xc++ -std=c++11"])
 def test_header_suits_c99_and_cxx(prefix, compiler):
     run(*compiler.split(), "-Wall", "-Wextra", "-pedantic", "-Werror", "-include", "unistd.h",
@@ -159,6 +167,13 @@ def test_python_example_names_an_address_as_addr2line_does(prefix, spawn):
     assert run_python_example(prefix, pid, address).stdout.splitlines() == [
         f"Frame(function='{name}', module='{program}', file='{file}', line={line})"
         for name, file, line in expected]
+
+
+@pytest.mark.privileged
+def test_python_example_names_a_kernel_address_as_kallsyms_does(prefix):
+    with open("/proc/kallsyms") as symbols:
+        address = next(line.split()[0] for line in symbols if line.endswith(" T vfs_read\n"))
+    assert "function='vfs_read'" in run_python_example(prefix, 0, hex(int(address, 16) + 8)).stdout
 
 
 def test_python_example_gives_the_librarys_message(prefix):

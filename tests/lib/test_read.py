@@ -16,8 +16,8 @@ def read(path):
 def assert_busy_stacks(rows):
     busy = [row for row in rows if row[5:6] == ["burn"]]
     assert len(busy) > len(rows) / 2
-    for *_, end, frames in ([*row[:5], ";".join(row[5:])] for row in busy):
-        assert end == "root" and re.fullmatch("burn;inner;middle;outer;main;.*;_start", frames)
+    for row in busy:
+        assert re.fullmatch("root;burn;inner;middle;outer;main;.*;_start", ";".join(row[4:]))
 
 
 @pytest.mark.privileged
@@ -28,15 +28,17 @@ def test_recording_is_read_whole_or_up_to_a_cut():
     assert len(rows) == info()["samples"]
     assert_busy_stacks(rows)
     pathlib.Path("cut").write_bytes(pathlib.Path("dwprof.data").read_bytes()[:-1])
-    assert "cut" in run(READ, "cut").stderr
+    done = run(READ, "cut")
+    assert "cut" in done.stderr and done.stdout
 
 
 @pytest.mark.privileged
 def test_perf_data_has_the_samples_that_perf_finds():
     need_programs("perf")
-    run("perf", "record", "-o", "perf.data", "-N", "-e", "cpu-clock", "-F", 499, "--call-graph", "dwarf", "--",
-        compile_c("names/inlined.c"))
-    text = run("perf", "script", "-i", "perf.data", "--ns", "-G", "-F", "tid,time,period,event").stdout
+    run("perf", "record", "-o", "perf.data", "-N", "-e", "cpu-clock", "-F", 499, "--call-graph",
+        "dwarf", "--", compile_c("names/inlined.c"))
+    text = run("perf", "script", "-i", "perf.data", "--ns", "-G",
+               "-F", "tid,time,period,event").stdout
     rows = read("perf.data")
     assert [row[:4] for row in rows] == [
         [tid, str(int(seconds + nanoseconds)), period, event] for tid, seconds, nanoseconds, period,

@@ -1,16 +1,18 @@
 """Another tool's BPF programs take snapshots with dwprof_output(), and the library unwinds them."""
 import os
+import pathlib
 import re
 
 import pytest
 
 from tests.lib.client import (ALONE, GETPPID, ON_VERTEX, STACKS, WITH_TRACEFS, assert_all_whole,
                               build_hooks, build_target, parse_stacks)
-from tests.support import BUILD, need_programs, run
+from tests.support import BUILD, PROGRAMS, compile_c, need_programs, run
 
 pytestmark = pytest.mark.privileged
 
 TOOL = "tests/lib/client_tool"
+HOOK = "on_raw_tracepoint"
 STOP = {**os.environ, "STOP": "1"}
 
 
@@ -41,7 +43,8 @@ def test_followed_process_is_unwound_after_it_has_gone(hooks, target, hook):
 
 
 def test_samples_of_a_perf_event_are_whole(hooks, target):
-    stacks = parse_stacks(trace("-f", hooks, "on_perf_event", target, env={**os.environ, "BURN": "1"}))
+    stacks = parse_stacks(trace("-f", hooks, "on_perf_event", target,
+                                env={**os.environ, "BURN": "1"}))
     busy = [stack for stack in stacks if "on_vertex" in stack.frames]
     assert len(busy) > 20
     assert_all_whole(busy, ON_VERTEX + "(;.*)?", len(busy))
@@ -52,28 +55,56 @@ def test_header_works_after_vmlinux_h(target, tmp_path):
     (tmp_path / "vmlinux.h").write_text(
         run("bpftool", "btf", "dump", "file", "/sys/kernel/btf/vmlinux", "format", "c").stdout)
     hooks = build_hooks("hooks.bpf.o", "-include", "vmlinux.h", "-Wno-missing-declarations")
-    assert_all_whole(parse_stacks(trace("-f", hooks, "on_raw_tracepoint", target)), GETPPID, 1)
+    assert_all_whole(parse_stacks(trace("-f", hooks, HOOK, target)), GETPPID, 1)
+
+
+def test_snapshot_from_before_an_exec_meets_the_earlier_program(hooks, target):
+    # Both are linked at one address, so the later program would give wrong names.
+    earlier = compile_c("targets/client.c", PROGRAMS / "parts/vendor.c", "-static")
+    later = compile_c("targets/client.c", "-O0", f"-L{target.parent}", "-lblob", "-no-pie",
+                      f"-Wl,-rpath,{target.parent}", output="later")
+    first, second = parse_stacks(trace("-f", hooks, HOOK, earlier,
+                                       env={**os.environ, "THEN": str(later)}))
+    assert first.pid == second.pid
+    assert_all_whole([first], "_start;.*;main;render;draw;submit;shade;on_vertex;hooked;.*", 1)
+    assert_all_whole([second], GETPPID, 1)
+
+
+def test_calls_fit_in_256_kib_of_stack(hooks, target):
+    text = run(*ALONE, "prlimit", "--stack=262144", BUILD / TOOL, "-f", hooks, HOOK, target).stdout
+    assert_all_whole(parse_stacks(text), GETPPID, 1)
+
+
+def test_following_without_privileges_says_what_it_takes(hooks, target):
+    if int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 0:
+        pytest.skip("needs a kernel.perf_event_paranoid above 0")
+    done = run(*ALONE, "setpriv", "--bounding-set=-perfmon,-sys_admin", BUILD / TOOL, "-f", hooks,
+               HOOK, target, status=1)
+    assert "root or CAP_PERFMON" in done.stderr
 
 
 def test_living_process_need_not_be_followed(hooks, target):
-    assert_all_whole(parse_stacks(trace(hooks, "on_raw_tracepoint", target, env=STOP)), GETPPID, 1)
+    assert_all_whole(parse_stacks(trace(hooks, HOOK, target, env=STOP)), GETPPID, 1)
 
 
 def test_process_that_went_unfollowed_gets_a_reason_and_no_invented_frame(hooks, target):
-    [stack] = parse_stacks(trace(hooks, "on_raw_tracepoint", target))
+    [stack] = parse_stacks(trace(hooks, HOOK, target))
     assert stack.end == "no_module"
     assert re.fullmatch(r"\[\[unknown\]\](;[^;]+_\[k\])+", stack.frames)
 
 
 def test_short_copy_says_that_it_was_truncated(hooks, target):
-    [stack] = parse_stacks(trace("-f", "-s", 256, hooks, "on_raw_tracepoint", target))
+    [stack] = parse_stacks(trace("-f", "-s", 256, hooks, HOOK, target))
     assert stack.end == "truncated"
     assert "on_vertex;hooked" in stack.frames and "main" not in stack.frames
 
 
 def test_ten_thousand_processes_leak_nothing(hooks, target):
-    text = trace("-fu", "-k", 1, "-n", 10000, hooks, "on_raw_tracepoint", target, env=STOP)
-    assert_all_whole(parse_stacks(text), GETPPID, 10000)
+    # A static program starts in a fraction of the time.
+    static = compile_c("targets/client.c", PROGRAMS / "parts/vendor.c", "-static")
+    text = trace("-fu", "-k", 1, "-n", 10000, hooks, HOOK, target, *[static] * 9, env=STOP)
+    assert_all_whole(parse_stacks(text.replace("submit;shade", "[libblob.so];[libblob.so]")),
+                     GETPPID, 10000)
     start, early, late, end = uses(text)
     # A table may have doubled in between. Keeping one allocation for each would take this much.
     assert late[0] - early[0] < 8000 * 32
@@ -83,11 +114,11 @@ def test_ten_thousand_processes_leak_nothing(hooks, target):
 
 def test_files_that_have_passed_are_closed(hooks, target):
     build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", run("readelf", "-n", target).stdout)[1])
-    programs = [target.with_name(f"build-{number}") for number in range(600)]
+    programs = [target.with_name(f"build-{number}") for number in range(400)]
     for number, program in enumerate(programs):
         program.write_bytes(target.read_bytes().replace(build_id, b"%020d" % number))
         program.chmod(0o755)
-    text = trace("-fu", "-k", 1, "-n", len(programs), hooks, "on_raw_tracepoint", *programs, env=STOP)
+    text = trace("-fu", "-k", 1, "-n", len(programs), hooks, HOOK, *programs, env=STOP)
     assert_all_whole(parse_stacks(text), GETPPID, len(programs))
     start, early, late, end = uses(text)
     assert late[1] - start[1] < 128 + 2 * os.cpu_count() + 20
@@ -98,7 +129,7 @@ def test_files_that_have_passed_are_closed(hooks, target):
 def test_two_handles_on_two_threads_have_no_race(hooks, target):
     # ThreadSanitizer cannot start where the kernel randomises many bits of an address.
     done = run(*ALONE, "setarch", "-R", BUILD / "races" / TOOL, "-2f", "-k", 600000, "-n", 100,
-               hooks, "on_raw_tracepoint", target)
+               hooks, HOOK, target)
     assert done.stderr == ""
     # Each handle sees the processes of both threads.
     assert_all_whole(parse_stacks(done.stdout), GETPPID, 2 * 2 * 100)

@@ -1,6 +1,6 @@
 /*
  * Opens a file and calls getppid() from under a vendor's library. With BURN in its environment it
- * also burns CPU time there, and with STOP it then stops itself.
+ * also burns CPU time there, with STOP it then stops itself, and with THEN it becomes that program.
  */
 #include <fcntl.h>
 #include <signal.h>
@@ -38,4 +38,6 @@ int main(void)
 	render();
 	if (getenv("STOP"))
 		raise(SIGSTOP);
+	if (getenv("THEN"))
+		execle(getenv("THEN"), "then", NULL, (char *[]){ NULL });
 }
