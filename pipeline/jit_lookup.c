@@ -6,6 +6,16 @@ struct lookup_stage {
 	VECTOR(struct frame *) frames;
 };
 
+struct error *jit_lookup_use(struct jit_lookup *lookup, struct jit *jit, uint64_t time_ns)
+{
+	lookup->jit = jit;
+	if (!jit || jit->read_ns > time_ns)
+		return NULL;
+	TRY(jit_read_all(jit));
+	jit_add_notes(jit);
+	return NULL;
+}
+
 struct error *jit_lookup_frame(const struct jit_lookup *lookup, uint64_t time_ns,
 			       struct frame **frame)
 {
@@ -15,10 +25,6 @@ struct error *jit_lookup_frame(const struct jit_lookup *lookup, uint64_t time_ns
 
 	if (!lookup->jit || key.kind != FRAME_JIT)
 		return NULL;
-	if (lookup->jit->read_ns <= time_ns) {
-		TRY(jit_read_all(lookup->jit));
-		jit_add_notes(lookup->jit);
-	}
 	code = jit_find(lookup->jit, frame_code_offset(&key), time_ns);
 	if (!code)
 		return NULL;
@@ -45,6 +51,8 @@ static struct error *take(struct stage *stage, struct event *event)
 		TRY(jit_lookup_frame(self->lookup, event->time_ns, &self->frames.items[i]));
 	}
 	stack->frames = self->frames.items;
+	/* The unwinder has had it, and no later stage is to name these frames again. */
+	event->sample.jit = NULL;
 	return stage_pass(stage, event);
 }
 

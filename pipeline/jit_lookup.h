@@ -8,11 +8,14 @@
 #include "core/stage.h"
 #include "modules/jit/jit.h"
 
-/* The owner sets @jit, which may be NULL, for the time of a sample. */
 struct jit_lookup {
 	struct catalog *catalog;
 	struct jit *jit;
 };
+
+/* Takes @jit, which may be NULL, for the next sample, and reads its files up to @time_ns. */
+MUST_CHECK struct error *jit_lookup_use(struct jit_lookup *lookup, struct jit *jit,
+					uint64_t time_ns);
 
 /* Replaces a frame of generated code with one that has the name that it had at @time_ns. */
 MUST_CHECK struct error *jit_lookup_frame(const struct jit_lookup *lookup, uint64_t time_ns,

@@ -198,7 +198,8 @@ struct error *resolver_unwind(struct resolver *unlocked, struct event *event, bo
 		if (!view.space)
 			TRY(atlas_list(&resolver->atlas, event->pid, event->time_ns, &view));
 	}
-	resolver->lookup.jit = view.jit;
+	TRY(jit_lookup_use(&resolver->lookup, view.jit, event->time_ns));
+	event->sample.jit = view.jit;
 	event->sample.space = view.space ?: resolver->empty;
 	return stage_take(resolver->pipeline.unwind, event);
 }
@@ -279,19 +280,19 @@ struct error *resolver_name(struct resolver *unlocked, const struct address_quer
 	OWNED(unlock) struct resolver *resolver = lock(unlocked);
 	struct event event = { EVENT_SAMPLE, query->pid, .sample.addresses = query->addresses };
 	struct code_view view = { resolver->empty };
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), time_ns = query->time_ns ?: now_ns;
 
 	TRY(prepare(resolver, query->time_ns ?: UINT64_MAX));
 	if (has_user_addresses_outside(query, view.space))
 		TRY(find_view(resolver, query, now_ns, &view));
-	resolver->lookup.jit = view.jit;
+	TRY(jit_lookup_use(&resolver->lookup, view.jit, time_ns));
 	TRY_ALLOC(vector_extend(&resolver->frames, query->count));
 	for (uint32_t i = 0; i < query->count; i++) {
 		struct frame *frame =
 			frame_at(resolver, view.space, query->addresses[i], is_return(query, i));
 
 		TRY_ALLOC(frame);
-		TRY(jit_lookup_frame(&resolver->lookup, query->time_ns ?: now_ns, &frame));
+		TRY(jit_lookup_frame(&resolver->lookup, time_ns, &frame));
 		resolver->frames.items[i] = frame;
 		TRY(stage_take(resolver->pipeline.unwind,
 			       &(struct event){ EVENT_NAME, .frame = frame }));

@@ -7,7 +7,9 @@ from tests.support import CFLAGS, PROGRAMS, ROOT, run
 
 # Following listens on every CPU, and in a namespace it hears only of the test's own processes.
 ALONE = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
-WITH_TRACEFS = [*ALONE, "sh", "-ec", 'mount -t tracefs none /sys/kernel/tracing; exec "$@"', "sh"]
+WITH_TRACEFS = [*ALONE, "sh", "-ec",
+                'mountpoint -q "$0" || mount -t tracefs none "$0"; exec "$@"',
+                "/sys/kernel/tracing"]
 
 ON_VERTEX = r"_start;.*;main;render;draw;\[libblob.so\];\[libblob.so\];on_vertex"
 GETPPID = ON_VERTEX + r";hooked;\w*getppid(;[^;]+_\[k\])+"

@@ -50,6 +50,16 @@ def test_samples_of_a_perf_event_are_whole(hooks, target):
     assert_all_whole(busy, ON_VERTEX + "(;.*)?", len(busy))
 
 
+def test_generated_code_has_its_names_after_its_process_has_gone(hooks):
+    script = pathlib.Path("script")
+    script.write_text(f"#!/bin/sh\nexec {compile_c('targets/jit.c')} anon dump load=hot run\n")
+    script.chmod(0o755)
+    stacks = parse_stacks(trace("-f", hooks, "on_perf_event", "./script"))
+    hot = [stack for stack in stacks if stack.frames.endswith("hot_leaf")]
+    assert len(hot) > 10
+    assert_all_whole(hot, "_start;.*;main;.*hot_outer;hot_leaf", len(hot))
+
+
 def test_header_works_after_vmlinux_h(target, tmp_path):
     need_programs("bpftool")
     (tmp_path / "vmlinux.h").write_text(
