@@ -72,7 +72,8 @@ def test_a_pipe_and_a_file_on_standard_input():
 def test_a_tracepoint_has_its_fields():
     pathlib.Path("prog").write_text("#!/bin/sh\n/bin/true\n/bin/true\n")
     os.chmod("prog", 0o755)
-    run("unshare", "--mount", "sh", "-ec", "mount -t tracefs none /sys/kernel/tracing;"
+    run("unshare", "--mount", "sh", "-ec",
+        "mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing;"
         "perf record -q -N --no-bpf-event -o perf.data -e sched:sched_process_exec ./prog")
     ours = dwprof("script").stdout
     assert ours == run("perf", "script").stdout
