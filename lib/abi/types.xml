@@ -5,7 +5,7 @@
     <elf-symbol name='dwprof_frame_flag' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='dwprof_ids' size='12' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='dwprof_name_flag' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='dwprof_record' size='456' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='dwprof_record' size='464' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-variable-symbols>
   <abi-instr address-size='64' path='lib/abi/types.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='d3130597' size-in-bits='2112' id='0f67605e'>
@@ -71,7 +71,7 @@
         <var-decl name='missing' type-id='ca8af3f9' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='dwprof_record' size-in-bits='3648' is-struct='yes' visibility='default' id='7610f0f9'>
+    <class-decl name='dwprof_record' size-in-bits='3712' is-struct='yes' visibility='default' id='7610f0f9'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='version' type-id='d315442e' visibility='default'/>
       </data-member>
@@ -125,6 +125,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='3584'>
         <var-decl name='ids' type-id='ca8af3f9' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='3648'>
+        <var-decl name='calls' type-id='ca8af3f9' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='__u16' type-id='f0981eec' id='d315442e'/>
