@@ -299,9 +299,13 @@ def test_probes_sample_every_hit_under_uretprobes(jobs, event):
         assert re.fullmatch(f"_start;.*;main;recurse;recurse;recurse;{PROBES[event]}", stack)
 
 
-def test_usdt_arguments_are_the_programs(jobs):
+def test_usdt_arguments_are_the_programs(guest, jobs):
+    """On arm64, gcc places the global by a label of the assembler's, which is not in the file."""
+    is_arm64 = guest.arch.name == "arm64"
+    even, odd = ("?", "?") if is_arm64 else (-7, -13)
     text = dwprof("script", "-i", jobs["probes"].file("dwprof.data")).stdout
-    assert "arg1=2 arg2=-7 arg3=200\n" in text and "arg1=-3 arg2=-13 arg3=3\n" in text
+    assert f"arg1=2 arg2={even} arg3=200\n" in text and f"arg1=-3 arg2={odd} arg3=3\n" in text
+    assert ("argument 2 of" in jobs["probes"].stderr) == is_arm64
 
 
 def test_missing_kernel_function_is_refused_with_near_names(jobs):
