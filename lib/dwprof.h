@@ -29,7 +29,8 @@
  *
  * Memory. A handle does not grow with the samples or with the processes that have passed through
  * it. It holds:
- *  - the mappings of each living process that it knows, and at most 8,192 earlier states of them;
+ *  - the mappings and JIT names of each living process that it follows or was told of, at most
+ *    8,192 earlier states of them, and those of at most 1,024 processes from /proc;
  *  - a descriptor and the tables of each file in those, of up to 128 others, and of their debug
  *    files. Past half of RLIMIT_NOFILE, up to 64 MiB of small files are copied and closed;
  *  - up to 300,000 distinct frames, of some 200 bytes each, after which that cache starts again;

@@ -178,12 +178,12 @@ static bool drop_an_idle_image(struct store *store)
 	return true;
 }
 
-void store_close_idle(struct store *unlocked)
+void store_close_idle(struct store *store)
 {
-	OWNED(unlock) struct store *store = lock(unlocked);
-
+	lock(store);
 	while (drop_an_idle_image(store))
 		continue;
+	unlock(store);
 }
 
 /* Gives a reference to @fresh, or to a copy of that file that is open already. */

@@ -184,15 +184,12 @@ static struct error *renew(struct atlas *atlas, uint32_t pid, const struct proc_
 	return NULL;
 }
 
-static struct error *add_listing(struct atlas *atlas, uint32_t pid, struct listing **result)
+/* Returns NULL without memory. */
+static struct listing *add_listing(struct atlas *atlas, uint32_t pid)
 {
 	OWNED(free) struct listing *listing = calloc(1, sizeof(*listing));
 
-	if (atlas->listed.count >= MAX_LISTINGS)
-		TRY(atlas_sweep(atlas, UINT64_MAX));
-	TRY_ALLOC(listing && map_set(&atlas->listed, pid, listing));
-	*result = TAKE(listing);
-	return NULL;
+	return listing && map_set(&atlas->listed, pid, listing) ? TAKE(listing) : NULL;
 }
 
 struct error *atlas_list(struct atlas *atlas, uint32_t pid, uint64_t time_ns,
@@ -205,8 +202,10 @@ struct error *atlas_list(struct atlas *atlas, uint32_t pid, uint64_t time_ns,
 	if (!listing || listing->time_ns < time_ns)
 		TRY(read_maps(pid, &maps));
 	if (maps.lines.count) {
-		if (!listing)
-			TRY(add_listing(atlas, pid, &listing));
+		if (!listing && atlas->listed.count >= MAX_LISTINGS)
+			TRY(atlas_sweep(atlas, UINT64_MAX));
+		listing = listing ?: add_listing(atlas, pid);
+		TRY_ALLOC(listing);
 		if (!is_current(listing->space, &maps))
 			TRY(renew(atlas, pid, &maps, listing));
 		listing->time_ns = now_ns;

@@ -130,11 +130,11 @@ struct error *resolver_tell(struct resolver *unlocked, uint32_t pid,
 	return atlas_tell(&resolver->atlas, pid, mapping);
 }
 
-void resolver_forget(struct resolver *unlocked, uint32_t pid)
+void resolver_forget(struct resolver *resolver, uint32_t pid)
 {
-	OWNED(unlock) struct resolver *resolver = lock(unlocked);
-
+	lock(resolver);
 	atlas_forget(&resolver->atlas, pid);
+	unlock(resolver);
 }
 
 /* Only a call makes the caches grow, so only a call need bound them. */

@@ -21,7 +21,21 @@ $(TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(ENGINE)
 	@mkdir -p $(@D)
 	$(LINK)
 
-test-build: all $(UNIT) $(TOOLS)
+# The tests build these as a user would. Here they meet the project's warnings and linters.
+USERS_OBJECTS := $(call objects_of,$(wildcard examples/*.c tests/lib/*.bpf.c))
+STAGED_HEADERS := $(addprefix $(BUILD)/include/dwprof/,dwprof.h $(notdir $(wildcard bpf/*.h)))
+$(USERS_OBJECTS): ALL_CPPFLAGS += -I$(BUILD)/include
+$(USERS_OBJECTS) compile_commands.json: | $(STAGED_HEADERS)
+
+$(STAGED_HEADERS):
+	@mkdir -p $(@D)
+	ln -sfr $(wildcard lib/$(@F) bpf/$(@F)) $@
+
+$(filter %.bpf.o,$(USERS_OBJECTS)): $(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(BPF_CC) $(BPF_FLAGS) -I$(BUILD)/include -MMD -MP -c $< -o $@
+
+test-build: all $(UNIT) $(TOOLS) $(USERS_OBJECTS)
 
 test: test-build ## Run all the tests
 	@status=0; $(UNIT) || status=1; $(PYTEST) || status=1; exit $$status

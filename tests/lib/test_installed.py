@@ -22,7 +22,7 @@ int main(void)
     uint64_t address = (uintptr_t)error_new;
 
     if (dwprof_name(dw, getpid(), &address, 1, NULL, &frames) < 1)
-    	return 1;
+        return 1;
     puts(frames->function);
     dwprof_free(dw);
     return 0;
