@@ -6,6 +6,8 @@ from tests.support import Batch, info, waits
 pytestmark = pytest.mark.guest
 
 ROUNDS = 1000
+MAX_HZ = 2000  # waits that a CPU records, once it has fitted its interval
+SETTLED_S = 0.5
 RECORD = "dwprof record --no-debug-info"
 
 
@@ -36,7 +38,9 @@ def test_wakers_follow_their_waits(jobs):
 def test_sampled_short_waits_keep_their_totals(jobs):
     job = jobs["rally"]
     waits.assert_rally(job.file("dwprof.data"), waits.truth_in(job.stdout), 2**20)
-    assert len(waits.waits_of(job.file("dwprof.data"))) < 3 * ROUNDS, "a round has four waits"
+    times = [each.time for each in waits.waits_of(job.file("dwprof.data"))]
+    assert 4 * ROUNDS / (times[-1] - times[0]) > MAX_HZ, "a round has four waits"
+    assert sum(time > times[-1] - SETTLED_S for time in times) <= MAX_HZ * SETTLED_S
 
 
 def test_threads_that_sleep_throughout_are_counted(jobs):
