@@ -29,7 +29,8 @@ def test_recording_is_read_whole_or_up_to_a_cut():
     assert_busy_stacks(rows)
     pathlib.Path("cut").write_bytes(pathlib.Path("dwprof.data").read_bytes()[:-1])
     done = run(READ, "cut")
-    assert "cut" in done.stderr and done.stdout
+    assert "cut is cut short" in done.stderr
+    assert len(done.stdout.splitlines()) == info("cut")["samples"]
 
 
 @pytest.mark.privileged
