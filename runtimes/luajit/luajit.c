@@ -39,7 +39,8 @@ static struct reader *new_reader(const struct interpreter *interpreter, uint64_t
 		.reader.guide.leave = leave,
 		.catalog = catalog,
 		.exits = { .build = build, .code_address = code_address, .capture = &lua->capture },
-		.traces = { catalog, &build->built_ins, build->traces_offset },
+		.traces = { catalog, &build->built_ins, build->traces_offset,
+			    build->arch == ARCH_ARM64 ? sizeof(uint32_t) : 1 },
 	};
 	return &lua->reader;
 }

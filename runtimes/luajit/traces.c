@@ -321,9 +321,11 @@ struct error *traces_find_calls(struct traces *traces, const struct trace_sample
 	*calls = NULL;
 	if (traces->table_offset)
 		TRY(find_trace(traces, sample, &trace));
-	if (trace && !trace->snapshots.count)
+	if (!trace)
+		return NULL;
+	if (!trace->snapshots.count)
 		TRY(list_snapshots(trace, sample->tid));
-	rank = trace ? vector_rank(&trace->snapshots, sample->address - trace->code) : 0;
+	rank = vector_rank(&trace->snapshots, (sample->address - trace->code) / traces->code_unit);
 	if (!rank)
 		return NULL;
 	found = &trace->snapshots.items[rank - 1];

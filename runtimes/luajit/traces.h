@@ -8,11 +8,12 @@
 #include "runtimes/luajit/built_ins.h"
 #include "runtimes/luajit/call.h"
 
-/* All zeros but for the first three fields is an empty one. */
+/* All zeros but for the first four fields is an empty one. */
 struct traces {
 	struct catalog *catalog;
 	const struct built_ins *built_ins;
 	uint32_t table_offset; /* from the global state */
+	uint32_t code_unit;    /* in bytes: a snapshot counts its offset in these */
 	struct map universes;  /* by the address of their global state */
 };
 
