@@ -43,7 +43,7 @@ test: test-build ## Run all the tests
 test-unit: $(UNIT) ## Run the C tests; T=WORD picks by name or file
 	$(UNIT) $(T)
 
-test-e2e: all $(TOOLS) ## Run the end-to-end tests; T=WORD picks by name or file
+test-e2e: all $(TOOLS) $(USERS_OBJECTS) ## Run the end-to-end tests; T=WORD picks by name or file
 	$(PYTEST) $(if $(T),-k '$(T)')
 
 test-java: all ## Record Java; needs default-jdk-headless, and is no part of CI

@@ -15,11 +15,12 @@ def frame_size(code):
     return -(-max([1, *(int(offset, 0) for offset in offsets)]) // UNIT) * UNIT
 
 
-@pytest.mark.parametrize("name", ["sampler", "probes", "switches", "sleepers"])
+@pytest.mark.parametrize("name", ["bpf/sampler", "bpf/probes", "bpf/switches", "bpf/sleepers",
+                                  "examples/opens", "tests/lib/hooks"])
 def test_each_program_fits_with_any_callback(name):
     """A function that a program calls may in turn call one with the smallest of frames."""
     need_programs("llvm-objdump")
-    text = run("llvm-objdump", "-d", BUILD / f"obj/bpf/{name}.bpf.o").stdout
+    text = run("llvm-objdump", "-d", BUILD / f"obj/{name}.bpf.o").stdout
     callbacks, programs = [0], []
     for section in text.split("Disassembly of section ")[1:]:
         sizes = [frame_size(code) for code in re.split(r"^\w+ <[a-z]\w*>:$", section, flags=re.M)]
