@@ -4,6 +4,11 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+DOCDIR ?= $(DATADIR)/doc/dwprof
+BASHDIR ?= $(DATADIR)/bash-completion/completions
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
 INSTALL ?= install
 
 # capture.bpf.h, and all that it includes on any architecture.
@@ -13,12 +18,26 @@ BPF_HEADERS = $(sort $(filter bpf/%.h,$(foreach arch,x86 arm64,$(shell $(BPF_CC)
 # The architectures that `make static` has built for.
 STATIC_BUILT = $(patsubst $(BUILD)/%/dwprof,%,$(wildcard $(BUILD)/arm64/dwprof $(BUILD)/x86_64/dwprof))
 
-.PHONY: install install-program install-static install-library
+DOCS = README.md $(wildcard docs/* examples/Makefile examples/*.[ch] examples/*.py) \
+	$(filter-out %.mk,$(wildcard packaging/*.*))
 
-install: install-program install-static install-library ## Install under PREFIX (/usr/local), within DESTDIR
+.PHONY: install install-program install-help install-docs install-static install-library
+
+install: install-program install-help install-docs install-static install-library ## Install under PREFIX (/usr/local), within DESTDIR
 
 install-program: $(BUILD)/dwprof
 	$(INSTALL) -D -m 755 $< "$(DESTDIR)$(BINDIR)/dwprof"
+
+install-help: $(HELP_FILES)
+	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" $(HELP)/*.1
+	$(INSTALL) -D -m 644 $(HELP)/dwprof.bash "$(DESTDIR)$(BASHDIR)/dwprof"
+	$(INSTALL) -D -m 644 $(HELP)/dwprof.zsh "$(DESTDIR)$(ZSHDIR)/_dwprof"
+
+# They keep their folders, for the sake of the links between them.
+install-docs:
+	for file in $(DOCS); do \
+		$(INSTALL) -D -m 644 $$file "$(DESTDIR)$(DOCDIR)/$$file" || exit; \
+	done
 
 # These are sent to phones and other machines, so their place does not follow LIBDIR.
 install-static:
