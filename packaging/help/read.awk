@@ -36,7 +36,7 @@ function read_option(o) {
 		value[o] = take("[^ ]*")
 	if (is_optional[o])
 		sub(/\]$/, "", value[o])
-	if (!take("  +"))
+	if (!take(" +"))
 		fail("an option has an unknown form, before: " $0)
 	meaning[o] = $0
 }

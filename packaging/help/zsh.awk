@@ -6,7 +6,7 @@ function quoted(text) {
 }
 
 function escaped(text) {
-	gsub(/[][:\\]/, "\\\\&", text)
+	gsub(/[\[\]:\\]/, "\\\\&", text)
 	return text
 }
 

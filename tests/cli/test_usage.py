@@ -4,16 +4,16 @@ import re
 
 import pytest
 
-from tests.support import dwprof
+from tests.support import COMMANDS, dwprof
 
-COMMANDS = ["record", "report", "script", "info"]
-READERS = COMMANDS[1:]
-COMMANDS += ["convert"]
+READERS = ["report", "script", "info"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_an_example_of_every_command(command):
     assert f"$ dwprof {command} " in dwprof("--help").stdout
+    _, examples = re.split(r"^Examples?:$", dwprof(command, "--help").stdout, flags=re.M)
+    assert f"dwprof {command}" in examples
 
 
 @pytest.mark.parametrize("command", COMMANDS)

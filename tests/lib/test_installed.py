@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.lib.client import WITH_TRACEFS, build_target
-from tests.support import BUILD, PROGRAMS, ROOT, compile_c, run, wait_until
+from tests.support import BUILD, PROGRAMS, ROOT, compile_c, make, run, wait_until
 
 USER = """#include <dwprof/dwprof.h>
 #include <stdio.h>
@@ -30,10 +30,6 @@ int main(void)
 """
 
 
-def install(*settings):
-    run("make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", "install", *settings)
-
-
 class Prefix:
     def __init__(self, path):
         self.path = path
@@ -53,7 +49,7 @@ class Prefix:
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     path = tmp_path_factory.mktemp("prefix")
-    install(f"PREFIX={path}")
+    make("install", f"PREFIX={path}")
     return Prefix(path)
 
 
@@ -63,7 +59,7 @@ def source_line(path, words):
 
 
 def test_destdir_holds_all_and_is_named_nowhere(tmp_path):
-    install(f"DESTDIR={tmp_path}/st age", "PREFIX=/opt/my tools")
+    make("install", f"DESTDIR={tmp_path}/st age", "PREFIX=/opt/my tools")
     root = tmp_path / "st age/opt/my tools"
     assert all(root in path.parents for path in tmp_path.rglob("*") if not path.is_dir())
     assert run(root / "bin/dwprof", "--version").stdout.startswith("dwprof ")

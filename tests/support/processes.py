@@ -3,6 +3,7 @@ import contextlib
 import json
 import os
 import pathlib
+import re
 import shlex
 import signal
 import subprocess
@@ -15,6 +16,7 @@ from .perfscript import parse_script
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 DWPROF = BUILD / "dwprof"
+COMMANDS = re.findall(r'{ "(\w+)", \1_main,', (ROOT / "cli/main.c").read_text())
 PROGRAMS = ROOT / "tests" / "programs"
 
 # No frame pointers, and a frame for every call.
@@ -70,6 +72,11 @@ def run(*words, status=0, input=None, **options):
 def dwprof(*words, **options):
     __tracebackhide__ = True
     return run(DWPROF, *words, **options)
+
+
+def make(*words):
+    """Runs the project's make on the build that is under test."""
+    return run("make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", *words)
 
 
 def samples(recording="dwprof.data", *flags):
