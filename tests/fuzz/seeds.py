@@ -1,0 +1,229 @@
+"""python3 -m tests.fuzz.seeds FOLDER makes the inputs that fuzzing starts from. It needs root."""
+import io
+import os
+import pathlib
+import random
+import struct
+import sys
+import tempfile
+import zipfile
+
+from tests.formats import test_perf_data_variants as variants
+from tests.formats import test_text as text
+from tests.support import KEEP_FP, NO_CFI, compile_c, dwprof, run
+from tests.support import perfdata as pd
+
+ARM64_GCC = "aarch64-linux-gnu-gcc-12"
+SMALL = ["-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16"]
+CODE_START = 0x10000
+
+TRACEPOINT = b"""name: open
+ID: 7
+format:
+\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;
+
+\tfield:int fd;\toffset:4;\tsize:4;\tsigned:1;
+\tfield:__data_loc char[] path;\toffset:8;\tsize:4;\tsigned:0;
+\tfield:char comm[4];\toffset:12;\tsize:4;\tsigned:0;
+
+print fmt: """
+
+chance = random.Random(1)
+
+
+def read(path):
+    return pathlib.Path(path).read_bytes()
+
+
+def library(source, *flags, compiler="gcc"):
+    return read(compile_c(source, *SMALL, *flags, output="lib", compiler=compiler))
+
+
+def objcopy(*flags):
+    """Changes the last library."""
+    run("llvm-objcopy", *flags, "lib", "changed")
+    return read("changed")
+
+
+def with_each_output(contents):
+    """The size of an input picks what is made of it."""
+    return [contents + bytes(count) for count in range(4)]
+
+
+def recording():
+    program = compile_c("names/inlined.c", "-static")
+    for flags in (["-F", "100"], ["-F", "30", "--raw-stacks", "--call-graph", "dwarf,512"],
+                  ["-F", "100", "--off-cpu"], ["-e", "syscalls:sys_enter_brk"]):
+        if dwprof("record", *flags, "--", program, status=None).returncode == 0:
+            yield read("dwprof.data")
+            yield from with_each_output(run("zstd", "-dc", "dwprof.data", text=False).stdout)
+    for contents in variants.phone_file(2), variants.kernel_file(variants.FOREIGN):
+        dwprof("convert", "-i", variants.save(contents), "-o", "dwprof.data")
+        yield from with_each_output(run("zstd", "-dc", "dwprof.data", text=False).stdout)
+
+
+def perf_data():
+    records = [pd.comm("app"), variants.APP, *variants.some_samples(3), pd.FINISHED_ROUND]
+    for contents in (variants.phone_file(1), variants.phone_file(2), pd.pipe(records),
+                     variants.kernel_file(variants.FOREIGN),
+                     *(pd.file(pd.compressed(records, 40, version)) for version in (1, 2))):
+        yield from with_each_output(contents)
+    program = compile_c("names/inlined.c", "-static")
+    for flags in (["-g"], ["--call-graph", "dwarf,256"], ["-z"], ["-e", "syscalls:sys_enter_brk"],
+                  ["-e", "{cpu-clock,faults}:S", "--sample-cpu", "-d"]):
+        done = run("perf", "record", "-N", "-F", "30", "--no-bpf-event", "-e", "cpu-clock", *flags,
+                   "-o", "real.data", program, status=None)
+        if done.returncode == 0:
+            yield read("real.data")
+    dwprof("convert", "-i", variants.save(pd.file(records)), "--to", "perf", "-o", "ours.data")
+    yield read("ours.data")
+
+
+def texts():
+    for saved in text.SAVED.values():
+        yield from (saved(text.SCRIPT), saved(text.FOLDED))
+    dwprof("record", "-F", "30", "--", compile_c("names/inlined.c"))
+    for flags in ["--header"], ["-G"], ["-F", "+srcline,+tod,+pid,+method", "--ns"]:
+        yield dwprof("script", *flags, text=False).stdout
+
+
+def tracepoint():
+    for line in (b'"fd=%d path=%s %s", REC->fd, __get_str(path), REC->comm',
+                 b'"%lx %pS %s", (unsigned long)REC->fd / 2 << 1, REC->fd, REC->fd ? "a" : "b"',
+                 b'"%s", __print_flags(REC->fd & 3, "|", { 1, "A" }, { 1 << 1, "B" })',
+                 b'"%s %pI4", __print_symbolic(REC->fd % 3, { 0, "A" }), REC->comm',
+                 b'"%s %s", __print_hex(REC->comm, 4), __print_dynamic_array(path, 1)',
+                 b'"%*d %s", REC->comm[1], REC->fd, __get_bitmask(path)'):
+        yield TRACEPOINT + line + b"\n\0" + struct.pack("<IiHH4s3s", 7, 3, 16, 3, b"sh", b"/a")
+
+
+def zips():
+    for zip64 in False, True:
+        file = io.BytesIO()
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.comment = b"comment"
+            archive.writestr("manifest", "<manifest/>" * 9, zipfile.ZIP_DEFLATED)
+            with archive.open("lib/a.so", "w", force_zip64=zip64) as member:
+                member.write(library("plain.c")[:200])
+        yield file.getvalue()
+    pathlib.Path("a").write_text("hello")
+    if run("sh", "-c", "zip -0 -X -fz wide.zip a", status=None).returncode == 0:
+        yield read("wide.zip")
+
+
+def jit():
+    yield b"1a00 10 first one\r\n0x1a10 0x20 second\n\n00001000 10000 large\n2ff8 10 sm"
+    run(compile_c("targets/jit.c"), "anon", "dump", "load=a", "move", "veil")
+    yield from map(read, pathlib.Path().glob("jit-*.dump"))
+
+
+def elf():
+    for compiler in "gcc", ARM64_GCC:
+        yield library("signal.c", "-g0", compiler=compiler)
+        yield objcopy("--strip-sections")
+        yield library("signal.c", *NO_CFI, "-s", compiler=compiler) + b"\0"
+    yield library("targets/hits.c", "-g0")
+    library("plain.c", "-fno-asynchronous-unwind-tables")
+    inner = objcopy("--strip-debug", "--keep-section=.debug_frame")
+    yield inner
+    run("xz", "--check=none", "changed")
+    yield objcopy("--strip-all", "--add-section=.gnu_debugdata=changed.xz")
+    yield objcopy("--strip-all", "--add-gnu-debuglink=lib")
+
+
+def dwarf():
+    for compiler in "gcc", "clang":
+        for flags in ["-gdwarf-2"], ["-gdwarf-4"], ["-gdwarf-5"], ["-gdwarf64"], ["-gsplit-dwarf"]:
+            yield library("names/inlined.c", *flags, "-ffunction-sections", compiler=compiler)
+        yield library("names/audit.cc", "-g1", compiler=compiler) + b"\0"
+    for kind in "zlib", "zlib-gnu", "zstd":
+        yield library("names/inlined.c", f"-Wl,--compress-debug-sections={kind}")
+
+
+def go():
+    """Go's own tables are too large to mutate well. The layouts are those of its runtime."""
+    for magic, gap, rodata in (0xFFFFFFF0, 0, 37), (0xFFFFFFF1, 4, 39):
+        names = [b"main.f", b"runtime.systemstack", b"runtime.asmcgocall", b"runtime.goexit"]
+        parts = [b"\0".join([b"", *names, b""]), bytes(4), b"a.go\0", b"\0\x02\x08\x10\x30\0"]
+        entries = b"".join(struct.pack("<II", 64 * i, 40 + (68 + gap) * i) for i in range(5))
+        for i, name in enumerate(names):
+            entries += struct.pack("<9I", 64 * i, parts[0].index(name), 0, 0, 1, 1, 1, 3, 0)
+            entries += bytes(gap) + struct.pack("<4B7I", i, i * 2 % 7, 0, 4, 1, 1, 1, 0, 0, 0, 0)
+        starts = [72 + sum(map(len, parts[:i])) for i in range(5)]
+        pathlib.Path("table").write_bytes(struct.pack("<IHBB8Q", magic, 0, 1, 8, 4, 1, 0, *starts)
+                                          + b"".join(parts) + entries)
+        pathlib.Path("go.s").write_text(f"""
+            .text; text: .fill 256, 1, 0x90
+            .section .gopclntab, "a"; table: .incbin "table"
+            tree: .fill 8, 4, 1
+            .section .noptrdata, "aw"; .quad table, table + 72; .fill 20, 8; .quad text
+            .fill {rodata - 23}, 8; .quad table, tree
+            """)
+        run("gcc", "-nostdlib", "-static", "-s", "-Wl,-N,-e,0", "go.s", "-o", "go")
+        yield read("go")
+
+
+def moment(is_arm64, start, end):
+    """Flags, registers and a stack, whose addresses of code are in that part of what follows."""
+    def word():
+        return chance.choice([chance.randrange(start, end, 4 if is_arm64 else 1) * 4,
+                              chance.randrange(0, 512, 8) * 4 + 1])
+
+    registers = [word() for _ in range(33 if is_arm64 else 17)]
+    registers[-1] = chance.randrange(start, end, 4) * 4
+    registers[31 if is_arm64 else 7] = 1
+    return struct.pack(f"<B{len(registers)}HB64H", is_arm64, *registers, 64,
+                       *(word() for _ in range(64)))
+
+
+def expression():
+    def entry(contents):
+        return struct.pack("<I", len(contents)) + contents
+
+    cie = entry(b"\0\0\0\0\1zR\0\1\x78\x10\1\0\x0c\x07\x08\x90\1")
+    for ops in (b"\x77\x08\x80\0\x3f\x1a\x3b\x2a\x33\x24\x22", b"\x77\x10\x06\x23\x08",
+                b"\x35\x31\x28\1\0\x39\x12\x16\x1b\x2f\0\0"):
+        block = bytes([len(ops)]) + ops
+        fde = entry(struct.pack("<IQQx", len(cie) + 4, CODE_START, 16)
+                    + b"\x10\x06" + block + b"\x44\x0f" + block + b"\x16\x03" + block)
+        yield from (moment(is_arm64, 0, 16) + cie + fde + bytes(4) for is_arm64 in (0, 1))
+
+
+def programs():
+    """Whether it is arm64, a library, and the code in that."""
+    for is_arm64, compiler in enumerate(["gcc", ARM64_GCC]):
+        for source in "signal.c", "noreturn.c", "huge-frame.c", "fibre.c":
+            for flags in ["-O2"], ["-O0", *KEEP_FP]:
+                file = library(source, *flags, "-g0", "-s", compiler=compiler)
+                yield is_arm64, file, objcopy("-O", "binary", "--only-section=.text")
+
+
+def analysis():
+    for is_arm64, _, code in programs():
+        positions = (chance.randrange(0, 2 * len(code), 8) + i % 2 for i in range(8))
+        yield struct.pack("<B8H", is_arm64, *positions) + code
+
+
+def unwinder():
+    for is_arm64, file, code in programs():
+        yield moment(is_arm64, 0, len(code)) + code
+        yield moment(is_arm64, file.index(code), file.index(code) + len(code)) + file
+
+
+MAKERS = {"recording": recording, "perf_data": perf_data, "text": texts, "tracepoint": tracepoint,
+          "zip": zips, "jit": jit, "elf": elf, "dwarf": dwarf, "go": go, "expression": expression,
+          "analysis": analysis, "unwinder": unwinder}
+
+
+def main(folder, *targets):
+    folder = pathlib.Path(folder).resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for target in targets or MAKERS:
+            (folder / target).mkdir(parents=True, exist_ok=True)
+            for number, contents in enumerate(MAKERS[target]()):
+                (folder / target / str(number)).write_bytes(contents)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,54 @@
+#include "tests/fuzz/targets.h"
+
+#include <sys/mman.h>
+
+/* Targets that share a function differ in their seeds. */
+const struct fuzz_target fuzz_targets[] = {
+	{ "recording", fuzz_recording },
+	{ "perf_data", fuzz_profile, .has_offsets = true },
+	{ "text", fuzz_profile },
+	{ "tracepoint", fuzz_tracepoint },
+	{ "zip", fuzz_zip, .has_offsets = true },
+	{ "jit", fuzz_jit },
+	{ "elf", fuzz_elf, .has_offsets = true },
+	{ "dwarf", fuzz_elf, .has_offsets = true },
+	{ "go", fuzz_elf, .has_offsets = true },
+	{ "expression", fuzz_expression },
+	{ "analysis", fuzz_analysis },
+	{ "unwinder", fuzz_unwinder },
+	{ 0 },
+};
+
+static void drop_note(struct notes *notes, const char *text)
+{
+	fuzz_touch(text);
+}
+
+struct notes fuzz_notes = { drop_note };
+
+void fuzz_touch(const char *text)
+{
+	volatile size_t length = text ? strlen(text) : 0;
+
+	(void)length;
+}
+
+void fuzz_fail(const char *condition)
+{
+	fprintf(stderr, "this does not hold: %s\n", condition);
+	abort();
+}
+
+struct fuzz_file fuzz_file_of(struct cursor contents)
+{
+	struct fuzz_file file = { memfd_create("fuzz", MFD_CLOEXEC) };
+
+	fuzz_require(pwrite(file.fd, contents.bytes, contents.size, 0) == (ssize_t)contents.size);
+	snprintf(file.path, sizeof(file.path), "/proc/self/fd/%d", file.fd);
+	return file;
+}
+
+void fuzz_file_close(struct fuzz_file *file)
+{
+	close_cleanup(&file->fd);
+}
