@@ -40,6 +40,7 @@ PARTS += LIBUNWIND
 LIBUNWIND_LIBS := -lunwind-ptrace -lunwind-generic -lunwind -llzma
 
 PARTS += TRACEEVENT
+TRACEEVENT_SOURCES := formats/tracepoint_guard.c
 TRACEEVENT_LIBS := -ltraceevent
 
 PARTS += NCURSES

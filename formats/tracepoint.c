@@ -22,16 +22,14 @@ struct error *tracepoint_print(struct tracepoint *tracepoint, struct buffer *to,
 
 #else
 
-#include <traceevent/event-parse.h>
-
 #include "core/text.h"
+#include "formats/tracepoint_guard.h"
 
 /*
  * The library trusts a payload. A field of variable length has a 16-bit offset and a 16-bit size,
  * so it cannot point past a copy with this much room, of which the rest is zeros.
  */
-#define MAX_PAYLOAD_SIZE (64 * KIB)
-#define COPY_SIZE (4 * MAX_PAYLOAD_SIZE)
+#define COPY_SIZE (5 * TRACEPOINT_MAX_PAYLOAD_SIZE)
 
 struct tracepoint {
 	struct tep_handle *parser;
@@ -49,16 +47,6 @@ static char *resolve_function(void *context, unsigned long long *address, char *
 	*address = start;
 	*module = NULL;
 	return (char *)name;
-}
-
-static bool fields_fit(const struct tep_format_field *field)
-{
-	for (; field; field = field->next) {
-		if ((unsigned)field->offset > MAX_PAYLOAD_SIZE ||
-		    (unsigned)field->size > MAX_PAYLOAD_SIZE)
-			return false;
-	}
-	return true;
 }
 
 /* Writes out the kernel's macro __print_dynamic_array, which libtraceevent 1.7 does not know. */
@@ -84,16 +72,11 @@ static const char *expand_arrays(const char *format, struct buffer *to)
 
 static struct error *parse(struct tracepoint *tracepoint, const char *format)
 {
-	struct tep_event *event = NULL;
-
 	tep_set_loglevel(TEP_LOG_NONE);
 	tep_set_long_size(tracepoint->parser, sizeof(uint64_t));
 	tep_set_flag(tracepoint->parser, TEP_NSEC_OUTPUT);
-	if (tep_parse_format(tracepoint->parser, &event, format, strlen(format), "") || !event ||
-	    !fields_fit(event->format.common_fields) || !fields_fit(event->format.fields))
-		return error_new(EINVAL, "its format cannot be parsed");
-	tracepoint->event = event;
-	return NULL;
+	TRY(tracepoint_guard_parse(tracepoint->parser, format, &tracepoint->event));
+	return tracepoint->event ? NULL : error_new(EINVAL, "its format cannot be parsed");
 }
 
 struct error *tracepoint_new(const char *format, struct kernel_names *names,
@@ -127,14 +110,20 @@ struct error *tracepoint_print(struct tracepoint *tracepoint, struct buffer *to,
 			       const uint8_t *payload, size_t size)
 {
 	struct tep_record record = { .data = tracepoint->copy,
-				     .size = (int)MIN(size, MAX_PAYLOAD_SIZE) };
-	uint16_t type = tracepoint->event->id;
+				     .size = (int)MIN(size, TRACEPOINT_MAX_PAYLOAD_SIZE) };
+	struct tep_event *event = tracepoint->event;
+	uint16_t type = event->id;
+	int flags = event->flags;
 
 	memcpy(tracepoint->copy, payload, record.size);
 	/* The library finds the format by the first field, which a BPF program cannot read. */
 	memcpy(tracepoint->copy, &type, sizeof(type));
 	trace_seq_reset(&tracepoint->text);
+	/* With this flag it says so, and lists the fields as they are. */
+	if (!tracepoint_guard_allows(event, cursor_over(record.data, record.size)))
+		event->flags |= TEP_EVENT_FL_FAILED;
 	tep_print_event(tracepoint->parser, &tracepoint->text, &record, "%s", TEP_PRINT_INFO);
+	event->flags = flags;
 	memset(tracepoint->copy, 0, record.size);
 	TRY_ALLOC(tracepoint->text.state == TRACE_SEQ__GOOD);
 	trace_seq_terminate(&tracepoint->text);

@@ -147,9 +147,15 @@ static struct error *add_functions(struct ranges *ranges, const struct frame_tab
 	return NULL;
 }
 
-/* For a file without section headers. The table ends with a record of length 0. */
-static struct error *read_through_header(const struct image *image, struct frame_table *table)
+static size_t word_size(const struct image *image)
 {
+	return gelf_getclass(image->elf) == ELFCLASS64 ? 8 : 4;
+}
+
+/* The table ends with a record of length 0. */
+struct error *ranges_read_eh_frame(const struct image *image, struct section *section)
+{
+	struct frame_table index = { .word_size = word_size(image) };
 	uint8_t bytes[16], encoding;
 	struct cursor cursor;
 	uint64_t address;
@@ -161,9 +167,9 @@ static struct error *read_through_header(const struct image *image, struct frame
 	cursor_skip(&cursor, 1);
 	encoding = cursor_u8(&cursor);
 	cursor_skip(&cursor, 2);
-	table->section.address = header.p_vaddr;
-	address = read_address(table, &cursor, encoding);
-	return cursor.failed ? NULL : section_read_at(image, address, UINT64_MAX, &table->section);
+	index.section.address = header.p_vaddr;
+	address = read_address(&index, &cursor, encoding);
+	return cursor.failed ? NULL : section_read_at(image, address, UINT64_MAX, section);
 }
 
 static void frame_table_deinit(struct frame_table *table)
@@ -177,10 +183,10 @@ static struct error *add_table(struct ranges *ranges, const struct image *image,
 
 	if (!image)
 		return NULL;
-	table.word_size = gelf_getclass(image->elf) == ELFCLASS64 ? 8 : 4;
+	table.word_size = word_size(image);
 	TRY(section_read(image, is_eh_frame ? ".eh_frame" : ".debug_frame", &table.section));
 	if (is_eh_frame && !table.section.bytes)
-		TRY(read_through_header(image, &table));
+		TRY(ranges_read_eh_frame(image, &table.section));
 	return table.section.size ? add_functions(ranges, &table) : NULL;
 }
 

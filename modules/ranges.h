@@ -1,7 +1,7 @@
 /* Where an image's functions start and end, as its CFI says. Stripping leaves that in place. */
 #pragma once
 
-#include "modules/image.h"
+#include "modules/section.h"
 
 struct code_range {
 	uint64_t start;
@@ -15,3 +15,6 @@ struct code_range {
  */
 MUST_CHECK struct error *ranges_find(struct image *image, uint64_t address,
 				     struct code_range *range);
+
+/* Reads .eh_frame, up to the end of its segment, in a file that has no section headers. */
+MUST_CHECK struct error *ranges_read_eh_frame(const struct image *image, struct section *section);

@@ -4,7 +4,7 @@
  */
 #include "unwind/debug_frame.h"
 
-#include "modules/section.h"
+#include "modules/ranges.h"
 
 #define SECTION_NAME ".debug_frame"
 
@@ -97,16 +97,25 @@ struct error *debug_frame_open_generated(struct debug_frame *frame, const struct
 	return NULL;
 }
 
-/* libdw sees the index only if it comes first, and gold puts it last. */
+/*
+ * libdw sees the index only if it comes first, and gold puts it last. Where no section header leads
+ * to the table it reads the whole file, after which libelf leaks what it had read before.
+ */
 struct error *debug_frame_open_eh(struct debug_frame *frame, const struct image *image)
 {
 	size_t table_number = elf_ndxscn(image_section(image, ".eh_frame"));
 	CLEANUP(section_deinit) struct section index = { 0 };
 	CLEANUP(section_deinit) struct section table = { 0 };
 	GElf_Ehdr header;
+	GElf_Phdr segment;
 
-	if (table_number && elf_ndxscn(image_section(image, ".eh_frame_hdr")) > table_number &&
-	    gelf_getehdr(image->elf, &header) && header.e_ident[EI_CLASS] == ELFCLASS64) {
+	if (!gelf_getehdr(image->elf, &header) || header.e_ident[EI_CLASS] != ELFCLASS64)
+		return NULL;
+	if (!table_number && image_program_header(image, PT_GNU_EH_FRAME, &segment)) {
+		TRY(section_read_at(image, segment.p_vaddr, segment.p_filesz, &index));
+		TRY(ranges_read_eh_frame(image, &table));
+	} else if (table_number &&
+		   elf_ndxscn(image_section(image, ".eh_frame_hdr")) > table_number) {
 		TRY(section_read(image, ".eh_frame_hdr", &index));
 		TRY(section_read(image, ".eh_frame", &table));
 	}
@@ -116,7 +125,8 @@ struct error *debug_frame_open_eh(struct debug_frame *frame, const struct image 
 
 		TRY(wrap(frame, parts, ARRAY_SIZE(parts), header.e_machine));
 	}
-	frame->table = dwarf_getcfi_elf(frame->elf ? frame->elf : image->elf);
+	if (frame->elf || table_number)
+		frame->table = dwarf_getcfi_elf(frame->elf ? frame->elf : image->elf);
 	return NULL;
 }
 

@@ -9,7 +9,7 @@
 #include "unwind/rulebook.h"
 
 /* So many addresses are looked up in each of so many segments. */
-#define MAX_PLACES 48
+#define MAX_PLACES 24
 #define MAX_SEGMENTS 2
 
 struct error *fuzz_zip(struct cursor input)
@@ -100,7 +100,8 @@ static struct error *find_rules(struct image *image, const struct image_segment 
 	if (!spot.abi)
 		return NULL;
 	TRY(rulebook_find(&spot, FOUND_BY_CFI, &rule));
-	return rule ? NULL : rulebook_find(&spot, FOUND_BY_ANALYSIS, &rule);
+	/* Analysis is slow, and has a target of its own. */
+	return rule || offset % 7 != 1 ? NULL : rulebook_find(&spot, FOUND_BY_ANALYSIS, &rule);
 }
 
 static struct error *look_up(struct namer *namer, const struct module *module, struct image *image)

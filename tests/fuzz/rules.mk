@@ -18,5 +18,6 @@ $(FUZZ)/seeds: $(wildcard tests/fuzz/*.py) | $(BUILD)/dwprof
 
 fuzz: fuzz-build $(FUZZ)/seeds ## Fuzz the parser T=NAME for SECONDS=600; without T, list them
 	mkdir -p $(FUZZ)/corpus/$(T) $(FUZZ)/findings
+	LSAN_OPTIONS=suppressions=tests/fuzz/leaks.txt \
 	$(FUZZ)/fuzzer --target=$(T) -max_total_time=$(SECONDS) -timeout=10 -malloc_limit_mb=256 \
 		-artifact_prefix=$(FUZZ)/findings/$(T)- $(FUZZ)/corpus/$(T) $(FUZZ)/seeds/$(T)

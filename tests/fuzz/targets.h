@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/buffer.h"
 #include "core/cursor.h"
 #include "core/error.h"
 
@@ -23,6 +24,10 @@ extern const struct fuzz_target fuzz_targets[];
 fuzz_function fuzz_recording, fuzz_profile, fuzz_tracepoint;
 fuzz_function fuzz_zip, fuzz_jit, fuzz_elf;
 fuzz_function fuzz_expression, fuzz_analysis, fuzz_unwinder;
+
+/* Runs @run once for each byte of @input, with that byte damaged. Returns how often it succeeded.
+ */
+size_t fuzz_flip_each_byte(fuzz_function *run, struct buffer *input);
 
 /* Takes notes and drops them, so that they are still formatted. */
 extern struct notes fuzz_notes;

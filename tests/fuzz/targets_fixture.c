@@ -19,6 +19,22 @@ const struct fuzz_target fuzz_targets[] = {
 	{ 0 },
 };
 
+size_t fuzz_flip_each_byte(fuzz_function *run, struct buffer *input)
+{
+	size_t successes = 0;
+
+	for (size_t i = 0; i < input->size; i++) {
+		uint8_t mask = i % 3 ? 1 << i % 8 : UINT8_MAX;
+		OWNED(error_free) struct error *error = NULL;
+
+		input->bytes[i] ^= mask;
+		error = run(cursor_over(input->bytes, input->size));
+		input->bytes[i] ^= mask;
+		successes += !error;
+	}
+	return successes;
+}
+
 static void drop_note(struct notes *notes, const char *text)
 {
 	fuzz_touch(text);
