@@ -161,7 +161,8 @@ struct error *ranges_read_eh_frame(const struct image *image, struct section *se
 	uint64_t address;
 	GElf_Phdr header;
 
-	if (!image_program_header(image, PT_GNU_EH_FRAME, &header))
+	TRY(section_read(image, ".eh_frame", section));
+	if (section->bytes || !image_program_header(image, PT_GNU_EH_FRAME, &header))
 		return NULL;
 	cursor = cursor_over(bytes, image_read(image, header.p_vaddr, bytes, sizeof(bytes)));
 	cursor_skip(&cursor, 1);
@@ -184,9 +185,8 @@ static struct error *add_table(struct ranges *ranges, const struct image *image,
 	if (!image)
 		return NULL;
 	table.word_size = word_size(image);
-	TRY(section_read(image, is_eh_frame ? ".eh_frame" : ".debug_frame", &table.section));
-	if (is_eh_frame && !table.section.bytes)
-		TRY(ranges_read_eh_frame(image, &table.section));
+	TRY(is_eh_frame ? ranges_read_eh_frame(image, &table.section)
+			: section_read(image, ".debug_frame", &table.section));
 	return table.section.size ? add_functions(ranges, &table) : NULL;
 }
 

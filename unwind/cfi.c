@@ -119,12 +119,12 @@ static bool compile_frame(Dwarf_Frame *frame, const struct abi *abi, struct rule
 }
 
 /* The range of addresses that libdw gives with a frame can be stale, so no rule is shared by it. */
-static bool compile(Dwarf_CFI *table, const struct abi *abi, uint64_t address, struct rule *rule)
+static bool compile(const struct debug_frame *table, const struct abi *abi, uint64_t address,
+		    struct rule *rule)
 {
-	OWNED(free) Dwarf_Frame *frame = NULL;
+	OWNED(free) Dwarf_Frame *frame = debug_frame_find(table, address);
 
-	return table && dwarf_cfi_addrframe(table, address, &frame) == 0 &&
-	       compile_frame(frame, abi, rule);
+	return frame && compile_frame(frame, abi, rule);
 }
 
 static struct error *open_debug_frame(struct debug_frame *frame, struct image *image,
@@ -146,11 +146,11 @@ struct error *cfi_compile(struct cfi *cfi, struct image *image, const struct abi
 		cfi->has_tried_eh_frame = true;
 		TRY(debug_frame_open_eh(&cfi->eh_frame, image));
 	}
-	*found = compile(cfi->eh_frame.table, abi, address, rule);
+	*found = compile(&cfi->eh_frame, abi, address, rule);
 	for (unsigned i = 0; !*found && i < CFI_HOLDER_COUNT; i++) {
 		if (i == cfi->holders_tried)
 			TRY(open_debug_frame(&cfi->debug_frames[i], image, cfi->holders_tried++));
-		*found = compile(cfi->debug_frames[i].table, abi, address, rule);
+		*found = compile(&cfi->debug_frames[i], abi, address, rule);
 	}
 	return NULL;
 }
@@ -175,7 +175,7 @@ struct error *cfi_compile_generated(struct cfi *cfi, struct code_source *source,
 	if (!source || !source->find_eh_frame || !source->find_eh_frame(source, address, &eh_frame))
 		return NULL;
 	TRY(debug_frame_open_generated(&frame, &eh_frame, abi->arch));
-	*found = compile(frame.table, abi, address, rule);
+	*found = compile(&frame, abi, address, rule);
 	if (*found && has_expression(rule)) {
 		TRY_ALLOC(vector_push(&cfi->generated, frame));
 		frame = (struct debug_frame){ 0 };
@@ -185,13 +185,12 @@ struct error *cfi_compile_generated(struct cfi *cfi, struct code_source *source,
 
 bool cfi_leads_to_frame(const struct cfi *cfi, const struct abi *abi, uint64_t address)
 {
-	OWNED(free) Dwarf_Frame *frame = NULL;
-	Dwarf_CFI *table = cfi->eh_frame.table;
+	const struct debug_frame *table = &cfi->eh_frame;
+	OWNED(free) Dwarf_Frame *frame = debug_frame_find(table, address);
 	struct rule next;
 	Dwarf_Addr end;
 
-	return table && dwarf_cfi_addrframe(table, address, &frame) == 0 &&
-	       dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address &&
+	return frame && dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address &&
 	       compile(table, abi, end, &next) && !next.is_root && !next.is_signal &&
 	       !rule_is_frameless(&next, abi);
 }

@@ -36,6 +36,53 @@ TEST_ROWS(tracepoint_fields_stay_on_their_line_and_within_the_payload, ARRAY_SIZ
 	ck_assert_str_eq(buffer_string(&text), hits[row].text);
 }
 
+static struct error *new_printing(const char *print_fmt, struct tracepoint **tracepoint)
+{
+	CLEANUP(buffer_deinit) struct buffer text = { 0 };
+
+	buffer_add(&text, format, strchr(format, '"') - format);
+	buffer_printf(&text, "%s\n", print_fmt);
+	return tracepoint_new(buffer_string(&text), NULL, tracepoint);
+}
+
+/* Each prints @text if fd is 2, and would crash libtraceevent if it is @bad_fd. */
+static const struct {
+	const char *print_fmt, *text;
+	int32_t bad_fd;
+} hazards[] = {
+	{ "\"%d\", 6 / REC->fd", "3", 0 },
+	{ "\"%d\", 7 % REC->fd", "1", 0 },
+	{ "\"%s\", __print_hex(__get_dynamic_array(path), REC->fd)", "2f 61", INT32_MAX },
+	{ "\"%s\", __print_array(__get_dynamic_array(path), REC->fd, 1)", "0x2f", INT32_MAX },
+	{ "\"%.*s|\", REC->fd, __get_str(path)", "/a|", -1 },
+	{ "\"%*d\", REC->fd, 1", " 1", INT32_MAX },
+};
+
+TEST_ROWS(tracepoint_lists_its_fields_where_its_format_would_crash, ARRAY_SIZE(hazards))
+{
+	OWNED(tracepoint_free) struct tracepoint *tracepoint = NULL;
+	CLEANUP(buffer_deinit) struct buffer bad = { 0 };
+	CLEANUP(buffer_deinit) struct buffer good = { 0 };
+	struct hit hit = { 7, hazards[row].bad_fd, 12, 4, "/ab" };
+
+	assert_ok(new_printing(hazards[row].print_fmt, &tracepoint));
+	assert_ok(tracepoint_print(tracepoint, &bad, (const uint8_t *)&hit, sizeof(hit)));
+	ck_assert_ptr_nonnull(strstr(buffer_string(&bad), "[FAILED TO PARSE] fd="));
+	hit.fd = 2;
+	assert_ok(tracepoint_print(tracepoint, &good, (const uint8_t *)&hit, sizeof(hit)));
+	ck_assert_ptr_nonnull(strstr(buffer_string(&good), hazards[row].text));
+	ck_assert_ptr_null(strstr(buffer_string(&good), "FAILED"));
+}
+
+TEST(tracepoint_refuses_a_format_that_crashes_the_parser)
+{
+	struct tracepoint *tracepoint = NULL;
+
+	assert_fails(
+		new_printing("\"%s\", __print_symbolic(REC->fd, { 1 / 0, \"a\" })", &tracepoint),
+		"cannot be parsed");
+}
+
 TEST(tracepoint_refuses_what_is_no_format)
 {
 	struct tracepoint *tracepoint = NULL;
