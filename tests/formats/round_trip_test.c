@@ -3,6 +3,7 @@
 #include "formats/perf_data/writer.h"
 #include "formats/script.h"
 #include "formats/text.h"
+#include "modules/space.h"
 #include "tests/formats/recording_fixture.h"
 #include "tests/fuzz/targets.h"
 
@@ -49,6 +50,7 @@ static void give_samples(struct stage *writer, struct listing *given, unsigned s
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	struct frame key = { catalog_module(&catalog, MODULE_UNKNOWN, NULL),
 			     .kind = FRAME_UNMAPPED };
+	struct space space = { 0 };
 	struct frame *frames[MAX_DEPTH];
 	uint64_t addresses[MAX_DEPTH], time_ns = START_NS;
 
@@ -63,6 +65,7 @@ static void give_samples(struct stage *writer, struct listing *given, unsigned s
 		event.time_ns = time_ns += 1 + rand_r(&seed);
 		event.sample = (struct sample){ .period = 1 + (uint64_t)rand_r(&seed),
 						.comm = "app",
+						.space = &space,
 						.has_stack = true,
 						.stack = { frames, depth },
 						.addresses = addresses };
@@ -147,5 +150,7 @@ TEST_ROWS(flipped_byte_in_perf_data_or_text_never_crashes, FORM_COUNT)
 	CLEANUP(buffer_deinit) struct buffer file = { 0 };
 
 	write_samples(row, 1, 2, &given, &file);
+	/* The size picks the output, and text cannot become every one. */
+	buffer_repeat(&file, '\n', -file.size % 4);
 	ck_assert_uint_gt(fuzz_flip_each_byte(fuzz_profile, &file), 0);
 }

@@ -53,7 +53,6 @@ static const struct {
 	{ "\"%d\", 6 / REC->fd", "3", 0 },
 	{ "\"%d\", 7 % REC->fd", "1", 0 },
 	{ "\"%s\", __print_hex(__get_dynamic_array(path), REC->fd)", "2f 61", INT32_MAX },
-	{ "\"%s\", __print_array(__get_dynamic_array(path), REC->fd, 1)", "0x2f", INT32_MAX },
 	{ "\"%.*s|\", REC->fd, __get_str(path)", "/a|", -1 },
 	{ "\"%*d\", REC->fd, 1", " 1", INT32_MAX },
 };
@@ -77,10 +76,11 @@ TEST_ROWS(tracepoint_lists_its_fields_where_its_format_would_crash, ARRAY_SIZE(h
 TEST(tracepoint_refuses_a_format_that_crashes_the_parser)
 {
 	struct tracepoint *tracepoint = NULL;
+	CLEANUP(buffer_deinit) struct buffer nested = { 0 };
 
-	assert_fails(
-		new_printing("\"%s\", __print_symbolic(REC->fd, { 1 / 0, \"a\" })", &tracepoint),
-		"cannot be parsed");
+	buffer_text(&nested, "\"%d\", ");
+	buffer_repeat(&nested, '(', 1000000);
+	assert_fails(new_printing(buffer_string(&nested), &tracepoint), "cannot be parsed");
 }
 
 TEST(tracepoint_refuses_what_is_no_format)

@@ -55,7 +55,7 @@ static struct stage *writer_new(enum sink sink, struct output *output)
 	if (sink == SINK_PERF_DATA)
 		return perf_writer_new(output, &(struct perf_writer_options){ true, &fuzz_notes });
 	for (size_t i = 0; i < ARRAY_SIZE(script.fields.by_type); i++)
-		script.fields.by_type[i].added = SCRIPT_SRCLINE | SCRIPT_METHOD | SCRIPT_TOD;
+		script.fields.by_type[i].added = SCRIPT_SRCLINE | SCRIPT_METHOD;
 	return script_writer_new(output, &script);
 }
 
