@@ -1,9 +1,10 @@
-/* Fuzz targets for the files that a target brings: archives, JIT files and ELF. */
+/* Fuzz targets for the files that a target brings: archives, JIT files, symbols and ELF. */
 #include "modules/apk.h"
 #include "modules/jit/jitdump.h"
 #include "modules/jit/perf_map.h"
 #include "sampler/probes/probe.h"
 #include "symbols/demangle.h"
+#include "symbols/kallsyms.h"
 #include "symbols/namer.h"
 #include "tests/fuzz/targets.h"
 #include "unwind/rulebook.h"
@@ -70,6 +71,26 @@ struct error *fuzz_jit(struct cursor input)
 	return NULL;
 }
 
+struct error *fuzz_kallsyms(struct cursor input)
+{
+	CLEANUP(fuzz_file_close) struct fuzz_file file = fuzz_file_of(input);
+	CLEANUP(kallsyms_deinit) struct kallsyms kallsyms = { 0 };
+
+	TRY(input.size % 2 ? kallsyms_open(&kallsyms, file.path)
+			   : kallsyms_load(&kallsyms, file.path));
+	for (uint64_t address = 0xffffffff81000000; address < 0xffffffff81001000;
+	     address += 0x100) {
+		const struct kernel_function *function;
+
+		TRY(kallsyms_need(&kallsyms, address));
+		function = kallsyms_find(&kallsyms, address);
+		fuzz_require(!function || function->start <= address);
+		fuzz_touch(function ? function->name : NULL);
+		fuzz_touch(function ? function->module : NULL);
+	}
+	return NULL;
+}
+
 static struct error *name(struct namer *namer, const struct module *module, uint64_t offset)
 {
 	struct frame frame = { .module = module, .offset = offset };
@@ -130,6 +151,27 @@ static struct error *find_probe(const char *path)
 	return usdt_find(&request, "shop:sale", &targets, &probes);
 }
 
+/* A folder in which "lib" and "lib.dwp" lead to one file, which can so be its own debug file. */
+struct links {
+	char folder[32], file[48], package[48];
+};
+
+static void links_init(struct links *links, const char *to)
+{
+	*links = (struct links){ "/tmp/dwprof-fuzz-XXXXXX" };
+	fuzz_require(mkdtemp(links->folder));
+	snprintf(links->file, sizeof(links->file), "%s/lib", links->folder);
+	snprintf(links->package, sizeof(links->package), "%s/lib.dwp", links->folder);
+	fuzz_require(symlink(to, links->file) == 0 && symlink(to, links->package) == 0);
+}
+
+static void links_deinit(struct links *links)
+{
+	unlink(links->file);
+	unlink(links->package);
+	rmdir(links->folder);
+}
+
 /* libelf treats a file in memory differently, so one of an odd size is read that way. */
 struct error *fuzz_elf(struct cursor input)
 {
@@ -139,11 +181,13 @@ struct error *fuzz_elf(struct cursor input)
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	CLEANUP(namer_deinit) struct namer namer = { &catalog, store, .notes = &fuzz_notes };
 	OWNED(image_release) struct image *opened = NULL;
+	CLEANUP(links_deinit) struct links links;
 	const struct module *module;
 	struct image *image;
 
+	links_init(&links, file.path);
 	TRY(image_open(file.path, &opened));
-	module = catalog_module(&catalog, file.path, &opened->build_id);
+	module = catalog_module(&catalog, links.file, &opened->build_id);
 	TRY_ALLOC(store && module);
 	if (input.size % 2)
 		TRY(store_add(store, module, input.bytes, input.size));

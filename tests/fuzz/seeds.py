@@ -3,6 +3,7 @@ import io
 import os
 import pathlib
 import random
+import re
 import struct
 import sys
 import tempfile
@@ -27,6 +28,11 @@ format:
 \tfield:char comm[4];\toffset:12;\tsize:4;\tsigned:0;
 
 print fmt: """
+
+PROBE = """#include <sys/sdt.h>
+static int stock;
+void sell(long *prices, char count) { DTRACE_PROBE4(shop, sale, prices[2], count, stock++, -7); }
+"""
 
 chance = random.Random(1)
 
@@ -75,6 +81,8 @@ def perf_data():
                    "-o", "real.data", program, status=None)
         if done.returncode == 0:
             yield read("real.data")
+    yield run("perf", "record", "-N", "--no-bpf-event", "-e", "syscalls:sys_enter_brk,faults", "-o",
+              "-", "true", status=None, text=False).stdout
     dwprof("convert", "-i", variants.save(pd.file(records)), "--to", "perf", "-o", "ours.data")
     yield read("ours.data")
 
@@ -117,11 +125,20 @@ def jit():
     yield from map(read, pathlib.Path().glob("jit-*.dump"))
 
 
+def kallsyms():
+    variants.write_kallsyms(pathlib.Path("symbols"), variants.KERNEL)
+    yield from with_each_output(read("symbols") + b"ffffffff81000800 d data\n")
+
+
 def elf():
     for compiler in "gcc", ARM64_GCC:
         yield library("signal.c", "-g0", compiler=compiler)
         yield objcopy("--strip-sections")
         yield library("signal.c", *NO_CFI, "-s", compiler=compiler) + b"\0"
+    pathlib.Path("probe.c").write_text(PROBE)
+    for compiler in "gcc", ARM64_GCC:
+        yield library(pathlib.Path("probe.c").resolve(), "-g0", "-idirafter/usr/include",
+                      f"-idirafter/usr/include/{os.uname().machine}-linux-gnu", compiler=compiler)
     yield library("targets/hits.c", "-g0")
     library("plain.c", "-fno-asynchronous-unwind-tables")
     inner = objcopy("--strip-debug", "--keep-section=.debug_frame")
@@ -133,17 +150,34 @@ def elf():
 
 def dwarf():
     for compiler in "gcc", "clang":
-        for flags in ["-gdwarf-2"], ["-gdwarf-4"], ["-gdwarf-5"], ["-gdwarf64"], ["-gsplit-dwarf"]:
+        for flags in ["-gdwarf-2"], ["-gdwarf-4"], ["-gdwarf-5"], ["-gdwarf64"]:
             yield library("names/inlined.c", *flags, "-ffunction-sections", compiler=compiler)
         yield library("names/audit.cc", "-g1", compiler=compiler) + b"\0"
     for kind in "zlib", "zlib-gnu", "zstd":
         yield library("names/inlined.c", f"-Wl,--compress-debug-sections={kind}")
+    pathlib.Path("link").write_bytes(b"lib\0" + bytes(range(20)))
+    library("names/inlined.c", "-Wl,--build-id=0x" + bytes(range(20)).hex())
+    yield objcopy("--add-section=.gnu_debugaltlink=link")
+    for version in "-gdwarf-4", "-gdwarf-5":
+        yield from split_dwarf(version)
+
+
+def split_dwarf(version):
+    """The target lets a library be its own .dwo file, and its own package."""
+    compile_c("names/inlined.c", "-c", "-fPIC", "-ffunction-sections", version, "-gsplit-dwarf",
+              "-Xclang", "-split-dwarf-file", "-Xclang", "lib", output="half.o", compiler="clang")
+    run("gcc", *SMALL, "half.o", "-o", "lib")
+    run("llvm-dwp", "half.dwo", "-o", "half.dwp")
+    for half in "half.dwo", "half.dwp":
+        names = set(re.findall(r"\.debug_[\w.]+", run("readelf", "-SW", half).stdout))
+        run("llvm-objcopy", *(f"--dump-section={name}={name}" for name in names), half, "unused")
+        yield objcopy(*(f"--add-section={name}={name}" for name in sorted(names)))
 
 
 def go():
     """Go's own tables are too large to mutate well. The layouts are those of its runtime."""
     for magic, gap, rodata in (0xFFFFFFF0, 0, 37), (0xFFFFFFF1, 4, 39):
-        names = [b"main.f", b"runtime.systemstack", b"runtime.asmcgocall", b"runtime.goexit"]
+        names = [b"main.f", b"runtime.systemstack", b"runtime.asmcgocall", b"runtime.mcall"]
         parts = [b"\0".join([b"", *names, b""]), bytes(4), b"a.go\0", b"\0\x02\x08\x10\x30\0"]
         entries = b"".join(struct.pack("<II", 64 * i, 40 + (68 + gap) * i) for i in range(5))
         for i, name in enumerate(names):
@@ -208,11 +242,14 @@ def unwinder():
     for is_arm64, file, code in programs():
         yield moment(is_arm64, 0, len(code)) + code
         yield moment(is_arm64, file.index(code), file.index(code) + len(code)) + file
+    for file in go():
+        start = file.index(b"\x90" * 256)
+        yield from (moment(0, start, start + 256) + file for _ in range(4))
 
 
 MAKERS = {"recording": recording, "perf_data": perf_data, "text": texts, "tracepoint": tracepoint,
-          "zip": zips, "jit": jit, "elf": elf, "dwarf": dwarf, "go": go, "expression": expression,
-          "analysis": analysis, "unwinder": unwinder}
+          "zip": zips, "jit": jit, "kallsyms": kallsyms, "elf": elf, "dwarf": dwarf, "go": go,
+          "expression": expression, "analysis": analysis, "unwinder": unwinder}
 
 
 def main(folder, *targets):
