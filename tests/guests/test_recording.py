@@ -228,13 +228,18 @@ def test_static_file_is_the_far_side_under_busybox(jobs):
         frame.module for sample in found for frame in sample.frames}
 
 
+def places(found):
+    """Without names, since the host may have debug files for the guest's C library."""
+    return [[(frame.module, frame.address) for frame in sample.user_frames] for sample in found]
+
+
 def test_host_unwinds_raw_stacks_as_the_guest_does(guest, batch, jobs):
     """The recorder has kept only leaves, so every caller is the reader's work."""
     recording = jobs["raw"].file("dwprof.data")
     assert_programs(jobs["raw"], raw_programs(guest), "--symfs", batch.root)
     here = samples(recording, "--no-inline", "--symfs", batch.root)
     there = parse_script(jobs["replay"].file("stdout").read_text())
-    assert [sample.user_frames for sample in here] == [sample.user_frames for sample in there]
+    assert places(here) == places(there)
 
 
 def test_static_file_has_no_loader(batch):
