@@ -104,7 +104,7 @@ static struct error *write_sheet(const struct view *view, struct output *output)
 	return NULL;
 }
 
-static const struct view_format formats[] = { { "text", { 0 }, write_sheet }, { 0 } };
+static const struct view_format formats[] = { { "text", { ".txt" }, write_sheet }, { 0 } };
 
 static struct error *annotate(struct request *request)
 {

@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 #include <signal.h>
@@ -53,6 +54,9 @@ static error_t parse_file_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case 'f':
 		return 0;
+	case ARGP_KEY_ARG:
+		argp_error(state, "unexpected argument '%s': a recording is named with -i", value);
+		return EINVAL;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}

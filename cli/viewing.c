@@ -207,11 +207,24 @@ struct error *viewing_read(struct viewing *viewing)
 	return NULL;
 }
 
+static const struct view_format *implied_format(const struct view_format *formats, const char *path)
+{
+	const struct view_format *format = view_format_for_path(formats, path);
+	const char *extension = path ? strrchr(path, '.') : NULL;
+
+	if (format)
+		return format;
+	if (extension && !strchr(extension, '/'))
+		notes_add(&cli_notes, "no format has the extension %s, so %s gets %s; see --format",
+			  extension, path, formats->name);
+	return formats;
+}
+
 struct error *viewing_load(struct viewing *viewing)
 {
 	TRY_ALLOC(viewing->paths.count || vector_push(&viewing->paths, replay_path(NULL)));
 	if (!viewing->format)
-		viewing->format = view_format_for_path(viewing->formats, viewing->output_path);
+		viewing->format = implied_format(viewing->formats, viewing->output_path);
 	TRY(check_output(viewing));
 	settle_options(viewing);
 	TRY(viewing_read(viewing));

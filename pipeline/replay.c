@@ -28,10 +28,10 @@ static struct error *open_input(const char *path, int *fd)
 	if (*fd >= 0)
 		return NULL;
 	if (errno == ENOENT)
-		return error_new(ENOENT,
-				 "%s does not exist: make it with dwprof record, or name another "
-				 "file with -i",
-				 path);
+		return error_new(
+			ENOENT,
+			"%s does not exist: make it with dwprof record, or name another file",
+			path);
 	if (errno == EACCES)
 		return error_new(
 			EACCES,

@@ -58,7 +58,7 @@ const struct view_format *view_format_for_path(const struct view_format *formats
 				return format;
 		}
 	}
-	return formats;
+	return NULL;
 }
 
 bool view_shows_lines(const struct view_options *options)

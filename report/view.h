@@ -56,7 +56,7 @@ extern const struct view_format view_formats[], view_comparison_formats[];
 MUST_CHECK struct error *view_format_named(const struct view_format *formats, const char *name,
 					   const struct view_format **format);
 
-/* The format that @path implies, or else the default. @path may be NULL. */
+/* The format that @path implies, or NULL. @path may be NULL. */
 const struct view_format *view_format_for_path(const struct view_format *formats, const char *path);
 
 /* Whether the options ask for source lines. */

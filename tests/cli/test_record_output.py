@@ -24,6 +24,12 @@ def test_recording_is_private_whatever_the_umask_or_the_earlier_files_mode():
     assert stat.S_IMODE(os.stat("dwprof.data").st_mode) == 0o600
 
 
+@pytest.mark.parametrize("caller, advice", [("0", "dwprof report"), ("1000", "sudo dwprof report")])
+def test_next_command_is_one_that_may_read_the_recording(caller, advice):
+    done = dwprof("record", "true", env={**os.environ, "SUDO_UID": caller})
+    assert f"Next: {advice}\n" in done.stderr
+
+
 def test_earlier_recording_is_kept_as_old():
     pathlib.Path("out").write_text("earlier")
     pathlib.Path("out.old").write_text("earliest")

@@ -33,7 +33,8 @@ def test_version_is_one_line():
     (["\033[2J"], r"'\x1b[2J'"),
     (["report", "--branch-history"], "--branch-history"),
     (["report", "-b"], "'b'"),
-    (["report", "old.data"], "'old.data'"),
+    (["report", "old.data"], "'old.data': a recording is named with -i"),
+    (["script", "old.data"], "'old.data': a recording is named with -i"),
     (["report", "--format", "pdf"], "'pdf'"),
     (["report", "-s", "comm,parent"], "'parent'"),
     (["report", "-g", "flat"], "flat"),
@@ -69,3 +70,10 @@ def test_unreadable_recording_leaves_an_earlier_report_alone():
     pathlib.Path("report.txt").write_text("earlier")
     dwprof("report", "-o", "report.txt", status=1)
     assert pathlib.Path("report.txt").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("name, warns", [("flames.png", True), ("a.txt", False), ("./a", False)])
+def test_extension_of_no_format_gets_text_and_a_warning(name, warns):
+    done = dwprof("report", "-i", "-", "-o", name, input="main;work 5\n")
+    assert ("extension .png" in done.stderr) if warns else done.stderr == ""
+    assert "Hottest functions" in pathlib.Path(name).read_text()
