@@ -38,6 +38,12 @@ static void fail_on_truncation(int number)
 	_exit(EXIT_FAILURE);
 }
 
+error_t reading_refuse_argument(const struct argp_state *state, const char *word)
+{
+	argp_error(state, "unexpected argument '%s': a recording is named with -i", word);
+	return EINVAL;
+}
+
 static error_t parse_file_option(int key, char *value, struct argp_state *state)
 {
 	struct replay_options *options = state->input;
@@ -55,8 +61,7 @@ static error_t parse_file_option(int key, char *value, struct argp_state *state)
 	case 'f':
 		return 0;
 	case ARGP_KEY_ARG:
-		argp_error(state, "unexpected argument '%s': a recording is named with -i", value);
-		return EINVAL;
+		return reading_refuse_argument(state, value);
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}

@@ -15,5 +15,8 @@ extern const struct argp_child reading_stack_options[];
 /* As the second, for a command that names its files in a way of its own. */
 extern const struct argp_child reading_options_without_file[];
 
+/* For a parser that takes -i: a word that is no option is wrong usage. */
+error_t reading_refuse_argument(const struct argp_state *state, const char *word);
+
 /* Whether the two are one regular file. "-" is standard input for one, and output for the other. */
 bool reading_would_overwrite(const char *input_path, const char *output_path);

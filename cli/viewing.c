@@ -116,6 +116,8 @@ static error_t parse_input_option(int key, char *value, struct argp_state *state
 		state->child_inputs[0] = viewing;
 	else if (key == 'i')
 		return vector_push(&viewing->paths, value) ? 0 : ENOMEM;
+	else if (key == ARGP_KEY_ARG)
+		return reading_refuse_argument(state, value);
 	else if (key != 'f')
 		return ARGP_ERR_UNKNOWN;
 	return 0;
