@@ -9,6 +9,9 @@
 /* Bounds the time that one file without a build id can take. */
 #define MAX_HASHED_BYTES (256 * MIB)
 
+/* Every look-up goes through them. Linkers make fewer than ten. */
+#define MAX_SEGMENTS 1024
+
 size_t image_read_file(const struct image *image, uint64_t offset, void *to, size_t size)
 {
 	ssize_t got;
@@ -84,6 +87,9 @@ static struct error *read_segments(struct image *image)
 
 		if (header.p_type == PT_LOAD)
 			TRY_ALLOC(vector_push(&image->segments, segment));
+		if (image->segments.count > MAX_SEGMENTS)
+			return error_new(ENOEXEC, "%s has more than %d segments", image->path,
+					 MAX_SEGMENTS);
 	}
 	return NULL;
 }

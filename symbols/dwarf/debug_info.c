@@ -101,8 +101,9 @@ static struct error *list_other_units(struct debug_info *info)
 
 		if (!map_get_number(&info->unit_numbers, at) &&
 		    reader_peek(&info->reader, extent, &root))
-			TRY_ALLOC(list_unit(info, at, &index) &&
-				  unit_add_ranges(&info->ranges, NULL, &root, index));
+			TRY_ALLOC(
+				list_unit(info, at, &index) &&
+				unit_add_ranges(&info->ranges, &info->reader, NULL, &root, index));
 	}
 	TRY_ALLOC(intervals_sort(&info->ranges));
 	return NULL;

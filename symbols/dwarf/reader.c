@@ -6,6 +6,9 @@
 #define MAX_ROOT_SIZE (4 * KIB)
 #define NAME_SIZE 24
 
+/* Beyond one for each byte of the sections that can hold them. */
+#define SPARE_RANGES 65536
+
 static const char *const section_names[DEBUG_SECTION_COUNT] = {
 	[DEBUG_INFO] = ".debug_info",
 	[DEBUG_LINE] = ".debug_line",
@@ -81,6 +84,8 @@ struct error *reader_begin(struct reader *reader, struct debug_sections *section
 {
 	reader->info = &sections->all[DEBUG_INFO];
 	reader->line = &sections->all[DEBUG_LINE];
+	reader->ranges_left = SPARE_RANGES + reader->info->size + sections->all[DEBUG_RANGES].size +
+			      sections->all[DEBUG_RNGLISTS].size;
 	reader->headers = calloc(1, sizeof(*reader->headers));
 	TRY_ALLOC(reader->headers);
 	fill_headers(reader->headers);

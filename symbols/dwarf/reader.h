@@ -48,6 +48,7 @@ struct reader {
 	struct reader *alt; /* of the file to which dwz moved what is shared, or NULL */
 	struct section *info, *line;
 	VECTOR(struct unit_extent) units; /* as far as they have been looked for */
+	uint64_t ranges_left; /* that may yet be read: any number of DIEs can share one long list */
 	struct elf_headers *headers;
 	Elf *elf;
 };

@@ -36,13 +36,15 @@ struct unit {
 	struct intervals function_ranges;
 };
 
-static bool add_range(struct intervals *to, uint64_t start, uint64_t end, uint32_t value)
+static bool add_range(struct intervals *to, struct reader *reader, uint64_t start, uint64_t end,
+		      uint32_t value)
 {
+	reader->ranges_left--;
 	return reader_is_discarded(start) || intervals_add(to, start, end, value);
 }
 
-bool unit_add_ranges(struct intervals *to, const struct split_unit *split, Dwarf_Die *die,
-		     uint32_t value)
+bool unit_add_ranges(struct intervals *to, struct reader *reader, const struct split_unit *split,
+		     Dwarf_Die *die, uint32_t value)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Addr base, start, end;
@@ -51,12 +53,14 @@ bool unit_add_ranges(struct intervals *to, const struct split_unit *split, Dwarf
 	if (split && dwarf_attr(die, DW_AT_ranges, &attribute)) {
 		struct split_ranges ranges = split_ranges_of(split, &attribute);
 
-		while (has_memory && split_ranges_next(&ranges, &start, &end))
-			has_memory = add_range(to, start, end, value);
+		while (has_memory && reader->ranges_left &&
+		       split_ranges_next(&ranges, &start, &end))
+			has_memory = add_range(to, reader, start, end, value);
 		return has_memory;
 	}
-	for (ptrdiff_t at = 0; has_memory && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		has_memory = add_range(to, start, end, value);
+	for (ptrdiff_t at = 0; has_memory && reader->ranges_left &&
+			       (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		has_memory = add_range(to, reader, start, end, value);
 	return has_memory;
 }
 
@@ -70,7 +74,8 @@ static bool add_function(struct unit *unit, Dwarf_Die *die)
 
 	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
 		return true;
-	if (!unit_add_ranges(&unit->function_ranges, unit->split, die, unit->functions.count))
+	if (!unit_add_ranges(&unit->function_ranges, unit->reader, unit->split, die,
+			     unit->functions.count))
 		return false;
 	return count == unit->function_ranges.count ||
 	       vector_push(&unit->functions, (struct function){ .die = *die });
@@ -146,8 +151,8 @@ static bool add_calls(const struct unit *unit, struct function *function, Dwarf_
 		uint32_t inner = caller;
 
 		if (tag == DW_TAG_inlined_subroutine) {
-			if (!unit_add_ranges(&function->call_ranges, unit->split, &die,
-					     function->calls.count) ||
+			if (!unit_add_ranges(&function->call_ranges, unit->reader, unit->split,
+					     &die, function->calls.count) ||
 			    !vector_push(&function->calls, (struct call){ die, caller }))
 				return false;
 			inner = function->calls.count;

@@ -20,5 +20,5 @@ DEFINE_OWNED(struct unit, unit_free)
 MUST_CHECK struct error *unit_find(struct unit *unit, uint64_t address, struct places *places);
 
 /* Adds the addresses of @die, which is in @split unless that is NULL. False without memory. */
-MUST_CHECK bool unit_add_ranges(struct intervals *to, const struct split_unit *split,
-				Dwarf_Die *die, uint32_t value);
+MUST_CHECK bool unit_add_ranges(struct intervals *to, struct reader *reader,
+				const struct split_unit *split, Dwarf_Die *die, uint32_t value);
