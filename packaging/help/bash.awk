@@ -13,7 +13,7 @@ function describe(c,    i, o, flags, kinds) {
 			kinds = kinds " [-" letter[o] "]=" value_kind(o)
 	}
 	printf "\t%s)\n\t\tflags='%s'\n", c, substr(flags, 2)
-	printf "\t\tkinds=([operand]=%s%s)\n\t\t;;\n", operand_kind(c), kinds
+	printf "\t\tkinds=([operand]='%s'%s)\n\t\t;;\n", operand_kind(c), kinds
 }
 
 $1 == "@OPTIONS@" {

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.lib.client import WITH_TRACEFS, build_target
-from tests.support import BUILD, PROGRAMS, ROOT, compile_c, make, run, wait_until
+from tests.support import PROGRAMS, ROOT, compile_c, make, run, wait_until
 
 USER = """#include <dwprof/dwprof.h>
 #include <stdio.h>
