@@ -166,7 +166,7 @@ static struct error *run(struct top *top)
 	if (!sampler_options_attach(&request->sampler))
 		request->sampler.command_pid = top->child.pid;
 	sampling_allow_many_files();
-	TRY(filter_stage_new(&request->filter, 0, (struct filter_span){ 0 }, &top->filter));
+	TRY(filter_stage_new(&request->filter, 0, (struct filter_span){ 0 }, NULL, &top->filter));
 	top->recent = top->filter->next = recent_stage_new(&top->catalog, &request->recent);
 	TRY_ALLOC(top->recent);
 	TRY(look(top));

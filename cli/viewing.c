@@ -187,6 +187,16 @@ static void warn_of_broken_stacks(const struct summary *summary)
 			  broken, summary->samples);
 }
 
+/* The filters before the summary speak for themselves. */
+static void warn_of_empty_selection(const struct viewing *viewing)
+{
+	uint64_t count = summary_of(viewing->summary)->samples;
+
+	if (count && !profile_of(viewing->profile)->stacks.count)
+		notes_add(&cli_notes, "no sample matches the filters, which left out all %" PRIu64,
+			  count);
+}
+
 struct error *viewing_read(struct viewing *viewing)
 {
 	viewing->summary = summary_stage_new();
@@ -200,6 +210,7 @@ struct error *viewing_read(struct viewing *viewing)
 		TRY(reading_progress_run(&viewing->replay, &viewing->catalog, viewing->summary));
 	}
 	TRY(selection_apply(&viewing->selection, profile_of(viewing->profile)));
+	warn_of_empty_selection(viewing);
 	make_title(viewing);
 	viewing->view = (struct view){ .profile = profile_of(viewing->profile),
 				       .summary = viewing->summary,
@@ -209,24 +220,25 @@ struct error *viewing_read(struct viewing *viewing)
 	return NULL;
 }
 
-static const struct view_format *implied_format(const struct view_format *formats, const char *path)
+static struct error *imply_format(struct viewing *viewing)
 {
-	const struct view_format *format = view_format_for_path(formats, path);
-	const char *extension = path ? strrchr(path, '.') : NULL;
+	const char *path = viewing->output_path, *extension = path ? strrchr(path, '.') : NULL;
 
-	if (format)
-		return format;
+	TRY(view_format_for_path(viewing->formats, path, &viewing->format));
+	if (viewing->format)
+		return NULL;
+	viewing->format = viewing->formats;
 	if (extension && !strchr(extension, '/'))
 		notes_add(&cli_notes, "no format has the extension %s, so %s gets %s; see --format",
-			  extension, path, formats->name);
-	return formats;
+			  extension, path, viewing->format->name);
+	return NULL;
 }
 
 struct error *viewing_load(struct viewing *viewing)
 {
 	TRY_ALLOC(viewing->paths.count || vector_push(&viewing->paths, replay_path(NULL)));
 	if (!viewing->format)
-		viewing->format = implied_format(viewing->formats, viewing->output_path);
+		TRY(imply_format(viewing));
 	TRY(check_output(viewing));
 	settle_options(viewing);
 	TRY(viewing_read(viewing));

@@ -14,7 +14,8 @@ struct debugdata {
 	struct image *image; /* or NULL */
 };
 
-static bool inflate_xz(const struct section *packed, struct buffer *to)
+/* Returns LZMA_STREAM_END if all went well. */
+static lzma_ret inflate_xz(const struct section *packed, struct buffer *to)
 {
 	CLEANUP(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
 	lzma_ret status = lzma_stream_decoder(&stream, MAX_INFLATED_SIZE, 0);
@@ -25,11 +26,11 @@ static bool inflate_xz(const struct section *packed, struct buffer *to)
 		stream.next_out = buffer_room(to, STEP);
 		stream.avail_out = STEP;
 		if (!stream.next_out)
-			return false;
+			return LZMA_MEM_ERROR;
 		status = lzma_code(&stream, LZMA_FINISH);
 		to->size += STEP - stream.avail_out;
 	}
-	return status == LZMA_STREAM_END;
+	return status;
 }
 
 static struct error *load(const struct image *image, struct image **embedded)
@@ -37,13 +38,15 @@ static struct error *load(const struct image *image, struct image **embedded)
 	CLEANUP(section_deinit) struct section packed = { 0 };
 	CLEANUP(buffer_deinit) struct buffer file = { 0 };
 	OWNED(error_free) struct error *error = NULL;
+	lzma_ret status;
 
 	TRY(section_read(image, ".gnu_debugdata", &packed));
 	if (!packed.size)
 		return NULL;
-	if (inflate_xz(&packed, &file))
+	status = inflate_xz(&packed, &file);
+	if (status == LZMA_STREAM_END)
 		error = image_from_memory(TAKE(file.bytes), file.size, image->path, embedded);
-	TRY_ALLOC(!file.failed && !(error && error->code == ENOMEM));
+	TRY_ALLOC(status != LZMA_MEM_ERROR && !(error && error->code == ENOMEM));
 	if (!*embedded)
 		notes_add(image_notes(image),
 			  ".gnu_debugdata of %s is damaged or over %zu MiB, and is not used",

@@ -8,8 +8,12 @@
 /* The gABI's ELFCOMPRESS_ZSTD, which <elf.h> has only since glibc 2.37. */
 #define COMPRESSED_WITH_ZSTD 2
 
-/* No debug section shrinks this much; a header that says so is refused before memory is taken. */
-#define MAX_RATIO 1024
+/*
+ * Debug sections shrink to a third or a tenth. A header that claims far more is refused before
+ * memory is taken, unless the section is small anyway.
+ */
+#define MAX_RATIO 256
+#define SURELY_SMALL_SIZE (64 * MIB)
 
 #define BLOCK_SIZE (4 * KIB)
 
@@ -21,9 +25,12 @@ struct section_source {
 	bool is_damaged;
 	bool is_inflated;
 	bool *has_block; /* if it is not compressed */
-};
 
-DEFINE_OWNED(struct libdeflate_decompressor, libdeflate_free_decompressor)
+	/* All that inflating takes is allocated at the start, so that only damage can fail it. */
+	uint8_t *packed;
+	struct libdeflate_decompressor *zlib;
+	ZSTD_DCtx *zstd;
+};
 
 static Elf_Scn *find_gnu_compressed(const struct image *image, const char *name)
 {
@@ -40,10 +47,18 @@ bool section_exists(const struct image *image, const char *name)
 	return image_section(image, name) || find_gnu_compressed(image, name);
 }
 
+static void free_inflater(struct section_source *source)
+{
+	free(TAKE(source->packed));
+	libdeflate_free_decompressor(TAKE(source->zlib));
+	ZSTD_freeDCtx(TAKE(source->zstd));
+}
+
 static void free_source(struct section_source *source)
 {
 	if (!source)
 		return;
+	free_inflater(source);
 	free(source->has_block);
 	free(source);
 }
@@ -85,32 +100,29 @@ static bool read_blocks(struct section *section, size_t start, size_t end)
 	return true;
 }
 
-static bool inflate_zlib(struct section *section, const uint8_t *packed, size_t size)
-{
-	OWNED(libdeflate_free_decompressor)
-	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-
-	return decompressor &&
-	       libdeflate_zlib_decompress(decompressor, packed, size, section->bytes, section->size,
-					  NULL) == LIBDEFLATE_SUCCESS;
-}
-
 /* libdeflate cannot stop midway, but it does the whole sooner than zlib does a third. */
-static bool inflate_once(struct section *section)
+static bool inflate_whole(struct section *section)
 {
 	struct section_source *source = section->source;
 	size_t size = source->end - source->offset;
-	OWNED(free) uint8_t *packed = NULL;
 
-	if (source->is_inflated)
-		return true;
-	source->is_inflated = true;
-	packed = malloc(size);
-	if (!packed || read_fully(source->image, source->offset, packed, size) < size)
+	if (read_fully(source->image, source->offset, source->packed, size) < size)
 		return false;
-	if (source->method == ELFCOMPRESS_ZLIB)
-		return inflate_zlib(section, packed, size);
-	return ZSTD_decompress(section->bytes, section->size, packed, size) == section->size;
+	if (source->zlib)
+		return libdeflate_zlib_decompress(source->zlib, source->packed, size, section->bytes,
+						  section->size, NULL) == LIBDEFLATE_SUCCESS;
+	return ZSTD_decompressDCtx(source->zstd, section->bytes, section->size, source->packed,
+				   size) == section->size;
+}
+
+static bool inflate_once(struct section *section)
+{
+	struct section_source *source = section->source;
+
+	if (!source->is_inflated)
+		source->is_inflated = inflate_whole(section);
+	free_inflater(source);
+	return source->is_inflated;
 }
 
 static void note_damage(const struct section_source *source)
@@ -160,7 +172,36 @@ static uint64_t read_packing(struct section_source *source, bool is_gnu)
 	source->offset += cursor.position;
 	if (source->method != ELFCOMPRESS_ZLIB && source->method != COMPRESSED_WITH_ZSTD)
 		return 0;
-	return cursor.failed || size / MAX_RATIO > packed_size ? 0 : size;
+	return cursor.failed ? 0 : size;
+}
+
+static bool is_bomb(const struct section_source *source, uint64_t size)
+{
+	if (size <= SURELY_SMALL_SIZE || size / MAX_RATIO <= source->end - source->offset)
+		return false;
+	notes_add(image_notes(source->image),
+		  "%s of %s would inflate to over %d times its size, and is not used", source->name,
+		  source->image->path, MAX_RATIO);
+	return true;
+}
+
+/* Pages that are never needed are never touched, and cost only address space. */
+static bool allocate(struct section *section, uint64_t size)
+{
+	struct section_source *source = section->source;
+
+	/* The byte to spare ends the last string of a damaged table. */
+	section->bytes = calloc(size + 1, 1);
+	if (!source->method) {
+		source->has_block = calloc(size / BLOCK_SIZE + 1, sizeof(bool));
+		return section->bytes && source->has_block;
+	}
+	source->packed = malloc(source->end - source->offset + 1);
+	if (source->method == ELFCOMPRESS_ZLIB)
+		source->zlib = libdeflate_alloc_decompressor();
+	else
+		source->zstd = ZSTD_createDCtx();
+	return section->bytes && source->packed && (source->zlib || source->zstd);
 }
 
 struct error *section_open(const struct image *image, const char *name, struct section *section)
@@ -183,16 +224,16 @@ struct error *section_open(const struct image *image, const char *name, struct s
 	size = source->offset < source->end && source->end <= image->file_size ? header.sh_size : 0;
 	if (size && (!plain || (header.sh_flags & SHF_COMPRESSED)))
 		size = read_packing(source, !plain);
-	if (!size) {
+	if (!size)
 		note_damage(source);
+	if (!size || is_bomb(source, size)) {
 		section_deinit(section);
 		return NULL;
 	}
-	/* The byte to spare ends the last string of a damaged table. */
-	section->bytes = calloc(size + 1, 1);
-	if (!source->method)
-		source->has_block = calloc(size / BLOCK_SIZE + 1, sizeof(bool));
-	TRY_ALLOC(section->bytes && (source->method || source->has_block));
+	if (!allocate(section, size)) {
+		section_deinit(section);
+		return error_wrap(error_no_memory(), "cannot read %s of %s", name, image->path);
+	}
 	section->size = size;
 	section->address = header.sh_addr;
 	return NULL;

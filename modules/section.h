@@ -15,7 +15,7 @@ struct section {
 /* In both, the name ".debug_x" also stands for the older ".zdebug_x". */
 bool section_exists(const struct image *image, const char *name);
 
-/* Leaves @section empty if there is none, or if it is damaged, which is noted. */
+/* Leaves @section empty if there is none, or if it is damaged or a bomb, which is noted. */
 MUST_CHECK struct error *section_read(const struct image *image, const char *name,
 				      struct section *section);
 

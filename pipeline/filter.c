@@ -1,6 +1,7 @@
 #include "pipeline/filter.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 #include "core/number.h"
 #include "core/text.h"
@@ -21,6 +22,9 @@ struct filter {
 	uint32_t max_stack;
 	struct ids pids, tids, cpus;
 	struct time_ranges times;
+	struct notes *notes;
+	uint64_t left_out_count;
+	bool has_passed_any;
 
 	VECTOR(uint32_t) triggers; /* by id: the new id plus one, or 0 if it is not chosen */
 	uint32_t chosen_count;
@@ -136,7 +140,12 @@ static struct error *take_sample(struct filter *filter, struct event *event)
 		sample->trigger = filter->triggers.items[sample->trigger] - 1;
 	}
 	trim_stack(filter, &sample->stack);
-	return is_chosen(filter, event) ? stage_pass(&filter->stage, event) : NULL;
+	if (!is_chosen(filter, event)) {
+		filter->left_out_count++;
+		return NULL;
+	}
+	filter->has_passed_any = true;
+	return stage_pass(&filter->stage, event);
 }
 
 static struct error *choose_trigger(struct filter *filter, struct event event)
@@ -168,6 +177,8 @@ static struct error *filter_finish(struct stage *stage)
 {
 	struct filter *filter = container_of(stage, struct filter, stage);
 
+	if (filter->left_out_count && !filter->has_passed_any)
+		notes_add(filter->notes, "no sample matches the filters, which left out all %" PRIu64, filter->left_out_count);
 	if (!filter->options.events || filter->chosen_count)
 		return NULL;
 	return error_new(
@@ -189,7 +200,7 @@ static void filter_free(struct stage *stage)
 }
 
 struct error *filter_stage_new(const struct filter_options *options, uint32_t max_stack,
-			       struct filter_span span, struct stage **stage)
+			       struct filter_span span, struct notes *notes, struct stage **stage)
 {
 	struct filter *filter = calloc(1, sizeof(*filter));
 	OWNED(stage_free) struct stage *made = NULL;
@@ -198,6 +209,7 @@ struct error *filter_stage_new(const struct filter_options *options, uint32_t ma
 	filter->stage = (struct stage){ filter_take, filter_finish, filter_free };
 	filter->options = *options;
 	filter->max_stack = max_stack;
+	filter->notes = notes;
 	made = &filter->stage;
 	TRY(parse_ids(&filter->pids, "--pid", options->pids));
 	TRY(parse_ids(&filter->tids, "--tid", options->tids));
@@ -214,7 +226,7 @@ struct error *filter_check(const struct filter_options *options)
 {
 	OWNED(stage_free) struct stage *stage = NULL;
 
-	return filter_stage_new(options, 0, (struct filter_span){ 0 }, &stage);
+	return filter_stage_new(options, 0, (struct filter_span){ 0 }, NULL, &stage);
 }
 
 bool filter_needs_span(const struct filter_options *options)

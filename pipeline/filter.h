@@ -28,8 +28,8 @@ bool filter_needs_span(const struct filter_options *options);
 
 /*
  * Keeps @max_stack frames after those that are skipped, or all for 0. Triggers that are not chosen
- * go too, and the others get new ids; finishing fails if none was chosen. The strings of @options
- * must outlive the stage.
+ * go too, and the others get new ids; finishing fails if none was chosen. It tells @notes, unless
+ * that is NULL, if it has left out every sample. The strings of @options must outlive the stage.
  */
 MUST_CHECK struct error *filter_stage_new(const struct filter_options *options, uint32_t max_stack,
-					  struct filter_span span, struct stage **stage);
+					  struct filter_span span, struct notes *notes, struct stage **stage);

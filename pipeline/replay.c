@@ -7,6 +7,7 @@
 
 #include "formats/perf_data/reader.h"
 #include "formats/recording.h"
+#include "formats/stranger.h"
 #include "formats/text.h"
 #include "pipeline/loss_stage.h"
 #include "pipeline/perf_replay.h"
@@ -76,6 +77,19 @@ static struct error *read_recording(const struct replay_options *options, struct
 	return recording_read(input, pipeline->catalog, pipeline->head, options->notes);
 }
 
+static struct error *read_text(struct input *input, struct catalog *catalog, struct stage *sink,
+			       struct notes *notes)
+{
+	struct cursor start;
+
+	TRY(input_peek(input, STRANGER_START_SIZE, &start));
+	TRY(stranger_refuse_known(input->name, start));
+	if (!text_could_start(start))
+		return stranger_refuse(input->name);
+	TRY(text_read(input, catalog, sink, notes));
+	return stage_finish(sink);
+}
+
 /* A recording brings its own lines at its end, so a sink that can wait spares the work. */
 static enum lines_time lines_time(const struct replay_options *options)
 {
@@ -108,14 +122,10 @@ static struct error *replay_all(const struct replay_options *options, struct cat
 	input = (struct input){ .fd = fd, .name = strcmp(path, "-") ? path : "standard input" };
 	input.may_map = options->may_map;
 	TRY(input_peek(&input, TEXT_START_SIZE, &start));
-	if (!start.size)
-		return error_new(EINVAL, "%s is empty", input.name);
 	if (perf_data_has_magic(start))
 		return read_perf_data(path, &input, &stages, catalog, sink);
-	if (!recording_has_magic(start) && text_could_start(start)) {
-		TRY(text_read(&input, catalog, sink, options->notes));
-		return stage_finish(sink);
-	}
+	if (!recording_has_magic(start))
+		return read_text(&input, catalog, sink, options->notes);
 	TRY(pipeline_init(&pipeline, &stages, catalog, sink));
 	TRY(read_recording(options, &input, &pipeline));
 	return stage_finish(pipeline.head);
@@ -165,7 +175,7 @@ struct error *replay_run(const struct replay_options *options, struct catalog *c
 
 	if (filter_needs_span(&options->filter))
 		TRY(find_span(replay_path(options->path), &span));
-	TRY(filter_stage_new(&options->filter, options->max_stack, span, &filter));
+	TRY(filter_stage_new(&options->filter, options->max_stack, span, options->notes, &filter));
 	filter->next = sink;
 	TRY_ALLOC(losses && wakers);
 	wakers->next = filter;

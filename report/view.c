@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "core/text.h"
 #include "report/comparison.h"
 #include "report/export/firefox.h"
 #include "report/export/pprof.h"
@@ -36,6 +35,19 @@ const struct view_format view_comparison_formats[] = {
 	{ 0 },
 };
 
+/* Suffixes that promise what no format gives. Any other name, such as report.out, gets text. */
+static const char *const foreign_suffixes[] = {
+	".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svgz", ".pdf", ".ps",
+	".eps", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".7z", ".tar", ".pb", ".data",
+};
+
+static const char *list_names(const struct view_format *formats, struct buffer *names)
+{
+	for (const struct view_format *format = formats; format->name; format++)
+		buffer_printf(names, "%s%s", names->size ? ", " : "", format->name);
+	return buffer_string(names);
+}
+
 struct error *view_format_named(const struct view_format *formats, const char *name,
 				const struct view_format **format)
 {
@@ -44,20 +56,49 @@ struct error *view_format_named(const struct view_format *formats, const char *n
 	for (*format = formats; (*format)->name; ++*format) {
 		if (strcmp((*format)->name, name) == 0)
 			return NULL;
-		buffer_printf(&names, "%s%s", names.size ? ", " : "", (*format)->name);
 	}
 	return error_new(EINVAL, "there is no format '%s'; the formats are %s", name,
-			 buffer_string(&names));
+			 list_names(formats, &names));
 }
 
-const struct view_format *view_format_for_path(const struct view_format *formats, const char *path)
+static bool has_suffix(const char *path, const char *suffix)
 {
-	for (const struct view_format *format = formats; path && format->name; format++) {
+	size_t length = strlen(path), suffix_length = strlen(suffix);
+
+	return length >= suffix_length && strcasecmp(path + length - suffix_length, suffix) == 0;
+}
+
+static const struct view_format *find_by_suffix(const struct view_format *formats, const char *path)
+{
+	for (const struct view_format *format = formats; format->name; format++) {
 		for (size_t i = 0; i < ARRAY_SIZE(format->extensions); i++) {
-			if (format->extensions[i] && text_ends_with(path, format->extensions[i]))
+			if (format->extensions[i] && has_suffix(path, format->extensions[i]))
 				return format;
 		}
 	}
+	return NULL;
+}
+
+static bool promises_a_format(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(foreign_suffixes); i++) {
+		if (has_suffix(path, foreign_suffixes[i]))
+			return true;
+	}
+	return find_by_suffix(view_formats, path);
+}
+
+struct error *view_format_for_path(const struct view_format *formats, const char *path,
+				   const struct view_format **format)
+{
+	CLEANUP(buffer_deinit) struct buffer names = { 0 };
+
+	*format = path ? find_by_suffix(formats, path) : NULL;
+	if (!*format && path && promises_a_format(path))
+		return error_new(EINVAL,
+				 "%s would not be what its name says: this command writes no %s files\n"
+				 "Choose another name, or one of these with --format: %s.",
+				 path, strrchr(path, '.'), list_names(formats, &names));
 	return NULL;
 }
 

@@ -56,8 +56,12 @@ extern const struct view_format view_formats[], view_comparison_formats[];
 MUST_CHECK struct error *view_format_named(const struct view_format *formats, const char *name,
 					   const struct view_format **format);
 
-/* The format that @path implies, or NULL. @path may be NULL. */
-const struct view_format *view_format_for_path(const struct view_format *formats, const char *path);
+/*
+ * The format that @path implies, or NULL. @path may be NULL. Fails for a name such as
+ * x.png, which promises what none of @formats gives.
+ */
+MUST_CHECK struct error *view_format_for_path(const struct view_format *formats, const char *path,
+					      const struct view_format **format);
 
 /* Whether the options ask for source lines. */
 bool view_shows_lines(const struct view_options *options);

@@ -209,18 +209,22 @@ static struct error *read_sources(struct reader *reader)
 /* Returns whether there was none. */
 static bool tell_flaws(const struct reader *reader)
 {
-	const char *flaw = reader->container.flaw, *name = reader->name;
+	uint64_t count = reader->translator.sample_count;
 
-	vector_for_each(source, &reader->container.sources) {
-		if (source->flaw && !flaw) {
-			flaw = source->flaw;
-			name = source->name;
-		}
+	if (reader->container.flaw) {
+		notes_add(reader->notes, "%s %s: %" PRIu64 " whole samples were read", reader->name,
+			  reader->container.flaw, count);
+		return false;
 	}
-	if (flaw)
-		notes_add(reader->notes, "%s %s: %" PRIu64 " whole samples were read", name, flaw,
-			  reader->translator.sample_count);
-	return !flaw;
+	vector_for_each(source, &reader->container.sources) {
+		if (!source->flaw)
+			continue;
+		notes_add(reader->notes,
+			  "%s %s: %" PRIu64 " whole samples were read, up to byte %" PRIu64,
+			  source->name, source->flaw, count, source->position);
+		return false;
+	}
+	return true;
 }
 
 static void tell_count(const struct reader *reader, uint64_t count, const char *what)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <zstd_errors.h>
 
 #define CUT_SHORT "is cut short"
 #define HEADER_SIZE sizeof(struct perf_event_header)
@@ -10,6 +11,12 @@
 /* Mappings start at multiples of a huge page, and overlap by the largest record. */
 #define MAPPING_STEP (2 * MIB)
 #define MAPPING_SIZE (MAPPING_STEP + 64 * KIB)
+
+/* The window of perf's highest level, -z22. */
+#define MAX_WINDOW_LOG 27
+
+/* What one compressed record, of under 64 KiB, may hold: over 4,000 times its size. */
+#define MAX_UNPACKED_SIZE (256 * MIB)
 
 struct perf_block {
 	struct perf_blocks *owner;
@@ -226,9 +233,12 @@ static struct error *begin_unpacking(struct perf_source *source, struct perf_raw
 	source->packed = (ZSTD_inBuffer){ .src = cursor_bytes(bytes, size), .size = size };
 	if (bytes->failed)
 		source->flaw = "is damaged: a compressed record is smaller than its contents";
-	if (!source->zstd)
+	if (!source->zstd) {
 		source->zstd = ZSTD_createDStream();
-	TRY_ALLOC(source->zstd);
+		TRY_ALLOC(source->zstd);
+		ZSTD_DCtx_setParameter(source->zstd, ZSTD_d_windowLogMax, MAX_WINDOW_LOG);
+	}
+	source->unpacked_size = 0;
 	source->may_unpack_more = true;
 	return NULL;
 }
@@ -236,12 +246,20 @@ static struct error *begin_unpacking(struct perf_source *source, struct perf_raw
 static struct error *unpack(struct perf_source *source)
 {
 	struct perf_window *window = &source->unpacked;
+	ZSTD_ErrorCode code;
 	ZSTD_outBuffer out;
 
 	TRY_ALLOC(window_make_room(window, source->blocks));
 	out = (ZSTD_outBuffer){ window->block->bytes, PERF_BLOCK_SIZE, window->end };
-	if (ZSTD_isError(ZSTD_decompressStream(source->zstd, &out, &source->packed)))
+	code = ZSTD_getErrorCode(ZSTD_decompressStream(source->zstd, &out, &source->packed));
+	TRY_ALLOC(code != ZSTD_error_memory_allocation);
+	source->unpacked_size += out.pos - window->end;
+	if (code == ZSTD_error_frameParameter_windowTooLarge)
+		source->flaw = "is past a limit: its zstd window is over 128 MiB";
+	else if (code != ZSTD_error_no_error)
 		source->flaw = "is damaged: zstd cannot unpack a compressed record";
+	else if (source->unpacked_size > MAX_UNPACKED_SIZE)
+		source->flaw = "is past a limit: a compressed record holds over 256 MiB";
 	window->end = out.pos;
 	source->may_unpack_more = source->packed.pos < source->packed.size || out.pos == out.size;
 	return NULL;

@@ -48,6 +48,7 @@ struct perf_source {
 	struct perf_window unpacked;
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer packed;
+	size_t unpacked_size; /* of the latest compressed record, so far */
 	bool may_unpack_more;
 };
 

@@ -1,8 +1,8 @@
 /* Finds out from its first lines which kind of text a file is, and gives all to that parser. */
-#include <errno.h>
 #include <inttypes.h>
 
 #include "core/text.h"
+#include "formats/stranger.h"
 #include "formats/text.h"
 #include "formats/text/lines.h"
 #include "formats/text/parser.h"
@@ -86,13 +86,6 @@ static struct error *read_opening(struct opening *opening, struct text_lines *li
 	return NULL;
 }
 
-static struct error *refuse(const struct input *input)
-{
-	return error_new(EINVAL,
-			 "%s is not a recording, perf.data, perf script text or folded stacks",
-			 input->name);
-}
-
 static struct error *parse_all(struct text_parser *parser, const struct opening *opening,
 			       struct text_lines *lines, bool is_script)
 {
@@ -149,7 +142,7 @@ struct error *text_read(struct input *input, struct catalog *catalog, struct sta
 	is_script = opening.script_count && opening.script_count >= opening.folded_count;
 	if (!opening.line_count ||
 	    4 * (is_script ? opening.script_count : opening.folded_count) < opening.line_count)
-		return refuse(input);
+		return stranger_refuse(input->name);
 	opening.header.format = is_script ? "perf script text" : "folded stacks";
 	opening.header.lacks_stack_ends = true;
 	TRY(stage_take(stage, &(struct event){ .type = EVENT_HEADER, .header = opening.header }));

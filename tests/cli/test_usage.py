@@ -72,8 +72,8 @@ def test_unreadable_recording_leaves_an_earlier_report_alone():
     assert pathlib.Path("report.txt").read_text() == "earlier"
 
 
-@pytest.mark.parametrize("name, warns", [("flames.png", True), ("a.txt", False), ("./a", False)])
+@pytest.mark.parametrize("name, warns", [("flames.out", True), ("a.txt", False), ("./a", False)])
 def test_extension_of_no_format_gets_text_and_a_warning(name, warns):
     done = dwprof("report", "-i", "-", "-o", name, input="main;work 5\n")
-    assert ("extension .png" in done.stderr) if warns else done.stderr == ""
+    assert ("extension .out" in done.stderr) if warns else done.stderr == ""
     assert "Hottest functions" in pathlib.Path(name).read_text()
