@@ -186,8 +186,9 @@ static bool follow_branch(struct callgraph *graph, enum callgraph_walk walk, uin
 	further = next_cost(graph);
 	line->self = (struct cost){ .samples = line->cost.samples - further.samples,
 				    .weight = line->cost.weight - further.weight };
+	line->is_cut = line->depth + 1 == graph->max_depth && further.samples;
 	return vector_push(&graph->lines, *line) &&
-	       branch_out(graph, line->depth + 1, line->cost, min_weight);
+	       (line->is_cut || branch_out(graph, line->depth + 1, line->cost, min_weight));
 }
 
 struct error *callgraph_lay_out(struct callgraph *graph, enum callgraph_walk walk,

@@ -21,6 +21,7 @@ struct callgraph_line {
 	uint32_t depth;	    /* 0 where the graph starts */
 	bool is_first;	    /* of the siblings that are shown */
 	bool is_last;	    /* the same */
+	bool is_cut;	    /* stacks go further, but the graph may not */
 	struct cost cost;   /* of the stacks that come this way */
 	struct cost self;   /* of those that go no further */
 	struct cost parent; /* the cost of the line that this one hangs from, or of the graph */
@@ -35,9 +36,11 @@ struct callgraph_strand {
 
 struct callgraph_branch;
 
-/* Set @tree, and leave the rest as zeros. One serves for many graphs in turn. */
+/* Set @tree and perhaps @max_depth, and leave the rest as zeros. One serves for many graphs in
+ * turn. */
 struct callgraph {
 	const struct calltree *tree;
+	uint32_t max_depth; /* in lines, or 0 for any */
 	VECTOR(struct callgraph_line) lines;
 
 	VECTOR(struct callgraph_strand) starts;

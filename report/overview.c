@@ -206,7 +206,7 @@ struct error *overview_write(const struct view *view, const struct profile_event
 	count = count_rows_with_self(&rows);
 	shown = MIN(count, MAX_ROWS);
 	shown = MIN(shown, room * MIN_ROWS / (MIN_ROWS + MIN_TREE_LINES));
-	table = text_table_fit(view->options, event->cost, &rows, shown);
+	table = text_table_fit(view->options, event->cost, &rows, shown, text);
 	buffer_printf(text, "# Hottest functions, by their own cost (%zu of %zu)\n#\n", shown,
 		      count);
 	text_table_add_heading(&table, text);

@@ -94,7 +94,7 @@ struct error *text_graph_write(const struct callgraph *graph, const struct graph
 			open_stem(&drawing);
 		levels.items[line->depth + 1] = level;
 		text_table_add_function(line->function, drawing.text);
-		buffer_u8(drawing.text, '\n');
+		buffer_text(drawing.text, line->is_cut ? " ...\n" : "\n");
 		TRY(output_spill(output));
 	}
 	buffer_u8(drawing.text, '\n');

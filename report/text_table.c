@@ -74,9 +74,9 @@ static size_t width_since(const struct buffer *text, size_t start)
 }
 
 struct text_table text_table_fit(const struct view_options *options, struct cost all,
-				 const struct rows *rows, size_t count)
+				 const struct rows *rows, size_t count, struct buffer *text)
 {
-	CLEANUP(buffer_deinit) struct buffer cell = { 0 };
+	size_t start = text->size;
 	struct text_table table = { .options = options, .all = all };
 
 	for (size_t column = 0; column < options->order.count; column++) {
@@ -86,9 +86,9 @@ struct text_table text_table_fit(const struct view_options *options, struct cost
 		for (size_t i = 0; i < count && widest < MAX_COLUMN_WIDTH; i++) {
 			size_t width;
 
-			cell.size = 0;
-			text_table_add_cell(&rows->all.items[i], key, &cell);
-			width = width_since(&cell, 0);
+			text_table_add_cell(&rows->all.items[i], key, text);
+			width = width_since(text, start);
+			text->size = start;
 			widest = MAX(widest, width);
 		}
 		table.widths[column] = MIN(widest, MAX_COLUMN_WIDTH);

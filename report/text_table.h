@@ -10,9 +10,9 @@ struct text_table {
 	size_t widths[SORT_KEY_COUNT]; /* by column */
 };
 
-/* A table whose columns fit the first @count of @rows. */
+/* A table whose columns fit the first @count of @rows. It tries them at the end of @text. */
 struct text_table text_table_fit(const struct view_options *options, struct cost all,
-				 const struct rows *rows, size_t count);
+				 const struct rows *rows, size_t count, struct buffer *text);
 void text_table_add_heading(const struct text_table *table, struct buffer *text);
 void text_table_add_row(const struct text_table *table, const struct row *row, struct buffer *text);
 

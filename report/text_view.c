@@ -8,6 +8,10 @@
 #include "report/text_graph.h"
 #include "report/text_table.h"
 
+/* Each function of a deep stack has a row, so whole graphs would grow with the depth's square. */
+#define ROWS_WITH_WHOLE_GRAPHS 100
+#define MAX_LATER_DEPTH 256
+
 static void add_head(const struct stage *summary_stage, struct buffer *text)
 {
 	const struct summary *summary = summary_of(summary_stage);
@@ -122,10 +126,11 @@ static struct error *write_rows(const struct view *view, const struct profile_ev
 	else
 		rows_sort_by_self(&rows);
 	shown = count_shown_rows(options, &rows, event->cost);
-	table = text_table_fit(options, event->cost, &rows, shown);
+	table = text_table_fit(options, event->cost, &rows, shown, &output->pending);
 	text_table_add_heading(&table, &output->pending);
 	for (size_t i = 0; i < shown; i++) {
 		text_table_add_row(&table, &rows.all.items[i], &output->pending);
+		graph.max_depth = i < ROWS_WITH_WHOLE_GRAPHS ? 0 : MAX_LATER_DEPTH;
 		TRY(write_graph(&graph, options, &rows, &rows.all.items[i], output));
 		TRY(output_spill(output));
 	}

@@ -52,7 +52,7 @@ static struct error *add_rows(const struct top_request *request, const struct pr
 		if (!cost.samples || cost_percent(cost, event->cost) < options->percent_limit)
 			break;
 	}
-	table = text_table_fit(options, event->cost, &rows, shown);
+	table = text_table_fit(options, event->cost, &rows, shown, text);
 	if (shown)
 		text_table_add_heading(&table, text);
 	for (size_t i = 0; i < shown; i++)
