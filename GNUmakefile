@@ -68,6 +68,8 @@ all: $(BUILD)/dwprof ## Build build/dwprof and the library; installs nothing
 $(BUILD)/dwprof: $(call objects_of,$(CLI_SOURCES)) $(ENGINE)
 	$(LINK)
 
+$(BUILD)/obj/cli/memory.o: ALL_CPPFLAGS += $(if $(SANITIZE),-DWITH_SANITIZER)
+
 $(ENGINE): $(call objects_of,$(ENGINE_SOURCES))
 	$(RM) $@
 	$(AR) rcs $@ $^

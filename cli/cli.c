@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#include "cli/memory.h"
 #include "core/text.h"
 #include "report/graph_style.h"
 
@@ -68,12 +69,16 @@ struct notes cli_notes = { .emit = warn };
 
 int cli_exit_status(struct error *error)
 {
+	OWNED(error_free) struct error *shortage = memory_check();
 	bool failed = error && error->code != EPIPE;
 
 	if (failed)
 		cli_say("%s", error->message);
+	/* It can be the true cause of any other error. */
+	if (shortage && !(failed && error->code == ENOMEM))
+		cli_say("%s", shortage->message);
 	error_free(error);
-	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	return failed || shortage ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static error_t parse_help(int key, char *value, struct argp_state *state)
@@ -117,6 +122,8 @@ void cli_check_usage(const struct argp_state *state, struct error *error)
 {
 	if (!error)
 		return;
+	if (error->code == ENOMEM)
+		exit(cli_exit_status(error));
 	cli_exit_status(error);
 	argp_state_help(state, stderr, ARGP_HELP_STD_ERR);
 }

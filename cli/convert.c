@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/destination.h"
+#include "cli/memory.h"
 #include "cli/reading.h"
 #include "cli/reading_progress.h"
 #include "formats/perf_data/writer.h"
@@ -119,6 +120,7 @@ static struct error *run(const struct request *request)
 	addresses->next = writer;
 	TRY(reading_progress_run(&request->replay, &catalog, summary));
 	TRY(destination_close(&destination));
+	TRY(memory_check());
 	TRY(destination_commit(&destination));
 	say_done(summary, &destination.output);
 	return NULL;

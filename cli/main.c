@@ -1,4 +1,5 @@
 /* The entry point: finds the command that the first word names, and runs it. */
+#include <errno.h>
 #include <signal.h>
 
 #include "cli/cli.h"
@@ -73,9 +74,18 @@ static void survive_failed_writes(void)
 	sigaction(SIGXFSZ, &action, NULL);
 }
 
+/* Help goes through stdio, and argp exits without a look at whether it was written. */
+static void check_standard_output(void)
+{
+	if ((fflush(stdout) || ferror(stdout)) &&
+	    cli_exit_status(error_system(errno, "cannot write to standard output")))
+		_exit(EXIT_FAILURE);
+}
+
 int main(int argc, char **argv)
 {
 	survive_failed_writes();
+	atexit(check_standard_output);
 	if (argc < 2) {
 		print_help(stderr);
 		return EXIT_USAGE;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "cli/memory.h"
 #include "cli/reading_progress.h"
 #include "report/summary.h"
 
@@ -210,6 +211,7 @@ struct error *viewing_read(struct viewing *viewing)
 		TRY(reading_progress_run(&viewing->replay, &viewing->catalog, viewing->summary));
 	}
 	TRY(selection_apply(&viewing->selection, profile_of(viewing->profile)));
+	TRY(memory_check());
 	warn_of_empty_selection(viewing);
 	make_title(viewing);
 	viewing->view = (struct view){ .profile = profile_of(viewing->profile),
@@ -217,6 +219,7 @@ struct error *viewing_read(struct viewing *viewing)
 				       .options = &viewing->options,
 				       .title = buffer_string(&viewing->title),
 				       .notes = &cli_notes };
+	TRY_ALLOC(!viewing->title.failed);
 	return NULL;
 }
 

@@ -1,10 +1,19 @@
 #include "core/stream.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #define READ_SIZE (256 * KIB)
 #define WRITE_SIZE (64 * KIB)
+
+/* Whether to try again. A descriptor that another program handed over may be one that never blocks.
+ */
+static bool waited_for(int fd, short events)
+{
+	return errno == EAGAIN &&
+	       TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, events }, 1, -1)) > 0;
+}
 
 static struct error *fill(struct input *input, size_t size)
 {
@@ -22,6 +31,8 @@ static struct error *fill(struct input *input, size_t size)
 
 		TRY_ALLOC(room);
 		count = TEMP_FAILURE_RETRY(read(input->fd, room, READ_SIZE));
+		if (count < 0 && waited_for(input->fd, POLLIN))
+			continue;
 		if (count < 0)
 			return error_system(errno, "cannot read %s", input->name);
 		if (!count)
@@ -85,6 +96,8 @@ struct error *output_flush(struct output *output)
 		ssize_t count =
 			TEMP_FAILURE_RETRY(write(output->fd, pending->bytes + done, size - done));
 
+		if (count < 0 && waited_for(output->fd, POLLOUT))
+			continue;
 		if (count < 0)
 			return error_system(errno, "cannot write to %s", output->name);
 		done += count;

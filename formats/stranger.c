@@ -7,7 +7,8 @@
 #define MAGIC(text) text, sizeof(text) - 1
 
 #define IS_A_REPORT "Reports cannot be read back: name the recording that it was made from."
-#define UNPACK_WITH(tool) "If it holds one, unpack it first, or use a pipe: " tool " FILE | dwprof report -i -"
+#define UNPACK_WITH(tool) \
+	"If it holds one, unpack it first, or use a pipe: " tool " FILE | dwprof report -i -"
 #define EXTRACT "If it holds one, extract that first."
 
 struct stranger {
@@ -23,7 +24,9 @@ static const struct stranger strangers[] = {
 	  "To profile a program: dwprof record -- PROGRAM" },
 	{ MAGIC("\x1f\x8b"), "a gzip file, such as a pprof profile", UNPACK_WITH("gzip -dc") },
 	{ MAGIC("\x28\xb5\x2f\xfd"), "a zstd file", UNPACK_WITH("zstd -dc") },
-	{ MAGIC("\xfd" "7zXZ\0"), "an xz file", UNPACK_WITH("xz -dc") },
+	{ MAGIC("\xfd"
+		"7zXZ\0"),
+	  "an xz file", UNPACK_WITH("xz -dc") },
 	{ MAGIC("1AY&SY"), "a bzip2 file", UNPACK_WITH("bzip2 -dc"), .offset = 4 },
 	{ MAGIC("PK\3\4"), "a zip archive", EXTRACT },
 	{ MAGIC("ustar\0"), "a tar archive", EXTRACT, .offset = 257 },
@@ -36,6 +39,7 @@ static const struct stranger strangers[] = {
 	{ MAGIC("<?xml "), "an XML file, such as an SVG picture", IS_A_REPORT },
 	{ MAGIC("{\""), "a JSON file, such as a profile for Firefox or speedscope", IS_A_REPORT },
 	{ MAGIC("# Duration: "), "the text of dwprof report", IS_A_REPORT },
+	{ MAGIC("# To display the perf.data header"), "the text of perf report", IS_A_REPORT },
 	{ MAGIC("DTiJ\1\0\0\0"), "a jitdump file",
 	  "dwprof record finds it by itself, while the program that writes it runs." },
 	{ MAGIC("SIMPLEPERF\1\0"), "the output of simpleperf report-sample",
@@ -69,8 +73,8 @@ struct error *stranger_refuse_known(const char *name, struct cursor start)
 		return error_new(EINVAL, "%s is empty", name);
 	if (start.size > 1 && start.size <= RECORDING_SIGNATURE_SIZE + 1 &&
 	    has_at(start, 0, RECORDING_SIGNATURE, MIN(start.size, RECORDING_SIGNATURE_SIZE)))
-		return error_new(EINVAL, "%s is a recording that is cut short after %zu bytes", name,
-				 start.size);
+		return error_new(EINVAL, "%s is a recording that is cut short after %zu bytes",
+				 name, start.size);
 	if (is_unpacked_recording(start))
 		return error_new(EINVAL,
 				 "%s is a recording that zstd has unpacked\n"
@@ -89,5 +93,6 @@ struct error *stranger_refuse_known(const char *name, struct cursor start)
 struct error *stranger_refuse(const char *name)
 {
 	return error_new(EINVAL,
-			 "%s is not a recording, perf.data, perf script text or folded stacks", name);
+			 "%s is not a recording, perf.data, perf script text or folded stacks",
+			 name);
 }

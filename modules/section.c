@@ -109,8 +109,9 @@ static bool inflate_whole(struct section *section)
 	if (read_fully(source->image, source->offset, source->packed, size) < size)
 		return false;
 	if (source->zlib)
-		return libdeflate_zlib_decompress(source->zlib, source->packed, size, section->bytes,
-						  section->size, NULL) == LIBDEFLATE_SUCCESS;
+		return libdeflate_zlib_decompress(source->zlib, source->packed, size,
+						  section->bytes, section->size,
+						  NULL) == LIBDEFLATE_SUCCESS;
 	return ZSTD_decompressDCtx(source->zstd, section->bytes, section->size, source->packed,
 				   size) == section->size;
 }

@@ -178,7 +178,9 @@ static struct error *filter_finish(struct stage *stage)
 	struct filter *filter = container_of(stage, struct filter, stage);
 
 	if (filter->left_out_count && !filter->has_passed_any)
-		notes_add(filter->notes, "no sample matches the filters, which left out all %" PRIu64, filter->left_out_count);
+		notes_add(filter->notes,
+			  "no sample matches the filters, which left out all %" PRIu64,
+			  filter->left_out_count);
 	if (!filter->options.events || filter->chosen_count)
 		return NULL;
 	return error_new(

@@ -32,4 +32,5 @@ bool filter_needs_span(const struct filter_options *options);
  * that is NULL, if it has left out every sample. The strings of @options must outlive the stage.
  */
 MUST_CHECK struct error *filter_stage_new(const struct filter_options *options, uint32_t max_stack,
-					  struct filter_span span, struct notes *notes, struct stage **stage);
+					  struct filter_span span, struct notes *notes,
+					  struct stage **stage);

@@ -18,7 +18,9 @@ static bool find_number(struct functions *functions, const struct function *func
 		key.words[2] = (uintptr_t)function->file;
 		key.words[3] = map_key(function->line, function->inlined);
 	}
-	if (!keys_number(&functions->keys, key, number))
+	/* Room comes first, so that no number is left without its function. */
+	if (!vector_reserve(&functions->all, functions->all.count + 1) ||
+	    !keys_number(&functions->keys, key, number))
 		return false;
 	return *number < functions->all.count || vector_push(&functions->all, *function);
 }

@@ -41,6 +41,7 @@ static struct error *pattern_init(struct pattern *pattern, const char *option, c
 	pattern->is_set = text && !code;
 	if (!code)
 		return NULL;
+	TRY_ALLOC(code != REG_ESPACE);
 	regerror(code, &pattern->regex, reason, sizeof(reason));
 	return error_new(EINVAL, "%s takes a regular expression, and '%s' is none: %s", option,
 			 text, reason);

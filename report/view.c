@@ -38,7 +38,7 @@ const struct view_format view_comparison_formats[] = {
 /* Suffixes that promise what no format gives. Any other name, such as report.out, gets text. */
 static const char *const foreign_suffixes[] = {
 	".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svgz", ".pdf", ".ps",
-	".eps", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".7z", ".tar", ".pb", ".data",
+	".eps", ".gz",	".tgz",	 ".bz2", ".xz",	  ".zst", ".zip", ".7z",   ".tar",  ".pb",  ".data",
 };
 
 static const char *list_names(const struct view_format *formats, struct buffer *names)
@@ -95,10 +95,11 @@ struct error *view_format_for_path(const struct view_format *formats, const char
 
 	*format = path ? find_by_suffix(formats, path) : NULL;
 	if (!*format && path && promises_a_format(path))
-		return error_new(EINVAL,
-				 "%s would not be what its name says: this command writes no %s files\n"
-				 "Choose another name, or one of these with --format: %s.",
-				 path, strrchr(path, '.'), list_names(formats, &names));
+		return error_new(
+			EINVAL,
+			"%s would not be what its name says: this command writes no %s files\n"
+			"Choose another name, or one of these with --format: %s.",
+			path, strrchr(path, '.'), list_names(formats, &names));
 	return NULL;
 }
 

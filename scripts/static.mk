@@ -49,6 +49,9 @@ LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -static -B$(SYSROOT_LIBS) -Wl,--gc-section
 	-o $@.debug $^ -Wl,--start-group $(filter-out $(ZYDIS_LIBS),$(LIBS)) -Wl,--end-group && \
 	$(TRIPLET_$(STATIC))-strip -o $@ $@.debug
 
+$(BUILD)/obj/cli/memory.o: ALL_CPPFLAGS += -DWITH_WRAPPED_ALLOCATOR
+$(BUILD)/dwprof: override LDFLAGS += -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
+
 ifndef WITHOUT_ZYDIS
 $(ENGINE): $(patsubst %,$(BUILD)/obj/zydis/%.o,Decoder DecoderData Register SharedData)
 

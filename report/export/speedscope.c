@@ -54,6 +54,7 @@ static struct error *write_thread(const struct calltree *tree, const struct time
 		      thread->context->pid, thread->context->tid);
 	buffer_text(json, "\n{\"type\":\"sampled\",\"name\":");
 	json_string(json, buffer_string(&name));
+	TRY_ALLOC(!name.failed);
 	buffer_printf(json,
 		      ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
 		      event->counts_ns ? "nanoseconds" : "none",
