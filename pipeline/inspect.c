@@ -68,20 +68,16 @@ static void free_chain_stage(struct stage *stage)
 	free(chains);
 }
 
-/* It needs each sample's space, so it follows the track stage, which is the first. */
 static struct error *add_chain_stage(struct pipeline *pipeline)
 {
 	struct chain_stage *chains = malloc(sizeof(*chains));
 
 	TRY_ALLOC(chains);
 	*chains = (struct chain_stage){
-		.stage = { .take = take_chain,
-			   .free = free_chain_stage,
-			   .next = pipeline->head->next },
+		.stage = { .take = take_chain, .free = free_chain_stage },
 		.catalog = pipeline->catalog,
 	};
-	pipeline->head->next = &chains->stage;
-	return NULL;
+	return pipeline_add_before_unwinding(pipeline, &chains->stage);
 }
 
 static void release_batch(struct batch *batch)

@@ -1,11 +1,16 @@
 #include "pipeline/pipeline.h"
 
-static struct error *prepend(struct pipeline *pipeline, struct stage *stage)
+static struct error *insert(struct stage **link, struct stage *stage)
 {
 	TRY_ALLOC(stage);
-	stage->next = pipeline->head;
-	pipeline->head = stage;
+	stage->next = *link;
+	*link = stage;
 	return NULL;
+}
+
+static struct error *prepend(struct pipeline *pipeline, struct stage *stage)
+{
+	return insert(&pipeline->head, stage);
 }
 
 struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_options *options,
@@ -27,19 +32,24 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_opt
 		TRY(prepend(pipeline, mend_stage_new(pipeline)));
 	}
 	TRY(prepend(pipeline, unwind_stage_new(pipeline)));
-	pipeline->unwinding = pipeline->head;
 	pipeline->unwind = pipeline->head;
 	TRY(prepend(pipeline, jit_track_stage_new(pipeline)));
 	TRY(prepend(pipeline, track_stage_new(pipeline)));
 	return options->is_live ? prepend(pipeline, trim_stage_new(pipeline)) : NULL;
 }
 
+struct error *pipeline_add_before_unwinding(struct pipeline *pipeline, struct stage *stage)
+{
+	struct stage **link = &pipeline->head;
+
+	while (*link != pipeline->unwind)
+		link = &(*link)->next;
+	return insert(link, stage);
+}
+
 struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage *stage)
 {
-	TRY_ALLOC(stage);
-	stage->next = pipeline->unwinding->next;
-	pipeline->unwinding->next = stage;
-	return NULL;
+	return insert(&pipeline->unwind->next, stage);
 }
 
 struct error *pipeline_settle(struct pipeline *pipeline)

@@ -34,7 +34,6 @@ struct pipeline {
 	struct store *store;
 	struct processes *processes; /* the track stage keeps them up to date */
 	struct stage *head;	     /* takes the source's events */
-	struct stage *unwinding;
 	struct stage *unwind;
 	struct stage *sink;
 };
@@ -44,7 +43,9 @@ MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline,
 				       struct catalog *catalog, struct stage *sink);
 void pipeline_deinit(struct pipeline *pipeline);
 
-/* Takes over a stage that sees frames before the name stage does. NULL means: out of memory. */
+/* These take over @stage, which sees spaces, or also frames. NULL means: out of memory. */
+MUST_CHECK struct error *pipeline_add_before_unwinding(struct pipeline *pipeline,
+						       struct stage *stage);
 MUST_CHECK struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage *stage);
 
 /* Passes on the names and lines that the stages have held back, as at the end of a recording. */
