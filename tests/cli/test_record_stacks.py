@@ -2,7 +2,6 @@
 import os
 import pathlib
 import re
-import statistics
 
 import pytest
 
@@ -31,10 +30,10 @@ def in_spin(found):
 
 
 @pytest.mark.parametrize("flags, hz", [([], 999), (["-F", "400"], 400)])
-def test_frequency_sets_the_time_between_samples(flags, hz):
-    found, _ = record(*flags, compile_c("plain.c"))
-    gaps = [later.time - earlier.time for earlier, later in zip(found, found[1:])]
-    assert statistics.median(gaps) == pytest.approx(1 / hz, rel=0.25)
+def test_frequency_sets_the_samples_for_a_second_of_cpu_time(flags, hz):
+    found, _ = record(*flags, "time", "-f", "%U %S", "-o", "cpu", compile_c("plain.c"))
+    seconds = sum(map(float, pathlib.Path("cpu").read_text().split()))
+    assert len(found) == pytest.approx(hz * seconds, rel=0.25)
 
 
 def test_fp_mode_walks_frame_pointers():
