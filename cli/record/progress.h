@@ -10,5 +10,5 @@ struct stage *progress_stage_new(const struct stage *summary, const struct outpu
 /* Makes way for another line. */
 void progress_erase(struct stage *stage);
 
-/* @path is the recording's, as the user gave it. */
-void progress_summarise(const struct stage *summary, const struct output *output, const char *path);
+/* @stage is the summary stage. @path is the recording's, as the user gave it. */
+void progress_summarise(const struct stage *stage, const struct output *output, const char *path);
