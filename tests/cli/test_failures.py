@@ -10,7 +10,8 @@ import resource
 
 import pytest
 
-from tests.support import DWPROF, ROOT, compile_c, dwprof, info, run, samples, wait_until
+from tests.support import (DWPROF, IS_SANITIZED, ROOT, compile_c, dwprof, info, run, samples,
+                           wait_until)
 
 GOLDEN = ROOT / "tests/golden"
 RECORDING = GOLDEN / "off-cpu.data"
@@ -33,7 +34,6 @@ IN_LIBRARIES = {
     "unwind": ["script", "-i", GOLDEN / "raw-stacks.data", "--symfs", GOLDEN / "symfs"],
     "tracepoint": ["script", "-i", GOLDEN / "tracepoint.data"],
 }
-IS_SANITIZED = b"__asan_init" in DWPROF.read_bytes()
 
 
 @pytest.fixture(scope="module")

@@ -47,9 +47,9 @@ def test_raw_stacks_are_unwound_again_with_their_binary(tmp_path):
                       "-F", "ip,sym,method").stdout
         return set(re.findall(r" main (.*)", text))
 
-    binary = bytearray((SYMFS / "opt/golden/chores-static").read_bytes())
-    for offset, size in re.findall(r"\.eh_frame\S* +\w+ +\w+ (\w+) (\w+)",
-                                   run("readelf", "-SW", SYMFS / "opt/golden/chores-static").stdout):
+    original = SYMFS / "opt/golden/chores-static"
+    binary, sections = bytearray(original.read_bytes()), run("readelf", "-SW", original).stdout
+    for offset, size in re.findall(r"\.eh_frame\S* +\w+ +\w+ (\w+) (\w+)", sections):
         struct.pack_into(f"{int(size, 16)}x", binary, int(offset, 16))
     (tmp_path / "opt/golden").mkdir(parents=True)
     (tmp_path / "opt/golden/chores-static").write_bytes(binary)

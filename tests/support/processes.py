@@ -17,6 +17,7 @@ ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 DWPROF = BUILD / "dwprof"
 COMMANDS = re.findall(r'{ "(\w+)", \1_main,', (ROOT / "cli/main.c").read_text())
+IS_SANITIZED = DWPROF.exists() and b"__asan_init" in DWPROF.read_bytes()
 PROGRAMS = ROOT / "tests" / "programs"
 
 # No frame pointers, and a frame for every call.
