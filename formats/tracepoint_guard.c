@@ -213,8 +213,11 @@ static bool is_safe(const struct hit *hit, const struct tep_print_arg *arg, unsi
 	case TEP_PRINT_STRING:
 		return is_dynamic(tep_find_any_field(hit->event, arg->string.string));
 	case TEP_PRINT_DYNAMIC_ARRAY:
-	case TEP_PRINT_DYNAMIC_ARRAY_LEN:
 		return is_dynamic(arg->dynarray.field);
+	case TEP_PRINT_DYNAMIC_ARRAY_LEN:
+		/* For a __rel_loc field the library adds to an offset through a null pointer. */
+		return is_dynamic(arg->dynarray.field) &&
+		       !(arg->dynarray.field->flags & TEP_FIELD_IS_RELATIVE);
 	case TEP_PRINT_TYPE:
 		return arg->typecast.type && is_safe(hit, arg->typecast.item, depth);
 	case TEP_PRINT_FLAGS:
