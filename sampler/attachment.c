@@ -49,7 +49,7 @@ struct error *attachment_init(struct attachment *attachment, const struct sample
 		.options = options,
 		.online = online,
 		.cgroup = CGROUP_INIT,
-		.side_band = { .attr = perf_ring_attr(), .program_fd = -1 },
+		.side_band = side_band_new(),
 	};
 	TRY(targets_check(options));
 	if (options->cgroup)
@@ -64,7 +64,7 @@ void attachment_deinit(struct attachment *attachment)
 {
 	if (!attachment->options)
 		return;
-	perf_group_close(&attachment->side_band);
+	perf_group_close(&attachment->side_band.events);
 	members_deinit(&attachment->members);
 	targets_deinit(&attachment->targets);
 	cgroup_deinit(&attachment->cgroup);
@@ -89,7 +89,7 @@ static struct error *open_scope(struct attachment *attachment, struct backend *b
 	for (size_t i = 0; i < backend->side_rings.count; i++) {
 		const struct perf_ring *ring = &backend->side_rings.items[i];
 
-		TRY(perf_group_open(&attachment->side_band, scope, ring));
+		TRY(perf_group_open(&attachment->side_band.events, scope, ring));
 		if (with_triggers && (!cpus->count || id_list_has(cpus, ring->cpu)))
 			TRY(backend_open(backend, scope, i));
 	}
@@ -100,10 +100,10 @@ static struct error *open_on_threads(struct attachment *attachment, struct backe
 {
 	const struct sampler_options *options = attachment->options;
 
-	perf_group_close(&attachment->side_band);
+	perf_group_close(&attachment->side_band.events);
 	backend_close(backend);
-	attachment->side_band.attr.inherit = true;
-	attachment->side_band.attr.enable_on_exec = options->command_pid != 0;
+	attachment->side_band.events.attr.inherit = true;
+	attachment->side_band.events.attr.enable_on_exec = options->command_pid != 0;
 	vector_for_each(group, &backend->triggers) {
 		group->attr.inherit = inherits(options) && !group->is_uninheritable;
 		group->attr.enable_on_exec = options->command_pid && !options->delay_ns;
@@ -169,7 +169,7 @@ static struct error *open_on_cgroup(struct attachment *attachment, struct backen
 		return error;
 	/* The perf_event controller is missing, or is bound to a hierarchy of version 1. */
 	error_free(error);
-	perf_group_close(&attachment->side_band);
+	perf_group_close(&attachment->side_band.events);
 	backend_close(backend);
 	return open_scope(attachment, backend, PERF_SCOPE_ALL, true);
 }
@@ -214,12 +214,6 @@ static enum membership choose_membership(const struct attachment *attachment,
 
 struct error *attachment_open(struct attachment *attachment, struct backend *backend)
 {
-	struct perf_event_attr *side = &attachment->side_band.attr;
-
-	/* Not build_id: older kernels leak it into the records of a perf that runs meanwhile. */
-	side->mmap = side->mmap2 = side->comm = side->comm_exec = side->task = true;
-	side->exclude_kernel = true;
-	side->read_format = PERF_GROUP_READ_LOST;
 	TRY(open_events(attachment, backend));
 	attachment->members.membership = choose_membership(attachment, backend);
 	return attachment->options->command_pid ? attachment_refresh(attachment) : NULL;

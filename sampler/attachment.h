@@ -10,6 +10,7 @@
 
 #include "sampler/backend.h"
 #include "sampler/members.h"
+#include "sampler/side_band.h"
 #include "sampler/targets.h"
 
 struct attachment {
@@ -19,7 +20,7 @@ struct attachment {
 	struct targets targets;	    /* as they were last listed */
 	enum sampler_filter filter; /* what BPF has to do, if it is there */
 	bool is_crowded;	    /* the targets have too many threads for events of their own */
-	struct perf_group side_band;
+	struct side_band side_band;
 	struct members members;
 };
 

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 
+#include "sampler/side_band.h"
 #include "sampler/targets.h"
-
-#define MAX_SIDE_RING_BYTES (256 * KIB)
-#define MIN_SIDE_RING_BYTES (32 * KIB)
 
 /* What the perf backend asks for first: for each CPU, and in all. */
 #define PERF_RING_BYTES (16 * MIB)
@@ -14,14 +12,6 @@
 
 /* A few samples of the largest size, so that the room is there for when the reader is late. */
 #define PERF_WAKEUP_BYTES (256 * KIB)
-
-/* Every record wakes the reader, so that a file is opened while its process still has it. */
-static struct error *open_side_rings(struct backend *backend, const id_list *online, size_t size)
-{
-	size = MIN(MAX(size, MIN_SIDE_RING_BYTES), MAX_SIDE_RING_BYTES);
-	return perf_rings_open(&backend->side_rings, online,
-			       MAX(size, (size_t)sysconf(_SC_PAGESIZE)), 1);
-}
 
 static struct error *start_bpf(struct backend *backend, const struct bpf_sampler_setup *setup,
 			       const struct fitting *fitting)
@@ -48,7 +38,7 @@ static struct error *open_perf_rings(struct backend *backend, const id_list *onl
 {
 	perf_rings_close(&backend->side_rings);
 	perf_rings_close(&backend->perf.rings);
-	TRY(open_side_rings(backend, online, size / 8));
+	TRY(side_band_open_rings(&backend->side_rings, online, size / 8));
 	return perf_rings_open(&backend->perf.rings, online, size,
 			       MIN(size / 4, PERF_WAKEUP_BYTES));
 }
@@ -174,7 +164,7 @@ struct error *backend_init(struct backend *backend, const struct bpf_sampler_set
 		return start_perf(backend, options, fitting, online);
 	no_bpf = start_bpf(backend, setup, fitting);
 	if (!no_bpf)
-		return open_side_rings(backend, online, MAX_SIDE_RING_BYTES);
+		return side_band_open_rings(&backend->side_rings, online, SIZE_MAX);
 	if (options->backend == BACKEND_BPF)
 		return TAKE(no_bpf);
 	backend_deinit(backend);
@@ -244,8 +234,6 @@ struct error *backend_list_rings(const struct backend *backend, id_list *fds)
 
 struct error *backend_drain(struct backend *backend, struct harvest *harvest)
 {
-	vector_for_each(ring, &backend->side_rings)
-		TRY(perf_ring_drain(ring, harvest));
 	return backend->bpf ? bpf_sampler_drain(backend->bpf, harvest)
 			    : perf_sampler_drain(&backend->perf, harvest);
 }

@@ -46,4 +46,5 @@ void backend_close(struct backend *backend);
 /* Adds the descriptors that poll as readable when a ring should be drained. */
 MUST_CHECK struct error *backend_list_rings(const struct backend *backend, id_list *fds);
 
+/* Takes the samples, and leaves the side rings to the side band. */
 MUST_CHECK struct error *backend_drain(struct backend *backend, struct harvest *harvest);

@@ -7,15 +7,23 @@
 #pragma once
 
 #include "core/batch.h"
+#include "core/clock.h"
 
 struct harvest {
 	uint64_t horizon_ns;
 	struct batch *ripe;
 	struct batch *early; /* becomes the next round's ripe batch */
-
-	uint64_t gap_ns;       /* from when records of the side band may be missing; or 0 */
-	uint64_t lost_records; /* how many the kernel has told of */
 };
+
+/* Begins a round now. The empty @batch becomes its ripe one, and starts with what was @early. */
+static inline struct harvest harvest_begin(struct batch *batch, struct batch *early)
+{
+	const struct batch empty = *batch;
+
+	*batch = *early;
+	*early = empty;
+	return (struct harvest){ clock_ns(CLOCK_MONOTONIC), batch, early };
+}
 
 MUST_CHECK static inline struct error *harvest_add(struct harvest *harvest,
 						   const struct event *event)

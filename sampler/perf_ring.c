@@ -5,8 +5,6 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "formats/perf_record.h"
-
 void perf_ring_prepare(struct perf_event_attr *attr)
 {
 	attr->size = sizeof(*attr);
@@ -112,47 +110,5 @@ struct error *perf_ring_read(struct perf_ring *ring, perf_ring_reader *take, voi
 		/* At once, since a small ring holds only a few stacks. */
 		__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
 	}
-	return NULL;
-}
-
-struct side_reader {
-	struct harvest *harvest;
-	size_t bytes;
-	uint64_t last_ns;
-};
-
-static void note_gap(const struct side_reader *reader)
-{
-	struct harvest *harvest = reader->harvest;
-
-	if (!harvest->gap_ns || reader->last_ns < harvest->gap_ns)
-		harvest->gap_ns = reader->last_ns;
-}
-
-static struct error *take_side_band(void *context, struct cursor record)
-{
-	const struct perf_event_attr attr = perf_ring_attr();
-	struct side_reader *reader = context;
-	struct event event;
-
-	reader->bytes += record.size;
-	if (perf_record_decode(record, &attr, &event) != PERF_RECORD_IS_EVENT)
-		return NULL;
-	reader->last_ns = event.time_ns;
-	if (event.type != EVENT_LOSS || event.loss.kind != LOSS_RECORDS)
-		return harvest_add(reader->harvest, &event);
-	reader->harvest->lost_records += event.loss.count;
-	note_gap(reader);
-	return NULL;
-}
-
-struct error *perf_ring_drain(struct perf_ring *ring, struct harvest *harvest)
-{
-	struct side_reader reader = { harvest };
-
-	TRY(perf_ring_read(ring, take_side_band, &reader));
-	/* A ring that was this full may have had no room for a record. */
-	if (reader.bytes > ring->control->data_size / 2)
-		note_gap(&reader);
 	return NULL;
 }

@@ -50,6 +50,3 @@ void perf_rings_close(perf_rings *rings);
 typedef struct error *perf_ring_reader(void *context, struct cursor record);
 MUST_CHECK struct error *perf_ring_read(struct perf_ring *ring, perf_ring_reader *take,
 					void *context);
-
-/* Reads a ring of mappings, forks, execs and exits. */
-MUST_CHECK struct error *perf_ring_drain(struct perf_ring *ring, struct harvest *harvest);

@@ -25,9 +25,6 @@ struct sampler {
 	uint64_t swept_ns; /* when the waits that were under way were last recorded */
 	bool is_stopped;
 
-	uint64_t told_lost_records;	/* by the kernel's records */
-	uint64_t reported_lost_records; /* in events */
-
 	int epoll_fd;
 	int delay_fd;	    /* a timer, until the triggers have been enabled; or -1 */
 	struct batch early; /* what belongs in the next batch */
@@ -171,7 +168,7 @@ static struct error *describe_targets(struct sampler *sampler, uint64_t time_ns)
 {
 	struct attachment *attachment = &sampler->attachment;
 
-	TRY(perf_group_enable(&attachment->side_band));
+	TRY(perf_group_enable(&attachment->side_band.events));
 	TRY(attachment_refresh(attachment));
 	vector_for_each(pid, &attachment->targets.pids)
 		TRY(proc_describe(*pid, time_ns, &sampler->early));
@@ -240,25 +237,6 @@ static void forget_wakeups(const struct sampler *sampler)
 		continue;
 }
 
-/* The kernel tells of a loss only with its next record, which may never come. So it is asked. */
-static struct error *report_lost_records(struct sampler *sampler, struct harvest *harvest)
-{
-	struct event event = { .type = EVENT_LOSS,
-			       .time_ns = MIN(harvest->gap_ns, harvest->horizon_ns) };
-	uint64_t lost;
-
-	if (!harvest->gap_ns)
-		return NULL;
-	sampler->told_lost_records += harvest->lost_records;
-	lost = MAX(sampler->told_lost_records,
-		   perf_group_count_lost(&sampler->attachment.side_band));
-	if (lost <= sampler->reported_lost_records)
-		return NULL;
-	event.loss = (struct loss){ LOSS_RECORDS, lost - sampler->reported_lost_records };
-	sampler->reported_lost_records = lost;
-	return harvest_add(harvest, &event);
-}
-
 static bool is_sweep_due(struct sampler *sampler)
 {
 	uint64_t interval_ns = sampler->options->split_wait_ns, now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -281,9 +259,8 @@ static struct error *join_waits(struct sampler *sampler, struct batch *batch, ui
 
 struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64_t *now_ns)
 {
-	struct harvest harvest = { .ripe = batch, .early = &sampler->early };
 	bool sweeps = is_sweep_due(sampler);
-	struct batch empty = *batch;
+	struct harvest harvest;
 
 	forget_wakeups(sampler);
 	TRY(end_delay_if_due(sampler));
@@ -291,11 +268,11 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 		TRY(bpf_waits_sweep(sampler->backend.waits,
 				    sampler->is_stopped ? WAITS_SWEEP_END : WAITS_SWEEP_SPLIT,
 				    &sampler->early));
-	*batch = sampler->early;
-	sampler->early = empty;
-	harvest.horizon_ns = *now_ns = clock_ns(CLOCK_MONOTONIC);
+	harvest = harvest_begin(batch, &sampler->early);
+	*now_ns = harvest.horizon_ns;
+	TRY(side_band_drain(&sampler->attachment.side_band, &sampler->backend.side_rings,
+			    &harvest));
 	TRY(backend_drain(&sampler->backend, &harvest));
-	TRY(report_lost_records(sampler, &harvest));
 	batch_sort(batch);
 	wait_joiner_hide_strangers(&sampler->joiner, batch);
 	TRY(members_filter(&sampler->attachment.members, batch));
@@ -340,7 +317,7 @@ void sampler_stop(struct sampler *sampler)
 	sampler->is_stopped = true;
 	close_cleanup(&sampler->delay_fd);
 	backend_stop(&sampler->backend);
-	perf_group_disable(&sampler->attachment.side_band);
+	perf_group_disable(&sampler->attachment.side_band.events);
 	note_new_cpus(sampler);
 }
 

@@ -2,21 +2,17 @@
 
 #include <errno.h>
 
-#include "core/clock.h"
-#include "sampler/perf_group.h"
 #include "sampler/proc.h"
+#include "sampler/side_band.h"
 #include "sampler/targets.h"
-
-#define RING_BYTES (256 * KIB)
 
 /* PID_MAX_LIMIT in the kernel. */
 #define PID_LIMIT (1U << 22)
 
 struct watch {
 	perf_rings rings;
-	struct perf_group side_band;
+	struct side_band side_band;
 	struct batch early; /* what belongs in the next batch */
-	uint64_t told_lost_records, reported_lost_records;
 
 	bool wants_all;
 	/* A bit for each id. The fork that reuses an id decides it anew, so exits need not. */
@@ -36,20 +32,14 @@ static void set_member(struct watch *watch, uint32_t pid, bool is_in)
 
 static struct error *open_events(struct watch *watch)
 {
-	struct perf_event_attr *attr = &watch->side_band.attr;
 	CLEANUP(vector_deinit) id_list online = { 0 };
 
-	*attr = perf_ring_attr();
-	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
-	attr->exclude_kernel = true;
-	attr->read_format = PERF_GROUP_READ_LOST;
-	watch->side_band.program_fd = -1;
+	watch->side_band = side_band_new();
 	TRY(proc_list_online_cpus(&online));
-	/* Every record wakes the reader, so that a file is opened while its process has it. */
-	TRY(perf_rings_open(&watch->rings, &online, RING_BYTES, 1));
+	TRY(side_band_open_rings(&watch->rings, &online, SIZE_MAX));
 	vector_for_each(ring, &watch->rings)
-		TRY(perf_group_open(&watch->side_band, PERF_SCOPE_ALL, ring));
-	return perf_group_enable(&watch->side_band);
+		TRY(perf_group_open(&watch->side_band.events, PERF_SCOPE_ALL, ring));
+	return perf_group_enable(&watch->side_band.events);
 }
 
 struct error *watch_new(struct watch **result)
@@ -65,7 +55,7 @@ struct error *watch_new(struct watch **result)
 
 void watch_free(struct watch *watch)
 {
-	perf_group_close(&watch->side_band);
+	perf_group_close(&watch->side_band.events);
 	perf_rings_close(&watch->rings);
 	batch_deinit(&watch->early);
 	free(watch);
@@ -74,27 +64,9 @@ void watch_free(struct watch *watch)
 /* Not the rings' own, which hang up when the thread that opened them exits. */
 struct error *watch_list_fds(const struct watch *watch, id_list *fds)
 {
-	vector_for_each(fd, &watch->side_band.fds)
+	vector_for_each(fd, &watch->side_band.events.fds)
 		TRY_ALLOC(vector_push(fds, *fd));
 	return NULL;
-}
-
-/* The kernel tells of a loss only with its next record, which may never come. So it is asked. */
-static struct error *report_lost_records(struct watch *watch, struct harvest *harvest)
-{
-	struct event event = { EVENT_LOSS, .time_ns = MIN(harvest->gap_ns, harvest->horizon_ns) };
-	uint64_t lost;
-
-	if (!harvest->gap_ns)
-		return NULL;
-	watch->told_lost_records += harvest->lost_records;
-	lost = perf_group_count_lost(&watch->side_band);
-	lost = MAX(lost, watch->told_lost_records);
-	if (lost <= watch->reported_lost_records)
-		return NULL;
-	event.loss = (struct loss){ LOSS_RECORDS, lost - watch->reported_lost_records };
-	watch->reported_lost_records = lost;
-	return harvest_add(harvest, &event);
 }
 
 /* The processes of other PID namespaces have the id 0. */
@@ -108,16 +80,11 @@ static bool admits(struct watch *watch, const struct event *event)
 
 struct error *watch_drain(struct watch *watch, struct batch *batch, uint64_t *now_ns)
 {
-	struct harvest harvest = { .ripe = batch, .early = &watch->early };
-	struct batch empty = *batch;
+	struct harvest harvest = harvest_begin(batch, &watch->early);
 	size_t kept = 0;
 
-	*batch = watch->early;
-	watch->early = empty;
-	harvest.horizon_ns = *now_ns = clock_ns(CLOCK_MONOTONIC);
-	vector_for_each(ring, &watch->rings)
-		TRY(perf_ring_drain(ring, &harvest));
-	TRY(report_lost_records(watch, &harvest));
+	*now_ns = harvest.horizon_ns;
+	TRY(side_band_drain(&watch->side_band, &watch->rings, &harvest));
 	batch_sort(batch);
 	vector_for_each(entry, &batch->entries) {
 		if (admits(watch, entry->event))

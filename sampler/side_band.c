@@ -1,0 +1,87 @@
+#include "sampler/side_band.h"
+
+#include "formats/perf_record.h"
+
+#define MIN_RING_BYTES (32 * KIB)
+#define MAX_RING_BYTES (256 * KIB)
+
+struct side_band side_band_new(void)
+{
+	struct perf_event_attr attr = perf_ring_attr();
+
+	/* Not build_id: older kernels leak it into the records of a perf that runs meanwhile. */
+	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
+	attr.exclude_kernel = true;
+	attr.read_format = PERF_GROUP_READ_LOST;
+	return (struct side_band){ .events = { attr, .program_fd = -1 } };
+}
+
+/* Every record wakes the reader, so that a file is opened while its process still has it. */
+struct error *side_band_open_rings(perf_rings *rings, const id_list *cpus, size_t size)
+{
+	size = MIN(MAX(size, MIN_RING_BYTES), MAX_RING_BYTES);
+	return perf_rings_open(rings, cpus, MAX(size, (size_t)sysconf(_SC_PAGESIZE)), 1);
+}
+
+struct drain {
+	struct side_band *side_band;
+	struct harvest *harvest;
+	uint64_t gap_ns; /* from when records may be missing; or 0 */
+
+	/* Of the ring that is being read. */
+	size_t bytes;
+	uint64_t last_ns;
+};
+
+static void note_gap(struct drain *drain)
+{
+	if (!drain->gap_ns || drain->last_ns < drain->gap_ns)
+		drain->gap_ns = drain->last_ns;
+}
+
+static struct error *take_record(void *context, struct cursor record)
+{
+	const struct perf_event_attr attr = perf_ring_attr();
+	struct drain *drain = context;
+	struct event event;
+
+	drain->bytes += record.size;
+	if (perf_record_decode(record, &attr, &event) != PERF_RECORD_IS_EVENT)
+		return NULL;
+	drain->last_ns = event.time_ns;
+	if (event.type != EVENT_LOSS || event.loss.kind != LOSS_RECORDS)
+		return harvest_add(drain->harvest, &event);
+	drain->side_band->told_lost += event.loss.count;
+	note_gap(drain);
+	return NULL;
+}
+
+/* The kernel tells of a loss only with its next record, which may never come. So it is asked. */
+static struct error *report_lost(struct side_band *side_band, uint64_t gap_ns,
+				 struct harvest *harvest)
+{
+	struct event event = { EVENT_LOSS, .time_ns = MIN(gap_ns, harvest->horizon_ns) };
+	uint64_t lost = perf_group_count_lost(&side_band->events);
+
+	lost = MAX(lost, side_band->told_lost);
+	if (lost <= side_band->reported_lost)
+		return NULL;
+	event.loss = (struct loss){ LOSS_RECORDS, lost - side_band->reported_lost };
+	side_band->reported_lost = lost;
+	return harvest_add(harvest, &event);
+}
+
+struct error *side_band_drain(struct side_band *side_band, perf_rings *rings,
+			      struct harvest *harvest)
+{
+	struct drain drain = { side_band, harvest };
+
+	vector_for_each(ring, rings) {
+		drain.bytes = 0;
+		TRY(perf_ring_read(ring, take_record, &drain));
+		/* A ring that was this full may have had no room for a record. */
+		if (drain.bytes > ring->control->data_size / 2)
+			note_gap(&drain);
+	}
+	return drain.gap_ns ? report_lost(side_band, drain.gap_ns, harvest) : NULL;
+}

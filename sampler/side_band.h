@@ -1,0 +1,21 @@
+/* The side band is a perf event that counts nothing, and brings mappings, forks, execs and exits.
+ */
+#pragma once
+
+#include "sampler/perf_group.h"
+
+struct side_band {
+	struct perf_group events;
+	uint64_t told_lost;	/* by the kernel's records */
+	uint64_t reported_lost; /* in events */
+};
+
+/* One whose events are yet to be opened. */
+struct side_band side_band_new(void);
+
+/* Opens rings for it, of at most @size bytes each. */
+MUST_CHECK struct error *side_band_open_rings(perf_rings *rings, const id_list *cpus, size_t size);
+
+/* Takes what its @rings hold, and the count of the records that found no room. */
+MUST_CHECK struct error *side_band_drain(struct side_band *side_band, perf_rings *rings,
+					 struct harvest *harvest);
