@@ -177,8 +177,32 @@ static bool switch_cpus(const struct bpf_probes *probes, bool is_on)
 	return true;
 }
 
-struct error *bpf_probes_enable(const struct bpf_probes *probes)
+/*
+ * The kernel counts these from Linux 6.7 on. They cannot be called lost samples: no filter or
+ * thinning has seen them, and some are the doing of dwprof's own programs.
+ */
+static uint64_t count_skipped_hits(const struct bpf_probes *probes)
 {
+	struct bpf_program *program;
+	uint64_t count = 0;
+
+	bpf_object__for_each_program(program, probes->object) {
+		struct bpf_prog_info info = { 0 };
+		uint32_t size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+			count += info.recursion_misses;
+	}
+	return count;
+}
+
+struct error *bpf_probes_enable(struct bpf_probes *probes)
+{
+	if (!probes->object)
+		return NULL;
+	probes->is_enabled = true;
+	probes->skipped_early = count_skipped_hits(probes);
 	return switch_cpus(probes, true) ? NULL : error_system(errno, "cannot enable the probes");
 }
 
@@ -214,13 +238,22 @@ static void close_links(link_list *links)
 
 void bpf_probes_stop(struct bpf_probes *probes)
 {
+	uint64_t skipped =
+		probes->is_enabled ? count_skipped_hits(probes) - probes->skipped_early : 0;
+
 	switch_cpus(probes, false);
 	close_links(&probes->breakpoints);
+	if (skipped)
+		notes_add(probes->options->notes,
+			  "up to %" PRIu64 " hits are missing: the kernel skips those that come "
+			  "while a BPF program runs",
+			  skipped);
 }
 
 void bpf_probes_close(struct bpf_probes *probes)
 {
-	bpf_probes_stop(probes);
+	switch_cpus(probes, false);
+	close_links(&probes->breakpoints);
 	close_links(&probes->tracepoints);
 	*probes = (struct bpf_probes){ 0 };
 }

@@ -19,6 +19,8 @@ struct bpf_probes {
 	struct bpf_object *object; /* once it is loaded; the sampler owns it */
 	link_list tracepoints;
 	link_list breakpoints; /* kprobes and uprobes */
+	bool is_enabled;
+	uint64_t skipped_early; /* hits that the kernel had skipped by then */
 };
 
 /* Loads the programs that the probes in @fitting need, and describes their sites to them. */
@@ -28,11 +30,12 @@ MUST_CHECK struct error *bpf_probes_load(struct bpf_probes *probes, struct bpf_s
 
 /* @pids are the targets, as they are now. No hit is sampled before bpf_probes_enable(). */
 MUST_CHECK struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids);
-MUST_CHECK struct error *bpf_probes_enable(const struct bpf_probes *probes);
+MUST_CHECK struct error *bpf_probes_enable(struct bpf_probes *probes);
 
 /*
  * Stops the sampling at once, and takes the breakpoints out. Tracepoints, which are cheap to keep
- * and slow to remove, stay until the close, so that no recording waits for them.
+ * and slow to remove, stay until the close, so that no recording waits for them. Notes the hits
+ * that the kernel has skipped.
  */
 void bpf_probes_stop(struct bpf_probes *probes);
 void bpf_probes_close(struct bpf_probes *probes);

@@ -206,3 +206,12 @@ def test_fields_are_perfs_and_perf_still_sees_the_hits(hits):
 def test_missing_event_is_refused_with_near_names(hits, event, said):
     assert said in dwprof("record", "-e", event, hits, "1", status=1).stderr
     assert not os.path.exists("dwprof.data")
+
+
+def test_hits_that_the_kernel_skips_are_counted(hits):
+    """The program spends most of its time in BPF, where its sampling timer goes on firing."""
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 7):
+        pytest.skip("this kernel does not count them")
+    stderr = dwprof("record", "--no-debug-info", "-e", "cpu-clock/period=100000/", "-e",
+                    "raw_syscalls:sys_enter,timer:hrtimer_expire_entry", hits, "20000").stderr
+    assert re.search(r"up to [1-9]\d* hits are missing", stderr)
