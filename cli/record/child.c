@@ -22,6 +22,16 @@ static _Noreturn void run(int fd, char **command)
 	_exit(EXIT_NOT_RUN);
 }
 
+/* Whatever started dwprof may have blocked it, and the command's end would then go unnoticed. */
+static void unblock_sigchld(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGCHLD);
+	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
 /* The command's three standard streams become @streams. */
 static struct error *prepare(struct child *child, char **command, const int streams[3])
 {
@@ -42,6 +52,7 @@ static struct error *prepare(struct child *child, char **command, const int stre
 			dup2(streams[fd], fd);
 		run(theirs, command);
 	}
+	unblock_sigchld();
 	*child = (struct child){ .pid = pid, .fd = take_fd(&ours), .name = command[0] };
 	return NULL;
 }

@@ -103,5 +103,12 @@ def test_exit_status_is_the_commands(script, status):
     assert info()["complete"]
 
 
+def test_commands_end_is_noticed_though_sigchld_came_blocked():
+    mask = dwprof("record", "grep", "SigBlk", "/proc/self/status", preexec_fn=lambda:
+                  signal.pthread_sigmask(signal.SIG_SETMASK, [signal.SIGCHLD])).stdout
+    assert int(mask.split()[1], 16) == 1 << signal.SIGCHLD - 1, "the command keeps the mask"
+    assert info()["complete"]
+
+
 def test_command_keeps_its_input_output_and_flags():
     assert dwprof("record", "tr", "-d", "b", input="abc").stdout == "ac"
