@@ -25,9 +25,10 @@ struct {
 	__array(values, struct ring);
 } rings SEC(".maps");
 
+/* A wait can end, and dwprof can sweep, on a CPU that came online after the rings were made. */
 static __always_inline void *ring_of_this_cpu(void)
 {
-	__u32 index = bpf_get_smp_processor_id() / config.cpus_per_ring;
+	__u32 index = bpf_get_smp_processor_id() / config.cpus_per_ring % config.ring_count;
 
 	return bpf_map_lookup_elem(&rings, &index);
 }

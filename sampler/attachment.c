@@ -65,6 +65,7 @@ void attachment_deinit(struct attachment *attachment)
 	if (!attachment->options)
 		return;
 	perf_group_close(&attachment->side_band.events);
+	hotplug_deinit(&attachment->hotplug);
 	members_deinit(&attachment->members);
 	targets_deinit(&attachment->targets);
 	cgroup_deinit(&attachment->cgroup);
@@ -94,6 +95,15 @@ static struct error *open_scope(struct attachment *attachment, struct backend *b
 			TRY(backend_open(backend, scope, i));
 	}
 	return NULL;
+}
+
+static struct error *open_on_cpus(struct attachment *attachment, struct backend *backend,
+				  struct perf_scope scope)
+{
+	const id_list *cpus = &attachment->options->cpus;
+
+	TRY(open_scope(attachment, backend, scope, true));
+	return hotplug_watch(&attachment->hotplug, cpus->count ? cpus : attachment->online);
 }
 
 static struct error *open_on_threads(struct attachment *attachment, struct backend *backend)
@@ -161,8 +171,8 @@ static struct error *repeat_until_settled(struct attachment *attachment, struct 
 /* Events that the kernel confines to the cgroup leave the rest of the machine in peace. */
 static struct error *open_on_cgroup(struct attachment *attachment, struct backend *backend)
 {
-	struct error *error = open_scope(attachment, backend,
-					 (struct perf_scope){ attachment->cgroup.fd, true }, true);
+	struct error *error = open_on_cpus(attachment, backend,
+					   (struct perf_scope){ attachment->cgroup.fd, true });
 
 	attachment->members.admits_execs = !error;
 	if (!error || !backend->bpf || attachment->filter != SAMPLER_FILTER_CGROUP)
@@ -171,7 +181,7 @@ static struct error *open_on_cgroup(struct attachment *attachment, struct backen
 	error_free(error);
 	perf_group_close(&attachment->side_band.events);
 	backend_close(backend);
-	return open_scope(attachment, backend, PERF_SCOPE_ALL, true);
+	return open_on_cpus(attachment, backend, PERF_SCOPE_ALL);
 }
 
 static struct error *open_events(struct attachment *attachment, struct backend *backend)
@@ -188,9 +198,9 @@ static struct error *open_events(struct attachment *attachment, struct backend *
 		return open_on_cgroup(attachment, backend);
 	/* Without BPF, events on CPUs would copy the stacks of other namespaces' processes. */
 	if (options->all_processes && (backend->bpf || targets_see_whole_machine()))
-		return open_scope(attachment, backend, PERF_SCOPE_ALL, true);
+		return open_on_cpus(attachment, backend, PERF_SCOPE_ALL);
 	if (backend->bpf && attachment->is_crowded)
-		TRY(open_scope(attachment, backend, PERF_SCOPE_ALL, true));
+		TRY(open_on_cpus(attachment, backend, PERF_SCOPE_ALL));
 	else
 		TRY(repeat_until_settled(attachment, backend, open_on_threads));
 	/* A command enters the filter by its exec. */

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "sampler/backend.h"
+#include "sampler/hotplug.h"
 #include "sampler/members.h"
 #include "sampler/side_band.h"
 #include "sampler/targets.h"
@@ -22,6 +23,7 @@ struct attachment {
 	bool is_crowded;	    /* the targets have too many threads for events of their own */
 	struct side_band side_band;
 	struct members members;
+	struct hotplug hotplug;
 };
 
 /* Finds the targets, and chooses the filter. @attachment needs its deinit even if this fails. */

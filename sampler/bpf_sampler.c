@@ -120,6 +120,7 @@ static struct error *configure(const struct bpf_sampler *sampler, struct bpf_obj
 		.wakeup_bytes = sampler->ring_bytes / 4,
 		.shed_bytes = sampler->ring_bytes / 4 * 3,
 		.cpus_per_ring = CPUS_PER_RING,
+		.ring_count = ring_count(sampler),
 		.filter = sampler->setup.filter,
 		.filters_events = sampler->setup.filters_events,
 		.command_pid = options->command_pid,

@@ -299,26 +299,13 @@ bool sampler_is_done(const struct sampler *sampler)
 	return targets_have_ended(sampler->options);
 }
 
-static void note_new_cpus(const struct sampler *sampler)
-{
-	CLEANUP(vector_deinit) id_list online = { 0 };
-
-	error_free(proc_list_online_cpus(&online));
-	vector_for_each(cpu, &online) {
-		if (!id_list_has(&sampler->online, *cpu))
-			notes_add(sampler->options->notes,
-				  "CPU %u came online during the recording, and was not sampled",
-				  *cpu);
-	}
-}
-
 void sampler_stop(struct sampler *sampler)
 {
 	sampler->is_stopped = true;
 	close_cleanup(&sampler->delay_fd);
 	backend_stop(&sampler->backend);
 	perf_group_disable(&sampler->attachment.side_band.events);
-	note_new_cpus(sampler);
+	hotplug_explain(&sampler->attachment.hotplug, &sampler->online, sampler->options->notes);
 }
 
 bool sampler_count_taken(const struct sampler *sampler, uint64_t *count)

@@ -29,6 +29,7 @@ static struct bpf_object *open_object(const char *path, __u32 stack_bytes)
 		.wakeup_bytes = 2 << 20,
 		.shed_bytes = 6 << 20,
 		.cpus_per_ring = 8,
+		.ring_count = 1,
 		.filter = SAMPLER_FILTER_PROCESSES,
 		.filters_events = 1,
 	};

@@ -14,7 +14,7 @@ A boot is dear, so a fixture of module scope makes one batch, and the module's t
     def test_something(jobs):
         found = samples(jobs["plain"].file("dwprof.data"))
 
-A guest has BusyBox, the static dwprof, glibc and musl, one CPU, and no network or kernel modules.
+A guest has BusyBox, the static dwprof, glibc and musl, and no network or kernel modules.
 Its clock counts instructions, so what it samples does not depend on the host's speed or load.
 """
 import base64
@@ -41,6 +41,7 @@ class Arch(NamedTuple):
     machine: str  # as uname has it
     qemu: str
     console: str
+    many_cpus: str = ""  # what QEMU needs for more than one
 
     def unpack(self, *packages):
         """A folder, shared and not to be changed, that holds just these Debian packages."""
@@ -53,7 +54,8 @@ class Arch(NamedTuple):
 
 
 # QEMU's own way to sign pointers is far quicker to emulate than the architecture's.
-ARM64 = Arch("arm64", "arm64", "aarch64", "-M virt -cpu max,pauth-impdef=on,sve=off", "ttyAMA0")
+ARM64 = Arch("arm64", "arm64", "aarch64", "-M virt -cpu max,pauth-impdef=on,sve=off", "ttyAMA0",
+             "-M gic-version=3")
 X86_64 = Arch("x86_64", "amd64", "x86_64", "-cpu max", "ttyS0")
 
 
@@ -96,10 +98,11 @@ def read_job(folder):
 class Batch:
     """The jobs of one boot. `root` becomes the guest's root, and serves as --symfs afterwards."""
 
-    def __init__(self, guest, folder):
+    def __init__(self, guest, folder, cpus=1):
         need_programs(f"qemu-system-{guest.arch.machine}", "cpio")
         self.guest = guest
         self.folder = folder
+        self.cpus = cpus
         self.root = folder / "root"
         self.names = []
         for name in "bin", "dev", "jobs", "proc", "sys", "tmp":
@@ -156,8 +159,10 @@ class Batch:
         arch, console = self.guest.arch, self.folder / "console"
         [kernel] = arch.unpack(self.guest.kernel).glob("boot/vmlinuz-*")
         options = f"console={arch.console} loglevel=1 panic=-1 cryptomgr.notests"
+        cpus = f"-smp {self.cpus} {arch.many_cpus if self.cpus > 1 else ''}"
         subprocess.run([f"qemu-system-{arch.machine}", *arch.qemu.split(), "-m", "1024",
-                        "-icount", "shift=2,sleep=off", "-nic", "none", "-display", "none",
+                        *cpus.split(), "-icount", "shift=2,sleep=off",
+                        "-nic", "none", "-display", "none",
                         "-monitor", "none", "-serial", f"file:{console}", "-no-reboot",
                         "-kernel", kernel, "-initrd", self.folder / "initrd", "-append", options],
                        stdin=subprocess.DEVNULL, check=True, timeout=TIME_LIMIT_S)
