@@ -22,9 +22,6 @@
 
 #define URGENT_NICE (-10)
 
-/* With its rule and its places in the tables, a frame takes some 200 bytes. */
-#define MAX_FRAMES 300000
-
 struct live {
 	struct sampler *sampler;
 	const struct live_options *options;
@@ -202,9 +199,8 @@ static struct error *take_tick(struct live *live, uint64_t time_ns)
 		TRY(pipeline_settle(pipeline));
 		TRY(outlet->switch_file(outlet, time_ns));
 	}
-	if (pipeline->catalog->frames.count > MAX_FRAMES)
-		return pipeline_forget_frames(pipeline);
-	return store_keeps_too_many(pipeline->store) ? pipeline_release_files(pipeline) : NULL;
+	TRY(pipeline_limit_frames(pipeline));
+	return pipeline_limit_files(pipeline);
 }
 
 static struct error *deliver(struct live *live, const struct batch *batch)

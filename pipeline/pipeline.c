@@ -1,5 +1,8 @@
 #include "pipeline/pipeline.h"
 
+/* With its rule and its places in the tables, a frame takes some 200 bytes. */
+#define MAX_FRAMES 300000
+
 static struct error *insert(struct stage **link, struct stage *stage)
 {
 	TRY_ALLOC(stage);
@@ -61,7 +64,7 @@ struct error *pipeline_settle(struct pipeline *pipeline)
 	return NULL;
 }
 
-struct error *pipeline_release_files(struct pipeline *pipeline)
+static struct error *release_files(struct pipeline *pipeline)
 {
 	TRY(pipeline_settle(pipeline));
 	/* That drops its pointers to the files' rules too. */
@@ -70,9 +73,16 @@ struct error *pipeline_release_files(struct pipeline *pipeline)
 	return NULL;
 }
 
-struct error *pipeline_forget_frames(struct pipeline *pipeline)
+struct error *pipeline_limit_files(struct pipeline *pipeline)
 {
-	TRY(pipeline_release_files(pipeline));
+	return store_keeps_too_many(pipeline->store) ? release_files(pipeline) : NULL;
+}
+
+struct error *pipeline_limit_frames(struct pipeline *pipeline)
+{
+	if (pipeline->catalog->frames.count <= MAX_FRAMES)
+		return NULL;
+	TRY(release_files(pipeline));
 	for (struct stage *stage = pipeline->head; stage; stage = stage->next) {
 		if (stage->forget_frames)
 			TRY(stage->forget_frames(stage));

@@ -51,11 +51,11 @@ MUST_CHECK struct error *pipeline_add_before_naming(struct pipeline *pipeline, s
 /* Passes on the names and lines that the stages have held back, as at the end of a recording. */
 MUST_CHECK struct error *pipeline_settle(struct pipeline *pipeline);
 
-/* Settles, and lets go of the files that were held for their lines. */
-MUST_CHECK struct error *pipeline_release_files(struct pipeline *pipeline);
+/* If too many files are held only for their lines, settles and lets go of them. */
+MUST_CHECK struct error *pipeline_limit_files(struct pipeline *pipeline);
 
-/* Does that, and frees all that grows with the sampled addresses: frames, symbols and rules. */
-MUST_CHECK struct error *pipeline_forget_frames(struct pipeline *pipeline);
+/* If there are too many frames, settles and frees them, with their symbols, rules and files. */
+MUST_CHECK struct error *pipeline_limit_frames(struct pipeline *pipeline);
 
 /* Gives each sample its thread's name and its process's space, and each mapping its module. */
 struct stage *track_stage_new(const struct pipeline *pipeline);

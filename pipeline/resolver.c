@@ -14,8 +14,6 @@
 
 _Static_assert(RESOLVER_ALL_PROCESSES == WATCH_ALL, "the id is handed on");
 
-/* With its rule and its places in the tables, a frame takes some 200 bytes. */
-#define MAX_FRAMES 300000
 #define TIDY_INTERVAL_NS (100 * NS_PER_MS)
 
 /* For addresses without a time, a listing serves this long if it has them all. */
@@ -142,14 +140,12 @@ static struct error *tidy(struct resolver *resolver, uint64_t now_ns)
 {
 	struct pipeline *pipeline = &resolver->pipeline;
 
-	if (resolver->catalog.frames.count > MAX_FRAMES)
-		TRY(pipeline_forget_frames(pipeline));
+	TRY(pipeline_limit_frames(pipeline));
 	if (now_ns < resolver->tidy_ns)
 		return NULL;
 	resolver->tidy_ns = now_ns + TIDY_INTERVAL_NS;
 	TRY(atlas_sweep(&resolver->atlas, now_ns - MIN(now_ns, resolver->history_ns)));
-	if (store_keeps_too_many(pipeline->store))
-		TRY(pipeline_release_files(pipeline));
+	TRY(pipeline_limit_files(pipeline));
 	store_close_idle(pipeline->store);
 	return NULL;
 }
