@@ -41,33 +41,13 @@ DWPROF_INLINE void dwprof_read(const void *thread, __u64 address, void *to, __u3
 		memset(to, 0, size);
 }
 
-static struct error *list_regions(struct memory *memory, uint32_t tid)
-{
-	OWNED(fclose) FILE *file = NULL;
-	OWNED(free) char *line = NULL;
-	size_t capacity = 0;
-	char path[32], *rest;
-
-	snprintf(path, sizeof(path), "/proc/%u/maps", tid);
-	file = fopen(path, "re");
-	memory->regions.count = 0;
-	while (file && getline(&line, &capacity, file) > 0) {
-		struct memory_region region = { .start = strtoull(line, &rest, 16) };
-
-		region.end = strtoull(rest + 1, NULL, 16);
-		TRY_ALLOC(vector_push(&memory->regions, region));
-	}
-	return NULL;
-}
-
 /* The end of the mapping that holds @address, or 0. */
 static uint64_t region_end(const struct memory *memory, uint64_t address)
 {
-	size_t rank = vector_rank(&memory->regions, address);
+	size_t rank = vector_rank(&memory->maps.lines, address);
+	uint64_t end = rank ? memory->maps.lines.items[rank - 1].mapping.end : 0;
 
-	return rank && address < memory->regions.items[rank - 1].end
-		       ? memory->regions.items[rank - 1].end
-		       : 0;
+	return address < end ? end : 0;
 }
 
 /* A thread's control block, which its thread pointer points to, is just above its stack. */
@@ -75,8 +55,10 @@ static struct error *find_top(struct copier *copier, uint64_t sp, __u64 *top)
 {
 	uint64_t thread_pointer = copier->landmarks->thread_pointer;
 
-	if (!region_end(copier->memory, sp))
-		TRY(list_regions(copier->memory, copier->tid));
+	if (!region_end(copier->memory, sp)) {
+		proc_maps_deinit(&copier->memory->maps);
+		TRY(proc_maps_read(&copier->memory->maps, copier->tid));
+	}
 	*top = region_end(copier->memory, sp);
 	if (sp < thread_pointer && thread_pointer < *top)
 		*top = thread_pointer;
@@ -161,6 +143,6 @@ struct error *memory_copy_stacks(struct memory *memory, uint32_t tid,
 
 void memory_deinit(struct memory *memory)
 {
-	vector_deinit(&memory->regions);
+	proc_maps_deinit(&memory->maps);
 	arena_deinit(&memory->copies);
 }

@@ -3,17 +3,12 @@
 
 #include "core/arena.h"
 #include "core/error.h"
-#include "core/vector.h"
+#include "sampler/proc_maps.h"
 #include "sampler/ptrace/registers.h"
-
-struct memory_region {
-	uint64_t start;
-	uint64_t end;
-};
 
 /* Serves the threads of one process. All zeros is a new one. */
 struct memory {
-	VECTOR(struct memory_region) regions;
+	struct proc_maps maps;
 	struct arena copies;
 };
 
