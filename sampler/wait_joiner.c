@@ -128,6 +128,23 @@ static void forget(struct wait_joiner *joiner, uint32_t tid)
 	held_free(map_remove(&joiner->wakers, tid));
 }
 
+/*
+ * A waker is unwound when the wait ends. By then it may run another program, as a child of vfork()
+ * does, in whose mappings its stack would have false frames.
+ */
+static struct error *add_waker(const struct wait_joiner *joiner, struct batch *batch,
+			       struct event waker, const struct event *end)
+{
+	const struct wait_joiner_exec *exec = &joiner->execs[waker.pid % WAIT_JOINER_EXEC_SLOTS];
+
+	if (exec->pid == waker.pid && exec->time_ns > waker.time_ns) {
+		waker.sample.snapshot = NULL;
+		waker.sample.user_depth = 0;
+		waker.sample.user_chain_end = STACK_KERNEL_ONLY;
+	}
+	return add(batch, &waker, end->time_ns, end->sample.period, WAIT_NONE);
+}
+
 static struct error *end_wait(struct wait_joiner *joiner, struct batch *batch,
 			      const struct event *end, const struct waits_note *note)
 {
@@ -136,7 +153,7 @@ static struct error *end_wait(struct wait_joiner *joiner, struct batch *batch,
 
 	joiner->lost += !stacks || (note->has_waker && !waker);
 	if (stacks && waker)
-		TRY(add(batch, waker, end->time_ns, end->sample.period, WAIT_NONE));
+		TRY(add_waker(joiner, batch, *waker, end));
 	if (stacks)
 		TRY(add(batch, stacks, end->time_ns, end->sample.period, note->state));
 	if (note->part != WAITS_SO_FAR)
@@ -205,6 +222,9 @@ struct error *wait_joiner_join(struct wait_joiner *joiner, struct batch *batch, 
 
 		if (entry.event->type == EVENT_EXIT)
 			forget(joiner, entry.event->tid);
+		if (entry.event->type == EVENT_EXEC)
+			joiner->execs[entry.event->pid % WAIT_JOINER_EXEC_SLOTS] =
+				(struct wait_joiner_exec){ entry.event->pid, entry.time_ns };
 		if (i < count && read_note(joiner, entry.event, &note))
 			TRY(take_part(joiner, batch, entry.event, &note));
 		else

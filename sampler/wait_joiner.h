@@ -9,6 +9,8 @@
 #include "core/map.h"
 #include "sampler/fitting.h"
 
+#define WAIT_JOINER_EXEC_SLOTS 1024
+
 /* All zeros is one that has nothing to do. */
 struct wait_joiner {
 	const struct sampler_options *options; /* NULL unless waits are recorded */
@@ -17,6 +19,11 @@ struct wait_joiner {
 	struct map stacks;	/* these hold a batch of one event, by the waiting thread's id */
 	struct map wakers;
 	uint64_t lost;
+
+	struct wait_joiner_exec {
+		uint32_t pid;
+		uint64_t time_ns;
+	} execs[WAIT_JOINER_EXEC_SLOTS]; /* recent ones, each at its pid's remainder */
 };
 
 void wait_joiner_init(struct wait_joiner *joiner, const struct sampler_options *options,
