@@ -157,7 +157,10 @@ static struct error *end_wait(struct wait_joiner *joiner, struct batch *batch,
 	if (stacks)
 		TRY(add(batch, stacks, end->time_ns, end->sample.period, note->state));
 	if (note->part != WAITS_SO_FAR)
-		forget(joiner, note->tid);
+		held_free(map_remove(&joiner->stacks, note->tid));
+	/* A sweep may split the wait of a thread that has been woken, whose rest then needs it. */
+	if (note->has_waker)
+		held_free(map_remove(&joiner->wakers, note->tid));
 	return NULL;
 }
 
