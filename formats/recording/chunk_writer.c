@@ -1,6 +1,7 @@
 #include "formats/recording/chunk_writer.h"
 
 #include <errno.h>
+#include <zstd_errors.h>
 
 #include "formats/recording.h"
 
@@ -66,7 +67,8 @@ static struct error *check_zstd(const struct chunk_writer *chunks, size_t result
 {
 	if (!ZSTD_isError(result))
 		return NULL;
-	return error_new(ENOMEM, "cannot compress %s: %s", chunks->output->name,
+	TRY_ALLOC(ZSTD_getErrorCode(result) != ZSTD_error_memory_allocation);
+	return error_new(EIO, "cannot compress %s: %s", chunks->output->name,
 			 ZSTD_getErrorName(result));
 }
 

@@ -37,13 +37,14 @@ static struct error *make_frames(struct text_parser *parser, struct phrase stack
 {
 	parser->frames.count = 0;
 	while (stack.length) {
-		const char *separator = memrchr(stack.start, ';', stack.length);
-		const char *name = separator ? separator + 1 : stack.start;
-		size_t length = stack.start + stack.length - name;
+		const char *end = stack.start + stack.length, *name = end;
 
-		if (length)
-			TRY(add_frame(parser, (struct phrase){ name, length }));
-		stack.length -= length + (separator != NULL);
+		/* Not memrchr(): a sanitizer would check the whole line for every frame. */
+		while (name > stack.start && name[-1] != ';')
+			name--;
+		if (name < end)
+			TRY(add_frame(parser, (struct phrase){ name, end - name }));
+		stack.length = name - stack.start - (name > stack.start);
 	}
 	return NULL;
 }
