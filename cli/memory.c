@@ -48,6 +48,7 @@ typeof(realloc) OURS(realloc), THEIRS(realloc);
 
 static void *_Atomic next_malloc, *_Atomic next_calloc, *_Atomic next_realloc;
 
+/* dlsym() has allocated nothing since glibc 2.34, so it does not come back here. */
 static void *find_next(void *_Atomic *next, const char *name)
 {
 	if (unlikely(!*next))
@@ -61,14 +62,14 @@ void *OURS(malloc)(size_t size)
 	return watch(THEIRS(malloc)(size), size);
 }
 
-void *OURS(calloc)(size_t count, size_t size)
+void *OURS(calloc)(size_t nmemb, size_t size)
 {
-	return watch(THEIRS(calloc)(count, size), count && size);
+	return watch(THEIRS(calloc)(nmemb, size), nmemb && size);
 }
 
-void *OURS(realloc)(void *block, size_t size)
+void *OURS(realloc)(void *ptr, size_t size)
 {
-	return watch(THEIRS(realloc)(block, size), size);
+	return watch(THEIRS(realloc)(ptr, size), size);
 }
 
 #endif

@@ -64,26 +64,26 @@ void *malloc(size_t size)
 	return fails() ? NULL : NEXT(malloc)(size);
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-	return fails() ? NULL : NEXT(calloc)(count, size);
+	return fails() ? NULL : NEXT(calloc)(nmemb, size);
 }
 
-void *realloc(void *old, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-	return fails() ? NULL : NEXT(realloc)(old, size);
+	return fails() ? NULL : NEXT(realloc)(ptr, size);
 }
 
-ssize_t write(int fd, const void *bytes, size_t size)
+ssize_t write(int fd, const void *buf, size_t n)
 {
 	struct stat file;
 
 	/* The counters that threads wake each other with take eight bytes or none. */
 	if (!write_limit || fstat(fd, &file) || !(S_ISREG(file.st_mode) || S_ISFIFO(file.st_mode)))
-		return NEXT(write)(fd, bytes, size);
+		return NEXT(write)(fd, buf, n);
 	if (__atomic_add_fetch(&write_count, 1, __ATOMIC_RELAXED) % 2) {
 		errno = EINTR;
 		return -1;
 	}
-	return NEXT(write)(fd, bytes, size < (size_t)write_limit ? size : (size_t)write_limit);
+	return NEXT(write)(fd, buf, n < (size_t)write_limit ? n : (size_t)write_limit);
 }
