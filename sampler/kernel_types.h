@@ -2,8 +2,9 @@
  * The few types of the kernel's BTF that a BPF object names, as BTF of their own.
  *
  * To relocate an object, libbpf copies and checks all of the kernel's 6 MB, then searches it once
- * for each struct. That would be half of the time that `record` takes to start. The excerpt serves for
- * the offsets and sizes of fields, but not for the ids of types, and its pointers point to void.
+ * for each struct. That would be half of the time that `record` takes to start. The excerpt serves
+ * for the offsets and sizes of fields, but not for the ids of types, and its pointers point to
+ * void.
  */
 #pragma once
 

@@ -182,7 +182,7 @@ static struct error *open_sessions(struct corpus *corpus, void **state)
 
 	TRY_ALLOC(sessions);
 	vector_for_each(capture, &corpus->captures) {
-		if (capture->snapshot.arch != ARCH_X86_64 || ARCH_HOST != ARCH_X86_64)
+		if (capture->snapshot.arch != ARCH_X86_64 || capture->snapshot.arch != ARCH_HOST)
 			return error_new(ENOTSUP, "libunwind is raced on x86-64 only");
 		if (!map_get(&sessions->by_space, (uintptr_t)capture->space))
 			TRY(add_session(sessions, corpus->store, capture->space));

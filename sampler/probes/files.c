@@ -136,13 +136,13 @@ static struct error *add_mapped(struct search *search)
 
 static struct error *add_program(struct search *search)
 {
-	char link[32], path[PATH_MAX] = "";
+	char link[32], target[PATH_MAX] = "";
 	struct stat status;
 
 	snprintf(link, sizeof(link), "/proc/%u/exe", search->pid);
-	if (readlink(link, path, sizeof(path) - 1) < 0)
+	if (readlink(link, target, sizeof(target) - 1) < 0)
 		return error_system(errno, "cannot read %s", link);
-	return add_located(search, file_locate(link, &status), &status, path);
+	return add_located(search, file_locate(link, &status), &status, target);
 }
 
 static struct error *add_running(struct search *search, const struct probe_targets *targets)

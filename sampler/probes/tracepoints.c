@@ -38,15 +38,15 @@ static uint64_t number_after(const char *text, const char *label)
 static void find_pointer(const char *format, const char *field, struct probe_string *string)
 {
 	const char *name = strstr(field, " __"), *end = strstr(field, "_val;");
-	char text[128];
+	char label[128];
 
 	if (!name || !end || end < name + strlen(" __"))
 		return;
 	name += strlen(" __");
-	snprintf(text, sizeof(text), " %.*s;\toffset:", (int)(end - name), name);
-	string->pointer = number_after(format, text);
-	snprintf(text, sizeof(text), "__print_dynamic_array(__%.*s_val", (int)(end - name), name);
-	if (strstr(format, text))
+	snprintf(label, sizeof(label), " %.*s;\toffset:", (int)(end - name), name);
+	string->pointer = number_after(format, label);
+	snprintf(label, sizeof(label), "__print_dynamic_array(__%.*s_val", (int)(end - name), name);
+	if (strstr(format, label))
 		string->byte_count = string->pointer + sizeof(uint64_t);
 }
 

@@ -36,7 +36,7 @@ static bool take_integer(const char **text, __s64 *sum)
 
 	if (!(take(&rest, "0x") ? number_take_hex : number_take_decimal)(&rest, &value))
 		return false;
-	*sum = (__s64)((uint64_t)*sum + (is_negative ? -value : value));
+	*sum = (uint64_t)*sum + (is_negative ? -value : value);
 	*text = rest;
 	return true;
 }

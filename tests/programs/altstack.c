@@ -48,7 +48,8 @@ FRAME void *work(void *memory)
 	sigset_t none;
 
 	sigaltstack(&(stack_t){ memory, STACK_FLAGS, STACK_BYTES }, NULL);
-	sigaction(SIGVTALRM, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK }, 0);
+	sigaction(SIGVTALRM, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+		  0);
 	signal(SIGUSR1, nested_handler);
 	sigemptyset(&none);
 	pthread_sigmask(SIG_SETMASK, &none, NULL);

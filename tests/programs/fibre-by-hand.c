@@ -32,5 +32,7 @@ int main(void)
 	char *stack = mmap((void *)(1L << 40), STACK_BYTES, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	__asm__ volatile("mov %0, %%rsp;" ENTER : : "r"(stack + STACK_BYTES), "r"(entry), "r"(finished));
+	__asm__ volatile("mov %0, %%rsp;" ENTER
+			 :
+			 : "r"(stack + STACK_BYTES), "r"(entry), "r"(finished));
 }

@@ -23,7 +23,7 @@ void move_text(char *start, char *end, int with_mremap)
 		mprotect(copy, size, PROT_READ | PROT_EXEC);
 		mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start);
 	} else {
-		mmap(start, size, PROT_READ | PROT_WRITE, ANONYMOUS | MAP_FIXED, -1, 0);
+		start = mmap(start, size, PROT_READ | PROT_WRITE, ANONYMOUS | MAP_FIXED, -1, 0);
 		madvise(start, size, MADV_HUGEPAGE);
 		memcpy(start, copy, size);
 		mprotect(start, size, PROT_READ | PROT_EXEC);

@@ -18,7 +18,7 @@ FRAME void after_exec(void)
 FRAME void spawn(void)
 {
 	if (vfork() == 0) {
-		before_exec();
+		before_exec(); // NOLINT(clang-analyzer-unix.Vfork): the samples are to fall here
 		execl("./next", "next", "child", NULL);
 		_exit(1);
 	}

@@ -19,7 +19,7 @@ static void obey(const char *line)
 {
 	if (strncmp(line, "load ", 5) == 0 && !(library = dlopen(line + 5, RTLD_NOW)))
 		exit(1);
-	if (strcmp(line, "unload") == 0) {
+	if (strcmp(line, "unload") == 0 && library) {
 		dlclose(library);
 		library = NULL;
 	}

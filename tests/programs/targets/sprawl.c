@@ -1,6 +1,9 @@
 /* Works under stacks of DEPTH frames, none of whose return addresses it has used before. x86-64. */
 #include "program.h"
 
+#ifndef ROUNDS
+#define ROUNDS 1
+#endif
 #define DEPTH 3000
 #define TEXT(number) #number
 #define NUMBER(macro) TEXT(macro)
@@ -18,9 +21,10 @@ __asm__(".text; .type descend, @function; descend: .cfi_startproc\n"
 	"inc %rdi; dec %rsi; js 1f; jmp *%rax\n"
 	"1: call work\n"
 	"pop %rbx; .cfi_def_cfa_offset 8; ret; .cfi_def_cfa_offset 16\n"
-	"3: .rept " NUMBER(ROUNDS) " * " NUMBER(DEPTH) "\n"
-	"call descend; pop %rbx; ret; nop\n"
-	".endr; .cfi_endproc; .size descend, . - descend");
+	"3: .rept " NUMBER(ROUNDS) " * " NUMBER(
+		DEPTH) "\n"
+		       "call descend; pop %rbx; ret; nop\n"
+		       ".endr; .cfi_endproc; .size descend, . - descend");
 
 int main(void)
 {

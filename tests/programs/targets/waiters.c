@@ -144,6 +144,6 @@ int main(int argc, char **argv)
 	if (!strcmp(argv[1], "headless"))
 		pthread_exit(NULL);
 	if (!strcmp(argv[1], "vfork") && vfork() == 0)
-		_exit(read(0, &byte, 1));
+		_exit(read(0, &byte, 1)); // NOLINT(clang-analyzer-unix.Vfork): it holds the parent
 	return read(0, &byte, 1);
 }
