@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Adds the calls that an interpreter keeps in its heap to the snapshot of a process that has one.
- */
+/* Adds the calls that an interpreter keeps in its heap to the snapshots of its process. */
 #pragma once
 
 #include "luajit.bpf.h"

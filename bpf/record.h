@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* A snapshot as a BPF program puts it in a ring buffer: this header, and then the parts it lists.
- */
+/* A snapshot as a BPF program puts it in a ring buffer: this header, then the parts it lists. */
 #pragma once
 
 #ifndef __VMLINUX_H__

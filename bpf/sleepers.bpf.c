@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* The program that sweeps over all threads, for the waits that outlast either end of a recording.
- */
+/* Sweeps over all threads, for the waits that outlast either end of a recording. */
 #define DWPROF_OTHER_THREADS
 
 #include <linux/bpf.h>

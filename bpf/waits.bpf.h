@@ -67,8 +67,7 @@ static __always_inline void remove_waiter(const void *task)
 /* Fails if the task has one already. A wait that finds no room is a lost sample. */
 static __noinline struct waiter *add_waiter(const void *task)
 {
-	/* Not on the stack, of which Linux before 6.13 gives all the functions 512 bytes together.
-	 */
+	/* Not on the stack: before Linux 6.13 all the functions share 512 bytes of that. */
 	static const struct waiter blank;
 	__u64 key = (__u64)task;
 	long error = bpf_map_update_elem(&waiters, &key, &blank, BPF_NOEXIST);

@@ -1,5 +1,4 @@
-/* The processes that have an interpreter, as events tell of them. Each thread keeps its own list.
- */
+/* The processes that have an interpreter, as events tell of them. Each thread has its own list. */
 #pragma once
 
 #include "core/map.h"

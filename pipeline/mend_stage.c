@@ -115,8 +115,7 @@ static struct error *apply(struct mend_stage *mend, const struct listing *listin
 	return NULL;
 }
 
-/* A file that is no ELF file, as on hugetlbfs, is known as anonymous though it is listed by name.
- */
+/* A file that is not ELF, as on hugetlbfs, is known as anonymous though listed by name. */
 static bool may_be_moved_text(const struct space *space, const struct proc_maps_line *line)
 {
 	const struct mapping *known = space_find(space, line->mapping.start);

@@ -1,5 +1,4 @@
-/* Names that only a perf.data's own description can lead to: those stored in it, and the kernel's.
- */
+/* Names that only a perf.data file itself can lead to: those stored in it, and the kernel's. */
 #include <sys/stat.h>
 
 #include "pipeline/perf_replay.h"

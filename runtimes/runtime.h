@@ -49,8 +49,7 @@ struct runtime {
 				     struct catalog *catalog);
 	void (*free_reader)(struct reader *reader);
 
-	/* Turns to a sample with a snapshot, which must last until its frames have been expanded.
-	 */
+	/* Turns to a sample with a snapshot, which must last until its frames are expanded. */
 	struct error *(*begin)(struct reader *reader, const struct event *event);
 
 	/* Adds the calls that @native is running, if any, from the innermost out. */

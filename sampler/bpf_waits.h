@@ -1,5 +1,4 @@
-/* Loads and drives the BPF programs that record waits. Their records come in the sampler's rings.
- */
+/* Loads and drives the BPF programs that record waits into the sampler's rings. */
 #pragma once
 
 #include "bpf/waits.h"

@@ -87,8 +87,7 @@ struct error *ptrace_sample(const struct ptrace_options *options, struct batch *
 				   .hostname = "",
 				   .kernel_release = "",
 				   .command_line = "" };
-	/* Threads that start after this are left out: a busy process might never run out of them.
-	 */
+	/* Later threads are left out: a busy process might never run out of them. */
 	TRY(proc_list_threads(sampler.pid, &tids));
 	TRY(proc_describe(sampler.pid, 0, batch));
 	vector_for_each(tid, &tids) {

@@ -1,5 +1,4 @@
-/* The side band is a perf event that counts nothing, and brings mappings, forks, execs and exits.
- */
+/* The side band: a perf event that counts nothing, and brings mappings, forks, execs and exits. */
 #pragma once
 
 #include "sampler/perf_group.h"

@@ -33,12 +33,10 @@ void wait_joiner_deinit(struct wait_joiner *joiner);
 /* Takes the ids off the wakers that are no targets, so that nothing looks into their processes. */
 void wait_joiner_hide_strangers(const struct wait_joiner *joiner, struct batch *batch);
 
-/* Replaces the parts in the sorted @batch, which reaches to @now_ns, with the waits that end in it.
- */
+/* Replaces the parts in the sorted @batch, which reaches to @now_ns, with the waits that end. */
 MUST_CHECK struct error *wait_joiner_join(struct wait_joiner *joiner, struct batch *batch,
 					  uint64_t now_ns);
 
-/* For the perf backend: adds the waits that have gone on for @least_ns, as far as they have come.
- */
+/* For the perf backend: adds what has passed of the waits that have gone on for @least_ns. */
 MUST_CHECK struct error *wait_joiner_sweep(struct wait_joiner *joiner, struct batch *batch,
 					   uint64_t now_ns, uint64_t least_ns);

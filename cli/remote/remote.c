@@ -228,8 +228,7 @@ static struct error *check_output(const char *path)
 	return access(path, F_OK) == 0 ? NULL : destination_open(&trial, path);
 }
 
-/* Until the recorder is about to start, a signal is left to end this process: so no file is open.
- */
+/* Leaves no file open: until the recorder is about to start, a signal just ends this process. */
 static struct error *prepare(struct link *link, const struct record_request *request,
 			     struct buffer *script, bool *may_use_bpf)
 {

@@ -88,8 +88,7 @@ static struct error *add_stack(struct copier *copier, struct dwprof_stack stack,
 	return NULL;
 }
 
-/* If the one range so far is a handler's stack, ends it at its top and gives the interrupted @sp.
- */
+/* If the one range so far is a handler's stack, ends it at its top and moves @sp off it. */
 static bool leave_altstack(struct copier *copier, uint64_t *sp)
 {
 	struct snapshot_range *range = &copier->snapshot->ranges[0];
