@@ -33,6 +33,8 @@ def meanwhile(flags, script):
 
 @pytest.fixture(scope="module")
 def jobs(guest, tmp_path_factory):
+    if guest.arch.name == "x86_64":
+        pytest.skip("with many CPUs and a clock that counts instructions, its boot stalls")
     batch = Batch(guest, tmp_path_factory.mktemp("batch"), cpus=CPUS)
     waits.build(batch.root / "bin", compiler=batch.compiler())
     run(batch.compiler(), *CFLAGS, PROGRAMS / "plain.c", "-o", batch.root / "bin/plain")
