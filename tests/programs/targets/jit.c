@@ -34,8 +34,8 @@ __asm__(".text; outer: push %rbp; mov %rsp,%rbp; call leaf; pop %rbp; ret\n"
 	"veiled: notq (%rsp); 1: dec %rdi; jnz 1b; notq (%rsp); ret; veiled_end:");
 #define RETURN_COLUMN "\x10"
 #define AT_ENTRY "\x0c\x07\x08\x90\x01" /* CFA = rsp + 8, and the return address is below it */
-#define VEIL "\x45\x16\x10\x04\x77\x00\x06\x20" /* 5 bytes on, that is ~*rsp... */
-#define UNVEIL "\x4a\xd0\0\0\0\0\0"		/* ...for 10 bytes */
+#define VEIL "\x44\x16\x10\x04\x77\x00\x06\x20" /* 4 bytes on, that is ~*rsp... */
+#define UNVEIL "\x49\xd0\0\0\0\0\0"		/* ...for 9 bytes */
 #else
 __asm__(".text; outer: stp x29,x30,[sp,-16]!; mov x29,sp; bl leaf; ldp x29,x30,[sp],16; ret\n"
 	"leaf: subs x0,x0,1; b.ne leaf; ret; leaf_end:\n"
