@@ -49,7 +49,7 @@ def without_library_names(text):
     ("chains", "-F +tod --ns"),
     ("chains", "-G"),
     ("chains", "--max-stack 2 --no-demangle --comms walkable"),
-    ("chains", "--time 25%/2"),
+    ("chains", "--time 50%/2"),
     ("chains", "--time 0%-10%,50%-100%"),
 ])
 def test_text_is_perfs(folder, recording, flags):
