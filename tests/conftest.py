@@ -14,11 +14,10 @@ def pytest_runtest_setup(item):
         support.need_privileges()
 
 
-def pytest_generate_tests(metafunc):
-    """A test that takes `guest`, itself or through a fixture, runs once for each of $GUESTS."""
-    if "guest" in metafunc.fixturenames:
-        guests = [support.GUESTS[name] for name in os.environ.get("GUESTS", "arm64-6.1").split()]
-        metafunc.parametrize("guest", guests, ids=str, scope="module")
+@pytest.fixture(scope="module", params=os.environ.get("GUESTS", "arm64-6.1").split())
+def guest(request):
+    """A test that takes this, itself or through a fixture, runs once for each of $GUESTS."""
+    return support.GUESTS[request.param]
 
 
 def fail_skip_in_ci(report):
