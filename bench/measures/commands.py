@@ -87,3 +87,9 @@ def scratch_folder() -> Iterator[None]:
 
 def info(dwprof: str, path: str = "dwprof.data") -> Any:
     return json.loads(subprocess.check_output([dwprof, "info", "--json", "-i", path]))
+
+
+def fastest(runs: int, *words: object, output: str = os.devnull) -> Cost:
+    """time(1) gives the peak memory, since a child of this process starts with all of ours."""
+    cost = min(run("time", "-f", "%M", "-o", "peak", *words, output=output) for _ in range(runs))
+    return cost._replace(peak_mib=int(pathlib.Path("peak").read_text()) / 1024)

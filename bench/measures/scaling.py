@@ -1,8 +1,7 @@
 """How cost grows with ten times the samples, threads, processes or modules."""
-import pathlib
 import statistics
 
-from .commands import WORKLOAD, run, scratch_folder
+from .commands import WORKLOAD, fastest, run, scratch_folder
 from .figures import Setup, print_heading, print_row, ratio, rounded, spread
 
 # How many of each the smaller run has.
@@ -22,8 +21,8 @@ def build(modules: int) -> None:
 def measure(dwprof: str, kind: str, count: int) -> tuple[float, float]:
     """The CPU time of `record` and `report`, in ms, and the peak memory of `report`."""
     record = run(dwprof, "record", "-F", HZ, "./multiply", kind, count)
-    report = run("time", "-f", "%M", "-o", "peak", dwprof, "report", "--stdio")
-    return 1e3 * (record.own_cpu_s + report.cpu_s), int(pathlib.Path("peak").read_text()) / 1024
+    report = fastest(1, dwprof, "report", "--stdio")
+    return 1e3 * (record.own_cpu_s + report.cpu_s), report.peak_mib
 
 
 def scaling(setup: Setup) -> None:
