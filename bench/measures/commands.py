@@ -93,3 +93,7 @@ def fastest(runs: int, *words: object, output: str = os.devnull) -> Cost:
     """time(1) gives the peak memory, since a child of this process starts with all of ours."""
     cost = min(run("time", "-f", "%M", "-o", "peak", *words, output=output) for _ in range(runs))
     return cost._replace(peak_mib=int(pathlib.Path("peak").read_text()) / 1024)
+
+
+def absolute(path: str) -> str:
+    return os.path.abspath(path)
