@@ -6,6 +6,7 @@
 #include "sampler/access.h"
 #include "sampler/perf_ring.h"
 #include "sampler/proc.h"
+#include "sampler/waits.h"
 
 #define MAX_RATE_SYSCTL "/proc/sys/kernel/perf_event_max_sample_rate"
 
@@ -148,7 +149,10 @@ static struct error *fit(struct fitting *fitting, const struct trigger_plan *pla
 	return NULL;
 }
 
-/* Cycles if every CPU can count them, and else the CPU's clock. */
+/*
+ * Cycles if every CPU can count them, and else the CPU's clock. Beside waits it is always the
+ * clock: the kernel holds cycles to a rate so loosely that a thread's bursts do not add up in time.
+ */
 static struct error *fit_default(struct fitting *fitting, const struct sampler_options *options,
 				 const id_list *cpus)
 {
@@ -156,6 +160,8 @@ static struct error *fit_default(struct fitting *fitting, const struct sampler_o
 	OWNED(error_free) struct error *no_cycles = NULL;
 
 	TRY(triggers_parse("cycles,cpu-clock", &plans));
+	if (waits_are_planned(&options->triggers))
+		return fit(fitting, &plans.items[1], options, cpus);
 	no_cycles = fit(fitting, &plans.items[0], options, cpus);
 	return no_cycles ? fit(fitting, &plans.items[1], options, cpus) : NULL;
 }

@@ -31,6 +31,10 @@ def test_stacks_have_their_true_time_and_threads_their_wall_time(jobs, backend):
     assert info(recording)["lost"] == 0
 
 
+def test_cpu_time_comes_from_the_clock_even_where_cycles_can_be_counted(jobs):
+    assert info(jobs["bpf"].file("dwprof.data"))["events"][0]["name"] == "cpu-clock"
+
+
 def test_wakers_follow_their_waits(jobs):
     waits.assert_wakers(jobs["bpf"].file("dwprof.data"))
 
