@@ -5,7 +5,7 @@ from tests.support import Batch, info, waits
 
 pytestmark = pytest.mark.guest
 
-ROUNDS = 1000
+ROUNDS = 2000
 MAX_HZ = 2000  # waits that a CPU records, once it has fitted its interval
 SETTLED_S = 0.5
 RECORD = "dwprof record --no-debug-info"
@@ -13,7 +13,9 @@ RECORD = "dwprof record --no-debug-info"
 
 @pytest.fixture(scope="module")
 def jobs(guest, tmp_path_factory):
-    batch = Batch(guest, tmp_path_factory.mktemp("batch"))
+    # Without an NMI, a sample that is due during a switch goes to the next thread. On a slower CPU
+    # than this, switches take long enough to tilt a thread's total.
+    batch = Batch(guest, tmp_path_factory.mktemp("batch"), clock_shift=0)
     waits.build(batch.root / "bin", compiler=batch.compiler())
     batch.add("bpf", f"{RECORD} --backend bpf --off-cpu --wakers waits")
     batch.add("perf", f"{RECORD} --backend perf --off-cpu waits")

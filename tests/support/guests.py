@@ -98,11 +98,13 @@ def read_job(folder):
 class Batch:
     """The jobs of one boot. `root` becomes the guest's root, and serves as --symfs afterwards."""
 
-    def __init__(self, guest, folder, cpus=1):
+    def __init__(self, guest, folder, cpus=1, clock_shift=2):
+        """An instruction takes 2**clock_shift ns of the guest's time."""
         need_programs(f"qemu-system-{guest.arch.machine}", "cpio")
         self.guest = guest
         self.folder = folder
         self.cpus = cpus
+        self.clock_shift = clock_shift
         self.root = folder / "root"
         self.names = []
         for name in "bin", "dev", "jobs", "proc", "sys", "tmp":
@@ -161,7 +163,7 @@ class Batch:
         options = f"console={arch.console} loglevel=1 panic=-1 cryptomgr.notests"
         cpus = f"-smp {self.cpus} {arch.many_cpus if self.cpus > 1 else ''}"
         subprocess.run([f"qemu-system-{arch.machine}", *arch.qemu.split(), "-m", "1024",
-                        *cpus.split(), "-icount", "shift=2,sleep=off",
+                        *cpus.split(), "-icount", f"shift={self.clock_shift},sleep=off",
                         "-nic", "none", "-display", "none",
                         "-monitor", "none", "-serial", f"file:{console}", "-no-reboot",
                         "-kernel", kernel, "-initrd", self.folder / "initrd", "-append", options],
