@@ -18,8 +18,7 @@ static const char *const spellings[] = {
 	"1a00 10 first one\n1a10 20 second\n",
 	"1a00 10 first one\r\n1a10 20 second\r\n",
 	"0x0000000000001a00 0x0000000000000010 first one\n0X1A10 0X20 second\n",
-	"\xef\xbb\xbf"
-	"1a00\t10\tfirst one  \n\n \n  1a10  20  second",
+	"\357\273\2771a00\t10\tfirst one  \n\n \n  1a10  20  second",
 };
 
 TEST_ROWS(perf_map_reads_alike_however_it_is_spelt_or_cut, ARRAY_SIZE(spellings))
