@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/resource.h>
 
+#include "sampler/waits.h"
+
 #define MAX_ATTACH_TRIES 8
 
 /* Beyond this, opening and inheriting events costs more than a filter on every CPU. */
@@ -82,45 +84,73 @@ static bool is_sampled(const struct sampler_options *options, uint32_t tid)
 }
 
 /* The side band is on every CPU and thread, since any of them may map what a target then runs. */
-static struct error *open_scope(struct attachment *attachment, struct backend *backend,
-				struct perf_scope scope, bool with_triggers)
+static struct error *open_side_band(struct attachment *attachment, const struct backend *backend,
+				    struct perf_scope scope)
+{
+	vector_for_each(ring, &backend->side_rings)
+		TRY(perf_group_open(&attachment->side_band.events, scope, ring));
+	return NULL;
+}
+
+static struct error *open_triggers(const struct attachment *attachment, struct backend *backend,
+				   struct perf_scope scope)
 {
 	const id_list *cpus = &attachment->options->cpus;
 
 	for (size_t i = 0; i < backend->side_rings.count; i++) {
-		const struct perf_ring *ring = &backend->side_rings.items[i];
-
-		TRY(perf_group_open(&attachment->side_band.events, scope, ring));
-		if (with_triggers && (!cpus->count || id_list_has(cpus, ring->cpu)))
+		if (!cpus->count || id_list_has(cpus, backend->side_rings.items[i].cpu))
 			TRY(backend_open(backend, scope, i));
 	}
 	return NULL;
 }
 
-static struct error *open_on_cpus(struct attachment *attachment, struct backend *backend,
-				  struct perf_scope scope)
+static struct error *open_triggers_on_cpus(struct attachment *attachment, struct backend *backend,
+					   struct perf_scope scope)
 {
 	const id_list *cpus = &attachment->options->cpus;
 
-	TRY(open_scope(attachment, backend, scope, true));
+	TRY(open_triggers(attachment, backend, scope));
 	return hotplug_watch(&attachment->hotplug, cpus->count ? cpus : attachment->online);
+}
+
+static struct error *open_on_cpus(struct attachment *attachment, struct backend *backend,
+				  struct perf_scope scope)
+{
+	TRY(open_side_band(attachment, backend, scope));
+	return open_triggers_on_cpus(attachment, backend, scope);
+}
+
+/*
+ * A thread's own clock is stopped and started at each of its switches, which costs a server that
+ * waits often far more than its samples do. To follow waits, BPF filters on every CPU anyway.
+ */
+static bool shares_triggers(const struct attachment *attachment, const struct backend *backend)
+{
+	const struct sampler_options *options = attachment->options;
+
+	return backend->bpf && !options->command_pid && waits_are_planned(&options->triggers);
 }
 
 static struct error *open_on_threads(struct attachment *attachment, struct backend *backend)
 {
 	const struct sampler_options *options = attachment->options;
+	bool has_own = !shares_triggers(attachment, backend);
 
 	perf_group_close(&attachment->side_band.events);
 	backend_close(backend);
 	attachment->side_band.events.attr.inherit = true;
 	attachment->side_band.events.attr.enable_on_exec = options->command_pid != 0;
 	vector_for_each(group, &backend->triggers) {
-		group->attr.inherit = inherits(options) && !group->is_uninheritable;
+		group->attr.inherit = has_own && inherits(options) && !group->is_uninheritable;
 		group->attr.enable_on_exec = options->command_pid && !options->delay_ns;
 	}
-	map_for_each(thread, &attachment->targets.threads)
-		TRY(open_scope(attachment, backend, (struct perf_scope){ (int)thread->key },
-			       is_sampled(options, thread->key)));
+	map_for_each(thread, &attachment->targets.threads) {
+		const struct perf_scope scope = { (int)thread->key };
+
+		TRY(open_side_band(attachment, backend, scope));
+		if (has_own && is_sampled(options, thread->key))
+			TRY(open_triggers(attachment, backend, scope));
+	}
 	return NULL;
 }
 
@@ -203,6 +233,9 @@ static struct error *open_events(struct attachment *attachment, struct backend *
 		TRY(open_on_cpus(attachment, backend, PERF_SCOPE_ALL));
 	else
 		TRY(repeat_until_settled(attachment, backend, open_on_threads));
+	if (!attachment->is_crowded && backend->triggers.count &&
+	    shares_triggers(attachment, backend))
+		TRY(open_triggers_on_cpus(attachment, backend, PERF_SCOPE_ALL));
 	/* A command enters the filter by its exec. */
 	if (!backend->bpf || attachment->filter == SAMPLER_FILTER_NONE || options->command_pid)
 		return NULL;
