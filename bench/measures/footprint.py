@@ -10,10 +10,10 @@ from .commands import WORKLOAD, Process, cpu_seconds, info, run, running, scratc
 from .figures import Setup, print_heading, print_row, spread
 
 ONE_PROCESS_S = 5
-MACHINE_S = 30
+MACHINE_S = 40
 MACHINE_WORKLOADS = "postgres", "python", "compiler", "redis"
-WARM_UP_S = 6
-BUSY_S = 6
+WARM_UP_S = 20
+BUSY_S = 5
 SERVER_SAMPLES_PER_S = 128 * 999
 FOR_EVER = 'mkdir "$1" && cd "$1" && "$0" prepare "$1" && while "$0" run "$1"; do :; done'
 
@@ -21,6 +21,7 @@ FOR_EVER = 'mkdir "$1" && cd "$1" && "$0" prepare "$1" && while "$0" run "$1"; d
 class Footprint(NamedTuple):
     peak_mib: float
     core_percent: float
+    warm_percent: float  # in the second half, without the end
 
 
 def buffers_beyond_rss_mib(pid: int) -> float:
@@ -37,18 +38,23 @@ def buffers_beyond_rss_mib(pid: int) -> float:
     return sum(maps.values()) / 2**20 - sum(map(int, mapped_kib)) / 2**10
 
 
-def watch(pid: int) -> Footprint:
-    """Polls a recorder until it ends."""
+def watch(pid: int, seconds: float) -> Footprint:
+    """Polls a recorder until it ends, which is after about `seconds`."""
     start = time.monotonic()
     time.sleep(1)
     buffers_mib = buffers_beyond_rss_mib(pid)
     status = pathlib.Path(f"/proc/{pid}/status")
+    time.sleep(seconds / 2 - 1)
+    warm_start_s = cpu_seconds(pid)
+    time.sleep(seconds / 2 - 0.5)
+    warm_percent = 100 * (cpu_seconds(pid) - warm_start_s) / (seconds / 2 - 0.5)
     peak_kib, cpu_s = 0, 0.0
     with contextlib.suppress(OSError):
         while found := re.search(r"VmHWM:\s*(\d+)", status.read_text()):
             peak_kib, cpu_s = int(found[1]), cpu_seconds(pid)
             time.sleep(0.005)
-    return Footprint(peak_kib / 1024 + buffers_mib, 100 * cpu_s / (time.monotonic() - start))
+    return Footprint(peak_kib / 1024 + buffers_mib, 100 * cpu_s / (time.monotonic() - start),
+                     warm_percent)
 
 
 @contextlib.contextmanager
@@ -60,7 +66,7 @@ def repeating(workload: str) -> Iterator[Process]:
 def one_process(dwprof: str, workload: str) -> Footprint:
     with repeating(workload) as target, running(dwprof, "record", "-q", "-p", target.pid,
                                                 "--duration", ONE_PROCESS_S) as recorder:
-        return watch(recorder.pid)
+        return watch(recorder.pid, ONE_PROCESS_S)
 
 
 def whole_machine(dwprof: str) -> Footprint:
@@ -72,12 +78,14 @@ def whole_machine(dwprof: str) -> Footprint:
                      f'{loads} sleep 3; echo; exec "$0" record -q -a -F 99 --duration {MACHINE_S}',
                      dwprof, FOR_EVER, WORKLOAD, stdout=subprocess.PIPE) as box:
             assert box.stdout and box.stdout.readline()
-            return watch(int(pathlib.Path(f"/proc/{box.pid}/task/{box.pid}/children").read_text()))
+            children = pathlib.Path(f"/proc/{box.pid}/task/{box.pid}/children")
+            return watch(int(children.read_text()), MACHINE_S)
 
 
 def memory(setup: Setup) -> None:
     """The recorder's peak memory, and its share of a core"""
-    print_heading("The recorder's footprint", "Target", "Peak MiB, with buffers", "% of a core")
+    print_heading("The recorder's footprint", "Target", "Peak MiB, with buffers", "% of a core",
+                  "% in the second half")
     for workload in "python", "compiler":
         results = [one_process(setup.dwprof, workload) for _ in range(setup.repeats)]
         print_row(f"{workload}, 999 Hz for {ONE_PROCESS_S} s", *map(spread, zip(*results)))
@@ -111,7 +119,7 @@ def throughput(setup: Setup) -> None:
     """Samples that one thread takes in a second"""
     print_heading("Samples for a second of one thread", "Workload", "Unwinding and writing",
                   "Draining", "% of the busier thread that 128 cores at 999 Hz need")
-    for workload in "python", "compiler", "redis":
+    for workload in "python", "compiler":
         rates = [thread_rates(setup.dwprof, workload) for _ in range(setup.repeats)]
         print_row(workload, *map(spread, zip(*rates)),
                   spread(100 * SERVER_SAMPLES_PER_S / min(pair) for pair in rates))
