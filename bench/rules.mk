@@ -9,8 +9,8 @@ bench: bench-build ## Measure dwprof beside perf, as root; T=MEASURE picks some
 
 bench-build: all $(BENCHMARKS)
 
-# The tests make a short run of it.
-test-build test-e2e: $(BUILD)/bench/oracle
+# The tests make a short run of these.
+test-build test-e2e: $(BUILD)/bench/oracle $(BUILD)/bench/unwind
 
 $(BUILD)/bench/unwind: LIBS += $(shell $(PKG_CONFIG) --libs libunwind-generic)
 

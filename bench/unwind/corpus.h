@@ -3,7 +3,7 @@
 
 #include "core/catalog.h"
 #include "core/stage.h"
-#include "modules/space.h"
+#include "modules/processes.h"
 #include "modules/store.h"
 
 struct capture {
@@ -17,6 +17,7 @@ struct corpus {
 
 	struct catalog catalog;
 	struct arena bytes;
+	struct processes processes;
 	struct stage *track;
 	struct stage sink;
 };
