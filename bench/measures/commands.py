@@ -6,7 +6,6 @@ import pathlib
 import shlex
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 from typing import Any, Iterator, NamedTuple
@@ -16,6 +15,10 @@ WORKLOAD = ROOT / "bench" / "workloads" / "workload"
 LIMIT_S = 600
 
 Process = subprocess.Popen[bytes]
+
+
+class Failure(SystemExit):
+    """A command has failed. Unless this is caught, the benchmark ends with the message."""
 
 
 class Cost(NamedTuple):
@@ -69,8 +72,8 @@ def run(*words: object, output: str = os.devnull, cut_off_s: float = 0) -> Cost:
             cost = reap(process, start, cut_off_s or LIMIT_S)
         if process.returncode and not (cut_off_s and cost.timed_out):
             errors.seek(0)
-            sys.exit(f"`{shlex.join(map(str, words))}` exited {process.returncode}: "
-                     f"{errors.read()[-300:]}")
+            raise Failure(f"`{shlex.join(map(str, words))}` exited {process.returncode}: "
+                          f"{errors.read()[-300:]}")
     return cost
 
 
