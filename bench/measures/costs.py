@@ -1,10 +1,14 @@
-"""What a sample costs in CPU time and in bytes, beside perf."""
+"""What a sample costs in CPU time and in bytes, beside perf.
+
+perf 6.1 cannot read some of the files that it has compressed. Those runs are left out.
+"""
+import contextlib
 import os
 import statistics
 import subprocess
 from typing import Callable
 
-from .commands import WORKLOAD, info, run, scratch_folder
+from .commands import WORKLOAD, Failure, info, run, scratch_folder
 from .figures import Setup, print_heading, print_row, ratio, rounded, spread
 from .profiles import Profile, command, profile
 
@@ -46,9 +50,11 @@ def slope(setup: Setup) -> None:
         ours, perfs = [], []
         for _ in range(setup.repeats):
             ours.append(slope_us(setup.dwprof, workload, lambda one: one.record.own_cpu_s))
-            perfs.append(slope_us("perf-z", workload,
-                                  lambda one: one.record.own_cpu_s + one.script.cpu_s))
-        print_row(workload, spread(ours), spread(perfs), rounded(ratio(perfs, ours)))
+            with contextlib.suppress(Failure):
+                perfs.append(slope_us("perf-z", workload,
+                                      lambda one: one.record.own_cpu_s + one.script.cpu_s))
+        print_row(workload, spread(ours), spread(perfs),
+                  rounded(ratio(perfs, ours)) if perfs else "")
 
 
 def print_ratios(setup: Setup, profiles: Profiles, figure: Callable[[Profile], float]) -> None:
@@ -67,7 +73,11 @@ def answer(setup: Setup) -> None:
     profiles: Profiles = {(tool, workload): [] for workload in setup.workloads for tool in tools}
     for _ in range(setup.repeats):
         for (tool, workload), results in profiles.items():
-            results.append(profile(tool, workload, with_report=tool != "perf-z"))
+            if tool != "perf-z":
+                results.append(profile(tool, workload))
+            elif not results:
+                with contextlib.suppress(Failure):
+                    results.append(profile(tool, workload, with_report=False))
 
     print_heading("To an answer: µs for a sample", "Workload", "dwprof", "perf", "Ratio")
     print_ratios(setup, profiles, lambda one: one.answer_us)

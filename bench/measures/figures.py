@@ -21,6 +21,8 @@ def rounded(value: float) -> str:
 def spread(values: Iterable[float]) -> str:
     """The median, with the least and the greatest."""
     ordered = sorted(values)
+    if not ordered:
+        return "–"
     median = rounded(statistics.median(ordered))
     return f"{median} ({rounded(ordered[0])}–{rounded(ordered[-1])})" if ordered[1:] else median
 

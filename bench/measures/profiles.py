@@ -1,12 +1,11 @@
 """Profiles a workload once, with dwprof or with perf."""
-import contextlib
 import os
 import pathlib
 import re
 import sys
 from typing import NamedTuple
 
-from .commands import ROOT, WORKLOAD, Cost, Failure, run, scratch_folder
+from .commands import ROOT, WORKLOAD, Cost, run, scratch_folder
 
 sys.path.insert(0, str(ROOT / "tests" / "support"))
 from perfscript import Sample, parse_script
@@ -19,7 +18,6 @@ PERF_FLAGS = {
     "perf-best": "--call-graph dwarf,65528 -z -m 4096",
 }
 REPORT_LIMIT_S = 30
-COMPRESSED_TRIES = 5
 
 
 class Profile(NamedTuple):
@@ -51,7 +49,7 @@ def is_rooted(sample: Sample) -> bool:
     return any(FIRST_FUNCTION.fullmatch(frame.symbol) for frame in sample.user_frames[-2:])
 
 
-def profile_once(tool: str, workload: str, hz: int, with_report: bool) -> Profile:
+def profile(tool: str, workload: str, hz: int = 999, with_report: bool = True) -> Profile:
     with scratch_folder():
         run(WORKLOAD, "prepare", workload)
         record = run(*command(tool, "record"), "-F", hz, "-o", "recording", "--",
@@ -64,11 +62,3 @@ def profile_once(tool: str, workload: str, hz: int, with_report: bool) -> Profil
             sys.exit(f"{tool} printed no sample of {workload}")
         return Profile(len(samples), sum(map(is_rooted, samples)), os.path.getsize("recording"),
                        record, script, report)
-
-
-def profile(tool: str, workload: str, hz: int = 999, with_report: bool = True) -> Profile:
-    """perf 6.1 now and then cannot read a file that it has compressed, and gets more tries."""
-    for _ in range(COMPRESSED_TRIES - 1 if "-z" in PERF_FLAGS.get(tool, "") else 0):
-        with contextlib.suppress(Failure):
-            return profile_once(tool, workload, hz, with_report)
-    return profile_once(tool, workload, hz, with_report)
