@@ -44,6 +44,18 @@ static enum sampler_filter choose_filter(const struct attachment *attachment)
 							: SAMPLER_FILTER_THREADS;
 }
 
+/*
+ * A thread's own clock is stopped and started at each of its switches, which costs a server that
+ * waits often far more than its samples do. To follow waits, BPF filters on every CPU anyway.
+ */
+static bool shares_triggers(const struct attachment *attachment)
+{
+	const struct sampler_options *options = attachment->options;
+
+	return attachment->is_crowded || options->cgroup ||
+	       (!options->command_pid && waits_are_planned(&options->triggers));
+}
+
 struct error *attachment_init(struct attachment *attachment, const struct sampler_options *options,
 			      const id_list *online)
 {
@@ -58,6 +70,7 @@ struct error *attachment_init(struct attachment *attachment, const struct sample
 		TRY(cgroup_open(&attachment->cgroup, options->cgroup));
 	TRY(targets_list(&attachment->targets, options, &attachment->cgroup));
 	attachment->is_crowded = has_too_many_threads(attachment);
+	attachment->shares_triggers = shares_triggers(attachment);
 	attachment->filter = choose_filter(attachment);
 	return NULL;
 }
@@ -120,21 +133,10 @@ static struct error *open_on_cpus(struct attachment *attachment, struct backend 
 	return open_triggers_on_cpus(attachment, backend, scope);
 }
 
-/*
- * A thread's own clock is stopped and started at each of its switches, which costs a server that
- * waits often far more than its samples do. To follow waits, BPF filters on every CPU anyway.
- */
-static bool shares_triggers(const struct attachment *attachment, const struct backend *backend)
-{
-	const struct sampler_options *options = attachment->options;
-
-	return backend->bpf && !options->command_pid && waits_are_planned(&options->triggers);
-}
-
 static struct error *open_on_threads(struct attachment *attachment, struct backend *backend)
 {
 	const struct sampler_options *options = attachment->options;
-	bool has_own = !shares_triggers(attachment, backend);
+	bool has_own = !backend->bpf || !attachment->shares_triggers;
 
 	perf_group_close(&attachment->side_band.events);
 	backend_close(backend);
@@ -233,8 +235,8 @@ static struct error *open_events(struct attachment *attachment, struct backend *
 		TRY(open_on_cpus(attachment, backend, PERF_SCOPE_ALL));
 	else
 		TRY(repeat_until_settled(attachment, backend, open_on_threads));
-	if (!attachment->is_crowded && backend->triggers.count &&
-	    shares_triggers(attachment, backend))
+	if (backend->bpf && attachment->shares_triggers && !attachment->is_crowded &&
+	    backend->triggers.count)
 		TRY(open_triggers_on_cpus(attachment, backend, PERF_SCOPE_ALL));
 	/* A command enters the filter by its exec. */
 	if (!backend->bpf || attachment->filter == SAMPLER_FILTER_NONE || options->command_pid)

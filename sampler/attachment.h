@@ -5,6 +5,7 @@
  * Bystanders are not disturbed, but threads cost descriptors.
  *
  * On CPUs: each CPU gets one set of events, and the kernel or BPF lets only the targets through.
+ * The triggers may be there while the side band is on threads.
  */
 #pragma once
 
@@ -21,6 +22,7 @@ struct attachment {
 	struct targets targets;	    /* as they were last listed */
 	enum sampler_filter filter; /* what BPF has to do, if it is there */
 	bool is_crowded;	    /* the targets have too many threads for events of their own */
+	bool shares_triggers;	    /* with BPF they are on CPUs, and so need the filter */
 	struct side_band side_band;
 	struct members members;
 	struct hotplug hotplug;

@@ -60,7 +60,7 @@ static struct error *choose_backend(struct sampler *sampler)
 		.options = options,
 		.cpu_limit = cpus_limit(&sampler->online),
 		.filter = sampler->attachment.filter,
-		.filters_events = sampler->attachment.is_crowded || options->cgroup,
+		.filters_events = sampler->attachment.shares_triggers,
 		.cgroup_fd = sampler->attachment.cgroup.fd,
 		.cgroup_names = &sampler->cgroup_names,
 	};

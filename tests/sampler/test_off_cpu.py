@@ -143,6 +143,14 @@ def test_threads_that_sleep_throughout_are_counted(spawn, program, threads, flag
     assert info()["lost"] == 0
 
 
+@pytest.mark.parametrize("flag", ["-p", "-t"])
+def test_bystanders_have_no_samples_beside_a_targets_waits(flag):
+    script = ('cp "$(command -v yes)" bystander; ./bystander >/dev/null & yes >/dev/null & '
+              'until [ "$(cat /proc/$!/comm)" = yes ]; do :; done; "$@" $! --duration 0.5')
+    run(*OWN_PIDS, "sh", "-c", script, "sh", DWPROF, *RECORD, "--off-cpu", flag)
+    assert {each.comm for each in samples()} == {"yes"}
+
+
 def test_one_thread_is_counted_alone(spawn, program):
     tid = max(map(int, os.listdir(f"/proc/{park(spawn, program, 3)}/task")))
     dwprof(*WAITS, "-t", tid, "--duration", "0.1")
