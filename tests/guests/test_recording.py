@@ -66,10 +66,10 @@ def building_in(folder, compiler):
 
 def add_recording(batch, name, chosen, *flags):
     """One recording serves many programs, since starting dwprof costs more than any of them."""
-    (batch.root / "work" / name).write_text("".join(
-        f"sh -c 'echo {each} $$; export LD_LIBRARY_PATH=/work/{each}; exec /work/{each}/prog'\n"
+    (batch.root / "job" / name).write_text("".join(
+        f"sh -c 'echo {each} $$; export LD_LIBRARY_PATH=/job/{each}; exec /job/{each}/prog'\n"
         for each in chosen))
-    batch.add(name, f"dwprof record -F 499 {' '.join(flags)} -- sh /work/{name} >pids")
+    batch.add(name, f"dwprof record -F 499 {' '.join(flags)} -- sh /job/{name} >pids")
 
 
 def split(job, found):
@@ -144,11 +144,11 @@ def add_phone_jobs(batch):
     """Android hides the kernel's addresses even from root. This ssh leads back to the guest."""
     batch.add("hidden", "trap 'echo 0 >/proc/sys/kernel/kptr_restrict' EXIT\n"
                         "echo 2 >/proc/sys/kernel/kptr_restrict\n"
-                        "dwprof record -F 499 -- /work/syscall-gcc/prog")
+                        "dwprof record -F 499 -- /job/syscall-gcc/prog")
     (batch.root / "bin/ssh").write_text('#!/bin/sh\nfor line; do :; done; exec sh -c "$line"\n')
     (batch.root / "bin/ssh").chmod(0o755)
     batch.add("afar", "HOME=/tmp DWPROF_REMOTE_BINARY=/bin/dwprof "
-                      "dwprof record --ssh far -F 499 -- /work/apk-gcc/prog")
+                      "dwprof record --ssh far -F 499 -- /job/apk-gcc/prog")
 
 
 def add_library_job(batch):
@@ -175,7 +175,7 @@ def batch(guest, tmp_path_factory):
 def jobs(guest, batch):
     for each in programs(guest):
         compiler = batch.compiler(*COMPILERS[each.compiler])
-        with building_in(batch.root / "work" / str(each), compiler):
+        with building_in(batch.root / "job" / str(each), compiler):
             Case(PROGRAMS / f"{each.case}.c").shell("build")
     for backend in BACKENDS:
         add_recording(batch, backend, programs(guest, backend), "--backend", backend)
@@ -224,7 +224,7 @@ def test_hidden_kernel_costs_only_its_names(jobs):
 def test_static_file_is_the_far_side_under_busybox(jobs):
     found = samples(jobs["afar"].file("dwprof.data"), "--no-inline")
     assert_stacks(found, Program("apk").expected)
-    assert "/work/apk-gcc/base.apk!/lib/arm64-v8a/libb.so" in {
+    assert "/job/apk-gcc/base.apk!/lib/arm64-v8a/libb.so" in {
         frame.module for sample in found for frame in sample.frames}
 
 
