@@ -46,27 +46,61 @@ static struct error *follow_mapping(struct hosts *hosts, const struct event *eve
 	offset = mapping->interpreter->file_offset - mapping->file_offset;
 	if (offset >= size)
 		return NULL;
+	TRY_ALLOC(processes_thread(hosts->threads, event->pid, event->tid));
 	return add(hosts, event->pid,
 		   (struct host){ mapping->image, mapping->interpreter, mapping->start + offset },
 		   has_changed);
 }
 
+static struct error *follow_fork(struct hosts *hosts, const struct event *event, bool *has_changed)
+{
+	const struct fork_event *fork = &event->fork;
+	const struct host *parent = hosts_find(hosts, fork->parent_pid);
+
+	TRY_ALLOC(processes_fork(hosts->threads, event->pid, event->tid, fork->parent_pid,
+				 fork->parent_tid));
+	if (event->pid == fork->parent_pid)
+		return NULL;
+	if (parent)
+		return add(hosts, event->pid, *parent, has_changed);
+	forget(hosts, event->pid, has_changed);
+	return NULL;
+}
+
+/* A process may outlive its main thread. */
+static void follow_exit(struct hosts *hosts, const struct event *event, bool *has_changed)
+{
+	processes_exit(hosts->threads, event->tid, event->time_ns);
+	processes_sweep(hosts->threads, UINT64_MAX);
+	if (!map_get(&hosts->threads->by_pid, event->pid))
+		forget(hosts, event->pid, has_changed);
+}
+
 struct error *hosts_follow(struct hosts *hosts, const struct event *event, bool *has_changed)
 {
 	*has_changed = false;
-	if (event->type == EVENT_MAPPING && event->mapping.image)
-		return follow_mapping(hosts, event, has_changed);
-	if (event->type == EVENT_FORK && event->pid != event->fork.parent_pid) {
-		const struct host *parent = hosts_find(hosts, event->fork.parent_pid);
-
-		if (parent)
-			return add(hosts, event->pid, *parent, has_changed);
-		forget(hosts, event->pid, has_changed);
-	} else if (event->type == EVENT_EXEC ||
-		   (event->type == EVENT_EXIT && event->tid == event->pid)) {
-		forget(hosts, event->pid, has_changed);
+	if (!hosts->threads) {
+		TRY_ALLOC(hosts->threads = malloc(sizeof(*hosts->threads)));
+		processes_init(hosts->threads);
 	}
-	return NULL;
+	switch (event->type) {
+	case EVENT_MAPPING:
+		return event->mapping.image ? follow_mapping(hosts, event, has_changed) : NULL;
+	case EVENT_FORK:
+		return follow_fork(hosts, event, has_changed);
+	case EVENT_EXEC:
+		TRY_ALLOC(processes_exec(hosts->threads, event->pid, event->tid));
+		forget(hosts, event->pid, has_changed);
+		return NULL;
+	case EVENT_COMM:
+		TRY_ALLOC(processes_thread(hosts->threads, event->pid, event->tid));
+		return NULL;
+	case EVENT_EXIT:
+		follow_exit(hosts, event, has_changed);
+		return NULL;
+	default:
+		return NULL;
+	}
 }
 
 struct error *host_begin(struct host *host, const struct event *event, struct catalog *catalog,
@@ -111,5 +145,8 @@ void hosts_deinit(struct hosts *hosts)
 	map_for_each(slot, &hosts->by_pid)
 		free_host(slot->pointer);
 	map_deinit(&hosts->by_pid);
+	if (hosts->threads)
+		processes_deinit(hosts->threads);
+	free(TAKE(hosts->threads));
 	vector_deinit(&hosts->frames);
 }

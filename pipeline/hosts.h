@@ -1,7 +1,7 @@
 /* The processes that have an interpreter, as events tell of them. Each thread has its own list. */
 #pragma once
 
-#include "core/map.h"
+#include "modules/processes.h"
 #include "runtimes/runtime.h"
 #include "unwind/unwinder.h"
 
@@ -15,6 +15,8 @@ struct host {
 /* All zeros is an empty list. */
 struct hosts {
 	struct map by_pid;
+	/* Of every process, since one may load an interpreter after its threads have started. */
+	struct processes *threads;
 	frame_list frames;
 };
 
