@@ -8,6 +8,7 @@
 #include "runtimes/luajit/luajit.h"
 
 #define MAX_GLOBAL_STATE (16 * KIB)
+#define MAX_SEARCHED_BYTES (256 * MIB) /* in all of a file's segments */
 #define VERSION_PREFIX "LuaJIT 2."
 
 static unsigned digit(char letter)
@@ -149,10 +150,13 @@ static void free_part(struct image_part *part)
 /* Reads the segment, if there is one, that has LuaJIT's name and version. */
 static struct error *read_constants(const struct image *image, struct buffer *bytes)
 {
-	for (size_t i = image->segments.count; i-- > 0; bytes->size = 0) {
-		const struct image_segment *segment = &image->segments.items[i];
-		size_t size = MIN(segment->size, image->file_size);
+	size_t left = MAX_SEARCHED_BYTES;
 
+	for (size_t i = image->segments.count; left && i-- > 0; bytes->size = 0) {
+		const struct image_segment *segment = &image->segments.items[i];
+		size_t size = MIN(MIN(segment->size, image->file_size), left);
+
+		left -= size;
 		TRY_ALLOC(buffer_room(bytes, size));
 		bytes->size = image_read(image, segment->address, bytes->bytes, size);
 		if (memmem(bytes->bytes, bytes->size, VERSION_PREFIX, strlen(VERSION_PREFIX)))

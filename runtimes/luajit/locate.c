@@ -65,6 +65,7 @@ static void search_index(const struct image *image, uint64_t index, uint64_t *ad
 	if (header.count_encoding != DW_EH_PE_udata4 ||
 	    header.entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
 		return;
+	header.count = MIN(header.count, MAX_TABLE_BYTES / sizeof(*entries));
 	for (size_t done = 0, count = 2; done + 1 < header.count && count > 1; done += count - 1) {
 		count = image_read(image, index + sizeof(header) + done * sizeof(*entries), entries,
 				   MIN(header.count - done, ARRAY_SIZE(entries)) *

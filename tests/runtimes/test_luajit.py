@@ -5,12 +5,15 @@ import pathlib
 import platform
 import re
 import shutil
+import struct
+import sys
 
 import pytest
 
 from tests.runtimes.lua import (AT_POINTS, FORKS, HERE, PRINT_POINTS, assert_only_true_calls,
-                                assert_points, assert_rooted, function_at, functions, luajit)
-from tests.support import DWPROF, dwprof, run, samples
+                                assert_points, assert_rooted, function_at, functions, luajit,
+                                unpacked)
+from tests.support import DWPROF, compile_c, dwprof, info, run, samples
 
 pytestmark = pytest.mark.privileged
 
@@ -102,6 +105,13 @@ def test_waits_have_lua_frames():
     assert functions(waits[-1]) == ("L:(command line):0", "L:(command line):2")
 
 
+def test_calls_are_shown_after_the_main_thread_has_exited():
+    [library] = unpacked("upstream").glob("usr/lib/*/libluajit-5.1.so.2")
+    record("--", compile_c("targets/heir.c", "-pthread"), library,
+           "while os.clock() < 0.3 do end")
+    assert sum(bool(functions(sample)) for sample in samples()) >= 50
+
+
 def test_stack_beyond_the_bound_keeps_its_inner_calls_and_its_native_root():
     program = ("local function spin() while os.clock() < 0.2 do end end\n"
                "local function dive(n) if n == 0 then spin() else dive(n - 1) end end dive(3000)")
@@ -132,3 +142,15 @@ def test_unknown_layout_gives_native_stacks_and_one_note():
     done = record("--", "sh", "-c", f"for _ in 1 2; do {strange} -joff shares.lua 0.1; done")
     assert done.stderr.count("has a LuaJIT of unknown layout") == 1
     assert_native_only()
+
+
+def test_mapped_luajit_with_a_vast_segment_does_not_end_the_recording():
+    """The file is sparse. Its last program header comes to load all of it."""
+    contents = bytearray(luajit().read_bytes())
+    start, size, count = struct.unpack_from("<32xQ14xHH", contents)
+    struct.pack_into("<II5Q", contents, start + size * (count - 1), 1, 4, 0, 2**40, 0, 2**40, 0)
+    pathlib.Path("vast").write_bytes(contents)
+    os.truncate("vast", 2**40)
+    dwprof("record", "--no-debug-info", sys.executable, "-c",
+           "import mmap; file = open('vast'); mmap.mmap(file.fileno(), 4096, prot=mmap.PROT_EXEC)")
+    assert info()["complete"]
