@@ -190,7 +190,7 @@ const char *backend_name(const struct backend *backend)
 	return backend->bpf ? "bpf" : "perf";
 }
 
-/* With BPF, a trigger writes only that it was throttled, and the side band can take that. */
+/* With BPF, a trigger writes only of throttling and losses, which the side band can take. */
 struct error *backend_open(struct backend *backend, struct perf_scope scope, size_t index)
 {
 	const perf_rings *rings = backend->bpf ? &backend->side_rings : &backend->perf.rings;

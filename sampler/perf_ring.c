@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "formats/perf_record.h"
+
 void perf_ring_prepare(struct perf_event_attr *attr)
 {
 	attr->size = sizeof(*attr);
@@ -111,4 +113,19 @@ struct error *perf_ring_read(struct perf_ring *ring, perf_ring_reader *take, voi
 		__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
 	}
 	return NULL;
+}
+
+/* perf_record_decode() leaves the hardware's losses alone: in a file, perf reuses their type. */
+bool perf_ring_decode(struct cursor record, const struct perf_event_attr *attr, struct event *event)
+{
+	struct perf_event_header header;
+
+	if (perf_record_decode(record, attr, event) == PERF_RECORD_IS_EVENT)
+		return true;
+	cursor_copy(&record, &header, sizeof(header));
+	if (header.type != PERF_RECORD_LOST_SAMPLES)
+		return false;
+	event->type = EVENT_LOSS;
+	event->loss = (struct loss){ LOSS_SAMPLES, cursor_u64(&record) };
+	return true;
 }

@@ -50,3 +50,7 @@ void perf_rings_close(perf_rings *rings);
 typedef struct error *perf_ring_reader(void *context, struct cursor record);
 MUST_CHECK struct error *perf_ring_read(struct perf_ring *ring, perf_ring_reader *take,
 					void *context);
+
+/* Makes an event of such a record that is no sample, if it is of use. */
+bool perf_ring_decode(struct cursor record, const struct perf_event_attr *attr,
+		      struct event *event);

@@ -92,8 +92,7 @@ static struct error *take_other(const struct drain *drain, struct cursor record)
 {
 	struct event event;
 
-	if (perf_record_decode(record, &drain->sampler->attrs.items[0], &event) !=
-		    PERF_RECORD_IS_EVENT ||
+	if (!perf_ring_decode(record, &drain->sampler->attrs.items[0], &event) ||
 	    event.type != EVENT_LOSS)
 		return NULL;
 	if (event.loss.kind == LOSS_RECORDS) {

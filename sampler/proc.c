@@ -41,6 +41,15 @@ int64_t proc_read_number(const char *path, int64_t fallback)
 	return text ? strtoll(text, NULL, 10) : fallback;
 }
 
+bool proc_clock_is_shifted(void)
+{
+	OWNED(free) char *offsets = read_all(open_file("/proc/self/timens_offsets"));
+	char *rest = offsets ? strstr(offsets, "monotonic") : NULL;
+
+	/* Seconds and nanoseconds follow. */
+	return rest && (strtoll(rest + strlen("monotonic"), &rest, 10) || strtoll(rest, NULL, 10));
+}
+
 /* The kernel escapes a newline in the thread's name, so no name can pass for a field. */
 static const char *status_field(const char *status, const char *label)
 {
@@ -56,6 +65,13 @@ uint32_t proc_pid_of(uint32_t tid)
 	return strtoul(status_field(status, "\nTgid:\t"), NULL, 10);
 }
 
+uint32_t proc_parent_of(uint32_t pid)
+{
+	OWNED(free) char *status = read_all(open_file("/proc/%u/status", pid));
+
+	return strtoul(status_field(status, "\nPPid:\t"), NULL, 10);
+}
+
 struct thread_status proc_thread_status(uint32_t tid)
 {
 	OWNED(free) char *status = read_all(open_file("/proc/%u/status", tid));
@@ -64,6 +80,11 @@ struct thread_status proc_thread_status(uint32_t tid)
 		.state = *(status ? status_field(status, "\nState:\t") : "X"),
 		.tracer = strtoul(status_field(status, "\nTracerPid:\t"), NULL, 10),
 	};
+}
+
+bool proc_thread_is_alive(uint32_t tid)
+{
+	return !strchr("ZX", proc_thread_status(tid).state);
 }
 
 /* A main thread that has exited stays a zombie, and is counted, while the others run on. */
@@ -105,6 +126,11 @@ struct error *proc_list_threads(uint32_t pid, id_list *tids)
 		return list_ids(folder, tids);
 	return errno == ENOENT || errno == ESRCH ? NULL
 						 : error_system(errno, "cannot list %s", path);
+}
+
+bool proc_lists_children(void)
+{
+	return access("/proc/thread-self/children", F_OK) == 0;
 }
 
 struct error *proc_list_children(uint32_t tid, id_list *pids)

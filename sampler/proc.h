@@ -7,15 +7,22 @@
 /* The process of a thread, or 0 if there is no such thread. */
 uint32_t proc_pid_of(uint32_t tid);
 
+/* The parent of a process, or 0. */
+uint32_t proc_parent_of(uint32_t pid);
+
 struct thread_status {
 	char state;	 /* as ps(1) shows it; X if there is no such thread */
 	uint32_t tracer; /* or 0 */
 };
 
 struct thread_status proc_thread_status(uint32_t tid);
+bool proc_thread_is_alive(uint32_t tid);
 
 /* Whether any thread of the process is still running. */
 bool proc_is_alive(uint32_t pid);
+
+/* Without CONFIG_PROC_CHILDREN, proc_list_children() finds none. */
+bool proc_lists_children(void);
 
 /* These add to the list. */
 MUST_CHECK struct error *proc_list_processes(id_list *pids);
@@ -28,3 +35,6 @@ MUST_CHECK struct error *proc_describe(uint32_t pid, uint64_t time_ns, struct ba
 
 /* The number in a file such as a sysctl's, or @fallback. */
 int64_t proc_read_number(const char *path, int64_t fallback);
+
+/* Whether a time namespace sets CLOCK_MONOTONIC apart from the clock of BPF and perf events. */
+bool proc_clock_is_shifted(void);

@@ -1,7 +1,5 @@
 #include "sampler/side_band.h"
 
-#include "formats/perf_record.h"
-
 #define MIN_RING_BYTES (32 * KIB)
 #define MAX_RING_BYTES (256 * KIB)
 
@@ -46,7 +44,7 @@ static struct error *take_record(void *context, struct cursor record)
 	struct event event;
 
 	drain->bytes += record.size;
-	if (perf_record_decode(record, &attr, &event) != PERF_RECORD_IS_EVENT)
+	if (!perf_ring_decode(record, &attr, &event))
 		return NULL;
 	drain->last_ns = event.time_ns;
 	if (event.type != EVENT_LOSS || event.loss.kind != LOSS_RECORDS)

@@ -33,8 +33,13 @@ struct error *targets_check(const struct sampler_options *options)
 	if (!proc_is_ours())
 		return error_new(ESRCH, "/proc is missing, or belongs to another PID namespace\n"
 					"Mount this one's, as `unshare --mount-proc` does.");
+	if (proc_clock_is_shifted())
+		return error_new(
+			EOPNOTSUPP,
+			"this time namespace shifts the clock that samples are stamped by\n"
+			"Record from outside it, with -p or -G.");
 	vector_for_each(tid, &options->tids) {
-		if (!proc_is_alive(*tid))
+		if (!proc_thread_is_alive(*tid))
 			return error_new(ESRCH, "no thread has the id %u: find it with ps -L",
 					 *tid);
 	}
@@ -63,6 +68,34 @@ static struct error *add_process(struct targets *targets, uint32_t pid, id_list 
 	return NULL;
 }
 
+/* dwprof descends from the shell that it was started in, which may be a target. */
+static bool is_dwprof(uint32_t pid)
+{
+	return pid == (uint32_t)getpid();
+}
+
+/* Where the kernel does not list children, every process is asked for its parent. */
+static struct error *add_descendants(struct targets *targets)
+{
+	CLEANUP(vector_deinit) VECTOR(uint64_t) births = { 0 }; /* a parent and a child */
+	CLEANUP(vector_deinit) id_list all = { 0 };
+
+	TRY(proc_list_processes(&all));
+	vector_for_each(pid, &all)
+		TRY_ALLOC(is_dwprof(*pid) ||
+			  vector_push(&births, map_key(proc_parent_of(*pid), *pid)));
+	vector_sort(&births, vector_compare_keys);
+	/* By index, since the list grows meanwhile. */
+	for (size_t i = 0; i < targets->pids.count; i++) {
+		uint32_t parent = targets->pids.items[i];
+
+		for (size_t at = vector_rank(&births, map_key(parent, 0));
+		     at < births.count && births.items[at] >> 32 == parent; at++)
+			TRY(add_process(targets, (uint32_t)births.items[at], NULL));
+	}
+	return NULL;
+}
+
 struct error *targets_list(struct targets *targets, const struct sampler_options *options,
 			   const struct cgroup *cgroup)
 {
@@ -83,10 +116,11 @@ struct error *targets_list(struct targets *targets, const struct sampler_options
 	while (waiting.count) {
 		uint32_t pid = waiting.items[--waiting.count];
 
-		/* dwprof descends from the shell that it was started in, which may be a target. */
-		if (pid != (uint32_t)getpid())
+		if (!is_dwprof(pid))
 			TRY(add_process(targets, pid, &waiting));
 	}
+	if (options->pids.count && options->inherit && !proc_lists_children())
+		return add_descendants(targets);
 	return NULL;
 }
 
@@ -112,7 +146,7 @@ bool targets_have_ended(const struct sampler_options *options)
 			return false;
 	}
 	vector_for_each(tid, &options->tids) {
-		if (proc_is_alive(*tid))
+		if (proc_thread_is_alive(*tid))
 			return false;
 	}
 	return options->pids.count || options->tids.count;

@@ -10,7 +10,7 @@ struct targets {
 	struct map threads; /* the process of each, by its id; with -t, its siblings too */
 };
 
-/* Fails unless every process and thread that @options names exists. */
+/* Fails unless /proc and the clock are fit for use, and all that @options names exists. */
 MUST_CHECK struct error *targets_check(const struct sampler_options *options);
 
 /* @cgroup is the one that @options names, if it names one. */

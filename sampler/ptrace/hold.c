@@ -27,11 +27,6 @@ struct hold {
 	struct hold_visitor *visitor;
 };
 
-static bool has_exited(uint32_t tid)
-{
-	return strchr("ZX", proc_thread_status(tid).state);
-}
-
 static struct error *explain_refusal(uint32_t tid, int code)
 {
 	uint32_t tracer = proc_thread_status(tid).tracer;
@@ -83,15 +78,16 @@ static void *trace(void *argument)
 	if (ptrace(PTRACE_SEIZE, hold->tid, NULL, NULL)) {
 		int code = errno;
 
-		return code == ESRCH || has_exited(hold->tid) ? NULL
-							      : explain_refusal(hold->tid, code);
+		return code == ESRCH || !proc_thread_is_alive(hold->tid)
+			       ? NULL
+			       : explain_refusal(hold->tid, code);
 	}
 	ptrace(PTRACE_INTERRUPT, hold->tid, NULL, NULL);
 	await_stop(hold->tid, &info);
 	if (info.si_code != CLD_TRAPPED)
-		return has_exited(hold->tid)
-			       ? NULL
-			       : hold->visitor->visit(hold->visitor, hold->tid, HOLD_BLOCKED);
+		return proc_thread_is_alive(hold->tid)
+			       ? hold->visitor->visit(hold->visitor, hold->tid, HOLD_BLOCKED)
+			       : NULL;
 	error = hold->visitor->visit(hold->visitor, hold->tid, HOLD_STOPPED);
 	/* A stop that is no ptrace event is that of a signal on its way in. */
 	signal = info.si_status >> 8 ? 0 : info.si_status;

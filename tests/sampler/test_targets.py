@@ -4,8 +4,10 @@ import datetime
 import os
 import pathlib
 import re
+import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -51,6 +53,33 @@ def test_tid_takes_that_thread_alone_until_it_ends(spawn, record):
     finish(recorder)
     assert {sample.tid for sample in samples()} == {int(tid)}
     assert_stacks(of("prog"), "[^;]+;[^;]+;old_thread")
+
+
+def test_tid_of_a_main_thread_ends_with_that_thread(spawn):
+    script = ("import ctypes, sys, threading\n"
+              "threading.Thread(target=threading.Event().wait).start()\n"
+              "sys.stdin.read(); ctypes.CDLL(None).pthread_exit(0)")
+    target = spawn(sys.executable, "-c", script, stdin=subprocess.PIPE)
+    recorder = spawn(DWPROF, "record", "--no-debug-info", "-t", target.pid)
+    wait_for_samples(recorder, 0)
+    target.stdin.close()
+    finish(recorder)
+    assert target.poll() is None
+    assert "no thread" in dwprof("record", "-t", target.pid, status=1).stderr
+
+
+def test_descendants_are_found_where_the_kernel_lists_no_children():
+    """Empty folders hide the lists, as a kernel without CONFIG_PROC_CHILDREN would."""
+    need_programs("unshare")
+    compile_c("targets/busy.c", output="grandchild")
+    shutil.copy("grandchild", "bystander")
+    os.mkfifo("ready")
+    run(*OWN_PIDS, "sh", "-ec", f"""
+        ./bystander >ready & read -r line <ready
+        sh -c 'sh -c "./grandchild >ready; :"; :' & read -r line <ready
+        for pid in $! $$; do mount -t tmpfs none /proc/$pid/task/$pid; done
+        exec {DWPROF} record --no-debug-info -p $! --duration 0.3""")
+    assert {sample.comm for sample in samples()} == {"grandchild"}
 
 
 def test_no_inherit_leaves_out_what_starts_later(record):
