@@ -135,8 +135,7 @@ struct error *destination_reopen(struct destination *destination)
 	destination_deinit(destination);
 	if (geteuid() == 0)
 		TRY(check_folders(path));
-	TRY(open_temporary(destination, path));
-	return destination_commit(destination);
+	return open_temporary(destination, path);
 }
 
 void destination_deinit(struct destination *destination)

@@ -25,7 +25,7 @@ MUST_CHECK struct error *destination_commit(struct destination *destination);
 /* Writes what is pending. Some file systems report a failed write only now. */
 MUST_CHECK struct error *destination_close(struct destination *destination);
 
-/* Begins a new file under the same name, once the last has been closed and moved away. */
+/* Opens a new file for the same name, once the last has been closed and moved away. */
 MUST_CHECK struct error *destination_reopen(struct destination *destination);
 
 /* Removes the file unless it was committed. */

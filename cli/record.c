@@ -37,7 +37,7 @@ static struct error *write_recording(const struct record_request *request, struc
 	return record_sink_close(&sink);
 }
 
-/* Whatever can fail at the start comes before the command runs and an earlier file is moved. */
+/* Whatever can fail at the start comes before the command runs. */
 static struct error *record(struct record_request *request, struct child *child,
 			    const struct tether *tether)
 {
@@ -64,7 +64,6 @@ static struct error *record(struct record_request *request, struct child *child,
 		TRY(tether_watch(tether, child->pid));
 	TRY(sampler_start(&request->sampler, &sampler));
 	TRY(child_release(child));
-	TRY(destination_commit(&destination));
 	return write_recording(request, sampler, stop_fd, &rotation);
 }
 

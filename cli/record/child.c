@@ -6,8 +6,14 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "cli/cli.h"
+#include "core/clock.h"
+
 #define EXIT_NOT_RUN 127
 #define EXIT_BY_SIGNAL 128
+
+#define GRACE_S 5
+#define POLL_US 2000
 
 static _Noreturn void run(int fd, char **command)
 {
@@ -90,6 +96,41 @@ struct error *child_release(struct child *child)
 	return NULL;
 }
 
+static bool ends_within(pid_t pid, uint64_t patience_ns, int *status)
+{
+	uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + patience_ns;
+
+	while (waitpid(pid, status, WNOHANG) == 0) {
+		if (clock_ns(CLOCK_MONOTONIC) >= deadline_ns)
+			return false;
+		usleep(POLL_US);
+	}
+	return true;
+}
+
+static int shell_status(int status)
+{
+	return WIFSIGNALED(status) ? EXIT_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static int end_command(pid_t pid, const char *name)
+{
+	int status = 0;
+
+	kill(pid, SIGTERM);
+	kill(pid, SIGCONT); /* a stopped process would not act on the other */
+	if (ends_within(pid, GRACE_S * NS_PER_S, &status))
+		return WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM ? EXIT_SUCCESS
+									  : shell_status(status);
+	if (kill(pid, SIGKILL)) {
+		cli_say("%s runs on: cannot end it: %s", name, strerror(errno));
+	} else {
+		cli_say("killed %s, which had not ended %d s after SIGTERM", name, GRACE_S);
+		ends_within(pid, GRACE_S * NS_PER_S, &status);
+	}
+	return EXIT_SUCCESS;
+}
+
 int child_finish(struct child *child)
 {
 	pid_t pid = child->pid;
@@ -99,11 +140,5 @@ int child_finish(struct child *child)
 		return EXIT_SUCCESS;
 	child->pid = 0;
 	close(child->fd);
-	if (waitpid(pid, &status, WNOHANG) == 0) {
-		kill(pid, SIGTERM);
-		TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-		if (WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM)
-			return EXIT_SUCCESS;
-	}
-	return WIFSIGNALED(status) ? EXIT_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+	return ends_within(pid, 0, &status) ? shell_status(status) : end_command(pid, child->name);
 }

@@ -23,6 +23,7 @@ MUST_CHECK struct error *child_release(struct child *child);
 
 /*
  * Returns the command's exit status as a shell gives it. One that is still running is asked to
- * end, as perf does, and that counts as success. It does nothing more than once.
+ * end, as perf does, and is killed if it has not after some seconds. Both count as success. It does
+ * nothing more than once.
  */
 int child_finish(struct child *child);

@@ -27,7 +27,18 @@ static struct error *switch_file(struct outlet *outlet, uint64_t time_ns)
 	TRY(recording_writer_end_file(sink->writer, time_ns));
 	TRY(archive(sink));
 	TRY(destination_reopen(sink->rotation->destination));
-	return recording_writer_begin_file(sink->writer);
+	TRY(recording_writer_begin_file(sink->writer));
+	return destination_commit(sink->rotation->destination);
+}
+
+/* The writer puts out the header at once. Only with that does the file displace an earlier one. */
+static struct error *commit_after_header(struct stage *stage, struct event *header)
+{
+	struct record_sink *sink = container_of(stage, struct record_sink, committer);
+
+	TRY(stage_pass(stage, header));
+	sink->summary->next = stage->next;
+	return destination_commit(sink->rotation->destination);
 }
 
 struct error *record_sink_init(struct record_sink *sink, const struct record_request *request,
@@ -42,9 +53,10 @@ struct error *record_sink_init(struct record_sink *sink, const struct record_req
 				      .writer = recording_writer_new(output, &format) };
 	TRY_ALLOC(sink->summary && sink->writer);
 	sink->outlet = (struct outlet){ sink->summary, is_due, switch_file };
-	sink->summary->next = sink->writer;
+	sink->summary->next = &sink->committer;
+	sink->committer = (struct stage){ .take = commit_after_header, .next = sink->writer };
 	if (!request->is_quiet && cli_has_status_line()) {
-		sink->progress = sink->summary->next = progress_stage_new(sink->summary, output);
+		sink->progress = sink->committer.next = progress_stage_new(sink->summary, output);
 		TRY_ALLOC(sink->progress);
 		sink->progress->next = sink->writer;
 	}

@@ -8,6 +8,7 @@ struct record_sink {
 	struct outlet outlet;
 	const struct record_request *request;
 	struct rotation *rotation;
+	struct stage committer; /* follows the summary, for the first event only */
 	struct stage *summary, *writer, *progress;
 };
 

@@ -86,10 +86,10 @@ static struct error *keep(struct relay *relay, size_t size)
 
 	if (!size)
 		return NULL;
-	TRY(destination_commit(relay->destination));
 	buffer_add(&output->pending, relay->held.bytes, size);
 	drop(&relay->held, size);
-	return output_flush(output);
+	TRY(output_flush(output));
+	return destination_commit(relay->destination);
 }
 
 static void skip_to_hello(struct relay *relay)

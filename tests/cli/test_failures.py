@@ -156,7 +156,7 @@ def test_recorder_that_lacks_memory_says_so_or_finishes_its_file(failing):
         if done.returncode and not IS_SANITIZED:
             assert_lacked_memory(done, number)
         assert done.returncode in (0, 1), (number, done.stderr)
-        assert done.returncode or info()["complete"]
+        assert info()["complete"] or done.returncode
 
 
 @pytest.mark.privileged

@@ -1,6 +1,7 @@
 """A recording that cannot start says why and what to do, and harms nothing."""
 import os
 import pathlib
+import resource
 
 import pytest
 
@@ -54,6 +55,21 @@ def test_unwritable_output_is_named_before_the_command_runs(path):
     os.mkdir("folder")
     assert_error(dwprof("record", "-o", path, "touch", "has-run", status=1), path, "-o")
     assert os.path.isdir("folder")
+
+
+@pytest.mark.privileged
+def test_file_that_takes_not_even_the_header_is_not_left(busy):
+    done = dwprof("record", "-p", busy.pid, "--backend", "perf", status=1,
+                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
+    assert_error(done, "dwprof.data", "File too large")
+
+
+@pytest.mark.privileged
+def test_shifted_clock_is_refused():
+    need_programs("unshare")
+    done = run("unshare", "--time", "--monotonic", "1000", "--fork", DWPROF, "record", "touch",
+               "has-run", status=1)
+    assert_error(done, "time namespace")
 
 
 @pytest.mark.privileged

@@ -1,13 +1,14 @@
 """What `dwprof record` follows, and when it ends."""
 import collections
 import os
+import pathlib
 import signal
 import subprocess
 
 import pytest
 
 from tests.support import (DWPROF, assert_stacks, compile_c, dwprof, finish, info, samples,
-                           wait_for_samples)
+                           wait_for_samples, wait_until)
 
 pytestmark = pytest.mark.privileged
 
@@ -78,6 +79,21 @@ def test_ctrl_c_ends_a_command_and_finishes_the_recording(spawn):
     recorder.wait(timeout=60)
     assert info()["complete"]
     assert not os.path.exists(f"/proc/{pid}")
+
+
+def test_command_that_ignores_sigterm_is_killed():
+    done = dwprof("record", "--duration", "0.1", "sleep", "1000",
+                  preexec_fn=lambda: signal.signal(signal.SIGTERM, signal.SIG_IGN))
+    assert "killed sleep" in done.stderr
+    assert info()["complete"]
+
+
+def test_stopped_command_gets_to_act_on_sigterm(spawn):
+    recorder = spawn(DWPROF, "record", "sh", "-c", "trap 'exit 7' TERM; echo $$; kill -STOP $$")
+    status = pathlib.Path(f"/proc/{int(recorder.stdout.readline())}/status")
+    wait_until(lambda: "State:\tT" in status.read_text(), "the command has stopped")
+    recorder.send_signal(signal.SIGINT)
+    finish(recorder, status=7)
 
 
 def test_command_is_followed_into_the_programs_that_it_starts():
