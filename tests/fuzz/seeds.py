@@ -11,6 +11,7 @@ import zipfile
 
 from tests.formats import test_perf_data_variants as variants
 from tests.formats import test_text as text
+from tests.fuzz import luajit_seeds
 from tests.support import KEEP_FP, NO_CFI, compile_c, dwprof, run
 from tests.support import perfdata as pd
 
@@ -249,7 +250,8 @@ def unwinder():
 
 MAKERS = {"recording": recording, "perf_data": perf_data, "text": texts, "tracepoint": tracepoint,
           "zip": zips, "jit": jit, "kallsyms": kallsyms, "elf": elf, "dwarf": dwarf, "go": go,
-          "expression": expression, "analysis": analysis, "unwinder": unwinder}
+          "expression": expression, "analysis": analysis, "unwinder": unwinder,
+          "lua_memory": luajit_seeds.memories, "lua_file": luajit_seeds.files}
 
 
 def main(folder, *targets):

@@ -17,6 +17,8 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "expression", fuzz_expression },
 	{ "analysis", fuzz_analysis },
 	{ "unwinder", fuzz_unwinder },
+	{ "lua_memory", fuzz_lua_memory, .has_offsets = true },
+	{ "lua_file", fuzz_lua_file, .has_offsets = true },
 	{ 0 },
 };
 

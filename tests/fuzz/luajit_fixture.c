@@ -1,0 +1,145 @@
+/* Fuzz targets for what a target has of LuaJIT: its memory, and the VM in its file. */
+#include <sys/mman.h>
+
+#include "runtimes/luajit/build.h"
+#include "runtimes/luajit/luajit.h"
+#include "tests/fuzz/targets.h"
+
+/* An input is this process's own memory at this address, which programs and sanitizers avoid. */
+#define MEMORY_START 0x100000
+#define MEMORY_SIZE (64 * KIB)
+
+#define FRAME_COUNT 4
+#define MAX_ATTEMPTS 1024
+
+enum flag {
+	IS_ARM64 = 1 << 0,
+	IS_GENERATED = 1 << 1,
+	IS_RETURN = 1 << 2,
+};
+
+/* How an input begins. The capture follows, and then the heap. */
+struct scene {
+	uint32_t flags, capture_size, dispatch_offset, traces_offset, exit_start, exit_end;
+	struct scene_frame {
+		uint64_t flags, address, stack_start, stack_end, time_ns;
+	} frames[FRAME_COUNT];
+	uint64_t known_registers, registers[ARCH_REGISTER_COUNT];
+	uint64_t stack[64];
+	uint8_t code[64]; /* of the VM */
+};
+
+static uint8_t *map_memory(struct cursor input)
+{
+	uint8_t *memory = mmap((void *)MEMORY_START, MEMORY_SIZE, PROT_READ | PROT_WRITE,
+			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+
+	fuzz_require((uintptr_t)memory == MEMORY_START);
+	cursor_copy(&input, memory, MIN(input.size, MEMORY_SIZE));
+	return memory;
+}
+
+static void unmap_memory(uint8_t **memory)
+{
+	munmap(*memory, MEMORY_SIZE);
+}
+
+/* The unwinder may turn down every proposal, so they must come to an end. */
+static void try_every_exit(struct guide *guide, const struct guided_frame *frame)
+{
+	for (unsigned attempt = 0;
+	     guide->leave(guide, frame, attempt, &(struct way_out){ 0 }) == GUIDE_PROPOSES;
+	     attempt++)
+		fuzz_require(attempt < MAX_ATTEMPTS);
+}
+
+static struct error *read_frame(struct reader *reader, const struct snapshot *snapshot,
+				const struct scene_frame *given)
+{
+	const struct frame frame = { .kind = given->flags & IS_GENERATED ? FRAME_JIT : FRAME_USER,
+				     .is_return = !!(given->flags & IS_RETURN) };
+	const struct native_frame native = { &frame, given->address, given->stack_start,
+					     given->stack_end };
+	CLEANUP(vector_deinit) frame_list calls = { 0 };
+
+	try_every_exit(&reader->guide,
+		       &(struct guided_frame){ &frame, given->address, snapshot->known_registers,
+					       snapshot->registers });
+	TRY(luajit_runtime.expand(reader, &native, &calls));
+	vector_for_each(call, &calls) {
+		fuzz_require((*call)->kind == FRAME_INTERPRETED);
+		fuzz_touch((*call)->symbol->name);
+	}
+	return NULL;
+}
+
+/* Each frame is in a sample of its own, whose time may have the traces listed again. */
+static struct error *read_scene(struct reader *reader, const struct scene *scene, enum arch arch)
+{
+	struct snapshot snapshot = {
+		.arch = arch,
+		.known_registers = scene->known_registers,
+		.range_count = 1,
+		.ranges = { { (uintptr_t)scene->stack, (const uint8_t *)scene->stack,
+			      sizeof(scene->stack) } },
+	};
+	struct event event = { EVENT_SAMPLE, getpid(), getpid(), .sample.snapshot = &snapshot };
+	uint32_t size = scene->capture_size % (MEMORY_SIZE - sizeof(*scene));
+	OWNED(free) uint8_t *calls = malloc(size + !size); /* so that a sanitizer sees its end */
+
+	TRY_ALLOC(calls);
+	memcpy(snapshot.registers, scene->registers, sizeof(snapshot.registers));
+	event.sample.calls = memcpy(calls, scene + 1, size);
+	event.sample.calls_size = size;
+	for (size_t i = 0; i < FRAME_COUNT; i++) {
+		event.time_ns = scene->frames[i].time_ns;
+		TRY(luajit_runtime.begin(reader, &event));
+		TRY(read_frame(reader, &snapshot, &scene->frames[i]));
+	}
+	return NULL;
+}
+
+static void free_reader(struct reader **reader)
+{
+	if (*reader)
+		luajit_runtime.free_reader(*reader);
+}
+
+struct error *fuzz_lua_memory(struct cursor input)
+{
+	CLEANUP(unmap_memory) uint8_t *memory = map_memory(input);
+	struct scene *scene = (void *)memory;
+	struct build build = { .interpreter.description.code_size = sizeof(scene->code),
+			       .arch = scene->flags & IS_ARM64 ? ARCH_ARM64 : ARCH_X86_64,
+			       .code = scene->code,
+			       .dispatch_offset = scene->dispatch_offset,
+			       .traces_offset = scene->traces_offset,
+			       .exit_start = scene->exit_start,
+			       .exit_end = scene->exit_end };
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+	CLEANUP(free_reader)
+	struct reader *reader =
+		luajit_runtime.new_reader(&build.interpreter, (uintptr_t)scene->code, &catalog);
+
+	TRY_ALLOC(reader);
+	built_ins_read(&build.built_ins, input);
+	return read_scene(reader, scene, build.arch);
+}
+
+struct error *fuzz_lua_file(struct cursor input)
+{
+	CLEANUP(fuzz_file_close) struct fuzz_file file = fuzz_file_of(input);
+	OWNED(image_release) struct image *image = NULL;
+	const struct interpreter *interpreter;
+	const struct build *build;
+
+	TRY(image_open(file.path, &image));
+	TRY(runtime_find_interpreter(image, &fuzz_notes, &interpreter));
+	if (!interpreter)
+		return NULL;
+	build = container_of(interpreter, struct build, interpreter);
+	fuzz_require(interpreter->file_offset + interpreter->description.code_size <= input.size);
+	for (size_t id = 0; id < BUILT_IN_COUNT; id++)
+		fuzz_require(memchr(build->built_ins.names[id], '\0', BUILT_IN_NAME_SIZE));
+	return NULL;
+}
