@@ -74,7 +74,7 @@ struct printer {
 
 static uint64_t address_of(const struct space *space, const struct frame *frame)
 {
-	vector_for_each(mapping, &space->mappings) {
+	space_for_each(mapping, space) {
 		if (frame->kind == FRAME_USER && mapping->module == frame->module &&
 		    frame_code_offset(frame) - mapping->file_offset < mapping->end - mapping->start)
 			return mapping->start + frame->offset - mapping->file_offset;

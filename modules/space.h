@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "core/regions.h"
 #include "core/stack.h"
 #include "modules/image.h"
 
@@ -25,7 +26,7 @@ struct space {
 	/* While this stays the same, so does every mapping in the space. Caches are keyed by it. */
 	uint64_t tag;
 	uint64_t *last_tag;
-	VECTOR(struct mapping) mappings; /* sorted, and apart */
+	struct regions mappings;
 };
 
 /* Spaces that meet in one cache must share the counter @last_tag. Returns NULL without memory. */
@@ -38,7 +39,24 @@ DEFINE_OWNED(struct space, space_release)
 MUST_CHECK struct error *space_map(struct space **space, const struct mapping *mapping);
 
 /* The mapping that holds @address, or NULL. */
-const struct mapping *space_find(const struct space *space, uint64_t address);
+static inline const struct mapping *space_find(const struct space *space, uint64_t address)
+{
+	return regions_find(&space->mappings, address);
+}
+
+/* The highest mapping that overlaps the addresses from @start up to @end, or NULL. */
+static inline const struct mapping *space_last_within(const struct space *space, uint64_t start,
+						      uint64_t end)
+{
+	return regions_last_within(&space->mappings, start, end);
+}
+
+static inline size_t space_mapping_count(const struct space *space)
+{
+	return space->mappings.total;
+}
+
+#define space_for_each(item, space) regions_for_each(struct mapping, item, &(space)->mappings)
 
 /* What a frame at @address has as its offset. */
 static inline uint64_t mapping_frame_offset(const struct mapping *mapping, uint64_t address)

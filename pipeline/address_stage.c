@@ -25,7 +25,7 @@ static bool place(struct placement *placement, const struct space *space, const 
 {
 	if (placement->tag == space->tag && holds(&placement->mapping, frame))
 		return true;
-	vector_for_each(mapping, &space->mappings) {
+	space_for_each(mapping, space) {
 		if (holds(mapping, frame)) {
 			*placement = (struct placement){ space->tag, *mapping };
 			return true;

@@ -129,7 +129,7 @@ static bool is_current(const struct space *space, const struct proc_maps *maps)
 			return false;
 		count += line->is_code;
 	}
-	return space && count == space->mappings.count;
+	return space && count == space_mapping_count(space);
 }
 
 static struct error *add_listed(const struct pipeline *pipeline, struct event event,

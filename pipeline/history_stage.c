@@ -22,9 +22,11 @@ static bool is_same_code(const struct mapping *known, const struct mapping_event
 /* A mapping that only fills a gap does no harm to earlier snapshots. */
 static bool replaces_code(const struct space *space, const struct mapping_event *mapping)
 {
-	for (size_t rank = vector_rank(&space->mappings, mapping->end - 1);
-	     rank && space->mappings.items[rank - 1].end > mapping->start; rank--) {
-		if (!is_same_code(&space->mappings.items[rank - 1], mapping))
+	const struct mapping *known;
+
+	for (uint64_t end = mapping->end; (known = space_last_within(space, mapping->start, end));
+	     end = known->start) {
+		if (!is_same_code(known, mapping))
 			return true;
 	}
 	return false;

@@ -53,13 +53,6 @@ static void listing_deinit(struct listing *listing)
 	proc_maps_deinit(&listing->maps);
 }
 
-static bool is_gap(const struct space *space, const struct mapping_event *mapping)
-{
-	size_t rank = vector_rank(&space->mappings, mapping->end - 1);
-
-	return !rank || space->mappings.items[rank - 1].end <= mapping->start;
-}
-
 /* Anonymous memory overrules nothing: it may be moved text that could not be compared. */
 static bool differs(const struct space *space, const struct mapping_event *listed)
 {
@@ -105,7 +98,8 @@ static struct error *apply(struct mend_stage *mend, const struct listing *listin
 
 		if (!line->is_code || !differs(process->space, mapping))
 			continue;
-		if (overrules || is_moved_text || is_gap(process->space, mapping)) {
+		if (overrules || is_moved_text ||
+		    !space_last_within(process->space, mapping->start, mapping->end)) {
 			TRY(send(mend, listing, mapping, time_ns));
 			outcome->has_changed = true;
 		} else {
@@ -165,7 +159,7 @@ static struct error *mend_process(struct mend_stage *mend, struct process *proce
 	if (!outcome.is_disputed)
 		return NULL;
 	listing.space_tag = process->space->tag;
-	listing.mapping_count = process->space->mappings.count;
+	listing.mapping_count = space_mapping_count(process->space);
 	TRY_ALLOC(vector_push(&mend->disputed, listing));
 	listing.maps = (struct proc_maps){ 0 };
 	return NULL;
@@ -233,7 +227,7 @@ static struct error *settle_disputes(struct mend_stage *mend, uint64_t time_ns)
 		memmove(mend->disputed.items, mend->disputed.items + 1,
 			--mend->disputed.count * sizeof(listing));
 		if (process && process->space->tag == listing.space_tag &&
-		    process->space->mappings.count == listing.mapping_count)
+		    space_mapping_count(process->space) == listing.mapping_count)
 			TRY(apply(mend, &listing, true, time_ns, &(struct outcome){ 0 }));
 	}
 	return NULL;

@@ -105,10 +105,9 @@ struct error *track_map(struct catalog *catalog, struct space **space, struct ev
 
 static bool covers_file(const struct space *space, const struct mapping_event *mapping)
 {
-	size_t rank = vector_rank(&space->mappings, mapping->end - 1);
-	const struct mapping *last = rank ? &space->mappings.items[rank - 1] : NULL;
+	const struct mapping *last = space_last_within(space, mapping->start, mapping->end);
 
-	return last && last->end > mapping->start && last->kind == FRAME_USER;
+	return last && last->kind == FRAME_USER;
 }
 
 static struct error *take_mapping(struct track_stage *track, struct event *event)

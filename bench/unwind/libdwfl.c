@@ -89,7 +89,7 @@ static struct error *add_session(struct sessions *sessions, struct store *store,
 	const struct module *last = NULL;
 
 	TRY_ALLOC(dwfl);
-	vector_for_each(mapping, &space->mappings) {
+	space_for_each(mapping, space) {
 		if (mapping->kind == FRAME_USER && mapping->module != last)
 			TRY(report_module(dwfl, store, mapping));
 		last = mapping->module;

@@ -167,7 +167,7 @@ static struct error *add_session(struct sessions *sessions, struct store *store,
 	TRY_ALLOC(session->address_space);
 	unw_set_caching_policy(session->address_space, UNW_CACHE_GLOBAL);
 	unw_set_cache_size(session->address_space, CACHED_RULES, 0);
-	vector_for_each(mapping, &space->mappings) {
+	space_for_each(mapping, space) {
 		if (mapping->kind == FRAME_USER && !find_module(session, mapping->start))
 			TRY(add_module(sessions, session, store, mapping));
 	}

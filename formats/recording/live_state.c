@@ -1,5 +1,9 @@
 #include "formats/recording/live_state.h"
 
+#include "core/regions.h"
+
+_Static_assert(REGION_BEGINS(struct mapping_event), "a mapping is a region");
+
 struct live_code {
 	uint64_t address;
 	uint32_t size;
@@ -7,9 +11,9 @@ struct live_code {
 };
 
 struct live_process {
-	struct map comms;		       /* of its threads, by tid */
-	VECTOR(struct mapping_event) mappings; /* sorted, and disjoint */
-	VECTOR(struct live_code *) code;       /* the oldest first */
+	struct map comms;		 /* of its threads, by tid */
+	struct regions mappings;	 /* of struct mapping_event */
+	VECTOR(struct live_code *) code; /* the oldest first */
 };
 
 /* The comm of a thread whose parent was never named. */
@@ -22,7 +26,7 @@ static void process_free(struct live_process *process)
 	vector_for_each(code, &process->code)
 		free(*code);
 	vector_deinit(&process->code);
-	vector_deinit(&process->mappings);
+	regions_deinit(&process->mappings);
 	map_deinit(&process->comms);
 	free(process);
 }
@@ -34,15 +38,16 @@ static void forget_process(struct live_state *state, uint32_t pid)
 
 static struct live_process *find_or_add_process(struct live_state *state, uint32_t pid)
 {
-	struct live_process *process = map_get(&state->processes, pid);
+	static const struct region_type mapping_type = { sizeof(struct mapping_event) };
+	OWNED(free) struct live_process *process = map_get(&state->processes, pid);
 
 	if (process)
-		return process;
-	process = calloc(1, sizeof(*process));
-	if (process && map_set(&state->processes, pid, process))
-		return process;
-	free(process);
-	return NULL;
+		return TAKE(process);
+	process = malloc(sizeof(*process));
+	if (!process)
+		return NULL;
+	*process = (struct live_process){ .mappings.type = &mapping_type };
+	return map_set(&state->processes, pid, process) ? TAKE(process) : NULL;
 }
 
 /* Points @text at a copy that lasts. */
@@ -111,35 +116,6 @@ static bool keep_process_code(struct live_state *state, const struct event *even
 	return true;
 }
 
-/* Puts @mapping in the place of what it overlaps, and keeps what sticks out on either side. */
-static bool insert_mapping(struct live_process *process, const struct mapping_event *mapping)
-{
-	size_t count = process->mappings.count, piece_count = 0, first, last;
-	struct mapping_event pieces[3], *items;
-
-	if (!vector_reserve(&process->mappings, count + 2))
-		return false;
-	items = process->mappings.items;
-	first = vector_rank(&process->mappings, mapping->start);
-	last = vector_rank(&process->mappings, mapping->end - 1);
-	if (first && items[first - 1].end > mapping->start)
-		first--;
-	if (first < last && items[first].start < mapping->start) {
-		pieces[piece_count] = items[first];
-		pieces[piece_count++].end = mapping->start;
-	}
-	pieces[piece_count++] = *mapping;
-	if (first < last && items[last - 1].end > mapping->end) {
-		pieces[piece_count] = items[last - 1];
-		pieces[piece_count].file_offset += mapping->end - items[last - 1].start;
-		pieces[piece_count++].start = mapping->end;
-	}
-	memmove(items + first + piece_count, items + last, (count - last) * sizeof(*items));
-	memcpy(items + first, pieces, piece_count * sizeof(*items));
-	process->mappings.count = first + piece_count + count - last;
-	return true;
-}
-
 static bool keep_mapping(struct live_state *state, uint32_t pid, struct mapping_event mapping)
 {
 	struct live_process *process = find_or_add_process(state, pid);
@@ -150,7 +126,7 @@ static bool keep_mapping(struct live_state *state, uint32_t pid, struct mapping_
 		return true;
 	mapping.image = NULL;
 	forget_code(process, mapping.start, mapping.end);
-	return insert_mapping(process, &mapping);
+	return regions_put(&process->mappings, &mapping);
 }
 
 static bool keep_comm(struct live_state *state, const struct event *event)
@@ -173,13 +149,7 @@ static bool keep_fork(struct live_state *state, const struct event *event)
 	process = find_or_add_process(state, event->pid);
 	if (!process || !map_set(&process->comms, event->tid, comm ? comm : no_comm))
 		return false;
-	if (!is_process || !parent)
-		return true;
-	vector_for_each(mapping, &parent->mappings) {
-		if (!vector_push(&process->mappings, *mapping))
-			return false;
-	}
-	return true;
+	return !is_process || !parent || regions_copy(&process->mappings, &parent->mappings);
 }
 
 static void forget_thread(struct live_state *state, const struct event *event)
@@ -249,7 +219,7 @@ static struct error *repeat_process(const struct live_process *process, uint32_t
 	}
 	event.tid = pid;
 	event.type = EVENT_MAPPING;
-	vector_for_each(mapping, &process->mappings) {
+	regions_for_each(struct mapping_event, mapping, &process->mappings) {
 		event.mapping = *mapping;
 		TRY(stage_take(stage, &event));
 	}
