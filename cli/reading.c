@@ -21,10 +21,18 @@ enum {
 	OPTION_TIME,
 };
 
+#define INPUT_HELP "Read FILE, or standard input for - (default: dwprof.data, or else perf.data)"
+#define FORCE_HELP "Read a file that another user owns, as dwprof always does"
+
 static const struct argp_option file_options[] = {
-	{ "input", 'i', "FILE", 0,
-	  "Read FILE, or standard input for - (default: dwprof.data, or else perf.data)" },
-	{ "force", 'f', NULL, 0, "Read a file that another user owns, as dwprof always does" },
+	{ "input", 'i', "FILE", 0, INPUT_HELP },
+	{ "force", 'f', NULL, 0, FORCE_HELP },
+	{ 0 },
+};
+
+static const struct argp_option files_options[] = {
+	{ "input", 'i', "FILE", 0, INPUT_HELP "; give it again to read several" },
+	{ "force", 'f', NULL, 0, FORCE_HELP },
 	{ 0 },
 };
 
@@ -38,7 +46,13 @@ static void fail_on_truncation(int number)
 	_exit(EXIT_FAILURE);
 }
 
-error_t reading_refuse_argument(const struct argp_state *state, const char *word)
+static void set_defaults(struct replay_options *options)
+{
+	options->notes = &cli_notes;
+	options->may_map = signal(SIGBUS, fail_on_truncation) != SIG_ERR;
+}
+
+static error_t refuse_argument(const struct argp_state *state, const char *word)
 {
 	argp_error(state, "unexpected argument '%s': a recording is named with -i", word);
 	return EINVAL;
@@ -50,8 +64,7 @@ static error_t parse_file_option(int key, char *value, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		options->notes = &cli_notes;
-		options->may_map = signal(SIGBUS, fail_on_truncation) != SIG_ERR;
+		set_defaults(options);
 		return 0;
 	case 'i':
 		if (options->path)
@@ -61,7 +74,7 @@ static error_t parse_file_option(int key, char *value, struct argp_state *state)
 	case 'f':
 		return 0;
 	case ARGP_KEY_ARG:
-		return reading_refuse_argument(state, value);
+		return refuse_argument(state, value);
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -69,6 +82,24 @@ static error_t parse_file_option(int key, char *value, struct argp_state *state)
 
 static const struct argp file_argp = { .options = file_options, .parser = parse_file_option };
 const struct argp_child reading_file_options[] = { { .argp = &file_argp }, { 0 } };
+
+static error_t parse_files_option(int key, char *value, struct argp_state *state)
+{
+	struct reading_paths *paths = state->input;
+
+	switch (key) {
+	case 'i':
+		return vector_push(paths, value) ? 0 : ENOMEM;
+	case 'f':
+		return 0;
+	case ARGP_KEY_ARG:
+		return refuse_argument(state, value);
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp reading_files_argp = { .options = files_options, .parser = parse_files_option };
 
 static const struct argp_option filter_options[] = {
 	{ "comms", 'c', "NAME,...", 0, "Of threads with these names" },
@@ -137,7 +168,7 @@ static error_t parse_stack_option(int key, char *value, struct argp_state *state
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->filter;
-		options->notes = &cli_notes;
+		set_defaults(options);
 		options->demangle = true;
 		options->source_lines = true;
 		return 0;
@@ -171,12 +202,11 @@ static const struct argp_child stack_children[] = {
 	{ 0 },
 };
 
-static const struct argp stack_argp = {
+const struct argp reading_stack_argp = {
 	.options = stack_options,
 	.parser = parse_stack_option,
 	.children = stack_children,
 };
-const struct argp_child reading_options_without_file[] = { { .argp = &stack_argp }, { 0 } };
 
 static error_t share_input(int key, char *value, struct argp_state *state)
 {
@@ -186,7 +216,9 @@ static error_t share_input(int key, char *value, struct argp_state *state)
 	return 0;
 }
 
-static const struct argp_child both[] = { { .argp = &file_argp }, { .argp = &stack_argp }, { 0 } };
+static const struct argp_child both[] = { { .argp = &file_argp },
+					  { .argp = &reading_stack_argp },
+					  { 0 } };
 static const struct argp both_argp = { .parser = share_input, .children = both };
 const struct argp_child reading_stack_options[] = { { .argp = &both_argp }, { 0 } };
 

@@ -12,11 +12,17 @@
 extern const struct argp_child reading_file_options[];
 extern const struct argp_child reading_stack_options[];
 
-/* As the second, for a command that names its files in a way of its own. */
-extern const struct argp_child reading_options_without_file[];
+/* The second without -i, for a command that reads several files. */
+extern const struct argp reading_stack_argp;
 
-/* For a parser that takes -i: a word that is no option is wrong usage. */
-error_t reading_refuse_argument(const struct argp_state *state, const char *word);
+struct reading_paths {
+	const char **items;
+	size_t count; /* none means the default */
+	size_t capacity;
+};
+
+/* -f, and any number of -i. Its input is a struct reading_paths. */
+extern const struct argp reading_files_argp;
 
 /* Whether the two are one regular file. "-" is standard input for one, and output for the other. */
 bool reading_would_overwrite(const char *input_path, const char *output_path);

@@ -1,6 +1,6 @@
 /* `dwprof script`: prints each sample and its stack. */
 #include "formats/script.h"
-#include "cli/reading.h"
+#include "cli/viewing.h"
 #include "pipeline/address_stage.h"
 #include "pipeline/field_names.h"
 
@@ -14,7 +14,9 @@ enum {
 };
 
 struct request {
+	struct reading_paths paths;
 	struct replay_options replay;
+	struct selection selection;
 	struct script_options script;
 };
 
@@ -40,7 +42,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->replay;
+		state->child_inputs[0] = &request->paths;
+		state->child_inputs[1] = &request->replay;
+		state->child_inputs[2] = &request->selection;
 		return 0;
 	case 'F':
 		cli_check_usage(state, script_fields_parse(&script->fields, value));
@@ -71,17 +75,24 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	}
 }
 
+static const struct argp_child children[] = {
+	{ .argp = &reading_files_argp },
+	{ .argp = &reading_stack_argp },
+	VIEWING_FOCUS_CHILD,
+	{ 0 },
+};
+
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = reading_stack_options,
+	.children = children,
 	.doc = "Print each sample and its stack, as perf script does.\v"
 	       "Examples:\n"
 	       "  dwprof script | stackcollapse-perf.pl | flamegraph.pl > flames.svg\n"
 	       "  dwprof script -F +pid,-period --no-inline",
 };
 
-static struct error *run(struct request *request)
+static struct error *print_file(struct request *request)
 {
 	CLEANUP(output_deinit)
 	struct output output = { .fd = STDOUT_FILENO, .name = "standard output" };
@@ -89,23 +100,43 @@ static struct error *run(struct request *request)
 	OWNED(stage_free) struct stage *leaf_addresses = address_stage_new(1);
 	OWNED(stage_free)
 	struct stage *names = field_names_stage_new(request->replay.kallsyms_path, &cli_notes);
+	OWNED(stage_free) struct stage *selection = NULL;
 	OWNED(stage_free) struct stage *writer = NULL;
 
 	TRY_ALLOC(leaf_addresses && names);
 	request->script.kernel_names = field_names_of(names);
 	writer = script_writer_new(&output, &request->script);
 	TRY_ALLOC(writer);
+	TRY(selection_stage_new(&request->selection, &catalog, &cli_notes, &selection));
+	selection->next = leaf_addresses;
 	leaf_addresses->next = names;
 	names->next = writer;
-	return replay_run(&request->replay, &catalog, leaf_addresses);
+	return replay_run(&request->replay, &catalog, selection);
+}
+
+static struct error *run(struct request *request)
+{
+	TRY_ALLOC(request->paths.count || vector_push(&request->paths, replay_path(NULL)));
+	vector_for_each(path, &request->paths) {
+		request->replay.path = *path;
+		TRY(print_file(request));
+	}
+	return NULL;
+}
+
+static void request_deinit(struct request *request)
+{
+	vector_deinit(&request->paths);
 }
 
 int script_main(int argc, char **argv)
 {
+	CLEANUP(request_deinit)
 	struct request request = { .replay.names_first = true, .script.notes = &cli_notes };
 
 	cli_parse(&argp, argc, argv, &request);
-	if (!request.replay.source_lines)
+	request.selection.no_inline = !request.replay.source_lines;
+	if (request.selection.no_inline)
 		request.script.inlines = SCRIPT_INLINES_NONE;
 	request.replay.source_lines |= script_fields_add(&request.script.fields, SCRIPT_SRCLINE);
 	return cli_exit_status(run(&request));

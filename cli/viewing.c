@@ -20,6 +20,25 @@ enum {
 	OPTION_NO_WAKERS,
 };
 
+static const struct argp_option focus_options[] = {
+	{ "focus", OPTION_FOCUS, "REGEX", 0, "With a function whose name matches" },
+	{ "ignore", OPTION_IGNORE, "REGEX", 0, "With no function whose name matches" },
+	{ 0 },
+};
+
+static error_t parse_focus_option(int key, char *value, struct argp_state *state)
+{
+	struct selection *selection = state->input;
+
+	if (key != OPTION_FOCUS && key != OPTION_IGNORE)
+		return ARGP_ERR_UNKNOWN;
+	*(key == OPTION_FOCUS ? &selection->focus : &selection->ignore) = value;
+	cli_check_usage(state, selection_check(selection));
+	return 0;
+}
+
+const struct argp viewing_focus_argp = { .options = focus_options, .parser = parse_focus_option };
+
 static const struct argp_option view_options[] = {
 	{ "output", 'o', "FILE", 0, "Write to FILE, whose extension implies the format" },
 	{ "format", OPTION_FORMAT, "FORMAT", 0, "One of the formats below" },
@@ -32,9 +51,6 @@ static const struct argp_option view_options[] = {
 	  "Put each wait under its state: sleep, disk or preempted; with a list, keep only those" },
 	{ "no-wakers", OPTION_NO_WAKERS, NULL, 0,
 	  "Leave out the stacks that record --wakers added" },
-	{ NULL, 0, NULL, 0, "Keep only the stacks:", 2 },
-	{ "focus", OPTION_FOCUS, "REGEX", 0, "With a function whose name matches" },
-	{ "ignore", OPTION_IGNORE, "REGEX", 0, "With no function whose name matches" },
 	{ 0 },
 };
 
@@ -53,6 +69,7 @@ static error_t parse_view_option(int key, char *value, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &viewing->replay;
+		state->child_inputs[1] = selection;
 		return 0;
 	case 'o':
 		viewing->output_path = strcmp(value, "-") == 0 ? NULL : value;
@@ -61,11 +78,6 @@ static error_t parse_view_option(int key, char *value, struct argp_state *state)
 	case OPTION_FORMAT:
 		cli_check_usage(state,
 				view_format_named(viewing->formats, value, &viewing->format));
-		return 0;
-	case OPTION_FOCUS:
-	case OPTION_IGNORE:
-		*(key == OPTION_FOCUS ? &selection->focus : &selection->ignore) = value;
-		cli_check_usage(state, selection_check(selection));
 		return 0;
 	case OPTION_USER_ONLY:
 		keep_kinds(state, selection, SELECTION_USER_KINDS);
@@ -94,41 +106,37 @@ static error_t parse_view_option(int key, char *value, struct argp_state *state)
 	}
 }
 
-static const struct argp view_argp = {
-	.options = view_options,
-	.parser = parse_view_option,
-	.children = reading_options_without_file,
-};
-const struct argp_child viewing_options[] = { { .argp = &view_argp }, { 0 } };
-
-static const struct argp_option input_options[] = {
-	{ "input", 'i', "FILE", 0,
-	  "Read FILE, or standard input for - (default: dwprof.data, or else perf.data); several "
-	  "are merged" },
-	{ "force", 'f', NULL, 0, "Read a file that another user owns, as dwprof always does" },
+static const struct argp_child view_children[] = {
+	{ .argp = &reading_stack_argp },
+	VIEWING_FOCUS_CHILD,
 	{ 0 },
 };
 
-static error_t parse_input_option(int key, char *value, struct argp_state *state)
+static const struct argp view_argp = {
+	.options = view_options,
+	.parser = parse_view_option,
+	.children = view_children,
+};
+const struct argp_child viewing_options[] = { { .argp = &view_argp }, { 0 } };
+
+static error_t share_input(int key, char *value, struct argp_state *state)
 {
 	struct viewing *viewing = state->input;
 
-	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = viewing;
-	else if (key == 'i')
-		return vector_push(&viewing->paths, value) ? 0 : ENOMEM;
-	else if (key == ARGP_KEY_ARG)
-		return reading_refuse_argument(state, value);
-	else if (key != 'f')
+	if (key != ARGP_KEY_INIT)
 		return ARGP_ERR_UNKNOWN;
+	state->child_inputs[0] = &viewing->paths;
+	state->child_inputs[1] = viewing;
 	return 0;
 }
 
-static const struct argp input_argp = {
-	.options = input_options,
-	.parser = parse_input_option,
-	.children = viewing_options,
+static const struct argp_child input_children[] = {
+	{ .argp = &reading_files_argp },
+	{ .argp = &view_argp },
+	{ 0 },
 };
+
+static const struct argp input_argp = { .parser = share_input, .children = input_children };
 const struct argp_child viewing_input_options[] = { { .argp = &input_argp }, { 0 } };
 
 static struct error *check_output(const struct viewing *viewing)

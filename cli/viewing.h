@@ -8,7 +8,7 @@
 
 struct viewing {
 	/* What was asked for. */
-	VECTOR(const char *) paths; /* none means the default */
+	struct reading_paths paths;
 	struct replay_options replay;
 	struct profile_options aggregation;
 	struct wait_options waits;
@@ -37,6 +37,13 @@ struct viewing {
  */
 extern const struct argp_child viewing_options[];
 extern const struct argp_child viewing_input_options[];
+
+/* A child with only --focus and --ignore. Its input is a struct selection. */
+extern const struct argp viewing_focus_argp;
+#define VIEWING_FOCUS_CHILD                                                                \
+	{                                                                                  \
+		.argp = &viewing_focus_argp, .header = "Keep only the stacks:", .group = 2 \
+	}
 
 /* Reads the recordings into one profile, narrows that, and sets viewing->view. */
 MUST_CHECK struct error *viewing_read(struct viewing *viewing);

@@ -133,6 +133,12 @@ const uint32_t *functions_of_frame(struct functions *functions, const struct fra
 	return &functions->numbers.items[run->start];
 }
 
+void functions_forget_frame(struct functions *functions, const struct frame *frame)
+{
+	if (frame->id < functions->frame_runs.count)
+		functions->frame_runs.items[frame->id].count = 0;
+}
+
 bool functions_marker(struct functions *functions, const char *word, uint32_t *number)
 {
 	CLEANUP(buffer_deinit) struct buffer name = { 0 };

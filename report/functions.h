@@ -52,6 +52,9 @@ struct functions {
 const uint32_t *functions_of_frame(struct functions *functions, const struct frame *frame,
 				   uint32_t *count);
 
+/* For a frame that has a new name. */
+void functions_forget_frame(struct functions *functions, const struct frame *frame);
+
 /* Gives the number of the marker called "[@word]". Returns false without memory. */
 MUST_CHECK bool functions_marker(struct functions *functions, const char *word, uint32_t *number);
 

@@ -1,6 +1,7 @@
 #include "report/selection.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <regex.h>
 
 #include "report/functions.h"
@@ -121,11 +122,16 @@ static bool settle_chains(struct selector *selector)
 	return true;
 }
 
+static bool is_in_focus(const struct selector *selector, uint8_t marks)
+{
+	return !(marks & HAS_IGNORED) && (!selector->focus.is_set || (marks & HAS_FOCUS));
+}
+
 static bool is_kept(const struct selector *selector, struct fate fate)
 {
 	if (selector->selection->drop_emptied && fate.chain == CHAIN_EMPTY)
 		return false;
-	return !(fate.marks & HAS_IGNORED) && (!selector->focus.is_set || (fate.marks & HAS_FOCUS));
+	return is_in_focus(selector, fate.marks);
 }
 
 static void keep_stacks(struct selector *selector)
@@ -186,5 +192,70 @@ struct error *selection_apply(const struct selection *selection, struct profile 
 		vector_for_each(context, &profile->contexts)
 			context->end = STACK_KERNEL_ONLY;
 	}
+	return NULL;
+}
+
+struct selection_stage {
+	struct stage stage;
+	struct selector selector;
+	struct notes *notes;
+	uint64_t left_out_count;
+	bool has_passed_any;
+};
+
+static struct error *take(struct stage *stage, struct event *event)
+{
+	struct selection_stage *self = container_of(stage, struct selection_stage, stage);
+	struct selector *selector = &self->selector;
+	uint8_t marks = 0;
+
+	if (event->type == EVENT_NAME)
+		functions_forget_frame(&selector->functions, event->frame);
+	if (event->type != EVENT_SAMPLE || (!selector->focus.is_set && !selector->ignore.is_set))
+		return stage_pass(stage, event);
+	for (uint32_t i = 0; i < event->sample.stack.depth; i++)
+		TRY_ALLOC(mark_frame(selector, event->sample.stack.frames[i], &marks));
+	if (!is_in_focus(selector, marks)) {
+		self->left_out_count++;
+		return NULL;
+	}
+	self->has_passed_any = true;
+	return stage_pass(stage, event);
+}
+
+static struct error *finish(struct stage *stage)
+{
+	const struct selection_stage *self = container_of(stage, struct selection_stage, stage);
+
+	if (self->left_out_count && !self->has_passed_any)
+		notes_add(self->notes, "no sample matches the filters, which left out all %" PRIu64,
+			  self->left_out_count);
+	return NULL;
+}
+
+static void free_stage(struct stage *stage)
+{
+	struct selection_stage *self = container_of(stage, struct selection_stage, stage);
+
+	selector_deinit(&self->selector);
+	free(self);
+}
+
+struct error *selection_stage_new(const struct selection *selection, struct catalog *catalog,
+				  struct notes *notes, struct stage **stage)
+{
+	struct selection_stage *self = malloc(sizeof(*self));
+	OWNED(stage_free) struct stage *made = NULL;
+
+	TRY_ALLOC(self);
+	*self = (struct selection_stage){
+		.stage = { take, finish, free_stage },
+		.selector = { .selection = selection,
+			      .functions = { catalog, FUNCTIONS_BY_NAME, selection->no_inline } },
+		.notes = notes,
+	};
+	made = &self->stage;
+	TRY(compile(&self->selector));
+	*stage = TAKE(made);
 	return NULL;
 }

@@ -1,6 +1,6 @@
 /*
- * Narrows a finished profile by what is in its stacks. That has to wait until all is read, because
- * a name can arrive after the samples that use it.
+ * Chooses stacks by what is in them. A profile is narrowed only once all is read, because a name
+ * can arrive after the samples that use it.
  */
 #pragma once
 
@@ -26,3 +26,11 @@ MUST_CHECK struct error *selection_check(const struct selection *selection);
 /* Afterwards the profile's stage must take no more samples. */
 MUST_CHECK struct error *selection_apply(const struct selection *selection,
 					 struct profile *profile);
+
+/*
+ * A stage for a sink that cannot wait. It passes on the samples that @focus and @ignore keep, by
+ * the names that are known by then, and tells @notes if that is none. @selection must outlive it.
+ */
+MUST_CHECK struct error *selection_stage_new(const struct selection *selection,
+					     struct catalog *catalog, struct notes *notes,
+					     struct stage **stage);

@@ -1,6 +1,7 @@
 #include "cli/top/request.h"
 
 #include "cli/sampling.h"
+#include "cli/viewing.h"
 #include "core/number.h"
 
 #define DEFAULT_DELAY_NS NS_PER_S
@@ -17,8 +18,6 @@ enum {
 	OPTION_COMMS,
 	OPTION_DSOS,
 	OPTION_DURATION,
-	OPTION_FOCUS,
-	OPTION_IGNORE,
 	OPTION_NO_CHILDREN,
 	OPTION_NO_INLINE,
 	OPTION_PERCENT_LIMIT,
@@ -46,8 +45,6 @@ static const struct argp_option options[] = {
 	{ .doc = "Keep only the samples:" },
 	{ "comms", OPTION_COMMS, "NAME,...", 0, "Of threads with these names" },
 	{ "dsos", OPTION_DSOS, "FILE,...", 0, "Whose innermost frame is in one of these modules" },
-	{ "focus", OPTION_FOCUS, "REGEX", 0, "With a function whose name matches" },
-	{ "ignore", OPTION_IGNORE, "REGEX", 0, "With no function whose name matches" },
 	{ 0 },
 };
 
@@ -95,12 +92,6 @@ static error_t parse_view_option(int key, const char *value, const struct argp_s
 		*(key == OPTION_COMMS ? &request->filter.comms : &request->filter.dsos) = value;
 		cli_check_usage(state, filter_check(&request->filter));
 		return 0;
-	case OPTION_FOCUS:
-	case OPTION_IGNORE:
-		*(key == OPTION_FOCUS ? &request->selection.focus : &request->selection.ignore) =
-			value;
-		cli_check_usage(state, selection_check(&request->selection));
-		return 0;
 	default:
 		return key == 'g' ? 0 : ARGP_ERR_UNKNOWN;
 	}
@@ -113,6 +104,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &request->sampler;
+		state->child_inputs[1] = &request->selection;
 		return 0;
 	case 'd':
 		request->recent.slice_ns = parse_seconds(state, "-d", value, MAX_WINDOW_S);
@@ -138,7 +130,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = (const struct argp_child[]){ { .argp = &sampling_argp }, { 0 } },
+	.children = (const struct argp_child[]){ { .argp = &sampling_argp },
+						 VIEWING_FOCUS_CHILD,
+						 { 0 } },
 	.args_doc = "[-p PID | -t TID | -G CGROUP | -a] [[--] COMMAND...]",
 	.doc = "Show where the time is going, live. Without a target it samples every process.\v"
 	       "In the browser, ? lists the keys.\n\n"

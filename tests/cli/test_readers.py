@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from tests.support import compile_c, dwprof, info, samples
+from tests.support import ROOT, compile_c, dwprof, info, samples
 
 pytestmark = pytest.mark.privileged
 
@@ -57,6 +57,28 @@ def test_folded_stacks_are_collapsed_script_text(flags):
         stack = re.sub(r";\[(depth_limit|no_module|no_rule|truncated|unreadable)\]", "", stack)
         folded[re.sub(r"[^;]+\+0x[0-9a-f]+", "?", stack)] += int(weight)
     assert folded == expected
+
+
+@pytest.mark.parametrize("focus, ignore", [("^heavy$", "^$"), (".", "heavy"), ("main", "descend")])
+def test_script_keeps_the_stacks_that_focus_and_ignore_choose(focus, ignore):
+    def has(sample, pattern):
+        return any(re.search(pattern, frame.symbol) for frame in sample.frames)
+
+    every = samples()
+    expected = [sample for sample in every if has(sample, focus) and not has(sample, ignore)]
+    assert 0 < len(expected) < len(every)
+    assert samples("dwprof.data", "--focus", focus, "--ignore", ignore) == expected
+
+
+def test_script_focuses_on_an_inlined_function_unless_those_are_left_out():
+    assert samples("dwprof.data", "--focus", "tally")
+    assert not samples("dwprof.data", "--focus", "tally", "--no-inline")
+
+
+def test_script_prints_several_files_in_turn():
+    paths = ["dwprof.data", ROOT / "tests/golden/tracepoint.data", "dwprof.data"]
+    assert dwprof("script", *(word for path in paths for word in ("-i", path))).stdout == "".join(
+        dwprof("script", "-i", path).stdout for path in paths)
 
 
 def test_default_report_has_its_head_and_leads_with_the_hottest_function():

@@ -65,7 +65,8 @@ def test_damage_is_placed_and_the_rest_is_read(reader):
 
 
 @pytest.mark.parametrize("words", [["report", "--pid", "1"], ["script", "--comms", "other"],
-                                   ["report", "--focus", "other"], ["report", "--lua-only"]])
+                                   ["report", "--focus", "other"], ["script", "--ignore", "."],
+                                   ["report", "--lua-only"]])
 def test_filter_that_matches_nothing_says_how_much_it_left_out(words):
     assert dwprof(*words, "-i", RECORDING).stderr == (
         "dwprof: warning: no sample matches the filters, which left out all "

@@ -54,3 +54,22 @@ TEST(malformed_expression_is_refused_by_its_option)
 {
 	assert_fails(selection_check(&(struct selection){ .ignore = "a(" }), "--ignore takes");
 }
+
+TEST(stage_judges_a_frame_again_when_its_name_arrives)
+{
+	OWNED(made_free) struct made *made = made_new();
+	const struct selection selection = { .focus = "^late$" };
+	struct frame *frame = made_nameless_frame(made, "/bin/app", 0x10);
+	struct event sample = made->next;
+	OWNED(stage_free) struct stage *stage = NULL;
+
+	assert_ok(selection_stage_new(&selection, &made->catalog, NULL, &stage));
+	stage->next = made->summary;
+	sample.sample.stack = (struct stack){ &frame, 1 };
+	assert_ok(stage_take(stage, &sample));
+	ck_assert_uint_eq(summary_of(made->summary)->samples, 0);
+	frame->symbol = catalog_symbol(&made->catalog, frame->module, "late", 0);
+	assert_ok(stage_take(stage, &(struct event){ EVENT_NAME, .frame = frame }));
+	assert_ok(stage_take(stage, &sample));
+	ck_assert_uint_eq(summary_of(made->summary)->samples, 1);
+}
