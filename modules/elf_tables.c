@@ -165,3 +165,21 @@ Elf_Data *elf_tables_other_relocations(const struct image *image)
 	return data_at(image, dynamic_value(dynamic, DT_RELA) + relative,
 		       dynamic_value(dynamic, DT_RELASZ) - relative, ELF_T_RELA);
 }
+
+void elf_tables_relocate(const struct image *image, struct section *data)
+{
+	Elf_Data *dynamic = read_dynamic(image);
+	Elf_Data *table = data_at(image, dynamic_value(dynamic, DT_RELA),
+				  dynamic_value(dynamic, DT_RELASZ), ELF_T_RELA);
+	GElf_Rela relocation;
+
+	for (int i = 0; gelf_getrela(table, i, &relocation); i++) {
+		uint64_t offset = relocation.r_offset - data->address;
+		uint32_t type = GELF_R_TYPE(relocation.r_info);
+
+		if ((type == R_X86_64_RELATIVE || type == R_AARCH64_RELATIVE) &&
+		    offset < data->size && data->size - offset >= sizeof(relocation.r_addend))
+			memcpy(data->bytes + offset, &relocation.r_addend,
+			       sizeof(relocation.r_addend));
+	}
+}

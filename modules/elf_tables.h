@@ -1,7 +1,7 @@
 /* Finds an image's symbols and relocations: by its sections, or else as the dynamic linker does. */
 #pragma once
 
-#include "modules/image.h"
+#include "modules/section.h"
 
 /* Its data belongs to the image. */
 struct elf_symbols {
@@ -20,5 +20,8 @@ const char *elf_tables_name(const struct elf_symbols *table, const GElf_Sym *sym
 /* The relocations of .rela.plt, and those of .rela.dyn that are not merely relative; or NULL. */
 Elf_Data *elf_tables_plt_relocations(const struct image *image);
 Elf_Data *elf_tables_other_relocations(const struct image *image);
+
+/* Fills in the pointers in @data as if the image were loaded at 0. lld leaves zeros for them. */
+void elf_tables_relocate(const struct image *image, struct section *data);
 
 bool elf_tables_has_section(const struct image *image, uint32_t type);

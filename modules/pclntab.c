@@ -1,7 +1,7 @@
 /* The layouts are those of pcHeader, moduledata, _func and inlinedCall in Go's package runtime. */
 #include "modules/pclntab.h"
 
-#include "modules/section.h"
+#include "modules/elf_tables.h"
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
@@ -24,6 +24,7 @@
 
 /* In words from the start of moduledata. */
 #define MODULEDATA_TEXT 22
+#define MODULEDATA_RODATA_1_27 42 /* that release moved it, and kept the table's magic */
 
 /* What differs between the releases. */
 struct layout {
@@ -105,6 +106,16 @@ static const struct layout *read_header(struct pclntab *table, size_t start)
 	return magic == MAGIC_1_18 ? &layout_1_18 : &layout_1_20;
 }
 
+/* Gives 0 unless the field at @rodata is that one: no inlined frame is better than a wrong one. */
+static uint64_t funcdata_after(const struct pclntab *table, const struct section *data,
+			       size_t rodata)
+{
+	uint64_t start = number_at(data, rodata, table->word_size);
+	uint64_t funcdata = number_at(data, rodata + table->word_size, table->word_size);
+
+	return image_segment_at(table->image, start) && funcdata > start ? funcdata : 0;
+}
+
 /* moduledata has no symbol in a stripped program, but begins with two pointers into the table. */
 static struct error *read_moduledata(struct pclntab *table, uint64_t header)
 {
@@ -113,21 +124,17 @@ static struct error *read_moduledata(struct pclntab *table, uint64_t header)
 	size_t word = table->word_size;
 
 	TRY(section_read(table->image, name, &data));
+	elf_tables_relocate(table->image, &data);
 	for (size_t at = 0; at < data.size; at += word) {
-		size_t rodata = at + table->layout->moduledata_rodata * word;
-		uint64_t funcdata;
-
 		if (number_at(&data, at, word) != table->section.address + header ||
 		    number_at(&data, at + word, word) != table->section.address + table->names)
 			continue;
 		if (!table->text)
 			table->text = number_at(&data, at + MODULEDATA_TEXT * word, word);
-		/* Should a release move these fields, no inlined frame is better than a wrong one.
-		 */
-		funcdata = number_at(&data, rodata + word, word);
-		if (image_segment_at(table->image, number_at(&data, rodata, word)) &&
-		    funcdata > number_at(&data, rodata, word))
-			table->funcdata = funcdata;
+		table->funcdata =
+			funcdata_after(table, &data, at + MODULEDATA_RODATA_1_27 * word)
+				?: funcdata_after(table, &data,
+						  at + table->layout->moduledata_rodata * word);
 		break;
 	}
 	return NULL;

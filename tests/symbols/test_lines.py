@@ -1,6 +1,7 @@
 """Inlined functions and lines, in every form that compilers and packagers leave them."""
 import os
 import pathlib
+import re
 import shutil
 
 import pytest
@@ -93,11 +94,31 @@ def test_rust():
     assert_agrees_with_llvm("squares.so")
 
 
-def test_stripped_go_keeps_its_names_and_lines(tmp_path):
-    need_programs("go")
-    run("go", "build", "-o", "prog", SOURCES / "spin.go",
-        env={"GOCACHE": str(tmp_path / "cache"), **os.environ})
+def move_fields_as_go_1_27(path):
+    """There `rodata` and `gofunc` are the words 42 and 43 of the runtime's moduledata."""
+    def words(*patterns):
+        return b"".join(int(re.search(rf"(\w+) \w {pattern}\n", symbols)[1], 16).to_bytes(8, "little")
+                        for pattern in patterns)
+
+    symbols = run("nm", "prog").stdout
+    fields = words("runtime.rodata", r"go.func\.\*")
+    image = bytearray(pathlib.Path(path).read_bytes())
+    old = image.index(fields)
+    new = image.rindex(words("runtime.pclntab"), 0, old) + 42 * 8
+    image[old:old + 16] = bytes(16)
+    image[new:new + 16] = fields
+    pathlib.Path(path).write_bytes(image)
+
+
+@pytest.mark.parametrize("kind", ["plain", "lld", "1.27"])
+def test_stripped_go_keeps_its_names_and_lines(kind, tmp_path_factory):
+    need_programs("go", "ld.lld")
+    by_lld = ["-buildmode=pie", "-ldflags=-linkmode=external -extldflags=-fuse-ld=lld"]
+    run("go", "build", *(by_lld if kind == "lld" else []), "-o", "prog", SOURCES / "spin.go",
+        env={"GOCACHE": str(tmp_path_factory.getbasetemp() / "go-cache"), **os.environ})
     run("strip", "prog", "-o", "stripped")
+    if kind == "1.27":
+        move_fields_as_go_1_27("stripped")
     code = functions("prog")["main.spin"]
     names, _ = ask("stripped", code)
     assert {name[:2] for name in names} == {("main.spin", code.start)}
