@@ -99,13 +99,16 @@ static void decode_comm(struct cursor *body, uint16_t misc, struct event *event)
 	event->comm = cursor_string(body);
 }
 
-static void decode_task(struct cursor *body, enum event_type type, struct event *event)
+static void decode_task(struct cursor *body, struct perf_event_header header, struct event *event)
 {
-	event->type = type;
+	event->type = header.type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT;
 	event->pid = cursor_u32(body);
 	event->fork.parent_pid = cursor_u32(body);
 	event->tid = cursor_u32(body);
 	event->fork.parent_tid = cursor_u32(body);
+	/* perf makes one up for a process that was running, which has nothing from its parent. */
+	if ((header.misc & PERF_RECORD_MISC_FORK_EXEC) && event->pid != event->fork.parent_pid)
+		event->fork = (struct fork_event){ 0 };
 }
 
 static void set_loss(struct event *event, enum loss_kind kind, uint64_t count)
@@ -125,7 +128,7 @@ static bool decode_body(struct cursor *body, struct perf_event_header header, st
 		return true;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
-		decode_task(body, header.type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT, event);
+		decode_task(body, header, event);
 		return true;
 	case PERF_RECORD_LOST:
 		cursor_skip(body, sizeof(uint64_t)); /* the event's id */

@@ -43,7 +43,7 @@ static void start(struct debuginfod *debuginfod, struct notes *notes)
 char *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_file file,
 		       const struct build_id *id, struct notes *notes)
 {
-	char *path = NULL;
+	char text[BUILD_ID_TEXT_SIZE], *path = NULL;
 	int fd;
 
 	if (id->is_hash || !id->size)
@@ -57,8 +57,12 @@ char *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_file file,
 		close(fd);
 		return path;
 	}
-	/* A server that is down would cost its time-out again for every module. */
-	if (fd != -ENOENT) {
+	if (fd == -EFBIG) {
+		notes_add(notes,
+			  "build %s has a file over DEBUGINFOD_MAXSIZE, which is not fetched",
+			  build_id_text(id, text));
+	} else if (fd != -ENOENT) {
+		/* A server that is down would cost its time-out again for every module. */
 		notes_add(notes, "the servers in DEBUGINFOD_URLS are not asked again: %s",
 			  strerror(-fd));
 		debuginfod_deinit(debuginfod);

@@ -11,6 +11,9 @@
 
 #define LOCATE (O_PATH | O_CLOEXEC)
 
+/* openat2(2) gives up on a ".." if anything on the machine is renamed or mounted meanwhile. */
+#define MAX_TRIES 128
+
 static int keep_if_regular(int fd, struct stat *status)
 {
 	if (fd < 0 || (fstat(fd, status) == 0 && S_ISREG(status->st_mode)))
@@ -60,8 +63,11 @@ static int locate_any_under(int root, const char *path)
 {
 	struct open_how how = { .flags = LOCATE,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	int fd, tries = 0;
 
+	do {
+		fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	} while (fd < 0 && errno == EAGAIN && ++tries < MAX_TRIES);
 	return fd < 0 && errno == ENOSYS ? locate_without_links(root, path) : fd;
 }
 

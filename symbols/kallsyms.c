@@ -12,11 +12,16 @@
 /* Before Linux 6.15 the per-CPU offsets come first, and one or two of those are 0. */
 #define ZEROS_WHEN_HIDDEN 64
 
-/* These have the type of code, but mark where it ends, or where data lies within it. */
-static bool is_function(char type, const char *name)
+static bool is_called(const char *name, size_t length, const char *wanted)
 {
-	return strchr("tTwW", type) && name[0] != '$' && !text_starts_with(name, "_etext\n") &&
-	       !text_starts_with(name, "_einittext\n");
+	return length == strlen(wanted) && text_starts_with(name, wanted);
+}
+
+/* Some have the type of code, but mark where it ends, or where data lies within it. */
+static bool is_function(char type, const char *name, size_t length)
+{
+	return strchr("tTwW", type) && name[0] != '$' && !is_called(name, length, "_etext") &&
+	       !is_called(name, length, "_einittext");
 }
 
 static uint64_t last_start(const struct kallsyms *kallsyms)
@@ -43,7 +48,7 @@ static struct error *add_line(struct kallsyms *kallsyms, const char *line)
 	module = strchr(name + length, '[');
 	if (module || function.start < last_start(kallsyms))
 		kallsyms->is_in_order = false;
-	if (function.start && is_function(rest[1], name)) {
+	if (function.start && is_function(rest[1], name, length)) {
 		function.name = arena_string(&kallsyms->names, name, length);
 		if (module)
 			function.module =

@@ -49,6 +49,15 @@ def test_a_sample_meets_the_mapping_that_a_later_round_has():
     assert leaves() == [(3, "/no/such/app"), (5, "/no/such/new")]
 
 
+@pytest.mark.parametrize("misc, module", [(0, "/no/such/app"), (1 << 13, "[unknown]")])
+def test_a_child_has_its_parents_mappings_unless_perf_made_the_fork_up(misc, module):
+    def fork(pid, parent, misc):
+        return pd.side_band(7, struct.pack("<IIIIQ", pid, parent, pid, parent, 0), misc=misc)
+
+    save(pd.file([APP, fork(100, pd.PID, 0), fork(pd.PID, 100, misc), *some_samples(1)]))
+    assert leaves()[0][1] == module
+
+
 def test_a_large_file_without_rounds_is_sorted_in_little_memory():
     def peak_kib(count):
         times = random.Random(1).sample(range(1, count + 1), count)

@@ -1,4 +1,6 @@
 #include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
 #include "modules/file.h"
 #include "modules/mapped_file.h"
@@ -64,6 +66,48 @@ TEST(absolute_link_and_dots_stay_inside_the_root)
 	ck_assert_int_eq(file_open_under(root, "/link"), -1);
 	ck_assert_int_eq(file_open_under(root, "../../bin/sh"), -1);
 	remove_with(folder, path);
+}
+
+struct renamer {
+	int folder;
+	atomic_bool is_done;
+};
+
+static void *rename_for_a_while(void *argument)
+{
+	struct renamer *renamer = argument;
+
+	for (int i = 0; i < 1000; i++) {
+		renameat(renamer->folder, "a", renamer->folder, "b");
+		usleep(10);
+		renameat(renamer->folder, "b", renamer->folder, "a");
+	}
+	renamer->is_done = true;
+	return NULL;
+}
+
+/* The links under /usr/lib/debug/.build-id have dots. */
+TEST(path_with_dots_is_found_while_other_files_are_renamed)
+{
+	char folder[] = FOLDER_PATTERN, path[64];
+	OWNED(close) int root = open(mkdtemp(folder), O_PATH | O_DIRECTORY);
+	struct renamer renamer = { root };
+	unsigned failures = 0;
+	pthread_t thread;
+
+	snprintf(path, sizeof(path), "%s/file", folder);
+	close(creat(path, 0600));
+	ck_assert(mkdirat(root, "a", 0700) == 0 && mkdirat(root, "in", 0700) == 0);
+	ck_assert_int_eq(pthread_create(&thread, NULL, rename_for_a_while, &renamer), 0);
+	while (!renamer.is_done) {
+		OWNED(close) int fd = file_open_under(root, "in/../file");
+
+		failures += fd < 0;
+	}
+	pthread_join(thread, NULL);
+	ck_assert(!unlinkat(root, "a", AT_REMOVEDIR) && !unlinkat(root, "in", AT_REMOVEDIR));
+	remove_with(folder, path);
+	ck_assert_uint_eq(failures, 0);
 }
 
 TEST(path_in_a_root_follows_no_link_of_proc)

@@ -54,6 +54,16 @@ TEST_ROWS(the_kernel_is_read_as_far_as_an_address_needs, ARRAY_SIZE(examples))
 	ck_assert(!kallsyms.is_hidden);
 }
 
+TEST(the_end_of_the_code_is_no_function_in_a_list_with_crlf)
+{
+	CLEANUP(kallsyms_deinit) struct kallsyms kallsyms = { 0 };
+
+	open_text(&kallsyms, "ffffffff81000200 T schedule\r\nffffffff81000300 T _etext\r\n");
+	assert_ok(kallsyms_need(&kallsyms, UINT64_MAX));
+	ck_assert_str_eq(kallsyms_find(&kallsyms, 0xffffffff81000210)->name, "schedule");
+	ck_assert_ptr_null(kallsyms_find(&kallsyms, 0xffffffff81000310));
+}
+
 TEST(hidden_addresses_name_nothing)
 {
 	CLEANUP(kallsyms_deinit) struct kallsyms kallsyms = { 0 };

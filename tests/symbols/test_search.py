@@ -92,3 +92,6 @@ def test_a_debug_file_comes_from_debuginfod(spawn, tmp_path):
     [name], warnings = ask("prog", [address], launcher=launcher, env=asking)
     assert (name.function, warnings) == ("outer", "")
     assert "inlined.c:" in name.lines[-1]
+    small = {**asking, "DEBUGINFOD_CACHE_PATH": str(tmp_path / "small"), "DEBUGINFOD_MAXSIZE": "9"}
+    assert ask("prog", [address], launcher=launcher, env=small)[1] == (
+        f"build {build_id()} has a file over DEBUGINFOD_MAXSIZE, which is not fetched\n")
