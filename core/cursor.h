@@ -72,6 +72,21 @@ static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
 	return slice;
 }
 
+/* Moves past the next @size bytes if they are @expected. If not, it does not move or fail. */
+static inline bool cursor_accept(struct cursor *cursor, const void *expected, size_t size)
+{
+	if (cursor_left(cursor) < size ||
+	    memcmp(cursor->bytes + cursor->position, expected, size) != 0)
+		return false;
+	cursor->position += size;
+	return true;
+}
+
+static inline bool cursor_accept_text(struct cursor *cursor, const char *expected)
+{
+	return cursor_accept(cursor, expected, strlen(expected));
+}
+
 /* An integer of up to 8 bytes. */
 static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
 {

@@ -20,6 +20,9 @@ enum frame_kind {
 	FRAME_KIND_COUNT,
 };
 
+/* Every address of a 64-bit kernel has this bit, and no user address has. */
+#define KERNEL_HALF BIT(63)
+
 #define MODULE_KERNEL "[kernel.kallsyms]"
 #define MODULE_VDSO "[vdso]"
 #define MODULE_UNKNOWN "[unknown]"

@@ -26,3 +26,22 @@ static inline bool text_ends_with(const char *text, const char *suffix)
 
 	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
+
+/* The length of the byte-order marks, if any, with which an editor began a file in UTF-8. */
+static inline size_t text_mark_length(const char *text)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+	size_t length = 0;
+
+	while (text_starts_with(text + length, mark))
+		length += strlen(mark);
+	return length;
+}
+
+/* The length of @path without what the kernel puts after that of a file that has been unlinked. */
+static inline size_t text_path_length(const char *path)
+{
+	static const char deleted[] = " (deleted)";
+
+	return strlen(path) - (text_ends_with(path, deleted) ? strlen(deleted) : 0);
+}

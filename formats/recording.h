@@ -36,6 +36,5 @@ MUST_CHECK struct error *recording_writer_begin_file(struct stage *writer);
 MUST_CHECK struct error *recording_read(struct input *input, struct catalog *catalog,
 					struct stage *stage, struct notes *notes);
 
-/* Puts just the recording's frames and their final names into @catalog, for a second pass to use.
- */
+/* Puts just the recording's frames and their final names into @catalog, for a second pass. */
 MUST_CHECK struct error *recording_read_names(struct input *input, struct catalog *catalog);

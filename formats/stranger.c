@@ -49,11 +49,8 @@ static const struct stranger strangers[] = {
 
 static bool has_at(struct cursor start, size_t offset, const char *magic, size_t size)
 {
-	const void *found;
-
 	cursor_skip(&start, offset);
-	found = cursor_bytes(&start, size);
-	return found && memcmp(found, magic, size) == 0;
+	return cursor_accept(&start, magic, size);
 }
 
 /* What `zstd -d` makes of a recording starts with its first CHUNK record. */

@@ -6,8 +6,7 @@
 
 /* Names the addresses that a format prints as functions. */
 struct kernel_names {
-	/* Returns NULL, or the name of the function that holds *@address and sets that to its
-	 * start. */
+	/* The function that holds *@address, which it moves to that one's start; or NULL. */
 	const char *(*find)(struct kernel_names *names, uint64_t *address);
 };
 

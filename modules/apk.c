@@ -5,13 +5,10 @@
 #include "core/text.h"
 #include "modules/file.h"
 
-/* An app's archive is unlinked when the app is updated. */
-#define DELETED " (deleted)"
-
 void apk_member_path(struct buffer *path, const char *archive, const struct zip_member *member)
 {
-	buffer_add(path, archive,
-		   strlen(archive) - (text_ends_with(archive, DELETED) ? strlen(DELETED) : 0));
+	/* An app's archive is unlinked when the app is updated. */
+	buffer_add(path, archive, text_path_length(archive));
 	buffer_printf(path, APK_SEPARATOR "%.*s", member->name_length, member->name);
 }
 

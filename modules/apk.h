@@ -2,8 +2,7 @@
  * Libraries inside an archive, from where Android's loader maps them without unpacking.
  *
  * Such a module's path is ARCHIVE!/MEMBER, as in bionic and simpleperf, and its offsets count from
- * the member's start. libelf cannot start in the middle of a file, so the image is a copy in
- * memory.
+ * the member's start. libelf cannot start in the middle of a file, so the image is a copy.
  */
 #pragma once
 

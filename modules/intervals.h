@@ -7,8 +7,7 @@ struct interval {
 	uint64_t start;
 	uint64_t end;
 	uint32_t value; /* the owner's */
-	uint32_t
-		outer; /* one more than the index of the last earlier one that holds @start, or 0 */
+	uint32_t outer; /* the last earlier one that holds @start: its index plus one, or 0 */
 };
 
 /* All zeros is an empty one. Add, sort once, and then find. */

@@ -49,29 +49,14 @@ struct pclntab {
 	uint64_t names, units, files, values, entries; /* positions in the section */
 };
 
-static struct cursor cursor_at(const struct section *section, uint64_t position)
-{
-	struct cursor cursor = section_cursor(section);
-
-	cursor_seek(&cursor, position);
-	return cursor;
-}
-
-static uint64_t number_at(const struct section *section, uint64_t position, size_t size)
-{
-	struct cursor cursor = cursor_at(section, position);
-
-	return cursor_uint(&cursor, size);
-}
-
 static uint32_t u32_at(const struct pclntab *table, uint64_t position)
 {
-	return number_at(&table->section, position, sizeof(uint32_t));
+	return section_number(&table->section, position, sizeof(uint32_t));
 }
 
 static const char *string_at(const struct pclntab *table, uint64_t position)
 {
-	struct cursor cursor = cursor_at(&table->section, position);
+	struct cursor cursor = section_cursor_at(&table->section, position);
 	const char *text = cursor_string(&cursor);
 
 	return text[0] ? text : NULL;
@@ -82,7 +67,7 @@ static const struct layout *read_header(struct pclntab *table, size_t start)
 {
 	uint64_t *positions[] = { &table->names, &table->units, &table->files, &table->values,
 				  &table->entries };
-	struct cursor cursor = cursor_at(&table->section, start);
+	struct cursor cursor = section_cursor_at(&table->section, start);
 	uint32_t magic = cursor_u32(&cursor);
 	uint64_t last = start;
 
@@ -110,8 +95,8 @@ static const struct layout *read_header(struct pclntab *table, size_t start)
 static uint64_t funcdata_after(const struct pclntab *table, const struct section *data,
 			       size_t rodata)
 {
-	uint64_t start = number_at(data, rodata, table->word_size);
-	uint64_t funcdata = number_at(data, rodata + table->word_size, table->word_size);
+	uint64_t start = section_number(data, rodata, table->word_size);
+	uint64_t funcdata = section_number(data, rodata + table->word_size, table->word_size);
 
 	return image_segment_at(table->image, start) && funcdata > start ? funcdata : 0;
 }
@@ -126,11 +111,11 @@ static struct error *read_moduledata(struct pclntab *table, uint64_t header)
 	TRY(section_read(table->image, name, &data));
 	elf_tables_relocate(table->image, &data);
 	for (size_t at = 0; at < data.size; at += word) {
-		if (number_at(&data, at, word) != table->section.address + header ||
-		    number_at(&data, at + word, word) != table->section.address + table->names)
+		if (section_number(&data, at, word) != table->section.address + header ||
+		    section_number(&data, at + word, word) != table->section.address + table->names)
 			continue;
 		if (!table->text)
-			table->text = number_at(&data, at + MODULEDATA_TEXT * word, word);
+			table->text = section_number(&data, at + MODULEDATA_TEXT * word, word);
 		table->funcdata =
 			funcdata_after(table, &data, at + MODULEDATA_RODATA_1_27 * word)
 				?: funcdata_after(table, &data,
@@ -211,8 +196,8 @@ bool pclntab_find(const struct pclntab *table, uint64_t address, struct pclntab_
 		.start = start_of(table, low),
 		.end = start_of(table, high),
 		.name = string_at(table, table->names + u32_at(table, record + RECORD_NAME)),
-		.id = number_at(&table->section, tail, 1),
-		.flags = number_at(&table->section, tail + TAIL_FLAGS, 1),
+		.id = section_number(&table->section, tail, 1),
+		.flags = section_number(&table->section, tail + TAIL_FLAGS, 1),
 		.position = record,
 	};
 	return function->name;
@@ -223,7 +208,7 @@ static int32_t value_at(const struct pclntab *table, const struct pclntab_functi
 			size_t field, uint64_t address)
 {
 	uint32_t offset = u32_at(table, function->position + field), value = -1;
-	struct cursor cursor = cursor_at(&table->section, table->values + offset);
+	struct cursor cursor = section_cursor_at(&table->section, table->values + offset);
 	uint64_t end = function->start;
 
 	while (offset && cursor_left(&cursor)) {
@@ -267,7 +252,7 @@ static void find_inlined(const struct pclntab *table, const struct pclntab_funct
 	int32_t index;
 
 	if (!table->funcdata || pcdata_count <= PCDATA_INLINE_INDEX ||
-	    number_at(&table->section, tail + TAIL_FUNCDATA_COUNT, 1) <= FUNCDATA_INLINE_TREE)
+	    section_number(&table->section, tail + TAIL_FUNCDATA_COUNT, 1) <= FUNCDATA_INLINE_TREE)
 		return;
 	index = value_at(table, function,
 			 layout->record_tail + TAIL_PCDATA + 4 * PCDATA_INLINE_INDEX, address);

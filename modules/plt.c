@@ -15,37 +15,27 @@ struct jump {
 	uint32_t lazy_index; /* ...an index in .rela.plt */
 };
 
-static bool skip_bytes(struct cursor *code, const char *bytes)
-{
-	size_t size = strlen(bytes);
-
-	if (cursor_left(code) < size || memcmp(code->bytes + code->position, bytes, size) != 0)
-		return false;
-	cursor_skip(code, size);
-	return true;
-}
-
 static bool decode_x86_64_at(const struct image *image, uint64_t start, struct jump *jump)
 {
 	uint8_t bytes[16];
 	struct cursor code = cursor_over(bytes, image_read(image, start, bytes, sizeof(bytes)));
-	bool has_landing_pad = skip_bytes(&code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
+	bool has_landing_pad = cursor_accept_text(&code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
 	int32_t distance;
 
 	*jump = (struct jump){ .start = start, .end = start + 16 };
-	if (has_landing_pad && skip_bytes(&code, "\x68")) { /* push $index */
+	if (has_landing_pad && cursor_accept_text(&code, "\x68")) { /* push $index */
 		jump->lazy_index = cursor_u32(&code);
 		return !code.failed;
 	}
-	if (skip_bytes(&code, "\x41\xbb")) /* mold's mov $index, %r11d */
+	if (cursor_accept_text(&code, "\x41\xbb")) /* mold's mov $index, %r11d */
 		cursor_u32(&code);
-	skip_bytes(&code, "\xf2");	    /* bnd */
-	if (!skip_bytes(&code, "\xff\x25")) /* jmp *slot(%rip) */
+	cursor_accept_text(&code, "\xf2");	    /* bnd */
+	if (!cursor_accept_text(&code, "\xff\x25")) /* jmp *slot(%rip) */
 		return false;
 	distance = (int32_t)cursor_u32(&code);
 	jump->slot = start + code.position + distance;
 	/* A stub takes 8 bytes if padding follows its jump, and at once the next stub. */
-	if (code.position < 8 && !skip_bytes(&code, "\x68"))
+	if (code.position < 8 && !cursor_accept_text(&code, "\x68"))
 		jump->end = start + 8;
 	return !code.failed;
 }

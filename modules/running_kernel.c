@@ -7,7 +7,6 @@
 #include "core/text.h"
 
 #define KERNEL_NOTES_PATH "/sys/kernel/notes"
-#define KERNEL_HALF (UINT64_C(1) << 63)
 
 /* The list is long and slow to make. Only per-CPU variables come before _text. */
 #define MAX_SYMBOLS_BEFORE_TEXT 4096

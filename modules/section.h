@@ -42,3 +42,19 @@ static inline struct cursor section_cursor(const struct section *section)
 {
 	return cursor_over(section->bytes, section->size);
 }
+
+static inline struct cursor section_cursor_at(const struct section *section, uint64_t offset)
+{
+	struct cursor cursor = section_cursor(section);
+
+	cursor_seek(&cursor, offset);
+	return cursor;
+}
+
+/* An integer of up to 8 bytes, or 0 if it is not within the section. */
+static inline uint64_t section_number(const struct section *section, uint64_t offset, size_t size)
+{
+	struct cursor cursor = section_cursor_at(section, offset);
+
+	return cursor_uint(&cursor, size);
+}

@@ -131,6 +131,12 @@ static struct image *find_mapped(struct store *unlocked, const struct mapping_ev
 	return NULL;
 }
 
+static struct stamp stamp_of(const struct stat *status, uint64_t member_offset)
+{
+	return (struct stamp){ status->st_dev, status->st_ino, status->st_size, status->st_ctim,
+			       member_offset };
+}
+
 static struct image *find_stamp(struct store *unlocked, const struct stamp *stamp)
 {
 	OWNED(unlock) struct store *store = lock(unlocked);
@@ -281,7 +287,7 @@ struct error *store_open_mapped(struct store *store, const struct event *event,
 		return *image ? NULL
 			      : error_system(code, "cannot find the file mapped as %s", path);
 	}
-	stamp = (struct stamp){ status.st_dev, status.st_ino, status.st_size, status.st_ctim };
+	stamp = stamp_of(&status, 0);
 	*image = find_stamp(store, &stamp);
 	if (*image)
 		return NULL;
@@ -321,8 +327,7 @@ static struct error *open_member(struct store *store, const struct zip *zip,
 	apk_member_path(&text, mapping->path, &member);
 	path = keep_member_path(store, &text);
 	TRY_ALLOC(path);
-	stamp = (struct stamp){ status->st_dev, status->st_ino, status->st_size, status->st_ctim,
-				member.offset };
+	stamp = stamp_of(status, member.offset);
 	mapping->image = find_stamp(store, &stamp);
 	if (!mapping->image) {
 		TRY(apk_open_member(zip, &member, path, &fresh));
@@ -409,10 +414,7 @@ void store_release_kept(struct store *store)
 	map_for_each(slot, &store->kept)
 		image_release(slot->pointer);
 	map_deinit(&store->kept);
-	lock(store);
-	while (drop_an_idle_image(store))
-		continue;
-	unlock(store);
+	store_close_idle(store);
 }
 
 static void free_part(struct image *image, enum image_part_kind kind)

@@ -1,5 +1,4 @@
-/* The vdso has no file. The kernel gives all 64-bit processes the same, so dwprof copies its own.
- */
+/* The vdso has no file. All 64-bit processes have the same, so dwprof copies its own. */
 #pragma once
 
 #include "core/event.h"

@@ -20,7 +20,6 @@ _Static_assert(RESOLVER_ALL_PROCESSES == WATCH_ALL, "the id is handed on");
 #define LISTING_LIFETIME_NS (10 * NS_PER_MS)
 
 /* On x86-64 and arm64 the kernel has the upper half of the addresses. */
-#define KERNEL_BIT BIT(63)
 
 struct resolver {
 	struct follower *follower; /* or NULL */
@@ -210,7 +209,7 @@ static bool has_user_addresses_outside(const struct address_query *query, const 
 	for (uint32_t i = 0; i < query->count; i++) {
 		uint64_t address = query->addresses[i];
 
-		if (!(address & KERNEL_BIT) && !space_find(space, address - is_return(query, i)))
+		if (!(address & KERNEL_HALF) && !space_find(space, address - is_return(query, i)))
 			return true;
 	}
 	return false;
@@ -260,7 +259,7 @@ static struct frame *frame_at(struct resolver *resolver, const struct space *spa
 			     .kind = FRAME_UNMAPPED,
 			     .is_return = is_return_address };
 
-	if (address & KERNEL_BIT) {
+	if (address & KERNEL_HALF) {
 		key.module = resolver->kernel;
 		key.kind = FRAME_KERNEL;
 	} else if (mapping) {

@@ -5,9 +5,6 @@
 
 #define EXIT_GRACE_NS NS_PER_S
 
-/* What the kernel puts after the path of a file that has no name any more. */
-#define DELETED " (deleted)"
-
 struct track_stage {
 	struct stage stage;
 	struct catalog *catalog;
@@ -80,8 +77,8 @@ static const struct module *module_of(struct catalog *catalog, const struct even
 	if (event->mapping.kind == FRAME_JIT) {
 		snprintf(jit_map, sizeof(jit_map), "/tmp/perf-%u.map", event->pid);
 		path = jit_map;
-	} else if (text_ends_with(path, DELETED)) {
-		path = catalog_text(catalog, path, strlen(path) - strlen(DELETED));
+	} else {
+		path = catalog_text(catalog, path, text_path_length(path));
 	}
 	return path ? catalog_module(catalog, path, &event->mapping.build_id) : NULL;
 }

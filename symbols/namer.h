@@ -1,5 +1,4 @@
-/* The namer gives frames their functions and lines, from the files at hand and the kernel's
- * symbols. */
+/* The namer gives frames their functions and lines, from the files at hand and the kernel. */
 #pragma once
 
 #include "core/buffer.h"

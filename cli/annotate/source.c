@@ -7,7 +7,6 @@
 
 #define MAX_FILE_SIZE (256 * MIB)
 #define MAX_LINE_SIZE 1000
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct source {
 	FILE *file; /* or NULL */
@@ -73,9 +72,7 @@ static char *read_line(struct source *source, uint64_t line)
 	while (size && (source->text[size - 1] == '\n' || source->text[size - 1] == '\r'))
 		size--;
 	source->text[MIN(size, MAX_LINE_SIZE)] = '\0';
-	if (line == 1 && text_starts_with(source->text, BYTE_ORDER_MARK))
-		return source->text + strlen(BYTE_ORDER_MARK);
-	return source->text;
+	return source->text + (line == 1 ? text_mark_length(source->text) : 0);
 }
 
 static void add_line(struct annotation *annotation, uint64_t line, char *code,

@@ -7,14 +7,13 @@
 #include "core/text.h"
 
 #define BLANKS " \t\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SCHEME "Bearer "
 
 static struct error *set_token(struct access *access, const char *text, const char *source)
 {
 	size_t length = 0;
 
-	text += text_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	text += text_mark_length(text);
 	text += strspn(text, BLANKS);
 	while (isgraph((unsigned char)text[length]))
 		length++;

@@ -1,5 +1,4 @@
-/* The three forms of a perf.data: a file, a pipe, and the folder that perf record --threads makes.
- */
+/* The three forms of a perf.data: a file, a pipe, and the folder of perf record --threads. */
 #pragma once
 
 #include "formats/perf_data/metadata.h"
@@ -9,8 +8,7 @@ struct perf_container {
 	VECTOR(struct perf_source) sources; /* the file or pipe, then the folder's other files */
 	struct perf_blocks blocks;
 	VECTOR(int) own_fds;
-	const char
-		*flaw; /* what the header shows to be wrong, to follow the file's name; or NULL */
+	const char *flaw; /* what the header shows to be wrong, to follow a name; or NULL */
 };
 
 /*

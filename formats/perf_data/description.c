@@ -4,8 +4,7 @@
 
 #define CLOCK_DATA_VERSION 1
 
-/* From trace-cmd.dat(5), whose head perf uses for its tracing data. */
-#define TRACING_MAGIC "\027\010\104tracing0.6"
+#define TRACING_START PERF_TRACING_MAGIC "0.6"
 #define TRACING_PAGE_SIZE 4096
 #define TRACING_PAGE_FORMAT                                         \
 	"\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"  \
@@ -123,7 +122,7 @@ static void add_tracing_data(const struct perf_description *description, struct 
 		count += trigger->attr.type == PERF_TYPE_TRACEPOINT;
 	if (!count)
 		return;
-	buffer_add(to, TRACING_MAGIC, sizeof(TRACING_MAGIC));
+	buffer_add(to, TRACING_START, sizeof(TRACING_START));
 	buffer_u8(to, 0); /* little-endian */
 	buffer_u8(to, sizeof(uint64_t));
 	buffer_uint(to, TRACING_PAGE_SIZE, sizeof(uint32_t));

@@ -1,5 +1,4 @@
-/* What a written perf.data says of its recording: the triggers, and the sections called features.
- */
+/* What a written perf.data says of its recording: the triggers, and the "features". */
 #pragma once
 
 #include "core/catalog.h"

@@ -44,12 +44,9 @@ enum perf_feature {
 	PERF_FEATURE_NRCPUS,
 	PERF_FEATURE_CMDLINE = 11,
 	PERF_FEATURE_EVENT_DESC,
-	PERF_FEATURE_AUXTRACE = 18,
-	PERF_FEATURE_STAT,
+	PERF_FEATURE_STAT = 19,
 	PERF_FEATURE_SAMPLE_TIME = 21,
-	PERF_FEATURE_CLOCKID = 23,
-	PERF_FEATURE_DIR_FORMAT,
-	PERF_FEATURE_COMPRESSED = 27,
+	PERF_FEATURE_DIR_FORMAT = 24,
 	PERF_FEATURE_CLOCK_DATA = 29,
 
 	/* From record_file_format.h in Android's simpleperf. */
@@ -100,3 +97,9 @@ struct perf_build_id_entry {
 };
 
 #define PERF_BUILD_ID_HAS_SIZE (1 << 15)
+
+/* The kind of PERF_USER_EVENT_UPDATE that names an event. */
+#define PERF_EVENT_UPDATE_NAME 2
+
+/* Tracing data is the head of a trace.dat, from trace-cmd.dat(5). A version follows this. */
+#define PERF_TRACING_MAGIC "\027\010\104tracing"

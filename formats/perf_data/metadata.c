@@ -5,8 +5,6 @@
 #include "core/text.h"
 #include "formats/perf_data/tracing.h"
 
-#define EVENT_UPDATE_NAME 2
-
 void perf_metadata_init(struct perf_metadata *metadata, struct catalog *catalog)
 {
 	*metadata = (struct perf_metadata){
@@ -301,7 +299,7 @@ static struct error *take_event_update(struct perf_metadata *metadata, struct cu
 	uint64_t kind = cursor_u64(&body);
 	struct perf_attr *attr = perf_attrs_by_id(&metadata->attrs, cursor_u64(&body));
 
-	return attr && kind == EVENT_UPDATE_NAME ? intern(metadata, body, &attr->name) : NULL;
+	return attr && kind == PERF_EVENT_UPDATE_NAME ? intern(metadata, body, &attr->name) : NULL;
 }
 
 static struct error *take_simpleperf_ids(struct perf_metadata *metadata, struct cursor body)

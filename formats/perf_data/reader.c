@@ -34,11 +34,9 @@ struct reader {
 
 bool perf_data_has_magic(struct cursor start)
 {
-	const void *magic = cursor_bytes(&start, PERF_DATA_MAGIC_SIZE);
-
-	return magic && (memcmp(magic, PERF_DATA_MAGIC, PERF_DATA_MAGIC_SIZE) == 0 ||
-			 memcmp(magic, PERF_DATA_SWAPPED_MAGIC, PERF_DATA_MAGIC_SIZE) == 0 ||
-			 memcmp(magic, PERF_DATA_OLD_MAGIC, PERF_DATA_MAGIC_SIZE) == 0);
+	return cursor_accept_text(&start, PERF_DATA_MAGIC) ||
+	       cursor_accept_text(&start, PERF_DATA_SWAPPED_MAGIC) ||
+	       cursor_accept_text(&start, PERF_DATA_OLD_MAGIC);
 }
 
 static struct error *about_file(const struct reader *reader, struct error *error)
@@ -180,8 +178,7 @@ static struct error *read_turn(struct reader *reader, struct perf_source *source
 	return NULL;
 }
 
-/* The first file is read to its end. The others, one for each ring, are merged: the laggard next.
- */
+/* The first file is read to its end. Those of the rings are merged, the laggard next. */
 static struct error *read_sources(struct reader *reader)
 {
 	struct perf_source *sources = reader->container.sources.items;

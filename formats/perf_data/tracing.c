@@ -2,8 +2,7 @@
 #include "formats/perf_data/tracing.h"
 
 #include "core/buffer.h"
-
-#define MAGIC "\x17\x08\x44tracing"
+#include "formats/perf_data/layout.h"
 
 /* A format starts with the lines "name: NAME" and "ID: NUMBER". */
 static struct error *take_format(struct cursor file, const char *system, struct perf_attrs *attrs,
@@ -50,15 +49,13 @@ static void skip_named_file(struct cursor *data)
 struct error *perf_tracing_parse(struct cursor data, struct perf_attrs *attrs,
 				 struct catalog *catalog)
 {
-	const void *magic = cursor_bytes(&data, strlen(MAGIC));
-
-	if (!magic || memcmp(magic, MAGIC, strlen(MAGIC)) != 0)
+	if (!cursor_accept_text(&data, PERF_TRACING_MAGIC))
 		return NULL;
-	cursor_string(&data); /* the version */
-	cursor_skip(&data,
-		    2 + sizeof(uint32_t)); /* byte order, and the sizes of a long and a page */
-	skip_named_file(&data);		   /* header_page */
-	skip_named_file(&data);		   /* header_event */
+	cursor_string(&data);	/* the version */
+	cursor_skip(&data, 2);	/* the byte order, and the size of a long */
+	cursor_u32(&data);	/* the size of a page */
+	skip_named_file(&data); /* header_page */
+	skip_named_file(&data); /* header_event */
 	TRY(take_system(&data, "ftrace", attrs, catalog));
 	for (uint32_t count = cursor_u32(&data); count && cursor_left(&data); count--)
 		TRY(take_system(&data, cursor_string(&data), attrs, catalog));

@@ -14,8 +14,6 @@
 #define ROUND_NS NS_PER_S
 
 #define FEATURE_COUNT (PERF_FEATURE_CLOCK_DATA + 1)
-#define EVENT_UPDATE_NAME 2
-#define KERNEL_HALF (UINT64_C(1) << 63)
 
 struct perf_writer {
 	struct stage stage;
@@ -67,7 +65,7 @@ static void add_trigger_records(struct perf_writer *writer, uint32_t id)
 	perf_encode_end(to, start);
 
 	start = perf_encode_begin(to, PERF_USER_EVENT_UPDATE, 0);
-	buffer_uint(to, EVENT_UPDATE_NAME, sizeof(uint64_t));
+	buffer_uint(to, PERF_EVENT_UPDATE_NAME, sizeof(uint64_t));
 	buffer_uint(to, perf_encode_id(id), sizeof(uint64_t));
 	perf_encode_text(to, trigger->name, sizeof(uint64_t));
 	perf_encode_end(to, start);

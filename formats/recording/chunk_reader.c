@@ -18,9 +18,8 @@
 
 bool recording_has_magic(struct cursor start)
 {
-	const void *bytes = cursor_bytes(&start, RECORDING_MAGIC_SIZE);
-
-	return bytes && memcmp(bytes, RECORDING_SIGNATURE, RECORDING_SIGNATURE_SIZE) == 0;
+	return cursor_left(&start) >= RECORDING_MAGIC_SIZE &&
+	       cursor_accept(&start, RECORDING_SIGNATURE, RECORDING_SIGNATURE_SIZE);
 }
 
 struct error *chunk_reader_start(struct chunk_reader *chunks, uint32_t *version)

@@ -57,7 +57,6 @@ void chunk_writer_bytes(struct buffer *to, const void *bytes, size_t size);
 void chunk_writer_build_id(struct buffer *to, const struct build_id *id);
 void chunk_writer_reference(struct buffer *to, uint32_t number, uint32_t *highest);
 
-/* Writes the open chunk to the descriptor, if it holds anything; the first follows the signature.
- */
+/* Writes the open chunk, if it holds anything. The first comes after the signature. */
 MUST_CHECK struct error *chunk_writer_close(struct chunk_writer *chunks);
 void chunk_writer_deinit(struct chunk_writer *chunks);

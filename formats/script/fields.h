@@ -1,5 +1,4 @@
-/* Which fields script text has: perf's defaults for each type of event, and what -F makes of them.
- */
+/* Which fields script text has: perf's defaults for each type of event, as -F changes them. */
 #pragma once
 
 #include <linux/perf_event.h>

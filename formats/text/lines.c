@@ -5,7 +5,6 @@
 
 #include "core/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define HIGH_SURROGATE 0xd800
 #define LOW_SURROGATE 0xdc00
 #define SURROGATE_BITS 10
@@ -118,7 +117,7 @@ static bool is_padding(uint8_t byte)
 	return byte == ' ' || byte == '\t' || byte == '\032' || !byte;
 }
 
-struct error *text_lines_next(struct text_lines *lines, char **line)
+struct error *text_lines_next(struct text_lines *lines, const char **line)
 {
 	struct buffer *text = &lines->line;
 	bool has_line = false;
@@ -131,10 +130,9 @@ struct error *text_lines_next(struct text_lines *lines, char **line)
 		text->size--;
 	buffer_u8(text, 0);
 	TRY_ALLOC(text->bytes && !text->failed);
-	*line = (char *)text->bytes;
+	*line = (const char *)text->bytes;
 	/* Files that were joined have a mark in the middle. */
-	while (text_starts_with(*line, BYTE_ORDER_MARK))
-		*line += strlen(BYTE_ORDER_MARK);
+	*line += text_mark_length(*line);
 	lines->number++;
 	return NULL;
 }

@@ -22,6 +22,6 @@ struct text_lines {
 
 enum text_encoding text_lines_encoding(struct cursor start);
 
-/* Gives a line without its end or trailing blanks, or NULL. The caller may change its bytes. */
-MUST_CHECK struct error *text_lines_next(struct text_lines *lines, char **line);
+/* Gives a line without its end or trailing blanks, or NULL. */
+MUST_CHECK struct error *text_lines_next(struct text_lines *lines, const char **line);
 void text_lines_deinit(struct text_lines *lines);

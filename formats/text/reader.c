@@ -71,7 +71,7 @@ static struct error *read_opening(struct opening *opening, struct text_lines *li
 				  struct catalog *catalog)
 {
 	while (opening->line_count < OPENING_LINES && opening->lines.size < OPENING_SIZE) {
-		char *line;
+		const char *line;
 
 		TRY(text_lines_next(lines, &line));
 		if (!line)
@@ -95,7 +95,7 @@ static struct error *parse_all(struct text_parser *parser, const struct opening 
 
 	for (;;) {
 		const char *kept = cursor_left(&first_lines) ? cursor_string(&first_lines) : NULL;
-		char *line = NULL;
+		const char *line = NULL;
 
 		if (!kept)
 			TRY(text_lines_next(lines, &line));

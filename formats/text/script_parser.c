@@ -50,7 +50,7 @@ static enum frame_kind kind_of(const struct text_level *level)
 {
 	if (strcmp(level->module, MODULE_UNKNOWN) == 0 && !level->symbol)
 		return FRAME_UNMAPPED;
-	if (level->frame.address >> 63 || text_starts_with(level->module, "[kernel."))
+	if ((level->frame.address & KERNEL_HALF) || text_starts_with(level->module, "[kernel."))
 		return FRAME_KERNEL;
 	return text_starts_with(level->module, "/tmp/perf-") ? FRAME_JIT : FRAME_USER;
 }
@@ -80,8 +80,7 @@ static struct error *add_frame(struct text_parser *parser, const struct text_lev
 	return NULL;
 }
 
-/* perf also calls a function inlined if only its name differs from the symbol's. That is a frame.
- */
+/* perf also says "inlined" if only its name differs from the symbol's. That is a frame. */
 static struct error *make_frames(struct text_parser *parser)
 {
 	const struct text_level *levels = parser->levels.items;

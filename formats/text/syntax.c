@@ -33,7 +33,7 @@ static struct phrase trim(struct phrase phrase)
 	return phrase;
 }
 
-bool phrase_is(struct phrase phrase, const char *text)
+static bool phrase_is(struct phrase phrase, const char *text)
 {
 	return phrase.length == strlen(text) && memcmp(phrase.start, text, phrase.length) == 0;
 }

@@ -51,7 +51,5 @@ bool syntax_frame(const char *line, struct frame_line *frame);
 bool syntax_position(const char *line, struct position_line *position);
 bool syntax_folded(const char *line, struct folded_line *folded);
 
-bool phrase_is(struct phrase phrase, const char *text);
-
 /* If @phrase ends in @suffix, takes that off. */
 bool phrase_strip(struct phrase *phrase, const char *suffix);

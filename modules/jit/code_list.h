@@ -1,7 +1,6 @@
 /*
  * The pieces of code that a JIT compiler has announced. They may overlap: a later one replaces an
- * earlier one from its time on. Adding one takes constant time, so a list can grow between
- * searches.
+ * earlier one from its time on. Adding one takes constant time, so searches can come between.
  */
 #pragma once
 

@@ -1,68 +1,36 @@
 #include "modules/jit/perf_map.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include <ctype.h>
+#include <errno.h>
 
-static bool skip_text(struct cursor *line, const char *text)
+#include "core/text.h"
+
+#define BLANKS " \t"
+
+/* Moves past a number, which may begin with "0x", and the blanks that must follow it. */
+static bool take_number(const char **text, uint64_t *number)
 {
-	struct cursor rest = *line;
-	const void *bytes = cursor_bytes(&rest, strlen(text));
+	char *end;
 
-	if (!bytes || memcmp(bytes, text, strlen(text)) != 0)
+	if (!isxdigit((unsigned char)**text))
 		return false;
-	*line = rest;
-	return true;
-}
-
-static bool skip_blanks(struct cursor *line)
-{
-	size_t start = line->position;
-
-	while (skip_text(line, " ") || skip_text(line, "\t"))
-		continue;
-	return line->position > start;
-}
-
-static int hex_digit(uint8_t letter)
-{
-	if (letter >= '0' && letter <= '9')
-		return letter - '0';
-	letter |= 'a' - 'A';
-	return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
-}
-
-/* Reads a number and the blanks after it. */
-static bool read_number(struct cursor *line, uint64_t *number)
-{
-	size_t start;
-
-	if (!skip_text(line, "0x"))
-		skip_text(line, "0X");
-	start = line->position;
-	for (*number = 0;; cursor_skip(line, 1)) {
-		struct cursor ahead = *line;
-		int digit = hex_digit(cursor_u8(&ahead));
-
-		if (digit < 0)
-			return line->position > start && skip_blanks(line);
-		if (*number >> 60)
-			return false;
-		*number = *number << 4 | digit;
-	}
+	errno = 0;
+	*number = strtoull(*text, &end, 16);
+	*text = end + strspn(end, BLANKS);
+	return !errno && *text > end;
 }
 
 /* The name of @code points into @text, and has @length bytes. */
 static bool parse_line(const char *text, struct jit_code *code, size_t *length)
 {
-	struct cursor line = cursor_over(text, strlen(text));
-
 	*code = (struct jit_code){ 0 };
-	skip_text(&line, BYTE_ORDER_MARK);
-	skip_blanks(&line);
-	if (!read_number(&line, &code->start) || !read_number(&line, &code->size))
+	text += text_mark_length(text);
+	text += strspn(text, BLANKS);
+	if (!take_number(&text, &code->start) || !take_number(&text, &code->size))
 		return false;
-	*length = cursor_left(&line);
-	code->name = cursor_bytes(&line, *length);
-	while (*length && strchr(" \t", code->name[*length - 1]))
+	code->name = text;
+	*length = strlen(text);
+	while (*length && strchr(BLANKS, text[*length - 1]))
 		--*length;
 	return *length && code->size <= UINT64_MAX - code->start;
 }
@@ -75,7 +43,7 @@ static struct error *end_line(struct perf_map *map)
 
 	map->line.size = 0;
 	if (!parse_line(text, &code, &length)) {
-		map->bad_line_count += text[strspn(text, " \t")] != '\0';
+		map->bad_line_count += text[strspn(text, BLANKS)] != '\0';
 		return NULL;
 	}
 	code.name = arena_string(&map->list.arena, code.name, length);

@@ -113,23 +113,15 @@ static struct error *open_package(struct split_files *files)
 	return section_read(files->package, ".debug_cu_index", &files->index);
 }
 
-static uint64_t number_at(const struct section *section, uint64_t offset, size_t size)
-{
-	struct cursor cursor = section_cursor(section);
-
-	cursor_seek(&cursor, offset);
-	return cursor_uint(&cursor, size);
-}
-
 /* The row of the package's index for @id, counting from 1; or 0. */
 static uint64_t find_row(const struct section *index, uint64_t slots, uint64_t id)
 {
 	uint64_t mask = slots - 1, slot = id & mask, step = ((id >> 32) & mask) | 1;
 
 	for (uint64_t tries = MIN(slots, index->size); tries--; slot = (slot + step) & mask) {
-		uint64_t row = number_at(index, INDEX_HEADER_SIZE + 8 * slots + 4 * slot, 4);
+		uint64_t row = section_number(index, INDEX_HEADER_SIZE + 8 * slots + 4 * slot, 4);
 
-		if (!row || number_at(index, INDEX_HEADER_SIZE + 8 * slot, 8) == id)
+		if (!row || section_number(index, INDEX_HEADER_SIZE + 8 * slot, 8) == id)
 			return row;
 	}
 	return 0;
@@ -138,16 +130,17 @@ static uint64_t find_row(const struct section *index, uint64_t slots, uint64_t i
 static struct error *try_package(struct split_unit *unit, struct split_files *files, bool *is_found)
 {
 	const struct section *index = &files->index;
-	uint64_t columns = number_at(index, 4, 4), rows = number_at(index, 8, 4);
-	uint64_t slots = number_at(index, 12, 4), row = find_row(index, slots, unit->id);
+	uint64_t columns = section_number(index, 4, 4), rows = section_number(index, 8, 4);
+	uint64_t slots = section_number(index, 12, 4), row = find_row(index, slots, unit->id);
 	uint64_t table = INDEX_HEADER_SIZE + 12 * slots;
 
 	if (!row || columns > COLUMN_RNGLISTS)
 		return NULL;
 	for (uint64_t column = 0; column < columns; column++) {
-		uint64_t kind = number_at(index, table + 4 * column, 4);
-		uint64_t offset = number_at(index, table + 4 * (row * columns + column), 4);
-		uint64_t size = number_at(index, table + 4 * ((rows + row) * columns + column), 4);
+		uint64_t kind = section_number(index, table + 4 * column, 4);
+		uint64_t offset = section_number(index, table + 4 * (row * columns + column), 4);
+		uint64_t size =
+			section_number(index, table + 4 * ((rows + row) * columns + column), 4);
 
 		if (kind == DW_SECT_INFO)
 			show(unit, &files->packed, DEBUG_INFO, offset, size);
@@ -231,7 +224,7 @@ static uint64_t offset_of_list(const struct section *lists, Dwarf_Attribute *att
 	dwarf_formudata(&number, &index);
 	reader_length(&cursor, &offset_size);
 	table = cursor.position + 8;
-	return table + number_at(lists, table + index * offset_size, offset_size);
+	return table + section_number(lists, table + index * offset_size, offset_size);
 }
 
 struct split_ranges split_ranges_of(const struct split_unit *unit, Dwarf_Attribute *attribute)
@@ -251,8 +244,8 @@ static uint64_t read_address(struct split_ranges *ranges, bool is_indexed)
 
 	if (!is_indexed)
 		return cursor_uint(&ranges->cursor, size);
-	return number_at(&ranges->unit->view.all[DEBUG_ADDR], cursor_varint(&ranges->cursor) * size,
-			 size);
+	return section_number(&ranges->unit->view.all[DEBUG_ADDR],
+			      cursor_varint(&ranges->cursor) * size, size);
 }
 
 /* An entry that only sets the base gives an empty range. */

@@ -107,3 +107,12 @@ TEST(string_needs_its_nul_within_the_bytes)
 	ck_assert_pstr_eq(cursor_string(&cursor), "");
 	ck_assert(cursor.failed);
 }
+
+TEST(accept_moves_only_past_what_is_expected)
+{
+	struct cursor cursor = cursor_over("abcd", 3);
+
+	ck_assert(!cursor_accept_text(&cursor, "abcd") && !cursor_accept_text(&cursor, "b"));
+	ck_assert(cursor_accept_text(&cursor, "ab"));
+	ck_assert_uint_eq(cursor_u8(&cursor), 'c');
+}
