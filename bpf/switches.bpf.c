@@ -175,6 +175,7 @@ int leave_cpu(struct bpf_raw_tracepoint_args *context)
 	if (!cpu)
 		return 0;
 	cpu->switch_ns = bpf_ktime_get_ns();
+	cpu->next_task = context->args[2];
 	waiter = begin_wait(task, cpu, (__u8)context->args[0] ? 0 : context->args[3]);
 	if (waiter && waits_config.copies_early) {
 		message = message_about(task, waiter, WAITS_STACK);
@@ -198,10 +199,15 @@ int enter_cpu(struct bpf_raw_tracepoint_args *context)
 SEC("raw_tp/sched_exit_tp")
 int resume(struct bpf_raw_tracepoint_args *context)
 {
+	struct task_struct___dwprof *task = (void *)bpf_get_current_task_btf();
 	struct waits_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
 
-	if (cpu && (__u8)context->args[0])
-		end_wait(context, (void *)bpf_get_current_task_btf(), cpu);
+	if (!cpu || !(__u8)context->args[0])
+		return 0;
+	/* If leave_cpu has not run for this switch, the time is still that of an earlier one. */
+	if (cpu->next_task != (__u64)task)
+		cpu->switch_ns = bpf_ktime_get_ns();
+	end_wait(context, task, cpu);
 	return 0;
 }
 

@@ -74,10 +74,14 @@ def assert_rally(recording, truth, interval_ns):
 def assert_wakers(recording):
     stacks = folded(recording, "--state=sleep")
     for place, waker in [("read_pipe", "feed_pipe;holder;play;.*;holder"),
-                         ("take_lock", "release_lock;holder;play;.*;holder"),
-                         ("slumber", r"hrtimer_wakeup;.*;\[interrupt\]")]:
+                         ("take_lock", "release_lock;holder;play;.*;holder")]:
         woken = time_in(stacks, f";{place};.*schedule;--;try_to_wake_up;(.*;)?{waker}$")
         assert woken == near(time_in(stacks, f";{place};")) and woken, place
+    # A timer fires in whatever thread runs, and some kernels run no BPF program in some threads.
+    timer = r"try_to_wake_up;(.*;)?hrtimer_wakeup;.*;\[interrupt\]"
+    by_timer = time_in(stacks, f";slumber;.*schedule;--;{timer}$")
+    assert by_timer == near(time_in(stacks, ";slumber;.*;--;"))
+    assert by_timer > time_in(stacks, ";slumber;") * 2 / 3
 
 
 def assert_parked(recording, threads, least_s):
