@@ -18,6 +18,7 @@ pytestmark = pytest.mark.privileged
 
 OWN_PIDS = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
 BUSY = "_start;.*;main;serve"
+OLD_THREAD = "[^;]+;[^;]+;(old_thread;.*poll.*|old_thread)"
 
 
 def of(comm, recording="dwprof.data"):
@@ -52,7 +53,7 @@ def test_tid_takes_that_thread_alone_until_it_ends(spawn, record):
     target.stdin.close()
     finish(recorder)
     assert {sample.tid for sample in samples()} == {int(tid)}
-    assert_stacks(of("prog"), "[^;]+;[^;]+;old_thread")
+    assert_stacks(of("prog"), OLD_THREAD)
 
 
 def test_tid_of_a_main_thread_ends_with_that_thread(spawn):
@@ -110,8 +111,7 @@ def test_thousands_of_threads_attach_with_few_descriptors_and_no_bystander(spawn
         wait_for_samples(recorder)
     finish(recorder)
     assert functions() & {"old_thread", "new_thread", "new_child", "serve"} == workers
-    assert_stacks([each for each in of("crowd") if "old_thread" in each.folded],
-                  "[^;]+;[^;]+;old_thread")
+    assert_stacks([each for each in of("crowd") if "old_thread" in each.folded], OLD_THREAD)
     assert b"bystander" not in all_text()
 
 

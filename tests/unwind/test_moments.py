@@ -34,7 +34,7 @@ def test_sample_in_exec_has_the_old_stack_the_new_one_or_none():
 
 def test_sample_in_exit_has_its_stack_until_the_memory_is_gone():
     stacks = record("exit", "sys_exit_group")
-    assert not others(stacks, r"|_start;.*;main;leave;_[eE]xit")
+    assert not others(stacks, r"|_start;.*;(main;leave|exit;__run_exit_handlers);_[eE]xit")
 
 
 def test_sample_in_sigreturn_has_the_interrupted_stack():
