@@ -60,13 +60,19 @@ static const char *find_kallsyms(struct perf_name_stage *names)
 	const struct perf_metadata *metadata = names->metadata;
 	uint64_t landmark = find_landmark(KALLSYMS_LIVE_PATH, &metadata->kernel);
 	bool is_ours = is_running(metadata, landmark);
-	const char *cached;
+	const char *cached = cached_kallsyms(names);
 
-	if (is_ours && landmark && landmark == metadata->kernel.landmark_address)
+	if (is_ours && landmark && landmark == metadata->kernel.landmark_address) {
+		/* The copy lacks later modules, but for the kernel itself it is quicker to read. */
+		bool is_in_place = cached && find_landmark(cached, &metadata->kernel) == landmark;
+
+		names->kernel.aliases_path = is_in_place ? cached : KALLSYMS_LIVE_PATH;
 		return KALLSYMS_LIVE_PATH;
-	cached = cached_kallsyms(names);
-	if (cached || is_ours)
-		return cached ?: KALLSYMS_LIVE_PATH;
+	}
+	if (cached)
+		return cached;
+	if (is_ours)
+		return names->kernel.aliases_path = KALLSYMS_LIVE_PATH;
 	if (!metadata->is_simpleperf)
 		notes_add(names->kernel.notes,
 			  "kernel frames have no names, since the recording is of another kernel: "

@@ -94,7 +94,21 @@ static struct error *open_kallsyms(struct namer *namer)
 				 path);
 	if (is_live && !namer->query)
 		namer->query = kernel_query_new();
-	return NULL;
+	if (!namer->query || !namer->aliases_path)
+		return NULL;
+	kallsyms_deinit(&namer->kallsyms);
+	return kallsyms_open(&namer->kallsyms, namer->aliases_path);
+}
+
+/*
+ * Of the names at one address the kernel answers with the first, and perf takes the last. The first
+ * is the better one, except for a 64-bit system call without arguments, where it is the 32-bit one.
+ */
+static bool wants_last_alias(const struct namer *namer, const struct kernel_function *first)
+{
+	if (namer->aliases_path)
+		return strcmp(first->module, MODULE_KERNEL) == 0;
+	return text_starts_with(first->name, "__ia32_sys_");
 }
 
 static struct error *find_in_kernel(struct namer *namer, uint64_t address,
@@ -104,8 +118,7 @@ static struct error *find_in_kernel(struct namer *namer, uint64_t address,
 		TRY(open_kallsyms(namer));
 	if (namer->query) {
 		*function = kernel_query_find(namer->query, address);
-		/* The kernel gives a 64-bit system call without arguments its 32-bit alias. */
-		if (!*function || !text_starts_with((*function)->name, "__ia32_sys_"))
+		if (!*function || !wants_last_alias(namer, *function))
 			return NULL;
 	}
 	TRY(kallsyms_need(&namer->kallsyms, address));

@@ -6,11 +6,13 @@
 #include "modules/store.h"
 #include "symbols/kernel_query.h"
 
-/* The caller sets the first five fields, and leaves the rest zeros. */
+/* The caller sets the first six fields, and leaves the rest zeros. */
 struct namer {
 	struct catalog *catalog;
 	struct store *store;
 	const char *kallsyms_path; /* NULL if the sampled kernel's symbols are not at hand */
+	/* Optional: a list of the running kernel, to take from it the aliases that perf shows. */
+	const char *aliases_path;
 	struct notes *notes;
 	bool keeps_debug_info; /* lines will be asked for, perhaps after their files have gone */
 

@@ -272,3 +272,18 @@ def test_damage_never_crashes(contents):
         for _ in range(4):
             damaged[chance.randrange(8, len(damaged))] = chance.choice([0, 1, 0x7F, 0xFF])
         assert script(damaged, status=None).returncode in (0, 1)
+
+
+@pytest.mark.privileged
+def test_this_kernels_aliases_are_named_by_the_last_as_in_perf():
+    listed = [line.split() for line in pathlib.Path("/proc/kallsyms").read_text().splitlines()]
+    functions = [(int(words[0], 16), words[2]) for words in listed
+                 if len(words) == 3 and words[1] in "tT"]
+    text, copy = (next(address for address, name in functions if name == wanted)
+                  for wanted in ("_stext", "memcpy"))
+    aliases = [name for address, name in functions if address == copy]
+    save(pd.file([pd.mapping("[kernel.kallsyms]_stext", text, copy + 16 - text, text,
+                             misc=pd.IN_KERNEL),
+                  pd.sample(1, pd.KERNEL_PART, copy + 1, misc=pd.IN_KERNEL)],
+                 features={pd.RELEASE: pd.string(os.uname().release)}))
+    assert len(aliases) > 1 and names() == [(aliases[-1], "[kernel.kallsyms]")]
