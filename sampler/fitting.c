@@ -13,6 +13,9 @@
 /* The kernel's own default, for a system that hides the sysctl. */
 #define USUAL_MAX_HZ 100000
 
+/* The kernel's timer fires no sooner than this, yet its samples weigh the period that was asked. */
+#define MIN_CLOCK_PERIOD_NS 10000
+
 static uint64_t allowed_frequency(uint64_t wanted_hz, struct notes *notes)
 {
 	uint64_t most = proc_read_number(MAX_RATE_SYSCTL, USUAL_MAX_HZ);
@@ -34,6 +37,17 @@ static void set_rate(struct perf_event_attr *attr, const struct sampler_options 
 		attr->sample_freq =
 			options->frequency_hz ? options->frequency_hz : SAMPLER_DEFAULT_HZ;
 	}
+}
+
+static void slow_clock_down(struct perf_event_attr *attr, const char *name, struct notes *notes)
+{
+	if (attr->freq ? attr->sample_freq <= NS_PER_S / MIN_CLOCK_PERIOD_NS
+		       : attr->sample_period >= MIN_CLOCK_PERIOD_NS)
+		return;
+	attr->freq = false;
+	attr->sample_period = MIN_CLOCK_PERIOD_NS;
+	notes_add(notes, "sampling '%s' every %d ns, the shortest period that its timer has", name,
+		  MIN_CLOCK_PERIOD_NS);
 }
 
 static void set_levels(struct perf_event_attr *attr, unsigned levels)
@@ -124,6 +138,8 @@ static struct error *fit(struct fitting *fitting, const struct trigger_plan *pla
 	char *name;
 
 	TRY(negotiate(plan, options, cpus, &attr));
+	if (plan->counts_ns && plan->role == ROLE_SAMPLES)
+		slow_clock_down(&attr, plan->name, options->notes);
 	if (attr.exclude_kernel && !plan->levels && !options->levels) {
 		fitting->is_denied_kernel = true;
 		suffix = plan->has_modifiers || strchr(plan->name, '/') ? "u" : ":u";

@@ -95,3 +95,10 @@ def test_event_that_the_machine_lacks_is_named():
 ], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
 def test_what_is_not_supported_is_refused_by_name(words, named):
     assert named in dwprof("record", *words, "true", status=2).stderr
+
+
+@privileged
+def test_clock_samples_weigh_no_less_than_the_kernels_shortest_timer(record):
+    done = dwprof(*record, "-e", "cpu-clock", "-c", "1000", compile_c("plain.c", "-DBUSY_MS=10"))
+    assert "every 10000 ns" in done.stderr
+    assert min(sample.period for sample in samples()) >= 10000
