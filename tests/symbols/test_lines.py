@@ -97,8 +97,8 @@ def test_rust():
 def move_fields_as_go_1_27(path):
     """There `rodata` and `gofunc` are the words 42 and 43 of the runtime's moduledata."""
     def words(*patterns):
-        return b"".join(int(re.search(rf"(\w+) \w {pattern}\n", symbols)[1], 16).to_bytes(8, "little")
-                        for pattern in patterns)
+        found = (re.search(rf"(\w+) \w {pattern}\n", symbols) for pattern in patterns)
+        return b"".join(int(each[1], 16).to_bytes(8, "little") for each in found)
 
     symbols = run("nm", "prog").stdout
     fields = words("runtime.rodata", r"go.func\.\*")
