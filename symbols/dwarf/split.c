@@ -6,8 +6,8 @@
 #include "modules/search.h"
 
 /* In DWARF 5, section 7.3.5.3. GNU's version 2 has the same numbers, but no range lists. */
-#define COLUMN_RNGLISTS 8
 #define INDEX_HEADER_SIZE 16
+#define MAX_COLUMNS 8
 
 static struct section slice(const struct section *section, uint64_t offset, uint64_t size)
 {
@@ -134,7 +134,7 @@ static struct error *try_package(struct split_unit *unit, struct split_files *fi
 	uint64_t slots = section_number(index, 12, 4), row = find_row(index, slots, unit->id);
 	uint64_t table = INDEX_HEADER_SIZE + 12 * slots;
 
-	if (!row || columns > COLUMN_RNGLISTS)
+	if (!row || columns > MAX_COLUMNS)
 		return NULL;
 	for (uint64_t column = 0; column < columns; column++) {
 		uint64_t kind = section_number(index, table + 4 * column, 4);
@@ -148,7 +148,7 @@ static struct error *try_package(struct split_unit *unit, struct split_files *fi
 			show(unit, &files->packed, DEBUG_ABBREV, offset, size);
 		else if (kind == DW_SECT_STR_OFFSETS)
 			show(unit, &files->packed, DEBUG_STR_OFFSETS, offset, size);
-		else if (kind == COLUMN_RNGLISTS)
+		else if (kind == DW_SECT_RNGLISTS)
 			show(unit, &files->packed, DEBUG_RNGLISTS, offset, size);
 	}
 	show(unit, &files->packed, DEBUG_STR, 0, UINT64_MAX);
