@@ -122,8 +122,7 @@ struct error *sites_find(struct sites *sites, const struct abi *abi, const struc
 	TRY(locate(sites, abi, space, key, &spot));
 	TRY(describe(sites, &spot, site));
 	site->frame = frame_of(sites->catalog, mapping, site);
-	TRY_ALLOC(site->frame);
-	sites->table[sites_index(space, key.address)] = *site;
+	TRY_ALLOC(site->frame && site_table_add(&sites->table, site));
 	return NULL;
 }
 
@@ -146,8 +145,9 @@ struct error *sites_may_return_to(struct sites *sites, const struct abi *abi,
 	return spot.book ? rulebook_follows_call(&spot, may_return) : NULL;
 }
 
-void sites_deinit(struct sites *sites)
+void sites_expire(struct sites *sites)
 {
+	site_table_drop_anonymous(&sites->table);
 	map_for_each(slot, &sites->anonymous) {
 		rulebook_deinit(slot->pointer);
 		free(slot->pointer);
@@ -155,13 +155,8 @@ void sites_deinit(struct sites *sites)
 	map_deinit(&sites->anonymous);
 }
 
-void sites_expire(struct sites *sites)
+void sites_deinit(struct sites *sites)
 {
-	if (!sites->anonymous.count)
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(sites->table); i++) {
-		if (sites->table[i].frame && sites->table[i].frame->kind == FRAME_JIT)
-			sites->table[i] = (struct site){ 0 };
-	}
-	sites_deinit(sites);
+	sites_expire(sites);
+	site_table_deinit(&sites->table);
 }

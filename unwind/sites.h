@@ -1,6 +1,6 @@
 /*
- * A site is all that the unwinder knows of one address in one space. A table caches the recent
- * ones, so that a frame costs one look-up; behind it, each image's rulebook keeps the rules.
+ * Finds the site of an address. A table caches the recent ones; behind it, each image's rulebook
+ * keeps the rules.
  */
 #pragma once
 
@@ -8,25 +8,7 @@
 #include "modules/space.h"
 #include "modules/store.h"
 #include "unwind/rulebook.h"
-
-#define SITE_TABLE_BITS 15
-
-struct site {
-	uint64_t address;
-	uint64_t tag : 59; /* the space's */
-	uint64_t method : 3;
-	uint64_t is_return : 1;
-	uint64_t is_credible : 1; /* it is not a return address, or it follows a call */
-	const struct rule *rule;  /* the best one; NULL if the code is not at hand */
-	struct frame *frame;
-};
-
-/* What a site is looked up by: a frame's address, and how it was found. */
-struct site_key {
-	uint64_t address;
-	enum frame_method method;
-	bool is_return;
-};
+#include "unwind/site_table.h"
 
 struct sites {
 	struct catalog *catalog;
@@ -34,25 +16,14 @@ struct sites {
 	struct code_source *source;
 	bool hides_cfi;
 	struct map anonymous; /* a rulebook for the anonymous code of each space, by its tag */
-	struct site table[1 << SITE_TABLE_BITS];
+	struct site_table table;
 };
-
-static inline size_t sites_index(const struct space *space, uint64_t address)
-{
-	return (address + (space->tag << 24)) * UINT64_C(0x9e3779b97f4a7c15) >>
-	       (64 - SITE_TABLE_BITS);
-}
 
 /* The site if it is cached, or NULL. It is valid until the next sites_find(). */
 static inline const struct site *sites_peek(const struct sites *sites, const struct space *space,
 					    struct site_key key)
 {
-	const struct site *site = &sites->table[sites_index(space, key.address)];
-
-	if (likely(site->address == key.address && site->tag == space->tag &&
-		   site->method == key.method && site->is_return == key.is_return))
-		return site;
-	return NULL;
+	return site_table_find(&sites->table, space->tag, key);
 }
 
 /*

@@ -2,6 +2,9 @@
 
 #include "unwind/step.h"
 
+#define CACHE_LINE_SIZE 64
+#define FETCH_AHEAD_BYTES (2 * KIB)
+
 struct unwinder {
 	/* The memory that each walk uses. */
 	VECTOR(struct frame *) frames;
@@ -42,7 +45,6 @@ void unwinder_expire(struct unwinder *unwinder)
 void unwinder_forget(struct unwinder *unwinder)
 {
 	sites_deinit(&unwinder->sites);
-	memset(unwinder->sites.table, 0, sizeof(unwinder->sites.table));
 }
 
 void unwinder_hide_cfi(struct unwinder *unwinder)
@@ -126,6 +128,20 @@ static inline bool load(const struct snapshot_range *range, uint64_t address, ui
 	return true;
 }
 
+/*
+ * Each step has to wait for the word that it loads, and a snapshot is seldom in this core's cache.
+ * So its lines are asked for ahead of the walk, all at once.
+ */
+static inline void fetch_ahead(const struct snapshot_range *range, uint64_t address,
+			       size_t *fetched)
+{
+	size_t offset = address - range->address;
+
+	*fetched = MAX(*fetched, offset);
+	for (; *fetched < MIN(offset + FETCH_AHEAD_BYTES, range->size); *fetched += CACHE_LINE_SIZE)
+		__builtin_prefetch(range->bytes + *fetched);
+}
+
 /* Takes steps for as long as the rules are simple and all goes well. The machine is up to date. */
 static struct error *run_fast(struct walk *walk)
 {
@@ -134,6 +150,7 @@ static struct error *run_fast(struct walk *walk)
 	const struct snapshot_range range = walk_range_at(walk, sp);
 	const struct rule *rule = walk->site.rule;
 	const uint64_t address_mask = ~abi->tag_bits, code_mask = walk->machine.code_mask;
+	size_t fetched = 0;
 
 	if (unlikely(!(walk->machine.known & BIT(abi->stack_pointer))))
 		return NULL;
@@ -145,6 +162,7 @@ static struct error *run_fast(struct walk *walk)
 		const struct site *caller;
 		struct site found;
 
+		fetch_ahead(&range, sp, &fetched);
 		if (cfa <= sp || !load(&range, cfa + rule->return_address.offset, &key.address) ||
 		    (rule->frame_pointer_offset &&
 		     !load(&range, cfa + rule->frame_pointer_offset, &fp)))

@@ -1,0 +1,62 @@
+/*
+ * A site is all that the unwinder knows of one address in one space. The table keeps sites in its
+ * own slots, so that a frame costs one look-up. It grows up to a bound, and then begins afresh.
+ */
+#pragma once
+
+#include "core/vector.h"
+#include "unwind/rule.h"
+
+struct site {
+	uint64_t address;
+	uint64_t tag : 59; /* the space's, which is never 0 */
+	uint64_t method : 3;
+	uint64_t is_return : 1;
+	uint64_t is_credible : 1; /* it is not a return address, or it follows a call */
+	const struct rule *rule;  /* the best one; NULL if the code is not at hand */
+	struct frame *frame;
+};
+
+/* What a site is looked up by: a frame's address, and how it was found. */
+struct site_key {
+	uint64_t address;
+	enum frame_method method;
+	bool is_return;
+};
+
+/* All zeros is an empty one. */
+struct site_table {
+	struct site *slots; /* a free one has no frame, and a dropped one no tag */
+	size_t capacity;    /* zero or a power of two */
+	size_t used;
+	VECTOR(uint32_t) anonymous; /* the indexes of the sites in anonymous code */
+};
+
+static inline size_t site_table_home(const struct site_table *table, uint64_t tag, uint64_t address)
+{
+	return (address + (tag << 24)) * UINT64_C(0x9e3779b97f4a7c15) >> 40 & (table->capacity - 1);
+}
+
+/* The site, or NULL. It is valid until the table changes. */
+static inline const struct site *site_table_find(const struct site_table *table, uint64_t tag,
+						 struct site_key key)
+{
+	if (unlikely(!table->capacity))
+		return NULL;
+	for (size_t i = site_table_home(table, tag, key.address);;
+	     i = (i + 1) & (table->capacity - 1)) {
+		const struct site *site = &table->slots[i];
+
+		if (likely(site->address == key.address && site->tag == tag &&
+			   site->method == key.method && site->is_return == key.is_return))
+			return site;
+		if (!site->frame)
+			return NULL;
+	}
+}
+
+/* @site has a frame, and is not in the table. Returns false without memory. */
+MUST_CHECK bool site_table_add(struct site_table *table, const struct site *site);
+
+void site_table_drop_anonymous(struct site_table *table);
+void site_table_deinit(struct site_table *table);
