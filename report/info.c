@@ -123,6 +123,7 @@ void info_json(const struct summary *summary, struct buffer *json)
 		[LOSS_RECORDS] = "lost_records",
 		[LOSS_THROTTLES] = "throttles",
 		[LOSS_32_BIT_CALLERS] = "callers_of_32_bit_code",
+		[LOSS_SKIPPED_HITS] = "skipped_hits",
 	};
 
 	buffer_text(json, "{\n");

@@ -275,6 +275,8 @@ static void explain_losses(const struct summary *summary, struct buffer *text)
 				     "lower -F, or raise kernel.perf_event_max_sample_rate" },
 		[LOSS_32_BIT_CALLERS] = { "Samples of 32-bit code, which was not unwound",
 					  "they have only their innermost function" },
+		[LOSS_SKIPPED_HITS] = { "Hits that the kernel skipped while a BPF program ran",
+					"some may be other processes'" },
 	};
 
 	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++) {

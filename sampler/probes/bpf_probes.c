@@ -15,6 +15,7 @@
 #define KERNEL_NOT_SUPPORTED 524
 
 #define MAX_CLOSERS 64
+#define COUNT_INTERVAL_NS (100 * NS_PER_MS)
 
 BPF_EMBED(probes);
 
@@ -202,8 +203,20 @@ struct error *bpf_probes_enable(struct bpf_probes *probes)
 	if (!probes->object)
 		return NULL;
 	probes->is_enabled = true;
-	probes->skipped_early = count_skipped_hits(probes);
+	probes->skipped = probes->reported_skipped = count_skipped_hits(probes);
 	return switch_cpus(probes, true) ? NULL : error_system(errno, "cannot enable the probes");
+}
+
+struct error *bpf_probes_drain(struct bpf_probes *probes, struct harvest *harvest)
+{
+	uint64_t earlier = probes->reported_skipped;
+
+	if (probes->is_enabled && harvest->horizon_ns >= probes->counted_ns + COUNT_INTERVAL_NS) {
+		probes->counted_ns = harvest->horizon_ns;
+		probes->skipped = count_skipped_hits(probes);
+	}
+	probes->reported_skipped = MAX(probes->skipped, earlier);
+	return harvest_add_loss(harvest, LOSS_SKIPPED_HITS, probes->reported_skipped - earlier);
 }
 
 struct closing {
@@ -238,16 +251,11 @@ static void close_links(link_list *links)
 
 void bpf_probes_stop(struct bpf_probes *probes)
 {
-	uint64_t skipped =
-		probes->is_enabled ? count_skipped_hits(probes) - probes->skipped_early : 0;
-
+	if (probes->is_enabled)
+		probes->skipped = count_skipped_hits(probes);
+	probes->is_enabled = false;
 	switch_cpus(probes, false);
 	close_links(&probes->breakpoints);
-	if (skipped)
-		notes_add(probes->options->notes,
-			  "up to %" PRIu64 " hits are missing: the kernel skips those that come "
-			  "while a BPF program runs",
-			  skipped);
 }
 
 void bpf_probes_close(struct bpf_probes *probes)

@@ -20,7 +20,9 @@ struct bpf_probes {
 	link_list tracepoints;
 	link_list breakpoints; /* kprobes and uprobes */
 	bool is_enabled;
-	uint64_t skipped_early; /* hits that the kernel had skipped by then */
+	uint64_t skipped;    /* the kernel's count of hits... */
+	uint64_t counted_ns; /* ...as it was then */
+	uint64_t reported_skipped;
 };
 
 /* Loads the programs that the probes in @fitting need, and describes their sites to them. */
@@ -32,10 +34,12 @@ MUST_CHECK struct error *bpf_probes_load(struct bpf_probes *probes, struct bpf_s
 MUST_CHECK struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids);
 MUST_CHECK struct error *bpf_probes_enable(struct bpf_probes *probes);
 
+/* Adds the hits that the kernel has skipped, as a loss. */
+MUST_CHECK struct error *bpf_probes_drain(struct bpf_probes *probes, struct harvest *harvest);
+
 /*
  * Stops the sampling at once, and takes the breakpoints out. Tracepoints, which are cheap to keep
- * and slow to remove, stay until the close, so that no recording waits for them. Notes the hits
- * that the kernel has skipped.
+ * and slow to remove, stay until the close, so that no recording waits for them.
  */
 void bpf_probes_stop(struct bpf_probes *probes);
 void bpf_probes_close(struct bpf_probes *probes);

@@ -214,4 +214,5 @@ def test_hits_that_the_kernel_skips_are_counted(hits):
         pytest.skip("this kernel does not count them")
     stderr = dwprof("record", "--no-debug-info", "-e", "cpu-clock/period=100000/", "-e",
                     "raw_syscalls:sys_enter,timer:hrtimer_expire_entry", hits, "20000").stderr
-    assert re.search(r"up to [1-9]\d* hits are missing", stderr)
+    assert f"skipped while a BPF program ran: {info()['skipped_hits']};" in stderr
+    assert "skipped hits" in dwprof("script").stderr
