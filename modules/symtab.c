@@ -289,3 +289,13 @@ struct error *symtab_find(struct image *image, uint64_t address,
 	TRY(find_unsized(symtab, image, address, &found));
 	return found.name ? keep(symtab, found, "", function) : NULL;
 }
+
+struct error *symtab_is_stripped(struct image *image, bool *is_stripped)
+{
+	struct image *debug_file = NULL;
+
+	TRY(search_debug_file(image, &debug_file));
+	*is_stripped = !debug_file && !elf_tables_has_section(image, SHT_SYMTAB) &&
+		       !section_exists(image, ".gnu_debugdata");
+	return NULL;
+}

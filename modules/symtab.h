@@ -19,3 +19,6 @@ struct symtab_function {
  */
 MUST_CHECK struct error *symtab_find(struct image *image, uint64_t address,
 				     const struct symtab_function **function);
+
+/* Whether the image and the files at hand have only the symbols that the dynamic linker needs. */
+MUST_CHECK struct error *symtab_is_stripped(struct image *image, bool *is_stripped);

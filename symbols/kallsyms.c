@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "core/number.h"
 #include "core/stack.h"
 #include "core/text.h"
 
@@ -36,12 +37,10 @@ static struct error *add_line(struct kallsyms *kallsyms, const char *line)
 {
 	struct kernel_function function = { .module = MODULE_KERNEL,
 					    .order = kallsyms->functions.count };
-	const char *name, *module;
+	const char *rest = line, *name, *module;
 	size_t length;
-	char *rest;
 
-	function.start = strtoull(line, &rest, 16);
-	if (rest == line || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
+	if (!number_take_hex(&rest, &function.start) || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return NULL;
 	name = rest + 3;
 	length = strcspn(name, " \t\r\n");

@@ -61,12 +61,18 @@ static struct error *name_user_frame(struct namer *namer, struct frame *frame)
 	OWNED(image_release) struct image *image = NULL;
 	uint64_t offset = frame_code_offset(frame), address;
 	struct symtab_function function;
+	bool is_in_vain = false;
 
 	TRY(store_find(namer->store, frame->module, &image));
 	if (!image || !image_address_of(image, offset, &address))
 		return NULL;
 	if (namer->keeps_debug_info)
 		TRY(keep_if_it_has_lines(namer, frame->module, image));
+	/* Whoever found the function's start has seen all that a stripped copy of this build tells. */
+	if (frame->symbol)
+		TRY(symtab_is_stripped(image, &is_in_vain));
+	if (is_in_vain)
+		return NULL;
 	TRY(find_function(image, address, &function));
 	if (frame->method == FOUND_BY_KERNEL && frame->is_return)
 		TRY(follow_label(image, address + 1, &function));
