@@ -106,29 +106,30 @@ static struct error *open_kallsyms(struct namer *namer)
 	return kallsyms_open(&namer->kallsyms, namer->aliases_path);
 }
 
-/*
- * Of the names at one address the kernel answers with the first, and perf takes the last. The first
- * is the better one, except for a 64-bit system call without arguments, where it is the 32-bit one.
- */
-static bool wants_last_alias(const struct namer *namer, const struct kernel_function *first)
+static struct error *find_in_list(struct namer *namer, uint64_t address,
+				  const struct kernel_function **function)
 {
-	if (namer->aliases_path)
-		return strcmp(first->module, MODULE_KERNEL) == 0;
-	return text_starts_with(first->name, "__ia32_sys_");
+	TRY(kallsyms_need(&namer->kallsyms, address));
+	*function = kallsyms_find(&namer->kallsyms, address);
+	return NULL;
 }
 
+/*
+ * Of the names at one address the kernel answers with the first, and perf takes the list's last.
+ * The first is the better, except for a 64-bit system call without arguments: it is the 32-bit one.
+ */
 static struct error *find_in_kernel(struct namer *namer, uint64_t address,
 				    const struct kernel_function **function)
 {
 	if (!namer->has_read_kallsyms)
 		TRY(open_kallsyms(namer));
-	if (namer->query) {
-		*function = kernel_query_find(namer->query, address);
-		if (!*function || !wants_last_alias(namer, *function))
-			return NULL;
-	}
-	TRY(kallsyms_need(&namer->kallsyms, address));
-	*function = kallsyms_find(&namer->kallsyms, address);
+	if (!namer->query || namer->aliases_path)
+		TRY(find_in_list(namer, address, function));
+	if (!namer->query || (*function && strcmp((*function)->module, MODULE_KERNEL) == 0))
+		return NULL;
+	*function = kernel_query_find(namer->query, address);
+	if (*function && text_starts_with((*function)->name, "__ia32_sys_"))
+		TRY(find_in_list(namer, address, function));
 	return NULL;
 }
 
