@@ -18,7 +18,7 @@ struct chain_node {
 
 struct chains {
 	VECTOR(struct chain_node) nodes;
-	struct map index;
+	struct map index; /* of the nodes that do not come just after their parents */
 };
 
 static inline const struct chain_node *chains_node(const struct chains *chains, uint32_t chain)
@@ -26,17 +26,27 @@ static inline const struct chain_node *chains_node(const struct chains *chains, 
 	return &chains->nodes.items[chain - 1];
 }
 
-/* The chain that is @parent and then @item, or CHAIN_EMPTY when memory has run out. */
+/*
+ * The chain that is @parent and then @item, or CHAIN_EMPTY when memory has run out. The new end of
+ * a stack becomes a run of nodes, so most steps go to the next node and need no look-up.
+ */
 static inline uint32_t chains_extend(struct chains *chains, uint32_t parent, uint32_t item)
 {
+	bool is_last = parent == chains->nodes.count;
 	uint64_t key = map_key(parent, item);
-	uint32_t chain = map_get_number(&chains->index, key);
 
-	if (likely(chain))
-		return chain;
+	if (!is_last) {
+		const struct chain_node *next = chains_node(chains, parent + 1);
+		uint32_t chain = next->parent == parent && next->item == item
+					 ? parent + 1
+					 : map_get_number(&chains->index, key);
+
+		if (chain)
+			return chain;
+	}
 	if (chains->nodes.count == UINT32_MAX ||
 	    !vector_push(&chains->nodes, (struct chain_node){ parent, item }) ||
-	    !map_set_number(&chains->index, key, chains->nodes.count))
+	    (!is_last && !map_set_number(&chains->index, key, chains->nodes.count)))
 		return CHAIN_EMPTY;
 	return chains->nodes.count;
 }

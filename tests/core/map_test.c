@@ -61,6 +61,7 @@ TEST(chains_share_their_common_callers)
 	uint32_t left = chains_extend(&chains, root, 7), right = chains_extend(&chains, root, 8);
 
 	ck_assert_uint_eq(chains_extend(&chains, root, 7), left);
+	ck_assert_uint_eq(chains_extend(&chains, root, 8), right);
 	ck_assert_uint_eq(chains_node(&chains, right)->parent, root);
 	ck_assert_uint_eq(chains_node(&chains, right)->item, 8);
 	ck_assert_uint_eq(chains.nodes.count, 3);
