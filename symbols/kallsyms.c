@@ -40,7 +40,8 @@ static struct error *add_line(struct kallsyms *kallsyms, const char *line)
 	const char *rest = line, *name, *module;
 	size_t length;
 
-	if (!number_take_hex(&rest, &function.start) || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
+	if (!number_take_hex(&rest, &function.start) || rest[0] != ' ' || !rest[1] ||
+	    rest[2] != ' ')
 		return NULL;
 	name = rest + 3;
 	length = strcspn(name, " \t\r\n");

@@ -55,7 +55,8 @@ static struct perf_block *block_map(struct perf_blocks *blocks, int fd, uint64_t
 {
 	OWNED(free) struct perf_block *block = malloc(sizeof(*block));
 	void *bytes =
-		block ? mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, (off_t)start) : MAP_FAILED;
+		block ? mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, (off_t)start)
+		      : MAP_FAILED;
 
 	if (bytes == MAP_FAILED)
 		return NULL;
