@@ -306,6 +306,38 @@ TEST(generated_code_that_is_newer_than_its_copy_may_hold_a_call)
 	ck_assert(abi_x86_64.follows_call(&code, START + 14));
 }
 
+static const struct {
+	struct sample sample;
+	bool may_return;
+} callees[] = {
+	/* nop; ud2 */
+	{ { CODE("\x90\x0f\x0b") }, false },
+	/* nop; an instruction that the decoder does not know; ret */
+	{ { CODE("\x90\x06\xc3") }, true },
+	/* The copy of the code ends early: push %rbp */
+	{ { CODE("\x55") }, true },
+	/* A branch to other code: jne .+0x1006; ud2 */
+	{ { CODE("\x0f\x85\x00\x10\x00\x00\x0f\x0b") }, true },
+	/* A jump to who knows which case: push %rbp; call *%rdi; jmp *%rax; ud2; pop %rbp; ret */
+	{ { CODE("\x55\xff\xd7\xff\xe0\x0f\x0b\x5d\xc3") }, true },
+	/* Generated code that is newer than its copy. */
+	{ { CODE("\0\0\0\0") }, true },
+	{ { CODE("\xcc\xcc\xcc\xcc") }, true },
+	/* Padding that ends a function: push %rbp; call *%rdi; int3 */
+	{ { CODE("\x55\xff\xd7\xcc") }, false },
+};
+
+TEST_ROWS(a_callee_may_return_unless_all_its_paths_are_seen_to_end, ARRAY_SIZE(callees))
+{
+	struct memory memory = { { read_memory }, &callees[row].sample };
+	const struct code code = { NULL, &memory.source, START, START + memory.sample->size };
+	CLEANUP(callees_deinit) struct callees known = { 0 };
+	struct listing listing;
+
+	listing_init(&listing, &abi_x86_64, &code, &known);
+	ck_assert_int_eq(callees_may_return(&listing, START, 0), callees[row].may_return);
+}
+
 TEST(analysis_reads_a_bounded_part_of_endless_code)
 {
 	const size_t size = 16 * MIB;

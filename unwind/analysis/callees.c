@@ -97,23 +97,27 @@ static bool is_own_exit(const struct path *path, const struct abi *abi)
 	return !path->has_called || !value_is_related(sp, cfa) || sp.offset >= cfa.offset;
 }
 
+/* Generated code may be newer than the copy of its page, which then has padding there. */
+static bool is_unwritten(const struct paths *paths)
+{
+	return !paths->listing->code->image && paths->instruction.is_padding &&
+	       !paths->path.has_called;
+}
+
 static bool code_may_return(struct listing *listing, uint64_t address)
 {
 	CLEANUP(paths_deinit) struct paths paths = { 0 };
 	uint64_t slot = slot_of_stub(listing, address);
-	struct instruction first;
 
 	if (slot)
 		return callees_may_return(listing, 0, slot);
-	if (!listing_decode(listing, address, &first))
-		return true;
 	paths_start(&paths, listing, address, MAX_STEPS);
 	for (;;) {
 		enum paths_event event = paths_next(&paths);
 
 		if (event == PATHS_EXHAUSTED)
-			return false;
-		if (event == PATHS_GAVE_UP ||
+			return paths.has_lost_track;
+		if (event == PATHS_GAVE_UP || (event == PATHS_AT_TRAP && is_unwritten(&paths)) ||
 		    (event == PATHS_AT_EXIT && is_own_exit(&paths.path, listing->abi)))
 			return true;
 	}

@@ -22,6 +22,7 @@ void paths_start(struct paths *paths, struct listing *listing, uint64_t address,
 	paths->path.has_called = paths->path.has_released = paths->path.may_have_overrun = false;
 	state_init(&paths->path.state);
 	paths->is_on_path = true;
+	paths->has_lost_track = false;
 	map_clear(&paths->visited);
 	paths->saved.count = paths->forks.count = 0;
 }
@@ -187,6 +188,7 @@ static void follow_indirect_jump(struct paths *paths)
 			path->has_released &&
 			(!is_from_table || path_has_left_frame(path, paths->listing->abi));
 
+		paths->has_lost_track |= !is_epilogue || paths->instruction.stays_in_function;
 		fork_once(paths,
 			  (struct fork){ .address = path->address,
 					 .doubt = is_from_table ? DOUBT_GUESS : DOUBT_BLIND });
@@ -219,8 +221,10 @@ static int step(struct paths *paths)
 	bool has_lost_sp;
 
 	paths->is_on_path = false;
-	if (!listing_decode(paths->listing, paths->path.address, &paths->instruction))
+	if (!listing_decode(paths->listing, paths->path.address, &paths->instruction)) {
+		paths->has_lost_track = true;
 		return NO_EVENT;
+	}
 	has_lost_sp = run(paths);
 	switch (instruction->flow) {
 	case FLOW_NEXT:

@@ -59,6 +59,7 @@ struct paths {
 	struct path path; /* where the latest event happened */
 	struct instruction instruction;
 	bool is_on_path;
+	bool has_lost_track; /* a path met what cannot be decoded, or a jump to places unknown */
 
 	struct map visited;
 	VECTOR(struct path) saved;
