@@ -1,6 +1,7 @@
 /* Code analysis of arm64. The words are the GNU assembler's. */
 #include "tests/support/unit.h"
 #include "unwind/analysis/analysis.h"
+#include "unwind/arm64/effects.h"
 
 #define START 0x10000
 #define MAX_WORDS 16
@@ -121,6 +122,21 @@ static const struct {
 		0x3cc107ec, /* ldr q12, [sp], 16 */
 		0xd65f03c0, /* ret */
 	} },
+	/* Loads that are ordered, or that authenticate their base. */
+	{ false, ARM64_SP, 32, -24, {
+		HERE,
+		0xd94083fe, /* ldapur x30, [sp, 8] */
+		0xf8a06fe0, /* ldrab x0, [sp, 48]! */
+		0xf87fefe0, /* ldraa x0, [sp, -16]! */
+		0xd65f03c0, /* ret */
+	} },
+	/* A push that also sets a memory tag. */
+	{ false, ARM64_SP, 0, IN_REGISTER, {
+		HERE,
+		0x69bf7bfd, /* stgp x29, x30, [sp, -32]! */
+		0xa8c27bfd, /* ldp x29, x30, [sp], 32 */
+		0xd65f03c0, /* ret */
+	} },
 	/* A tail call. */
 	{ false, ARM64_SP, 16, -8, {
 		HERE,
@@ -206,4 +222,66 @@ TEST(arm64_analysis_tells_a_new_thread_from_a_fork)
 
 	ck_assert(derive(thread, false).is_root_in_child);
 	ck_assert(!derive(fork, false).is_root_in_child);
+}
+
+static const struct {
+	uint32_t word;
+	uint64_t written;
+} writers[] = {
+	{ 0xd95f8013, BIT(19) },		     /* ldapur x19, [x0, -8] */
+	{ 0x19c00013, BIT(19) },		     /* ldapursb w19, [x0] */
+	{ 0xd9000013, 0 },			     /* stlur x19, [x0] */
+	{ 0xc85f7c13, BIT(19) },		     /* ldxr x19, [x0] */
+	{ 0xc87f5013, BIT(19) | BIT(20) },	     /* ldxp x19, x20, [x0] */
+	{ 0x887ff813, BIT(19) | BIT(30) },	     /* ldaxp w19, w30, [x0] */
+	{ 0xc8355013, BIT(21) },		     /* stxp w21, x19, x20, [x0] */
+	{ 0xc89ffc13, 0 },			     /* stlr x19, [x0] */
+	{ 0xc8f4fc16, BIT(20) },		     /* casal x20, x22, [x0] */
+	{ 0x48347c16, BIT(20) | BIT(21) },	     /* casp x20, x21, x22, x23, [x0] */
+	{ 0x0874fc16, BIT(20) | BIT(21) },	     /* caspal w20, w21, w22, w23, [x0] */
+	{ 0xf8201693, BIT(19) },		     /* ldraa x19, [x20, 8] */
+	{ 0xf8201e93, BIT(19) | BIT(20) },	     /* ldraa x19, [x20, 8]! */
+	{ 0xf8a01e93, BIT(19) | BIT(20) },	     /* ldrab x19, [x20, 8]! */
+	{ 0xd9600293, BIT(19) },		     /* ldg x19, [x20] */
+	{ 0xd9600a93, 0 },			     /* stzg x19, [x20] */
+	{ 0x191406b3, BIT(19) | BIT(20) | BIT(21) }, /* cpyfp [x19]!, [x20]!, x21! */
+	{ 0x19d50693, BIT(19) | BIT(20) },	     /* setp [x19]!, x20!, x21 */
+	{ 0xf83fd014, BIT(28) - BIT(20) },	     /* ld64b x20, [x0] */
+	{ 0xf833b014, BIT(19) },		     /* st64bv x19, x20, [x0] */
+	{ 0x9e58f013, BIT(19) },		     /* fcvtzs x19, d0, 4 */
+	{ 0x9e42f013, 0 },			     /* scvtf d19, x0, 4 */
+	{ 0x04e0e3f3, BIT(19) },		     /* cntd x19 */
+	{ 0x04b0fbf3, BIT(19) },		     /* sqdecw x19 */
+	{ 0x04f0c3f3, 0 },			     /* incd z19.d */
+	{ 0x04bf5033, BIT(19) },		     /* rdvl x19, 1 */
+	{ 0x25208033, BIT(19) },		     /* cntp x19, p0, p1.b */
+	{ 0x252c8813, BIT(19) },		     /* incp x19, p0.b */
+	{ 0x25ec8013, 0 },			     /* incp z19.d, p0.d */
+	{ 0x05e1a013, BIT(19) },		     /* lastb x19, p0, z0.d */
+	{ 0x05f0a013, BIT(19) },		     /* clasta x19, p0, x19, z0.d */
+};
+
+TEST_ROWS(arm64_effects_name_each_register_that_is_written, ARRAY_SIZE(writers))
+{
+	struct instruction instruction = { 0 };
+	uint64_t written = 0;
+
+	arm64_add_effects(writers[row].word, START, &instruction);
+	for (unsigned i = 0; i < instruction.effect_count; i++) {
+		if (instruction.effects[i].kind != EFFECT_STORE)
+			written |= BIT(instruction.effects[i].reg);
+	}
+	ck_assert_uint_eq(written | instruction.clobbered, writers[row].written);
+}
+
+TEST(arm64_generated_code_that_is_newer_than_its_copy_may_hold_a_call)
+{
+	const uint32_t nop = 0xd503201f, brk = 0xd4200000;
+	struct memory memory = { { read_memory }, { nop, nop, 0, 0, brk, brk } };
+	const struct code code = { NULL, &memory.source, START, START + sizeof(memory.words) };
+
+	ck_assert(!abi_arm64.follows_call(&code, START + 8));
+	ck_assert(!abi_arm64.follows_call(&code, START + 12));
+	ck_assert(abi_arm64.follows_call(&code, START + 16));
+	ck_assert(abi_arm64.follows_call(&code, START + 24));
 }

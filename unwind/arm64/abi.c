@@ -6,6 +6,15 @@
 
 #define FIRST_CALLEE_SAVED 19
 
+/* Generated code may be newer than the copy of its page, which then has zeros or BRK there. */
+static bool is_unwritten(const struct code *code, uint64_t end)
+{
+	uint32_t words[2];
+
+	return code_read(code, end - sizeof(words), words, sizeof(words)) == sizeof(words) &&
+	       words[0] == words[1] && (!words[0] || a64_is(words[0], 0xffe0001f, 0xd4200000));
+}
+
 static bool follows_call(const struct code *code, uint64_t address)
 {
 	uint32_t word;
@@ -14,7 +23,7 @@ static bool follows_call(const struct code *code, uint64_t address)
 		return false;
 	/* Without the bytes, any address of code may be a return address. */
 	return code_read(code, address - A64_SIZE, &word, sizeof(word)) < sizeof(word) ||
-	       a64_is_call(word);
+	       a64_is_call(word) || (!code->image && is_unwritten(code, address));
 }
 
 const struct abi abi_arm64 = {

@@ -12,6 +12,9 @@
 /* In the "option" field of an extended register. */
 #define EXTEND_IS_SIGNED 4
 
+/* So many bytes share a memory tag. */
+#define TAG_GRANULE 16
+
 static uint8_t unless_zero(uint8_t number)
 {
 	return number == A64_ZERO ? NO_REGISTER : number;
@@ -148,13 +151,14 @@ static void add_access(const struct access *access, uint8_t base, struct instruc
 		emit(to, EFFECT_SUM, base, base, access->offset);
 }
 
-/* LDP and STP. */
+/* LDP, STP, and STGP, whose offset counts the granules of memory tags. */
 static void access_pair(uint32_t word, struct instruction *to)
 {
 	unsigned kind = a64_field(word, 30, 2), indexing = a64_field(word, 23, 2);
+	bool sets_tag = a64_is(word, 0xc4400000, 0x40000000);
 	struct access access = {
 		.registers = { NO_REGISTER, NO_REGISTER },
-		.size = 4 << (is_vector(word) ? kind : kind / 2),
+		.size = 4 << (is_vector(word) || sets_tag ? kind : kind / 2),
 		.is_load = a64_field(word, 22, 1),
 		.moves_base = indexing & 1,
 		.is_post_indexed = indexing == 1,
@@ -164,7 +168,7 @@ static void access_pair(uint32_t word, struct instruction *to)
 		access.registers[0] = unless_zero(a64_rd(word));
 		access.registers[1] = unless_zero(a64_field(word, 10, 5));
 	}
-	access.offset = a64_signed_field(word, 15, 7) * access.size;
+	access.offset = a64_signed_field(word, 15, 7) * (sets_tag ? TAG_GRANULE : access.size);
 	add_access(&access, a64_rn(word), to);
 }
 
@@ -193,6 +197,63 @@ static void access_one(uint32_t word, struct instruction *to)
 	}
 }
 
+/* LDAPUR and STLUR of every size. */
+static void access_ordered(uint32_t word, struct instruction *to)
+{
+	const struct access access = {
+		.registers = { unless_zero(a64_rd(word)), NO_REGISTER },
+		.size = 1 << a64_field(word, 30, 2),
+		.is_load = a64_field(word, 22, 2),
+		.offset = a64_signed_field(word, 12, 9),
+	};
+
+	add_access(&access, a64_rn(word), to);
+}
+
+/* LDRAA and LDRAB, whose offset has its sign apart. */
+static void load_authenticated(uint32_t word, struct instruction *to)
+{
+	const struct access access = {
+		.registers = { unless_zero(a64_rd(word)), NO_REGISTER },
+		.size = WORD,
+		.is_load = true,
+		.moves_base = a64_field(word, 11, 1),
+		.offset = (a64_signed_field(word, 22, 1) * 512 + a64_field(word, 12, 9)) * WORD,
+	};
+
+	add_access(&access, a64_rn(word), to);
+}
+
+static void clobber_run(struct instruction *to, uint8_t first, unsigned count)
+{
+	for (unsigned reg = first; reg < MIN(first + count, A64_ZERO); reg++)
+		clobber(to, reg);
+}
+
+/* LDXR, STXR, LDAR, STLR and CAS, with their pairs. A status or an old value goes to Rm. */
+static void access_exclusive(uint32_t word, struct instruction *to)
+{
+	bool is_pair = a64_is(word, 0x00a00000, 0x00200000);
+	bool is_swap = a64_field(word, 21, 1) && !(is_pair && is_64_bit(word));
+
+	if (is_swap || !a64_field(word, 22, 1)) {
+		clobber_run(to, a64_rm(word), is_swap && is_pair ? 2 : 1);
+		return;
+	}
+	clobber(to, unless_zero(a64_rd(word)));
+	if (is_pair)
+		clobber(to, unless_zero(a64_field(word, 10, 5)));
+}
+
+/* The CPY and SET families advance their addresses and their count. SET keeps its value. */
+static void access_block(uint32_t word, struct instruction *to)
+{
+	clobber(to, unless_zero(a64_rd(word)));
+	clobber(to, unless_zero(a64_rn(word)));
+	if (a64_field(word, 22, 2) != 3)
+		clobber(to, unless_zero(a64_rm(word)));
+}
+
 /* LD1 to LD4 and ST1 to ST4 that move their base. Assembly pops vector registers with them. */
 static void access_vectors(uint32_t word, struct instruction *to)
 {
@@ -211,30 +272,55 @@ static void access_memory(uint32_t word, struct instruction *to)
 {
 	if (a64_is(word, 0x3a000000, 0x28000000)) {
 		access_pair(word, to);
+	} else if (a64_is(word, 0xff200400, 0xf8200400)) {
+		load_authenticated(word, to);
+	} else if (a64_is(word, 0xfffffc00, 0xf83fd000)) { /* LD64B */
+		clobber_run(to, a64_rd(word), 8);
+	} else if (a64_is(word, 0xffe0ec00, 0xf820a000)) { /* ST64BV and ST64BV0 */
+		clobber(to, unless_zero(a64_rm(word)));
 	} else if (a64_is(word, 0x3a000000, 0x38000000)) {
 		access_one(word, to);
+	} else if (a64_is(word, 0x3f200c00, 0x19000000)) {
+		access_ordered(word, to);
+	} else if (a64_is(word, 0x3b200c00, 0x19000400)) {
+		access_block(word, to);
 	} else if (a64_is(word, 0xbe800000, 0x0c800000)) {
 		access_vectors(word, to);
 	} else if (a64_is(word, 0xff200400, 0xd9200400)) { /* STG and its kin, moving the base */
 		emit(to, EFFECT_SUM, a64_rn(word), a64_rn(word),
-		     a64_signed_field(word, 12, 9) * 16);
-	} else if (a64_is(word, 0x3f000000, 0x08000000)) { /* exclusive, ordered, and CAS */
-		clobber(to, unless_zero(a64_rm(word)));
-		if (a64_field(word, 22, 1))
-			clobber(to, unless_zero(a64_rd(word)));
+		     a64_signed_field(word, 12, 9) * TAG_GRANULE);
+	} else if (a64_is(word, 0xff600c00, 0xd9600000)) { /* LDG and LDGM */
+		clobber(to, unless_zero(a64_rd(word)));
+	} else if (a64_is(word, 0x3f000000, 0x08000000)) {
+		access_exclusive(word, to);
 	} else if (a64_is(word, 0x3f000000, 0x18000000) && word >> 30 != 3) { /* a literal */
 		clobber(to, unless_zero(a64_rd(word)));
 	}
 }
 
-/* MRS, SMOV and UMOV, and the FMOV and FCVT that lead out of a vector register. */
+/* Whether it brings something from a system, vector or predicate register into a general one. */
 static bool reads_other_register(uint32_t word)
 {
+	static const struct {
+		uint32_t mask, form;
+	} readers[] = {
+		{ 0xffe00000, 0xd5200000 }, /* MRS */
+		{ 0xbfe0ec00, 0x0e002c00 }, /* SMOV, UMOV */
+		{ 0x7f3e0000, 0x1e180000 }, /* FCVTZS and FCVTZU to fixed point */
+		{ 0xff20e000, 0x0420e000 }, /* CNTB, INCB, SQDECB and their kin */
+		{ 0xfffff000, 0x04bf5000 }, /* RDVL */
+		{ 0xff3fc000, 0x25208000 }, /* CNTP */
+		{ 0xff38f800, 0x25288800 }, /* INCP and its kin */
+		{ 0xff2ee000, 0x0520a000 }, /* LASTA, LASTB, CLASTA, CLASTB */
+	};
 	const unsigned into_vector = BIT(2) | BIT(3) | BIT(7);
 
-	return a64_is(word, 0xffe00000, 0xd5200000) || a64_is(word, 0xbfe0ec00, 0x0e002c00) ||
-	       (a64_is(word, 0x5f20fc00, 0x1e200000) &&
-		!(into_vector & BIT(a64_field(word, 16, 3))));
+	for (size_t i = 0; i < ARRAY_SIZE(readers); i++) {
+		if (a64_is(word, readers[i].mask, readers[i].form))
+			return true;
+	}
+	/* FMOV and FCVT lead either way. */
+	return a64_is(word, 0x5f20fc00, 0x1e200000) && !(into_vector & BIT(a64_field(word, 16, 3)));
 }
 
 void arm64_add_effects(uint32_t word, uint64_t address, struct instruction *to)
