@@ -167,6 +167,8 @@ uint64_t reader_offset(const Dwarf_Attribute *attribute)
 	Dwarf_Word value;
 
 	dwarf_cu_info(attribute->cu, NULL, NULL, NULL, NULL, NULL, NULL, &offset_size);
+	if (attribute->form == DW_FORM_ref_sup4 || attribute->form == DW_FORM_ref_sup8)
+		offset_size = attribute->form == DW_FORM_ref_sup8 ? 8 : 4;
 	number.code = DW_AT_byte_size;
 	number.form = offset_size == 8 ? DW_FORM_data8 : DW_FORM_data4;
 	return dwarf_formudata(&number, &value) ? UINT64_MAX : value;

@@ -87,6 +87,18 @@ def test_what_dwz_moved_to_a_shared_file(flags):
     assert_agrees_with_llvm("one", reference="prog")
 
 
+@pytest.mark.parametrize("offset_size", [4, 8])
+@pytest.mark.parametrize("reference_size", [4, 8])
+def test_a_reference_to_a_shared_file_has_the_size_of_its_form(offset_size, reference_size):
+    """No tool makes all four: dwz refuses 64-bit DWARF, and never needs DW_FORM_ref_sup8."""
+    for name, is_shared in ("prog", 0), ("shared.debug", 1):
+        run("gcc", "-nostdlib", "-shared", f"-DOFFSET_SIZE={offset_size}",
+            f"-DREFERENCE_SIZE={reference_size}", f"-DIS_SHARED={is_shared}",
+            SOURCES / "supplement.S", "-o", name)
+    [name], warnings = ask("prog", functions("prog")["outer"][:1])
+    assert (name.inlined, warnings) == (["inner"], "")
+
+
 def test_rust():
     need_programs("rustc")
     run("rustc", "-O", "-g", "--crate-type=lib", "--emit=obj", SOURCES / "squares.rs")
