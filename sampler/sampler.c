@@ -9,6 +9,7 @@
 #include "modules/running_kernel.h"
 #include "sampler/access.h"
 #include "sampler/attachment.h"
+#include "sampler/command.h"
 #include "sampler/cpus.h"
 #include "sampler/proc.h"
 #include "sampler/wait_joiner.h"
@@ -206,6 +207,8 @@ struct error *sampler_start(const struct sampler_options *options, struct sample
 	TRY(bpf_probes_attach(&sampler->backend.probes, &sampler->attachment.targets.pids));
 	TRY(begin(sampler));
 	backend_explain(&sampler->backend, options, &sampler->fitting);
+	if (options->command)
+		command_explain(options->command, options->notes);
 	*result = TAKE(sampler);
 	return NULL;
 }

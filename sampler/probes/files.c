@@ -7,6 +7,7 @@
 
 #include "core/text.h"
 #include "modules/file.h"
+#include "sampler/command.h"
 #include "sampler/probes/loader.h"
 #include "sampler/proc_maps.h"
 
@@ -168,24 +169,13 @@ static struct error *consider(void *context, const char *path, bool *is_done)
 	return NULL;
 }
 
-/* As execvp(3) does. */
 static struct error *add_from_path(struct search *search, const char *program)
 {
-	const char *folders = getenv("PATH");
-	char path[PATH_MAX];
+	struct command_search candidates = { program };
 
 	search->pid = 0;
-	if (strchr(program, '/'))
-		return unless_trivial(add_path(search, program));
-	for (folders = folders ? folders : "/bin:/usr/bin"; *folders && !search->found;) {
-		int length = (int)strcspn(folders, ":");
-
-		snprintf(path, sizeof(path), "%.*s/%s", length ? length : 1, length ? folders : ".",
-			 program);
-		if (!access(path, X_OK))
-			TRY(unless_trivial(add_path(search, path)));
-		folders += length + (folders[length] == ':');
-	}
+	while (!search->found && command_search_next(&candidates))
+		TRY(unless_trivial(add_path(search, candidates.path)));
 	return NULL;
 }
 

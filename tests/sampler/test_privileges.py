@@ -151,3 +151,30 @@ def test_kernel_that_allows_no_profiling_is_said_to():
     sandbox = compile_c("targets/sandbox.c")
     assert "allows no profiling" in run(sandbox, "perf", DWPROF, "record", "true", status=1).stderr
     assert "allows no profiling" in run(sandbox, "perf", DWPROF, "check", status=1).stdout
+
+
+@pytest.mark.parametrize("owner, mode, launcher, is_dropped", [
+    (USER, 0o4755, [], True), (USER, 0o2755, [], True), (0, 0o6755, [], False),
+    (USER, 0o2745, [], False), (USER, 0o4755, ["setpriv", "--no-new-privs"], False)])
+def test_command_that_loses_its_events_by_a_set_id_bit_is_named(owner, mode, launcher, is_dropped):
+    need_programs("setpriv")
+    if (os.statvfs(".").f_flag & os.ST_NOSUID
+            or "NoNewPrivs:\t1" in pathlib.Path("/proc/self/status").read_text()
+            or pathlib.Path("/proc/sys/fs/suid_dumpable").read_text() == "1\n"):
+        is_dropped = False
+    program = compile_c("plain.c")
+    os.chown(program, owner, owner)
+    program.chmod(mode)
+    done = run("env", f"PATH=/nowhere:{program.parent}:{os.environ['PATH']}", *launcher, DWPROF,
+               "record", "--no-debug-info", program.name)
+    assert (not spinning()) == is_dropped
+    assert done.stderr.count("attach with -p") == is_dropped
+
+
+def test_set_id_bit_of_a_script_means_nothing():
+    script = pathlib.Path("script")
+    script.write_text(f"#!/bin/sh\nexec {compile_c('plain.c')}\n")
+    os.chown(script, USER, USER)
+    script.chmod(0o4755)
+    assert "attach with -p" not in dwprof("record", "--no-debug-info", "./script").stderr
+    assert spinning()
