@@ -3,6 +3,9 @@
 
 #include "unwind/code.h"
 
+/* The size of a register and of an address, in both psABIs. It is signed, as offsets are. */
+#define ABI_WORD 8
+
 /* At a call, the stack pointer is a multiple of this in both psABIs. */
 #define ABI_STACK_ALIGNMENT 16
 

@@ -4,8 +4,6 @@
 #include "core/text.h"
 #include "modules/pclntab.h"
 
-#define WORD 8
-
 /* Before Go 1.21, asmcgocall keeps these on the system stack while it calls C. */
 #define CGO_SAVED_DEPTH 40
 #define CGO_SAVED_G 48
@@ -63,13 +61,13 @@ static struct place find_cfa(const struct go_frame *frame)
 
 	if (frame->function.flags & PCLNTAB_WRITES_SP) {
 		if (has_own_rbp(frame))
-			return place_sum(X86_64_RBP, 2 * WORD);
+			return place_sum(X86_64_RBP, 2 * ABI_WORD);
 		if (!frame->size && is_runtime(frame, "asmcgocall"))
-			return place_sum(is_in_c ? PLACE_GO_CGO_CALL : PLACE_GO_SWITCH, WORD);
+			return place_sum(is_in_c ? PLACE_GO_CGO_CALL : PLACE_GO_SWITCH, ABI_WORD);
 		if (!frame->size && is_runtime(frame, "systemstack"))
-			return place_sum(PLACE_GO_SWITCH, WORD);
+			return place_sum(PLACE_GO_SWITCH, ABI_WORD);
 	}
-	return place_sum(X86_64_RSP, frame->size + WORD);
+	return place_sum(X86_64_RSP, frame->size + ABI_WORD);
 }
 
 /* C enters Go through assembly that saves C's registers below rbp, in this order. */
@@ -79,7 +77,7 @@ static void restore_c_registers(struct rule *rule)
 					 X86_64_R15 };
 
 	for (int i = 0; i < (int)ARRAY_SIZE(saved); i++)
-		rule_save(rule, saved[i], place_at(PLACE_CFA, (i - 7) * WORD));
+		rule_save(rule, saved[i], place_at(PLACE_CFA, (i - 7) * ABI_WORD));
 }
 
 static void make_rule(const struct go_frame *frame, const struct abi *abi, struct rule *rule)
@@ -92,10 +90,10 @@ static void make_rule(const struct go_frame *frame, const struct abi *abi, struc
 	/* A signal handler plants a call of these at whatever instruction it has interrupted. */
 	rule->is_signal = is_runtime(frame, "asyncPreempt") || is_runtime(frame, "sigpanic");
 	rule->cfa = find_cfa(frame);
-	rule->return_address = place_at(PLACE_CFA, -WORD);
+	rule->return_address = place_at(PLACE_CFA, -ABI_WORD);
 	rule->lost_registers = abi->callee_saved & ~BIT(X86_64_RBP);
 	if (frame->size && !is_about_to_save_rbp(frame))
-		rule_save(rule, X86_64_RBP, place_at(PLACE_CFA, -2 * WORD));
+		rule_save(rule, X86_64_RBP, place_at(PLACE_CFA, -2 * ABI_WORD));
 	if (frame->is_return && strcmp(frame->function.name, "crosscall2") == 0)
 		restore_c_registers(rule);
 	rule_finish(rule, abi);
@@ -138,10 +136,10 @@ static enum machine_result leave_cgo_call(struct machine *machine, uint64_t sp,
 					  const struct snapshot_range *home, uint64_t *value)
 {
 	uint64_t g, top = home->address + home->size;
-	enum machine_result result = machine_load(machine, sp + CGO_SAVED_G, WORD, &g);
+	enum machine_result result = machine_load(machine, sp + CGO_SAVED_G, ABI_WORD, &g);
 
 	if (result == MACHINE_OK)
-		result = machine_load(machine, sp + CGO_SAVED_DEPTH, WORD, value);
+		result = machine_load(machine, sp + CGO_SAVED_DEPTH, ABI_WORD, value);
 	/* Without a g there was no switch, and the stack pointer itself is saved. */
 	if (result == MACHINE_OK && g)
 		*value = top % STACK_UNIT ? home->address : top - *value;

@@ -11,8 +11,6 @@
 #include "sampler/probes/loader.h"
 #include "sampler/proc_maps.h"
 
-#define DELETED " (deleted)"
-
 struct search {
 	const char *name;
 	image_list *images;
@@ -103,10 +101,9 @@ static bool is_library(const char *path, const char *name)
 
 static bool is_meant(const char *mapped, const char *name)
 {
-	size_t length = strlen(mapped) - (text_ends_with(mapped, DELETED) ? strlen(DELETED) : 0);
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%.*s", (int)length, mapped);
+	snprintf(path, sizeof(path), "%.*s", (int)text_path_length(mapped), mapped);
 	return strcmp(path, name) == 0 || strcmp(text_basename(path), name) == 0 ||
 	       is_library(path, name);
 }

@@ -9,24 +9,16 @@ struct dynamic {
 	uint64_t relative_count; /* so many relocations come first, and name no symbol */
 };
 
-static uint64_t dynamic_address(const struct image *image)
-{
-	GElf_Phdr header;
-
-	for (int i = 0; gelf_getphdr(image->elf, i, &header); i++) {
-		if (header.p_type == PT_DYNAMIC)
-			return header.p_vaddr;
-	}
-	return 0;
-}
-
 static struct dynamic read_dynamic(const struct image *image)
 {
 	Elf64_Dyn entries[MAX_DYNAMIC_ENTRIES];
-	uint64_t address = dynamic_address(image);
-	size_t size = address ? image_read(image, address, entries, sizeof(entries)) : 0;
 	struct dynamic dynamic = { 0 };
+	GElf_Phdr header;
+	size_t size;
 
+	if (!image_program_header(image, PT_DYNAMIC, &header))
+		return dynamic;
+	size = image_read(image, header.p_vaddr, entries, sizeof(entries));
 	for (size_t i = 0; i < size / sizeof(entries[0]) && entries[i].d_tag != DT_NULL; i++) {
 		if ((uint64_t)entries[i].d_tag < DT_NUM)
 			dynamic.values[entries[i].d_tag] = entries[i].d_un.d_val;

@@ -6,7 +6,6 @@
 #include "unwind/analysis/listing.h"
 #include "unwind/x86_64/landmarks.h"
 
-#define WORD 8
 #define SP X86_64_RSP
 #define FP X86_64_RBP
 #define PC X86_64_RIP
@@ -71,14 +70,14 @@ static bool emit(struct translation *t, enum effect_kind kind, uint8_t reg, uint
 
 static bool push(struct translation *t, uint8_t reg)
 {
-	return emit(t, EFFECT_STORE, reg, SP, -WORD) && emit(t, EFFECT_SUM, SP, SP, -WORD);
+	return emit(t, EFFECT_STORE, reg, SP, -ABI_WORD) && emit(t, EFFECT_SUM, SP, SP, -ABI_WORD);
 }
 
 static bool pop(struct translation *t, uint8_t reg)
 {
 	if (reg != NO_REGISTER)
 		emit(t, EFFECT_LOAD, reg, SP, 0);
-	return reg == SP || emit(t, EFFECT_SUM, SP, SP, WORD);
+	return reg == SP || emit(t, EFFECT_SUM, SP, SP, ABI_WORD);
 }
 
 /* Copies a register, a word of memory or an entry of a table to @reg. */
@@ -88,10 +87,11 @@ static bool fetch(struct translation *t, uint8_t reg, const ZydisDecodedOperand 
 
 	if (register_in(source, 64) != NO_REGISTER)
 		return emit(t, EFFECT_SUM, reg, register_in(source, 64), 0);
-	if (!address_in(t, source, &effect) || !effect.size || effect.size > WORD)
+	if (!address_in(t, source, &effect) || !effect.size || effect.size > ABI_WORD)
 		return false;
 	if (effect.index == NO_REGISTER)
-		return effect.size == WORD && emit(t, EFFECT_LOAD, reg, effect.base, effect.offset);
+		return effect.size == ABI_WORD &&
+		       emit(t, EFFECT_LOAD, reg, effect.base, effect.offset);
 	/* An index that is scaled cannot be the table. */
 	if (source->mem.scale > 1)
 		effect.index = effect.base;
@@ -233,7 +233,7 @@ static bool translate_flow(struct translation *t)
 
 	switch (t->from.meta.category) {
 	case ZYDIS_CATEGORY_COND_BR:
-		if (landmarks_ends_probe_loop(t->listing, t->address))
+		if (x86_64_ends_probe_loop(t->listing, t->address))
 			emit(t, EFFECT_SUM, SP, X86_64_R11, 0);
 		else if (t->from.operand_count_visible)
 			translate_transfer(t, FLOW_BRANCH);
@@ -244,8 +244,8 @@ static bool translate_flow(struct translation *t)
 		translate_transfer(t, FLOW_JUMP);
 		/* The resolver takes away the two words that the PLT has pushed for it. */
 		if (to->target_slot &&
-		    landmarks_is_lazy_binding(t->listing, t->address, to->target_slot))
-			emit(t, EFFECT_SUM, SP, SP, 2 * WORD);
+		    x86_64_is_lazy_binding(t->listing, t->address, to->target_slot))
+			emit(t, EFFECT_SUM, SP, SP, 2 * ABI_WORD);
 		return true;
 	case ZYDIS_CATEGORY_CALL:
 		translate_transfer(t, FLOW_CALL);
@@ -325,12 +325,12 @@ static const struct instruction plain_return = {
 	.flow = FLOW_RETURN,
 	.effect_count = 2,
 	.effects = { { EFFECT_LOAD, PC, SP, NO_REGISTER },
-		     { EFFECT_SUM, SP, SP, NO_REGISTER, .offset = WORD } },
+		     { EFFECT_SUM, SP, SP, NO_REGISTER, .offset = ABI_WORD } },
 };
 
 const struct instruction_set decoder_x86_64 = {
 	.decode = decode,
-	.recognise = landmarks_recognise,
+	.recognise = x86_64_recognise_landmark,
 	.find_long_jump = find_long_jump,
 	/* gcc realigns the stack by r10, and both compilers probe it by r11. */
 	.scratch_bases = BIT(X86_64_R10) | BIT(X86_64_R11),

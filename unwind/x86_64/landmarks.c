@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define WORD 8
-
 /* How far the landmarks reach on either side of an address. */
 #define REACH 96
 
@@ -59,11 +57,11 @@ static void make_signal_rule(struct rule *rule)
 					 X86_64_R13, X86_64_R14, X86_64_R15, X86_64_RDI, X86_64_RSI,
 					 X86_64_RBP, X86_64_RBX, X86_64_RDX, X86_64_RAX, X86_64_RCX,
 					 X86_64_RSP, X86_64_RIP };
-	const int sigcontext = 5 * WORD;
+	const int sigcontext = 5 * ABI_WORD;
 
 	rule->is_signal = true;
 	for (int i = 0; i < (int)ARRAY_SIZE(order); i++) {
-		struct place place = place_at(X86_64_RSP, sigcontext + i * WORD);
+		struct place place = place_at(X86_64_RSP, sigcontext + i * ABI_WORD);
 
 		if (order[i] == X86_64_RSP)
 			rule->cfa = place;
@@ -111,13 +109,13 @@ static bool make_clone_rule(const struct surroundings *around, bool is_return, s
 		return false;
 	rule->is_root = REACH >= child;
 	rule->is_root_in_child = !rule->is_root;
-	rule->cfa = place_sum(X86_64_RSP, WORD);
-	rule->return_address = place_at(PLACE_CFA, -WORD);
+	rule->cfa = place_sum(X86_64_RSP, ABI_WORD);
+	rule->return_address = place_at(PLACE_CFA, -ABI_WORD);
 	return rule->is_root || !is_return;
 }
 
-bool landmarks_recognise(struct listing *listing, uint64_t address, bool is_return,
-			 struct rule *rule)
+bool x86_64_recognise_landmark(struct listing *listing, uint64_t address, bool is_return,
+			       struct rule *rule)
 {
 	const struct surroundings around = read_around(listing, address);
 
@@ -130,10 +128,10 @@ bool landmarks_recognise(struct listing *listing, uint64_t address, bool is_retu
 }
 
 /* The instruction before pushes the word before the slot (psABI, "Procedure Linkage Table"). */
-bool landmarks_is_lazy_binding(struct listing *listing, uint64_t address, uint64_t slot)
+bool x86_64_is_lazy_binding(struct listing *listing, uint64_t address, uint64_t slot)
 {
 	uint8_t push[6] = { 0xff, 0x35 }, found[sizeof(push)];
-	uint32_t displacement = slot - WORD - address;
+	uint32_t displacement = slot - ABI_WORD - address;
 
 	memcpy(push + 2, &displacement, sizeof(displacement));
 	return listing_read(listing, address - sizeof(found), found, sizeof(found)) ==
@@ -141,7 +139,7 @@ bool landmarks_is_lazy_binding(struct listing *listing, uint64_t address, uint64
 	       memcmp(found, push, sizeof(push)) == 0;
 }
 
-bool landmarks_ends_probe_loop(struct listing *listing, uint64_t address)
+bool x86_64_ends_probe_loop(struct listing *listing, uint64_t address)
 {
 	static const uint8_t loop_end[] = { 0x4c, 0x39, 0xdc, 0x75 }; /* cmp rsp, r11; jne */
 	uint8_t found[sizeof(loop_end)];
