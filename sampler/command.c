@@ -55,7 +55,7 @@ static bool is_script(int located)
 	       memcmp(start, "#!", sizeof(start)) == 0;
 }
 
-/* The exceptions are those in execve(2). */
+/* execve(2) ignores the bits on a nosuid mount, under no_new_privs, and on a script. */
 static bool honours_set_id(int located)
 {
 	struct statvfs mount;
