@@ -288,11 +288,10 @@ static void access_memory(uint32_t word, struct instruction *to)
 	} else if (a64_is(word, 0xff200400, 0xd9200400)) { /* STG and its kin, moving the base */
 		emit(to, EFFECT_SUM, a64_rn(word), a64_rn(word),
 		     a64_signed_field(word, 12, 9) * TAG_GRANULE);
-	} else if (a64_is(word, 0xff600c00, 0xd9600000)) { /* LDG and LDGM */
-		clobber(to, unless_zero(a64_rd(word)));
 	} else if (a64_is(word, 0x3f000000, 0x08000000)) {
 		access_exclusive(word, to);
-	} else if (a64_is(word, 0x3f000000, 0x18000000) && word >> 30 != 3) { /* a literal */
+	} else if ((a64_is(word, 0x3f000000, 0x18000000) && word >> 30 != 3) || /* a literal */
+		   a64_is(word, 0xff600c00, 0xd9600000)) {			/* LDG, LDGM */
 		clobber(to, unless_zero(a64_rd(word)));
 	}
 }
