@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #define READ_SIZE (256 * KIB)
-#define WRITE_SIZE (64 * KIB)
+#define WRITE_SIZE (256 * KIB)
 
 /* Whether to try again. A descriptor that another program handed over may be one that never blocks.
  */
