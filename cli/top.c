@@ -163,8 +163,10 @@ static struct error *run(struct top *top)
 		TRY(child_prepare_unseen(&top->child, request->command));
 	else if (request->command)
 		TRY(child_prepare(&top->child, request->command, true));
-	if (!sampler_options_attach(&request->sampler))
+	if (!sampler_options_attach(&request->sampler)) {
 		request->sampler.command_pid = top->child.pid;
+		request->sampler.command = top->child.name;
+	}
 	sampling_allow_many_files();
 	TRY(filter_stage_new(&request->filter, 0, (struct filter_span){ 0 }, NULL, &top->filter));
 	top->recent = top->filter->next = recent_stage_new(&top->catalog, &request->recent);

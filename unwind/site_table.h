@@ -1,11 +1,14 @@
 /*
  * A site is all that the unwinder knows of one address in one space. The table keeps sites in its
- * own slots, so that a frame costs one look-up. It grows up to a bound, and then begins afresh.
+ * own slots, so that a frame costs one look-up. When it is full it begins afresh.
  */
 #pragma once
 
 #include "core/vector.h"
 #include "unwind/rule.h"
+
+#define SITE_TABLE_BITS 16
+#define SITE_TABLE_SLOTS (1 << SITE_TABLE_BITS)
 
 struct site {
 	uint64_t address;
@@ -26,25 +29,21 @@ struct site_key {
 
 /* All zeros is an empty one. */
 struct site_table {
-	struct site *slots; /* a free one has no frame, and a dropped one no tag */
-	size_t capacity;    /* zero or a power of two */
 	size_t used;
-	VECTOR(uint32_t) anonymous; /* the indexes of the sites in anonymous code */
+	VECTOR(uint32_t) anonymous;	     /* the indexes of the sites in anonymous code */
+	struct site slots[SITE_TABLE_SLOTS]; /* free if without a frame, dropped if without a tag */
 };
 
-static inline size_t site_table_home(const struct site_table *table, uint64_t tag, uint64_t address)
+static inline size_t site_table_home(uint64_t tag, uint64_t address)
 {
-	return (address + (tag << 24)) * UINT64_C(0x9e3779b97f4a7c15) >> 40 & (table->capacity - 1);
+	return (address + (tag << 24)) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_TABLE_BITS);
 }
 
 /* The site, or NULL. It is valid until the table changes. */
 static inline const struct site *site_table_find(const struct site_table *table, uint64_t tag,
 						 struct site_key key)
 {
-	if (unlikely(!table->capacity))
-		return NULL;
-	for (size_t i = site_table_home(table, tag, key.address);;
-	     i = (i + 1) & (table->capacity - 1)) {
+	for (size_t i = site_table_home(tag, key.address);; i = (i + 1) % SITE_TABLE_SLOTS) {
 		const struct site *site = &table->slots[i];
 
 		if (likely(site->address == key.address && site->tag == tag &&
@@ -59,4 +58,5 @@ static inline const struct site *site_table_find(const struct site_table *table,
 MUST_CHECK bool site_table_add(struct site_table *table, const struct site *site);
 
 void site_table_drop_anonymous(struct site_table *table);
+void site_table_clear(struct site_table *table);
 void site_table_deinit(struct site_table *table);

@@ -44,7 +44,8 @@ void unwinder_expire(struct unwinder *unwinder)
 
 void unwinder_forget(struct unwinder *unwinder)
 {
-	sites_deinit(&unwinder->sites);
+	sites_expire(&unwinder->sites);
+	site_table_clear(&unwinder->sites.table);
 }
 
 void unwinder_hide_cfi(struct unwinder *unwinder)

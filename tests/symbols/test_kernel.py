@@ -39,7 +39,7 @@ def test_the_kernel_and_a_later_bpf_program_are_named_as_kallsyms_lists_them(spa
     assert any(re.fullmatch(r"bpf_prog_\w{16}_multiply", frame.symbol) and frame.module == "[bpf]"
                for frame in frames)
     assert any(re.fullmatch(r"__(x64|arm64|do)_sys_getppid", frame.symbol) for frame in frames)
-    # Other tools' BPF programs run in the target too, and may be gone before anyone has listed them.
+    # Other tools' BPF programs run in the target too, and may be gone before they are listed.
     start, end = (address for address in starts if {"_stext", "_etext"} & set(names[address]))
     for frame in (each for each in frames if start <= each.address < end):
         # A return address can be the start of the next function.

@@ -92,6 +92,7 @@ def test_a_debug_file_comes_from_debuginfod(spawn, tmp_path):
     [name], warnings = ask("prog", [address], launcher=launcher, env=asking)
     assert (name.function, warnings) == ("outer", "")
     assert "inlined.c:" in name.lines[-1]
-    small = {**asking, "DEBUGINFOD_CACHE_PATH": str(tmp_path / "small"), "DEBUGINFOD_MAXSIZE": "9"}
+    small = {**asking, "DEBUGINFOD_CACHE_PATH": str(tmp_path / "small"), "DEBUGINFOD_MAXSIZE": "9",
+             "ASAN_OPTIONS": "detect_leaks=0"}  # on this path libdebuginfod leaves a FILE open
     assert ask("prog", [address], launcher=launcher, env=small)[1] == (
         f"build {build_id()} has a file over DEBUGINFOD_MAXSIZE, which is not fetched\n")

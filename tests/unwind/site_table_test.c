@@ -6,6 +6,14 @@
 
 static struct frame in_file = { .kind = FRAME_USER }, generated = { .kind = FRAME_JIT };
 
+static void free_table(struct site_table *table)
+{
+	site_table_deinit(table);
+	free(table);
+}
+
+DEFINE_OWNED(struct site_table, free_table)
+
 static void add(struct site_table *table, uint64_t address, struct frame *frame)
 {
 	if (!site_table_add(table,
@@ -22,36 +30,34 @@ static const struct frame *frame_at(const struct site_table *table, uint64_t add
 
 TEST(sites_of_anonymous_code_are_dropped_and_all_others_kept)
 {
-	CLEANUP(site_table_deinit) struct site_table table = { 0 };
+	OWNED(free_table) struct site_table *table = calloc(1, sizeof(*table));
 
 	for (uint64_t address = 0; address < 20000; address++)
-		add(&table, address * address, address % 2 ? &generated : &in_file);
-	ck_assert_ptr_eq(frame_at(&table, 9), &generated);
-	site_table_drop_anonymous(&table);
+		add(table, address * address, address % 2 ? &generated : &in_file);
+	ck_assert_ptr_eq(frame_at(table, 9), &generated);
+	site_table_drop_anonymous(table);
 	for (uint64_t address = 0; address < 20000; address++)
-		ck_assert_ptr_eq(frame_at(&table, address * address),
-				 address % 2 ? NULL : &in_file);
+		ck_assert_ptr_eq(frame_at(table, address * address), address % 2 ? NULL : &in_file);
 }
 
 TEST(a_site_is_of_one_space_and_one_way_to_find_it)
 {
-	CLEANUP(site_table_deinit) struct site_table table = { 0 };
+	OWNED(free_table) struct site_table *table = calloc(1, sizeof(*table));
 
-	add(&table, 0x1000, &in_file);
-	ck_assert_ptr_eq(frame_at(&table, 0x1000), &in_file);
-	ck_assert_ptr_null(site_table_find(&table, TAG + 1, (struct site_key){ 0x1000 }));
-	ck_assert_ptr_null(site_table_find(&table, TAG, (struct site_key){ 0x1000, FOUND_BY_CFI }));
+	add(table, 0x1000, &in_file);
+	ck_assert_ptr_eq(frame_at(table, 0x1000), &in_file);
+	ck_assert_ptr_null(site_table_find(table, TAG + 1, (struct site_key){ 0x1000 }));
+	ck_assert_ptr_null(site_table_find(table, TAG, (struct site_key){ 0x1000, FOUND_BY_CFI }));
 	ck_assert_ptr_null(
-		site_table_find(&table, TAG, (struct site_key){ 0x1000, .is_return = true }));
+		site_table_find(table, TAG, (struct site_key){ 0x1000, .is_return = true }));
 }
 
 TEST(a_full_table_of_sites_begins_afresh)
 {
-	CLEANUP(site_table_deinit) struct site_table table = { 0 };
+	OWNED(free_table) struct site_table *table = calloc(1, sizeof(*table));
 
 	for (uint64_t address = 1; address <= 1000000; address++)
-		add(&table, address, &in_file);
-	ck_assert_uint_le(table.capacity * sizeof(struct site), 4 * MIB);
-	ck_assert_ptr_null(frame_at(&table, 1));
-	ck_assert_ptr_eq(frame_at(&table, 1000000), &in_file);
+		add(table, address, &in_file);
+	ck_assert_ptr_null(frame_at(table, 1));
+	ck_assert_ptr_eq(frame_at(table, 1000000), &in_file);
 }

@@ -29,7 +29,9 @@ def others(stacks, expected):
 
 
 def test_sample_in_exec_has_the_old_stack_the_new_one_or_none():
-    assert not others(record("exec", "sys_execve"), r"|_start(;.*;main;again;\w*execl;\w*execve)?")
+    # For a moment the registers are still the old program's, and its memory is gone.
+    assert not others(record("exec", "sys_execve"),
+                      r"|_start|(_start;.*;main;again;\w*execl;)?\w*execve")
 
 
 def test_sample_in_exit_has_its_stack_until_the_memory_is_gone():
