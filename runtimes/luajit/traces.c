@@ -263,6 +263,8 @@ static struct error *read_frames(struct reading *reading, uint64_t pc, uint64_t 
 			TRY(add_lua_call(reading, pc, &prototype));
 		if (!prototype)
 			TRY(add_built_in(reading, base));
+		else if (reading->inlined->calls.count == 1)
+			reading->inlined->top_prototype = prototype;
 		if (base == BASE_SLOT)
 			break;
 		pc = follow_link(reading, &base);
@@ -311,6 +313,17 @@ static struct error *find_trace(struct traces *traces, const struct trace_sample
 	return NULL;
 }
 
+/*
+ * After its last snapshot a trace puts its inlined calls on the Lua stack, and moves its base to
+ * the innermost. In a recursion the function at the base does not tell whether that has happened.
+ */
+static bool may_have_moved_base(const struct trace *trace, const struct snapshot_calls *found,
+				uint64_t prototype)
+{
+	return found == &trace->snapshots.items[trace->snapshots.count - 1] &&
+	       found->inlined.calls.count > 1 && found->inlined.top_prototype == prototype;
+}
+
 struct error *traces_find_calls(struct traces *traces, const struct trace_sample *sample,
 				const struct inlined_calls **calls)
 {
@@ -336,7 +349,7 @@ struct error *traces_find_calls(struct traces *traces, const struct trace_sample
 		found->has_been_read = true;
 		TRY(read_snapshot(&reading, &found->snapshot));
 	}
-	if (found->inlined.calls.count &&
+	if (found->inlined.calls.count && !may_have_moved_base(trace, found, sample->prototype) &&
 	    (found->inlined.has_tail_called || found->inlined.base_prototype == sample->prototype))
 		*calls = &found->inlined;
 	return NULL;

@@ -28,6 +28,7 @@ struct trace_sample {
 
 /* The innermost first. The last takes the place of the function at the trace's base. */
 struct inlined_calls {
+	uint64_t top_prototype;	 /* of the first call, or 0 */
 	uint64_t base_prototype; /* of that last call, or 0 */
 	bool has_tail_called;	 /* so it is not the function that the Lua stack has there */
 	VECTOR(struct call) calls;
