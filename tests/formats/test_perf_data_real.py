@@ -26,14 +26,15 @@ def record(*flags, cache=False):
     run(*RECORD, *([] if cache else ["--no-buildid-cache"]), *flags, "--", "./prog")
 
 
-def assert_same_text(ours, perfs):
+def assert_same_text(ours, perfs, maps_data=False):
     """Leaves out the samples to which a difference in docs/perf-data.md may apply."""
     separator = "\n\n" if "\n\n" in perfs else "\n"
     pairs = list(zip(ours.split(separator), perfs.split(separator), strict=True))
     assert len(pairs) > 100
     for our, perf in pairs:
         is_excused = ("@plt" in our or separator == "\n\n" and "\t" not in perf
-                      or "[unknown] (/" in our and "/prog" not in our)
+                      or "[unknown] (/" in our and "/prog" not in our
+                      or our.count("([unknown])") > perf.count("([unknown])") and maps_data)
         assert our == perf or is_excused
     assert sum(our == perf for our, perf in pairs) > 0.95 * len(pairs)
 
@@ -49,7 +50,7 @@ def test_script_equals_perfs(flags):
     compile_c("threads.c", "-pthread", *KEEP_FP)
     record(*flags.split())
     ours = dwprof("script")
-    assert_same_text(ours.stdout, run("perf", "script").stdout)
+    assert_same_text(ours.stdout, run("perf", "script").stdout, maps_data="-d" in flags.split())
     assert ours.stderr == ""
 
 

@@ -35,9 +35,11 @@ static entry_function *load(int fd, long offset)
 	return (entry_function *)(base + header.e_entry);
 }
 
+static long busy_ms;
+
 FRAME void spin(void)
 {
-	burn(getenv("FOR_EVER") ? 1000000 : BUSY_MS);
+	burn(busy_ms);
 }
 
 FRAME void between(void)
@@ -56,6 +58,7 @@ int main(int argc, char **argv)
 	outer = load(fd, strtol(offsets, &rest, 10));
 	inner = load(fd, strtol(rest, NULL, 10));
 	close(fd);
+	busy_ms = getenv("FOR_EVER") ? 1000000 : BUSY_MS;
 	if (getenv("FOR_EVER"))
 		ready();
 	outer(between);

@@ -6,7 +6,7 @@
 FRAME __attribute__((cold, noreturn)) void give_up(const char *why)
 {
 	burn(BUSY_MS);
-	exit(0);
+	quit();
 }
 
 FRAME void validate(int count)

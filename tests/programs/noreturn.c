@@ -6,7 +6,7 @@
 FRAME __attribute__((noreturn)) void die(void)
 {
 	burn(BUSY_MS);
-	_exit(0);
+	quit();
 }
 
 FRAME void fail(void)

@@ -66,6 +66,20 @@ INLINE void burn(long ms)
 	clobber_frame_pointer();
 }
 
+/* Ends the process, and likewise adds no frame to a sample. */
+INLINE __attribute__((noreturn)) void quit(void)
+{
+#ifdef __x86_64__
+	__asm__ volatile("syscall" : : "a"((long)SYS_exit_group), "D"(0L));
+#else
+	register long status __asm__("x0") = 0;
+	register long number __asm__("x8") = SYS_exit_group;
+
+	__asm__ volatile("svc 0" : : "r"(status), "r"(number));
+#endif
+	__builtin_trap();
+}
+
 /* Tells the test that it may attach. */
 static inline void ready(void)
 {

@@ -30,6 +30,9 @@ LEAST_SHARE = 0.75
 def assert_stacks(found, expected):
     """Holds samples to a regular expression, in the way that `expect` does."""
     innermost = re.findall(r"[A-Za-z_]\w*", expected)[-1]
+    # While the kernel copies a page of the stack after a fork, no page is there.
+    found = [sample for sample in found
+             if not any(frame.symbol == "do_wp_page" for frame in sample.frames)]
     stacks = collections.Counter(sample.folded for sample in found)
     others = {stack: count for stack, count in stacks.most_common()
               if not re.fullmatch(expected, stack)}
