@@ -71,8 +71,10 @@ static const char *find_kallsyms(struct perf_name_stage *names)
 	}
 	if (cached)
 		return cached;
-	if (is_ours)
-		return names->kernel.aliases_path = KALLSYMS_LIVE_PATH;
+	if (is_ours) {
+		names->kernel.aliases_path = KALLSYMS_LIVE_PATH;
+		return KALLSYMS_LIVE_PATH;
+	}
 	if (!metadata->is_simpleperf)
 		notes_add(names->kernel.notes,
 			  "kernel frames have no names, since the recording is of another kernel: "

@@ -68,8 +68,7 @@ static struct error *name_user_frame(struct namer *namer, struct frame *frame)
 		return NULL;
 	if (namer->keeps_debug_info)
 		TRY(keep_if_it_has_lines(namer, frame->module, image));
-	/* Whoever found the function's start has seen all that a stripped copy of this build tells.
-	 */
+	/* Whoever found the function's start has seen all that a stripped copy can tell. */
 	if (frame->symbol)
 		TRY(symtab_is_stripped(image, &is_in_vain));
 	if (is_in_vain)
