@@ -23,16 +23,21 @@ BUILDS = {
     "clang-no-fp": ["clang", "-O2", "-fomit-frame-pointer"],
 }
 
+# A step breaks a pair of exclusive load and store, which then repeats for ever. So musl is not
+# among the builds, and a static glibc is told from its start that the CPU has atomic instructions.
+HAS_ATOMICS = "_Bool __aarch64_have_lse_atomics = 1;\n"
 
-# musl is not among them: a step breaks the exclusive loads and stores that its locks are made of.
+
 @pytest.fixture(scope="module")
 def jobs(tmp_path_factory):
     batch = Batch(GUESTS["arm64-6.1"], tmp_path_factory.mktemp("oracle"))
     shutil.copy(BUILD / "arm64/bench/oracle", batch.root / "bin")
+    atomics = batch.folder / "atomics.c"
+    atomics.write_text(HAS_ATOMICS)
     for name, words in BUILDS.items():
         run(batch.compiler(*words), f"-I{ROOT}", "-D_GNU_SOURCE",
-            ROOT / "bench/oracle/subjects/shapes.c", "-pthread", "-lm", "-o",
-            batch.root / "bin" / name)
+            ROOT / "bench/oracle/subjects/shapes.c", *([atomics] if "-static" in words else []),
+            "-pthread", "-lm", "-o", batch.root / "bin" / name)
         batch.add(name, f"oracle {name}")
     return batch.run()
 
