@@ -80,6 +80,8 @@ def assert_only_true_calls(recording, printed):
     # A tail call leaves no trace at its point.
     true.add(("L:points.lua:0", function_at("points.lua", "function round"),
               function_at("points.lua", "function tail")))
+    # These chunks run once, to make their functions.
+    true |= {("L:points.lua:0", f"L:{name}/handler.lua:0") for name in ("auth", "log")}
     printer = function_at("points.lua", "function calls")
     stacks = [functions(sample) for sample in samples(recording, "--no-inline")]
     running = [i for i, stack in enumerate(stacks) if stack]
