@@ -26,9 +26,7 @@ static bool compile_sum(const Dwarf_Op *ops, size_t count, struct place *place)
 	return true;
 }
 
-/* @scratch is memory of the caller's that libdw may have put @ops in. Other ops last. */
-static struct place compile_place(const Dwarf_Op *ops, size_t count, bool is_value,
-				  const Dwarf_Op *scratch)
+static struct place compile_place(const Dwarf_Op *ops, size_t count, bool is_value)
 {
 	struct place place = { .kind = PLACE_UNKNOWN };
 
@@ -40,7 +38,7 @@ static struct place compile_place(const Dwarf_Op *ops, size_t count, bool is_val
 	}
 	if (compile_sum(ops, count, &place))
 		place.kind = is_value ? PLACE_SUM : PLACE_AT;
-	else if (count && count <= UINT16_MAX && ops != scratch)
+	else if (count && count <= UINT16_MAX)
 		place = (struct place){ .kind = is_value ? PLACE_EXPRESSION : PLACE_AT_EXPRESSION,
 					.op_count = count,
 					.ops = ops };
@@ -63,7 +61,10 @@ static enum register_state find_register(Dwarf_Frame *frame, int number, struct 
 		return REGISTER_MOVED;
 	if (!count)
 		return ops ? REGISTER_UNDEFINED : REGISTER_SAME;
-	*place = compile_place(ops, count, false, scratch);
+	*place = compile_place(ops, count, false);
+	/* Only an offset too large for a sum leaves an expression in @scratch, which ends here. */
+	if (place->ops == scratch)
+		*place = (struct place){ .kind = PLACE_UNKNOWN };
 	return REGISTER_MOVED;
 }
 
@@ -110,21 +111,37 @@ static bool compile_frame(Dwarf_Frame *frame, const struct abi *abi, struct rule
 		rule->return_address = place_sum(column, 0);
 	if (dwarf_frame_cfa(frame, &ops, &count))
 		return false;
-	/* For a register and an offset, the op is part of @frame, and so must not be kept. */
-	rule->cfa = compile_place(ops, count, true,
-				  count == 1 && ops[0].atom == DW_OP_bregx ? ops : NULL);
+	rule->cfa = compile_place(ops, count, true);
 	compile_registers(frame, abi, rule);
 	rule_finish(rule, abi);
 	return true;
 }
 
-/* The range of addresses that libdw gives with a frame can be stale, so no rule is shared by it. */
-static bool compile(const struct debug_frame *table, const struct abi *abi, uint64_t address,
-		    struct rule *rule)
+static bool keep_expression(struct cfi *cfi, struct place *place)
+{
+	if (!place->ops)
+		return true;
+	place->ops = expression_pool_add(&cfi->expressions, place->ops, place->op_count);
+	return place->ops;
+}
+
+/*
+ * The range of addresses that libdw gives with a frame can be stale, so no rule is shared by it.
+ * Its expressions last only as long as the frame or the table, so the rule gets copies.
+ */
+static struct error *compile(struct cfi *cfi, const struct debug_frame *table,
+			     const struct abi *abi, uint64_t address, struct rule *rule,
+			     bool *found)
 {
 	OWNED(free) Dwarf_Frame *frame = debug_frame_find(table, address);
 
-	return frame && compile_frame(frame, abi, rule);
+	*found = frame && compile_frame(frame, abi, rule);
+	if (!*found)
+		return NULL;
+	TRY_ALLOC(keep_expression(cfi, &rule->cfa) && keep_expression(cfi, &rule->return_address));
+	for (unsigned i = 0; i < rule->saved_count; i++)
+		TRY_ALLOC(keep_expression(cfi, &rule->saved[i].place));
+	return NULL;
 }
 
 static struct error *open_debug_frame(struct debug_frame *frame, struct image *image,
@@ -146,22 +163,13 @@ struct error *cfi_compile(struct cfi *cfi, struct image *image, const struct abi
 		cfi->has_tried_eh_frame = true;
 		TRY(debug_frame_open_eh(&cfi->eh_frame, image));
 	}
-	*found = compile(&cfi->eh_frame, abi, address, rule);
+	TRY(compile(cfi, &cfi->eh_frame, abi, address, rule, found));
 	for (unsigned i = 0; !*found && i < CFI_HOLDER_COUNT; i++) {
 		if (i == cfi->holders_tried)
 			TRY(open_debug_frame(&cfi->debug_frames[i], image, cfi->holders_tried++));
-		*found = compile(&cfi->debug_frames[i], abi, address, rule);
+		TRY(compile(cfi, &cfi->debug_frames[i], abi, address, rule, found));
 	}
 	return NULL;
-}
-
-static bool has_expression(const struct rule *rule)
-{
-	for (unsigned i = 0; i < rule->saved_count; i++) {
-		if (rule->saved[i].place.ops)
-			return true;
-	}
-	return rule->cfa.ops || rule->return_address.ops;
 }
 
 struct error *cfi_compile_generated(struct cfi *cfi, struct code_source *source,
@@ -175,31 +183,26 @@ struct error *cfi_compile_generated(struct cfi *cfi, struct code_source *source,
 	if (!source || !source->find_eh_frame || !source->find_eh_frame(source, address, &eh_frame))
 		return NULL;
 	TRY(debug_frame_open_generated(&frame, &eh_frame, abi->arch));
-	*found = compile(&frame, abi, address, rule);
-	if (*found && has_expression(rule)) {
-		TRY_ALLOC(vector_push(&cfi->generated, frame));
-		frame = (struct debug_frame){ 0 };
-	}
-	return NULL;
+	return compile(cfi, &frame, abi, address, rule, found);
 }
 
 bool cfi_leads_to_frame(const struct cfi *cfi, const struct abi *abi, uint64_t address)
 {
 	const struct debug_frame *table = &cfi->eh_frame;
 	OWNED(free) Dwarf_Frame *frame = debug_frame_find(table, address);
+	OWNED(free) Dwarf_Frame *next_frame = NULL;
 	struct rule next;
 	Dwarf_Addr end;
 
-	return frame && dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address &&
-	       compile(table, abi, end, &next) && !next.is_root && !next.is_signal &&
-	       !rule_is_frameless(&next, abi);
+	if (frame && dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address)
+		next_frame = debug_frame_find(table, end);
+	return next_frame && compile_frame(next_frame, abi, &next) && !next.is_root &&
+	       !next.is_signal && !rule_is_frameless(&next, abi);
 }
 
 void cfi_deinit(struct cfi *cfi)
 {
-	vector_for_each(frame, &cfi->generated)
-		debug_frame_deinit(frame);
-	vector_deinit(&cfi->generated);
+	expression_pool_deinit(&cfi->expressions);
 	debug_frame_deinit(&cfi->eh_frame);
 	for (unsigned i = 0; i < CFI_HOLDER_COUNT; i++)
 		debug_frame_deinit(&cfi->debug_frames[i]);

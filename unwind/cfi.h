@@ -3,6 +3,7 @@
 
 #include "unwind/abi.h"
 #include "unwind/debug_frame.h"
+#include "unwind/expression_pool.h"
 #include "unwind/rule.h"
 
 /* Where a .debug_frame may be, in the order in which they are tried. */
@@ -19,7 +20,7 @@ struct cfi {
 	unsigned holders_tried;
 	struct debug_frame eh_frame;
 	struct debug_frame debug_frames[CFI_HOLDER_COUNT];
-	VECTOR(struct debug_frame) generated; /* those that a rule has an expression of */
+	struct expression_pool expressions; /* of its rules */
 };
 
 /* Sets @found, and if it is true, @rule. Every call on one @cfi must give the same @image. */
