@@ -66,7 +66,8 @@ static void free_source(struct section_source *source)
 void section_deinit(struct section *section)
 {
 	free_source(section->source);
-	free(section->bytes);
+	if (!section->is_moved)
+		free(section->bytes);
 	*section = (struct section){ 0 };
 }
 
@@ -240,13 +241,27 @@ struct error *section_open(const struct image *image, const char *name, struct s
 	return NULL;
 }
 
-struct error *section_read(const struct image *image, const char *name, struct section *section)
+void section_move(struct section *section, uint8_t *to)
 {
-	TRY(section_open(image, name, section));
+	if (section->size && !section->source)
+		memcpy(to, section->bytes, section->size);
+	free(section->bytes);
+	section->bytes = to;
+	section->is_moved = true;
+}
+
+void section_need_all(struct section *section)
+{
 	if (section_need(section, 0, section->size))
 		free_source(TAKE(section->source));
 	else
 		section_deinit(section);
+}
+
+struct error *section_read(const struct image *image, const char *name, struct section *section)
+{
+	TRY(section_open(image, name, section));
+	section_need_all(section);
 	return NULL;
 }
 

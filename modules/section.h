@@ -10,6 +10,7 @@ struct section {
 	size_t size;
 	uint64_t address;
 	struct section_source *source; /* of the bytes that are still to be read, or NULL */
+	bool is_moved;		       /* to memory that is not its own */
 };
 
 /* In both, the name ".debug_x" also stands for the older ".zdebug_x". */
@@ -30,11 +31,17 @@ MUST_CHECK struct error *section_read_at(const struct image *image, uint64_t add
 MUST_CHECK struct error *section_open(const struct image *image, const char *name,
 				      struct section *section);
 
+/* Moves @section to @to, which is all zeros and must outlive it. It is wholly read, or unread. */
+void section_move(struct section *section, uint8_t *to);
+
 /*
  * Reads the part of these bytes that is in the section. A compressed one is inflated whole.
  * Returns false if the section is damaged, which is noted.
  */
 bool section_need(struct section *section, uint64_t offset, uint64_t size);
+
+/* Reads all of it, after which it needs its image no more. A damaged one is left empty. */
+void section_need_all(struct section *section);
 
 void section_deinit(struct section *section);
 

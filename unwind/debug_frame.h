@@ -3,17 +3,22 @@
 
 #include <elfutils/libdw.h>
 
-#include "modules/section.h"
+#include "modules/memory_elf.h"
 #include "unwind/code.h"
+
+enum cfi_section {
+	CFI_TABLE,
+	CFI_INDEX, /* may be empty */
+	CFI_SECTION_COUNT,
+};
 
 /* All zeros is one that has no table. */
 struct debug_frame {
 	Dwarf_CFI *table;
 	Dwarf *dwarf;
 	Elf *elf;
-	void *file;
-	struct section contents;
-	struct section index; /* or empty */
+	struct memory_elf block;
+	struct section sections[CFI_SECTION_COUNT];
 };
 
 /* Leaves @frame without a table if @image has none, or one that would do harm. */

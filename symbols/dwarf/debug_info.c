@@ -179,11 +179,11 @@ static struct error *load(struct debug_info *info, struct image *image)
 		return NULL;
 	}
 	info->split_files = (struct split_files){ image, holder, &info->sections };
-	TRY(debug_sections_open(&info->sections, holder, ""));
+	TRY(debug_sections_open(&info->sections, holder));
 	TRY(reader_begin(&info->reader, &info->sections));
 	TRY(find_alt_file(info, image, holder));
 	if (info->alt_file && info->reader.dwarf) {
-		TRY(debug_sections_open(&info->alt_sections, info->alt_file, ""));
+		TRY(debug_sections_open(&info->alt_sections, info->alt_file));
 		TRY(reader_begin(&info->alt_reader, &info->alt_sections));
 		info->reader.alt = &info->alt_reader;
 		dwarf_setalt(info->reader.dwarf, info->alt_reader.dwarf);

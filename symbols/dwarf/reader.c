@@ -1,5 +1,6 @@
 #include "symbols/dwarf/reader.h"
 
+#include <assert.h>
 #include <dwarf.h>
 
 #define MAX_UNIT_HEADER_SIZE 64
@@ -21,101 +22,82 @@ static const char *const section_names[DEBUG_SECTION_COUNT] = {
 	[DEBUG_RNGLISTS] = ".debug_rnglists",
 };
 
-/* Section 0 is always empty, section 1 holds the names, and the debug sections follow. */
-#define FIRST_DEBUG_SECTION 2
+static_assert(DEBUG_SECTION_COUNT <= MEMORY_ELF_MAX_SECTIONS, "a header must hold them all");
 
-struct elf_headers {
-	Elf64_Ehdr file;
-	Elf64_Shdr sections[FIRST_DEBUG_SECTION + DEBUG_SECTION_COUNT];
-	char names[FIRST_DEBUG_SECTION + DEBUG_SECTION_COUNT][NAME_SIZE];
-};
-
-struct error *debug_sections_open(struct debug_sections *sections, const struct image *image,
-				  const char *suffix)
+static struct error *open_all(struct debug_sections *sections, const struct image *image,
+			      const char *suffix)
 {
 	for (int i = 0; i < DEBUG_SECTION_COUNT; i++) {
 		char name[NAME_SIZE];
 
 		snprintf(name, sizeof(name), "%s%s", section_names[i], suffix);
-		if (i == DEBUG_INFO || i == DEBUG_LINE)
-			TRY(section_open(image, name, &sections->all[i]));
-		else
-			TRY(section_read(image, name, &sections->all[i]));
+		TRY(section_open(image, name, &sections->all[i]));
 	}
 	return NULL;
+}
+
+static struct error *gather(struct debug_sections *sections, size_t reader_count)
+{
+	TRY(memory_elf_init(&sections->block, reader_count, sections->all, DEBUG_SECTION_COUNT));
+	for (int i = 0; i < DEBUG_SECTION_COUNT; i++) {
+		if (i != DEBUG_INFO && i != DEBUG_LINE)
+			section_need_all(&sections->all[i]);
+	}
+	return NULL;
+}
+
+struct error *debug_sections_open(struct debug_sections *sections, const struct image *image)
+{
+	TRY(open_all(sections, image, ""));
+	return gather(sections, 1);
+}
+
+struct error *debug_sections_open_split(struct debug_sections *sections, const struct image *image,
+					size_t reader_count)
+{
+	TRY(open_all(sections, image, ".dwo"));
+	return gather(sections, reader_count);
 }
 
 void debug_sections_deinit(struct debug_sections *sections)
 {
 	for (int i = 0; i < DEBUG_SECTION_COUNT; i++)
 		section_deinit(&sections->all[i]);
+	memory_elf_deinit(&sections->block);
 }
 
-/* Each section is given the names as its contents, until libelf has made its Elf_Data. */
-static void fill_headers(struct elf_headers *headers)
+struct error *reader_begin_parts(struct reader *reader, const struct memory_elf *block,
+				 size_t number, struct section parts[DEBUG_SECTION_COUNT])
 {
-	headers->file = (Elf64_Ehdr){
-		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
-			     EV_CURRENT },
-		.e_type = ET_DYN,
-		.e_version = EV_CURRENT,
-		.e_ehsize = sizeof(Elf64_Ehdr),
-		.e_shoff = offsetof(struct elf_headers, sections),
-		.e_shentsize = sizeof(Elf64_Shdr),
-		.e_shnum = ARRAY_SIZE(headers->sections),
-		.e_shstrndx = 1,
-	};
-	for (size_t i = 1; i < ARRAY_SIZE(headers->sections); i++) {
-		bool is_debug = i >= FIRST_DEBUG_SECTION;
+	struct section shown[DEBUG_SECTION_COUNT];
 
-		headers->sections[i] = (Elf64_Shdr){
-			.sh_name = i * NAME_SIZE,
-			.sh_type = is_debug ? SHT_PROGBITS : SHT_STRTAB,
-			.sh_offset = offsetof(struct elf_headers, names),
-			.sh_size = sizeof(headers->names),
-		};
-		if (is_debug)
-			snprintf(headers->names[i], NAME_SIZE, "%s",
-				 section_names[i - FIRST_DEBUG_SECTION]);
-	}
+	reader->info = &parts[DEBUG_INFO];
+	reader->line = &parts[DEBUG_LINE];
+	reader->ranges_left = SPARE_RANGES + reader->info->size + parts[DEBUG_RANGES].size +
+			      parts[DEBUG_RNGLISTS].size;
+	memcpy(shown, parts, sizeof(shown));
+	/*
+	 * libdw refuses a file of strings alone, which dwz makes when nothing else is shared. One
+	 * byte is too few to be taken for a unit.
+	 */
+	if (!reader->info->size)
+		shown[DEBUG_INFO] = (struct section){ block->bytes + block->size - 1, 1 };
+	reader->elf = memory_elf_begin(block, number, ARCH_X86_64, section_names, shown,
+				       DEBUG_SECTION_COUNT);
+	TRY_ALLOC(reader->elf);
+	reader->dwarf = dwarf_begin_elf(reader->elf, DWARF_C_READ, NULL);
+	return NULL;
 }
 
 struct error *reader_begin(struct reader *reader, struct debug_sections *sections)
 {
-	reader->info = &sections->all[DEBUG_INFO];
-	reader->line = &sections->all[DEBUG_LINE];
-	reader->ranges_left = SPARE_RANGES + reader->info->size + sections->all[DEBUG_RANGES].size +
-			      sections->all[DEBUG_RNGLISTS].size;
-	reader->headers = calloc(1, sizeof(*reader->headers));
-	TRY_ALLOC(reader->headers);
-	fill_headers(reader->headers);
-	reader->elf = elf_memory((char *)reader->headers, sizeof(*reader->headers));
-	TRY_ALLOC(reader->elf);
-	for (int i = 0; i < DEBUG_SECTION_COUNT; i++) {
-		Elf_Data *data =
-			elf_getdata(elf_getscn(reader->elf, FIRST_DEBUG_SECTION + i), NULL);
-
-		TRY_ALLOC(data);
-		data->d_buf = sections->all[i].bytes;
-		data->d_size = sections->all[i].size;
-	}
-	/* libdw refuses a file of strings alone, which dwz makes when nothing else is shared. */
-	if (!reader->info->size) {
-		Elf_Data *data = elf_getdata(
-			elf_getscn(reader->elf, FIRST_DEBUG_SECTION + DEBUG_INFO), NULL);
-
-		data->d_buf = reader->headers->names[0];
-		data->d_size = 1;
-	}
-	reader->dwarf = dwarf_begin_elf(reader->elf, DWARF_C_READ, NULL);
-	return NULL;
+	return reader_begin_parts(reader, &sections->block, 0, sections->all);
 }
 
 void reader_deinit(struct reader *reader)
 {
 	dwarf_end(reader->dwarf);
 	elf_end(reader->elf);
-	free(reader->headers);
 	vector_deinit(&reader->units);
 	*reader = (struct reader){ 0 };
 }

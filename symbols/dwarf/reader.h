@@ -3,14 +3,14 @@
  *
  * Given the file itself, libdw would inflate all its debug sections at once, pass over those that
  * are compressed with zstd, and open and map whatever files they name. So it is shown an ELF file
- * of nothing but headers, whose sections are our buffers. The two large ones are filled a unit at a
- * time: only what comes from the functions here is safe to pass to libdw.
+ * in memory. The two large sections are filled a unit at a time: only what comes from the
+ * functions here is safe to pass to libdw.
  */
 #pragma once
 
 #include <elfutils/libdw.h>
 
-#include "modules/section.h"
+#include "modules/memory_elf.h"
 
 enum debug_section {
 	DEBUG_INFO,
@@ -28,11 +28,16 @@ enum debug_section {
 /* All zeros is an empty one. */
 struct debug_sections {
 	struct section all[DEBUG_SECTION_COUNT];
+	struct memory_elf block; /* which holds them */
 };
 
-/* @suffix is ".dwo" for split DWARF, and otherwise empty. @image must outlive the sections. */
+/* @image must outlive the sections. */
 MUST_CHECK struct error *debug_sections_open(struct debug_sections *sections,
-					     const struct image *image, const char *suffix);
+					     const struct image *image);
+
+/* The same for a .dwo file or a package, with room for @reader_count readers of its parts. */
+MUST_CHECK struct error *debug_sections_open_split(struct debug_sections *sections,
+						   const struct image *image, size_t reader_count);
 void debug_sections_deinit(struct debug_sections *sections);
 
 struct unit_extent {
@@ -49,12 +54,16 @@ struct reader {
 	struct section *info, *line;
 	VECTOR(struct unit_extent) units; /* as far as they have been looked for */
 	uint64_t ranges_left; /* that may yet be read: any number of DIEs can share one long list */
-	struct elf_headers *headers;
 	Elf *elf;
 };
 
 /* @sections must outlive the reader. */
 MUST_CHECK struct error *reader_begin(struct reader *reader, struct debug_sections *sections);
+
+/* The same for parts of the sections in @block. Readers of one @number must have the same parts. */
+MUST_CHECK struct error *reader_begin_parts(struct reader *reader, const struct memory_elf *block,
+					    size_t number,
+					    struct section parts[DEBUG_SECTION_COUNT]);
 void reader_deinit(struct reader *reader);
 
 /* The unit that holds @offset, or NULL. It is valid until the next call on @reader. */

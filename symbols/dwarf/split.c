@@ -37,12 +37,12 @@ static uint64_t id_of(Dwarf_Die *root)
 }
 
 /* Begins to read the unit's view, and tells whether the right half is there. */
-static struct error *find_half(struct split_unit *unit, bool *is_found)
+static struct error *find_half(struct split_unit *unit, const struct debug_sections *sections,
+			       size_t number, bool *is_found)
 {
 	const struct unit_extent *extent;
 
-	reader_deinit(&unit->reader);
-	TRY(reader_begin(&unit->reader, &unit->view));
+	TRY(reader_begin_parts(&unit->reader, &sections->block, number, unit->view));
 	for (uint64_t at = 0; !*is_found && (extent = reader_unit_at(&unit->reader, at));
 	     at = extent->end)
 		*is_found = reader_peek(&unit->reader, extent, &unit->root) &&
@@ -54,7 +54,7 @@ static void show(struct split_unit *unit, struct debug_sections *sections, enum 
 		 uint64_t offset, uint64_t size)
 {
 	if (section_need(&sections->all[which], offset, size))
-		unit->view.all[which] = slice(&sections->all[which], offset, size);
+		unit->view[which] = slice(&sections->all[which], offset, size);
 }
 
 static struct error *check_dwo(const struct image *candidate, void *context, bool *is_right)
@@ -63,13 +63,13 @@ static struct error *check_dwo(const struct image *candidate, void *context, boo
 						    DEBUG_STR_OFFSETS, DEBUG_RNGLISTS };
 	struct split_unit *unit = context;
 
+	reader_deinit(&unit->reader);
 	debug_sections_deinit(&unit->own);
-	TRY(debug_sections_open(&unit->own, candidate, ".dwo"));
-	for (size_t i = 0; i < ARRAY_SIZE(shown); i++) {
-		unit->view.all[shown[i]] = (struct section){ 0 };
+	TRY(debug_sections_open_split(&unit->own, candidate, 1));
+	memset(unit->view, 0, sizeof(unit->view));
+	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
 		show(unit, &unit->own, shown[i], 0, UINT64_MAX);
-	}
-	return find_half(unit, is_right);
+	return find_half(unit, &unit->own, 0, is_right);
 }
 
 /* All that is wanted of a .dwo file is read at once, so that thousands need not stay open. */
@@ -97,6 +97,12 @@ static struct error *check_package(const struct image *candidate, void *context,
 	return NULL;
 }
 
+/* Each row has a slot of 12 bytes, so the size of a damaged index bounds their number. */
+static uint64_t count_rows(const struct section *index)
+{
+	return MIN(section_number(index, 8, 4), index->size / 12);
+}
+
 static struct error *open_package(struct split_files *files)
 {
 	CLEANUP(buffer_deinit) struct buffer path = { 0 };
@@ -109,8 +115,8 @@ static struct error *open_package(struct split_files *files)
 	TRY(search_companion(files->module, files->holder, &companion, &files->package));
 	if (!files->package)
 		return NULL;
-	TRY(debug_sections_open(&files->packed, files->package, ".dwo"));
-	return section_read(files->package, ".debug_cu_index", &files->index);
+	TRY(section_read(files->package, ".debug_cu_index", &files->index));
+	return debug_sections_open_split(&files->packed, files->package, count_rows(&files->index));
 }
 
 /* The row of the package's index for @id, counting from 1; or 0. */
@@ -130,11 +136,11 @@ static uint64_t find_row(const struct section *index, uint64_t slots, uint64_t i
 static struct error *try_package(struct split_unit *unit, struct split_files *files, bool *is_found)
 {
 	const struct section *index = &files->index;
-	uint64_t columns = section_number(index, 4, 4), rows = section_number(index, 8, 4);
+	uint64_t columns = section_number(index, 4, 4), rows = count_rows(index);
 	uint64_t slots = section_number(index, 12, 4), row = find_row(index, slots, unit->id);
 	uint64_t table = INDEX_HEADER_SIZE + 12 * slots;
 
-	if (!row || columns > MAX_COLUMNS)
+	if (!row || row > rows || columns > MAX_COLUMNS)
 		return NULL;
 	for (uint64_t column = 0; column < columns; column++) {
 		uint64_t kind = section_number(index, table + 4 * column, 4);
@@ -152,7 +158,7 @@ static struct error *try_package(struct split_unit *unit, struct split_files *fi
 			show(unit, &files->packed, DEBUG_RNGLISTS, offset, size);
 	}
 	show(unit, &files->packed, DEBUG_STR, 0, UINT64_MAX);
-	return find_half(unit, is_found);
+	return find_half(unit, &files->packed, row - 1, is_found);
 }
 
 static void inherit(struct split_unit *unit, Dwarf_Die *skeleton)
@@ -165,8 +171,8 @@ static void inherit(struct split_unit *unit, Dwarf_Die *skeleton)
 	if (dwarf_attr(skeleton, DW_AT_GNU_ranges_base, &attribute))
 		unit->ranges_base = reader_offset(&attribute);
 	if (either(skeleton, DW_AT_addr_base, DW_AT_GNU_addr_base, &attribute))
-		unit->view.all[DEBUG_ADDR] = slice(&unit->files->skeletons->all[DEBUG_ADDR],
-						   reader_offset(&attribute), UINT64_MAX);
+		unit->addresses = slice(&unit->files->skeletons->all[DEBUG_ADDR],
+					reader_offset(&attribute), UINT64_MAX);
 }
 
 struct error *split_open(struct split_files *files, Dwarf_Die *skeleton, struct split_unit **result)
@@ -211,17 +217,81 @@ void split_files_deinit(struct split_files *files)
 	image_release(files->package);
 }
 
+/* The value of @attribute, were its form the constant @form. */
+static bool read_as(const Dwarf_Attribute *attribute, unsigned form, Dwarf_Word *value)
+{
+	Dwarf_Attribute number = { DW_AT_byte_size, form, attribute->valp, attribute->cu };
+
+	return dwarf_formudata(&number, value) == 0;
+}
+
+static bool read_address_index(const Dwarf_Attribute *attribute, Dwarf_Word *index)
+{
+	switch (attribute->form) {
+	case DW_FORM_addrx:
+	case DW_FORM_GNU_addr_index:
+		return read_as(attribute, DW_FORM_udata, index);
+	case DW_FORM_addrx1:
+		return read_as(attribute, DW_FORM_data1, index);
+	case DW_FORM_addrx2:
+		return read_as(attribute, DW_FORM_data2, index);
+	case DW_FORM_addrx3:
+		if (!read_as(attribute, DW_FORM_data4, index))
+			return false;
+		*index &= 0xffffff;
+		return true;
+	case DW_FORM_addrx4:
+		return read_as(attribute, DW_FORM_data4, index);
+	default:
+		return false;
+	}
+}
+
+/* Gives 0, which no code has, if there is none. */
+static uint64_t address_at(const struct split_unit *unit, uint64_t index)
+{
+	if (unit->address_size != 4 && unit->address_size != 8)
+		return 0;
+	return section_number(&unit->addresses, index * unit->address_size, unit->address_size);
+}
+
+bool split_address(const struct split_unit *unit, Dwarf_Attribute *attribute, uint64_t *address)
+{
+	Dwarf_Word index;
+
+	if (!attribute || !read_address_index(attribute, &index))
+		return dwarf_formaddr(attribute, address) == 0;
+	*address = address_at(unit, index);
+	return true;
+}
+
+bool split_single_range(const struct split_unit *unit, Dwarf_Die *die, uint64_t *start,
+			uint64_t *end)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word size;
+
+	if (!split_address(unit, dwarf_attr(die, DW_AT_low_pc, &attribute), start) ||
+	    !dwarf_attr(die, DW_AT_high_pc, &attribute))
+		return false;
+	if (split_address(unit, &attribute, end))
+		return true;
+	if (dwarf_formudata(&attribute, &size))
+		return false;
+	*end = *start + size;
+	return true;
+}
+
 /* The table of offsets follows the header of .debug_rnglists, and they count from its start. */
 static uint64_t offset_of_list(const struct section *lists, Dwarf_Attribute *attribute)
 {
 	struct cursor cursor = section_cursor(lists);
-	Dwarf_Attribute number = { DW_AT_byte_size, DW_FORM_udata, attribute->valp, attribute->cu };
 	size_t offset_size, table;
 	Dwarf_Word index = 0;
 
 	if (attribute->form != DW_FORM_rnglistx)
 		return reader_offset(attribute);
-	dwarf_formudata(&number, &index);
+	read_as(attribute, DW_FORM_udata, &index);
 	reader_length(&cursor, &offset_size);
 	table = cursor.position + 8;
 	return table + section_number(lists, table + index * offset_size, offset_size);
@@ -230,7 +300,7 @@ static uint64_t offset_of_list(const struct section *lists, Dwarf_Attribute *att
 struct split_ranges split_ranges_of(const struct split_unit *unit, Dwarf_Attribute *attribute)
 {
 	const struct section *lists = unit->version < 5 ? &unit->files->skeletons->all[DEBUG_RANGES]
-							: &unit->view.all[DEBUG_RNGLISTS];
+							: &unit->view[DEBUG_RNGLISTS];
 	struct split_ranges ranges = { unit, section_cursor(lists), unit->base_address };
 
 	cursor_seek(&ranges.cursor, unit->ranges_base + offset_of_list(lists, attribute));
@@ -240,12 +310,9 @@ struct split_ranges split_ranges_of(const struct split_unit *unit, Dwarf_Attribu
 
 static uint64_t read_address(struct split_ranges *ranges, bool is_indexed)
 {
-	size_t size = ranges->unit->address_size;
-
-	if (!is_indexed)
-		return cursor_uint(&ranges->cursor, size);
-	return section_number(&ranges->unit->view.all[DEBUG_ADDR],
-			      cursor_varint(&ranges->cursor) * size, size);
+	if (is_indexed)
+		return address_at(ranges->unit, cursor_varint(&ranges->cursor));
+	return cursor_uint(&ranges->cursor, ranges->unit->address_size);
 }
 
 /* An entry that only sets the base gives an empty range. */

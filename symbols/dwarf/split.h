@@ -1,9 +1,9 @@
 /*
  * Opens the half of a unit that -gsplit-dwarf left in a .dwo file, or that dwp put in a package.
  *
- * libdw has no way to be told which skeleton such a half belongs to. So the half is shown its own
- * part of the skeleton's .debug_addr, and its range lists, which count from the skeleton's address,
- * are read here.
+ * libdw has no way to be told which skeleton such a half belongs to. So its addresses, which are
+ * in the skeleton's .debug_addr, and its range lists, which count from the skeleton's address, are
+ * read here.
  */
 #pragma once
 
@@ -33,8 +33,9 @@ struct split_unit {
 	uint8_t address_size;
 	uint64_t base_address;
 	uint64_t ranges_base;
-	struct debug_sections own;  /* those of its .dwo file */
-	struct debug_sections view; /* what the reader sees; it owns nothing */
+	struct section addresses;		  /* its part of the skeletons' .debug_addr */
+	struct debug_sections own;		  /* those of its .dwo file */
+	struct section view[DEBUG_SECTION_COUNT]; /* what the reader sees; it owns nothing */
 	const struct split_files *files;
 };
 
@@ -45,6 +46,13 @@ MUST_CHECK struct error *split_open(struct split_files *files, Dwarf_Die *skelet
 				    struct split_unit **unit);
 void split_free(struct split_unit *unit);
 DEFINE_OWNED(struct split_unit, split_free)
+
+/* As dwarf_formaddr(), for an attribute of any DIE in @unit. Returns whether it is an address. */
+bool split_address(const struct split_unit *unit, Dwarf_Attribute *attribute, uint64_t *address);
+
+/* The range of a DIE that has DW_AT_low_pc and DW_AT_high_pc. */
+bool split_single_range(const struct split_unit *unit, Dwarf_Die *die, uint64_t *start,
+			uint64_t *end);
 
 /* A walk through the DW_AT_ranges of a DIE. */
 struct split_ranges {

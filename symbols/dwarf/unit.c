@@ -58,6 +58,9 @@ bool unit_add_ranges(struct intervals *to, struct reader *reader, const struct s
 			has_memory = add_range(to, reader, start, end, value);
 		return has_memory;
 	}
+	if (split)
+		return !reader->ranges_left || !split_single_range(split, die, &start, &end) ||
+		       add_range(to, reader, start, end, value);
 	for (ptrdiff_t at = 0; has_memory && reader->ranges_left &&
 			       (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		has_memory = add_range(to, reader, start, end, value);
