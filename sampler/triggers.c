@@ -46,7 +46,11 @@ static size_t name_length(const char *list)
 
 	if (list[length] == '/')
 		length += 1 + strcspn(list + length + 1, "/");
-	return length + strcspn(list + length, ",");
+	length += strcspn(list + length, ",");
+	/* Nor does a comma before a space, as in a uprobe's "pack<int, char>". */
+	while (memchr(list, ':', length) && list[length] && list[length + 1] == ' ')
+		length += 1 + strcspn(list + length + 1, ",");
+	return length;
 }
 
 struct error *triggers_parse(const char *list, trigger_plans *plans)

@@ -1,12 +1,18 @@
 #include "symbols/demangle.h"
 
+#include <ctype.h>
 #include <setjmp.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
 #include "core/text.h"
+#include "symbols/demangle_d.h"
+
+/* Android's dynamic linker has this before each of its symbols. */
+#define BIONIC_LINKER_PREFIX "__dl_"
 
 /* libiberty takes stack in proportion to a name, and by itself gives up at 1,024 characters. */
 #define MAX_MANGLED_SIZE (8 * KIB)
@@ -45,18 +51,67 @@ static bool try_scheme(struct buffer *to, const char *name, int options,
 }
 
 /* Rust's older scheme is also valid C++, but for its escapes and the hash at its end. */
-static bool demangle_as(struct buffer *to, const char *name, int cplus_options)
+static bool demangle_rust_or_cplus(struct buffer *to, const char *name, bool with_parameters)
+{
+	int options = with_parameters ? DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP : DMGL_NO_OPTS;
+
+	return try_scheme(to, name, DMGL_NO_OPTS, rust_demangle_callback) ||
+	       try_scheme(to, name, DMGL_NO_RECURSE_LIMIT | options, cplus_demangle_v3_callback);
+}
+
+/* The byte that "$2b" stands for, or 0. */
+static uint8_t ocaml_escape(const char *at)
+{
+	if (at[0] != '$' || !isxdigit((uint8_t)at[1]) || !isxdigit((uint8_t)at[2]))
+		return 0;
+	return strtoul((char[]){ at[1], at[2], '\0' }, NULL, 16);
+}
+
+/*
+ * Up to OCaml 5.0 a function is "camlShop__scan_81", and since then "camlShop.scan_81". In both,
+ * "__" also joins a library to its module. The number stays: it tells apart a module's many "fun".
+ */
+static bool demangle_ocaml(struct buffer *to, const char *name)
+{
+	const char *at = name + strlen("caml"), *dot = strchr(at, '.');
+
+	if (!isupper((uint8_t)*at) || (!dot && !strstr(at, "__")))
+		return false;
+	while (*at) {
+		if (ocaml_escape(at)) {
+			buffer_u8(to, ocaml_escape(at));
+			at += strlen("$2b");
+		} else if (text_starts_with(at, "__") && (!dot || at < dot)) {
+			buffer_u8(to, '.');
+			at += strlen("__");
+		} else {
+			buffer_u8(to, *at++);
+		}
+	}
+	return true;
+}
+
+static bool demangle_bare(struct buffer *to, const char *name, bool with_parameters)
+{
+	/* A C name keeps the prefix: glibc and musl have functions that start so. */
+	if (text_starts_with(name, BIONIC_LINKER_PREFIX))
+		name += strlen(BIONIC_LINKER_PREFIX);
+	if (text_starts_with(name, "_Z") || text_starts_with(name, "_R"))
+		return demangle_rust_or_cplus(to, name, with_parameters);
+	if (text_starts_with(name, "_D"))
+		return demangle_d(to, name, with_parameters, MAX_DEMANGLED_SIZE);
+	return text_starts_with(name, "caml") && demangle_ocaml(to, name);
+}
+
+static bool demangle_as(struct buffer *to, const char *name, bool with_parameters)
 {
 	size_t length = strcspn(name, "@");
 	char mangled[MAX_MANGLED_SIZE];
 
-	if ((!text_starts_with(name, "_Z") && !text_starts_with(name, "_R")) ||
-	    length >= sizeof(mangled))
+	if (length >= sizeof(mangled))
 		return false;
 	*(char *)mempcpy(mangled, name, length) = '\0';
-	if (!try_scheme(to, mangled, DMGL_NO_OPTS, rust_demangle_callback) &&
-	    !try_scheme(to, mangled, DMGL_NO_RECURSE_LIMIT | cplus_options,
-			cplus_demangle_v3_callback))
+	if (!demangle_bare(to, mangled, with_parameters))
 		return false;
 	buffer_text(to, name + length);
 	return true;
@@ -64,10 +119,10 @@ static bool demangle_as(struct buffer *to, const char *name, int cplus_options)
 
 bool demangle(struct buffer *to, const char *name)
 {
-	return demangle_as(to, name, DMGL_NO_OPTS);
+	return demangle_as(to, name, false);
 }
 
 bool demangle_with_parameters(struct buffer *to, const char *name)
 {
-	return demangle_as(to, name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
+	return demangle_as(to, name, true);
 }

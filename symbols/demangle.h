@@ -1,4 +1,4 @@
-/* Turns a mangled name of C++ or Rust into the one that its author wrote. */
+/* Turns a mangled name of C++, Rust, D or OCaml into the one that its author wrote. */
 #pragma once
 
 #include "core/buffer.h"
@@ -9,5 +9,5 @@
  */
 bool demangle(struct buffer *to, const char *name);
 
-/* The same, but a C++ function has its parameters, which tell overloads apart. */
+/* The same, but a function of C++ or D has its parameters, which tell overloads apart. */
 bool demangle_with_parameters(struct buffer *to, const char *name);

@@ -50,6 +50,15 @@ static const char *cut_last(char *text)
 	return colon + 1;
 }
 
+/* The file ends at the first colon, since a function's name can hold more. */
+static bool split_uprobe(struct probe_request *request, char *text)
+{
+	request->group = "";
+	request->file = strsep(&text, ":");
+	request->name = text;
+	return text && *text && *text != ':';
+}
+
 /* Returns whether the fields are those that its kind takes. */
 static bool split(struct probe_request *request, char *text)
 {
@@ -64,7 +73,7 @@ static bool split(struct probe_request *request, char *text)
 		return *text && *last && !strpbrk(text, ":/") && !strchr(last, '/');
 	}
 	request->file = text;
-	provider = request->kind == PROBE_USDT ? cut_last(text) : NULL;
+	provider = cut_last(text);
 	if (provider)
 		request->group = provider;
 	return *last && !strchr(text, ':');
@@ -88,7 +97,7 @@ static struct error *read_request(const char *name, struct probe_request **resul
 	/* bcc's "p:FUNCTION" */
 	if (strcmp(prefix->text, "p:") == 0 && !strchr(request->text, ':'))
 		request->kind = PROBE_KPROBE;
-	if (!split(request, request->text))
+	if (!(request->kind == PROBE_UPROBE ? split_uprobe : split)(request, request->text))
 		return error_new(EINVAL, "it must be written as %s", forms[request->kind]);
 	*result = TAKE(request);
 	return NULL;

@@ -4,6 +4,7 @@
 #include "modules/debugdata.h"
 #include "modules/elf_tables.h"
 #include "modules/search.h"
+#include "symbols/demangle.h"
 
 #define VERSION_HIDDEN 0x8000
 
@@ -13,7 +14,27 @@ struct lookup {
 	symbol_list *current;
 	symbol_list *old;
 	struct near_names *near;
+	struct buffer *demangled; /* NULL to compare the names as they are in the tables */
 };
+
+/* @name as it is to be compared, or NULL. */
+static const char *spell(const struct lookup *lookup, const char *name)
+{
+	struct buffer *text = lookup->demangled;
+
+	if (!text || !name)
+		return name;
+	text->size = 0;
+	/* A cold part has the name of its function, and no call enters it. */
+	if (strstr(name, ".cold") || !demangle(text, name))
+		return NULL;
+	if (text_starts_with(lookup->name, buffer_string(text)) &&
+	    lookup->name[text->size] == '(') {
+		text->size = 0;
+		demangle_with_parameters(text, name);
+	}
+	return buffer_string(text);
+}
 
 /* In .symtab, "name@@V" is the current version and "name@V" an old one. */
 static struct error *search_table(const struct lookup *lookup, struct elf_symbols table)
@@ -23,7 +44,7 @@ static struct error *search_table(const struct lookup *lookup, struct elf_symbol
 	GElf_Sym symbol;
 
 	for (int i = 0; gelf_getsym(table.symbols, i, &symbol); i++) {
-		const char *name = elf_tables_name(&table, &symbol);
+		const char *name = spell(lookup, elf_tables_name(&table, &symbol));
 		symbol_list *list = lookup->current;
 
 		if (!name || symbol.st_shndx == SHN_UNDEF)
@@ -41,22 +62,37 @@ static struct error *search_table(const struct lookup *lookup, struct elf_symbol
 	return NULL;
 }
 
+static bool has_found(const struct lookup *lookup)
+{
+	return lookup->current->count || lookup->old->count;
+}
+
+static struct error *search_tables(const struct lookup *lookup)
+{
+	struct image *image = lookup->image, *other = NULL;
+
+	TRY(search_table(lookup, elf_tables_dynsym(image)));
+	TRY(search_table(lookup, elf_tables_symtab(image)));
+	if (has_found(lookup))
+		return NULL;
+	TRY(search_debug_file(image, &other));
+	if (!other || !elf_tables_has_section(other, SHT_SYMTAB))
+		TRY(debugdata_open(image, &other));
+	return other ? search_table(lookup, elf_tables_symtab(other)) : NULL;
+}
+
 struct error *probe_symbols_find(struct image *image, const char *name, symbol_list *symbols,
 				 struct near_names *near)
 {
 	CLEANUP(vector_deinit) symbol_list old = { 0 };
-	const struct lookup lookup = { image, name, symbols, &old, near };
-	struct image *other = NULL;
+	CLEANUP(buffer_deinit) struct buffer text = { 0 };
+	struct lookup lookup = { image, name, symbols, &old, near };
 
-	TRY(search_table(&lookup, elf_tables_dynsym(image)));
-	TRY(search_table(&lookup, elf_tables_symtab(image)));
-	if (!symbols->count && !old.count) {
-		TRY(search_debug_file(image, &other));
-		if (!other || !elf_tables_has_section(other, SHT_SYMTAB))
-			TRY(debugdata_open(image, &other));
-	}
-	if (other)
-		TRY(search_table(&lookup, elf_tables_symtab(other)));
+	TRY(search_tables(&lookup));
+	lookup.demangled = &text;
+	if (!has_found(&lookup))
+		TRY(search_tables(&lookup));
+	TRY_ALLOC(!text.failed);
 	if (symbols->count)
 		return NULL;
 	vector_for_each(symbol, &old)

@@ -7,8 +7,9 @@
 typedef VECTOR(GElf_Sym) symbol_list;
 
 /*
- * Adds the symbols called @name, perhaps more than once. Those of old versions count only if there
- * is no other. @near, unless it is NULL, is offered the name of every function.
+ * Adds the symbols called @name, or else those that demangle to it, perhaps more than once. Those
+ * of old versions count only if there is no other. @near, unless it is NULL, is offered the name of
+ * every function.
  */
 MUST_CHECK struct error *probe_symbols_find(struct image *image, const char *name,
 					    symbol_list *symbols, struct near_names *near);

@@ -13,7 +13,7 @@ MAY_INCLUDE = {
     "symbols": {"core", "modules"},
     "formats": {"core"},
     "bpf": set(),
-    "sampler": {"core", "modules", "formats", "bpf"},
+    "sampler": {"core", "modules", "symbols", "formats", "bpf"},
     "runtimes": {"core", "modules", "bpf"},
     "pipeline": ENGINE,
     "report": {"core"},

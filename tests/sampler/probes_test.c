@@ -14,6 +14,7 @@ static const struct {
 	{ "t:syscalls:sys_*", PROBE_TRACEPOINT, "", "syscalls", "sys_*" },
 	{ "kprobe:vfs_read", PROBE_KPROBE, "", "", "vfs_read" },
 	{ "p::vfs_read", PROBE_KPROBE, "", "", "vfs_read" },
+	{ "uprobe:app:shop::pack<int, char>", PROBE_UPROBE, "app", "", "shop::pack<int, char>" },
 	{ "p:c:malloc", PROBE_UPROBE, "c", "", "malloc" },
 	{ "uprobe:/bin/app:net/http.Get/freq=9/", PROBE_UPROBE, "/bin/app", "", "net/http.Get" },
 	{ "usdt:./app:shop:sale", PROBE_USDT, "./app", "shop", "sale" },

@@ -11,6 +11,22 @@ static const char *const examples[][2] = {
 	  "core::ptr::drop_in_place<u8>" },
 	{ "_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar" },
 	{ "_RINvCs1234_7mycrate3sumyE.llvm.42", "mycrate::sum::<u64>" },
+	{ "_D4shop4till4scanFiZv", "shop.till.scan" },
+	{ "_D4shop4Till5totalMxFZi", "shop.Till.total" },
+	{ "_D4shop__T3sumTiZQhFAiZi", "shop.sum!(int).sum" },
+	{ "_D4shop4scanFiZ5innerMFZv", "shop.scan(int).inner" },
+	{ "_D4shop4scanFiZv.part.0", "shop.scan" },
+	{ "_Dmain", "D main" },
+	{ "camlShop__scan_81", "Shop.scan_81" },
+	{ "camlStdlib__List__map_236", "Stdlib.List.map_236" },
+	{ "camlStdlib__List.two__words_236", "Stdlib.List.two__words_236" },
+	{ "camlShop__$2b$40_90", "Shop.+@_90" },
+	{ "camlShop.$2b$2b_90@plt", "Shop.++_90@plt" },
+	{ "__dl__ZN6soinfo10link_imageEv", "soinfo::link_image" },
+	{ "__dl_iterate_phdr" },
+	{ "caml_call_gc" },
+	{ "camlIDL_free" },
+	{ "_DYNAMIC" },
 	{ "main" },
 	{ "f" },
 	{ "_Zebra" },
@@ -49,4 +65,17 @@ TEST(a_name_that_doubles_again_and_again_stays_mangled)
 	buffer_text(&name, "Evv");
 	ck_assert(!demangle(&text, buffer_string(&name)));
 	ck_assert_uint_eq(text.size, 0);
+}
+
+TEST(a_d_name_that_doubles_again_and_again_stays_mangled)
+{
+	CLEANUP(buffer_deinit) struct buffer name = { 0 }, text = { 0 };
+
+	/* Each parameter is an associative array from the type of the one before to the same. */
+	buffer_text(&name, "_D1fFHAiAi");
+	ck_assert(demangle(&text, "_D1fFHAiAiHQgQiHQgQiZv"));
+	for (int i = 0; i < 60; i++)
+		buffer_text(&name, "HQgQi");
+	buffer_text(&name, "Zv");
+	ck_assert(!demangle(&text, buffer_string(&name)));
 }

@@ -71,3 +71,14 @@ def test_a_second_ctrl_c_skips_the_lines_and_finishes_the_file(spawn):
     os.remove("prog")
     assert info()["complete"]
     assert has_stack("main;outer") and not has_stack(INLINED)
+
+
+def test_a_uprobe_takes_a_demangled_name():
+    compile_c("names/overloads.cc", compiler="g++")
+    hits = {"shop::scan": 8, "shop::scan(int)": 3, "shop::scan(char const*, long)": 5,
+            "shop::pack<int, char>": 7}
+    dwprof("record", "-e", ",".join(f"uprobe:./prog:{name}" for name in hits), "./prog")
+    text = dwprof("script", "-G", "-F", "event").stdout
+    assert {name: text.count(f"uprobe:./prog:{name}:") for name in hits} == hits
+    refusal = dwprof("record", "-e", "uprobe:./prog:shop::scam", "./prog", status=None).stderr
+    assert "shop::scan" in refusal

@@ -1,0 +1,76 @@
+#include "symbols/demangle_d.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+#include "core/cleanup.h"
+
+/* Of the bound that is_small_enough() works out, which is far above the true size. */
+#define MAX_EXPANDED_SIZE (16 * MIB)
+
+/* "Back references" in D's ABI: a number in base 26, whose last digit is in lower case. */
+static size_t read_distance(const char *digits, size_t limit)
+{
+	size_t distance = 0;
+
+	for (; isupper((uint8_t)*digits) && distance <= limit; digits++)
+		distance = distance * 26 + (*digits - 'A');
+	if (!islower((uint8_t)*digits))
+		return 0;
+	distance = distance * 26 + (*digits - 'a');
+	return distance <= limit ? distance : 0;
+}
+
+/*
+ * A type can refer to earlier ones, so that a short name stands for gigabytes, and libiberty cannot
+ * be stopped midway. A reference expands to no more than all that lies between its target and
+ * itself. One to an identifier, which starts with a digit, does not nest.
+ */
+static bool is_small_enough(const char *name)
+{
+	size_t length = strlen(name);
+	OWNED(free) size_t *size_before = calloc(length + 1, sizeof(*size_before));
+
+	for (size_t i = 0; size_before && i < length; i++) {
+		size_t target = i - (name[i] == 'Q' ? read_distance(name + i + 1, i) : 0);
+
+		size_before[i + 1] = size_before[i] + 1;
+		if (!isdigit((uint8_t)name[target]))
+			size_before[i + 1] += size_before[i] - size_before[target];
+		if (size_before[i + 1] > MAX_EXPANDED_SIZE)
+			return false;
+	}
+	return size_before;
+}
+
+/* The parameters are the last parentheses, unless those are a template's: "name!(int)". */
+static size_t length_without_parameters(const char *text)
+{
+	const char *at = strrchr(text, ')');
+
+	if (!at || strchr(at, '.'))
+		return strlen(text);
+	for (int depth = 0; at > text; at--) {
+		depth += (*at == ')') - (*at == '(');
+		if (!depth)
+			break;
+	}
+	return at > text && at[-1] != '!' ? (size_t)(at - text) : strlen(text);
+}
+
+bool demangle_d(struct buffer *to, const char *name, bool with_parameters, size_t max_size)
+{
+	/* gcc adds a suffix such as ".part.0" to a copy of a function. */
+	OWNED(free) char *bare = strndup(name, strcspn(name, "."));
+	OWNED(free) char *text = NULL;
+
+	if (bare && is_small_enough(bare))
+		text = dlang_demangle(bare, DMGL_DLANG);
+	if (!text || strlen(text) > max_size)
+		return false;
+	buffer_add(to, text, with_parameters ? strlen(text) : length_without_parameters(text));
+	return true;
+}
