@@ -49,6 +49,7 @@ struct source_line {
 	struct symbol *inlined; /* NULL at the last level, which is the frame's own function */
 	const char *file;	/* NULL if not known */
 	uint32_t line;
+	uint32_t start_line; /* on which this level's function begins; 0 if not known */
 };
 
 /* How a frame was found. */

@@ -30,11 +30,12 @@
 struct layout {
 	uint8_t record_tail;
 	uint8_t call_size, call_name, call_parent_pc;
+	uint8_t record_start_line, call_start_line; /* 0 if there is no such field */
 	uint8_t moduledata_rodata; /* the word after it is the base of the funcdata */
 };
 
-static const struct layout layout_1_18 = { 36, 20, 12, 16, 37 };
-static const struct layout layout_1_20 = { 40, 16, 4, 8, 39 };
+static const struct layout layout_1_18 = { 36, 20, 12, 16, 0, 0, 37 };
+static const struct layout layout_1_20 = { 40, 16, 4, 8, 36, 12, 39 };
 
 struct pclntab {
 	struct image_part part;
@@ -263,6 +264,8 @@ static void find_inlined(const struct pclntab *table, const struct pclntab_funct
 		return;
 	place->inlined = string_at(table, table->names + call[layout->call_name / 4]);
 	place->call_address = function->start + call[layout->call_parent_pc / 4];
+	if (layout->call_start_line)
+		place->start_line = call[layout->call_start_line / 4];
 }
 
 struct pclntab_place pclntab_place(const struct pclntab *table,
@@ -272,6 +275,9 @@ struct pclntab_place pclntab_place(const struct pclntab *table,
 	struct pclntab_place place = { .file = file_at(table, function, address),
 				       .line = MAX(line, 0) };
 
+	if (table->layout->record_start_line)
+		place.start_line =
+			u32_at(table, function->position + table->layout->record_start_line);
 	find_inlined(table, function, address, &place);
 	return place;
 }

@@ -29,6 +29,7 @@ struct pclntab_function {
 struct pclntab_place {
 	const char *file; /* or NULL */
 	uint32_t line;
+	uint32_t start_line;   /* of the innermost function; 0 before Go 1.20 */
 	const char *inlined;   /* the function that was inlined here, or NULL... */
 	uint64_t call_address; /* ...and an address whose place is that of the call */
 };

@@ -95,6 +95,7 @@ static bool add_level(struct functions *functions, const struct frame *frame,
 	if (functions->identity == FUNCTIONS_BY_LINE && source && source->file) {
 		function.file = source->file;
 		function.line = source->line;
+		function.start_line = source->start_line;
 	}
 	return name_function(functions->catalog, frame, &function) &&
 	       adapt_name(functions, frame, &function) &&

@@ -13,6 +13,7 @@ struct function {
 	const struct symbol *symbol; /* equal for all lines of a function; NULL for a marker */
 	const char *file;	     /* only if lines are told apart, and known */
 	uint32_t line;
+	uint32_t start_line;
 	enum frame_kind kind;
 	bool inlined;
 };

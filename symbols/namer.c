@@ -211,7 +211,8 @@ static struct error *set_lines(struct namer *namer, struct frame *frame,
 	for (uint32_t i = 0; i < places->count; i++) {
 		const struct place *place = &places->items[i];
 
-		lines[i] = (struct source_line){ .line = place->line };
+		lines[i] = (struct source_line){ .line = place->line,
+						 .start_line = place->start_line };
 		if (place->inlined) {
 			lines[i].inlined = catalog_symbol(namer->catalog, frame->module,
 							  place->inlined, SYMBOL_NO_START);

@@ -26,7 +26,8 @@ static void find_in_go(const struct pclntab *table, const struct pclntab_functio
 			place.inlined = NULL;
 		places->items[places->count++] = (struct place){ .inlined = place.inlined,
 								 .file = place.file,
-								 .line = place.line };
+								 .line = place.line,
+								 .start_line = place.start_line };
 	} while (place.inlined);
 }
 

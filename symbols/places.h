@@ -11,6 +11,7 @@ struct place {
 	const char *folder;  /* that @file counts from, or NULL */
 	const char *file;    /* or NULL */
 	uint32_t line;
+	uint32_t start_line; /* of this level's function, or 0 */
 };
 
 struct places {

@@ -112,13 +112,23 @@ static void read_name(struct dictionary *dictionary, struct cursor *from,
 	}
 }
 
+/* For the name that was read last. A record may end before them. */
+static void read_start_lines(struct dictionary *dictionary, struct cursor *from, uint32_t count)
+{
+	bool are_there = cursor_left(from);
+
+	for (struct source_line *line = dictionary->lines; count--; line++)
+		line->start_line = are_there ? line->line - (uint32_t)cursor_zigzag(from) : 0;
+}
+
 static bool same_lines(const struct frame *a, const struct frame *b)
 {
 	if (a->line_count != b->line_count)
 		return false;
 	for (uint32_t i = 0; i < a->line_count; i++) {
 		if (a->lines[i].inlined != b->lines[i].inlined ||
-		    a->lines[i].file != b->lines[i].file || a->lines[i].line != b->lines[i].line)
+		    a->lines[i].file != b->lines[i].file || a->lines[i].line != b->lines[i].line ||
+		    a->lines[i].start_line != b->lines[i].start_line)
 			return false;
 	}
 	return true;
@@ -175,6 +185,7 @@ static struct error *define_frame(struct dictionary *dictionary, struct cursor *
 		key.offset += key.symbol->start;
 	if (key.kind == FRAME_JIT && cursor_left(from))
 		key.edition = cursor_varint(from);
+	read_start_lines(dictionary, from, key.line_count);
 	from->failed |=
 		!key.module || key.kind >= FRAME_KIND_COUNT || key.method >= FRAME_METHOD_COUNT;
 	if (!admit(from, span->frames.count))
@@ -194,6 +205,7 @@ struct error *dictionary_rename(struct dictionary *dictionary, struct cursor *fr
 
 	*renamed = NULL;
 	read_name(dictionary, from, &context->names, &name);
+	read_start_lines(dictionary, from, name.line_count);
 	from->failed |= !number;
 	if (from->failed)
 		return NULL;

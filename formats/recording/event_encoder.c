@@ -265,6 +265,7 @@ static struct error *add_name(struct event_encoder *encoder, const struct event 
 	to = begin_event(encoder, RECORD_NAME, event);
 	chunk_writer_reference(to, number, &encoder->context.named_frame);
 	interner_add_name(&encoder->interner, to, event->frame, &encoder->context.names);
+	interner_add_start_lines(to, event->frame);
 	return end(encoder);
 }
 

@@ -117,16 +117,18 @@ static uint32_t intern_symbol(struct interner *interner, const struct symbol *sy
 	return span->symbols.items[symbol->id] = ++span->symbol_count;
 }
 
+/* Past the limit the innermost lines go, because the last is that of the frame's function. */
+static uint32_t first_kept_line(const struct frame *frame)
+{
+	return frame->line_count - MIN(frame->line_count, RECORD_MAX_LINES);
+}
+
 void interner_add_name(struct interner *interner, struct buffer *to, const struct frame *frame,
 		       struct name_references *references)
 {
-	/* Past the limit the innermost go, because the last line is that of the frame's function.
-	 */
-	uint32_t count = MIN(frame->line_count, RECORD_MAX_LINES);
-
 	chunk_writer_reference(to, intern_symbol(interner, frame->symbol), &references->symbol);
-	buffer_varint(to, count);
-	for (uint32_t i = frame->line_count - count; i < frame->line_count; i++) {
+	buffer_varint(to, frame->line_count - first_kept_line(frame));
+	for (uint32_t i = first_kept_line(frame); i < frame->line_count; i++) {
 		const struct source_line *line = &frame->lines[i];
 
 		chunk_writer_reference(to, intern_symbol(interner, line->inlined),
@@ -135,6 +137,23 @@ void interner_add_name(struct interner *interner, struct buffer *to, const struc
 				       &references->file);
 		buffer_varint(to, line->line);
 	}
+}
+
+static bool has_start_lines(const struct frame *frame)
+{
+	for (uint32_t i = first_kept_line(frame); i < frame->line_count; i++) {
+		if (frame->lines[i].start_line)
+			return true;
+	}
+	return false;
+}
+
+void interner_add_start_lines(struct buffer *to, const struct frame *frame)
+{
+	if (!has_start_lines(frame))
+		return;
+	for (uint32_t i = first_kept_line(frame); i < frame->line_count; i++)
+		buffer_zigzag(to, (int32_t)(frame->lines[i].line - frame->lines[i].start_line));
 }
 
 static uint32_t write_frame(struct interner *interner, const struct frame *frame)
@@ -148,8 +167,9 @@ static uint32_t write_frame(struct interner *interner, const struct frame *frame
 	buffer_varint(to, interner_module(interner, frame->module));
 	interner_add_name(interner, to, frame, &interner->span.frame_names);
 	buffer_varint(to, frame->offset - (has_start ? symbol->start : 0));
-	if (frame->edition)
+	if (frame->kind == FRAME_JIT && (frame->edition || has_start_lines(frame)))
 		buffer_varint(to, frame->edition);
+	interner_add_start_lines(to, frame);
 	chunk_writer_end(interner->chunks, LANE_FRAMES);
 	return ++interner->span.frame_count;
 }

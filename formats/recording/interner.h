@@ -76,6 +76,9 @@ uint32_t interner_frame_to_rename(struct interner *interner, const struct frame 
 void interner_add_name(struct interner *interner, struct buffer *to, const struct frame *frame,
 		       struct name_references *references);
 
+/* Ends a record that holds the name of @frame. */
+void interner_add_start_lines(struct buffer *to, const struct frame *frame);
+
 /* How many definitions the span holds. */
 size_t interner_count(const struct interner *interner);
 void interner_restart(struct interner *interner);

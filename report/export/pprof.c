@@ -52,6 +52,7 @@ enum {
 	FUNCTION_NAME = 2,
 	FUNCTION_SYSTEM_NAME,
 	FUNCTION_FILE,
+	FUNCTION_START_LINE,
 };
 
 /* Processes put a file in many places. The export has one for each, so far from the next. */
@@ -121,7 +122,8 @@ static uint64_t string_index(struct exporter *self, const char *text)
 
 static uint64_t function_id(struct exporter *self, const struct function *function)
 {
-	struct key key = { { (uintptr_t)function->name, (uintptr_t)function->file } };
+	struct key key = { { (uintptr_t)function->name, (uintptr_t)function->file,
+			     function->start_line } };
 	const char *system_name = function->symbol ? function->symbol->name : NULL;
 	uint32_t number;
 
@@ -133,6 +135,7 @@ static uint64_t function_id(struct exporter *self, const struct function *functi
 	if (system_name != function->name)
 		protobuf_number(&self->part, FUNCTION_SYSTEM_NAME, string_index(self, system_name));
 	protobuf_number(&self->part, FUNCTION_FILE, string_index(self, function->file));
+	protobuf_number(&self->part, FUNCTION_START_LINE, function->start_line);
 	protobuf_nest(self->out, PROFILE_FUNCTION, &self->part);
 	return number + 1;
 }

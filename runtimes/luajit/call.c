@@ -50,7 +50,9 @@ static struct error *built_in_frame(struct catalog *catalog, const char *name,
 static struct error *name_lua_frame(struct catalog *catalog, const struct call *call,
 				    struct frame *frame)
 {
-	const struct source_line line = { .file = call->chunk->path, .line = call->line };
+	const struct source_line line = { .file = call->chunk->path,
+					  .line = call->line,
+					  .start_line = call->first_line };
 	char name[MAX_NAME];
 
 	snprintf(name, sizeof(name), "L:%s:%u", call->chunk->path, call->first_line);

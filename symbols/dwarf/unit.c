@@ -16,11 +16,13 @@ struct call {
 	const char *name;
 	const char *file;
 	uint32_t line;
+	uint32_t start_line; /* of the function that is called */
 };
 
 struct function {
 	Dwarf_Die die;
 	bool has_calls;
+	uint32_t start_line;
 	VECTOR(struct call) calls; /* each comes after its caller */
 	struct intervals call_ranges;
 };
@@ -169,6 +171,14 @@ static bool add_calls(const struct unit *unit, struct function *function, Dwarf_
 	return true;
 }
 
+/* Moves to the DIE that says the rest about a function: its abstract instance, or declaration. */
+static bool follow_origin(struct reader **reader, Dwarf_Die *die)
+{
+	return reader_follow(reader, die,
+			     dwarf_hasattr(die, DW_AT_abstract_origin) ? DW_AT_abstract_origin
+								       : DW_AT_specification);
+}
+
 static const char *string_of(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
@@ -193,13 +203,25 @@ static const char *name_of(struct reader *reader, Dwarf_Die die)
 			return linkage;
 		if (!name)
 			name = string_of(&die, DW_AT_name);
-		if (!reader_follow(&reader, &die,
-				   dwarf_hasattr(&die, DW_AT_abstract_origin)
-					   ? DW_AT_abstract_origin
-					   : DW_AT_specification))
+		if (!follow_origin(&reader, &die))
 			break;
 	}
 	return name;
+}
+
+/* A definition's own line comes before that of the declaration to which it refers. */
+static uint32_t start_line_of(struct reader *reader, Dwarf_Die die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word line;
+
+	for (int i = 0; i < MAX_REFERENCES; i++) {
+		if (dwarf_formudata(dwarf_attr(&die, DW_AT_decl_line, &attribute), &line) == 0)
+			return line;
+		if (!follow_origin(&reader, &die))
+			break;
+	}
+	return 0;
 }
 
 static void describe(const struct unit *unit, struct call *call)
@@ -208,6 +230,7 @@ static void describe(const struct unit *unit, struct call *call)
 	Dwarf_Word number;
 
 	call->is_described = true;
+	call->start_line = start_line_of(unit->reader, call->die);
 	call->name = name_of(unit->reader, call->die);
 	if (dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_file, &attribute), &number) == 0)
 		call->file = lines_file(&unit->lines, number);
@@ -228,6 +251,7 @@ static struct error *find_function(struct unit *unit, uint64_t address, struct f
 	function = *result = range ? &unit->functions.items[range->value] : NULL;
 	if (function && !function->has_calls) {
 		function->has_calls = true;
+		function->start_line = start_line_of(unit->reader, function->die);
 		TRY_ALLOC(add_calls(unit, function, &function->die, 0, 0) &&
 			  intervals_sort(&function->call_ranges));
 	}
@@ -265,6 +289,7 @@ struct error *unit_find(struct unit *unit, uint64_t address, struct places *plac
 		if (!call->is_described)
 			describe(unit, call);
 		place.inlined = call->name;
+		place.start_line = call->start_line;
 		if (call->name && places->count < PLACES_MAX_COUNT - 1)
 			places->items[places->count++] = place;
 		place = (struct place){ .folder = unit->folder,
@@ -272,6 +297,7 @@ struct error *unit_find(struct unit *unit, uint64_t address, struct places *plac
 					.line = call->line };
 		number = call->caller;
 	}
+	place.start_line = function ? function->start_line : 0;
 	if (place.file || places->count)
 		places->items[places->count++] = place;
 	return NULL;

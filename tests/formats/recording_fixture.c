@@ -54,9 +54,9 @@ static struct symbol *any_symbol(struct take *take)
 static void name_frame(struct take *take, struct frame *frame)
 {
 	struct source_line lines[] = {
-		{ any_symbol(take), any_word(take), any_number(take) },
+		{ any_symbol(take), any_word(take), any_number(take), any_number(take) },
 		{ any_symbol(take), NULL, 0 },
-		{ NULL, any_word(take), next_random(take) },
+		{ NULL, any_word(take), next_random(take), below(take, 2) },
 	};
 	uint32_t first = below(take, ARRAY_SIZE(lines));
 

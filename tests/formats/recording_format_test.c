@@ -73,6 +73,24 @@ TEST_ROWS(reader_follows_the_document_and_skips_what_is_newer, 2)
 						     "end 0 0 @10\n");
 }
 
+TEST_ROWS(start_lines_may_follow_a_name, 2)
+{
+	CLEANUP(buffer_deinit) struct buffer records = { 0 };
+	CLEANUP(transcript_deinit) struct transcript read;
+
+	add_start(&records);
+	/* The first frame is on line 0x30 of /app, which may be 3 lines into its function. */
+	if (row)
+		RECORD(&records, 42, "\0\0\0\1\0\1\0\1\x30\6");
+	else
+		RECORD(&records, 42, "\0\0\0\1\0\1\0\1\x30");
+	RECORD(&records, 34, "\x11\x0c\1\x06");
+	RECORD(&records, 43, "\0\0\0");
+	assert_ok(read_records(&records, &read));
+	ck_assert_ptr_nonnull(
+		strstr(buffer_string(&read.lines), row ? " /app 30 2d" : " /app 30 0"));
+}
+
 #define ROW(type, literal)                         \
 	{                                          \
 		type, literal, sizeof(literal) - 1 \

@@ -55,7 +55,7 @@ static void add_frame(struct buffer *to, const struct frame *frame)
 	for (uint32_t i = 0; i < frame->line_count; i++) {
 		add_symbol(to, frame->lines[i].inlined);
 		add_text(to, frame->lines[i].file);
-		ADD_NUMBERS(to, frame->lines[i].line);
+		ADD_NUMBERS(to, frame->lines[i].line, frame->lines[i].start_line);
 	}
 	buffer_u8(to, ';');
 }
