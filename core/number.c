@@ -39,9 +39,11 @@ bool number_take_hex(const char **text, uint64_t *value)
 bool number_take_billionths(const char **text, uint64_t *value)
 {
 	const char *next = *text;
-	uint64_t sum, unit = BILLION;
+	uint64_t sum = 0, unit = BILLION;
+	bool starts_with_fraction = next[0] == '.' && digit_value(next[1]) < 10;
 
-	if (!number_take_decimal(&next, &sum) || sum >= UINT64_MAX / BILLION)
+	if ((!starts_with_fraction && !number_take_decimal(&next, &sum)) ||
+	    sum >= UINT64_MAX / BILLION)
 		return false;
 	sum *= BILLION;
 	if (*next == '.') {

@@ -6,5 +6,5 @@
 bool number_take_decimal(const char **text, uint64_t *value);
 bool number_take_hex(const char **text, uint64_t *value);
 
-/* A decimal with an optional fraction, exactly and in any locale: seconds give nanoseconds. */
+/* A decimal such as 2, 1.5 or .3, exactly and in any locale: seconds give nanoseconds. */
 bool number_take_billionths(const char **text, uint64_t *value);

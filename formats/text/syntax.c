@@ -91,8 +91,9 @@ static bool is_time(struct phrase word, uint64_t *time_ns)
 {
 	const char *next = word.start;
 
-	return phrase_strip(&word, ":") && memchr(word.start, '.', word.length) &&
-	       number_take_billionths(&next, time_ns) && next == end_of(word);
+	return phrase_strip(&word, ":") && *word.start != '.' &&
+	       memchr(word.start, '.', word.length) && number_take_billionths(&next, time_ns) &&
+	       next == end_of(word);
 }
 
 static bool take_cpu(struct phrase *before, uint32_t *cpu)
