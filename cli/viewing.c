@@ -54,6 +54,25 @@ static const struct argp_option view_options[] = {
 	{ 0 },
 };
 
+void viewing_set_output(struct viewing *viewing, const char *path)
+{
+	viewing->output_path = strcmp(path, "-") == 0 ? NULL : path;
+	viewing->has_output = true;
+}
+
+void viewing_require_text(const struct viewing *viewing, const struct argp_state *state,
+			  const char *option)
+{
+	const struct view_format *format = viewing->format;
+
+	/* A name that no format can have is refused later. */
+	if (!format)
+		error_free(view_format_for_path(viewing->formats, viewing->output_path, &format));
+	if (option && format && strcmp(format->name, "text") != 0)
+		argp_error(state, "%s applies to the format text, and not to %s", option,
+			   format->name);
+}
+
 static void keep_kinds(struct argp_state *state, struct selection *selection, uint32_t kinds)
 {
 	selection->kinds = selection->kinds ? selection->kinds & kinds : kinds;
@@ -72,8 +91,7 @@ static error_t parse_view_option(int key, char *value, struct argp_state *state)
 		state->child_inputs[1] = selection;
 		return 0;
 	case 'o':
-		viewing->output_path = strcmp(value, "-") == 0 ? NULL : value;
-		viewing->has_output = true;
+		viewing_set_output(viewing, value);
 		return 0;
 	case OPTION_FORMAT:
 		cli_check_usage(state,

@@ -45,6 +45,13 @@ extern const struct argp viewing_focus_argp;
 		.argp = &viewing_focus_argp, .header = "Keep only the stacks:", .group = 2 \
 	}
 
+/* What --output does. */
+void viewing_set_output(struct viewing *viewing, const char *path);
+
+/* For a parser, at the end: @option, unless it is NULL, is wrong usage with any format but text. */
+void viewing_require_text(const struct viewing *viewing, const struct argp_state *state,
+			  const char *option);
+
 /* Reads the recordings into one profile, narrows that, and sets viewing->view. */
 MUST_CHECK struct error *viewing_read(struct viewing *viewing);
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 
 #include "core/text.h"
 #include "report/rows.h"
@@ -69,21 +68,34 @@ void comparison_deinit(struct comparison *both)
 
 struct change {
 	const char *name;
-	struct cost before, after;
+	struct cost_pair costs;
+	double rank;
 };
-
-static double difference(struct cost before, struct cost after)
-{
-	return (double)after.weight - (double)before.weight;
-}
 
 static int compare_changes(const void *left, const void *right)
 {
 	const struct change *a = left, *b = right;
-	int order = COMPARE(fabs(difference(b->before, b->after)),
-			    fabs(difference(a->before, a->after)));
 
-	return order ?: strcmp(a->name, b->name);
+	return COMPARE(b->rank, a->rank) ?: strcmp(a->name, b->name);
+}
+
+static struct cost_pair whole_costs(const struct view *view)
+{
+	return (struct cost_pair){ view->before->cost, view->after->cost };
+}
+
+static double rank_of(const struct view *view, struct cost_pair costs)
+{
+	if (view->options->by_old_cost)
+		return (double)costs.before.weight;
+	return measure_rank(&view->options->measure, costs, whole_costs(view));
+}
+
+static const char *name_of_rank(const struct view_options *options)
+{
+	if (options->by_old_cost)
+		return "old cost";
+	return options->measure.kind == MEASURE_CHANGE ? "change" : "computed value";
 }
 
 static void add_heading(const struct view *view, struct buffer *text)
@@ -100,35 +112,39 @@ static void add_heading(const struct view *view, struct buffer *text)
 	view_add_amount(text, view->after, view->after->cost.weight);
 	buffer_printf(text, " in %" PRIu64 " samples (%+.1f%%)\n", view->after->cost.samples,
 		      cost_percent(view->after->cost, view->before->cost) - 100);
-	buffer_printf(text, "# Each function's cost %s its callees, the greatest change first\n#\n",
-		      view->options->children ? "with" : "without");
-	buffer_printf(text, "#%*s%s %*s%s %*s%s %8s %9s %9s  Symbol\n", 11 - (int)strlen(unit),
-		      "Old", unit, 12 - (int)strlen(unit), "New", unit, 12 - (int)strlen(unit),
-		      "Change", unit, "Change", "Old share", "New share");
+	buffer_printf(text, "# Each function's cost %s its callees, the greatest %s first\n#\n",
+		      view->options->children ? "with" : "without", name_of_rank(view->options));
+	buffer_printf(text, "#%*s%s %*s%s %*s%s %8s %9s %9s ", 11 - (int)strlen(unit), "Old", unit,
+		      12 - (int)strlen(unit), "New", unit, 12 - (int)strlen(unit), "Change", unit,
+		      "Change", "Old share", "New share");
+	measure_add_title(&view->options->measure, text);
+	buffer_text(text, " Symbol\n");
 }
 
 static void add_change(const struct view *view, const struct change *change, struct buffer *text)
 {
+	struct cost before = change->costs.before, after = change->costs.after;
 	double unit = view->after->counts_ns ? NS_PER_MS : 1;
+	double old = (double)before.weight / unit, new = (double)after.weight / unit;
 	int digits = view->after->counts_ns;
 
-	buffer_printf(text, "%12.*f %12.*f %+12.*f ", digits, (double)change->before.weight / unit,
-		      digits, (double)change->after.weight / unit, digits,
-		      difference(change->before, change->after) / unit);
-	if (change->before.weight && change->after.weight)
-		buffer_printf(text, "%+7.1f%%", cost_percent(change->after, change->before) - 100);
+	buffer_printf(text, "%12.*f %12.*f %+12.*f ", digits, old, digits, new, digits, new - old);
+	if (before.weight && after.weight)
+		buffer_printf(text, "%+7.1f%%", cost_percent(after, before) - 100);
 	else
-		buffer_printf(text, "%8s", change->after.weight ? "new" : "gone");
-	buffer_printf(text, " %8.2f%% %8.2f%%  ", cost_percent(change->before, view->before->cost),
-		      cost_percent(change->after, view->after->cost));
+		buffer_printf(text, "%8s", after.weight ? "new" : "gone");
+	buffer_printf(text, " %8.2f%% %8.2f%% ", cost_percent(before, view->before->cost),
+		      cost_percent(after, view->after->cost));
+	measure_add_value(&view->options->measure, change->costs, whole_costs(view), text);
+	buffer_u8(text, ' ');
 	text_escape(text, change->name);
 	buffer_u8(text, '\n');
 }
 
-static bool is_shown(const struct view *view, const struct change *change)
+static bool is_shown(const struct view *view, struct cost_pair costs)
 {
-	double share = MAX(cost_percent(change->before, view->before->cost),
-			   cost_percent(change->after, view->after->cost));
+	double share = MAX(cost_percent(costs.before, view->before->cost),
+			   cost_percent(costs.after, view->after->cost));
 
 	return share > 0 && share >= view->options->percent_limit;
 }
@@ -154,10 +170,11 @@ struct error *comparison_write_table(const struct view *view, struct output *out
 	TRY(rows_of(view, view->after, &tree, &after));
 	for (size_t i = 0; i < after.all.count; i++) {
 		const struct row *old = &before.all.items[i], *new = &after.all.items[i];
-		struct change change = { new->function->name, children ? old->children : old->self,
-					 children ? new->children : new->self };
+		struct cost_pair costs = { children ? old->children : old->self,
+					   children ? new->children : new->self };
+		struct change change = { new->function->name, costs, rank_of(view, costs) };
 
-		if (is_shown(view, &change))
+		if (is_shown(view, costs))
 			TRY_ALLOC(vector_push(&changes, change));
 	}
 	vector_sort(&changes, compare_changes);

@@ -31,5 +31,5 @@ static inline struct comparison_costs comparison_before(const struct comparison 
 					 : (struct comparison_costs){ 0 };
 }
 
-/* A row for each function, the greatest change first. */
+/* A row for each function, in the order that the options ask for. */
 MUST_CHECK struct error *comparison_write_table(const struct view *view, struct output *output);

@@ -4,6 +4,7 @@
 #include "core/stream.h"
 #include "report/calltree.h"
 #include "report/graph_style.h"
+#include "report/measure.h"
 
 struct view_options {
 	bool no_inline;
@@ -16,6 +17,10 @@ struct view_options {
 	bool show_samples;
 	double percent_limit;
 	struct graph_style graph;
+
+	/* These shape the table of a comparison. */
+	struct measure measure;
+	bool by_old_cost; /* the rows are in this order, and not in that of the measure */
 
 	/* These shape the folded and stacks views. */
 	bool delimiter; /* between a stack's user and kernel halves */

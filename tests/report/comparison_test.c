@@ -58,6 +58,23 @@ TEST(stable_names_lose_only_what_differs_between_builds)
 		{ "main.partition", "main.partition" },
 		{ "net.part.Read", "net.part.Read" },
 		{ "libz.so.1+0x3e10", "libz.so.1+0x3e10" },
+		{ "[unknown]+0xffffffff81000010", "[unknown]+0xffffffff81000010" },
+		{ "void A$$Lambda$14/0x0000000800c03000.run()", "void A$$Lambda$14.run()" },
+		{ "int B.f(A$$Lambda/0x00007f3c84001200)", "int B.f(A$$Lambda)" },
+		{ "a/A$$Lambda$3.0x0000000800c01000.run_[i]", "a/A$$Lambda$3.run" },
+		{ "A$$Lambda$3+0x0000000800c01000/1831932724::run", "A$$Lambda$3::run" },
+		{ "LambdaForm$MH/0x0000000800c01400.invoke", "LambdaForm$MH.invoke" },
+		{ "JS:~parse /app/1/a.js:3:15", "JS:parse /app/1/a.js:3:15" },
+		{ "JS:o*'open a.js:1:1", "JS:open a.js:1:1" },
+		{ "JS:open a.js:1:1", "JS:open a.js:1:1" },
+		{ "LazyCompile:*open a.js:1", "JS:open a.js:1" },
+		{ "Script:^ a.js:1:1", "Script: a.js:1:1" },
+		{ "JS:fib-3-liftoff", "JS:fib-3" },
+		{ "JS:", "JS:" },
+		{ "Function::~Function()", "Function::~Function()" },
+		{ "void [app] A::Run()[OptimizedTier1]", "void [app] A::Run()" },
+		{ "runtime.memmove.abi0", "runtime.memmove" },
+		{ "main.abi0.func1", "main.abi0.func1" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
