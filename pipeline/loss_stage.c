@@ -20,6 +20,7 @@ static struct error *take(struct stage *stage, struct event *event)
 
 static struct error *finish(struct stage *stage)
 {
+	/* The kinds that come of too much load. */
 	static const char *const labels[LOSS_KIND_COUNT] = {
 		[LOSS_SAMPLES] = "lost samples",
 		[LOSS_STACK_BYTES] = "stacks cut short",
@@ -31,12 +32,17 @@ static struct error *finish(struct stage *stage)
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
 
 	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++) {
-		if (losses->counts[kind])
+		if (losses->counts[kind] && labels[kind])
 			buffer_printf(&text, "%s%s: %" PRIu64, text.size ? ", " : "", labels[kind],
 				      losses->counts[kind]);
 	}
 	if (text.size)
 		notes_add(losses->notes, "the recorder was overloaded (%s)", buffer_string(&text));
+	if (losses->counts[LOSS_32_BIT_CALLERS])
+		notes_add(losses->notes,
+			  "%" PRIu64 " samples are of 32-bit code, which was not unwound: they "
+			  "have only their innermost function",
+			  losses->counts[LOSS_32_BIT_CALLERS]);
 	return NULL;
 }
 

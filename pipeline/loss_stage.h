@@ -3,5 +3,5 @@
 
 #include "core/stage.h"
 
-/* A stage that adds one note when it is finished, if anything was lost. */
+/* A stage that adds its notes when it is finished, if anything was lost. */
 struct stage *loss_stage_new(struct notes *notes);
