@@ -35,20 +35,22 @@ enum frame_kind perf_mapping_kind(const char *path)
 	return path[0] ? FRAME_USER : FRAME_JIT;
 }
 
-/* Returns the record's own fields, which lie between the header and the sample_id. */
-static struct cursor split_off_sample_id(struct cursor *record, const struct perf_event_attr *attr,
-					 struct event *event)
+struct cursor perf_record_split(struct cursor record, const struct perf_event_attr *attr,
+				struct event *event)
 {
 	uint64_t fields = attr->sample_id_all ? attr->sample_type & SAMPLE_ID_FIELDS : 0;
-	struct cursor body = cursor_slice(
-		record, cursor_left(record) - __builtin_popcountll(fields) * sizeof(uint64_t));
+	size_t id_size = __builtin_popcountll(fields) * sizeof(uint64_t);
+	struct cursor body;
 
+	*event = (struct event){ 0 };
+	cursor_skip(&record, sizeof(struct perf_event_header));
+	body = cursor_slice(&record, cursor_left(&record) - id_size);
 	if (fields & PERF_SAMPLE_TID) {
-		event->pid = cursor_u32(record);
-		event->tid = cursor_u32(record);
+		event->pid = cursor_u32(&record);
+		event->tid = cursor_u32(&record);
 	}
 	if (fields & PERF_SAMPLE_TIME)
-		event->time_ns = cursor_u64(record);
+		event->time_ns = cursor_u64(&record);
 	return body;
 }
 
@@ -145,12 +147,10 @@ static bool decode_body(struct cursor *body, struct perf_event_header header, st
 enum perf_record_result perf_record_decode(struct cursor record, const struct perf_event_attr *attr,
 					   struct event *event)
 {
+	struct cursor body = perf_record_split(record, attr, event);
 	struct perf_event_header header;
-	struct cursor body;
 
-	*event = (struct event){ 0 };
 	cursor_copy(&record, &header, sizeof(header));
-	body = split_off_sample_id(&record, attr, event);
 	if (!decode_body(&body, header, event))
 		return PERF_RECORD_IS_UNUSED;
 	return body.failed ? PERF_RECORD_IS_DAMAGED : PERF_RECORD_IS_EVENT;

@@ -16,5 +16,9 @@ enum perf_record_result {
 enum perf_record_result perf_record_decode(struct cursor record, const struct perf_event_attr *attr,
 					   struct event *event);
 
+/* Returns a record's own fields. @event gets the thread and time that follow them, or zeros. */
+struct cursor perf_record_split(struct cursor record, const struct perf_event_attr *attr,
+				struct event *event);
+
 /* The kind of frames in a user mapping, by what the kernel calls it. */
 enum frame_kind perf_mapping_kind(const char *path);

@@ -182,7 +182,8 @@ static struct trigger trigger_of(const struct perf_attr *described, bool has_twi
 		.period = attr->freq ? 0 : attr->sample_period,
 		.shows_cpu = attr->sample_type & PERF_SAMPLE_CPU,
 		.lacks_chains =
-			!(attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)),
+			!(attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) &&
+			!perf_attr_is_of_waits(described),
 		.format = described->format,
 		.counts_ns = attr->type == PERF_TYPE_SOFTWARE &&
 			     attr->config <= PERF_COUNT_SW_TASK_CLOCK,

@@ -47,4 +47,12 @@ static inline bool perf_attr_is_dummy(const struct perf_attr *attr)
 	return attr->attr.type == PERF_TYPE_SOFTWARE && attr->attr.config == PERF_COUNT_SW_DUMMY;
 }
 
+/* Whether it is the event of `perf record --off-cpu`. */
+static inline bool perf_attr_is_of_waits(const struct perf_attr *attr)
+{
+	return attr->attr.type == PERF_TYPE_SOFTWARE &&
+	       attr->attr.config == PERF_COUNT_SW_BPF_OUTPUT && attr->name &&
+	       strcmp(attr->name, TRIGGER_OFF_CPU) == 0;
+}
+
 void perf_attrs_deinit(struct perf_attrs *attrs);

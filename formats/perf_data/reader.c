@@ -77,12 +77,11 @@ static struct error *enqueue(struct reader *reader, const struct perf_source *so
 	const struct perf_container *container = &reader->container;
 	uint64_t time_ns = perf_attrs_time_of(&reader->metadata->attrs, record->bytes);
 
-	if (time_ns && (!reader->first_ns || time_ns < reader->first_ns))
+	if (time_ns && time_ns < (reader->first_ns ?: PERF_WAIT_SUMS_TIME_NS))
 		reader->first_ns = time_ns;
 	reader->last_ns = MAX(reader->last_ns, time_ns);
 	reader->late_count += time_ns && time_ns < reader->forced_ns;
 	*latest_ns = MAX(*latest_ns, time_ns);
-	TRY(perf_translator_preview(&reader->translator, record));
 	TRY(perf_order_add(&reader->order, source, record, time_ns));
 	if (!time_ns && record->type == PERF_RECORD_SAMPLE)
 		return release_until(reader, 0);
@@ -237,6 +236,9 @@ static void tell_omissions(const struct reader *reader)
 	tell_count(reader, omissions->damaged, "damaged records, which were left out");
 	tell_count(reader, omissions->without_event,
 		   "samples of events that it does not describe, which were left out");
+	tell_count(reader, reader->translator.deferred.unjoined_count,
+		   "samples without user frames: their deferred call chains were lost, or had not "
+		   "come when the recording ended");
 	tell_count(reader, reader->trace_bytes,
 		   "bytes of hardware trace, which were left out: perf inject --itrace makes "
 		   "samples of them");
@@ -290,6 +292,7 @@ struct error *perf_data_read(struct input *input, const char *folder,
 					    "it holds a hardware trace and no samples: make "
 					    "samples of it with perf inject --itrace"));
 	TRY(begin(&reader));
+	TRY(perf_deferred_end(&reader.translator.deferred));
 	tell_omissions(&reader);
 	return perf_translator_end(&reader.translator, tell_flaws(&reader));
 }

@@ -16,16 +16,16 @@
 /* simpleperf's mark on a mapping of code that Android's runtime compiled. */
 #define SIMPLEPERF_PROTECTION_JIT 0x4000
 
-struct deferred_chain {
-	uint32_t depth;
-	uint64_t addresses[];
-};
+static void keep_time(struct perf_translator *translator, struct event *event)
+{
+	if (!event->time_ns || event->time_ns >= PERF_WAIT_SUMS_TIME_NS)
+		event->time_ns = translator->time_ns;
+	translator->time_ns = MAX(translator->time_ns, event->time_ns);
+}
 
 static struct error *emit(struct perf_translator *translator, struct event *event)
 {
-	if (!event->time_ns || event->time_ns == UINT64_MAX)
-		event->time_ns = translator->time_ns;
-	translator->time_ns = MAX(translator->time_ns, event->time_ns);
+	keep_time(translator, event);
 	return stage_take(translator->stage, event);
 }
 
@@ -42,6 +42,7 @@ struct error *perf_translator_begin(struct perf_translator *translator, uint64_t
 	struct perf_metadata *metadata = translator->metadata;
 	struct event event = { .type = EVENT_HEADER, .time_ns = time_ns };
 
+	translator->deferred.stage = translator->stage;
 	perf_metadata_guess_arch(metadata);
 	event.header = metadata->header;
 	if (event.header.wall_time_ns)
@@ -49,7 +50,8 @@ struct error *perf_translator_begin(struct perf_translator *translator, uint64_t
 	/* simpleperf does not say why its unwinder stopped, and a lone address is no stack. */
 	event.header.lacks_stack_ends = true;
 	vector_for_each(attr, &metadata->attrs.list) {
-		if (attr->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		translator->has_waits |= perf_attr_is_of_waits(attr);
+		if ((attr->attr.sample_type & PERF_SAMPLE_CALLCHAIN) || perf_attr_is_of_waits(attr))
 			event.header.lacks_stack_ends = metadata->is_simpleperf;
 		if (attr->attr.sample_type & PERF_SAMPLE_STACK_USER)
 			event.header.stack_bytes =
@@ -62,29 +64,6 @@ struct error *perf_translator_begin(struct perf_translator *translator, uint64_t
 	}
 	/* No record names the idle task. */
 	return emit(translator, &(struct event){ .type = EVENT_COMM, .comm = "swapper" });
-}
-
-struct error *perf_translator_preview(struct perf_translator *translator,
-				      const struct perf_raw_record *record)
-{
-	OWNED(free) struct deferred_chain *chain = NULL;
-	struct cursor body = record->bytes;
-	uint64_t cookie, depth;
-
-	if (likely(record->type != RECORD_CALLCHAIN_DEFERRED))
-		return NULL;
-	cursor_skip(&body, HEADER_SIZE);
-	cookie = cursor_u64(&body);
-	depth = cursor_u64(&body);
-	if (depth > cursor_left(&body) / sizeof(uint64_t) || map_get(&translator->deferred, cookie))
-		return NULL;
-	chain = malloc(sizeof(*chain) + depth * sizeof(uint64_t));
-	TRY_ALLOC(chain);
-	chain->depth = depth;
-	cursor_copy(&body, chain->addresses, depth * sizeof(uint64_t));
-	TRY_ALLOC(map_set(&translator->deferred, cookie, chain));
-	chain = NULL;
-	return NULL;
 }
 
 /* simpleperf, and older kernels for 32-bit Arm, may leave the sampled address out of the chain. */
@@ -121,13 +100,18 @@ static void take_wait_state(const struct perf_attr *attr, struct sample *sample)
 }
 
 static struct error *emit_sample(struct perf_translator *translator, struct perf_attr *attr,
-				 struct event event)
+				 const struct perf_sample *decoded)
 {
+	struct event event = decoded->event;
+
 	TRY(announce(translator, attr));
 	event.sample.trigger = attr->trigger;
 	take_wait_state(attr, &event.sample);
 	translator->sample_count++;
-	return emit(translator, &event);
+	if (!decoded->deferred_cookie || event.sample.snapshot)
+		return emit(translator, &event);
+	keep_time(translator, &event);
+	return perf_deferred_take_sample(&translator->deferred, &event, decoded->deferred_cookie);
 }
 
 /* The leader of a group samples for all its members, and each weighs as much as it has risen. */
@@ -148,7 +132,7 @@ static struct error *emit_counters(struct perf_translator *translator,
 			continue;
 		TRY_ALLOC(map_set_number(&translator->counters, key, counter.value));
 		decoded->event.sample.period = counter.value - (counter.value > last ? last : 0);
-		TRY(emit_sample(translator, attr, decoded->event));
+		TRY(emit_sample(translator, attr, decoded));
 	}
 	return NULL;
 }
@@ -157,28 +141,25 @@ static struct error *take_sample(struct perf_translator *translator, struct perf
 				 struct cursor record)
 {
 	const struct perf_metadata *metadata = translator->metadata;
-	const struct deferred_chain *deferred = NULL;
 	struct perf_sample decoded;
 	struct sample *sample = &decoded.event.sample;
+	bool is_damaged = !perf_sample_decode(record, &attr->attr, metadata->header.arch, &decoded);
 
-	if (!perf_sample_decode(record, &attr->attr, metadata->header.arch, &decoded)) {
+	if (!is_damaged && (attr->attr.sample_type & PERF_SAMPLE_RAW) &&
+	    perf_attr_is_of_waits(attr))
+		TRY(perf_waits_decode(&translator->waits, &decoded, &is_damaged));
+	if (is_damaged) {
 		translator->omissions.damaged++;
 		return NULL;
 	}
 	sample->chain_kind = metadata->is_simpleperf ? CHAIN_OF_CALLS : CHAIN_AS_RECORDED;
 	sample->cgroup = map_get(&translator->cgroups, decoded.cgroup_id);
-	if (decoded.deferred_cookie)
-		deferred = map_get(&translator->deferred, decoded.deferred_cookie);
-	if (deferred) {
-		sample->user_chain = deferred->addresses;
-		sample->user_depth = deferred->depth;
-	}
 	if (decoded.address && (metadata->is_simpleperf || metadata->header.arch == ARCH_ARM))
 		TRY(add_leaf(translator, &decoded));
 	if ((attr->attr.sample_type & PERF_SAMPLE_READ) &&
 	    (attr->attr.read_format & PERF_FORMAT_ID))
 		return emit_counters(translator, attr, &decoded);
-	return emit_sample(translator, attr, decoded.event);
+	return emit_sample(translator, attr, &decoded);
 }
 
 /* The kernel's own mapping is named for a symbol, whose address is in the place of the offset. */
@@ -289,6 +270,31 @@ static struct error *take_lost_samples(struct perf_translator *translator, struc
 	return NULL;
 }
 
+static struct error *take_deferred_chain(struct perf_translator *translator,
+					 const struct perf_attr *attr, struct cursor record)
+{
+	struct event event;
+	struct cursor body = perf_record_split(record, &attr->attr, &event);
+	uint64_t cookie = cursor_u64(&body), depth = cursor_u64(&body);
+	struct cursor addresses = cursor_slice(&body, MIN(depth, UINT16_MAX) * sizeof(uint64_t));
+
+	if (!body.failed)
+		return perf_deferred_take_chain(&translator->deferred, event.tid, cookie,
+						addresses);
+	translator->omissions.damaged++;
+	return NULL;
+}
+
+static struct error *take_exit(struct perf_translator *translator, struct event *event)
+{
+	TRY(perf_deferred_end_thread(&translator->deferred, event->tid));
+	if (!translator->has_waits)
+		return emit(translator, event);
+	/* The sums of its waits are still to come, and need its name and its mappings. */
+	keep_time(translator, event);
+	return NULL;
+}
+
 static struct error *take_side_band(struct perf_translator *translator,
 				    const struct perf_attr *attr, struct cursor record,
 				    struct perf_event_header header)
@@ -306,6 +312,10 @@ static struct error *take_side_band(struct perf_translator *translator,
 		return take_mapping(translator, &event, protection_of(record, header),
 				    result == PERF_RECORD_IS_UNUSED);
 	}
+	if (event.type == EVENT_EXIT)
+		return take_exit(translator, &event);
+	if (translator->has_waits)
+		TRY(perf_waits_follow(&translator->waits, &event));
 	/* perf has one ring for all records, and nearly all of those are samples. */
 	if (header.type == PERF_RECORD_LOST) {
 		event.loss.kind = LOSS_SAMPLES;
@@ -335,8 +345,7 @@ struct error *perf_translator_take(struct perf_translator *translator, struct cu
 	case PERF_RECORD_CGROUP:
 		return take_cgroup(translator, body);
 	case RECORD_CALLCHAIN_DEFERRED:
-		free(map_remove(&translator->deferred, cursor_u64(&body)));
-		return NULL;
+		return take_deferred_chain(translator, attr, record);
 	default:
 		if (header.type && header.type < RECORD_CALLCHAIN_DEFERRED)
 			return take_side_band(translator, attr, record, header);
@@ -356,9 +365,8 @@ struct error *perf_translator_end(struct perf_translator *translator, bool is_co
 
 void perf_translator_deinit(struct perf_translator *translator)
 {
-	map_for_each(slot, &translator->deferred)
-		free(slot->pointer);
-	map_deinit(&translator->deferred);
+	perf_deferred_deinit(&translator->deferred);
+	perf_waits_deinit(&translator->waits);
 	map_deinit(&translator->counters);
 	map_deinit(&translator->cgroups);
 	vector_deinit(&translator->chain);

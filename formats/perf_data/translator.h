@@ -1,7 +1,9 @@
 /* The translator turns the kernel's records in a perf.data, once they are in order, into events. */
 #pragma once
 
+#include "formats/perf_data/deferred.h"
 #include "formats/perf_data/metadata.h"
+#include "formats/perf_data/waits.h"
 
 /* What was left out, and so must be told of. */
 struct perf_omissions {
@@ -23,17 +25,15 @@ struct perf_translator {
 	uint64_t lost_in_all;  /* ...and perf's totals, at the end, of the same losses */
 	struct map counters;   /* the last value of each, by id */
 	struct map cgroups;    /* their interned paths, by id */
-	struct map deferred;   /* user chains that came apart from their samples, by cookie */
+	bool has_waits;	       /* the file is from `perf record --off-cpu` */
+	struct perf_waits waits;
+	struct perf_deferred deferred;
 	VECTOR(uint64_t) chain;
 };
 
 /* Gives the header and the triggers. */
 MUST_CHECK struct error *perf_translator_begin(struct perf_translator *translator,
 					       uint64_t time_ns);
-
-/* Sees a record when it is read, ahead of its turn. */
-MUST_CHECK struct error *perf_translator_preview(struct perf_translator *translator,
-						 const struct perf_raw_record *record);
 
 /* @record must be aligned to 8 bytes. */
 MUST_CHECK struct error *perf_translator_take(struct perf_translator *translator,

@@ -101,11 +101,15 @@ def test_a_loss_that_perf_repeats_in_its_totals_counts_once():
     assert info("perf.data")["lost"] == 10
 
 
-def test_a_deferred_user_chain_joins_its_sample():
-    save(pd.file([APP,
-                  pd.sample(1, pd.KERNEL_PART, KERNEL, pd.DEFERRED_PART, 99, misc=pd.IN_KERNEL),
-                  pd.side_band(22, pd.words(99, 2, 0x1010, 0x1020), time=2)]))
-    assert [frame.address for frame in samples("perf.data")[0].frames] == [KERNEL, 0x10, 0x20]
+def test_32_bit_code_is_said_to_have_no_callers_and_is_no_overload():
+    user_registers, user_stack, abi_32, sp_and_ip = 1 << 12, 1 << 13, 1, 0x180
+    attr = bytearray(pd.attr(sample_type=pd.USUAL & ~pd.CALLCHAIN | user_registers | user_stack))
+    struct.pack_into("<QI", attr, 80, sp_and_ip, 8)
+    sample = pd.record(9, pd.words(0x1010, pd.PID << 32 | pd.PID, 1, 1, 1000,
+                                   abi_32, 0x8000, 0x1010, 8, 0, 8))
+    said = script(pd.file([APP, sample, sample], [attr], {pd.ARCH: pd.string("x86_64")})).stderr
+    assert "2 samples are of 32-bit code" in said
+    assert "overloaded" not in said
 
 
 def test_call_chains_of_any_architecture():

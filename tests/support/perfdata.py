@@ -33,8 +33,8 @@ def record(type, body, misc=IN_USER):
     return struct.pack("<IHH", type, misc, 8 + len(body)) + body
 
 
-def side_band(type, body, time=0, misc=IN_USER):
-    return record(type, body + struct.pack("<IIQQ", PID, PID, time, 0), misc)
+def side_band(type, body, time=0, misc=IN_USER, tid=PID):
+    return record(type, body + struct.pack("<IIQQ", PID, tid, time, 0), misc)
 
 
 def comm(name, time=0):
@@ -47,9 +47,9 @@ def mapping(path, start, size=0x1000, offset=0, time=0, misc=IN_USER, protection
                      + padded(path), time, misc)
 
 
-def sample(time, *chain, id=1, period=1000, misc=IN_USER, rest=b""):
+def sample(time, *chain, id=1, period=1000, misc=IN_USER, rest=b"", tid=PID):
     address = next(word for word in chain if word < DEFERRED_PART)
-    return record(9, struct.pack("<QII", address, PID, PID)
+    return record(9, struct.pack("<QII", address, PID, tid)
                   + words(time, id, period, len(chain), *chain) + rest, misc)
 
 

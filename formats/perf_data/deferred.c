@@ -1,0 +1,162 @@
+#include "formats/perf_data/deferred.h"
+
+#include "core/vector.h"
+
+#define MAX_HELD_BYTES (256 * MIB)
+#define WORD sizeof(uint64_t)
+
+struct held_sample {
+	struct held_sample *next;
+	size_t size;
+	struct event event;
+	uint64_t words[]; /* what the event points to: its two chains, and then its payload */
+};
+
+/* A thread's latest stay in the kernel. All the samples of one stay have one cookie. */
+struct stay {
+	uint64_t cookie;
+	struct held_sample *first, *last;
+	bool has_chain; /* it is kept, since a sample can fall between it and the return */
+	VECTOR(uint64_t) chain;
+};
+
+static struct held_sample *copy_sample(const struct event *event)
+{
+	const struct sample *from = &event->sample;
+	size_t depth = (size_t)from->kernel_depth + from->user_depth;
+	size_t size = sizeof(struct held_sample) + depth * WORD + from->payload_size;
+	struct held_sample *held = malloc(size);
+	struct sample *to;
+
+	if (!held)
+		return NULL;
+	*held = (struct held_sample){ .size = size, .event = *event };
+	to = &held->event.sample;
+	if (from->kernel_depth)
+		to->kernel_chain =
+			memcpy(held->words, from->kernel_chain, from->kernel_depth * WORD);
+	if (from->user_depth)
+		to->user_chain = memcpy(held->words + from->kernel_depth, from->user_chain,
+					from->user_depth * WORD);
+	if (from->payload_size)
+		to->payload = memcpy(held->words + depth, from->payload, from->payload_size);
+	return held;
+}
+
+static struct error *give_out(struct perf_deferred *deferred, const struct stay *stay,
+			      struct event *event)
+{
+	deferred->unjoined_count += !stay->has_chain;
+	if (stay->has_chain && stay->chain.count) {
+		event->sample.user_chain = stay->chain.items;
+		event->sample.user_depth = stay->chain.count;
+	}
+	return stage_take(deferred->stage, event);
+}
+
+static struct error *give_out_held(struct perf_deferred *deferred, struct stay *stay)
+{
+	while (stay->first) {
+		OWNED(free) struct held_sample *held = stay->first;
+
+		stay->first = held->next;
+		deferred->held_bytes -= held->size;
+		TRY(give_out(deferred, stay, &held->event));
+	}
+	return NULL;
+}
+
+/* A new cookie ends the stay before it. If samples still wait there, their chain was lost. */
+static struct error *find_stay(struct perf_deferred *deferred, uint32_t tid, uint64_t cookie,
+			       struct stay **found)
+{
+	struct stay *stay = map_get(&deferred->threads, tid);
+
+	if (!stay) {
+		OWNED(free) struct stay *fresh = calloc(1, sizeof(*fresh));
+
+		TRY_ALLOC(fresh && map_set(&deferred->threads, tid, fresh));
+		stay = TAKE(fresh);
+	}
+	*found = stay;
+	if (stay->cookie == cookie)
+		return NULL;
+	TRY(give_out_held(deferred, stay));
+	stay->cookie = cookie;
+	stay->has_chain = false;
+	return NULL;
+}
+
+struct error *perf_deferred_take_sample(struct perf_deferred *deferred, struct event *event,
+					uint64_t cookie)
+{
+	struct held_sample *held;
+	struct stay *stay;
+
+	TRY(find_stay(deferred, event->tid, cookie, &stay));
+	if (stay->has_chain)
+		return give_out(deferred, stay, event);
+	held = copy_sample(event);
+	TRY_ALLOC(held);
+	if (stay->first)
+		stay->last->next = held;
+	else
+		stay->first = held;
+	stay->last = held;
+	deferred->held_bytes += held->size;
+	return deferred->held_bytes > MAX_HELD_BYTES ? give_out_held(deferred, stay) : NULL;
+}
+
+struct error *perf_deferred_take_chain(struct perf_deferred *deferred, uint32_t tid,
+				       uint64_t cookie, struct cursor addresses)
+{
+	struct stay *stay;
+
+	TRY(find_stay(deferred, tid, cookie, &stay));
+	stay->chain.count = 0;
+	while (cursor_left(&addresses) >= WORD)
+		TRY_ALLOC(vector_push(&stay->chain, cursor_u64(&addresses)));
+	stay->has_chain = true;
+	return give_out_held(deferred, stay);
+}
+
+static void stay_free(struct stay *stay)
+{
+	while (stay->first) {
+		struct held_sample *held = stay->first;
+
+		stay->first = held->next;
+		free(held);
+	}
+	vector_deinit(&stay->chain);
+	free(stay);
+}
+
+struct error *perf_deferred_end_thread(struct perf_deferred *deferred, uint32_t tid)
+{
+	struct stay *stay = map_remove(&deferred->threads, tid);
+	struct error *error;
+
+	if (!stay)
+		return NULL;
+	/* A thread that exits never returns, so the kernel owes it no chain. */
+	stay->has_chain = true;
+	stay->chain.count = 0;
+	error = give_out_held(deferred, stay);
+	stay_free(stay);
+	return error;
+}
+
+struct error *perf_deferred_end(struct perf_deferred *deferred)
+{
+	map_for_each(slot, &deferred->threads)
+		TRY(give_out_held(deferred, slot->pointer));
+	return NULL;
+}
+
+void perf_deferred_deinit(struct perf_deferred *deferred)
+{
+	map_for_each(slot, &deferred->threads)
+		stay_free(slot->pointer);
+	map_deinit(&deferred->threads);
+}
