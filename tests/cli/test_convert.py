@@ -9,6 +9,7 @@ import signal
 import pytest
 
 from tests.support import (compile_c, dwprof, info, need_programs, parse_script, run, samples)
+from tests.support.perf import perf_script
 
 pytestmark = pytest.mark.privileged
 
@@ -42,13 +43,12 @@ def test_perf_script_shows_every_sample_time_and_frame(mode):
     assert any(frame.in_kernel for sample in expected for frame in sample.frames)
     if mode == "file":
         dwprof("convert", "--to", "perf", "-o", "perf.data")
-        done = run("perf", "script", "--ns", "-i", "perf.data", text=False)
+        source = {"path": "perf.data"}
     else:
         stream = dwprof("convert", "--to", "perf", "-o", "-", text=False).stdout
         pathlib.Path("perf.data").write_bytes(stream)
-        done = run("perf", "script", "--ns", "-i", "-", input=stream, text=False)
-    assert done.stderr == b""
-    assert essence(parse_script(done.stdout.decode())) == essence(expected)
+        source = {"path": "-", "input": stream}
+    assert essence(parse_script(perf_script("--ns", quiet=True, **source))) == essence(expected)
     assert essence(samples("perf.data", "--ns")) == essence(expected)
 
 
@@ -58,7 +58,7 @@ def test_perf_reports_annotates_and_knows_the_builds(shared_recording):
     report = run("perf", "report", "--stdio", "-i", "perf.data")
     assert report.stderr == ""
     assert re.search(r"walkable +\[\.\] descend", report.stdout)
-    assert "[k] do_syscall_64" in report.stdout or "[k] el0_svc" in report.stdout
+    assert re.search(r"\[kernel.kallsyms\] +\[.\] (do_syscall_64|el0_svc)", report.stdout)
     assert "sink += i" in run("perf", "annotate", "--stdio", "-i", "perf.data", "leaf").stdout
     program = shared_recording.parent / "walkable"
     build = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]

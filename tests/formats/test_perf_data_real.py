@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import (KEEP_FP, assert_stacks, compile_c, dwprof, finish, info, need_programs,
                            parse_script, run, samples, wait_until)
+from tests.support.perf import perf_script, perf_version
 
 pytestmark = pytest.mark.privileged
 
@@ -50,14 +51,28 @@ def test_script_equals_perfs(flags):
     compile_c("threads.c", "-pthread", *KEEP_FP)
     record(*flags.split())
     ours = dwprof("script")
-    assert_same_text(ours.stdout, run("perf", "script").stdout, maps_data="-d" in flags.split())
+    assert_same_text(ours.stdout, perf_script(), maps_data="-d" in flags.split())
     assert ours.stderr == ""
 
 
 def test_a_group_that_its_leader_samples():
     compile_c("plain.c", *KEEP_FP)
     record("-e", "{cpu-clock,task-clock}:uS", "-g")
-    assert_same_text(dwprof("script").stdout, run("perf", "script").stdout)
+    assert_same_text(dwprof("script").stdout, perf_script())
+
+
+def test_a_thread_that_blocks_has_perfs_user_chain():
+    compile_c("targets/long-wait.c", "-pthread", *KEEP_FP)
+    # Without buffering, many of perf's rounds pass during one wait.
+    run("perf", "record", "-q", "-N", "--no-bpf-event", "-o", "perf.data", "--no-buffering",
+        "-e", "context-switches", "-c", 1,
+        "--call-graph", "fp,defer" if perf_version() >= (6, 19) else "fp", "./prog")
+    ours, perfs = ({(sample.tid, sample.time): [frame.address for frame in sample.user_frames[:1]]
+                    for sample in parse_script(text)
+                    if any("futex" in frame.symbol for frame in sample.frames)}
+                   for text in (dwprof("script", "--ns").stdout, perf_script("--ns")))
+    assert ours == perfs
+    assert any(ours.values())
 
 
 def test_a_pipe_and_a_file_on_standard_input():
@@ -77,7 +92,7 @@ def test_a_tracepoint_has_its_fields():
         "mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing;"
         "perf record -q -N --no-bpf-event -o perf.data -e sched:sched_process_exec ./prog")
     ours = dwprof("script").stdout
-    assert ours == run("perf", "script").stdout
+    assert ours == perf_script()
     assert ours.count("filename=/bin/true") == 2
 
 
@@ -85,7 +100,7 @@ def test_a_tracepoint_has_its_fields():
 def test_dwarf_stacks_are_perfs_or_longer(source):
     compile_c(source)
     record(*DWARF, cache=source == "vdso.c")  # perf finds the vdso only in its cache
-    perfs = parse_script(run("perf", "script", "--no-inline").stdout)
+    perfs = parse_script(perf_script())
     completed = 0
     for ours, perf in zip(samples("perf.data", "--no-inline"), perfs, strict=True):
         # perf ends a stack that it has lost with an address that is no code.
@@ -93,10 +108,10 @@ def test_dwarf_stacks_are_perfs_or_longer(source):
         assert ours[:5] == perf[:5]
         assert len(ours.frames) >= len(mapped)
         if perf.folded.startswith("_start;") and "@plt" not in ours.folded:
-            # perf takes the signal trampoline for a caller, and so looks one byte before it.
-            assert [frame._replace(address=frame.address - 1, symbol="[unknown]")
-                    if frame.symbol == "__restore_rt" else frame
-                    for frame in ours.frames] == perf.frames
+            # perf 6.1 takes the signal trampoline for a caller, and so looks one byte before it.
+            assert perf.frames in (ours.frames, [
+                frame._replace(address=frame.address - 1, symbol="[unknown]")
+                if frame.symbol == "__restore_rt" else frame for frame in ours.frames])
             completed += 1
     assert completed > 50
 
@@ -113,13 +128,17 @@ def test_binaries_are_found_in_the_cache_and_under_symfs():
     assert_stacks(samples("perf.data", "--no-inline", "--symfs", "root"), PLAIN)
 
 
-def test_a_program_that_was_rebuilt_is_not_used():
+@pytest.mark.parametrize("has_build_ids, said", [
+    (True, "prog is another build than the one recorded"),
+    (False, "prog is newer than the recording"),
+])
+def test_a_program_that_was_rebuilt_is_not_used(has_build_ids, said):
     compile_c("plain.c")
-    record(*DWARF, "--no-buildid")
+    record(*DWARF, "--no-buildid", "--buildid-mmap" if has_build_ids else "--no-buildid-mmap")
     assert_stacks(samples("perf.data", "--no-inline"), PLAIN)
     compile_c("signal.c")
     done = dwprof("script")
-    assert "prog is newer than the recording" in done.stderr
+    assert said in done.stderr
     assert {frame.symbol for sample in parse_script(done.stdout) for frame in sample.frames
             if frame.module.endswith("/prog")} == {"[unknown]"}
 

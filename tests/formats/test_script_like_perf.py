@@ -5,13 +5,15 @@ import re
 import pytest
 
 from tests.support import KEEP_FP, compile_c, dwprof, need_programs, run
+from tests.support.perf import perf_script, perf_version
 
 pytestmark = pytest.mark.privileged
 
 RECORD = ["perf", "record", "-q", "--no-buildid-cache", "--no-bpf-event"]
 CLOCK = ["-e", "cpu-clock:u", "-F", "2000"]
 RECORDINGS = {
-    "chains": [*CLOCK, "-g", "-k", "mono", "--sample-cpu"],
+    # perf 7.2 notes the first and last time, for --time, only as it collects build ids at the end.
+    "chains": [*CLOCK, "-g", "-k", "mono", "--sample-cpu", "--no-buildid-mmap"],
     "flat": [*CLOCK, "-e", "task-clock:u"],
     "dwarf": [*CLOCK, "--call-graph", "dwarf,2048"],
 }
@@ -27,10 +29,10 @@ def folder(tmp_path_factory):
     return folder
 
 
-def both(*words):
-    theirs = run("perf", "script", *words).stdout
+def both(*flags, path="perf.data"):
+    theirs = perf_script(*flags, path=path)
     assert theirs.strip()
-    return dwprof("script", *words).stdout, theirs
+    return dwprof("script", "-i", path, *flags).stdout, theirs
 
 
 def without_library_names(text):
@@ -53,15 +55,15 @@ def without_library_names(text):
     ("chains", "--time 0%-10%,50%-100%"),
 ])
 def test_text_is_perfs(folder, recording, flags):
-    ours, theirs = map(without_library_names, both("-i", folder / recording, *flags.split()))
+    ours, theirs = map(without_library_names, both(*flags.split(), path=folder / recording))
     assert ours == theirs
 
 
 def test_absolute_times_choose_perfs_samples(folder):
     times = dwprof("script", "-i", folder / "flat", "-F", "time", "--ns").stdout.replace(":", "")
     times = times.split()
-    ours, theirs = both("-i", folder / "flat", "-F", "time", "--ns",
-                        "--time", f"{times[1]},{times[3]} {times[-2]},")
+    ours, theirs = both("-F", "time", "--ns", "--time", f"{times[1]},{times[3]} {times[-2]},",
+                        path=folder / "flat")
     assert ours == theirs
     assert ours.replace(":", "").split() == times[1:4] + times[-2:]
 
@@ -70,17 +72,20 @@ def test_inlined_frames_and_lines_are_perfs(folder):
     def from_spin_to_main(text):
         return re.findall(r"^\t +\w+ spin\+.*? main\+.*?\n.*?\n", text, re.MULTILINE | re.DOTALL)
 
-    ours, theirs = map(from_spin_to_main, both("-i", folder / "dwarf", "-F", "+srcline"))
+    ours, theirs = map(from_spin_to_main, both("--inline", "-F", "+srcline", path=folder / "dwarf"))
     assert ours == theirs
     assert re.search(r"\n  walkable.c:\d+ \(inlined\)\n", ours[0])
 
 
 def test_inline_also_expands_the_kernels_chains(folder):
-    assert " spin+" in dwprof("script", "-i", folder / "chains", "--inline").stdout
+    ours, theirs = (re.findall(r"^\t.* (?:spin|leaf)\+.*", text, re.MULTILINE)
+                    for text in both("--inline", path=folder / "chains"))
+    assert any(" spin+" in line for line in ours)
+    assert ours == theirs or perf_version() < (7, 2)
 
 
 def test_header_has_perfs_lines(folder):
-    ours, theirs = both("-i", folder / "flat", "--header-only")
+    ours, theirs = both("--header-only", path=folder / "flat")
     shared = [line for line in theirs.splitlines()
               if re.match(r"# (=+|hostname :|os release :|arch :|nrcpus avail :)", line)]
     assert [line for line in ours.splitlines() if line in shared] == shared
@@ -114,7 +119,7 @@ def test_tracepoint_fields_are_perfs_and_survive_conversion():
     dwprof("convert", "-o", "small.data")
     assert dwprof("script", "-i", "small.data").stdout == theirs
     dwprof("convert", "-i", "small.data", "--to", "perf", "-o", "again.data")
-    assert run("perf", "script", "-i", "again.data").stdout == theirs
+    assert perf_script(path="again.data") == theirs
 
 
 def test_converted_perf_data_is_small_and_needs_no_binary(folder):
