@@ -9,10 +9,22 @@
 /* Bounds the time that one file without a build id can take. */
 #define MAX_HASHED_BYTES (256 * MIB)
 
-/* Every look-up goes through them. Linkers make fewer than ten. */
-#define MAX_SEGMENTS 1024
+/* A file that is touched more often is taken to have changed, and is not hashed again. */
+#define MAX_REHASHES 16
 
-size_t image_read_file(const struct image *image, uint64_t offset, void *to, size_t size)
+/* Any thread that reads the file keeps this up to date. */
+struct image_check {
+	_Atomic uint64_t intact_ctime_ns;  /* the last with which the file held the image's build */
+	_Atomic uint64_t changed_ctime_ns; /* and the last with which it did not */
+	atomic_uint rehashes;
+};
+
+static uint64_t ctime_ns(const struct stat *status)
+{
+	return status->st_ctim.tv_sec * NS_PER_S + status->st_ctim.tv_nsec;
+}
+
+static size_t read_unchecked(const struct image *image, uint64_t offset, void *to, size_t size)
 {
 	ssize_t got;
 
@@ -27,6 +39,13 @@ size_t image_read_file(const struct image *image, uint64_t offset, void *to, siz
 	return MAX(got, 0);
 }
 
+size_t image_read_file(const struct image *image, uint64_t offset, void *to, size_t size)
+{
+	size_t got = read_unchecked(image, offset, to, size);
+
+	return image_has_changed(image) ? 0 : got;
+}
+
 static struct build_id hash_contents(const struct image *image)
 {
 	uint64_t hash = image->file_size;
@@ -35,7 +54,7 @@ static struct build_id hash_contents(const struct image *image)
 	size_t got;
 
 	for (uint64_t offset = 0; offset < MAX_HASHED_BYTES; offset += got) {
-		got = image_read_file(image, offset, block, sizeof(block));
+		got = read_unchecked(image, offset, block, sizeof(block));
 		if (!got)
 			break;
 		hash = XXH3_64bits_withSeed(block, got, hash);
@@ -45,12 +64,12 @@ static struct build_id hash_contents(const struct image *image)
 	return id;
 }
 
-static struct build_id identify(const struct image *image)
+static struct build_id read_build_id(Elf *elf)
 {
 	const void *bytes;
-	ssize_t size = dwelf_elf_gnu_build_id(image->elf, &bytes);
+	ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
 
-	return size > 0 ? build_id_from(bytes, size) : hash_contents(image);
+	return size > 0 ? build_id_from(bytes, size) : (struct build_id){ 0 };
 }
 
 static enum arch arch_of(const GElf_Ehdr *header)
@@ -87,9 +106,9 @@ static struct error *read_segments(struct image *image)
 
 		if (header.p_type == PT_LOAD)
 			TRY_ALLOC(vector_push(&image->segments, segment));
-		if (image->segments.count > MAX_SEGMENTS)
+		if (image->segments.count > IMAGE_MAX_SEGMENTS)
 			return error_new(ENOEXEC, "%s has more than %d segments", image->path,
-					 MAX_SEGMENTS);
+					 IMAGE_MAX_SEGMENTS);
 	}
 	return NULL;
 }
@@ -108,7 +127,9 @@ static struct error *load(struct image *image, const char *path)
 		return error_new(ENOEXEC, "%s is not an ELF file", path);
 	image->arch = arch_of(&header);
 	image->entry = header.e_entry;
-	image->build_id = identify(image);
+	image->build_id = read_build_id(image->elf);
+	if (!image->build_id.size)
+		image->build_id = hash_contents(image);
 	return read_segments(image);
 }
 
@@ -116,6 +137,7 @@ static struct error *create(int fd, void *memory, uint64_t size, const char *pat
 			    struct image **result)
 {
 	OWNED(image_release) struct image *image = malloc(sizeof(*image));
+	struct stat status;
 
 	if (!image) {
 		close_cleanup(&fd);
@@ -125,6 +147,10 @@ static struct error *create(int fd, void *memory, uint64_t size, const char *pat
 	*image = (struct image){
 		.references = 1, .root = -1, .fd = fd, .memory = memory, .file_size = size
 	};
+	image->check = calloc(1, sizeof(*image->check));
+	TRY_ALLOC(image->check);
+	if (fd >= 0 && fstat(fd, &status) == 0)
+		image->check->intact_ctime_ns = ctime_ns(&status);
 	TRY(load(image, path));
 	*result = TAKE(image);
 	return NULL;
@@ -151,27 +177,40 @@ struct error *image_open(const char *path, struct image **image)
 	return image_from_fd(fd, path, image);
 }
 
-/* Without a build id only the size is compared: to hash the file again would cost too much. */
+static bool holds_its_build(const struct image *image)
+{
+	struct build_id id;
+
+	if (image->build_id.is_hash) {
+		if (atomic_fetch_add(&image->check->rehashes, 1) >= MAX_REHASHES)
+			return false;
+		id = hash_contents(image);
+	} else {
+		Elf *now = elf_begin(image->fd, ELF_C_READ, NULL);
+
+		id = read_build_id(now);
+		elf_end(now);
+	}
+	return build_id_equal(&id, &image->build_id);
+}
+
+/* Every write moves the ctime, even that of cp -p. But so do unlink(2) and chmod(2). */
 bool image_has_changed(const struct image *image)
 {
-	const void *bytes;
-	struct build_id id = { 0 };
 	struct stat status;
-	ssize_t size;
-	Elf *now;
 
 	if (image->memory)
 		return false;
 	if (fstat(image->fd, &status) || (uint64_t)status.st_size != image->file_size)
 		return true;
-	if (image->build_id.is_hash)
+	if (ctime_ns(&status) == image->check->intact_ctime_ns)
 		return false;
-	now = elf_begin(image->fd, ELF_C_READ, NULL);
-	size = now ? dwelf_elf_gnu_build_id(now, &bytes) : 0;
-	if (size > 0)
-		id = build_id_from(bytes, size);
-	elf_end(now);
-	return !build_id_equal(&id, &image->build_id);
+	if (ctime_ns(&status) == image->check->changed_ctime_ns || !holds_its_build(image)) {
+		image->check->changed_ctime_ns = ctime_ns(&status);
+		return true;
+	}
+	image->check->intact_ctime_ns = ctime_ns(&status);
+	return false;
 }
 
 struct image *image_hold(struct image *image)
@@ -194,6 +233,7 @@ void image_release(struct image *image)
 	close_cleanup(&image->fd);
 	close_cleanup(&image->root);
 	vector_deinit(&image->segments);
+	free(image->check);
 	free(image->memory);
 	free(image->path);
 	free(image);

@@ -17,6 +17,9 @@
 #include "core/error.h"
 #include "core/vector.h"
 
+/* Every look-up goes through them. Linkers make fewer than ten. */
+#define IMAGE_MAX_SEGMENTS 1024
+
 struct image_segment {
 	uint64_t address;
 	uint64_t file_offset;
@@ -62,6 +65,8 @@ struct image {
 	VECTOR(struct image_segment) segments;
 	int fd;		 /* -1 if the file is in memory... */
 	uint8_t *memory; /* ...here */
+	struct image_check *check;
+	bool is_debug_file_alone; /* it stands for a module that is gone, and has no segments */
 
 	Elf *elf;
 	struct image_part *parts[IMAGE_PART_COUNT];
@@ -76,7 +81,10 @@ MUST_CHECK struct error *image_from_memory(void *memory, size_t size, const char
 /* Opens @path if it is a regular file. */
 MUST_CHECK struct error *image_open(const char *path, struct image **image);
 
-/* Whether the file has been overwritten in place since it was opened. */
+/*
+ * Whether the file has been overwritten in place since it was opened. The functions here then read
+ * nothing from it. Whoever reads through libelf must ask afterwards.
+ */
 bool image_has_changed(const struct image *image);
 
 /* Both accept NULL. */

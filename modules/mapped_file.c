@@ -9,11 +9,14 @@
 #include <sys/ioctl.h>
 #include <sys/statfs.h>
 
+#include "core/clock.h"
 #include "core/text.h"
 #include "modules/file.h"
 
 /* Bounds the time that one mapping can take. */
 #define MAX_LINKS 4096
+
+#define MAPPING_LINK_SIZE 80
 
 DEFINE_OWNED(DIR, closedir)
 
@@ -59,15 +62,20 @@ static int keep_if_mapped(int fd, const struct stat *status, const struct mappin
 	return -1;
 }
 
+static const char *mapping_link(const struct event *event, char link[static MAPPING_LINK_SIZE])
+{
+	snprintf(link, MAPPING_LINK_SIZE, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, event->tid,
+		 event->mapping.start, event->mapping.end);
+	return link;
+}
+
 /* By now the process may have mapped something else there, or be another process. */
 static int through_mapping(const struct event *event, struct stat *status)
 {
-	const struct mapping_event *mapping = &event->mapping;
-	char link[80];
+	char link[MAPPING_LINK_SIZE];
 
-	snprintf(link, sizeof(link), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, event->tid,
-		 mapping->start, mapping->end);
-	return keep_if_mapped(file_locate(link, status), status, mapping, true);
+	return keep_if_mapped(file_locate(mapping_link(event, link), status), status,
+			      &event->mapping, true);
 }
 
 /*
@@ -141,4 +149,16 @@ int mapped_file_locate(const struct event *event, struct stat *status)
 		fd = keep_if_mapped(file_locate(event->mapping.path, status), status,
 				    &event->mapping, false);
 	return fd;
+}
+
+/* A mapping that still exists shows what the file holds now, whenever that was written. */
+bool mapped_file_is_newer(const struct event *event, const struct stat *status)
+{
+	uint64_t written_ns = status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec;
+	uint64_t mapping_age_ns = clock_ns(CLOCK_MONOTONIC) - event->time_ns;
+	uint64_t now_ns = clock_ns(CLOCK_REALTIME);
+	char link[MAPPING_LINK_SIZE];
+
+	return event->time_ns && written_ns <= now_ns && now_ns - written_ns < mapping_age_ns &&
+	       lstat(mapping_link(event, link), &(struct stat){ 0 }) && errno == ENOENT;
 }

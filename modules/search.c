@@ -294,6 +294,33 @@ static struct error *find_debug_file(const struct image *image, struct image **d
 	return NULL;
 }
 
+/* The link went with the module, so its usual name stands in for it. */
+struct error *search_debug_file_alone(const struct search_paths *search,
+				      const struct module *module, struct image **image)
+{
+	CLEANUP(quest_deinit)
+	struct quest quest = { search, -1, &module->build_id, .appraise = appraise_debug_file };
+	const char *path = module->path;
+
+	*image = NULL;
+	if (!module->build_id.size || module->build_id.is_hash)
+		return NULL;
+	TRY(try_build_id_folders(&quest, ".debug"));
+	if (path[0] == '/') {
+		TRY(try_path(&quest, "%s.debug", path));
+		TRY(try_path(&quest, "%.*s.debug/%s.debug", folder_length(path), path,
+			     text_basename(path)));
+		TRY(try_path(&quest, DEBUG_FOLDER "%s.debug", path));
+	}
+	TRY(try_far(&quest, DEBUGINFOD_DEBUG_FILE));
+	if (quest.found) {
+		quest.found->is_debug_file_alone = true;
+		vector_deinit(&quest.found->segments);
+	}
+	*image = TAKE(quest.found);
+	return NULL;
+}
+
 static void free_debug_file(struct image_part *part)
 {
 	struct debug_file *file = container_of(part, struct debug_file, part);

@@ -22,6 +22,10 @@ MUST_CHECK struct error *search_module(const struct search_paths *search,
  */
 MUST_CHECK struct error *search_debug_file(struct image *image, struct image **debug_file);
 
+/* Gives a new image of the debug file of a module whose own file is gone, or NULL. */
+MUST_CHECK struct error *search_debug_file_alone(const struct search_paths *search,
+						 const struct module *module, struct image **image);
+
 /* A file that the DWARF in another refers to. */
 struct companion {
 	const char *folder; /* that a relative @path counts from, or NULL */

@@ -129,8 +129,9 @@ static bool inflate_once(struct section *section)
 
 static void note_damage(const struct section_source *source)
 {
-	notes_add(image_notes(source->image), "%s of %s is damaged, and is not used", source->name,
-		  source->image->path);
+	notes_add(image_notes(source->image), "%s of %s %s, and is not used", source->name,
+		  source->image->path,
+		  image_has_changed(source->image) ? "was overwritten" : "is damaged");
 }
 
 bool section_need(struct section *section, uint64_t offset, uint64_t size)

@@ -33,14 +33,15 @@ struct entry {
 	struct image *image;
 	struct stamp stamp; /* of the file that it was last seen as */
 	uint64_t last_use;
-	struct stat opened;	     /* of the image's own file, when it was opened */
-	struct file_identity mapped; /* what the kernel's record said of that file */
+	struct file_identity mapped; /* what the kernel's record said of the image's own file */
 };
 
 struct store {
 	struct search_paths search;
-	struct map missing; /* the ids of modules that were looked for in vain */
-	struct map kept;    /* images that are held for good, by the id of their module */
+	struct map missing;	/* the ids of modules that were looked for in vain */
+	struct map kept;	/* images that are held for good, by the id of their module */
+	struct map debug_files; /* of modules that are missing, by their ids */
+	struct map missing_debug_files;
 
 	pthread_mutex_t lock; /* for what follows */
 	VECTOR(struct entry) entries;
@@ -60,18 +61,25 @@ struct store *store_new(const struct search_paths *search)
 	return store->search.memory ? TAKE(store) : NULL;
 }
 
+static void release_images(struct map *images)
+{
+	map_for_each(slot, images)
+		image_release(slot->pointer);
+	map_deinit(images);
+}
+
 void store_free(struct store *store)
 {
 	vector_for_each(entry, &store->entries)
 		image_release(entry->image);
-	map_for_each(slot, &store->kept)
-		image_release(slot->pointer);
+	release_images(&store->kept);
+	release_images(&store->debug_files);
 	map_for_each(slot, &store->member_paths)
 		free(slot->pointer);
 	map_deinit(&store->member_paths);
 	vector_deinit(&store->entries);
-	map_deinit(&store->kept);
 	map_deinit(&store->missing);
+	map_deinit(&store->missing_debug_files);
 	search_memory_free(store->search.memory);
 	free(store);
 }
@@ -110,11 +118,7 @@ static size_t max_idle_images(void)
 /* A file that was written over, as cp(1) does, no longer holds the build that it was opened as. */
 static bool is_intact(const struct entry *entry)
 {
-	struct stat now;
-
-	return entry->image->fd < 0 ||
-	       (fstat(entry->image->fd, &now) == 0 && now.st_size == entry->opened.st_size &&
-		memcmp(&now.st_mtim, &entry->opened.st_mtim, sizeof(now.st_mtim)) == 0);
+	return !image_has_changed(entry->image);
 }
 
 /* For a file that has gone with its process. While it is open here, its inode is not reused. */
@@ -210,8 +214,6 @@ static struct error *add(struct store *unlocked, struct image *fresh, struct ent
 		continue;
 	added.image = fresh;
 	added.last_use = ++store->uses;
-	if (fresh->fd >= 0 && fstat(fresh->fd, &added.opened))
-		return error_system(errno, "cannot examine %s", fresh->path);
 	fresh->search = &store->search;
 	TRY_ALLOC(vector_push(&store->entries, added));
 	*image = image_hold(image_hold(fresh));
@@ -267,27 +269,14 @@ bool store_first_shortage(struct store *store)
 	return !atomic_exchange(&store->has_been_short, true);
 }
 
-struct error *store_open_mapped(struct store *store, const struct event *event,
-				struct image **image)
+static struct error *open_located(struct store *store, const struct event *event, int located,
+				  const struct stat *status, struct image **image)
 {
 	OWNED(image_release) struct image *fresh = NULL;
+	const struct stamp stamp = stamp_of(status, 0);
 	const char *path = event->mapping.path;
-	OWNED(close) int located = -1;
-	struct stat status;
-	struct stamp stamp;
 	int fd;
 
-	if (strcmp(path, MODULE_VDSO) == 0)
-		return open_vdso(store, event, image);
-	located = mapped_file_locate(event, &status);
-	if (located < 0) {
-		int code = errno;
-
-		*image = find_mapped(store, &event->mapping);
-		return *image ? NULL
-			      : error_system(code, "cannot find the file mapped as %s", path);
-	}
-	stamp = stamp_of(&status, 0);
 	*image = find_stamp(store, &stamp);
 	if (*image)
 		return NULL;
@@ -300,6 +289,31 @@ struct error *store_open_mapped(struct store *store, const struct event *event,
 		fresh->root = file_locate_other_root(event->tid);
 	return add(store, fresh,
 		   (struct entry){ .stamp = stamp, .mapped = event->mapping.identity }, image);
+}
+
+struct error *store_open_mapped(struct store *store, const struct event *event,
+				struct image **image)
+{
+	OWNED(image_release) struct image *found = NULL;
+	const char *path = event->mapping.path;
+	OWNED(close) int located = -1;
+	struct stat status;
+
+	if (strcmp(path, MODULE_VDSO) == 0)
+		return open_vdso(store, event, image);
+	located = mapped_file_locate(event, &status);
+	if (located < 0) {
+		int code = errno;
+
+		*image = find_mapped(store, &event->mapping);
+		return *image ? NULL
+			      : error_system(code, "cannot find the file mapped as %s", path);
+	}
+	TRY(open_located(store, event, located, &status, &found));
+	if (fstat(located, &status) == 0 && mapped_file_is_newer(event, &status))
+		return error_new(ESTALE, "%s was overwritten after it was mapped", path);
+	*image = TAKE(found);
+	return NULL;
 }
 
 /* A copy of @path that lasts as long as the store, or NULL. */
@@ -382,6 +396,23 @@ struct error *store_find(struct store *store, const struct module *module, struc
 	return NULL;
 }
 
+struct error *store_find_for_names(struct store *store, const struct module *module,
+				   struct image **image)
+{
+	OWNED(image_release) struct image *fresh = NULL;
+
+	TRY(store_find(store, module, image));
+	if (!*image)
+		*image = image_hold(map_get(&store->debug_files, module->id));
+	if (*image || map_get_number(&store->missing_debug_files, module->id))
+		return NULL;
+	TRY(search_debug_file_alone(&store->search, module, &fresh));
+	TRY_ALLOC(fresh ? map_set(&store->debug_files, module->id, fresh)
+			: map_set_number(&store->missing_debug_files, module->id, true));
+	*image = image_hold(TAKE(fresh));
+	return NULL;
+}
+
 struct error *store_find_for_good(struct store *store, const struct module *module,
 				  struct image **image)
 {
@@ -411,9 +442,8 @@ bool store_keeps_too_many(const struct store *store)
 
 void store_release_kept(struct store *store)
 {
-	map_for_each(slot, &store->kept)
-		image_release(slot->pointer);
-	map_deinit(&store->kept);
+	release_images(&store->kept);
+	release_images(&store->debug_files);
 	store_close_idle(store);
 }
 

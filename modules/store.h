@@ -37,7 +37,11 @@ MUST_CHECK struct error *store_add(struct store *store, const struct module *mod
 MUST_CHECK struct error *store_find(struct store *store, const struct module *module,
 				    struct image **image);
 
-/* The same, but the store holds the image from now on, so that the caller need not. */
+/* The same, or else its debug file alone, which has no code. */
+MUST_CHECK struct error *store_find_for_names(struct store *store, const struct module *module,
+					      struct image **image);
+
+/* As store_find(), but the store holds the image from now on, so that the caller need not. */
 MUST_CHECK struct error *store_find_for_good(struct store *store, const struct module *module,
 					     struct image **image);
 

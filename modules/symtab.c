@@ -31,6 +31,7 @@ struct symtab {
 	struct map functions; /* those that were asked for, by their start */
 	struct arena arena;
 	bool names_as_perf;
+	bool has_full_table; /* a .symtab, and not only what is exported */
 };
 
 /* Where the code that holds @symbol ends, or 0 if it is not in code. */
@@ -81,6 +82,8 @@ static struct error *add_table(struct symtab *symtab, const struct image *image,
 	GElf_Versym version;
 	GElf_Sym symbol;
 
+	if (image_has_changed(image))
+		return NULL;
 	for (int i = 0; gelf_getsym(table.symbols, i, &symbol); i++) {
 		struct entry entry = {
 			.name = elf_tables_name(&table, &symbol),
@@ -107,6 +110,8 @@ static struct error *load(struct symtab *symtab, struct image *image)
 		TRY(debugdata_open(image, &other));
 	if (other)
 		TRY(add_table(symtab, other, elf_tables_symtab(other)));
+	symtab->has_full_table = elf_tables_has_section(image, SHT_SYMTAB) ||
+				 (other && elf_tables_has_section(other, SHT_SYMTAB));
 	TRY_ALLOC(intervals_sort(&symtab->sized) && intervals_sort(&symtab->unsized));
 	return NULL;
 }
@@ -264,6 +269,20 @@ static void free_symtab(struct image_part *part)
 	free(symtab);
 }
 
+static struct error *open_symtab(struct image *image, struct symtab **result)
+{
+	if (!image->parts[IMAGE_SYMTAB]) {
+		struct symtab *symtab = calloc(1, sizeof(*symtab));
+
+		TRY_ALLOC(symtab);
+		symtab->part.free = free_symtab;
+		image->parts[IMAGE_SYMTAB] = &symtab->part;
+		TRY(load(symtab, image));
+	}
+	*result = container_of(image->parts[IMAGE_SYMTAB], struct symtab, part);
+	return NULL;
+}
+
 struct error *symtab_find(struct image *image, uint64_t address,
 			  const struct symtab_function **function)
 {
@@ -271,14 +290,7 @@ struct error *symtab_find(struct image *image, uint64_t address,
 	struct symtab *symtab;
 
 	*function = NULL;
-	if (!image->parts[IMAGE_SYMTAB]) {
-		symtab = calloc(1, sizeof(*symtab));
-		TRY_ALLOC(symtab);
-		symtab->part.free = free_symtab;
-		image->parts[IMAGE_SYMTAB] = &symtab->part;
-		TRY(load(symtab, image));
-	}
-	symtab = container_of(image->parts[IMAGE_SYMTAB], struct symtab, part);
+	TRY(open_symtab(image, &symtab));
 	found = find_sized(symtab, address);
 	/* mold gives stubs symbols of its own, such as "name$plt" and "name$pltgot". */
 	if (found.name && !strstr(found.name, "$plt"))
@@ -296,6 +308,16 @@ struct error *symtab_is_stripped(struct image *image, bool *is_stripped)
 
 	TRY(search_debug_file(image, &debug_file));
 	*is_stripped = !debug_file && !elf_tables_has_section(image, SHT_SYMTAB) &&
-		       !section_exists(image, ".gnu_debugdata");
+		       !section_exists(image, ".gnu_debugdata") &&
+		       !section_exists(image, ".debug_info");
+	return NULL;
+}
+
+struct error *symtab_has_full_table(struct image *image, bool *has_full_table)
+{
+	struct symtab *symtab;
+
+	TRY(open_symtab(image, &symtab));
+	*has_full_table = symtab->has_full_table;
 	return NULL;
 }

@@ -22,3 +22,6 @@ MUST_CHECK struct error *symtab_find(struct image *image, uint64_t address,
 
 /* Whether the image and the files at hand have only the symbols that the dynamic linker needs. */
 MUST_CHECK struct error *symtab_is_stripped(struct image *image, bool *is_stripped);
+
+/* Whether any of those files has a .symtab. */
+MUST_CHECK struct error *symtab_has_full_table(struct image *image, bool *has_full_table);

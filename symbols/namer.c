@@ -3,9 +3,11 @@
 #include <errno.h>
 
 #include "core/text.h"
+#include "modules/lost_module.h"
 #include "modules/pclntab.h"
 #include "modules/ranges.h"
 #include "modules/symtab.h"
+#include "symbols/dwarf/debug_info.h"
 #include "symbols/places.h"
 
 /* Leaves the end 0 if nothing says which function holds @address. */
@@ -16,6 +18,7 @@ static struct error *find_function(struct image *image, uint64_t address,
 	struct pclntab_function go_function;
 	const struct pclntab *table;
 	struct code_range range;
+	bool has_full_table;
 
 	TRY(symtab_find(image, address, &function));
 	if (function) {
@@ -27,6 +30,13 @@ static struct error *find_function(struct image *image, uint64_t address,
 		*found = (struct symtab_function){ go_function.start, go_function.end,
 						   go_function.name };
 		return NULL;
+	}
+	/* DWARF is slow to open, and seldom has a function that a .symtab lacks. */
+	TRY(symtab_has_full_table(image, &has_full_table));
+	if (!has_full_table) {
+		TRY(debug_info_find_function(image, address, found));
+		if (found->name)
+			return NULL;
 	}
 	TRY(ranges_find(image, address, &range));
 	*found = (struct symtab_function){ range.start, range.is_function ? range.end : 0 };
@@ -56,15 +66,43 @@ static struct error *follow_label(struct image *image, uint64_t return_address,
 	return NULL;
 }
 
+/* Gives a reference to the image that describes @frame, or NULL; and the frame's address in it. */
+static struct error *locate(struct namer *namer, const struct frame *frame, struct image **result,
+			    uint64_t *address)
+{
+	OWNED(image_release) struct image *image = NULL;
+	uint64_t offset = frame_code_offset(frame);
+
+	TRY(store_find_for_names(namer->store, frame->module, &image));
+	if (image && (image->is_debug_file_alone ? lost_module_address_of(image, offset, address)
+						 : image_address_of(image, offset, address)))
+		*result = TAKE(image);
+	return NULL;
+}
+
+static struct error *set_function(struct namer *namer, struct frame *frame,
+				  const struct image *image, uint64_t address,
+				  const struct symtab_function *function)
+{
+	uint64_t start = frame_code_offset(frame) - (address - function->start);
+
+	/* The offsets of a lost module are inferred. Where the recorder saw it, it knew better. */
+	if (image->is_debug_file_alone && frame->symbol && frame->symbol->start != start)
+		return NULL;
+	frame->symbol = catalog_symbol(namer->catalog, frame->module, function->name, start);
+	TRY_ALLOC(frame->symbol);
+	return NULL;
+}
+
 static struct error *name_user_frame(struct namer *namer, struct frame *frame)
 {
 	OWNED(image_release) struct image *image = NULL;
-	uint64_t offset = frame_code_offset(frame), address;
 	struct symtab_function function;
 	bool is_in_vain = false;
+	uint64_t address;
 
-	TRY(store_find(namer->store, frame->module, &image));
-	if (!image || !image_address_of(image, offset, &address))
+	TRY(locate(namer, frame, &image, &address));
+	if (!image)
 		return NULL;
 	if (namer->keeps_debug_info)
 		TRY(keep_if_it_has_lines(namer, frame->module, image));
@@ -76,12 +114,7 @@ static struct error *name_user_frame(struct namer *namer, struct frame *frame)
 	TRY(find_function(image, address, &function));
 	if (frame->method == FOUND_BY_KERNEL && frame->is_return)
 		TRY(follow_label(image, address + 1, &function));
-	if (!function.end)
-		return NULL;
-	frame->symbol = catalog_symbol(namer->catalog, frame->module, function.name,
-				       offset - (address - function.start));
-	TRY_ALLOC(frame->symbol);
-	return NULL;
+	return function.end ? set_function(namer, frame, image, address, &function) : NULL;
 }
 
 /* A kernel that hides its addresses from this user is not asked for names in another way. */
@@ -233,6 +266,16 @@ static bool is_stub(const struct symbol *symbol)
 	return symbol && symbol->name && strstr(symbol->name, "@plt");
 }
 
+/* ld -x leaves a .symtab without the static functions. */
+static struct error *name_by_dwarf(struct namer *namer, struct frame *frame, struct image *image,
+				   uint64_t address)
+{
+	struct symtab_function function;
+
+	TRY(debug_info_find_function(image, address, &function));
+	return function.name ? set_function(namer, frame, image, address, &function) : NULL;
+}
+
 struct error *namer_add_lines(struct namer *namer, struct frame *frame)
 {
 	OWNED(image_release) struct image *image = NULL;
@@ -242,11 +285,15 @@ struct error *namer_add_lines(struct namer *namer, struct frame *frame)
 
 	if (frame->kind != FRAME_USER)
 		return NULL;
-	TRY(store_find(namer->store, frame->module, &image));
-	if (!image || !image_address_of(image, frame_code_offset(frame), &address))
+	TRY(locate(namer, frame, &image, &address));
+	if (!image)
 		return NULL;
 	TRY(places_exist(image, &has_lines));
 	if (!has_lines)
+		return NULL;
+	if (!symbol_label(frame->symbol))
+		TRY(name_by_dwarf(namer, frame, image, address));
+	if (image->is_debug_file_alone && !symbol_label(frame->symbol))
 		return NULL;
 	places.count = 0;
 	if (!is_stub(frame->symbol))

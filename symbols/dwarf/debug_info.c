@@ -209,8 +209,9 @@ static void free_debug_info(struct image_part *part)
 	free(info);
 }
 
-static struct error *find_in_unit(struct debug_info *info, struct listed_unit *listed,
-				  uint64_t address, struct places *places)
+/* Gives NULL if the unit cannot be read. */
+static struct error *open_unit(struct debug_info *info, struct listed_unit *listed,
+			       struct unit **unit)
 {
 	if (!listed->is_opened) {
 		const struct unit_extent *extent = reader_unit_at(&info->reader, listed->offset);
@@ -220,7 +221,8 @@ static struct error *find_in_unit(struct debug_info *info, struct listed_unit *l
 			TRY(unit_open(&info->reader, &info->split_files, extent->root,
 				      &listed->unit));
 	}
-	return listed->unit ? unit_find(listed->unit, address, places) : NULL;
+	*unit = listed->unit;
+	return NULL;
 }
 
 /* Each unit that uses an inline function may claim the one copy that was kept: the first unit's. */
@@ -234,21 +236,48 @@ static struct listed_unit *find_unit(const struct debug_info *info, uint64_t add
 	return best ? &info->units.items[best->value] : NULL;
 }
 
-struct error *debug_info_find(struct image *image, uint64_t address, struct places *places)
+static struct error *open_debug_info(struct image *image, struct debug_info **result)
 {
-	struct listed_unit *listed;
-	struct debug_info *info;
-
 	if (!image->parts[IMAGE_DEBUG_INFO]) {
-		info = calloc(1, sizeof(*info));
+		struct debug_info *info = calloc(1, sizeof(*info));
+
 		TRY_ALLOC(info);
 		info->part.free = free_debug_info;
 		image->parts[IMAGE_DEBUG_INFO] = &info->part;
 		TRY(load(info, image));
 	}
-	info = container_of(image->parts[IMAGE_DEBUG_INFO], struct debug_info, part);
+	*result = container_of(image->parts[IMAGE_DEBUG_INFO], struct debug_info, part);
+	return NULL;
+}
+
+/* Gives NULL if no unit has @address. */
+static struct error *open_unit_at(struct image *image, uint64_t address, struct unit **unit)
+{
+	struct listed_unit *listed;
+	struct debug_info *info;
+
+	*unit = NULL;
+	TRY(open_debug_info(image, &info));
 	if (!info->has_listed_all && !intervals_find(&info->ranges, address))
 		TRY(list_other_units(info));
 	listed = find_unit(info, address);
-	return listed ? find_in_unit(info, listed, address, places) : NULL;
+	return listed ? open_unit(info, listed, unit) : NULL;
+}
+
+struct error *debug_info_find(struct image *image, uint64_t address, struct places *places)
+{
+	struct unit *unit;
+
+	TRY(open_unit_at(image, address, &unit));
+	return unit ? unit_find(unit, address, places) : NULL;
+}
+
+struct error *debug_info_find_function(struct image *image, uint64_t address,
+				       struct symtab_function *function)
+{
+	struct unit *unit;
+
+	*function = (struct symtab_function){ 0 };
+	TRY(open_unit_at(image, address, &unit));
+	return unit ? unit_find_function(unit, address, function) : NULL;
 }

@@ -238,16 +238,37 @@ static void describe(const struct unit *unit, struct call *call)
 		call->line = number;
 }
 
+static struct error *find_range(struct unit *unit, uint64_t address, const struct interval **range)
+{
+	*range = intervals_find(&unit->function_ranges, address);
+	if (*range || unit->has_looked_deep)
+		return NULL;
+	unit->has_looked_deep = true;
+	TRY_ALLOC(list_functions(unit));
+	*range = intervals_find(&unit->function_ranges, address);
+	return NULL;
+}
+
+struct error *unit_find_function(struct unit *unit, uint64_t address,
+				 struct symtab_function *function)
+{
+	const struct interval *range;
+
+	TRY(find_range(unit, address, &range));
+	if (range)
+		*function = (struct symtab_function){
+			range->start, range->end,
+			name_of(unit->reader, unit->functions.items[range->value].die)
+		};
+	return NULL;
+}
+
 static struct error *find_function(struct unit *unit, uint64_t address, struct function **result)
 {
-	const struct interval *range = intervals_find(&unit->function_ranges, address);
+	const struct interval *range;
 	struct function *function;
 
-	if (!range && !unit->has_looked_deep) {
-		unit->has_looked_deep = true;
-		TRY_ALLOC(list_functions(unit));
-		range = intervals_find(&unit->function_ranges, address);
-	}
+	TRY(find_range(unit, address, &range));
 	function = *result = range ? &unit->functions.items[range->value] : NULL;
 	if (function && !function->has_calls) {
 		function->has_calls = true;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "modules/intervals.h"
+#include "modules/symtab.h"
 #include "symbols/dwarf/split.h"
 #include "symbols/places.h"
 
@@ -18,6 +19,10 @@ void unit_free(struct unit *unit);
 DEFINE_OWNED(struct unit, unit_free)
 
 MUST_CHECK struct error *unit_find(struct unit *unit, uint64_t address, struct places *places);
+
+/* Leaves @function as it is if none holds @address. */
+MUST_CHECK struct error *unit_find_function(struct unit *unit, uint64_t address,
+					    struct symtab_function *function);
 
 /* Adds the addresses of @die, which is in @split unless that is NULL. False without memory. */
 MUST_CHECK bool unit_add_ranges(struct intervals *to, struct reader *reader,

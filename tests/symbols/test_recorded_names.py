@@ -82,3 +82,33 @@ def test_a_uprobe_takes_a_demangled_name():
     assert {name: text.count(f"uprobe:./prog:{name}:") for name in hits} == hits
     refusal = dwprof("record", "-e", "uprobe:./prog:shop::scam", "./prog", status=None).stderr
     assert "shop::scan" in refusal
+
+
+@pytest.mark.parametrize("flags", [
+    "-pie", "-no-pie", "-Wl,-z,noseparate-code", "-Wl,-z,max-page-size=0x200000", "-fuse-ld=gold",
+    "-fuse-ld=lld", "-fuse-ld=lld -Wl,-z,separate-code", "-fuse-ld=mold"])
+def test_a_debug_file_names_a_program_that_is_gone(flags):
+    compile_c("names/inlined.c", "-Wl,--build-id", *flags.split())
+    os.mkdir("out")
+    run("objcopy", "--only-keep-debug", "prog", "out/symbols")
+    run("strip", "prog")
+    dwprof("record", "--", "./prog")
+    os.remove("prog")
+    assert not has_stack(INLINED) and has_stack(INLINED, "--symfs", "out")
+
+
+@pytest.mark.parametrize("build_id", ["none", "sha1"])
+def test_an_overwritten_program_never_gets_the_lines_of_its_successor(build_id):
+    """The two have one size and one mtime. Of the last runs, many end before they are opened."""
+    for name in "one", "two":
+        pathlib.Path(f"{name}.c").write_text(
+            f"int {name}(int n) {{ for (volatile int i = 0; i < n; i++); return 0; }}\n"
+            f"int main(int argc) {{ return {name}(argc > 1 ? 100000000 : 2000000); }}\n")
+        run("gcc", "-g", f"-Wl,--build-id={build_id}", f"{name}.c", "-o", name)
+    run("touch", "-r", "one", "two")
+    dwprof("record", "--", "sh", "-c", """ln -s prog as_one; ln -s prog as_two
+        for n in one two; do cp -p $n prog; ./as_$n long; done
+        for n in one two one two one two one two; do cp $n prog; ./as_$n; done; cp -p two prog""")
+    for name, other in ("one", "two"), ("two", "one"):
+        text = dwprof("script", "-c", f"as_{name}", "-F", "ip,sym,srcline").stdout
+        assert f" {name}\n" in text and other not in text

@@ -54,3 +54,12 @@ def test_a_stripped_function_has_its_start_and_no_name():
     run("strip", program)
     assert name_at(program, known["main"][-1]) == ("main", known["main"].start)
     assert {name[:2] for name in ask(program, known["outer"])[0]} == {("", known["outer"].start)}
+
+
+@pytest.mark.parametrize("strip", [["--strip-all", "--keep-section=.debug*"], ["-N", "outer"]])
+def test_dwarf_names_a_function_that_has_no_symbol(strip):
+    program = compile_c("names/inlined.c")
+    outer = functions(program)["outer"]
+    run("objcopy", *strip, program)
+    assert "outer" not in functions(program)
+    assert {name[:2] for name in ask(program, outer)[0]} == {("outer", outer.start)}
