@@ -289,20 +289,24 @@ bool image_program_header(const struct image *image, uint32_t type, GElf_Phdr *h
 	return false;
 }
 
+const char *image_section_name(const struct image *image, Elf_Scn *section)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(image->elf, &names) || !gelf_getshdr(section, &header) ||
+	    header.sh_type == SHT_NOBITS)
+		return NULL;
+	return elf_strptr(image->elf, names, header.sh_name);
+}
+
 Elf_Scn *image_section(const struct image *image, const char *name)
 {
 	Elf_Scn *section = NULL;
-	size_t names;
 
-	if (elf_getshdrstrndx(image->elf, &names))
-		return NULL;
 	while ((section = elf_nextscn(image->elf, section))) {
-		const char *found;
-		GElf_Shdr header;
+		const char *found = image_section_name(image, section);
 
-		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
-			continue;
-		found = elf_strptr(image->elf, names, header.sh_name);
 		if (found && strcmp(found, name) == 0)
 			return section;
 	}

@@ -32,19 +32,26 @@ struct section_source {
 	ZSTD_DCtx *zstd;
 };
 
-static Elf_Scn *find_gnu_compressed(const struct image *image, const char *name)
+static bool is_gnu_compressed(const char *name)
 {
-	char old_name[64];
+	return text_starts_with(name, ".zdebug_");
+}
 
-	if (!text_starts_with(name, ".debug_"))
-		return NULL;
-	snprintf(old_name, sizeof(old_name), ".z%s", name + 1);
-	return image_section(image, old_name);
+Elf_Scn *section_next(const struct image *image, const char *name, Elf_Scn *previous)
+{
+	for (Elf_Scn *next = previous; (next = elf_nextscn(image->elf, next));) {
+		const char *found = image_section_name(image, next);
+
+		if (found && (strcmp(found, name) == 0 ||
+			      (is_gnu_compressed(found) && strcmp(found + 2, name + 1) == 0)))
+			return next;
+	}
+	return NULL;
 }
 
 bool section_exists(const struct image *image, const char *name)
 {
-	return image_section(image, name) || find_gnu_compressed(image, name);
+	return section_next(image, name, NULL);
 }
 
 static void free_inflater(struct section_source *source)
@@ -207,16 +214,15 @@ static bool allocate(struct section *section, uint64_t size)
 	return section->bytes && source->packed && (source->zlib || source->zstd);
 }
 
-struct error *section_open(const struct image *image, const char *name, struct section *section)
+struct error *section_open_found(const struct image *image, Elf_Scn *found, struct section *section)
 {
-	Elf_Scn *plain = image_section(image, name);
+	const char *name = image_section_name(image, found);
 	struct section_source *source;
 	GElf_Shdr header;
 	uint64_t size;
 
 	*section = (struct section){ 0 };
-	if (!gelf_getshdr(plain ? plain : find_gnu_compressed(image, name), &header) ||
-	    !header.sh_size)
+	if (!name || !gelf_getshdr(found, &header) || !header.sh_size)
 		return NULL;
 	source = section->source = calloc(1, sizeof(*source));
 	TRY_ALLOC(source);
@@ -225,8 +231,8 @@ struct error *section_open(const struct image *image, const char *name, struct s
 	source->end = header.sh_offset + header.sh_size;
 	snprintf(source->name, sizeof(source->name), "%s", name);
 	size = source->offset < source->end && source->end <= image->file_size ? header.sh_size : 0;
-	if (size && (!plain || (header.sh_flags & SHF_COMPRESSED)))
-		size = read_packing(source, !plain);
+	if (size && (is_gnu_compressed(name) || (header.sh_flags & SHF_COMPRESSED)))
+		size = read_packing(source, is_gnu_compressed(name));
 	if (!size)
 		note_damage(source);
 	if (!size || is_bomb(source, size)) {
@@ -240,6 +246,11 @@ struct error *section_open(const struct image *image, const char *name, struct s
 	section->size = size;
 	section->address = header.sh_addr;
 	return NULL;
+}
+
+struct error *section_open(const struct image *image, const char *name, struct section *section)
+{
+	return section_open_found(image, section_next(image, name, NULL), section);
 }
 
 void section_move(struct section *section, uint8_t *to)

@@ -13,8 +13,11 @@ struct section {
 	bool is_moved;		       /* to memory that is not its own */
 };
 
-/* In both, the name ".debug_x" also stands for the older ".zdebug_x". */
+/* Here the name ".debug_x" also stands for the older ".zdebug_x". */
 bool section_exists(const struct image *image, const char *name);
+
+/* The next section of that name after @previous, which is NULL at first; or NULL. */
+Elf_Scn *section_next(const struct image *image, const char *name, Elf_Scn *previous);
 
 /* Leaves @section empty if there is none, or if it is damaged or a bomb, which is noted. */
 MUST_CHECK struct error *section_read(const struct image *image, const char *name,
@@ -30,6 +33,10 @@ MUST_CHECK struct error *section_read_at(const struct image *image, uint64_t add
  */
 MUST_CHECK struct error *section_open(const struct image *image, const char *name,
 				      struct section *section);
+
+/* The same for what section_next() gave. */
+MUST_CHECK struct error *section_open_found(const struct image *image, Elf_Scn *found,
+					    struct section *section);
 
 /* Moves @section to @to, which is all zeros and must outlive it. It is wholly read, or unread. */
 void section_move(struct section *section, uint8_t *to);

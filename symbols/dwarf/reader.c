@@ -7,6 +7,9 @@
 #define MAX_ROOT_SIZE (4 * KIB)
 #define NAME_SIZE 24
 
+/* How many times its own size a file's type units may inflate to, all together. */
+#define MAX_TYPES_RATIO 256
+
 /* Beyond one for each byte of the sections that can hold them. */
 #define SPARE_RANGES 65536
 
@@ -24,18 +27,6 @@ static const char *const section_names[DEBUG_SECTION_COUNT] = {
 
 static_assert(DEBUG_SECTION_COUNT <= MEMORY_ELF_MAX_SECTIONS, "a header must hold them all");
 
-static struct error *open_all(struct debug_sections *sections, const struct image *image,
-			      const char *suffix)
-{
-	for (int i = 0; i < DEBUG_SECTION_COUNT; i++) {
-		char name[NAME_SIZE];
-
-		snprintf(name, sizeof(name), "%s%s", section_names[i], suffix);
-		TRY(section_open(image, name, &sections->all[i]));
-	}
-	return NULL;
-}
-
 static struct error *gather(struct debug_sections *sections, size_t reader_count)
 {
 	TRY(memory_elf_init(&sections->block, reader_count, sections->all, DEBUG_SECTION_COUNT));
@@ -48,14 +39,56 @@ static struct error *gather(struct debug_sections *sections, size_t reader_count
 
 struct error *debug_sections_open(struct debug_sections *sections, const struct image *image)
 {
-	TRY(open_all(sections, image, ""));
+	for (int i = 0; i < DEBUG_SECTION_COUNT; i++)
+		TRY(section_open(image, section_names[i], &sections->all[i]));
 	return gather(sections, 1);
+}
+
+static bool is_one_type_unit(struct section *section)
+{
+	struct cursor cursor = section_cursor(section);
+	size_t offset_size;
+	uint64_t length;
+
+	if (!section_need(section, 0, MAX_UNIT_HEADER_SIZE))
+		return false;
+	length = reader_length(&cursor, &offset_size);
+	return length == cursor_left(&cursor) && cursor_u16(&cursor) >= 5 &&
+	       cursor_u8(&cursor) == DW_UT_split_type;
+}
+
+/*
+ * With -fdebug-types-section and DWARF 5, gcc gives each type unit a section of the same name as
+ * that of the code's unit. Moves @found on to the latter.
+ */
+static struct error *pass_type_units(const struct image *image, const char *name, Elf_Scn **found)
+{
+	uint64_t passed = 0;
+
+	for (Elf_Scn *next; *found && (next = section_next(image, name, *found)); *found = next) {
+		CLEANUP(section_deinit) struct section section = { 0 };
+
+		TRY(section_open_found(image, *found, &section));
+		passed += section.size;
+		if (passed / MAX_TYPES_RATIO > image->file_size || !is_one_type_unit(&section))
+			break;
+	}
+	return NULL;
 }
 
 struct error *debug_sections_open_split(struct debug_sections *sections, const struct image *image,
 					size_t reader_count)
 {
-	TRY(open_all(sections, image, ".dwo"));
+	for (int i = 0; i < DEBUG_SECTION_COUNT; i++) {
+		char name[NAME_SIZE];
+		Elf_Scn *found;
+
+		snprintf(name, sizeof(name), "%s.dwo", section_names[i]);
+		found = section_next(image, name, NULL);
+		if (i == DEBUG_INFO)
+			TRY(pass_type_units(image, name, &found));
+		TRY(section_open_found(image, found, &sections->all[i]));
+	}
 	return gather(sections, reader_count);
 }
 

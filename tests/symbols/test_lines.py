@@ -29,7 +29,9 @@ def test_lines_agree_with_llvm(command):
 
 @pytest.mark.parametrize("command", [
     "gcc -gdwarf-4", "gcc -gdwarf-5", "clang -gdwarf-4", "clang -gdwarf-5",
-    "clang -ffunction-sections"])
+    "clang -ffunction-sections", "gcc -gdwarf-4 -fdebug-types-section",
+    "gcc -gdwarf-5 -fdebug-types-section", "gcc -gdwarf-5 -fdebug-types-section -gz=zlib",
+    "clang -gdwarf-5 -fdebug-types-section"])
 def test_split_units(command):
     """LLVM 14 misses the calls inlined into a split lambda, so it reads an unsplit twin."""
     whole = build(*command.split(), output="whole")
@@ -58,11 +60,13 @@ def test_compressed_sections(method):
     assert_agrees_with_llvm("packed", reference="prog")
 
 
-@pytest.mark.parametrize("version", [4, 5])
-def test_a_package_of_split_units(version):
+@pytest.mark.parametrize("command", [
+    "clang -gdwarf-4", "clang -gdwarf-5", "gcc -gdwarf-4 -fdebug-types-section",
+    "gcc -gdwarf-5 -fdebug-types-section"])
+def test_a_package_of_split_units(command):
     need_programs("llvm-dwp")
-    build("clang", f"-gdwarf-{version}", output="whole")
-    build("clang", f"-gdwarf-{version}", "-gsplit-dwarf")
+    build(*command.split(), output="whole")
+    build(*command.split(), "-gsplit-dwarf")
     run("llvm-dwp", "tally.dwo", "audit.dwo", "-o", "prog.dwp")
     os.remove("tally.dwo")
     os.remove("audit.dwo")
