@@ -132,6 +132,7 @@ void info_json(const struct summary *summary, struct buffer *json)
 	buffer_printf(json, "  \"complete\": %s,\n", summary->complete ? "true" : "false");
 	add_events_field(json, summary);
 	add_number_field(json, "samples", summary->samples);
+	add_number_field(json, "named_samples", summary->named_samples);
 	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++)
 		add_number_field(json, loss_names[kind], summary->losses[kind]);
 	buffer_text(json, "  \"stacks_by_method\": {");

@@ -11,7 +11,7 @@
 #define MIN_TREE_LINES 20
 
 /* The head, the titles, the foot and the shell's prompts. */
-#define OTHER_LINES 20
+#define OTHER_LINES 22
 
 /* A run of calls without a fork that is cut short keeps this many lines at each end. */
 #define RUN_HEAD 1

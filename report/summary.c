@@ -4,8 +4,12 @@
 
 #include "core/catalog.h"
 #include "core/text.h"
+#include "report/unnamed.h"
 
 #define MAX_MODULES_NAMED 3
+
+/* Fewer samples without a name than this are not worth a remedy. */
+#define MIN_UNNAMED_PERCENT 1
 
 /* How many stacks ended in one module, for each reason. */
 struct blame {
@@ -18,6 +22,7 @@ struct summary_stage {
 	uint32_t needed_bytes;	     /* the most that a truncated stack asked for */
 	struct catalog names;	     /* its own, so that a summary can outlive the pipeline's */
 	VECTOR(struct blame) blames; /* by the id of a module in @names */
+	struct unnamed unnamed;
 };
 
 static bool keep_string(struct summary_stage *self, const char **text)
@@ -75,6 +80,10 @@ static bool count_sample(struct summary_stage *self, const struct sample *sample
 	summary->samples++;
 	summary->stack_ends[stack->end]++;
 	count_methods(summary, stack);
+	if (stack->depth && unnamed_has_name(stack->frames[0]))
+		summary->named_samples++;
+	else if (stack->depth && !unnamed_count(&self->unnamed, stack))
+		return false;
 	if (sample->trigger < summary->triggers.count) {
 		summary->triggers.items[sample->trigger].samples++;
 		summary->triggers.items[sample->trigger].weight += sample->period;
@@ -117,6 +126,9 @@ static struct error *take(struct stage *stage, struct event *event)
 	case EVENT_SAMPLE:
 		TRY_ALLOC(count_sample(self, &event->sample));
 		break;
+	case EVENT_NAME:
+		self->summary.named_samples += unnamed_take_name(&self->unnamed, event->frame);
+		break;
 	case EVENT_LOSS:
 		self->summary.losses[event->loss.kind] += event->loss.count;
 		break;
@@ -129,6 +141,12 @@ static struct error *take(struct stage *stage, struct event *event)
 	return stage_pass(stage, event);
 }
 
+static struct error *forget_frames(struct stage *stage)
+{
+	unnamed_forget_frames(&container_of(stage, struct summary_stage, stage)->unnamed);
+	return NULL;
+}
+
 static void destroy(struct stage *stage)
 {
 	struct summary_stage *self = container_of(stage, struct summary_stage, stage);
@@ -136,6 +154,7 @@ static void destroy(struct stage *stage)
 	vector_deinit(&self->summary.triggers);
 	vector_deinit(&self->blames);
 	catalog_deinit(&self->names);
+	unnamed_deinit(&self->unnamed);
 	free(self);
 }
 
@@ -145,7 +164,8 @@ struct stage *summary_stage_new(void)
 
 	if (!self)
 		return NULL;
-	self->stage = (struct stage){ .take = take, .free = destroy };
+	self->stage =
+		(struct stage){ .take = take, .free = destroy, .forget_frames = forget_frames };
 	if (keep_header(self, &(struct header){ 0 }))
 		return &self->stage;
 	destroy(&self->stage);
@@ -261,6 +281,17 @@ static void explain_stacks(const struct summary_stage *self, struct buffer *text
 	}
 }
 
+static void explain_names(const struct summary_stage *self, struct buffer *text)
+{
+	uint64_t all = self->summary.samples, named = self->summary.named_samples;
+
+	buffer_text(text, "Named samples: ");
+	add_share(text, named, all);
+	buffer_printf(text, " (%" PRIu64 " of %" PRIu64 ")\n", named, all);
+	if (100 * (all - named) >= MIN_UNNAMED_PERCENT * all)
+		unnamed_explain(&self->unnamed, text);
+}
+
 static void explain_losses(const struct summary *summary, struct buffer *text)
 {
 	static const struct {
@@ -308,7 +339,9 @@ void summary_explain(const struct stage *stage, struct buffer *text)
 {
 	const struct summary_stage *self = container_of(stage, struct summary_stage, stage);
 
-	if (self->summary.samples)
+	if (self->summary.samples) {
 		explain_stacks(self, text);
+		explain_names(self, text);
+	}
 	explain_losses(&self->summary, text);
 }

@@ -1,4 +1,5 @@
-/* What a stream of events amounts to: how many samples, what was lost, and how the stacks ended. */
+/* What a stream of events amounts to: how many samples, what was lost, how the stacks ended, and
+ * how many have names. */
 #pragma once
 
 #include "core/buffer.h"
@@ -14,6 +15,7 @@ struct summary {
 	struct header header;
 	VECTOR(struct summary_trigger) triggers; /* by id */
 	uint64_t samples;
+	uint64_t named_samples; /* those whose innermost frame has a name */
 	uint64_t losses[LOSS_KIND_COUNT];
 	uint64_t stack_ends[STACK_END_COUNT];
 	uint64_t stacks_by_method[FRAME_METHOD_COUNT]; /* those with a frame that was found so */
@@ -37,6 +39,6 @@ void summary_explain_methods(const struct summary *summary, struct buffer *text)
 
 /*
  * Adds lines for a person to read: the share of whole stacks, why the others ended and what would
- * help (the size to copy, the modules at fault), and each kind of loss.
+ * help (the size to copy, the modules at fault), the same for names, and each kind of loss.
  */
 void summary_explain(const struct stage *stage, struct buffer *text);

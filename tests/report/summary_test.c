@@ -88,3 +88,70 @@ TEST(info_json_quotes_names)
 	assert_holds(buffer_string(&made->text),
 		     "\"command_line\": \"a \\\"b\\\\\\\\x0a\\\\xff\",\n");
 }
+
+static struct frame *sample_nameless(struct made *made, const char *path, enum frame_kind kind,
+				     const char *caller, int count)
+{
+	struct frame key = { catalog_module(&made->catalog, path, NULL), .kind = kind };
+	struct frame *frames[] = { catalog_frame(&made->catalog, &key), made_frame(made, caller) };
+
+	while (count--)
+		made_sample_of(made, frames, ARRAY_SIZE(frames), 1);
+	return frames[0];
+}
+
+TEST_ROWS(summary_gives_the_remedy_for_the_module_with_most_unnamed_samples, 6)
+{
+	static const struct {
+		const char *path;
+		enum frame_kind kind;
+		const char *caller, *remedy;
+	} rows[] = {
+		{ "/bin/\033x", FRAME_USER, "main", "6 in /bin/\\x1bx; install its debug package" },
+		{ MODULE_KERNEL, FRAME_KERNEL, "main", "CAP_SYSLOG" },
+		{ MODULE_VDSO, FRAME_USER, "main", "6 in [vdso]\n" },
+		{ "/tmp/perf-1.map", FRAME_JIT, "main", "have its runtime write a perf map" },
+		{ "/tmp/perf-1.map", FRAME_JIT, "run@/usr/bin/node", "--perf-basic-prof" },
+		{ "/tmp/perf-1.map", FRAME_JIT, "run@/opt/libcoreclr.so", "PerfMapEnabled=1" },
+	};
+	OWNED(made_free) struct made *made = made_new();
+
+	end_stacks(made, "main", STACK_ROOT, 1);
+	sample_nameless(made, "/lib/other.so", FRAME_USER, "main", 3);
+	sample_nameless(made, rows[row].path, rows[row].kind, rows[row].caller, 6);
+	assert_holds(explain(made), "(10 of 10)\nNamed samples: 10.0% (1 of 10)\n  no name: 6 in ");
+	assert_holds(buffer_string(&made->text), rows[row].remedy);
+}
+
+TEST(name_that_comes_late_counts_once_for_the_earlier_samples)
+{
+	OWNED(made_free) struct made *made = made_new();
+	struct frame *frame = sample_nameless(made, "/tmp/perf-1.map", FRAME_JIT, "main", 3);
+
+	sample_nameless(made, "/lib/other.so", FRAME_USER, "main", 1);
+	frame->symbol = catalog_symbol(&made->catalog, frame->module, "late", 0);
+	give(made, (struct event){ EVENT_NAME, .frame = frame });
+	give(made, (struct event){ EVENT_NAME, .frame = frame });
+	assert_holds(explain(made), "Named samples: 75.0% (3 of 4)\n  no name: 1 in /lib/other.so");
+}
+
+TEST(name_is_not_credited_to_a_forgotten_frame_of_the_same_id)
+{
+	OWNED(made_free) struct made *made = made_new();
+	struct frame *frame = sample_nameless(made, "/lib/other.so", FRAME_USER, "main", 3);
+
+	assert_ok(made->summary->forget_frames(made->summary));
+	frame->symbol = catalog_symbol(&made->catalog, frame->module, "another", 0);
+	give(made, (struct event){ EVENT_NAME, .frame = frame });
+	assert_holds(explain(made), "Named samples: 0.0% (0 of 3)\n  no name: 3 in /lib/other.so");
+}
+
+TEST(few_unnamed_samples_get_no_remedy)
+{
+	OWNED(made_free) struct made *made = made_new();
+
+	end_stacks(made, "main", STACK_ROOT, 199);
+	sample_nameless(made, "/lib/other.so", FRAME_USER, "main", 1);
+	ck_assert_str_eq(explain(made), "Whole stacks: 100.0% (200 of 200)\n"
+					"Named samples: 99.5% (199 of 200)\n");
+}
