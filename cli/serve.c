@@ -23,6 +23,8 @@ enum {
 	OPTION_TOKEN_FILE,
 	OPTION_MAX_SECONDS,
 	OPTION_MAX_REQUESTS,
+	OPTION_MAX_SAMPLES,
+	OPTION_MAX_BYTES,
 };
 
 struct service {
@@ -43,6 +45,10 @@ static const struct argp_option options[] = {
 	  "Demand the bearer token that is in FILE; $DWPROF_TOKEN does the same" },
 	{ "max-seconds", OPTION_MAX_SECONDS, "N", 0, "The longest profile to take (300)" },
 	{ "max-requests", OPTION_MAX_REQUESTS, "N", 0, "The most profiles to take at once (2)" },
+	{ "max-samples", OPTION_MAX_SAMPLES, "N", 0,
+	  "Thin a profile to N distinct stacks, of the same total cost (16000; 0 is no limit)" },
+	{ "max-bytes", OPTION_MAX_BYTES, "N", 0,
+	  "Likewise, to N bytes before compression (4194304; 0 is no limit)" },
 	{ 0 },
 };
 
@@ -81,6 +87,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_MAX_REQUESTS:
 		service->endpoint.max_requests = cli_number(state, "--max-requests", value, 1, 32);
+		return 0;
+	case OPTION_MAX_SAMPLES:
+		service->endpoint.limits.samples =
+			cli_number(state, "--max-samples", value, 0, UINT32_MAX);
+		return 0;
+	case OPTION_MAX_BYTES:
+		service->endpoint.limits.bytes =
+			cli_number(state, "--max-bytes", value, 0, UINT32_MAX);
 		return 0;
 	case ARGP_KEY_ARG:
 		service->command = state->argv + state->next - 1;
@@ -145,7 +159,8 @@ int serve_main(int argc, char **argv)
 		.endpoint = { .server.answer = endpoint_answer,
 			      .sampler = &service.sampler,
 			      .max_seconds = DEFAULT_MAX_SECONDS,
-			      .max_requests = DEFAULT_MAX_REQUESTS },
+			      .max_requests = DEFAULT_MAX_REQUESTS,
+			      .limits = PPROF_LIMITS_DEFAULT },
 	};
 	int status, child_status;
 

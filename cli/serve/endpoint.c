@@ -68,7 +68,7 @@ static struct error *make_profile(const struct endpoint *endpoint, int socket, u
 	if (stop_fd < 0 || fd < 0 || !watch(stop_fd, endpoint->stop_fd, EPOLLIN) ||
 	    !watch(stop_fd, socket, EPOLLRDHUP))
 		return error_system(errno, "cannot prepare a profile");
-	TRY(scrape_run(endpoint->sampler, seconds * NS_PER_S, stop_fd, &output));
+	TRY(scrape_run(endpoint->sampler, seconds * NS_PER_S, stop_fd, endpoint->limits, &output));
 	*reply = (struct http_reply){
 		.status = HTTP_OK,
 		.header = { "Content-Disposition", "attachment; filename=\"profile\"" },

@@ -5,6 +5,7 @@
 
 #include "cli/serve/access.h"
 #include "cli/serve/http.h"
+#include "report/export/pprof_limits.h"
 #include "sampler/options.h"
 
 #define ENDPOINT_PATH "/debug/pprof/profile"
@@ -15,6 +16,7 @@ struct endpoint {
 	struct access access;
 	uint32_t max_seconds;
 	uint32_t max_requests;
+	struct pprof_limits limits;
 	int stop_fd; /* cuts the profiles under way short */
 	atomic_uint requests;
 };

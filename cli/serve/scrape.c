@@ -6,7 +6,6 @@
 #include "cli/viewing.h"
 #include "formats/recording.h"
 #include "pipeline/live.h"
-#include "report/export/pprof.h"
 
 static bool is_never_due(struct outlet *outlet, uint64_t time_ns)
 {
@@ -30,7 +29,7 @@ static struct error *record(const struct sampler_options *options, const struct 
 
 /* A profile holds frames, which a live pipeline forgets now and then. So a file comes between. */
 struct error *scrape_run(const struct sampler_options *options, uint64_t duration_ns, int stop_fd,
-			 struct output *output)
+			 struct pprof_limits limits, struct output *output)
 {
 	const struct live_options live = { .stop_fd = stop_fd,
 					   .duration_ns = duration_ns,
@@ -49,6 +48,6 @@ struct error *scrape_run(const struct sampler_options *options, uint64_t duratio
 	viewing.replay = (struct replay_options){ .demangle = true };
 	viewing.aggregation.in_time = true;
 	TRY(viewing_read(&viewing));
-	TRY(pprof_write(&viewing.view, output));
+	TRY(pprof_write_within(&viewing.view, limits, output));
 	return output_flush(output);
 }

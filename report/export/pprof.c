@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "report/export/gzip.h"
+#include "report/export/pprof_types.h"
 #include "report/export/protobuf.h"
 #include "report/summary.h"
 
@@ -59,22 +60,24 @@ enum {
 #define MODULE_SPACING_BITS 36
 
 struct extent {
+	const struct module *module;
 	uint64_t start, limit;
 	bool has_lines;
 };
 
 /*
  * A message's repeated fields may come in any order among the others, so each string, function and
- * location is written when it is first needed. A function that runs out of memory marks @out.
+ * location is written when it is first needed. Parca demands that the ids of each kind count from
+ * 1 in that order. A function that runs out of memory marks @out.
  */
 struct exporter {
 	const struct profile *profile;
-	struct gzip gzip;
+	struct gzip *gzip; /* NULL if the profile is only measured */
 	struct buffer *out;
+	size_t measured;
 	struct functions functions;
-	struct keys strings, function_ids;
-	struct map located;	       /* the ids of the locations that have been written */
-	VECTOR(struct extent) extents; /* by a module's id */
+	struct keys strings, function_ids, location_ids, mapping_ids;
+	VECTOR(struct extent) extents;		     /* of the mappings, in order */
 	VECTOR(const struct profile_event *) events; /* those with samples */
 	struct buffer sample, numbers, location, part, text;
 };
@@ -86,11 +89,11 @@ static void exporter_deinit(struct exporter *self)
 
 	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++)
 		buffer_deinit(buffers[i]);
-	gzip_deinit(&self->gzip);
 	functions_deinit(&self->functions);
 	keys_deinit(&self->strings);
 	keys_deinit(&self->function_ids);
-	map_deinit(&self->located);
+	keys_deinit(&self->location_ids);
+	keys_deinit(&self->mapping_ids);
 	vector_deinit(&self->extents);
 	vector_deinit(&self->events);
 }
@@ -140,14 +143,18 @@ static uint64_t function_id(struct exporter *self, const struct function *functi
 	return number + 1;
 }
 
-/* Returns whether the location is new. If so, it is begun. */
-static bool begin_location(struct exporter *self, uint64_t id)
+/* Returns whether the location of @source, a frame or a marker's word, is new. If so, it is begun.
+ */
+static bool begin_location(struct exporter *self, const void *source, uint64_t *id)
 {
-	if (map_get_number(&self->located, id))
-		return false;
-	self->out->failed |= !map_set_number(&self->located, id, 1);
-	protobuf_number(&self->location, FIELD_ID, id);
-	return true;
+	uint32_t number;
+	bool is_new = number_key(self, &self->location_ids, (struct key){ { (uintptr_t)source } },
+				 &number);
+
+	*id = number + 1;
+	if (is_new)
+		protobuf_number(&self->location, FIELD_ID, *id);
+	return is_new;
 }
 
 /* @numbers are those of functions, the outermost first. */
@@ -164,18 +171,28 @@ static void end_location(struct exporter *self, const uint32_t *numbers, uint32_
 	protobuf_nest(self->out, PROFILE_LOCATION, &self->location);
 }
 
+/* Returns NULL without memory. */
+static struct extent *extent_of(struct exporter *self, const struct module *module)
+{
+	uint32_t number;
+
+	if (number_key(self, &self->mapping_ids, (struct key){ { module->id } }, &number))
+		self->out->failed |= !vector_push(&self->extents, (struct extent){ module });
+	return self->out->failed ? NULL : &self->extents.items[number];
+}
+
 static bool place_frame(struct exporter *self, const struct frame *frame)
 {
-	uint64_t id = frame->module->id + 1, address = frame_code_offset(frame), start = address;
-	struct extent *extent;
+	uint64_t id, address = frame_code_offset(frame), start = address;
+	struct extent *extent = extent_of(self, frame->module);
 
-	if (!vector_extend(&self->extents, id))
+	if (!extent)
 		return false;
+	id = extent - self->extents.items + 1;
 	if (frame->kind == FRAME_USER) {
 		start = id << MODULE_SPACING_BITS;
 		address += start;
 	}
-	extent = &self->extents.items[id - 1];
 	extent->start = extent->limit ? MIN(extent->start, start) : start;
 	extent->limit = MAX(extent->limit, MAX(address + 1, address));
 	extent->has_lines |= frame->line_count > 0;
@@ -184,14 +201,13 @@ static bool place_frame(struct exporter *self, const struct frame *frame)
 	return true;
 }
 
-/* The first locations are markers: one for an empty stack, and one for each way to end. */
 static uint64_t frame_location(struct exporter *self, const struct frame *frame)
 {
-	uint64_t id = (uint64_t)frame->id + STACK_END_COUNT + 2;
 	const uint32_t *numbers;
 	uint32_t count;
+	uint64_t id;
 
-	if (!begin_location(self, id))
+	if (!begin_location(self, frame, &id))
 		return id;
 	numbers = functions_of_frame(&self->functions, frame, &count);
 	if (numbers && place_frame(self, frame))
@@ -201,11 +217,12 @@ static uint64_t frame_location(struct exporter *self, const struct frame *frame)
 	return id;
 }
 
-static uint64_t marker_location(struct exporter *self, uint64_t id, const char *word)
+static uint64_t marker_location(struct exporter *self, const char *word)
 {
 	uint32_t number;
+	uint64_t id;
 
-	if (!begin_location(self, id))
+	if (!begin_location(self, word, &id))
 		return id;
 	if (functions_marker(&self->functions, word, &number))
 		end_location(self, &number, 1);
@@ -220,13 +237,13 @@ static void add_locations(struct exporter *self, const struct profile_stack *sta
 	enum stack_end end = profile_context_of(profile, stack)->end;
 
 	if (stack->chain == CHAIN_EMPTY)
-		buffer_varint(&self->numbers, marker_location(self, 1, FUNCTIONS_NO_FRAMES));
+		buffer_varint(&self->numbers, marker_location(self, FUNCTIONS_NO_FRAMES));
 	for (uint32_t chain = stack->chain; chain != CHAIN_EMPTY;
 	     chain = chains_node(&profile->chains, chain)->parent)
 		buffer_varint(&self->numbers,
 			      frame_location(self, profile_frame_of(profile, chain)));
 	if (!stack_end_is_whole(end))
-		buffer_varint(&self->numbers, marker_location(self, end + 2, stack_end_name(end)));
+		buffer_varint(&self->numbers, marker_location(self, stack_end_name(end)));
 	protobuf_nest(&self->sample, SAMPLE_LOCATIONS, &self->numbers);
 }
 
@@ -259,13 +276,13 @@ static void add_sample(struct exporter *self, const struct profile_stack *stack)
 	protobuf_nest(self->out, PROFILE_SAMPLE, &self->sample);
 }
 
-static void add_mapping(struct exporter *self, const struct module *module)
+static void add_mapping(struct exporter *self, const struct extent *extent)
 {
-	const struct extent *extent = &self->extents.items[module->id];
+	const struct module *module = extent->module;
 	struct buffer *mapping = &self->part;
 	char build_id[BUILD_ID_TEXT_SIZE];
 
-	protobuf_number(mapping, FIELD_ID, module->id + 1);
+	protobuf_number(mapping, FIELD_ID, extent - self->extents.items + 1);
 	protobuf_number(mapping, MAPPING_START, extent->start);
 	protobuf_number(mapping, MAPPING_LIMIT, extent->limit);
 	protobuf_number(mapping, MAPPING_FILE, string_index(self, module->path));
@@ -279,7 +296,7 @@ static void add_mapping(struct exporter *self, const struct module *module)
 }
 
 /* pprof takes the first mapping as the program: here, that at the root of the dearest stack. */
-static void add_mappings(struct exporter *self)
+static void put_program_first(struct exporter *self)
 {
 	const struct profile *profile = self->profile;
 	const struct profile_stack *dearest = profile->stacks.items;
@@ -291,11 +308,7 @@ static void add_mappings(struct exporter *self)
 	     chain = chains_node(&profile->chains, chain)->parent)
 		program = profile_frame_of(profile, chain)->module;
 	if (program)
-		add_mapping(self, program);
-	for (size_t id = 0; id < self->extents.count; id++) {
-		if (self->extents.items[id].limit && profile->catalog->modules.items[id] != program)
-			add_mapping(self, profile->catalog->modules.items[id]);
-	}
+		extent_of(self, program);
 }
 
 static void add_value_type(struct exporter *self, unsigned field, const char *type, bool is_time)
@@ -306,44 +319,57 @@ static void add_value_type(struct exporter *self, unsigned field, const char *ty
 	protobuf_nest(self->out, field, &self->part);
 }
 
-/* Collectors know a CPU profile by the names that Go gives to its values. */
-static const char *weight_name(const struct profile_event *event)
+/* Collectors know a CPU profile by the names that Go gives to its values: "samples" and "cpu". */
+static void add_types(struct exporter *self)
 {
-	return text_starts_with(event->name, "cpu-clock") ||
-			       text_starts_with(event->name, "task-clock")
-		       ? "cpu"
-		       : event->name;
+	CLEANUP(buffer_deinit) struct buffer name = { 0 };
+	bool has_cpu_time = false;
+
+	vector_for_each(each, &self->events) {
+		const struct profile_event *event = *each;
+		bool is_first = each == self->events.items;
+		size_t length;
+
+		name.size = 0;
+		if (!has_cpu_time && pprof_type_is_cpu_time(event)) {
+			buffer_text(&name, "cpu");
+			has_cpu_time = true;
+		} else {
+			pprof_type_add_name(&name, event);
+		}
+		length = name.size;
+		buffer_text(&name, "_samples");
+		add_value_type(self, PROFILE_SAMPLE_TYPE,
+			       is_first ? "samples" : buffer_string(&name), false);
+		name.size = length;
+		add_value_type(self, PROFILE_SAMPLE_TYPE, buffer_string(&name), event->counts_ns);
+		if (!is_first)
+			continue;
+		add_value_type(self, PROFILE_PERIOD_TYPE, buffer_string(&name), event->counts_ns);
+		protobuf_number(self->out, PROFILE_DEFAULT_SAMPLE_TYPE,
+				string_index(self, buffer_string(&name)));
+	}
+	self->out->failed |= name.failed;
 }
 
 static void add_head(struct exporter *self, const struct summary *summary)
 {
-	CLEANUP(buffer_deinit) struct buffer name = { 0 };
-	const struct profile_event *first = self->events.items[0];
+	struct cost first = self->events.items[0]->cost;
 
 	string_index(self, "");
-	vector_for_each(event, &self->events) {
-		name.size = 0;
-		buffer_printf(&name, "%s_samples", weight_name(*event));
-		add_value_type(self, PROFILE_SAMPLE_TYPE,
-			       *event == first ? "samples" : buffer_string(&name), false);
-		add_value_type(self, PROFILE_SAMPLE_TYPE, weight_name(*event), (*event)->counts_ns);
-	}
-	add_value_type(self, PROFILE_PERIOD_TYPE, weight_name(first), first->counts_ns);
-	protobuf_number(self->out, PROFILE_PERIOD,
-			first->cost.weight / MAX(first->cost.samples, 1));
-	protobuf_number(self->out, PROFILE_DEFAULT_SAMPLE_TYPE,
-			string_index(self, weight_name(first)));
+	add_types(self);
+	protobuf_number(self->out, PROFILE_PERIOD, first.weight / MAX(first.samples, 1));
 	protobuf_number(self->out, PROFILE_TIME, summary->header.wall_time_ns);
 	protobuf_number(self->out, PROFILE_DURATION, summary_duration_ns(summary));
-	self->out->failed |= name.failed;
 }
 
-static void add_comments(struct exporter *self, const struct stage *summary)
+static void add_comments(struct exporter *self, const struct stage *summary, const char *last)
 {
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
 	char *rest, *line;
 
 	summary_explain(summary, &text);
+	buffer_text(&text, last);
 	buffer_string(&text);
 	self->out->failed |= text.failed;
 	for (rest = text.failed ? NULL : (char *)text.bytes; (line = strsep(&rest, "\n"));)
@@ -364,24 +390,57 @@ static bool list_events(struct exporter *self)
 	       vector_push(&self->events, profile->events.count ? profile->events.items : &idle);
 }
 
+static struct error *spill(struct exporter *self)
+{
+	if (self->gzip)
+		return gzip_spill(self->gzip);
+	TRY_ALLOC(!self->out->failed);
+	self->measured += self->out->size;
+	self->out->size = 0;
+	return NULL;
+}
+
+static struct error *add_profile(struct exporter *self, const struct view *view,
+				 const char *comment)
+{
+	self->profile = view->profile;
+	self->functions = (struct functions){ view->profile->catalog, FUNCTIONS_BY_LINE,
+					      view->options->no_inline };
+	TRY_ALLOC(list_events(self));
+	add_head(self, summary_of(view->summary));
+	add_comments(self, view->summary, comment);
+	put_program_first(self);
+	vector_for_each(stack, &self->profile->stacks) {
+		add_sample(self, stack);
+		TRY(spill(self));
+	}
+	vector_for_each(extent, &self->extents)
+		add_mapping(self, extent);
+	return spill(self);
+}
+
+struct error *pprof_measure(const struct view *view, const char *comment, size_t *size)
+{
+	CLEANUP(buffer_deinit) struct buffer bytes = { 0 };
+	CLEANUP(exporter_deinit) struct exporter self = { .out = &bytes };
+
+	TRY(add_profile(&self, view, comment));
+	*size = self.measured;
+	return NULL;
+}
+
+struct error *pprof_write_with_comment(const struct view *view, const char *comment,
+				       struct output *output)
+{
+	CLEANUP(gzip_deinit) struct gzip gzip = { 0 };
+	CLEANUP(exporter_deinit) struct exporter self = { .gzip = &gzip, .out = &gzip.pending };
+
+	TRY(gzip_init(&gzip, output));
+	TRY(add_profile(&self, view, comment));
+	return gzip_finish(&gzip);
+}
+
 struct error *pprof_write(const struct view *view, struct output *output)
 {
-	const struct profile *profile = view->profile;
-	CLEANUP(exporter_deinit)
-	struct exporter self = {
-		.profile = profile,
-		.out = &self.gzip.pending,
-		.functions = { profile->catalog, FUNCTIONS_BY_LINE, view->options->no_inline },
-	};
-
-	TRY(gzip_init(&self.gzip, output));
-	TRY_ALLOC(list_events(&self));
-	add_head(&self, summary_of(view->summary));
-	add_comments(&self, view->summary);
-	vector_for_each(stack, &profile->stacks) {
-		add_sample(&self, stack);
-		TRY(gzip_spill(&self.gzip));
-	}
-	add_mappings(&self);
-	return gzip_finish(&self.gzip);
+	return pprof_write_with_comment(view, "", output);
 }

@@ -9,6 +9,7 @@ import signal
 import pytest
 
 from tests.support import DWPROF, compile_c, dwprof, finish, need_programs, run, wait_until
+from tests.support.pprof import Profile
 
 PATH = "/debug/pprof/profile"
 
@@ -56,6 +57,22 @@ def test_command_is_sampled_and_ends_with_the_server(spawn):
     assert status == 200 and b"__libc_start_main" in gzip.decompress(body)
     server.process.send_signal(signal.SIGTERM)
     finish(server.process)
+
+
+@pytest.mark.privileged
+@pytest.mark.parametrize("most", [1, 0])
+def test_scrape_is_thinned_to_the_limit_and_keeps_its_cost(spawn, most):
+    server = Server(spawn, "-e", "cpu-clock", "-c", "1000000", "--max-samples", str(most),
+                    "--max-bytes", "0", "--", "sh", "-c", "while :; do :; done")
+    profile = Profile(server.get(f"{PATH}?seconds=1")[1])
+    server.process.terminate()
+    finish(server.process, status=None)
+    profile.assert_collectors_accept()
+    comments = "\n".join(profile.comments)
+    taken = int(re.search(r"Whole stacks: .* of (\d+)", comments)[1])
+    assert profile.total("samples/count") == taken
+    assert profile.total("cpu/nanoseconds") == taken * 1000000
+    assert (len(profile.samples) == 1) == ("Thinned" in comments) == bool(most)
 
 
 @pytest.mark.privileged

@@ -81,3 +81,19 @@ class Profile:
     def total(self, sample_type):
         column = self.types.index(sample_type)
         return sum(sample.values[column] for sample in self.samples)
+
+    def assert_collectors_accept(self):
+        """The rules of Parca's pkg/normalizer/validate.go and Pyroscope's
+        pkg/validation/validate.go. Reading the file has checked its strings: each index leads
+        to one, and each is UTF-8."""
+        assert self.strings[0] == ""
+        for table in self.mappings, self.locations, self.functions:
+            assert [row.id for row in table] == list(range(1, len(table) + 1))
+        for location in self.locations:
+            assert location.mapping_id <= len(self.mappings)
+            assert all(1 <= id <= len(self.functions) for id in location.function_ids)
+        for sample in self.samples:
+            assert len(sample.values) == len(self.types)
+            assert all(1 <= id <= len(self.locations) for id in sample.location_ids)
+            assert "" not in sample.labels
+        assert self.types and not any("-" in name or ":" in name for name in self.types)
