@@ -113,6 +113,8 @@ static struct error *run(const struct request *request)
 	OWNED(stage_free) struct stage *writer = NULL;
 
 	TRY(check_output(request));
+	/* perf reads only the files of its own user, and root's. */
+	destination.stays_roots = request->to_perf;
 	TRY(destination_open(&destination, request->output_path));
 	writer = writer_new(request, &destination);
 	TRY_ALLOC(summary && addresses && writer);

@@ -4,10 +4,26 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "core/number.h"
+
+/* To chown(2), this leaves an id as it is. */
+#define NO_ID UINT32_MAX
+
 static struct error *unwritable(int code, const char *path)
 {
 	return error_new(code, "cannot write %s: %s\nChoose another place with -o FILE.", path,
 			 strerror(code));
+}
+
+/* An id of the user who ran sudo, from the @variable that sudo sets; or NO_ID. */
+static uint32_t sudo_id(const char *variable)
+{
+	const char *text = getenv(variable);
+	uint64_t id;
+
+	return geteuid() == 0 && text && number_take_decimal(&text, &id) && !*text && id < NO_ID
+		       ? id
+		       : NO_ID;
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -47,7 +63,6 @@ static int open_in_place(const char *path, const struct stat *expected)
 /* A link among the folders diverts a write too. The user who ran sudo may have their own. */
 static struct error *check_folders(const char *path)
 {
-	const char *sudo_uid = getenv("SUDO_UID");
 	OWNED(free) char *folder = strdup(path);
 
 	TRY_ALLOC(folder);
@@ -56,7 +71,7 @@ static struct error *check_folders(const char *path)
 
 		*slash = '\0';
 		if (lstat(folder, &link) || !S_ISLNK(link.st_mode) || is_trusted(&link) ||
-		    (sudo_uid && link.st_uid == strtoul(sudo_uid, NULL, 10)))
+		    link.st_uid == sudo_id("SUDO_UID"))
 			continue;
 		return error_new(EACCES,
 				 "cannot write %s: %s is a link that another user made\n"
@@ -76,6 +91,10 @@ static struct error *open_temporary(struct destination *destination, const char 
 	if (destination->output.fd < 0)
 		return unwritable(errno, path);
 	destination->temporary_path = TAKE(temporary);
+	/* A file system may refuse, and the file is then no worse for being root's. */
+	if (!destination->stays_roots &&
+	    fchown(destination->output.fd, sudo_id("SUDO_UID"), sudo_id("SUDO_GID")))
+		destination->stays_roots = true;
 	return NULL;
 }
 
@@ -102,6 +121,14 @@ struct error *destination_open(struct destination *destination, const char *path
 		return open_temporary(destination, path);
 	destination->output = (struct output){ open_in_place(path, &target), path };
 	return destination->output.fd < 0 ? unwritable(errno, path) : NULL;
+}
+
+bool destination_needs_sudo(const char *path)
+{
+	uint32_t user = sudo_id("SUDO_UID");
+	struct stat file;
+
+	return user && user != NO_ID && stat(path, &file) == 0 && file.st_uid != user;
 }
 
 struct error *destination_commit(struct destination *destination)

@@ -9,6 +9,7 @@
 struct destination {
 	struct output output;
 	char *temporary_path; /* while the file has not taken its place */
+	bool stays_roots;     /* otherwise a file that is made under sudo is given to its user */
 };
 
 #define DESTINATION_INIT        \
@@ -18,6 +19,9 @@ struct destination {
 
 /* "-" is standard output. A pipe or a device is written as it is. @path must outlive it. */
 MUST_CHECK struct error *destination_open(struct destination *destination, const char *path);
+
+/* Whether the user who ran sudo needs it again to read the recording at @path. */
+bool destination_needs_sudo(const char *path);
 
 /* Gives the file its name, and keeps an earlier one as PATH.old. */
 MUST_CHECK struct error *destination_commit(struct destination *destination);

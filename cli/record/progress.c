@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/cli.h"
+#include "cli/destination.h"
 #include "core/text.h"
 #include "pipeline/replay.h"
 #include "report/summary.h"
@@ -76,21 +77,13 @@ struct stage *progress_stage_new(const struct stage *summary, const struct outpu
 	return &progress->stage;
 }
 
-static bool is_under_sudo(void)
-{
-	const char *caller = getenv("SUDO_UID");
-
-	return geteuid() == 0 && caller && strcmp(caller, "0") != 0;
-}
-
 static void add_next_command(struct buffer *text, const char *path)
 {
 	CLEANUP(buffer_deinit) struct buffer word = { 0 };
 
 	if (strcmp(path, "-") == 0)
 		return;
-	/* The file is root's, and private. */
-	buffer_printf(text, "Next: %sdwprof report", is_under_sudo() ? "sudo " : "");
+	buffer_printf(text, "Next: %sdwprof report", destination_needs_sudo(path) ? "sudo " : "");
 	if (strcmp(path, REPLAY_DEFAULT_PATH) != 0) {
 		text_quote_for_shell(&word, path);
 		buffer_text(text, " -i ");

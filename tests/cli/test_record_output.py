@@ -24,10 +24,20 @@ def test_recording_is_private_whatever_the_umask_or_the_earlier_files_mode():
     assert stat.S_IMODE(os.stat("dwprof.data").st_mode) == 0o600
 
 
-@pytest.mark.parametrize("caller, advice", [("0", "dwprof report"), ("1000", "sudo dwprof report")])
-def test_next_command_is_one_that_may_read_the_recording(caller, advice):
-    done = dwprof("record", "true", env={**os.environ, "SUDO_UID": caller})
-    assert f"Next: {advice}\n" in done.stderr
+@pytest.mark.parametrize("flags", [[], ["--switch-output=1h"]], ids=str)
+def test_recording_made_under_sudo_belongs_to_its_user(flags):
+    done = dwprof("record", *flags, "true",
+                  env={**os.environ, "SUDO_UID": "1234", "SUDO_GID": "5678"})
+    [found] = map(os.stat, os.listdir())
+    assert (found.st_uid, found.st_gid, stat.S_IMODE(found.st_mode)) == (1234, 5678, 0o600)
+    assert "Next: dwprof report" in done.stderr
+
+
+def test_next_command_has_sudo_if_the_recording_could_not_be_given_away():
+    done = run("setpriv", "--bounding-set=-chown", DWPROF, "record", "true",
+               env={**os.environ, "SUDO_UID": "1234", "SUDO_GID": "5678"})
+    assert os.stat("dwprof.data").st_uid == 0
+    assert "Next: sudo dwprof report\n" in done.stderr
 
 
 def test_earlier_recording_is_kept_as_old():
