@@ -21,16 +21,18 @@ struct {
 	__type(value, __u8);
 } probe_cpus SEC(".maps");
 
-/* NULL while this CPU is not being sampled. */
+/* NULL while this CPU, or the site, is not being sampled. */
 static __always_inline struct probe_site *hit_site(void *context)
 {
 	__u32 key = bpf_get_smp_processor_id();
 	const __u8 *is_on = bpf_map_lookup_elem(&probe_cpus, &key);
+	struct probe_site *site;
 
 	if (!is_on || !*is_on)
 		return NULL;
 	key = bpf_get_attach_cookie(context);
-	return bpf_map_lookup_elem(&probe_sites, &key);
+	site = bpf_map_lookup_elem(&probe_sites, &key);
+	return site && site->is_enabled ? site : NULL;
 }
 
 /*

@@ -46,6 +46,7 @@ struct probe_site {
 	__u16 fixed_size; /* of the payload */
 	__u16 is_entry;	  /* it is on a function's first instruction */
 	__u16 string_count;
+	__u64 is_enabled;
 	struct probe_string strings[PROBE_MAX_STRINGS];
 	struct probe_argument arguments[PROBE_MAX_ARGUMENTS];
 

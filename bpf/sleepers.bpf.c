@@ -73,7 +73,7 @@ static __always_inline __u64 wait_number(struct task_struct___sleepers *task)
 	return 1 + BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
 }
 
-/* A thread that has left a CPU since the recording began has a waiter, so this one has not. */
+/* Does nothing for a thread whose wait the scheduler's programs have seen begin. */
 static __always_inline struct waiter *begin_wait(struct task_struct___sleepers *task)
 {
 	__u64 number = wait_number(task), born_ns = BPF_CORE_READ(task, start_time);
@@ -88,7 +88,7 @@ static __always_inline struct waiter *begin_wait(struct task_struct___sleepers *
 	if (!number || !cpu || cpu->is_excluded || is_exiting((void *)task) ||
 	    !is_target((void *)task))
 		return 0;
-	waiter = add_waiter(task);
+	waiter = find_waiter(task) ?: add_waiter(task);
 	if (!waiter || __sync_val_compare_and_swap(&waiter->unbooked_ns, 0, start_ns))
 		return 0;
 	waiter->start_ns = start_ns;

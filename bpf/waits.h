@@ -25,11 +25,11 @@ struct waits_config {
 enum waits_sweep {
 	WAITS_SWEEP_START, /* to begin the waits that began before the recording */
 	WAITS_SWEEP_SPLIT, /* to record the long ones so far */
-	WAITS_SWEEP_END,   /* to end them all; from then on none begins */
+	WAITS_SWEEP_END,   /* to end them all; none begins until the next WAITS_SWEEP_START */
 };
 
 struct waits_control {
-	__u64 since_ns; /* when the recording of waits began */
+	__u64 since_ns; /* when the recording of waits last began */
 	__u64 split_ns; /* how much of a wait is worth recording by itself */
 	__u32 sweep;	/* enum waits_sweep */
 };

@@ -244,6 +244,7 @@ void sampling_deinit(struct sampler_options *sampler)
 	vector_deinit(&sampler->pids);
 	vector_deinit(&sampler->tids);
 	vector_deinit(&sampler->cpus);
+	vector_deinit(&sampler->windows);
 	triggers_deinit(&sampler->triggers);
 }
 

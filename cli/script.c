@@ -11,6 +11,7 @@ enum {
 	OPTION_INLINE,
 	OPTION_FULL_SOURCE_PATH,
 	OPTION_SHOW_LOST_EVENTS,
+	OPTION_SHOW_SWITCH_EVENTS,
 };
 
 struct request {
@@ -32,6 +33,8 @@ static const struct argp_option options[] = {
 	  "Show inlined functions even in the call chains that the kernel walked" },
 	{ "full-source-path", OPTION_FULL_SOURCE_PATH, NULL, 0, "Show whole paths in srcline" },
 	{ "show-lost-events", OPTION_SHOW_LOST_EVENTS, NULL, 0, "Print a line for each loss" },
+	{ "show-switch-events", OPTION_SHOW_SWITCH_EVENTS, NULL, 0,
+	  "Print a line for each context switch that was recorded" },
 	{ 0 },
 };
 
@@ -66,6 +69,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_FULL_SOURCE_PATH:
 		script->full_source_paths = true;
+		return 0;
+	case OPTION_SHOW_SWITCH_EVENTS:
+		script->shows_switches = true;
 		return 0;
 	case OPTION_SHOW_LOST_EVENTS:
 		script->shows_losses = true;

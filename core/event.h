@@ -134,6 +134,7 @@ enum loss_kind {
 	LOSS_THROTTLES,	     /* counts the times that the kernel paused a trigger */
 	LOSS_32_BIT_CALLERS, /* counts samples of 32-bit code, of which only the leaf is known */
 	LOSS_SKIPPED_HITS,   /* counts hits of probes that no filter has seen: bystanders' too */
+	LOSS_SWITCHES,	     /* counts records of context switches */
 	LOSS_KIND_COUNT,
 };
 
@@ -148,6 +149,20 @@ struct fork_event {
 	uint32_t parent_tid;
 };
 
+/* Recordings store these numbers. */
+enum switch_kind {
+	SWITCH_IN,
+	SWITCH_OUT,
+	SWITCH_OUT_PREEMPTED,
+	SWITCH_KIND_COUNT,
+};
+
+/* The event's thread enters or leaves a CPU. */
+struct switch_event {
+	enum switch_kind kind;
+	uint32_t cpu;
+};
+
 enum event_type {
 	EVENT_HEADER,  /* the first event; its time is the start of the recording */
 	EVENT_TRIGGER, /* comes before the trigger's first sample */
@@ -158,6 +173,7 @@ enum event_type {
 	EVENT_EXEC, /* the process has lost its mappings and other threads, and has a new @comm */
 	EVENT_COMM, /* the thread exists, and has this @comm */
 	EVENT_EXIT, /* of one thread; a process lives until its last thread has gone */
+	EVENT_SWITCH,
 	EVENT_LOSS,
 	EVENT_NAME, /* @frame, which earlier samples may hold, has a new symbol or lines */
 	EVENT_TICK, /* a live source has delivered all up to this time; ten come each second */
@@ -176,6 +192,7 @@ struct event {
 		struct mapping_event mapping;
 		struct code_event code;
 		struct fork_event fork;
+		struct switch_event context_switch;
 		const char *comm;
 		struct loss loss;
 		struct frame *frame; /* interned */

@@ -113,13 +113,35 @@ static void decode_task(struct cursor *body, struct perf_event_header header, st
 		event->fork = (struct fork_event){ 0 };
 }
 
+/* In a sample_id, only the identifier comes after the CPU. */
+static uint32_t cpu_of(struct cursor record, const struct perf_event_attr *attr)
+{
+	size_t from_end = (attr->sample_type & PERF_SAMPLE_IDENTIFIER ? 2 : 1) * sizeof(uint64_t);
+
+	if (!attr->sample_id_all || !(attr->sample_type & PERF_SAMPLE_CPU))
+		return 0;
+	cursor_skip(&record, cursor_left(&record) - from_end);
+	return cursor_u32(&record);
+}
+
+static void decode_switch(uint16_t misc, uint32_t cpu, struct event *event)
+{
+	event->type = EVENT_SWITCH;
+	event->context_switch = (struct switch_event){ SWITCH_IN, cpu };
+	if (misc & PERF_RECORD_MISC_SWITCH_OUT)
+		event->context_switch.kind = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
+						     ? SWITCH_OUT_PREEMPTED
+						     : SWITCH_OUT;
+}
+
 static void set_loss(struct event *event, enum loss_kind kind, uint64_t count)
 {
 	event->type = EVENT_LOSS;
 	event->loss = (struct loss){ kind, count };
 }
 
-static bool decode_body(struct cursor *body, struct perf_event_header header, struct event *event)
+static bool decode_body(struct cursor *body, struct perf_event_header header, uint32_t cpu,
+			struct event *event)
 {
 	switch (header.type) {
 	case PERF_RECORD_MMAP:
@@ -131,6 +153,10 @@ static bool decode_body(struct cursor *body, struct perf_event_header header, st
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		decode_task(body, header, event);
+		return true;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		decode_switch(header.misc, cpu, event);
 		return true;
 	case PERF_RECORD_LOST:
 		cursor_skip(body, sizeof(uint64_t)); /* the event's id */
@@ -151,7 +177,7 @@ enum perf_record_result perf_record_decode(struct cursor record, const struct pe
 	struct perf_event_header header;
 
 	cursor_copy(&record, &header, sizeof(header));
-	if (!decode_body(&body, header, event))
+	if (!decode_body(&body, header, cpu_of(record, attr), event))
 		return PERF_RECORD_IS_UNUSED;
 	return body.failed ? PERF_RECORD_IS_DAMAGED : PERF_RECORD_IS_EVENT;
 }

@@ -24,6 +24,7 @@ struct script_options {
 	bool hides_samples;
 	bool shows_header;
 	bool shows_losses;
+	bool shows_switches;
 	struct kernel_names *kernel_names; /* or NULL */
 	struct notes *notes;
 };

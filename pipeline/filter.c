@@ -114,6 +114,12 @@ static void trim_stack(const struct filter *filter, struct stack *stack)
 	}
 }
 
+static bool is_in_scope(const struct filter *filter, const struct event *event, uint32_t cpu)
+{
+	return ids_hold(&filter->pids, event->pid) && ids_hold(&filter->tids, event->tid) &&
+	       ids_hold(&filter->cpus, cpu) && time_ranges_hold(&filter->times, event->time_ns);
+}
+
 static bool is_chosen(const struct filter *filter, const struct event *event)
 {
 	const struct filter_options *options = &filter->options;
@@ -124,9 +130,7 @@ static bool is_chosen(const struct filter *filter, const struct event *event)
 	if (options->dsos &&
 	    (!sample->stack.depth || !list_has_module_of(options->dsos, sample->stack.frames[0])))
 		return false;
-	return ids_hold(&filter->pids, event->pid) && ids_hold(&filter->tids, event->tid) &&
-	       ids_hold(&filter->cpus, sample->cpu) &&
-	       time_ranges_hold(&filter->times, event->time_ns);
+	return is_in_scope(filter, event, sample->cpu);
 }
 
 static struct error *take_sample(struct filter *filter, struct event *event)
@@ -168,6 +172,8 @@ static struct error *filter_take(struct stage *stage, struct event *event)
 
 	if (event->type == EVENT_SAMPLE)
 		return take_sample(filter, event);
+	if (event->type == EVENT_SWITCH && !is_in_scope(filter, event, event->context_switch.cpu))
+		return NULL;
 	if (event->type == EVENT_TRIGGER && filter->options.events)
 		return choose_trigger(filter, *event);
 	return stage_pass(stage, event);

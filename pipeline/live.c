@@ -29,7 +29,7 @@ struct live {
 	struct pipeline pipeline;
 	struct queue drained, opened, spare;
 	atomic_uint spare_count;
-	atomic_bool has_failed;
+	atomic_bool must_stop; /* a stage has failed, or the outlet is full */
 };
 
 static void free_batch(struct batch *batch)
@@ -117,7 +117,7 @@ static bool wait_until(struct live *live, uint64_t time_ns)
 	uint64_t left_ns = time_ns - MIN(time_ns, now_ns);
 
 	poll(fds, ARRAY_SIZE(fds), (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS));
-	return fds[0].revents || live->has_failed;
+	return fds[0].revents || live->must_stop;
 }
 
 static struct error *drain_until_stopped(struct live *live)
@@ -137,7 +137,7 @@ static struct error *drain_until_stopped(struct live *live)
 		if (!is_backed_up(live))
 			TRY(drain_once(live, is_tick ? &(struct event){ EVENT_TICK } : NULL));
 	}
-	sampler_stop(live->sampler);
+	TRY(sampler_stop(live->sampler));
 	return drain_once(live, &(struct event){ EVENT_END });
 }
 
@@ -179,7 +179,7 @@ static void *run_opener(void *argument)
 		if (!error)
 			error = opener_open(&opener, batch) ?: lookout_scan(&lookout, batch);
 		if (error) {
-			live->has_failed = true;
+			live->must_stop = true;
 			recycle(live, batch);
 		} else {
 			queue_put(&live->opened, batch);
@@ -199,6 +199,8 @@ static struct error *take_tick(struct live *live, uint64_t time_ns)
 		TRY(pipeline_settle(pipeline));
 		TRY(outlet->switch_file(outlet, time_ns));
 	}
+	if (outlet->is_full && outlet->is_full(outlet))
+		live->must_stop = true;
 	TRY(pipeline_limit_frames(pipeline));
 	return pipeline_limit_files(pipeline);
 }
@@ -222,7 +224,7 @@ static struct error *run_stages(struct live *live)
 		if (!error)
 			error = deliver(live, batch);
 		if (error)
-			live->has_failed = true;
+			live->must_stop = true;
 		recycle(live, batch);
 	}
 	return error;

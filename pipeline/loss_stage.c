@@ -27,6 +27,7 @@ static struct error *finish(struct stage *stage)
 		[LOSS_RECORDS] = "lost records of mappings and threads",
 		[LOSS_THROTTLES] = "pauses by the kernel",
 		[LOSS_SKIPPED_HITS] = "skipped hits of probes",
+		[LOSS_SWITCHES] = "lost records of context switches",
 	};
 	const struct loss_stage *losses = container_of(stage, struct loss_stage, stage);
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };

@@ -11,4 +11,8 @@ struct outlet {
 
 	/* Ends the file, which has had every event up to @time_ns, and begins the next. */
 	struct error *(*switch_file)(struct outlet *outlet, uint64_t time_ns);
+
+	/* Whether the recording is to end for its size. Optional, and asked as often as is_due().
+	 */
+	bool (*is_full)(struct outlet *outlet);
 };

@@ -124,6 +124,7 @@ void info_json(const struct summary *summary, struct buffer *json)
 		[LOSS_THROTTLES] = "throttles",
 		[LOSS_32_BIT_CALLERS] = "callers_of_32_bit_code",
 		[LOSS_SKIPPED_HITS] = "skipped_hits",
+		[LOSS_SWITCHES] = "lost_switches",
 	};
 
 	buffer_text(json, "{\n");

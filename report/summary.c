@@ -308,6 +308,8 @@ static void explain_losses(const struct summary *summary, struct buffer *text)
 					  "they have only their innermost function" },
 		[LOSS_SKIPPED_HITS] = { "Hits that the kernel skipped while a BPF program ran",
 					"some may be other processes'" },
+		[LOSS_SWITCHES] = { "Lost records of context switches",
+				    "samples are not affected" },
 	};
 
 	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++) {

@@ -80,6 +80,7 @@ void attachment_deinit(struct attachment *attachment)
 	if (!attachment->options)
 		return;
 	perf_group_close(&attachment->side_band.events);
+	switch_events_deinit(&attachment->switches);
 	hotplug_deinit(&attachment->hotplug);
 	members_deinit(&attachment->members);
 	targets_deinit(&attachment->targets);
@@ -102,6 +103,8 @@ static struct error *open_side_band(struct attachment *attachment, const struct 
 {
 	vector_for_each(ring, &backend->side_rings)
 		TRY(perf_group_open(&attachment->side_band.events, scope, ring));
+	vector_for_each(ring, &attachment->switches.rings)
+		TRY(perf_group_open(&attachment->switches.events, scope, ring));
 	return NULL;
 }
 
@@ -133,18 +136,27 @@ static struct error *open_on_cpus(struct attachment *attachment, struct backend 
 	return open_triggers_on_cpus(attachment, backend, scope);
 }
 
+static void close_events(struct attachment *attachment, struct backend *backend)
+{
+	perf_group_close(&attachment->side_band.events);
+	perf_group_close(&attachment->switches.events);
+	backend_close(backend);
+}
+
 static struct error *open_on_threads(struct attachment *attachment, struct backend *backend)
 {
 	const struct sampler_options *options = attachment->options;
 	bool has_own = !backend->bpf || !attachment->shares_triggers;
+	bool starts_at_exec = options->command_pid && !sampler_options_delay_ns(options);
 
-	perf_group_close(&attachment->side_band.events);
-	backend_close(backend);
+	close_events(attachment, backend);
 	attachment->side_band.events.attr.inherit = true;
 	attachment->side_band.events.attr.enable_on_exec = options->command_pid != 0;
+	attachment->switches.events.attr.inherit = inherits(options);
+	attachment->switches.events.attr.enable_on_exec = starts_at_exec;
 	vector_for_each(group, &backend->triggers) {
 		group->attr.inherit = has_own && inherits(options) && !group->is_uninheritable;
-		group->attr.enable_on_exec = options->command_pid && !options->delay_ns;
+		group->attr.enable_on_exec = starts_at_exec;
 	}
 	map_for_each(thread, &attachment->targets.threads) {
 		const struct perf_scope scope = { (int)thread->key };
@@ -211,8 +223,7 @@ static struct error *open_on_cgroup(struct attachment *attachment, struct backen
 		return error;
 	/* The perf_event controller is missing, or is bound to a hierarchy of version 1. */
 	error_free(error);
-	perf_group_close(&attachment->side_band.events);
-	backend_close(backend);
+	close_events(attachment, backend);
 	return open_on_cpus(attachment, backend, PERF_SCOPE_ALL);
 }
 
@@ -259,9 +270,14 @@ static enum membership choose_membership(const struct attachment *attachment,
 
 struct error *attachment_open(struct attachment *attachment, struct backend *backend)
 {
+	const struct sampler_options *options = attachment->options;
+
+	if (options->switch_events)
+		TRY(switch_events_init(&attachment->switches,
+				       options->cpus.count ? &options->cpus : attachment->online));
 	TRY(open_events(attachment, backend));
 	attachment->members.membership = choose_membership(attachment, backend);
-	return attachment->options->command_pid ? attachment_refresh(attachment) : NULL;
+	return options->command_pid ? attachment_refresh(attachment) : NULL;
 }
 
 struct error *attachment_refresh(struct attachment *attachment)

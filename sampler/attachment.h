@@ -13,6 +13,7 @@
 #include "sampler/hotplug.h"
 #include "sampler/members.h"
 #include "sampler/side_band.h"
+#include "sampler/switch_events.h"
 #include "sampler/targets.h"
 
 struct attachment {
@@ -24,6 +25,7 @@ struct attachment {
 	bool is_crowded;	    /* the targets have too many threads for events of their own */
 	bool shares_triggers;	    /* with BPF they are on CPUs, and so need the filter */
 	struct side_band side_band;
+	struct switch_events switches;
 	struct members members;
 	struct hotplug hotplug;
 };

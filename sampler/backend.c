@@ -20,7 +20,7 @@ static struct error *start_bpf(struct backend *backend, const struct bpf_sampler
 	TRY(bpf_probes_load(&backend->probes, backend->bpf, setup, fitting));
 	TRY(bpf_waits_new(backend->bpf, setup, fitting, &backend->waits));
 	vector_for_each(fitted, &fitting->triggers) {
-		struct perf_group group = { .attr = fitted->attr };
+		struct perf_group group = { fitted->attr, .trigger = fitted->trigger.id };
 
 		if (fitted->role != ROLE_SAMPLES || fitted->probe)
 			continue;
@@ -206,11 +206,22 @@ struct error *backend_open(struct backend *backend, struct perf_scope scope, siz
 	return NULL;
 }
 
+struct error *backend_switch(struct backend *backend, const struct fitted_trigger *fitted,
+			     bool is_on)
+{
+	if (backend->bpf && fitted->probe)
+		return bpf_probes_switch(&backend->probes, fitted, is_on);
+	vector_for_each(group, &backend->triggers) {
+		if (group->trigger == fitted->trigger.id)
+			TRY(perf_group_switch(group, is_on));
+	}
+	return NULL;
+}
+
 void backend_stop(struct backend *backend)
 {
 	backend->perf.total_lost = 0;
 	vector_for_each(group, &backend->triggers) {
-		perf_group_disable(group);
 		if (!backend->bpf)
 			backend->perf.total_lost += perf_group_count_lost(group);
 	}

@@ -37,7 +37,11 @@ const char *backend_name(const struct backend *backend);
 MUST_CHECK struct error *backend_open(struct backend *backend, struct perf_scope scope,
 				      size_t index);
 
-/* Disables the triggers. The next drain then counts every loss. */
+/* Starts or stops the samples of a trigger that is not so already. BPF's waits are apart. */
+MUST_CHECK struct error *backend_switch(struct backend *backend,
+					const struct fitted_trigger *fitted, bool is_on);
+
+/* For when every trigger is off for good. The next drain then counts every loss. */
 void backend_stop(struct backend *backend);
 
 /* Closes all that backend_open() has opened. */

@@ -125,7 +125,7 @@ void bpf_waits_free(struct bpf_waits *waits)
 	free(waits);
 }
 
-struct error *bpf_waits_start(struct bpf_waits *waits)
+static struct error *attach(struct bpf_waits *waits)
 {
 	static const char *const order[] = { "leave_cpu", "enter_cpu", "resume", "wake" };
 
@@ -141,8 +141,15 @@ struct error *bpf_waits_start(struct bpf_waits *waits)
 			return error_system(errno, "cannot attach the BPF program %s", order[i]);
 		waits->links.items[waits->links.count++] = link;
 	}
-	waits->control.since_ns = clock_ns(CLOCK_MONOTONIC);
 	return NULL;
+}
+
+struct error *bpf_waits_start(struct bpf_waits *waits)
+{
+	if (!waits->links.count)
+		TRY(attach(waits));
+	waits->control = (struct waits_control){ .since_ns = clock_ns(CLOCK_MONOTONIC) };
+	return update(waits, WAITS_CONTROL_SECTION, 0, &waits->control);
 }
 
 /* The iterator writes nothing to its file, and pauses whenever a ring is half full. */
@@ -167,7 +174,7 @@ struct error *bpf_waits_sweep(struct bpf_waits *waits, enum waits_sweep sweep,
 	OWNED(bpf_link__destroy) struct bpf_link *link = NULL;
 	OWNED(close) int fd = -1;
 
-	if (!waits->control.since_ns)
+	if (!waits->control.since_ns || waits->control.sweep == WAITS_SWEEP_END)
 		return NULL;
 	waits->control.sweep = sweep;
 	waits->control.split_ns =

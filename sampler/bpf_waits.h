@@ -14,9 +14,9 @@ MUST_CHECK struct error *bpf_waits_new(struct bpf_sampler *sampler,
 void bpf_waits_free(struct bpf_waits *waits);
 DEFINE_OWNED(struct bpf_waits, bpf_waits_free)
 
-/* Starts to follow the scheduler. */
+/* Starts to follow the scheduler, or goes on after a WAITS_SWEEP_END. */
 MUST_CHECK struct error *bpf_waits_start(struct bpf_waits *waits);
 
-/* Does nothing before the start. Whatever has to leave the rings to make room goes to @overflow. */
+/* Does nothing unless started. Whatever has to leave the rings to make room goes to @overflow. */
 MUST_CHECK struct error *bpf_waits_sweep(struct bpf_waits *waits, enum waits_sweep sweep,
 					 struct batch *overflow);

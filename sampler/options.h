@@ -13,6 +13,16 @@
 
 typedef VECTOR(uint32_t) id_list;
 
+#define TIME_WINDOW_NEVER UINT64_MAX
+
+/* A stretch of time in which to sample, counted from the start of the recording. */
+struct time_window {
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
+typedef VECTOR(struct time_window) time_windows;
+
 enum sampler_backend {
 	BACKEND_AUTO,
 	BACKEND_BPF,
@@ -47,8 +57,11 @@ struct sampler_options {
 	trigger_plans triggers; /* if empty, cycles or else the CPU's clock */
 	uint64_t frequency_hz;	/* at most one of these is set, for triggers that set neither */
 	uint64_t period;
-	unsigned levels; /* enum trigger_level, for triggers that name none; or 0 */
-	uint64_t delay_ns;
+	unsigned levels;    /* enum trigger_level, for triggers that name none; or 0 */
+	bool switch_events; /* also tell when each target enters and leaves a CPU */
+
+	time_windows windows; /* in order; if there are none, sample throughout */
+	const char *control;  /* as control_open() takes it, or NULL */
 
 	bool adds_default;	/* sample cycles or the clock first, though there are @triggers */
 	uint64_t min_wait_ns;	/* leave out shorter waits... */
@@ -69,6 +82,12 @@ static inline bool sampler_options_attach(const struct sampler_options *options)
 {
 	return options->pids.count || options->tids.count || options->cgroup ||
 	       options->all_processes || process_names_are_given(&options->names);
+}
+
+/* How long sampling waits after the start: TIME_WINDOW_NEVER if it waits for a command. */
+static inline uint64_t sampler_options_delay_ns(const struct sampler_options *options)
+{
+	return options->windows.count ? options->windows.items[0].start_ns : 0;
 }
 
 /* Whether a trigger samples every hit, so that no rate bounds how fast samples come. */

@@ -43,19 +43,18 @@ struct error *perf_group_open(struct perf_group *group, struct perf_scope scope,
 	return NULL;
 }
 
-struct error *perf_group_enable(const struct perf_group *group)
+struct error *perf_group_switch(struct perf_group *group, bool is_on)
 {
+	bool is_left_to_exec = is_on && group->attr.enable_on_exec;
+
+	group->attr.enable_on_exec = false;
+	if (is_left_to_exec)
+		return NULL;
 	vector_for_each(fd, &group->fds) {
-		if (ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0))
-			return error_system(errno, "cannot enable a perf event");
+		if (ioctl(*fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
+			return error_system(errno, "cannot switch a perf event on or off");
 	}
 	return NULL;
-}
-
-void perf_group_disable(const struct perf_group *group)
-{
-	vector_for_each(fd, &group->fds)
-		ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 uint64_t perf_group_count_lost(const struct perf_group *group)

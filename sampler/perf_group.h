@@ -19,9 +19,11 @@ struct perf_group {
 MUST_CHECK struct error *perf_group_open(struct perf_group *group, struct perf_scope scope,
 					 const struct perf_ring *ring);
 
-/* These act on the copies that children have inherited too. */
-MUST_CHECK struct error *perf_group_enable(const struct perf_group *group);
-void perf_group_disable(const struct perf_group *group);
+/*
+ * Enables or disables the events, and the copies that children have inherited. The first enabling
+ * is left to the exec, if the events were opened for that.
+ */
+MUST_CHECK struct error *perf_group_switch(struct perf_group *group, bool is_on);
 void perf_group_close(struct perf_group *group);
 
 /* How many records found no room, if the events have PERF_GROUP_READ_LOST; else 0. */

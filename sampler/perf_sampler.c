@@ -103,16 +103,16 @@ static struct error *take_other(const struct drain *drain, struct cursor record)
 }
 
 /* A wait begins with a sample of the context switch. These records tell the rest of it. */
-static struct error *take_switch(const struct drain *drain, struct cursor record, uint16_t misc)
+static struct error *take_switch(const struct drain *drain, struct cursor record)
 {
 	const struct perf_sampler *sampler = drain->sampler;
-	bool is_leaving = misc & PERF_RECORD_MISC_SWITCH_OUT;
-	struct waits_note note = { .part = is_leaving ? WAITS_PREEMPTION : WAITS_RESUMPTION };
+	struct waits_note note = { 0 };
 	struct event event;
 
-	if (is_leaving && !(misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT))
-		return NULL;
 	perf_record_decode(record, &sampler->attrs.items[sampler->wait_trigger], &event);
+	if (event.context_switch.kind == SWITCH_OUT)
+		return NULL;
+	note.part = event.context_switch.kind == SWITCH_IN ? WAITS_RESUMPTION : WAITS_PREEMPTION;
 	note.tid = event.tid;
 	event.type = EVENT_SAMPLE;
 	event.sample = (struct sample){ .trigger = sampler->wait_trigger,
@@ -130,7 +130,7 @@ static struct error *take_record(void *drain, struct cursor record)
 	if (header.type == PERF_RECORD_SAMPLE)
 		return take_sample(drain, record, cursor_u64(&start));
 	if (header.type == PERF_RECORD_SWITCH || header.type == PERF_RECORD_SWITCH_CPU_WIDE)
-		return take_switch(drain, record, header.misc);
+		return take_switch(drain, record);
 	return take_other(drain, record);
 }
 

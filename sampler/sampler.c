@@ -2,17 +2,22 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/timerfd.h>
 #include <sys/utsname.h>
 
 #include "core/clock.h"
+#include "core/text.h"
 #include "modules/running_kernel.h"
 #include "sampler/access.h"
 #include "sampler/attachment.h"
 #include "sampler/command.h"
+#include "sampler/control.h"
 #include "sampler/cpus.h"
 #include "sampler/proc.h"
+#include "sampler/schedule.h"
 #include "sampler/wait_joiner.h"
+
+/* So that a flood of them cannot keep the rings from being drained. */
+#define MAX_COMMANDS_PER_DRAIN 64
 
 struct sampler {
 	const struct sampler_options *options;
@@ -24,10 +29,11 @@ struct sampler {
 	struct cgroup_names cgroup_names;
 	struct wait_joiner joiner;
 	uint64_t swept_ns; /* when the waits that were under way were last recorded */
-	bool is_stopped;
+	struct schedule schedule;
+	struct control control;
+	bool is_told_to_stop; /* by either of those */
 
 	int epoll_fd;
-	int delay_fd;	    /* a timer, until the triggers have been enabled; or -1 */
 	struct batch early; /* what belongs in the next batch */
 };
 
@@ -36,8 +42,8 @@ static struct error *watch(struct sampler *sampler, int fd)
 {
 	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
 
-	if (epoll_ctl(sampler->epoll_fd, EPOLL_CTL_ADD, fd, &event))
-		return error_system(errno, "cannot watch a ring");
+	if (fd >= 0 && epoll_ctl(sampler->epoll_fd, EPOLL_CTL_ADD, fd, &event))
+		return error_system(errno, "cannot watch a ring, a timer or --control");
 	return NULL;
 }
 
@@ -51,7 +57,9 @@ static struct error *watch_rings(struct sampler *sampler)
 	TRY(backend_list_rings(&sampler->backend, &fds));
 	vector_for_each(fd, &fds)
 		TRY(watch(sampler, (int)*fd));
-	return NULL;
+	vector_for_each(ring, &sampler->attachment.switches.rings)
+		TRY(watch(sampler, ring->fd));
+	return watch(sampler, sampler->control.fd);
 }
 
 static struct error *choose_backend(struct sampler *sampler)
@@ -120,48 +128,94 @@ static struct error *announce(struct sampler *sampler, uint64_t time_ns)
 	return batch_add(&sampler->early, &kernel);
 }
 
-/* A command has no hits or waits before its exec lets it through the filter. */
-static struct error *start_programs(struct sampler *sampler)
+static struct error *switch_waits(struct sampler *sampler, bool is_on)
 {
 	struct bpf_waits *waits = sampler->backend.waits;
 
 	sampler->swept_ns = clock_ns(CLOCK_MONOTONIC);
-	TRY(bpf_probes_enable(&sampler->backend.probes));
-	if (!waits)
+	if (!waits) {
+		sampler->joiner.disabled_ns =
+			is_on ? sampler->joiner.disabled_ns : sampler->swept_ns;
 		return NULL;
-	TRY(bpf_waits_start(waits));
-	if (sampler->options->command_pid && !sampler->options->delay_ns)
-		return NULL;
-	return bpf_waits_sweep(waits, WAITS_SWEEP_START, &sampler->early);
+	}
+	if (is_on)
+		TRY(bpf_waits_start(waits));
+	return bpf_waits_sweep(waits, is_on ? WAITS_SWEEP_START : WAITS_SWEEP_END, &sampler->early);
 }
 
-static struct error *enable_triggers(struct sampler *sampler)
+/* perf's commands take an event's name with or without its modifiers. */
+static bool is_named(const struct trigger *trigger, const char *name)
 {
-	vector_for_each(group, &sampler->backend.triggers)
-		TRY(perf_group_enable(group));
-	return start_programs(sampler);
+	return text_starts_with(trigger->name, name) && strchr(":/", trigger->name[strlen(name)]);
 }
 
-static struct error *start_delay(struct sampler *sampler)
+/* Switches the triggers of that @name on or off; or all of them, if it is NULL. */
+static struct error *switch_triggers(struct sampler *sampler, const char *name, bool is_on)
 {
-	uint64_t delay_ns = sampler->options->delay_ns;
-	const struct itimerspec when = { .it_value = { (time_t)(delay_ns / NS_PER_S),
-						       (long)(delay_ns % NS_PER_S) } };
+	bool is_known = !name;
 
-	sampler->delay_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
-	if (sampler->delay_fd < 0 || timerfd_settime(sampler->delay_fd, 0, &when, NULL))
-		return error_system(errno, "cannot set a timer for the delay");
-	return watch(sampler, sampler->delay_fd);
+	vector_for_each(fitted, &sampler->fitting.triggers) {
+		if (name && !is_named(&fitted->trigger, name))
+			continue;
+		is_known = true;
+		if (fitted->is_enabled == is_on)
+			continue;
+		fitted->is_enabled = is_on;
+		TRY(backend_switch(&sampler->backend, fitted, is_on));
+		if (fitted->role == ROLE_WAITS)
+			TRY(switch_waits(sampler, is_on));
+	}
+	if (!is_known)
+		notes_add(sampler->options->notes, "--control: there is no event '%s'", name);
+	return name ? NULL : perf_group_switch(&sampler->attachment.switches.events, is_on);
 }
 
-static struct error *end_delay_if_due(struct sampler *sampler)
+static struct error *follow_schedule(struct sampler *sampler)
 {
-	uint64_t expiries;
+	for (enum schedule_step step; (step = schedule_next(&sampler->schedule));) {
+		TRY(switch_triggers(sampler, NULL, step == SCHEDULE_ENABLE));
+		sampler->is_told_to_stop |= step == SCHEDULE_STOP;
+	}
+	return NULL;
+}
 
-	if (sampler->delay_fd < 0 || read(sampler->delay_fd, &expiries, sizeof(expiries)) < 0)
+static struct error *obey(struct sampler *sampler, const struct control_command *command)
+{
+	struct notes *notes = sampler->options->notes;
+
+	switch (command->verb) {
+	case CONTROL_ENABLE:
+	case CONTROL_DISABLE:
+		return switch_triggers(sampler, command->argument, command->verb == CONTROL_ENABLE);
+	case CONTROL_STOP:
+		sampler->is_told_to_stop = true;
+		return switch_triggers(sampler, NULL, false);
+	case CONTROL_LIST:
+		vector_for_each(fitted, &sampler->fitting.triggers)
+			notes_add(notes, "%s is %s", fitted->trigger.name,
+				  fitted->is_enabled ? "enabled" : "disabled");
 		return NULL;
-	close_cleanup(&sampler->delay_fd);
-	return enable_triggers(sampler);
+	case CONTROL_PING:
+		return NULL;
+	default:
+		notes_add(notes, "--control takes enable, disable, stop, evlist and ping, not '%s'",
+			  command->line);
+		return NULL;
+	}
+}
+
+/* Even a command that is not known is acknowledged, or its sender would wait for ever. */
+static struct error *follow_control(struct sampler *sampler)
+{
+	for (int i = 0; i < MAX_COMMANDS_PER_DRAIN; i++) {
+		const struct control_command command = control_next(&sampler->control);
+
+		if (command.verb == CONTROL_NONE)
+			break;
+		TRY(obey(sampler, &command));
+		control_acknowledge(&sampler->control);
+	}
+	return NULL;
 }
 
 /* Changes are followed from before /proc is read, so that none falls between the two. */
@@ -169,7 +223,7 @@ static struct error *describe_targets(struct sampler *sampler, uint64_t time_ns)
 {
 	struct attachment *attachment = &sampler->attachment;
 
-	TRY(perf_group_enable(&attachment->side_band.events));
+	TRY(perf_group_switch(&attachment->side_band.events, true));
 	TRY(attachment_refresh(attachment));
 	vector_for_each(pid, &attachment->targets.pids)
 		TRY(proc_describe(*pid, time_ns, &sampler->early));
@@ -184,9 +238,9 @@ static struct error *begin(struct sampler *sampler)
 	TRY(announce(sampler, time_ns));
 	if (!options->command_pid)
 		TRY(describe_targets(sampler, time_ns));
-	if (options->delay_ns)
-		return start_delay(sampler);
-	return options->command_pid ? start_programs(sampler) : enable_triggers(sampler);
+	TRY(schedule_start(&sampler->schedule, &options->windows));
+	TRY(watch(sampler, sampler->schedule.fd));
+	return sampler_options_delay_ns(options) ? NULL : switch_triggers(sampler, NULL, true);
 }
 
 struct error *sampler_start(const struct sampler_options *options, struct sampler **result)
@@ -194,16 +248,20 @@ struct error *sampler_start(const struct sampler_options *options, struct sample
 	OWNED(sampler_free) struct sampler *sampler = malloc(sizeof(*sampler));
 
 	TRY_ALLOC(sampler);
-	*sampler = (struct sampler){ .options = options, .epoll_fd = -1, .delay_fd = -1 };
+	*sampler = (struct sampler){ .options = options,
+				     .epoll_fd = -1,
+				     .schedule = SCHEDULE_INIT,
+				     .control = CONTROL_INIT };
 	uname(&sampler->system);
 	cgroup_names_init(&sampler->cgroup_names);
+	TRY(control_open(&sampler->control, options->control));
 	TRY(proc_list_online_cpus(&sampler->online));
 	TRY(cpus_check(&options->cpus, &sampler->online));
 	TRY(attachment_init(&sampler->attachment, options, &sampler->online));
 	TRY(choose_backend(sampler));
 	wait_joiner_init(&sampler->joiner, options, &sampler->fitting);
-	TRY(watch_rings(sampler));
 	TRY(attachment_open(&sampler->attachment, &sampler->backend));
+	TRY(watch_rings(sampler));
 	TRY(bpf_probes_attach(&sampler->backend.probes, &sampler->attachment.targets.pids));
 	TRY(begin(sampler));
 	backend_explain(&sampler->backend, options, &sampler->fitting);
@@ -220,7 +278,8 @@ void sampler_free(struct sampler *sampler)
 	wait_joiner_deinit(&sampler->joiner);
 	fitting_deinit(&sampler->fitting);
 	cgroup_names_deinit(&sampler->cgroup_names);
-	close_cleanup(&sampler->delay_fd);
+	schedule_deinit(&sampler->schedule);
+	control_deinit(&sampler->control);
 	close_cleanup(&sampler->epoll_fd);
 	batch_deinit(&sampler->early);
 	vector_deinit(&sampler->online);
@@ -244,7 +303,7 @@ static bool is_sweep_due(struct sampler *sampler)
 {
 	uint64_t interval_ns = sampler->options->split_wait_ns, now_ns = clock_ns(CLOCK_MONOTONIC);
 
-	if (!sampler->is_stopped && (!interval_ns || now_ns < sampler->swept_ns + interval_ns))
+	if (!interval_ns || now_ns < sampler->swept_ns + interval_ns)
 		return false;
 	sampler->swept_ns = now_ns;
 	return true;
@@ -257,7 +316,7 @@ static struct error *join_waits(struct sampler *sampler, struct batch *batch, ui
 	if (!sweeps || sampler->backend.bpf)
 		return NULL;
 	return wait_joiner_sweep(&sampler->joiner, batch, now_ns,
-				 sampler->is_stopped ? 0 : sampler->options->split_wait_ns / 2);
+				 sampler->options->split_wait_ns / 2);
 }
 
 struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64_t *now_ns)
@@ -266,15 +325,15 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	struct harvest harvest;
 
 	forget_wakeups(sampler);
-	TRY(end_delay_if_due(sampler));
+	TRY(follow_schedule(sampler));
+	TRY(follow_control(sampler));
 	if (sweeps && sampler->backend.waits)
-		TRY(bpf_waits_sweep(sampler->backend.waits,
-				    sampler->is_stopped ? WAITS_SWEEP_END : WAITS_SWEEP_SPLIT,
-				    &sampler->early));
+		TRY(bpf_waits_sweep(sampler->backend.waits, WAITS_SWEEP_SPLIT, &sampler->early));
 	harvest = harvest_begin(batch, &sampler->early);
 	*now_ns = harvest.horizon_ns;
 	TRY(side_band_drain(&sampler->attachment.side_band, &sampler->backend.side_rings,
 			    &harvest));
+	TRY(switch_events_drain(&sampler->attachment.switches, &harvest));
 	TRY(backend_drain(&sampler->backend, &harvest));
 	batch_sort(batch);
 	wait_joiner_hide_strangers(&sampler->joiner, batch);
@@ -299,16 +358,17 @@ const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,
 
 bool sampler_is_done(const struct sampler *sampler)
 {
-	return targets_have_ended(sampler->options);
+	return sampler->is_told_to_stop || targets_have_ended(sampler->options);
 }
 
-void sampler_stop(struct sampler *sampler)
+struct error *sampler_stop(struct sampler *sampler)
 {
-	sampler->is_stopped = true;
-	close_cleanup(&sampler->delay_fd);
+	schedule_deinit(&sampler->schedule);
+	control_deinit(&sampler->control);
+	TRY(switch_triggers(sampler, NULL, false));
 	backend_stop(&sampler->backend);
-	perf_group_disable(&sampler->attachment.side_band.events);
 	hotplug_explain(&sampler->attachment.hotplug, &sampler->online, sampler->options->notes);
+	return perf_group_switch(&sampler->attachment.side_band.events, false);
 }
 
 bool sampler_count_taken(const struct sampler *sampler, uint64_t *count)

@@ -35,11 +35,11 @@ MUST_CHECK struct error *sampler_drain(struct sampler *sampler, struct batch *ba
 const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,
 				    const struct dwprof_interpreter *interpreter);
 
-/* Whether nothing is left to sample. */
+/* Whether nothing is left to sample, or -D or --control has ended the recording. */
 bool sampler_is_done(const struct sampler *sampler);
 
 /* After this, one more drain gives all that is left. */
-void sampler_stop(struct sampler *sampler);
+MUST_CHECK struct error *sampler_stop(struct sampler *sampler);
 
 /* The kernel side's own count of samples, the lost ones too. Fails if the backend keeps none. */
 bool sampler_count_taken(const struct sampler *sampler, uint64_t *count);

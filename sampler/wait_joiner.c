@@ -212,6 +212,18 @@ static struct error *report_lost(struct wait_joiner *joiner, struct batch *batch
 	return event.loss.count ? batch_add(batch, &event) : NULL;
 }
 
+/* Once the trigger is disabled, nothing will tell of the end of the waits that are under way. */
+static struct error *end_all_if_disabled(struct wait_joiner *joiner, struct batch *batch,
+					 uint64_t now_ns)
+{
+	if (!joiner->disabled_ns || joiner->disabled_ns > now_ns)
+		return NULL;
+	TRY(wait_joiner_sweep(joiner, batch, joiner->disabled_ns, 0));
+	free_all(&joiner->stacks);
+	joiner->disabled_ns = 0;
+	return NULL;
+}
+
 struct error *wait_joiner_join(struct wait_joiner *joiner, struct batch *batch, uint64_t now_ns)
 {
 	size_t count = batch->entries.count, kept = 0;
@@ -223,6 +235,7 @@ struct error *wait_joiner_join(struct wait_joiner *joiner, struct batch *batch, 
 		const struct batch_entry entry = batch->entries.items[i];
 		struct waits_note note;
 
+		TRY(end_all_if_disabled(joiner, batch, entry.time_ns));
 		if (entry.event->type == EVENT_EXIT)
 			forget(joiner, entry.event->tid);
 		if (entry.event->type == EVENT_EXEC)
@@ -234,6 +247,7 @@ struct error *wait_joiner_join(struct wait_joiner *joiner, struct batch *batch, 
 			batch->entries.items[kept++] = entry;
 	}
 	batch->entries.count = kept;
+	TRY(end_all_if_disabled(joiner, batch, now_ns));
 	batch_sort(batch);
 	return report_lost(joiner, batch, now_ns);
 }

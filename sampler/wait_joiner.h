@@ -19,6 +19,7 @@ struct wait_joiner {
 	struct map stacks;	/* these hold a batch of one event, by the waiting thread's id */
 	struct map wakers;
 	uint64_t lost;
+	uint64_t disabled_ns; /* unless 0: the perf backend stopped following waits at this time */
 
 	struct wait_joiner_exec {
 		uint32_t pid;

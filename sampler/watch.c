@@ -39,7 +39,7 @@ static struct error *open_events(struct watch *watch)
 	TRY(side_band_open_rings(&watch->rings, &online, SIZE_MAX));
 	vector_for_each(ring, &watch->rings)
 		TRY(perf_group_open(&watch->side_band.events, PERF_SCOPE_ALL, ring));
-	return perf_group_enable(&watch->side_band.events);
+	return perf_group_switch(&watch->side_band.events, true);
 }
 
 struct error *watch_new(struct watch **result)

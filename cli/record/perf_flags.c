@@ -14,6 +14,7 @@
 enum {
 	GROUP_REFUSED = 1,
 	OPTION_ANYWAY = 0x200,
+	OPTION_PROC_MAP_TIMEOUT,
 };
 
 /*
@@ -27,17 +28,18 @@ static const struct argp_option options[] = {
 	{ "period", 'P', NULL, OPTION_HIDDEN },
 	{ "timestamp", 'T', NULL, OPTION_HIDDEN },
 	{ "no-buildid-cache", 'N', NULL, OPTION_HIDDEN },
+	{ "no-buildid", 'B', NULL, OPTION_HIDDEN },
+	{ "raw-samples", 'R', NULL, OPTION_HIDDEN },
+	{ "proc-map-timeout", OPTION_PROC_MAP_TIMEOUT, "MS", OPTION_HIDDEN },
 	{ "sample-cpu", OPTION_ANYWAY, NULL, OPTION_HIDDEN },
 	{ "all-cgroups", OPTION_ANYWAY, NULL, OPTION_HIDDEN },
 	{ "buildid-mmap", OPTION_ANYWAY, NULL, OPTION_HIDDEN },
 	REFUSED("branch-any", 'b'),
-	REFUSED("no-buildid", 'B'),
 	REFUSED("data", 'd'),
 	REFUSED("intr-regs", 'I'),
 	REFUSED("branch-filter", 'j'),
 	REFUSED("no-samples", 'n'),
 	REFUSED("realtime", 'r'),
-	REFUSED("raw-samples", 'R'),
 	REFUSED("stat", 's'),
 	REFUSED("snapshot", 'S'),
 	REFUSED("uid", 'u'),
@@ -60,6 +62,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	if (key == 'z' && value)
 		cli_number(state, "-z", value, 1, MAX_ZSTD_LEVEL);
+	if (key == OPTION_PROC_MAP_TIMEOUT)
+		cli_number(state, "--proc-map-timeout", value, 0, UINT32_MAX);
 	if (key == 'k' && !is_monotonic(value))
 		argp_error(state, "-k takes only mono, the clock of every recording, not '%s'",
 			   value);

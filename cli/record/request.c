@@ -2,6 +2,7 @@
 
 #include "cli/cli.h"
 #include "cli/record/perf_flags.h"
+#include "cli/record/timing.h"
 #include "cli/record/waits.h"
 #include "cli/sampling.h"
 #include "pipeline/replay.h"
@@ -12,19 +13,23 @@ enum {
 	OPTION_DURATION = 0x100,
 	OPTION_NO_DEBUG_INFO,
 	OPTION_NO_LUA,
+	OPTION_PER_THREAD,
 	OPTION_RAW_STACKS,
 	OPTION_SKIP,
+	OPTION_SWITCH_EVENTS,
 };
 
 static const struct argp_option options[] = {
 	{ .doc = "When:", .group = 3 },
 	{ "duration", OPTION_DURATION, "SECONDS", 0, "Stop after this long" },
-	{ "delay", 'D', "MS", 0, "Start sampling after so many milliseconds" },
 	{ .doc = "Output:" },
 	{ "output", 'o', "FILE", 0, "Write to FILE (dwprof.data); - is standard output" },
 	{ "skip", OPTION_SKIP, "N", 0, "Drop the N innermost frames, before --max-stack counts" },
 	{ "raw-stacks", OPTION_RAW_STACKS, NULL, 0,
 	  "Also keep registers and stack bytes, which may hold secrets, to unwind again later" },
+	{ "switch-events", OPTION_SWITCH_EVENTS, NULL, 0,
+	  "Also keep the times at which each thread enters and leaves a CPU" },
+	{ "per-thread", OPTION_PER_THREAD, NULL, OPTION_HIDDEN },
 	{ "no-lua", OPTION_NO_LUA, NULL, 0, "Show LuaJIT's native frames, and not Lua functions" },
 	{ "no-debug-info", OPTION_NO_DEBUG_INFO, NULL, 0,
 	  "Do not store inlined functions and source lines at the end; a second Ctrl-C does the same" },
@@ -55,8 +60,9 @@ static void settle(const struct argp_state *state, struct record_request *reques
 	if (request->remote.transport && rotation_is_wanted(&request->rotation))
 		argp_error(state, "--adb and --ssh bring back one file: drop --switch-output");
 	sampler->max_stack = MIN(sampler->max_stack + request->skip, STACK_MAX_DEPTH);
-	if (request->duration_ns)
-		request->duration_ns += sampler->delay_ns;
+	/* As in perf, where it cannot apply to whole CPUs. */
+	if (request->is_per_thread && !sampler->all_processes && !sampler->cgroup)
+		sampler->inherit = false;
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -67,10 +73,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_DURATION:
 		request->duration_ns = parse_duration(state, value);
 		return 0;
-	case 'D':
-		request->sampler.delay_ns =
-			cli_number(state, "-D", value, 0, INT32_MAX) * NS_PER_MS;
-		return 0;
 	case 'o':
 		request->output_path = value;
 		return 0;
@@ -79,6 +81,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_RAW_STACKS:
 		request->raw_stacks = true;
+		return 0;
+	case OPTION_SWITCH_EVENTS:
+		request->sampler.switch_events = true;
+		return 0;
+	case OPTION_PER_THREAD:
+		request->is_per_thread = true;
 		return 0;
 	case OPTION_NO_LUA:
 		request->no_lua = true;
@@ -97,6 +105,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		state->child_inputs[1] = &request->rotation;
 		state->child_inputs[2] = request;
 		state->child_inputs[3] = &request->remote;
+		state->child_inputs[4] = request;
 		return 0;
 	case ARGP_KEY_ARG:
 		request->command = state->argv + state->next - 1;
@@ -117,6 +126,7 @@ static const struct argp argp = {
 						 { .argp = &rotation_argp },
 						 { .argp = &waits_argp },
 						 { .argp = &remote_argp },
+						 { .argp = &timing_argp },
 						 { .argp = &perf_flags_argp },
 						 { 0 } },
 	.args_doc = "[--] COMMAND...\n-p PID | -t TID | -G CGROUP | -a [[--] COMMAND...]",

@@ -11,7 +11,9 @@ struct record_request {
 	struct rotation_options rotation;
 	struct remote_options remote;
 	uint64_t duration_ns;
-	uint32_t skip; /* frames, which the sampler's max_stack includes */
+	uint64_t max_bytes; /* in all the files; 0 sets no limit */
+	uint32_t skip;	    /* frames, which the sampler's max_stack includes */
+	bool is_per_thread;
 	bool off_cpu;
 	bool wakers;
 	bool raw_stacks;

@@ -64,6 +64,15 @@ static bool parse_when(const char *text, struct rotation_options *options)
 	return false;
 }
 
+bool rotation_parse_size(const char *text, uint64_t *bytes)
+{
+	struct rotation_options options = { 0 };
+
+	parse_when(text, &options);
+	*bytes = options.size_bytes;
+	return *bytes;
+}
+
 /* The value may be left out, so the next word is taken only if it looks like one. */
 static const char *take_next_word(struct argp_state *state)
 {

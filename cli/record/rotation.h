@@ -17,6 +17,9 @@ struct rotation_options {
 /* Its input is a struct rotation_options. */
 extern const struct argp rotation_argp;
 
+/* Reads a size as perf writes them: 500K, 10M. */
+bool rotation_parse_size(const char *text, uint64_t *bytes);
+
 static inline bool rotation_is_wanted(const struct rotation_options *options)
 {
 	return options->interval_ns || options->size_bytes || options->on_signal;

@@ -10,6 +10,16 @@ static bool is_due(struct outlet *outlet, uint64_t time_ns)
 	return rotation_is_due(container_of(outlet, struct record_sink, outlet)->rotation, time_ns);
 }
 
+static bool is_full(struct outlet *outlet)
+{
+	const struct record_sink *sink = container_of(outlet, struct record_sink, outlet);
+	const struct rotation *rotation = sink->rotation;
+
+	return sink->request->max_bytes &&
+	       rotation->archived_bytes + rotation->destination->output.written >=
+		       sink->request->max_bytes;
+}
+
 static struct error *archive(struct record_sink *sink)
 {
 	TRY(rotation_archive(sink->rotation));
@@ -52,7 +62,7 @@ struct error *record_sink_init(struct record_sink *sink, const struct record_req
 				      .summary = summary_stage_new(),
 				      .writer = recording_writer_new(output, &format) };
 	TRY_ALLOC(sink->summary && sink->writer);
-	sink->outlet = (struct outlet){ sink->summary, is_due, switch_file };
+	sink->outlet = (struct outlet){ sink->summary, is_due, switch_file, is_full };
 	sink->summary->next = &sink->committer;
 	sink->committer = (struct stage){ .take = commit_after_header, .next = sink->writer };
 	if (!request->is_quiet && cli_has_status_line()) {
@@ -77,6 +87,8 @@ struct error *record_sink_close(struct record_sink *sink)
 	CLEANUP(buffer_deinit) struct buffer pattern = { 0 };
 	struct output all = { .name = destination->output.name };
 
+	if (is_full(&sink->outlet) && !sink->request->is_quiet)
+		cli_say("the recording has reached --max-size");
 	if (rotation_is_wanted(&sink->request->rotation)) {
 		TRY(archive(sink));
 		buffer_printf(&pattern, "%s.*", path);

@@ -269,6 +269,17 @@ static size_t begin_task(struct buffer *to, const struct event *event)
 	return start;
 }
 
+static size_t begin_switch(struct buffer *to, const struct event *event)
+{
+	static const uint16_t miscs[SWITCH_KIND_COUNT] = {
+		[SWITCH_OUT] = PERF_RECORD_MISC_SWITCH_OUT,
+		[SWITCH_OUT_PREEMPTED] =
+			PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT,
+	};
+
+	return perf_encode_begin(to, PERF_RECORD_SWITCH, miscs[event->context_switch.kind]);
+}
+
 static size_t begin_loss(struct buffer *to, const struct event *event)
 {
 	size_t start = perf_encode_begin(to, PERF_RECORD_LOST, 0);
@@ -289,6 +300,8 @@ void perf_encode_event(struct buffer *to, const struct perf_event_attr *attr,
 		start = begin_comm(to, event);
 	else if (event->type == EVENT_FORK || event->type == EVENT_EXIT)
 		start = begin_task(to, event);
+	else if (event->type == EVENT_SWITCH)
+		start = begin_switch(to, event);
 	else if (event->type == EVENT_LOSS &&
 		 (event->loss.kind == LOSS_SAMPLES || event->loss.kind == LOSS_RECORDS))
 		start = begin_loss(to, event);
@@ -298,7 +311,7 @@ void perf_encode_event(struct buffer *to, const struct perf_event_attr *attr,
 	add_u32(to, event->tid);
 	add_u64(to, event->time_ns);
 	if (attr->sample_type & PERF_SAMPLE_CPU)
-		add_u64(to, 0);
+		add_u64(to, event->type == EVENT_SWITCH ? event->context_switch.cpu : 0);
 	add_u64(to, perf_encode_id(0));
 	perf_encode_end(to, start);
 }

@@ -229,6 +229,7 @@ static struct error *writer_take(struct stage *stage, struct event *event)
 	case EVENT_EXEC:
 	case EVENT_COMM:
 	case EVENT_EXIT:
+	case EVENT_SWITCH:
 	case EVENT_LOSS:
 		TRY(catch_up(writer));
 		TRY(add_change(writer, event));

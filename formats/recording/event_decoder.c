@@ -232,7 +232,7 @@ static void begin_event(struct event_context *context, uint64_t type, struct cur
 		[RECORD_FORK] = EVENT_FORK,	  [RECORD_EXEC] = EVENT_EXEC,
 		[RECORD_COMM] = EVENT_COMM,	  [RECORD_EXIT] = EVENT_EXIT,
 		[RECORD_LOSS] = EVENT_LOSS,	  [RECORD_NAME] = EVENT_NAME,
-		[RECORD_END] = EVENT_END,
+		[RECORD_END] = EVENT_END,	  [RECORD_SWITCH] = EVENT_SWITCH,
 	};
 
 	memset(event, 0, sizeof(*event));
@@ -240,6 +240,17 @@ static void begin_event(struct event_context *context, uint64_t type, struct cur
 	event->time_ns = read_difference(from, &context->time_ns);
 	event->pid = context->pid += (uint32_t)cursor_zigzag(from);
 	event->tid = event->pid + (uint32_t)cursor_zigzag(from);
+}
+
+/* It works on a copy of the @context. Returns whether this version knows the kind. */
+static bool read_switch(struct event_context context, struct cursor *from, struct event *event)
+{
+	uint32_t kind;
+
+	begin_event(&context, RECORD_SWITCH, from, event);
+	kind = read_u32(from);
+	event->context_switch = (struct switch_event){ kind, read_u32(from) };
+	return kind < SWITCH_KIND_COUNT;
 }
 
 static struct error *read_event(struct event_decoder *decoder, struct cursor *from,
@@ -286,6 +297,10 @@ struct error *event_decoder_take(struct event_decoder *decoder, uint64_t type, s
 	*has_event = true;
 	if (type == RECORD_SAMPLE)
 		return read_sample(decoder, from, event);
+	if (type == RECORD_SWITCH) {
+		*has_event = read_switch(decoder->context, from, event);
+		return NULL;
+	}
 	if (type >= RECORD_HEADER && type <= RECORD_END) {
 		begin_event(&decoder->context, type, from, event);
 		return read_event(decoder, from, event, has_event);

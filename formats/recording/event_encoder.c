@@ -254,6 +254,18 @@ static struct error *add_loss(struct event_encoder *encoder, const struct event 
 	return end(encoder);
 }
 
+/* Some readers skip this record, so it leaves the previous time and process as they are. */
+static struct error *add_switch(struct event_encoder *encoder, const struct event *event)
+{
+	const struct event_context context = encoder->context;
+	struct buffer *to = begin_event(encoder, RECORD_SWITCH, event);
+
+	encoder->context = context;
+	buffer_varint(to, event->context_switch.kind);
+	buffer_varint(to, event->context_switch.cpu);
+	return end(encoder);
+}
+
 static struct error *add_name(struct event_encoder *encoder, const struct event *event)
 {
 	uint32_t number = interner_frame_to_rename(&encoder->interner, event->frame);
@@ -297,6 +309,8 @@ struct error *event_encoder_add(struct event_encoder *encoder, const struct even
 		return add_comm(encoder, RECORD_COMM, event);
 	case EVENT_EXIT:
 		return add_bare(encoder, RECORD_EXIT, event);
+	case EVENT_SWITCH:
+		return add_switch(encoder, event);
 	case EVENT_LOSS:
 		return add_loss(encoder, event);
 	case EVENT_NAME:

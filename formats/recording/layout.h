@@ -37,6 +37,7 @@ enum record_type {
 	RECORD_LOSS,
 	RECORD_NAME,
 	RECORD_END,
+	RECORD_SWITCH,
 };
 
 enum chunk_flag {

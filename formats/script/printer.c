@@ -32,7 +32,7 @@ struct script {
 	size_t name_width;
 	bool is_in_preamble;
 	uint64_t wall_offset_ns; /* from a sample's clock to the time of day */
-	struct map comms;	 /* by thread id; only if losses are shown */
+	struct map comms;	 /* by thread id; only if losses or switches are shown */
 	struct catalog strings;
 	struct buffer scratch;
 };
@@ -104,7 +104,7 @@ static void print_time_of_day(struct script *script, uint64_t wall_time_ns)
 	buffer_u8(&script->output->pending, ' ');
 }
 
-/* Who, where and when: what the lines of samples and of losses have in common. */
+/* Who, where and when: what all the lines of events have in common. */
 static void print_context(struct script *script, const struct event *event,
 			  const struct layout *layout)
 {
@@ -176,23 +176,47 @@ static struct error *print_sample(struct script *script, const struct event *eve
 	return output_spill(script->output);
 }
 
-static struct error *print_loss(struct script *script, const struct event *event)
+/* Begins the line of an event that is no sample, in the columns of the first trigger. */
+static void print_record_context(struct script *script, const struct event *event)
 {
 	struct event context = { .pid = event->pid, .tid = event->tid, .time_ns = event->time_ns };
-	struct buffer *to = &script->output->pending;
-	struct layout layout;
+	struct layout layout = script->layouts.items[0];
 
-	if (!script->layouts.count ||
-	    (event->loss.kind != LOSS_SAMPLES && event->loss.kind != LOSS_RECORDS))
-		return NULL;
-	layout = script->layouts.items[0];
-	layout.fields &= ~SCRIPT_CPU;
+	if (event->type == EVENT_SWITCH)
+		context.sample.cpu = event->context_switch.cpu;
+	else
+		layout.fields &= ~SCRIPT_CPU;
 	context.sample.comm = map_get(&script->comms, event->tid);
 	end_preamble(script);
 	print_context(script, &context, &layout);
+}
+
+static struct error *print_loss(struct script *script, const struct event *event)
+{
+	struct buffer *to = &script->output->pending;
+
+	if (!script->options.shows_losses || !script->layouts.count ||
+	    (event->loss.kind != LOSS_SAMPLES && event->loss.kind != LOSS_RECORDS))
+		return NULL;
+	print_record_context(script, event);
 	buffer_text(to, "PERF_RECORD_LOST lost ");
 	buffer_decimal(to, event->loss.count, 0, ' ');
 	buffer_u8(to, '\n');
+	return output_spill(script->output);
+}
+
+static struct error *print_switch(struct script *script, const struct event *event)
+{
+	static const char *const lines[SWITCH_KIND_COUNT] = {
+		[SWITCH_IN] = "PERF_RECORD_SWITCH IN         \n",
+		[SWITCH_OUT] = "PERF_RECORD_SWITCH OUT        \n",
+		[SWITCH_OUT_PREEMPTED] = "PERF_RECORD_SWITCH OUT preempt\n",
+	};
+
+	if (!script->options.shows_switches || !script->layouts.count)
+		return NULL;
+	print_record_context(script, event);
+	buffer_text(&script->output->pending, lines[event->context_switch.kind]);
 	return output_spill(script->output);
 }
 
@@ -205,12 +229,14 @@ static struct error *remember_comm(struct script *script, uint32_t tid, const ch
 	return NULL;
 }
 
-/* The line of a loss names a thread, which may have no sample. */
-static struct error *follow_losses(struct script *script, const struct event *event)
+/* The line of a loss or a switch names a thread, which may have no sample. */
+static struct error *follow_records(struct script *script, const struct event *event)
 {
 	switch (event->type) {
 	case EVENT_LOSS:
 		return print_loss(script, event);
+	case EVENT_SWITCH:
+		return print_switch(script, event);
 	case EVENT_SAMPLE:
 		return remember_comm(script, event->tid, event->sample.comm);
 	case EVENT_COMM:
@@ -275,8 +301,8 @@ static struct error *script_take(struct stage *stage, struct event *event)
 {
 	struct script *script = container_of(stage, struct script, stage);
 
-	if (script->options.shows_losses)
-		TRY(follow_losses(script, event));
+	if (script->options.shows_losses || script->options.shows_switches)
+		TRY(follow_records(script, event));
 	switch (event->type) {
 	case EVENT_SAMPLE:
 		return script->options.hides_samples ? NULL : print_sample(script, event);

@@ -198,25 +198,59 @@ static uint64_t count_skipped_hits(const struct bpf_probes *probes)
 	return count;
 }
 
-struct error *bpf_probes_enable(struct bpf_probes *probes)
+static void note_skipped_hits(struct bpf_probes *probes)
 {
-	if (!probes->object)
-		return NULL;
-	probes->is_enabled = true;
-	probes->skipped = probes->reported_skipped = count_skipped_hits(probes);
-	return switch_cpus(probes, true) ? NULL : error_system(errno, "cannot enable the probes");
+	uint64_t count = MAX(count_skipped_hits(probes), probes->kernel_skipped);
+
+	probes->skipped += count - probes->kernel_skipped;
+	probes->kernel_skipped = count;
+}
+
+static bool switch_sites(const struct bpf_probes *probes, const struct fitted_trigger *chosen,
+			 bool is_on)
+{
+	int map_fd = bpf_object__find_map_fd_by_name(probes->object, "probe_sites");
+	uint32_t key = 0;
+
+	for (const struct fitted_trigger *at = probes->fitting->triggers.items; at < chosen; at++)
+		key += at->probe ? at->probe->places.count : 0;
+	for (size_t i = 0; i < chosen->probe->places.count; i++, key++) {
+		struct probe_site site;
+
+		if (bpf_map_lookup_elem(map_fd, &key, &site))
+			return false;
+		site.is_enabled = is_on;
+		if (bpf_map_update_elem(map_fd, &key, &site, BPF_ANY))
+			return false;
+	}
+	return true;
+}
+
+struct error *bpf_probes_switch(struct bpf_probes *probes, const struct fitted_trigger *fitted,
+				bool is_on)
+{
+	bool is_first = is_on && !probes->enabled_count;
+
+	if (is_first)
+		probes->kernel_skipped = count_skipped_hits(probes);
+	else if (!is_on && probes->enabled_count == 1)
+		note_skipped_hits(probes);
+	probes->enabled_count += is_on ? 1 : -1;
+	if (!switch_sites(probes, fitted, is_on) || (is_first && !switch_cpus(probes, true)))
+		return error_system(errno, "cannot switch '%s' on or off", fitted->trigger.name);
+	return NULL;
 }
 
 struct error *bpf_probes_drain(struct bpf_probes *probes, struct harvest *harvest)
 {
-	uint64_t earlier = probes->reported_skipped;
-
-	if (probes->is_enabled && harvest->horizon_ns >= probes->counted_ns + COUNT_INTERVAL_NS) {
+	if (probes->enabled_count &&
+	    harvest->horizon_ns >= probes->counted_ns + COUNT_INTERVAL_NS) {
 		probes->counted_ns = harvest->horizon_ns;
-		probes->skipped = count_skipped_hits(probes);
+		note_skipped_hits(probes);
 	}
-	probes->reported_skipped = MAX(probes->skipped, earlier);
-	return harvest_add_loss(harvest, LOSS_SKIPPED_HITS, probes->reported_skipped - earlier);
+	TRY(harvest_add_loss(harvest, LOSS_SKIPPED_HITS, probes->skipped));
+	probes->skipped = 0;
+	return NULL;
 }
 
 struct closing {
@@ -251,9 +285,6 @@ static void close_links(link_list *links)
 
 void bpf_probes_stop(struct bpf_probes *probes)
 {
-	if (probes->is_enabled)
-		probes->skipped = count_skipped_hits(probes);
-	probes->is_enabled = false;
 	switch_cpus(probes, false);
 	close_links(&probes->breakpoints);
 }

@@ -18,11 +18,11 @@ struct bpf_probes {
 	uint32_t cpu_limit;
 	struct bpf_object *object; /* once it is loaded; the sampler owns it */
 	link_list tracepoints;
-	link_list breakpoints; /* kprobes and uprobes */
-	bool is_enabled;
-	uint64_t skipped;    /* the kernel's count of hits... */
-	uint64_t counted_ns; /* ...as it was then */
-	uint64_t reported_skipped;
+	link_list breakpoints;	 /* kprobes and uprobes */
+	uint32_t enabled_count;	 /* of triggers */
+	uint64_t kernel_skipped; /* the kernel's count of hits... */
+	uint64_t counted_ns;	 /* ...as it was then */
+	uint64_t skipped;	 /* of those, the ones to report with the next drain */
 };
 
 /* Loads the programs that the probes in @fitting need, and describes their sites to them. */
@@ -30,9 +30,12 @@ MUST_CHECK struct error *bpf_probes_load(struct bpf_probes *probes, struct bpf_s
 					 const struct bpf_sampler_setup *setup,
 					 const struct fitting *fitting);
 
-/* @pids are the targets, as they are now. No hit is sampled before bpf_probes_enable(). */
+/* @pids are the targets, as they are now. No hit is sampled before its trigger is switched on. */
 MUST_CHECK struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids);
-MUST_CHECK struct error *bpf_probes_enable(struct bpf_probes *probes);
+
+/* @fitted is one of the fitting's probes, and is not so already. */
+MUST_CHECK struct error *bpf_probes_switch(struct bpf_probes *probes,
+					   const struct fitted_trigger *fitted, bool is_on);
 
 /* Adds the hits that the kernel has skipped, as a loss. */
 MUST_CHECK struct error *bpf_probes_drain(struct bpf_probes *probes, struct harvest *harvest);

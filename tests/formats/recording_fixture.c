@@ -171,6 +171,10 @@ static void fill_event(struct take *take, struct event *event)
 	case EVENT_COMM:
 		event->comm = any_word(take);
 		break;
+	case EVENT_SWITCH:
+		event->context_switch =
+			(struct switch_event){ below(take, SWITCH_KIND_COUNT), below(take, 8) };
+		break;
 	case EVENT_LOSS:
 		event->loss = (struct loss){ below(take, LOSS_KIND_COUNT), any_number(take) };
 		break;

@@ -147,6 +147,9 @@ static void add_fields(struct buffer *to, const struct event *event, bool omits_
 	case EVENT_COMM:
 		add_text(to, event->comm);
 		break;
+	case EVENT_SWITCH:
+		ADD_NUMBERS(to, event->context_switch.kind, event->context_switch.cpu);
+		break;
 	case EVENT_LOSS:
 		ADD_NUMBERS(to, event->loss.kind, event->loss.count);
 		break;
@@ -162,8 +165,8 @@ static void add_fields(struct buffer *to, const struct event *event, bool omits_
 static struct error *transcript_take(struct stage *stage, struct event *event)
 {
 	static const char *const names[] = { "header", "trigger", "sample", "mapping", "code",
-					     "fork",   "exec",	  "comm",   "exit",    "loss",
-					     "name",   "tick",	  "end" };
+					     "fork",   "exec",	  "comm",   "exit",    "switch",
+					     "loss",   "name",	  "tick",   "end" };
 	struct transcript *transcript = container_of(stage, struct transcript, stage);
 	struct buffer *to = &transcript->lines;
 

@@ -1,0 +1,47 @@
+#include "sampler/switch_events.h"
+
+/* Some 20,000 records, and little enough for a user who may not lock much memory. */
+#define RING_BYTES (512 * KIB)
+
+struct error *switch_events_init(struct switch_events *switches, const id_list *cpus)
+{
+	struct perf_event_attr attr = perf_ring_attr();
+
+	attr.context_switch = true;
+	attr.exclude_kernel = true;
+	attr.sample_type |= PERF_SAMPLE_CPU;
+	switches->events = (struct perf_group){ attr, .program_fd = -1 };
+	return perf_rings_open(&switches->rings, cpus, RING_BYTES, RING_BYTES / 4);
+}
+
+void switch_events_deinit(struct switch_events *switches)
+{
+	perf_group_close(&switches->events);
+	perf_rings_close(&switches->rings);
+}
+
+struct drain {
+	const struct perf_event_attr *attr;
+	struct harvest *harvest;
+};
+
+static struct error *take_record(void *context, struct cursor record)
+{
+	const struct drain *drain = context;
+	struct event event;
+
+	if (!perf_ring_decode(record, drain->attr, &event))
+		return NULL;
+	if (event.type == EVENT_LOSS)
+		event.loss.kind = LOSS_SWITCHES;
+	return harvest_add(drain->harvest, &event);
+}
+
+struct error *switch_events_drain(struct switch_events *switches, struct harvest *harvest)
+{
+	struct drain drain = { &switches->events.attr, harvest };
+
+	vector_for_each(ring, &switches->rings)
+		TRY(perf_ring_read(ring, take_record, &drain));
+	return NULL;
+}
