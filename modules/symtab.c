@@ -302,6 +302,34 @@ struct error *symtab_find(struct image *image, uint64_t address,
 	return found.name ? keep(symtab, found, "", function) : NULL;
 }
 
+static int compare_entries(const void *a, const void *b)
+{
+	return compare_aliases(a, b);
+}
+
+struct error *symtab_list_names(struct image *image, uint64_t start, symtab_names *names)
+{
+	CLEANUP(vector_deinit) VECTOR(struct entry) entries = { 0 };
+	struct symtab *symtab;
+
+	TRY(open_symtab(image, &symtab));
+	for (size_t rank = vector_rank(&symtab->sized, start);
+	     rank && symtab->sized.items[rank - 1].start == start; rank--)
+		TRY_ALLOC(vector_push(&entries,
+				      symtab->entries.items[symtab->sized.items[rank - 1].value]));
+	vector_sort(&entries, compare_entries);
+	vector_for_each(entry, &entries) {
+		struct symtab_name name = { entry->name, entry->binding == STB_WEAK,
+					    is_old_version(entry) };
+
+		if (strchr(name.name, '@'))
+			name.name =
+				arena_string(&symtab->arena, name.name, strcspn(name.name, "@"));
+		TRY_ALLOC(name.name && vector_push(names, name));
+	}
+	return NULL;
+}
+
 struct error *symtab_is_stripped(struct image *image, bool *is_stripped)
 {
 	struct image *debug_file = NULL;

@@ -20,6 +20,18 @@ struct symtab_function {
 MUST_CHECK struct error *symtab_find(struct image *image, uint64_t address,
 				     const struct symtab_function **function);
 
+struct symtab_name {
+	const char *name; /* without a version; it lives as long as the image */
+	bool is_weak;
+	bool is_old_version;
+};
+
+typedef VECTOR(struct symtab_name) symtab_names;
+
+/* Adds the names of the function that starts at @start, the public one first. Some come twice. */
+MUST_CHECK struct error *symtab_list_names(struct image *image, uint64_t start,
+					   symtab_names *names);
+
 /* Whether the image and the files at hand have only the symbols that the dynamic linker needs. */
 MUST_CHECK struct error *symtab_is_stripped(struct image *image, bool *is_stripped);
 

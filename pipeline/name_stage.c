@@ -2,6 +2,7 @@
  * The name stage sees to each frame and symbol once. The catalog lists them in the order of their
  * making, so the new ones are those past a count.
  */
+#include "pipeline/folded_frames.h"
 #include "pipeline/pipeline.h"
 #include "symbols/demangle.h"
 #include "symbols/namer.h"
@@ -16,6 +17,7 @@ struct name_stage {
 	size_t frames_with_lines;
 	size_t symbols_seen;
 	struct buffer text;
+	struct folded_frames folded;
 	uint64_t time_ns; /* of the last event */
 
 	/* Frames in code that the kernel may have loaded since its symbols were read. */
@@ -70,6 +72,7 @@ static struct error *name_new_frames(struct name_stage *names)
 			continue;
 		}
 		TRY(name_if_nameless(names, frame));
+		TRY(folded_frames_note(&names->folded, frame));
 		if (names->options->is_live && is_list_old && namer_doubts(&names->namer, frame))
 			TRY_ALLOC(vector_push(&names->doubted, frame));
 	}
@@ -146,6 +149,8 @@ static struct error *take(struct stage *stage, struct event *event)
 
 	names->time_ns = event->time_ns;
 	TRY(name_new_frames(names));
+	if (event->type == EVENT_SAMPLE)
+		TRY(folded_frames_replace(&names->folded, &names->namer, &event->sample.stack));
 	if (names->options->lines == LINES_AT_ONCE)
 		TRY(add_lines(names, false));
 	if (event->type == EVENT_HEADER)
@@ -166,6 +171,7 @@ static struct error *forget_frames(struct stage *stage)
 
 	names->frames_named = names->frames_with_lines = names->symbols_seen = 0;
 	names->doubted.count = 0;
+	folded_frames_deinit(&names->folded);
 	return NULL;
 }
 
@@ -175,6 +181,7 @@ static void free_stage(struct stage *stage)
 
 	namer_deinit(&names->namer);
 	buffer_deinit(&names->text);
+	folded_frames_deinit(&names->folded);
 	vector_deinit(&names->doubted);
 	free(names);
 }

@@ -10,6 +10,7 @@
 
 #include "core/text.h"
 #include "symbols/demangle_d.h"
+#include "symbols/folds.h"
 
 /* Android's dynamic linker has this before each of its symbols. */
 #define BIONIC_LINKER_PREFIX "__dl_"
@@ -103,9 +104,10 @@ static bool demangle_bare(struct buffer *to, const char *name, bool with_paramet
 	return text_starts_with(name, "caml") && demangle_ocaml(to, name);
 }
 
-static bool demangle_as(struct buffer *to, const char *name, bool with_parameters)
+/* Adds the first @size bytes of @name, demangled. */
+static bool demangle_one(struct buffer *to, const char *name, size_t size, bool with_parameters)
 {
-	size_t length = strcspn(name, "@");
+	size_t length = MIN(size, strcspn(name, "@"));
 	char mangled[MAX_MANGLED_SIZE];
 
 	if (length >= sizeof(mangled))
@@ -113,8 +115,33 @@ static bool demangle_as(struct buffer *to, const char *name, bool with_parameter
 	*(char *)mempcpy(mangled, name, length) = '\0';
 	if (!demangle_bare(to, mangled, with_parameters))
 		return false;
-	buffer_text(to, name + length);
+	buffer_add(to, name + length, size - length);
 	return true;
+}
+
+/* The label of folded functions holds several names. */
+static bool demangle_as(struct buffer *to, const char *name, bool with_parameters)
+{
+	const size_t start = to->size;
+	bool is_any_mangled = false;
+
+	if (!fold_is_label(name))
+		return demangle_one(to, name, strlen(name), with_parameters);
+	for (int i = 1; name; i++) {
+		const char *end =
+			i <= FOLD_MAX_NAMES_IN_LABEL ? strstr(name, FOLD_SEPARATOR) : NULL;
+		size_t size = end ? (size_t)(end - name) : strlen(name);
+
+		if (demangle_one(to, name, size, with_parameters))
+			is_any_mangled = true;
+		else
+			buffer_add(to, name, size);
+		buffer_text(to, end ? FOLD_SEPARATOR : "");
+		name = end ? end + strlen(FOLD_SEPARATOR) : NULL;
+	}
+	if (!is_any_mangled)
+		to->size = start;
+	return is_any_mangled;
 }
 
 bool demangle(struct buffer *to, const char *name)

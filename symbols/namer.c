@@ -7,7 +7,9 @@
 #include "modules/pclntab.h"
 #include "modules/ranges.h"
 #include "modules/symtab.h"
+#include "symbols/dwarf/copies.h"
 #include "symbols/dwarf/debug_info.h"
+#include "symbols/folds.h"
 #include "symbols/places.h"
 
 /* Leaves the end 0 if nothing says which function holds @address. */
@@ -98,6 +100,7 @@ static struct error *name_user_frame(struct namer *namer, struct frame *frame)
 {
 	OWNED(image_release) struct image *image = NULL;
 	struct symtab_function function;
+	const struct fold *fold;
 	bool is_in_vain = false;
 	uint64_t address;
 
@@ -114,7 +117,73 @@ static struct error *name_user_frame(struct namer *namer, struct frame *frame)
 	TRY(find_function(image, address, &function));
 	if (frame->method == FOUND_BY_KERNEL && frame->is_return)
 		TRY(follow_label(image, address + 1, &function));
+	TRY(folds_find(image, &function, &fold));
+	if (fold)
+		function.name = fold->label;
 	return function.end ? set_function(namer, frame, image, address, &function) : NULL;
+}
+
+/* Finds the description of the function of @frame, which is at @address. */
+static struct error *find_copy(struct image *image, const struct frame *frame, uint64_t address,
+			       struct unit_copy *copy)
+{
+	const struct symbol *symbol = frame->symbol;
+	struct unit *unit;
+
+	*copy = (struct unit_copy){ 0 };
+	if (symbol && fold_is_label(symbol->name))
+		return NULL;
+	if (frame->edition && symbol && symbol->name)
+		return copies_find(image, address - (frame_code_offset(frame) - symbol->start),
+				   symbol->name, copy);
+	TRY(debug_info_open_unit_at(image, address, &unit));
+	return unit ? unit_find_any_copy(unit, address, copy) : NULL;
+}
+
+/* Gives the name in @fold of the function that @caller has called, or NULL. */
+static struct error *find_called(struct namer *namer, const struct frame *caller,
+				 const struct fold *fold, const char **name)
+{
+	CLEANUP(vector_deinit) name_list callees = { 0 };
+	OWNED(image_release) struct image *image = NULL;
+	struct unit_copy copy = { 0 };
+	uint64_t address;
+
+	if (caller->kind == FRAME_USER && caller->is_return)
+		TRY(locate(namer, caller, &image, &address));
+	if (image)
+		TRY(find_copy(image, caller, address, &copy));
+	if (copy.unit)
+		TRY(unit_list_callees(&copy, address + 1, &callees));
+	*name = fold_choose(fold, &callees);
+	return NULL;
+}
+
+struct error *namer_choose_folded(struct namer *namer, struct frame *frame,
+				  const struct frame *caller, struct frame **chosen)
+{
+	OWNED(image_release) struct image *image = NULL;
+	struct symtab_function function;
+	const struct fold *fold;
+	struct frame key = *frame;
+	uint64_t address;
+
+	*chosen = frame;
+	TRY(locate(namer, frame, &image, &address));
+	if (!image)
+		return NULL;
+	TRY(find_function(image, address, &function));
+	TRY(folds_find(image, &function, &fold));
+	if (fold)
+		TRY(find_called(namer, caller, fold, &function.name));
+	if (!fold || !function.name)
+		return NULL;
+	/* A reader knows a frame by its edition throughout a file, so that depends on nothing else.
+	 */
+	key.edition = (uint32_t)hash_bytes(function.name, strlen(function.name)) | 1;
+	*chosen = catalog_frame(namer->catalog, &key);
+	TRY_ALLOC(*chosen);
+	return set_function(namer, *chosen, image, address, &function);
 }
 
 /* A kernel that hides its addresses from this user is not asked for names in another way. */
@@ -266,6 +335,20 @@ static bool is_stub(const struct symbol *symbol)
 	return symbol && symbol->name && strstr(symbol->name, "@plt");
 }
 
+static bool is_folded(const struct frame *frame)
+{
+	return frame->edition || (frame->symbol && fold_is_label(frame->symbol->name));
+}
+
+static struct error *find_folded_places(struct image *image, const struct frame *frame,
+					uint64_t address, struct places *places)
+{
+	struct unit_copy copy;
+
+	TRY(find_copy(image, frame, address, &copy));
+	return copy.unit ? unit_find_places(&copy, address, places) : NULL;
+}
+
 /* ld -x leaves a .symtab without the static functions. */
 static struct error *name_by_dwarf(struct namer *namer, struct frame *frame, struct image *image,
 				   uint64_t address)
@@ -296,7 +379,9 @@ struct error *namer_add_lines(struct namer *namer, struct frame *frame)
 	if (image->is_debug_file_alone && !symbol_label(frame->symbol))
 		return NULL;
 	places.count = 0;
-	if (!is_stub(frame->symbol))
+	if (is_folded(frame))
+		TRY(find_folded_places(image, frame, address, &places));
+	else if (!is_stub(frame->symbol))
 		TRY(places_find(image, address, &places));
 	return set_lines(namer, frame, &places);
 }

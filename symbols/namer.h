@@ -30,6 +30,13 @@ struct namer {
 MUST_CHECK struct error *namer_name(struct namer *namer, struct frame *frame);
 
 /*
+ * For a frame that has the label of a fold (symbols/folds.h), gives the edition of it that is named
+ * for the function that @caller has called. If that is not known, gives @frame.
+ */
+MUST_CHECK struct error *namer_choose_folded(struct namer *namer, struct frame *frame,
+					     const struct frame *caller, struct frame **chosen);
+
+/*
  * Sets the lines of @frame if its module has debug information at hand. Where that says nothing of
  * the address, the frame gets one line without a file, so that nobody need look again.
  */

@@ -183,7 +183,7 @@ static struct error *define_frame(struct dictionary *dictionary, struct cursor *
 	key.offset = cursor_varint(from);
 	if (key.symbol && key.symbol->start != SYMBOL_NO_START)
 		key.offset += key.symbol->start;
-	if (key.kind == FRAME_JIT && cursor_left(from))
+	if (cursor_left(from))
 		key.edition = cursor_varint(from);
 	read_start_lines(dictionary, from, key.line_count);
 	from->failed |=

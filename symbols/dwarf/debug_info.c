@@ -1,8 +1,10 @@
 #include "symbols/dwarf/debug_info.h"
 
+#include <dwarf.h>
+
 #include "core/map.h"
 #include "modules/search.h"
-#include "symbols/dwarf/unit.h"
+#include "symbols/dwarf/lines.h"
 
 struct listed_unit {
 	uint64_t offset;
@@ -21,6 +23,10 @@ struct debug_info {
 	struct map unit_numbers; /* from an offset to the index plus one */
 	struct intervals ranges; /* their values are indexes of units */
 	bool has_listed_all;
+
+	claim_list claims;
+	struct intervals claim_ranges; /* their values are indexes of claims */
+	bool has_read_claims;
 };
 
 static bool has_debug_info(struct image *image)
@@ -200,6 +206,8 @@ static void free_debug_info(struct image_part *part)
 	vector_deinit(&info->units);
 	map_deinit(&info->unit_numbers);
 	vector_deinit(&info->ranges);
+	vector_deinit(&info->claims);
+	vector_deinit(&info->claim_ranges);
 	split_files_deinit(&info->split_files);
 	reader_deinit(&info->reader);
 	reader_deinit(&info->alt_reader);
@@ -250,8 +258,7 @@ static struct error *open_debug_info(struct image *image, struct debug_info **re
 	return NULL;
 }
 
-/* Gives NULL if no unit has @address. */
-static struct error *open_unit_at(struct image *image, uint64_t address, struct unit **unit)
+struct error *debug_info_open_unit_at(struct image *image, uint64_t address, struct unit **unit)
 {
 	struct listed_unit *listed;
 	struct debug_info *info;
@@ -266,10 +273,14 @@ static struct error *open_unit_at(struct image *image, uint64_t address, struct 
 
 struct error *debug_info_find(struct image *image, uint64_t address, struct places *places)
 {
+	struct unit_copy copy;
 	struct unit *unit;
 
-	TRY(open_unit_at(image, address, &unit));
-	return unit ? unit_find(unit, address, places) : NULL;
+	TRY(debug_info_open_unit_at(image, address, &unit));
+	if (!unit)
+		return NULL;
+	TRY(unit_find_any_copy(unit, address, &copy));
+	return unit_find_places(&copy, address, places);
 }
 
 struct error *debug_info_find_function(struct image *image, uint64_t address,
@@ -278,6 +289,71 @@ struct error *debug_info_find_function(struct image *image, uint64_t address,
 	struct unit *unit;
 
 	*function = (struct symtab_function){ 0 };
-	TRY(open_unit_at(image, address, &unit));
+	TRY(debug_info_open_unit_at(image, address, &unit));
 	return unit ? unit_find_function(unit, address, function) : NULL;
+}
+
+static struct error *add_claims(struct debug_info *info, uint64_t unit_offset, Dwarf_Die *root)
+{
+	CLEANUP(lines_deinit) struct lines lines = { 0 };
+	uint32_t unit;
+
+	TRY_ALLOC(list_unit(info, unit_offset, &unit));
+	TRY(lines_read(&lines, &info->reader, root));
+	vector_for_each(sequence, &lines.sequences) {
+		struct claim claim = { unit, lines_first_row(&lines, sequence)->line };
+
+		TRY_ALLOC(intervals_add(&info->claim_ranges, sequence->start, sequence->end,
+					info->claims.count) &&
+			  vector_push(&info->claims, claim));
+	}
+	return NULL;
+}
+
+/* Units of types, and those that dwz makes, share the table of a unit that has code. */
+static struct error *read_claims(struct debug_info *info)
+{
+	CLEANUP(map_deinit) struct map tables = { 0 };
+	const struct unit_extent *extent;
+	uint64_t next;
+
+	info->has_read_claims = true;
+	if (!info->has_listed_all)
+		TRY(list_other_units(info));
+	for (uint64_t at = 0; (extent = reader_unit_at(&info->reader, at)); at = next) {
+		Dwarf_Attribute table;
+		Dwarf_Die root;
+
+		next = extent->end;
+		if (!reader_peek(&info->reader, extent, &root) ||
+		    (dwarf_tag(&root) != DW_TAG_compile_unit &&
+		     dwarf_tag(&root) != DW_TAG_skeleton_unit) ||
+		    !dwarf_attr(&root, DW_AT_stmt_list, &table) ||
+		    map_get_number(&tables, reader_offset(&table)))
+			continue;
+		TRY_ALLOC(map_set_number(&tables, reader_offset(&table), true));
+		TRY(add_claims(info, at, &root));
+	}
+	TRY_ALLOC(intervals_sort(&info->claim_ranges));
+	return NULL;
+}
+
+struct error *debug_info_list_claims(struct image *image, uint64_t address, claim_list *claims)
+{
+	struct debug_info *info;
+
+	TRY(open_debug_info(image, &info));
+	if (!info->has_read_claims)
+		TRY(read_claims(info));
+	intervals_for_each_at(range, &info->claim_ranges, address)
+		TRY_ALLOC(vector_push(claims, info->claims.items[range->value]));
+	return NULL;
+}
+
+struct error *debug_info_open_unit(struct image *image, uint32_t index, struct unit **unit)
+{
+	struct debug_info *info;
+
+	TRY(open_debug_info(image, &info));
+	return open_unit(info, &info->units.items[index], unit);
 }

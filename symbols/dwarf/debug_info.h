@@ -1,8 +1,7 @@
 /* An image's DWARF, wherever it is kept: finds the unit of an address, and reads only that one. */
 #pragma once
 
-#include "modules/symtab.h"
-#include "symbols/places.h"
+#include "symbols/dwarf/unit.h"
 
 /* Gives the file that has the DWARF: @image, its debug file, or NULL. */
 MUST_CHECK struct error *debug_info_holder(struct image *image, struct image **holder);
@@ -14,3 +13,23 @@ MUST_CHECK struct error *debug_info_find(struct image *image, uint64_t address,
 /* Gives the piece of a function that holds @address. Its name is NULL if there is none. */
 MUST_CHECK struct error *debug_info_find_function(struct image *image, uint64_t address,
 						  struct symtab_function *function);
+
+/* Gives NULL if no unit has @address. */
+MUST_CHECK struct error *debug_info_open_unit_at(struct image *image, uint64_t address,
+						 struct unit **unit);
+
+/* A sequence of lines that holds an address. */
+struct claim {
+	uint32_t unit;
+	uint32_t first_line;
+};
+
+typedef VECTOR(struct claim) claim_list;
+
+/* The first call reads the lines of every unit. */
+MUST_CHECK struct error *debug_info_list_claims(struct image *image, uint64_t address,
+						claim_list *claims);
+
+/* Opens the unit of a claim. Gives NULL if it cannot be read. */
+MUST_CHECK struct error *debug_info_open_unit(struct image *image, uint32_t index,
+					      struct unit **unit);

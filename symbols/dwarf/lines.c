@@ -159,18 +159,53 @@ void lines_deinit(struct lines *lines)
 	vector_deinit(&lines->sequences);
 }
 
-const struct line_row *lines_find(const struct lines *lines, uint64_t address)
+/* How many rows of the table come before the sequence, or are in it and at most at @address. */
+static size_t rank_in(const struct lines *lines, const struct interval *sequence, uint64_t address)
 {
-	const struct interval *sequence = intervals_find(&lines->sequences, address);
-	const size_t *ends = lines->sequence_ends.items;
-	size_t first, rank;
+	size_t first = lines_first_row(lines, sequence) - lines->rows.items;
 
-	if (!sequence)
+	return first + vector_rank_of(&lines->rows.items[first],
+				      lines->sequence_ends.items[sequence->value] - first,
+				      sizeof(struct line_row), address);
+}
+
+const struct line_row *lines_first_row(const struct lines *lines, const struct interval *sequence)
+{
+	return &lines->rows.items[sequence->value ? lines->sequence_ends.items[sequence->value - 1]
+						  : 0];
+}
+
+const struct line_row *lines_find(const struct lines *lines, const struct interval *sequence,
+				  uint64_t address)
+{
+	size_t rank = sequence && address < sequence->end ? rank_in(lines, sequence, address) : 0;
+
+	if (!rank || &lines->rows.items[rank] == lines_first_row(lines, sequence))
 		return NULL;
-	first = sequence->value ? ends[sequence->value - 1] : 0;
-	rank = vector_rank_of(&lines->rows.items[first], ends[sequence->value] - first,
-			      sizeof(struct line_row), address);
-	return rank ? &lines->rows.items[first + rank - 1] : NULL;
+	return &lines->rows.items[rank - 1];
+}
+
+const struct interval *lines_find_sequence(const struct lines *lines, uint64_t start,
+					   const char *file, uint64_t line)
+{
+	const struct interval *best = NULL;
+	uint64_t best_line = UINT64_MAX;
+
+	intervals_for_each_at(sequence, &lines->sequences, start) {
+		size_t index = rank_in(lines, sequence, start - 1);
+		const struct line_row *row = &lines->rows.items[index];
+		const char *row_file;
+
+		if (index == lines->sequence_ends.items[sequence->value] || row->line < line ||
+		    row->line >= best_line)
+			continue;
+		row_file = lines_file(lines, row->file);
+		if (row_file && strcmp(row_file, file) == 0) {
+			best = sequence;
+			best_line = row->line;
+		}
+	}
+	return best;
 }
 
 const char *lines_file(const struct lines *lines, uint64_t number)

@@ -27,6 +27,16 @@ struct lines {
 MUST_CHECK struct error *lines_read(struct lines *lines, struct reader *reader, Dwarf_Die *root);
 void lines_deinit(struct lines *lines);
 
-/* These give NULL if there is none. */
-const struct line_row *lines_find(const struct lines *lines, uint64_t address);
+const struct line_row *lines_first_row(const struct lines *lines, const struct interval *sequence);
+
+/*
+ * Folded functions each have a sequence at one address. This gives that of the one that is declared
+ * in @file on @line: the one whose row at @start comes soonest after. Or NULL.
+ */
+const struct interval *lines_find_sequence(const struct lines *lines, uint64_t start,
+					   const char *file, uint64_t line);
+
+/* These give NULL if there is none. @sequence may be NULL. */
+const struct line_row *lines_find(const struct lines *lines, const struct interval *sequence,
+				  uint64_t address);
 const char *lines_file(const struct lines *lines, uint64_t number);

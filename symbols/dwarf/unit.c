@@ -2,11 +2,8 @@
 
 #include <dwarf.h>
 
+#include "symbols/dwarf/die.h"
 #include "symbols/dwarf/lines.h"
-
-/* These bound the work on a hostile file. */
-#define MAX_DEPTH 256
-#define MAX_REFERENCES 16
 
 /* One inlined call. */
 struct call {
@@ -21,6 +18,8 @@ struct call {
 
 struct function {
 	Dwarf_Die die;
+	bool is_erased;	  /* the linker discarded it, or folded it into another */
+	const char *name; /* NULL until it is needed */
 	bool has_calls;
 	uint32_t start_line;
 	VECTOR(struct call) calls; /* each comes after its caller */
@@ -69,10 +68,6 @@ bool unit_add_ranges(struct intervals *to, struct reader *reader, const struct s
 	return has_memory;
 }
 
-#define for_each_child(child, parent)                              \
-	for (int status = dwarf_child(parent, child); status == 0; \
-	     status = dwarf_siblingof(child, child))
-
 static bool add_function(struct unit *unit, Dwarf_Die *die)
 {
 	size_t count = unit->function_ranges.count;
@@ -82,8 +77,8 @@ static bool add_function(struct unit *unit, Dwarf_Die *die)
 	if (!unit_add_ranges(&unit->function_ranges, unit->reader, unit->split, die,
 			     unit->functions.count))
 		return false;
-	return count == unit->function_ranges.count ||
-	       vector_push(&unit->functions, (struct function){ .die = *die });
+	return vector_push(&unit->functions,
+			   (struct function){ *die, count == unit->function_ranges.count });
 }
 
 /* Types are most of a unit and seldom hold code, so only the second look goes into them. */
@@ -91,14 +86,14 @@ static bool add_functions(struct unit *unit, Dwarf_Die *parent, bool is_nested, 
 {
 	Dwarf_Die die;
 
-	for_each_child(&die, parent) {
+	die_for_each_child(&die, parent) {
 		int tag = dwarf_tag(&die);
 		bool nests = is_nested || (tag != DW_TAG_namespace && tag != DW_TAG_module);
 
 		if (tag == DW_TAG_subprogram && is_nested == unit->has_looked_deep &&
 		    !add_function(unit, &die))
 			return false;
-		if ((!nests || unit->has_looked_deep) && depth < MAX_DEPTH &&
+		if ((!nests || unit->has_looked_deep) && depth < DIE_MAX_DEPTH &&
 		    !add_functions(unit, &die, nests, depth + 1))
 			return false;
 	}
@@ -151,7 +146,7 @@ static bool add_calls(const struct unit *unit, struct function *function, Dwarf_
 {
 	Dwarf_Die die;
 
-	for_each_child(&die, parent) {
+	die_for_each_child(&die, parent) {
 		int tag = dwarf_tag(&die);
 		uint32_t inner = caller;
 
@@ -161,67 +156,13 @@ static bool add_calls(const struct unit *unit, struct function *function, Dwarf_
 			    !vector_push(&function->calls, (struct call){ die, caller }))
 				return false;
 			inner = function->calls.count;
-		} else if (tag != DW_TAG_lexical_block && tag != DW_TAG_try_block &&
-			   tag != DW_TAG_catch_block) {
+		} else if (!die_is_block(tag)) {
 			continue;
 		}
-		if (depth < MAX_DEPTH && !add_calls(unit, function, &die, inner, depth + 1))
+		if (depth < DIE_MAX_DEPTH && !add_calls(unit, function, &die, inner, depth + 1))
 			return false;
 	}
 	return true;
-}
-
-/* Moves to the DIE that says the rest about a function: its abstract instance, or declaration. */
-static bool follow_origin(struct reader **reader, Dwarf_Die *die)
-{
-	return reader_follow(reader, die,
-			     dwarf_hasattr(die, DW_AT_abstract_origin) ? DW_AT_abstract_origin
-								       : DW_AT_specification);
-}
-
-static const char *string_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr(die, name, &attribute));
-}
-
-/*
- * A mangled name is the better one, because it says which class a function is in. In C a linkage
- * name is only an assembler's label, such as glibc's "__GI_" ones.
- */
-static const char *name_of(struct reader *reader, Dwarf_Die die)
-{
-	const char *name = NULL;
-
-	for (int i = 0; i < MAX_REFERENCES; i++) {
-		const char *linkage = string_of(&die, DW_AT_linkage_name);
-
-		if (!linkage)
-			linkage = string_of(&die, DW_AT_MIPS_linkage_name);
-		if (linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R'))
-			return linkage;
-		if (!name)
-			name = string_of(&die, DW_AT_name);
-		if (!follow_origin(&reader, &die))
-			break;
-	}
-	return name;
-}
-
-/* A definition's own line comes before that of the declaration to which it refers. */
-static uint32_t start_line_of(struct reader *reader, Dwarf_Die die)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word line;
-
-	for (int i = 0; i < MAX_REFERENCES; i++) {
-		if (dwarf_formudata(dwarf_attr(&die, DW_AT_decl_line, &attribute), &line) == 0)
-			return line;
-		if (!follow_origin(&reader, &die))
-			break;
-	}
-	return 0;
 }
 
 static void describe(const struct unit *unit, struct call *call)
@@ -230,23 +171,38 @@ static void describe(const struct unit *unit, struct call *call)
 	Dwarf_Word number;
 
 	call->is_described = true;
-	call->start_line = start_line_of(unit->reader, call->die);
-	call->name = name_of(unit->reader, call->die);
+	call->start_line = die_start_line(unit->reader, call->die);
+	call->name = die_name(unit->reader, call->die);
 	if (dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_file, &attribute), &number) == 0)
 		call->file = lines_file(&unit->lines, number);
 	if (dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_line, &attribute), &number) == 0)
 		call->line = number;
 }
 
-static struct error *find_range(struct unit *unit, uint64_t address, const struct interval **range)
+static struct error *look_deep(struct unit *unit)
 {
-	*range = intervals_find(&unit->function_ranges, address);
-	if (*range || unit->has_looked_deep)
+	if (unit->has_looked_deep)
 		return NULL;
 	unit->has_looked_deep = true;
 	TRY_ALLOC(list_functions(unit));
+	return NULL;
+}
+
+static struct error *find_range(struct unit *unit, uint64_t address, const struct interval **range)
+{
+	if (!intervals_find(&unit->function_ranges, address))
+		TRY(look_deep(unit));
 	*range = intervals_find(&unit->function_ranges, address);
 	return NULL;
+}
+
+static const char *function_name(struct unit *unit, uint32_t index)
+{
+	struct function *function = &unit->functions.items[index];
+
+	if (!function->name)
+		function->name = die_name(unit->reader, function->die);
+	return function->name;
 }
 
 struct error *unit_find_function(struct unit *unit, uint64_t address,
@@ -256,26 +212,94 @@ struct error *unit_find_function(struct unit *unit, uint64_t address,
 
 	TRY(find_range(unit, address, &range));
 	if (range)
-		*function = (struct symtab_function){
-			range->start, range->end,
-			name_of(unit->reader, unit->functions.items[range->value].die)
-		};
+		*function = (struct symtab_function){ range->start, range->end,
+						      function_name(unit, range->value) };
 	return NULL;
 }
 
-static struct error *find_function(struct unit *unit, uint64_t address, struct function **result)
+struct error *unit_list_names(struct unit *unit, uint64_t address, name_list *names)
+{
+	TRY(look_deep(unit));
+	intervals_for_each_at(range, &unit->function_ranges, address) {
+		if (function_name(unit, range->value))
+			TRY_ALLOC(vector_push(names, function_name(unit, range->value)));
+	}
+	return NULL;
+}
+
+struct error *unit_find_any_copy(struct unit *unit, uint64_t address, struct unit_copy *copy)
 {
 	const struct interval *range;
-	struct function *function;
 
 	TRY(find_range(unit, address, &range));
-	function = *result = range ? &unit->functions.items[range->value] : NULL;
-	if (function && !function->has_calls) {
-		function->has_calls = true;
-		function->start_line = start_line_of(unit->reader, function->die);
-		TRY_ALLOC(add_calls(unit, function, &function->die, 0, 0) &&
-			  intervals_sort(&function->call_ranges));
+	*copy = (struct unit_copy){ unit, range ? range->value : UNIT_NO_FUNCTION,
+				    intervals_find(&unit->lines.sequences, address) };
+	return NULL;
+}
+
+/* The function that fits a symbol best. */
+struct best_fit {
+	enum name_fit fit;
+	uint32_t function; /* UNIT_NO_FUNCTION if several fit equally well */
+};
+
+static void offer(struct best_fit *best, struct unit *unit, uint32_t function, const char *symbol)
+{
+	enum name_fit fit = die_name_fit(function_name(unit, function), symbol);
+
+	if (fit > best->fit)
+		*best = (struct best_fit){ fit, function };
+	else if (fit == best->fit)
+		best->function = UNIT_NO_FUNCTION;
+}
+
+static const struct interval *find_sequence(const struct unit *unit, uint32_t function,
+					    uint64_t start)
+{
+	const struct interval *only = intervals_find(&unit->lines.sequences, start);
+	Dwarf_Die die = unit->functions.items[function].die;
+	const char *file = lines_file(&unit->lines, die_file(unit->reader, die));
+
+	if (file)
+		return lines_find_sequence(&unit->lines, start, file,
+					   die_start_line(unit->reader, die));
+	return only && !intervals_outer(&unit->lines.sequences, only, start) ? only : NULL;
+}
+
+struct error *unit_find_copy(struct unit *unit, uint64_t start, const char *symbol,
+			     struct unit_copy *copy)
+{
+	struct best_fit best = { FIT_NONE, UNIT_NO_FUNCTION };
+	bool looks_at_erased;
+
+	TRY(look_deep(unit));
+	intervals_for_each_at(range, &unit->function_ranges, start)
+		offer(&best, unit, range->value, symbol);
+	looks_at_erased = best.fit != FIT_EXACT;
+	for (uint32_t i = 0; looks_at_erased && i < unit->functions.count; i++) {
+		if (unit->functions.items[i].is_erased)
+			offer(&best, unit, i, symbol);
 	}
+	if (best.function != UNIT_NO_FUNCTION)
+		*copy = (struct unit_copy){ unit, best.function,
+					    find_sequence(unit, best.function, start) };
+	return NULL;
+}
+
+static struct function *function_of(const struct unit_copy *copy)
+{
+	return copy->function == UNIT_NO_FUNCTION ? NULL
+						  : &copy->unit->functions.items[copy->function];
+}
+
+struct error *unit_list_callees(const struct unit_copy *copy, uint64_t return_address,
+				name_list *callees)
+{
+	struct function *function = function_of(copy);
+
+	TRY_ALLOC(!function ||
+		  call_sites_list(copy->unit->reader, copy->unit->split, &function->die,
+				  function->is_erased ? CALL_SITES_ALL : return_address, callees));
 	return NULL;
 }
 
@@ -289,21 +313,30 @@ static uint32_t find_call(const struct function *function, uint64_t address)
 	return innermost;
 }
 
-static struct place find_line(const struct unit *unit, uint64_t address)
+static struct place find_line(const struct unit_copy *copy, uint64_t address)
 {
-	const struct line_row *row = lines_find(&unit->lines, address);
+	const struct unit *unit = copy->unit;
+	const struct line_row *row = lines_find(&unit->lines, copy->sequence, address);
 
 	if (!row)
 		return (struct place){ 0 };
 	return (struct place){ NULL, unit->folder, lines_file(&unit->lines, row->file), row->line };
 }
 
-struct error *unit_find(struct unit *unit, uint64_t address, struct places *places)
+struct error *unit_find_places(const struct unit_copy *copy, uint64_t address,
+			       struct places *places)
 {
-	struct place place = find_line(unit, address);
-	struct function *function = NULL;
+	struct place place = find_line(copy, address);
+	struct function *function = function_of(copy);
+	const struct unit *unit = copy->unit;
 
-	TRY(find_function(unit, address, &function));
+	if (function && !function->has_calls) {
+		function->has_calls = true;
+		function->start_line = die_start_line(unit->reader, function->die);
+		if (!function->is_erased)
+			TRY_ALLOC(add_calls(unit, function, &function->die, 0, 0) &&
+				  intervals_sort(&function->call_ranges));
+	}
 	for (uint32_t number = function ? find_call(function, address) : 0; number;) {
 		struct call *call = &function->calls.items[number - 1];
 

@@ -7,6 +7,7 @@
 
 #include "modules/intervals.h"
 #include "modules/symtab.h"
+#include "symbols/dwarf/call_sites.h"
 #include "symbols/dwarf/split.h"
 #include "symbols/places.h"
 
@@ -18,7 +19,32 @@ MUST_CHECK struct error *unit_open(struct reader *reader, struct split_files *fi
 void unit_free(struct unit *unit);
 DEFINE_OWNED(struct unit, unit_free)
 
-MUST_CHECK struct error *unit_find(struct unit *unit, uint64_t address, struct places *places);
+#define UNIT_NO_FUNCTION UINT32_MAX
+
+/* One description of some code. There are several if the linker has folded functions. */
+struct unit_copy {
+	struct unit *unit;
+	uint32_t function;
+	const struct interval *sequence; /* of lines; or NULL */
+};
+
+/* For code that is not folded. */
+MUST_CHECK struct error *unit_find_any_copy(struct unit *unit, uint64_t address,
+					    struct unit_copy *copy);
+
+/* For the function @symbol, which starts at @start. Leaves @copy as it is if the unit has none. */
+MUST_CHECK struct error *unit_find_copy(struct unit *unit, uint64_t start, const char *symbol,
+					struct unit_copy *copy);
+
+MUST_CHECK struct error *unit_find_places(const struct unit_copy *copy, uint64_t address,
+					  struct places *places);
+
+/* Adds the functions that the call before @return_address may have entered. */
+MUST_CHECK struct error *unit_list_callees(const struct unit_copy *copy, uint64_t return_address,
+					   name_list *callees);
+
+/* Adds the name of each function that holds @address. */
+MUST_CHECK struct error *unit_list_names(struct unit *unit, uint64_t address, name_list *names);
 
 /* Leaves @function as it is if none holds @address. */
 MUST_CHECK struct error *unit_find_function(struct unit *unit, uint64_t address,

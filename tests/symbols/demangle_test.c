@@ -23,6 +23,8 @@ static const char *const examples[][2] = {
 	{ "camlShop__$2b$40_90", "Shop.+@_90" },
 	{ "camlShop.$2b$2b_90@plt", "Shop.++_90@plt" },
 	{ "__dl__ZN6soinfo10link_imageEv", "soinfo::link_image" },
+	{ "_Z4scani or plain or _Z4packv or 2 more", "scan or plain or pack or 2 more" },
+	{ "this or that" },
 	{ "__dl_iterate_phdr" },
 	{ "caml_call_gc" },
 	{ "camlIDL_free" },

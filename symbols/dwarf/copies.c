@@ -1,0 +1,85 @@
+#include "symbols/dwarf/copies.h"
+
+#include "core/map.h"
+#include "symbols/dwarf/debug_info.h"
+
+/* Hundreds of units can have a copy of a short function, and each is slow to open. */
+#define MAX_UNITS_OPENED 32
+
+/*
+ * gold also points the duplicates of an inline function at the one that it keeps. They all start on
+ * one line, so this lists one claim for each line.
+ */
+static struct error *list_distinct(struct image *image, uint64_t address, claim_list *claims,
+				   size_t *all)
+{
+	CLEANUP(map_deinit) struct map lines = { 0 };
+	size_t kept = 0;
+
+	TRY(debug_info_list_claims(image, address, claims));
+	*all = claims->count;
+	vector_for_each(claim, claims) {
+		if (map_get_number(&lines, claim->first_line))
+			continue;
+		TRY_ALLOC(map_set_number(&lines, claim->first_line, true));
+		claims->items[kept++] = *claim;
+	}
+	claims->count = kept;
+	return NULL;
+}
+
+struct error *copies_count(struct image *image, uint64_t address, struct copy_counts *counts)
+{
+	CLEANUP(vector_deinit) claim_list claims = { 0 };
+
+	TRY(list_distinct(image, address, &claims, &counts->all));
+	counts->distinct = claims.count;
+	return NULL;
+}
+
+/* Opens the unit of claim @index. Gives NULL if the claim before it had the same. */
+static struct error *open_next(struct image *image, const claim_list *claims, size_t index,
+			       struct unit **unit)
+{
+	*unit = NULL;
+	if (index && claims->items[index].unit == claims->items[index - 1].unit)
+		return NULL;
+	return debug_info_open_unit(image, claims->items[index].unit, unit);
+}
+
+struct error *copies_list_names(struct image *image, uint64_t address, name_list *names)
+{
+	CLEANUP(vector_deinit) claim_list claims = { 0 };
+	struct unit *unit;
+	size_t all;
+
+	TRY(list_distinct(image, address, &claims, &all));
+	for (size_t i = 0, opened = 0; i < claims.count && opened < MAX_UNITS_OPENED; i++) {
+		TRY(open_next(image, &claims, i, &unit));
+		opened += unit != NULL;
+		if (unit)
+			TRY(unit_list_names(unit, address, names));
+	}
+	return NULL;
+}
+
+struct error *copies_find(struct image *image, uint64_t start, const char *symbol,
+			  struct unit_copy *copy)
+{
+	CLEANUP(vector_deinit) claim_list claims = { 0 };
+	struct unit *unit;
+
+	*copy = (struct unit_copy){ 0 };
+	TRY(debug_info_open_unit_at(image, start, &unit));
+	if (unit)
+		TRY(unit_find_copy(unit, start, symbol, copy));
+	TRY(debug_info_list_claims(image, start, &claims));
+	for (size_t i = 0, opened = 0; i < claims.count && opened < MAX_UNITS_OPENED && !copy->unit;
+	     i++) {
+		TRY(open_next(image, &claims, i, &unit));
+		opened += unit != NULL;
+		if (unit)
+			TRY(unit_find_copy(unit, start, symbol, copy));
+	}
+	return NULL;
+}

@@ -1,0 +1,32 @@
+/* What the DIE of a function says of its name and of where it was written. */
+#pragma once
+
+#include "symbols/dwarf/reader.h"
+
+/* Bounds the work on a hostile file. */
+#define DIE_MAX_DEPTH 256
+
+#define die_for_each_child(child, parent)                          \
+	for (int status = dwarf_child(parent, child); status == 0; \
+	     status = dwarf_siblingof(child, child))
+
+/* Whether a function's DIE of this tag is a part of its body, other than an inlined call. */
+bool die_is_block(int tag);
+
+/* The mangled name if there is one; or NULL. */
+const char *die_name(struct reader *reader, Dwarf_Die die);
+
+enum name_fit {
+	FIT_NONE,
+	FIT_LIKELY,
+	FIT_EXACT,
+};
+
+/* Whether a function of which die_name() gives @name, which may be NULL, has the symbol @symbol. */
+enum name_fit die_name_fit(const char *name, const char *symbol);
+
+/* The line on which the function begins, or 0. */
+uint32_t die_start_line(struct reader *reader, Dwarf_Die die);
+
+/* The number of its file in the table of the unit of @die; UINT64_MAX if that unit does not say. */
+uint64_t die_file(struct reader *reader, Dwarf_Die die);

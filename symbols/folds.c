@@ -1,0 +1,263 @@
+#include "symbols/folds.h"
+
+#include "core/arena.h"
+#include "core/map.h"
+#include "core/text.h"
+#include "modules/search.h"
+#include "symbols/demangle.h"
+#include "symbols/dwarf/copies.h"
+#include "symbols/dwarf/die.h"
+
+struct folds {
+	struct image_part part;
+	bool may_have_any;
+	bool may_lack_symbols; /* of the functions that were folded away */
+	bool lacks_full_table;
+	struct map by_start; /* a fold without names stands for none */
+	struct arena arena;
+};
+
+/* What is known so far of the functions at one address. */
+struct candidates {
+	name_list names;
+	struct map identities; /* their hashes */
+	struct buffer text;
+};
+
+static void candidates_deinit(struct candidates *candidates)
+{
+	vector_deinit(&candidates->names);
+	map_deinit(&candidates->identities);
+	buffer_deinit(&candidates->text);
+}
+
+/* GNU ld folds nothing, so what it linked costs no more than this. */
+static struct error *note_linker(struct folds *folds, const struct image *image)
+{
+	CLEANUP(section_deinit) struct section comment = { 0 };
+
+	if (image_section(image, ".note.gnu.gold-version"))
+		folds->may_have_any = folds->may_lack_symbols = true;
+	TRY(section_read(image, ".comment", &comment));
+	for (struct cursor lines = section_cursor(&comment);
+	     cursor_left(&lines) && !lines.failed;) {
+		const char *line = cursor_string(&lines);
+
+		folds->may_have_any |= text_starts_with(line, "mold ") ||
+				       (text_starts_with(line, "Linker: ") && strstr(line, "LLD"));
+	}
+	return NULL;
+}
+
+static struct error *load(struct folds *folds, struct image *image)
+{
+	struct image *debug_file;
+	bool has_full_table;
+
+	if (image->search && image->search->names_as_perf)
+		return NULL;
+	TRY(note_linker(folds, image));
+	TRY(search_debug_file(image, &debug_file));
+	if (debug_file)
+		TRY(note_linker(folds, debug_file));
+	TRY(symtab_has_full_table(image, &has_full_table));
+	folds->lacks_full_table = !has_full_table;
+	folds->may_lack_symbols |= !has_full_table;
+	return NULL;
+}
+
+/* A constructor's two symbols are one function, and so are "scan" and "scan.localalias". */
+static struct error *add_name(struct candidates *candidates, const char *name)
+{
+	struct buffer *text = &candidates->text;
+	uint64_t identity;
+
+	text->size = 0;
+	if (demangle_with_parameters(text, name)) {
+		const char *plain = buffer_string(text), *suffix = strstr(plain, " [clone ");
+
+		identity = hash_bytes(plain, suffix ? (size_t)(suffix - plain) : text->size);
+	} else {
+		identity = hash_bytes(name, strcspn(name, "."));
+	}
+	if (!map_get_number(&candidates->identities, identity))
+		TRY_ALLOC(map_set_number(&candidates->identities, identity, true) &&
+			  vector_push(&candidates->names, name));
+	return NULL;
+}
+
+/* How C libraries make aliases: weak, or with underscores before or "64" after the public name. */
+static bool looks_like_alias(const struct symtab_name *other, const struct symtab_name *best)
+{
+	if (text_starts_with(other->name, "_Z") || text_starts_with(other->name, "_R"))
+		return false;
+	return other->is_weak || best->is_weak || other->is_old_version || other->name[0] == '_' ||
+	       (text_starts_with(other->name, best->name) &&
+		strcmp(other->name + strlen(best->name), "64") == 0);
+}
+
+static struct error *add_symbols(struct candidates *candidates, const symtab_names *symbols,
+				 bool skips_likely_aliases)
+{
+	candidates->names.count = 0;
+	map_clear(&candidates->identities);
+	vector_for_each(symbol, symbols) {
+		if (symbol == symbols->items || !skips_likely_aliases ||
+		    !looks_like_alias(symbol, symbols->items))
+			TRY(add_name(candidates, symbol->name));
+	}
+	return NULL;
+}
+
+static bool has_symbol(const symtab_names *symbols, const char *described)
+{
+	vector_for_each(symbol, symbols) {
+		if (die_name_fit(described, symbol->name))
+			return true;
+	}
+	return false;
+}
+
+/* gold drops the symbol of a static function that it folds away. */
+static struct error *add_described(struct candidates *candidates, struct image *image,
+				   uint64_t address, const symtab_names *symbols)
+{
+	CLEANUP(vector_deinit) name_list described = { 0 };
+
+	TRY(copies_list_names(image, address, &described));
+	vector_for_each(name, &described) {
+		if (!has_symbol(symbols, *name))
+			TRY(add_name(candidates, *name));
+	}
+	return NULL;
+}
+
+/* Gives in @count how many functions there are, which can be more than have names. */
+static struct error *gather(const struct folds *folds, struct image *image, uint64_t address,
+			    struct candidates *candidates, size_t *count)
+{
+	CLEANUP(vector_deinit) symtab_names symbols = { 0 };
+	struct copy_counts copies;
+
+	*count = 1;
+	TRY(symtab_list_names(image, address, &symbols));
+	TRY(add_symbols(candidates, &symbols, false));
+	if (candidates->names.count < 2 && !folds->may_lack_symbols)
+		return NULL;
+	TRY(copies_count(image, address, &copies));
+	if (copies.all == 1)
+		return NULL;
+	if (!copies.all)
+		TRY(add_symbols(candidates, &symbols, true));
+	else if (folds->may_lack_symbols && copies.distinct > 1)
+		TRY(add_described(candidates, image, address, &symbols));
+	*count = MAX(candidates->names.count, folds->lacks_full_table ? copies.distinct : 0);
+	return NULL;
+}
+
+/* A name from DWARF is copied, since the image may free its debug information. */
+static struct error *describe(struct folds *folds, struct candidates *candidates, size_t count,
+			      struct fold *fold)
+{
+	size_t shown = MIN(candidates->names.count, FOLD_MAX_NAMES_IN_LABEL);
+	name_list *names = &candidates->names;
+	struct buffer *text = &candidates->text;
+
+	vector_for_each(name, names) {
+		*name = arena_string(&folds->arena, *name, strlen(*name));
+		TRY_ALLOC(*name);
+	}
+	text->size = 0;
+	for (size_t i = 0; i < shown; i++)
+		buffer_printf(text, "%s%s", i ? FOLD_SEPARATOR : "", names->items[i]);
+	if (count > shown)
+		buffer_printf(text, FOLD_SEPARATOR "%zu more", count - shown);
+	fold->label = arena_string(&folds->arena, buffer_string(text), text->size);
+	fold->names = arena_copy(&folds->arena, names->items, names->count * sizeof(*names->items));
+	TRY_ALLOC(fold->label && fold->names && !text->failed);
+	fold->count = names->count;
+	return NULL;
+}
+
+static struct error *examine(struct folds *folds, struct image *image, uint64_t start)
+{
+	static const struct fold none;
+	CLEANUP(candidates_deinit) struct candidates candidates = { 0 };
+	const struct fold *kept = &none;
+	struct fold fold;
+	size_t count;
+
+	TRY(gather(folds, image, start, &candidates, &count));
+	if (count > 1 && candidates.names.count) {
+		TRY(describe(folds, &candidates, count, &fold));
+		kept = arena_copy(&folds->arena, &fold, sizeof(fold));
+	}
+	TRY_ALLOC(kept && map_set(&folds->by_start, start, kept));
+	return NULL;
+}
+
+static void free_folds(struct image_part *part)
+{
+	struct folds *folds = container_of(part, struct folds, part);
+
+	map_deinit(&folds->by_start);
+	arena_deinit(&folds->arena);
+	free(folds);
+}
+
+struct error *folds_find(struct image *image, const struct symtab_function *function,
+			 const struct fold **fold)
+{
+	const struct fold *known;
+	struct folds *folds;
+
+	*fold = NULL;
+	if (!image->parts[IMAGE_FOLDS]) {
+		folds = calloc(1, sizeof(*folds));
+		TRY_ALLOC(folds);
+		folds->part.free = free_folds;
+		image->parts[IMAGE_FOLDS] = &folds->part;
+		TRY(load(folds, image));
+	}
+	folds = container_of(image->parts[IMAGE_FOLDS], struct folds, part);
+	if (!folds->may_have_any || !function->name || function->is_label ||
+	    text_ends_with(function->name, "@plt"))
+		return NULL;
+	if (!map_get(&folds->by_start, function->start))
+		TRY(examine(folds, image, function->start));
+	known = map_get(&folds->by_start, function->start);
+	*fold = known->count ? known : NULL;
+	return NULL;
+}
+
+/* Gives the name that fits @callee best, or NULL. Returns false if two fit equally well. */
+static bool find_name(const struct fold *fold, const char *callee, const char **found)
+{
+	enum name_fit best = FIT_NONE;
+	bool is_tied = false;
+
+	*found = NULL;
+	for (size_t i = 0; i < fold->count; i++) {
+		enum name_fit fit = die_name_fit(callee, fold->names[i]);
+
+		is_tied = fit == best ? fit != FIT_NONE : is_tied && fit < best;
+		if (fit > best) {
+			best = fit;
+			*found = fold->names[i];
+		}
+	}
+	return !is_tied;
+}
+
+const char *fold_choose(const struct fold *fold, const name_list *callees)
+{
+	const char *chosen = NULL, *name;
+
+	vector_for_each(callee, callees) {
+		if (!*callee || !find_name(fold, *callee, &name) ||
+		    (name && chosen && name != chosen))
+			return NULL;
+		chosen = name ?: chosen;
+	}
+	return chosen;
+}

@@ -1,0 +1,33 @@
+/*
+ * Tells functions that a linker folded into one (--icf) from the aliases of a single function.
+ *
+ * Both are several symbols at one address. But each folded function keeps its own table of lines,
+ * which lld, gold and mold all point at the one copy of the code.
+ */
+#pragma once
+
+#include "modules/symtab.h"
+#include "symbols/dwarf/call_sites.h"
+
+/* Stands between the names in the label of a fold. */
+#define FOLD_SEPARATOR " or "
+#define FOLD_MAX_NAMES_IN_LABEL 3
+
+/* The functions that share some code. It lives as long as its image. */
+struct fold {
+	const char *label; /* for when nothing says which of them ran: "a or b" */
+	const char *const *names;
+	size_t count;
+};
+
+/* Gives NULL if @function has its code to itself. */
+MUST_CHECK struct error *folds_find(struct image *image, const struct symtab_function *function,
+				    const struct fold **fold);
+
+/* The one name of @fold that is among @callees; or NULL if that is not certain. */
+const char *fold_choose(const struct fold *fold, const name_list *callees);
+
+static inline bool fold_is_label(const char *name)
+{
+	return name && strstr(name, FOLD_SEPARATOR);
+}

@@ -1,0 +1,98 @@
+"""Functions that the linker folded into one."""
+import os
+import re
+
+import pytest
+
+from tests.support import CFLAGS, PROGRAMS, compile_c, dwprof, need_programs, run
+from tests.symbols.naming import ask, functions
+
+pytestmark = pytest.mark.privileged
+
+SOURCE = PROGRAMS / "names/folded.c"
+CALLED = ["first", "second", "private", "distant"]
+
+
+def folding(linker):
+    need_programs(f"ld.{linker}")
+    return ["-ffunction-sections", f"-fuse-ld={linker}", "-Wl,--icf=all"]
+
+
+def build(compiler, linker, *flags):
+    need_programs(compiler)
+    flags = [*flags, *(["-fno-ipa-icf"] if compiler == "gcc" else [])]
+    run(compiler, *CFLAGS, *flags, "-ffunction-sections", "-DSECOND_UNIT", "-c", SOURCE,
+        "-o", "second.o")
+    known = functions(compile_c(SOURCE, "second.o", *folding(linker), *flags, compiler=compiler))
+    assert known["first"] == known["second"] and known["to_first"] == known["to_second"]
+    return known
+
+
+def stacks(*flags):
+    """The stacks below main that hold more than a stray sample."""
+    text = dwprof("report", "--format", "folded", *flags).stdout
+    rows = [(stack, int(count)) for stack, count in re.findall(r";main;(.*) (\d+)$", text, re.M)]
+    return {stack for stack, count in rows if count > sum(count for _, count in rows) / 50}
+
+
+def assert_named_as_called(*flags):
+    found = stacks("--no-inline", *flags)
+    [unsure] = [stack for stack in found if stack.startswith("by_pointer;")]
+    assert " or " in unsure
+    assert found == {f"to_{name};{name}" for name in CALLED} | {unsure, "single"}
+
+
+def line_of(text):
+    lines = enumerate(SOURCE.read_text().split("\n"), 1)
+    return next((number for number, line in lines if text in line), None)
+
+
+@pytest.mark.parametrize("compiler, linker, flags", [
+    ("gcc", "lld", "-gdwarf-5"), ("gcc", "gold", "-gdwarf-4"), ("gcc", "mold", "-gdwarf-4"),
+    ("clang", "lld", "-gdwarf-4"), ("clang", "gold", "-gdwarf-5"), ("clang", "mold", "-gdwarf-5"),
+    ("clang", "lld", "-gsplit-dwarf")])
+def test_a_folded_function_has_the_name_and_the_lines_of_the_one_called(compiler, linker, flags):
+    build(compiler, linker, flags)
+    dwprof("record", "-F", "4000", "./prog")
+    os.remove("prog")
+    assert_named_as_called()
+    inlined = {stack for stack in stacks() if ";in_" in stack}
+    whole = {"to_first;first;in_first", "to_second;second;in_second"}
+    assert inlined == whole if linker == "gold" else inlined <= whole
+    text = dwprof("script", "--no-inline", "-F", "ip,sym,srcline").stdout
+    lines = set(re.findall(r"^\s+\w+ (.+)\n +folded\.c:([1-9]\d*)", text, re.M))
+    for name in CALLED:
+        own = {line_of(f" {name}(void) {{"), line_of(f" in_{name}(void) {{")}
+        found = {int(line) for function, line in lines if function == name}
+        assert found and found <= own
+    assert not [function for function, _ in lines if " or " in function]
+
+
+@pytest.mark.parametrize("flags", [[], ["--raw-stacks"]])
+def test_a_reader_tells_them_apart_in_a_stripped_program(flags):
+    build("gcc", "lld")
+    os.mkdir("out")
+    run("objcopy", "--only-keep-debug", "prog", "out/symbols")
+    run("strip", "prog")
+    dwprof("record", "-F", "4000", *flags, "./prog")
+    assert_named_as_called("--symfs", "out")
+
+
+def test_cplusplus_functions_are_told_apart():
+    compile_c("names/folded.cc", "-ffunction-sections", "-DSECOND_UNIT", "-c", output="second.o",
+              compiler="g++")
+    known = functions(compile_c("names/folded.cc", "second.o", *folding("lld"), compiler="g++"))
+    assert known["_ZN4TillC2Ev"] == known["_ZN5ShelfC2Ev"] == known["_ZL4scani"]
+    dwprof("record", "-F", "4000", "./prog")
+    assert stacks() == {"Till::Till", "Shelf::Shelf", "scan", "pack<int>", "pack<long>"}
+
+
+def test_without_dwarf_all_the_names_are_given():
+    start = build("clang", "lld", "-g0")["first"].start
+    assert ask("prog", [start])[0][0].function == "first or second or distant or 1 more"
+
+
+def test_without_symbols_the_name_that_dwarf_keeps_is_not_given_as_certain():
+    start = build("clang", "lld")["first"].start
+    run("objcopy", "--strip-all", "--keep-section=.debug*", "--keep-section=.comment", "prog")
+    assert re.fullmatch(r"\w+ or 3 more", ask("prog", [start])[0][0].function)
