@@ -66,19 +66,23 @@ static struct error *give_out_held(struct perf_deferred *deferred, struct stay *
 	return NULL;
 }
 
-/* A new cookie ends the stay before it. If samples still wait there, their chain was lost. */
-static struct error *find_stay(struct perf_deferred *deferred, uint32_t tid, uint64_t cookie,
-			       struct stay **found)
+/* Returns NULL without memory. */
+static struct stay *stay_of(struct perf_deferred *deferred, uint32_t tid)
 {
 	struct stay *stay = map_get(&deferred->threads, tid);
 
-	if (!stay) {
-		OWNED(free) struct stay *fresh = calloc(1, sizeof(*fresh));
+	if (stay)
+		return stay;
+	stay = calloc(1, sizeof(*stay));
+	if (stay && map_set(&deferred->threads, tid, stay))
+		return stay;
+	free(stay);
+	return NULL;
+}
 
-		TRY_ALLOC(fresh && map_set(&deferred->threads, tid, fresh));
-		stay = TAKE(fresh);
-	}
-	*found = stay;
+/* A new cookie ends the stay before it. If samples are still held, their chain was lost. */
+static struct error *set_cookie(struct perf_deferred *deferred, struct stay *stay, uint64_t cookie)
+{
 	if (stay->cookie == cookie)
 		return NULL;
 	TRY(give_out_held(deferred, stay));
@@ -90,10 +94,11 @@ static struct error *find_stay(struct perf_deferred *deferred, uint32_t tid, uin
 struct error *perf_deferred_take_sample(struct perf_deferred *deferred, struct event *event,
 					uint64_t cookie)
 {
+	struct stay *stay = stay_of(deferred, event->tid);
 	struct held_sample *held;
-	struct stay *stay;
 
-	TRY(find_stay(deferred, event->tid, cookie, &stay));
+	TRY_ALLOC(stay);
+	TRY(set_cookie(deferred, stay, cookie));
 	if (stay->has_chain)
 		return give_out(deferred, stay, event);
 	held = copy_sample(event);
@@ -110,9 +115,10 @@ struct error *perf_deferred_take_sample(struct perf_deferred *deferred, struct e
 struct error *perf_deferred_take_chain(struct perf_deferred *deferred, uint32_t tid,
 				       uint64_t cookie, struct cursor addresses)
 {
-	struct stay *stay;
+	struct stay *stay = stay_of(deferred, tid);
 
-	TRY(find_stay(deferred, tid, cookie, &stay));
+	TRY_ALLOC(stay);
+	TRY(set_cookie(deferred, stay, cookie));
 	stay->chain.count = 0;
 	while (cursor_left(&addresses) >= WORD)
 		TRY_ALLOC(vector_push(&stay->chain, cursor_u64(&addresses)));

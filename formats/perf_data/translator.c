@@ -198,6 +198,9 @@ static struct error *take_mapping(struct perf_translator *translator, struct eve
 		mapping->end = UINT64_MAX;
 	if (mapping->kind == FRAME_KERNEL && text_starts_with(mapping->path, MODULE_KERNEL))
 		TRY(take_kernel_mapping(metadata, mapping));
+	/* `perf inject -B` names the vdso by a copy of it, which it then deletes. */
+	if (text_starts_with(mapping->path, "/tmp/perf-vdso.so-"))
+		mapping->path = MODULE_VDSO;
 	/* Interpreted Java is in files that are mapped as data. */
 	if (is_data && !metadata->is_simpleperf)
 		return NULL;

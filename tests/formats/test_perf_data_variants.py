@@ -112,6 +112,11 @@ def test_32_bit_code_is_said_to_have_no_callers_and_is_no_overload():
     assert "overloaded" not in said
 
 
+def test_perfs_temporary_copy_of_the_vdso_is_the_vdso():
+    save(pd.file([pd.mapping("/tmp/perf-vdso.so-AbCdEf", 0x1000), *some_samples(1)]))
+    assert leaves() == [(1, "[vdso]")]
+
+
 def test_call_chains_of_any_architecture():
     save(pd.file([APP, pd.sample(1, pd.USER_PART, 0x1010, 0x1020, 0x9999)],
                  features={pd.ARCH: pd.string("riscv64")}))
