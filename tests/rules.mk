@@ -49,6 +49,14 @@ test-e2e: all $(TOOLS) $(USERS_OBJECTS) ## Run the end-to-end tests; T=WORD pick
 test-java: all ## Record Java; needs default-jdk-headless, and is no part of CI
 	$(PYTEST) -m java
 
+PERF_RELEASE ?= sid
+
+.PHONY: test-perf
+
+test-perf: all $(TOOLS) ## Compare with the newest perf; PERF_RELEASE=trixie takes that Debian's
+	scripts/unpack-perf $(PERF_RELEASE)
+	PATH="$(CURDIR)/build/perf/$(PERF_RELEASE):$$PATH" $(PYTEST) -m perf $(if $(T),-k '$(T)')
+
 .PHONY: test-races test-races-build
 
 test-races-build: all

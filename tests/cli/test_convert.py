@@ -11,7 +11,7 @@ import pytest
 from tests.support import (compile_c, dwprof, info, need_programs, parse_script, run, samples)
 from tests.support.perf import perf_script
 
-pytestmark = pytest.mark.privileged
+pytestmark = [pytest.mark.privileged, pytest.mark.perf]
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from tests.support import (KEEP_FP, assert_stacks, compile_c, dwprof, finish, in
                            parse_script, run, samples, wait_until)
 from tests.support.perf import perf_script, perf_version
 
-pytestmark = pytest.mark.privileged
+pytestmark = [pytest.mark.privileged, pytest.mark.perf]
 
 PLAIN = "_start;.*;main;outer;inner;spin"
 RECORD = ["perf", "record", "-q", "--no-bpf-event", "-F", "997", "-o", "perf.data"]

@@ -7,7 +7,7 @@ import pytest
 from tests.support import KEEP_FP, compile_c, dwprof, need_programs, run
 from tests.support.perf import perf_script, perf_version
 
-pytestmark = pytest.mark.privileged
+pytestmark = [pytest.mark.privileged, pytest.mark.perf]
 
 RECORD = ["perf", "record", "-q", "--no-buildid-cache", "--no-bpf-event"]
 CLOCK = ["-e", "cpu-clock:u", "-F", "2000"]

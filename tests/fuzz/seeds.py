@@ -9,6 +9,7 @@ import sys
 import tempfile
 import zipfile
 
+from tests.formats import test_perf_data_late as late
 from tests.formats import test_perf_data_variants as variants
 from tests.formats import test_text as text
 from tests.fuzz import luajit_seeds
@@ -73,6 +74,8 @@ def perf_data():
     records = [pd.comm("app"), variants.APP, *variants.some_samples(3), pd.FINISHED_ROUND]
     for contents in (variants.phone_file(1), variants.phone_file(2), pd.pipe(records),
                      variants.kernel_file(variants.FOREIGN),
+                     pd.file([variants.APP, late.deferring(1, 99), late.chain(2, 99, 0x1010)]),
+                     late.file_of_waits(late.raw_wait(late.SUMS_TIME, (pd.PID, pd.PID), 5, 0x1010)),
                      *(pd.file(pd.compressed(records, 40, version)) for version in (1, 2))):
         yield from with_each_output(contents)
     program = compile_c("names/inlined.c", "-static")

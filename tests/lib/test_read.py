@@ -34,6 +34,7 @@ def test_recording_is_read_whole_or_up_to_a_cut():
 
 
 @pytest.mark.privileged
+@pytest.mark.perf
 def test_perf_data_has_the_samples_that_perf_finds():
     need_programs("perf")
     run("perf", "record", "-o", "perf.data", "-N", "-e", "cpu-clock", "-F", 499, "--call-graph",

@@ -79,6 +79,7 @@ def test_raw_stacks_are_unwound_with_symfs(members, place):
     assert_whole("dwprof.data", "--symfs", "symfs")
 
 
+@pytest.mark.perf
 def test_perf_data_is_unwound_in_both_spellings(members):
     need_programs("perf")
     # The longer name leaves room in the records for simpleperf's spelling.

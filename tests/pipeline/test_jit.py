@@ -141,6 +141,7 @@ def test_map_of_someone_else_is_ignored_with_one_note(jit, spawn, spoil, note):
 
 @pytest.mark.parametrize("steps, names", [("anon run map=a", "a"), ("memfd map=a run", "a"),
                                           ("dump anon load=a run load=b run", "ab")])
+@pytest.mark.perf
 def test_perf_data_needs_no_inject(jit, maps, steps, names):
     need_programs("perf")
     run("perf", "record", "-N", "-k", "mono", "-e", "cpu-clock:u", "-F", 500, "--call-graph",

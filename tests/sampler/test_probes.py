@@ -174,6 +174,7 @@ def test_kill_leaves_no_breakpoint_semaphore_or_mount(spawn, hits):
     wait_until(lambda: peek()[0] != code and peek()[1] == b"\0\0", "the probes have gone")
 
 
+@pytest.mark.perf
 def test_fields_are_perfs_and_perf_still_sees_the_hits(hits):
     need_programs("perf")
     events = f"{TRACEPOINT},syscalls:sys_exit_getpgid,sched:sched_process_e*"

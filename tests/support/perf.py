@@ -6,7 +6,7 @@ from typing import Any
 
 from .processes import run
 
-MAPPING = re.compile(r"PERF_RECORD_MMAP2? \d+/\d+: \[(\w+)\((\w+)\) @ (\w+).*\]: \S+ (/[^/]|\[vdso)")
+MAPPING = re.compile(r"_MMAP2? \d+/\d+: \[(\w+)\((\w+)\) @ (\w+).*\]: \S+ (/[^/]|\[vdso)")
 
 
 @functools.cache
