@@ -6,9 +6,10 @@
 #include "modules/memory_elf.h"
 #include "unwind/code.h"
 
+/* In a linker's order: libdw 0.188 misses an index that follows its table. */
 enum cfi_section {
-	CFI_TABLE,
 	CFI_INDEX, /* may be empty */
+	CFI_TABLE,
 	CFI_SECTION_COUNT,
 };
 

@@ -102,3 +102,17 @@ def test_cfi_is_found(place):
     else:
         run("sh", "-c", hide)
     assert_rules(program, expected)
+
+
+def test_entries_are_found_through_the_index():
+    """Going through the table would end at its first FDE, whose length is made 0."""
+    program = compile_c("targets/waiters.c")
+    expected = readelf_rules("prog")
+    table = re.search(r"\.eh_frame +\w+ +\w+ (\w+)", run("readelf", "-SW", "prog").stdout)[1]
+    first = re.search(r"^(\w+) .* FDE .* pc=(\w+)\.\.(\w+)", run("readelf", "-wf", "prog").stdout,
+                      re.M)
+    offset, start, end = (int(number, 16) for number in first.groups())
+    with open("prog", "r+b") as file:
+        file.seek(int(table, 16) + offset)
+        file.write(bytes(4))
+    assert_rules(program, {at: rule for at, rule in expected.items() if not start <= at < end})
