@@ -85,5 +85,10 @@ $(VIEWERS)/node_modules: tests/report/viewers/package.json
 	npm install --prefix $(VIEWERS) --silent --ignore-scripts --no-audit --no-fund
 	touch $@
 
-test-viewers: all $(VIEWERS)/node_modules ## Open the page and the exports in the real viewers
+# Debian 12's Go is too old for profile-guided builds. Go needs no libraries, so a later one runs.
+$(VIEWERS)/go:
+	scripts/unpack-packages --release trixie "$$(dpkg --print-architecture)" $@ \
+		golang-1.24-go golang-1.24-src
+
+test-viewers: all $(VIEWERS)/node_modules $(VIEWERS)/go ## Give the page and the exports to real viewers and compilers
 	$(PYTEST) -m viewer $(if $(T),-k '$(T)')
