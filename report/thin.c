@@ -89,13 +89,11 @@ bool thin_stacks(const struct profile *profile, uint64_t parts, struct profile *
 	CLEANUP(vector_deinit) VECTOR(struct chooser) choosers = { 0 }; /* by event */
 
 	thinned->stacks.count = 0;
-	if (!entries || !list_in_order(profile, entries))
+	if (!entries || !list_in_order(profile, entries) ||
+	    !vector_extend(&choosers, profile->events.count))
 		return false;
-	vector_for_each(event, &profile->events) {
-		if (!vector_push(&choosers,
-				 (struct chooser){ .step = event->cost.weight / parts + 1 }))
-			return false;
-	}
+	for (size_t i = 0; i < choosers.count; i++)
+		choosers.items[i].step = profile->events.items[i].cost.weight / parts + 1;
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct profile_stack *stack = entries[i].stack;
 

@@ -55,7 +55,7 @@ class Location(NamedTuple):
 class Sample(NamedTuple):
     location_ids: list
     values: list
-    labels: dict
+    label_keys: list
 
 
 class Profile:
@@ -69,8 +69,8 @@ class Profile:
         [self.period_type] = [f"{strings[m.number(1)]}/{strings[m.number(2)]}"
                               for m in top.messages(11)]
         self.samples = [Sample(m.packed(1), m.packed(2),
-                               {strings[label.number(1)]: label.number(3) or strings[label.number(2)]
-                                for label in m.messages(3)}) for m in top.messages(2)]
+                               [strings[label.number(1)] for label in m.messages(3)])
+                        for m in top.messages(2)]
         self.mappings = [Mapping(m.number(1), strings[m.number(5)]) for m in top.messages(3)]
         self.locations = [Location(m.number(1), m.number(2),
                                    [line.number(1) for line in m.messages(4)])
@@ -95,5 +95,5 @@ class Profile:
         for sample in self.samples:
             assert len(sample.values) == len(self.types)
             assert all(1 <= id <= len(self.locations) for id in sample.location_ids)
-            assert "" not in sample.labels
+            assert "" not in sample.label_keys
         assert self.types and not any("-" in name or ":" in name for name in self.types)
