@@ -9,7 +9,8 @@ import time
 
 import pytest
 
-from tests.support import DWPROF, compile_c, dwprof, finish, need_programs, run, wait_until
+from tests.support import (DWPROF, IN_SYSCALL, compile_c, dwprof, finish, need_programs, run,
+                           wait_until)
 
 pytestmark = pytest.mark.privileged
 
@@ -58,7 +59,7 @@ def test_each_thread_has_its_known_stack(target):
                      r".*;sorting;.*;compare;rest;\w*pause",
                      r".*;signalled;\w*raise;.*;handler;rest;\w*pause",
                      r"[^;]+;fibre;rest;\w*pause"]:
-        assert any(re.fullmatch(expected, stack) for stack in found), (expected, found)
+        assert any(re.fullmatch(expected + IN_SYSCALL, stack) for stack in found), found
     text = dwprof("stack", "-p", process.pid).stdout
     assert "not whole" not in text
     assert r"(odd\x0a\x1b[0mname):" in text

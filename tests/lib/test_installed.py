@@ -137,7 +137,7 @@ def test_libbpf_example_prints_a_whole_stack_through_a_stripped_library(prefix, 
     user = [line.strip() for line in frames.splitlines() if "[kernel" not in line]
     source, blob = PROGRAMS / "targets/client.c", tmp_path / "libblob.so"
     first = next(index for index, line in enumerate(user) if line.startswith("load_texture"))
-    assert "open" in user[0] and "libc.so" in user[0]
+    assert "open" in user[first - 1] and all("libc.so" in line for line in user[:first])
     assert user[first:first + 7] == [
         f"load_texture in {target} at {source}:{source_line(source, 'O_RDONLY')}",
         f"on_vertex in {target} at {source}:{source_line(source, 'load_texture();')}",

@@ -60,8 +60,9 @@ def assert_no_caller_is_skipped(stacks, name_pattern, native_caller):
 def test_node(spawn, flags):
     need_programs("node")
     pathlib.Path("chain.js").write_text(JAVASCRIPT)
-    stacks = record(spawn, "node", "--interpreted-frames-native-stack", *flags.split(), "chain.js")
-    assert_no_caller_is_skipped(stacks, r":[~^*](%s) ", "node::Start")
+    stacks = record(spawn, "node", "--interpreted-frames-native-stack", "--no-maglev",
+                    *flags.split(), "chain.js")
+    assert_no_caller_is_skipped(stacks, r":[~^*]'?(%s) ", "node::Start")
 
 
 @pytest.mark.java

@@ -8,7 +8,8 @@ import pytest
 from tests.support import ROOT, dwprof, info, samples
 
 HERE = pathlib.Path(__file__).parent
-FORKS = ["upstream", "openresty"]
+# Not every distribution has upstream's fork.
+FORKS = ["upstream", "openresty"] if (ROOT / "build/lua/upstream").exists() else ["openresty"]
 
 POINTS = 20
 AT_POINTS = ["-e", "syscalls:sys_enter_getpgid"]
@@ -25,7 +26,7 @@ def unpacked(name):
     return folder
 
 
-def luajit(fork="upstream"):
+def luajit(fork=FORKS[0]):
     return unpacked(fork) / "usr/bin/luajit"
 
 

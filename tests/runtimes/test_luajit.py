@@ -120,7 +120,7 @@ def test_waits_have_lua_frames():
 
 
 def test_calls_are_shown_after_the_main_thread_has_exited():
-    [library] = unpacked("upstream").glob("usr/lib/*/libluajit-5.1.so.2")
+    [library] = unpacked(FORKS[0]).glob("usr/lib/*/libluajit-5.1.so.2")
     record("--", compile_c("targets/heir.c", "-pthread"), library,
            "while os.clock() < 0.3 do end")
     assert sum(bool(functions(sample)) for sample in samples()) >= 50

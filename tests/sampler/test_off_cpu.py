@@ -9,8 +9,8 @@ import pytest
 
 from tests.sampler.test_privileges import as_user, paranoia, public_folder  # noqa: F401
 from tests.sampler.test_targets import OWN_PIDS, cgroup  # noqa: F401
-from tests.support import (DWPROF, KEEP_FP, dwprof, finish, info, run, samples, wait_for_samples,
-                           wait_until, waits)
+from tests.support import (DWPROF, IN_SYSCALL, KEEP_FP, dwprof, finish, info, run, samples,
+                           wait_for_samples, wait_until, waits)
 from tests.support.waits import folded, near, time_in, truth_in, waits_of
 
 pytestmark = pytest.mark.privileged
@@ -96,7 +96,8 @@ def test_wakers_follow_their_waits(woken):
 
 
 @pytest.mark.parametrize("half, path", [
-    ("--user-only", r".*;library_read;\w*read;--;\w*write;feed_pipe;.*"),
+    ("--user-only",
+     rf".*;library_read;\w*read{IN_SYSCALL};--{IN_SYSCALL};\w*write;feed_pipe;.*"),
     ("--kernel-only", r"(?!.*library_read).*pipe_read;.*schedule;--;try_to_wake_up;.*"),
 ])
 def test_either_half_of_the_stacks_keeps_state_and_waker(woken, half, path):

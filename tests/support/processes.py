@@ -33,6 +33,9 @@ TIME_LIMIT_S = 120
 for variable in "ASAN_OPTIONS", "UBSAN_OPTIONS":
     os.environ[variable] = "exitcode=99:" + os.environ.get(variable, "")
 
+# The frames below a function of glibc that waits. Since 2.41 it leaves the system call to these.
+IN_SYSCALL = r"(;\w*syscall_cancel\w*)*"
+
 
 def start(*words, text=True, **options):
     """Starts a process in a group of its own, with pipes for its output. See the spawn fixture."""

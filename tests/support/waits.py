@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from .processes import CFLAGS, PROGRAMS, dwprof, run, samples
+from .processes import CFLAGS, IN_SYSCALL, PROGRAMS, dwprof, run, samples
 
 PLACES = {
     "nap": "sleeper;nap;library_sleep",
@@ -88,7 +88,7 @@ def assert_parked(recording, threads, least_s):
     """Each thread has one long wait, which began with the recording and ended with it."""
     found = [each for each in waits_of(recording) if each.period > least_s * 1e9]
     assert len({each.tid for each in found}) == len(found) == threads
-    assert all(re.fullmatch(r"(_start;.*;main|[^;]+;[^;]+);park;library_read;.*read", each.folded)
-               for each in found), {each.folded for each in found}
+    parked = rf"(_start;.*;main|[^;]+;[^;]+);park;library_read;.*read{IN_SYSCALL}"
+    assert all(re.fullmatch(parked, each.folded) for each in found), {each.folded for each in found}
     assert all(any("pipe_read" in frame.symbol for frame in each.frames) for each in found)
     assert time_in(folded(recording, "--no-wakers"), r"^\w+;\[") == 0

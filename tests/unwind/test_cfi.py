@@ -28,6 +28,8 @@ def readelf_rules(path):
     text = run("readelf", "--debug-dump=frames-interp", "--debug-dump=no-follow-links", path).stdout
     for block in text.split("\n\n"):
         head, *table = block.strip("\n").split("\n")
+        if " CIE" not in head and " FDE " not in head:
+            continue
         rows = [(int(line.split()[0], 16), describe(table[0].split()[1:], line))
                 for line in table[1:]]
         if " CIE" in head:

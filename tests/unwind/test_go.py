@@ -35,10 +35,11 @@ def test_goroutine_is_found_from_the_vdso_the_system_stack_and_a_handler(flags):
     stacks = record("pure", *flags)
     goroutine = r"runtime.goexit;main.main.func1(;main.descend){20}"
     assert_callers(stacks, "main.spin", goroutine)
-    assert_callers(stacks, "time.now", goroutine + ";main.clock;time.Now")
+    assert_callers(stacks, "time.now", goroutine + ";main.clock;time.Now(;time.runtimeNow)?")
     assert_callers(stacks, "runtime.callers.func1", goroutine + ";main.trace;.*systemstack")
     assert_callers(stacks, "runtime.sigtramp", goroutine + ";.*;runtime.sigreturn[^;]*")
-    assert any(re.search(r"main.clock;time.Now;time.now;.", stack) for stack in stacks)
+    assert any(re.search(r"main.clock;time.Now;(time.runtimeNow;)?time.now;.", stack)
+               for stack in stacks)
 
 
 def test_stack_goes_from_go_to_c_and_back_twice():
