@@ -61,7 +61,7 @@ ALL_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
 .DEFAULT_GOAL := all
 
 .DELETE_ON_ERROR:
-.PHONY: all check clean compile_commands.json demo help lint
+.PHONY: all check check-debian clean compile_commands.json demo help lint
 
 all: $(BUILD)/dwprof ## Build build/dwprof and the library; installs nothing
 
@@ -94,6 +94,10 @@ demo: ## Install what is missing, profile a small program, and show the report
 
 check: ## Install what is missing, and run all the tests as root
 	scripts/check
+
+check-debian: ## As root, run the demo and all the tests in a chroot of Debian; SUITE=trixie picks the release
+	scripts/install-packages minimal
+	scripts/on-minimal-debian demo check
 
 lint: compile_commands.json ## Run the linters; FILES=... picks files
 	scripts/lint $(FILES)
