@@ -67,6 +67,15 @@ static void warn(struct notes *notes, const char *text)
 
 struct notes cli_notes = { .emit = warn };
 
+static void drop(struct notes *notes, const char *text)
+{
+}
+
+void cli_silence_notes(void)
+{
+	cli_notes.emit = drop;
+}
+
 int cli_exit_status(struct error *error)
 {
 	OWNED(error_free) struct error *shortage = memory_check();

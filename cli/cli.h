@@ -20,6 +20,7 @@ int convert_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int stack_main(int argc, char **argv);
+int list_main(int argc, char **argv);
 
 /* Prints a message on standard error. Names in it stay text. */
 PRINTF_LIKE(1, 2) void cli_say(const char *format, ...);
@@ -32,6 +33,9 @@ void cli_show_status(const char *text);
 
 /* Prints notes on standard error, as warnings. */
 extern struct notes cli_notes;
+
+/* From now on they are dropped. Call it before any thread starts. */
+void cli_silence_notes(void);
 
 /* Prints and frees @error, if any, and returns the exit status. A closed pipe is no failure. */
 int cli_exit_status(struct error *error);

@@ -27,6 +27,7 @@ static const struct command commands[] = {
 	{ "serve", serve_main, "Answer a continuous profiler's requests for pprof profiles",
 	  "-p 1234" },
 	{ "check", check_main, "Say what this user may record here, and how to allow more", "-v" },
+	{ "list", list_main, "List the events that can be sampled here", "'sched:*'" },
 	{ "stack", stack_main, "Print the stack of each thread of a process, once", "-p 1234" },
 };
 

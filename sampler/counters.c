@@ -10,6 +10,7 @@
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
 
+/* An alias follows the name that it stands for. */
 static const struct counter {
 	const char *name;
 	uint32_t type;
@@ -56,16 +57,16 @@ static bool find_named(const char *name, struct perf_event_attr *attr)
 	return false;
 }
 
+static const char *const caches[PERF_COUNT_HW_CACHE_MAX] = {
+	"L1-dcache-", "L1-icache-", "LLC-", "dTLB-", "iTLB-", "branch-", "node-",
+};
+static const char *const uses[PERF_COUNT_HW_CACHE_OP_MAX * 2] = {
+	"loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses",
+};
+
 /* perf_event_open(2) packs a cache, an operation and a result, a byte for each. */
 static bool find_cache(const char *name, struct perf_event_attr *attr)
 {
-	static const char *const caches[PERF_COUNT_HW_CACHE_MAX] = {
-		"L1-dcache-", "L1-icache-", "LLC-", "dTLB-", "iTLB-", "branch-", "node-",
-	};
-	static const char *const uses[PERF_COUNT_HW_CACHE_OP_MAX * 2] = {
-		"loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses",
-	};
-
 	for (size_t cache = 0; cache < ARRAY_SIZE(caches); cache++) {
 		for (size_t use = 0; use < ARRAY_SIZE(uses); use++) {
 			if (!text_starts_with(name, caches[cache]) ||
@@ -172,4 +173,25 @@ void counters_offer_names(struct near_names *near)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
 		near_names_offer(near, counters[i].name);
+}
+
+struct error *counters_list(counter_visitor *visit, void *context)
+{
+	const struct counter *end = counters + ARRAY_SIZE(counters);
+	char name[64];
+
+	for (const struct counter *each = counters; each < end; each++) {
+		bool has_alias = each + 1 < end && each[1].type == each->type &&
+				 each[1].config == each->config;
+
+		TRY(visit(context, each->name, has_alias ? each[1].name : NULL, each->type));
+		each += has_alias;
+	}
+	for (size_t cache = 0; cache < ARRAY_SIZE(caches); cache++) {
+		for (size_t use = 0; use < ARRAY_SIZE(uses); use++) {
+			snprintf(name, sizeof(name), "%s%s", caches[cache], uses[use]);
+			TRY(visit(context, name, NULL, PERF_TYPE_HW_CACHE));
+		}
+	}
+	return NULL;
 }

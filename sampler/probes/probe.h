@@ -63,6 +63,10 @@ typedef struct error *probe_finder(const struct probe_request *request, const ch
 
 probe_finder probes_find, tracepoints_find, kprobes_find, uprobes_find, usdt_find;
 
+/* Visits each of this kernel's tracepoints, in the order of their names. */
+typedef struct error *tracepoint_visitor(void *context, const char *system, const char *name);
+MUST_CHECK struct error *tracepoints_list(tracepoint_visitor *visit, void *context);
+
 void probe_deinit(struct probe *probe);
 void probe_list_deinit(probe_list *probes);
 

@@ -72,8 +72,9 @@ static void read_layout(const char *format, bool is_system_call, struct probe_si
 	}
 }
 
-static struct error *add(struct search *search, const char *system, const char *name)
+static struct error *add(void *context, const char *system, const char *name)
 {
+	struct search *search = context;
 	CLEANUP(buffer_deinit) struct buffer title = { 0 };
 	CLEANUP(buffer_deinit) struct buffer format = { 0 };
 	struct probe_place place = { .perf_type = PERF_TYPE_TRACEPOINT };
@@ -92,8 +93,9 @@ static struct error *add(struct search *search, const char *system, const char *
 	return NULL;
 }
 
-static struct error *offer(struct search *search, const char *system, const char *name)
+static struct error *offer(void *context, const char *system, const char *name)
 {
+	struct search *search = context;
 	char whole[2 * NAME_MAX + 2];
 
 	snprintf(whole, sizeof(whole), "%s:%s", system, name);
@@ -138,25 +140,31 @@ static struct error *list_folders(int events, const char *path, const char *patt
 	return NULL;
 }
 
-typedef struct error *visitor(struct search *search, const char *system, const char *name);
-
-static struct error *visit_all(struct search *search, const char *system_pattern,
-			       const char *name_pattern, visitor *visit)
+static struct error *visit_all(int events, const char *system_pattern, const char *name_pattern,
+			       tracepoint_visitor *visit, void *context)
 {
 	CLEANUP(name_list_deinit) name_list systems = { 0 };
 
-	TRY(list_folders(search->events, ".", system_pattern, &systems));
+	TRY(list_folders(events, ".", system_pattern, &systems));
 	vector_for_each(system, &systems) {
 		CLEANUP(name_list_deinit) name_list names = { 0 };
 
 		/* These are the tracer's own records, which only look like tracepoints. */
 		if (strcmp(*system, "ftrace") == 0)
 			continue;
-		TRY(list_folders(search->events, *system, name_pattern, &names));
+		TRY(list_folders(events, *system, name_pattern, &names));
 		vector_for_each(name, &names)
-			TRY(visit(search, *system, *name));
+			TRY(visit(context, *system, *name));
 	}
 	return NULL;
+}
+
+struct error *tracepoints_list(tracepoint_visitor *visit, void *context)
+{
+	OWNED(close) int events = -1;
+
+	TRY(tracefs_open_events(&events));
+	return visit_all(events, "*", "*", visit, context);
 }
 
 struct error *tracepoints_find(const struct probe_request *request, const char *name,
@@ -169,16 +177,16 @@ struct error *tracepoints_find(const struct probe_request *request, const char *
 
 	TRY(tracefs_open_events(&events));
 	search.events = events;
-	TRY(visit_all(&search, request->group, request->name, add));
+	TRY(visit_all(events, request->group, request->name, add, &search));
 	if (probes->count > count)
 		return NULL;
 	snprintf(wanted, sizeof(wanted), "%s:%s", request->group, request->name);
 	search.near.wanted = wanted;
-	TRY(visit_all(&search, "*", "*", offer));
+	TRY(visit_all(events, "*", "*", offer, &search));
 	if (strcmp(request->group, "syscalls") == 0 && faccessat(events, "syscalls", F_OK, 0))
 		return error_new(ENOENT, "this kernel lacks CONFIG_FTRACE_SYSCALLS\n"
 					 "raw_syscalls:sys_enter sees all system calls.");
 	return near_names_suggest(&search.near,
 				  error_new(ENOENT, "this kernel has no such tracepoint"),
-				  "`perf list tracepoint` shows those that it has.");
+				  "`dwprof list tracepoint` shows those that it has.");
 }
