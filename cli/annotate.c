@@ -28,6 +28,8 @@ static const struct argp_option options[] = {
 	  "Show N lines and instructions around each that has samples (4)" },
 	{ "source-dir", OPTION_SOURCE_DIR, "DIR", 0, "Look for source files under DIR first" },
 	{ "objdump", OPTION_OBJDUMP, "PROGRAM", 0, "Disassemble with PROGRAM" },
+	{ "disassembler-style", 'M', "STYLE", 0, "Give objdump this -M, such as intel" },
+	{ "print-line", 'l', NULL, 0, "Start with a list of the hottest source lines" },
 	{ "no-asm", OPTION_NO_ASM, NULL, 0, "Show only the source lines" },
 	{ "stdio", OPTION_STDIO, NULL, OPTION_HIDDEN },
 	{ NULL, 'd', "FILE,...", 0, "The same as --dsos" },
@@ -56,6 +58,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_OBJDUMP:
 		request->options.objdump = value;
+		return 0;
+	case 'M':
+		request->options.disassembler_style = value;
+		return 0;
+	case 'l':
+		request->options.ranks_lines = true;
 		return 0;
 	case OPTION_NO_ASM:
 		request->options.no_instructions = true;

@@ -58,6 +58,8 @@ struct error *annotate_function(const struct annotate_options *options,
 	if (sheet->lines.count)
 		sheet_end_line(sheet, 0);
 	write_head(&annotation, event);
+	if (options->ranks_lines)
+		TRY(section_write_hottest_lines(&annotation));
 	section_write_source(&annotation);
 	if (!options->no_instructions)
 		TRY(section_write_instructions(&annotation));

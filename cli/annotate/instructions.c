@@ -193,11 +193,13 @@ static struct error *write_piece(struct annotation *annotation, const struct pie
 {
 	CLEANUP(objdump_listing_deinit) struct objdump_listing listing = { 0 };
 	const struct image *image = annotation->image;
+	const struct annotate_options *options = annotation->options;
+	struct objdump_request request = { options->objdump, options->disassembler_style, image,
+					   piece->start, piece->end };
 
 	if (may_run && image && image->fd >= 0 && piece->start < piece->end &&
 	    piece->end - piece->start <= MAX_PIECE_SIZE)
-		TRY(objdump_run(annotation->options->objdump, image, piece->start, piece->end,
-				&listing));
+		TRY(objdump_run(&request, &listing));
 	write_titles(annotation, piece);
 	if (listing.lines.count)
 		return write_listing(annotation, piece, &listing);

@@ -14,20 +14,28 @@
  * objdump reads the very file whose build id was checked, as its standard input. So no name from a
  * recording is among its arguments.
  */
-static int spawn(const char *program, const struct image *image, uint64_t start, uint64_t end,
-		 int output, pid_t *pid)
+static int spawn(const char *program, const struct objdump_request *request, int output, pid_t *pid)
 {
 	char from[48], to[48];
-	char *words[] = { (char *)program,   "-d", "-z", "-C", "--no-show-raw-insn", from, to,
-			  "/proc/self/fd/0", NULL };
+	char *words[] = { (char *)program,
+			  "-d",
+			  "-z",
+			  "-C",
+			  "--no-show-raw-insn",
+			  from,
+			  to,
+			  "/proc/self/fd/0",
+			  request->style ? "-M" : NULL,
+			  (char *)request->style,
+			  NULL };
 	posix_spawn_file_actions_t actions;
 	int code = posix_spawn_file_actions_init(&actions);
 
 	if (code)
 		return code;
-	snprintf(from, sizeof(from), "--start-address=0x%" PRIx64, start);
-	snprintf(to, sizeof(to), "--stop-address=0x%" PRIx64, end);
-	code = posix_spawn_file_actions_adddup2(&actions, image->fd, STDIN_FILENO);
+	snprintf(from, sizeof(from), "--start-address=0x%" PRIx64, request->start);
+	snprintf(to, sizeof(to), "--stop-address=0x%" PRIx64, request->end);
+	code = posix_spawn_file_actions_adddup2(&actions, request->image->fd, STDIN_FILENO);
 	code = code ?: posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
 	code = code
 		       ?: posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null",
@@ -68,41 +76,41 @@ static bool parse(struct objdump_listing *listing, uint64_t start, uint64_t end)
 }
 
 /* It is no failure that @program cannot be run, unless the user asked for it. */
-static struct error *try_program(const char *program, bool is_asked_for, const struct image *image,
-				 uint64_t start, uint64_t end, struct objdump_listing *listing)
+static struct error *try_program(const char *program, const struct objdump_request *request,
+				 struct objdump_listing *listing)
 {
 	int fds[2], code;
 	pid_t pid;
 
 	if (pipe2(fds, O_CLOEXEC))
 		return error_system(errno, "cannot run %s", program);
-	code = spawn(program, image, start, end, fds[1], &pid);
+	code = spawn(program, request, fds[1], &pid);
 	close(fds[1]);
 	listing->output.size = 0;
 	read_all(fds[0], &listing->output);
 	close(fds[0]);
 	if (code)
-		return is_asked_for ? error_system(code, "cannot run %s", program) : NULL;
+		return request->program ? error_system(code, "cannot run %s", program) : NULL;
 	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-	TRY_ALLOC(parse(listing, start, end));
+	TRY_ALLOC(parse(listing, request->start, request->end));
 	return NULL;
 }
 
-struct error *objdump_run(const char *program, const struct image *image, uint64_t start,
-			  uint64_t end, struct objdump_listing *listing)
+struct error *objdump_run(const struct objdump_request *request, struct objdump_listing *listing)
 {
 	static const char *const cross_programs[ARCH_COUNT] = {
 		[ARCH_X86_64] = "x86_64-linux-gnu-objdump",
 		[ARCH_ARM64] = "aarch64-linux-gnu-objdump",
 		[ARCH_ARM] = "arm-linux-gnueabihf-objdump",
 	};
-	const char *programs[] = { cross_programs[image->arch], "objdump", "llvm-objdump" };
+	const char *programs[] = { cross_programs[request->image->arch], "objdump",
+				   "llvm-objdump" };
 
-	if (program)
-		return try_program(program, true, image, start, end, listing);
+	if (request->program)
+		return try_program(request->program, request, listing);
 	for (size_t i = 0; i < ARRAY_SIZE(programs) && !listing->lines.count; i++) {
 		if (programs[i])
-			TRY(try_program(programs[i], false, image, start, end, listing));
+			TRY(try_program(programs[i], request, listing));
 	}
 	return NULL;
 }

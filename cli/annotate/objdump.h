@@ -4,6 +4,13 @@
 #include "core/buffer.h"
 #include "modules/image.h"
 
+struct objdump_request {
+	const char *program; /* or NULL */
+	const char *style;   /* for its -M, or NULL */
+	const struct image *image;
+	uint64_t start, end; /* addresses */
+};
+
 struct objdump_line {
 	uint64_t address; /* first, for vector_rank() */
 	char *text;	  /* unescaped */
@@ -16,8 +23,8 @@ struct objdump_listing {
 
 /*
  * Fills in @listing, which starts as zeros, and stays empty if no objdump can do it. Without a
- * @program it tries the one named for the image's architecture, the host's, and LLVM's.
+ * program it tries the one named for the image's architecture, the host's, and LLVM's.
  */
-MUST_CHECK struct error *objdump_run(const char *program, const struct image *image, uint64_t start,
-				     uint64_t end, struct objdump_listing *listing);
+MUST_CHECK struct error *objdump_run(const struct objdump_request *request,
+				     struct objdump_listing *listing);
 void objdump_listing_deinit(struct objdump_listing *listing);

@@ -1,4 +1,4 @@
-/* What the two sections of an annotation, source and instructions, share. */
+/* What the sections of an annotation share. */
 #pragma once
 
 #include "cli/annotate/annotate.h"
@@ -25,5 +25,6 @@ void section_add_gap(struct annotation *annotation);
 /* Adds a line of code, escaped, and with blanks for its tabs. It changes @code. */
 void section_add_code(struct annotation *annotation, char *code);
 
+MUST_CHECK struct error *section_write_hottest_lines(struct annotation *annotation);
 void section_write_source(struct annotation *annotation);
 MUST_CHECK struct error *section_write_instructions(struct annotation *annotation);

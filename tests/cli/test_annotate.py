@@ -1,5 +1,6 @@
 """`dwprof annotate`, on a program whose main spends three quarters of its time in one call."""
 import pathlib
+import platform
 import re
 import shutil
 
@@ -38,6 +39,21 @@ def test_lines_and_instructions_have_the_samples_of_their_calls(source):
     inlined = dwprof("annotate", "tally").stdout
     assert "# tally, inlined in" in inlined and "Instructions in heavy" in inlined
     assert re.search(rf"100.00% +{count_in('tally')} .* burn\(BUSY_MS\);", inlined)
+
+
+def test_hottest_lines_can_come_first(source):
+    text = dwprof("annotate", "main", "-l").stdout
+    ranked = re.findall(r"% +(\d+) +shares\.c:(\d+)$", text.split("\n\n")[1], re.M)
+    assert ranked[:2] == [(str(count_in(callee)), str(line_of(source, code)))
+                          for callee, code in (("heavy", "heavy();"), ("descend", "descend(5);"))]
+
+
+def test_objdump_gets_the_style(source):
+    style, usual, styled = {"x86_64": ("intel", "%rsp", " rsp,"),
+                            "aarch64": ("no-aliases", " mov ", " add ")}[platform.machine()]
+    assert usual in dwprof("annotate", "main").stdout
+    text = dwprof("annotate", "main", "-M", style).stdout
+    assert styled in text and usual not in text
 
 
 def test_what_is_not_at_hand_is_named(source):
