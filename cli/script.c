@@ -6,6 +6,8 @@
 
 enum {
 	OPTION_NS = 0x100,
+	OPTION_RELTIME,
+	OPTION_DELTATIME,
 	OPTION_HEADER,
 	OPTION_HEADER_ONLY,
 	OPTION_INLINE,
@@ -26,6 +28,8 @@ static const struct argp_option options[] = {
 	  "Print these of comm, pid, tid, cpu, time, tod, period, event, trace, ip, sym, symoff, "
 	  "dso, method and srcline; +FIELD and -FIELD change the default" },
 	{ "ns", OPTION_NS, NULL, 0, "Print times to the nanosecond" },
+	{ "reltime", OPTION_RELTIME, NULL, 0, "Count times from the first sample" },
+	{ "deltatime", OPTION_DELTATIME, NULL, 0, "Count each time from the sample before" },
 	{ "header", OPTION_HEADER, NULL, 0, "Start with comments that describe the recording" },
 	{ "header-only", OPTION_HEADER_ONLY, NULL, 0, "Print only those comments" },
 	{ "hide-call-graph", 'G', NULL, 0, "Print each sample on one line, with only its leaf" },
@@ -54,6 +58,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_NS:
 		script->nanoseconds = true;
+		return 0;
+	case OPTION_RELTIME:
+		script->clock = SCRIPT_CLOCK_SINCE_FIRST;
+		return 0;
+	case OPTION_DELTATIME:
+		script->clock = SCRIPT_CLOCK_SINCE_PREVIOUS;
 		return 0;
 	case OPTION_HEADER:
 	case OPTION_HEADER_ONLY:

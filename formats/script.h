@@ -12,12 +12,19 @@ enum script_inlines {
 	SCRIPT_INLINES_ALL,
 };
 
+enum script_clock {
+	SCRIPT_CLOCK_RECORDED,
+	SCRIPT_CLOCK_SINCE_FIRST, /* of the lines that are printed */
+	SCRIPT_CLOCK_SINCE_PREVIOUS,
+};
+
 /* What comes between the event and the state in the heading of a wait. */
 #define SCRIPT_WAIT_STATE "state="
 
 struct script_options {
 	enum script_inlines inlines;
 	struct script_fields fields;
+	enum script_clock clock;
 	bool nanoseconds;	/* times have nine decimals, and not six */
 	bool full_source_paths; /* in SCRIPT_SRCLINE */
 	bool hides_chains;	/* one line for each sample, with its leaf */

@@ -31,6 +31,8 @@ struct script {
 	VECTOR(struct layout) layouts; /* by a trigger's id */
 	size_t name_width;
 	bool is_in_preamble;
+	bool has_origin;
+	uint64_t origin_ns;	 /* what times are counted from */
 	uint64_t wall_offset_ns; /* from a sample's clock to the time of day */
 	struct map comms;	 /* by thread id; only if losses or switches are shown */
 	struct catalog strings;
@@ -104,6 +106,30 @@ static void print_time_of_day(struct script *script, uint64_t wall_time_ns)
 	buffer_u8(&script->output->pending, ' ');
 }
 
+/* A late event can be before the origin. */
+static void print_time(struct script *script, uint64_t time_ns)
+{
+	struct buffer *to = &script->output->pending;
+	enum script_clock clock = script->options.clock;
+	uint64_t span_ns;
+
+	if (clock != SCRIPT_CLOCK_RECORDED && !script->has_origin)
+		script->origin_ns = time_ns;
+	script->has_origin = true;
+	if (time_ns >= script->origin_ns) {
+		span_ns = time_ns - script->origin_ns;
+		buffer_decimal(to, span_ns / NS_PER_S, SECONDS_WIDTH, ' ');
+	} else {
+		span_ns = script->origin_ns - time_ns;
+		buffer_text(to, "   -");
+		buffer_decimal(to, span_ns / NS_PER_S, 0, ' ');
+	}
+	print_fraction(script, span_ns);
+	buffer_text(to, ": ");
+	if (clock == SCRIPT_CLOCK_SINCE_PREVIOUS)
+		script->origin_ns = time_ns;
+}
+
 /* Who, where and when: what all the lines of events have in common. */
 static void print_context(struct script *script, const struct event *event,
 			  const struct layout *layout)
@@ -122,11 +148,8 @@ static void print_context(struct script *script, const struct event *event,
 	}
 	if (fields & SCRIPT_TOD)
 		print_time_of_day(script, event->time_ns + script->wall_offset_ns);
-	if (fields & SCRIPT_TIME) {
-		buffer_decimal(to, event->time_ns / NS_PER_S, SECONDS_WIDTH, ' ');
-		print_fraction(script, event->time_ns);
-		buffer_text(to, ": ");
-	}
+	if (fields & SCRIPT_TIME)
+		print_time(script, event->time_ns);
 }
 
 static void end_preamble(struct script *script)

@@ -50,6 +50,8 @@ def without_library_names(text):
     ("flat", "-F sw:tid,event"),
     ("chains", "-F +tod --ns"),
     ("chains", "-G"),
+    ("chains", "-F time --reltime"),
+    ("flat", "-F time --deltatime --ns"),
     ("chains", "--max-stack 2 --no-demangle --comms walkable"),
     ("chains", "--time 50%/2"),
     ("chains", "--time 0%-10%,50%-100%"),

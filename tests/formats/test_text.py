@@ -123,3 +123,11 @@ def test_skip_comes_before_max_stack():
 ])
 def test_filter_that_cannot_work_says_why(flags, status, named):
     assert named in dwprof("script", "-i", "-", *flags, input=SCRIPT, status=status).stderr
+
+
+def test_relative_time_of_a_late_sample_is_negative():
+    text = "".join(f"app 10 {time}: 1 cpu-clock:\n\t1000 main (/bin/app)\n\n"
+                   for time in ("5.000000", "4.500000", "6.250000"))
+    for flag, last in ("--reltime", "1.250000:"), ("--deltatime", "1.750000:"):
+        times = dwprof("script", "-i", "-", "-F", "time", flag, input=text).stdout
+        assert times.split() == ["0.000000:", "-0.500000:", last]
