@@ -13,11 +13,18 @@ enum {
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
 	OPTION_PERCENT_LIMIT,
+	OPTION_HEADER,
+	OPTION_HEADER_ONLY,
+	OPTION_SHOW_TOTAL_PERIOD,
 };
 
 struct request {
 	struct viewing viewing;
-	int interface; /* OPTION_STDIO or OPTION_TUI, whichever came last; or 0 */
+	int interface;		 /* OPTION_STDIO or OPTION_TUI, whichever came last; or 0 */
+	const char *fields;	 /* the value of -F, or NULL */
+	const char *text_option; /* the last one given that only printed text can obey, or NULL */
+	bool is_sorted;
+	bool is_header_only;
 };
 
 static const struct argp_option options[] = {
@@ -26,6 +33,10 @@ static const struct argp_option options[] = {
 	  "Open the browser, or fail; it is the default on a terminal" },
 	{ NULL, 'd', "FILE,...", 0, "The same as --dsos" },
 	{ "show-nr-samples", 'n', NULL, 0, "Add a column with the number of samples" },
+	{ "show-total-period", OPTION_SHOW_TOTAL_PERIOD, NULL, 0,
+	  "Add a column with the sum of their periods" },
+	{ "header", OPTION_HEADER, NULL, 0, "Start with comments that describe the recording" },
+	{ "header-only", OPTION_HEADER_ONLY, NULL, 0, "Print only those comments" },
 	{ NULL, 0, NULL, 0, "For folded and stacks:", 4 },
 	{ "delimiter", OPTION_DELIMITER, NULL, 0, "Mark where a stack enters the kernel" },
 	{ "addresses", OPTION_ADDRESSES, NULL, 0, "Tell frames apart by their addresses" },
@@ -35,16 +46,30 @@ static const struct argp_option options[] = {
 	  "Order by cost with callees, and show the callees" },
 	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Order by own cost, and show the callers" },
 	{ "sort", 's', "KEYS", 0,
-	  "Make rows by these of comm, pid, tid, cgroup, dso, symbol and srcline "
-	  "(default: comm,dso,symbol)" },
+	  "Make rows by these of " SORT_KEY_NAMES " (default: comm,dso,symbol)" },
+	{ "fields", 'F', "LIST", 0,
+	  "Show these columns, and order by them: overhead, overhead_children, sample, period and "
+	  "the keys of --sort; +LIST adds to the usual ones" },
+	{ "symbols", 'S', "NAME,...", 0, "Show only the rows of these functions" },
+	{ "field-separator", 't', "TEXT", 0, "Put TEXT between the columns, and do not pad them" },
+	{ "quiet", 'q', NULL, 0, "Print no comments, titles or warnings" },
 	{ "call-graph", 'g', "STYLE", OPTION_ARG_OPTIONAL,
-	  "A list of: graph, fractal or none; the least percentage; caller or callee; function or "
-	  "srcline; percent, period or count (default: graph,0.5)" },
+	  "A list of: graph, fractal, flat, folded or none; the least percentage; caller or "
+	  "callee; function or srcline; percent, period or count (default: graph,0.5)" },
 	{ "inverted", 'G', NULL, 0, "The same as -g caller" },
 	{ "percent-limit", OPTION_PERCENT_LIMIT, "PERCENT", 0,
 	  "Hide the rows and branches under PERCENT" },
 	{ 0 },
 };
+
+static struct error *write_preamble(const struct view *view, struct output *output)
+{
+	buffer_text(&output->pending, view->preamble);
+	return NULL;
+}
+
+static const struct view_format preamble_format = { "text", .write = write_preamble,
+						    .shows_summary = true };
 
 /* perf also takes the value of -g from the next word, unless that is an option. */
 static const char *optional_value(struct argp_state *state, const char *value)
@@ -57,8 +82,10 @@ static const char *optional_value(struct argp_state *state, const char *value)
 }
 
 static error_t parse_row_option(int key, const char *value, struct argp_state *state,
-				struct view_options *view)
+				struct request *request)
 {
+	struct view_options *view = &request->viewing.options;
+
 	switch (key) {
 	case OPTION_CHILDREN:
 	case OPTION_NO_CHILDREN:
@@ -66,6 +93,24 @@ static error_t parse_row_option(int key, const char *value, struct argp_state *s
 		break;
 	case 's':
 		cli_check_usage(state, sort_order_parse(value, &view->order));
+		request->is_sorted = true;
+		break;
+	case 'F':
+		request->fields = value;
+		request->text_option = "--fields";
+		break;
+	case 'S':
+		view->symbols = value;
+		break;
+	case 't':
+		if (!*value || strcmp(value, ".") == 0)
+			argp_error(state, "the separator cannot be '%s'", value);
+		view->separator = value;
+		request->text_option = "--field-separator";
+		break;
+	case 'q':
+		view->quiet = true;
+		cli_silence_notes();
 		break;
 	case 'g':
 		cli_check_usage(state,
@@ -85,6 +130,28 @@ static error_t parse_row_option(int key, const char *value, struct argp_state *s
 	return 0;
 }
 
+static void settle(struct request *request, const struct argp_state *state)
+{
+	struct viewing *viewing = &request->viewing;
+	struct view_options *view = &viewing->options;
+
+	if (request->fields)
+		cli_check_usage(state,
+				view_choose_columns(view, request->fields, request->is_sorted));
+	if (view->graph.shape != GRAPH_TREE)
+		request->text_option = view->graph.shape == GRAPH_FLAT ? "-g flat" : "-g folded";
+	viewing_require_text(viewing, state, request->text_option);
+	viewing_require_text(viewing, state, view->symbols ? "--symbols" : NULL);
+	if (request->interface == OPTION_TUI && (viewing->format || viewing->has_output))
+		argp_error(state, "--tui cannot be given with -o or --format");
+	if (request->interface == OPTION_TUI && request->text_option)
+		argp_error(state, "--tui cannot be given with %s", request->text_option);
+	if (request->text_option)
+		request->interface = OPTION_STDIO;
+	if (request->is_header_only)
+		viewing->format = &preamble_format;
+}
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct request *request = state->input;
@@ -99,8 +166,17 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		request->interface = key;
 		return 0;
 	case ARGP_KEY_END:
-		if (request->interface == OPTION_TUI && (viewing->format || viewing->has_output))
-			argp_error(state, "--tui cannot be given with -o or --format");
+		settle(request, state);
+		return 0;
+	case OPTION_HEADER:
+	case OPTION_HEADER_ONLY:
+		viewing->wants_preamble = true;
+		request->is_header_only |= key == OPTION_HEADER_ONLY;
+		request->text_option = "--header";
+		return 0;
+	case OPTION_SHOW_TOTAL_PERIOD:
+		viewing->options.show_period = true;
+		request->text_option = "--show-total-period";
 		return 0;
 	case 'd':
 		viewing->replay.filter.dsos = value;
@@ -115,7 +191,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		viewing->options.addresses = true;
 		return 0;
 	default:
-		return parse_row_option(key, value, state, &viewing->options);
+		return parse_row_option(key, value, state, request);
 	}
 }
 

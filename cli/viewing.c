@@ -6,6 +6,7 @@
 
 #include "cli/memory.h"
 #include "cli/reading_progress.h"
+#include "formats/script/preamble.h"
 #include "report/summary.h"
 
 enum {
@@ -182,6 +183,7 @@ static void settle_options(struct viewing *viewing)
 	viewing->options.no_inline = viewing->selection.no_inline = !viewing->replay.source_lines;
 	viewing->replay.source_lines |= view_shows_lines(&viewing->options);
 	viewing->replay.sink_shows_losses = format->shows_summary;
+	viewing->aggregation.by_cpu = sort_order_mask(&viewing->options.order) & BIT(SORT_CPU);
 	viewing->aggregation.keep_moments = format->needs_moments;
 }
 
@@ -232,6 +234,10 @@ struct error *viewing_read(struct viewing *viewing)
 	TRY_ALLOC(viewing->summary && viewing->wait_stage && viewing->profile);
 	viewing->summary->next = viewing->wait_stage;
 	viewing->wait_stage->next = viewing->profile;
+	if (viewing->wants_preamble) {
+		TRY_ALLOC(viewing->preamble_stage = script_preamble_stage_new(&viewing->preamble));
+		viewing->profile->next = viewing->preamble_stage;
+	}
 	vector_for_each(path, &viewing->paths) {
 		viewing->replay.path = *path;
 		TRY(reading_progress_run(&viewing->replay, &viewing->catalog, viewing->summary));
@@ -244,8 +250,9 @@ struct error *viewing_read(struct viewing *viewing)
 				       .summary = viewing->summary,
 				       .options = &viewing->options,
 				       .title = buffer_string(&viewing->title),
+				       .preamble = buffer_string(&viewing->preamble),
 				       .notes = &cli_notes };
-	TRY_ALLOC(!viewing->title.failed);
+	TRY_ALLOC(!viewing->title.failed && !viewing->preamble.failed);
 	return NULL;
 }
 
@@ -301,8 +308,10 @@ void viewing_deinit(struct viewing *viewing)
 {
 	vector_deinit(&viewing->paths);
 	stage_free(viewing->summary);
+	stage_free(viewing->preamble_stage);
 	stage_free(viewing->wait_stage);
 	stage_free(viewing->profile);
 	catalog_deinit(&viewing->catalog);
 	buffer_deinit(&viewing->title);
+	buffer_deinit(&viewing->preamble);
 }

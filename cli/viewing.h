@@ -18,12 +18,13 @@ struct viewing {
 	const struct view_format *format;  /* NULL until viewing_load(), unless one was named */
 	const char *output_path;	   /* or NULL for standard output */
 	bool has_output;		   /* -o was given, if only as "-" */
+	bool wants_preamble;
 
 	/* What viewing_load() makes of it. */
 	struct view view;
 	struct catalog catalog;
-	struct stage *summary, *wait_stage, *profile;
-	struct buffer title;
+	struct stage *summary, *preamble_stage, *wait_stage, *profile;
+	struct buffer title, preamble;
 };
 
 #define VIEWING_INIT(table)                                         \

@@ -75,8 +75,9 @@ static uint32_t find_group(struct builder *builder, const struct profile_context
 	uint32_t by = builder->options->group_by, group;
 	struct key key = { {
 		by & BIT(SORT_COMM) ? (uintptr_t)context->comm : 0,
-		by & BIT(SORT_PID) ? context->pid : 0,
-		by & BIT(SORT_TID) ? context->tid : 0,
+		map_key(by & BIT(SORT_PID) ? context->pid : 0,
+			by & BIT(SORT_TID) ? context->tid : 0),
+		by & BIT(SORT_CPU) ? context->cpu : 0,
 		by & BIT(SORT_CGROUP) ? (uintptr_t)context->cgroup : 0,
 	} };
 

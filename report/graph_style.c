@@ -21,6 +21,10 @@ static bool apply_word(struct graph_style *style, const char *word)
 	if (is(word, "graph") || is(word, "fractal") || is(word, "none")) {
 		style->hidden = is(word, "none");
 		style->relative = is(word, "fractal");
+		style->shape = GRAPH_TREE;
+	} else if (is(word, "flat") || is(word, "folded")) {
+		style->hidden = style->relative = false;
+		style->shape = is(word, "flat") ? GRAPH_FLAT : GRAPH_FOLDED;
 	} else if (is(word, "caller") || is(word, "callee")) {
 		style->order = is(word, "caller") ? GRAPH_ORDER_CALLER : GRAPH_ORDER_CALLEE;
 	} else if (is(word, "function") || is(word, "address") || is(word, "srcline")) {
@@ -37,13 +41,10 @@ static bool apply_word(struct graph_style *style, const char *word)
 
 static struct error *refuse(const char *word)
 {
-	if (is(word, "flat") || is(word, "folded"))
-		return error_new(EINVAL,
-				 "perf's -g %s is not supported; --format folded lists stacks",
-				 word);
 	return error_new(EINVAL,
-			 "-g does not take '%s'\nIt takes graph, fractal or none; one percentage; "
-			 "caller or callee; function or srcline; percent, period or count",
+			 "-g does not take '%s'\nIt takes graph, fractal, flat, folded or none; "
+			 "one percentage; caller or callee; function or srcline; percent, "
+			 "period or count",
 			 word);
 }
 
@@ -63,4 +64,15 @@ struct error *graph_style_parse(const char *list, struct graph_style *style)
 		has_threshold = true;
 	}
 	return NULL;
+}
+
+void graph_style_add_value(const struct graph_style *style, struct cost cost, struct cost whole,
+			   struct buffer *text)
+{
+	if (style->value == GRAPH_VALUE_COUNT)
+		buffer_decimal(text, cost.samples, 0, ' ');
+	else if (style->value == GRAPH_VALUE_PERIOD)
+		buffer_decimal(text, cost.weight, 0, ' ');
+	else
+		buffer_printf(text, "%.2f%%", cost_percent(cost, whole));
 }

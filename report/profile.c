@@ -91,9 +91,10 @@ static bool add_trigger(struct profile_stage *self, const struct trigger *trigge
 
 struct key profile_context_key(const struct profile_context *context)
 {
+	uint32_t small_fields = context->event << 8 | context->end << 1 | context->is_wait;
+
 	return (struct key){ { map_key(context->pid, context->tid), (uintptr_t)context->comm,
-			       (uintptr_t)context->cgroup,
-			       map_key(context->event, context->end << 1 | context->is_wait) } };
+			       (uintptr_t)context->cgroup, map_key(context->cpu, small_fields) } };
 }
 
 static bool find_context(struct profile_stage *self, const struct profile_context *context,
@@ -163,6 +164,7 @@ static struct error *add_sample(struct profile_stage *self, const struct event *
 		.tid = event->tid,
 		.comm = sample->comm,
 		.cgroup = sample->cgroup,
+		.cpu = self->options.by_cpu ? sample->cpu : 0,
 		.event = route->event,
 		.end = sample->stack.end,
 		.is_wait = route->is_wait,

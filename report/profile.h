@@ -42,6 +42,7 @@ struct profile_context {
 	uint32_t tid;
 	const char *comm;
 	const char *cgroup; /* or NULL */
+	uint32_t cpu;	    /* 0 unless CPUs are told apart; UINT32_MAX if not known */
 	uint32_t event;	    /* an index */
 	enum stack_end end;
 	bool is_wait; /* the thread was off the CPU */
@@ -75,6 +76,7 @@ struct profile {
 struct profile_options {
 	bool keep_moments; /* then memory grows with the samples, not just with distinct stacks */
 	bool keep_apart;   /* each recording has events of its own */
+	bool by_cpu;	   /* samples of different CPUs are told apart */
 	bool in_time;	   /* a sample that was taken at a frequency weighs the time between two */
 	bool wall; /* as @in_time, and the first CPU event and the waits are the only event */
 };

@@ -50,7 +50,7 @@ DEFINE_OWNED(struct slice, free_slices)
 static struct error *begin_slice(struct recent_stage *self)
 {
 	stage_free(self->filling);
-	self->filling = profile_stage_new(self->catalog, &(struct profile_options){ 0 });
+	self->filling = profile_stage_new(self->catalog, &self->options.profile);
 	TRY_ALLOC(self->filling);
 	self->start_ns = self->now_ns;
 	self->lost = 0;
@@ -146,7 +146,7 @@ struct stage *recent_stage_new(struct catalog *catalog, const struct recent_opti
 		.stage = { .take = take, .free = destroy, .forget_frames = end_slice },
 		.catalog = catalog,
 		.options = *options,
-		.filling = profile_stage_new(catalog, &(struct profile_options){ 0 }),
+		.filling = profile_stage_new(catalog, &options->profile),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	if (self->filling)

@@ -11,6 +11,7 @@
 struct recent_options {
 	uint64_t slice_ns;
 	uint64_t window_ns; /* the slices that fit in this are kept, and always the last */
+	struct profile_options profile;
 };
 
 /* All zeros needs no deinit, and allows one. */

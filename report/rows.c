@@ -1,5 +1,10 @@
 #include "report/rows.h"
 
+#include "core/text.h"
+
+/* The class, and the row, of a function that is not among the chosen symbols. */
+#define LEFT_OUT UINT32_MAX
+
 struct builder {
 	struct rows *rows;
 	const struct calltree *tree;
@@ -31,20 +36,41 @@ static struct key class_key(const struct function *function, uint32_t keys)
 	if (keys & BIT(SORT_SRCLINE)) {
 		key.words[2] = (uintptr_t)(function->file ? function->file : function->name);
 		key.words[3] = function->line;
+	} else if (keys & BIT(SORT_SRCFILE)) {
+		key.words[2] = (uintptr_t)function->file;
 	}
 	return key;
+}
+
+/* The list is not split, since a C++ name can hold commas of its own. */
+static bool is_listed(const char *list, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (const char *item = list;; item++) {
+		if (strncmp(item, name, length) == 0 && (!item[length] || item[length] == ','))
+			return true;
+		item = strchr(item, ',');
+		if (!item)
+			return false;
+	}
 }
 
 static bool classify_functions(struct builder *builder, uint32_t keys)
 {
 	const struct functions *functions = &builder->tree->functions;
+	const char *symbols = builder->rows->symbols;
 
 	builder->classes = calloc(functions->all.count + 1, sizeof(*builder->classes));
 	if (!builder->classes)
 		return false;
 	for (size_t i = 0; i < functions->all.count; i++) {
-		if (!keys_number(&builder->class_keys, class_key(&functions->all.items[i], keys),
-				 &builder->classes[i]))
+		const struct function *function = &functions->all.items[i];
+
+		if (symbols && !is_listed(symbols, function->name))
+			builder->classes[i] = LEFT_OUT;
+		else if (!keys_number(&builder->class_keys, class_key(function, keys),
+				      &builder->classes[i]))
 			return false;
 	}
 	return true;
@@ -74,8 +100,13 @@ static bool visit(struct builder *builder, uint32_t group, uint32_t node, uint32
 	struct row *row;
 	uint32_t index;
 
-	while (builder->path.count > depth)
-		builder->on_path.items[builder->path.items[--builder->path.count]]--;
+	while (builder->path.count > depth) {
+		index = builder->path.items[--builder->path.count];
+		if (index != LEFT_OUT)
+			builder->on_path.items[index]--;
+	}
+	if (builder->classes[costs->item] == LEFT_OUT)
+		return vector_push(&builder->path, LEFT_OUT);
 	if (!find_row(builder, group, costs->item, &index) || !vector_push(&builder->path, index))
 		return false;
 	row = &builder->rows->all.items[index];
@@ -133,6 +164,64 @@ void rows_sort_by_self(struct rows *rows)
 void rows_sort_by_children(struct rows *rows)
 {
 	vector_sort(&rows->all, compare_children);
+}
+
+static int compare_file_names(const char *a, const char *b)
+{
+	return strcmp(text_basename(a ?: ""), text_basename(b ?: ""));
+}
+
+static const char *module_path(const struct row *row)
+{
+	return row->function->module ? row->function->module->path : NULL;
+}
+
+static int compare_cells(const struct row *a, const struct row *b, unsigned column)
+{
+	switch (column) {
+	case SORT_COMM:
+		return strcmp(a->context->comm, b->context->comm);
+	case SORT_PID:
+		return COMPARE(a->context->pid, b->context->pid);
+	case SORT_TID:
+		return COMPARE(a->context->tid, b->context->tid);
+	case SORT_CGROUP:
+		return strcmp(a->context->cgroup ?: "", b->context->cgroup ?: "");
+	case SORT_CPU:
+		return COMPARE(a->context->cpu, b->context->cpu);
+	case SORT_DSO:
+		return compare_file_names(module_path(a), module_path(b));
+	case SORT_SYMBOL:
+		return strcmp(a->function->name, b->function->name);
+	case SORT_SRCLINE:
+		return compare_file_names(a->function->file, b->function->file)
+			       ?: COMPARE(a->function->line, b->function->line);
+	case SORT_SRCFILE:
+		return compare_file_names(a->function->file, b->function->file);
+	case COLUMN_CHILDREN:
+		return COMPARE(b->children.weight, a->children.weight);
+	case COLUMN_SAMPLES:
+		return COMPARE(b->self.samples, a->self.samples);
+	default:
+		return COMPARE(b->self.weight, a->self.weight);
+	}
+}
+
+static int compare_columns(const void *a, const void *b, void *context)
+{
+	const struct columns *columns = context;
+	int order = 0;
+
+	for (size_t i = 0; i < columns->count && !order; i++)
+		order = compare_cells(a, b, columns->items[i]);
+	return order ?: compare_self(a, b);
+}
+
+void rows_sort_by_columns(struct rows *rows, size_t count, const struct columns *columns)
+{
+	if (count && columns->count)
+		qsort_r(rows->all.items, count, sizeof(struct row), compare_columns,
+			(void *)columns);
 }
 
 void rows_deinit(struct rows *rows)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/calltree.h"
+#include "report/columns.h"
 
 struct row {
 	const struct profile_context *context; /* only what the keys name holds for the whole row */
@@ -19,15 +20,19 @@ struct row_link {
 };
 
 struct rows {
+	const char *symbols; /* names with commas between: only these functions count; or NULL */
 	VECTOR(struct row) all;
 	VECTOR(struct row_link) links; /* by node */
 };
 
-/* Fills in @rows, which starts as zeros. @tree must be grouped by the same mask of @keys. */
+/* @rows starts as zeros, but for its symbols. @tree must be grouped by the same mask of @keys. */
 MUST_CHECK struct error *rows_build(struct rows *rows, const struct calltree *tree, uint32_t keys);
 
 /* These put the dearest first, and among equals a caller before its callees. */
 void rows_sort_by_self(struct rows *rows);
 void rows_sort_by_children(struct rows *rows);
+
+/* Orders the first @count by each of @columns in turn: names and ids rising, and costs falling. */
+void rows_sort_by_columns(struct rows *rows, size_t count, const struct columns *columns);
 
 void rows_deinit(struct rows *rows);

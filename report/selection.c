@@ -22,6 +22,7 @@ struct pattern {
 struct fate {
 	uint32_t chain; /* with only the frames that are kept */
 	uint8_t marks;
+	bool has_hidden_leaf;
 };
 
 struct selector {
@@ -117,6 +118,7 @@ static bool settle_chains(struct selector *selector)
 			if (fate.chain == CHAIN_EMPTY)
 				return false;
 		}
+		fate.has_hidden_leaf = selector->selection->hidden_leaves & BIT(frame->kind);
 		selector->fates.items[chain] = fate;
 	}
 	return true;
@@ -131,7 +133,7 @@ static bool is_kept(const struct selector *selector, struct fate fate)
 {
 	if (selector->selection->drop_emptied && fate.chain == CHAIN_EMPTY)
 		return false;
-	return is_in_focus(selector, fate.marks);
+	return !fate.has_hidden_leaf && is_in_focus(selector, fate.marks);
 }
 
 static void keep_stacks(struct selector *selector)
@@ -180,7 +182,8 @@ struct error *selection_apply(const struct selection *selection, struct profile 
 		.functions = { profile->catalog, FUNCTIONS_BY_NAME, selection->no_inline },
 	};
 
-	if (!selection->focus && !selection->ignore && !selection->kinds)
+	if (!selection->focus && !selection->ignore && !selection->kinds &&
+	    !selection->hidden_leaves)
 		return NULL;
 	TRY(compile(&selector));
 	TRY_ALLOC(settle_chains(&selector));

@@ -16,8 +16,9 @@ struct selection {
 	const char *ignore; /* ...and none of these */
 	bool no_inline;	    /* inlined functions do not count */
 
-	uint32_t kinds;	   /* a mask of the kinds of frame to keep; 0 keeps all */
-	bool drop_emptied; /* a stack without such a frame goes */
+	uint32_t kinds;		/* a mask of the kinds of frame to keep; 0 keeps all */
+	bool drop_emptied;	/* a stack without such a frame goes */
+	uint32_t hidden_leaves; /* a mask of kinds: a stack whose innermost frame is of one goes */
 };
 
 /* Fails if an expression is malformed. */

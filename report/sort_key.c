@@ -6,26 +6,35 @@
 static const struct {
 	const char *name, *title;
 } keys[SORT_KEY_COUNT] = {
-	[SORT_COMM] = { "comm", "Command" },	       [SORT_PID] = { "pid", "Pid:Command" },
-	[SORT_TID] = { "tid", "Tid:Command" },	       [SORT_CGROUP] = { "cgroup", "Cgroup" },
-	[SORT_DSO] = { "dso", "Shared Object" },       [SORT_SYMBOL] = { "symbol", "Symbol" },
+	[SORT_COMM] = { "comm", "Command" },
+	[SORT_PID] = { "pid", "Pid:Command" },
+	[SORT_TID] = { "tid", "Tid:Command" },
+	[SORT_CGROUP] = { "cgroup", "Cgroup" },
+	[SORT_DSO] = { "dso", "Shared Object" },
+	[SORT_SYMBOL] = { "symbol", "Symbol" },
 	[SORT_SRCLINE] = { "srcline", "Source:Line" },
+	[SORT_SRCFILE] = { "srcfile", "Source File" },
+	[SORT_CPU] = { "cpu", "CPU" },
 };
 
-/* As in perf, a key may be cut short: "sym" is "symbol". */
+bool sort_key_find(const char *name, enum sort_key *key)
+{
+	for (*key = 0; *key < SORT_KEY_COUNT; ++*key) {
+		if (strncasecmp(keys[*key].name, name, strlen(name)) == 0)
+			return true;
+	}
+	return false;
+}
+
 static struct error *add_key(struct sort_order *order, const char *word)
 {
-	for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++) {
-		if (strncasecmp(keys[key].name, word, strlen(word)) != 0)
-			continue;
-		if (!(sort_order_mask(order) & BIT(key)))
-			order->keys[order->count++] = key;
-		return NULL;
-	}
-	return error_new(
-		EINVAL,
-		"cannot sort by '%s'; the keys are comm, pid, tid, cgroup, dso, symbol and srcline",
-		word);
+	enum sort_key key;
+
+	if (!sort_key_find(word, &key))
+		return error_new(EINVAL, "cannot sort by '%s'; the keys are " SORT_KEY_NAMES, word);
+	if (!(sort_order_mask(order) & BIT(key)))
+		order->keys[order->count++] = key;
+	return NULL;
 }
 
 struct error *sort_order_parse(const char *list, struct sort_order *order)

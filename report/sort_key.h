@@ -8,14 +8,21 @@ enum sort_key {
 	SORT_PID,
 	SORT_TID,
 	SORT_CGROUP,
+	SORT_CPU,
 	SORT_DSO,
 	SORT_SYMBOL,
 	SORT_SRCLINE,
+	SORT_SRCFILE,
 	SORT_KEY_COUNT,
 };
 
-/* The keys that differ from frame to frame. The others describe a thread. */
-#define SORT_FRAME_KEYS (BIT(SORT_DSO) | BIT(SORT_SYMBOL) | BIT(SORT_SRCLINE))
+#define SORT_KEY_NAMES "comm, pid, tid, cgroup, cpu, dso, symbol, srcline and srcfile"
+
+/* The keys that need debug information. */
+#define SORT_SOURCE_KEYS (BIT(SORT_SRCLINE) | BIT(SORT_SRCFILE))
+
+/* The keys that differ from frame to frame. The others describe a whole sample. */
+#define SORT_FRAME_KEYS (BIT(SORT_DSO) | BIT(SORT_SYMBOL) | SORT_SOURCE_KEYS)
 
 /* Distinct keys, in the order of their columns. */
 struct sort_order {
@@ -24,6 +31,9 @@ struct sort_order {
 };
 
 #define SORT_ORDER_DEFAULT ((struct sort_order){ { SORT_COMM, SORT_DSO, SORT_SYMBOL }, 3 })
+
+/* As in perf, a name may be cut short: "sym" is "symbol". */
+MUST_CHECK bool sort_key_find(const char *name, enum sort_key *key);
 
 /* Parses the argument of --sort, such as "comm,dso". */
 MUST_CHECK struct error *sort_order_parse(const char *list, struct sort_order *order);

@@ -19,6 +19,8 @@ static void add_thread(const struct profile_context *context, uint32_t keys, str
 	if (keys & (BIT(SORT_PID) | BIT(SORT_TID)))
 		buffer_printf(text, " [%" PRIu32 "]",
 			      keys & BIT(SORT_TID) ? context->tid : context->pid);
+	if (keys & BIT(SORT_CPU))
+		buffer_printf(text, " cpu %" PRId32, (int32_t)context->cpu);
 	if ((keys & BIT(SORT_CGROUP)) && context->cgroup) {
 		buffer_u8(text, ' ');
 		text_escape(text, context->cgroup);

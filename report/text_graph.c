@@ -34,27 +34,15 @@ static void indent(const struct drawing *drawing, uint32_t levels)
 		buffer_printf(drawing->text, "[%" PRIu32 "] ", levels);
 }
 
-static void add_value(const struct drawing *drawing, const struct callgraph_line *line)
-{
-	const struct graph_style *style = drawing->style;
-
-	if (style->value == GRAPH_VALUE_COUNT)
-		buffer_decimal(drawing->text, line->cost.samples, 0, ' ');
-	else if (style->value == GRAPH_VALUE_PERIOD)
-		buffer_decimal(drawing->text, line->cost.weight, 0, ' ');
-	else
-		buffer_printf(
-			drawing->text, "%.2f%%",
-			cost_percent(line->cost, style->relative ? line->parent : drawing->all));
-}
-
 static void open_branch(struct drawing *drawing, const struct callgraph_line *line, uint32_t level)
 {
 	indent(drawing, level);
 	buffer_text(drawing->text, "|\n");
 	indent(drawing, level);
 	buffer_text(drawing->text, line->is_last ? " --" : "|--");
-	add_value(drawing, line);
+	graph_style_add_value(drawing->style, line->cost,
+			      drawing->style->relative ? line->parent : drawing->all,
+			      drawing->text);
 	buffer_text(drawing->text, "--");
 	if (level < MAX_LEVELS)
 		drawing->is_open[level] = !line->is_last;

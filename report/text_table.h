@@ -7,7 +7,8 @@
 struct text_table {
 	const struct view_options *options;
 	struct cost all;
-	size_t widths[SORT_KEY_COUNT]; /* by column */
+	struct columns columns;
+	size_t widths[COLUMN_COUNT]; /* by column */
 };
 
 /* A table whose columns fit the first @count of @rows. It tries them at the end of @text. */
@@ -18,7 +19,7 @@ void text_table_add_row(const struct text_table *table, const struct row *row, s
 
 void text_table_add_cell(const struct row *row, enum sort_key key, struct buffer *text);
 
-/* The two halves of a line, for those that put something else after the figures. */
+/* The costs alone, for those that put something else after them. */
 void text_table_add_cost_titles(const struct text_table *table, struct buffer *text);
 void text_table_add_costs(const struct text_table *table, struct cost children, struct cost self,
 			  struct buffer *text);

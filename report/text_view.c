@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "report/overview.h"
 #include "report/summary.h"
+#include "report/text_chains.h"
 #include "report/text_graph.h"
 #include "report/text_table.h"
 
@@ -101,6 +102,8 @@ static struct error *write_graph(struct callgraph *graph, const struct view_opti
 		return NULL;
 	TRY_ALLOC(start_graph(graph, options, rows, row));
 	TRY(callgraph_lay_out(graph, choose_walk(options), min_weight));
+	if (options->graph.shape != GRAPH_TREE)
+		return text_chains_write(graph, &options->graph, output);
 	return graph->lines.count ? text_graph_write(graph, &options->graph, output) : NULL;
 }
 
@@ -109,7 +112,7 @@ static struct error *write_rows(const struct view *view, const struct profile_ev
 {
 	const struct view_options *options = view->options;
 	CLEANUP(calltree_deinit) struct calltree tree = { 0 };
-	CLEANUP(rows_deinit) struct rows rows = { 0 };
+	CLEANUP(rows_deinit) struct rows rows = { .symbols = options->symbols };
 	CLEANUP(callgraph_deinit) struct callgraph graph = { .tree = &tree };
 	struct calltree_options shape = {
 		.group_by = sort_order_mask(&options->order),
@@ -126,8 +129,13 @@ static struct error *write_rows(const struct view *view, const struct profile_ev
 	else
 		rows_sort_by_self(&rows);
 	shown = count_shown_rows(options, &rows, event->cost);
+	if (options->symbols && !shown)
+		notes_add(view->notes, "no row of %s is of a function that --symbols names",
+			  event->name);
+	rows_sort_by_columns(&rows, shown, &options->ranking);
 	table = text_table_fit(options, event->cost, &rows, shown, &output->pending);
-	text_table_add_heading(&table, &output->pending);
+	if (!options->quiet)
+		text_table_add_heading(&table, &output->pending);
 	for (size_t i = 0; i < shown; i++) {
 		text_table_add_row(&table, &rows.all.items[i], &output->pending);
 		graph.max_depth = i < ROWS_WITH_WHOLE_GRAPHS ? 0 : MAX_LATER_DEPTH;
@@ -140,17 +148,21 @@ static struct error *write_rows(const struct view *view, const struct profile_ev
 struct error *text_view_write(const struct view *view, struct output *output)
 {
 	bool overview = view->options->overview, has_samples = false;
+	bool has_comments = !view->options->quiet;
 
-	add_head(view->summary, &output->pending);
+	buffer_text(&output->pending, view->preamble ?: "");
+	if (has_comments)
+		add_head(view->summary, &output->pending);
 	vector_for_each(event, &view->profile->events) {
 		if (!event->cost.samples)
 			continue;
 		has_samples = true;
-		add_event_head(event, &output->pending);
+		if (has_comments)
+			add_event_head(event, &output->pending);
 		TRY(overview ? overview_write(view, event, output)
 			     : write_rows(view, event, output));
 	}
-	if (!has_samples)
+	if (!has_samples && has_comments)
 		buffer_text(&output->pending, "#\n# There are no samples.\n");
 	else if (overview)
 		buffer_text(&output->pending,

@@ -103,9 +103,48 @@ struct error *view_format_for_path(const struct view_format *formats, const char
 	return NULL;
 }
 
+struct columns view_cost_columns(const struct view_options *options)
+{
+	struct columns columns = { 0 };
+
+	if (options->children)
+		columns_add(&columns, COLUMN_CHILDREN);
+	columns_add(&columns, COLUMN_SELF);
+	if (options->show_samples)
+		columns_add(&columns, COLUMN_SAMPLES);
+	if (options->show_period)
+		columns_add(&columns, COLUMN_PERIOD);
+	return columns;
+}
+
+struct error *view_choose_columns(struct view_options *options, const char *list, bool is_sorted)
+{
+	struct columns *columns = &options->columns;
+
+	if (*list == '+') {
+		*columns = view_cost_columns(options);
+		TRY(columns_parse(columns, list + 1));
+		columns_add_keys(columns, &options->order);
+	} else {
+		TRY(columns_parse(columns, list));
+		if (is_sorted) {
+			columns_add_keys(columns, &options->order);
+			columns_add_keys(&options->ranking, &options->order);
+		}
+		TRY(columns_parse(&options->ranking, list));
+		if (options->show_samples)
+			columns_add(columns, COLUMN_SAMPLES);
+		if (options->show_period)
+			columns_add(columns, COLUMN_PERIOD);
+	}
+	options->children = columns_have(columns, COLUMN_CHILDREN);
+	options->order = columns_keys(columns);
+	return NULL;
+}
+
 bool view_shows_lines(const struct view_options *options)
 {
-	return options->graph.by_line || (sort_order_mask(&options->order) & BIT(SORT_SRCLINE));
+	return options->graph.by_line || (sort_order_mask(&options->order) & SORT_SOURCE_KEYS);
 }
 
 const struct profile_event *view_only_event(const struct view *view)

@@ -3,6 +3,7 @@
 
 #include "core/stream.h"
 #include "report/calltree.h"
+#include "report/columns.h"
 #include "report/graph_style.h"
 #include "report/measure.h"
 
@@ -15,6 +16,12 @@ struct view_options {
 	size_t screen_height; /* for the overview to fit; 0 if the output is no terminal */
 	bool children;
 	bool show_samples;
+	bool show_period;
+	bool quiet;		/* no comments: only the rows and their graphs */
+	const char *symbols;	/* a list of the only functions that make rows, or NULL */
+	const char *separator;	/* between cells, which are then not padded; or NULL */
+	struct columns columns; /* if none: the costs, and then @order */
+	struct columns ranking; /* what orders the rows before their cost does */
 	double percent_limit;
 	struct graph_style graph;
 
@@ -39,6 +46,7 @@ struct view {
 	const struct view_options *options;
 	const char *title; /* what was read */
 	struct notes *notes;
+	const char *preamble; /* comments for the text view to start with, or NULL */
 
 	/* Only in a comparison: the two events. */
 	const struct profile_event *before, *after;
@@ -67,6 +75,16 @@ MUST_CHECK struct error *view_format_named(const struct view_format *formats, co
  */
 MUST_CHECK struct error *view_format_for_path(const struct view_format *formats, const char *path,
 					      const struct view_format **format);
+
+/* The columns of costs that a table has unless its columns are named. */
+struct columns view_cost_columns(const struct view_options *options);
+
+/*
+ * Applies perf's -F, such as "overhead,sym" or "+period", once all other options are set.
+ * @is_sorted says that the order was asked for, and is not the default.
+ */
+MUST_CHECK struct error *view_choose_columns(struct view_options *options, const char *list,
+					     bool is_sorted);
 
 /* Whether the options ask for source lines. */
 bool view_shows_lines(const struct view_options *options);

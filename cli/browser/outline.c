@@ -80,6 +80,7 @@ struct error *outline_build(struct outline *outline)
 	forget_tree(outline);
 	TRY_ALLOC(choose_stacks(outline));
 	TRY(calltree_build(&outline->tree, &outline->part, NULL, &shape));
+	outline->rows.symbols = outline->options.symbols;
 	TRY(rows_build(&outline->rows, &outline->tree, keys));
 	rows_sort_by_children(&outline->rows);
 	outline->is_sorted_by_children = true;

@@ -45,6 +45,8 @@ static const struct argp_option options[] = {
 	{ .doc = "Keep only the samples:" },
 	{ "comms", OPTION_COMMS, "NAME,...", 0, "Of threads with these names" },
 	{ "dsos", OPTION_DSOS, "FILE,...", 0, "Whose innermost frame is in one of these modules" },
+	{ "hide_kernel_symbols", 'K', NULL, 0, "Whose innermost frame is not the kernel's" },
+	{ "hide_user_symbols", 'U', NULL, 0, "Whose innermost frame is the kernel's" },
 	{ 0 },
 };
 
@@ -86,6 +88,12 @@ static error_t parse_view_option(int key, const char *value, const struct argp_s
 		return 0;
 	case OPTION_NO_INLINE:
 		request->view.no_inline = request->selection.no_inline = true;
+		return 0;
+	case 'K':
+		request->selection.hidden_leaves |= SELECTION_KERNEL_KINDS;
+		return 0;
+	case 'U':
+		request->selection.hidden_leaves |= SELECTION_USER_KINDS;
 		return 0;
 	case OPTION_COMMS:
 	case OPTION_DSOS:
@@ -148,6 +156,7 @@ void top_request_parse(struct top_request *request, int argc, char **argv)
 					 .entries = DEFAULT_ENTRIES };
 	request->view.children = false;
 	cli_parse(&argp, argc, argv, request);
+	request->recent.profile.by_cpu = sort_order_mask(&request->view.order) & BIT(SORT_CPU);
 	if (!request->command && !sampler_options_attach(&request->sampler))
 		request->sampler.all_processes = true;
 }

@@ -50,3 +50,43 @@ void script_preamble_end(struct buffer *to)
 {
 	buffer_text(to, "# ========\n#\n");
 }
+
+struct preamble_stage {
+	struct stage stage;
+	struct buffer *to;
+};
+
+static struct error *take(struct stage *stage, struct event *event)
+{
+	struct buffer *to = container_of(stage, struct preamble_stage, stage)->to;
+
+	if (event->type == EVENT_HEADER)
+		script_preamble_begin(to, &event->header);
+	else if (event->type == EVENT_TRIGGER)
+		script_preamble_add_trigger(to, &event->trigger);
+	return stage_pass(stage, event);
+}
+
+static struct error *finish(struct stage *stage)
+{
+	struct buffer *to = container_of(stage, struct preamble_stage, stage)->to;
+
+	script_preamble_end(to);
+	TRY_ALLOC(!to->failed);
+	return NULL;
+}
+
+static void destroy(struct stage *stage)
+{
+	free(container_of(stage, struct preamble_stage, stage));
+}
+
+struct stage *script_preamble_stage_new(struct buffer *to)
+{
+	struct preamble_stage *self = malloc(sizeof(*self));
+
+	if (!self)
+		return NULL;
+	*self = (struct preamble_stage){ { take, finish, destroy }, to };
+	return &self->stage;
+}

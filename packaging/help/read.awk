@@ -30,7 +30,7 @@ function read_option(o) {
 	take(" +")
 	letter[o] = substr(take("-[A-Za-z]"), 2)
 	take(", ")
-	name[o] = substr(take("--[a-z0-9-]+"), 3)
+	name[o] = substr(take("--[a-z0-9_-]+"), 3)
 	is_optional[o] = take("\\[=?") != ""
 	if (is_optional[o] || take("=") || (!name[o] && take(" ")))
 		value[o] = take("[^ ]*")

@@ -22,6 +22,7 @@ FORMATS = ["text", "folded", "stacks", "html", "svg", "pprof", "firefox", "speed
 COMMANDS = {
     **{format: ["report", "--format", format, "-i", RECORDING] for format in FORMATS},
     "children": ["report", "--children", "-i", RECORDING],
+    "chains": ["report", "--header", "-F", "+cpu", "-g", "folded", "-i", RECORDING],
     "diff": ["diff", RECORDING, GOLDEN / "cpu.data"],
     "script": ["script", "-i", RECORDING],
     "script-of-text": ["script", "-i", GOLDEN / "cpu.script"],

@@ -53,3 +53,10 @@ def test_tables_without_a_terminal_add_up_within_the_window():
 
 def test_zero_shows_no_sample_twice():
     assert sum(heavy_counts("--zero")) in range(1, 400)
+
+
+@pytest.mark.parametrize("flag, mark", [("-K", "."), ("-U", "k")])
+def test_samples_of_the_kernel_or_of_user_code_can_be_hidden(flag, mark):
+    text = dwprof("top", flag, "-d", ".1", "--no-inline", "-s", "cpu,sym", "-F", "5000", "--",
+                  "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=300000").stdout
+    assert set(re.findall(r"^ +[\d.]+% +\d{3} +\[(.)\] ", text, re.M)) == {mark}

@@ -272,7 +272,7 @@ TEST(unsupported_sort_keys_and_graph_styles_are_refused_by_name)
 
 	assert_fails(sort_order_parse("comm,parent", &order), "'parent'");
 	assert_fails(sort_order_parse(",", &order), "at least one");
-	assert_fails(graph_style_parse("flat", &style), "-g flat");
+	assert_fails(graph_style_parse("branch", &style), "'branch'");
 	assert_fails(graph_style_parse("graph,0.5,10", &style), "'10'");
 	assert_fails(graph_style_parse("nan", &style), "'nan'");
 }
