@@ -91,6 +91,14 @@ static __always_inline __u64 copy_early(void *context, const struct waits_cpu *c
 	return number;
 }
 
+static __always_inline void clear_wait(struct waiter *waiter)
+{
+	release_stash(&waiter->stash, 0);
+	release_stash(&waiter->waker_stash, 0);
+	waiter->serial++;
+}
+
+/* The stacks come last: what is still needed after them takes room on the program's own stack. */
 static __always_inline void record_wait(void *context, struct task_struct___dwprof *task,
 					struct waiter *waiter, __u64 weight_ns)
 {
@@ -98,17 +106,15 @@ static __always_inline void record_wait(void *context, struct task_struct___dwpr
 		message_about(task, waiter, waits_config.copies_early ? WAITS_END : WAITS_WHOLE);
 	void *ring = ring_of_this_cpu();
 
-	if (!ring)
-		return;
 	message.period = weight_ns;
 	if (waiter->state != WAITS_PREEMPTED)
 		message.note.has_waker = release_stash(&waiter->waker_stash, ring);
-	if (waits_config.copies_early) {
+	if (waits_config.copies_early)
 		release_stash(&waiter->stash, ring);
-		count(send_length(ring, &message));
-	} else {
-		count(send_stacks(context, ring, &message));
-	}
+	clear_wait(waiter);
+	if (ring)
+		count(waits_config.copies_early ? send_length(ring, &message)
+						: send_stacks(context, ring, &message));
 }
 
 /* A sweep may be booking the same wait: the time belongs to whoever exchanges its start. */
@@ -126,9 +132,8 @@ static __always_inline void end_wait(void *context, struct task_struct___dwprof 
 		weight_ns = weigh(cpu, waiter, cpu->switch_ns - since_ns);
 	if (weight_ns)
 		record_wait(context, task, waiter, weight_ns);
-	release_stash(&waiter->stash, 0);
-	release_stash(&waiter->waker_stash, 0);
-	waiter->serial++;
+	else
+		clear_wait(waiter);
 }
 
 static __always_inline int is_target(struct task_struct___dwprof *task)
