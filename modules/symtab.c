@@ -269,18 +269,22 @@ static void free_symtab(struct image_part *part)
 	free(symtab);
 }
 
-static struct error *open_symtab(struct image *image, struct symtab **result)
+static struct error *load_once(struct image *image)
 {
-	if (!image->parts[IMAGE_SYMTAB]) {
-		struct symtab *symtab = calloc(1, sizeof(*symtab));
+	struct symtab *symtab;
 
-		TRY_ALLOC(symtab);
-		symtab->part.free = free_symtab;
-		image->parts[IMAGE_SYMTAB] = &symtab->part;
-		TRY(load(symtab, image));
-	}
-	*result = container_of(image->parts[IMAGE_SYMTAB], struct symtab, part);
-	return NULL;
+	if (image->parts[IMAGE_SYMTAB])
+		return NULL;
+	symtab = calloc(1, sizeof(*symtab));
+	TRY_ALLOC(symtab);
+	symtab->part.free = free_symtab;
+	image->parts[IMAGE_SYMTAB] = &symtab->part;
+	return load(symtab, image);
+}
+
+static struct symtab *symtab_of(const struct image *image)
+{
+	return container_of(image->parts[IMAGE_SYMTAB], struct symtab, part);
 }
 
 struct error *symtab_find(struct image *image, uint64_t address,
@@ -290,7 +294,8 @@ struct error *symtab_find(struct image *image, uint64_t address,
 	struct symtab *symtab;
 
 	*function = NULL;
-	TRY(open_symtab(image, &symtab));
+	TRY(load_once(image));
+	symtab = symtab_of(image);
 	found = find_sized(symtab, address);
 	/* mold gives stubs symbols of its own, such as "name$plt" and "name$pltgot". */
 	if (found.name && !strstr(found.name, "$plt"))
@@ -312,7 +317,8 @@ struct error *symtab_list_names(struct image *image, uint64_t start, symtab_name
 	CLEANUP(vector_deinit) VECTOR(struct entry) entries = { 0 };
 	struct symtab *symtab;
 
-	TRY(open_symtab(image, &symtab));
+	TRY(load_once(image));
+	symtab = symtab_of(image);
 	for (size_t rank = vector_rank(&symtab->sized, start);
 	     rank && symtab->sized.items[rank - 1].start == start; rank--)
 		TRY_ALLOC(vector_push(&entries,
@@ -345,7 +351,8 @@ struct error *symtab_has_full_table(struct image *image, bool *has_full_table)
 {
 	struct symtab *symtab;
 
-	TRY(open_symtab(image, &symtab));
+	TRY(load_once(image));
+	symtab = symtab_of(image);
 	*has_full_table = symtab->has_full_table;
 	return NULL;
 }

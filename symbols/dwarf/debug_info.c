@@ -244,18 +244,22 @@ static struct listed_unit *find_unit(const struct debug_info *info, uint64_t add
 	return best ? &info->units.items[best->value] : NULL;
 }
 
-static struct error *open_debug_info(struct image *image, struct debug_info **result)
+static struct error *load_once(struct image *image)
 {
-	if (!image->parts[IMAGE_DEBUG_INFO]) {
-		struct debug_info *info = calloc(1, sizeof(*info));
+	struct debug_info *info;
 
-		TRY_ALLOC(info);
-		info->part.free = free_debug_info;
-		image->parts[IMAGE_DEBUG_INFO] = &info->part;
-		TRY(load(info, image));
-	}
-	*result = container_of(image->parts[IMAGE_DEBUG_INFO], struct debug_info, part);
-	return NULL;
+	if (image->parts[IMAGE_DEBUG_INFO])
+		return NULL;
+	info = calloc(1, sizeof(*info));
+	TRY_ALLOC(info);
+	info->part.free = free_debug_info;
+	image->parts[IMAGE_DEBUG_INFO] = &info->part;
+	return load(info, image);
+}
+
+static struct debug_info *debug_info_of(const struct image *image)
+{
+	return container_of(image->parts[IMAGE_DEBUG_INFO], struct debug_info, part);
 }
 
 struct error *debug_info_open_unit_at(struct image *image, uint64_t address, struct unit **unit)
@@ -264,7 +268,8 @@ struct error *debug_info_open_unit_at(struct image *image, uint64_t address, str
 	struct debug_info *info;
 
 	*unit = NULL;
-	TRY(open_debug_info(image, &info));
+	TRY(load_once(image));
+	info = debug_info_of(image);
 	if (!info->has_listed_all && !intervals_find(&info->ranges, address))
 		TRY(list_other_units(info));
 	listed = find_unit(info, address);
@@ -342,7 +347,8 @@ struct error *debug_info_list_claims(struct image *image, uint64_t address, clai
 {
 	struct debug_info *info;
 
-	TRY(open_debug_info(image, &info));
+	TRY(load_once(image));
+	info = debug_info_of(image);
 	if (!info->has_read_claims)
 		TRY(read_claims(info));
 	intervals_for_each_at(range, &info->claim_ranges, address)
@@ -354,6 +360,7 @@ struct error *debug_info_open_unit(struct image *image, uint32_t index, struct u
 {
 	struct debug_info *info;
 
-	TRY(open_debug_info(image, &info));
+	TRY(load_once(image));
+	info = debug_info_of(image);
 	return open_unit(info, &info->units.items[index], unit);
 }

@@ -42,9 +42,11 @@ def assert_named_as_called(*flags):
     assert found == {f"to_{name};{name}" for name in CALLED} | {unsure, "single"}
 
 
-def line_of(text):
+def lines_of(function):
+    """From its head to its closing brace."""
     lines = enumerate(SOURCE.read_text().split("\n"), 1)
-    return next((number for number, line in lines if text in line), None)
+    first = next((number for number, line in lines if line.endswith(f" {function}(void)")), 0)
+    return set(range(first, next((number for number, line in lines if line == "}"), -1) + 1))
 
 
 @pytest.mark.parametrize("compiler, linker, flags", [
@@ -62,7 +64,7 @@ def test_a_folded_function_has_the_name_and_the_lines_of_the_one_called(compiler
     text = dwprof("script", "--no-inline", "-F", "ip,sym,srcline").stdout
     lines = set(re.findall(r"^\s+\w+ (.+)\n +folded\.c:([1-9]\d*)", text, re.M))
     for name in CALLED:
-        own = {line_of(f" {name}(void) {{"), line_of(f" in_{name}(void) {{")}
+        own = lines_of(name) | lines_of(f"in_{name}")
         found = {int(line) for function, line in lines if function == name}
         assert found and found <= own
     assert not [function for function, _ in lines if " or " in function]

@@ -1,6 +1,8 @@
 // Constructors, static functions and templates that a linker can fold.
 #define CALLED __attribute__((noipa))
-#define SPIN() for (volatile long i = 0; i < 30000000; i = i + 1)
+#define SPIN(code)                                         \
+	for (volatile long i = 0; i < 30000000; i = i + 1) \
+	__asm__ volatile(code)
 
 struct Till {
 	Till();
@@ -10,11 +12,23 @@ struct Shelf {
 };
 
 #ifdef SECOND_UNIT
-CALLED Till::Till() { SPIN(); }
-CALLED Shelf::Shelf() { SPIN(); }
+CALLED Till::Till()
+{
+	SPIN("");
+}
+CALLED Shelf::Shelf()
+{
+	SPIN("");
+}
 #else
-static CALLED void scan(int) { SPIN(); }
-template <typename T> CALLED void pack() { SPIN(); }
+static CALLED void scan(int)
+{
+	SPIN("");
+}
+template <typename T> CALLED void pack()
+{
+	SPIN("");
+}
 
 int main()
 {

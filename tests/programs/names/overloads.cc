@@ -3,10 +3,16 @@
 
 namespace shop
 {
-CALLED void scan(int) {}
-CALLED void scan(const char *, long) {}
-template <typename A, typename B> CALLED void pack(A, B) {}
+CALLED void scan(int)
+{
 }
+CALLED void scan(const char *, long)
+{
+}
+template <typename A, typename B> CALLED void pack(A, B)
+{
+}
+} // namespace shop
 
 int main()
 {
