@@ -304,7 +304,7 @@ static struct error *add_claims(struct debug_info *info, uint64_t unit_offset, D
 	uint32_t unit;
 
 	TRY_ALLOC(list_unit(info, unit_offset, &unit));
-	TRY(lines_read(&lines, &info->reader, root));
+	TRY(lines_read_rows(&lines, &info->reader, root));
 	vector_for_each(sequence, &lines.sequences) {
 		struct claim claim = { unit, lines_first_row(&lines, sequence)->line };
 

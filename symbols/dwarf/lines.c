@@ -126,7 +126,8 @@ static Dwarf_Files *read_files(Dwarf_Die *root, uint8_t *length, size_t offset_s
 	return files;
 }
 
-struct error *lines_read(struct lines *lines, struct reader *reader, Dwarf_Die *root)
+static struct error *read_table(struct lines *lines, struct reader *reader, Dwarf_Die *root,
+				bool with_files)
 {
 	struct machine machine = { .row = first_row, .lines = lines };
 	struct cursor cursor = section_cursor(reader->line);
@@ -144,12 +145,23 @@ struct error *lines_read(struct lines *lines, struct reader *reader, Dwarf_Die *
 	if (!section_need(reader->line, start, length) ||
 	    !read_header(&machine, cursor_slice(&cursor, length), offset_size))
 		return NULL;
-	lines->files = read_files(root, reader->line->bytes + start - offset_size, offset_size,
-				  machine.program.position);
+	if (with_files)
+		lines->files = read_files(root, reader->line->bytes + start - offset_size,
+					  offset_size, machine.program.position);
 	while (cursor_left(&machine.program))
 		TRY_ALLOC(step(&machine));
 	TRY_ALLOC(intervals_sort(&lines->sequences));
 	return NULL;
+}
+
+struct error *lines_read(struct lines *lines, struct reader *reader, Dwarf_Die *root)
+{
+	return read_table(lines, reader, root, true);
+}
+
+struct error *lines_read_rows(struct lines *lines, struct reader *reader, Dwarf_Die *root)
+{
+	return read_table(lines, reader, root, false);
 }
 
 void lines_deinit(struct lines *lines)

@@ -25,6 +25,11 @@ struct lines {
 
 /* Reads as much of the table of the unit @root as is sound. */
 MUST_CHECK struct error *lines_read(struct lines *lines, struct reader *reader, Dwarf_Die *root);
+
+/* The same without its files, which libdw would keep for good. */
+MUST_CHECK struct error *lines_read_rows(struct lines *lines, struct reader *reader,
+					 Dwarf_Die *root);
+
 void lines_deinit(struct lines *lines);
 
 const struct line_row *lines_first_row(const struct lines *lines, const struct interval *sequence);
