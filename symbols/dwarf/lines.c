@@ -4,6 +4,9 @@
 
 #define MAX_LENGTH_SIZE 12
 
+/* A sequence can go on through many functions, and those that get folded are short. */
+#define MAX_COMPARED_ROWS 1024
+
 /* The state machine of DWARF 5, section 6.2, less what no profile shows. */
 struct machine {
 	struct cursor program;
@@ -197,24 +200,41 @@ const struct line_row *lines_find(const struct lines *lines, const struct interv
 	return &lines->rows.items[rank - 1];
 }
 
+/* How far after @line of @file the nearest row of @sequence from @start on is; or UINT64_MAX. */
+static uint64_t distance_of(const struct lines *lines, const struct interval *sequence,
+			    uint64_t start, const char *file, uint64_t line)
+{
+	size_t first = rank_in(lines, sequence, start - 1);
+	size_t end = lines->sequence_ends.items[sequence->value];
+	uint64_t least = UINT64_MAX;
+
+	for (size_t i = first; i < end && i < first + MAX_COMPARED_ROWS; i++) {
+		const struct line_row *row = &lines->rows.items[i];
+		/* Of two rows on one line, one that starts its sequence is the nearer. */
+		uint64_t distance = 2 * (row->line - line) + (i != first);
+		const char *row_file;
+
+		if (row->line < line || distance >= least)
+			continue;
+		row_file = lines_file(lines, row->file);
+		if (row_file && strcmp(row_file, file) == 0)
+			least = distance;
+	}
+	return least;
+}
+
 const struct interval *lines_find_sequence(const struct lines *lines, uint64_t start,
 					   const char *file, uint64_t line)
 {
 	const struct interval *best = NULL;
-	uint64_t best_line = UINT64_MAX;
+	uint64_t least = UINT64_MAX;
 
 	intervals_for_each_at(sequence, &lines->sequences, start) {
-		size_t index = rank_in(lines, sequence, start - 1);
-		const struct line_row *row = &lines->rows.items[index];
-		const char *row_file;
+		uint64_t distance = distance_of(lines, sequence, start, file, line);
 
-		if (index == lines->sequence_ends.items[sequence->value] || row->line < line ||
-		    row->line >= best_line)
-			continue;
-		row_file = lines_file(lines, row->file);
-		if (row_file && strcmp(row_file, file) == 0) {
+		if (distance < least) {
 			best = sequence;
-			best_line = row->line;
+			least = distance;
 		}
 	}
 	return best;

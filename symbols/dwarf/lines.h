@@ -36,7 +36,8 @@ const struct line_row *lines_first_row(const struct lines *lines, const struct i
 
 /*
  * Folded functions each have a sequence at one address. This gives that of the one that is declared
- * in @file on @line: the one whose row at @start comes soonest after. Or NULL.
+ * in @file on @line: the one with the row that comes soonest after, or NULL. That need not be the
+ * row at @start, which clang 19 gives to an inlined function if there is no prologue.
  */
 const struct interval *lines_find_sequence(const struct lines *lines, uint64_t start,
 					   const char *file, uint64_t line);
