@@ -67,7 +67,7 @@ static __always_inline __u32 *filter_leaving_slot(__u32 key)
 	return bpf_map_lookup_elem(&leaving, &key);
 }
 
-/* The same, but a target stays one for the rest of its exit, in which it still hits probes. */
+/* The same, but a target stays one for the rest of its exit, which takes time and hits probes. */
 static __always_inline int filter_admits_to_the_end(const volatile struct sampler_config *config)
 {
 	struct task_struct___dwprof *task = (void *)bpf_get_current_task();

@@ -1,18 +1,27 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* The programs that take samples, and those that keep the list of targets up to date. */
 #include <linux/bpf.h>
-#include <linux/bpf_perf_event.h>
 
-#include "bpf/common.bpf.h"
+#include "bpf/ticks.bpf.h"
 
+/* Not the idle task, which has no id, nor a thread in another PID namespace. */
+static __always_inline int is_visible(void)
+{
+	return dwprof_task_id((void *)bpf_get_current_task(), config.pid_namespace) != 0;
+}
+
+/* It runs for every thread of its CPU, so the filter comes before anything is read of one. */
 SEC("perf_event")
 int take_sample(struct bpf_perf_event_data *context)
 {
 	const struct dwprof_capture_options options = capture_options(context->sample_period);
+	__u64 skipped = clock.period_ns ? ticks_find_skipped(context) : 0;
 	void *ring = ring_of_this_cpu();
 
-	if (!ring || (config.filters_events && !filter_admits(&config)))
+	if (!ring || !ticks_is_level_wanted(context) || !filter_admits_to_the_end(&config))
 		return 0;
+	if (skipped && is_visible())
+		ticks_book_skipped(skipped);
 	count(dwprof_capture(context, ring, &options));
 	/* The perf event is to write no sample of its own. */
 	return 0;

@@ -5,6 +5,7 @@
 #include <linux/types.h>
 
 #define SAMPLER_CONFIG_SECTION ".rodata.config"
+#define SAMPLER_CLOCK_SECTION ".rodata.clock"
 #define SAMPLER_COUNTERS_SECTION ".data.counters"
 
 /* Which threads the programs sample, of those that they run for. */
@@ -24,15 +25,24 @@ struct sampler_config {
 	__u32 shed_bytes;
 	__u32 cpus_per_ring;
 	__u32 ring_count;
-	__u32 filter;	      /* enum sampler_filter */
-	__u32 filters_events; /* take_sample needs the filter too */
-	__u32 command_pid;    /* becomes wanted by its exec; or 0 */
+	__u32 filter;	   /* enum sampler_filter */
+	__u32 command_pid; /* becomes wanted by its exec; or 0 */
 	__u32 trigger;
+};
+
+/* Likewise, for a trigger that is a clock on each CPU. For any other it is all zeros. */
+struct sampler_clock {
+	__u64 period_ns;
+	__u32 excludes_user;
+	__u32 excludes_kernel;
 };
 
 struct sampler_counters {
 	__u64 taken_samples; /* the lost ones too */
 	__u64 lost_samples;
+	__u64 skipped_ticks; /* of a clock, while a target ran: those in short gaps... */
+	__u64 stalled_ticks; /* ...and those in long ones, which a hypervisor may have caused */
+	__u64 stalled_ns;
 	__u64 shortened_copies;
 	__u64 unfollowed_processes; /* "wanted" had no room for them */
 };

@@ -37,3 +37,9 @@ static inline uint64_t align_up(uint64_t value, uint64_t alignment)
 }
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "dwprof runs on little-endian machines");
+
+/* By how much @value is above @bound; 0 if it is not. */
+static inline uint64_t excess(uint64_t value, uint64_t bound)
+{
+	return value > bound ? value - bound : 0;
+}

@@ -70,7 +70,8 @@ struct sample {
 	const char *comm;   /* the thread's name; after the track stage, never NULL and interned */
 	const char *cgroup; /* its path, or NULL; interned after the track stage */
 	enum wait_state wait_state;
-	bool is_waker; /* only a live source says so; elsewhere the trigger does */
+	bool is_waker;	   /* only a live source says so; elsewhere the trigger does */
+	bool is_unsampled; /* likewise; elsewhere stack_is_unsampled() does */
 
 	/* What was captured. Chains hold addresses, the leaf first. */
 	const struct snapshot *snapshot; /* or NULL */

@@ -27,6 +27,9 @@ enum frame_kind {
 #define MODULE_VDSO "[vdso]"
 #define MODULE_UNKNOWN "[unknown]"
 
+/* The thread, the module and the function of CPU time that was counted but has no samples. */
+#define NAME_UNSAMPLED "[not sampled]"
+
 struct module {
 	const char *path; /* as the target saw it, or a name in brackets */
 	struct build_id build_id;
@@ -122,6 +125,12 @@ static inline const char *symbol_label(const struct symbol *symbol)
 static inline bool stack_end_is_whole(enum stack_end end)
 {
 	return end == STACK_ROOT || end == STACK_KERNEL_ONLY;
+}
+
+static inline bool stack_is_unsampled(const struct stack *stack)
+{
+	return stack->depth == 1 && stack->frames[0]->kind == FRAME_UNMAPPED &&
+	       strcmp(stack->frames[0]->module->path, NAME_UNSAMPLED) == 0;
 }
 
 /* The word for it in every output: "root", "kernel_only" and so on. */

@@ -232,11 +232,29 @@ static void skip_frames(struct stack *stack, uint32_t count)
 	stack->depth -= count;
 }
 
+static struct error *make_unsampled_stack(struct unwind_stage *unwind, struct sample *sample)
+{
+	struct catalog *catalog = unwind->pipeline->catalog;
+	const struct frame key = { catalog_module(catalog, NAME_UNSAMPLED, NULL),
+				   .kind = FRAME_UNMAPPED };
+	struct frame *frame = key.module ? catalog_frame(catalog, &key) : NULL;
+
+	TRY_ALLOC(frame && vector_extend(&unwind->frames, 1));
+	frame->symbol = catalog_symbol(catalog, key.module, NAME_UNSAMPLED, 0);
+	TRY_ALLOC(frame->symbol);
+	unwind->frames.items[0] = frame;
+	sample->stack = (struct stack){ unwind->frames.items, 1, STACK_ROOT };
+	sample->has_stack = true;
+	return NULL;
+}
+
 static struct error *take_sample(struct unwind_stage *unwind, struct event *event)
 {
 	uint32_t max_stack = unwind->pipeline->options.max_stack;
 	struct sample *sample = &event->sample;
 
+	if (unlikely(sample->is_unsampled))
+		return make_unsampled_stack(unwind, sample);
 	if (!sample->has_stack && sample->snapshot && arch_is_32_bit(sample->snapshot->arch))
 		TRY(count_32_bit_sample(unwind, event));
 	if (sample->snapshot || !sample->has_stack)

@@ -77,6 +77,11 @@ static bool count_sample(struct summary_stage *self, const struct sample *sample
 	struct summary *summary = &self->summary;
 	const struct stack *stack = &sample->stack;
 
+	if (unlikely(stack_is_unsampled(stack)) && sample->trigger < summary->triggers.count) {
+		summary->triggers.items[sample->trigger].unsampled += sample->period;
+		summary->triggers.items[sample->trigger].weight += sample->period;
+		return true;
+	}
 	summary->samples++;
 	summary->stack_ends[stack->end]++;
 	count_methods(summary, stack);
@@ -292,6 +297,21 @@ static void explain_names(const struct summary_stage *self, struct buffer *text)
 		unnamed_explain(&self->unnamed, text);
 }
 
+static void explain_unsampled(const struct summary *summary, struct buffer *text)
+{
+	vector_for_each(each, &summary->triggers) {
+		if (!each->unsampled)
+			continue;
+		buffer_text(text, "Not sampled: ");
+		add_share(text, each->unsampled, each->weight);
+		buffer_text(text, " of ");
+		text_escape(text, each->trigger.name);
+		buffer_text(text,
+			    ", the row " NAME_UNSAMPLED "; only BPF sees the threads that end "
+			    "within a period, and only privileges the kernel\n");
+	}
+}
+
 static void explain_losses(const struct summary *summary, struct buffer *text)
 {
 	static const struct {
@@ -345,5 +365,6 @@ void summary_explain(const struct stage *stage, struct buffer *text)
 		explain_stacks(self, text);
 		explain_names(self, text);
 	}
+	explain_unsampled(&self->summary, text);
 	explain_losses(&self->summary, text);
 }

@@ -8,7 +8,8 @@
 struct summary_trigger {
 	struct trigger trigger;
 	uint64_t samples;
-	uint64_t weight; /* the sum of their periods */
+	uint64_t weight;    /* the sum of their periods */
+	uint64_t unsampled; /* the part of @weight that was counted, and has no samples */
 };
 
 struct summary {

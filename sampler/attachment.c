@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#include "sampler/waits.h"
+#include "sampler/proc.h"
 
 #define MAX_ATTACH_TRIES 8
 
@@ -15,7 +15,7 @@ static bool has_too_many_threads(const struct attachment *attachment)
 {
 	const struct sampler_options *options = attachment->options;
 	size_t threads = attachment->targets.threads.count;
-	size_t events = threads * attachment->online->count * (1 + MAX(options->triggers.count, 1));
+	size_t events = threads * attachment->online->count * (1 + options->switch_events);
 	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
@@ -38,22 +38,10 @@ static enum sampler_filter choose_filter(const struct attachment *attachment)
 
 	if (options->cgroup)
 		return attachment->cgroup.is_unified ? SAMPLER_FILTER_CGROUP : SAMPLER_FILTER_NONE;
-	if (options->all_processes || !(attachment->is_crowded || find_global(options)))
+	if (options->all_processes)
 		return SAMPLER_FILTER_NONE;
 	return options->inherit && !options->tids.count ? SAMPLER_FILTER_PROCESSES
 							: SAMPLER_FILTER_THREADS;
-}
-
-/*
- * A thread's own clock is stopped and started at each of its switches, which costs a server that
- * waits often far more than its samples do. To follow waits, BPF filters on every CPU anyway.
- */
-static bool shares_triggers(const struct attachment *attachment)
-{
-	const struct sampler_options *options = attachment->options;
-
-	return attachment->is_crowded || options->cgroup ||
-	       (!options->command_pid && waits_are_planned(&options->triggers));
 }
 
 struct error *attachment_init(struct attachment *attachment, const struct sampler_options *options,
@@ -70,7 +58,6 @@ struct error *attachment_init(struct attachment *attachment, const struct sample
 		TRY(cgroup_open(&attachment->cgroup, options->cgroup));
 	TRY(targets_list(&attachment->targets, options, &attachment->cgroup));
 	attachment->is_crowded = has_too_many_threads(attachment);
-	attachment->shares_triggers = shares_triggers(attachment);
 	attachment->filter = choose_filter(attachment);
 	return NULL;
 }
@@ -120,20 +107,18 @@ static struct error *open_triggers(const struct attachment *attachment, struct b
 	return NULL;
 }
 
-static struct error *open_triggers_on_cpus(struct attachment *attachment, struct backend *backend,
-					   struct perf_scope scope)
-{
-	const id_list *cpus = &attachment->options->cpus;
-
-	TRY(open_triggers(attachment, backend, scope));
-	return hotplug_watch(&attachment->hotplug, cpus->count ? cpus : attachment->online);
-}
-
 static struct error *open_on_cpus(struct attachment *attachment, struct backend *backend,
 				  struct perf_scope scope)
 {
-	TRY(open_side_band(attachment, backend, scope));
-	return open_triggers_on_cpus(attachment, backend, scope);
+	bool has_events = attachment->side_band.events.is_on_cpus;
+
+	attachment->cpu_scope = scope;
+	if (has_events)
+		TRY(open_side_band(attachment, backend, scope));
+	TRY(open_triggers(attachment, backend, scope));
+	vector_for_each(group, &backend->triggers)
+		has_events |= group->is_on_cpus;
+	return has_events ? hotplug_watch(&attachment->hotplug, attachment->online) : NULL;
 }
 
 static void close_events(struct attachment *attachment, struct backend *backend)
@@ -146,7 +131,6 @@ static void close_events(struct attachment *attachment, struct backend *backend)
 static struct error *open_on_threads(struct attachment *attachment, struct backend *backend)
 {
 	const struct sampler_options *options = attachment->options;
-	bool has_own = !backend->bpf || !attachment->shares_triggers;
 	bool starts_at_exec = options->command_pid && !sampler_options_delay_ns(options);
 
 	close_events(attachment, backend);
@@ -155,14 +139,16 @@ static struct error *open_on_threads(struct attachment *attachment, struct backe
 	attachment->switches.events.attr.inherit = inherits(options);
 	attachment->switches.events.attr.enable_on_exec = starts_at_exec;
 	vector_for_each(group, &backend->triggers) {
-		group->attr.inherit = has_own && inherits(options) && !group->is_uninheritable;
+		if (group->is_on_cpus)
+			continue;
+		group->attr.inherit = inherits(options) && !group->is_uninheritable;
 		group->attr.enable_on_exec = starts_at_exec;
 	}
 	map_for_each(thread, &attachment->targets.threads) {
 		const struct perf_scope scope = { (int)thread->key };
 
 		TRY(open_side_band(attachment, backend, scope));
-		if (has_own && is_sampled(options, thread->key))
+		if (is_sampled(options, thread->key))
 			TRY(open_triggers(attachment, backend, scope));
 	}
 	return NULL;
@@ -227,6 +213,23 @@ static struct error *open_on_cgroup(struct attachment *attachment, struct backen
 	return open_on_cpus(attachment, backend, PERF_SCOPE_ALL);
 }
 
+/* Says which events go on CPUs, and which on threads. */
+static void place_events(struct attachment *attachment, struct backend *backend)
+{
+	const struct sampler_options *options = attachment->options;
+	/* Without BPF, events on CPUs would copy the stacks of other namespaces' processes. */
+	bool is_wide = options->cgroup ||
+		       (backend->bpf ? options->all_processes || attachment->is_crowded
+				     : options->all_processes && targets_see_whole_machine());
+
+	attachment->side_band.events.is_on_cpus = is_wide;
+	vector_for_each(group, &backend->triggers) {
+		bool takes_every_hit = !group->attr.freq && group->attr.sample_period == 1;
+
+		group->is_on_cpus = is_wide || (backend->bpf && !takes_every_hit);
+	}
+}
+
 static struct error *open_events(struct attachment *attachment, struct backend *backend)
 {
 	const struct sampler_options *options = attachment->options;
@@ -237,35 +240,27 @@ static struct error *open_events(struct attachment *attachment, struct backend *
 				 "BPF cannot confine '%s' to a cgroup of version 1\n"
 				 "Use -p, or --backend perf.",
 				 global->name);
+	place_events(attachment, backend);
 	if (options->cgroup)
 		return open_on_cgroup(attachment, backend);
-	/* Without BPF, events on CPUs would copy the stacks of other namespaces' processes. */
-	if (options->all_processes && (backend->bpf || targets_see_whole_machine()))
-		return open_on_cpus(attachment, backend, PERF_SCOPE_ALL);
-	if (backend->bpf && attachment->is_crowded)
-		TRY(open_on_cpus(attachment, backend, PERF_SCOPE_ALL));
-	else
+	if (!attachment->side_band.events.is_on_cpus)
 		TRY(repeat_until_settled(attachment, backend, open_on_threads));
-	if (backend->bpf && attachment->shares_triggers && !attachment->is_crowded &&
-	    backend->triggers.count)
-		TRY(open_triggers_on_cpus(attachment, backend, PERF_SCOPE_ALL));
+	TRY(open_on_cpus(attachment, backend, PERF_SCOPE_ALL));
 	/* A command enters the filter by its exec. */
 	if (!backend->bpf || attachment->filter == SAMPLER_FILTER_NONE || options->command_pid)
 		return NULL;
 	return repeat_until_settled(attachment, backend, fill_filter);
 }
 
-static enum membership choose_membership(const struct attachment *attachment,
-					 const struct backend *backend)
+static enum membership choose_membership(const struct attachment *attachment)
 {
 	const struct sampler_options *options = attachment->options;
-	bool is_on_threads = !options->cgroup && !(backend->bpf && attachment->is_crowded);
 
 	if (options->all_processes && !options->cgroup)
 		return MEMBERS_ALL;
 	if (!options->cgroup && !inherits(options))
 		return MEMBERS_LISTED;
-	return is_on_threads ? MEMBERS_ALL : MEMBERS_FAMILY;
+	return attachment->side_band.events.is_on_cpus ? MEMBERS_FAMILY : MEMBERS_ALL;
 }
 
 struct error *attachment_open(struct attachment *attachment, struct backend *backend)
@@ -276,7 +271,7 @@ struct error *attachment_open(struct attachment *attachment, struct backend *bac
 		TRY(switch_events_init(&attachment->switches,
 				       options->cpus.count ? &options->cpus : attachment->online));
 	TRY(open_events(attachment, backend));
-	attachment->members.membership = choose_membership(attachment, backend);
+	attachment->members.membership = choose_membership(attachment);
 	return options->command_pid ? attachment_refresh(attachment) : NULL;
 }
 
@@ -287,4 +282,96 @@ struct error *attachment_refresh(struct attachment *attachment)
 	vector_for_each(pid, &attachment->targets.pids)
 		TRY(members_add(&attachment->members, *pid));
 	return NULL;
+}
+
+static struct error *reopen_group(struct perf_group *group, struct perf_scope scope,
+				  const perf_rings *rings, uint32_t cpu)
+{
+	perf_group_prune(group, cpu);
+	vector_for_each(ring, rings) {
+		if (ring->cpu == cpu)
+			TRY(perf_group_open(group, scope, ring));
+	}
+	return NULL;
+}
+
+static struct error *reopen_cpu(struct attachment *attachment, struct backend *backend,
+				size_t index)
+{
+	const id_list *sampled = &attachment->options->cpus;
+	struct perf_scope scope = attachment->cpu_scope;
+	uint32_t cpu = backend->side_rings.items[index].cpu;
+
+	if (attachment->side_band.events.is_on_cpus) {
+		TRY(reopen_group(&attachment->side_band.events, scope, &backend->side_rings, cpu));
+		TRY(reopen_group(&attachment->switches.events, scope, &attachment->switches.rings,
+				 cpu));
+	}
+	vector_for_each(group, &backend->triggers) {
+		if (group->is_on_cpus)
+			perf_group_prune(group, cpu);
+	}
+	return !sampled->count || id_list_has(sampled, cpu) ? backend_open(backend, scope, index)
+							    : NULL;
+}
+
+static struct error *follow_hotplug(struct attachment *attachment, struct backend *backend)
+{
+	CLEANUP(vector_deinit) id_list returned = { 0 };
+
+	TRY(hotplug_list_returned(&attachment->hotplug, &returned));
+	for (size_t i = 0; returned.count && i < backend->side_rings.count; i++) {
+		if (id_list_has(&returned, backend->side_rings.items[i].cpu))
+			TRY(reopen_cpu(attachment, backend, i));
+	}
+	return NULL;
+}
+
+/* Puts the side band back on a process, and on what it has started since it lost that. */
+static struct error *reattach(struct attachment *attachment, struct backend *backend,
+			      const struct event *exit, struct batch *batch)
+{
+	uint32_t pid = exit->pid;
+	const struct sampler_options family = { .pids = { .items = &pid, .count = 1 },
+						.inherit = inherits(attachment->options) };
+	CLEANUP(targets_deinit) struct targets targets = { 0 };
+	size_t first = batch->entries.count;
+
+	perf_group_prune(&attachment->side_band.events, PERF_ANY_CPU);
+	perf_group_prune(&attachment->switches.events, PERF_ANY_CPU);
+	TRY(targets_list(&targets, &family, NULL));
+	map_for_each(thread, &targets.threads)
+		TRY(open_side_band(attachment, backend, (struct perf_scope){ (int)thread->key }));
+	vector_for_each(each, &targets.pids)
+		TRY(proc_describe(*each, exit->time_ns + 1, batch));
+	/* A description begins with the name of the main thread. */
+	if (first < batch->entries.count && batch->entries.items[first].event->type == EVENT_COMM)
+		batch->entries.items[first].event->type = EVENT_EXEC;
+	return NULL;
+}
+
+/*
+ * When a thread executes a set-user-ID or set-group-ID program, the kernel takes its events away
+ * and reports that as an exit: see begin_new_exec(). BPF goes on sampling it, so its mappings are
+ * still needed.
+ */
+static struct error *follow_set_id(struct attachment *attachment, struct backend *backend,
+				   struct batch *batch)
+{
+	for (size_t i = 0, count = batch->entries.count; i < count; i++) {
+		const struct event *event = batch->entries.items[i].event;
+
+		if (event->type == EVENT_EXIT && event->pid == event->tid &&
+		    proc_thread_runs_on(event->tid))
+			TRY(reattach(attachment, backend, event, batch));
+	}
+	return NULL;
+}
+
+struct error *attachment_mend(struct attachment *attachment, struct backend *backend,
+			      struct batch *batch)
+{
+	if (backend->bpf && !attachment->side_band.events.is_on_cpus)
+		TRY(follow_set_id(attachment, backend, batch));
+	return follow_hotplug(attachment, backend);
 }

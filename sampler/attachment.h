@@ -1,11 +1,13 @@
 /*
  * Puts the triggers and the side band on the targets, in one of two ways.
  *
- * On threads: each target thread gets events of its own on each CPU, which its descendants inherit.
- * Bystanders are not disturbed, but threads cost descriptors.
- *
  * On CPUs: each CPU gets one set of events, and the kernel or BPF lets only the targets through.
- * The triggers may be there while the side band is on threads.
+ * With BPF the triggers are always there, unless they sample every hit.
+ *
+ * On threads: each target thread gets events of its own on each CPU, which its descendants inherit.
+ * Nothing is learnt of bystanders, so the side band is there if it can be. A trigger there does
+ * harm: each new thread starts a fresh period, and a clock's timer is set anew at each context
+ * switch.
  */
 #pragma once
 
@@ -20,10 +22,10 @@ struct attachment {
 	const struct sampler_options *options;
 	const id_list *online;
 	struct cgroup cgroup;
-	struct targets targets;	    /* as they were last listed */
-	enum sampler_filter filter; /* what BPF has to do, if it is there */
-	bool is_crowded;	    /* the targets have too many threads for events of their own */
-	bool shares_triggers;	    /* with BPF they are on CPUs, and so need the filter */
+	struct targets targets;	     /* as they were last listed */
+	enum sampler_filter filter;  /* what BPF has to do, if it is there */
+	bool is_crowded;	     /* the targets have too many threads for events of their own */
+	struct perf_scope cpu_scope; /* of the events on CPUs */
 	struct side_band side_band;
 	struct switch_events switches;
 	struct members members;
@@ -41,3 +43,7 @@ MUST_CHECK struct error *attachment_open(struct attachment *attachment, struct b
 
 /* Lists the targets anew, and lets their events through. */
 MUST_CHECK struct error *attachment_refresh(struct attachment *attachment);
+
+/* Puts back the events that the kernel has taken away. It reads and adds to the drained @batch. */
+MUST_CHECK struct error *attachment_mend(struct attachment *attachment, struct backend *backend,
+					 struct batch *batch);

@@ -13,6 +13,25 @@
 /* A few samples of the largest size, so that the room is there for when the reader is late. */
 #define PERF_WAKEUP_BYTES (256 * KIB)
 
+static struct error *add_bpf_group(struct backend *backend, const struct fitted_trigger *fitted)
+{
+	struct perf_group group = { fitted->attr, .trigger = fitted->trigger.id };
+	struct perf_event_attr *attr = &group.attr;
+	struct sampler_clock clock = { 0 };
+
+	if (fitted->trigger.counts_ns) {
+		clock = (struct sampler_clock){ fitted_period(fitted), attr->exclude_user,
+						attr->exclude_kernel };
+		attr->exclude_user = attr->exclude_kernel = false;
+	}
+	/* Otherwise the kernel refuses a program that asks for a precise event's stack. */
+	if (attr->precise_ip)
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	TRY(bpf_sampler_load(backend->bpf, group.trigger, &clock, &group.program_fd));
+	TRY_ALLOC(vector_push(&backend->triggers, group));
+	return NULL;
+}
+
 static struct error *start_bpf(struct backend *backend, const struct bpf_sampler_setup *setup,
 			       const struct fitting *fitting)
 {
@@ -20,16 +39,8 @@ static struct error *start_bpf(struct backend *backend, const struct bpf_sampler
 	TRY(bpf_probes_load(&backend->probes, backend->bpf, setup, fitting));
 	TRY(bpf_waits_new(backend->bpf, setup, fitting, &backend->waits));
 	vector_for_each(fitted, &fitting->triggers) {
-		struct perf_group group = { fitted->attr, .trigger = fitted->trigger.id };
-
-		if (fitted->role != ROLE_SAMPLES || fitted->probe)
-			continue;
-		/* Otherwise the kernel refuses a program that asks for a precise event's stack. */
-		if (group.attr.precise_ip)
-			group.attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
-		TRY(bpf_sampler_load(backend->bpf, fitted->program, fitted->trigger.id,
-				     &group.program_fd));
-		TRY_ALLOC(vector_push(&backend->triggers, group));
+		if (fitted->role == ROLE_SAMPLES && !fitted->probe)
+			TRY(add_bpf_group(backend, fitted));
 	}
 	return NULL;
 }
@@ -196,11 +207,13 @@ struct error *backend_open(struct backend *backend, struct perf_scope scope, siz
 	const perf_rings *rings = backend->bpf ? &backend->side_rings : &backend->perf.rings;
 
 	vector_for_each(group, &backend->triggers) {
-		size_t count = group->fds.count;
+		size_t count = group->events.count;
 
+		if (group->is_on_cpus == perf_scope_is_thread(scope))
+			continue;
 		TRY(perf_group_open(group, scope, &rings->items[index]));
-		if (!backend->bpf && group->fds.count > count)
-			TRY(perf_sampler_identify(&backend->perf, group->fds.items[count],
+		if (!backend->bpf && group->events.count > count)
+			TRY(perf_sampler_identify(&backend->perf, group->events.items[count].fd,
 						  group->trigger));
 	}
 	return NULL;
@@ -223,7 +236,7 @@ void backend_stop(struct backend *backend)
 	backend->perf.total_lost = 0;
 	vector_for_each(group, &backend->triggers) {
 		if (!backend->bpf)
-			backend->perf.total_lost += perf_group_count_lost(group);
+			backend->perf.total_lost += perf_group_read(group).lost;
 	}
 	bpf_probes_stop(&backend->probes);
 }

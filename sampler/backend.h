@@ -33,7 +33,7 @@ void backend_explain(const struct backend *backend, const struct sampler_options
 
 const char *backend_name(const struct backend *backend);
 
-/* Opens every trigger for @scope, on the CPU of the side ring with @index. */
+/* Opens the triggers that suit @scope, on the CPU of the side ring with @index. */
 MUST_CHECK struct error *backend_open(struct backend *backend, struct perf_scope scope,
 				      size_t index);
 

@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "sampler/bpf_record.h"
 #include "sampler/kernel_types.h"
+#include "sampler/proc.h"
 #include "sampler/targets.h"
 
 #define CPUS_PER_RING 8
@@ -21,6 +22,8 @@
 
 BPF_EMBED(sampler);
 
+static const struct sampler_clock no_clock;
+
 struct bpf_ring {
 	int fd;
 	struct ring_buffer *reader;
@@ -33,6 +36,8 @@ struct bpf_sampler {
 	VECTOR(struct bpf_link *) links;
 	VECTOR(struct bpf_ring) rings;
 	struct sampler_counters reported;
+	uint64_t reported_stalls;
+	uint64_t steal_before_ns;
 	int types_fd;		 /* the BTF by which the latest object is to be relocated */
 	const void *types_image; /* of that object */
 
@@ -122,7 +127,6 @@ static struct error *configure(const struct bpf_sampler *sampler, struct bpf_obj
 		.cpus_per_ring = CPUS_PER_RING,
 		.ring_count = ring_count(sampler),
 		.filter = sampler->setup.filter,
-		.filters_events = sampler->setup.filters_events,
 		.command_pid = options->command_pid,
 		.trigger = trigger,
 	};
@@ -137,14 +141,16 @@ static struct error *configure(const struct bpf_sampler *sampler, struct bpf_obj
 	return NULL;
 }
 
-/* Every object has constants of its own, and shares the other maps that an earlier one has. */
+/* An object keeps its constants and its maps named own_*, and shares the rest with earlier ones. */
 static struct error *share_maps(const struct bpf_sampler *sampler, struct bpf_object *object)
 {
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, object) {
 		const char *name = bpf_map__name(map);
-		int fd = strstr(name, ".rodata") ? -1 : map_fd(sampler, name);
+		int fd = strstr(name, ".rodata") || text_starts_with(name, "own_")
+				 ? -1
+				 : map_fd(sampler, name);
 
 		if (fd >= 0 && bpf_map__reuse_fd(map, fd))
 			return error_system(errno, "cannot share the BPF map %s", name);
@@ -214,24 +220,27 @@ struct error *bpf_sampler_load_object(struct bpf_object *object)
 
 /* Loads a copy of the object with only the programs whose names begin with @prefix, if any. */
 static struct error *load_object(struct bpf_sampler *sampler, const char *prefix, uint32_t trigger,
-				 struct bpf_object **object)
+				 const struct sampler_clock *clock, struct bpf_object **object)
 {
 	struct bpf_program *program;
 
 	TRY(bpf_sampler_open_object(sampler, BPF_IMAGE(sampler), trigger, object));
+	if (bpf_map__set_initial_value(bpf_object__find_map_by_name(*object, SAMPLER_CLOCK_SECTION),
+				       clock, sizeof(*clock)))
+		return error_system(errno, "cannot configure the BPF program");
 	bpf_object__for_each_program(program, *object)
 		bpf_program__set_autoload(
 			program, prefix && text_starts_with(bpf_program__name(program), prefix));
 	return bpf_sampler_load_object(*object);
 }
 
-struct error *bpf_sampler_load(struct bpf_sampler *sampler, const char *name, uint32_t trigger,
-			       int *fd)
+struct error *bpf_sampler_load(struct bpf_sampler *sampler, uint32_t trigger,
+			       const struct sampler_clock *clock, int *fd)
 {
 	struct bpf_object *object = NULL;
 
-	TRY(load_object(sampler, name, trigger, &object));
-	*fd = bpf_program__fd(bpf_object__find_program_by_name(object, name));
+	TRY(load_object(sampler, "take_sample", trigger, clock, &object));
+	*fd = bpf_program__fd(bpf_object__find_program_by_name(object, "take_sample"));
 	return NULL;
 }
 
@@ -282,8 +291,10 @@ struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup, struct bpf_
 	TRY_ALLOC(sampler);
 	*sampler = (struct bpf_sampler){ .setup = *setup,
 					 .ring_bytes = ring_size(setup),
+					 .steal_before_ns = proc_steal_ns(),
 					 .types_fd = -1 };
-	TRY(load_object(sampler, has_wanted_list(sampler) ? "follow_" : NULL, 0, &object));
+	TRY(load_object(sampler, has_wanted_list(sampler) ? "follow_" : NULL, 0, &no_clock,
+			&object));
 	TRY(open_rings(sampler));
 	sampler->interpreters_fd = map_fd(sampler, "interpreters");
 	sampler->has_interpreters_fd = map_fd(sampler, DWPROF_INTERPRETERS_SECTION);
@@ -320,7 +331,7 @@ struct error *bpf_sampler_check(void)
 	struct error *error = bpf_sampler_new(&setup, &sampler);
 	int fd;
 
-	return sampler ? bpf_sampler_load(sampler, "take_sample", 0, &fd) : error;
+	return sampler ? bpf_sampler_load(sampler, 0, &no_clock, &fd) : error;
 }
 
 struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id)
@@ -354,6 +365,21 @@ struct error *bpf_sampler_list_rings(const struct bpf_sampler *sampler, id_list 
 	return NULL;
 }
 
+/* No sample was due while a hypervisor had the CPU, since that is not the target's time. */
+static uint64_t count_new_stalls(struct bpf_sampler *sampler,
+				 const struct sampler_counters *counters)
+{
+	uint64_t own_ns, count;
+
+	if (!counters->stalled_ticks || counters->stalled_ns == sampler->reported.stalled_ns)
+		return 0;
+	own_ns = excess(counters->stalled_ns, proc_steal_since(sampler->steal_before_ns));
+	count = excess(own_ns / MAX(counters->stalled_ns / counters->stalled_ticks, 1),
+		       sampler->reported_stalls);
+	sampler->reported_stalls += count;
+	return count;
+}
+
 static struct error *report_losses(struct bpf_sampler *sampler, struct harvest *harvest)
 {
 	struct sampler_counters counters;
@@ -362,7 +388,9 @@ static struct error *report_losses(struct bpf_sampler *sampler, struct harvest *
 	if (bpf_map_lookup_elem(map_fd(sampler, SAMPLER_COUNTERS_SECTION), &key, &counters))
 		return error_system(errno, "cannot read the BPF program's counters");
 	TRY(harvest_add_loss(harvest, LOSS_SAMPLES,
-			     counters.lost_samples - sampler->reported.lost_samples));
+			     counters.lost_samples - sampler->reported.lost_samples +
+				     counters.skipped_ticks - sampler->reported.skipped_ticks +
+				     count_new_stalls(sampler, &counters)));
 	TRY(harvest_add_loss(harvest, LOSS_STACK_BYTES,
 			     counters.shortened_copies - sampler->reported.shortened_copies));
 	if (counters.unfollowed_processes && !sampler->reported.unfollowed_processes)

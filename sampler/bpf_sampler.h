@@ -16,8 +16,7 @@ struct bpf_sampler_setup {
 	const struct sampler_options *options;
 	uint32_t cpu_limit; /* above the number of every CPU that is sampled */
 	enum sampler_filter filter;
-	bool filters_events; /* perf events may be on whole CPUs, and not on the targets alone */
-	int cgroup_fd;	     /* for SAMPLER_FILTER_CGROUP */
+	int cgroup_fd; /* for SAMPLER_FILTER_CGROUP */
 	struct cgroup_names *cgroup_names;
 };
 
@@ -27,9 +26,9 @@ MUST_CHECK struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup,
 void bpf_sampler_free(struct bpf_sampler *sampler);
 DEFINE_OWNED(struct bpf_sampler, bpf_sampler_free)
 
-/* Loads a copy of the program @name whose samples are of @trigger. The sampler owns *@fd. */
-MUST_CHECK struct error *bpf_sampler_load(struct bpf_sampler *sampler, const char *name,
-					  uint32_t trigger, int *fd);
+/* Loads a copy of the program for perf events, for @trigger. The sampler owns *@fd. */
+MUST_CHECK struct error *bpf_sampler_load(struct bpf_sampler *sampler, uint32_t trigger,
+					  const struct sampler_clock *clock, int *fd);
 
 /*
  * For programs in an object of their own, which includes bpf/common.bpf.h. The sampler owns it.

@@ -154,7 +154,7 @@ struct error *counters_parse_suffix(const char *suffix, struct trigger_plan *pla
 struct error *counters_parse(const char *name, trigger_plans *plans)
 {
 	OWNED(free) char *base = strndup(name, strcspn(name, ":/"));
-	struct trigger_plan plan = { .program = "take_sample" };
+	struct trigger_plan plan = { 0 };
 	struct perf_event_attr *attr = &plan.attr;
 	struct error *error;
 

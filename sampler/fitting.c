@@ -130,6 +130,14 @@ static struct error *negotiate(const struct trigger_plan *plan,
 	return code ? refusal(code, plan->name) : NULL;
 }
 
+/* A clock counts at every level, so it says nothing of one that the user has chosen. */
+static bool counts_cpu_time(const struct trigger_plan *plan, const struct sampler_options *options)
+{
+	if (plan->attr.type == PERF_TYPE_HARDWARE)
+		return plan->attr.config == PERF_COUNT_HW_CPU_CYCLES;
+	return plan->counts_ns && plan->role == ROLE_SAMPLES && !plan->levels && !options->levels;
+}
+
 static struct error *fit(struct fitting *fitting, const struct trigger_plan *plan,
 			 const struct sampler_options *options, const id_list *cpus)
 {
@@ -157,7 +165,7 @@ static struct error *fit(struct fitting *fitting, const struct trigger_plan *pla
 			.counts_ns = plan->counts_ns,
 		},
 		.attr = attr,
-		.program = plan->program,
+		.counts_cpu_time = counts_cpu_time(plan, options),
 		.role = plan->role,
 		.wait_interval_ns = plan->wait_interval_ns,
 	};

@@ -7,12 +7,21 @@
 struct fitted_trigger {
 	struct trigger trigger;	     /* its name is owned */
 	struct perf_event_attr attr; /* says what to count and how often, but not what to write */
-	const char *program;
+	bool counts_cpu_time; /* its count is all of the CPU time that it is meant to sample */
 	enum trigger_role role;
 	const struct probe *probe; /* if not NULL, its places say what to count */
 	uint64_t wait_interval_ns;
 	bool is_enabled; /* now; the sampler keeps this */
 };
+
+/* The weight of each sample, or 0 if the kernel varies it. */
+static inline uint64_t fitted_period(const struct fitted_trigger *fitted)
+{
+	const struct trigger *trigger = &fitted->trigger;
+
+	return trigger->counts_ns && trigger->frequency_hz ? NS_PER_S / trigger->frequency_hz
+							   : trigger->period;
+}
 
 struct fitting {
 	VECTOR(struct fitted_trigger) triggers; /* by id */

@@ -1,4 +1,5 @@
-/* Tells the user of the CPUs that went unsampled, because they came or went during a recording. */
+/* Notices the CPUs that come or go during a recording, since events on a CPU do not outlast that.
+ */
 #pragma once
 
 #include "sampler/options.h"
@@ -8,12 +9,17 @@ struct hotplug {
 	VECTOR(struct hotplug_witness {
 		uint32_t cpu;
 		int fd;
+		bool went_offline;
 	}) witnesses;
+	uint64_t looked_ns;
 };
 
-/* For when the triggers are on whole @cpus. Events on threads outlast a CPU's absence. */
+/* For when there are events on whole @cpus. Events on threads outlast a CPU's absence. */
 MUST_CHECK struct error *hotplug_watch(struct hotplug *hotplug, const id_list *cpus);
 void hotplug_deinit(struct hotplug *hotplug);
 
-/* @online is the list as it was at the start. */
+/* Adds the CPUs that have lost their events and are online again. It looks only now and then. */
+MUST_CHECK struct error *hotplug_list_returned(struct hotplug *hotplug, id_list *cpus);
+
+/* Tells the user what went unsampled. @online is the list as it was at the start. */
 void hotplug_explain(const struct hotplug *hotplug, const id_list *online, struct notes *notes);

@@ -1,13 +1,14 @@
 #include "sampler/perf_group.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 
 #include "sampler/access.h"
 
 static struct error *open_error(int code, struct perf_scope scope)
 {
-	bool is_thread = !scope.is_cgroup && scope.id > 0;
+	bool is_thread = perf_scope_is_thread(scope);
 	char whom[32];
 
 	if (is_thread)
@@ -38,7 +39,7 @@ struct error *perf_group_open(struct perf_group *group, struct perf_scope scope,
 		return error_system(errno, "cannot connect a perf event to its ring");
 	if (group->program_fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, group->program_fd))
 		return error_system(errno, "cannot attach the BPF program to a perf event");
-	TRY_ALLOC(vector_push(&group->fds, fd));
+	TRY_ALLOC(vector_push(&group->events, ((struct perf_group_event){ fd, ring->cpu })));
 	take_fd(&fd);
 	return NULL;
 }
@@ -48,29 +49,54 @@ struct error *perf_group_switch(struct perf_group *group, bool is_on)
 	bool is_left_to_exec = is_on && group->attr.enable_on_exec;
 
 	group->attr.enable_on_exec = false;
+	group->attr.disabled = !is_on; /* for those that are opened later */
 	if (is_left_to_exec)
 		return NULL;
-	vector_for_each(fd, &group->fds) {
-		if (ioctl(*fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
+	vector_for_each(event, &group->events) {
+		if (ioctl(event->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
 			return error_system(errno, "cannot switch a perf event on or off");
 	}
 	return NULL;
 }
 
-uint64_t perf_group_count_lost(const struct perf_group *group)
+struct perf_group_totals perf_group_read(const struct perf_group *group)
 {
-	uint64_t lost = 0, values[2];
+	struct perf_group_totals totals = { 0 };
 
-	vector_for_each(fd, &group->fds) {
-		if (read(*fd, values, sizeof(values)) == sizeof(values))
-			lost += values[1];
+	vector_for_each(event, &group->events) {
+		struct perf_group_totals values = { 0 };
+
+		if (read(event->fd, &values, sizeof(values)) > 0) {
+			totals.count += values.count;
+			totals.lost += values.lost;
+		}
 	}
-	return lost;
+	return totals;
+}
+
+static bool has_hung_up(int fd)
+{
+	struct pollfd request = { .fd = fd };
+
+	return poll(&request, 1, 0) > 0 && (request.revents & POLLHUP);
+}
+
+void perf_group_prune(struct perf_group *group, uint32_t cpu)
+{
+	size_t kept = 0;
+
+	vector_for_each(event, &group->events) {
+		if (cpu == PERF_ANY_CPU ? has_hung_up(event->fd) : event->cpu == cpu)
+			close(event->fd);
+		else
+			group->events.items[kept++] = *event;
+	}
+	group->events.count = kept;
 }
 
 void perf_group_close(struct perf_group *group)
 {
-	vector_for_each(fd, &group->fds)
-		close(*fd);
-	vector_deinit(&group->fds);
+	vector_for_each(event, &group->events)
+		close(event->fd);
+	vector_deinit(&group->events);
 }

@@ -12,7 +12,11 @@ struct perf_group {
 	int program_fd; /* the BPF program that takes its samples, or -1 */
 	uint32_t trigger;
 	bool is_uninheritable; /* a fork would fail, as it does with a kprobe or a uprobe */
-	VECTOR(int) fds;
+	bool is_on_cpus;       /* or a cgroup; otherwise it is on threads */
+	VECTOR(struct perf_group_event {
+		int fd;
+		uint32_t cpu;
+	}) events;
 };
 
 /* A thread that has gone, or a CPU that has gone offline, is no failure. */
@@ -26,5 +30,12 @@ MUST_CHECK struct error *perf_group_open(struct perf_group *group, struct perf_s
 MUST_CHECK struct error *perf_group_switch(struct perf_group *group, bool is_on);
 void perf_group_close(struct perf_group *group);
 
-/* How many records found no room, if the events have PERF_GROUP_READ_LOST; else 0. */
-uint64_t perf_group_count_lost(const struct perf_group *group);
+/* Closes the events on @cpu; and with PERF_ANY_CPU, those whose threads have all ended. */
+void perf_group_prune(struct perf_group *group, uint32_t cpu);
+
+struct perf_group_totals {
+	uint64_t count;
+	uint64_t lost; /* records that found no room, if the events have PERF_GROUP_READ_LOST */
+};
+
+struct perf_group_totals perf_group_read(const struct perf_group *group);

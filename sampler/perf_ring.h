@@ -31,6 +31,11 @@ struct perf_scope {
 #define PERF_SCOPE_SELF ((struct perf_scope){ 0 })
 #define PERF_SCOPE_ALL ((struct perf_scope){ -1 })
 
+static inline bool perf_scope_is_thread(struct perf_scope scope)
+{
+	return !scope.is_cgroup && scope.id >= 0;
+}
+
 #define PERF_ANY_CPU UINT32_MAX
 
 /* perf_event_open(2), on one CPU, or for a thread on any. */

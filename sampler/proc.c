@@ -4,10 +4,19 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
+#include <time.h>
 
 #include "core/text.h"
 #include "sampler/cpus.h"
 #include "sampler/proc_maps.h"
+
+/* From the kernel's include/linux/sched.h. */
+#define PF_EXITING 0x4
+
+/* Fields of /proc/PID/stat. */
+#define STAT_FLAGS 9
+#define STAT_CUTIME 16
+#define STAT_CSTIME 17
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
 
@@ -85,6 +94,60 @@ struct thread_status proc_thread_status(uint32_t tid)
 bool proc_thread_is_alive(uint32_t tid)
 {
 	return !strchr("ZX", proc_thread_status(tid).state);
+}
+
+/* The number after @count more spaces in @text, which may be NULL; or 0. */
+static uint64_t number_after(const char *text, int count)
+{
+	for (; text && count; count--)
+		text = strchr(text + 1, ' ');
+	return text ? strtoull(text, NULL, 10) : 0;
+}
+
+/* Fields count from 1, as in proc(5). The second is a name, which may hold any character. */
+static uint64_t stat_field(const char *stat, int field)
+{
+	return number_after(strrchr(stat, ')'), field - 2);
+}
+
+bool proc_thread_runs_on(uint32_t tid)
+{
+	OWNED(free) char *stat = read_all(open_file("/proc/%u/stat", tid));
+
+	return stat && !(stat_field(stat, STAT_FLAGS) & PF_EXITING);
+}
+
+uint64_t proc_tick_ns(void)
+{
+	return NS_PER_S / sysconf(_SC_CLK_TCK);
+}
+
+bool proc_read_cpu_ns(uint32_t pid, uint64_t *cpu_ns)
+{
+	OWNED(free) char *stat = read_all(open_file("/proc/%u/stat", pid));
+	struct timespec own;
+	clockid_t clock;
+
+	if (!stat || clock_getcpuclockid((pid_t)pid, &clock) || clock_gettime(clock, &own))
+		return false;
+	*cpu_ns = own.tv_sec * NS_PER_S + own.tv_nsec +
+		  (stat_field(stat, STAT_CUTIME) + stat_field(stat, STAT_CSTIME)) * proc_tick_ns();
+	return true;
+}
+
+/* The first line is "cpu", two spaces, and the sums for all CPUs, of which this is the eighth. */
+uint64_t proc_steal_ns(void)
+{
+	OWNED(free) char *stat = read_all(open_file("/proc/stat"));
+
+	return number_after(stat, 9) * proc_tick_ns();
+}
+
+uint64_t proc_steal_since(uint64_t before_ns)
+{
+	uint64_t now_ns = proc_steal_ns();
+
+	return now_ns ? excess(now_ns, before_ns) + proc_tick_ns() : 0;
 }
 
 /* A main thread that has exited stays a zombie, and is counted, while the others run on. */

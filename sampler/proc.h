@@ -18,8 +18,24 @@ struct thread_status {
 struct thread_status proc_thread_status(uint32_t tid);
 bool proc_thread_is_alive(uint32_t tid);
 
+/* Whether the thread exists, and has not even begun to exit. */
+bool proc_thread_runs_on(uint32_t tid);
+
 /* Whether any thread of the process is still running. */
 bool proc_is_alive(uint32_t pid);
+
+/* The unit in which /proc counts times. */
+uint64_t proc_tick_ns(void);
+
+/* The CPU time of a process, and of the children that it has waited for. */
+bool proc_read_cpu_ns(uint32_t pid, uint64_t *cpu_ns);
+
+/*
+ * The time for which a hypervisor has kept the CPUs from running. A clock event counts it, and a
+ * thread's CPU time does not. The second gives the most that can have been stolen since the first.
+ */
+uint64_t proc_steal_ns(void);
+uint64_t proc_steal_since(uint64_t before_ns);
 
 /* Without CONFIG_PROC_CHILDREN, proc_list_children() finds none. */
 bool proc_lists_children(void);

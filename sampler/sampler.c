@@ -14,6 +14,7 @@
 #include "sampler/cpus.h"
 #include "sampler/proc.h"
 #include "sampler/schedule.h"
+#include "sampler/unsampled.h"
 #include "sampler/wait_joiner.h"
 
 /* So that a flood of them cannot keep the rings from being drained. */
@@ -29,6 +30,7 @@ struct sampler {
 	struct cgroup_names cgroup_names;
 	struct wait_joiner joiner;
 	uint64_t swept_ns; /* when the waits that were under way were last recorded */
+	struct unsampled unsampled;
 	struct schedule schedule;
 	struct control control;
 	bool is_told_to_stop; /* by either of those */
@@ -69,7 +71,6 @@ static struct error *choose_backend(struct sampler *sampler)
 		.options = options,
 		.cpu_limit = cpus_limit(&sampler->online),
 		.filter = sampler->attachment.filter,
-		.filters_events = sampler->attachment.shares_triggers,
 		.cgroup_fd = sampler->attachment.cgroup.fd,
 		.cgroup_names = &sampler->cgroup_names,
 	};
@@ -218,12 +219,10 @@ static struct error *follow_control(struct sampler *sampler)
 	return NULL;
 }
 
-/* Changes are followed from before /proc is read, so that none falls between the two. */
 static struct error *describe_targets(struct sampler *sampler, uint64_t time_ns)
 {
 	struct attachment *attachment = &sampler->attachment;
 
-	TRY(perf_group_switch(&attachment->side_band.events, true));
 	TRY(attachment_refresh(attachment));
 	vector_for_each(pid, &attachment->targets.pids)
 		TRY(proc_describe(*pid, time_ns, &sampler->early));
@@ -236,8 +235,12 @@ static struct error *begin(struct sampler *sampler)
 	uint64_t time_ns = clock_ns(CLOCK_MONOTONIC);
 
 	TRY(announce(sampler, time_ns));
+	/* Changes are followed from before /proc is read, so that none falls between the two. */
+	TRY(perf_group_switch(&sampler->attachment.side_band.events, true));
 	if (!options->command_pid)
 		TRY(describe_targets(sampler, time_ns));
+	TRY(unsampled_init(&sampler->unsampled, &sampler->backend, &sampler->fitting, options,
+			   &sampler->attachment.targets.pids));
 	TRY(schedule_start(&sampler->schedule, &options->windows));
 	TRY(watch(sampler, sampler->schedule.fd));
 	return sampler_options_delay_ns(options) ? NULL : switch_triggers(sampler, NULL, true);
@@ -265,7 +268,7 @@ struct error *sampler_start(const struct sampler_options *options, struct sample
 	TRY(bpf_probes_attach(&sampler->backend.probes, &sampler->attachment.targets.pids));
 	TRY(begin(sampler));
 	backend_explain(&sampler->backend, options, &sampler->fitting);
-	if (options->command)
+	if (options->command && !sampler->backend.bpf)
 		command_explain(options->command, options->notes);
 	*result = TAKE(sampler);
 	return NULL;
@@ -278,6 +281,7 @@ void sampler_free(struct sampler *sampler)
 	wait_joiner_deinit(&sampler->joiner);
 	fitting_deinit(&sampler->fitting);
 	cgroup_names_deinit(&sampler->cgroup_names);
+	unsampled_deinit(&sampler->unsampled);
 	schedule_deinit(&sampler->schedule);
 	control_deinit(&sampler->control);
 	close_cleanup(&sampler->epoll_fd);
@@ -329,19 +333,21 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	TRY(follow_control(sampler));
 	if (sweeps && sampler->backend.waits)
 		TRY(bpf_waits_sweep(sampler->backend.waits, WAITS_SWEEP_SPLIT, &sampler->early));
+	unsampled_measure(&sampler->unsampled, false);
 	harvest = harvest_begin(batch, &sampler->early);
 	*now_ns = harvest.horizon_ns;
 	TRY(side_band_drain(&sampler->attachment.side_band, &sampler->backend.side_rings,
 			    &harvest));
 	TRY(switch_events_drain(&sampler->attachment.switches, &harvest));
 	TRY(backend_drain(&sampler->backend, &harvest));
+	TRY(attachment_mend(&sampler->attachment, &sampler->backend, batch));
 	batch_sort(batch);
 	wait_joiner_hide_strangers(&sampler->joiner, batch);
 	TRY(members_filter(&sampler->attachment.members, batch));
 	TRY(join_waits(sampler, batch, *now_ns, sweeps));
-	if (sampler->backend.bpf && sampler->cgroup_names.mount)
-		return NULL;
-	return cgroup_names_fill(&sampler->cgroup_names, batch);
+	if (!sampler->backend.bpf || !sampler->cgroup_names.mount)
+		TRY(cgroup_names_fill(&sampler->cgroup_names, batch));
+	return unsampled_settle(&sampler->unsampled, batch, *now_ns);
 }
 
 const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,
@@ -367,6 +373,7 @@ struct error *sampler_stop(struct sampler *sampler)
 	control_deinit(&sampler->control);
 	TRY(switch_triggers(sampler, NULL, false));
 	backend_stop(&sampler->backend);
+	unsampled_measure(&sampler->unsampled, true);
 	hotplug_explain(&sampler->attachment.hotplug, &sampler->online, sampler->options->notes);
 	return perf_group_switch(&sampler->attachment.side_band.events, false);
 }

@@ -59,7 +59,7 @@ static struct error *report_lost(struct side_band *side_band, uint64_t gap_ns,
 				 struct harvest *harvest)
 {
 	struct event event = { EVENT_LOSS, .time_ns = MIN(gap_ns, harvest->horizon_ns) };
-	uint64_t lost = perf_group_count_lost(&side_band->events);
+	uint64_t lost = perf_group_read(&side_band->events).lost;
 
 	lost = MAX(lost, side_band->told_lost);
 	if (lost <= side_band->reported_lost)

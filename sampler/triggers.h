@@ -26,7 +26,6 @@ enum trigger_role {
 struct trigger_plan {
 	char *name;		     /* owned */
 	struct perf_event_attr attr; /* what to count, and how often unless that is left at 0 */
-	const char *program;	     /* the one in bpf/sampler.bpf.c that takes its samples */
 	enum trigger_role role;
 	struct probe_request *probe; /* owned: the tracepoints or probes to find; or NULL */
 	uint64_t wait_interval_ns;   /* shorter waits are sampled; 0 leaves that to their rate */

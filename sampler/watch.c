@@ -64,8 +64,8 @@ void watch_free(struct watch *watch)
 /* Not the rings' own, which hang up when the thread that opened them exits. */
 struct error *watch_list_fds(const struct watch *watch, id_list *fds)
 {
-	vector_for_each(fd, &watch->side_band.events.fds)
-		TRY_ALLOC(vector_push(fds, *fd));
+	vector_for_each(event, &watch->side_band.events.events)
+		TRY_ALLOC(vector_push(fds, event->fd));
 	return NULL;
 }
 

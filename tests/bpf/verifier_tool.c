@@ -31,15 +31,16 @@ static struct bpf_object *open_object(const char *path, __u32 stack_bytes)
 		.cpus_per_ring = 8,
 		.ring_count = 1,
 		.filter = SAMPLER_FILTER_PROCESSES,
-		.filters_events = 1,
 	};
 	const struct waits_config waits = { .copies_early = 1, .records_wakers = 1 };
+	const struct sampler_clock clock = { .period_ns = 1000000 };
 	struct bpf_object *object = bpf_object__open(path);
 	struct bpf_map *map;
 
 	if (!object)
 		exit(1);
 	set_constants(object, SAMPLER_CONFIG_SECTION, &config, sizeof(config));
+	set_constants(object, SAMPLER_CLOCK_SECTION, &clock, sizeof(clock));
 	set_constants(object, WAITS_CONFIG_SECTION, &waits, sizeof(waits));
 	bpf_object__for_each_map(map, object)
 		bpf_map__set_max_entries(map, 1);

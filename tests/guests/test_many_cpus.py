@@ -46,7 +46,8 @@ def jobs(guest, tmp_path_factory):
         batch.add(backend, f"{RECORD} --backend {backend} -a -- {on_each_cpu('plain')}")
     batch.add("hits", f"{RECORD} --backend bpf -e uprobe:/bin/hits:probed -- "
               + on_each_cpu(f"hits {HITS}"))
-    batch.add("flap", meanwhile("-a", switch(False, 2) + switch(True, 2)))
+    batch.add("flap", meanwhile("-a", switch(False, 2) + switch(True, 2)
+                                + "sleep 1\ntaskset -c 2 plain\n"))
     batch.add("late", switch(False, 8, 9) + "waits park 2 >pid &\nparked=$!\nsleep 1\n"
               + meanwhile("--backend bpf -e offcpu-time -p $parked", switch(True, 9)
                           + "for tid in $(ls /proc/$!/task); do taskset -pc 9 $tid; done\n")
@@ -71,8 +72,11 @@ def test_hits_from_several_rings_are_all_there_and_in_order(jobs):
     assert [each.time for each in found] == sorted(each.time for each in found)
 
 
-def test_cpu_that_lost_its_events_while_offline_is_named(jobs):
+def test_cpu_that_was_offline_is_named_and_sampled_again(jobs):
     assert re.findall(r"CPU (\d+) went offline", jobs["flap"].stderr) == ["2"]
+    [expected] = Case(PROGRAMS / "plain.c").lines["expect"]
+    assert_stacks([each for each in samples(jobs["flap"].file("dwprof.data"))
+                   if each.comm == "plain"], expected)
 
 
 def test_waits_are_kept_when_the_recorder_moves_to_a_new_cpu(jobs):

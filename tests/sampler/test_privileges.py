@@ -166,9 +166,20 @@ def test_command_that_loses_its_events_by_a_set_id_bit_is_named(owner, mode, lau
     os.chown(program, owner, owner)
     program.chmod(mode)
     done = run("env", f"PATH=/nowhere:{program.parent}:{os.environ['PATH']}", *launcher, DWPROF,
-               "record", "--no-debug-info", program.name)
+               "record", "--backend", "perf", "--no-debug-info", program.name)
     assert (not spinning()) == is_dropped
     assert done.stderr.count("attach with -p") == is_dropped
+
+
+def test_bpf_follows_a_set_id_program_and_what_that_starts():
+    shutil.copy("/usr/bin/env", "set-id")
+    os.chown("set-id", 0, USER)
+    os.chmod("set-id", 0o2755)
+    program = compile_c("plain.c")
+    done = dwprof("record", "--backend", "bpf", "--no-debug-info", "sh", "-c",
+                  f"./set-id sh -pc 'sleep 0.2; {program}; :'; :")
+    assert_stacks(spinning(), "_start;.*;main;outer;inner;spin")
+    assert "attach with -p" not in done.stderr
 
 
 def test_set_id_bit_of_a_script_means_nothing():
@@ -176,5 +187,5 @@ def test_set_id_bit_of_a_script_means_nothing():
     script.write_text(f"#!/bin/sh\nexec {compile_c('plain.c')}\n")
     os.chown(script, USER, USER)
     script.chmod(0o4755)
-    assert "attach with -p" not in dwprof("record", "--no-debug-info", "./script").stderr
+    assert "attach with -p" not in dwprof("record", "--backend", "perf", "./script").stderr
     assert spinning()

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Counts the ticks of a CPU's clock that never came.
+ *
+ * The kernel's timer skips every tick that it is too late for, and says nothing. That happens when
+ * a sample takes longer than the period, when the kernel throttles the event, and while another BPF
+ * program runs. Only the time between two ticks shows it.
+ */
+#pragma once
+
+#include <linux/bpf_perf_event.h>
+
+#include "bpf/common.bpf.h"
+
+/* No sample takes this long. */
+#define TICKS_STALL_NS 250000
+
+const volatile struct sampler_clock clock SEC(SAMPLER_CLOCK_SECTION);
+
+/* When the next tick is due, in the time for which the event has been enabled; or 0. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} own_due_ns SEC(".maps");
+
+/* For every tick, a bystander's too. Returns how many were skipped just before it. */
+static __noinline __u64 ticks_find_skipped(struct bpf_perf_event_data *context)
+{
+	const __u32 key = 0;
+	__u64 *due_ns = bpf_map_lookup_elem(&own_due_ns, &key), skipped = 0;
+	struct bpf_perf_event_value value;
+
+	if (!due_ns || bpf_perf_prog_read_value(context, &value, sizeof(value)))
+		return 0;
+	/* A tick is never early, so one that seems to be shows the timer's true beat. */
+	if (!*due_ns || value.enabled < *due_ns)
+		*due_ns = value.enabled;
+	else
+		skipped = (value.enabled - *due_ns) / clock.period_ns;
+	*due_ns += (skipped + 1) * clock.period_ns;
+	return skipped;
+}
+
+static __always_inline void ticks_book_skipped(__u64 skipped)
+{
+	__u64 gap_ns = skipped * clock.period_ns;
+
+	if (gap_ns < TICKS_STALL_NS) {
+		__sync_fetch_and_add(&counters.skipped_ticks, skipped);
+	} else {
+		__sync_fetch_and_add(&counters.stalled_ticks, skipped);
+		__sync_fetch_and_add(&counters.stalled_ns, gap_ns);
+	}
+}
+
+/* The kernel could choose the level itself, but its gaps would then look like skipped ticks. */
+static __always_inline int ticks_is_level_wanted(struct bpf_perf_event_data *context)
+{
+	/* Every address in the kernel has its highest bit set. */
+	__s64 address = *(__s64 *)((char *)context + DWPROF_PT_REGS_PC);
+
+	return address < 0 ? !clock.excludes_kernel : !clock.excludes_user;
+}

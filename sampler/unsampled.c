@@ -1,0 +1,117 @@
+#include "sampler/unsampled.h"
+
+#include "sampler/proc.h"
+
+/* Measuring is at most this frequent, and takes at most a two-hundredth of a CPU. */
+#define MIN_INTERVAL_NS (100 * NS_PER_MS)
+#define COST_FACTOR 200
+
+/* Less than this is the periods that are under way, and the timer's lateness. */
+#define MIN_PERIODS 4
+#define MIN_PERCENT 2
+
+static bool samples_whole_processes(const struct sampler_options *options)
+{
+	return options->inherit && !options->tids.count && !options->cpus.count &&
+	       !options->windows.count && !options->control;
+}
+
+/* A child that is waited for meanwhile is missed, and never counted twice: its parent is first. */
+static uint64_t read_cpu_ns(id_list *pids)
+{
+	uint64_t total_ns = 0, cpu_ns;
+	size_t kept = 0;
+
+	vector_for_each(pid, pids) {
+		if (proc_read_cpu_ns(*pid, &cpu_ns)) {
+			total_ns += cpu_ns;
+			pids->items[kept++] = *pid;
+		}
+	}
+	pids->count = kept;
+	return total_ns;
+}
+
+struct error *unsampled_init(struct unsampled *unsampled, const struct backend *backend,
+			     const struct fitting *fitting, const struct sampler_options *options,
+			     const id_list *pids)
+{
+	vector_for_each(group, &backend->triggers) {
+		const struct fitted_trigger *fitted = &fitting->triggers.items[group->trigger];
+		const struct unsampled_account account = { group, fitted->trigger.counts_ns,
+							   fitted_period(fitted) };
+
+		if (!group->is_on_cpus && fitted->counts_cpu_time)
+			TRY_ALLOC(vector_push(&unsampled->accounts, account));
+	}
+	if (!unsampled->accounts.count)
+		return NULL;
+	for (size_t i = 0; samples_whole_processes(options) && i < pids->count; i++)
+		TRY_ALLOC(vector_push(&unsampled->pids, pids->items[i]));
+	/* The children's user and system times have each been rounded down. */
+	unsampled->cpu_before_ns = read_cpu_ns(&unsampled->pids) + 2 * proc_tick_ns();
+	unsampled->steal_before_ns = proc_steal_ns();
+	return NULL;
+}
+
+void unsampled_deinit(struct unsampled *unsampled)
+{
+	vector_deinit(&unsampled->accounts);
+	vector_deinit(&unsampled->pids);
+}
+
+void unsampled_measure(struct unsampled *unsampled, bool is_last)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), cost_ns, cpu_ns, steal_ns;
+
+	if (!unsampled->accounts.count || (!is_last && now_ns < unsampled->due_ns))
+		return;
+	cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	cpu_ns = excess(read_cpu_ns(&unsampled->pids), unsampled->cpu_before_ns);
+	steal_ns = proc_steal_since(unsampled->steal_before_ns);
+	vector_for_each(account, &unsampled->accounts) {
+		uint64_t count = perf_group_read(account->group).count;
+
+		if (account->counts_ns) {
+			count = excess(count, steal_ns);
+			account->missed = MAX(account->missed, excess(cpu_ns, count));
+		}
+		account->used = count + account->missed;
+	}
+	cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cost_ns;
+	unsampled->due_ns = now_ns + MAX(MIN_INTERVAL_NS, COST_FACTOR * cost_ns);
+}
+
+static void book(struct unsampled_account *account, const struct batch *batch)
+{
+	vector_for_each(entry, &batch->entries) {
+		const struct event *event = entry->event;
+
+		if (event->type == EVENT_SAMPLE &&
+		    event->sample.trigger == account->group->trigger) {
+			account->period = event->sample.period;
+			account->booked += account->period;
+		}
+	}
+}
+
+struct error *unsampled_settle(struct unsampled *unsampled, struct batch *batch, uint64_t now_ns)
+{
+	vector_for_each(account, &unsampled->accounts) {
+		struct event event = { .type = EVENT_SAMPLE, .time_ns = now_ns };
+		uint64_t lack;
+
+		book(account, batch);
+		lack = excess(account->used, account->booked);
+		if (lack <= MIN_PERIODS * account->period ||
+		    lack <= excess(account->used, account->settled) / 100 * MIN_PERCENT)
+			continue;
+		account->booked = account->settled = account->used;
+		event.sample = (struct sample){ .trigger = account->group->trigger,
+						.period = lack,
+						.comm = NAME_UNSAMPLED,
+						.is_unsampled = true };
+		TRY(batch_add(batch, &event));
+	}
+	return NULL;
+}

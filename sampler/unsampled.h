@@ -1,0 +1,46 @@
+/*
+ * Finds the CPU time that events on threads have not sampled.
+ *
+ * Each new thread starts a fresh period, so work that is shorter than a period takes no sample. Nor
+ * does time in the kernel, for a user who may not sample there. What the samples fall short of the
+ * targets' CPU time becomes a sample of its own, without a stack.
+ *
+ * That time has two lower bounds, and the greater one is taken. The events' own count lacks the end
+ * of each exit. The kernel's accounts lack the new descendants that nobody has waited for yet.
+ */
+#pragma once
+
+#include "sampler/backend.h"
+
+struct unsampled_account {
+	const struct perf_group *group;
+	bool counts_ns;	  /* or else cycles, which only the events count */
+	uint64_t period;  /* of its last true sample */
+	uint64_t booked;  /* the periods of its samples, those made here too */
+	uint64_t used;	  /* by the targets */
+	uint64_t missed;  /* the part of @used that its events have not counted */
+	uint64_t settled; /* @used, when a sample was last made here */
+};
+
+/* All zeros is one that has nothing to do. */
+struct unsampled {
+	VECTOR(struct unsampled_account) accounts;
+	id_list pids; /* parents first; empty unless all of their time is being sampled */
+	uint64_t cpu_before_ns;
+	uint64_t steal_before_ns;
+	uint64_t due_ns; /* when to measure again */
+};
+
+/* For a @backend whose events are open on @pids, and about to start. It must outlive the result. */
+MUST_CHECK struct error *unsampled_init(struct unsampled *unsampled, const struct backend *backend,
+					const struct fitting *fitting,
+					const struct sampler_options *options, const id_list *pids);
+void unsampled_deinit(struct unsampled *unsampled);
+
+/* Measures the targets' time now and then, and if it @is_last. Call it before draining the rings.
+ */
+void unsampled_measure(struct unsampled *unsampled, bool is_last);
+
+/* Takes note of the samples in the drained @batch, and adds what they fall short of that time. */
+MUST_CHECK struct error *unsampled_settle(struct unsampled *unsampled, struct batch *batch,
+					  uint64_t now_ns);
