@@ -24,6 +24,8 @@ def build(compiler, linker, *flags):
     run(compiler, *CFLAGS, *flags, "-ffunction-sections", "-DSECOND_UNIT", "-c", SOURCE,
         "-o", "second.o")
     known = functions(compile_c(SOURCE, "second.o", *folding(linker), *flags, compiler=compiler))
+    if linker == "mold" and ("first" in known) != ("second" in known):
+        pytest.xfail("this mold drops the symbols of folded functions, which dwprof needs")
     assert known["first"] == known["second"] and known["to_first"] == known["to_second"]
     return known
 
