@@ -107,7 +107,9 @@ def test_dwarf_stacks_are_perfs_or_longer(source):
         mapped = [frame for frame in perf.frames if frame.module not in ("[unknown]", "[stack]")]
         assert ours[:5] == perf[:5]
         assert len(ours.frames) >= len(mapped)
-        if perf.folded.startswith("_start;") and "@plt" not in ours.folded:
+        # Without its BPF events, perf has no name for another profiler's program.
+        is_in_bpf = any(frame.symbol.startswith("bpf_prog_") for frame in ours.frames)
+        if perf.folded.startswith("_start;") and "@plt" not in ours.folded and not is_in_bpf:
             # perf 6.1 takes the signal trampoline for a caller, and so looks one byte before it.
             assert perf.frames in (ours.frames, [
                 frame._replace(address=frame.address - 1, symbol="[unknown]")
