@@ -15,7 +15,8 @@ static bool has_too_many_threads(const struct attachment *attachment)
 {
 	const struct sampler_options *options = attachment->options;
 	size_t threads = attachment->targets.threads.count;
-	size_t events = threads * attachment->online->count * (1 + options->switch_events);
+	size_t events = threads * attachment->online->count *
+			(1 + options->switch_events + options->triggers.count);
 	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
@@ -213,6 +214,13 @@ static struct error *open_on_cgroup(struct attachment *attachment, struct backen
 	return open_on_cpus(attachment, backend, PERF_SCOPE_ALL);
 }
 
+/* Such as page faults. A thread's own count of those is exact, and costs nothing at a switch. */
+static bool counts_in_software(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config != PERF_COUNT_SW_CPU_CLOCK &&
+	       attr->config != PERF_COUNT_SW_TASK_CLOCK;
+}
+
 /* Says which events go on CPUs, and which on threads. */
 static void place_events(struct attachment *attachment, struct backend *backend)
 {
@@ -223,11 +231,8 @@ static void place_events(struct attachment *attachment, struct backend *backend)
 				     : options->all_processes && targets_see_whole_machine());
 
 	attachment->side_band.events.is_on_cpus = is_wide;
-	vector_for_each(group, &backend->triggers) {
-		bool takes_every_hit = !group->attr.freq && group->attr.sample_period == 1;
-
-		group->is_on_cpus = is_wide || (backend->bpf && !takes_every_hit);
-	}
+	vector_for_each(group, &backend->triggers)
+		group->is_on_cpus = is_wide || (backend->bpf && !counts_in_software(&group->attr));
 }
 
 static struct error *open_events(struct attachment *attachment, struct backend *backend)

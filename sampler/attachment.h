@@ -2,11 +2,11 @@
  * Puts the triggers and the side band on the targets, in one of two ways.
  *
  * On CPUs: each CPU gets one set of events, and the kernel or BPF lets only the targets through.
- * With BPF the triggers are always there, unless they sample every hit.
+ * With BPF, the clocks and the hardware counters are always there.
  *
  * On threads: each target thread gets events of its own on each CPU, which its descendants inherit.
- * Nothing is learnt of bystanders, so the side band is there if it can be. A trigger there does
- * harm: each new thread starts a fresh period, and a clock's timer is set anew at each context
+ * Nothing is learnt of bystanders, so the side band is there if it can be. A clock there does
+ * harm: each new thread starts a fresh period, and the timer is set anew at each context
  * switch.
  */
 #pragma once

@@ -13,8 +13,8 @@ pytestmark = pytest.mark.privileged
 
 NOT_SAMPLED = "[not sampled]"
 CHILDREN = 4000
-# A period of 500 µs, which is longer than a child works.
-CLOCK = ["-e", "cpu-clock", "-F", "2000"]
+# Its period is longer than a child works, and out of step with the scheduler's tick.
+CLOCK = ["-e", "cpu-clock", "-F", "1999"]
 
 
 def truth_in(text):

@@ -90,7 +90,7 @@ def test_event_that_the_machine_lacks_is_named():
     (["--backend", "ptrace"], "ptrace"),
     (["-b"], "--branch-any"),
     (["-u", "root"], "--uid"),
-    (["--per-thread"], "--per-thread"),
+    (["--threads"], "--threads"),
     (["--overwrite"], "--overwrite"),
 ], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
 def test_what_is_not_supported_is_refused_by_name(words, named):

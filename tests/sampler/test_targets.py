@@ -83,10 +83,11 @@ def test_descendants_are_found_where_the_kernel_lists_no_children():
     assert {sample.comm for sample in samples()} == {"grandchild"}
 
 
-def test_no_inherit_leaves_out_what_starts_later(record):
+@pytest.mark.parametrize("flag", ["--no-inherit", "--per-thread"])
+def test_no_inherit_leaves_out_what_starts_later(record, flag):
     for name in "child", "parent":
         compile_c("targets/faults.c", output=name)
-    dwprof(*record, "--no-inherit", "sh", "-c", "./child; exec ./parent")
+    dwprof(*record, flag, "sh", "-c", "./child; exec ./parent")
     assert {sample.comm for sample in samples()} - {"sh"} == {"parent"}
 
 
