@@ -15,16 +15,22 @@
 #define GLYPH_WIDTH 6.7
 #define NARROWEST 0.1
 
+/* A browser takes many seconds to draw more. */
+#define MAX_BOX_BYTES (16 * MIB)
+
 struct box {
 	uint32_t node;
 	uint32_t row;
-	uint64_t start; /* in weight */
+	uint64_t start;	   /* in weight */
+	double prominence; /* wide and low boxes have the most, and a caller more than its callees
+			    */
 };
 
 struct picture {
 	const struct view *view;
 	struct comparison both;
 	VECTOR(struct box) boxes;
+	size_t left_out; /* of the boxes that are wide enough */
 	uint32_t row_count;
 	double scale; /* pixels for a unit of weight */
 	struct buffer name;
@@ -85,6 +91,7 @@ static bool lay_out(struct picture *picture)
 		ends.items[depth] += weight;
 		if (depth < hidden || (double)weight * picture->scale < NARROWEST)
 			continue;
+		box.prominence = (double)weight / (box.row + 1);
 		if (!vector_push(&picture->boxes, box))
 			return false;
 		picture->row_count = MAX(picture->row_count, box.row + 1);
@@ -173,6 +180,46 @@ static void add_box(struct picture *picture, const struct box *box, struct buffe
 	buffer_text(svg, "</g>\n");
 }
 
+static int compare_prominence(const void *left, const void *right)
+{
+	const struct box *a = left, *b = right;
+
+	if (a->prominence != b->prominence)
+		return a->prominence > b->prominence ? -1 : 1;
+	return (a->node > b->node) - (a->node < b->node);
+}
+
+/* The order of a depth-first walk. */
+static int compare_places(const void *left, const void *right)
+{
+	const struct box *a = left, *b = right;
+
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	return (a->row > b->row) - (a->row < b->row);
+}
+
+/* Keeps the most prominent boxes, as many as fit in the file. */
+static bool limit_size(struct picture *picture)
+{
+	CLEANUP(buffer_deinit) struct buffer trial = { 0 };
+	size_t kept = 0;
+	uint32_t row_count = 0;
+
+	vector_sort(&picture->boxes, compare_prominence);
+	for (size_t bytes = 0; kept < picture->boxes.count && bytes < MAX_BOX_BYTES; kept++) {
+		trial.size = 0;
+		add_box(picture, &picture->boxes.items[kept], &trial);
+		bytes += trial.size;
+		row_count = MAX(row_count, picture->boxes.items[kept].row + 1);
+	}
+	picture->left_out = picture->boxes.count - kept;
+	picture->boxes.count = kept;
+	picture->row_count = row_count;
+	vector_sort(&picture->boxes, compare_places);
+	return !trial.failed;
+}
+
 static void add_head(struct picture *picture, struct buffer *svg)
 {
 	const struct view *view = picture->view;
@@ -196,10 +243,14 @@ static void add_head(struct picture *picture, struct buffer *svg)
 		buffer_text(svg, ", then ");
 	}
 	view_add_amount(svg, event, event->cost.weight);
-	buffer_printf(svg, " in %" PRIu64 " samples, %" PRIu64 " lost%s</text>\n",
-		      event->cost.samples, summary_of(view->summary)->losses[LOSS_SAMPLES],
+	buffer_printf(svg, " in %" PRIu64 " samples, %" PRIu64 " lost%s", event->cost.samples,
+		      summary_of(view->summary)->losses[LOSS_SAMPLES],
 		      view->before ? ". Widths are the new costs; red has grown, blue has shrunk"
 				   : "");
+	if (picture->left_out)
+		buffer_printf(svg, ". %zu narrow or deep boxes are only in the HTML page",
+			      picture->left_out);
+	buffer_text(svg, "</text>\n");
 }
 
 struct error *svg_write(const struct view *view, struct output *output)
@@ -208,7 +259,7 @@ struct error *svg_write(const struct view *view, struct output *output)
 
 	TRY(comparison_build(&picture.both, view));
 	picture.scale = (WIDTH - 2 * MARGIN) / (double)MAX(picture.both.event->cost.weight, 1);
-	TRY_ALLOC(lay_out(&picture));
+	TRY_ALLOC(lay_out(&picture) && limit_size(&picture));
 	add_head(&picture, &output->pending);
 	vector_for_each(box, &picture.boxes) {
 		add_box(&picture, box, &output->pending);

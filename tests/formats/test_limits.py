@@ -1,8 +1,10 @@
 """Input at the limits of docs/limits.md is read, and input past them refused in little memory."""
 import lzma
 import pathlib
+import random
 import resource
 import struct
+import xml.etree.ElementTree
 
 import pytest
 
@@ -144,3 +146,17 @@ def test_output_grows_no_faster_than_the_depth(words):
         return len(read(b";".join(b"f%05d" % i for i in range(depth)) + b" 1\n", *words).stdout)
 
     assert size(2400) < 2.5 * size(1200)
+
+
+@pytest.mark.parametrize("words", [["report", "-i", "file"], ["diff", "file", "file"]],
+                         ids=lambda words: words[0])
+def test_svg_of_a_recursion_that_never_repeats_keeps_what_is_wide_and_counts_the_rest(words):
+    choose = random.Random(1).choices
+    stacks = [";".join(["main", *choose("ab", k=300)]) + " 1" for _ in range(600)]
+    pathlib.Path("file").write_text("\n".join([*stacks, "main;" + "c;" * 400 + "hot 300\n"]))
+    dwprof(*words, "-o", "flames.svg")
+    assert pathlib.Path("flames.svg").stat().st_size < 17 * MIB
+    _, _, heading, *boxes = xml.etree.ElementTree.parse("flames.svg").getroot()
+    names = [box[0].text.split(" (")[0] for box in boxes]
+    assert (names.count("c"), names.count("hot")) == (400, 1)
+    assert " narrow or deep boxes " in heading.text
