@@ -5,27 +5,50 @@
 _Static_assert(REGION_BEGINS(struct mapping_event), "a mapping is a region");
 
 struct live_code {
-	uint64_t address;
-	uint32_t size;
+	size_t references;
 	uint8_t bytes[];
 };
 
+/* What is left of one code event. */
+struct code_region {
+	uint64_t start;
+	uint64_t end;
+	uint64_t file_offset;	/* in the bytes of @code */
+	struct live_code *code; /* held; NULL where a mapping has replaced it */
+};
+
+_Static_assert(REGION_BEGINS(struct code_region), "a piece of code is a region");
+
 struct live_process {
-	struct map comms;		 /* of its threads, by tid */
-	struct regions mappings;	 /* of struct mapping_event */
-	VECTOR(struct live_code *) code; /* the oldest first */
+	struct map comms;	 /* of its threads, by tid */
+	struct regions mappings; /* of struct mapping_event */
+	struct regions code;	 /* of struct code_region */
 };
 
 /* The comm of a thread whose parent was never named. */
 static const char no_comm[] = "";
 
+static void hold_code(const void *region)
+{
+	struct live_code *code = ((const struct code_region *)region)->code;
+
+	if (code)
+		code->references++;
+}
+
+static void release_code(const void *region)
+{
+	struct live_code *code = ((const struct code_region *)region)->code;
+
+	if (code && !--code->references)
+		free(code);
+}
+
 static void process_free(struct live_process *process)
 {
 	if (!process)
 		return;
-	vector_for_each(code, &process->code)
-		free(*code);
-	vector_deinit(&process->code);
+	regions_deinit(&process->code);
 	regions_deinit(&process->mappings);
 	map_deinit(&process->comms);
 	free(process);
@@ -39,6 +62,8 @@ static void forget_process(struct live_state *state, uint32_t pid)
 static struct live_process *find_or_add_process(struct live_state *state, uint32_t pid)
 {
 	static const struct region_type mapping_type = { sizeof(struct mapping_event) };
+	static const struct region_type code_type = { sizeof(struct code_region), hold_code,
+						      release_code };
 	OWNED(free) struct live_process *process = map_get(&state->processes, pid);
 
 	if (process)
@@ -46,7 +71,7 @@ static struct live_process *find_or_add_process(struct live_state *state, uint32
 	process = malloc(sizeof(*process));
 	if (!process)
 		return NULL;
-	*process = (struct live_process){ .mappings.type = &mapping_type };
+	*process = (struct live_process){ .mappings.type = &mapping_type, .code.type = &code_type };
 	return map_set(&state->processes, pid, process) ? TAKE(process) : NULL;
 }
 
@@ -83,37 +108,29 @@ static bool keep_module_code(struct live_state *state, struct event event)
 	return event.code.bytes && vector_push(&state->lasting, event);
 }
 
-/* Drops the code that lies wholly between @start and @end. */
-static void forget_code(struct live_process *process, uint64_t start, uint64_t end)
+static bool forget_code(struct live_process *process, uint64_t start, uint64_t end)
 {
-	size_t count = 0;
-
-	vector_for_each(code, &process->code) {
-		if ((*code)->address >= start && (*code)->address + (*code)->size <= end)
-			free(*code);
-		else
-			process->code.items[count++] = *code;
-	}
-	process->code.count = count;
+	return !regions_last_within(&process->code, start, end) ||
+	       regions_put(&process->code, &(struct code_region){ start, end });
 }
 
 static bool keep_process_code(struct live_state *state, const struct event *event)
 {
 	struct live_process *process = find_or_add_process(state, event->pid);
 	const struct code_event *code = &event->code;
-	struct live_code *copy;
+	struct code_region region = { code->address, code->address + code->size };
+	bool is_kept;
 
-	if (!process || !vector_reserve(&process->code, process->code.count + 1))
+	if (!process || region.end < region.start)
+		return process;
+	region.code = malloc(sizeof(*region.code) + code->size);
+	if (!region.code)
 		return false;
-	copy = malloc(sizeof(*copy) + code->size);
-	if (!copy)
-		return false;
-	copy->address = code->address;
-	copy->size = code->size;
-	memcpy(copy->bytes, code->bytes, code->size);
-	forget_code(process, code->address, code->address + code->size);
-	process->code.items[process->code.count++] = copy;
-	return true;
+	region.code->references = 1;
+	memcpy(region.code->bytes, code->bytes, code->size);
+	is_kept = regions_put(&process->code, &region);
+	release_code(&region);
+	return is_kept;
 }
 
 static bool keep_mapping(struct live_state *state, uint32_t pid, struct mapping_event mapping)
@@ -125,8 +142,8 @@ static bool keep_mapping(struct live_state *state, uint32_t pid, struct mapping_
 	if (mapping.start >= mapping.end)
 		return true;
 	mapping.image = NULL;
-	forget_code(process, mapping.start, mapping.end);
-	return regions_put(&process->mappings, &mapping);
+	return forget_code(process, mapping.start, mapping.end) &&
+	       regions_put(&process->mappings, &mapping);
 }
 
 static bool keep_comm(struct live_state *state, const struct event *event)
@@ -224,11 +241,13 @@ static struct error *repeat_process(const struct live_process *process, uint32_t
 		TRY(stage_take(stage, &event));
 	}
 	event.type = EVENT_CODE;
-	vector_for_each(code, &process->code) {
+	regions_for_each(struct code_region, region, &process->code) {
+		if (!region->code)
+			continue;
 		event.code = (struct code_event){
-			.address = (*code)->address,
-			.bytes = (*code)->bytes,
-			.size = (*code)->size,
+			.address = region->start,
+			.bytes = region->code->bytes + region->file_offset,
+			.size = region->end - region->start,
 		};
 		TRY(stage_take(stage, &event));
 	}

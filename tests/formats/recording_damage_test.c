@@ -144,6 +144,26 @@ TEST_ROWS(reader_resumes_after_damage_with_the_live_state, 2)
 	ck_assert_ptr_nonnull(strstr(buffer_string(&read.note_text), buffer_string(&place)));
 }
 
+/* Comparing each piece with all the others would take minutes. */
+TEST(restart_repeats_the_latest_of_very_many_pieces_of_code)
+{
+	const uint64_t count = 100000;
+	CLEANUP(take_deinit) struct take take;
+	CLEANUP(transcript_deinit) struct transcript read;
+
+	take_start(&take, true, 0);
+	for (uint64_t i = 0; i < 2 * count; i++)
+		give_code(&take, 1, NULL, i % count * 0x1000);
+	give_mapping(&take, 1, 0x1000, (count - 1) * 0x1000, "/over");
+	take_fill_span(&take);
+	take_sample(&take, NULL, 0);
+	take_finish(&take);
+	take.file.bytes[chunk_position(&take.file, 1) + 20] ^= 0x55;
+	assert_ok(read_bytes(take.file.bytes, take.file.size, &read));
+	ck_assert_uint_eq(transcript_count(&read, "code"), 2);
+	ck_assert_uint_eq(transcript_count(&read, "code 1 1 1869f000"), 1);
+}
+
 TEST(chunk_that_is_missing_whole_is_noticed)
 {
 	CLEANUP(take_deinit) struct take take;
