@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <sys/stat.h>
 
+#include "core/hash.h"
 #include "core/number.h"
+#include "core/text.h"
 
 /* To chown(2), this leaves an id as it is. */
 #define NO_ID UINT32_MAX
@@ -81,6 +84,32 @@ static struct error *check_folders(const char *path)
 	return NULL;
 }
 
+/*
+ * The files under a name come and go, so the lock is on their folder, at an offset that stands for
+ * the name. A folder takes only shared locks: each writer sets one, and then looks for another's.
+ * Where the folder cannot be read or locked, the file is still written.
+ */
+static struct error *lock_name(struct destination *destination, const char *path)
+{
+	OWNED(free) char *copy = strdup(path);
+	const char *name = text_basename(path);
+	struct flock own = { .l_type = F_RDLCK,
+			     .l_start = (off_t)(hash_bytes(name, strlen(name)) >> 2),
+			     .l_len = 1 };
+	struct flock other = { .l_type = F_WRLCK, .l_start = own.l_start, .l_len = 1 };
+	int fd;
+
+	TRY_ALLOC(copy);
+	fd = destination->folder_fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0 || fcntl(fd, F_OFD_SETLK, &own) || fcntl(fd, F_OFD_GETLK, &other) ||
+	    other.l_type == F_UNLCK)
+		return NULL;
+	return error_new(EBUSY,
+			 "cannot write %s: another dwprof is writing it\n"
+			 "Choose another name with -o FILE.",
+			 path);
+}
+
 static struct error *open_temporary(struct destination *destination, const char *path)
 {
 	OWNED(free) char *temporary = NULL;
@@ -117,8 +146,10 @@ struct error *destination_open(struct destination *destination, const char *path
 		return use_standard_output(destination);
 	if (geteuid() == 0)
 		TRY(check_folders(path));
-	if (!is_written_in_place(path, &target))
+	if (!is_written_in_place(path, &target)) {
+		TRY(lock_name(destination, path));
 		return open_temporary(destination, path);
+	}
 	destination->output = (struct output){ open_in_place(path, &target), path };
 	return destination->output.fd < 0 ? unwritable(errno, path) : NULL;
 }
@@ -155,11 +186,20 @@ struct error *destination_close(struct destination *destination)
 	return NULL;
 }
 
+static void drop_file(struct destination *destination)
+{
+	if (destination->temporary_path)
+		unlink(destination->temporary_path);
+	free(TAKE(destination->temporary_path));
+	close_cleanup(&destination->output.fd);
+	output_deinit(&destination->output);
+}
+
 struct error *destination_reopen(struct destination *destination)
 {
 	const char *path = destination->output.name;
 
-	destination_deinit(destination);
+	drop_file(destination);
 	if (geteuid() == 0)
 		TRY(check_folders(path));
 	return open_temporary(destination, path);
@@ -167,9 +207,6 @@ struct error *destination_reopen(struct destination *destination)
 
 void destination_deinit(struct destination *destination)
 {
-	if (destination->temporary_path)
-		unlink(destination->temporary_path);
-	free(TAKE(destination->temporary_path));
-	close_cleanup(&destination->output.fd);
-	output_deinit(&destination->output);
+	drop_file(destination);
+	close_cleanup(&destination->folder_fd);
 }

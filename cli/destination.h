@@ -10,14 +10,18 @@ struct destination {
 	struct output output;
 	char *temporary_path; /* while the file has not taken its place */
 	bool stays_roots;     /* otherwise a file that is made under sudo is given to its user */
+	int folder_fd;	      /* holds the lock on the name, or is -1 */
 };
 
-#define DESTINATION_INIT        \
-	{                       \
-		.output.fd = -1 \
+#define DESTINATION_INIT                         \
+	{                                        \
+		.output.fd = -1, .folder_fd = -1 \
 	}
 
-/* "-" is standard output. A pipe or a device is written as it is. @path must outlive it. */
+/*
+ * "-" is standard output. A pipe or a device is written as it is. A file's name is refused while
+ * another destination has it, in any process. @path must outlive it.
+ */
 MUST_CHECK struct error *destination_open(struct destination *destination, const char *path);
 
 /* Whether the user who ran sudo needs it again to read the recording at @path. */

@@ -71,3 +71,22 @@ def test_max_files_alone_is_wrong_usage():
 def test_a_pipe_cannot_be_rotated():
     done = dwprof("record", "--switch-output=1s", "-o", "-", "true", status=1)
     assert "name a file" in done.stderr
+
+
+@pytest.mark.privileged
+@pytest.mark.parametrize("second", [[], ["--switch-output"]], ids=str)
+@pytest.mark.parametrize("first", [[], ["--switch-output"]], ids=str)
+def test_second_recorder_at_one_path_is_refused(spawn, busy, first, second):
+    recorder = spawn(DWPROF, "record", *first, "-p", busy.pid)
+    wait_for_samples(recorder)
+    if first:
+        recorder.send_signal(signal.SIGUSR2)
+        written_files(recorder, 1)
+    refused = dwprof("record", *second, "-o", os.path.abspath("dwprof.data"), "touch", "ran",
+                     status=1)
+    assert "another dwprof is writing it" in refused.stderr
+    dwprof("record", "-o", "other", "true")
+    recorder.terminate()
+    finish(recorder)
+    assert set(os.listdir()) == {"busy", "other", *(finished_files() or ["dwprof.data"])}
+    dwprof("record", *second, "true")
