@@ -62,6 +62,8 @@ static struct error *record(struct record_request *request, struct child *child,
 	TRY(stop_on_signals(child->pid, &stop_fd));
 	if (tether)
 		TRY(tether_watch(tether, child->pid));
+	else
+		stop_watch_output(&destination.output);
 	TRY(sampler_start(&request->sampler, &sampler));
 	TRY(child_release(child));
 	return write_recording(request, sampler, stop_fd, &rotation);

@@ -1,11 +1,15 @@
 #include "core/stream.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <sys/stat.h>
 
 #define READ_SIZE (256 * KIB)
 #define WRITE_SIZE (256 * KIB)
+
+/* How often a writer that waits for room looks whether it must end. */
+#define ROOM_POLL_MS 100
 
 /* Whether to try again. A descriptor that another program handed over may be one that never blocks.
  */
@@ -85,17 +89,34 @@ void input_deinit(struct input *input)
 	buffer_deinit(&input->held);
 }
 
-struct error *output_flush(struct output *output)
+static struct error *wait_for_room(const struct output *output)
 {
-	struct buffer *pending = &output->pending;
-	size_t size = pending->size;
+	struct pollfd room = { .fd = output->fd, .events = POLLOUT };
+	unsigned waited_ms = 0;
 
-	TRY_ALLOC(!pending->failed);
-	pending->size = 0;
+	while (TEMP_FAILURE_RETRY(poll(&room, 1, ROOM_POLL_MS)) == 0) {
+		waited_ms += *output->must_end ? ROOM_POLL_MS : 0;
+		if (waited_ms > output->patience_ms)
+			return error_new(
+				ETIMEDOUT,
+				"cannot finish writing to %s: nothing has read it for %u s",
+				output->name, output->patience_ms / 1000);
+	}
+	return NULL;
+}
+
+struct error *output_write(struct output *output, const void *bytes, size_t size)
+{
+	/* A pipe that has room takes this much without blocking. */
+	size_t most = output->must_end ? PIPE_BUF : SIZE_MAX;
+
 	for (size_t done = 0; done < size;) {
-		ssize_t count =
-			TEMP_FAILURE_RETRY(write(output->fd, pending->bytes + done, size - done));
+		ssize_t count;
 
+		if (output->must_end)
+			TRY(wait_for_room(output));
+		count = TEMP_FAILURE_RETRY(
+			write(output->fd, (const char *)bytes + done, MIN(size - done, most)));
 		if (count < 0 && waited_for(output->fd, POLLOUT))
 			continue;
 		if (count < 0)
@@ -104,6 +125,16 @@ struct error *output_flush(struct output *output)
 		output->written += count;
 	}
 	return NULL;
+}
+
+struct error *output_flush(struct output *output)
+{
+	struct buffer *pending = &output->pending;
+	size_t size = pending->size;
+
+	TRY_ALLOC(!pending->failed);
+	pending->size = 0;
+	return output_write(output, pending->bytes, size);
 }
 
 struct error *output_spill(struct output *output)

@@ -1,6 +1,8 @@
 /* Buffered input and output on a descriptor, which may be a pipe. Neither owns the descriptor. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "core/buffer.h"
 #include "core/cursor.h"
 #include "core/error.h"
@@ -33,10 +35,17 @@ struct output {
 	const char *name; /* for messages */
 	uint64_t written;
 	struct buffer pending;
+	/* Optional. Once it is true, a write fails if the reader takes nothing for @patience_ms. */
+	const atomic_bool *must_end;
+	unsigned patience_ms;
 };
 
-/* Writes all that is pending. The error's code is EPIPE if the reader has gone. */
+/* Writes all that is pending. The error's code is EPIPE if the reader has gone, and ETIMEDOUT if it
+ * has stalled. */
 MUST_CHECK struct error *output_flush(struct output *output);
+
+/* The same for @bytes, ahead of what is pending. It needs no memory. */
+MUST_CHECK struct error *output_write(struct output *output, const void *bytes, size_t size);
 
 /* Flushes once enough is pending to be worth a system call. */
 MUST_CHECK struct error *output_spill(struct output *output);

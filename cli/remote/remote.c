@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/wait.h>
 
 #include "cli/cli.h"
 #include "cli/destination.h"
@@ -17,6 +19,8 @@
 
 #define CUT "the connection to %s was cut, or the recorder there was killed"
 
+#define EXIT_POLL_MS 2
+
 #define BLOCK_SIZE (64 * KIB)
 #define HELLO_SIZE (sizeof(TETHER_HELLO) - 1)
 #define GOODBYE_SIZE (sizeof(TETHER_GOODBYE) - 1)
@@ -29,10 +33,11 @@ struct relay {
 	struct buffer unsent;
 	struct buffer held; /* received, and not yet known to be part of the recording */
 	bool has_begun;	    /* the far recorder has said hello */
-	bool has_ended;	    /* its output is closed */
+	bool has_ended;	    /* its output is closed, or stuck */
 	bool shows_status;
 	unsigned interrupts;
-	uint64_t alive_ns; /* when the next sign of life is due */
+	uint64_t alive_ns;   /* when the next sign of life is due */
+	uint64_t unstuck_ns; /* when the transport was last known not to be stuck */
 };
 
 static void relay_deinit(struct relay *relay)
@@ -161,6 +166,17 @@ static void keep_alive(struct relay *relay)
 		show_status(relay);
 }
 
+/* The transport ignores signals, and waits for ever to write to a standard error that is full. */
+static bool is_stuck(struct relay *relay, bool has_received)
+{
+	struct pollfd room = { .fd = STDERR_FILENO, .events = POLLOUT };
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	if (has_received || !stop_is_signalled || !relay->unstuck_ns || poll(&room, 1, 0))
+		relay->unstuck_ns = now_ns;
+	return now_ns - relay->unstuck_ns > STOP_PATIENCE_MS * NS_PER_MS;
+}
+
 static struct error *relay_until_end(struct relay *relay)
 {
 	while (!relay->has_ended) {
@@ -177,17 +193,33 @@ static struct error *relay_until_end(struct relay *relay)
 			TRY(pass_on_interrupt(relay));
 		if (fds[2].revents)
 			send_some(relay);
+		relay->has_ended |= is_stuck(relay, fds[0].revents);
 		keep_alive(relay);
 		TRY_ALLOC(!relay->unsent.failed);
 	}
 	return NULL;
 }
 
+/* Returns its status. */
+static int finish_transport(struct relay *relay)
+{
+	struct channel *channel = &relay->channel;
+	siginfo_t info = { 0 };
+
+	close_cleanup(&channel->to);
+	while (!waitid(P_PID, channel->pid, &info, WEXITED | WNOHANG | WNOWAIT) && !info.si_pid) {
+		if (is_stuck(relay, false))
+			kill(channel->pid, SIGKILL);
+		poll(NULL, 0, EXIT_POLL_MS);
+	}
+	return channel_finish(channel);
+}
+
 static struct error *conclude(struct relay *relay, int *status)
 {
 	const struct output *output = &relay->destination->output;
 	const char *machine = link_name(relay->link);
-	int transport_status = channel_finish(&relay->channel);
+	int transport_status = finish_transport(relay);
 
 	if (relay->has_begun && relay->held.size == GOODBYE_SIZE + 1) {
 		*status = relay->held.bytes[GOODBYE_SIZE];
@@ -256,8 +288,9 @@ static struct error *record(const struct record_request *request, int argc, char
 	bool may_use_bpf = true;
 
 	TRY(prepare(&link, request, &script, &may_use_bpf));
+	TRY(destination_open(&destination, request->output_path)); /* a FIFO makes this wait */
 	TRY(stop_on_signals(0, &relay.stop_fd));
-	TRY(destination_open(&destination, request->output_path));
+	stop_watch_output(&destination.output);
 	relay.shows_status = !request->is_quiet && cli_has_status_line();
 	add_words(&relay.unsent, argc, argv, may_use_bpf ? NULL : "--backend=perf");
 	TRY(run_recorder(&relay, buffer_string(&script), status));

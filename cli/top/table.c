@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cli/stop.h"
 #include "core/text.h"
 #include "report/text_table.h"
 
@@ -70,5 +71,6 @@ struct error *top_table_print(const struct top_request *request, const struct re
 		TRY(add_rows(request, &view->pool.profile, event, &output.pending));
 		buffer_u8(&output.pending, '\n');
 	}
+	stop_watch_output(&output);
 	return output_flush(&output);
 }

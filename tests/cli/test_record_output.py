@@ -11,6 +11,7 @@ import pytest
 
 from tests.support import (DWPROF, assert_stacks, compile_c, dwprof, finish, info, need_programs,
                            parse_script, run, samples, wait_for_samples, wait_until)
+from tests.support.pipes import full_pipe
 
 pytestmark = pytest.mark.privileged
 
@@ -79,6 +80,24 @@ def test_closed_pipe_ends_the_recording_quietly(spawn, busy):
     recorder.stdout.close()
     assert recorder.wait(timeout=60) == 0
     assert b"Broken pipe" not in recorder.stderr.read()
+
+
+def test_sigterm_ends_a_recorder_whose_output_nobody_reads(spawn):
+    with full_pipe() as pipe:
+        recorder = spawn(DWPROF, "record", "-o", "-", "sh", "-c", "echo ready; exec sleep 999",
+                         stdout=pipe)
+        assert recorder.stderr.readline() == "ready\n"
+        recorder.terminate()
+        assert "nothing has read it" in finish(recorder, status=1).stderr
+
+
+def test_sigint_finishes_the_file_when_nobody_reads_the_messages(spawn, busy):
+    with full_pipe() as pipe:
+        recorder = spawn(DWPROF, "record", "-p", busy.pid, stderr=pipe)
+        wait_for_samples(recorder)
+        recorder.send_signal(signal.SIGINT)
+        finish(recorder)
+    assert info()["complete"]
 
 
 def test_recording_opens_with_its_names_after_kill_9(spawn, busy):

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import (DWPROF, assert_stacks, dwprof, finish, info, run, samples,
                            wait_for_samples, wait_until)
+from tests.support.pipes import full_pipe
 
 pytestmark = pytest.mark.privileged
 
@@ -50,6 +51,19 @@ def test_ctrl_c_finishes_the_file_on_both_sides(machine, spawn):
     assert info()["complete"]
     assert f"Recorded {info()['samples']} samples" in summary
     wait_until(lambda: not machine.processes(), "nothing is left running")
+
+
+@pytest.mark.parametrize("stream, output, status", [("stdout", "-", 1), ("stderr", "file", 0)])
+def test_sigterm_ends_the_relay_when_nobody_reads_its_pipe(server, spawn, stream, output, status):
+    busy, started = server.build("targets/busy.c", "busy"), server.far / "started"
+    with full_pipe() as pipe:
+        recorder = spawn(DWPROF, "record", "-q", server.flag, "-o", output, "--", "sh", "-c",
+                         'echo unread; touch "$1"; exec "$0"', busy, started, **{stream: pipe})
+        wait_until(started.exists, "the command has started")
+        recorder.terminate()
+        finish(recorder, status=status)
+    assert output == "-" or info(output)["complete"]
+    wait_until(lambda: not server.processes(), "nothing is left running")
 
 
 def test_cut_connection_keeps_what_arrived_and_leaves_nothing_running(machine, spawn):
