@@ -7,6 +7,9 @@
 #include <libiberty/demangle.h>
 
 #include "core/cleanup.h"
+#include "core/text.h"
+
+#define THUNK_PREFIX "_DTi"
 
 /* Of the bound that is_small_enough() works out, which is far above the true size. */
 #define MAX_EXPANDED_SIZE (16 * MIB)
@@ -61,16 +64,39 @@ static size_t length_without_parameters(const char *text)
 	return at > text && at[-1] != '!' ? (size_t)(at - text) : strlen(text);
 }
 
+/* gdc names a method's thunk "_DTi", an offset in the object, and the method's symbol. */
+static const char *skip_thunk_prefix(const char *name)
+{
+	if (!text_starts_with(name, THUNK_PREFIX))
+		return name;
+	name += strlen(THUNK_PREFIX);
+	return name + strspn(name, "0123456789");
+}
+
+/* libiberty reads a parameter that is "scope return" ("MNk"), but not "return scope" ("NkM"). */
+static char *demangle_whole(char *name)
+{
+	char *text = dlang_demangle(name, DMGL_DLANG);
+
+	if (text)
+		return text;
+	for (char *at = name; (at = strstr(at, "NkM"));)
+		at = mempcpy(at, "MNk", strlen("MNk"));
+	return dlang_demangle(name, DMGL_DLANG);
+}
+
 bool demangle_d(struct buffer *to, const char *name, bool with_parameters, size_t max_size)
 {
+	const char *function = skip_thunk_prefix(name);
 	/* gcc adds a suffix such as ".part.0" to a copy of a function. */
-	OWNED(free) char *bare = strndup(name, strcspn(name, "."));
+	OWNED(free) char *bare = strndup(function, strcspn(function, "."));
 	OWNED(free) char *text = NULL;
 
 	if (bare && is_small_enough(bare))
-		text = dlang_demangle(bare, DMGL_DLANG);
+		text = demangle_whole(bare);
 	if (!text || strlen(text) > max_size)
 		return false;
+	buffer_text(to, function == name ? "" : "thunk to ");
 	buffer_add(to, text, with_parameters ? strlen(text) : length_without_parameters(text));
 	return true;
 }
