@@ -118,18 +118,53 @@ static bool has_symbol(const symtab_names *symbols, const char *described)
 	return false;
 }
 
-/* gold drops the symbol of a static function that it folds away. */
+/* The plain names "sort<A>" and "sort<B>" both fit the symbol of either. */
+static bool fits_several(const char *symbol, const name_list *described)
+{
+	const char *first = NULL;
+	bool has_other = false;
+
+	vector_for_each(name, described) {
+		enum name_fit fit = die_name_fit(*name, symbol);
+
+		if (fit == FIT_EXACT)
+			return false;
+		if (fit == FIT_NONE)
+			continue;
+		first = first ?: *name;
+		has_other |= strcmp(first, *name) != 0;
+	}
+	return has_other;
+}
+
+/*
+ * gold drops the symbol of a static function that it folds away. A symbol that could be that of
+ * several functions gives way to their names in DWARF.
+ */
 static struct error *add_described(struct candidates *candidates, struct image *image,
-				   uint64_t address, const symtab_names *symbols)
+				   uint64_t address, symtab_names *symbols)
 {
 	CLEANUP(vector_deinit) name_list described = { 0 };
+	size_t kept = 0;
 
 	TRY(copies_list_names(image, address, &described));
+	vector_for_each(symbol, symbols) {
+		if (!fits_several(symbol->name, &described))
+			symbols->items[kept++] = *symbol;
+	}
+	symbols->count = kept;
+	TRY(add_symbols(candidates, symbols, false));
 	vector_for_each(name, &described) {
 		if (!has_symbol(symbols, *name))
 			TRY(add_name(candidates, *name));
 	}
 	return NULL;
+}
+
+/* Compilers make an inline function weak, so that the linker keeps one of its duplicates. */
+static bool is_inline(const symtab_names *symbols)
+{
+	return symbols->count && symbols->items[0].is_weak;
 }
 
 /* Gives in @count how many functions there are, which can be more than have names. */
@@ -149,7 +184,7 @@ static struct error *gather(const struct folds *folds, struct image *image, uint
 		return NULL;
 	if (!copies.all)
 		TRY(add_symbols(candidates, &symbols, true));
-	else if (folds->may_lack_symbols && copies.distinct > 1)
+	else if (folds->may_lack_symbols && (copies.distinct > 1 || !is_inline(&symbols)))
 		TRY(add_described(candidates, image, address, &symbols));
 	*count = MAX(candidates->names.count, folds->lacks_full_table ? copies.distinct : 0);
 	return NULL;

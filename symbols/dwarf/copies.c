@@ -8,20 +8,23 @@
 
 /*
  * gold also points the duplicates of an inline function at the one that it keeps. They all start on
- * one line, so this lists one claim for each line.
+ * one line, each in another unit, so this lists the claims of one unit for each line. Several there
+ * are instances of a template.
  */
 static struct error *list_distinct(struct image *image, uint64_t address, claim_list *claims,
 				   size_t *all)
 {
-	CLEANUP(map_deinit) struct map lines = { 0 };
+	CLEANUP(map_deinit) struct map units = { 0 }; /* by line: the index plus one */
 	size_t kept = 0;
 
 	TRY(debug_info_list_claims(image, address, claims));
 	*all = claims->count;
 	vector_for_each(claim, claims) {
-		if (map_get_number(&lines, claim->first_line))
+		uint64_t first = map_get_number(&units, claim->first_line);
+
+		if (first && first != claim->unit + 1)
 			continue;
-		TRY_ALLOC(map_set_number(&lines, claim->first_line, true));
+		TRY_ALLOC(map_set_number(&units, claim->first_line, claim->unit + 1));
 		claims->items[kept++] = *claim;
 	}
 	claims->count = kept;
@@ -50,10 +53,16 @@ static struct error *open_next(struct image *image, const claim_list *claims, si
 struct error *copies_list_names(struct image *image, uint64_t address, name_list *names)
 {
 	CLEANUP(vector_deinit) claim_list claims = { 0 };
+	struct unit_copy kept = { .function = UNIT_NO_FUNCTION };
 	struct unit *unit;
 	size_t all;
 
-	TRY(list_distinct(image, address, &claims, &all));
+	TRY(debug_info_open_unit_at(image, address, &unit));
+	if (unit)
+		TRY(unit_find_any_copy(unit, address, &kept));
+	/* A static function has no duplicates: in another unit its line is another instance's. */
+	TRY(unit_is_static(&kept) ? debug_info_list_claims(image, address, &claims)
+				  : list_distinct(image, address, &claims, &all));
 	for (size_t i = 0, opened = 0; i < claims.count && opened < MAX_UNITS_OPENED; i++) {
 		TRY(open_next(image, &claims, i, &unit));
 		opened += unit != NULL;

@@ -10,7 +10,7 @@
 
 struct copy_counts {
 	size_t all;	 /* sequences of lines that hold the address */
-	size_t distinct; /* those that start on different lines */
+	size_t distinct; /* those that cannot be duplicates of one inline function */
 };
 
 /* The first call for an image reads all of its tables of lines. */

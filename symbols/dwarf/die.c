@@ -112,6 +112,17 @@ static bool find_number(struct reader *reader, Dwarf_Die *die, unsigned name, Dw
 	return false;
 }
 
+bool die_is_external(struct reader *reader, Dwarf_Die die)
+{
+	for (int i = 0; i < MAX_REFERENCES; i++) {
+		if (dwarf_hasattr(&die, DW_AT_external))
+			return true;
+		if (!follow(&reader, &die))
+			break;
+	}
+	return false;
+}
+
 uint32_t die_start_line(struct reader *reader, Dwarf_Die die)
 {
 	Dwarf_Word line;

@@ -30,3 +30,6 @@ uint32_t die_start_line(struct reader *reader, Dwarf_Die die);
 
 /* The number of its file in the table of the unit of @die; UINT64_MAX if that unit does not say. */
 uint64_t die_file(struct reader *reader, Dwarf_Die die);
+
+/* Whether other units can refer to the function. */
+bool die_is_external(struct reader *reader, Dwarf_Die die);

@@ -292,6 +292,13 @@ static struct function *function_of(const struct unit_copy *copy)
 						  : &copy->unit->functions.items[copy->function];
 }
 
+bool unit_is_static(const struct unit_copy *copy)
+{
+	const struct function *function = function_of(copy);
+
+	return function && !die_is_external(copy->unit->reader, function->die);
+}
+
 struct error *unit_list_callees(const struct unit_copy *copy, uint64_t return_address,
 				name_list *callees)
 {

@@ -53,3 +53,6 @@ MUST_CHECK struct error *unit_find_function(struct unit *unit, uint64_t address,
 /* Adds the addresses of @die, which is in @split unless that is NULL. False without memory. */
 MUST_CHECK bool unit_add_ranges(struct intervals *to, struct reader *reader,
 				const struct split_unit *split, Dwarf_Die *die, uint32_t value);
+
+/* Whether the function is known to have internal linkage. */
+bool unit_is_static(const struct unit_copy *copy);

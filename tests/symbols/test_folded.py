@@ -91,6 +91,18 @@ def test_cplusplus_functions_are_told_apart():
     assert stacks() == {"Till::Till", "Shelf::Shelf", "scan", "pack<int>", "pack<long>"}
 
 
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_instances_of_a_template_whose_symbols_gold_drops_are_told_apart(compiler):
+    need_programs(compiler)
+    source = "names/folded_instances.cc"
+    compile_c(source, "-ffunction-sections", "-DSECOND_UNIT", "-c", output="second.o",
+              compiler=compiler)
+    known = functions(compile_c(source, "second.o", *folding("gold"), compiler=compiler))
+    assert len([name for name in known if "pack" in name or "scan" in name]) == 2
+    dwprof("record", "-F", "4000", "./prog")
+    assert stacks() == {"pack<int>", "pack<char>", "scan<int>", "distant;scan<char>"}
+
+
 def test_without_dwarf_all_the_names_are_given():
     start = build("clang", "lld", "-g0")["first"].start
     assert ask("prog", [start])[0][0].function == "first or second or distant or 1 more"
