@@ -118,8 +118,11 @@ static bool has_symbol(const symtab_names *symbols, const char *described)
 	return false;
 }
 
-/* The plain names "sort<A>" and "sort<B>" both fit the symbol of either. */
-static bool fits_several(const char *symbol, const name_list *described)
+/*
+ * The plain names "sort<A>" and "sort<B>" both fit the symbol of either. So does "run" of two
+ * classes, but an equal name may be the same function in another unit, unless @are_distinct.
+ */
+static bool fits_several(const char *symbol, const name_list *described, bool are_distinct)
 {
 	const char *first = NULL;
 	bool has_other = false;
@@ -131,8 +134,8 @@ static bool fits_several(const char *symbol, const name_list *described)
 			return false;
 		if (fit == FIT_NONE)
 			continue;
+		has_other |= first && (are_distinct || strcmp(first, *name) != 0);
 		first = first ?: *name;
-		has_other |= strcmp(first, *name) != 0;
 	}
 	return has_other;
 }
@@ -142,14 +145,14 @@ static bool fits_several(const char *symbol, const name_list *described)
  * several functions gives way to their names in DWARF.
  */
 static struct error *add_described(struct candidates *candidates, struct image *image,
-				   uint64_t address, symtab_names *symbols)
+				   uint64_t address, bool are_distinct, symtab_names *symbols)
 {
 	CLEANUP(vector_deinit) name_list described = { 0 };
 	size_t kept = 0;
 
 	TRY(copies_list_names(image, address, &described));
 	vector_for_each(symbol, symbols) {
-		if (!fits_several(symbol->name, &described))
+		if (!fits_several(symbol->name, &described, are_distinct))
 			symbols->items[kept++] = *symbol;
 	}
 	symbols->count = kept;
@@ -185,8 +188,10 @@ static struct error *gather(const struct folds *folds, struct image *image, uint
 	if (!copies.all)
 		TRY(add_symbols(candidates, &symbols, true));
 	else if (folds->may_lack_symbols && (copies.distinct > 1 || !is_inline(&symbols)))
-		TRY(add_described(candidates, image, address, &symbols));
-	*count = MAX(candidates->names.count, folds->lacks_full_table ? copies.distinct : 0);
+		TRY(add_described(candidates, image, address, copies.distinct > 1, &symbols));
+	*count = candidates->names.count;
+	if (folds->lacks_full_table || !symbols.count)
+		*count = MAX(*count, copies.distinct);
 	return NULL;
 }
 

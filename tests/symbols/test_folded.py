@@ -103,6 +103,13 @@ def test_instances_of_a_template_whose_symbols_gold_drops_are_told_apart(compile
     assert stacks() == {"pack<int>", "pack<char>", "scan<int>", "distant;scan<char>"}
 
 
+def test_a_method_whose_symbol_gold_drops_is_not_given_another_class():
+    known = functions(compile_c("names/folded_methods.cc", *folding("gold"), compiler="g++"))
+    assert len([name for name in known if "3run" in name]) == 1
+    dwprof("record", "-F", "4000", "./prog")
+    assert stacks() == {"run"}
+
+
 def test_without_dwarf_all_the_names_are_given():
     start = build("clang", "lld", "-g0")["first"].start
     assert ask("prog", [start])[0][0].function == "first or second or distant or 1 more"
