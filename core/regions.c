@@ -3,7 +3,7 @@
 #include "core/buffer.h"
 #include "core/cleanup.h"
 
-/* A change copies a run, and moves the list of runs only if one splits or goes. */
+/* A change copies a run at most, and moves the list of runs only if one splits or goes. */
 #define MAX_RUN_COUNT 64
 
 /* What is left of two runs, with a new item between them, fits in this many. */
@@ -156,6 +156,48 @@ static bool replace_runs(struct regions *regions, size_t first, size_t last,
 	return true;
 }
 
+/* How many of the items in @run start before @address. */
+static size_t count_before(const struct regions *regions, const struct region_run *run,
+			   uint64_t address)
+{
+	size_t size = regions->type->size;
+	const uint8_t *found = search(run->block->bytes, run->count, size, address);
+
+	return (found - run->block->bytes) / size + (((const struct region *)found)->start < address);
+}
+
+/* The usual case: @run is not shared, has room, and has no item that @new would cut. */
+static bool put_in_place(struct regions *regions, struct region_run *run, const struct region *new)
+{
+	const struct region_type *type = regions->type;
+	size_t from = count_before(regions, run, new->start);
+	size_t until = count_before(regions, run, new->end);
+	size_t count = run->count + 1 - (until - from);
+
+	if (run->block->references > 1 || count > MAX_RUN_COUNT ||
+	    (from && item_at(regions, run, from - 1)->end > new->start) ||
+	    (until && item_at(regions, run, until - 1)->end > new->end))
+		return false;
+	if (count > run->count) {
+		void *larger = realloc(run->block, sizeof(*run->block) + count * type->size);
+
+		if (!larger)
+			return false;
+		run->block = larger;
+	}
+	if (type->hold)
+		type->hold(new);
+	for (size_t i = from; type->release && i < until; i++)
+		type->release(item_at(regions, run, i));
+	memmove(item_at(regions, run, from + 1), item_at(regions, run, until),
+		(run->count - until) * type->size);
+	memcpy(item_at(regions, run, from), new, type->size);
+	regions->total += count - run->count;
+	*run = (struct region_run){ MIN(run->start, new->start), MAX(run->end, new->end), count,
+				    run->block };
+	return true;
+}
+
 bool regions_put(struct regions *regions, const void *item)
 {
 	CLEANUP(buffer_deinit) struct buffer items = { 0 };
@@ -168,6 +210,8 @@ bool regions_put(struct regions *regions, const void *item)
 	}
 	first = search_runs(regions, new->start);
 	last = search_runs(regions, new->end - 1);
+	if (first == last && put_in_place(regions, &regions->items[first - regions->items], new))
+		return true;
 	add_clipped(&items, regions, first, 0, new->start);
 	buffer_add(&items, item, regions->type->size);
 	add_clipped(&items, regions, last, new->end, UINT64_MAX);

@@ -2,8 +2,8 @@
  * Ranges of addresses that lie apart, as a process's mappings do: a new one replaces what it
  * overlaps.
  *
- * They are kept in order, in short runs that never change and are counted by reference. So a change
- * rewrites one run, however many there are, and a copy shares all of them.
+ * They are kept in order, in short runs that are counted by reference and copied on write. So a
+ * change rewrites one run, however many there are, and a copy shares all of them.
  */
 #pragma once
 

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 
+#include "core/text.h"
 #include "modules/jit/jitdump.h"
 #include "modules/jit/origin.h"
 
 #define MAX_ANCESTORS 4
+#define RECENT_FILE_SLOTS 64
 
 struct error *opener_open_mapping(struct store *store, struct event *event, struct notes *notes)
 {
@@ -54,6 +56,41 @@ static struct error *open_through_family(struct opener *opener, struct event *ev
 	return NULL;
 }
 
+/* An archive may have another library at another offset. A JIT's memfd is no archive. */
+static bool holds_for_whole_file(const struct mapping_event *opened)
+{
+	if (opened->image)
+		return !opened->member_offset;
+	return opened->kind == FRAME_JIT && text_starts_with(opened->path, "/memfd:");
+}
+
+/*
+ * A file is looked for once in a batch, since that takes the target's mmap lock. All of the batch
+ * had happened by then, so what was found holds for its later mappings too.
+ */
+static struct error *open_once(struct opener *opener, struct event *event,
+			       const struct mapping_event *recent[static RECENT_FILE_SLOTS])
+{
+	struct mapping_event *mapping = &event->mapping;
+	const struct mapping_event **slot = &recent[mapping->identity.inode % RECENT_FILE_SLOTS];
+	const struct mapping_event *earlier = *slot;
+
+	if (mapping->kind != FRAME_USER || !mapping->identity.inode)
+		return open_through_family(opener, event);
+	if (earlier &&
+	    memcmp(&earlier->identity, &mapping->identity, sizeof(mapping->identity)) == 0 &&
+	    strcmp(earlier->path, mapping->path) == 0) {
+		mapping->kind = earlier->kind;
+		mapping->image = image_hold(earlier->image);
+		mapping->build_id = earlier->build_id;
+		return NULL;
+	}
+	TRY(open_through_family(opener, event));
+	if (holds_for_whole_file(mapping))
+		*slot = mapping;
+	return NULL;
+}
+
 static struct jit_origin *note_origin(const struct opener *opener, uint32_t pid, unsigned ancestors)
 {
 	const struct opener_fork *fork = &opener->forks[pid % OPENER_FORK_SLOTS];
@@ -84,13 +121,15 @@ static struct error *open_jit_files(struct opener *opener, struct event *event)
 
 struct error *opener_open(struct opener *opener, struct batch *batch)
 {
+	const struct mapping_event *recent[RECENT_FILE_SLOTS] = { 0 };
+
 	vector_for_each(entry, &batch->entries) {
 		struct event *event = entry->event;
 		bool is_new_process =
 			event->type == EVENT_FORK && event->pid != event->fork.parent_pid;
 
 		if (event->type == EVENT_MAPPING && event->mapping.kind != FRAME_KERNEL) {
-			TRY(open_through_family(opener, event));
+			TRY(open_once(opener, event, recent));
 			TRY(open_jit_files(opener, event));
 		}
 		if (is_new_process)
