@@ -16,7 +16,7 @@ static bool has_too_many_threads(const struct attachment *attachment)
 	const struct sampler_options *options = attachment->options;
 	size_t threads = attachment->targets.threads.count;
 	size_t events = threads * attachment->online->count *
-			(1 + options->switch_events + options->triggers.count);
+			(2 + options->switch_events + options->triggers.count);
 	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
@@ -53,6 +53,7 @@ struct error *attachment_init(struct attachment *attachment, const struct sample
 		.online = online,
 		.cgroup = CGROUP_INIT,
 		.side_band = side_band_new(),
+		.alert = MAPPING_ALERT_INIT,
 	};
 	TRY(targets_check(options));
 	if (options->cgroup)
@@ -68,6 +69,7 @@ void attachment_deinit(struct attachment *attachment)
 	if (!attachment->options)
 		return;
 	perf_group_close(&attachment->side_band.events);
+	mapping_alert_deinit(&attachment->alert);
 	switch_events_deinit(&attachment->switches);
 	hotplug_deinit(&attachment->hotplug);
 	members_deinit(&attachment->members);
@@ -89,6 +91,9 @@ static bool is_sampled(const struct sampler_options *options, uint32_t tid)
 static struct error *open_side_band(struct attachment *attachment, const struct backend *backend,
 				    struct perf_scope scope)
 {
+	/* The kernel writes to the newest event first, so a record is there before its alert. */
+	vector_for_each(ring, &attachment->alert.rings)
+		TRY(perf_group_open(&attachment->alert.events, scope, ring));
 	vector_for_each(ring, &backend->side_rings)
 		TRY(perf_group_open(&attachment->side_band.events, scope, ring));
 	vector_for_each(ring, &attachment->switches.rings)
@@ -125,6 +130,7 @@ static struct error *open_on_cpus(struct attachment *attachment, struct backend 
 static void close_events(struct attachment *attachment, struct backend *backend)
 {
 	perf_group_close(&attachment->side_band.events);
+	perf_group_close(&attachment->alert.events);
 	perf_group_close(&attachment->switches.events);
 	backend_close(backend);
 }
@@ -137,6 +143,8 @@ static struct error *open_on_threads(struct attachment *attachment, struct backe
 	close_events(attachment, backend);
 	attachment->side_band.events.attr.inherit = true;
 	attachment->side_band.events.attr.enable_on_exec = options->command_pid != 0;
+	attachment->alert.events.attr.inherit = true;
+	attachment->alert.events.attr.enable_on_exec = options->command_pid != 0;
 	attachment->switches.events.attr.inherit = inherits(options);
 	attachment->switches.events.attr.enable_on_exec = starts_at_exec;
 	vector_for_each(group, &backend->triggers) {
@@ -280,6 +288,12 @@ struct error *attachment_open(struct attachment *attachment, struct backend *bac
 	return options->command_pid ? attachment_refresh(attachment) : NULL;
 }
 
+struct error *attachment_switch_side_band(struct attachment *attachment, bool is_on)
+{
+	TRY(perf_group_switch(&attachment->alert.events, is_on));
+	return perf_group_switch(&attachment->side_band.events, is_on);
+}
+
 struct error *attachment_refresh(struct attachment *attachment)
 {
 	targets_deinit(&attachment->targets);
@@ -308,6 +322,7 @@ static struct error *reopen_cpu(struct attachment *attachment, struct backend *b
 	uint32_t cpu = backend->side_rings.items[index].cpu;
 
 	if (attachment->side_band.events.is_on_cpus) {
+		TRY(reopen_group(&attachment->alert.events, scope, &attachment->alert.rings, cpu));
 		TRY(reopen_group(&attachment->side_band.events, scope, &backend->side_rings, cpu));
 		TRY(reopen_group(&attachment->switches.events, scope, &attachment->switches.rings,
 				 cpu));
@@ -343,6 +358,7 @@ static struct error *reattach(struct attachment *attachment, struct backend *bac
 	size_t first = batch->entries.count;
 
 	perf_group_prune(&attachment->side_band.events, PERF_ANY_CPU);
+	perf_group_prune(&attachment->alert.events, PERF_ANY_CPU);
 	perf_group_prune(&attachment->switches.events, PERF_ANY_CPU);
 	TRY(targets_list(&targets, &family, NULL));
 	map_for_each(thread, &targets.threads)

@@ -13,6 +13,7 @@
 
 #include "sampler/backend.h"
 #include "sampler/hotplug.h"
+#include "sampler/mapping_alert.h"
 #include "sampler/members.h"
 #include "sampler/side_band.h"
 #include "sampler/switch_events.h"
@@ -27,6 +28,7 @@ struct attachment {
 	bool is_crowded;	     /* the targets have too many threads for events of their own */
 	struct perf_scope cpu_scope; /* of the events on CPUs */
 	struct side_band side_band;
+	struct mapping_alert alert; /* its events are wherever the side band's are */
 	struct switch_events switches;
 	struct members members;
 	struct hotplug hotplug;
@@ -40,6 +42,9 @@ void attachment_deinit(struct attachment *attachment);
 
 /* Opens all the events, disabled. Those of a command are enabled by its exec. */
 MUST_CHECK struct error *attachment_open(struct attachment *attachment, struct backend *backend);
+
+/* Switches the side band and its alert on or off. */
+MUST_CHECK struct error *attachment_switch_side_band(struct attachment *attachment, bool is_on);
 
 /* Lists the targets anew, and lets their events through. */
 MUST_CHECK struct error *attachment_refresh(struct attachment *attachment);

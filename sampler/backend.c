@@ -49,9 +49,8 @@ static struct error *open_perf_rings(struct backend *backend, const id_list *onl
 {
 	perf_rings_close(&backend->side_rings);
 	perf_rings_close(&backend->perf.rings);
-	TRY(side_band_open_rings(&backend->side_rings, online, size / 8));
-	return perf_rings_open(&backend->perf.rings, online, size,
-			       MIN(size / 4, PERF_WAKEUP_BYTES));
+	TRY(perf_rings_open(&backend->perf.rings, online, size, MIN(size / 4, PERF_WAKEUP_BYTES)));
+	return side_band_open_rings(&backend->side_rings, online, size / 8);
 }
 
 /*

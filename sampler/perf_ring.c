@@ -100,7 +100,7 @@ static struct error *record_at(struct perf_ring *ring, uint64_t position, struct
 
 struct error *perf_ring_read(struct perf_ring *ring, perf_ring_reader *take, void *context)
 {
-	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	uint64_t head = perf_ring_written(ring);
 	uint64_t tail = ring->control->data_tail;
 
 	while (tail < head) {

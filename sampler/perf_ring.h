@@ -51,6 +51,18 @@ MUST_CHECK struct error *perf_rings_open(perf_rings *rings, const id_list *cpus,
 					 size_t wakeup_bytes);
 void perf_rings_close(perf_rings *rings);
 
+/* How many bytes the kernel has ever put into it. */
+static inline uint64_t perf_ring_written(const struct perf_ring *ring)
+{
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+/* Empties it, unread. */
+static inline void perf_ring_discard(struct perf_ring *ring)
+{
+	__atomic_store_n(&ring->control->data_tail, perf_ring_written(ring), __ATOMIC_RELEASE);
+}
+
 /* Gives @take each record that is in the ring now, header included. */
 typedef struct error *perf_ring_reader(void *context, struct cursor record);
 MUST_CHECK struct error *perf_ring_read(struct perf_ring *ring, perf_ring_reader *take,

@@ -61,6 +61,9 @@ static struct error *watch_rings(struct sampler *sampler)
 		TRY(watch(sampler, (int)*fd));
 	vector_for_each(ring, &sampler->attachment.switches.rings)
 		TRY(watch(sampler, ring->fd));
+	vector_for_each(ring, &sampler->attachment.alert.rings)
+		TRY(watch(sampler, ring->fd));
+	TRY(watch(sampler, sampler->attachment.alert.timer_fd));
 	return watch(sampler, sampler->control.fd);
 }
 
@@ -79,6 +82,8 @@ static struct error *choose_backend(struct sampler *sampler)
 	TRY(fitting_init(&sampler->fitting, options,
 			 options->cpus.count ? &options->cpus : &sampler->online,
 			 &sampler->attachment.targets.pids));
+	/* Before the backend, which may take all the memory that this user may lock. */
+	TRY(mapping_alert_init(&sampler->attachment.alert, &sampler->online));
 	return backend_init(&sampler->backend, &setup, &sampler->fitting, &sampler->online);
 }
 
@@ -236,7 +241,7 @@ static struct error *begin(struct sampler *sampler)
 
 	TRY(announce(sampler, time_ns));
 	/* Changes are followed from before /proc is read, so that none falls between the two. */
-	TRY(perf_group_switch(&sampler->attachment.side_band.events, true));
+	TRY(attachment_switch_side_band(&sampler->attachment, true));
 	if (!options->command_pid)
 		TRY(describe_targets(sampler, time_ns));
 	TRY(unsampled_init(&sampler->unsampled, &sampler->backend, &sampler->fitting, options,
@@ -334,6 +339,8 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	if (sweeps && sampler->backend.waits)
 		TRY(bpf_waits_sweep(sampler->backend.waits, WAITS_SWEEP_SPLIT, &sampler->early));
 	unsampled_measure(&sampler->unsampled, false);
+	TRY(mapping_alert_rearm(&sampler->attachment.alert, &sampler->backend.side_rings,
+				clock_ns(CLOCK_MONOTONIC)));
 	harvest = harvest_begin(batch, &sampler->early);
 	*now_ns = harvest.horizon_ns;
 	TRY(side_band_drain(&sampler->attachment.side_band, &sampler->backend.side_rings,
@@ -375,7 +382,7 @@ struct error *sampler_stop(struct sampler *sampler)
 	backend_stop(&sampler->backend);
 	unsampled_measure(&sampler->unsampled, true);
 	hotplug_explain(&sampler->attachment.hotplug, &sampler->online, sampler->options->notes);
-	return perf_group_switch(&sampler->attachment.side_band.events, false);
+	return attachment_switch_side_band(&sampler->attachment, false);
 }
 
 bool sampler_count_taken(const struct sampler *sampler, uint64_t *count)

@@ -1,7 +1,11 @@
 #include "sampler/side_band.h"
 
+#include <errno.h>
+
 #define MIN_RING_BYTES (32 * KIB)
-#define MAX_RING_BYTES (256 * KIB)
+/* A storm of mappings fills this in about 20 ms. */
+#define MAX_RING_BYTES MIB
+#define LARGE_RINGS_BYTES (16 * MIB) /* in all */
 
 struct side_band side_band_new(void)
 {
@@ -14,11 +18,23 @@ struct side_band side_band_new(void)
 	return (struct side_band){ .events = { attr, .program_fd = -1 } };
 }
 
-/* Every record wakes the reader, so that a file is opened while its process still has it. */
-struct error *side_band_open_rings(perf_rings *rings, const id_list *cpus, size_t size)
+/* What this user may lock can only be found by trying. */
+struct error *side_band_open_rings(perf_rings *rings, const id_list *cpus, size_t most_bytes)
 {
-	size = MIN(MAX(size, MIN_RING_BYTES), MAX_RING_BYTES);
-	return perf_rings_open(rings, cpus, MAX(size, (size_t)sysconf(_SC_PAGESIZE)), 1);
+	size_t least = MAX(MIN_RING_BYTES, (size_t)sysconf(_SC_PAGESIZE)), size = MAX_RING_BYTES;
+
+	while (size > least &&
+	       (size > most_bytes ||
+		(size > SIDE_BAND_RING_BYTES && size * cpus->count > LARGE_RINGS_BYTES)))
+		size /= 2;
+	for (;; size /= 2) {
+		struct error *error = perf_rings_open(rings, cpus, size, size / 4);
+
+		if (!error || error->code != ENOBUFS || size <= least)
+			return error;
+		error_free(error);
+		perf_rings_close(rings);
+	}
 }
 
 struct drain {

@@ -23,7 +23,7 @@ static void obey(const char *line)
 		dlclose(library);
 		library = NULL;
 	}
-	for (int i = 0; strcmp(line, "churn") == 0 && i < 20000; i++)
+	for (int i = 0; strcmp(line, "churn") == 0 && i < 40000; i++)
 		munmap(mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1);
 }
 
