@@ -3,16 +3,12 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 
 #include "sampler/perf_ring.h"
 #include "sampler/probes/iterators.h"
-
-/* The kernel's ENOTSUPP, which leaks out of it. */
-#define KERNEL_NOT_SUPPORTED 524
 
 #define MAX_CLOSERS 64
 #define COUNT_INTERVAL_NS (100 * NS_PER_MS)
@@ -92,61 +88,76 @@ struct error *bpf_probes_load(struct bpf_probes *probes, struct bpf_sampler *sam
 	return NULL;
 }
 
-static struct error *refusal(int code, const struct probe *probe, const struct probe_place *place)
-{
-	if (code == EACCES || code == EPERM)
-		return error_new(code, "this user may not set '%s'\nRun dwprof with sudo.",
-				 probe->name);
-	if (place->image && (code == KERNEL_NOT_SUPPORTED || code == ENOEXEC))
-		return error_new(EOPNOTSUPP,
-				 "cannot record '%s': the kernel cannot probe the instruction at "
-				 "offset 0x%" PRIx64 " of %s",
-				 probe->name, place->file_offset, place->image->path);
-	if (code == EEXIST)
-		return error_new(code, "'%s' is among the events twice", probe->name);
-	return error_system(code, "the kernel refused a probe for '%s'", probe->name);
-}
-
+/* Opens the event that @attr describes, and puts the program on it. */
 static struct error *attach(struct bpf_probes *probes, const struct probe *probe,
-			    const struct probe_place *place, struct perf_scope scope, uint32_t site)
+			    const struct probe_place *place, const struct perf_event_attr *attr,
+			    struct perf_scope scope, uint32_t site)
 {
 	link_list *links =
 		probe->kind == PROBE_TRACEPOINT ? &probes->tracepoints : &probes->breakpoints;
 	LIBBPF_OPTS(bpf_link_create_opts, how, .perf_event.bpf_cookie = site);
-	struct perf_event_attr attr = { .disabled = true };
 	OWNED(close) int event = -1, link = -1;
 
-	probe_place_describe(place, &attr);
-	event = perf_open(&attr, scope, scope.id < 0 ? (uint32_t)sched_getcpu() : PERF_ANY_CPU);
+	event = perf_open(attr, scope, scope.id < 0 ? (uint32_t)sched_getcpu() : PERF_ANY_CPU);
 	if (event < 0)
-		return errno == ESRCH ? NULL : refusal(errno, probe, place);
+		return errno == ESRCH ? NULL : probe_refusal(errno, probe, place);
 	link = bpf_link_create(bpf_program__fd(program_for(probes->object, probe->kind)), event,
 			       BPF_PERF_EVENT, &how);
 	if (link < 0)
-		return refusal(errno, probe, place);
+		return probe_refusal(errno, probe, place);
 	TRY_ALLOC(vector_push(links, link));
 	take_fd(&link);
 	return NULL;
 }
 
+/* Whether the targets are some processes, and all that these start. */
+static bool follows_family(const struct sampler_options *options)
+{
+	return !options->all_processes && !options->cgroup && options->inherit &&
+	       !options->tids.count;
+}
+
 /*
- * A uprobe's event says which processes get the breakpoint. A child cannot inherit one: the kernel
- * would look for the file's path in the parent's memory, and fail the fork. So wherever processes
- * may yet join the targets, all that map the file get the breakpoint.
+ * A uprobe's event says which processes get the breakpoint. A child cannot inherit one that names
+ * its file: the kernel would look for the path in the parent's memory, and fail the fork. So where
+ * processes may yet join the targets, it takes a confinement, or else all that map the file get it.
  */
 static struct error *attach_place(struct bpf_probes *probes, const struct probe *probe,
 				  const struct probe_place *place, const id_list *pids,
 				  uint32_t site)
 {
 	const struct sampler_options *options = probes->options;
+	struct perf_event_attr attr = { .disabled = true };
+	struct perf_scope scope;
 
+	probe_place_describe(place, &attr);
 	if (!probe_kind_is_user(probe->kind))
-		return attach(probes, probe, place, PERF_SCOPE_SELF, site);
-	if (options->all_processes || options->cgroup || (options->inherit && !options->tids.count))
-		return attach(probes, probe, place, PERF_SCOPE_ALL, site);
+		return attach(probes, probe, place, &attr, PERF_SCOPE_SELF, site);
+	if (confinement_is_in_use(&probes->confinement)) {
+		TRY(confinement_add(&probes->confinement, probe, place, &attr, &scope));
+		return attach(probes, probe, place, &attr, scope, site);
+	}
+	if (options->all_processes || options->cgroup || follows_family(options))
+		return attach(probes, probe, place, &attr, PERF_SCOPE_ALL, site);
 	vector_for_each(pid, pids)
-		TRY(attach(probes, probe, place, (struct perf_scope){ (int)*pid }, site));
+		TRY(attach(probes, probe, place, &attr, (struct perf_scope){ (int)*pid }, site));
 	return NULL;
+}
+
+static void try_to_confine(struct bpf_probes *probes)
+{
+	OWNED(error_free) struct error *error = NULL;
+	size_t count = 0;
+
+	vector_for_each(probe, &probes->fitting->probes)
+		count += probe_kind_is_user(probe->kind) ? probe->places.count : 0;
+	if (count && follows_family(probes->options))
+		error = confinement_init(&probes->confinement, probes->options, count);
+	if (error)
+		notes_add(probes->options->notes,
+			  "%s, so other processes that reach a uprobe are slowed too: "
+			  "--no-inherit spares them",
+			  error->message);
 }
 
 struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids)
@@ -155,13 +166,23 @@ struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids)
 
 	if (!probes->object)
 		return NULL;
+	try_to_confine(probes);
 	vector_for_each(fitted, &probes->fitting->triggers) {
 		if (!fitted->probe)
 			continue;
 		vector_for_each(place, &fitted->probe->places)
 			TRY(attach_place(probes, fitted->probe, place, pids, site++));
 	}
-	return NULL;
+	if (!confinement_is_in_use(&probes->confinement))
+		return NULL;
+	return confinement_cover(&probes->confinement, probes->options);
+}
+
+struct error *bpf_probes_follow(struct bpf_probes *probes, const struct batch *batch)
+{
+	if (!confinement_is_in_use(&probes->confinement))
+		return NULL;
+	return confinement_follow(&probes->confinement, batch, probes->options->notes);
 }
 
 static bool switch_cpus(const struct bpf_probes *probes, bool is_on)
@@ -287,12 +308,12 @@ void bpf_probes_stop(struct bpf_probes *probes)
 {
 	switch_cpus(probes, false);
 	close_links(&probes->breakpoints);
+	confinement_deinit(&probes->confinement);
 }
 
 void bpf_probes_close(struct bpf_probes *probes)
 {
-	switch_cpus(probes, false);
-	close_links(&probes->breakpoints);
+	bpf_probes_stop(probes);
 	close_links(&probes->tracepoints);
 	*probes = (struct bpf_probes){ 0 };
 }

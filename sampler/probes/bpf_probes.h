@@ -9,6 +9,7 @@
 
 #include "sampler/bpf_sampler.h"
 #include "sampler/fitting.h"
+#include "sampler/probes/confinement.h"
 
 typedef VECTOR(int) link_list;
 
@@ -17,6 +18,7 @@ struct bpf_probes {
 	const struct sampler_options *options;
 	uint32_t cpu_limit;
 	struct bpf_object *object; /* once it is loaded; the sampler owns it */
+	struct confinement confinement;
 	link_list tracepoints;
 	link_list breakpoints;	 /* kprobes and uprobes */
 	uint32_t enabled_count;	 /* of triggers */
@@ -32,6 +34,9 @@ MUST_CHECK struct error *bpf_probes_load(struct bpf_probes *probes, struct bpf_s
 
 /* @pids are the targets, as they are now. No hit is sampled before its trigger is switched on. */
 MUST_CHECK struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids);
+
+/* Keeps the probes in the targets, whose events alone are in @batch, in order. */
+MUST_CHECK struct error *bpf_probes_follow(struct bpf_probes *probes, const struct batch *batch);
 
 /* @fitted is one of the fitting's probes, and is not so already. */
 MUST_CHECK struct error *bpf_probes_switch(struct bpf_probes *probes,

@@ -9,6 +9,9 @@
 /* Where perf_event_attr.config has a uprobe's semaphore: PERF_UPROBE_REF_CTR_OFFSET_SHIFT. */
 #define SEMAPHORE_SHIFT 32
 
+/* The kernel's ENOTSUPP, which leaks out of it. */
+#define KERNEL_NOT_SUPPORTED 524
+
 struct error *probes_find(const struct probe_request *request, const char *name,
 			  const struct probe_targets *targets, probe_list *probes)
 {
@@ -49,6 +52,26 @@ void probe_place_describe(const struct probe_place *place, struct perf_event_att
 	attr->config = place->perf_config;
 	attr->config1 = (uintptr_t)place->target;
 	attr->config2 = place->file_offset;
+}
+
+uint64_t probe_place_semaphore(const struct probe_place *place)
+{
+	return place->perf_config >> SEMAPHORE_SHIFT;
+}
+
+struct error *probe_refusal(int code, const struct probe *probe, const struct probe_place *place)
+{
+	if (code == EACCES || code == EPERM)
+		return error_new(code, "this user may not set '%s'\nRun dwprof with sudo.",
+				 probe->name);
+	if (place->image && (code == KERNEL_NOT_SUPPORTED || code == ENOEXEC))
+		return error_new(EOPNOTSUPP,
+				 "cannot record '%s': the kernel cannot probe the instruction at "
+				 "offset 0x%" PRIx64 " of %s",
+				 probe->name, place->file_offset, place->image->path);
+	if (code == EEXIST)
+		return error_new(code, "'%s' is among the events twice", probe->name);
+	return error_system(code, "the kernel refused a probe for '%s'", probe->name);
 }
 
 struct error *probe_list_add(probe_list *probes, enum probe_kind kind, const char *name,

@@ -78,6 +78,12 @@ static inline bool probe_kind_is_user(enum probe_kind kind)
 /* Says in @attr what to open. It then points into @place. */
 void probe_place_describe(const struct probe_place *place, struct perf_event_attr *attr);
 
+/* The offset in its file of a USDT probe's semaphore, or 0. */
+uint64_t probe_place_semaphore(const struct probe_place *place);
+
+/* Explains the @code with which the kernel has refused to set @place. */
+struct error *probe_refusal(int code, const struct probe *probe, const struct probe_place *place);
+
 /* For a finder: adds a probe with no places, which is valid until the next is added. */
 MUST_CHECK struct error *probe_list_add(probe_list *probes, enum probe_kind kind, const char *name,
 					struct probe **probe);

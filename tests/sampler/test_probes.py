@@ -5,6 +5,7 @@ import pathlib
 import re
 import shutil
 import signal
+import types
 
 import pytest
 
@@ -154,24 +155,85 @@ def test_running_target_is_probed_and_a_bystander_is_not(spawn, hits, flags):
     assert read_stacks() == {"loop;probed;syscall": 100, "loop;probed": 100}
 
 
-def test_kill_leaves_no_breakpoint_semaphore_or_mount(spawn, hits):
-    mounts = pathlib.Path("/proc/self/mounts").read_text().count("tracefs")
+def peek(target, hits):
+    """The first bytes of the probed function, and the semaphore."""
     symbols = {words[-1]: words[0] for words in map(str.split, run("nm", hits).stdout.splitlines())}
+    base = int(pathlib.Path(f"/proc/{target.pid}/maps").read_text().split("-")[0], 16)
+    with open(f"/proc/{target.pid}/mem", "rb", buffering=0) as memory:
+        return [os.pread(memory.fileno(), size, base + int(symbols[name], 16))
+                for name, size in (("probed", 4), ("shop_sale_semaphore", 2))]
+
+
+def definitions_of(recorder):
+    text = run("unshare", "--mount", "sh", "-c", "cd /sys/kernel; test -e tracing/events || "
+               "mount -t tracefs tracefs tracing; cat tracing/uprobe_events").stdout
+    return re.findall(f"(?m)^p:dwprof_{recorder.pid}_.*", text)
+
+
+def need_linux(*version):
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < version:
+        pytest.skip(f"it needs Linux {version[0]}.{version[1]}")
+
+
+def test_bystanders_get_no_breakpoint_and_descendants_lose_no_hit(spawn, hits):
+    need_linux(6, 12)
+    earlier = spawn(hits, "1", "wait", stdin=-1)
+    earlier.stdout.readline()
+    untouched = peek(earlier, hits)
+    target = spawn(hits, "10", "family", stdin=-1)
+    recorder = attach(spawn, target, "-e", f"{UPROBE},{USDT}")
+    later = spawn(hits, "1", "wait", stdin=-1)
+    later.stdout.readline()
+    assert peek(earlier, hits) == peek(later, hits) == untouched
+    assert all(ours != theirs for ours, theirs in zip(peek(target, hits), untouched))
+    assert len(definitions_of(recorder)) == 3
+    finish(target, input="\n")
+    finish(recorder)
+    assert collections.Counter(sample.event for sample in samples()) == {UPROBE: 410, USDT: 410}
+    assert definitions_of(recorder) == []
+
+
+def test_set_id_program_gets_its_uprobes_back_with_a_warning(spawn, hits):
+    need_linux(6, 12)
+    program = os.path.abspath(shutil.copy(hits, "hits"))
+    os.chown(program, 0, 12345)
+    os.chmod(program, 0o2755)
+    recorder = spawn(DWPROF, "record", "--no-debug-info", "-e", f"usdt:{program}:shop:sale",
+                     program, "10", "wait", stdin=-1, stderr=open("log", "w"))
+    target = types.SimpleNamespace(pid=int(recorder.stdout.readline()))
+    wait_until(lambda: peek(target, hits)[1] == b"\2\0", "both sites have their breakpoints")
+    finish(recorder, input="\n")
+    assert info()["samples"] == 10
+    assert f"process {target.pid} ran a set-ID program" in pathlib.Path("log").read_text()
+
+
+def test_kill_leaves_no_breakpoint_semaphore_definition_or_mount(spawn, hits):
+    mounts = pathlib.Path("/proc/self/mounts").read_text().count("tracefs")
     target = spawn(hits, "1", "wait", stdin=-1)
-
-    def peek():
-        base = int(pathlib.Path(f"/proc/{target.pid}/maps").read_text().split("-")[0], 16)
-        with open(f"/proc/{target.pid}/mem", "rb", buffering=0) as memory:
-            return [os.pread(memory.fileno(), 4 if name == "probed" else 2,
-                             base + int(symbols[name], 16))
-                    for name in ("probed", "shop_sale_semaphore")]
-
     recorder = attach(spawn, target, "-e", f"{TRACEPOINT},{UPROBE},{USDT}")
-    code, semaphore = peek()
+    code, semaphore = peek(target, hits)
     assert semaphore != b"\0\0"
     assert pathlib.Path("/proc/self/mounts").read_text().count("tracefs") == mounts
     recorder.send_signal(signal.SIGKILL)
-    wait_until(lambda: peek()[0] != code and peek()[1] == b"\0\0", "the probes have gone")
+    wait_until(lambda: peek(target, hits)[0] != code and peek(target, hits)[1] == b"\0\0",
+               "the probes have gone")
+    wait_until(lambda: not definitions_of(recorder), "their definitions have gone")
+
+
+def test_definitions_that_nobody_removed_go_with_the_next_recording(spawn, hits):
+    need_linux(6, 12)
+    target = spawn(hits, "1", "wait", stdin=-1)
+    recorder = attach(spawn, target, "-e", UPROBE)
+    [remover] = pathlib.Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
+    os.kill(int(remover), signal.SIGKILL)
+    recorder.kill()
+    recorder.wait()
+
+    def is_clean_after_a_recording():
+        dwprof("record", "--no-debug-info", "-o", "next.data", "-e", UPROBE, hits, "1")
+        return not definitions_of(recorder)
+
+    wait_until(is_clean_after_a_recording, "the definitions have gone")
 
 
 @pytest.mark.perf
@@ -211,8 +273,7 @@ def test_missing_event_is_refused_with_near_names(hits, event, said):
 
 def test_hits_that_the_kernel_skips_are_counted(hits):
     """The program spends most of its time in BPF, where its sampling timer goes on firing."""
-    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 7):
-        pytest.skip("this kernel does not count them")
+    need_linux(6, 7)
     stderr = dwprof("record", "--no-debug-info", "-e", "cpu-clock/period=100000/", "-e",
                     "raw_syscalls:sys_enter,timer:hrtimer_expire_entry", hits, "20000").stderr
     assert f"skipped while a BPF program ran: {info()['skipped_hits']};" in stderr

@@ -1,11 +1,12 @@
 /*
  * Hits a system call, a function, an IFUNC and a USDT probe, each a known number of times.
  *
- * Usage: hits COUNT [wait|fork|return]
+ * Usage: hits COUNT [wait|fork|return|family]
  */
 #define _SDT_HAS_SEMAPHORES 1
 #include <linux/perf_event.h>
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/sdt.h>
 #include <sys/wait.h>
@@ -83,6 +84,33 @@ static void probe_return(void *function)
 		exit(1);
 }
 
+/* Relatives that take turns on one CPU, where the kernel would swap their inherited events. */
+static void raise_family(char **argv)
+{
+	pthread_t thread;
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	sched_setaffinity(0, sizeof(one), &one);
+	if (fork()) {
+		wait(NULL);
+		return;
+	}
+	for (int round = 0; round < 10; round++) {
+		if (!fork())
+			_exit(!!loop(NULL));
+		wait(NULL);
+		if (!vfork())
+			_exit(execl(argv[0], argv[0], argv[1], NULL));
+		wait(NULL);
+		pthread_create(&thread, NULL, loop, NULL);
+		pthread_join(thread, NULL);
+		loop(NULL);
+	}
+	exit(0);
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 2 ? argv[2] : "";
@@ -93,6 +121,10 @@ int main(int argc, char **argv)
 	if (strcmp(mode, "wait") == 0) {
 		ready();
 		getchar();
+	} else if (strcmp(mode, "family") == 0) {
+		ready();
+		getchar();
+		raise_family(argv);
 	} else if (strcmp(mode, "return") == 0) {
 		probe_return(recurse);
 		probe_return(probed);
