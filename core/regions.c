@@ -163,7 +163,8 @@ static size_t count_before(const struct regions *regions, const struct region_ru
 	size_t size = regions->type->size;
 	const uint8_t *found = search(run->block->bytes, run->count, size, address);
 
-	return (found - run->block->bytes) / size + (((const struct region *)found)->start < address);
+	return (found - run->block->bytes) / size +
+	       (((const struct region *)found)->start < address);
 }
 
 /* The usual case: @run is not shared, has room, and has no item that @new would cut. */

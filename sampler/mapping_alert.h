@@ -17,7 +17,8 @@ struct mapping_alert {
 	bool is_paused;
 	uint64_t seen_ns;
 	uint64_t seen_bytes;   /* that the side band had written by then */
-	uint64_t excess_bytes; /* of those, beyond the rate at which each record may wake the reader */
+	uint64_t excess_bytes; /* of those, beyond the rate at which each record may wake the reader
+				*/
 };
 
 #define MAPPING_ALERT_INIT ((struct mapping_alert){ .timer_fd = -1 })

@@ -23,9 +23,8 @@ struct error *side_band_open_rings(perf_rings *rings, const id_list *cpus, size_
 {
 	size_t least = MAX(MIN_RING_BYTES, (size_t)sysconf(_SC_PAGESIZE)), size = MAX_RING_BYTES;
 
-	while (size > least &&
-	       (size > most_bytes ||
-		(size > SIDE_BAND_RING_BYTES && size * cpus->count > LARGE_RINGS_BYTES)))
+	while (size > least && (size > most_bytes || (size > SIDE_BAND_RING_BYTES &&
+						      size * cpus->count > LARGE_RINGS_BYTES)))
 		size /= 2;
 	for (;; size /= 2) {
 		struct error *error = perf_rings_open(rings, cpus, size, size / 4);

@@ -36,7 +36,8 @@ static struct error *open_events(struct watch *watch)
 
 	watch->side_band = side_band_new();
 	TRY(proc_list_online_cpus(&online));
-	/* Every record wakes the reader, so that a file is opened while its process still has it. */
+	/* Every record wakes the reader, so that a file is opened while its process still has it.
+	 */
 	TRY(perf_rings_open(&watch->rings, &online, SIDE_BAND_RING_BYTES, 1));
 	vector_for_each(ring, &watch->rings)
 		TRY(perf_group_open(&watch->side_band.events, PERF_SCOPE_ALL, ring));

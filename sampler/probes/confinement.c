@@ -92,7 +92,8 @@ static struct error *set_uprobes(struct confinement *confinement, struct perf_sc
 	vector_for_each(uprobe, &confinement->uprobes) {
 		const struct perf_event_attr attr = uprobe_attr(uprobe->id, is_thread);
 		OWNED(close)
-		int fd = perf_open(&attr, scope, is_thread ? PERF_ANY_CPU : (uint32_t)sched_getcpu());
+		int fd = perf_open(&attr, scope,
+				   is_thread ? PERF_ANY_CPU : (uint32_t)sched_getcpu());
 
 		if (fd < 0)
 			return errno == ESRCH ? NULL

@@ -11,7 +11,7 @@
 
 /* All zeros is a set of none. */
 struct definitions {
-	pid_t remover; /* if 0, nothing below is set */
+	pid_t remover;	/* if 0, nothing below is set */
 	int remover_fd; /* a byte on it, or its closing, sets the remover to work */
 	int root_fd;	/* of tracefs */
 	int list_fd;	/* its uprobe_events, locked until definitions_publish() */
