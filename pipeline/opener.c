@@ -64,30 +64,35 @@ static bool holds_for_whole_file(const struct mapping_event *opened)
 	return opened->kind == FRAME_JIT && text_starts_with(opened->path, "/memfd:");
 }
 
+/* In two containers, snapshots of a btrfs volume have files that agree in all but the process. */
+static bool is_same_file(const struct event *one, const struct event *other)
+{
+	return one->pid == other->pid && strcmp(one->mapping.path, other->mapping.path) == 0 &&
+	       memcmp(&one->mapping.identity, &other->mapping.identity,
+		      sizeof(one->mapping.identity)) == 0;
+}
+
 /*
- * A file is looked for once in a batch, since that takes the target's mmap lock. All of the batch
+ * A process's file is looked for once in a batch, since that takes its mmap lock. All of the batch
  * had happened by then, so what was found holds for its later mappings too.
  */
 static struct error *open_once(struct opener *opener, struct event *event,
-			       const struct mapping_event *recent[static RECENT_FILE_SLOTS])
+			       const struct event *recent[static RECENT_FILE_SLOTS])
 {
 	struct mapping_event *mapping = &event->mapping;
-	const struct mapping_event **slot = &recent[mapping->identity.inode % RECENT_FILE_SLOTS];
-	const struct mapping_event *earlier = *slot;
+	const struct event **earlier = &recent[mapping->identity.inode % RECENT_FILE_SLOTS];
 
 	if (mapping->kind != FRAME_USER || !mapping->identity.inode)
 		return open_through_family(opener, event);
-	if (earlier &&
-	    memcmp(&earlier->identity, &mapping->identity, sizeof(mapping->identity)) == 0 &&
-	    strcmp(earlier->path, mapping->path) == 0) {
-		mapping->kind = earlier->kind;
-		mapping->image = image_hold(earlier->image);
-		mapping->build_id = earlier->build_id;
+	if (*earlier && is_same_file(*earlier, event)) {
+		mapping->kind = (*earlier)->mapping.kind;
+		mapping->image = image_hold((*earlier)->mapping.image);
+		mapping->build_id = (*earlier)->mapping.build_id;
 		return NULL;
 	}
 	TRY(open_through_family(opener, event));
 	if (holds_for_whole_file(mapping))
-		*slot = mapping;
+		*earlier = event;
 	return NULL;
 }
 
@@ -121,7 +126,7 @@ static struct error *open_jit_files(struct opener *opener, struct event *event)
 
 struct error *opener_open(struct opener *opener, struct batch *batch)
 {
-	const struct mapping_event *recent[RECENT_FILE_SLOTS] = { 0 };
+	const struct event *recent[RECENT_FILE_SLOTS] = { 0 };
 
 	vector_for_each(entry, &batch->entries) {
 		struct event *event = entry->event;
