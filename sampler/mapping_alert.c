@@ -8,7 +8,10 @@
 #define CALM_NS_PER_BYTE 2500
 #define BURST_BYTES (16 * KIB)
 
-#define STORM_INTERVAL_NS NS_PER_MS
+/* The timer is quicker while programs are starting, since those may be gone in a moment. */
+#define INTERVAL_NS (4 * NS_PER_MS)
+#define QUICK_INTERVAL_NS NS_PER_MS
+#define QUICK_AFTER_EXEC_NS (50 * NS_PER_MS)
 
 struct error *mapping_alert_init(struct mapping_alert *alert, const id_list *cpus)
 {
@@ -42,10 +45,20 @@ static bool is_storm(struct mapping_alert *alert, const perf_rings *side_rings, 
 	return alert->is_paused ? alert->excess_bytes > 0 : alert->excess_bytes == BURST_BYTES;
 }
 
+void mapping_alert_follow(struct mapping_alert *alert, const struct batch *batch)
+{
+	vector_for_each(entry, &batch->entries) {
+		if (entry->event->type == EVENT_EXEC)
+			alert->exec_ns = entry->time_ns;
+	}
+}
+
 struct error *mapping_alert_rearm(struct mapping_alert *alert, const perf_rings *side_rings,
 				  uint64_t now_ns)
 {
-	const struct itimerspec soon = { .it_value.tv_nsec = STORM_INTERVAL_NS };
+	bool is_quick = now_ns < alert->exec_ns + QUICK_AFTER_EXEC_NS;
+	const struct itimerspec soon = { .it_value.tv_nsec =
+						 is_quick ? QUICK_INTERVAL_NS : INTERVAL_NS };
 	bool pauses = is_storm(alert, side_rings, now_ns);
 
 	vector_for_each(ring, &alert->rings) {

@@ -15,6 +15,7 @@ struct mapping_alert {
 	perf_rings rings;
 	int timer_fd;
 	bool is_paused;
+	uint64_t exec_ns; /* of the targets' latest */
 	uint64_t seen_ns;
 	uint64_t seen_bytes;   /* that the side band had written by then */
 	uint64_t excess_bytes; /* of those, beyond the rate at which each record may wake the reader
@@ -26,6 +27,9 @@ struct mapping_alert {
 /* Opens a ring for each of @cpus, and the timer. The events are yet to be opened. */
 MUST_CHECK struct error *mapping_alert_init(struct mapping_alert *alert, const id_list *cpus);
 void mapping_alert_deinit(struct mapping_alert *alert);
+
+/* Takes note of the targets' events in a drained @batch. */
+void mapping_alert_follow(struct mapping_alert *alert, const struct batch *batch);
 
 /* Arranges the next wake-up. Call it before each round of draining @side_rings begins. */
 MUST_CHECK struct error *mapping_alert_rearm(struct mapping_alert *alert,

@@ -351,6 +351,7 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	batch_sort(batch);
 	wait_joiner_hide_strangers(&sampler->joiner, batch);
 	TRY(members_filter(&sampler->attachment.members, batch));
+	mapping_alert_follow(&sampler->attachment.alert, batch);
 	TRY(bpf_probes_follow(&sampler->backend.probes, batch));
 	TRY(join_waits(sampler, batch, *now_ns, sweeps));
 	if (!sampler->backend.bpf || !sampler->cgroup_names.mount)

@@ -54,12 +54,11 @@ static void note_gap(struct drain *drain)
 
 static struct error *take_record(void *context, struct cursor record)
 {
-	const struct perf_event_attr attr = perf_ring_attr();
 	struct drain *drain = context;
 	struct event event;
 
 	drain->bytes += record.size;
-	if (!perf_ring_decode(record, &attr, &event))
+	if (!perf_ring_decode(record, &drain->side_band->events.attr, &event))
 		return NULL;
 	drain->last_ns = event.time_ns;
 	if (event.type != EVENT_LOSS || event.loss.kind != LOSS_RECORDS)
