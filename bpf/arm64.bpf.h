@@ -8,6 +8,10 @@
 /* The ABI has none, but CFI may still point at the twelve registers that an epilogue has popped. */
 #define DWPROF_RED_ZONE 96
 
+/* Where the C libraries have a thread's control block, from its thread pointer. */
+#define DWPROF_CONTROL_BLOCK_OFFSET (-2048)
+#define DWPROF_CONTROL_BLOCK_SIZE 2048
+
 /* A signal's ucontext is aligned to this, and has the stack pointer there. */
 #define DWPROF_UCONTEXT_ALIGNMENT 16
 #define DWPROF_UCONTEXT_SP 432

@@ -19,11 +19,11 @@
 #define DWPROF_MAX_KERNEL_DEPTH 128
 
 struct dwprof_capture_options {
-	__u32 pid_namespace; /* the inode of the one whose ids are wanted */
-	__u32 stack_bytes;   /* the most to copy; if 0, frame pointers are walked instead... */
-	__u32 max_depth;     /* ...for this many frames */
-	__u32 wakeup_bytes;  /* the reader is woken only when the ring holds this much */
-	__u32 shed_bytes;    /* if not 0: with this much in the ring, only a page is copied */
+	__u32 pid_namespace;	/* the inode of the one whose ids are wanted */
+	__u32 stack_bytes;	/* the most to copy; if 0, frame pointers are walked instead... */
+	__u32 max_depth;	/* ...for this many frames */
+	__u32 open_stack_bytes; /* the most to copy of a stack whose end is not known */
+	__u32 wakeup_bytes;	/* the reader is woken only when the ring holds this much */
 	__u32 trigger;
 	__u64 period;
 };
@@ -31,8 +31,9 @@ struct dwprof_capture_options {
 enum dwprof_capture_result {
 	DWPROF_CAPTURED,
 	DWPROF_NOT_VISIBLE, /* the thread is outside the PID namespace */
+	DWPROF_PASSED_OVER, /* another sample stands for this one: see struct dwprof_thinning */
 	DWPROF_RING_FULL,
-	DWPROF_SHORTENED, /* captured, but cut short for @shed_bytes */
+	DWPROF_SHORTENED, /* captured, but cut short for want of room in the ring */
 };
 
 /* A reservation in the ring, being filled from its start. */
@@ -219,13 +220,22 @@ static __always_inline __u64 dwprof_wakeup_flags(void *ring, __u32 wakeup_bytes)
 	return held >= wakeup_bytes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
+/*
+ * How much of a stack may be copied now. A deep one leaves a sixteenth of the ring to others. Once
+ * the ring is three quarters full each gets a page, so that stack bytes are lost before samples.
+ */
+DWPROF_VERIFIED_ONCE __u32 dwprof_ring_room(__u64 size, __u64 held, __u32 stack_bytes)
+{
+	__u64 room = held < size / 4 * 3 ? size - size / 16 - held : DWPROF_PAGE_SIZE;
+
+	return room < stack_bytes ? room : stack_bytes;
+}
+
 static __always_inline __u32 dwprof_allowed_bytes(void *ring,
 						  const struct dwprof_capture_options *options)
 {
-	if (options->shed_bytes && options->stack_bytes > DWPROF_PAGE_SIZE &&
-	    bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) >= options->shed_bytes)
-		return DWPROF_PAGE_SIZE;
-	return options->stack_bytes;
+	return dwprof_ring_room(bpf_ringbuf_query(ring, BPF_RB_RING_SIZE),
+				bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA), options->stack_bytes);
 }
 
 /* A snapshot in the making: dwprof_measure() begins it, and dwprof_fill() writes it. */
@@ -279,7 +289,11 @@ static __always_inline __u32 dwprof_measure(struct dwprof_job *job,
 	dwprof_read_registers(&job->registers, (void *)bpf_task_pt_regs((void *)writer->task));
 	dwprof_leave_slots(writer->task, &job->registers);
 	if (options->stack_bytes && job->has_user_stack) {
-		dwprof_find_extents(writer->task, &job->registers, max_bytes, &job->extents);
+		dwprof_find_extents(writer->task, &job->registers, max_bytes,
+				    options->open_stack_bytes, &job->extents);
+		/* A stack that is cut in any case leaves the room to those that may be whole. */
+		if (max_bytes < options->stack_bytes && !job->extents.bytes_left)
+			dwprof_limit_extents(&job->extents, options->open_stack_bytes);
 	} else if (job->has_user_stack) {
 		writer->address = job->registers.fp;
 		bpf_loop(options->max_depth, dwprof_count_frame, writer, 0);
@@ -346,8 +360,30 @@ static __always_inline void dwprof_fill(void *context, struct dwprof_job *job,
 	dwprof_fill_at(context, job, options, record, 0);
 }
 
+/*
+ * To copy megabytes at every tick would leave a thread no time to run. So a stack that is over the
+ * budget is taken at only one tick in several, and its sample has the period of them all.
+ */
+struct dwprof_thinning {
+	__u32 budget_bytes; /* what a tick may copy on average; 0 sets no limit */
+	__u32 tick;	    /* its number, or a random one */
+	__u32 stride;	    /* the result: how many ticks the sample stands for */
+};
+
+static __always_inline __u32 dwprof_stride(const struct dwprof_job *job,
+					   const struct dwprof_capture_options *options,
+					   __u32 budget_bytes)
+{
+	__u32 size = job->extents.live_bytes;
+
+	if (size > options->stack_bytes)
+		size = options->stack_bytes;
+	return budget_bytes ? 1 + size / budget_bytes : 1;
+}
+
 static __always_inline enum dwprof_capture_result
-dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *options)
+dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *options,
+	       struct dwprof_thinning *thinning)
 {
 	struct task_struct___dwprof *task = (void *)bpf_get_current_task_btf();
 	struct dwprof_job job = { .writer.task = task,
@@ -356,16 +392,22 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 	struct bpf_dynptr *memory = &job.writer.memory;
 	__u64 time_ns = bpf_ktime_get_ns();
 	struct dwprof_record *record;
+	__u32 size;
 
 	if (!dwprof_task_id(task, options->pid_namespace))
 		return DWPROF_NOT_VISIBLE;
-	bpf_ringbuf_reserve_dynptr(ring, dwprof_measure(&job, options, max_bytes), 0, memory);
+	size = dwprof_measure(&job, options, max_bytes);
+	thinning->stride = dwprof_stride(&job, options, thinning->budget_bytes);
+	if (thinning->tick % thinning->stride)
+		return DWPROF_PASSED_OVER;
+	bpf_ringbuf_reserve_dynptr(ring, size, 0, memory);
 	record = bpf_dynptr_data(memory, 0, sizeof(*record));
 	if (!record) {
 		bpf_ringbuf_discard_dynptr(memory, BPF_RB_NO_WAKEUP);
 		return DWPROF_RING_FULL;
 	}
 	dwprof_begin_record(record, task, options, time_ns);
+	record->period *= thinning->stride;
 	dwprof_fill(context, &job, options, record);
 	bpf_ringbuf_submit_dynptr(memory, dwprof_wakeup_flags(ring, options->wakeup_bytes));
 	return dwprof_is_shortened(&job, options, max_bytes) ? DWPROF_SHORTENED : DWPROF_CAPTURED;
@@ -435,10 +477,12 @@ struct dwprof_output_opts {
 static __always_inline long dwprof_output(void *context, void *ring, const void *fields, __u32 size,
 					  const struct dwprof_output_opts *opts)
 {
+	const __u32 stack_bytes =
+		opts && opts->stack_bytes ? opts->stack_bytes : DWPROF_DEFAULT_STACK_BYTES;
 	const struct dwprof_capture_options options = {
 		.pid_namespace = DWPROF_FIRST_PID_NAMESPACE,
-		.stack_bytes =
-			opts && opts->stack_bytes ? opts->stack_bytes : DWPROF_DEFAULT_STACK_BYTES,
+		.stack_bytes = stack_bytes,
+		.open_stack_bytes = stack_bytes,
 	};
 	struct task_struct___dwprof *task = (void *)bpf_get_current_task_btf();
 	struct dwprof_job job = { .writer.task = task,

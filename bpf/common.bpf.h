@@ -35,7 +35,7 @@ static __always_inline void *ring_of_this_cpu(void)
 
 static __always_inline void count(enum dwprof_capture_result result)
 {
-	if (result != DWPROF_NOT_VISIBLE)
+	if (result != DWPROF_NOT_VISIBLE && result != DWPROF_PASSED_OVER)
 		__sync_fetch_and_add(&counters.taken_samples, 1);
 	if (result == DWPROF_RING_FULL)
 		__sync_fetch_and_add(&counters.lost_samples, 1);
@@ -48,9 +48,9 @@ static __always_inline struct dwprof_capture_options capture_options(__u64 perio
 	return (struct dwprof_capture_options){
 		.pid_namespace = config.pid_namespace,
 		.stack_bytes = config.stack_bytes,
+		.open_stack_bytes = config.open_stack_bytes,
 		.max_depth = config.max_depth,
 		.wakeup_bytes = config.wakeup_bytes,
-		.shed_bytes = config.shed_bytes,
 		.trigger = config.trigger,
 		.period = period,
 	};

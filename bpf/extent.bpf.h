@@ -13,6 +13,12 @@
 /* A candidate for the top that is further above the stack pointer belongs to another stack. */
 #define DWPROF_MAX_STACK_SIZE (1 << 30)
 
+/* The default RLIMIT_STACK, and so the size of most threads' stacks. */
+#define DWPROF_USUAL_STACK_SIZE (8 << 20)
+
+/* The most that a thread's memory has above its thread pointer: a control block, or variables. */
+#define DWPROF_MAX_ABOVE_STACK (1 << 20)
+
 /* How much of a stack that SS_AUTODISARM has hidden is searched for the signal's frame. */
 #define DWPROF_MAX_DISARMED_STACK (128 << 10)
 
@@ -65,33 +71,84 @@ static long dwprof_note_end(void *task, struct vm_area_struct___dwprof *mapping,
 	return 0;
 }
 
+struct dwprof_block_search {
+	const void *task;
+	__u64 thread_pointer;
+	__u64 start; /* of the block, once found */
+};
+
+static long dwprof_check_block(__u32 index, struct dwprof_block_search *search)
+{
+	struct {
+		__u64 start, size;
+	} block;
+
+	dwprof_read_user(search->task,
+			 search->thread_pointer + DWPROF_CONTROL_BLOCK_OFFSET +
+				 index * sizeof(__u64),
+			 &block, sizeof(block));
+	if (!block.start || (block.start | block.size) % DWPROF_PAGE_SIZE ||
+	    block.start > search->thread_pointer ||
+	    block.start + block.size - search->thread_pointer > DWPROF_MAX_ABOVE_STACK)
+		return 0;
+	search->start = block.start;
+	return 1;
+}
+
 /*
- * Nothing tells where a fibre's stack ends, but it ends within its mapping. To find that takes a
- * lock, so it is done only when the thread's own top is out of reach.
+ * Whether the thread's own stack reaches down to @stack_pointer, as far as the C library tells. The
+ * kernel merges adjacent mappings, so a fibre can share one with a control block far above it.
+ *
+ * A control block has the start and the size of its thread's memory, side by side, at an offset
+ * that each release chooses. That of a main thread has none, and no stack below it.
  */
-static __always_inline void dwprof_find_top(struct task_struct___dwprof *task,
-					    struct dwprof_stack *stack, __u64 stack_pointer,
-					    __u32 bytes_left)
+static __always_inline int dwprof_is_thread_stack(struct task_struct___dwprof *task,
+						  __u64 stack_pointer)
+{
+	struct dwprof_block_search search = { .task = task,
+					      .thread_pointer = dwprof_thread_pointer(task) };
+
+	if (!(BPF_CORE_READ(task, flags) & DWPROF_PF_FORKNOEXEC))
+		return 0;
+	bpf_loop(DWPROF_CONTROL_BLOCK_SIZE / sizeof(__u64), dwprof_check_block, &search, 0);
+	if (search.start)
+		return stack_pointer >= search.start;
+	return BPF_CORE_READ(task, group_leader) != task;
+}
+
+/*
+ * Gives the top of the stack, or 0. Nothing tells where a fibre's stack ends, but it ends within
+ * its mapping. To find that takes a lock, which may be busy, so it is done only when the thread's
+ * own top is further away than a fibre's copy would go.
+ */
+static __always_inline __u64 dwprof_find_top(struct task_struct___dwprof *task, __u64 stack_pointer,
+					     __u32 open_bytes)
 {
 	__u64 distance = dwprof_distance_to_top(task, stack_pointer), end = 0;
 
-	if (distance >= bytes_left)
-		bpf_find_vma((void *)task, stack_pointer, dwprof_note_end, &end, 0);
+	if (distance < open_bytes)
+		return stack_pointer + distance;
+	bpf_find_vma((void *)task, stack_pointer, dwprof_note_end, &end, 0);
 	if (end && end - stack_pointer < distance)
-		stack->top = end - stack_pointer < bytes_left ? end : 0;
-	else if (distance < DWPROF_MAX_STACK_SIZE)
-		stack->top = stack_pointer + distance;
+		return end - stack_pointer < open_bytes ? end : 0;
+	if (distance >= (end ? DWPROF_MAX_STACK_SIZE : DWPROF_USUAL_STACK_SIZE))
+		return 0;
+	if (stack_pointer + distance != dwprof_thread_pointer(task))
+		return stack_pointer + distance;
+	return dwprof_is_thread_stack(task, stack_pointer) ? dwprof_thread_pointer(task) : 0;
 }
 
 static __always_inline void dwprof_add_stack(struct dwprof_extents *extents, int index,
-					     const struct dwprof_stack *stack)
+					     const struct dwprof_stack *stack, __u32 open_bytes)
 {
 	__u64 size = stack->top - stack->start;
 
-	if (size < DWPROF_MAX_STACK_SIZE)
+	if (size < DWPROF_MAX_STACK_SIZE) {
 		extents->live_bytes += size;
-	else
+	} else {
 		extents->has_open_end = 1;
+		size = DWPROF_RED_ZONE + open_bytes;
+	}
 	if (size > extents->bytes_left)
 		size = extents->bytes_left;
 	extents->stacks[index] = (struct dwprof_extent){ stack->start, size };
@@ -136,7 +193,7 @@ static long dwprof_check_ucontext(__u32 index, struct dwprof_signal_search *sear
  * found the thread. With SS_AUTODISARM the kernel forgets that stack while the handler runs.
  */
 static __always_inline __u64 dwprof_leave_altstack(struct task_struct___dwprof *task, __u64 *sp,
-						   __u32 max_bytes)
+						   __u32 open_bytes)
 {
 	__u64 base = BPF_CORE_READ(task, sas_ss_sp), size = BPF_CORE_READ(task, sas_ss_size);
 	__u64 reach = dwprof_distance_to_top(task, *sp);
@@ -153,7 +210,7 @@ static __always_inline __u64 dwprof_leave_altstack(struct task_struct___dwprof *
 
 		search.actions = (const char *)&handlers->action[0];
 		search.blocked = BPF_CORE_READ(task, blocked.sig[0]);
-		if (size || (!search.blocked && reach < max_bytes) ||
+		if (size || (!search.blocked && reach < open_bytes) ||
 		    bpf_loop(DWPROF_SIGNAL_COUNT + 1, dwprof_check_action, &search, 0) >
 			    DWPROF_SIGNAL_COUNT)
 			return 0;
@@ -178,29 +235,43 @@ static __always_inline void dwprof_find_go(struct task_struct___dwprof *task,
 		dwprof_find_go_stacks(task, dwprof_goroutine_register(registers), sp, stacks);
 }
 
-/* @extents is all zeros. The stacks share @max_bytes, and the innermost come first. */
+/*
+ * @extents is all zeros. The stacks share @max_bytes, and the innermost come first. One whose top
+ * is not known gets no more than @open_bytes.
+ */
 static __always_inline void dwprof_find_extents(struct task_struct___dwprof *task,
 						const struct dwprof_registers *registers,
-						__u32 max_bytes, struct dwprof_extents *extents)
+						__u32 max_bytes, __u32 open_bytes,
+						struct dwprof_extents *extents)
 {
 	struct dwprof_stack stack = { .start = registers->sp - DWPROF_RED_ZONE };
 	struct dwprof_go_stacks go = { 0 };
 	__u64 sp = registers->sp;
 
 	extents->bytes_left = DWPROF_RED_ZONE + max_bytes;
-	stack.top = dwprof_leave_altstack(task, &sp, max_bytes);
+	stack.top = dwprof_leave_altstack(task, &sp, open_bytes);
 	if (stack.top)
-		dwprof_add_stack(extents, DWPROF_HANDLER_STACK, &stack);
+		dwprof_add_stack(extents, DWPROF_HANDLER_STACK, &stack, open_bytes);
 
 	dwprof_find_go(task, registers, sp, &go);
 	stack = (struct dwprof_stack){ sp - DWPROF_RED_ZONE, go.top };
 	if (!stack.top)
-		dwprof_find_top(task, &stack, sp, max_bytes);
-	dwprof_add_stack(extents, DWPROF_OWN_STACK, &stack);
+		stack.top = dwprof_find_top(task, sp, open_bytes);
+	dwprof_add_stack(extents, DWPROF_OWN_STACK, &stack, open_bytes);
 
 	if (go.other.start && !go.other.top)
 		go.other.top = go.other.start + dwprof_distance_to_top(task, go.other.start);
-	dwprof_add_stack(extents, DWPROF_OTHER_GO_STACK, &go.other);
+	dwprof_add_stack(extents, DWPROF_OTHER_GO_STACK, &go.other, open_bytes);
 	if (extents->has_open_end)
 		extents->live_bytes = 0;
+}
+
+static __always_inline void dwprof_limit_extents(struct dwprof_extents *extents, __u32 max_bytes)
+{
+	dwprof_forget(extents);
+#pragma unroll
+	for (int i = 0; i < DWPROF_EXTENT_COUNT; i++) {
+		if (extents->stacks[i].size > max_bytes)
+			extents->stacks[i].size = max_bytes;
+	}
 }

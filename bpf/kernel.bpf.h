@@ -18,6 +18,7 @@
 #define DWPROF_PF_KTHREAD 0x00200000
 
 #define DWPROF_PF_EXITING 0x00000004
+#define DWPROF_PF_FORKNOEXEC 0x00000040 /* has made no exec since its fork or clone */
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

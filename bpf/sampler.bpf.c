@@ -16,13 +16,20 @@ int take_sample(struct bpf_perf_event_data *context)
 {
 	const struct dwprof_capture_options options = capture_options(context->sample_period);
 	__u64 skipped = clock.period_ns ? ticks_find_skipped(context) : 0;
+	struct dwprof_thinning thinning = { .budget_bytes = clock.budget_bytes };
 	void *ring = ring_of_this_cpu();
+	enum dwprof_capture_result result;
 
 	if (!ring || !ticks_is_level_wanted(context) || !filter_admits_to_the_end(&config))
 		return 0;
 	if (skipped && is_visible())
 		ticks_book_skipped(skipped);
-	count(dwprof_capture(context, ring, &options));
+	thinning.tick =
+		clock.period_ns ? bpf_ktime_get_ns() / clock.period_ns : bpf_get_prandom_u32();
+	result = dwprof_capture(context, ring, &options, &thinning);
+	if (clock.period_ns && thinning.stride > 1 && result != DWPROF_PASSED_OVER)
+		ticks_excuse(thinning.stride - 1);
+	count(result);
 	/* The perf event is to write no sample of its own. */
 	return 0;
 }

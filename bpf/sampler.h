@@ -20,9 +20,9 @@ enum sampler_filter {
 struct sampler_config {
 	__u32 pid_namespace;
 	__u32 stack_bytes;
+	__u32 open_stack_bytes;
 	__u32 max_depth;
 	__u32 wakeup_bytes;
-	__u32 shed_bytes;
 	__u32 cpus_per_ring;
 	__u32 ring_count;
 	__u32 filter;	   /* enum sampler_filter */
@@ -30,11 +30,12 @@ struct sampler_config {
 	__u32 trigger;
 };
 
-/* Likewise, for a trigger that is a clock on each CPU. For any other it is all zeros. */
+/* Likewise, for one trigger. Unless that is a clock on each CPU, all but the last are zeros. */
 struct sampler_clock {
 	__u64 period_ns;
 	__u32 excludes_user;
 	__u32 excludes_kernel;
+	__u32 budget_bytes; /* as in struct dwprof_thinning */
 };
 
 struct sampler_counters {

@@ -12,7 +12,7 @@
 
 #include "bpf/common.bpf.h"
 
-/* No sample takes this long. */
+/* No sample makes a tick this late. */
 #define TICKS_STALL_NS 250000
 
 const volatile struct sampler_clock clock SEC(SAMPLER_CLOCK_SECTION);
@@ -41,6 +41,16 @@ static __noinline __u64 ticks_find_skipped(struct bpf_perf_event_data *context)
 		skipped = (value.enabled - *due_ns) / clock.period_ns;
 	*due_ns += (skipped + 1) * clock.period_ns;
 	return skipped;
+}
+
+/* The latest sample stands for the next @count ticks too, so it may outlast them. */
+static __always_inline void ticks_excuse(__u32 count)
+{
+	const __u32 key = 0;
+	__u64 *due_ns = bpf_map_lookup_elem(&own_due_ns, &key);
+
+	if (due_ns)
+		*due_ns += count * clock.period_ns;
 }
 
 static __always_inline void ticks_book_skipped(__u64 skipped)

@@ -8,6 +8,10 @@
 /* A leaf may use this much below the stack pointer, and an epilogue's CFI may point there. */
 #define DWPROF_RED_ZONE 128
 
+/* Where the C libraries have a thread's control block, from its thread pointer. */
+#define DWPROF_CONTROL_BLOCK_OFFSET 0
+#define DWPROF_CONTROL_BLOCK_SIZE 2048
+
 /* A signal's ucontext lies 448 bytes below the XSAVE area, which is aligned to this. */
 #define DWPROF_UCONTEXT_ALIGNMENT 64
 

@@ -37,7 +37,7 @@ static const struct argp_option options[] = {
 	{ "all-user", OPTION_ALL_USER, NULL, 0, "Sample only while user code runs" },
 	{ "all-kernel", OPTION_ALL_KERNEL, NULL, 0, "Sample only while the kernel runs" },
 	{ "call-graph", OPTION_CALL_GRAPH, "MODE", 0,
-	  "dwarf[,BYTES] unwinds a copy of up to BYTES of stack (262144); fp follows frame "
+	  "dwarf[,BYTES] unwinds a copy of up to BYTES of stack (8388608); fp follows frame "
 	  "pointers and copies nothing" },
 	{ "max-stack", OPTION_MAX_STACK, "N", 0, "Keep the N innermost frames (8192)" },
 	{ "backend", OPTION_BACKEND, "NAME", 0,
@@ -85,16 +85,22 @@ static void parse_list(const struct argp_state *state, const char *list,
 	} while (rest);
 }
 
+static void copy_whole_stacks(struct sampler_options *sampler)
+{
+	sampler->stack_bytes = SAMPLER_DEFAULT_STACK_BYTES;
+	sampler->open_stack_bytes = SAMPLER_DEFAULT_OPEN_STACK_BYTES;
+}
+
 static void parse_call_graph(const struct argp_state *state, const char *mode,
 			     struct sampler_options *sampler)
 {
-	sampler->stack_bytes = 0;
+	sampler->stack_bytes = sampler->open_stack_bytes = 0;
 	if (text_starts_with(mode, "dwarf,"))
-		sampler->stack_bytes =
+		sampler->stack_bytes = sampler->open_stack_bytes =
 			cli_number(state, "the size in --call-graph", mode + strlen("dwarf,"), 8,
 				   SAMPLER_MAX_STACK_BYTES);
 	else if (strcmp(mode, "dwarf") == 0)
-		sampler->stack_bytes = SAMPLER_DEFAULT_STACK_BYTES;
+		copy_whole_stacks(sampler);
 	else if (text_starts_with(mode, "fp,"))
 		sampler->max_stack = cli_number(state, "the depth in --call-graph",
 						mode + strlen("fp,"), 1, STACK_MAX_DEPTH);
@@ -224,9 +230,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		*sampler = (struct sampler_options){ .inherit = true,
-						     .stack_bytes = SAMPLER_DEFAULT_STACK_BYTES,
 						     .max_stack = STACK_DEFAULT_MAX_DEPTH,
 						     .notes = &cli_notes };
+		copy_whole_stacks(sampler);
 		return 0;
 	case ARGP_KEY_END:
 		settle(state, sampler);

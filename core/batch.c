@@ -1,5 +1,7 @@
 #include "core/batch.h"
 
+#include "core/stack_pages.h"
+
 /* Points the pointer at @field, unless it is NULL, to a copy of its @size bytes. */
 static bool keep(struct batch *batch, void *field, size_t size)
 {
@@ -18,6 +20,16 @@ static bool keep_string(struct batch *batch, const char **text)
 	return !*text || keep(batch, text, strlen(*text) + 1);
 }
 
+static bool keep_pages(struct batch *batch, struct stack_pages *pages)
+{
+	if (!pages)
+		return true;
+	if (!vector_push(&batch->held, pages))
+		return false;
+	stack_pages_hold(pages);
+	return true;
+}
+
 static bool keep_snapshot(struct batch *batch, const struct snapshot **snapshot)
 {
 	struct snapshot *copy = arena_copy(&batch->arena, *snapshot, sizeof(*copy));
@@ -26,7 +38,7 @@ static bool keep_snapshot(struct batch *batch, const struct snapshot **snapshot)
 	for (uint32_t i = 0; copy && i < copy->range_count; i++) {
 		struct snapshot_range *range = &copy->ranges[i];
 
-		if (!keep(batch, &range->bytes, range->size) ||
+		if (!keep(batch, &range->bytes, range->size) || !keep_pages(batch, range->pages) ||
 		    !keep(batch, &range->missing, snapshot_range_pages(range)))
 			return false;
 	}
@@ -88,12 +100,18 @@ void batch_sort(struct batch *batch)
 
 void batch_reset(struct batch *batch)
 {
+	vector_for_each(pages, &batch->held)
+		stack_pages_release(*pages);
+	batch->held.count = 0;
+	batch->page_bytes = 0;
 	batch->entries.count = 0;
 	arena_reset(&batch->arena);
 }
 
 void batch_deinit(struct batch *batch)
 {
+	batch_reset(batch);
+	vector_deinit(&batch->held);
 	vector_deinit(&batch->entries);
 	arena_deinit(&batch->arena);
 }

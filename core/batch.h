@@ -17,12 +17,15 @@ struct batch_entry {
 struct batch {
 	VECTOR(struct batch_entry) entries;
 	struct arena arena;
+	VECTOR(struct stack_pages *) held;
+	size_t page_bytes;  /* the memory that was taken to make those, as their maker counts it */
 	struct batch *next; /* for its owner's lists */
 };
 
 /*
  * Copies @event and all that a source captures with it. What is interned or set by a stage is not
- * copied, and neither are the strings of a header or a trigger: the source keeps those.
+ * copied, and neither are the strings of a header or a trigger: the source keeps those. The pages
+ * of a deep stack are held.
  */
 MUST_CHECK struct error *batch_add(struct batch *batch, const struct event *event);
 

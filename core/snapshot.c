@@ -2,10 +2,20 @@
 
 #include <string.h>
 
+#include "core/stack_pages.h"
+
 static bool is_missing(const struct snapshot_range *range, uint64_t offset)
 {
 	return range->missing &&
 	       range->missing[(range->address % SNAPSHOT_PAGE_SIZE + offset) / SNAPSHOT_PAGE_SIZE];
+}
+
+void snapshot_range_read(const struct snapshot_range *range, size_t offset, void *to, size_t size)
+{
+	if (range->pages)
+		stack_pages_read(range->pages, range->address + offset, to, size);
+	else if (size)
+		memcpy(to, range->bytes + offset, size);
 }
 
 enum snapshot_result snapshot_read(const struct snapshot *snapshot, uint64_t address, size_t size,
@@ -20,7 +30,7 @@ enum snapshot_result snapshot_read(const struct snapshot *snapshot, uint64_t add
 			continue;
 		if (is_missing(range, offset) || is_missing(range, offset + size - 1))
 			return SNAPSHOT_MISSING;
-		memcpy(value, range->bytes + offset, size);
+		snapshot_range_read(range, offset, value, size);
 		return SNAPSHOT_READ;
 	}
 	return SNAPSHOT_OUTSIDE;

@@ -10,6 +10,8 @@
 /* The unit in which missing memory is noted, whatever the size of the machine's pages. */
 #define SNAPSHOT_PAGE_SIZE 4096
 
+struct stack_pages;
+
 struct snapshot_range {
 	uint64_t address;
 	const uint8_t *bytes; /* zeros where a page is missing */
@@ -17,6 +19,7 @@ struct snapshot_range {
 	/* One byte, not zero if the page is missing, for each page that the range touches; or NULL.
 	 */
 	const uint8_t *missing;
+	struct stack_pages *pages; /* unless NULL, these have the bytes, and @bytes is NULL */
 };
 
 struct snapshot {
@@ -41,6 +44,9 @@ static inline size_t snapshot_range_pages(const struct snapshot_range *range)
 	return (range->address % SNAPSHOT_PAGE_SIZE + range->size + SNAPSHOT_PAGE_SIZE - 1) /
 	       SNAPSHOT_PAGE_SIZE;
 }
+
+/* The @size bytes at @offset must be within the range. */
+void snapshot_range_read(const struct snapshot_range *range, size_t offset, void *to, size_t size);
 
 /* Reads an integer of 1 to 8 bytes. */
 enum snapshot_result snapshot_read(const struct snapshot *snapshot, uint64_t address, size_t size,

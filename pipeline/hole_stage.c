@@ -1,9 +1,10 @@
 /*
- * The hole stage helps the perf backend past absent pages.
+ * The hole stage spares later samples the absent pages of a stack.
  *
- * A large local that was never written leaves pages of a live stack absent, and the kernel's copy
- * ends at the first. Reading such a page makes the kernel map its shared page of zeros there, which
- * takes no memory and changes no byte, and the thread's later samples are whole.
+ * A large local that was never written leaves pages of a live stack absent. The perf backend's copy
+ * ends at the first, and BPF's takes a fault at each, which costs the target ten times as much as
+ * to copy it. Reading such a page makes the kernel map its shared page of zeros there, which takes
+ * no memory and changes no byte.
  */
 #include <string.h>
 #include <sys/uio.h>
@@ -19,10 +20,15 @@
 #define RETRY_NS (200 * NS_PER_MS)
 #define MAX_REMEMBERED_THREADS 4096
 
+/* A thread's holes are filled once BPF has met this many, in samples that each have a good few. */
+#define MAX_FAULTS 2048
+#define MIN_FAULTS_PER_SAMPLE 16
+
 struct hole_stage {
 	struct stage stage;
 	uint32_t stack_bytes; /* 0 unless the perf backend copies stacks */
 	struct map tried_ns;  /* by thread */
+	struct map faults;    /* likewise, those that count towards MAX_FAULTS */
 };
 
 static bool has_met_hole(const struct hole_stage *holes, const struct sample *sample)
@@ -59,25 +65,61 @@ static struct error *fill(uint32_t tid, uint64_t start, uint64_t end)
 	return NULL;
 }
 
-static struct error *take_hole(struct hole_stage *holes, struct event *event)
+static struct error *try_fill(struct hole_stage *holes, const struct event *event, uint64_t start,
+			      uint64_t size)
 {
-	uint64_t start = event->sample.snapshot->ranges[0].address;
-
-	event->sample.stack.end = STACK_UNREADABLE;
 	if (event->time_ns < map_get_number(&holes->tried_ns, event->tid) + RETRY_NS)
 		return NULL;
 	if (holes->tried_ns.count >= MAX_REMEMBERED_THREADS)
 		map_clear(&holes->tried_ns);
 	TRY_ALLOC(map_set_number(&holes->tried_ns, event->tid, event->time_ns));
-	return fill(event->tid, start, start + holes->stack_bytes);
+	return fill(event->tid, start, start + size);
+}
+
+static struct error *take_hole(struct hole_stage *holes, struct event *event)
+{
+	event->sample.stack.end = STACK_UNREADABLE;
+	return try_fill(holes, event, event->sample.snapshot->ranges[0].address,
+			holes->stack_bytes);
+}
+
+/* A thread that is seldom sampled is left as it is. */
+static struct error *take_faults(struct hole_stage *holes, const struct event *event,
+				 const struct snapshot_range *range)
+{
+	uint64_t faults = 0;
+
+	for (size_t i = 0; i < snapshot_range_pages(range); i++)
+		faults += range->missing[i] != 0;
+	if (faults < MIN_FAULTS_PER_SAMPLE)
+		return NULL;
+	if (holes->faults.count >= MAX_REMEMBERED_THREADS)
+		map_clear(&holes->faults);
+	faults += map_get_number(&holes->faults, event->tid);
+	TRY_ALLOC(map_set_number(&holes->faults, event->tid, faults % MAX_FAULTS));
+	return faults < MAX_FAULTS ? NULL : try_fill(holes, event, range->address, range->size);
+}
+
+static struct error *take_sample(struct hole_stage *holes, struct event *event)
+{
+	const struct snapshot *snapshot = event->sample.snapshot;
+
+	if (has_met_hole(holes, &event->sample))
+		return take_hole(holes, event);
+	/* What lies beyond a stack with no known end is not the thread's. */
+	for (uint32_t i = 0; snapshot && snapshot->live_bytes && i < snapshot->range_count; i++) {
+		if (snapshot->ranges[i].missing)
+			TRY(take_faults(holes, event, &snapshot->ranges[i]));
+	}
+	return NULL;
 }
 
 static struct error *take(struct stage *stage, struct event *event)
 {
 	struct hole_stage *holes = container_of(stage, struct hole_stage, stage);
 
-	if (event->type == EVENT_SAMPLE && has_met_hole(holes, &event->sample))
-		TRY(take_hole(holes, event));
+	if (event->type == EVENT_SAMPLE)
+		TRY(take_sample(holes, event));
 	else if (event->type == EVENT_HEADER && strcmp(event->header.backend, "perf") == 0)
 		holes->stack_bytes = event->header.stack_bytes;
 	return stage_pass(stage, event);
@@ -88,6 +130,7 @@ static void free_stage(struct stage *stage)
 	struct hole_stage *holes = container_of(stage, struct hole_stage, stage);
 
 	map_deinit(&holes->tried_ns);
+	map_deinit(&holes->faults);
 	free(holes);
 }
 

@@ -3,7 +3,7 @@
 /* A batch of one event still takes some pages. */
 static size_t cost_of(const struct batch *batch)
 {
-	return batch->arena.size + 8 * KIB;
+	return batch->arena.size + batch->page_bytes + 8 * KIB;
 }
 
 void queue_put(struct queue *queue, struct batch *batch)

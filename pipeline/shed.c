@@ -1,6 +1,7 @@
 #include "pipeline/shed.h"
 
-static bool shorten(struct snapshot *snapshot)
+/* A deep stack's pages would all stay, so what is left of them goes to @room. */
+static bool shorten(struct snapshot *snapshot, uint8_t room[SHED_STACK_BYTES])
 {
 	size_t left = SHED_STACK_BYTES;
 	bool is_shortened = false;
@@ -14,6 +15,11 @@ static bool shorten(struct snapshot *snapshot)
 			is_shortened = true;
 		}
 		left -= range->size;
+		if (range->pages) {
+			snapshot_range_read(range, 0, room + left, range->size);
+			range->bytes = room + left;
+			range->pages = NULL;
+		}
 	}
 	return is_shortened;
 }
@@ -32,6 +38,7 @@ struct error *shed(const struct batch *batch, enum shed_level level, uint64_t ti
 
 	vector_for_each(entry, &batch->entries) {
 		struct event event = *entry->event;
+		uint8_t room[SHED_STACK_BYTES];
 		struct snapshot snapshot;
 
 		if (event.type == EVENT_SAMPLE && level == SHED_SAMPLES) {
@@ -41,7 +48,7 @@ struct error *shed(const struct batch *batch, enum shed_level level, uint64_t ti
 		if (event.type == EVENT_SAMPLE && event.sample.snapshot) {
 			snapshot = *event.sample.snapshot;
 			event.sample.snapshot = &snapshot;
-			loss.count += shorten(&snapshot);
+			loss.count += shorten(&snapshot, room);
 		}
 		TRY(batch_add(light, &event));
 	}

@@ -246,6 +246,8 @@ static void add_copy_advice(const struct summary_stage *self, struct buffer *tex
 			      enough, SNAPSHOT_MAX_BYTES);
 	else if (enough)
 		buffer_printf(text, "; record with --call-graph dwarf,%" PRIu64, enough);
+	else if (self->summary.header.stack_bytes == SNAPSHOT_MAX_BYTES)
+		buffer_text(text, "; for a fibre, record with --call-graph dwarf,1048576 or more");
 	else
 		buffer_text(text, "; record with a larger --call-graph dwarf,BYTES");
 }

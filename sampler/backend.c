@@ -13,7 +13,30 @@
 /* A few samples of the largest size, so that the room is there for when the reader is late. */
 #define PERF_WAKEUP_BYTES (256 * KIB)
 
-static struct error *add_bpf_group(struct backend *backend, const struct fitted_trigger *fitted)
+/* About two fifths of what a CPU copies. */
+#define COPY_BUDGET_BYTES_PER_US 2500
+
+/* A counter interrupts by NMI, and when those are slow the kernel lowers everyone's highest rate.
+ */
+#define COUNTER_COPY_BUDGET_BYTES (512 * KIB)
+
+/* Every software event is copied, and so is every stack within a bound that the user has given. */
+static uint32_t copy_budget(const struct fitted_trigger *fitted,
+			    const struct sampler_options *options)
+{
+	uint64_t budget = COUNTER_COPY_BUDGET_BYTES;
+
+	if (fitted->trigger.counts_ns)
+		budget =
+			MIN(fitted_period(fitted), NS_PER_S) / NS_PER_US * COPY_BUDGET_BYTES_PER_US;
+	else if (fitted->attr.type == PERF_TYPE_SOFTWARE ||
+		 fitted->attr.type == PERF_TYPE_BREAKPOINT)
+		return 0;
+	return MAX(budget, options->open_stack_bytes + 1);
+}
+
+static struct error *add_bpf_group(struct backend *backend, const struct fitted_trigger *fitted,
+				   const struct sampler_options *options)
 {
 	struct perf_group group = { fitted->attr, .trigger = fitted->trigger.id };
 	struct perf_event_attr *attr = &group.attr;
@@ -24,6 +47,7 @@ static struct error *add_bpf_group(struct backend *backend, const struct fitted_
 						attr->exclude_kernel };
 		attr->exclude_user = attr->exclude_kernel = false;
 	}
+	clock.budget_bytes = copy_budget(fitted, options);
 	/* Otherwise the kernel refuses a program that asks for a precise event's stack. */
 	if (attr->precise_ip)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -40,7 +64,7 @@ static struct error *start_bpf(struct backend *backend, const struct bpf_sampler
 	TRY(bpf_waits_new(backend->bpf, setup, fitting, &backend->waits));
 	vector_for_each(fitted, &fitting->triggers) {
 		if (fitted->role == ROLE_SAMPLES && !fitted->probe)
-			TRY(add_bpf_group(backend, fitted));
+			TRY(add_bpf_group(backend, fitted, setup->options));
 	}
 	return NULL;
 }
@@ -157,7 +181,7 @@ void backend_explain(const struct backend *backend, const struct sampler_options
 					       : "stacks end at kernel.perf_event_max_stack",
 			  fitting->is_denied_kernel ? ", and time in the kernel is not seen" : "");
 	else if (!backend->bpf && options->stack_bytes > 64 * KIB &&
-		 options->stack_bytes != SAMPLER_DEFAULT_STACK_BYTES)
+		 options->stack_bytes == options->open_stack_bytes)
 		notes_add(options->notes, "the perf backend copies at most 64 KiB of a stack");
 	if (!backend->bpf && fitting_find(fitting, ROLE_WAITS) && !options->command_pid)
 		notes_add(options->notes,

@@ -7,14 +7,12 @@
 
 #include "core/text.h"
 #include "sampler/bpf_record.h"
+#include "sampler/bpf_rings.h"
+#include "sampler/deep_stacks.h"
 #include "sampler/kernel_types.h"
 #include "sampler/proc.h"
 #include "sampler/targets.h"
 
-#define CPUS_PER_RING 8
-#define MIN_RING_BYTES (8 * MIB)
-#define MAX_RING_BYTES (128 * MIB)
-#define BURST_RINGS_BYTES (512 * MIB) /* in all */
 #define MAX_WANTED 65536
 
 /* A sample is stamped before it takes its place, so the ring is in order only to within this. */
@@ -24,17 +22,12 @@ BPF_EMBED(sampler);
 
 static const struct sampler_clock no_clock;
 
-struct bpf_ring {
-	int fd;
-	struct ring_buffer *reader;
-};
-
 struct bpf_sampler {
 	struct bpf_sampler_setup setup;
-	uint32_t ring_bytes;
 	VECTOR(struct bpf_object *) objects; /* maps of one name are one map */
 	VECTOR(struct bpf_link *) links;
-	VECTOR(struct bpf_ring) rings;
+	struct bpf_rings *rings;
+	struct deep_stacks deep_stacks;
 	struct sampler_counters reported;
 	uint64_t reported_stalls;
 	uint64_t steal_before_ns;
@@ -63,15 +56,23 @@ static int map_fd(const struct bpf_sampler *sampler, const char *name)
 	return -1;
 }
 
-static uint32_t ring_count(const struct bpf_sampler *sampler)
-{
-	return (sampler->setup.cpu_limit + CPUS_PER_RING - 1) / CPUS_PER_RING;
-}
-
 static bool has_wanted_list(const struct bpf_sampler *sampler)
 {
 	return sampler->setup.filter == SAMPLER_FILTER_PROCESSES ||
 	       sampler->setup.filter == SAMPLER_FILTER_THREADS;
+}
+
+static struct error *add_sample(struct bpf_sampler *sampler, struct bpf_sample *sample)
+{
+	struct event *event = &sample->event;
+
+	bpf_rings_expect(sampler->rings,
+			 MIN(sample->snapshot.live_bytes, sampler->setup.options->stack_bytes));
+	event->sample.cgroup =
+		cgroup_names_find(sampler->setup.cgroup_names, sample->cgroup_id, event->tid);
+	TRY(deep_stacks_share(&sampler->deep_stacks, event, &sample->snapshot,
+			      &sampler->harvest->ripe->page_bytes));
+	return harvest_add(sampler->harvest, event);
 }
 
 /* A negative result makes libbpf stop, after this record. */
@@ -80,38 +81,13 @@ static int take_record(void *context, void *bytes, size_t size)
 	struct bpf_sampler *sampler = context;
 	struct bpf_sample sample;
 
-	sampler->error = bpf_record_decode(bytes, size, &sample);
 	if (sampler->error)
 		return -1;
-	sample.event.sample.cgroup =
-		cgroup_names_find(sampler->setup.cgroup_names, sample.cgroup_id, sample.event.tid);
-	sampler->error = harvest_add(sampler->harvest, &sample.event);
+	sampler->error = bpf_record_decode(bytes, size, &sample) ?: add_sample(sampler, &sample);
 	if (sampler->error ||
 	    sample.event.time_ns > sampler->harvest->horizon_ns + RING_DISORDER_NS)
 		return -1;
 	return 0;
-}
-
-/*
- * Unless told: a tenth of a second of ordinary stacks from each CPU, and many of the largest. A
- * probe can fill that in a few milliseconds, so it gets room for a burst while the reader is away.
- */
-static uint32_t ring_size(const struct bpf_sampler_setup *setup)
-{
-	const struct sampler_options *options = setup->options;
-	size_t wanted = MAX(MIN_RING_BYTES, 32 * (size_t)options->stack_bytes);
-	size_t size = sysconf(_SC_PAGESIZE), most = MAX_RING_BYTES;
-
-	if (sampler_options_bursts(options))
-		wanted = MAX(wanted, BURST_RINGS_BYTES / align_up(setup->cpu_limit, CPUS_PER_RING) *
-					     CPUS_PER_RING);
-	if (options->ring_bytes) {
-		wanted = options->ring_bytes * MIN(setup->cpu_limit, CPUS_PER_RING);
-		most = SAMPLER_MAX_RING_BYTES;
-	}
-	while (size < wanted && size < most)
-		size *= 2;
-	return size;
 }
 
 static struct error *configure(const struct bpf_sampler *sampler, struct bpf_object *object,
@@ -121,11 +97,11 @@ static struct error *configure(const struct bpf_sampler *sampler, struct bpf_obj
 	const struct sampler_config config = {
 		.pid_namespace = targets_pid_namespace(),
 		.stack_bytes = options->stack_bytes,
+		.open_stack_bytes = options->open_stack_bytes,
 		.max_depth = options->max_stack,
-		.wakeup_bytes = sampler->ring_bytes / 4,
-		.shed_bytes = sampler->ring_bytes / 4 * 3,
-		.cpus_per_ring = CPUS_PER_RING,
-		.ring_count = ring_count(sampler),
+		.wakeup_bytes = bpf_rings_first_bytes(options, sampler->setup.cpu_limit) / 4,
+		.cpus_per_ring = BPF_RINGS_CPUS_PER_RING,
+		.ring_count = bpf_rings_count(sampler->setup.cpu_limit),
 		.filter = sampler->setup.filter,
 		.command_pid = options->command_pid,
 		.trigger = trigger,
@@ -134,7 +110,7 @@ static struct error *configure(const struct bpf_sampler *sampler, struct bpf_obj
 
 	if (bpf_map__set_initial_value(constants, &config, sizeof(config)) ||
 	    bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "rings"),
-				     ring_count(sampler)) ||
+				     config.ring_count) ||
 	    bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "wanted"),
 				     has_wanted_list(sampler) ? MAX_WANTED : 1))
 		return error_system(errno, "cannot configure the BPF program");
@@ -246,21 +222,13 @@ struct error *bpf_sampler_load(struct bpf_sampler *sampler, uint32_t trigger,
 
 static struct error *open_rings(struct bpf_sampler *sampler)
 {
-	TRY_ALLOC(vector_reserve(&sampler->rings, ring_count(sampler)));
-	for (uint32_t index = 0; index < ring_count(sampler); index++) {
-		struct bpf_ring *ring = &sampler->rings.items[sampler->rings.count++];
+	const struct bpf_rings_setup setup = { .options = sampler->setup.options,
+					       .cpu_limit = sampler->setup.cpu_limit,
+					       .map_fd = map_fd(sampler, "rings"),
+					       .take = take_record,
+					       .context = sampler };
 
-		*ring = (struct bpf_ring){ bpf_map_create(BPF_MAP_TYPE_RINGBUF, "dwprof_samples", 0,
-							  0, sampler->ring_bytes, NULL) };
-		if (ring->fd < 0 ||
-		    bpf_map_update_elem(map_fd(sampler, "rings"), &index, &ring->fd, BPF_ANY))
-			return error_system(errno, "cannot make a BPF ring buffer of %zu KiB",
-					    sampler->ring_bytes / KIB);
-		ring->reader = ring_buffer__new(ring->fd, take_record, sampler, NULL);
-		if (!ring->reader)
-			return error_system(errno, "cannot map a BPF ring buffer");
-	}
-	return NULL;
+	return bpf_rings_new(&setup, &sampler->rings);
 }
 
 static struct error *attach_loaded(struct bpf_sampler *sampler, struct bpf_object *object)
@@ -290,7 +258,6 @@ struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup, struct bpf_
 
 	TRY_ALLOC(sampler);
 	*sampler = (struct bpf_sampler){ .setup = *setup,
-					 .ring_bytes = ring_size(setup),
 					 .steal_before_ns = proc_steal_ns(),
 					 .types_fd = -1 };
 	TRY(load_object(sampler, has_wanted_list(sampler) ? "follow_" : NULL, 0, &no_clock,
@@ -310,22 +277,22 @@ void bpf_sampler_free(struct bpf_sampler *sampler)
 {
 	vector_for_each(link, &sampler->links)
 		bpf_link__destroy(*link);
-	vector_for_each(ring, &sampler->rings) {
-		ring_buffer__free(ring->reader);
-		close_cleanup(&ring->fd);
-	}
+	bpf_rings_free(sampler->rings);
+	deep_stacks_deinit(&sampler->deep_stacks);
 	vector_for_each(object, &sampler->objects)
 		bpf_object__close(*object);
 	close_cleanup(&sampler->types_fd);
 	vector_deinit(&sampler->links);
-	vector_deinit(&sampler->rings);
 	vector_deinit(&sampler->objects);
 	free(sampler);
 }
 
 struct error *bpf_sampler_check(void)
 {
-	const struct sampler_options options = { .stack_bytes = SAMPLER_DEFAULT_STACK_BYTES };
+	const struct sampler_options options = {
+		.stack_bytes = SAMPLER_DEFAULT_STACK_BYTES,
+		.open_stack_bytes = SAMPLER_DEFAULT_OPEN_STACK_BYTES,
+	};
 	const struct bpf_sampler_setup setup = { .options = &options, .cpu_limit = 1 };
 	OWNED(bpf_sampler_free) struct bpf_sampler *sampler = NULL;
 	struct error *error = bpf_sampler_new(&setup, &sampler);
@@ -360,8 +327,7 @@ bool bpf_sampler_set_interpreter(const struct bpf_sampler *sampler, uint32_t pid
 
 struct error *bpf_sampler_list_rings(const struct bpf_sampler *sampler, id_list *fds)
 {
-	vector_for_each(ring, &sampler->rings)
-		TRY_ALLOC(vector_push(fds, ring->fd));
+	TRY_ALLOC(vector_push(fds, bpf_rings_fd(sampler->rings)));
 	return NULL;
 }
 
@@ -404,10 +370,9 @@ static struct error *report_losses(struct bpf_sampler *sampler, struct harvest *
 struct error *bpf_sampler_drain(struct bpf_sampler *sampler, struct harvest *harvest)
 {
 	sampler->harvest = harvest;
-	vector_for_each(ring, &sampler->rings) {
-		ring_buffer__consume(ring->reader);
-		TRY(TAKE(sampler->error));
-	}
+	bpf_rings_drain(sampler->rings);
+	TRY(TAKE(sampler->error));
+	deep_stacks_expire(&sampler->deep_stacks, harvest->horizon_ns);
 	return report_losses(sampler, harvest);
 }
 

@@ -46,7 +46,7 @@ MUST_CHECK struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t
 bool bpf_sampler_set_interpreter(const struct bpf_sampler *sampler, uint32_t pid,
 				 const struct dwprof_interpreter *interpreter);
 
-/* Adds the descriptors of the rings, each of which wakes a poller when it is filling up. */
+/* Adds a descriptor that wakes an edge-triggered poller when a ring is filling up. */
 MUST_CHECK struct error *bpf_sampler_list_rings(const struct bpf_sampler *sampler, id_list *fds);
 
 /* Takes the samples up to the horizon, and the count of those lost. */

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "core/error.h"
+#include "core/snapshot.h"
 #include "core/vector.h"
 #include "sampler/triggers.h"
 
 #define SAMPLER_DEFAULT_HZ 999
 #define SAMPLER_MAX_HZ UINT64_MAX /* whatever the kernel allows */
-#define SAMPLER_DEFAULT_STACK_BYTES (256 * KIB)
-#define SAMPLER_MAX_STACK_BYTES (4 * MIB)
+#define SAMPLER_MAX_STACK_BYTES SNAPSHOT_MAX_BYTES
+#define SAMPLER_DEFAULT_STACK_BYTES SAMPLER_MAX_STACK_BYTES
+#define SAMPLER_DEFAULT_OPEN_STACK_BYTES (256 * KIB)
 #define SAMPLER_MAX_RING_BYTES (1024 * MIB)
 
 typedef VECTOR(uint32_t) id_list;
@@ -69,8 +71,9 @@ struct sampler_options {
 	uint64_t split_wait_ns; /* unless 0: this often, record the long waits so far */
 
 	enum sampler_backend backend;
-	size_t ring_bytes;    /* for each CPU's samples: a power of two; or 0 to choose */
-	uint32_t stack_bytes; /* the most to copy; 0 walks frame pointers instead */
+	size_t ring_bytes;	   /* for each CPU's samples: a power of two; or 0 to choose */
+	uint32_t stack_bytes;	   /* the most to copy; 0 walks frame pointers instead */
+	uint32_t open_stack_bytes; /* the same, of a stack whose end is not known: a fibre's */
 	uint32_t max_stack;
 
 	const char *command_line; /* for the header */

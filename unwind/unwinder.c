@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include "core/stack_pages.h"
 #include "unwind/step.h"
 
 #define CACHE_LINE_SIZE 64
@@ -118,6 +119,14 @@ static struct error *push_leaf(struct walk *walk, uint64_t address, uint64_t sta
 	return push_given(walk, (struct site_key){ address, FOUND_IN_REGISTERS }, stack_pointer);
 }
 
+static uint64_t load_from_pages(const struct stack_pages *pages, uint64_t address)
+{
+	uint64_t value;
+
+	stack_pages_read(pages, address, &value, sizeof(value));
+	return value;
+}
+
 /* A missing page reads as zeros, which lead nowhere, and the slow path then finds out why. */
 static inline bool load(const struct snapshot_range *range, uint64_t address, uint64_t *value)
 {
@@ -125,7 +134,10 @@ static inline bool load(const struct snapshot_range *range, uint64_t address, ui
 
 	if (unlikely(offset >= range->size || range->size - offset < sizeof(*value)))
 		return false;
-	memcpy(value, range->bytes + offset, sizeof(*value));
+	if (unlikely(range->pages))
+		*value = load_from_pages(range->pages, address);
+	else
+		memcpy(value, range->bytes + offset, sizeof(*value));
 	return true;
 }
 
@@ -138,6 +150,8 @@ static inline void fetch_ahead(const struct snapshot_range *range, uint64_t addr
 {
 	size_t offset = address - range->address;
 
+	if (unlikely(range->pages))
+		return;
 	*fetched = MAX(*fetched, offset);
 	for (; *fetched < MIN(offset + FETCH_AHEAD_BYTES, range->size); *fetched += CACHE_LINE_SIZE)
 		__builtin_prefetch(range->bytes + *fetched);

@@ -39,6 +39,18 @@ static void add_addresses(struct buffer *to, const uint64_t *addresses, uint32_t
 	buffer_add(to, addresses, count * sizeof(*addresses));
 }
 
+static void add_range_bytes(struct buffer *to, const struct snapshot_range *range)
+{
+	uint8_t *room;
+
+	buffer_varint(to, range->size);
+	room = buffer_room(to, range->size);
+	if (!room)
+		return;
+	snapshot_range_read(range, 0, room, range->size);
+	to->size += range->size;
+}
+
 static void add_snapshot(struct buffer *to, const struct snapshot *snapshot)
 {
 	uint64_t known = snapshot->known_registers & (BIT(ARCH_REGISTER_COUNT) - 1);
@@ -55,7 +67,7 @@ static void add_snapshot(struct buffer *to, const struct snapshot *snapshot)
 		const struct snapshot_range *range = &snapshot->ranges[i];
 
 		buffer_varint(to, range->address);
-		chunk_writer_bytes(to, range->bytes, range->size);
+		add_range_bytes(to, range);
 		chunk_writer_bytes(to, range->missing,
 				   range->missing ? snapshot_range_pages(range) : 0);
 	}

@@ -25,15 +25,15 @@ static struct bpf_object *open_object(const char *path, __u32 stack_bytes)
 	const struct sampler_config config = {
 		.pid_namespace = 1,
 		.stack_bytes = stack_bytes,
+		.open_stack_bytes = stack_bytes / 32,
 		.max_depth = 8192,
 		.wakeup_bytes = 2 << 20,
-		.shed_bytes = 6 << 20,
 		.cpus_per_ring = 8,
 		.ring_count = 1,
 		.filter = SAMPLER_FILTER_PROCESSES,
 	};
 	const struct waits_config waits = { .copies_early = 1, .records_wakers = 1 };
-	const struct sampler_clock clock = { .period_ns = 1000000 };
+	const struct sampler_clock clock = { .period_ns = 1000000, .budget_bytes = 2500000 };
 	struct bpf_object *object = bpf_object__open(path);
 	struct bpf_map *map;
 
@@ -68,7 +68,7 @@ static void load_all(const char *path, const char *mode, __u32 stack_bytes)
 int main(int argc, char **argv)
 {
 	for (int i = 1; i < argc; i++) {
-		load_all(argv[i], "dwarf", 256 << 10);
+		load_all(argv[i], "dwarf", 8 << 20);
 		load_all(argv[i], "fp", 0);
 	}
 	return 0;

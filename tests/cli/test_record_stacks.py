@@ -57,7 +57,8 @@ def test_copy_of_one_mib_holds_1000_kib():
     assert_stacks(found, DEEP % 250)
 
 
-@pytest.mark.parametrize("flags, kib", [([], 256), (["--call-graph", "dwarf,16384"], 16)])
+@pytest.mark.parametrize("flags, kib", [(["--call-graph", "dwarf,262144"], 256),
+                                        (["--call-graph", "dwarf,16384"], 16)])
 def test_stack_beyond_the_copy_is_cut_and_the_advice_cures_it(flags, kib):
     program = compile_deep(400)
     found, summary = record(*flags, program)

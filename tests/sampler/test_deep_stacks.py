@@ -1,0 +1,71 @@
+"""By default the whole live stack is copied, and of a fibre no more than a little."""
+import pathlib
+import re
+
+import pytest
+
+from tests.support import compile_c, dwprof, info, run, samples
+
+pytestmark = pytest.mark.privileged
+
+MIB = 1 << 20
+
+
+@pytest.fixture
+def depths():
+    return compile_c("targets/depths.c", "-static", "-pthread")
+
+
+def under_work(leaf):
+    return [sample for sample in samples("dwprof.data", "--no-inline")
+            if "descend" in sample.folded and leaf in sample.folded]
+
+
+def is_whole(sample, frames):
+    return re.match(f"(_start|_*clone3?);.*;work(;descend){{{frames}}};(?!descend)", sample.folded)
+
+
+def assert_whole(found, frames):
+    """A busy machine may leave a copy no room, but then that is counted."""
+    cut = [sample for sample in found if not is_whole(sample, frames)]
+    assert len(cut) <= info()["shortened_copies"]
+    assert len(cut) < len(found) / 2
+
+
+@pytest.mark.parametrize("flags, place, frames, frame_bytes, threads", [
+    ([], "main", 240, 32768, 1), ([], "thread", 100, 20000, 3), ([], "fork", 1, MIB, 1),
+    (["--raw-stacks"], "thread", 100, 6000, 1)])
+def test_deep_stack_is_whole(depths, flags, place, frames, frame_bytes, threads):
+    dwprof("record", "-F", 199, *flags, depths, place, frames, frame_bytes, threads)
+    assert_whole(under_work("spin"), frames)
+
+
+@pytest.mark.parametrize("flags", [["--off-cpu"], ["-e", "syscalls:sys_enter_clock_nanosleep"]])
+def test_one_wait_or_hit_under_a_deep_stack_is_whole(depths, flags):
+    dwprof("record", "-F", 1, *flags, depths, "thread", 100, 50000, 1, "sleep")
+    assert_whole(under_work("nanosleep"), 100)
+
+
+def test_very_deep_stack_is_sampled_less_often_and_keeps_its_time(depths):
+    dwprof("record", depths, "thread", 100, 60000)
+    found = under_work("spin")
+    tick_ns = 10**9 // 999
+    assert {sample.period for sample in found} == {3 * tick_ns}
+    # The thread spins for half a second of CPU time, which leaves out what a hypervisor takes.
+    assert 0.4e9 < (len(found) + info()["lost"]) * 3 * tick_ns
+
+
+@pytest.mark.parametrize("place", ["main-fibre", "thread-fibre", "fork-fibre"])
+def test_fibre_below_a_thread_pointer_is_not_copied_up_to_it(depths, place):
+    dwprof("record", "-F", 99, "--raw-stacks", depths, place, 3, 100)
+    assert under_work("work;descend;descend;descend;spin")
+    run("zstd", "-d", "dwprof.data", "-o", "plain")
+    assert pathlib.Path("plain").stat().st_size < info()["samples"] * (260 << 10) + MIB
+
+
+def test_deep_fibre_is_cut_and_the_advice_cures_it(depths):
+    command = [depths, "main-fibre", 100, 4000]
+    advice = re.search(r"--call-graph dwarf,\d+", dwprof("record", "-F", 99, *command).stderr)
+    assert not under_work("work")
+    dwprof("record", "-F", 99, *advice[0].split(), *command)
+    assert under_work("work" + ";descend" * 100 + ";spin")
