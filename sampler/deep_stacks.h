@@ -6,7 +6,7 @@
 
 #include "core/batch.h"
 
-#define DEEP_STACKS_SLOTS 256
+#define DEEP_STACKS_SLOTS 64
 
 struct deep_stacks {
 	struct deep_stack {

@@ -55,9 +55,16 @@ def test_very_deep_stack_is_sampled_less_often_and_keeps_its_time(depths):
     assert 0.4e9 < (len(found) + info()["lost"]) * 3 * tick_ns
 
 
-@pytest.mark.parametrize("place", ["main-fibre", "thread-fibre", "fork-fibre"])
-def test_fibre_below_a_thread_pointer_is_not_copied_up_to_it(depths, place):
-    dwprof("record", "-F", 99, "--raw-stacks", depths, place, 3, 100)
+def test_absent_pages_that_are_met_at_every_sample_get_mapped():
+    dwprof("record", compile_c("targets/hole.c", "-fno-stack-clash-protection"))
+    assert info()["samples"] > 1
+
+
+@pytest.mark.parametrize("place, storage", [("main-fibre", "__thread"), ("fork-fibre", "__thread"),
+                                            ("thread-fibre", "")])
+def test_fibre_below_a_thread_pointer_is_not_copied_up_to_it(place, storage):
+    program = compile_c("targets/depths.c", "-static", "-pthread", f"-DSTORAGE={storage}")
+    dwprof("record", "-F", 99, "--raw-stacks", program, place, 3, 100)
     assert under_work("work;descend;descend;descend;spin")
     run("zstd", "-d", "dwprof.data", "-o", "plain")
     assert pathlib.Path("plain").stat().st_size < info()["samples"] * (260 << 10) + MIB

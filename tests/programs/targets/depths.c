@@ -20,8 +20,11 @@
 
 static int frames, frame_bytes, sleeps;
 
-/* In a static program, the main thread's control block is in the heap, which follows this. */
-static char pool[4 * MIB] __attribute__((aligned(4096)));
+/* -DSTORAGE=__thread puts this just below the main thread's control block. */
+#ifndef STORAGE
+#define STORAGE
+#endif
+static STORAGE char pool[4 * MIB] __attribute__((aligned(4096)));
 
 FRAME static void spin(void)
 {
