@@ -4,7 +4,10 @@
 #include <string.h>
 
 #define ALIGNMENT 8
-#define BLOCK_SIZE (64 * KIB)
+
+/* Blocks double in size, since many arenas hold little: each open file has several. */
+#define FIRST_BLOCK_SIZE KIB
+#define MAX_BLOCK_SIZE (64 * KIB)
 
 struct arena_block {
 	struct arena_block *next;
@@ -35,7 +38,7 @@ static bool add_block(struct arena *arena, size_t size)
 	if (arena->spare) {
 		block = pop(&arena->spare);
 	} else {
-		size = MAX(size, BLOCK_SIZE);
+		size = MAX(size, MIN(MAX(arena->size, FIRST_BLOCK_SIZE), MAX_BLOCK_SIZE));
 		block = malloc(sizeof(*block) + size);
 		if (!block)
 			return false;
