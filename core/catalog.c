@@ -1,28 +1,71 @@
 #include "core/catalog.h"
 
+#include "core/cleanup.h"
+
+/* In rising order. */
+enum lifetime {
+	LIFETIME_WEAK,
+	LIFETIME_MARKED,
+	LIFETIME_LASTING,
+};
+
+struct string_entry {
+	uint8_t lifetime;
+	char text[];
+};
+
+struct module_entry {
+	struct module module;
+	uint8_t lifetime;
+};
+
 struct text {
 	const char *bytes;
 	size_t length;
 };
 
+static void prolong(uint8_t *lifetime, enum lifetime least)
+{
+	*lifetime = MAX(*lifetime, (uint8_t)least);
+}
+
 static bool text_matches(const void *item, const void *key)
 {
 	const struct text *text = key;
-	const char *string = item;
+	const char *string = ((const struct string_entry *)item)->text;
 
 	return strncmp(string, text->bytes, text->length) == 0 && string[text->length] == '\0';
 }
 
-const char *catalog_text(struct catalog *catalog, const char *text, size_t length)
+static struct string_entry *add_string(struct catalog *catalog, uint64_t hash, struct text text)
+{
+	OWNED(free) struct string_entry *entry = malloc(sizeof(*entry) + text.length + 1);
+
+	if (!entry)
+		return NULL;
+	entry->lifetime = LIFETIME_WEAK;
+	memcpy(entry->text, text.bytes, text.length);
+	entry->text[text.length] = '\0';
+	return table_add(&catalog->string_index, hash, entry) ? TAKE(entry) : NULL;
+}
+
+static const char *intern_text(struct catalog *catalog, const char *text, size_t length,
+			       enum lifetime lifetime)
 {
 	struct text key = { .bytes = text, .length = strnlen(text, length) };
 	uint64_t hash = hash_bytes(text, key.length);
-	char *string = table_find(&catalog->string_index, hash, text_matches, &key);
+	struct string_entry *entry = table_find(&catalog->string_index, hash, text_matches, &key)
+					     ?: add_string(catalog, hash, key);
 
-	if (string)
-		return string;
-	string = arena_string(&catalog->arena, text, key.length);
-	return string && table_add(&catalog->string_index, hash, string) ? string : NULL;
+	if (!entry)
+		return NULL;
+	prolong(&entry->lifetime, lifetime);
+	return entry->text;
+}
+
+const char *catalog_text(struct catalog *catalog, const char *text, size_t length)
+{
+	return intern_text(catalog, text, length, LIFETIME_LASTING);
 }
 
 const char *catalog_string(struct catalog *catalog, const char *text)
@@ -30,12 +73,14 @@ const char *catalog_string(struct catalog *catalog, const char *text)
 	return catalog_text(catalog, text, strlen(text));
 }
 
-static void *add(struct arena *arena, struct table *index, uint64_t hash, const void *object,
-		 size_t size)
+const char *catalog_weak_text(struct catalog *catalog, const char *text, size_t length)
 {
-	void *copy = arena_copy(arena, object, size);
+	return intern_text(catalog, text, length, LIFETIME_WEAK);
+}
 
-	return copy && table_add(index, hash, copy) ? copy : NULL;
+const char *catalog_weak_string(struct catalog *catalog, const char *text)
+{
+	return catalog_weak_text(catalog, text, strlen(text));
 }
 
 static bool module_matches(const void *item, const void *key)
@@ -45,11 +90,28 @@ static bool module_matches(const void *item, const void *key)
 	return a->path == b->path && build_id_equal(&a->build_id, &b->build_id);
 }
 
-const struct module *catalog_module(struct catalog *catalog, const char *path,
-				    const struct build_id *build_id)
+static struct module_entry *add_module(struct catalog *catalog, uint64_t hash, struct module module)
 {
-	struct module key = { .path = catalog_string(catalog, path), .id = catalog->modules.count };
-	struct module *module;
+	OWNED(free) struct module_entry *entry = malloc(sizeof(*entry));
+
+	while (catalog->used_module_ids < catalog->modules.count &&
+	       catalog->modules.items[catalog->used_module_ids])
+		catalog->used_module_ids++;
+	module.id = catalog->used_module_ids;
+	if (!entry || !vector_reserve(&catalog->modules, (size_t)module.id + 1) ||
+	    !table_add(&catalog->module_index, hash, entry))
+		return NULL;
+	*entry = (struct module_entry){ module, LIFETIME_WEAK };
+	catalog->modules.count += module.id == catalog->modules.count;
+	catalog->modules.items[module.id] = &entry->module;
+	return TAKE(entry);
+}
+
+static const struct module *intern_module(struct catalog *catalog, const char *path,
+					  const struct build_id *build_id, enum lifetime lifetime)
+{
+	struct module key = { .path = intern_text(catalog, path, strlen(path), lifetime) };
+	struct module_entry *entry;
 	uint64_t hash;
 
 	if (!key.path)
@@ -57,11 +119,84 @@ const struct module *catalog_module(struct catalog *catalog, const char *path,
 	if (build_id)
 		key.build_id = *build_id;
 	hash = hash_pair((uintptr_t)key.path, hash_bytes(key.build_id.bytes, key.build_id.size));
-	module = table_find(&catalog->module_index, hash, module_matches, &key);
-	if (module)
-		return module;
-	module = add(&catalog->arena, &catalog->module_index, hash, &key, sizeof(key));
-	return module && vector_push(&catalog->modules, module) ? module : NULL;
+	entry = table_find(&catalog->module_index, hash, module_matches, &key)
+			?: add_module(catalog, hash, key);
+	if (!entry)
+		return NULL;
+	prolong(&entry->lifetime, lifetime);
+	return &entry->module;
+}
+
+const struct module *catalog_module(struct catalog *catalog, const char *path,
+				    const struct build_id *build_id)
+{
+	return intern_module(catalog, path, build_id, LIFETIME_LASTING);
+}
+
+const struct module *catalog_weak_module(struct catalog *catalog, const char *path,
+					 const struct build_id *build_id)
+{
+	return intern_module(catalog, path, build_id, LIFETIME_WEAK);
+}
+
+void catalog_mark_string(const char *string)
+{
+	if (string)
+		prolong((uint8_t *)string - offsetof(struct string_entry, text), LIFETIME_MARKED);
+}
+
+void catalog_mark_module(const struct module *module)
+{
+	if (!module)
+		return;
+	prolong(&((struct module_entry *)module)->lifetime, LIFETIME_MARKED);
+	catalog_mark_string(module->path);
+}
+
+/* A mark serves for one sweep. */
+static bool survives(uint8_t *lifetime)
+{
+	if (*lifetime != LIFETIME_MARKED)
+		return *lifetime == LIFETIME_LASTING;
+	*lifetime = LIFETIME_WEAK;
+	return true;
+}
+
+static bool sweep_string(void *item, void *unused)
+{
+	struct string_entry *entry = item;
+
+	if (survives(&entry->lifetime))
+		return true;
+	free(entry);
+	return false;
+}
+
+static bool sweep_module(void *item, void *context)
+{
+	struct module_entry *entry = item;
+	struct catalog *catalog = context;
+
+	if (survives(&entry->lifetime))
+		return true;
+	catalog->modules.items[entry->module.id] = NULL;
+	free(entry);
+	return false;
+}
+
+void catalog_sweep(struct catalog *catalog)
+{
+	table_filter(&catalog->module_index, sweep_module, catalog);
+	table_filter(&catalog->string_index, sweep_string, NULL);
+	catalog->used_module_ids = 0;
+}
+
+static void *add(struct arena *arena, struct table *index, uint64_t hash, const void *object,
+		 size_t size)
+{
+	void *copy = arena_copy(arena, object, size);
+
+	return copy && table_add(index, hash, copy) ? copy : NULL;
 }
 
 static bool symbol_matches(const void *item, const void *key)
@@ -78,7 +213,7 @@ struct symbol *catalog_symbol(struct catalog *catalog, const struct module *modu
 	struct symbol *symbol;
 	uint64_t hash;
 
-	key.name = name ? catalog_string(catalog, name) : NULL;
+	key.name = name ? catalog_weak_string(catalog, name) : NULL;
 	if (name && !key.name)
 		return NULL;
 	hash = hash_pair(hash_pair(start, module->id), (uintptr_t)key.name);
@@ -140,11 +275,18 @@ void catalog_forget_frames(struct catalog *catalog)
 	arena_deinit(&catalog->frame_arena);
 }
 
+static void free_entries(struct table *index)
+{
+	for (size_t i = 0; i < index->capacity; i++)
+		free(index->slots[i].item);
+	table_deinit(index);
+}
+
 void catalog_deinit(struct catalog *catalog)
 {
 	catalog_forget_frames(catalog);
 	vector_deinit(&catalog->modules);
-	table_deinit(&catalog->string_index);
-	table_deinit(&catalog->module_index);
-	arena_deinit(&catalog->arena);
+	free_entries(&catalog->string_index);
+	free_entries(&catalog->module_index);
+	catalog->used_module_ids = 0;
 }

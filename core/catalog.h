@@ -1,9 +1,10 @@
 /*
  * The catalog interns the strings, modules, symbols and frames that events point to.
  *
- * The stages of a pipeline share one, on one thread, and its objects live as long as it does. It
- * grows with the distinct addresses that were sampled, not with the samples. All zeros is an empty
- * catalog. Its functions return NULL when memory runs out.
+ * The stages of a pipeline share one, on one thread. It grows with the distinct addresses that were
+ * sampled, not with the samples. Its objects live as long as it does, unless its owner has it
+ * forget the frames or sweeps it. All zeros is an empty catalog. Its functions return NULL when
+ * memory runs out.
  */
 #pragma once
 
@@ -14,11 +15,11 @@
 
 struct catalog {
 	/* By id. */
-	VECTOR(struct module *) modules;
+	VECTOR(struct module *) modules; /* NULL where one has been swept */
 	VECTOR(struct symbol *) symbols;
 	VECTOR(struct frame *) frames;
 
-	struct arena arena;
+	size_t used_module_ids;	  /* no id below this is free */
 	struct arena frame_arena; /* for frames, their lines, and symbols */
 	struct table string_index, module_index, symbol_index, frame_index;
 };
@@ -30,6 +31,28 @@ const char *catalog_string(struct catalog *catalog, const char *text);
 /* @build_id may be NULL. */
 const struct module *catalog_module(struct catalog *catalog, const char *path,
 				    const struct build_id *build_id);
+
+/*
+ * The same, for what a long recording meets ever more of. A weak object is freed by a sweep, unless
+ * it has been marked since the last one, or was ever asked for in the ordinary way.
+ */
+const char *catalog_weak_text(struct catalog *catalog, const char *text, size_t length);
+const char *catalog_weak_string(struct catalog *catalog, const char *text);
+const struct module *catalog_weak_module(struct catalog *catalog, const char *path,
+					 const struct build_id *build_id);
+
+/* These take a catalog's object, or NULL. */
+void catalog_mark_string(const char *string);
+void catalog_mark_module(const struct module *module);
+
+/* There must be no frames or symbols. The ids of the modules that go are used again. */
+void catalog_sweep(struct catalog *catalog);
+
+/* How many strings and modules it holds. */
+static inline size_t catalog_name_count(const struct catalog *catalog)
+{
+	return catalog->string_index.count + catalog->module_index.count;
+}
 
 /* @name may be NULL. */
 struct symbol *catalog_symbol(struct catalog *catalog, const struct module *module,

@@ -18,6 +18,11 @@ struct stage {
 	 * Drop them: the catalog is about to.
 	 */
 	struct error *(*forget_frames)(struct stage *stage);
+	/*
+	 * That may be followed by a sweep of the catalog. A stage that still points to the modules
+	 * of mappings, or to the names of threads or cgroups, marks them here.
+	 */
+	void (*mark)(struct stage *stage);
 	struct stage *next; /* not owned */
 };
 

@@ -38,6 +38,26 @@ bool table_add(struct table *table, uint64_t hash, void *item)
 	return true;
 }
 
+/* Starting after a free slot, each item that stays can only move back, into a slot already seen. */
+void table_filter(struct table *table, bool (*keeps)(void *item, void *context), void *context)
+{
+	size_t start = 0;
+
+	while (start < table->capacity && table->slots[start].item)
+		start++;
+	for (size_t i = 1; i < table->capacity; i++) {
+		struct table_slot *old = &table->slots[(start + i) & (table->capacity - 1)];
+		struct table_slot slot = *old;
+
+		if (!slot.item)
+			continue;
+		old->item = NULL;
+		table->count--;
+		if (keeps(slot.item, context))
+			place(table, slot);
+	}
+}
+
 void table_deinit(struct table *table)
 {
 	free(table->slots);

@@ -30,4 +30,7 @@ static inline void *table_find(const struct table *table, uint64_t hash,
 
 /* Adds an item that is not there yet. The table does not own it. Returns false without memory. */
 MUST_CHECK bool table_add(struct table *table, uint64_t hash, void *item);
+
+/* Asks @keeps about each item, once, and removes those that it refuses. It may free them. */
+void table_filter(struct table *table, bool (*keeps)(void *item, void *context), void *context);
 void table_deinit(struct table *table);

@@ -457,6 +457,8 @@ static void free_part(struct image *image, enum image_part_kind kind)
 
 void store_free_caches(struct store *store)
 {
+	map_deinit(&store->missing);
+	map_deinit(&store->missing_debug_files);
 	lock(store);
 	vector_for_each(entry, &store->entries) {
 		free_part(entry->image, IMAGE_RULES);

@@ -57,5 +57,8 @@ void store_release_kept(struct store *store);
 /* Closes the idle images that are too many. Otherwise that waits until another is opened. */
 void store_close_idle(struct store *store);
 
-/* Frees every image's rules and debug information. Nothing may point to either. */
+/*
+ * Frees every image's rules and debug information; nothing may point to either. Forgets which
+ * modules are missing.
+ */
 void store_free_caches(struct store *store);

@@ -16,6 +16,9 @@
 #define GLIMPSE_SIZE 64
 #define GLIMPSE_PAUSE_NS (100 * NS_PER_MS)
 
+/* After this many processes, each new one is taken to have the id of an earlier one. */
+#define MAX_SEEN_PIDS 4096
+
 struct edition {
 	struct frame *frame;
 	uint64_t first_ns; /* of its samples */
@@ -55,7 +58,7 @@ static struct error *set_line(const struct pipeline *pipeline, struct frame *fra
 	if (pipeline->options.lines == LINES_NEVER || (!found && !frame->line_count))
 		return NULL;
 	if (found) {
-		line.file = catalog_string(pipeline->catalog, found->file);
+		line.file = catalog_weak_string(pipeline->catalog, found->file);
 		line.line = found->line;
 		TRY_ALLOC(line.file);
 	}
@@ -129,14 +132,16 @@ static struct error *retire(struct jit_name_stage *names, uint32_t pid)
 static struct error *add_process(struct jit_name_stage *names, uint32_t pid, struct jit *jit)
 {
 	OWNED(free_process) struct named_process *process = calloc(1, sizeof(*process));
+	bool has_seen_too_many = names->seen_pids.count >= MAX_SEEN_PIDS;
 
 	TRY_ALLOC(process);
 	*process = (struct named_process){ .pid = pid, .jit = jit_hold(jit) };
 	/* A child's frames have its parent's module. */
-	if (jit->fork_ns != UINT64_MAX || map_get_number(&names->seen_pids, pid))
+	if (jit->fork_ns != UINT64_MAX || has_seen_too_many ||
+	    map_get_number(&names->seen_pids, pid))
 		process->first_edition = ++names->last_edition;
-	TRY_ALLOC(map_set_number(&names->seen_pids, pid, 1) &&
-		  map_set(&names->by_pid, pid, process));
+	TRY_ALLOC(has_seen_too_many || map_set_number(&names->seen_pids, pid, 1));
+	TRY_ALLOC(map_set(&names->by_pid, pid, process));
 	process = NULL;
 	return NULL;
 }

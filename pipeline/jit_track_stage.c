@@ -29,7 +29,6 @@ static struct error *take_mapping(const struct pipeline *pipeline, struct event 
 	OWNED(jit_origin_free) struct jit_origin *origin = TAKE(event->mapping.jit_origin);
 	struct process *process = process_of(pipeline, event->pid);
 	OWNED(close) int dump = origin ? take_fd(&origin->dump) : -1;
-	const char *path;
 
 	if (!process || (!origin && (process->jit || !pipeline->options.is_live)))
 		return NULL;
@@ -40,12 +39,7 @@ static struct error *take_mapping(const struct pipeline *pipeline, struct event 
 		TRY(add_jit(pipeline, process, origin->cloned_pid, UINT64_MAX));
 	if (!process->jit->origin)
 		process->jit->origin = TAKE(origin);
-	if (dump < 0)
-		return NULL;
-	path = catalog_string(pipeline->catalog, event->mapping.path);
-	TRY_ALLOC(path);
-	jit_open_dump(process->jit, dump, path);
-	return NULL;
+	return dump < 0 ? NULL : jit_open_dump(process->jit, dump, event->mapping.path);
 }
 
 static struct error *take_fork(const struct pipeline *pipeline, const struct event *event)

@@ -201,8 +201,7 @@ static struct error *take_tick(struct live *live, uint64_t time_ns)
 	}
 	if (outlet->is_full && outlet->is_full(outlet))
 		live->must_stop = true;
-	TRY(pipeline_limit_frames(pipeline));
-	return pipeline_limit_files(pipeline);
+	return pipeline_limit_memory(pipeline);
 }
 
 static struct error *deliver(struct live *live, const struct batch *batch)

@@ -36,7 +36,7 @@ static struct error *demangle_new_symbols(struct name_stage *names)
 		names->text.size = 0;
 		if (!symbol->name || !demangle(&names->text, symbol->name))
 			continue;
-		symbol->demangled = catalog_string(catalog, buffer_string(&names->text));
+		symbol->demangled = catalog_weak_string(catalog, buffer_string(&names->text));
 		TRY_ALLOC(symbol->demangled && !names->text.failed);
 	}
 	return NULL;

@@ -1,7 +1,15 @@
 #include "pipeline/pipeline.h"
 
+#include <malloc.h>
+
 /* With its rule and its places in the tables, a frame takes some 200 bytes. */
 #define MAX_FRAMES 300000
+
+/* Where programs come and go, lines are written often anyway, and so frames are freed sooner. */
+#define MAX_FRAMES_OF_CHANGING_PROGRAMS 30000
+
+/* Of paths, modules and threads' names, which take some 100 bytes each. */
+#define MAX_NEW_NAMES 20000
 
 static struct error *insert(struct stage **link, struct stage *stage)
 {
@@ -78,10 +86,8 @@ struct error *pipeline_limit_files(struct pipeline *pipeline)
 	return store_keeps_too_many(pipeline->store) ? release_files(pipeline) : NULL;
 }
 
-struct error *pipeline_limit_frames(struct pipeline *pipeline)
+static struct error *forget_frames(struct pipeline *pipeline)
 {
-	if (pipeline->catalog->frames.count <= MAX_FRAMES)
-		return NULL;
 	TRY(release_files(pipeline));
 	for (struct stage *stage = pipeline->head; stage; stage = stage->next) {
 		if (stage->forget_frames)
@@ -90,6 +96,44 @@ struct error *pipeline_limit_frames(struct pipeline *pipeline)
 	catalog_forget_frames(pipeline->catalog);
 	store_free_caches(pipeline->store);
 	return NULL;
+}
+
+struct error *pipeline_limit_frames(struct pipeline *pipeline)
+{
+	return pipeline->catalog->frames.count > MAX_FRAMES ? forget_frames(pipeline) : NULL;
+}
+
+struct error *pipeline_sweep(struct pipeline *pipeline)
+{
+	TRY(forget_frames(pipeline));
+	for (struct stage *stage = pipeline->head; stage; stage = stage->next) {
+		if (stage->mark)
+			stage->mark(stage);
+	}
+	catalog_sweep(pipeline->catalog);
+	pipeline->kept_names = catalog_name_count(pipeline->catalog);
+	/* free() gives back only the end of the heap. */
+	malloc_trim(0);
+	return NULL;
+}
+
+/* A symbol brings a name and perhaps a demangled one, and the limit on frames bounds those. */
+static bool has_too_many_names(const struct pipeline *pipeline)
+{
+	const struct catalog *catalog = pipeline->catalog;
+
+	return catalog_name_count(catalog) >
+	       2 * (pipeline->kept_names + catalog->symbols.count) + MAX_NEW_NAMES;
+}
+
+struct error *pipeline_limit_memory(struct pipeline *pipeline)
+{
+	bool has_too_many_files = store_keeps_too_many(pipeline->store);
+	size_t max_frames = has_too_many_files ? MAX_FRAMES_OF_CHANGING_PROGRAMS : MAX_FRAMES;
+
+	if (pipeline->catalog->frames.count > max_frames || has_too_many_names(pipeline))
+		return pipeline_sweep(pipeline);
+	return has_too_many_files ? release_files(pipeline) : NULL;
 }
 
 void pipeline_deinit(struct pipeline *pipeline)

@@ -36,6 +36,7 @@ struct pipeline {
 	struct stage *head;	     /* takes the source's events */
 	struct stage *unwind;
 	struct stage *sink;
+	size_t kept_names; /* in the catalog, by the last sweep */
 };
 
 MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline,
@@ -56,6 +57,12 @@ MUST_CHECK struct error *pipeline_limit_files(struct pipeline *pipeline);
 
 /* If there are too many frames, settles and frees them, with their symbols, rules and files. */
 MUST_CHECK struct error *pipeline_limit_frames(struct pipeline *pipeline);
+
+/* Frees all that, and the modules and strings that no stage marks: see core/stage.h. */
+MUST_CHECK struct error *pipeline_sweep(struct pipeline *pipeline);
+
+/* Keeps a live pipeline from growing: limits the files, and sweeps when that is due. */
+MUST_CHECK struct error *pipeline_limit_memory(struct pipeline *pipeline);
 
 /* Gives each sample its thread's name and its process's space, and each mapping its module. */
 struct stage *track_stage_new(const struct pipeline *pipeline);

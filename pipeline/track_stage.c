@@ -17,7 +17,7 @@ static struct error *set_comm(struct track_stage *track, struct thread *thread, 
 {
 	TRY_ALLOC(thread);
 	if (thread->comm != comm && (!thread->comm || strcmp(thread->comm, comm) != 0))
-		thread->comm = catalog_string(track->catalog, comm);
+		thread->comm = catalog_weak_string(track->catalog, comm);
 	TRY_ALLOC(thread->comm);
 	return NULL;
 }
@@ -52,7 +52,7 @@ static struct error *take_sample(struct track_stage *track, struct event *event)
 		TRY(set_comm(track, thread, unnamed));
 	}
 	if (sample->cgroup) {
-		sample->cgroup = catalog_string(track->catalog, sample->cgroup);
+		sample->cgroup = catalog_weak_string(track->catalog, sample->cgroup);
 		TRY_ALLOC(sample->cgroup);
 	}
 	sample->comm = thread->comm;
@@ -78,9 +78,14 @@ static const struct module *module_of(struct catalog *catalog, const struct even
 		snprintf(jit_map, sizeof(jit_map), "/tmp/perf-%u.map", event->pid);
 		path = jit_map;
 	} else {
-		path = catalog_text(catalog, path, text_path_length(path));
+		path = catalog_weak_text(catalog, path, text_path_length(path));
 	}
-	return path ? catalog_module(catalog, path, &event->mapping.build_id) : NULL;
+	if (!path)
+		return NULL;
+	/* No process's space holds the kernel's modules, so nothing would mark them. */
+	return event->mapping.kind == FRAME_KERNEL
+		       ? catalog_module(catalog, path, &event->mapping.build_id)
+		       : catalog_weak_module(catalog, path, &event->mapping.build_id);
 }
 
 struct error *track_map(struct catalog *catalog, struct space **space, struct event *event)
@@ -178,6 +183,28 @@ static struct error *take(struct stage *stage, struct event *event)
 	return stage_pass(stage, event);
 }
 
+static void mark_space(const struct space *space)
+{
+	space_for_each(mapping, space)
+		catalog_mark_module(mapping->module);
+}
+
+static void mark(struct stage *stage)
+{
+	const struct processes *processes =
+		container_of(stage, struct track_stage, stage)->processes;
+
+	map_for_each(slot, &processes->by_tid)
+		catalog_mark_string(((const struct thread *)slot->pointer)->comm);
+	map_for_each(slot, &processes->by_pid) {
+		const struct process *process = slot->pointer;
+
+		mark_space(process->space);
+		if (process->space_before_exec)
+			mark_space(process->space_before_exec);
+	}
+}
+
 static void free_stage(struct stage *stage)
 {
 	free(container_of(stage, struct track_stage, stage));
@@ -189,7 +216,7 @@ struct stage *track_stage_new(const struct pipeline *pipeline)
 
 	if (!track)
 		return NULL;
-	track->stage = (struct stage){ .take = take, .free = free_stage };
+	track->stage = (struct stage){ .take = take, .free = free_stage, .mark = mark };
 	track->is_live = pipeline->options.is_live;
 	track->command_pid = pipeline->options.command_pid;
 	track->catalog = pipeline->catalog;

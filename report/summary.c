@@ -22,6 +22,7 @@ struct summary_stage {
 	uint32_t needed_bytes;	     /* the most that a truncated stack asked for */
 	struct catalog names;	     /* its own, so that a summary can outlive the pipeline's */
 	VECTOR(struct blame) blames; /* by the id of a module in @names */
+	struct blame dropped;	     /* the sum of those that were not worth keeping */
 	struct unnamed unnamed;
 };
 
@@ -54,7 +55,7 @@ static bool keep_trigger(struct summary_stage *self, const struct trigger *trigg
 static bool blame_last_module(struct summary_stage *self, const struct stack *stack)
 {
 	const char *path = stack->frames[stack->depth - 1]->module->path;
-	const struct module *module = catalog_module(&self->names, path, NULL);
+	const struct module *module = catalog_weak_module(&self->names, path, NULL);
 
 	if (!module || !vector_extend(&self->blames, module->id + 1))
 		return false;
@@ -146,9 +147,35 @@ static struct error *take(struct stage *stage, struct event *event)
 	return stage_pass(stage, event);
 }
 
+static bool is_blame_worth_keeping(const struct summary *summary, const struct blame *blame)
+{
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
+		if (unnamed_is_worth_keeping(blame->stack_ends[end], summary->stack_ends[end]))
+			return true;
+	}
+	return false;
+}
+
+static void drop_minor_blames(struct summary_stage *self)
+{
+	vector_for_each(blame, &self->blames) {
+		if (is_blame_worth_keeping(&self->summary, blame)) {
+			catalog_mark_module(self->names.modules.items[blame - self->blames.items]);
+			continue;
+		}
+		for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+			self->dropped.stack_ends[end] += blame->stack_ends[end];
+		*blame = (struct blame){ 0 };
+	}
+	catalog_sweep(&self->names);
+}
+
 static struct error *forget_frames(struct stage *stage)
 {
-	unnamed_forget_frames(&container_of(stage, struct summary_stage, stage)->unnamed);
+	struct summary_stage *self = container_of(stage, struct summary_stage, stage);
+
+	unnamed_forget_frames(&self->unnamed);
+	drop_minor_blames(self);
 	return NULL;
 }
 
@@ -203,10 +230,11 @@ static void add_blamed_modules(const struct summary_stage *self, enum stack_end 
 	CLEANUP(vector_deinit) VECTOR(struct culprit) culprits = { 0 };
 
 	for (size_t id = 0; id < self->blames.count; id++) {
-		struct culprit culprit = { self->blames.items[id].stack_ends[end],
-					   self->names.modules.items[id]->path };
+		uint64_t count = self->blames.items[id].stack_ends[end];
 
-		if (culprit.count && !vector_push(&culprits, culprit))
+		if (count &&
+		    !vector_push(&culprits,
+				 (struct culprit){ count, self->names.modules.items[id]->path }))
 			text->failed = true;
 	}
 	vector_sort(&culprits, vector_compare_keys);
@@ -220,7 +248,9 @@ static void add_blamed_modules(const struct summary_stage *self, enum stack_end 
 			text_escape(text, culprit->path);
 		buffer_printf(text, " (%" PRIu64 ")", culprit->count);
 	}
-	if (culprits.count > MAX_MODULES_NAMED)
+	if (self->dropped.stack_ends[end])
+		buffer_text(text, culprits.count ? " and others" : " in many modules");
+	else if (culprits.count > MAX_MODULES_NAMED)
 		buffer_printf(text, " and %zu more", culprits.count - MAX_MODULES_NAMED);
 }
 

@@ -30,7 +30,8 @@ static const char *find_map_flag(const struct stack *stack)
 static bool find_module(struct unnamed *unnamed, const struct stack *stack, uint32_t *index)
 {
 	const struct frame *leaf = stack->frames[0];
-	const struct module *module = catalog_module(&unnamed->paths, leaf->module->path, NULL);
+	const struct module *module =
+		catalog_weak_module(&unnamed->paths, leaf->module->path, NULL);
 	struct unnamed_module *counted;
 
 	if (!module || !vector_extend(&unnamed->modules, (size_t)module->id + 1))
@@ -106,7 +107,18 @@ void unnamed_explain(const struct unnamed *unnamed, struct buffer *text)
 
 void unnamed_forget_frames(struct unnamed *unnamed)
 {
+	uint64_t all = 0;
+
 	vector_deinit(&unnamed->frames);
+	vector_for_each(module, &unnamed->modules)
+		all += module->samples;
+	for (size_t id = 0; id < unnamed->modules.count; id++) {
+		if (unnamed_is_worth_keeping(unnamed->modules.items[id].samples, all))
+			catalog_mark_module(unnamed->paths.modules.items[id]);
+		else
+			unnamed->modules.items[id] = (struct unnamed_module){ 0 };
+	}
+	catalog_sweep(&unnamed->paths);
 }
 
 void unnamed_deinit(struct unnamed *unnamed)

@@ -38,6 +38,12 @@ uint64_t unnamed_take_name(struct unnamed *unnamed, const struct frame *frame);
 /* Adds a line on the module with the most samples, if there is one. */
 void unnamed_explain(const struct unnamed *unnamed, struct buffer *text);
 
-/* Their samples still count. */
+/* A long recording meets ever more modules, and keeps a count only for those with a fair share. */
+static inline bool unnamed_is_worth_keeping(uint64_t count, uint64_t all)
+{
+	return count > all / 1000;
+}
+
+/* Their samples still count, in the modules that are worth keeping. */
 void unnamed_forget_frames(struct unnamed *unnamed);
 void unnamed_deinit(struct unnamed *unnamed);

@@ -295,13 +295,13 @@ static const char *intern_path(struct namer *namer, const struct place *place)
 
 	if (!folder || !folder[0] || file[0] == '/' ||
 	    (text_starts_with(file, folder) && file[strlen(folder)] == '/'))
-		return catalog_string(namer->catalog, file);
+		return catalog_weak_string(namer->catalog, file);
 	namer->path.size = 0;
 	buffer_text(&namer->path, folder);
 	buffer_u8(&namer->path, '/');
 	buffer_text(&namer->path, file);
 	file = buffer_string(&namer->path);
-	return namer->path.failed ? NULL : catalog_string(namer->catalog, file);
+	return namer->path.failed ? NULL : catalog_weak_string(namer->catalog, file);
 }
 
 static struct error *set_lines(struct namer *namer, struct frame *frame,

@@ -75,8 +75,15 @@ static struct live_process *find_or_add_process(struct live_state *state, uint32
 	return map_set(&state->processes, pid, process) ? TAKE(process) : NULL;
 }
 
-/* Points @text at a copy that lasts. */
+/* Points @text at a copy. */
 static bool keep_text(struct live_state *state, const char **text)
+{
+	*text = catalog_weak_string(&state->copies, *text ? *text : "");
+	return *text;
+}
+
+/* The same, for a copy that no sweep frees. */
+static bool keep_lasting_text(struct live_state *state, const char **text)
 {
 	*text = catalog_string(&state->copies, *text ? *text : "");
 	return *text;
@@ -86,15 +93,19 @@ static bool keep_header(struct live_state *state, struct event event)
 {
 	struct header *header = &event.header;
 
-	return keep_text(state, &header->format) && keep_text(state, &header->recorder) &&
-	       keep_text(state, &header->backend) && keep_text(state, &header->hostname) &&
-	       keep_text(state, &header->kernel_release) &&
-	       keep_text(state, &header->command_line) && vector_push(&state->lasting, event);
+	return keep_lasting_text(state, &header->format) &&
+	       keep_lasting_text(state, &header->recorder) &&
+	       keep_lasting_text(state, &header->backend) &&
+	       keep_lasting_text(state, &header->hostname) &&
+	       keep_lasting_text(state, &header->kernel_release) &&
+	       keep_lasting_text(state, &header->command_line) &&
+	       vector_push(&state->lasting, event);
 }
 
 static bool keep_trigger(struct live_state *state, struct event event)
 {
-	return keep_text(state, &event.trigger.name) && keep_text(state, &event.trigger.format) &&
+	return keep_lasting_text(state, &event.trigger.name) &&
+	       keep_lasting_text(state, &event.trigger.format) &&
 	       vector_push(&state->lasting, event);
 }
 
@@ -104,7 +115,7 @@ static bool keep_module_code(struct live_state *state, struct event event)
 		if (kept->type == EVENT_CODE && kept->code.module == event.code.module)
 			return true;
 	}
-	event.code.bytes = arena_copy(&state->copies.arena, event.code.bytes, event.code.size);
+	event.code.bytes = arena_copy(&state->module_code, event.code.bytes, event.code.size);
 	return event.code.bytes && vector_push(&state->lasting, event);
 }
 
@@ -264,6 +275,33 @@ struct error *live_state_repeat(const struct live_state *state, uint64_t time_ns
 	return NULL;
 }
 
+void live_state_drop_unused_text(struct live_state *state)
+{
+	map_for_each(slot, &state->processes) {
+		const struct live_process *process = slot->pointer;
+
+		map_for_each(thread, &process->comms)
+			catalog_mark_string(thread->pointer == no_comm ? NULL : thread->pointer);
+		regions_for_each(struct mapping_event, mapping, &process->mappings)
+			catalog_mark_string(mapping->path);
+	}
+	catalog_sweep(&state->copies);
+}
+
+void live_state_mark_modules(const struct live_state *state)
+{
+	vector_for_each(event, &state->lasting) {
+		if (event->type == EVENT_CODE)
+			catalog_mark_module(event->code.module);
+	}
+	map_for_each(slot, &state->processes) {
+		const struct live_process *process = slot->pointer;
+
+		regions_for_each(struct mapping_event, mapping, &process->mappings)
+			catalog_mark_module(mapping->module);
+	}
+}
+
 void live_state_deinit(struct live_state *state)
 {
 	map_for_each(slot, &state->processes)
@@ -271,4 +309,5 @@ void live_state_deinit(struct live_state *state)
 	map_deinit(&state->processes);
 	vector_deinit(&state->lasting);
 	catalog_deinit(&state->copies);
+	arena_deinit(&state->module_code);
 }

@@ -60,6 +60,7 @@ static struct error *begin_span(struct writer *writer)
 	writer->chunks.restarts = true;
 	writer->span_start_ns = writer->chunk_start_ns = writer->now_ns;
 	writer->span_bytes = 0;
+	live_state_drop_unused_text(&writer->live);
 	TRY(live_state_repeat(&writer->live, writer->now_ns, &writer->repeater));
 	chunk_writer_begin(&writer->chunks, LANE_EVENTS, RECORD_RESUME);
 	chunk_writer_end(&writer->chunks, LANE_EVENTS);
@@ -156,6 +157,11 @@ static struct error *writer_forget_frames(struct stage *stage)
 	return remember(writer, begin_span(writer));
 }
 
+static void writer_mark(struct stage *stage)
+{
+	live_state_mark_modules(&container_of(stage, struct writer, stage)->live);
+}
+
 struct error *recording_writer_end_file(struct stage *stage, uint64_t time_ns)
 {
 	struct writer *writer = container_of(stage, struct writer, stage);
@@ -200,8 +206,8 @@ struct stage *recording_writer_new(struct output *output,
 
 	if (!writer)
 		return NULL;
-	writer->stage =
-		(struct stage){ writer_take, writer_finish, writer_free, writer_forget_frames };
+	writer->stage = (struct stage){ writer_take, writer_finish, writer_free,
+					writer_forget_frames, writer_mark };
 	writer->repeater.take = repeater_take;
 	writer->chunks.output = output;
 	writer->chunks.level = options->raw_stacks ? RAW_STACKS_LEVEL : STACKS_LEVEL;

@@ -56,6 +56,7 @@ void jit_release(struct jit *jit)
 		tail_close(&jit->map_file);
 		jitdump_deinit(&jit->dump);
 		tail_close(&jit->dump_file);
+		free(jit->dump_path);
 		free(jit);
 		jit = parent;
 	}
@@ -94,16 +95,20 @@ static void restart_dump(struct jit *jit)
 	jit->revision++;
 }
 
-void jit_open_dump(struct jit *jit, int located, const char *path)
+struct error *jit_open_dump(struct jit *jit, int located, const char *path)
 {
+	OWNED(free) char *copy = strdup(path);
 	struct stat status;
 
+	TRY_ALLOC(copy);
 	if (fstat(located, &status) != 0 || is_same_file(&jit->dump_file, &status) ||
 	    !open_if_trusted(jit, &jit->dump_file, located, &status, path))
-		return;
+		return NULL;
 	restart_dump(jit);
-	jit->dump_path = path;
+	free(jit->dump_path);
+	jit->dump_path = TAKE(copy);
 	jit->read_ns = 0;
+	return NULL;
 }
 
 /* Process ids are used again, and nobody clears /tmp. */

@@ -20,7 +20,7 @@ struct jit {
 
 	struct jitdump dump;
 	struct tail dump_file;
-	const char *dump_path;
+	char *dump_path;
 	size_t pieces_passed;
 	uint64_t epoch;
 	bool has_been_late;
@@ -36,8 +36,8 @@ struct jit *jit_hold(struct jit *jit);
 void jit_release(struct jit *jit);
 DEFINE_OWNED(struct jit, jit_release)
 
-/* Takes up a located jitdump file. @path must outlive @jit. */
-void jit_open_dump(struct jit *jit, int located, const char *path);
+/* Takes up a located jitdump file. */
+MUST_CHECK struct error *jit_open_dump(struct jit *jit, int located, const char *path);
 
 /* Reads a bounded amount of what is new, unless it has done so since @time_ns. */
 MUST_CHECK struct error *jit_catch_up(struct jit *jit, uint64_t time_ns);

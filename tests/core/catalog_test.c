@@ -46,3 +46,40 @@ TEST(frames_keep_their_place_and_id_as_the_catalog_grows)
 	key.is_return = true;
 	ck_assert_ptr_ne(catalog_frame(&catalog, &key), first);
 }
+
+TEST(sweep_frees_what_is_weak_and_not_marked)
+{
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+	const struct module *gone = catalog_weak_module(&catalog, "/gone", NULL);
+	const struct module *marked = catalog_weak_module(&catalog, "/marked", NULL);
+	const struct module *lasting = catalog_weak_module(&catalog, "/lasting", NULL);
+	uint32_t free_id = gone->id;
+
+	ck_assert_ptr_eq(catalog_module(&catalog, "/lasting", NULL), lasting);
+	catalog_mark_module(marked);
+	catalog_sweep(&catalog);
+	ck_assert_uint_eq(catalog_name_count(&catalog), 4);
+	ck_assert_ptr_eq(catalog_weak_module(&catalog, "/marked", NULL), marked);
+	ck_assert_uint_eq(catalog_weak_module(&catalog, "/new", NULL)->id, free_id);
+	ck_assert_uint_eq(catalog_weak_module(&catalog, "/newer", NULL)->id, 3);
+	catalog_sweep(&catalog);
+	ck_assert_uint_eq(catalog_name_count(&catalog), 2);
+	ck_assert_str_eq(lasting->path, "/lasting");
+}
+
+TEST(strings_that_survive_a_sweep_are_still_found)
+{
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+	const char *strings[2700];
+	char text[16];
+
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
+		snprintf(text, sizeof(text), "%zu", i);
+		strings[i] = catalog_weak_string(&catalog, text);
+		catalog_mark_string(i % 3 ? NULL : strings[i]);
+	}
+	catalog_sweep(&catalog);
+	ck_assert_uint_eq(catalog_name_count(&catalog), ARRAY_SIZE(strings) / 3);
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i += 3)
+		ck_assert_ptr_eq(catalog_weak_string(&catalog, strings[i]), strings[i]);
+}
