@@ -35,3 +35,12 @@ enum snapshot_result snapshot_read(const struct snapshot *snapshot, uint64_t add
 	}
 	return SNAPSHOT_OUTSIDE;
 }
+
+uint64_t snapshot_missed_bytes(const struct snapshot *snapshot)
+{
+	uint64_t copied = 0;
+
+	for (uint32_t i = 0; i < snapshot->range_count; i++)
+		copied += snapshot->ranges[i].size;
+	return snapshot->live_bytes ? excess(snapshot->live_bytes, copied) : SNAPSHOT_MAX_BYTES;
+}

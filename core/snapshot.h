@@ -48,6 +48,9 @@ static inline size_t snapshot_range_pages(const struct snapshot_range *range)
 /* The @size bytes at @offset must be within the range. */
 void snapshot_range_read(const struct snapshot_range *range, size_t offset, void *to, size_t size);
 
+/* How much of the live stack is not in the snapshot, at most. */
+uint64_t snapshot_missed_bytes(const struct snapshot *snapshot);
+
 /* Reads an integer of 1 to 8 bytes. */
 enum snapshot_result snapshot_read(const struct snapshot *snapshot, uint64_t address, size_t size,
 				   uint64_t *value);

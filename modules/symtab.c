@@ -12,6 +12,7 @@
 /* A linker that folds identical code can give one function thousands of names. */
 #define MAX_ALIASES 256
 
+#define MAX_START_SIZE 128
 #define VERSION_HIDDEN 0x8000
 
 /* No name is read while the tables are: most are never asked for. */
@@ -31,7 +32,8 @@ struct symtab {
 	struct map functions; /* those that were asked for, by their start */
 	struct arena arena;
 	bool names_as_perf;
-	bool has_full_table; /* a .symtab, and not only what is exported */
+	bool imports_libc_start; /* so it begins in the C library's crt1.o */
+	bool has_full_table;	 /* a .symtab, and not only what is exported */
 };
 
 /* Where the code that holds @symbol ends, or 0 if it is not in code. */
@@ -92,6 +94,8 @@ static struct error *add_table(struct symtab *symtab, const struct image *image,
 					  (version & VERSION_HIDDEN),
 		};
 
+		symtab->imports_libc_start |= symbol.st_shndx == SHN_UNDEF && entry.name &&
+					      strcmp(entry.name, "__libc_start_main") == 0;
 		TRY(add_symbol(symtab, image, &symbol, entry));
 	}
 	return NULL;
@@ -287,6 +291,21 @@ static struct symtab *symtab_of(const struct image *image)
 	return container_of(image->parts[IMAGE_SYMTAB], struct symtab, part);
 }
 
+/* Every C library calls the entry of such a program _start. With that, a root shows as one. */
+static struct error *find_start(const struct symtab *symtab, struct image *image, uint64_t address,
+				struct symtab_function *function)
+{
+	struct code_range range;
+
+	if (!symtab->imports_libc_start || symtab->names_as_perf ||
+	    address - image->entry >= MAX_START_SIZE)
+		return NULL;
+	TRY(ranges_find(image, address, &range));
+	if (range.is_function && range.start == image->entry)
+		*function = (struct symtab_function){ range.start, range.end, "_start" };
+	return NULL;
+}
+
 struct error *symtab_find(struct image *image, uint64_t address,
 			  const struct symtab_function **function)
 {
@@ -304,6 +323,8 @@ struct error *symtab_find(struct image *image, uint64_t address,
 	if (found.name)
 		return keep(symtab, found, "@plt", function);
 	TRY(find_unsized(symtab, image, address, &found));
+	if (!found.name)
+		TRY(find_start(symtab, image, address, &found));
 	return found.name ? keep(symtab, found, "", function) : NULL;
 }
 

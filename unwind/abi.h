@@ -27,8 +27,11 @@ struct abi {
 	uint8_t pushed_by_call;
 	uint8_t link_register;
 
-	/* The rule at a function's first instruction, where a call pushes. */
+	/* The rule at a function's first instruction. */
 	const struct rule *entry_rule;
+
+	/* How far above a signal trampoline's stack pointer the address of the fault is. */
+	uint16_t signal_fault_offset;
 
 	/* The bits of an address that the processor ignores. If there are any, it may sign too. */
 	uint64_t tag_bits;
@@ -41,6 +44,9 @@ struct abi {
 
 	/* Whether the instruction that ends at @address can be a call. */
 	bool (*follows_call)(const struct code *code, uint64_t address);
+
+	/* Where it goes, if it is a call with a fixed target; or else 0. */
+	uint64_t (*call_target)(const struct code *code, uint64_t address);
 };
 
 extern const struct abi abi_x86_64, abi_arm64;

@@ -197,25 +197,40 @@ bool cfi_guard_knows_index(const struct section *index, const struct section *ta
 }
 
 /* It halves as libdw does, so that both come to the same entry even if the index is not sorted. */
-bool cfi_guard_allows(const struct section *index, const struct section *table, uint64_t address)
+static bool find_entry(const struct section *index, uint64_t address, uint64_t *number)
 {
 	uint64_t count = entry_count(index), low = 0, high = count;
 
 	while (low < high) {
-		uint64_t middle = (low + high) / 2;
-		Dwarf_CFI_Entry entry;
-		Dwarf_Off offset;
-
-		if (address < entry_field(index, middle, 0)) {
-			high = middle;
+		*number = (low + high) / 2;
+		if (address < entry_field(index, *number, 0)) {
+			high = *number;
 			continue;
 		}
-		low = middle + 1;
-		if (low < count && address >= entry_field(index, low, 0))
-			continue;
-		offset = entry_field(index, middle, 1) - table->address;
-		return read_entry(table, true, &offset, &entry) == 0 && !dwarf_cfi_cie_p(&entry) &&
-		       is_harmless_fde(table, true, &entry.fde);
+		low = *number + 1;
+		if (low == count || address < entry_field(index, low, 0))
+			return true;
 	}
 	return false;
+}
+
+bool cfi_guard_allows(const struct section *index, const struct section *table, uint64_t address)
+{
+	Dwarf_CFI_Entry entry;
+	Dwarf_Off offset;
+	uint64_t number;
+
+	if (!find_entry(index, address, &number))
+		return false;
+	offset = entry_field(index, number, 1) - table->address;
+	return read_entry(table, true, &offset, &entry) == 0 && !dwarf_cfi_cie_p(&entry) &&
+	       is_harmless_fde(table, true, &entry.fde);
+}
+
+uint64_t cfi_guard_entry_start(const struct section *index, uint64_t address)
+{
+	uint64_t number;
+
+	return index->size && find_entry(index, address, &number) ? entry_field(index, number, 0)
+								  : 0;
 }

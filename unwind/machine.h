@@ -25,6 +25,11 @@ struct machine {
 void machine_init(struct machine *machine, const struct abi *abi, const struct snapshot *snapshot,
 		  uint64_t code_mask);
 
+static inline uint64_t machine_sp(const struct machine *machine)
+{
+	return machine->registers[machine->abi->stack_pointer];
+}
+
 enum machine_result machine_register(const struct machine *machine, uint64_t number,
 				     uint64_t *value);
 enum machine_result machine_load(struct machine *machine, uint64_t address, size_t size,

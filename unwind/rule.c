@@ -14,6 +14,22 @@ void rule_save(struct rule *rule, unsigned number, struct place place)
 	rule->lost_registers &= ~BIT(number);
 }
 
+bool rule_make_dead_end(struct rule *rule, enum frame_method method)
+{
+	rule_init(rule, method);
+	rule->is_dead_end = true;
+	return true;
+}
+
+bool rule_saves(const struct rule *rule, unsigned number)
+{
+	for (unsigned i = 0; i < rule->saved_count; i++) {
+		if (rule->saved[i].number == number)
+			return true;
+	}
+	return false;
+}
+
 static bool is_in_frame(const struct place *place)
 {
 	return place->kind == PLACE_AT && place->base == PLACE_CFA && place->offset < 0;

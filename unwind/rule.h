@@ -48,13 +48,16 @@ enum certainty {
 };
 
 struct rule {
-	uint8_t method;	       /* enum frame_method: what made the rule */
-	uint8_t certainty;     /* enum certainty */
-	bool is_root;	       /* the frame has no caller, and the rest is unused */
-	bool is_root_in_child; /* the same, if the clone that has just been made returned 0 */
-	bool is_signal;	       /* the caller was interrupted, and all its registers count */
-	bool frames_caller;    /* it makes its caller's frame, so the caller has none yet */
-	bool is_simple;	       /* it needs only the stack and frame pointers: see rule_finish() */
+	uint8_t method;		   /* enum frame_method: what made the rule */
+	uint8_t certainty;	   /* enum certainty */
+	bool is_root;		   /* the frame has no caller, and the rest is unused */
+	bool is_root_in_child;	   /* the same, if the clone that has just been made returned 0 */
+	bool may_return;	   /* a root only if the code's own way out leads to no caller */
+	bool is_dead_end;	   /* the callers are known to be lost, and the rest is unused */
+	bool is_being_overwritten; /* by a landing exception: the caller must be proved */
+	bool is_signal;		   /* the caller was interrupted, and all its registers count */
+	bool frames_caller;	   /* it makes its caller's frame, so the caller has none yet */
+	bool is_simple; /* it needs only the stack and frame pointers: see rule_finish() */
 	uint8_t saved_count;
 	int32_t frame_pointer_offset; /* of a simple rule: where that is saved from the CFA, or 0 */
 	uint64_t lost_registers;      /* callee-saved, perhaps changed, and not in @saved */
@@ -86,6 +89,17 @@ void rule_init(struct rule *rule, enum frame_method method);
 /* Says where the caller's register @number is. Once for each register at most. */
 void rule_save(struct rule *rule, unsigned number, struct place place);
 void rule_finish(struct rule *rule, const struct abi *abi);
+
+/* Returns true, for a caller that has found a rule by this. */
+bool rule_make_dead_end(struct rule *rule, enum frame_method method);
+
+bool rule_saves(const struct rule *rule, unsigned number);
+
+/* Whether the CFA is an offset from register @number. */
+static inline bool rule_rests_on(const struct rule *rule, unsigned number)
+{
+	return !rule->is_root && rule->cfa.kind == PLACE_SUM && rule->cfa.base == number;
+}
 
 /* Whether the rule is that of a function's first instruction. */
 bool rule_is_frameless(const struct rule *rule, const struct abi *abi);

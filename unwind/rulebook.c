@@ -1,6 +1,7 @@
 #include "unwind/rulebook.h"
 
 #include "unwind/analysis/analysis.h"
+#include "unwind/cfi_check.h"
 #include "unwind/go.h"
 
 struct image_rulebook {
@@ -87,8 +88,8 @@ static void follow_frame_pointer(const struct spot *spot, struct rule *rule)
 	}
 }
 
-static struct error *analyse(const struct spot *spot, enum certainty least, struct rule *rule,
-			     bool *found)
+struct error *spot_analyse(const struct spot *spot, enum certainty least, struct rule *rule,
+			   bool *found)
 {
 	const struct position position = { spot->address, spot->is_return };
 
@@ -96,81 +97,22 @@ static struct error *analyse(const struct spot *spot, enum certainty least, stru
 			       found);
 }
 
-/*
- * Assembly often has CFI that says nothing, and so claims that there is no frame. And the CFI
- * before a signal trampoline that has none is another function's. A stale word on the stack could
- * make either seem right, so such CFI is checked against the code before it is used.
- */
-static struct error *check_cfi(const struct spot *spot, const struct rule *cfi, bool *holds)
+struct error *spot_compile_cfi(const struct spot *spot, struct rule *rule, bool *found)
 {
-	bool is_frameless = rule_is_frameless(cfi, spot->abi), follows_call = true, found;
-	struct rule derived;
+	uint64_t address = spot->address - spot->is_return;
 
-	if (spot->is_return && !cfi->is_signal)
-		TRY(rulebook_follows_call(spot, &follows_call));
-	if (follows_call && (!is_frameless || cfi_leads_to_frame(&spot->book->cfi, spot->abi,
-								 spot->address - spot->is_return)))
-		return NULL;
-	TRY(analyse(spot, spot->is_return && follows_call ? CERTAINTY_LIKELY : CERTAINTY_PROVEN,
-		    &derived, &found));
-	if (found && follows_call)
-		*holds = rule_is_frameless(&derived, spot->abi) && !derived.is_root_in_child;
-	else if (found)
-		*holds = !derived.is_signal;
-	return NULL;
-}
-
-/* Whether two rules for one instruction cannot both be right. */
-static bool contradicts(const struct rule *derived, const struct rule *cfi, const struct abi *abi)
-{
-	if (cfi->is_root || cfi->is_signal || cfi->cfa.kind != PLACE_SUM ||
-	    derived->cfa.kind != PLACE_SUM)
-		return false;
-	if (cfi->cfa.base == derived->cfa.base)
-		return cfi->cfa.offset != derived->cfa.offset;
-	if (rule_is_frameless(cfi, abi))
-		return derived->cfa.base == abi->frame_pointer;
-	if (cfi->cfa.base != abi->frame_pointer || derived->cfa.base != abi->stack_pointer)
-		return false;
-	/* A frame pointer that will not be restored is the caller's already. */
-	for (unsigned i = 0; i < derived->saved_count; i++) {
-		if (derived->saved[i].number == abi->frame_pointer)
-			return false;
-	}
-	return true;
-}
-
-/*
- * On arm64, clang before version 15 describes a prologue only at its end, and an epilogue not at
- * all. Before Linux 5.8, the CFI of the signal trampoline leaves out the interrupted function.
- */
-static struct error *check_inexact_cfi(const struct spot *spot, const struct rule *cfi, bool *holds)
-{
-	struct rule derived;
-	bool found;
-
-	TRY(analyse(spot, CERTAINTY_LIKELY, &derived, &found));
-	if (found)
-		*holds = !derived.is_signal && !derived.is_root_in_child &&
-			 (derived.is_root ? cfi->is_root || derived.certainty < CERTAINTY_PROVEN
-					  : !contradicts(&derived, cfi, spot->abi));
-	return NULL;
-}
-
-/* glibc's lazy resolver on arm64 leaves out of its frame the two words that the PLT has pushed. */
-static bool returns_from_outside(const struct rule *cfi, const struct abi *abi)
-{
-	const struct place *place = &cfi->return_address;
-
-	return !cfi->is_root && !cfi->is_signal && cfi->cfa.base == abi->stack_pointer &&
-	       place->kind == PLACE_AT && place->base == PLACE_CFA && place->offset >= 0;
+	if (spot->code.image)
+		return cfi_compile(&spot->book->cfi, spot->code.image, spot->abi, address, rule,
+				   found);
+	return cfi_compile_generated(&spot->book->cfi, spot->code.source, spot->abi, address, rule,
+				     found);
 }
 
 static struct error *make(const struct spot *spot, enum frame_method method, struct rule *rule,
 			  bool *found)
 {
 	if (method == FOUND_BY_ANALYSIS)
-		return analyse(spot, CERTAINTY_GUESSED, rule, found);
+		return spot_analyse(spot, CERTAINTY_GUESSED, rule, found);
 	if (method == FOUND_BY_FRAME_POINTER) {
 		follow_frame_pointer(spot, rule);
 		*found = true;
@@ -181,17 +123,8 @@ static struct error *make(const struct spot *spot, enum frame_method method, str
 			       found));
 	if (*found)
 		return NULL;
-	if (spot->code.image)
-		TRY(cfi_compile(&spot->book->cfi, spot->code.image, spot->abi,
-				spot->address - spot->is_return, rule, found));
-	else
-		TRY(cfi_compile_generated(&spot->book->cfi, spot->code.source, spot->abi,
-					  spot->address - spot->is_return, rule, found));
-	if (*found && spot->abi->has_inexact_cfi && returns_from_outside(rule, spot->abi))
-		*found = false;
-	if (*found && spot->abi->has_inexact_cfi && (!spot->is_return || rule->is_signal))
-		return check_inexact_cfi(spot, rule, found);
-	return *found ? check_cfi(spot, rule, found) : NULL;
+	TRY(spot_compile_cfi(spot, rule, found));
+	return *found ? cfi_check(spot, rule, found) : NULL;
 }
 
 struct error *rulebook_find(const struct spot *spot, enum frame_method method,

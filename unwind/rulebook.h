@@ -3,6 +3,7 @@
 
 #include "core/arena.h"
 #include "core/map.h"
+#include "core/snapshot.h"
 #include "core/table.h"
 #include "unwind/analysis/callees.h"
 #include "unwind/cfi.h"
@@ -27,7 +28,8 @@ struct spot {
 	struct rulebook *book;
 	struct code code;
 	uint64_t address;
-	bool is_return; /* the frame is in the call that ends at @address */
+	bool is_return;			 /* the frame is in the call that ends at @address */
+	const struct snapshot *snapshot; /* of a thread that is just there; or NULL */
 };
 
 /* Gives the rule that @method has for @spot, or NULL. It lives as long as the book. */
@@ -35,3 +37,9 @@ MUST_CHECK struct error *rulebook_find(const struct spot *spot, enum frame_metho
 				       const struct rule **rule);
 
 MUST_CHECK struct error *rulebook_follows_call(const struct spot *spot, bool *follows_call);
+
+/* These make a rule afresh, and check nothing. Analysis finds only one of at least that certainty.
+ */
+MUST_CHECK struct error *spot_compile_cfi(const struct spot *spot, struct rule *rule, bool *found);
+MUST_CHECK struct error *spot_analyse(const struct spot *spot, enum certainty least,
+				      struct rule *rule, bool *found);

@@ -1,5 +1,7 @@
 #include "unwind/sites.h"
 
+#include "unwind/analysis/analysis.h"
+
 static struct rulebook *anonymous_book(struct sites *sites, const struct space *space)
 {
 	struct rulebook *book = map_get(&sites->anonymous, space->tag);
@@ -102,7 +104,7 @@ static struct frame *frame_of(struct catalog *catalog, const struct mapping *map
 }
 
 struct error *sites_find(struct sites *sites, const struct abi *abi, const struct space *space,
-			 struct site_key key, struct site *site)
+			 struct site_key key, const struct snapshot *snapshot, struct site *site)
 {
 	const struct site *cached = sites_peek(sites, space, key);
 	const struct mapping *mapping;
@@ -120,9 +122,23 @@ struct error *sites_find(struct sites *sites, const struct abi *abi, const struc
 	if (!mapping)
 		return NULL;
 	TRY(locate(sites, abi, space, key, &spot));
+	spot.snapshot = snapshot;
 	TRY(describe(sites, &spot, site));
 	site->frame = frame_of(sites->catalog, mapping, site);
 	TRY_ALLOC(site->frame && site_table_add(&sites->table, site));
+	return NULL;
+}
+
+struct error *sites_make_unmapped(struct sites *sites, const struct rule *rule, struct site *site)
+{
+	const struct frame key = { .module = catalog_module(sites->catalog, MODULE_UNKNOWN, NULL),
+				   .offset = site->address,
+				   .kind = FRAME_UNMAPPED };
+
+	site->frame = key.module ? catalog_frame(sites->catalog, &key) : NULL;
+	TRY_ALLOC(site->frame);
+	site->rule = rule;
+	site->is_credible = rule != NULL;
 	return NULL;
 }
 
@@ -143,6 +159,21 @@ struct error *sites_may_return_to(struct sites *sites, const struct abi *abi,
 	*may_return = space_find(space, address - 1);
 	TRY(locate(sites, abi, space, (struct site_key){ address, .is_return = true }, &spot));
 	return spot.book ? rulebook_follows_call(&spot, may_return) : NULL;
+}
+
+struct error *sites_find_callee(struct sites *sites, const struct abi *abi,
+				const struct space *space, uint64_t address, struct callee *callee)
+{
+	struct spot spot;
+
+	*callee = (struct callee){ 0 };
+	TRY(locate(sites, abi, space, (struct site_key){ address, .is_return = true }, &spot));
+	if (spot.book)
+		TRY(analysis_find_callee(abi, &spot.code, &spot.book->callees, spot.address,
+					 callee));
+	if (callee->address)
+		callee->address += address - spot.address;
+	return NULL;
 }
 
 void sites_expire(struct sites *sites)

@@ -28,11 +28,15 @@ static inline const struct site *sites_peek(const struct sites *sites, const str
 
 /*
  * Gives a copy of the site, whose frame is NULL if the address is in no mapping. Without an @abi
- * it has no rule.
+ * it has no rule. @snapshot is of a thread that is just there, or NULL.
  */
 MUST_CHECK struct error *sites_find(struct sites *sites, const struct abi *abi,
 				    const struct space *space, struct site_key key,
-				    struct site *site);
+				    const struct snapshot *snapshot, struct site *site);
+
+/* Gives a frame to a @site that is in no mapping, and @rule, which may be NULL. */
+MUST_CHECK struct error *sites_make_unmapped(struct sites *sites, const struct rule *rule,
+					     struct site *site);
 
 /* Gives the rule to try when @rule has led nowhere, or NULL. */
 MUST_CHECK struct error *sites_next_rule(struct sites *sites, const struct abi *abi,
@@ -43,6 +47,11 @@ MUST_CHECK struct error *sites_next_rule(struct sites *sites, const struct abi *
 MUST_CHECK struct error *sites_may_return_to(struct sites *sites, const struct abi *abi,
 					     const struct space *space, uint64_t address,
 					     bool *may_return);
+
+/* Says what was called, if @address is a return address. The callee's address is in @space. */
+MUST_CHECK struct error *sites_find_callee(struct sites *sites, const struct abi *abi,
+					   const struct space *space, uint64_t address,
+					   struct callee *callee);
 
 /* Forgets what was learnt from anonymous code, which may have been rewritten. */
 void sites_expire(struct sites *sites);

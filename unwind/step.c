@@ -1,23 +1,14 @@
 #include "unwind/step.h"
 
+#include "core/text.h"
 #include "unwind/frame_record.h"
+#include "unwind/root.h"
 
 /* A frame pointer that is further up the stack than this is not examined, and not believed. */
 #define MAX_GUESSED_FRAME (16 * KIB)
 
-/* What came of trying a rule. */
-struct attempt {
-	const struct rule *rule; /* NULL if there was none to try */
-	enum machine_result result;
-	uint64_t fault_address;
-	struct machine machine; /* in the caller, if the result is good... */
-	struct site site;	/* ...and where that is */
-};
-
-static uint64_t sp_of(const struct machine *machine)
-{
-	return machine->registers[machine->abi->stack_pointer];
-}
+/* The size of _Unwind_RaiseException and its like. */
+#define MAX_RAISE_SIZE (2 * KIB)
 
 /* These steps cannot fail: the fast path has read what they need. */
 static void catch_up(struct walk *walk)
@@ -29,179 +20,40 @@ static void catch_up(struct walk *walk)
 	}
 }
 
-static bool is_root(const struct walk *walk, const struct rule *rule)
-{
-	uint64_t result;
-
-	return rule->is_root || (rule->is_root_in_child &&
-				 machine_register(&walk->machine, walk->abi->result_register,
-						  &result) == MACHINE_OK &&
-				 result == 0);
-}
-
-/* A caller's frame is above its callee's, unless a signal or a switch of stacks came between. */
-static bool makes_progress(const struct walk *walk, const struct attempt *attempt)
-{
-	uint64_t from = sp_of(&walk->machine), to = sp_of(&attempt->machine);
-
-	if (to > from || attempt->rule->is_signal || (to == from && !walk->site.is_return))
-		return true;
-	return walk_range_at(walk, to).address != walk_range_at(walk, from).address;
-}
-
-/*
- * HotSpot's interpreter pushes a return address and jumps. Such an address in generated code is
- * believed if the frame pointer there leads to a record further up, with an address of code.
- */
-static bool returns_to_interpreter(const struct walk *walk, struct attempt *attempt)
-{
-	struct machine *caller = &attempt->machine;
-	uint64_t record, address;
-
-	if (!attempt->site.frame || attempt->site.frame->kind != FRAME_JIT ||
-	    walk->site.frame->kind != FRAME_JIT ||
-	    (attempt->rule->method == FOUND_BY_ANALYSIS &&
-	     attempt->rule->certainty == CERTAINTY_GUESSED))
-		return false;
-	return machine_register(caller, walk->abi->frame_pointer, &record) == MACHINE_OK &&
-	       record >= sp_of(caller) &&
-	       machine_load(caller, record + sizeof(record), sizeof(address), &address) ==
-		       MACHINE_OK &&
-	       space_find(walk->space, address & caller->code_mask);
-}
-
-static struct error *try_rule(struct walk *walk, const struct rule *rule, struct attempt *attempt)
-{
-	struct site_key key = { .method = rule->method, .is_return = !rule->is_signal };
-
-	attempt->rule = rule;
-	attempt->site = (struct site){ 0 };
-	attempt->result = machine_step(&walk->machine, rule, &attempt->machine);
-	attempt->fault_address = walk->machine.fault_address;
-	if (attempt->result == MACHINE_OK && !makes_progress(walk, attempt))
-		attempt->result = MACHINE_UNKNOWN;
-	if (attempt->result != MACHINE_OK)
-		return NULL;
-	key.address = attempt->machine.registers[walk->abi->program_counter];
-	TRY(walk_find_site(walk, key, &attempt->site));
-	if (!attempt->site.is_credible)
-		attempt->site.is_credible = returns_to_interpreter(walk, attempt);
-	return NULL;
-}
-
-static void commit(struct walk *walk, const struct attempt *attempt)
-{
-	if (walk->depth == walk->max_depth) {
-		walk_end(walk, STACK_DEPTH_LIMIT);
-		return;
-	}
-	walk->site = attempt->site;
-	if (attempt->rule->frames_caller)
-		walk->site.rule = walk->abi->entry_rule;
-	walk->machine = attempt->machine;
-	walk_push(walk, &walk->site, sp_of(&walk->machine));
-	walk->machine_depth = walk->depth;
-}
-
 /*
  * If this function keeps no frame pointer, the register is some caller's, and following it skips
  * the frames in between. Each of those would have left a return address on the way.
  */
-static struct error *may_skip_frames(struct walk *walk, const struct attempt *attempt,
-				     bool *may_skip)
+static struct error *may_skip_frames(struct walk *walk, bool *may_skip)
 {
 	uint64_t record = walk->machine.registers[walk->abi->frame_pointer] & ~walk->abi->tag_bits;
-	uint64_t address = sp_of(&walk->machine), word;
+	uint64_t sp = machine_sp(&walk->machine);
 
-	*may_skip = record - address > MAX_GUESSED_FRAME;
-	for (; !*may_skip && address < record; address += sizeof(word)) {
-		if (snapshot_read(walk->snapshot, address, sizeof(word), &word) == SNAPSHOT_READ)
-			TRY(sites_may_return_to(walk->sites, walk->abi, walk->space,
-						word & walk->machine.code_mask, may_skip));
-	}
-	return NULL;
+	*may_skip = record - sp > MAX_GUESSED_FRAME;
+	return *may_skip ? NULL : walk_finds_return(walk, sp, record, may_skip);
 }
 
-/* Whether a rule missed stack that was not copied, rather than at a wild address. */
-static bool is_cut_off(const struct walk *walk, const struct attempt *attempt)
-{
-	const struct snapshot *snapshot = walk->snapshot;
-	struct snapshot_range range = walk_range_at(walk, sp_of(&walk->machine));
-	uint64_t copied = 0, missed = SNAPSHOT_MAX_BYTES;
-
-	if (attempt->result != MACHINE_OUTSIDE)
-		return false;
-	if (!range.size)
-		return true;
-	for (uint32_t i = 0; i < snapshot->range_count; i++)
-		copied += snapshot->ranges[i].size;
-	if (snapshot->live_bytes)
-		missed = snapshot->live_bytes - MIN(copied, snapshot->live_bytes);
-	return missed && attempt->fault_address - range.address < range.size + missed;
-}
-
-/* Ends the walk if what @attempt needed is not in the snapshot. */
-static bool end_if_not_copied(struct walk *walk, const struct attempt *attempt)
-{
-	if (attempt->rule && attempt->result == MACHINE_MISSING) {
-		walk_end(walk, STACK_UNREADABLE);
-	} else if (attempt->rule && is_cut_off(walk, attempt)) {
-		walk->result->stack.needed_bytes = walk->snapshot->live_bytes;
-		walk_end(walk, STACK_TRUNCATED);
-	}
-	return walk->has_ended;
-}
-
-/*
- * The attempt that has found where the return address is, though that follows no call; or NULL.
- * Generated code bends the calling convention too often for its analysis to stand alone.
- */
-static const struct attempt *find_trusted(const struct walk *walk, const struct attempt *cfi,
-					  const struct attempt *analysis)
+/* Generated code bends the calling convention too often for its analysis to stand alone. */
+static struct trusted find_trusted(const struct walk *walk, const struct attempt *cfi,
+				   const struct attempt *analysis)
 {
 	bool has_cfi = cfi->rule && cfi->result == MACHINE_OK;
+	bool is_proven = analysis->rule && analysis->rule->certainty == CERTAINTY_PROVEN;
 
-	if (!analysis->rule || analysis->rule->certainty == CERTAINTY_GUESSED)
-		return has_cfi && !(walk->site.is_return && rule_is_frameless(cfi->rule, walk->abi))
-			       ? cfi
-			       : NULL;
+	if (!analysis->rule || analysis->rule->certainty == CERTAINTY_GUESSED) {
+		bool is_empty =
+			has_cfi && walk->site.is_return && rule_is_frameless(cfi->rule, walk->abi);
+
+		return (struct trusted){ has_cfi && !is_empty ? cfi : NULL };
+	}
 	if (analysis->result != MACHINE_OK)
-		return NULL;
-	if (has_cfi && sp_of(&cfi->machine) == sp_of(&analysis->machine))
-		return cfi;
+		return (struct trusted){ 0 };
+	if (has_cfi && machine_sp(&cfi->machine) == machine_sp(&analysis->machine))
+		return (struct trusted){ cfi, true };
 	if (walk->site.frame->kind == FRAME_USER &&
-	    (analysis->rule->certainty == CERTAINTY_PROVEN ||
-	     sp_of(&analysis->machine) % ABI_STACK_ALIGNMENT == 0))
-		return analysis;
-	return NULL;
-}
-
-/*
- * Whoever makes a fibre plants the address that its function would return to: zero, or the start
- * of some code. An address within a function is from a call that was made by hand.
- */
-static struct error *follow_planted(struct walk *walk, struct attempt attempt)
-{
-	const struct site_key key = { attempt.site.address, attempt.rule->method };
-	const struct rule *rule;
-	struct site start;
-
-	if (!key.address) {
-		walk_end(walk, STACK_ROOT);
-		return NULL;
-	}
-	TRY(walk_find_site(walk, key, &start));
-	if (!start.frame || start.frame->kind != FRAME_USER || !start.rule)
-		return NULL;
-	rule = start.rule;
-	if (rule->is_root || rule->method == FOUND_BY_FRAME_POINTER ||
-	    rule_is_frameless(rule, walk->abi)) {
-		attempt.site = start;
-		commit(walk, &attempt);
-		if (!walk->has_ended)
-			walk_end(walk, STACK_ROOT);
-	}
-	return NULL;
+	    (is_proven || (!has_cfi && machine_sp(&analysis->machine) % ABI_STACK_ALIGNMENT == 0)))
+		return (struct trusted){ analysis, is_proven };
+	return (struct trusted){ 0 };
 }
 
 static struct error *try_frame_pointer(struct walk *walk, const struct rule *rule,
@@ -209,9 +61,9 @@ static struct error *try_frame_pointer(struct walk *walk, const struct rule *rul
 {
 	bool may_skip = false;
 
-	TRY(try_rule(walk, rule, attempt));
+	TRY(attempt_try(walk, rule, attempt));
 	if (attempt->site.is_credible && rule->certainty == CERTAINTY_GUESSED)
-		TRY(may_skip_frames(walk, attempt, &may_skip));
+		TRY(may_skip_frames(walk, &may_skip));
 	if (attempt->site.is_credible && !walk->abi->pushed_by_call) {
 		may_skip |= frame_record_may_skip_link(walk, &attempt->machine);
 		frame_record_settle(&attempt->machine, attempt->site.rule);
@@ -225,26 +77,29 @@ static struct error *try_frame_pointer(struct walk *walk, const struct rule *rul
 static struct error *fall_back(struct walk *walk, const struct attempt *cfi,
 			       const struct attempt *analysis, const struct rule *frame_pointer)
 {
-	const struct attempt *trusted = find_trusted(walk, cfi, analysis);
+	const struct trusted found = find_trusted(walk, cfi, analysis);
+	const struct attempt *trusted = found.attempt;
 	bool is_guess = analysis->rule && analysis->rule->certainty == CERTAINTY_GUESSED;
 	struct attempt last;
 
+	if (attempt_end_if_not_copied(walk, cfi) ||
+	    (!is_guess && attempt_end_if_not_copied(walk, analysis)))
+		return NULL;
 	if (trusted)
-		TRY(follow_planted(walk, *trusted));
-	if (walk->has_ended || (!trusted && (end_if_not_copied(walk, cfi) ||
-					     (!is_guess && end_if_not_copied(walk, analysis)))))
+		TRY(root_follow_planted(walk, found));
+	if (walk->has_ended)
 		return NULL;
 	if (trusted == cfi && cfi->site.frame) {
-		commit(walk, cfi);
+		attempt_commit(walk, cfi);
 		return NULL;
 	}
 	TRY(try_frame_pointer(walk, frame_pointer, &last));
 	if (last.site.is_credible) {
-		commit(walk, &last);
+		attempt_commit(walk, &last);
 	} else if (trusted && !trusted->site.frame) {
 		walk->result->unmapped_address = trusted->site.address;
 		walk_end(walk, STACK_NO_MODULE);
-	} else if (!end_if_not_copied(walk, &last)) {
+	} else if (!attempt_end_if_not_copied(walk, &last)) {
 		walk_end(walk, STACK_NO_RULE);
 	}
 	return NULL;
@@ -259,7 +114,7 @@ static void make_rule(const struct walk *walk, const struct way_out *way, struct
 {
 	rule_init(rule, FOUND_BY_ANALYSIS);
 	rule->cfa = place_sum(walk->abi->stack_pointer,
-			      (int32_t)(way->caller_stack_pointer - sp_of(&walk->machine)));
+			      (int32_t)(way->caller_stack_pointer - machine_sp(&walk->machine)));
 	rule->return_address = way->return_address_place
 				       ? place_in_frame(way, way->return_address_place)
 				       : place_sum(walk->abi->link_register, 0);
@@ -287,28 +142,62 @@ static struct error *follow_guide(struct walk *walk, bool *has_view)
 		if (guidance != GUIDE_PROPOSES)
 			break;
 		make_rule(walk, &way, &rule);
-		TRY(try_rule(walk, &rule, &attempt));
+		TRY(attempt_try(walk, &rule, &attempt));
 		if (attempt.site.is_credible) {
-			commit(walk, &attempt);
+			attempt_commit(walk, &attempt);
 			break;
 		}
-		end_if_not_copied(walk, &attempt);
+		attempt_end_if_not_copied(walk, &attempt);
 	}
+	return NULL;
+}
+
+/* The return address is still this frame's own if it follows a call to the unwinding library. */
+static struct error *leave_landing(struct walk *walk)
+{
+	struct callee callee = { 0 };
+	struct attempt attempt;
+
+	TRY(attempt_try(walk, walk->site.rule, &attempt));
+	if (attempt.site.is_credible)
+		TRY(sites_find_callee(walk->sites, walk->abi, walk->space, attempt.site.address,
+				      &callee));
+	if (text_starts_with(callee.import.name, "_Unwind_") ||
+	    walk->site.address - callee.address < MAX_RAISE_SIZE)
+		attempt_commit(walk, &attempt);
+	else if (!attempt_end_if_not_copied(walk, &attempt))
+		walk_end(walk, STACK_NO_RULE);
+	return NULL;
+}
+
+/* No instruction has run at the address, so all is as the call left it. */
+static struct error *leave_wild_call(struct walk *walk)
+{
+	struct attempt attempt;
+
+	TRY(attempt_try(walk, walk->site.rule, &attempt));
+	if (attempt.site.is_credible)
+		attempt_commit(walk, &attempt);
+	else if (!attempt_end_if_not_copied(walk, &attempt))
+		walk_end(walk, STACK_NO_RULE);
 	return NULL;
 }
 
 struct error *step_take(struct walk *walk)
 {
-	const struct site_key key = { walk->site.address, walk->site.method, walk->site.is_return };
 	const struct rule *rule = walk->site.rule;
 	struct attempt cfi, analysis;
 
-	if (!rule || rule->is_root) {
+	if (!rule || root_is_certain(rule)) {
 		walk_end(walk, rule ? STACK_ROOT : STACK_NO_MODULE);
 		return NULL;
 	}
 	catch_up(walk);
-	if (walk->guide) {
+	if (rule->is_being_overwritten && !rule->is_dead_end)
+		return leave_landing(walk);
+	if (walk->site.frame->kind == FRAME_UNMAPPED)
+		return leave_wild_call(walk);
+	if (walk->guide && !rule->is_root) {
 		bool has_view = false;
 
 		TRY(follow_guide(walk, &has_view));
@@ -318,22 +207,25 @@ struct error *step_take(struct walk *walk)
 	cfi.rule = analysis.rule = NULL;
 	while (rule->method != FOUND_BY_FRAME_POINTER) {
 		struct attempt *attempt = rule->method == FOUND_BY_CFI ? &cfi : &analysis;
+		bool is_claim;
 
-		if (is_root(walk, rule)) {
-			walk_end(walk, STACK_ROOT);
+		if (rule->is_dead_end) {
+			walk_end(walk, STACK_NO_RULE);
 			return NULL;
 		}
-		TRY(try_rule(walk, rule, attempt));
+		TRY(root_weigh_claim(walk, rule, &is_claim));
+		if (is_claim)
+			return NULL;
+		TRY(attempt_try(walk, rule, attempt));
 		if (attempt->site.is_credible) {
-			commit(walk, attempt);
+			attempt_commit(walk, attempt);
 			return NULL;
 		}
-		/* A copy of a fixed size often ends early, which is no reason to doubt a caller's
-		 * CFI. */
-		if (attempt == &cfi && walk->site.is_return && !walk->snapshot->live_bytes &&
-		    rule->is_simple && end_if_not_copied(walk, attempt))
+		/* With all of the stack, this rule might have held: no lesser one is asked. */
+		if (attempt_is_cut_off(walk, attempt) && attempt_end_if_not_copied(walk, attempt))
 			return NULL;
-		TRY(sites_next_rule(walk->sites, walk->abi, walk->space, key, &rule));
+		TRY(sites_next_rule(walk->sites, walk->abi, walk->space, walk_site_key(walk),
+				    &rule));
 	}
 	return fall_back(walk, &cfi, &analysis, rule);
 }

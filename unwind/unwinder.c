@@ -4,6 +4,7 @@
 #include "unwind/step.h"
 
 #define CACHE_LINE_SIZE 64
+#define NULL_PAGE_SIZE 4096 /* no code is ever mapped there */
 #define FETCH_AHEAD_BYTES (2 * KIB)
 
 struct unwinder {
@@ -97,18 +98,13 @@ static struct error *begin(struct unwinder *unwinder, struct walk *walk)
 /* What is no guess of ours is a frame even if it is in no mapping. */
 static struct error *push_given(struct walk *walk, struct site_key site, uint64_t stack_pointer)
 {
-	uint64_t address = site.address;
-
 	TRY(walk_find_site(walk, site, &walk->site));
 	if (!walk->site.frame) {
-		struct catalog *catalog = walk->sites->catalog;
-		struct frame key = { .module = catalog_module(catalog, MODULE_UNKNOWN, NULL),
-				     .offset = address,
-				     .kind = FRAME_UNMAPPED };
+		bool is_null_call = walk->snapshot && walk->abi && site.address < NULL_PAGE_SIZE;
 
-		walk->site.frame = key.module ? catalog_frame(catalog, &key) : NULL;
-		TRY_ALLOC(walk->site.frame);
-		walk->result->unmapped_address = address;
+		TRY(sites_make_unmapped(walk->sites, is_null_call ? walk->abi->entry_rule : NULL,
+					&walk->site));
+		walk->result->unmapped_address = site.address;
 	}
 	walk_push(walk, &walk->site, stack_pointer);
 	return NULL;

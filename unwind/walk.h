@@ -50,7 +50,26 @@ static inline void walk_end(struct walk *walk, enum stack_end reason)
 static inline struct error *walk_find_site(struct walk *walk, struct site_key key,
 					   struct site *site)
 {
-	return sites_find(walk->sites, walk->abi, walk->space, key, site);
+	return sites_find(walk->sites, walk->abi, walk->space, key,
+			  walk->depth ? NULL : walk->snapshot, site);
+}
+
+static inline struct site_key walk_site_key(const struct walk *walk)
+{
+	return (struct site_key){ walk->site.address, walk->site.method, walk->site.is_return };
+}
+
+/* Whether any word from @start to @end could be a return address. That can only refute a guess. */
+static inline struct error *walk_finds_return(struct walk *walk, uint64_t start, uint64_t end,
+					      bool *found)
+{
+	*found = false;
+	for (uint64_t address = start, word; !*found && address < end; address += sizeof(word)) {
+		if (snapshot_read(walk->snapshot, address, sizeof(word), &word) == SNAPSHOT_READ)
+			TRY(sites_may_return_to(walk->sites, walk->abi, walk->space,
+						word & walk->machine.code_mask, found));
+	}
+	return NULL;
 }
 
 /* The copied range that holds @address, or an empty one. */

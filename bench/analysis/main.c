@@ -13,7 +13,7 @@
 
 #include "core/clock.h"
 #include "unwind/analysis/analysis.h"
-#include "unwind/cfi.h"
+#include "unwind/cfi_check.h"
 
 enum outcome {
 	SAME,
@@ -32,8 +32,9 @@ struct scoring {
 	unsigned stride;
 	struct code code;
 	const struct abi *abi;
-	struct cfi cfi;
-	struct callees callees;
+	struct rulebook book;
+	uint64_t refused; /* rules from CFI that the check against the code does not let stand */
+	uint64_t check_ns;
 	uint64_t counts[2][OUTCOME_COUNT]; /* for leaves and for return addresses */
 	uint64_t time_ns;
 };
@@ -66,6 +67,24 @@ static enum outcome compare(const struct rule *cfi, const struct rule *derived, 
 	return SAME;
 }
 
+static struct error *check(struct scoring *scoring, struct position position, struct rule cfi)
+{
+	const struct spot spot = { scoring->abi, &scoring->book, scoring->code, position.address,
+				   position.is_return };
+	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	bool holds = true;
+
+	TRY(cfi_check(&spot, &cfi, &holds));
+	scoring->check_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+	if (holds && !cfi.is_dead_end)
+		return NULL;
+	scoring->refused++;
+	if (scoring->is_verbose)
+		printf("%" PRIx64 " %s: CFI refused\n", position.address,
+		       position.is_return ? "return" : "leaf");
+	return NULL;
+}
+
 static struct error *score(struct scoring *scoring, struct position position)
 {
 	struct rule cfi, derived;
@@ -73,15 +92,17 @@ static struct error *score(struct scoring *scoring, struct position position)
 	uint64_t start;
 	bool found;
 
-	TRY(cfi_compile(&scoring->cfi, scoring->code.image, scoring->abi,
+	TRY(cfi_compile(&scoring->book.cfi, scoring->code.image, scoring->abi,
 			position.address - position.is_return, &cfi, &found));
 	if (!found)
 		return NULL;
+	TRY(check(scoring, position, cfi));
 	start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	TRY(analysis_derive(scoring->abi, &scoring->code, &scoring->callees, &position,
+	TRY(analysis_derive(scoring->abi, &scoring->code, &scoring->book.callees, &position,
 			    CERTAINTY_GUESSED, &derived, &found));
 	scoring->time_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
-	outcome = found ? compare(&cfi, &derived, position.is_return) : NO_RULE;
+	outcome = found && !derived.is_dead_end ? compare(&cfi, &derived, position.is_return)
+						: NO_RULE;
 	scoring->counts[position.is_return][outcome]++;
 	if (scoring->is_verbose && outcome >= NO_RULE)
 		printf("%" PRIx64 " %s: %s, CFI %+d, analysis %+d, certainty %d%s\n",
@@ -97,7 +118,7 @@ static struct error *score_code(struct scoring *scoring)
 	struct listing listing;
 	uint64_t count = 0;
 
-	listing_init(&listing, scoring->abi, &scoring->code, &scoring->callees);
+	listing_init(&listing, scoring->abi, &scoring->code, &scoring->book.callees);
 	for (uint64_t at = scoring->code.start; at < scoring->code.end; at += instruction.size) {
 		listing.budget = 1;
 		if (!listing_decode(&listing, at, &instruction))
@@ -114,6 +135,7 @@ static struct error *score_code(struct scoring *scoring)
 static void print_scores(const struct scoring *scoring, const char *path)
 {
 	uint64_t totals[2] = { 0 };
+	double rules;
 
 	printf("%s\n", path);
 	for (int row = 0; row < 2; row++) {
@@ -125,14 +147,15 @@ static void print_scores(const struct scoring *scoring, const char *path)
 			       100.0 * scoring->counts[row][i] / MAX(totals[row], 1));
 		printf("\n");
 	}
-	printf("  %.1f us a rule\n",
-	       (double)scoring->time_ns / NS_PER_US / MAX(totals[0] + totals[1], 1));
+	rules = (double)MAX(totals[0] + totals[1], 1);
+	printf("  %.1f us a rule; checking CFI takes %.1f us, and refuses it %" PRIu64 " times\n",
+	       (double)scoring->time_ns / NS_PER_US / rules,
+	       (double)scoring->check_ns / NS_PER_US / rules, scoring->refused);
 }
 
 static void scoring_deinit(struct scoring *scoring)
 {
-	cfi_deinit(&scoring->cfi);
-	callees_deinit(&scoring->callees);
+	rulebook_deinit(&scoring->book);
 	image_release(scoring->code.image);
 }
 

@@ -140,7 +140,7 @@ static struct error *score(struct judge *judge, struct contestant *contestant,
 	true_frames = count_true_frames(&unwound, shadow);
 	verdict = verdict_on(&unwound.stack, true_frames, shadow);
 	contestant->counts[is_escaping][verdict]++;
-	if (verdict == VERDICT_WHOLE || is_escaping)
+	if (verdict == VERDICT_WHOLE || (is_escaping && verdict == VERDICT_SHORT))
 		return NULL;
 	faults = &contestant->faults[verdict];
 	id = unwound.stack

@@ -56,6 +56,13 @@ def test_a_stripped_function_has_its_start_and_no_name():
     assert {name[:2] for name in ask(program, known["outer"])[0]} == {("", known["outer"].start)}
 
 
+def test_entry_of_a_stripped_program_is_start():
+    program = compile_c("names/inlined.c")
+    start = functions(program)["_start"]
+    run("strip", program)
+    assert {name[:2] for name in ask(program, start)[0]} == {("_start", start.start)}
+
+
 @pytest.mark.parametrize("strip", [["--strip-all", "--keep-section=.debug*"], ["-N", "outer"]])
 def test_dwarf_names_a_function_that_has_no_symbol(strip):
     program = compile_c("names/inlined.c")

@@ -363,7 +363,8 @@ TEST(analysis_makes_only_usable_rules_of_random_bytes)
 
 		for (size_t i = 0; i < sizeof(bytes); i++)
 			bytes[i] = nrand48(seed);
-		if (!derive(&(struct sample){ bytes, sizeof(bytes), 256 }, round % 2, &rule))
+		if (!derive(&(struct sample){ bytes, sizeof(bytes), 256 }, round % 2, &rule) ||
+		    rule.is_dead_end)
 			continue;
 		found++;
 		ck_assert_int_ne(rule.cfa.kind, PLACE_UNKNOWN);

@@ -21,11 +21,12 @@ def test_stacks_are_true_at_every_instruction(name):
 def test_the_oracle_notices_a_skipped_frame(tmp_path):
     source = tmp_path / "liar.c"
     source.write_text(r"""
-        __asm__(".text; outer: call liar; ret;"
-                "liar: .cfi_startproc; .cfi_def_cfa_offset 16; nop; nop; ret; .cfi_endproc");
+        __asm__(".text; outer: call liar; ret; leaf: nop; nop; ret;"
+                "liar: .cfi_startproc; push %rbx; .cfi_def_cfa_offset 24; call leaf;"
+                "pop %rbx; .cfi_def_cfa_offset 8; ret; .cfi_endproc");
         void outer(void);
         int main(void) { outer(); }
     """)
     counts = json.loads(run(ORACLE, compile_c(source)).stdout)
-    assert counts["with_cfi"]["ordinary"]["wrong"] == 3
+    assert counts["with_cfi"]["ordinary"]["wrong"] == 4
     assert counts["cfi_hidden"]["ordinary"]["wrong"] == 0

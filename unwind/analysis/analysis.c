@@ -55,6 +55,8 @@ static bool derive(struct listing *listing, const struct position *position, enu
 		return true;
 	if (roots_is_process_start(listing, position))
 		return make_root(rule, CERTAINTY_PROVEN);
+	if (lookahead_find_landing(&paths, listing, position) != LANDING_NONE)
+		return rule_make_dead_end(rule, FOUND_BY_ANALYSIS);
 	if (prologue_is_opening_call(listing, position)) {
 		*rule = *listing->abi->entry_rule;
 		return true;
@@ -77,6 +79,49 @@ struct error *analysis_derive(const struct abi *abi, const struct code *code,
 	*found = abi->instruction_set &&
 		 listing_read(&listing, position->address - position->is_return, &byte, 1) &&
 		 derive(&listing, position, least, rule) && rule->certainty >= least;
+	TRY_ALLOC(!listing.lacks_memory);
+	return NULL;
+}
+
+struct error *analysis_look_ahead(const struct abi *abi, const struct code *code,
+				  struct callees *callees, uint64_t address,
+				  struct lookahead *ahead)
+{
+	CLEANUP(paths_deinit) struct paths paths = { 0 };
+	struct listing listing;
+
+	listing_init(&listing, abi, code, callees);
+	ahead->kind = LOOKAHEAD_NOTHING;
+	if (abi->instruction_set)
+		lookahead_find_frame(&paths, &listing, address, ahead);
+	TRY_ALLOC(!listing.lacks_memory);
+	return NULL;
+}
+
+struct error *analysis_find_landing(const struct abi *abi, const struct code *code,
+				    struct callees *callees, const struct position *position,
+				    enum landing *landing)
+{
+	CLEANUP(paths_deinit) struct paths paths = { 0 };
+	struct listing listing;
+
+	listing_init(&listing, abi, code, callees);
+	*landing = abi->instruction_set ? lookahead_find_landing(&paths, &listing, position)
+					: LANDING_NONE;
+	TRY_ALLOC(!listing.lacks_memory);
+	return NULL;
+}
+
+struct error *analysis_find_callee(const struct abi *abi, const struct code *code,
+				   struct callees *callees, uint64_t address, struct callee *callee)
+{
+	struct instruction call;
+	struct listing listing;
+
+	listing_init(&listing, abi, code, callees);
+	*callee = (struct callee){ 0 };
+	if (abi->instruction_set && listing_call_before(&listing, address, &call))
+		*callee = callees_identify(&listing, &call);
 	TRY_ALLOC(!listing.lacks_memory);
 	return NULL;
 }

@@ -146,6 +146,19 @@ bool callees_may_return(struct listing *listing, uint64_t target, uint64_t slot)
 	return may_return;
 }
 
+struct callee callees_identify(struct listing *listing, const struct instruction *call)
+{
+	uint64_t slot = call->target ? slot_of_stub(listing, call->target) : call->target_slot;
+	struct callee callee = { .address = slot ? 0 : call->target };
+	bool found = false;
+
+	if (slot && listing->code->image)
+		listing_allocated(listing,
+				  imports_find(&listing->callees->imports, listing->code->image,
+					       slot, &callee.import, &found));
+	return found || !slot ? callee : (struct callee){ 0 };
+}
+
 void callees_deinit(struct callees *callees)
 {
 	map_deinit(&callees->verdicts);

@@ -16,4 +16,12 @@ struct callees {
 
 /* Takes a call's target, or else the slot that holds it. When in doubt, the answer is yes. */
 bool callees_may_return(struct listing *listing, uint64_t target, uint64_t slot);
+/* What a call goes to. All zeros is one that is not known. */
+struct callee {
+	uint64_t address;     /* in the same code; or 0 */
+	struct import import; /* otherwise this, whose name may be empty */
+};
+
+struct callee callees_identify(struct listing *listing, const struct instruction *call);
+
 void callees_deinit(struct callees *callees);

@@ -149,6 +149,16 @@ static bool is_escape(const struct path *path, const struct abi *abi)
 	return sp.loads && sp.origin != abi->stack_pointer && sp.origin != abi->frame_pointer;
 }
 
+bool epilogue_make_rule(struct paths *paths, struct rule *rule)
+{
+	const struct abi *abi = paths->listing->abi;
+
+	if (!make_exit_rule(&paths->path, abi, rule))
+		return false;
+	rule->certainty = certainty_of(&paths->path, abi);
+	return !paths->loops_with_sp || !rule_rests_on(rule, abi->stack_pointer);
+}
+
 /* After a call that never returns comes unrelated code. */
 static bool start_after_call(struct paths *paths, struct listing *listing, uint64_t address)
 {
@@ -173,7 +183,6 @@ bool epilogue_derive(struct paths *paths, struct listing *listing, const struct 
 		     enum certainty least, struct rule *rule)
 {
 	enum paths_event event;
-	bool has_rule = false;
 
 	paths_start(paths, listing, position->address, MAX_STEPS);
 	if (least == CERTAINTY_PROVEN)
@@ -183,13 +192,11 @@ bool epilogue_derive(struct paths *paths, struct listing *listing, const struct 
 	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
 		struct rule found;
 
-		if (event != PATHS_AT_EXIT || !make_exit_rule(&paths->path, listing->abi, &found))
+		if (event != PATHS_AT_EXIT || !epilogue_make_rule(paths, &found) ||
+		    is_escape(&paths->path, listing->abi))
 			continue;
 		*rule = found;
-		rule->certainty = certainty_of(&paths->path, listing->abi);
-		has_rule = true;
-		if (!is_escape(&paths->path, listing->abi))
-			break;
+		return rule->certainty >= least;
 	}
-	return has_rule && rule->certainty >= least;
+	return false;
 }

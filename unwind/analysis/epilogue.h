@@ -7,3 +7,6 @@
  */
 bool epilogue_derive(struct paths *paths, struct listing *listing, const struct position *position,
 		     enum certainty least, struct rule *rule);
+
+/* Makes the rule of the exit at which @paths stands. */
+bool epilogue_make_rule(struct paths *paths, struct rule *rule);

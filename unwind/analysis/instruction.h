@@ -49,6 +49,7 @@ struct instruction {
 	uint8_t flow;
 	bool is_padding;	/* it is of a kind that fills the gaps between functions */
 	bool stays_in_function; /* it is an indirect jump, and no tail call */
+	bool enters_handler; /* it moves to the stack of an exception's handler, or jumps there */
 	uint8_t effect_count;
 	/* Where control goes. If this is 0, the effects put that in the program counter. */
 	uint64_t target;
@@ -76,6 +77,9 @@ struct instruction_set {
 	/* A bit for each register, not preserved by calls, that a prologue may rest the frame on.
 	 */
 	uint64_t scratch_bases;
+
+	/* The same code may enter a handler or return, and then has zero here; or NO_REGISTER. */
+	uint8_t handler_register;
 
 	/* The instruction that ends an ordinary function. */
 	const struct instruction *plain_return;

@@ -7,6 +7,7 @@
 /* How much of a table to try when no comparison has told its length. */
 #define UNBOUNDED_TABLE_ENTRIES 64
 #define MAX_FORKS 2048
+#define MAX_PROBE_LOOP 64
 
 /* Not an event: the walk goes on. */
 #define NO_EVENT (-1)
@@ -22,7 +23,8 @@ void paths_start(struct paths *paths, struct listing *listing, uint64_t address,
 	paths->path.has_called = paths->path.has_released = paths->path.may_have_overrun = false;
 	state_init(&paths->path.state);
 	paths->is_on_path = true;
-	paths->has_lost_track = false;
+	paths->has_lost_track = paths->enters_handler = paths->loops_with_sp = false;
+	paths->sp_lost_at = 0;
 	map_clear(&paths->visited);
 	paths->saved.count = paths->forks.count = 0;
 }
@@ -199,6 +201,43 @@ static void follow_indirect_jump(struct paths *paths)
 	}
 }
 
+/* Tells stack pointers apart: by their origin in the upper half, and their offset in the lower. */
+static uint64_t sp_key(const struct paths *paths)
+{
+	struct value sp = path_sp(&paths->path, paths->listing->abi);
+
+	return map_key(1 + sp.origin * (VALUE_MAX_LOADS + 1) + sp.loads, (uint32_t)sp.offset);
+}
+
+static void note_lost_sp(struct paths *paths, uint64_t address, uint64_t next)
+{
+	if (paths->sp_lost_at)
+		return;
+	paths->sp_lost_at = address;
+	paths->sp_lost_before = next;
+}
+
+/* A stack probe lowers the stack pointer in a short loop. Each instruction is visited only once. */
+static void check_loop(struct paths *paths, uint64_t target)
+{
+	uint64_t address = paths->path.address - paths->instruction.size, key = sp_key(paths);
+	uint64_t before = map_get_number(&paths->visited, target);
+
+	if (address - target > MAX_PROBE_LOOP || before == key || before >> 32 != key >> 32)
+		return;
+	paths->loops_with_sp = true;
+	note_lost_sp(paths, address, target);
+}
+
+static bool enters_handler(const struct paths *paths)
+{
+	uint8_t number = paths->listing->abi->instruction_set->handler_register;
+
+	return paths->instruction.enters_handler &&
+	       (number == NO_REGISTER ||
+		!value_equals(paths->path.state.registers[number], value_of(ORIGIN_ZERO)));
+}
+
 /* Returns whether the instruction has made the stack pointer unknown. */
 static bool run(struct paths *paths)
 {
@@ -225,7 +264,16 @@ static int step(struct paths *paths)
 		paths->has_lost_track = true;
 		return NO_EVENT;
 	}
+	if (!paths->enters_handler && enters_handler(paths)) {
+		paths->enters_handler = true;
+		paths->doubt_at_handler = paths->path.doubt;
+	}
 	has_lost_sp = run(paths);
+	if (has_lost_sp)
+		note_lost_sp(paths, paths->path.address - instruction->size,
+			     instruction->flow == FLOW_NEXT ? paths->path.address : 0);
+	if (instruction->target && instruction->flow != FLOW_CALL)
+		check_loop(paths, instruction->target);
 	switch (instruction->flow) {
 	case FLOW_NEXT:
 		/* The paths that still know it get to the shared code first. */
@@ -293,7 +341,8 @@ static int visit(struct paths *paths)
 		return PATHS_AT_GOAL;
 	}
 	if (map_get_number(&paths->visited, address) ||
-	    !listing_allocated(paths->listing, map_set_number(&paths->visited, address, 1))) {
+	    !listing_allocated(paths->listing,
+			       map_set_number(&paths->visited, address, sp_key(paths)))) {
 		paths->is_on_path = false;
 		return NO_EVENT;
 	}

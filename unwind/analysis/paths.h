@@ -60,8 +60,13 @@ struct paths {
 	struct instruction instruction;
 	bool is_on_path;
 	bool has_lost_track; /* a path met what cannot be decoded, or a jump to places unknown */
+	bool enters_handler; /* a path has handed an exception over... */
+	unsigned doubt_at_handler; /* ...and the first such had this much */
+	bool loops_with_sp;	   /* a loop moves the stack pointer, by as much as it has rounds */
+	uint64_t sp_lost_at;	   /* the first instruction after which it is not known, or 0... */
+	uint64_t sp_lost_before;   /* ...and what runs next, if that is known */
 
-	struct map visited;
+	struct map visited; /* a hash of the stack pointer, by address */
 	VECTOR(struct path) saved;
 	VECTOR(struct fork) forks;
 };

@@ -187,7 +187,9 @@ static enum evidence judge_exit(const struct path *path, const struct abi *abi)
 /* What came of supposing that a function begins at some address. */
 struct trial {
 	enum evidence evidence;
-	bool has_arrived; /* at the position, and then there is a rule */
+	bool has_arrived;    /* at the position, and then there is a rule */
+	bool has_left_frame; /* it got there, but on another stack or by an unknown number of rounds
+			      */
 	bool may_have_overrun;
 	unsigned doubt;
 };
@@ -198,6 +200,21 @@ static bool is_at(const struct paths *paths, enum paths_event event,
 	if (position->is_return)
 		return event == PATHS_AT_CALL && paths->path.address == position->address;
 	return event == PATHS_AT_GOAL;
+}
+
+/* Whether the stack pointer has come from some structure, as in longjmp. */
+static bool has_switched_stacks(const struct path *path, const struct abi *abi)
+{
+	struct value sp = path_sp(path, abi);
+
+	return (sp.loads || sp.origin >= ORIGIN_ZERO) && !keeps_frame_pointer(&path->state, abi);
+}
+
+static bool is_past_probe(const struct paths *paths, uint64_t entry,
+			  const struct position *position)
+{
+	return paths->loops_with_sp && paths->sp_lost_before >= entry &&
+	       position->address >= paths->sp_lost_before;
 }
 
 static struct trial try_entry(struct paths *paths, struct listing *listing, uint64_t entry,
@@ -221,9 +238,16 @@ static struct trial try_entry(struct paths *paths, struct listing *listing, uint
 			trial.has_arrived =
 				make_rule(&path->state, abi, position->is_return, rule) &&
 				(!position->is_return || judge_call(path, abi) == CONFIRMED);
+			trial.has_left_frame = !trial.has_arrived && path->doubt < DOUBT_PADDING &&
+					       has_switched_stacks(path, abi);
 			trial.may_have_overrun = path->may_have_overrun;
 			trial.doubt = path->doubt;
 		}
+	}
+	if (trial.has_arrived && rule_rests_on(rule, abi->stack_pointer) &&
+	    is_past_probe(paths, entry, position)) {
+		trial.has_arrived = false;
+		trial.has_left_frame = true;
 	}
 	return trial;
 }
@@ -237,7 +261,7 @@ static bool derive_from_before(struct paths *paths, struct listing *listing, uin
 {
 	struct entries entries;
 	struct entry entry;
-	bool has_guess = false;
+	bool has_guess = false, has_left_frame = false;
 
 	entries_start(&entries, listing, last);
 	for (int strangers = 0; strangers < MAX_STRANGERS && entries_next(&entries, &entry);) {
@@ -246,6 +270,7 @@ static bool derive_from_before(struct paths *paths, struct listing *listing, uin
 
 		if (trial.evidence == REFUTED)
 			continue;
+		has_left_frame |= trial.has_left_frame && !entry.follows_call && !strangers;
 		if (!trial.has_arrived || (has_guess && trial.may_have_overrun)) {
 			strangers += trial.evidence == CONFIRMED;
 			continue;
@@ -258,7 +283,7 @@ static bool derive_from_before(struct paths *paths, struct listing *listing, uin
 			break;
 		}
 	}
-	return has_guess;
+	return has_guess || (has_left_frame && rule_make_dead_end(rule, FOUND_BY_ANALYSIS));
 }
 
 bool prologue_derive(struct paths *paths, struct listing *listing, const struct position *position,
@@ -317,7 +342,7 @@ bool prologue_is_opening_call(struct listing *listing, const struct position *po
 	struct instruction instruction;
 	bool has_arrived = false;
 
-	if (position->is_return || listing->code->image || !listing->abi->entry_rule ||
+	if (position->is_return || listing->code->image || !listing->abi->pushed_by_call ||
 	    !listing_decode(listing, address - 2, &instruction) || instruction.flow != FLOW_TRAP)
 		return false;
 	for (; listing_decode(listing, address, &instruction); address += instruction.size) {

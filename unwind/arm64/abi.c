@@ -3,6 +3,7 @@
 
 #include "unwind/arm64/decoder.h"
 #include "unwind/arm64/encoding.h"
+#include "unwind/rule.h"
 
 #define FIRST_CALLEE_SAVED 19
 
@@ -26,6 +27,24 @@ static bool follows_call(const struct code *code, uint64_t address)
 	       a64_is_call(word) || (!code->image && is_unwritten(code, address));
 }
 
+static uint64_t call_target(const struct code *code, uint64_t address)
+{
+	uint64_t call = address - A64_SIZE;
+	uint32_t word;
+
+	if (code_read(code, call, &word, sizeof(word)) < sizeof(word) ||
+	    !a64_is(word, 0xfc000000, 0x94000000)) /* BL */
+		return 0;
+	return call + a64_signed_field(word, 0, 26) * A64_SIZE;
+}
+
+static const struct rule entry_rule = {
+	.method = FOUND_BY_ANALYSIS,
+	.certainty = CERTAINTY_LIKELY,
+	.cfa = { PLACE_SUM, ARM64_SP },
+	.return_address = { PLACE_SUM, ARM64_LR },
+};
+
 const struct abi abi_arm64 = {
 	.arch = ARCH_ARM64,
 	.register_count = ARM64_PC + 1,
@@ -35,8 +54,11 @@ const struct abi abi_arm64 = {
 	.callee_saved = BIT(ARM64_FP + 1) - BIT(FIRST_CALLEE_SAVED),
 	.result_register = ARM64_X0,
 	.link_register = ARM64_LR,
+	.entry_rule = &entry_rule,
+	.signal_fault_offset = 304, /* a siginfo, and then uc_mcontext.fault_address */
 	.tag_bits = ARM64_TAG_BITS,
 	.has_inexact_cfi = true,
 	.instruction_set = &decoder_arm64,
 	.follows_call = follows_call,
+	.call_target = call_target,
 };

@@ -169,6 +169,20 @@ static bool translate_flow(struct listing *listing, struct word word, struct ins
 	return to->flow != FLOW_NEXT;
 }
 
+/* libgcc adds x4 to the stack pointer, or from gcc 14 on x5, and then goes to the handler. */
+static bool adds_handler_offset(uint32_t bits)
+{
+	return a64_is(bits, 0xfffeffff, 0x8b2463ff);
+}
+
+static bool enters_handler(struct listing *listing, struct word word)
+{
+	return adds_handler_offset(word.bits) ||
+	       (is_register_branch(word.bits) &&
+		read_word(listing, word.address - A64_SIZE, &word) &&
+		adds_handler_offset(word.bits));
+}
+
 static bool decode(struct listing *listing, uint64_t address, struct instruction *to)
 {
 	struct word word;
@@ -180,6 +194,9 @@ static bool decode(struct listing *listing, uint64_t address, struct instruction
 	if (!translate_flow(listing, word, to) && !translate_large_frame(listing, word, to) &&
 	    !translate_probe(listing, word, to))
 		arm64_add_effects(word.bits, address, to);
+	to->enters_handler = enters_handler(listing, word);
+	if (to->enters_handler)
+		to->clobbered |= BIT(ARM64_SP);
 	return true;
 }
 
@@ -193,6 +210,7 @@ static const struct instruction plain_return = {
 const struct instruction_set decoder_arm64 = {
 	.decode = decode,
 	.recognise = arm64_recognise_landmark,
+	.handler_register = ARM64_X0 + 4,
 	.plain_return = &plain_return,
 	.call_sizes = { A64_SIZE },
 };

@@ -51,6 +51,18 @@ static bool follows_call(const struct code *code, uint64_t address)
 	return false;
 }
 
+static uint64_t call_target(const struct code *code, uint64_t address)
+{
+	struct __attribute__((packed)) {
+		uint8_t opcode;
+		int32_t distance;
+	} call;
+
+	if (code_read(code, address - sizeof(call), &call, sizeof(call)) < sizeof(call))
+		return 0;
+	return call.opcode == CALL_RELATIVE ? address + call.distance : 0;
+}
+
 static const struct rule entry_rule = {
 	.method = FOUND_BY_ANALYSIS,
 	.certainty = CERTAINTY_LIKELY,
@@ -70,8 +82,10 @@ const struct abi abi_x86_64 = {
 	.result_register = X86_64_RAX,
 	.pushed_by_call = 8,
 	.entry_rule = &entry_rule,
+	.signal_fault_offset = 216, /* uc_mcontext.cr2 */
 #ifndef WITHOUT_ZYDIS
 	.instruction_set = &decoder_x86_64,
 #endif
 	.follows_call = follows_call,
+	.call_target = call_target,
 };

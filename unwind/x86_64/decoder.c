@@ -10,6 +10,8 @@
 #define FP X86_64_RBP
 #define PC X86_64_RIP
 
+#define RET 0xc3
+
 /* An instruction as Zydis has it, and what is being made of it. */
 struct translation {
 	struct listing *listing;
@@ -226,6 +228,13 @@ static void translate_transfer(struct translation *t, enum flow flow)
 		t->to->target_slot = address.offset;
 }
 
+/* What a retpoline jumps to returns in its place, so it comes to the same as a return. */
+static bool leave_by_retpoline(struct translation *t, int pushed)
+{
+	*t->to = (struct instruction){ .size = t->from.length, .flow = FLOW_RETURN };
+	return emit(t, EFFECT_SUM, SP, SP, pushed) && pop(t, PC);
+}
+
 /* Returns whether the instruction does anything but go on to the next. */
 static bool translate_flow(struct translation *t)
 {
@@ -249,6 +258,8 @@ static bool translate_flow(struct translation *t)
 		return true;
 	case ZYDIS_CATEGORY_CALL:
 		translate_transfer(t, FLOW_CALL);
+		if (to->target && x86_64_starts_retpoline(t->listing, t->next, to->target))
+			return leave_by_retpoline(t, 0);
 		return true;
 	case ZYDIS_CATEGORY_RET:
 		to->flow = FLOW_RETURN;
@@ -280,6 +291,18 @@ static bool decode_zeros(const uint8_t *bytes, size_t size, struct instruction *
 	return true;
 }
 
+/* These two spare nearly all instructions a look at those around them. */
+static bool may_end_retpoline(const uint8_t *bytes, size_t size)
+{
+	return bytes[0] == RET || (size > 4 && bytes[3] == 0x24 && bytes[4] == RET);
+}
+
+static bool may_enter_handler(const uint8_t *bytes, size_t size)
+{
+	return bytes[0] == RET || bytes[0] == 0x59 || (size > 1 && bytes[1] == 0xe1) ||
+	       (size > 2 && bytes[2] == 0xcc);
+}
+
 static bool decode(struct listing *listing, uint64_t address, struct instruction *instruction)
 {
 	uint8_t bytes[INSTRUCTION_MAX_SIZE];
@@ -298,8 +321,14 @@ static bool decode(struct listing *listing, uint64_t address, struct instruction
 	t.address = address;
 	t.next = address + t.from.length;
 	t.to = instruction;
+	if (may_end_retpoline(bytes, size) && x86_64_ends_retpoline(listing, address))
+		return leave_by_retpoline(&t, ABI_WORD);
 	if (!translate_flow(&t) && !translate_data(&t))
 		clobber_outputs(&t);
+	if (may_enter_handler(bytes, size) && x86_64_enters_handler(listing, address)) {
+		instruction->enters_handler = true;
+		instruction->clobbered |= BIT(SP);
+	}
 	return true;
 }
 
@@ -334,6 +363,7 @@ const struct instruction_set decoder_x86_64 = {
 	.find_long_jump = find_long_jump,
 	/* gcc realigns the stack by r10, and both compilers probe it by r11. */
 	.scratch_bases = BIT(X86_64_R10) | BIT(X86_64_R11),
+	.handler_register = NO_REGISTER,
 	.plain_return = &plain_return,
 	.call_sizes = { 5, 6 },
 };

@@ -10,6 +10,11 @@
 #define SYSCALL_TO_CHILD 16
 #define CHILD_TO_END 40
 
+/* How far before a retpoline's return its trap may be. */
+#define TRAP_TO_RETURN 32
+
+#define SPECULATION_TRAP "\xf3\x90\x0f\xae\xe8"	   /* pause; lfence */
+#define DROP_AND_RETURN "\x48\x8d\x64\x24\x08\xc3" /* lea rsp, [rsp + 8]; ret */
 #define SYSCALL "\x0f\x05"
 #define CLEAR_FRAME_POINTER "\x31\xed" /* xor ebp, ebp */
 
@@ -147,4 +152,42 @@ bool x86_64_ends_probe_loop(struct listing *listing, uint64_t address)
 	return listing_read(listing, address + 1 - sizeof(found), found, sizeof(found)) ==
 		       sizeof(found) &&
 	       memcmp(found, loop_end, sizeof(loop_end)) == 0;
+}
+
+/* mov %REGISTER, (%rsp); ret */
+static bool replaces_return_address(const uint8_t bytes[5])
+{
+	return (bytes[0] & 0xfb) == 0x48 && bytes[1] == 0x89 && (bytes[2] & 0xc7) == 0x04 &&
+	       bytes[3] == 0x24 && bytes[4] == 0xc3;
+}
+
+bool x86_64_starts_retpoline(struct listing *listing, uint64_t next, uint64_t target)
+{
+	uint8_t after = 0, bytes[sizeof(DROP_AND_RETURN) - 1] = { 0 };
+
+	/* The trap begins with a pause; or, in lld's PLT, with a jump to that. */
+	listing_read(listing, next, &after, sizeof(after));
+	if (after != (uint8_t)SPECULATION_TRAP[0] && (after != 0xe9 || target > next))
+		return false;
+	listing_read(listing, target, bytes, sizeof(bytes));
+	return replaces_return_address(bytes) || memcmp(bytes, DROP_AND_RETURN, sizeof(bytes)) == 0;
+}
+
+bool x86_64_ends_retpoline(struct listing *listing, uint64_t address)
+{
+	const struct surroundings around = read_around(listing, address);
+
+	return (replaces_return_address(around.bytes + REACH) ||
+		replaces_return_address(around.bytes + REACH - 4)) &&
+	       FIND(&around, REACH - TRAP_TO_RETURN, REACH, SPECULATION_TRAP) >= 0;
+}
+
+bool x86_64_enters_handler(struct listing *listing, uint64_t address)
+{
+	static const char pops[] = "\x48\x89\xcc\x59\xff\xe1"; /* mov rsp, rcx; pop rcx; jmp rcx */
+	static const char returns[] = "\x48\x89\xcc\xc3";      /* before gcc 8 */
+	const struct surroundings around = read_around(listing, address);
+
+	return FIND(&around, REACH - 4, REACH, pops) >= 0 ||
+	       FIND(&around, REACH - 3, REACH, returns) >= 0;
 }

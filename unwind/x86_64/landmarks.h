@@ -12,3 +12,14 @@ bool x86_64_is_lazy_binding(struct listing *listing, uint64_t address, uint64_t 
 
 /* Whether the branch at @address repeats until the stack pointer has come down to r11. */
 bool x86_64_ends_probe_loop(struct listing *listing, uint64_t address);
+
+/*
+ * A retpoline jumps by way of a return. It calls a few bytes ahead, past a trap for speculation,
+ * replaces or drops the address that this has pushed, and returns. These say whether the call that
+ * ends at @next is that one, and whether the instruction at @address runs with its address pushed.
+ */
+bool x86_64_starts_retpoline(struct listing *listing, uint64_t next, uint64_t target);
+bool x86_64_ends_retpoline(struct listing *listing, uint64_t address);
+
+/* Whether the instruction is one of the three with which libgcc enters an exception's handler. */
+bool x86_64_enters_handler(struct listing *listing, uint64_t address);

@@ -1,0 +1,53 @@
+#include "unwind/analysis/lookahead.h"
+
+#include "unwind/analysis/epilogue.h"
+
+#define MAX_STEPS 96
+
+static void note_call(const struct paths *paths, struct lookahead *ahead)
+{
+	const struct abi *abi = paths->listing->abi;
+	struct value sp = path_sp(&paths->path, abi);
+
+	if (!value_is_related(sp, value_of(abi->stack_pointer)) || !offset_fits(sp.offset))
+		return;
+	ahead->kind = LOOKAHEAD_CALL;
+	ahead->address = paths->path.address;
+	ahead->sp_change = (int32_t)sp.offset;
+}
+
+void lookahead_find_frame(struct paths *paths, struct listing *listing, uint64_t address,
+			  struct lookahead *ahead)
+{
+	enum paths_event event;
+
+	ahead->kind = LOOKAHEAD_NOTHING;
+	paths_start(paths, listing, address, MAX_STEPS);
+	paths->most_doubt = DOUBT_NONE;
+	do
+		event = paths_next(paths);
+	while (event == PATHS_AT_TRAP);
+	if (event == PATHS_AT_CALL && !paths->loops_with_sp)
+		note_call(paths, ahead);
+	else if (event == PATHS_AT_EXIT && epilogue_make_rule(paths, &ahead->rule) &&
+		 ahead->rule.certainty == CERTAINTY_PROVEN)
+		ahead->kind = LOOKAHEAD_EXIT;
+	if (ahead->kind == LOOKAHEAD_NOTHING && paths->sp_lost_at) {
+		ahead->kind = LOOKAHEAD_LOSES_SP;
+		ahead->address = paths->sp_lost_at;
+		ahead->next = paths->sp_lost_before;
+	}
+}
+
+/* The overwriting is done in a call. Only one more comes before the jump, for debuggers to see. */
+enum landing lookahead_find_landing(struct paths *paths, struct listing *listing,
+				    const struct position *position)
+{
+	paths_start(paths, listing, position->address, MAX_STEPS);
+	paths->most_doubt = DOUBT_CALL;
+	while (!paths->enters_handler && paths_next(paths) < PATHS_EXHAUSTED)
+		continue;
+	if (!paths->enters_handler)
+		return LANDING_NONE;
+	return paths->doubt_at_handler == DOUBT_NONE ? LANDING_JUMPS : LANDING_OVERWRITES;
+}

@@ -1,0 +1,39 @@
+/*
+ * Short looks along the code ahead, which say whether a rule from elsewhere can be believed.
+ *
+ * Unlike the rest of the analysis they run for code that has CFI, so each is bounded to a few
+ * microseconds.
+ */
+#pragma once
+
+#include "unwind/analysis/paths.h"
+
+/* The first thing ahead of an interrupted instruction that says where its frame is. */
+struct lookahead {
+	enum {
+		LOOKAHEAD_NOTHING,
+		LOOKAHEAD_EXIT,	    /* a return, which proves @rule */
+		LOOKAHEAD_CALL,	    /* a call, at which CFI is always exact */
+		LOOKAHEAD_LOSES_SP, /* the stack pointer moves by an amount that is not fixed */
+	} kind;
+	uint64_t address;  /* of the instruction that loses it, or after the call */
+	uint64_t next;	   /* what runs after that instruction, or 0 */
+	int32_t sp_change; /* from here to the call */
+	struct rule rule;
+};
+
+void lookahead_find_frame(struct paths *paths, struct listing *listing, uint64_t address,
+			  struct lookahead *ahead);
+
+/*
+ * To hand an exception to its handler, libgcc overwrites the saved registers of its own frame with
+ * the handler's, and last of all its return address. It then leaves as if by a return.
+ */
+enum landing {
+	LANDING_NONE,
+	LANDING_OVERWRITES, /* that may have begun */
+	LANDING_JUMPS,	    /* it is done, and the frame's callers cannot be found */
+};
+
+enum landing lookahead_find_landing(struct paths *paths, struct listing *listing,
+				    const struct position *position);

@@ -1,0 +1,30 @@
+/*
+ * An attempt runs one rule on the walk's outermost frame, and changes nothing until it is
+ * committed.
+ *
+ * A step is proved, and its site is "credible", if the stack pointer rises and the return address
+ * follows a call.
+ */
+#pragma once
+
+#include "unwind/walk.h"
+
+struct attempt {
+	const struct rule *rule; /* NULL if there was none to try */
+	enum machine_result result;
+	uint64_t fault_address;
+	struct machine machine; /* in the caller, if the result is good... */
+	struct site site;	/* ...and where that is */
+};
+
+MUST_CHECK struct error *attempt_try(struct walk *walk, const struct rule *rule,
+				     struct attempt *attempt);
+
+/* Makes the caller the outermost frame, or ends the walk if that is too deep. */
+void attempt_commit(struct walk *walk, const struct attempt *attempt);
+
+/* Whether its rule missed stack that was not copied, rather than at a wild address. */
+bool attempt_is_cut_off(const struct walk *walk, const struct attempt *attempt);
+
+/* Ends the walk if what the rule needed is not in the snapshot. Returns whether it has ended. */
+bool attempt_end_if_not_copied(struct walk *walk, const struct attempt *attempt);

@@ -1,0 +1,222 @@
+#include "unwind/cfi_check.h"
+
+#include "unwind/analysis/analysis.h"
+#include "unwind/cfi_guard.h"
+#include "unwind/machine.h"
+
+/*
+ * Assembly often has CFI that says nothing, and so claims that there is no frame. And the CFI
+ * before a signal trampoline that has none is another function's.
+ */
+static struct error *check_empty(const struct spot *spot, const struct rule *cfi, bool *holds)
+{
+	bool is_frameless = rule_is_frameless(cfi, spot->abi), follows_call = true, found;
+	struct rule derived;
+
+	if (spot->is_return && !cfi->is_signal)
+		TRY(rulebook_follows_call(spot, &follows_call));
+	if (follows_call && (!is_frameless || cfi_leads_to_frame(&spot->book->cfi, spot->abi,
+								 spot->address - spot->is_return)))
+		return NULL;
+	TRY(spot_analyse(spot,
+			 spot->is_return && follows_call ? CERTAINTY_LIKELY : CERTAINTY_PROVEN,
+			 &derived, &found));
+	if (found && follows_call)
+		*holds = rule_is_frameless(&derived, spot->abi) && !derived.is_root_in_child;
+	else if (found)
+		*holds = !derived.is_signal;
+	return NULL;
+}
+
+/* Whether two rules for one instruction cannot both be right. */
+static bool contradicts(const struct rule *derived, const struct rule *cfi, const struct abi *abi)
+{
+	if (cfi->is_root || cfi->is_signal || cfi->cfa.kind != PLACE_SUM ||
+	    derived->cfa.kind != PLACE_SUM)
+		return false;
+	if (cfi->cfa.base == derived->cfa.base)
+		return cfi->cfa.offset != derived->cfa.offset;
+	if (rule_is_frameless(cfi, abi))
+		return derived->cfa.base == abi->frame_pointer;
+	if (cfi->cfa.base != abi->frame_pointer || derived->cfa.base != abi->stack_pointer)
+		return false;
+	/* A frame pointer that will not be restored is the caller's already. */
+	return !rule_saves(derived, abi->frame_pointer);
+}
+
+/*
+ * On arm64, clang before version 15 describes a prologue only at its end, and an epilogue not at
+ * all. Before Linux 5.8, the CFI of the signal trampoline leaves out the interrupted function.
+ */
+static struct error *check_inexact_cfi(const struct spot *spot, const struct rule *cfi, bool *holds)
+{
+	struct rule derived;
+	bool found;
+
+	TRY(spot_analyse(spot, CERTAINTY_LIKELY, &derived, &found));
+	if (found)
+		*holds = !derived.is_signal && !derived.is_root_in_child &&
+			 (derived.is_root ? cfi->is_root || derived.certainty < CERTAINTY_PROVEN
+					  : !contradicts(&derived, cfi, spot->abi));
+	return NULL;
+}
+
+/* glibc's lazy resolver on arm64 leaves out of its frame the two words that the PLT has pushed. */
+static bool returns_from_outside(const struct rule *cfi, const struct abi *abi)
+{
+	const struct place *place = &cfi->return_address;
+
+	return !cfi->is_root && !cfi->is_signal && cfi->cfa.base == abi->stack_pointer &&
+	       place->kind == PLACE_AT && place->base == PLACE_CFA && place->offset >= 0;
+}
+
+/*
+ * Within longjmp and setcontext, CFI has the destination as the caller: its registers are in some
+ * structure, or on their way out of it.
+ */
+static bool describes_destination(const struct rule *cfi, const struct abi *abi)
+{
+	const struct place *place = &cfi->return_address;
+
+	if (cfi->is_signal || cfi->cfa.kind != PLACE_SUM || cfi->cfa.base == abi->stack_pointer ||
+	    cfi->cfa.base == abi->frame_pointer)
+		return false;
+	if (place->kind == PLACE_AT)
+		return place->base == PLACE_CFA && place->offset >= 0;
+	return place->kind == PLACE_SUM &&
+	       (abi->pushed_by_call || place->base != abi->link_register);
+}
+
+/* A function that can enter a handler saves the registers in which it passes the exception. */
+static bool may_enter_handler(const struct rule *cfi, const struct abi *abi)
+{
+	return !cfi->is_signal && rule_saves(cfi, abi->result_register);
+}
+
+static void distrust_frame(struct rule *cfi, const struct abi *abi, enum landing landing)
+{
+	cfi->is_simple = false;
+	cfi->saved_count = 0;
+	cfi->lost_registers = abi->callee_saved;
+	cfi->is_being_overwritten = true;
+	cfi->is_dead_end = landing == LANDING_JUMPS;
+}
+
+/* Gives the CFA's offset at @address, and whether CFI has it on the stack pointer there. */
+static struct error *find_sp_offset(const struct spot *spot, uint64_t address, bool is_return,
+				    int64_t *offset, bool *rests_on_sp)
+{
+	struct spot there = *spot;
+	struct rule rule;
+
+	there.address = address;
+	there.is_return = is_return;
+	TRY(spot_compile_cfi(&there, &rule, rests_on_sp));
+	*rests_on_sp = *rests_on_sp && rule_rests_on(&rule, spot->abi->stack_pointer);
+	*offset = *rests_on_sp ? rule.cfa.offset : 0;
+	return NULL;
+}
+
+/* No offset from the stack pointer can be right on both sides of a move that is not fixed. */
+static struct error *check_lost_sp(const struct spot *spot, const struct lookahead *ahead,
+				   bool *holds)
+{
+	bool is_on_sp_before, is_on_sp_after = true;
+	int64_t before, after;
+
+	TRY(find_sp_offset(spot, ahead->address, false, &before, &is_on_sp_before));
+	after = before;
+	if (ahead->next)
+		TRY(find_sp_offset(spot, ahead->next, false, &after, &is_on_sp_after));
+	*holds = !is_on_sp_before || !is_on_sp_after || before != after;
+	return NULL;
+}
+
+/*
+ * A rule is right if it leads a thread to a call of this very function. That is much cheaper to see
+ * than what the code will do, and most functions are called so.
+ */
+static bool is_proved_by_thread(const struct spot *spot, const struct rule *cfi)
+{
+	const struct section *index = &spot->book->cfi.eh_frame.sections[CFI_INDEX];
+	const struct abi *abi = spot->abi;
+	struct machine machine, caller;
+	uint64_t bias, target;
+
+	/* Under a frame that the CFI leaves out, an earlier call may have left its address. */
+	if (!spot->snapshot || rule_is_frameless(cfi, abi))
+		return false;
+	machine_init(&machine, abi, spot->snapshot, UINT64_MAX);
+	if (machine_step(&machine, cfi, &caller) != MACHINE_OK)
+		return false;
+	bias = machine.registers[abi->program_counter] - spot->address;
+	target = abi->call_target(&spot->code, caller.registers[abi->program_counter] - bias);
+	return target && target == cfi_guard_entry_start(index, spot->address);
+}
+
+/*
+ * An interrupted instruction's CFI must lead to what the next call or return has. Sets @is_settled
+ * if that has shown it to be right or wrong.
+ */
+static struct error *check_ahead(const struct spot *spot, const struct rule *cfi, bool *holds,
+				 bool *is_settled)
+{
+	const struct abi *abi = spot->abi;
+	bool is_on_sp = rule_rests_on(cfi, abi->stack_pointer);
+	struct lookahead ahead;
+	int64_t offset;
+
+	TRY(analysis_look_ahead(abi, &spot->code, &spot->book->callees, spot->address, &ahead));
+	if (ahead.kind == LOOKAHEAD_EXIT) {
+		*holds = !contradicts(&ahead.rule, cfi, abi) &&
+			 (!rule_is_frameless(cfi, abi) || rule_is_frameless(&ahead.rule, abi));
+		*is_settled = true;
+	} else if (ahead.kind == LOOKAHEAD_LOSES_SP && is_on_sp) {
+		TRY(check_lost_sp(spot, &ahead, holds));
+	} else if (ahead.kind == LOOKAHEAD_CALL && is_on_sp) {
+		TRY(find_sp_offset(spot, ahead.address, true, &offset, &is_on_sp));
+		*holds = !is_on_sp || offset + ahead.sp_change == cfi->cfa.offset;
+		*is_settled = offset > abi->pushed_by_call;
+	}
+	return NULL;
+}
+
+/* Assembly may call its return address undefined for want of a better word, and yet return. */
+static struct error *check_root(const struct spot *spot, struct rule *cfi)
+{
+	struct rule derived;
+	bool found;
+
+	TRY(spot_analyse(spot, CERTAINTY_LIKELY, &derived, &found));
+	cfi->may_return = found && !derived.is_root && !derived.is_root_in_child;
+	return NULL;
+}
+
+struct error *cfi_check(const struct spot *spot, struct rule *cfi, bool *holds)
+{
+	const struct position position = { spot->address, spot->is_return };
+	const struct abi *abi = spot->abi;
+	enum landing landing = LANDING_NONE;
+	bool is_settled = false;
+
+	if (cfi->is_root)
+		TRY(check_root(spot, cfi));
+	else if (describes_destination(cfi, abi) ||
+		 (abi->has_inexact_cfi && returns_from_outside(cfi, abi)))
+		*holds = false;
+	else if (may_enter_handler(cfi, abi))
+		TRY(analysis_find_landing(abi, &spot->code, &spot->book->callees, &position,
+					  &landing));
+	if (landing != LANDING_NONE) {
+		distrust_frame(cfi, abi, landing);
+		return NULL;
+	}
+	if (*holds && !spot->is_return && !cfi->is_root && !cfi->is_signal &&
+	    !is_proved_by_thread(spot, cfi))
+		TRY(check_ahead(spot, cfi, holds, &is_settled));
+	if (!*holds)
+		return NULL;
+	if (abi->has_inexact_cfi && (!spot->is_return || cfi->is_signal))
+		return check_inexact_cfi(spot, cfi, holds);
+	return is_settled ? NULL : check_empty(spot, cfi, holds);
+}

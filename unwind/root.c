@@ -1,0 +1,124 @@
+#include "unwind/root.h"
+
+/* What the maker of a stack may keep above its first frame. */
+#define MAX_ABOVE_ROOT 512
+
+/* How far above a frame its callers' return addresses are looked for. */
+#define CALLERS_REACH KIB
+
+/* A frame pointer that is further up the stack than this may be no such thing. */
+#define MAX_FIRST_FRAME (16 * KIB)
+
+/* Whether the snapshot shows that the stack goes on far above @sp, or that it ends there. */
+static bool is_far_from_top(const struct walk *walk, uint64_t sp)
+{
+	struct snapshot_range range = walk_range_at(walk, machine_sp(&walk->machine));
+	uint64_t top = range.address + range.size + snapshot_missed_bytes(walk->snapshot);
+
+	return walk->snapshot->live_bytes && excess(top, sp) > MAX_ABOVE_ROOT;
+}
+
+static bool is_at_top(const struct walk *walk, uint64_t sp)
+{
+	return walk->snapshot->live_bytes && !is_far_from_top(walk, sp);
+}
+
+/* CFI calls the frame a root, but its code returns. That is believed if it leads to a caller. */
+static struct error *follow_return(struct walk *walk, const struct rule *rule)
+{
+	struct attempt attempt;
+
+	TRY(sites_next_rule(walk->sites, walk->abi, walk->space, walk_site_key(walk), &rule));
+	TRY(attempt_try(walk, rule, &attempt));
+	if (attempt.site.is_credible)
+		attempt_commit(walk, &attempt);
+	else if (!attempt_end_if_not_copied(walk, &attempt))
+		walk_end(walk, STACK_ROOT);
+	return NULL;
+}
+
+/* Code that seems to come from nowhere is a fibre's start, unless there are frames above it. */
+static struct error *weigh_fibre_start(struct walk *walk)
+{
+	uint64_t sp = machine_sp(&walk->machine);
+	bool has_callers = false;
+
+	if (!is_at_top(walk, sp))
+		TRY(walk_finds_return(walk, sp, sp + CALLERS_REACH, &has_callers));
+	walk_end(walk, has_callers ? STACK_NO_RULE : STACK_ROOT);
+	return NULL;
+}
+
+static bool is_new_thread(const struct walk *walk)
+{
+	uint64_t result;
+
+	return machine_register(&walk->machine, walk->abi->result_register, &result) ==
+		       MACHINE_OK &&
+	       result == 0;
+}
+
+struct error *root_weigh_claim(struct walk *walk, const struct rule *rule, bool *is_claim)
+{
+	*is_claim = rule->is_root || (rule->is_root_in_child && is_new_thread(walk));
+	if (!*is_claim)
+		return NULL;
+	if (rule->may_return)
+		return follow_return(walk, rule);
+	if (rule->is_root && !root_is_certain(rule))
+		return weigh_fibre_start(walk);
+	walk_end(walk, STACK_ROOT);
+	return NULL;
+}
+
+/*
+ * A stack is full of zeros and of pointers to functions, so the one that has been found must be the
+ * frame's return address beyond doubt, or else lie where a stack may end.
+ */
+static struct error *doubts_planted(struct walk *walk, struct trusted trusted, bool *has_doubt)
+{
+	const struct attempt *attempt = trusted.attempt;
+	uint64_t sp = machine_sp(&attempt->machine);
+
+	*has_doubt = !trusted.is_proven && is_far_from_top(walk, sp);
+	if (rule_rests_on(attempt->rule, walk->abi->frame_pointer) &&
+	    sp - machine_sp(&walk->machine) > MAX_FIRST_FRAME)
+		*has_doubt |= !is_at_top(walk, sp);
+	/* Code that has pushed a function's address, to jump there by a return, has a caller. */
+	if (!*has_doubt && !walk->site.is_return && attempt->site.address &&
+	    walk->abi->pushed_by_call)
+		return walk_finds_return(walk, sp, sp + walk->abi->pushed_by_call, has_doubt);
+	return NULL;
+}
+
+static bool is_start_of_code(const struct site *site, const struct abi *abi)
+{
+	const struct rule *rule = site->rule;
+
+	return site->frame && site->frame->kind == FRAME_USER && rule &&
+	       (rule->is_root || rule->method == FOUND_BY_FRAME_POINTER ||
+		rule_is_frameless(rule, abi));
+}
+
+/*
+ * Whoever makes a fibre plants the address that its function would return to: zero, or the start
+ * of some code. An address within a function is from a call that was made by hand.
+ */
+struct error *root_follow_planted(struct walk *walk, struct trusted trusted)
+{
+	struct attempt attempt = *trusted.attempt;
+	const struct site_key key = { attempt.site.address, attempt.rule->method };
+	bool has_doubt;
+
+	if (key.address) {
+		TRY(walk_find_site(walk, key, &attempt.site));
+		if (!is_start_of_code(&attempt.site, walk->abi))
+			return NULL;
+	}
+	TRY(doubts_planted(walk, trusted, &has_doubt));
+	if (!has_doubt && key.address)
+		attempt_commit(walk, &attempt);
+	if (!walk->has_ended)
+		walk_end(walk, has_doubt ? STACK_NO_RULE : STACK_ROOT);
+	return NULL;
+}
