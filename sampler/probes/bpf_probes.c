@@ -134,7 +134,7 @@ static struct error *attach_place(struct bpf_probes *probes, const struct probe 
 	if (!probe_kind_is_user(probe->kind))
 		return attach(probes, probe, place, &attr, PERF_SCOPE_SELF, site);
 	if (confinement_is_in_use(&probes->confinement)) {
-		TRY(confinement_add(&probes->confinement, probe, place, &attr, &scope));
+		scope = confinement_describe(&probes->confinement, place, &attr);
 		return attach(probes, probe, place, &attr, scope, site);
 	}
 	if (options->all_processes || options->cgroup || follows_family(options))
@@ -144,20 +144,28 @@ static struct error *attach_place(struct bpf_probes *probes, const struct probe 
 	return NULL;
 }
 
-static void try_to_confine(struct bpf_probes *probes)
+static struct error *try_to_confine(struct bpf_probes *probes)
 {
-	OWNED(error_free) struct error *error = NULL;
+	OWNED(error_free) struct error *obstacle = NULL;
 	size_t count = 0;
 
 	vector_for_each(probe, &probes->fitting->probes)
 		count += probe_kind_is_user(probe->kind) ? probe->places.count : 0;
-	if (count && follows_family(probes->options))
-		error = confinement_init(&probes->confinement, probes->options, count);
-	if (error)
+	if (!count || !follows_family(probes->options))
+		return NULL;
+	obstacle = confinement_init(&probes->confinement, probes->options, count);
+	if (obstacle) {
 		notes_add(probes->options->notes,
 			  "%s, so other processes that reach a uprobe are slowed too: "
 			  "--no-inherit spares them",
-			  error->message);
+			  obstacle->message);
+		return NULL;
+	}
+	vector_for_each(probe, &probes->fitting->probes) {
+		for (size_t i = 0; probe_kind_is_user(probe->kind) && i < probe->places.count; i++)
+			TRY(confinement_add(&probes->confinement, probe, &probe->places.items[i]));
+	}
+	return confinement_cover(&probes->confinement);
 }
 
 struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids)
@@ -166,23 +174,22 @@ struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids)
 
 	if (!probes->object)
 		return NULL;
-	try_to_confine(probes);
+	TRY(try_to_confine(probes));
 	vector_for_each(fitted, &probes->fitting->triggers) {
 		if (!fitted->probe)
 			continue;
 		vector_for_each(place, &fitted->probe->places)
 			TRY(attach_place(probes, fitted->probe, place, pids, site++));
 	}
-	if (!confinement_is_in_use(&probes->confinement))
-		return NULL;
-	return confinement_cover(&probes->confinement, probes->options);
+	definitions_publish(&probes->confinement.definitions);
+	return NULL;
 }
 
 struct error *bpf_probes_follow(struct bpf_probes *probes, const struct batch *batch)
 {
 	if (!confinement_is_in_use(&probes->confinement))
 		return NULL;
-	return confinement_follow(&probes->confinement, batch, probes->options->notes);
+	return confinement_follow(&probes->confinement, batch);
 }
 
 static bool switch_cpus(const struct bpf_probes *probes, bool is_on)

@@ -8,13 +8,22 @@
 
 #define MAX_LISTINGS 8
 
-/* The kernel searches a uprobe's events at every hit, and each takes memory and a descriptor. */
+/* Each event takes memory and a descriptor. */
 #define MAX_EVENTS 16384
+
+/* At every hit, the kernel searches a uprobe's events for one of that process. */
+#define MAX_PROCESSES 1024
+
+/* With more than this, closing the events one by one takes too long: see confinement_deinit(). */
+#define FEW_PROCESSES 64
 
 /*
  * At a context switch the kernel may swap the inherited events of two relatives. When one of them
  * then ends, it takes the other's breakpoints with it. PERF_SAMPLE_READ forbids the swap, and
  * kernels before 6.12, which cannot do that, refuse it: see perf_event_context_sched_out().
+ *
+ * Opening an event makes the kernel visit every process that maps the file, unless it has
+ * enable_on_exec. So the one that is not inherited comes last, and sets all the breakpoints.
  */
 static struct perf_event_attr uprobe_attr(uint64_t id, bool inherits)
 {
@@ -23,7 +32,8 @@ static struct perf_event_attr uprobe_attr(uint64_t id, bool inherits)
 					 .config = id,
 					 .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
 					 .disabled = true,
-					 .inherit = inherits };
+					 .inherit = inherits,
+					 .enable_on_exec = inherits };
 }
 
 static struct error *check_kernel(void)
@@ -55,34 +65,35 @@ struct error *confinement_init(struct confinement *confinement,
 
 	TRY(check_kernel());
 	TRY(targets_list(&targets, options, NULL));
+	if (targets.pids.count > MAX_PROCESSES)
+		return error_new(E2BIG, "there are over %d target processes", MAX_PROCESSES);
 	if (targets.threads.count * place_count > most_events())
 		return error_new(EMFILE, "the targets have too many threads for %zu probed places",
 				 place_count);
+	confinement->options = options;
 	return definitions_init(&confinement->definitions);
 }
 
-void confinement_deinit(struct confinement *confinement)
-{
-	vector_for_each(event, &confinement->events)
-		close(*event);
-	vector_deinit(&confinement->events);
-	vector_deinit(&confinement->uprobes);
-	map_deinit(&confinement->execing);
-	definitions_deinit(&confinement->definitions);
-}
-
 struct error *confinement_add(struct confinement *confinement, const struct probe *probe,
-			      const struct probe_place *place, struct perf_event_attr *attr,
-			      struct perf_scope *scope)
+			      const struct probe_place *place)
 {
 	struct confined_uprobe uprobe = { probe, place };
 
 	TRY(definitions_add(&confinement->definitions, place, &uprobe.id));
 	TRY_ALLOC(vector_push(&confinement->uprobes, uprobe));
-	*attr = uprobe_attr(uprobe.id, false);
-	/* The event's process gets the breakpoint too, and this one sleeps until the end. */
-	*scope = (struct perf_scope){ confinement->definitions.remover };
 	return NULL;
+}
+
+struct perf_scope confinement_describe(const struct confinement *confinement,
+				       const struct probe_place *place,
+				       struct perf_event_attr *attr)
+{
+	vector_for_each(uprobe, &confinement->uprobes) {
+		if (uprobe->place == place)
+			*attr = uprobe_attr(uprobe->id, false);
+	}
+	/* The event's process gets the breakpoint too, and this one sleeps until the end. */
+	return (struct perf_scope){ confinement->definitions.remover };
 }
 
 static struct error *set_uprobes(struct confinement *confinement, struct perf_scope scope)
@@ -105,12 +116,11 @@ static struct error *set_uprobes(struct confinement *confinement, struct perf_sc
 }
 
 /* A thread that starts meanwhile may have inherited events or not. A second set does no harm. */
-struct error *confinement_cover(struct confinement *confinement,
-				const struct sampler_options *options)
+struct error *confinement_cover(struct confinement *confinement)
 {
+	const struct sampler_options *options = confinement->options;
 	CLEANUP(map_deinit) struct map covered = { 0 };
 
-	definitions_publish(&confinement->definitions);
 	for (unsigned i = 0; i < MAX_LISTINGS; i++) {
 		CLEANUP(targets_deinit) struct targets targets = { 0 };
 		size_t before = covered.count;
@@ -130,10 +140,10 @@ struct error *confinement_cover(struct confinement *confinement,
 	return NULL;
 }
 
-static struct error *lift(struct confinement *confinement, uint32_t pid, struct notes *notes)
+static struct error *lift(struct confinement *confinement, uint32_t pid)
 {
 	confinement->is_lifted = true;
-	notes_add(notes,
+	notes_add(confinement->options->notes,
 		  "process %u ran a set-ID program, which drops its uprobes: its first hits may be "
 		  "missing, and other processes that reach a uprobe are now slowed too",
 		  pid);
@@ -144,8 +154,7 @@ static struct error *lift(struct confinement *confinement, uint32_t pid, struct 
  * A thread that executes a set-user-ID or set-group-ID program loses its events. The kernel reports
  * that as an exit, between the exec and the first mapping: see begin_new_exec().
  */
-struct error *confinement_follow(struct confinement *confinement, const struct batch *batch,
-				 struct notes *notes)
+struct error *confinement_follow(struct confinement *confinement, const struct batch *batch)
 {
 	for (size_t i = 0; !confinement->is_lifted && i < batch->entries.count; i++) {
 		const struct event *event = batch->entries.items[i].event;
@@ -156,7 +165,31 @@ struct error *confinement_follow(struct confinement *confinement, const struct b
 			map_remove(&confinement->execing, event->tid);
 		else if (event->type == EVENT_EXIT &&
 			 map_get_number(&confinement->execing, event->tid))
-			return lift(confinement, event->pid, notes);
+			return lift(confinement, event->pid);
 	}
 	return NULL;
+}
+
+static bool has_many_processes(const struct confinement *confinement)
+{
+	CLEANUP(targets_deinit) struct targets targets = { 0 };
+
+	error_free(targets_list(&targets, confinement->options, NULL));
+	return targets.pids.count > FEW_PROCESSES;
+}
+
+/*
+ * As each target's last event closes, the kernel visits every process that maps the file, unless
+ * there is an event for all processes. That slows the others for a moment, but far less.
+ */
+void confinement_deinit(struct confinement *confinement)
+{
+	if (confinement->events.count && !confinement->is_lifted && has_many_processes(confinement))
+		error_free(set_uprobes(confinement, PERF_SCOPE_ALL));
+	vector_for_each(event, &confinement->events)
+		close(*event);
+	vector_deinit(&confinement->events);
+	vector_deinit(&confinement->uprobes);
+	map_deinit(&confinement->execing);
+	definitions_deinit(&confinement->definitions);
 }

@@ -3,7 +3,7 @@
  *
  * The kernel sets a breakpoint in each process that has a thread with a perf event for it. So every
  * thread of the targets gets one that its descendants inherit, and a child has the breakpoint from
- * its first instruction, after an exec too. The events stay disabled, and do nothing else.
+ * its first instruction, after an exec too. The events take no samples.
  */
 #pragma once
 
@@ -14,6 +14,7 @@
 
 /* All zeros is one of no uprobes. */
 struct confinement {
+	const struct sampler_options *options;
 	struct definitions definitions;
 	VECTOR(struct confined_uprobe {
 		const struct probe *probe;
@@ -38,18 +39,20 @@ static inline bool confinement_is_in_use(const struct confinement *confinement)
 /* Takes the breakpoints out. The programs' events must be closed first. */
 void confinement_deinit(struct confinement *confinement);
 
-/*
- * Adds a uprobe, and gives the @attr and @scope of one more event, to carry its BPF program. That
- * one is not inherited, since a copy would detach the program when its thread ends.
- */
 MUST_CHECK struct error *confinement_add(struct confinement *confinement, const struct probe *probe,
-					 const struct probe_place *place,
-					 struct perf_event_attr *attr, struct perf_scope *scope);
+					 const struct probe_place *place);
 
-/* Sets all the uprobes in the targets that @options names, once the programs are attached. */
-MUST_CHECK struct error *confinement_cover(struct confinement *confinement,
-					   const struct sampler_options *options);
+/* Gives the targets' threads their events, once all the uprobes are added. */
+MUST_CHECK struct error *confinement_cover(struct confinement *confinement);
+
+/*
+ * Gives the scope and the @attr of a last event for @place, which sets its breakpoints and is to
+ * carry its BPF program. It is not inherited: a copy would detach the program when its thread ends.
+ */
+struct perf_scope confinement_describe(const struct confinement *confinement,
+				       const struct probe_place *place,
+				       struct perf_event_attr *attr);
 
 /* Sets them in every process, if the targets' @batch shows that one has lost its events. */
 MUST_CHECK struct error *confinement_follow(struct confinement *confinement,
-					    const struct batch *batch, struct notes *notes);
+					    const struct batch *batch);
