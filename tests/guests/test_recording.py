@@ -137,6 +137,7 @@ def add_probe_jobs(batch):
         "-o", batch.root / "bin/hits")
     batch.add("kprobe", "dwprof record -e kprobe:find_task_by_vpid -- hits 10000")
     batch.add("probes", f"dwprof record -e {','.join(PROBES)} -- hits 100 return")
+    batch.add("family", "dwprof record -e uprobe:hits:copy -- /bin/hits 10 family </dev/null")
     batch.add("no-kprobe", "dwprof record -e kprobe:vfs_raed true")
 
 
@@ -302,6 +303,11 @@ def test_probes_sample_every_hit_under_uretprobes(jobs, event):
     assert len(stacks) == 100
     for stack in set(stacks):
         assert re.fullmatch(f"_start;.*;main;recurse;recurse;recurse;{PROBES[event]}", stack)
+
+
+def test_uprobe_follows_descendants_and_warns_where_it_slows_bystanders(guest, jobs):
+    assert len(samples(jobs["family"].file("dwprof.data"))) == 410
+    assert ("are slowed too" in jobs["family"].stderr) == guest.name.endswith("-6.1")
 
 
 def test_usdt_arguments_are_the_programs(guest, jobs):
