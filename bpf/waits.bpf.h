@@ -11,6 +11,7 @@
 #define PF_EXITING 0x4
 
 #define PLACE_BITS 4
+#define BYTES_PER_WAIT (512 << 10)
 
 const volatile struct waits_config waits_config SEC(WAITS_CONFIG_SECTION);
 struct waits_control control SEC(WAITS_CONTROL_SECTION);
@@ -135,6 +136,15 @@ static __always_inline void begin_record(struct dwprof_record *record,
 		record->cpu = message->cpu;
 }
 
+/* A deep stack counts as several waits, so that the CPU samples its short waits sooner. */
+static __always_inline void count_deep_copy(__u32 cpu_number, __u32 size)
+{
+	struct waits_cpu *cpu = size >= BYTES_PER_WAIT ? cpu_at(cpu_number) : 0;
+
+	if (cpu)
+		cpu->recorded += size / BYTES_PER_WAIT;
+}
+
 /* The verifier has to see the room for a whole record. Returns its size, or 0. */
 static __always_inline __u32 write_stacks(void *context, struct dwprof_job *job,
 					  struct message *message)
@@ -149,6 +159,8 @@ static __always_inline __u32 write_stacks(void *context, struct dwprof_job *job,
 	dwprof_fill(context, job, &options, record);
 	record->payload = (struct dwprof_part){ writer->offset, sizeof(message->note) };
 	bpf_dynptr_write(&writer->memory, writer->offset, &message->note, sizeof(message->note), 0);
+	if (message->note.part == WAITS_WHOLE)
+		count_deep_copy(message->cpu, writer->offset);
 	return writer->offset + sizeof(message->note);
 }
 
