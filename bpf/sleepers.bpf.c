@@ -11,6 +11,9 @@
 /* What an iterator returns to be run on the same thread again, by the next read. */
 #define TRY_AGAIN 1
 
+/* The most that one read adds to a ring, give or take a stack. */
+#define STEP_BYTES (4 << 20)
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct bpf_iter__task___sleepers {
@@ -108,6 +111,15 @@ static __always_inline int is_due(const struct waiter *waiter, __u64 since_ns, _
 	       is_length_wanted(now_ns - waiter->start_ns);
 }
 
+static __always_inline int must_pause(void *ring)
+{
+	__u64 held = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
+
+	if (control.sweep == WAITS_SWEEP_START && !waits_config.copies_early)
+		return 0;
+	return held > STEP_BYTES || held > 2 * (__u64)config.wakeup_bytes;
+}
+
 SEC("iter.s/task")
 int sweep(struct bpf_iter__task___sleepers *context)
 {
@@ -120,13 +132,13 @@ int sweep(struct bpf_iter__task___sleepers *context)
 
 	if (!task || !ring)
 		return 0;
-	if (bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > 2 * (__u64)config.wakeup_bytes)
+	if (must_pause(ring))
 		return TRY_AGAIN;
 	waiter = control.sweep == WAITS_SWEEP_START ? begin_wait((void *)task) : find_waiter(task);
 	if (!waiter)
 		return 0;
 	since_ns = waiter->unbooked_ns;
-	now_ns = bpf_ktime_get_ns();
+	now_ns = within_recording(bpf_ktime_get_ns());
 	if (control.sweep == WAITS_SWEEP_START ? !waits_config.copies_early
 					       : !is_due(waiter, since_ns, now_ns))
 		return 0;

@@ -104,6 +104,7 @@ static __always_inline void record_wait(void *context, struct task_struct___dwpr
 {
 	struct message message =
 		message_about(task, waiter, waits_config.copies_early ? WAITS_END : WAITS_WHOLE);
+	enum dwprof_capture_result result = DWPROF_RING_FULL;
 	void *ring = ring_of_this_cpu();
 
 	message.period = weight_ns;
@@ -112,9 +113,12 @@ static __always_inline void record_wait(void *context, struct task_struct___dwpr
 	if (waits_config.copies_early)
 		release_stash(&waiter->stash, ring);
 	clear_wait(waiter);
-	if (ring)
-		count(waits_config.copies_early ? send_length(ring, &message)
-						: send_stacks(context, ring, &message));
+	if (!ring)
+		return;
+	if (!waits_config.copies_early)
+		result = send_stacks(context, ring, &message);
+	message.note.part = WAITS_END;
+	count(result == DWPROF_RING_FULL ? send_length(ring, &message) : result);
 }
 
 /* A sweep may be booking the same wait: the time belongs to whoever exchanges its start. */
@@ -122,14 +126,14 @@ static __always_inline void end_wait(void *context, struct task_struct___dwprof 
 				     struct waits_cpu *cpu)
 {
 	struct waiter *waiter = find_waiter(task);
-	__u64 since_ns, weight_ns = 0;
+	__u64 since_ns, end_ns, weight_ns = 0;
 
 	if (!waiter)
 		return;
 	since_ns = __sync_lock_test_and_set(&waiter->unbooked_ns, 0);
-	if (since_ns && since_ns < cpu->switch_ns &&
-	    is_length_wanted(cpu->switch_ns - waiter->start_ns))
-		weight_ns = weigh(cpu, waiter, cpu->switch_ns - since_ns);
+	end_ns = within_recording(cpu->switch_ns);
+	if (since_ns && since_ns < end_ns && is_length_wanted(end_ns - waiter->start_ns))
+		weight_ns = weigh(cpu, waiter, end_ns - since_ns);
 	if (weight_ns)
 		record_wait(context, task, waiter, weight_ns);
 	else

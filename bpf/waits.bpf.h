@@ -46,6 +46,12 @@ struct {
 	__type(value, struct waits_cpu);
 } waits_cpus SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_QUEUE);
+	__uint(max_entries, WAITS_MAX_OVERFLOW);
+	__type(value, struct waits_overflow);
+} waits_overflow SEC(".maps");
+
 static __always_inline struct waits_cpu *cpu_at(__u32 number)
 {
 	return bpf_map_lookup_elem(&waits_cpus, &number);
@@ -101,6 +107,14 @@ static __always_inline int is_length_wanted(__u64 length_ns)
 {
 	return length_ns >= waits_config.min_ns &&
 	       (!waits_config.max_ns || length_ns <= waits_config.max_ns);
+}
+
+/* The last sweep takes a while, and the time that passes meanwhile is not part of the recording. */
+static __always_inline __u64 within_recording(__u64 time_ns)
+{
+	__u64 until_ns = control.until_ns;
+
+	return time_ns < until_ns ? time_ns : until_ns;
 }
 
 /* A record that is to be made. */
@@ -201,7 +215,22 @@ static __always_inline enum dwprof_capture_result send_stacks(void *context, voi
 	return dwprof_is_shortened(&job, &options, max_bytes) ? DWPROF_SHORTENED : DWPROF_CAPTURED;
 }
 
-/* Puts a record without stacks in the ring. The reader counts it as lost if they never came. */
+static __noinline enum dwprof_capture_result send_overflow(const struct message *message)
+{
+	struct task_struct___dwprof *task = message->task;
+	struct waits_overflow entry = { .period = message->period,
+					.cpu = message->cpu,
+					.note = message->note };
+
+	entry.time_ns = bpf_ktime_get_ns();
+	entry.pid = dwprof_task_id(BPF_CORE_READ(task, group_leader), config.pid_namespace);
+	if (bpf_core_field_exists(task->cgroups))
+		entry.cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+	BPF_CORE_READ_STR_INTO(&entry.comm, task, comm);
+	return bpf_map_push_elem(&waits_overflow, &entry, 0) ? DWPROF_RING_FULL : DWPROF_CAPTURED;
+}
+
+/* Sends a record without stacks. If they never came, the reader keeps the time without them. */
 static __always_inline enum dwprof_capture_result send_length(void *ring,
 							      const struct message *message)
 {
@@ -211,7 +240,7 @@ static __always_inline enum dwprof_capture_result send_length(void *ring,
 	} *bare = bpf_ringbuf_reserve(ring, sizeof(*bare), 0);
 
 	if (!bare)
-		return DWPROF_RING_FULL;
+		return send_overflow(message);
 	begin_record(&bare->record, message);
 	bare->record.payload = (struct dwprof_part){ sizeof(bare->record), sizeof(bare->note) };
 	bare->note = message->note;

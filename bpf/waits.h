@@ -8,6 +8,7 @@
 #define WAITS_CONTROL_SECTION ".data.waits"
 
 #define WAITS_MAX_THREADS 65536
+#define WAITS_MAX_OVERFLOW (2 * WAITS_MAX_THREADS)
 #define WAITS_STASH_COUNT 1024
 #define WAITS_MAX_INTERVAL_NS 1000000000
 
@@ -30,6 +31,7 @@ enum waits_sweep {
 
 struct waits_control {
 	__u64 since_ns; /* when the recording of waits last began */
+	__u64 until_ns; /* when it ended; all ones while it goes on */
 	__u64 split_ns; /* how much of a wait is worth recording by itself */
 	__u32 sweep;	/* enum waits_sweep */
 };
@@ -72,4 +74,16 @@ struct waits_note {
 	__u8 state;   /* enum waits_state */
 	__u8 has_waker;
 	__u8 is_stranger; /* the waker is no target: the record has only its kernel stack */
+};
+
+/* The length of a wait, where a ring has no room even for a record without stacks. */
+struct waits_overflow {
+	__u64 time_ns;
+	__u64 period;
+	__u64 cgroup_id;
+	__u32 pid;
+	__u32 cpu;
+	char comm[16];
+	struct waits_note note;
+	__u32 padding;
 };

@@ -20,6 +20,10 @@
 #define MAX_QUEUED_BYTES (80 * MIB)
 #define MAX_SPARE_BATCHES 4
 
+/* Threads that wait can be copied later, so a sweep takes a step only when the stages have room. */
+#define SWEEP_QUEUED_BYTES (8 * MIB)
+#define SWEEP_STEP_NS (2 * NS_PER_MS)
+
 #define URGENT_NICE (-10)
 
 struct live {
@@ -91,6 +95,8 @@ static struct error *drain_once(struct live *live, struct event *mark)
 	uint64_t now_ns;
 
 	TRY_ALLOC(batch);
+	if (queued_bytes(live) < SWEEP_QUEUED_BYTES)
+		TRY(sampler_sweep(live->sampler));
 	TRY(sampler_drain(live->sampler, batch, &now_ns));
 	TRY(lighten(live, &batch, now_ns));
 	if (mark) {
@@ -116,8 +122,21 @@ static bool wait_until(struct live *live, uint64_t time_ns)
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	uint64_t left_ns = time_ns - MIN(time_ns, now_ns);
 
+	if (sampler_is_sweeping(live->sampler))
+		left_ns = MIN(left_ns, SWEEP_STEP_NS);
 	poll(fds, ARRAY_SIZE(fds), (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS));
 	return fds[0].revents || live->must_stop;
+}
+
+static struct error *finish_sweep(struct live *live)
+{
+	while (sampler_is_sweeping(live->sampler)) {
+		if (queued_bytes(live) < SWEEP_QUEUED_BYTES)
+			TRY(drain_once(live, NULL));
+		else
+			poll(NULL, 0, SWEEP_STEP_NS / NS_PER_MS);
+	}
+	return NULL;
 }
 
 static struct error *drain_until_stopped(struct live *live)
@@ -138,6 +157,7 @@ static struct error *drain_until_stopped(struct live *live)
 			TRY(drain_once(live, is_tick ? &(struct event){ EVENT_TICK } : NULL));
 	}
 	TRY(sampler_stop(live->sampler));
+	TRY(finish_sweep(live));
 	return drain_once(live, &(struct event){ EVENT_END });
 }
 

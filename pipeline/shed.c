@@ -31,10 +31,22 @@ static struct error *add_loss(struct batch *batch, uint64_t time_ns, struct loss
 	return loss.count ? batch_add(batch, &event) : NULL;
 }
 
+/* One wait may stand for minutes, so its time is kept even when nothing else is. */
+static void drop_stacks(struct sample *wait)
+{
+	*wait = (struct sample){ .trigger = wait->trigger,
+				 .cpu = wait->cpu,
+				 .period = wait->period,
+				 .comm = wait->comm,
+				 .cgroup = wait->cgroup,
+				 .wait_state = wait->wait_state,
+				 .user_chain_end = STACK_TRUNCATED };
+}
+
 struct error *shed(const struct batch *batch, enum shed_level level, uint64_t time_ns,
 		   struct batch *light)
 {
-	struct loss loss = { level == SHED_SAMPLES ? LOSS_SAMPLES : LOSS_STACK_BYTES };
+	struct loss dropped = { LOSS_SAMPLES }, shortened = { LOSS_STACK_BYTES };
 
 	vector_for_each(entry, &batch->entries) {
 		struct event event = *entry->event;
@@ -42,15 +54,20 @@ struct error *shed(const struct batch *batch, enum shed_level level, uint64_t ti
 		struct snapshot snapshot;
 
 		if (event.type == EVENT_SAMPLE && level == SHED_SAMPLES) {
-			loss.count++;
-			continue;
+			if (!event.sample.wait_state) {
+				dropped.count++;
+				continue;
+			}
+			drop_stacks(&event.sample);
+			shortened.count++;
 		}
 		if (event.type == EVENT_SAMPLE && event.sample.snapshot) {
 			snapshot = *event.sample.snapshot;
 			event.sample.snapshot = &snapshot;
-			loss.count += shorten(&snapshot, room);
+			shortened.count += shorten(&snapshot, room);
 		}
 		TRY(batch_add(light, &event));
 	}
-	return add_loss(light, time_ns, loss);
+	TRY(add_loss(light, time_ns, dropped));
+	return add_loss(light, time_ns, shortened);
 }

@@ -8,7 +8,7 @@
 
 enum shed_level {
 	SHED_STACKS,
-	SHED_SAMPLES,
+	SHED_SAMPLES, /* but of a wait, only its stacks */
 };
 
 /* Fills the empty @light with what stays of @batch, and then with events that count the rest. */

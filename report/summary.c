@@ -344,14 +344,27 @@ static void explain_unsampled(const struct summary *summary, struct buffer *text
 	}
 }
 
+static bool has_waits(const struct summary *summary)
+{
+	vector_for_each(each, &summary->triggers) {
+		if (strcmp(each->trigger.name, TRIGGER_OFF_CPU) == 0)
+			return true;
+	}
+	return false;
+}
+
 static void explain_losses(const struct summary *summary, struct buffer *text)
 {
 	static const struct {
 		const char *what, *advice;
+		const char
+			*with_waits; /* in place of the advice, since -F does not apply to them */
 	} kinds[LOSS_KIND_COUNT] = {
-		[LOSS_SAMPLES] = { "Lost samples", "a lower -F would help" },
+		[LOSS_SAMPLES] = { "Lost samples", "a lower -F would help",
+				   "they came faster than they could be unwound" },
 		[LOSS_STACK_BYTES] = { "Stacks cut short to spare the buffer",
-				       "a lower -F would help" },
+				       "a lower -F would help",
+				       "too many came at once, but their time is kept" },
 		[LOSS_RECORDS] = { "Lost records of mappings and threads",
 				   "some frames may lack their module" },
 		[LOSS_THROTTLES] = { "Times that the kernel paused sampling",
@@ -365,9 +378,11 @@ static void explain_losses(const struct summary *summary, struct buffer *text)
 	};
 
 	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++) {
+		const char *advice = has_waits(summary) ? kinds[kind].with_waits : NULL;
+
 		if (summary->losses[kind])
 			buffer_printf(text, "%s: %" PRIu64 "; %s\n", kinds[kind].what,
-				      summary->losses[kind], kinds[kind].advice);
+				      summary->losses[kind], advice ?: kinds[kind].advice);
 	}
 }
 

@@ -282,6 +282,8 @@ struct error *backend_list_rings(const struct backend *backend, id_list *fds)
 struct error *backend_drain(struct backend *backend, struct harvest *harvest)
 {
 	TRY(bpf_probes_drain(&backend->probes, harvest));
-	return backend->bpf ? bpf_sampler_drain(backend->bpf, harvest)
-			    : perf_sampler_drain(&backend->perf, harvest);
+	if (!backend->bpf)
+		return perf_sampler_drain(&backend->perf, harvest);
+	TRY(bpf_sampler_drain(backend->bpf, harvest));
+	return backend->waits ? bpf_waits_drain(backend->waits, harvest) : NULL;
 }

@@ -6,10 +6,13 @@
 #include <stdatomic.h>
 #include <sys/epoll.h>
 
+#include "sampler/waits.h"
+
 #define MIN_RING_BYTES (8 * MIB)
 #define MAX_RING_BYTES (128 * MIB)
 #define MAX_GROWN_BYTES (64 * MIB)
 #define BURST_RINGS_BYTES (512 * MIB) /* in all */
+#define WAITS_RINGS_BYTES (32 * MIB)  /* in all: for thousands of threads that wake at once */
 #define STACKS_PER_RING 24
 
 struct ring {
@@ -74,6 +77,8 @@ uint32_t bpf_rings_first_bytes(const struct sampler_options *options, uint32_t c
 				  SAMPLER_MAX_RING_BYTES);
 	if (sampler_options_bursts(options))
 		wanted = MAX(wanted, BURST_RINGS_BYTES / bpf_rings_count(cpu_limit));
+	if (waits_are_planned(&options->triggers))
+		wanted = MAX(wanted, WAITS_RINGS_BYTES / bpf_rings_count(cpu_limit));
 	return round_size(wanted, MAX_RING_BYTES);
 }
 

@@ -13,12 +13,15 @@ BPF_EMBED(sleepers);
 struct bpf_waits {
 	struct bpf_sampler *sampler;
 	const struct sampler_options *options;
+	struct cgroup_names *cgroup_names;
+	uint32_t trigger;
 	uint32_t cpu_count;
 	struct waits_config config;
 	struct waits_control control;
 	struct bpf_object *switches;
 	struct bpf_object *sleepers;
 	VECTOR(struct bpf_link *) links;
+	int sweep_fd; /* the iterator of the sweep that is under way, or -1 */
 };
 
 DEFINE_OWNED(struct bpf_link, bpf_link__destroy)
@@ -53,14 +56,14 @@ static bool is_needed(const struct waits_config *config, const char *program)
 	return strcmp(program, "wake") != 0 || config->records_wakers;
 }
 
-static struct error *load(struct bpf_waits *waits, struct bpf_image image, uint32_t trigger,
+static struct error *load(struct bpf_waits *waits, struct bpf_image image,
 			  struct bpf_object **object)
 {
 	const struct waits_config *config = &waits->config;
 	struct bpf_program *program;
 	struct bpf_map *stashes;
 
-	TRY(bpf_sampler_open_object(waits->sampler, image, trigger, object));
+	TRY(bpf_sampler_open_object(waits->sampler, image, waits->trigger, object));
 	bpf_object__for_each_program(program, *object)
 		bpf_program__set_autoload(program, is_needed(config, bpf_program__name(program)));
 	if (bpf_map__set_initial_value(bpf_object__find_map_by_name(*object, WAITS_CONFIG_SECTION),
@@ -107,11 +110,14 @@ struct error *bpf_waits_new(struct bpf_sampler *sampler, const struct bpf_sample
 	*waits = (struct bpf_waits){
 		.sampler = sampler,
 		.options = setup->options,
+		.cgroup_names = setup->cgroup_names,
+		.trigger = fitted->trigger.id,
 		.cpu_count = MAX(libbpf_num_possible_cpus(), (int)setup->cpu_limit),
+		.sweep_fd = -1,
 	};
 	TRY(configure(waits, setup, fitting));
-	TRY(load(waits, BPF_IMAGE(switches), fitted->trigger.id, &waits->switches));
-	TRY(load(waits, BPF_IMAGE(sleepers), fitted->trigger.id, &waits->sleepers));
+	TRY(load(waits, BPF_IMAGE(switches), &waits->switches));
+	TRY(load(waits, BPF_IMAGE(sleepers), &waits->sleepers));
 	TRY(exclude_cpus(waits, &setup->options->cpus));
 	*result = TAKE(waits);
 	return NULL;
@@ -122,6 +128,7 @@ void bpf_waits_free(struct bpf_waits *waits)
 	vector_for_each(link, &waits->links)
 		bpf_link__destroy(*link);
 	vector_deinit(&waits->links);
+	close_cleanup(&waits->sweep_fd);
 	free(waits);
 }
 
@@ -144,46 +151,106 @@ static struct error *attach(struct bpf_waits *waits)
 	return NULL;
 }
 
-struct error *bpf_waits_start(struct bpf_waits *waits)
+bool bpf_waits_is_sweeping(const struct bpf_waits *waits)
 {
-	if (!waits->links.count)
-		TRY(attach(waits));
-	waits->control = (struct waits_control){ .since_ns = clock_ns(CLOCK_MONOTONIC) };
-	return update(waits, WAITS_CONTROL_SECTION, 0, &waits->control);
+	return waits->sweep_fd >= 0;
 }
 
-/* The iterator writes nothing to its file, and pauses whenever a ring is half full. */
-static struct error *iterate(struct bpf_waits *waits, int fd, struct batch *overflow)
+/* The iterator writes nothing to its file, and a read fails where it pauses. */
+struct error *bpf_waits_step(struct bpf_waits *waits)
 {
 	char byte;
 
-	while (read(fd, &byte, sizeof(byte)) < 0) {
-		struct harvest harvest = { .ripe = overflow, .early = overflow };
-
-		if (errno != EAGAIN && errno != EINTR)
-			return error_system(errno, "cannot look for threads that wait");
-		harvest.horizon_ns = clock_ns(CLOCK_MONOTONIC);
-		TRY(bpf_sampler_drain(waits->sampler, &harvest));
-	}
+	if (!bpf_waits_is_sweeping(waits))
+		return NULL;
+	if (read(waits->sweep_fd, &byte, sizeof(byte)) < 0)
+		return errno == EAGAIN || errno == EINTR
+			       ? NULL
+			       : error_system(errno, "cannot look for threads that wait");
+	close_cleanup(&waits->sweep_fd);
 	return NULL;
 }
 
-struct error *bpf_waits_sweep(struct bpf_waits *waits, enum waits_sweep sweep,
-			      struct batch *overflow)
+static struct error *begin_sweep(struct bpf_waits *waits, enum waits_sweep sweep)
 {
 	OWNED(bpf_link__destroy) struct bpf_link *link = NULL;
-	OWNED(close) int fd = -1;
 
-	if (!waits->control.since_ns || waits->control.sweep == WAITS_SWEEP_END)
-		return NULL;
 	waits->control.sweep = sweep;
 	waits->control.split_ns =
 		sweep == WAITS_SWEEP_SPLIT ? waits->options->split_wait_ns / 2 : 0;
 	TRY(update(waits, WAITS_CONTROL_SECTION, 0, &waits->control));
 	link = bpf_program__attach(bpf_object__find_program_by_name(waits->sleepers, "sweep"));
-	if (link)
-		fd = bpf_iter_create(bpf_link__fd(link));
-	if (fd < 0)
+	close_cleanup(&waits->sweep_fd);
+	waits->sweep_fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+	if (waits->sweep_fd < 0)
 		return error_system(errno, "cannot look for threads that wait");
-	return iterate(waits, fd, overflow);
+	return NULL;
+}
+
+/* A split need not be finished: the last sweep records all that it would. */
+static struct error *finish_sweep(struct bpf_waits *waits, struct batch *early)
+{
+	while (bpf_waits_is_sweeping(waits) && waits->control.sweep != WAITS_SWEEP_SPLIT) {
+		struct harvest harvest = { clock_ns(CLOCK_MONOTONIC), early, early };
+
+		TRY(bpf_sampler_drain(waits->sampler, &harvest));
+		TRY(bpf_waits_step(waits));
+	}
+	return NULL;
+}
+
+struct error *bpf_waits_switch(struct bpf_waits *waits, bool is_on, struct batch *early)
+{
+	TRY(finish_sweep(waits, early));
+	if (!waits->links.count)
+		TRY(attach(waits));
+	if (is_on)
+		waits->control.since_ns = clock_ns(CLOCK_MONOTONIC);
+	waits->control.until_ns = is_on ? UINT64_MAX : clock_ns(CLOCK_MONOTONIC);
+	TRY(begin_sweep(waits, is_on ? WAITS_SWEEP_START : WAITS_SWEEP_END));
+	return bpf_waits_step(waits);
+}
+
+struct error *bpf_waits_split(struct bpf_waits *waits)
+{
+	if (waits->control.until_ns != UINT64_MAX || bpf_waits_is_sweeping(waits))
+		return NULL;
+	return begin_sweep(waits, WAITS_SWEEP_SPLIT);
+}
+
+static struct error *add_overflow(struct bpf_waits *waits, const struct waits_overflow *entry,
+				  struct harvest *harvest)
+{
+	const struct event event = {
+		.type = EVENT_SAMPLE,
+		.pid = entry->pid,
+		.tid = entry->note.tid,
+		.time_ns = entry->time_ns,
+		.sample = {
+			.trigger = waits->trigger,
+			.cpu = entry->cpu,
+			.period = entry->period,
+			.comm = entry->comm,
+			.cgroup = cgroup_names_find(waits->cgroup_names, entry->cgroup_id,
+						    entry->note.tid),
+			.payload = (const uint8_t *)&entry->note,
+			.payload_size = sizeof(entry->note),
+		},
+	};
+
+	return harvest_add(harvest, &event);
+}
+
+struct error *bpf_waits_drain(struct bpf_waits *waits, struct harvest *harvest)
+{
+	int fd = bpf_object__find_map_fd_by_name(waits->switches, "waits_overflow");
+	struct waits_overflow entry;
+
+	for (size_t i = 0; i < WAITS_MAX_OVERFLOW; i++) {
+		if (bpf_map_lookup_and_delete_elem(fd, NULL, &entry))
+			return errno == ENOENT ? NULL
+					       : error_system(errno, "cannot read the waits");
+		TRY(add_overflow(waits, &entry, harvest));
+	}
+	return NULL;
 }

@@ -14,9 +14,19 @@ MUST_CHECK struct error *bpf_waits_new(struct bpf_sampler *sampler,
 void bpf_waits_free(struct bpf_waits *waits);
 DEFINE_OWNED(struct bpf_waits, bpf_waits_free)
 
-/* Starts to follow the scheduler, or goes on after a WAITS_SWEEP_END. */
-MUST_CHECK struct error *bpf_waits_start(struct bpf_waits *waits);
+/*
+ * Starts or stops to follow the scheduler, and begins the sweep that goes with that. An earlier
+ * one may have to be finished first, and what then has to leave the rings goes to @early.
+ */
+MUST_CHECK struct error *bpf_waits_switch(struct bpf_waits *waits, bool is_on, struct batch *early);
 
-/* Does nothing unless started. Whatever has to leave the rings to make room goes to @overflow. */
-MUST_CHECK struct error *bpf_waits_sweep(struct bpf_waits *waits, enum waits_sweep sweep,
-					 struct batch *overflow);
+/* Begins a sweep that records the long waits so far, unless one is under way or waits are off. */
+MUST_CHECK struct error *bpf_waits_split(struct bpf_waits *waits);
+
+/* A sweep goes in steps, each of which puts a few MiB in a ring. Drain that between them. */
+bool bpf_waits_is_sweeping(const struct bpf_waits *waits);
+MUST_CHECK struct error *bpf_waits_step(struct bpf_waits *waits);
+
+/* Takes the lengths of the waits for which the rings had no room. Call it after they are drained.
+ */
+MUST_CHECK struct error *bpf_waits_drain(struct bpf_waits *waits, struct harvest *harvest);

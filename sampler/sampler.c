@@ -144,9 +144,7 @@ static struct error *switch_waits(struct sampler *sampler, bool is_on)
 			is_on ? sampler->joiner.disabled_ns : sampler->swept_ns;
 		return NULL;
 	}
-	if (is_on)
-		TRY(bpf_waits_start(waits));
-	return bpf_waits_sweep(waits, is_on ? WAITS_SWEEP_START : WAITS_SWEEP_END, &sampler->early);
+	return bpf_waits_switch(waits, is_on, &sampler->early);
 }
 
 /* perf's commands take an event's name with or without its modifiers. */
@@ -337,7 +335,7 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	TRY(follow_schedule(sampler));
 	TRY(follow_control(sampler));
 	if (sweeps && sampler->backend.waits)
-		TRY(bpf_waits_sweep(sampler->backend.waits, WAITS_SWEEP_SPLIT, &sampler->early));
+		TRY(bpf_waits_split(sampler->backend.waits));
 	unsampled_measure(&sampler->unsampled, false);
 	TRY(mapping_alert_rearm(&sampler->attachment.alert, &sampler->backend.side_rings,
 				clock_ns(CLOCK_MONOTONIC)));
@@ -357,6 +355,16 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	if (!sampler->backend.bpf || !sampler->cgroup_names.mount)
 		TRY(cgroup_names_fill(&sampler->cgroup_names, batch));
 	return unsampled_settle(&sampler->unsampled, batch, *now_ns);
+}
+
+bool sampler_is_sweeping(const struct sampler *sampler)
+{
+	return sampler->backend.waits && bpf_waits_is_sweeping(sampler->backend.waits);
+}
+
+struct error *sampler_sweep(struct sampler *sampler)
+{
+	return sampler->backend.waits ? bpf_waits_step(sampler->backend.waits) : NULL;
 }
 
 const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,

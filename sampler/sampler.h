@@ -29,6 +29,13 @@ MUST_CHECK struct error *sampler_drain(struct sampler *sampler, struct batch *ba
 				       uint64_t *now_ns);
 
 /*
+ * A sweep copies the stacks of all the threads that wait, which may not fit in memory at once. So
+ * the caller sets its pace: each sampler_sweep() leaves a few MiB of them for the next drain.
+ */
+bool sampler_is_sweeping(const struct sampler *sampler);
+MUST_CHECK struct error *sampler_sweep(struct sampler *sampler);
+
+/*
  * Has the calls of a process's @interpreter captured with its samples; NULL ends that. Gives the
  * reason if that cannot be done, or else NULL. Any thread may call it.
  */
@@ -38,7 +45,7 @@ const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,
 /* Whether nothing is left to sample, or -D or --control has ended the recording. */
 bool sampler_is_done(const struct sampler *sampler);
 
-/* After this, one more drain gives all that is left. */
+/* After this and the rest of a sweep, one more drain gives all that is left. */
 MUST_CHECK struct error *sampler_stop(struct sampler *sampler);
 
 /* The kernel side's own count of samples, the lost ones too. Fails if the backend keeps none. */

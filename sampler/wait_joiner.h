@@ -18,7 +18,8 @@ struct wait_joiner {
 	uint32_t waker_trigger; /* the same as that of waits, if there is none */
 	struct map stacks;	/* these hold a batch of one event, by the waiting thread's id */
 	struct map wakers;
-	uint64_t lost;
+	uint64_t lost_wakers;
+	uint64_t lost_stacks; /* of waits whose time was kept */
 	uint64_t disabled_ns; /* unless 0: the perf backend stopped following waits at this time */
 
 	struct wait_joiner_exec {

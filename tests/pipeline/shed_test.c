@@ -53,3 +53,21 @@ TEST(shedding_samples_keeps_the_mappings_and_counts_the_samples)
 	ck_assert_int_eq(event_at(&light, 1)->loss.kind, LOSS_SAMPLES);
 	ck_assert_uint_eq(event_at(&light, 1)->loss.count, 2);
 }
+
+TEST(shedding_samples_keeps_the_time_of_a_wait)
+{
+	const struct snapshot snapshot = { .range_count = 1, .ranges = { { 0x1000, stack, 100 } } };
+	const struct event wait = { EVENT_SAMPLE, .sample = { .period = 7,
+							      .wait_state = WAIT_DISK,
+							      .snapshot = &snapshot } };
+	CLEANUP(batch_deinit) struct batch batch = { 0 };
+	CLEANUP(batch_deinit) struct batch light = { 0 };
+
+	assert_ok(batch_add(&batch, &wait));
+	assert_ok(shed(&batch, SHED_SAMPLES, 1, &light));
+	ck_assert_uint_eq(event_at(&light, 0)->sample.period, 7);
+	ck_assert_int_eq(event_at(&light, 0)->sample.wait_state, WAIT_DISK);
+	ck_assert_ptr_null(event_at(&light, 0)->sample.snapshot);
+	ck_assert_int_eq(event_at(&light, 0)->sample.user_chain_end, STACK_TRUNCATED);
+	ck_assert_int_eq(event_at(&light, 1)->loss.kind, LOSS_STACK_BYTES);
+}

@@ -9,8 +9,8 @@ import pytest
 
 from tests.sampler.test_privileges import as_user, paranoia, public_folder  # noqa: F401
 from tests.sampler.test_targets import OWN_PIDS, cgroup  # noqa: F401
-from tests.support import (DWPROF, IN_SYSCALL, KEEP_FP, dwprof, finish, info, run, samples,
-                           wait_for_samples, wait_until, waits)
+from tests.support import (DWPROF, IN_SYSCALL, IS_SANITIZED, KEEP_FP, dwprof, finish, info, run,
+                           samples, wait_for_samples, wait_until, waits)
 from tests.support.waits import folded, near, time_in, truth_in, waits_of
 
 pytestmark = pytest.mark.privileged
@@ -36,8 +36,8 @@ def sleeps_in(pid, functions):
                for task in pathlib.Path(f"/proc/{pid}/task").iterdir())
 
 
-def park(spawn, program, threads):
-    pid = int(spawn(program, "park", threads - 1).stdout.readline())
+def park(spawn, program, threads, stack_bytes=0):
+    pid = int(spawn(program, "park", threads - 1, stack_bytes).stdout.readline())
     wait_until(lambda: sleeps_in(pid, "pipe"), "all threads sleep")
     return pid
 
@@ -142,6 +142,32 @@ def test_threads_that_sleep_throughout_are_counted(spawn, program, threads, flag
     dwprof(*WAITS, *flags, "-p", park(spawn, program, threads), "--duration", "0.2")
     waits.assert_parked("dwprof.data", threads, 0.2)
     assert info()["lost"] == 0
+
+
+def test_sleepers_stacks_are_not_all_in_memory_at_once(spawn, program):
+    threads, stack_bytes = 1500, 200_000
+    recorder = spawn(DWPROF, *WAITS, "-p", park(spawn, program, threads, stack_bytes),
+                     "--duration", "0.2")
+    _, status, usage = os.wait4(recorder.pid, 0)
+    assert status == 0
+    assert IS_SANITIZED or usage.ru_maxrss * 1024 < threads * stack_bytes * 2 / 3
+    waits.assert_parked("dwprof.data", threads, 0.2)
+    assert len({each.period for each in waits_of()}) == 1, "the sweep's own time is left out"
+
+
+def test_threads_that_wake_together_keep_whole_stacks(program):
+    truth = truth_in(dwprof(*WAITS, program, "crowd", 3000).stdout)
+    assert time_in(folded(), r"^crowd;(?!\[).*;join_crowd;") == near(truth["crowd"])
+    assert info()["lost"] == info()["shortened_copies"] == 0
+
+
+def test_waits_that_find_no_room_keep_their_time(program):
+    done = dwprof(*WAITS, "-m", "16K", program, "crowd", 1000)
+    stacks = folded()
+    assert time_in(stacks, "^crowd;") == near(truth_in(done.stdout)["crowd"])
+    assert time_in(stacks, r"^crowd;\[truncated\];\[no frames\]$")
+    assert info()["lost"] == 0 < info()["shortened_copies"]
+    assert "their time is kept" in done.stderr and "-F" not in done.stderr
 
 
 @pytest.mark.parametrize("flag", ["-p", "-t"])

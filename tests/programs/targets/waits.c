@@ -2,9 +2,12 @@
  * Waits in known places, through parts/blocking.c, and prints how long: "FUNCTION NANOSECONDS" for
  * the time off CPU within a function, and "THREAD NANOSECONDS" for how long a thread had a name.
  *
- *   waits          sleeps, locks and pipe reads, and a disk wait
- *   waits rally N  two threads wake each other N times
- *   waits park N   N more threads; all sleep for good, once it has printed its id
+ *   waits                 sleeps, locks and pipe reads, and a disk wait
+ *   waits rally N         two threads wake each other N times
+ *   waits park N [BYTES]  N more threads; all sleep for good, once it has printed its id
+ *   waits crowd N         N threads wait, and wake together
+ *
+ * Each parked thread has BYTES more of live stack.
  */
 #include <linux/sched.h>
 #include <pthread.h>
@@ -29,7 +32,8 @@ void library_read(int fd);
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t barrier;
 static int there[2], back[2];
-static long count;
+static long count, padding_bytes;
+static _Atomic long long crowd_ns;
 
 static long long now(clockid_t clock)
 {
@@ -176,6 +180,9 @@ static void play_all(struct role *roles)
 
 FRAME static void *park(void *is_main)
 {
+	char padding[padding_bytes + 1];
+
+	explicit_bzero(padding, sizeof(padding));
 	pthread_barrier_wait(&barrier);
 	if (is_main)
 		dprintf(STDOUT_FILENO, "%d\n", getpid());
@@ -183,16 +190,47 @@ FRAME static void *park(void *is_main)
 	return NULL;
 }
 
+static void *join_crowd(void *unused)
+{
+	long long off_cpu_ns = -now(CLOCK_MONOTONIC);
+
+	off_cpu_ns += now(CLOCK_THREAD_CPUTIME_ID);
+	prctl(PR_SET_NAME, "crowd");
+	pthread_barrier_wait(&barrier);
+	prctl(PR_SET_NAME, "retired");
+	off_cpu_ns -= now(CLOCK_THREAD_CPUTIME_ID);
+	crowd_ns += off_cpu_ns + now(CLOCK_MONOTONIC);
+	return NULL;
+}
+
+static void gather_crowd(void)
+{
+	pthread_t threads[count];
+
+	for (long i = 0; i < count; i++) {
+		if (pthread_create(&threads[i], NULL, join_crowd, NULL))
+			exit(1);
+	}
+	library_sleep(200000);
+	pthread_barrier_wait(&barrier);
+	for (long i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+	printf("crowd %lld\n", crowd_ns);
+}
+
 int main(int argc, char **argv)
 {
 	if (pipe(there) || pipe(back))
 		return 1;
 	count = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
+	padding_bytes = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
 	pthread_barrier_init(&barrier, NULL, count + 1);
 	if (argc > 2 && strcmp(argv[1], "park") == 0) {
 		for (long i = 0; i < count; i++)
 			pthread_create(&(pthread_t){ 0 }, NULL, park, NULL);
 		park(argv);
+	} else if (argc > 2 && strcmp(argv[1], "crowd") == 0) {
+		gather_crowd();
 	} else if (argc > 2) {
 		play_all((struct role[]){ { "server", server }, { "client", client }, { 0 } });
 		printf("await_quick %lld\nawait_slow %lld\n", await_quick_ns, await_slow_ns);
