@@ -97,6 +97,7 @@ static __always_inline struct waiter *begin_wait(struct task_struct___sleepers *
 	waiter->start_ns = start_ns;
 	waiter->cpu = cpu_number;
 	waiter->state = state;
+	waiter->shift = 0;
 	if (wait_number(task) == number)
 		return waiter;
 	__sync_val_compare_and_swap(&waiter->unbooked_ns, start_ns, 0);
@@ -115,7 +116,7 @@ static __always_inline int must_pause(void *ring)
 {
 	__u64 held = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
 
-	if (control.sweep == WAITS_SWEEP_START && !waits_config.copies_early)
+	if (control.sweep == WAITS_SWEEP_START && !copies_early())
 		return 0;
 	return held > STEP_BYTES || held > 2 * (__u64)config.wakeup_bytes;
 }
@@ -139,7 +140,7 @@ int sweep(struct bpf_iter__task___sleepers *context)
 		return 0;
 	since_ns = waiter->unbooked_ns;
 	now_ns = within_recording(bpf_ktime_get_ns());
-	if (control.sweep == WAITS_SWEEP_START ? !waits_config.copies_early
+	if (control.sweep == WAITS_SWEEP_START ? !copies_early()
 					       : !is_due(waiter, since_ns, now_ns))
 		return 0;
 	message = message_about(task, waiter, WAITS_STACK);
@@ -150,7 +151,7 @@ int sweep(struct bpf_iter__task___sleepers *context)
 		    since_ns)
 		return 0;
 	message.period = now_ns - since_ns;
-	message.note.part = is_last || !waits_config.copies_early ? WAITS_END : WAITS_SO_FAR;
+	message.note.part = is_last || !copies_early() ? WAITS_END : WAITS_SO_FAR;
 	count(send_length(ring, &message));
 	return 0;
 }

@@ -4,12 +4,12 @@
  *
  * A thread's stack does not change while it waits, so it is best copied as the thread resumes, when
  * it is known whether the wait is wanted. Where no program can run then, it is copied as the thread
- * leaves; and a waker's always has to be copied early. While most such copies are not wanted in the
- * end, they go to a stash and spare the ring.
+ * leaves; and a waker's has to be copied early, if the wait may be wanted. While some such copies
+ * are not wanted in the end, they go to a stash and spare the ring.
  */
 #include <linux/bpf.h>
 
-#include "bpf/thinning.bpf.h"
+#include "bpf/wakers.bpf.h"
 
 #define STASH_TRIES 4
 
@@ -68,11 +68,11 @@ static __noinline int release_stash(__u64 *holder, void *ring)
 }
 
 /* Returns where the copy is. */
-static __always_inline __u64 copy_early(void *context, const struct waits_cpu *cpu,
+static __always_inline __u64 copy_early(void *context, const struct waiter *waiter,
 					struct message *message)
 {
-	int may_be_unwanted = cpu->shift || waits_config.interval_ns > 1 || waits_config.min_ns ||
-			      waits_config.max_ns;
+	int may_be_unwanted = waiter->shift || waits_config.interval_ns > 1 ||
+			      waits_config.min_ns || waits_config.max_ns;
 	struct dwprof_job job = {};
 	__u32 room = measure(&job, message, config.stack_bytes);
 	void *ring = ring_of_this_cpu();
@@ -93,8 +93,11 @@ static __always_inline __u64 copy_early(void *context, const struct waits_cpu *c
 
 static __always_inline void clear_wait(struct waiter *waiter)
 {
-	release_stash(&waiter->stash, 0);
-	release_stash(&waiter->waker_stash, 0);
+	if (copies_early())
+		release_stash(&waiter->stash, 0);
+	if (waits_config.records_wakers)
+		release_stash(&waiter->waker_stash, 0);
+	waiter->is_waker_skipped = 0;
 	waiter->serial++;
 }
 
@@ -103,19 +106,21 @@ static __always_inline void record_wait(void *context, struct task_struct___dwpr
 					struct waiter *waiter, __u64 weight_ns)
 {
 	struct message message =
-		message_about(task, waiter, waits_config.copies_early ? WAITS_END : WAITS_WHOLE);
+		message_about(task, waiter, copies_early() ? WAITS_END : WAITS_WHOLE);
 	enum dwprof_capture_result result = DWPROF_RING_FULL;
 	void *ring = ring_of_this_cpu();
 
 	message.period = weight_ns;
-	if (waiter->state != WAITS_PREEMPTED)
+	if (waits_config.records_wakers && waiter->state != WAITS_PREEMPTED) {
+		update_credit(waiter, weight_ns);
 		message.note.has_waker = release_stash(&waiter->waker_stash, ring);
-	if (waits_config.copies_early)
+	}
+	if (copies_early())
 		release_stash(&waiter->stash, ring);
 	clear_wait(waiter);
 	if (!ring)
 		return;
-	if (!waits_config.copies_early)
+	if (!copies_early())
 		result = send_stacks(context, ring, &message);
 	message.note.part = WAITS_END;
 	count(result == DWPROF_RING_FULL ? send_length(ring, &message) : result);
@@ -133,11 +138,16 @@ static __always_inline void end_wait(void *context, struct task_struct___dwprof 
 	since_ns = __sync_lock_test_and_set(&waiter->unbooked_ns, 0);
 	end_ns = within_recording(cpu->switch_ns);
 	if (since_ns && since_ns < end_ns && is_length_wanted(end_ns - waiter->start_ns))
-		weight_ns = weigh(cpu, waiter, end_ns - since_ns);
+		weight_ns = weigh(waiter, end_ns - since_ns);
 	if (weight_ns)
 		record_wait(context, task, waiter, weight_ns);
 	else
 		clear_wait(waiter);
+}
+
+static __always_inline int is_idle(void)
+{
+	return !bpf_get_current_pid_tgid();
 }
 
 static __always_inline int is_target(struct task_struct___dwprof *task)
@@ -147,7 +157,7 @@ static __always_inline int is_target(struct task_struct___dwprof *task)
 }
 
 static __noinline struct waiter *begin_wait(struct task_struct___dwprof *task,
-					    const struct waits_cpu *cpu, __u32 task_state)
+					    struct waits_cpu *cpu, __u32 task_state)
 {
 	struct waiter *waiter = find_waiter(task);
 
@@ -165,6 +175,8 @@ static __noinline struct waiter *begin_wait(struct task_struct___dwprof *task,
 		waiter = add_waiter(task);
 	if (!waiter)
 		return 0;
+	fit_interval(cpu, cpu->switch_ns);
+	waiter->shift = cpu->shift;
 	waiter->cpu = bpf_get_smp_processor_id();
 	waiter->state = state_of(task_state);
 	waiter->place = place_of(task);
@@ -185,15 +197,17 @@ int leave_cpu(struct bpf_raw_tracepoint_args *context)
 		return 0;
 	cpu->switch_ns = bpf_ktime_get_ns();
 	cpu->next_task = context->args[2];
+	if (is_idle())
+		return 0;
 	waiter = begin_wait(task, cpu, (__u8)context->args[0] ? 0 : context->args[3]);
-	if (waiter && waits_config.copies_early) {
+	if (waiter && copies_early()) {
 		message = message_about(task, waiter, WAITS_STACK);
-		waiter->stash = copy_early(context, cpu, &message);
+		waiter->stash = copy_early(context, waiter, &message);
 	}
 	return 0;
 }
 
-/* For kernels that lack the next one's tracepoint. It is attached after leave_cpu. */
+/* For WAITS_SWITCH. It is attached after leave_cpu. */
 SEC("raw_tp/sched_switch")
 int enter_cpu(struct bpf_raw_tracepoint_args *context)
 {
@@ -204,19 +218,33 @@ int enter_cpu(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
-/* The first argument is whether the scheduler has switched threads. */
-SEC("raw_tp/sched_exit_tp")
-int resume(struct bpf_raw_tracepoint_args *context)
+static __always_inline void resume_current(void *context)
 {
 	struct task_struct___dwprof *task = (void *)bpf_get_current_task_btf();
 	struct waits_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
 
-	if (!cpu || !(__u8)context->args[0])
-		return 0;
+	if (!cpu || is_idle())
+		return;
 	/* If leave_cpu has not run for this switch, the time is still that of an earlier one. */
 	if (cpu->next_task != (__u64)task)
 		cpu->switch_ns = bpf_ktime_get_ns();
 	end_wait(context, task, cpu);
+}
+
+/* The first argument is whether the scheduler has switched threads. */
+SEC("raw_tp/sched_exit_tp")
+int resume(struct bpf_raw_tracepoint_args *context)
+{
+	if ((__u8)context->args[0])
+		resume_current(context);
+	return 0;
+}
+
+/* For WAITS_KPROBE. That function is the first that a thread calls once it has its CPU again. */
+SEC("kprobe")
+int finish_switch(void *context)
+{
+	resume_current(context);
 	return 0;
 }
 
@@ -225,17 +253,20 @@ SEC("raw_tp/sched_waking")
 int wake(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct___dwprof *sleeper = (void *)context->args[0];
-	struct waits_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
 	struct waiter *waiter = find_waiter(sleeper);
+	__u64 copy = NOT_COPIED, older;
 	struct message message;
-	__u64 older;
 
-	if (!cpu || !waiter)
+	if (!waiter)
 		return 0;
-	message = message_about(sleeper, waiter, WAITS_WAKER);
-	message.task = (void *)bpf_get_current_task_btf();
-	message.note.is_stranger = !is_target(message.task);
-	older = __sync_lock_test_and_set(&waiter->waker_stash, copy_early(context, cpu, &message));
+	waiter->is_waker_skipped = !is_waker_wanted(waiter);
+	if (!waiter->is_waker_skipped) {
+		message = message_about(sleeper, waiter, WAITS_WAKER);
+		message.task = (void *)bpf_get_current_task_btf();
+		message.note.is_stranger = !is_target(message.task);
+		copy = copy_early(context, waiter, &message);
+	}
+	older = __sync_lock_test_and_set(&waiter->waker_stash, copy);
 	release_stash(&older, 0);
 	return 0;
 }

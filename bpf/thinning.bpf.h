@@ -45,29 +45,46 @@ static __always_inline __u32 place_of(struct task_struct___dwprof *task)
 	return (registers.sp ^ registers.pc) * 0x9e3779b97f4a7c15ULL >> (64 - PLACE_BITS);
 }
 
+/* It is settled as a wait begins, so that a waker on another CPU reckons with the same one. */
+static __always_inline __u64 interval_of(const struct waiter *waiter)
+{
+	return waits_config.interval_ns ?: 1ULL << waiter->shift;
+}
+
 /*
  * Each wait turns a wheel by length / interval, and is chosen if the wheel passes a mark that was
  * put at random. That is as fair as a throw of dice for each, but the errors do not add up.
  */
-static __always_inline int passes_mark(struct waiter *waiter, __u64 length_ns, __u64 interval_ns)
+static __always_inline __u32 *wheel_of(struct waiter *waiter)
 {
-	__u32 *phase = &waiter->phases[waiter->place % (1 << PLACE_BITS)];
-	__u64 turn = (length_ns << 32) / interval_ns;
-	__u32 from_mark = *phase - waiter->seed;
+	return &waiter->phases[waiter->place % (1 << PLACE_BITS)];
+}
 
-	*phase += turn;
-	return (from_mark + turn) >> 32;
+static __always_inline __u64 turn_of(const struct waiter *waiter, __u64 length_ns)
+{
+	return (length_ns << 32) / interval_of(waiter);
+}
+
+/* Whether the wait that is under way is recorded, if it comes to @length_ns. */
+static __always_inline int is_chosen(struct waiter *waiter, __u64 length_ns)
+{
+	__u32 from_mark = *wheel_of(waiter) - waiter->seed;
+
+	return length_ns >= interval_of(waiter) || (from_mark + turn_of(waiter, length_ns)) >> 32;
 }
 
 /* The time that a wait's record is to stand for, or 0 if it is to have none. */
-static __always_inline __u64 weigh(struct waits_cpu *cpu, struct waiter *waiter, __u64 length_ns)
+static __always_inline __u64 weigh(struct waiter *waiter, __u64 length_ns)
 {
-	__u64 interval_ns;
+	__u64 weight_ns = length_ns;
+	struct waits_cpu *cpu;
 
-	fit_interval(cpu, cpu->switch_ns);
-	interval_ns = waits_config.interval_ns ?: 1ULL << cpu->shift;
-	if (length_ns < interval_ns && !passes_mark(waiter, length_ns, interval_ns))
-		return 0;
-	cpu->recorded++;
-	return length_ns < interval_ns ? interval_ns : length_ns;
+	if (length_ns < interval_of(waiter)) {
+		weight_ns = is_chosen(waiter, length_ns) ? interval_of(waiter) : 0;
+		*wheel_of(waiter) += turn_of(waiter, length_ns);
+	}
+	cpu = weight_ns ? cpu_at(waiter->cpu) : 0;
+	if (cpu)
+		cpu->recorded++;
+	return weight_ns;
 }

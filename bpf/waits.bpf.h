@@ -21,10 +21,13 @@ struct waiter {
 	__u64 start_ns;
 	__u64 stash;	   /* where its stacks are, if they were copied early */
 	__u64 waker_stash; /* where its waker's are */
+	__s64 credit;	   /* see wakers.bpf.h */
+	__u32 is_waker_skipped;
 	__u32 serial;
 	__u32 cpu;
 	__u32 state;
 	__u32 place; /* which of @phases the wait advances */
+	__u32 shift; /* that of the CPU when the wait began */
 	__u32 seed;
 	__u32 phases[1 << PLACE_BITS];
 };
@@ -51,6 +54,11 @@ struct {
 	__uint(max_entries, WAITS_MAX_OVERFLOW);
 	__type(value, struct waits_overflow);
 } waits_overflow SEC(".maps");
+
+static __always_inline int copies_early(void)
+{
+	return waits_config.hook == WAITS_SWITCH;
+}
 
 static __always_inline struct waits_cpu *cpu_at(__u32 number)
 {
@@ -171,6 +179,12 @@ static __always_inline __u32 write_stacks(void *context, struct dwprof_job *job,
 		return 0;
 	begin_record(record, message);
 	dwprof_fill(context, job, &options, record);
+	/* A kprobe's chain begins in the probed function, which is no part of the wait. */
+	if (waits_config.hook == WAITS_KPROBE && message->note.part == WAITS_WHOLE &&
+	    record->kernel_chain.size) {
+		record->kernel_chain.offset += sizeof(__u64);
+		record->kernel_chain.size -= sizeof(__u64);
+	}
 	record->payload = (struct dwprof_part){ writer->offset, sizeof(message->note) };
 	bpf_dynptr_write(&writer->memory, writer->offset, &message->note, sizeof(message->note), 0);
 	if (message->note.part == WAITS_WHOLE)

@@ -12,12 +12,19 @@
 #define WAITS_STASH_COUNT 1024
 #define WAITS_MAX_INTERVAL_NS 1000000000
 
+/* Which program sees a thread resume: the first that the kernel allows. */
+enum waits_hook {
+	WAITS_TRACEPOINT, /* sched_exit_tp */
+	WAITS_KPROBE,	  /* on finish_task_switch() */
+	WAITS_SWITCH,	  /* sched_switch, which cannot read its memory: copy as it leaves */
+};
+
 struct waits_config {
 	__u64 min_ns;
-	__u64 max_ns;	    /* 0 sets no limit */
-	__u64 interval_ns;  /* at which to sample short waits; 0 fits that to their rate */
-	__u64 cgroup_id;    /* for SAMPLER_FILTER_CGROUP */
-	__u32 copies_early; /* no program can run as a thread resumes: copy as it leaves */
+	__u64 max_ns;	   /* 0 sets no limit */
+	__u64 interval_ns; /* at which to sample short waits; 0 fits that to their rate */
+	__u64 cgroup_id;   /* for SAMPLER_FILTER_CGROUP */
+	__u32 hook;	   /* enum waits_hook */
 	__u32 records_wakers;
 	__u32 waker_trigger;
 };

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "core/clock.h"
+#include "sampler/switch_probe.h"
 
 BPF_EMBED(switches);
 BPF_EMBED(sleepers);
@@ -21,10 +22,19 @@ struct bpf_waits {
 	struct bpf_object *switches;
 	struct bpf_object *sleepers;
 	VECTOR(struct bpf_link *) links;
-	int sweep_fd; /* the iterator of the sweep that is under way, or -1 */
+	int kprobe_fd; /* for WAITS_KPROBE, until its link owns it; or -1 */
+	int sweep_fd;  /* the iterator of the sweep that is under way, or -1 */
 };
 
 DEFINE_OWNED(struct bpf_link, bpf_link__destroy)
+
+static enum waits_hook choose_hook(struct bpf_waits *waits)
+{
+	if (libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) >= 0)
+		return WAITS_TRACEPOINT;
+	waits->kprobe_fd = switch_probe_open();
+	return waits->kprobe_fd >= 0 ? WAITS_KPROBE : WAITS_SWITCH;
+}
 
 static struct error *configure(struct bpf_waits *waits, const struct bpf_sampler_setup *setup,
 			       const struct fitting *fitting)
@@ -40,7 +50,7 @@ static struct error *configure(struct bpf_waits *waits, const struct bpf_sampler
 		.max_ns = setup->options->max_wait_ns,
 		.interval_ns = fitting_find(fitting, ROLE_WAITS)->wait_interval_ns,
 		.cgroup_id = cgroup.st_ino,
-		.copies_early = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) < 0,
+		.hook = choose_hook(waits),
 		.records_wakers = wakers != NULL,
 		.waker_trigger = wakers ? wakers->trigger.id : 0,
 	};
@@ -50,9 +60,11 @@ static struct error *configure(struct bpf_waits *waits, const struct bpf_sampler
 static bool is_needed(const struct waits_config *config, const char *program)
 {
 	if (strcmp(program, "enter_cpu") == 0)
-		return config->copies_early;
+		return config->hook == WAITS_SWITCH;
+	if (strcmp(program, "finish_switch") == 0)
+		return config->hook == WAITS_KPROBE;
 	if (strcmp(program, "resume") == 0)
-		return !config->copies_early;
+		return config->hook == WAITS_TRACEPOINT;
 	return strcmp(program, "wake") != 0 || config->records_wakers;
 }
 
@@ -74,7 +86,7 @@ static struct error *load(struct bpf_waits *waits, struct bpf_image image,
 	if (stashes &&
 	    (bpf_map__set_max_entries(bpf_object__find_map_by_name(*object, "waits_cpus"),
 				      waits->cpu_count) ||
-	     (!config->copies_early && !config->records_wakers &&
+	     (config->hook != WAITS_SWITCH && !config->records_wakers &&
 	      bpf_map__set_max_entries(stashes, 1))))
 		return error_system(errno, "cannot configure the BPF program");
 	return bpf_sampler_load_object(*object);
@@ -113,6 +125,7 @@ struct error *bpf_waits_new(struct bpf_sampler *sampler, const struct bpf_sample
 		.cgroup_names = setup->cgroup_names,
 		.trigger = fitted->trigger.id,
 		.cpu_count = MAX(libbpf_num_possible_cpus(), (int)setup->cpu_limit),
+		.kprobe_fd = -1,
 		.sweep_fd = -1,
 	};
 	TRY(configure(waits, setup, fitting));
@@ -128,13 +141,28 @@ void bpf_waits_free(struct bpf_waits *waits)
 	vector_for_each(link, &waits->links)
 		bpf_link__destroy(*link);
 	vector_deinit(&waits->links);
+	close_cleanup(&waits->kprobe_fd);
 	close_cleanup(&waits->sweep_fd);
 	free(waits);
 }
 
+static struct bpf_link *attach_program(struct bpf_waits *waits, const char *name)
+{
+	const struct bpf_program *program = bpf_object__find_program_by_name(waits->switches, name);
+	struct bpf_link *link;
+
+	if (bpf_program__type(program) != BPF_PROG_TYPE_KPROBE)
+		return bpf_program__attach(program);
+	link = bpf_program__attach_perf_event(program, waits->kprobe_fd);
+	if (link)
+		waits->kprobe_fd = -1;
+	return link;
+}
+
 static struct error *attach(struct bpf_waits *waits)
 {
-	static const char *const order[] = { "leave_cpu", "enter_cpu", "resume", "wake" };
+	static const char *const order[] = { "leave_cpu", "enter_cpu", "resume", "finish_switch",
+					     "wake" };
 
 	TRY_ALLOC(vector_reserve(&waits->links, ARRAY_SIZE(order)));
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
@@ -142,8 +170,7 @@ static struct error *attach(struct bpf_waits *waits)
 
 		if (!is_needed(&waits->config, order[i]))
 			continue;
-		link = bpf_program__attach(
-			bpf_object__find_program_by_name(waits->switches, order[i]));
+		link = attach_program(waits, order[i]);
 		if (!link)
 			return error_system(errno, "cannot attach the BPF program %s", order[i]);
 		waits->links.items[waits->links.count++] = link;

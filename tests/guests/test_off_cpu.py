@@ -1,4 +1,4 @@
-"""Off-CPU time under kernels that must copy a stack as its thread leaves the CPU."""
+"""Off-CPU time under kernels that have no tracepoint where a thread resumes."""
 import pytest
 
 from tests.support import Batch, info, waits
@@ -9,6 +9,7 @@ ROUNDS = 2000
 MAX_HZ = 2000  # waits that a CPU records, once it has fitted its interval
 SETTLED_S = 0.5
 RECORD = "dwprof record --no-debug-info"
+SOURCES = "/sys/bus/event_source/devices"
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +19,10 @@ def jobs(guest, tmp_path_factory):
     batch = Batch(guest, tmp_path_factory.mktemp("batch"), clock_shift=0)
     waits.build(batch.root / "bin", compiler=batch.compiler())
     batch.add("bpf", f"{RECORD} --backend bpf --off-cpu --wakers waits")
+    batch.add("no-kprobes", f"mount -t tmpfs none {SOURCES}\n"
+              f"{RECORD} --backend bpf --off-cpu --wakers waits\numount {SOURCES}")
+    batch.add("hook", "mount -t debugfs none /sys/kernel/debug || true\n"
+              f"{RECORD} --backend bpf --off-cpu cat /sys/kernel/debug/kprobes/list")
     batch.add("perf", f"{RECORD} --backend perf --off-cpu waits")
     batch.add("rally", f"{RECORD} --backend bpf --off-cpu waits rally {ROUNDS}")
     batch.add("park", "waits park 2 >pid &\nsleep 1\n"
@@ -25,7 +30,7 @@ def jobs(guest, tmp_path_factory):
     return batch.run()
 
 
-@pytest.mark.parametrize("backend", ["bpf", "perf"])
+@pytest.mark.parametrize("backend", ["bpf", "no-kprobes", "perf"])
 def test_stacks_have_their_true_time_and_threads_their_wall_time(jobs, backend):
     recording, truth = jobs[backend].file("dwprof.data"), waits.truth_in(jobs[backend].stdout)
     waits.assert_places(recording, truth)
@@ -37,8 +42,13 @@ def test_cpu_time_comes_from_the_clock_even_where_cycles_can_be_counted(jobs):
     assert info(jobs["bpf"].file("dwprof.data"))["events"][0]["name"] == "cpu-clock"
 
 
-def test_wakers_follow_their_waits(jobs):
-    waits.assert_wakers(jobs["bpf"].file("dwprof.data"))
+def test_a_kprobe_sees_threads_resume(jobs):
+    assert "finish_task_switch" in jobs["hook"].stdout
+
+
+@pytest.mark.parametrize("job", ["bpf", "no-kprobes"])
+def test_wakers_follow_their_waits(jobs, job):
+    waits.assert_wakers(jobs[job].file("dwprof.data"))
 
 
 def test_sampled_short_waits_keep_their_totals(jobs):

@@ -62,6 +62,13 @@ def test_sampled_short_waits_keep_their_totals(program):
     assert min(each.period for each in waits_of()) == 400000
 
 
+def test_sampled_short_waits_keep_their_wakers(program):
+    done = dwprof(*RECORD, "-e", "cpu-clock,offcpu-time/period=400000/", "--wakers", program,
+                  "rally", 1500)
+    waits.assert_rally("dwprof.data", truth_in(done.stdout), 400000)
+    waits.assert_rally_wakers("dwprof.data")
+
+
 def test_limits_keep_only_the_waits_between_them(program, record):
     dwprof(*record, "-e", "offcpu-time", "--min-block", "25ms", "--max-block", "49000", program)
     found = waits_of()

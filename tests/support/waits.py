@@ -64,11 +64,20 @@ def assert_lives(recording, truth):
 def assert_rally(recording, truth, interval_ns):
     """A thread's total is all but exact. How its stacks share that is left to chance, with a
     variance below time * interval. To ignore the lengths would double the quick one's."""
-    assert time_in(folded(recording, "--wall"), "^client;") == near(truth["client"])
-    stacks = folded(recording)
+    assert time_in(folded(recording, "--wall", "--no-wakers"), "^client;") == near(truth["client"])
+    stacks = folded(recording, "--no-wakers")
     for name in "await_quick", "await_slow":
         margin = 0.05 * truth[name] + 5 * (truth[name] * interval_ns) ** 0.5
         assert time_in(stacks, f";client;{name};") == pytest.approx(truth[name], abs=margin), name
+
+
+def assert_rally_wakers(recording):
+    """A thirty-second of the time may lack its waker, and then one more wait."""
+    stacks = folded(recording, "--state=sleep")
+    longest_ns = max(each.period for each in waits_of(recording) if each.comm == "client")
+    woken_ns = time_in(stacks, r";client;await_\w+;.*;--;.*;feed_pipe;server;")
+    assert woken_ns >= 0.95 * time_in(stacks, r";client;await_\w+;") - longest_ns
+    assert woken_ns
 
 
 def assert_wakers(recording):
