@@ -112,6 +112,12 @@ static __always_inline int is_due(const struct waiter *waiter, __u64 since_ns, _
 	       is_length_wanted(now_ns - waiter->start_ns);
 }
 
+/* Fails if the scheduler's programs have changed it. */
+static __always_inline int move_start(struct waiter *waiter, __u64 from_ns, __u64 to_ns)
+{
+	return __sync_val_compare_and_swap(&waiter->unbooked_ns, from_ns, to_ns) == from_ns;
+}
+
 static __always_inline int must_pause(void *ring)
 {
 	__u64 held = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
@@ -128,6 +134,7 @@ int sweep(struct bpf_iter__task___sleepers *context)
 	int is_last = control.sweep == WAITS_SWEEP_END;
 	void *ring = ring_of_this_cpu();
 	__u64 since_ns, now_ns;
+	enum dwprof_capture_result result;
 	struct message message;
 	struct waiter *waiter;
 
@@ -147,11 +154,14 @@ int sweep(struct bpf_iter__task___sleepers *context)
 	send_stacks(context, ring, &message);
 	/* If the thread has resumed meanwhile, the copy may be torn, and the wait is booked. */
 	if (control.sweep == WAITS_SWEEP_START ||
-	    __sync_val_compare_and_swap(&waiter->unbooked_ns, since_ns, is_last ? 0 : now_ns) !=
-		    since_ns)
+	    !move_start(waiter, since_ns, is_last ? 0 : now_ns))
 		return 0;
 	message.period = now_ns - since_ns;
 	message.note.part = is_last || !copies_early() ? WAITS_END : WAITS_SO_FAR;
-	count(send_length(ring, &message));
+	result = send_length(ring, &message);
+	/* Others have filled the ring meanwhile, so the time is given back. */
+	if (result == DWPROF_RING_FULL && move_start(waiter, is_last ? 0 : now_ns, since_ns))
+		return TRY_AGAIN;
+	count(result);
 	return 0;
 }

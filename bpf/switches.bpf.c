@@ -9,6 +9,7 @@
  */
 #include <linux/bpf.h>
 
+#include "bpf/overflow.bpf.h"
 #include "bpf/wakers.bpf.h"
 
 #define STASH_TRIES 4
@@ -123,7 +124,9 @@ static __always_inline void record_wait(void *context, struct task_struct___dwpr
 	if (!copies_early())
 		result = send_stacks(context, ring, &message);
 	message.note.part = WAITS_END;
-	count(result == DWPROF_RING_FULL ? send_length(ring, &message) : result);
+	if (result == DWPROF_RING_FULL)
+		result = send_length(ring, &message);
+	count(result == DWPROF_RING_FULL ? send_overflow(&message) : result);
 }
 
 /* A sweep may be booking the same wait: the time belongs to whoever exchanges its start. */

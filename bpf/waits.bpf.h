@@ -49,12 +49,6 @@ struct {
 	__type(value, struct waits_cpu);
 } waits_cpus SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_QUEUE);
-	__uint(max_entries, WAITS_MAX_OVERFLOW);
-	__type(value, struct waits_overflow);
-} waits_overflow SEC(".maps");
-
 static __always_inline int copies_early(void)
 {
 	return waits_config.hook == WAITS_SWITCH;
@@ -229,21 +223,6 @@ static __always_inline enum dwprof_capture_result send_stacks(void *context, voi
 	return dwprof_is_shortened(&job, &options, max_bytes) ? DWPROF_SHORTENED : DWPROF_CAPTURED;
 }
 
-static __noinline enum dwprof_capture_result send_overflow(const struct message *message)
-{
-	struct task_struct___dwprof *task = message->task;
-	struct waits_overflow entry = { .period = message->period,
-					.cpu = message->cpu,
-					.note = message->note };
-
-	entry.time_ns = bpf_ktime_get_ns();
-	entry.pid = dwprof_task_id(BPF_CORE_READ(task, group_leader), config.pid_namespace);
-	if (bpf_core_field_exists(task->cgroups))
-		entry.cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
-	BPF_CORE_READ_STR_INTO(&entry.comm, task, comm);
-	return bpf_map_push_elem(&waits_overflow, &entry, 0) ? DWPROF_RING_FULL : DWPROF_CAPTURED;
-}
-
 /* Sends a record without stacks. If they never came, the reader keeps the time without them. */
 static __always_inline enum dwprof_capture_result send_length(void *ring,
 							      const struct message *message)
@@ -254,7 +233,7 @@ static __always_inline enum dwprof_capture_result send_length(void *ring,
 	} *bare = bpf_ringbuf_reserve(ring, sizeof(*bare), 0);
 
 	if (!bare)
-		return send_overflow(message);
+		return DWPROF_RING_FULL;
 	begin_record(&bare->record, message);
 	bare->record.payload = (struct dwprof_part){ sizeof(bare->record), sizeof(bare->note) };
 	bare->note = message->note;

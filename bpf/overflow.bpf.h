@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Keeps the lengths of the waits that end while a ring is full. The sweeps cannot include this:
+ * Linux 6.1 allows no queue in a sleepable program.
+ */
+#pragma once
+
+#include "bpf/waits.bpf.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_QUEUE);
+	__uint(max_entries, WAITS_MAX_OVERFLOW);
+	__type(value, struct waits_overflow);
+} waits_overflow SEC(".maps");
+
+static __always_inline enum dwprof_capture_result send_overflow(const struct message *message)
+{
+	struct task_struct___dwprof *task = message->task;
+	struct waits_overflow entry = { .period = message->period,
+					.cpu = message->cpu,
+					.note = message->note };
+
+	entry.time_ns = bpf_ktime_get_ns();
+	entry.pid = dwprof_task_id(BPF_CORE_READ(task, group_leader), config.pid_namespace);
+	if (bpf_core_field_exists(task->cgroups))
+		entry.cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+	BPF_CORE_READ_STR_INTO(&entry.comm, task, comm);
+	return bpf_map_push_elem(&waits_overflow, &entry, 0) ? DWPROF_RING_FULL : DWPROF_CAPTURED;
+}
