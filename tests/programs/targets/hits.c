@@ -90,13 +90,13 @@ static void raise_family(char **argv)
 	pthread_t thread;
 	cpu_set_t one;
 
-	CPU_ZERO(&one);
-	CPU_SET(sched_getcpu(), &one);
-	sched_setaffinity(0, sizeof(one), &one);
 	if (fork()) {
 		wait(NULL);
 		return;
 	}
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	sched_setaffinity(0, sizeof(one), &one);
 	for (int round = 0; round < 10; round++) {
 		if (!fork())
 			_exit(!!loop(NULL));
