@@ -33,6 +33,7 @@ struct sampler {
 	struct unsampled unsampled;
 	struct schedule schedule;
 	struct control control;
+	bool has_sampled;     /* some trigger has been enabled */
 	bool is_told_to_stop; /* by either of those */
 
 	int epoll_fd;
@@ -165,6 +166,7 @@ static struct error *switch_triggers(struct sampler *sampler, const char *name, 
 		if (fitted->is_enabled == is_on)
 			continue;
 		fitted->is_enabled = is_on;
+		sampler->has_sampled = true;
 		TRY(backend_switch(&sampler->backend, fitted, is_on));
 		if (fitted->role == ROLE_WAITS)
 			TRY(switch_waits(sampler, is_on));
@@ -391,6 +393,9 @@ struct error *sampler_stop(struct sampler *sampler)
 	TRY(switch_triggers(sampler, NULL, false));
 	backend_stop(&sampler->backend);
 	unsampled_measure(&sampler->unsampled, true);
+	if (!sampler->has_sampled)
+		notes_add(sampler->options->notes,
+			  "the recording ended before -D let sampling start");
 	hotplug_explain(&sampler->attachment.hotplug, &sampler->online, sampler->options->notes);
 	return attachment_switch_side_band(&sampler->attachment, false);
 }

@@ -99,3 +99,7 @@ def test_recording_ends_whole_at_its_size(busy):
                                    ["--control", "fd:1,"], ["--max-size", "10s"]], ids=" ".join)
 def test_wrong_value_is_named(words):
     assert words[1] in dwprof("record", *words, "true", status=2).stderr
+
+
+def test_delay_that_outlasts_the_command_is_named():
+    assert "before -D" in dwprof("record", "-D", "600000", "true").stderr
