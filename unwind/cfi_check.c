@@ -78,13 +78,13 @@ static bool describes_destination(const struct rule *cfi, const struct abi *abi)
 {
 	const struct place *place = &cfi->return_address;
 
-	if (cfi->is_signal || cfi->cfa.kind != PLACE_SUM || cfi->cfa.base == abi->stack_pointer ||
-	    cfi->cfa.base == abi->frame_pointer)
+	if (cfi->is_root || cfi->is_signal || cfi->cfa.kind != PLACE_SUM ||
+	    cfi->cfa.base == abi->stack_pointer || cfi->cfa.base == abi->frame_pointer)
 		return false;
 	if (place->kind == PLACE_AT)
 		return place->base == PLACE_CFA && place->offset >= 0;
-	return place->kind == PLACE_SUM &&
-	       (abi->pushed_by_call || place->base != abi->link_register);
+	/* A stack probe on arm64 also has its CFA on a scratch register, but far from that. */
+	return place->kind == PLACE_SUM && (abi->pushed_by_call || !cfi->cfa.offset);
 }
 
 /* A function that can enter a handler saves the registers in which it passes the exception. */
@@ -181,7 +181,10 @@ static struct error *check_ahead(const struct spot *spot, const struct rule *cfi
 	return NULL;
 }
 
-/* Assembly may call its return address undefined for want of a better word, and yet return. */
+/*
+ * Assembly may call its return address undefined for want of a better word, and yet return. And a
+ * root's CFI may cover a stub that follows it, so only the code can say so of an interrupted frame.
+ */
 static struct error *check_root(const struct spot *spot, struct rule *cfi)
 {
 	struct rule derived;
@@ -189,6 +192,8 @@ static struct error *check_root(const struct spot *spot, struct rule *cfi)
 
 	TRY(spot_analyse(spot, CERTAINTY_LIKELY, &derived, &found));
 	cfi->may_return = found && !derived.is_root && !derived.is_root_in_child;
+	if (!found && !spot->is_return && spot->abi->instruction_set)
+		rule_make_dead_end(cfi, FOUND_BY_CFI);
 	return NULL;
 }
 
@@ -201,8 +206,10 @@ struct error *cfi_check(const struct spot *spot, struct rule *cfi, bool *holds)
 
 	if (cfi->is_root)
 		TRY(check_root(spot, cfi));
-	else if (describes_destination(cfi, abi) ||
-		 (abi->has_inexact_cfi && returns_from_outside(cfi, abi)))
+	if (cfi->is_dead_end)
+		return NULL;
+	if (describes_destination(cfi, abi) ||
+	    (abi->has_inexact_cfi && returns_from_outside(cfi, abi)))
 		*holds = false;
 	else if (may_enter_handler(cfi, abi))
 		TRY(analysis_find_landing(abi, &spot->code, &spot->book->callees, &position,

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support import BUILD, GUESTS, ROOT, Batch, run
+from tests.support import BUILD, GUESTS, PROGRAMS, ROOT, Batch, run
 
 pytestmark = pytest.mark.guest
 
@@ -39,7 +39,14 @@ def jobs(tmp_path_factory):
             ROOT / "bench/oracle/subjects/shapes.c", *([atomics] if "-static" in words else []),
             "-pthread", "-lm", "-o", batch.root / "bin" / name)
         batch.add(name, f"oracle {name}")
+    run(batch.compiler(), "-O2", "-fexceptions", "-static-libgcc", f"-I{PROGRAMS}",
+        PROGRAMS / "targets/cleanups.c", atomics, "-Wl,-z,now", "-o", batch.root / "bin/cleanups")
+    batch.add("cleanups", "oracle cleanups")
     return batch.run()
+
+
+def count_wrong(outcome):
+    return outcome["ordinary"]["wrong"] + outcome["escaping"]["wrong"]
 
 
 @pytest.mark.parametrize("name", BUILDS)
@@ -49,4 +56,11 @@ def test_nearly_every_step_is_whole_and_true(jobs, name, mode):
     counts = outcome["ordinary"]
     steps = sum(counts.values())
     assert steps > 10000
-    assert counts["whole"] >= LEAST_WHOLE * steps and counts["wrong"] < MOST_WRONG * steps, outcome
+    assert counts["whole"] >= LEAST_WHOLE * steps, outcome
+    assert count_wrong(outcome) < MOST_WRONG * steps, outcome
+
+
+def test_landing_exception_has_no_wrong_step(jobs):
+    outcome = json.loads(jobs["cleanups"].file("stdout").read_text())["with_cfi"]
+    assert outcome["ordinary"]["whole"] > 5000
+    assert not count_wrong(outcome), outcome

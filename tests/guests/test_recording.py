@@ -17,7 +17,8 @@ pytestmark = pytest.mark.guest
 
 BACKENDS = ["bpf", "perf"]
 BASICS = ["apk", "blob", "blob-bare", "signal", "vdso", "threads"]
-MORE = ["blob-fp-only", "noreturn", "syscall", "fibre"]
+MORE = ["blob-fp-only", "noreturn", "syscall", "fibre",
+        "cfi-lags", "undefined-return", "null-call"]
 
 # The perf backend copies at most 64 KiB of one stack, and nothing from a tagged stack pointer.
 STACKS = ["deep", "huge-frame", "hole", "altstack", "altstack-nested", "altstack-disarmed"]

@@ -49,7 +49,7 @@ struct instruction {
 	uint8_t flow;
 	bool is_padding;	/* it is of a kind that fills the gaps between functions */
 	bool stays_in_function; /* it is an indirect jump, and no tail call */
-	bool enters_handler; /* it moves to the stack of an exception's handler, or jumps there */
+	bool enters_handler; /* it leaves for the frame of an exception's handler, or of setjmp */
 	uint8_t effect_count;
 	/* Where control goes. If this is 0, the effects put that in the program counter. */
 	uint64_t target;

@@ -17,6 +17,8 @@
 #define PLT_PUSH_SIZE 16
 #define PLT_TARGET 17
 
+#define BR_X30 0xd61f03c0U
+
 /* An instruction, and where it is. */
 struct word {
 	uint64_t address;
@@ -175,8 +177,17 @@ static bool adds_handler_offset(uint32_t bits)
 	return a64_is(bits, 0xfffeffff, 0x8b2463ff);
 }
 
+/* longjmp ends by moving a register to the stack pointer, and then BR X30 in place of RET. */
+static bool ends_longjmp(struct listing *listing, struct word word)
+{
+	return word.bits == BR_X30 && find_writer(listing, ARM64_SP, &word) &&
+	       a64_is(word.bits, 0xfffffc1f, 0x9100001f) && a64_rn(word.bits) != ARM64_FP;
+}
+
 static bool enters_handler(struct listing *listing, struct word word)
 {
+	if (ends_longjmp(listing, word))
+		return true;
 	return adds_handler_offset(word.bits) ||
 	       (is_register_branch(word.bits) &&
 		read_word(listing, word.address - A64_SIZE, &word) &&
