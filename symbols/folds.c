@@ -12,8 +12,8 @@ struct folds {
 	struct image_part part;
 	bool may_have_any;
 	bool may_lack_symbols; /* of the functions that were folded away */
-	bool lacks_full_table;
-	struct map by_start; /* a fold without names stands for none */
+	bool may_lack_names;   /* because their DIEs have lost their addresses too */
+	struct map by_start;   /* a fold without names stands for none */
 	struct arena arena;
 };
 
@@ -43,8 +43,11 @@ static struct error *note_linker(struct folds *folds, const struct image *image)
 	     cursor_left(&lines) && !lines.failed;) {
 		const char *line = cursor_string(&lines);
 
-		folds->may_have_any |= text_starts_with(line, "mold ") ||
-				       (text_starts_with(line, "Linker: ") && strstr(line, "LLD"));
+		/* Newer mold, such as 2.37, keeps only one symbol for folded code. */
+		if (text_starts_with(line, "mold "))
+			folds->may_have_any = folds->may_lack_symbols = folds->may_lack_names =
+				true;
+		folds->may_have_any |= text_starts_with(line, "Linker: ") && strstr(line, "LLD");
 	}
 	return NULL;
 }
@@ -61,7 +64,7 @@ static struct error *load(struct folds *folds, struct image *image)
 	if (debug_file)
 		TRY(note_linker(folds, debug_file));
 	TRY(symtab_has_full_table(image, &has_full_table));
-	folds->lacks_full_table = !has_full_table;
+	folds->may_lack_names |= !has_full_table;
 	folds->may_lack_symbols |= !has_full_table;
 	return NULL;
 }
@@ -190,7 +193,7 @@ static struct error *gather(const struct folds *folds, struct image *image, uint
 	else if (folds->may_lack_symbols && (copies.distinct > 1 || !is_inline(&symbols)))
 		TRY(add_described(candidates, image, address, copies.distinct > 1, &symbols));
 	*count = candidates->names.count;
-	if (folds->lacks_full_table || !symbols.count)
+	if (folds->may_lack_names || !symbols.count)
 		*count = MAX(*count, copies.distinct);
 	return NULL;
 }

@@ -21,7 +21,7 @@ def guest(request):
 
 
 def fail_skip_in_ci(report):
-    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI") == "true":
+    if report.skipped and os.environ.get("CI") == "true":
         report.outcome = "failed"
         report.longrepr = f"In CI a skip is a failure: {report.longrepr}"
 

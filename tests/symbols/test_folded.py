@@ -25,7 +25,7 @@ def build(compiler, linker, *flags):
         "-o", "second.o")
     known = functions(compile_c(SOURCE, "second.o", *folding(linker), *flags, compiler=compiler))
     if linker == "mold" and ("first" in known) != ("second" in known):
-        pytest.xfail("this mold drops the symbols of folded functions, which dwprof needs")
+        return known
     assert known["first"] == known["second"] and known["to_first"] == known["to_second"]
     return known
 
@@ -44,6 +44,13 @@ def assert_named_as_called(*flags):
     assert found == {f"to_{name};{name}" for name in CALLED} | {unsure, "single"}
 
 
+def assert_never_named_as_another():
+    """Newer mold keeps one symbol for all, so a frame can only say that it may be another."""
+    certain = {stack for stack in stacks("--no-inline") if " or " not in stack.split(";")[-1]}
+    assert "single" in certain
+    assert certain <= {f"to_{name};{name}" for name in CALLED} | {"single"}
+
+
 def lines_of(function):
     """From its head to its closing brace."""
     lines = enumerate(SOURCE.read_text().split("\n"), 1)
@@ -56,9 +63,12 @@ def lines_of(function):
     ("clang", "lld", "-gdwarf-4"), ("clang", "gold", "-gdwarf-5"), ("clang", "mold", "-gdwarf-5"),
     ("clang", "lld", "-gsplit-dwarf")])
 def test_a_folded_function_has_the_name_and_the_lines_of_the_one_called(compiler, linker, flags):
-    build(compiler, linker, flags)
+    known = build(compiler, linker, flags)
     dwprof("record", "-F", "4000", "./prog")
     os.remove("prog")
+    if ("first" in known) != ("second" in known):
+        assert_never_named_as_another()
+        return
     assert_named_as_called()
     inlined = {stack for stack in stacks() if ";in_" in stack}
     whole = {"to_first;first;in_first", "to_second;second;in_second"}
