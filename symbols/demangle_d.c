@@ -1,6 +1,7 @@
 #include "symbols/demangle_d.h"
 
 #include <ctype.h>
+#include <setjmp.h>
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1
@@ -13,6 +14,34 @@
 
 /* Of the bound that is_small_enough() works out, which is far above the true size. */
 #define MAX_EXPANDED_SIZE (16 * MIB)
+
+static _Thread_local jmp_buf *on_no_memory;
+
+/* These two take the place of libiberty's own, which would end the process without memory. */
+void *xrealloc(void *memory, size_t size)
+{
+	memory = realloc(memory, size ?: 1);
+	if (!memory)
+		longjmp(*on_no_memory, 1);
+	return memory;
+}
+
+void *xmalloc(size_t size)
+{
+	return xrealloc(NULL, size);
+}
+
+static char *try_demangle(const char *name)
+{
+	jmp_buf failure;
+	char *volatile text = NULL;
+
+	on_no_memory = &failure;
+	if (setjmp(failure) == 0)
+		text = dlang_demangle(name, DMGL_DLANG);
+	on_no_memory = NULL;
+	return text;
+}
 
 /* "Back references" in D's ABI: a number in base 26, whose last digit is in lower case. */
 static size_t read_distance(const char *digits, size_t limit)
@@ -76,13 +105,13 @@ static const char *skip_thunk_prefix(const char *name)
 /* libiberty reads a parameter that is "scope return" ("MNk"), but not "return scope" ("NkM"). */
 static char *demangle_whole(char *name)
 {
-	char *text = dlang_demangle(name, DMGL_DLANG);
+	char *text = try_demangle(name);
 
 	if (text)
 		return text;
 	for (char *at = name; (at = strstr(at, "NkM"));)
 		at = mempcpy(at, "MNk", strlen("MNk"));
-	return dlang_demangle(name, DMGL_DLANG);
+	return try_demangle(name);
 }
 
 bool demangle_d(struct buffer *to, const char *name, bool with_parameters, size_t max_size)
