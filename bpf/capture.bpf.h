@@ -370,15 +370,14 @@ struct dwprof_thinning {
 	__u32 stride;	    /* the result: how many ticks the sample stands for */
 };
 
-static __always_inline __u32 dwprof_stride(const struct dwprof_job *job,
-					   const struct dwprof_capture_options *options,
-					   __u32 budget_bytes)
+/* A ring that holds too few stacks of this size is about to grow, and meanwhile gets fewer. */
+DWPROF_VERIFIED_ONCE __u32 dwprof_stride(__u64 size, __u64 most, __u64 budget, __u64 ring_size)
 {
-	__u32 size = job->extents.live_bytes;
-
-	if (size > options->stack_bytes)
-		size = options->stack_bytes;
-	return budget_bytes ? 1 + size / budget_bytes : 1;
+	if (size > most)
+		size = most;
+	if (size * DWPROF_STACKS_PER_RING > ring_size && ring_size < DWPROF_MAX_GROWN_RING)
+		budget = budget * ring_size / DWPROF_MAX_GROWN_RING;
+	return budget ? 1 + size / budget : 1;
 }
 
 static __always_inline enum dwprof_capture_result
@@ -397,7 +396,9 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 	if (!dwprof_task_id(task, options->pid_namespace))
 		return DWPROF_NOT_VISIBLE;
 	size = dwprof_measure(&job, options, max_bytes);
-	thinning->stride = dwprof_stride(&job, options, thinning->budget_bytes);
+	thinning->stride =
+		dwprof_stride(job.extents.live_bytes, options->stack_bytes, thinning->budget_bytes,
+			      bpf_ringbuf_query(ring, BPF_RB_RING_SIZE));
 	if (thinning->tick % thinning->stride)
 		return DWPROF_PASSED_OVER;
 	bpf_ringbuf_reserve_dynptr(ring, size, 0, memory);

@@ -12,6 +12,10 @@
 #define DWPROF_REGISTER_COUNT 33
 #define DWPROF_PAGE_SIZE 4096
 
+/* dwprof's own rings grow until they hold so many of the largest stack, or have this size. */
+#define DWPROF_STACKS_PER_RING 24
+#define DWPROF_MAX_GROWN_RING (64 << 20)
+
 /* As in recordings. */
 enum dwprof_arch {
 	DWPROF_ARCH_NONE, /* the thread has no user stack */

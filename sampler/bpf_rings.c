@@ -6,14 +6,13 @@
 #include <stdatomic.h>
 #include <sys/epoll.h>
 
+#include "bpf/record.h"
 #include "sampler/waits.h"
 
 #define MIN_RING_BYTES (8 * MIB)
 #define MAX_RING_BYTES (128 * MIB)
-#define MAX_GROWN_BYTES (64 * MIB)
 #define BURST_RINGS_BYTES (512 * MIB) /* in all */
 #define WAITS_RINGS_BYTES (32 * MIB)  /* in all: for thousands of threads that wake at once */
-#define STACKS_PER_RING 24
 
 struct ring {
 	int fd;
@@ -70,7 +69,8 @@ static size_t round_size(size_t wanted, size_t most)
  */
 uint32_t bpf_rings_first_bytes(const struct sampler_options *options, uint32_t cpu_limit)
 {
-	size_t wanted = MAX(MIN_RING_BYTES, STACKS_PER_RING * (size_t)options->open_stack_bytes);
+	size_t wanted =
+		MAX(MIN_RING_BYTES, DWPROF_STACKS_PER_RING * (size_t)options->open_stack_bytes);
 
 	if (options->ring_bytes)
 		return round_size(options->ring_bytes * MIN(cpu_limit, BPF_RINGS_CPUS_PER_RING),
@@ -173,11 +173,11 @@ void bpf_rings_drain(struct bpf_rings *rings)
 
 void bpf_rings_expect(struct bpf_rings *rings, uint32_t stack_bytes)
 {
-	size_t wanted = STACKS_PER_RING * (size_t)stack_bytes;
+	size_t wanted = DWPROF_STACKS_PER_RING * (size_t)stack_bytes;
 	struct group *group = rings->draining;
 
 	if (unlikely(wanted > group->wanted_bytes) && !rings->setup.options->ring_bytes)
-		group->wanted_bytes = round_size(wanted, MAX_GROWN_BYTES);
+		group->wanted_bytes = round_size(wanted, DWPROF_MAX_GROWN_RING);
 }
 
 int bpf_rings_fd(const struct bpf_rings *rings)

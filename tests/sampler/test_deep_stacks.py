@@ -50,9 +50,11 @@ def test_very_deep_stack_is_sampled_less_often_and_keeps_its_time(depths):
     dwprof("record", depths, "thread", 100, 60000)
     found = under_work("spin")
     tick_ns = 10**9 // 999
-    assert {sample.period for sample in found} == {3 * tick_ns}
+    # Until the ring has grown, it takes them even less often.
+    periods = [sample.period for sample in found]
+    assert periods == sorted(periods, reverse=True) and periods[-1] == 3 * tick_ns
     # The thread spins for half a second of CPU time, which leaves out what a hypervisor takes.
-    assert 0.4e9 < (len(found) + info()["lost"]) * 3 * tick_ns
+    assert 0.4e9 < sum(periods) + info()["lost"] * 3 * tick_ns < 0.7e9
 
 
 def test_absent_pages_that_are_met_at_every_sample_get_mapped():
