@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#include "sampler/proc.h"
-
 #define MAX_ATTACH_TRIES 8
 
 /* Beyond this, opening and inheriting events costs more than a filter on every CPU. */
@@ -77,18 +75,13 @@ void attachment_deinit(struct attachment *attachment)
 	cgroup_deinit(&attachment->cgroup);
 }
 
-static bool inherits(const struct sampler_options *options)
-{
-	return (options->inherit || options->all_processes) && !options->tids.count;
-}
-
 static bool is_sampled(const struct sampler_options *options, uint32_t tid)
 {
 	return !options->tids.count || id_list_has(&options->tids, tid);
 }
 
 /* The side band is on every CPU and thread, since any of them may map what a target then runs. */
-static struct error *open_side_band(struct attachment *attachment, const struct backend *backend,
+struct error *attachment_open_side_band(struct attachment *attachment, const struct backend *backend,
 				    struct perf_scope scope)
 {
 	/* The kernel writes to the newest event first, so a record is there before its alert. */
@@ -120,7 +113,7 @@ static struct error *open_on_cpus(struct attachment *attachment, struct backend 
 
 	attachment->cpu_scope = scope;
 	if (has_events)
-		TRY(open_side_band(attachment, backend, scope));
+		TRY(attachment_open_side_band(attachment, backend, scope));
 	TRY(open_triggers(attachment, backend, scope));
 	vector_for_each(group, &backend->triggers)
 		has_events |= group->is_on_cpus;
@@ -145,18 +138,18 @@ static struct error *open_on_threads(struct attachment *attachment, struct backe
 	attachment->side_band.events.attr.enable_on_exec = options->command_pid != 0;
 	attachment->alert.events.attr.inherit = true;
 	attachment->alert.events.attr.enable_on_exec = options->command_pid != 0;
-	attachment->switches.events.attr.inherit = inherits(options);
+	attachment->switches.events.attr.inherit = sampler_options_inherit(options);
 	attachment->switches.events.attr.enable_on_exec = starts_at_exec;
 	vector_for_each(group, &backend->triggers) {
 		if (group->is_on_cpus)
 			continue;
-		group->attr.inherit = inherits(options) && !group->is_uninheritable;
+		group->attr.inherit = sampler_options_inherit(options) && !group->is_uninheritable;
 		group->attr.enable_on_exec = starts_at_exec;
 	}
 	map_for_each(thread, &attachment->targets.threads) {
 		const struct perf_scope scope = { (int)thread->key };
 
-		TRY(open_side_band(attachment, backend, scope));
+		TRY(attachment_open_side_band(attachment, backend, scope));
 		if (is_sampled(options, thread->key))
 			TRY(open_triggers(attachment, backend, scope));
 	}
@@ -175,6 +168,15 @@ static struct error *fill_filter(struct attachment *attachment, struct backend *
 			TRY(bpf_sampler_admit(backend->bpf, thread->key));
 	}
 	return NULL;
+}
+
+static bool has_triggers_on_threads(const struct backend *backend)
+{
+	vector_for_each(group, &backend->triggers) {
+		if (!group->is_on_cpus)
+			return true;
+	}
+	return false;
 }
 
 typedef struct error *attach_step(struct attachment *attachment, struct backend *backend);
@@ -198,10 +200,10 @@ static struct error *repeat_until_settled(struct attachment *attachment, struct 
 		error = targets_list(&attachment->targets, options, &attachment->cgroup);
 		has_settled = targets_include(&before, &attachment->targets);
 		targets_deinit(&before);
-		if (error || has_settled || !inherits(options))
+		if (error || has_settled || !sampler_options_inherit(options))
 			return error;
 	}
-	if (step == open_on_threads)
+	if (step == open_on_threads && has_triggers_on_threads(backend))
 		notes_add(options->notes,
 			  "threads kept starting while dwprof attached, and a few may be missed");
 	return step(attachment, backend);
@@ -271,7 +273,7 @@ static enum membership choose_membership(const struct attachment *attachment)
 
 	if (options->all_processes && !options->cgroup)
 		return MEMBERS_ALL;
-	if (!options->cgroup && !inherits(options))
+	if (!options->cgroup && !sampler_options_inherit(options))
 		return MEMBERS_LISTED;
 	return attachment->side_band.events.is_on_cpus ? MEMBERS_FAMILY : MEMBERS_ALL;
 }
@@ -301,98 +303,4 @@ struct error *attachment_refresh(struct attachment *attachment)
 	vector_for_each(pid, &attachment->targets.pids)
 		TRY(members_add(&attachment->members, *pid));
 	return NULL;
-}
-
-static struct error *reopen_group(struct perf_group *group, struct perf_scope scope,
-				  const perf_rings *rings, uint32_t cpu)
-{
-	perf_group_prune(group, cpu);
-	vector_for_each(ring, rings) {
-		if (ring->cpu == cpu)
-			TRY(perf_group_open(group, scope, ring));
-	}
-	return NULL;
-}
-
-static struct error *reopen_cpu(struct attachment *attachment, struct backend *backend,
-				size_t index)
-{
-	const id_list *sampled = &attachment->options->cpus;
-	struct perf_scope scope = attachment->cpu_scope;
-	uint32_t cpu = backend->side_rings.items[index].cpu;
-
-	if (attachment->side_band.events.is_on_cpus) {
-		TRY(reopen_group(&attachment->alert.events, scope, &attachment->alert.rings, cpu));
-		TRY(reopen_group(&attachment->side_band.events, scope, &backend->side_rings, cpu));
-		TRY(reopen_group(&attachment->switches.events, scope, &attachment->switches.rings,
-				 cpu));
-	}
-	vector_for_each(group, &backend->triggers) {
-		if (group->is_on_cpus)
-			perf_group_prune(group, cpu);
-	}
-	return !sampled->count || id_list_has(sampled, cpu) ? backend_open(backend, scope, index)
-							    : NULL;
-}
-
-static struct error *follow_hotplug(struct attachment *attachment, struct backend *backend)
-{
-	CLEANUP(vector_deinit) id_list returned = { 0 };
-
-	TRY(hotplug_list_returned(&attachment->hotplug, &returned));
-	for (size_t i = 0; returned.count && i < backend->side_rings.count; i++) {
-		if (id_list_has(&returned, backend->side_rings.items[i].cpu))
-			TRY(reopen_cpu(attachment, backend, i));
-	}
-	return NULL;
-}
-
-/* Puts the side band back on a process, and on what it has started since it lost that. */
-static struct error *reattach(struct attachment *attachment, struct backend *backend,
-			      const struct event *exit, struct batch *batch)
-{
-	uint32_t pid = exit->pid;
-	const struct sampler_options family = { .pids = { .items = &pid, .count = 1 },
-						.inherit = inherits(attachment->options) };
-	CLEANUP(targets_deinit) struct targets targets = { 0 };
-	size_t first = batch->entries.count;
-
-	perf_group_prune(&attachment->side_band.events, PERF_ANY_CPU);
-	perf_group_prune(&attachment->alert.events, PERF_ANY_CPU);
-	perf_group_prune(&attachment->switches.events, PERF_ANY_CPU);
-	TRY(targets_list(&targets, &family, NULL));
-	map_for_each(thread, &targets.threads)
-		TRY(open_side_band(attachment, backend, (struct perf_scope){ (int)thread->key }));
-	vector_for_each(each, &targets.pids)
-		TRY(proc_describe(*each, exit->time_ns + 1, batch));
-	/* A description begins with the name of the main thread. */
-	if (first < batch->entries.count && batch->entries.items[first].event->type == EVENT_COMM)
-		batch->entries.items[first].event->type = EVENT_EXEC;
-	return NULL;
-}
-
-/*
- * When a thread executes a set-user-ID or set-group-ID program, the kernel takes its events away
- * and reports that as an exit: see begin_new_exec(). BPF goes on sampling it, so its mappings are
- * still needed.
- */
-static struct error *follow_set_id(struct attachment *attachment, struct backend *backend,
-				   struct batch *batch)
-{
-	for (size_t i = 0, count = batch->entries.count; i < count; i++) {
-		const struct event *event = batch->entries.items[i].event;
-
-		if (event->type == EVENT_EXIT && event->pid == event->tid &&
-		    proc_thread_runs_on(event->tid))
-			TRY(reattach(attachment, backend, event, batch));
-	}
-	return NULL;
-}
-
-struct error *attachment_mend(struct attachment *attachment, struct backend *backend,
-			      struct batch *batch)
-{
-	if (backend->bpf && !attachment->side_band.events.is_on_cpus)
-		TRY(follow_set_id(attachment, backend, batch));
-	return follow_hotplug(attachment, backend);
 }

@@ -49,6 +49,7 @@ MUST_CHECK struct error *attachment_switch_side_band(struct attachment *attachme
 /* Lists the targets anew, and lets their events through. */
 MUST_CHECK struct error *attachment_refresh(struct attachment *attachment);
 
-/* Puts back the events that the kernel has taken away. It reads and adds to the drained @batch. */
-MUST_CHECK struct error *attachment_mend(struct attachment *attachment, struct backend *backend,
-					 struct batch *batch);
+/* Opens the side band, and the events that go with it, for one more @scope. */
+MUST_CHECK struct error *attachment_open_side_band(struct attachment *attachment,
+						   const struct backend *backend,
+						   struct perf_scope scope);

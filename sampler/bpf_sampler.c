@@ -312,6 +312,13 @@ struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id)
 	return error_system(errno, "cannot give a target to the BPF program");
 }
 
+bool bpf_sampler_is_admitted(const struct bpf_sampler *sampler, uint32_t id)
+{
+	uint8_t yes;
+
+	return bpf_map_lookup_elem(map_fd(sampler, "wanted"), &id, &yes) == 0;
+}
+
 bool bpf_sampler_set_interpreter(const struct bpf_sampler *sampler, uint32_t pid,
 				 const struct dwprof_interpreter *interpreter)
 {

@@ -41,6 +41,7 @@ MUST_CHECK struct error *bpf_sampler_load_object(struct bpf_object *object);
 
 /* Lets a process or a thread through the filter, by its id. */
 MUST_CHECK struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id);
+bool bpf_sampler_is_admitted(const struct bpf_sampler *sampler, uint32_t id);
 
 /* Has the calls of a process's @interpreter captured; NULL ends that. Fails if there is no room. */
 bool bpf_sampler_set_interpreter(const struct bpf_sampler *sampler, uint32_t pid,

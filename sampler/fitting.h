@@ -11,7 +11,7 @@ struct fitted_trigger {
 	enum trigger_role role;
 	const struct probe *probe; /* if not NULL, its places say what to count */
 	uint64_t wait_interval_ns;
-	bool is_enabled; /* now; the sampler keeps this */
+	bool is_enabled; /* now; the enabler keeps this */
 };
 
 /* The weight of each sample, or 0 if the kernel varies it. */

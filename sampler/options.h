@@ -87,6 +87,12 @@ static inline bool sampler_options_attach(const struct sampler_options *options)
 	       options->all_processes || process_names_are_given(&options->names);
 }
 
+/* Whether the threads and processes that the targets start become targets. */
+static inline bool sampler_options_inherit(const struct sampler_options *options)
+{
+	return (options->inherit || options->all_processes) && !options->tids.count;
+}
+
 /* How long sampling waits after the start: TIME_WINDOW_NEVER if it waits for a command. */
 static inline uint64_t sampler_options_delay_ns(const struct sampler_options *options)
 {

@@ -5,20 +5,16 @@
 #include <sys/utsname.h>
 
 #include "core/clock.h"
-#include "core/text.h"
 #include "modules/running_kernel.h"
 #include "sampler/access.h"
 #include "sampler/attachment.h"
 #include "sampler/command.h"
-#include "sampler/control.h"
 #include "sampler/cpus.h"
+#include "sampler/enabler.h"
 #include "sampler/proc.h"
-#include "sampler/schedule.h"
+#include "sampler/reattach.h"
 #include "sampler/unsampled.h"
 #include "sampler/wait_joiner.h"
-
-/* So that a flood of them cannot keep the rings from being drained. */
-#define MAX_COMMANDS_PER_DRAIN 64
 
 struct sampler {
 	const struct sampler_options *options;
@@ -31,10 +27,7 @@ struct sampler {
 	struct wait_joiner joiner;
 	uint64_t swept_ns; /* when the waits that were under way were last recorded */
 	struct unsampled unsampled;
-	struct schedule schedule;
-	struct control control;
-	bool has_sampled;     /* some trigger has been enabled */
-	bool is_told_to_stop; /* by either of those */
+	struct enabler enabler;
 
 	int epoll_fd;
 	struct batch early; /* what belongs in the next batch */
@@ -65,7 +58,7 @@ static struct error *watch_rings(struct sampler *sampler)
 	vector_for_each(ring, &sampler->attachment.alert.rings)
 		TRY(watch(sampler, ring->fd));
 	TRY(watch(sampler, sampler->attachment.alert.timer_fd));
-	return watch(sampler, sampler->control.fd);
+	return watch(sampler, sampler->enabler.control.fd);
 }
 
 static struct error *choose_backend(struct sampler *sampler)
@@ -135,95 +128,6 @@ static struct error *announce(struct sampler *sampler, uint64_t time_ns)
 	return batch_add(&sampler->early, &kernel);
 }
 
-static struct error *switch_waits(struct sampler *sampler, bool is_on)
-{
-	struct bpf_waits *waits = sampler->backend.waits;
-
-	sampler->swept_ns = clock_ns(CLOCK_MONOTONIC);
-	if (!waits) {
-		sampler->joiner.disabled_ns =
-			is_on ? sampler->joiner.disabled_ns : sampler->swept_ns;
-		return NULL;
-	}
-	return bpf_waits_switch(waits, is_on, &sampler->early);
-}
-
-/* perf's commands take an event's name with or without its modifiers. */
-static bool is_named(const struct trigger *trigger, const char *name)
-{
-	return text_starts_with(trigger->name, name) && strchr(":/", trigger->name[strlen(name)]);
-}
-
-/* Switches the triggers of that @name on or off; or all of them, if it is NULL. */
-static struct error *switch_triggers(struct sampler *sampler, const char *name, bool is_on)
-{
-	bool is_known = !name;
-
-	vector_for_each(fitted, &sampler->fitting.triggers) {
-		if (name && !is_named(&fitted->trigger, name))
-			continue;
-		is_known = true;
-		if (fitted->is_enabled == is_on)
-			continue;
-		fitted->is_enabled = is_on;
-		sampler->has_sampled = true;
-		TRY(backend_switch(&sampler->backend, fitted, is_on));
-		if (fitted->role == ROLE_WAITS)
-			TRY(switch_waits(sampler, is_on));
-	}
-	if (!is_known)
-		notes_add(sampler->options->notes, "--control: there is no event '%s'", name);
-	return name ? NULL : perf_group_switch(&sampler->attachment.switches.events, is_on);
-}
-
-static struct error *follow_schedule(struct sampler *sampler)
-{
-	for (enum schedule_step step; (step = schedule_next(&sampler->schedule));) {
-		TRY(switch_triggers(sampler, NULL, step == SCHEDULE_ENABLE));
-		sampler->is_told_to_stop |= step == SCHEDULE_STOP;
-	}
-	return NULL;
-}
-
-static struct error *obey(struct sampler *sampler, const struct control_command *command)
-{
-	struct notes *notes = sampler->options->notes;
-
-	switch (command->verb) {
-	case CONTROL_ENABLE:
-	case CONTROL_DISABLE:
-		return switch_triggers(sampler, command->argument, command->verb == CONTROL_ENABLE);
-	case CONTROL_STOP:
-		sampler->is_told_to_stop = true;
-		return switch_triggers(sampler, NULL, false);
-	case CONTROL_LIST:
-		vector_for_each(fitted, &sampler->fitting.triggers)
-			notes_add(notes, "%s is %s", fitted->trigger.name,
-				  fitted->is_enabled ? "enabled" : "disabled");
-		return NULL;
-	case CONTROL_PING:
-		return NULL;
-	default:
-		notes_add(notes, "--control takes enable, disable, stop, evlist and ping, not '%s'",
-			  command->line);
-		return NULL;
-	}
-}
-
-/* Even a command that is not known is acknowledged, or its sender would wait for ever. */
-static struct error *follow_control(struct sampler *sampler)
-{
-	for (int i = 0; i < MAX_COMMANDS_PER_DRAIN; i++) {
-		const struct control_command command = control_next(&sampler->control);
-
-		if (command.verb == CONTROL_NONE)
-			break;
-		TRY(obey(sampler, &command));
-		control_acknowledge(&sampler->control);
-	}
-	return NULL;
-}
-
 static struct error *describe_targets(struct sampler *sampler, uint64_t time_ns)
 {
 	struct attachment *attachment = &sampler->attachment;
@@ -246,9 +150,9 @@ static struct error *begin(struct sampler *sampler)
 		TRY(describe_targets(sampler, time_ns));
 	TRY(unsampled_init(&sampler->unsampled, &sampler->backend, &sampler->fitting, options,
 			   &sampler->attachment.targets.pids));
-	TRY(schedule_start(&sampler->schedule, &options->windows));
-	TRY(watch(sampler, sampler->schedule.fd));
-	return sampler_options_delay_ns(options) ? NULL : switch_triggers(sampler, NULL, true);
+	sampler->swept_ns = time_ns;
+	TRY(enabler_start(&sampler->enabler));
+	return watch(sampler, sampler->enabler.schedule.fd);
 }
 
 struct error *sampler_start(const struct sampler_options *options, struct sampler **result)
@@ -256,13 +160,18 @@ struct error *sampler_start(const struct sampler_options *options, struct sample
 	OWNED(sampler_free) struct sampler *sampler = malloc(sizeof(*sampler));
 
 	TRY_ALLOC(sampler);
-	*sampler = (struct sampler){ .options = options,
-				     .epoll_fd = -1,
-				     .schedule = SCHEDULE_INIT,
-				     .control = CONTROL_INIT };
+	*sampler = (struct sampler){ .options = options, .epoll_fd = -1 };
+	sampler->enabler = (struct enabler){ .options = options,
+					     .fitting = &sampler->fitting,
+					     .backend = &sampler->backend,
+					     .switch_events = &sampler->attachment.switches.events,
+					     .joiner = &sampler->joiner,
+					     .early = &sampler->early,
+					     .schedule = SCHEDULE_INIT,
+					     .control = CONTROL_INIT };
 	uname(&sampler->system);
 	cgroup_names_init(&sampler->cgroup_names);
-	TRY(control_open(&sampler->control, options->control));
+	TRY(control_open(&sampler->enabler.control, options->control));
 	TRY(proc_list_online_cpus(&sampler->online));
 	TRY(cpus_check(&options->cpus, &sampler->online));
 	TRY(attachment_init(&sampler->attachment, options, &sampler->online));
@@ -287,8 +196,7 @@ void sampler_free(struct sampler *sampler)
 	fitting_deinit(&sampler->fitting);
 	cgroup_names_deinit(&sampler->cgroup_names);
 	unsampled_deinit(&sampler->unsampled);
-	schedule_deinit(&sampler->schedule);
-	control_deinit(&sampler->control);
+	enabler_deinit(&sampler->enabler);
 	close_cleanup(&sampler->epoll_fd);
 	batch_deinit(&sampler->early);
 	vector_deinit(&sampler->online);
@@ -334,8 +242,7 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	struct harvest harvest;
 
 	forget_wakeups(sampler);
-	TRY(follow_schedule(sampler));
-	TRY(follow_control(sampler));
+	TRY(enabler_follow(&sampler->enabler));
 	if (sweeps && sampler->backend.waits)
 		TRY(bpf_waits_split(sampler->backend.waits));
 	unsampled_measure(&sampler->unsampled, false);
@@ -347,7 +254,7 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 			    &harvest));
 	TRY(switch_events_drain(&sampler->attachment.switches, &harvest));
 	TRY(backend_drain(&sampler->backend, &harvest));
-	TRY(attachment_mend(&sampler->attachment, &sampler->backend, batch));
+	TRY(reattach_lost_events(&sampler->attachment, &sampler->backend, batch));
 	batch_sort(batch);
 	wait_joiner_hide_strangers(&sampler->joiner, batch);
 	TRY(members_filter(&sampler->attachment.members, batch));
@@ -383,19 +290,14 @@ const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,
 
 bool sampler_is_done(const struct sampler *sampler)
 {
-	return sampler->is_told_to_stop || targets_have_ended(sampler->options);
+	return sampler->enabler.is_told_to_stop || targets_have_ended(sampler->options);
 }
 
 struct error *sampler_stop(struct sampler *sampler)
 {
-	schedule_deinit(&sampler->schedule);
-	control_deinit(&sampler->control);
-	TRY(switch_triggers(sampler, NULL, false));
+	TRY(enabler_stop(&sampler->enabler));
 	backend_stop(&sampler->backend);
 	unsampled_measure(&sampler->unsampled, true);
-	if (!sampler->has_sampled)
-		notes_add(sampler->options->notes,
-			  "the recording ended before -D let sampling start");
 	hotplug_explain(&sampler->attachment.hotplug, &sampler->online, sampler->options->notes);
 	return attachment_switch_side_band(&sampler->attachment, false);
 }
