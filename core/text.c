@@ -76,3 +76,14 @@ void text_quote_for_shell(struct buffer *to, const char *word)
 	}
 	buffer_u8(to, '\'');
 }
+
+bool text_list_has(const char *list, const char *name, size_t length)
+{
+	for (const char *item = list;; item++) {
+		if (strncmp(item, name, length) == 0 && (!item[length] || item[length] == ','))
+			return true;
+		item = strchr(item, ',');
+		if (!item)
+			return false;
+	}
+}

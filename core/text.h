@@ -15,6 +15,18 @@ void text_quote_for_shell(struct buffer *to, const char *word);
 /* What follows the last slash. */
 const char *text_basename(const char *path);
 
+/* Moves @text past its first character, if that is @wanted. */
+static inline bool text_take(const char **text, char wanted)
+{
+	if (**text != wanted)
+		return false;
+	++*text;
+	return true;
+}
+
+/* Whether a @list with commas has the first @length bytes of @name, which may hold commas too. */
+bool text_list_has(const char *list, const char *name, size_t length);
+
 static inline bool text_starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;

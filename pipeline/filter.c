@@ -66,29 +66,16 @@ static bool ids_hold(const struct ids *ids, uint32_t id)
 	return !ids->ranges.count;
 }
 
-/* Whether @list has the first @length bytes of @name, which may hold commas themselves. */
-static bool list_has_start_of(const char *list, const char *name, size_t length)
-{
-	for (const char *item = list;; item++) {
-		if (strncmp(item, name, length) == 0 && (!item[length] || item[length] == ','))
-			return true;
-		item = strchr(item, ',');
-		if (!item)
-			return false;
-	}
-}
-
 static bool list_has(const char *list, const char *name)
 {
-	return list_has_start_of(list, name, strlen(name));
+	return text_list_has(list, name, strlen(name));
 }
 
 static bool list_has_event(const char *list, const char *name)
 {
 	const char *modifiers = strrchr(name, ':');
 
-	return list_has(list, name) ||
-	       (modifiers && list_has_start_of(list, name, modifiers - name));
+	return list_has(list, name) || (modifiers && text_list_has(list, name, modifiers - name));
 }
 
 static bool list_has_module_of(const char *list, const struct frame *frame)

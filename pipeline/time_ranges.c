@@ -5,23 +5,16 @@
 #include <string.h>
 
 #include "core/number.h"
+#include "core/text.h"
 
 /* Lets 3 slices of 33.34% pass for the whole. */
 #define SHARE_TOLERANCE 0.001
-
-static bool take(const char **text, char wanted)
-{
-	if (**text != wanted)
-		return false;
-	++*text;
-	return true;
-}
 
 static bool take_share(const char **text, double *share)
 {
 	uint64_t billionths;
 
-	if (!number_take_billionths(text, &billionths) || !take(text, '%'))
+	if (!number_take_billionths(text, &billionths) || !text_take(text, '%'))
 		return false;
 	*share = (double)billionths / NS_PER_S / 100;
 	return true;
@@ -34,25 +27,25 @@ static bool take_relative(const char **text, struct time_range *range)
 
 	if (!take_share(text, &share))
 		return false;
-	if (take(text, '-')) {
+	if (text_take(text, '-')) {
 		range->from = share;
 		if (!take_share(text, &range->to))
 			return false;
 	} else {
-		if (take(text, '/') && (!number_take_decimal(text, &slice) || !slice))
+		if (text_take(text, '/') && (!number_take_decimal(text, &slice) || !slice))
 			return false;
 		range->from = share * (double)(slice - 1);
 		range->to = share * (double)slice;
 	}
 	return range->from <= range->to && range->to <= 1 + SHARE_TOLERANCE &&
-	       (!**text || take(text, ','));
+	       (!**text || text_take(text, ','));
 }
 
 static bool take_absolute(const char **text, struct time_range *range)
 {
 	bool has_start = number_take_billionths(text, &range->first_ns);
 
-	if (take(text, ','))
+	if (text_take(text, ','))
 		number_take_billionths(text, &range->last_ns);
 	else if (!has_start)
 		return false;

@@ -42,20 +42,6 @@ static struct key class_key(const struct function *function, uint32_t keys)
 	return key;
 }
 
-/* The list is not split, since a C++ name can hold commas of its own. */
-static bool is_listed(const char *list, const char *name)
-{
-	size_t length = strlen(name);
-
-	for (const char *item = list;; item++) {
-		if (strncmp(item, name, length) == 0 && (!item[length] || item[length] == ','))
-			return true;
-		item = strchr(item, ',');
-		if (!item)
-			return false;
-	}
-}
-
 static bool classify_functions(struct builder *builder, uint32_t keys)
 {
 	const struct functions *functions = &builder->tree->functions;
@@ -67,7 +53,7 @@ static bool classify_functions(struct builder *builder, uint32_t keys)
 	for (size_t i = 0; i < functions->all.count; i++) {
 		const struct function *function = &functions->all.items[i];
 
-		if (symbols && !is_listed(symbols, function->name))
+		if (symbols && !text_list_has(symbols, function->name, strlen(function->name)))
 			builder->classes[i] = LEFT_OUT;
 		else if (!keys_number(&builder->class_keys, class_key(function, keys),
 				      &builder->classes[i]))

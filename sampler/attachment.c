@@ -81,8 +81,8 @@ static bool is_sampled(const struct sampler_options *options, uint32_t tid)
 }
 
 /* The side band is on every CPU and thread, since any of them may map what a target then runs. */
-struct error *attachment_open_side_band(struct attachment *attachment, const struct backend *backend,
-				    struct perf_scope scope)
+struct error *attachment_open_side_band(struct attachment *attachment,
+					const struct backend *backend, struct perf_scope scope)
 {
 	/* The kernel writes to the newest event first, so a record is there before its alert. */
 	vector_for_each(ring, &attachment->alert.rings)

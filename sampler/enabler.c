@@ -107,7 +107,8 @@ struct error *enabler_stop(struct enabler *enabler)
 {
 	enabler_deinit(enabler);
 	if (!enabler->has_sampled)
-		notes_add(enabler->options->notes, "the recording ended before -D let sampling start");
+		notes_add(enabler->options->notes,
+			  "the recording ended before -D let sampling start");
 	return switch_triggers(enabler, NULL, false);
 }
 

@@ -48,11 +48,12 @@ static struct error *follow_hotplug(struct attachment *attachment, struct backen
 
 /* Puts the side band back on a process, and on what it has started since it lost that. */
 static struct error *reattach_process(struct attachment *attachment, struct backend *backend,
-			      const struct event *exit, struct batch *batch)
+				      const struct event *exit, struct batch *batch)
 {
 	uint32_t pid = exit->pid;
 	const struct sampler_options family = { .pids = { .items = &pid, .count = 1 },
-						.inherit = sampler_options_inherit(attachment->options) };
+						.inherit = sampler_options_inherit(
+							attachment->options) };
 	CLEANUP(targets_deinit) struct targets targets = { 0 };
 	size_t first = batch->entries.count;
 
@@ -61,7 +62,8 @@ static struct error *reattach_process(struct attachment *attachment, struct back
 	perf_group_prune(&attachment->switches.events, PERF_ANY_CPU);
 	TRY(targets_list(&targets, &family, NULL));
 	map_for_each(thread, &targets.threads)
-		TRY(attachment_open_side_band(attachment, backend, (struct perf_scope){ (int)thread->key }));
+		TRY(attachment_open_side_band(attachment, backend,
+					      (struct perf_scope){ (int)thread->key }));
 	vector_for_each(each, &targets.pids)
 		TRY(proc_describe(*each, exit->time_ns + 1, batch));
 	/* A description begins with the name of the main thread. */
@@ -73,7 +75,8 @@ static struct error *reattach_process(struct attachment *attachment, struct back
 /*
  * When a thread executes a set-user-ID or set-group-ID program, the kernel takes its events away
  * and reports that as an exit: see begin_new_exec(). BPF goes on sampling it, so its mappings are
- * still needed. The filter tells it from a bystander that has taken over the id of one that did exit.
+ * still needed. The filter tells it from a bystander that has taken over the id of one that did
+ * exit.
  */
 static struct error *follow_set_id(struct attachment *attachment, struct backend *backend,
 				   struct batch *batch)
@@ -82,14 +85,15 @@ static struct error *follow_set_id(struct attachment *attachment, struct backend
 		const struct event *event = batch->entries.items[i].event;
 
 		if (event->type == EVENT_EXIT && event->pid == event->tid &&
-		    bpf_sampler_is_admitted(backend->bpf, event->pid) && proc_thread_runs_on(event->tid))
+		    bpf_sampler_is_admitted(backend->bpf, event->pid) &&
+		    proc_thread_runs_on(event->tid))
 			TRY(reattach_process(attachment, backend, event, batch));
 	}
 	return NULL;
 }
 
 struct error *reattach_lost_events(struct attachment *attachment, struct backend *backend,
-			      struct batch *batch)
+				   struct batch *batch)
 {
 	if (backend->bpf && !attachment->side_band.events.is_on_cpus)
 		TRY(follow_set_id(attachment, backend, batch));

@@ -7,5 +7,5 @@
 #include "sampler/attachment.h"
 
 /* It reads the drained @batch, and adds to it what the lost events would have told. */
-MUST_CHECK struct error *reattach_lost_events(struct attachment *attachment, struct backend *backend,
-					      struct batch *batch);
+MUST_CHECK struct error *reattach_lost_events(struct attachment *attachment,
+					      struct backend *backend, struct batch *batch);

@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "cli/record/request.h"
 #include "core/number.h"
+#include "core/text.h"
 #include "sampler/control.h"
 
 enum {
@@ -24,14 +25,6 @@ static const struct argp_option options[] = {
 static void skip_spaces(const char **text)
 {
 	*text += strspn(*text, " ");
-}
-
-static bool take_mark(const char **text, char mark)
-{
-	if (**text != mark)
-		return false;
-	++*text;
-	return true;
 }
 
 static bool take_milliseconds(const char **text, uint64_t *time_ns)
@@ -57,12 +50,12 @@ static bool parse_ranges(const char *text, time_windows *windows)
 	do {
 		struct time_window window;
 
-		if (!take_milliseconds(&text, &window.start_ns) || !take_mark(&text, '-') ||
+		if (!take_milliseconds(&text, &window.start_ns) || !text_take(&text, '-') ||
 		    !take_milliseconds(&text, &window.end_ns) || window.end_ns <= window.start_ns ||
 		    (windows->count && window.start_ns < windows->items[windows->count - 1].end_ns))
 			return false;
 		add_window(windows, window);
-	} while (take_mark(&text, ','));
+	} while (text_take(&text, ','));
 	return !*text;
 }
 
