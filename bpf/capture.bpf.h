@@ -51,9 +51,9 @@ static __always_inline __u32 dwprof_align(__u32 size)
 	return (size + 7) & ~7U;
 }
 
-static __always_inline __u32 dwprof_page_count(const struct dwprof_extent *extent)
+static __always_inline __u32 dwprof_page_count(struct dwprof_extent extent)
 {
-	return (extent->start % DWPROF_PAGE_SIZE + extent->size + DWPROF_PAGE_SIZE - 1) /
+	return (extent.start % DWPROF_PAGE_SIZE + extent.size + DWPROF_PAGE_SIZE - 1) /
 	       DWPROF_PAGE_SIZE;
 }
 
@@ -94,21 +94,21 @@ static long dwprof_mend_word(__u32 index, struct dwprof_writer *writer)
 }
 
 static __always_inline void dwprof_copy_range(struct dwprof_writer *writer,
-					      const struct dwprof_extent *extent,
+					      struct dwprof_extent extent,
 					      struct dwprof_range *range)
 {
 	__u32 pages = dwprof_page_count(extent);
 
-	range->address = extent->start;
+	range->address = extent.start;
 	range->missing = (struct dwprof_part){ writer->offset, pages };
-	range->bytes = (struct dwprof_part){ writer->offset + dwprof_align(pages), extent->size };
-	writer->address = extent->start;
-	writer->left = extent->size;
+	range->bytes = (struct dwprof_part){ writer->offset + dwprof_align(pages), extent.size };
+	writer->address = extent.start;
+	writer->left = extent.size;
 	writer->missing_offset = writer->offset;
 	writer->offset += dwprof_align(pages);
 	bpf_loop(pages, dwprof_copy_page, writer, 0);
 	if (dwprof_first_return(writer->task))
-		bpf_loop(extent->size / sizeof(__u64), dwprof_mend_word, writer, 0);
+		bpf_loop(extent.size / sizeof(__u64), dwprof_mend_word, writer, 0);
 	writer->offset = dwprof_align(writer->offset);
 }
 
@@ -118,8 +118,8 @@ static __always_inline __u32 dwprof_ranges_size(const struct dwprof_extents *ext
 
 #pragma unroll
 	for (int i = 0; i < DWPROF_EXTENT_COUNT; i++)
-		size += dwprof_align(dwprof_page_count(&extents->stacks[i])) +
-			dwprof_align(extents->stacks[i].size);
+		size += dwprof_align(dwprof_page_count(dwprof_extent_at(extents, i))) +
+			dwprof_align(extents->sizes[i]);
 	return size;
 }
 
@@ -131,8 +131,9 @@ static __always_inline void dwprof_copy_ranges(struct dwprof_writer *writer,
 
 #pragma unroll
 	for (int i = 0; i < DWPROF_EXTENT_COUNT; i++) {
-		if (extents->stacks[i].size)
-			dwprof_copy_range(writer, &extents->stacks[i], &record->ranges[count++]);
+		if (extents->sizes[i])
+			dwprof_copy_range(writer, dwprof_extent_at(extents, i),
+					  &record->ranges[count++]);
 	}
 	record->range_count = count;
 	record->live_bytes = extents->live_bytes;
@@ -259,7 +260,7 @@ static __always_inline __u32 dwprof_calls_room(const struct dwprof_job *job,
 static __always_inline void dwprof_copy_calls(struct dwprof_job *job, struct dwprof_record *record)
 {
 	struct dwprof_writer *writer = &job->writer;
-	const struct dwprof_extent *stack = &job->extents.stacks[DWPROF_OWN_STACK];
+	const struct dwprof_extent stack = dwprof_extent_at(&job->extents, DWPROF_OWN_STACK);
 	union dwprof_interpreter_memory *memory = bpf_dynptr_data(
 		&writer->memory, writer->offset, sizeof(*memory) + DWPROF_PAGE_SIZE);
 
@@ -267,7 +268,7 @@ static __always_inline void dwprof_copy_calls(struct dwprof_job *job, struct dwp
 		return;
 	record->calls.offset = writer->offset;
 	record->calls.size = DWPROF_FOR_THREAD(dwprof_walk_interpreter, writer->task, record,
-					       memory, stack->start, stack->size);
+					       memory, stack.start, stack.size);
 	writer->offset += record->calls.size;
 }
 #else

@@ -8,13 +8,21 @@
 #include "x86_64.bpf.h"
 #endif
 
-#include "stacks.h"
+/* The verifier forgets all of the search but the thread, which comes first. */
+#define DWPROF_REPEAT(count, step, search)                                                        \
+	(bpf_probe_read_kernel(&(search)->sp, sizeof(*(search)) - sizeof(void *), &(search)->sp), \
+	 bpf_loop(count, step, search, 0))
+
+#include "second_stack.h"
 
 /* A candidate for the top that is further above the stack pointer belongs to another stack. */
 #define DWPROF_MAX_STACK_SIZE (1 << 30)
 
 /* The default RLIMIT_STACK, and so the size of most threads' stacks. */
 #define DWPROF_USUAL_STACK_SIZE (8 << 20)
+
+/* The kernel leaves twice this between the main thread's stack and other mappings. */
+#define DWPROF_LARGE_STACK_SIZE (64 << 20)
 
 /* The most that a thread's memory has above its thread pointer: a control block, or variables. */
 #define DWPROF_MAX_ABOVE_STACK (1 << 20)
@@ -36,16 +44,25 @@ struct dwprof_extent {
 enum {
 	DWPROF_HANDLER_STACK,
 	DWPROF_OWN_STACK,
-	DWPROF_OTHER_GO_STACK,
+	DWPROF_SECOND_TO_LAST, /* a goroutine's g; or the stack from which that one was called... */
+	DWPROF_LAST_STACK,     /* ...and Go's other stack; or the stack before that */
 	DWPROF_EXTENT_COUNT
 };
 
+/* An array of struct dwprof_extent would have padding, and a BPF program has little stack. */
 struct dwprof_extents {
-	struct dwprof_extent stacks[DWPROF_EXTENT_COUNT];
+	__u64 starts[DWPROF_EXTENT_COUNT];
+	__u32 sizes[DWPROF_EXTENT_COUNT];
 	__u32 bytes_left; /* that may still be copied */
 	__u32 live_bytes; /* to the tops of all the stacks; 0 if that is not known */
 	__u32 has_open_end;
 };
+
+static __always_inline struct dwprof_extent dwprof_extent_at(const struct dwprof_extents *extents,
+							     int index)
+{
+	return (struct dwprof_extent){ extents->starts[index], extents->sizes[index] };
+}
 
 DWPROF_INLINE void dwprof_read(const void *thread, __u64 address, void *to, __u32 size)
 {
@@ -116,32 +133,46 @@ static __always_inline int dwprof_is_thread_stack(struct task_struct___dwprof *t
 	return BPF_CORE_READ(task, group_leader) != task;
 }
 
-/*
- * Gives the top of the stack, or 0. Nothing tells where a fibre's stack ends, but it ends within
- * its mapping. To find that takes a lock, which may be busy, so it is done only when the thread's
- * own top is further away than a fibre's copy would go.
- */
-static __always_inline __u64 dwprof_find_top(struct task_struct___dwprof *task, __u64 stack_pointer,
-					     __u32 open_bytes)
+/* Gives the top of the thread's own stack, or 0 if @sp is not on it or is @reach below that. */
+static __always_inline __u64 dwprof_own_top(struct task_struct___dwprof *task, __u64 sp,
+					    __u64 reach)
 {
-	__u64 distance = dwprof_distance_to_top(task, stack_pointer), end = 0;
+	__u64 distance = dwprof_distance_to_top(task, sp);
 
-	if (distance < open_bytes)
-		return stack_pointer + distance;
-	bpf_find_vma((void *)task, stack_pointer, dwprof_note_end, &end, 0);
-	if (end && end - stack_pointer < distance)
-		return end - stack_pointer < open_bytes ? end : 0;
-	if (distance >= (end ? DWPROF_MAX_STACK_SIZE : DWPROF_USUAL_STACK_SIZE))
+	if (distance >= reach)
 		return 0;
-	if (stack_pointer + distance != dwprof_thread_pointer(task))
-		return stack_pointer + distance;
-	return dwprof_is_thread_stack(task, stack_pointer) ? dwprof_thread_pointer(task) : 0;
+	if (sp + distance != dwprof_thread_pointer(task))
+		return sp + distance;
+	return dwprof_is_thread_stack(task, sp) ? dwprof_thread_pointer(task) : 0;
 }
 
-static __always_inline void dwprof_add_stack(struct dwprof_extents *extents, int index,
-					     const struct dwprof_stack *stack, __u32 open_bytes)
+/*
+ * Gives the top of the thread's own stack if @sp is on it. Otherwise gives 0, and sets @end to that
+ * of the mapping. To find that takes a lock, which may be busy, so it is done only when the
+ * thread's own top is further away than a fibre's copy would go.
+ */
+static __always_inline __u64 dwprof_find_top(struct task_struct___dwprof *task, __u64 sp,
+					     __u32 open_bytes, __u64 *end)
 {
-	__u64 size = stack->top - stack->start;
+	__u64 distance = dwprof_distance_to_top(task, sp), reach;
+
+	/* A main thread's control block lies among other mappings, such as second stacks. */
+	if (distance < open_bytes && (sp + distance != dwprof_thread_pointer(task) ||
+				      BPF_CORE_READ(task, group_leader) != task))
+		return sp + distance;
+	bpf_find_vma((void *)task, sp, dwprof_note_end, end, 0);
+	if (*end && *end - sp < distance)
+		return 0;
+	reach = *end ? DWPROF_MAX_STACK_SIZE : DWPROF_USUAL_STACK_SIZE;
+	if (distance < open_bytes)
+		*end = sp + distance;
+	return dwprof_own_top(task, sp, reach);
+}
+
+static __always_inline void dwprof_add_stack(struct dwprof_extents *extents, int index, __u64 start,
+					     __u64 top, __u32 open_bytes)
+{
+	__u64 size = top - start;
 
 	if (size < DWPROF_MAX_STACK_SIZE) {
 		extents->live_bytes += size;
@@ -151,7 +182,8 @@ static __always_inline void dwprof_add_stack(struct dwprof_extents *extents, int
 	}
 	if (size > extents->bytes_left)
 		size = extents->bytes_left;
-	extents->stacks[index] = (struct dwprof_extent){ stack->start, size };
+	extents->starts[index] = start;
+	extents->sizes[index] = size;
 	extents->bytes_left -= size;
 }
 
@@ -225,14 +257,74 @@ static __always_inline __u64 dwprof_leave_altstack(struct task_struct___dwprof *
 }
 
 /* Go gives every thread an alternate signal stack. That spares most other programs the reads. */
-static __always_inline void dwprof_find_go(struct task_struct___dwprof *task,
-					   const struct dwprof_registers *registers, __u64 sp,
-					   struct dwprof_go_stacks *stacks)
+static __always_inline int dwprof_add_go_stacks(struct task_struct___dwprof *task,
+						const struct dwprof_registers *registers, __u64 sp,
+						__u32 open_bytes, struct dwprof_extents *extents)
 {
-	if (!BPF_CORE_READ(task, sas_ss_size))
-		return;
-	if (!dwprof_find_go_stacks(task, dwprof_saved_goroutine(task), sp, stacks))
-		dwprof_find_go_stacks(task, dwprof_goroutine_register(registers), sp, stacks);
+	struct dwprof_go_stacks go = { 0 };
+	__u64 end = 0;
+
+	if (!BPF_CORE_READ(task, sas_ss_size) ||
+	    (!dwprof_find_go_stacks(task, dwprof_saved_goroutine(task), sp, &go) &&
+	     !dwprof_find_go_stacks(task, dwprof_goroutine_register(registers), sp, &go)))
+		return 0;
+	if (!go.top)
+		go.top = dwprof_find_top(task, sp, open_bytes, &end);
+	if (!go.top && end - sp < open_bytes)
+		go.top = end;
+	if (go.other.start && !go.other.top)
+		go.other.top = go.other.start + dwprof_distance_to_top(task, go.other.start);
+	dwprof_add_stack(extents, DWPROF_OWN_STACK, sp - DWPROF_RED_ZONE, go.top, open_bytes);
+	if (go.waiting_g)
+		dwprof_add_stack(extents, DWPROF_SECOND_TO_LAST, go.waiting_g,
+				 go.waiting_g + DWPROF_G_SIZE, open_bytes);
+	dwprof_forget(extents);
+	dwprof_add_stack(extents, DWPROF_LAST_STACK, go.other.start, go.other.top, open_bytes);
+	return 1;
+}
+
+/*
+ * For a stack that is not the thread's own, gives the stack pointer on the one from which it was
+ * called, or 0. *@top is the end of its mapping or 0, and becomes its top if that is found.
+ */
+static __always_inline __u64 dwprof_leave_second_stack(const void *task, __u64 sp, __u64 fp,
+						       __u32 reach, __u64 *top)
+{
+	struct dwprof_way_back search = { .thread = task, .sp = sp, .limit = *top, .fp = fp };
+
+	if (search.limit - sp > DWPROF_MAX_SECOND_STACK)
+		search.limit = (sp + DWPROF_MAX_SECOND_STACK) & -DWPROF_STACK_PAGE;
+	/* Nothing tells where a fibre's stack ends, but it ends within its mapping. */
+	if (*top - sp >= reach)
+		*top = 0;
+	if (dwprof_find_way_back(&search, reach))
+		*top = search.limit;
+	return search.found;
+}
+
+/* The lock of the mappings can be had only once in an interrupt, so only the first stack has it. */
+static __always_inline void dwprof_add_called_stacks(struct task_struct___dwprof *task, __u64 sp,
+						     __u64 fp, __u32 open_bytes,
+						     struct dwprof_extents *extents)
+{
+	__u64 end = 0, top = dwprof_find_top(task, sp, open_bytes, &end);
+
+#pragma unroll
+	for (int i = DWPROF_OWN_STACK; i < DWPROF_EXTENT_COUNT; i++) {
+		/* A stack from which a call has left is no mere fibre, and is usually nearly full.
+		 */
+		__u32 reach = i == DWPROF_OWN_STACK ? open_bytes : DWPROF_MAX_SECOND_STACK;
+
+		extents->starts[i] = sp - DWPROF_RED_ZONE;
+		sp = top ? 0 : dwprof_leave_second_stack(task, sp, fp, reach, &end);
+		dwprof_add_stack(extents, i, extents->starts[i], top ? top : end, open_bytes);
+		if (!sp)
+			return;
+		dwprof_forget(extents);
+		fp = dwprof_word(task, sp);
+		top = dwprof_own_top(task, sp, DWPROF_LARGE_STACK_SIZE);
+		end = 0;
+	}
 }
 
 /*
@@ -244,24 +336,15 @@ static __always_inline void dwprof_find_extents(struct task_struct___dwprof *tas
 						__u32 max_bytes, __u32 open_bytes,
 						struct dwprof_extents *extents)
 {
-	struct dwprof_stack stack = { .start = registers->sp - DWPROF_RED_ZONE };
-	struct dwprof_go_stacks go = { 0 };
-	__u64 sp = registers->sp;
+	__u64 sp = registers->sp, top;
 
 	extents->bytes_left = DWPROF_RED_ZONE + max_bytes;
-	stack.top = dwprof_leave_altstack(task, &sp, open_bytes);
-	if (stack.top)
-		dwprof_add_stack(extents, DWPROF_HANDLER_STACK, &stack, open_bytes);
-
-	dwprof_find_go(task, registers, sp, &go);
-	stack = (struct dwprof_stack){ sp - DWPROF_RED_ZONE, go.top };
-	if (!stack.top)
-		stack.top = dwprof_find_top(task, sp, open_bytes);
-	dwprof_add_stack(extents, DWPROF_OWN_STACK, &stack, open_bytes);
-
-	if (go.other.start && !go.other.top)
-		go.other.top = go.other.start + dwprof_distance_to_top(task, go.other.start);
-	dwprof_add_stack(extents, DWPROF_OTHER_GO_STACK, &go.other, open_bytes);
+	top = dwprof_leave_altstack(task, &sp, open_bytes);
+	if (top)
+		dwprof_add_stack(extents, DWPROF_HANDLER_STACK, registers->sp - DWPROF_RED_ZONE,
+				 top, open_bytes);
+	if (!dwprof_add_go_stacks(task, registers, sp, open_bytes, extents))
+		dwprof_add_called_stacks(task, sp, registers->fp, open_bytes, extents);
 	if (extents->has_open_end)
 		extents->live_bytes = 0;
 }
@@ -271,7 +354,7 @@ static __always_inline void dwprof_limit_extents(struct dwprof_extents *extents,
 	dwprof_forget(extents);
 #pragma unroll
 	for (int i = 0; i < DWPROF_EXTENT_COUNT; i++) {
-		if (extents->stacks[i].size > max_bytes)
-			extents->stacks[i].size = max_bytes;
+		if (extents->sizes[i] > max_bytes)
+			extents->sizes[i] = max_bytes;
 	}
 }

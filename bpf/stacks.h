@@ -75,6 +75,9 @@ DWPROF_INLINE __u64 dwprof_altstack_top(const void *thread, __u64 sp, __u64 addr
 #define DWPROF_G_M 48
 #define DWPROF_G_SAVED_SP 56
 
+/* This much of a g holds its stack's bounds and its saved registers. The unwinder expects it. */
+#define DWPROF_G_SIZE 112
+
 /* How the struct g starts. No more is read at once: a BPF program has 512 bytes of stack. */
 struct dwprof_g {
 	__u64 stack_low, stack_high;
@@ -91,6 +94,7 @@ struct dwprof_g {
 struct dwprof_go_stacks {
 	__u64 top;		   /* of the stack in use; 0 if that is the thread's own */
 	struct dwprof_stack other; /* where the frames go on */
+	__u64 waiting_g;	   /* the goroutine, if @other is its stack */
 };
 
 DWPROF_INLINE int dwprof_g_holds(const struct dwprof_g *g, __u64 address)
@@ -135,6 +139,7 @@ DWPROF_INLINE int dwprof_find_go_stacks(const void *thread, __u64 address, __u64
 			stacks->other.start = dwprof_word(thread, g0 + DWPROF_G_SAVED_SP);
 		return 1;
 	}
+	stacks->waiting_g = curg;
 	stacks->other = (struct dwprof_stack){ dwprof_word(thread, curg + DWPROF_G_SAVED_SP),
 					       g.stack_high };
 	/* To call the vdso, a goroutine borrows the system stack and saves nothing in its g. */

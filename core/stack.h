@@ -99,7 +99,11 @@ struct stack {
 	struct frame *const *frames; /* the leaf first, and kernel frames before user frames */
 	uint32_t depth;
 	enum stack_end end;
-	uint32_t needed_bytes; /* if truncated: the copy that would have been enough, or 0 */
+	/*
+	 * If truncated: the copy that would have been enough, or 0. It is no more than was allowed
+	 * if the frames go on in another stack, which was not copied.
+	 */
+	uint32_t needed_bytes;
 };
 
 /* An offset within the instruction that the frame is executing: the one to look names up by. */

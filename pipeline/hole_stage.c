@@ -35,7 +35,8 @@ static bool has_met_hole(const struct hole_stage *holes, const struct sample *sa
 {
 	const struct snapshot_range *range;
 
-	if (!sample->snapshot || sample->stack.end != STACK_TRUNCATED)
+	/* The perf backend knows what a stack needs only if that is another stack. */
+	if (!sample->snapshot || sample->stack.end != STACK_TRUNCATED || sample->stack.needed_bytes)
 		return false;
 	range = &sample->snapshot->ranges[0];
 	return range->size + OTHER_FIELDS_BYTES < holes->stack_bytes &&

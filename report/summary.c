@@ -20,6 +20,7 @@ struct summary_stage {
 	struct stage stage;
 	struct summary summary;
 	uint32_t needed_bytes;	     /* the most that a truncated stack asked for */
+	bool has_unknown_need;	     /* some truncated stack did not know how much */
 	struct catalog names;	     /* its own, so that a summary can outlive the pipeline's */
 	VECTOR(struct blame) blames; /* by the id of a module in @names */
 	struct blame dropped;	     /* the sum of those that were not worth keeping */
@@ -94,8 +95,10 @@ static bool count_sample(struct summary_stage *self, const struct sample *sample
 		summary->triggers.items[sample->trigger].samples++;
 		summary->triggers.items[sample->trigger].weight += sample->period;
 	}
-	if (stack->end == STACK_TRUNCATED)
+	if (stack->end == STACK_TRUNCATED) {
 		self->needed_bytes = MAX(self->needed_bytes, stack->needed_bytes);
+		self->has_unknown_need |= !stack->needed_bytes;
+	}
 	if ((stack->end == STACK_NO_RULE || stack->end == STACK_NO_MODULE) && stack->depth)
 		return blame_last_module(self, stack);
 	return true;
@@ -259,24 +262,29 @@ static bool is_at_perf_limit(const struct header *header)
 	return header->stack_bytes > 63 * KIB && strcmp(header->backend, "perf") == 0;
 }
 
+/* A stack that would have fitted, and was not cut short, goes on where the copy did not look. */
 static void add_copy_advice(const struct summary_stage *self, struct buffer *text)
 {
+	const struct header *header = &self->summary.header;
 	uint64_t enough = align_up(self->needed_bytes, SNAPSHOT_PAGE_SIZE);
 
-	if (self->summary.losses[LOSS_STACK_BYTES] && enough <= self->summary.header.stack_bytes)
+	if (self->summary.losses[LOSS_STACK_BYTES] && enough <= header->stack_bytes)
 		buffer_text(text, "; copies were cut short under overload");
-	else if (is_at_perf_limit(&self->summary.header))
-		buffer_text(
-			text,
-			"; perf events copy at most 64 KiB, and --backend bpf has no such limit");
+	else if (is_at_perf_limit(header))
+		buffer_text(text, "; perf events copy at most 64 KiB of one stack, and "
+				  "--backend bpf has no such limit");
 	else if (enough > SNAPSHOT_MAX_BYTES)
 		buffer_printf(text,
 			      "; the deepest needs %" PRIu64 " bytes, and the limit is "
 			      "--call-graph dwarf,%zu",
 			      enough, SNAPSHOT_MAX_BYTES);
-	else if (enough)
+	else if (self->needed_bytes > header->stack_bytes)
 		buffer_printf(text, "; record with --call-graph dwarf,%" PRIu64, enough);
-	else if (self->summary.header.stack_bytes == SNAPSHOT_MAX_BYTES)
+	else if (!self->has_unknown_need)
+		buffer_printf(text, "; they go on in another stack, which %s",
+			      strcmp(header->backend, "perf") == 0 ? "only --backend bpf copies"
+								   : "was not found");
+	else if (header->stack_bytes == SNAPSHOT_MAX_BYTES)
 		buffer_text(text, "; for a fibre, record with --call-graph dwarf,1048576 or more");
 	else
 		buffer_text(text, "; record with a larger --call-graph dwarf,BYTES");

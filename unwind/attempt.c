@@ -1,5 +1,12 @@
 #include "unwind/attempt.h"
 
+/* The default of vm.mmap_min_addr. */
+#define MIN_STACK_ADDRESS (64 * KIB)
+
+/* What a function that switches stacks may leave unused at the top of the new one. */
+#define MAX_ABOVE_SWITCH 64
+#define MAX_USUAL_FRAME (64 * KIB)
+
 /* A caller's frame is above its callee's, unless a signal or a switch of stacks came between. */
 static bool makes_progress(const struct walk *walk, const struct attempt *attempt)
 {
@@ -77,15 +84,56 @@ void attempt_commit(struct walk *walk, const struct attempt *attempt)
 	walk->machine_depth = walk->depth;
 }
 
-bool attempt_is_cut_off(const struct walk *walk, const struct attempt *attempt)
+/*
+ * CFI is exact at a call. If it finds the caller by something other than the stack pointer, and
+ * that is outside the snapshot, the frame has switched from a stack that was not copied.
+ */
+static bool leads_to_other_stack(const struct walk *walk, const struct attempt *attempt)
+{
+	const struct rule *rule = attempt->rule;
+
+	if (place_is_of_go(&rule->cfa))
+		return true;
+	return rule->method == FOUND_BY_CFI && walk->site.is_return &&
+	       walk->site.method == FOUND_BY_CFI &&
+	       !rule_rests_on(rule, walk->abi->stack_pointer) &&
+	       attempt->fault_address >= MIN_STACK_ADDRESS &&
+	       attempt->fault_address % ABI_WORD == 0;
+}
+
+static bool is_past_end_of_copy(const struct walk *walk, const struct attempt *attempt)
 {
 	struct snapshot_range range = walk_range_at(walk, machine_sp(&walk->machine));
 	uint64_t missed = snapshot_missed_bytes(walk->snapshot);
 
-	if (attempt->result != MACHINE_OUTSIDE)
-		return false;
 	return !range.size ||
 	       (missed && attempt->fault_address - range.address < range.size + missed);
+}
+
+bool attempt_is_cut_off(const struct walk *walk, const struct attempt *attempt)
+{
+	return attempt->result == MACHINE_OUTSIDE &&
+	       (is_past_end_of_copy(walk, attempt) || leads_to_other_stack(walk, attempt));
+}
+
+/* The frame that switched is at the very top of the copy, and its caller is far from there. */
+static bool lacks_only_other_stack(const struct walk *walk, const struct attempt *attempt)
+{
+	uint64_t sp = machine_sp(&walk->machine);
+
+	if (!leads_to_other_stack(walk, attempt))
+		return false;
+	return place_is_of_go(&attempt->rule->cfa) || !is_past_end_of_copy(walk, attempt) ||
+	       (!walk_range_at(walk, sp + MAX_ABOVE_SWITCH).size &&
+		attempt->fault_address - sp > MAX_USUAL_FRAME);
+}
+
+/* No larger copy would have had another stack, so then the least is said to be enough. */
+static uint32_t needed_bytes(const struct walk *walk, const struct attempt *attempt)
+{
+	if (walk->snapshot->live_bytes)
+		return walk->snapshot->live_bytes;
+	return lacks_only_other_stack(walk, attempt) ? ABI_WORD : 0;
 }
 
 bool attempt_end_if_not_copied(struct walk *walk, const struct attempt *attempt)
@@ -93,7 +141,7 @@ bool attempt_end_if_not_copied(struct walk *walk, const struct attempt *attempt)
 	if (attempt->rule && attempt->result == MACHINE_MISSING) {
 		walk_end(walk, STACK_UNREADABLE);
 	} else if (attempt->rule && attempt_is_cut_off(walk, attempt)) {
-		walk->result->stack.needed_bytes = walk->snapshot->live_bytes;
+		walk->result->stack.needed_bytes = needed_bytes(walk, attempt);
 		walk_end(walk, STACK_TRUNCATED);
 	}
 	return walk->has_ended;

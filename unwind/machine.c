@@ -10,6 +10,7 @@ void machine_init(struct machine *machine, const struct abi *abi, const struct s
 	machine->snapshot = snapshot;
 	machine->code_mask = code_mask;
 	machine->fault_address = 0;
+	machine->has_released_goroutine = false;
 	machine->known = snapshot->known_registers & (BIT(abi->register_count) - 1);
 	memcpy(machine->registers, snapshot->registers, sizeof(machine->registers));
 	machine->registers[abi->stack_pointer] &= ~abi->tag_bits;
@@ -50,8 +51,8 @@ static enum machine_result evaluate(struct machine *machine, const struct place 
 		result = expression_evaluate(machine, place->ops, place->op_count, cfa, value);
 	else if (place->base == PLACE_CFA && cfa)
 		*value = *cfa;
-	else if (place->base == PLACE_GO_SWITCH || place->base == PLACE_GO_CGO_CALL)
-		result = go_stack_pointer(machine, place->base, value);
+	else if (place_is_of_go(place))
+		result = go_evaluate(machine, place->base, value);
 	else
 		result = machine_register(machine, place->base, value);
 	*value += place->offset;
@@ -102,6 +103,7 @@ enum machine_result machine_step(struct machine *machine, const struct rule *rul
 		return result;
 	*caller = *machine;
 	caller->known &= abi->callee_saved & ~rule->lost_registers;
+	caller->has_released_goroutine |= rule->releases_goroutine;
 	set(caller, abi->stack_pointer, cfa);
 	for (unsigned i = 0; i < rule->saved_count; i++)
 		restore(machine, &rule->saved[i], cfa, caller);

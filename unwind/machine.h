@@ -17,7 +17,8 @@ struct machine {
 	const struct snapshot *snapshot;
 	uint64_t code_mask; /* what is left of a return address without its signature */
 	uint64_t fault_address;
-	uint64_t known; /* a bit for each of @registers */
+	bool has_released_goroutine; /* in some callee of the frame */
+	uint64_t known;		     /* a bit for each of @registers */
 	uint64_t registers[ARCH_REGISTER_COUNT];
 };
 

@@ -49,6 +49,23 @@ static struct error *weigh_fibre_start(struct walk *walk)
 	return NULL;
 }
 
+/* No lesser rule is tried: the frame pointer would skip callers, or lead to an old stack. */
+static struct error *follow_goroutine(struct walk *walk, const struct rule *rule)
+{
+	struct attempt attempt;
+
+	if (walk->machine.has_released_goroutine) {
+		walk_end(walk, STACK_ROOT);
+		return NULL;
+	}
+	TRY(attempt_try(walk, rule, &attempt));
+	if (attempt.site.is_credible)
+		attempt_commit(walk, &attempt);
+	else if (!attempt_end_if_not_copied(walk, &attempt))
+		walk_end(walk, STACK_NO_RULE);
+	return NULL;
+}
+
 static bool is_new_thread(const struct walk *walk)
 {
 	uint64_t result;
@@ -60,9 +77,12 @@ static bool is_new_thread(const struct walk *walk)
 
 struct error *root_weigh_claim(struct walk *walk, const struct rule *rule, bool *is_claim)
 {
-	*is_claim = rule->is_root || (rule->is_root_in_child && is_new_thread(walk));
+	*is_claim = rule->is_root || rule->resumes_goroutine ||
+		    (rule->is_root_in_child && is_new_thread(walk));
 	if (!*is_claim)
 		return NULL;
+	if (rule->resumes_goroutine)
+		return follow_goroutine(walk, rule);
 	if (rule->may_return)
 		return follow_return(walk, rule);
 	if (rule->is_root && !root_is_certain(rule))

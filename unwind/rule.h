@@ -17,6 +17,10 @@
 /* Also as a base: the stack pointer before Go's runtime switched stacks, for itself or for C. */
 #define PLACE_GO_SWITCH (UINT8_MAX - 1)
 #define PLACE_GO_CGO_CALL (UINT8_MAX - 2)
+#define PLACE_GO_PACKED_CGO_CALL (UINT8_MAX - 3) /* as later releases do it on x86-64 */
+
+/* And the address at which it has saved the goroutine's registers. */
+#define PLACE_GO_SCHED (UINT8_MAX - 4)
 
 enum place_kind {
 	PLACE_UNKNOWN,
@@ -56,8 +60,11 @@ struct rule {
 	bool is_dead_end;	   /* the callers are known to be lost, and the rest is unused */
 	bool is_being_overwritten; /* by a landing exception: the caller must be proved */
 	bool is_signal;		   /* the caller was interrupted, and all its registers count */
+	bool is_planted;	   /* a runtime writes its address as if it had made a call */
 	bool frames_caller;	   /* it makes its caller's frame, so the caller has none yet */
-	bool is_simple; /* it needs only the stack and frame pointers: see rule_finish() */
+	bool resumes_goroutine;	   /* Go's morestack: it leads to the thread's goroutine... */
+	bool releases_goroutine; /* ...unless one of its callees has this, and then it is a root */
+	bool is_simple;		 /* it needs only the stack and frame pointers: see rule_finish() */
 	uint8_t saved_count;
 	int32_t frame_pointer_offset; /* of a simple rule: where that is saved from the CFA, or 0 */
 	uint64_t lost_registers;      /* callee-saved, perhaps changed, and not in @saved */
@@ -76,6 +83,11 @@ static inline struct place place_sum(uint8_t base, int32_t offset)
 static inline struct place place_at(uint8_t base, int32_t offset)
 {
 	return (struct place){ .kind = PLACE_AT, .base = base, .offset = offset };
+}
+
+static inline bool place_is_of_go(const struct place *place)
+{
+	return place->base >= PLACE_GO_SCHED && place->base <= PLACE_GO_SWITCH;
 }
 
 static inline size_t rule_size(const struct rule *rule)

@@ -80,7 +80,7 @@ static struct error *describe(const struct sites *sites, const struct spot *spot
 
 	TRY(best_rule(sites, spot, NULL, &site->rule));
 	/* The kernel plants the address of the signal trampoline, which nothing has called. */
-	if (spot->book && spot->is_return && !site->rule->is_signal)
+	if (spot->book && spot->is_return && !site->rule->is_signal && !site->rule->is_planted)
 		TRY(rulebook_follows_call(spot, &is_credible));
 	site->is_credible = is_credible;
 	/* If this is a return address at all, it is an interpreter's, which defies analysis. */

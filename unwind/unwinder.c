@@ -266,6 +266,11 @@ struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space
 	for (uint32_t next = 1; !walk.site.rule || !walk.site.rule->is_root; next++) {
 		struct site_key key = { .method = FOUND_BY_FRAME_POINTER, .is_return = true };
 
+		/* Go's morestack and its caller make no frame records. */
+		if (walk.site.rule && walk.site.rule->resumes_goroutine) {
+			walk_end(&walk, STACK_NO_RULE);
+			return NULL;
+		}
 		if (next >= chain->depth) {
 			walk_end(&walk, chain->end);
 			return NULL;

@@ -3,7 +3,10 @@
 #include <string.h>
 #include <sys/uio.h>
 
-#include "bpf/stacks.h"
+#define DWPROF_REPEAT(count, step, state) \
+	for (uint32_t round = 0; round < (count) && !step(round, state); round++)
+
+#include "bpf/second_stack.h"
 
 /* On every architecture, a signal's ucontext is at a multiple of this. */
 #define UCONTEXT_ALIGNMENT 16
@@ -119,6 +122,42 @@ static struct dwprof_go_stacks find_go(const struct copier *copier, uint64_t sp)
 	return go;
 }
 
+static struct error *add_go_stacks(struct copier *copier, const struct dwprof_go_stacks *go)
+{
+	if (go->waiting_g)
+		TRY(add_stack(copier,
+			      (struct dwprof_stack){ go->waiting_g, go->waiting_g + DWPROF_G_SIZE },
+			      0));
+	return add_stack(copier, go->other, 0);
+}
+
+/* The last range so far has @sp. Adds the stacks from which that one was called. */
+static struct error *add_calling_stacks(struct copier *copier, uint64_t sp, uint64_t fp)
+{
+	struct snapshot *snapshot = copier->snapshot;
+
+	while (snapshot->range_count && snapshot->range_count < SNAPSHOT_MAX_RANGES) {
+		struct snapshot_range *range = &snapshot->ranges[snapshot->range_count - 1];
+		uint64_t end = range->address + range->size;
+		struct dwprof_way_back search = {
+			.thread = copier, .sp = sp, .limit = end, .fp = fp
+		};
+
+		if (sp - range->address >= range->size || end == copier->landmarks->thread_pointer)
+			break;
+		if (dwprof_find_way_back(&search, range->size)) {
+			copier->bytes_left += end - search.limit;
+			range->size -= end - search.limit;
+		}
+		if (!search.found)
+			break;
+		sp = search.found;
+		fp = dwprof_word(copier, sp);
+		TRY(add_stack(copier, (struct dwprof_stack){ sp }, 0));
+	}
+	return NULL;
+}
+
 struct error *memory_copy_stacks(struct memory *memory, uint32_t tid,
 				 const struct thread_landmarks *landmarks,
 				 struct snapshot *snapshot)
@@ -134,7 +173,9 @@ struct error *memory_copy_stacks(struct memory *memory, uint32_t tid,
 		TRY(add_stack(&copier, (struct dwprof_stack){ sp, go.top }, landmarks->red_zone));
 	}
 	if (go.other.start)
-		TRY(add_stack(&copier, go.other, 0));
+		TRY(add_go_stacks(&copier, &go));
+	else if (!go.top)
+		TRY(add_calling_stacks(&copier, sp, landmarks->frame_pointer));
 	for (uint32_t i = 0; copier.bytes_left && i < snapshot->range_count; i++)
 		snapshot->live_bytes += snapshot->ranges[i].size;
 	return NULL;

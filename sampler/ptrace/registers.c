@@ -39,6 +39,7 @@ static void take_x86_64(const union register_set *set, struct snapshot *snapshot
 		snapshot->registers[i] = set->words[positions[i]];
 	*landmarks = (struct thread_landmarks){
 		.thread_pointer = fs_base,
+		.frame_pointer = snapshot->registers[X86_64_RBP],
 		.goroutine_register = snapshot->registers[X86_64_R14],
 		.goroutine_slot = fs_base - sizeof(uint64_t),
 		.red_zone = 128,
@@ -54,7 +55,8 @@ static void take_arm64(uint32_t tid, const union register_set *set, struct snaps
 	snapshot->arch = ARCH_ARM64;
 	snapshot->known_registers = BIT(ARM64_PC + 1) - 1;
 	memcpy(snapshot->registers, set->words, (ARM64_PC + 1) * sizeof(uint64_t));
-	*landmarks = (struct thread_landmarks){ .goroutine_register = set->words[28],
+	*landmarks = (struct thread_landmarks){ .frame_pointer = set->words[ARM64_FP],
+						.goroutine_register = set->words[28],
 						.ucontext_sp = 432 };
 	if (read_set(tid, NT_ARM_TLS, &other))
 		landmarks->thread_pointer = other.words[0];

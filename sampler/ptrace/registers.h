@@ -6,6 +6,7 @@
 /* What helps to find a thread's stacks. Each is 0 if it is not known. */
 struct thread_landmarks {
 	uint64_t thread_pointer;
+	uint64_t frame_pointer;
 	uint64_t goroutine_register; /* where Go keeps its current g... */
 	uint64_t goroutine_slot;     /* ...and the address of a copy of it */
 	uint64_t pointer_auth_mask;

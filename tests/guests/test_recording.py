@@ -11,7 +11,7 @@ import pytest
 
 from tests.lib import client
 from tests.support import (BUILD, CFLAGS, KEEP_FP, PROGRAMS, Batch, Case, assert_stacks, dwprof,
-                           info, parse_script, run, samples)
+                           info, need_programs, parse_script, run, samples)
 
 pytestmark = pytest.mark.guest
 
@@ -21,7 +21,8 @@ MORE = ["blob-fp-only", "noreturn", "syscall", "fibre",
         "cfi-lags", "undefined-return", "null-call"]
 
 # The perf backend copies at most 64 KiB of one stack, and nothing from a tagged stack pointer.
-STACKS = ["deep", "huge-frame", "hole", "altstack", "altstack-nested", "altstack-disarmed"]
+STACKS = ["deep", "huge-frame", "hole", "altstack", "altstack-nested", "altstack-disarmed",
+          "second-stack", "second-stack-nested", "second-stack-heap"]
 ONLY_BPF = STACKS + ["arm64/tagged"]
 
 COMPILERS = {
@@ -161,6 +162,16 @@ def add_library_job(batch):
     batch.add("library", "client_tool -f /bin/hooks.bpf.o on_kprobe /bin/client")
 
 
+def add_go_jobs(batch):
+    need_programs("go")
+    for name in "pure", "growth":
+        run("go", "build", "-ldflags=-s -w", "-o", batch.root / "bin" / name,
+            cwd=PROGRAMS / "go" / name,
+            env={"HOME": str(batch.folder), **os.environ, "GO111MODULE": "off", "CGO_ENABLED": "0",
+                 "GOARCH": batch.guest.arch.debian})
+        batch.add(f"go-{name}", f"dwprof record -F 999 -- {name}")
+
+
 def add_verifier_job(batch):
     built = BUILD / batch.guest.arch.name
     shutil.copy(built / "tests/bpf/verifier_tool", batch.root / "bin")
@@ -187,6 +198,7 @@ def jobs(guest, batch):
     add_phone_jobs(batch)
     add_probe_jobs(batch)
     add_library_job(batch)
+    add_go_jobs(batch)
     add_verifier_job(batch)
     return batch.run()
 
@@ -213,6 +225,18 @@ def test_kernel_frames_have_names(jobs, backend):
     found = split(jobs[backend], samples(jobs[backend].file("dwprof.data")))["syscall-gcc"]
     names = {frame.label for sample in found for frame in sample.frames if frame.in_kernel}
     assert "vfs_read" in names and "[kernel.kallsyms]" not in names
+
+
+@pytest.mark.parametrize("name, function, callers", [
+    ("pure", "time.now", "runtime.goexit;main.main.func1(;main.descend){20};main.clock;"),
+    ("pure", "runtime.callers.func1", "runtime.goexit;.*;main.trace;.*;runtime.systemstack;"),
+    ("pure", "runtime.sigtramp", "runtime.goexit;main.main.func1(;main.descend){20};"),
+    ("growth", "runtime.copystack", "runtime.goexit;.*;(runtime.morestack|runtime.shrinkstack);")])
+def test_go_stacks_go_on_from_the_system_stack(jobs, name, function, callers):
+    found = samples(jobs[f"go-{name}"].file("dwprof.data"), "--no-inline")
+    within = [sample.folded for sample in found if function in sample.folded.split(";")]
+    right = [stack for stack in within if re.match(callers, stack)]
+    assert len(right) >= max(3, 0.95 * len(within)), set(within) - set(right)
 
 
 def test_hidden_kernel_costs_only_its_names(jobs):

@@ -54,6 +54,17 @@ TEST(summary_names_a_copy_that_would_have_been_enough)
 	assert_holds(explain(made), "--call-graph dwarf,303104\n");
 }
 
+TEST(summary_advises_no_copy_that_is_not_larger)
+{
+	OWNED(made_free) struct made *made = made_new();
+
+	give(made, (struct event){ EVENT_HEADER, .header = { .stack_bytes = 262144 } });
+	made_trigger(made, 0, "cpu-clock");
+	made->next.sample.stack.needed_bytes = 262144;
+	end_stacks(made, "f", STACK_TRUNCATED, 1);
+	assert_holds(explain(made), "first; they go on in another stack, which was not found\n");
+}
+
 TEST(summary_names_the_modules_where_most_stacks_end)
 {
 	OWNED(made_free) struct made *made = made_new();

@@ -10,11 +10,15 @@ from tests.support import PROGRAMS, dwprof, info, need_programs, run, samples
 pytestmark = pytest.mark.privileged
 
 
-def record(name, *flags):
-    """Builds and records a program. Gives its stacks, without the wrappers between Go's ABIs."""
+def build(name, *flags):
     need_programs("go")
     run("go", "build", *flags, "-o", os.path.abspath("prog"), cwd=PROGRAMS / "go" / name,
         env={"HOME": os.getcwd(), **os.environ, "GO111MODULE": "off"})
+
+
+def record(name, *flags):
+    """Builds and records a program. Gives its stacks, without the wrappers between Go's ABIs."""
+    build(name, *flags)
     dwprof("record", "-F", 2000, "--", "./prog")
     ends = info()["stack_ends"]
     assert ends["root"] + ends["kernel_only"] >= 0.98 * sum(ends.values()), ends
@@ -50,3 +54,27 @@ def test_stack_goes_from_go_to_c_and_back_twice():
     assert_callers(stacks, "c_spin", outer)
     assert_callers(stacks, "main.spin", callback)
     assert_callers(stacks, "c_inner", callback + to_c)
+
+
+GROWING = (r"runtime.goexit;(main.main.\w+;)?main.(first(;main.wide)*|second(;main.narrow)*)"
+           r"(;runtime.\w+)*;runtime.morestack;runtime.newstack")
+
+
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]], ids=["whole", "stripped"])
+def test_growth_of_a_stack_is_under_the_functions_that_needed_it(flags):
+    stacks = record("growth", *flags)
+    assert_callers(stacks, "runtime.copystack",
+                   rf"({GROWING}(;runtime.newstack)?|.*;runtime.shrinkstack)")
+    for stack in stacks:
+        names = set(stack.split(";"))
+        assert not (names & {"main.first", "main.wide"} and names & {"main.second", "main.narrow"})
+        if "runtime.schedule" in names:
+            assert not any(name.startswith("main.") for name in names), stack
+
+
+def test_growth_is_not_called_whole_when_the_goroutine_was_not_copied():
+    build("growth")
+    dwprof("record", "--backend", "perf", "-F", 2000, "--", "./prog")
+    growing = [sample for sample in samples("dwprof.data", "--no-inline")
+               if re.match(r"(\[\w+\];)?runtime.morestack.*;runtime.copystack", sample.folded)]
+    assert info()["stack_ends"]["truncated"] >= len(growing) > 20

@@ -15,8 +15,18 @@ func spin() {
 	}
 }
 
+// It moves the goroutine to a larger stack, while C has pointers into the old one.
+//
+//go:noinline
+func grow() {
+	var pad [4096]uint64
+	pad[sink%4096] = sink
+	sink += pad[sink%7]
+}
+
 //export callback
 func callback() {
+	grow()
 	spin()
 	C.c_inner()
 }
