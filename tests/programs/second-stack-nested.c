@@ -8,7 +8,7 @@
 
 FRAME void spin(void)
 {
-	ready();
+	announce();
 	burn(BUSY_MS / 2);
 }
 

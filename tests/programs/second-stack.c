@@ -6,7 +6,7 @@
 
 FRAME void spin(void)
 {
-	ready();
+	announce();
 	burn(BUSY_MS / 2);
 }
 

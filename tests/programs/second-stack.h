@@ -53,3 +53,10 @@ static inline void *map_stack(size_t spare)
 	mprotect(area + GUARD_SIZE, SECOND_STACK_SIZE + spare, PROT_READ | PROT_WRITE);
 	return area + GUARD_SIZE + SECOND_STACK_SIZE;
 }
+
+INLINE void announce(void)
+{
+#ifdef ATTACHED
+	ready();
+#endif
+}

@@ -20,7 +20,7 @@ def test_perf_backend_says_that_the_first_stack_is_not_copied(size):
 def test_stack_command_goes_on_to_the_first_stack(spawn, name):
     source = PROGRAMS / f"{name}.c"
     run("gcc", *CFLAGS, *(KEEP_FP if "heap" in name else []), "-pthread", "-DBUSY_MS=100000",
-        source, "-o", "prog")
+        "-DATTACHED", source, "-o", "prog")
     process = spawn("./prog")
     process.stdout.readline()
     text = dwprof("stack", "-p", process.pid).stdout
