@@ -26,7 +26,7 @@ struct request {
 static const struct argp_option options[] = {
 	{ "fields", 'F', "LIST", 0,
 	  "Print these of comm, pid, tid, cpu, time, tod, period, event, trace, ip, sym, symoff, "
-	  "dso, method and srcline; +FIELD and -FIELD change the default" },
+	  "dso, method, srcline and end; +FIELD and -FIELD change the default" },
 	{ "ns", OPTION_NS, NULL, 0, "Print times to the nanosecond" },
 	{ "reltime", OPTION_RELTIME, NULL, 0, "Count times from the first sample" },
 	{ "deltatime", OPTION_DELTATIME, NULL, 0, "Count each time from the sample before" },

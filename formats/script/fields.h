@@ -21,6 +21,7 @@ enum script_field {
 	SCRIPT_DSO = 1 << 12,
 	SCRIPT_SRCLINE = 1 << 13,
 	SCRIPT_METHOD = 1 << 14,
+	SCRIPT_END = 1 << 15,
 };
 
 /* All zeros leaves the defaults. */

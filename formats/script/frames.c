@@ -125,6 +125,8 @@ static void drop_stale_texts(struct script_frames *frames)
 struct error *script_frames_print(struct script_frames *frames, struct output *output,
 				  const struct stack *stack, uint32_t fields)
 {
+	bool shows_end = (fields & SCRIPT_END) && !stack_end_is_whole(stack->end);
+
 	fields &= SCRIPT_IP | SCRIPT_SYM | SCRIPT_SYMOFF | SCRIPT_DSO | SCRIPT_SRCLINE |
 		  SCRIPT_METHOD;
 	drop_stale_texts(frames);
@@ -143,6 +145,10 @@ struct error *script_frames_print(struct script_frames *frames, struct output *o
 		if (unlikely(output->pending.size > MIB))
 			TRY(output_flush(output));
 	}
+	if (shows_end)
+		buffer_printf(&output->pending, "\t%*d [%s]%s\n", ADDRESS_WIDTH, 0,
+			      stack_end_name(stack->end),
+			      fields & SCRIPT_DSO ? " (" MODULE_UNKNOWN ")" : "");
 	return NULL;
 }
 
