@@ -167,7 +167,9 @@ static struct error *check_ahead(const struct spot *spot, const struct rule *cfi
 	int64_t offset;
 
 	TRY(analysis_look_ahead(abi, &spot->code, &spot->book->callees, spot->address, &ahead));
-	if (ahead.kind == LOOKAHEAD_EXIT) {
+	if (ahead.kind == LOOKAHEAD_ESCAPE) {
+		*holds = false;
+	} else if (ahead.kind == LOOKAHEAD_EXIT) {
 		*holds = !contradicts(&ahead.rule, cfi, abi) &&
 			 (!rule_is_frameless(cfi, abi) || rule_is_frameless(&ahead.rule, abi));
 		*is_settled = true;

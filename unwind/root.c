@@ -37,15 +37,34 @@ static struct error *follow_return(struct walk *walk, const struct rule *rule)
 	return NULL;
 }
 
+/* A copy of a stack whose size is not known ends with a page where the stack's mapping ends. */
+static bool is_cut_off_below(const struct walk *walk, uint64_t address)
+{
+	struct snapshot_range range = walk_range_at(walk, machine_sp(&walk->machine));
+	uint64_t end = range.address + range.size;
+
+	if (end >= address || !snapshot_missed_bytes(walk->snapshot))
+		return false;
+	return walk->snapshot->live_bytes || !range.size || end % SNAPSHOT_PAGE_SIZE;
+}
+
 /* Code that seems to come from nowhere is a fibre's start, unless there are frames above it. */
 static struct error *weigh_fibre_start(struct walk *walk)
 {
 	uint64_t sp = machine_sp(&walk->machine);
-	bool has_callers = false;
+	bool has_callers;
 
-	if (!is_at_top(walk, sp))
-		TRY(walk_finds_return(walk, sp, sp + CALLERS_REACH, &has_callers));
-	walk_end(walk, has_callers ? STACK_NO_RULE : STACK_ROOT);
+	if (is_at_top(walk, sp)) {
+		walk_end(walk, STACK_ROOT);
+		return NULL;
+	}
+	TRY(walk_finds_return(walk, sp, sp + CALLERS_REACH, &has_callers));
+	if (!has_callers && is_cut_off_below(walk, sp + CALLERS_REACH)) {
+		walk->result->stack.needed_bytes = walk->snapshot->live_bytes;
+		walk_end(walk, STACK_TRUNCATED);
+	} else {
+		walk_end(walk, has_callers ? STACK_NO_RULE : STACK_ROOT);
+	}
 	return NULL;
 }
 

@@ -175,6 +175,17 @@ static const struct {
 	  16,
 	  -16,
 	  CERTAINTY_LIKELY },
+	/* The same, behind a table of indexes: push %rbp; | cmp $1,%edi; ja 1f; movzbl
+	   (%rsi,%rdi),%edi; lea 9f(%rip),%rdx; and so on */
+	{ { CODE("\x55\x83\xff\x01\x77\x14\x0f\xb6\x3c\x3e\x48\x8d\x15\x0d\x00\x00\x00\x48"
+		 "\x63\x04\xba\x48\x01\xd0\xff\xe0\xff\xd3\x5d\xc3\xfc\xff\xff\xff\xff\xff"
+		 "\xff\xff"),
+	    1 },
+	  false,
+	  SP,
+	  16,
+	  -16,
+	  CERTAINTY_LIKELY },
 	/* The loop that probes a large frame: lea -0x8000(%rsp),%r11; 1: sub $0x1000,%rsp; | cmp
 	   %r11,%rsp; jne 1b; add $0x8000,%rsp; ret */
 	{ { CODE("\x4c\x8d\x9c\x24\x00\x80\xff\xff\x48\x81\xec\x00\x10\x00\x00\x4c\x39\xdc"

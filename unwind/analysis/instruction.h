@@ -50,6 +50,7 @@ struct instruction {
 	bool is_padding;	/* it is of a kind that fills the gaps between functions */
 	bool stays_in_function; /* it is an indirect jump, and no tail call */
 	bool enters_handler; /* it leaves for the frame of an exception's handler, or of setjmp */
+	bool is_retpoline;   /* it is an indirect jump, and mostly a tail call */
 	uint8_t effect_count;
 	/* Where control goes. If this is 0, the effects put that in the program counter. */
 	uint64_t target;
@@ -64,7 +65,7 @@ struct instruction_set {
 	/* Fails if there is no instruction at @address. */
 	bool (*decode)(struct listing *listing, uint64_t address, struct instruction *instruction);
 
-	/* Makes the rule for code that the kernel enters: signal trampolines and new threads. */
+	/* Makes the rule for code that no call explains, as signal trampolines and new threads. */
 	bool (*recognise)(struct listing *listing, uint64_t address, bool is_return,
 			  struct rule *rule);
 

@@ -21,6 +21,10 @@ void lookahead_find_frame(struct paths *paths, struct listing *listing, uint64_t
 {
 	enum paths_event event;
 
+	ahead->kind = LOOKAHEAD_ESCAPE;
+	if (listing->abi->instruction_set->recognise(listing, address, false, &ahead->rule) &&
+	    ahead->rule.is_dead_end)
+		return;
 	ahead->kind = LOOKAHEAD_NOTHING;
 	paths_start(paths, listing, address, MAX_STEPS);
 	paths->most_doubt = DOUBT_NONE;

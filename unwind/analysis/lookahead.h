@@ -15,6 +15,7 @@ struct lookahead {
 		LOOKAHEAD_EXIT,	    /* a return, which proves @rule */
 		LOOKAHEAD_CALL,	    /* a call, at which CFI is always exact */
 		LOOKAHEAD_LOSES_SP, /* the stack pointer moves by an amount that is not fixed */
+		LOOKAHEAD_ESCAPE,   /* the return that is ahead goes to no caller */
 	} kind;
 	uint64_t address;  /* of the instruction that loses it, or after the call */
 	uint64_t next;	   /* what runs after that instruction, or 0 */

@@ -181,7 +181,7 @@ static void follow_indirect_jump(struct paths *paths)
 	const struct jump_table *table = &path->state.table;
 	bool is_from_table = table->entry && target.origin == table->entry;
 
-	if (paths->instruction.target_slot) {
+	if (paths->instruction.target_slot || (paths->instruction.is_retpoline && !is_from_table)) {
 		add_tail_call(paths, DOUBT_NONE);
 	} else if (is_return_by_jump(paths, target) && !is_misaligned(paths)) {
 		add_exit(paths, DOUBT_TAIL_CALL);

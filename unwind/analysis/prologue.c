@@ -144,7 +144,7 @@ static bool make_rule(const struct state *state, const struct abi *abi, bool is_
 	rule_finish(rule, abi);
 	/* The way here has given back more than it took, so it began at no ordinary entry. */
 	if (rule->cfa.kind == PLACE_SUM && rule->cfa.base == abi->stack_pointer &&
-	    rule->cfa.offset < 0)
+	    rule->cfa.offset < abi->pushed_by_call)
 		return false;
 	return rule->cfa.kind != PLACE_UNKNOWN && rule->return_address.kind != PLACE_UNKNOWN;
 }
@@ -190,6 +190,7 @@ struct trial {
 	bool has_arrived;    /* at the position, and then there is a rule */
 	bool has_left_frame; /* it got there, but on another stack or by an unknown number of rounds
 			      */
+	bool escapes;	     /* it leaves on another stack */
 	bool may_have_overrun;
 	unsigned doubt;
 };
@@ -234,6 +235,7 @@ static struct trial try_entry(struct paths *paths, struct listing *listing, uint
 			trial.evidence = judge_call(path, abi);
 		else if (trial.evidence == NO_EVIDENCE && event == PATHS_AT_EXIT)
 			trial.evidence = judge_exit(path, abi);
+		trial.escapes |= event == PATHS_AT_EXIT && has_switched_stacks(path, abi);
 		if (!trial.has_arrived && is_at(paths, event, position)) {
 			trial.has_arrived =
 				make_rule(&path->state, abi, position->is_return, rule) &&
@@ -268,7 +270,10 @@ static bool derive_from_before(struct paths *paths, struct listing *listing, uin
 		struct rule found;
 		struct trial trial = try_entry(paths, listing, entry.address, position, &found);
 
-		if (trial.evidence == REFUTED)
+		/* After a call on another stack comes the way back from that, and no new function.
+		 */
+		if (trial.evidence == REFUTED ||
+		    (trial.evidence == NO_EVIDENCE && trial.escapes && entry.follows_call))
 			continue;
 		has_left_frame |= trial.has_left_frame && !entry.follows_call && !strangers;
 		if (!trial.has_arrived || (has_guess && trial.may_have_overrun)) {

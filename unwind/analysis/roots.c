@@ -109,7 +109,7 @@ static bool is_trampoline(struct paths *paths, struct listing *listing, uint64_t
 				   (listing_decode(listing, path->address, &next) &&
 				    next.flow == FLOW_TRAP && !next.is_padding);
 	}
-	return has_arrived && is_hand_written && event == PATHS_EXHAUSTED;
+	return has_arrived && is_hand_written && event == PATHS_EXHAUSTED && !paths->has_lost_track;
 }
 
 bool roots_is_fibre_start(struct paths *paths, struct listing *listing,

@@ -11,6 +11,8 @@
 #define PC X86_64_RIP
 
 #define RET 0xc3
+#define MOV_TO_MEMORY 0x89
+#define REX_R 0x04
 
 /* An instruction as Zydis has it, and what is being made of it. */
 struct translation {
@@ -189,6 +191,12 @@ static bool translate_data(struct translation *t)
 		/* A mask tells no length: the table may leave out the cases that cannot happen. */
 		emit(t, EFFECT_LIMIT, NO_REGISTER, NO_REGISTER, 0);
 		return false;
+	case ZYDIS_MNEMONIC_MOVZX:
+		/* A table of indexes uses the length up: the table that they are for is shorter. */
+		if (second->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    second->mem.index != ZYDIS_REGISTER_NONE)
+			emit(t, EFFECT_LIMIT, NO_REGISTER, NO_REGISTER, 0);
+		return false;
 	case ZYDIS_MNEMONIC_XOR:
 		return register_in(first, 32) != NO_REGISTER &&
 		       register_in(first, 32) == register_in(second, 32) &&
@@ -235,6 +243,19 @@ static bool leave_by_retpoline(struct translation *t, int pushed)
 	return emit(t, EFFECT_SUM, SP, SP, pushed) && pop(t, PC);
 }
 
+/* The call's target moves a register over the return address, or else drops that. */
+static bool enter_retpoline(struct translation *t)
+{
+	uint8_t move[3] = { 0 }, reg;
+
+	listing_read(t->listing, t->to->target, move, sizeof(move));
+	if (move[1] != MOV_TO_MEMORY)
+		return leave_by_retpoline(t, 0);
+	reg = number_of(ZYDIS_REGISTER_RAX + (move[0] & REX_R ? 8 : 0) + (move[2] >> 3 & 7));
+	*t->to = (struct instruction){ t->from.length, FLOW_JUMP, .is_retpoline = true };
+	return emit(t, EFFECT_SUM, PC, reg, 0);
+}
+
 /* Returns whether the instruction does anything but go on to the next. */
 static bool translate_flow(struct translation *t)
 {
@@ -259,7 +280,7 @@ static bool translate_flow(struct translation *t)
 	case ZYDIS_CATEGORY_CALL:
 		translate_transfer(t, FLOW_CALL);
 		if (to->target && x86_64_starts_retpoline(t->listing, t->next, to->target))
-			return leave_by_retpoline(t, 0);
+			return enter_retpoline(t);
 		return true;
 	case ZYDIS_CATEGORY_RET:
 		to->flow = FLOW_RETURN;

@@ -13,6 +13,9 @@
 /* How far before a retpoline's return its trap may be. */
 #define TRAP_TO_RETURN 32
 
+/* How far setcontext goes on after it has pushed its destination. */
+#define PUSH_TO_RETURN 48
+
 #define SPECULATION_TRAP "\xf3\x90\x0f\xae\xe8"	   /* pause; lfence */
 #define DROP_AND_RETURN "\x48\x8d\x64\x24\x08\xc3" /* lea rsp, [rsp + 8]; ret */
 #define SYSCALL "\x0f\x05"
@@ -119,6 +122,20 @@ static bool make_clone_rule(const struct surroundings *around, bool is_return, s
 	return rule->is_root || !is_return;
 }
 
+/*
+ * glibc's setcontext and swapcontext move to the context's stack, push its rip, and return. All
+ * that while they look as if they had been called from there. The offset is that in ucontext_t.
+ */
+static bool is_entering_context(const struct surroundings *around)
+{
+	static const char push[] = "\xa8\0\0\0\x51"; /* mov rcx, [REGISTER + 0xa8]; push rcx */
+	static const char end[] = "\x31\xc0\xc3";    /* xor eax, eax; ret */
+	int at = FIND(around, REACH - PUSH_TO_RETURN, REACH - 4, push);
+
+	return at >= 0 && memcmp(around->bytes + at - 3, "\x48\x8b", 2) == 0 &&
+	       FIND(around, at, at + PUSH_TO_RETURN, end) >= REACH - 2;
+}
+
 bool x86_64_recognise_landmark(struct listing *listing, uint64_t address, bool is_return,
 			       struct rule *rule)
 {
@@ -126,6 +143,9 @@ bool x86_64_recognise_landmark(struct listing *listing, uint64_t address, bool i
 
 	rule_init(rule, FOUND_BY_ANALYSIS);
 	rule->certainty = CERTAINTY_PROVEN;
+	rule->is_dead_end = !is_return && is_entering_context(&around);
+	if (rule->is_dead_end)
+		return true;
 	if (!is_signal_trampoline(&around, is_return))
 		return make_clone_rule(&around, is_return, rule);
 	make_signal_rule(rule);

@@ -3,7 +3,7 @@
 
 #include "unwind/analysis/listing.h"
 
-/* Makes the rule for a signal trampoline, or for the instructions after a clone system call. */
+/* Makes the rule for a signal trampoline, the end of setcontext, or what follows a clone. */
 bool x86_64_recognise_landmark(struct listing *listing, uint64_t address, bool is_return,
 			       struct rule *rule);
 
