@@ -15,6 +15,7 @@ enum transfer {
 	TRANSFER_CALL,
 	TRANSFER_RETURN,
 	TRANSFER_INDIRECT_JUMP,
+	TRANSFER_UNDO_CALL, /* it replaces or drops the return address, and a return is next */
 };
 
 struct host {

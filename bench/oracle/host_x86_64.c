@@ -45,11 +45,23 @@ static bool is_prefix(uint8_t byte)
 	return (byte & 0xf0) == 0x40 || memchr(legacy, byte, sizeof(legacy));
 }
 
+/* The ends of retpolines: mov %REGISTER, (%rsp) or lea 8(%rsp), %rsp; and then ret. */
+static bool undoes_call(const uint8_t bytes[HOST_INSTRUCTION_BYTES])
+{
+	const uint8_t any_register[] = { bytes[0] & ~0x04, bytes[1], bytes[2] & ~0x38, bytes[3],
+					 bytes[4] };
+
+	return memcmp(any_register, "\x48\x89\x04\x24\xc3", 5) == 0 ||
+	       memcmp(bytes, "\x48\x8d\x64\x24\x08\xc3", 6) == 0;
+}
+
 enum transfer host_classify(const uint8_t bytes[HOST_INSTRUCTION_BYTES])
 {
 	size_t at = 0;
 	unsigned extension;
 
+	if (undoes_call(bytes))
+		return TRANSFER_UNDO_CALL;
 	while (at < HOST_INSTRUCTION_BYTES - 2 && is_prefix(bytes[at]))
 		at++;
 	extension = bytes[at + 1] >> 3 & 7;

@@ -6,7 +6,10 @@
 #include "report/json.h"
 #include "sampler/proc.h"
 
-static const char *const verdict_names[] = { "whole", "short", "wrong" };
+#define CUT_BYTES_PER_STEP 32 /* on average */
+
+static const char *const verdict_names[VERDICT_COUNT] = { "whole", "short", "wrong" };
+static const char *const cut_names[CUT_COUNT] = { "harmless", "truncated", "wrong" };
 
 static size_t read_code(struct code_source *source, uint64_t address, void *to, size_t size)
 {
@@ -76,101 +79,112 @@ static struct error *note_function(const struct judge *judge, struct shadow *sha
 	return NULL;
 }
 
-/* How many frames are true, from the leaf on. */
-static uint32_t count_true_frames(const struct unwound *unwound, const struct shadow *shadow)
+static struct error *walk(const struct judge *judge, const struct contestant *contestant,
+			  const struct snapshot *snapshot, struct unwound *unwound)
 {
-	uint32_t depth = 1;
-
-	while (depth < unwound->stack.depth && depth <= shadow->callers.count &&
-	       unwound->positions[depth].address ==
-		       shadow->callers.items[shadow->callers.count - depth].address)
-		depth++;
-	return depth;
-}
-
-static enum verdict verdict_on(const struct stack *stack, uint32_t true_frames,
-			       const struct shadow *shadow)
-{
-	size_t true_depth = shadow->callers.count + 1;
-
-	if (shadow->is_partial && true_frames == true_depth)
-		return stack->end == STACK_ROOT ? VERDICT_WHOLE : VERDICT_SHORT;
-	if (true_frames < stack->depth)
-		return VERDICT_WRONG;
-	if (stack->end != STACK_ROOT)
-		return VERDICT_SHORT;
-	return stack->depth == true_depth ? VERDICT_WHOLE : VERDICT_WRONG;
-}
-
-static void log_stacks(const struct unwound *unwound, const struct shadow *shadow, FILE *log)
-{
-	static const char *const methods[FRAME_METHOD_COUNT] = { "registers", "CFI",
-								 "frame pointer", "analysis" };
-	size_t true_depth = shadow->callers.count + 1;
-
-	for (size_t i = 0; i < MAX(unwound->stack.depth, true_depth); i++) {
-		uint64_t truth = shadow->program_counter;
-		const struct frame *frame;
-
-		if (i > 0)
-			truth = i < true_depth ? shadow->callers.items[true_depth - 1 - i].address
-					       : 0;
-		fprintf(log, "  true %12" PRIx64, truth);
-		if (i < unwound->stack.depth) {
-			frame = unwound->stack.frames[i];
-			fprintf(log, "  found %12" PRIx64 " by %s, at %s+%#" PRIx64,
-				unwound->positions[i].address, methods[frame->method],
-				frame->module->path, frame->offset);
-		}
-		fputc('\n', log);
-	}
+	return unwinder_walk(contestant->unwinder, judge->space, snapshot, STACK_DEFAULT_MAX_DEPTH,
+			     unwound);
 }
 
 static struct error *score(struct judge *judge, struct contestant *contestant,
 			   const struct shadow *shadow)
 {
 	bool is_escaping = shadow_is_escaping(shadow);
+	const struct frame *last_true;
 	struct unwound unwound;
-	uint32_t true_frames, id;
 	enum verdict verdict;
 	struct map *faults;
+	uint64_t count;
 
-	TRY(unwinder_walk(contestant->unwinder, judge->space, &judge->tracee->snapshot,
-			  STACK_DEFAULT_MAX_DEPTH, &unwound));
-	true_frames = count_true_frames(&unwound, shadow);
-	verdict = verdict_on(&unwound.stack, true_frames, shadow);
+	TRY(walk(judge, contestant, &judge->tracee->snapshot, &unwound));
+	verdict = verdict_on(&unwound, shadow, &last_true);
 	contestant->counts[is_escaping][verdict]++;
 	if (verdict == VERDICT_WHOLE || (is_escaping && verdict == VERDICT_SHORT))
 		return NULL;
 	faults = &contestant->faults[verdict];
-	id = unwound.stack
-		     .frames[(verdict == VERDICT_WRONG ? true_frames : unwound.stack.depth) - 1]
-		     ->id;
-	if (judge->log && !map_get_number(faults, id)) {
+	count = map_get_number(faults, last_true->id);
+	if (judge->log && !count) {
 		fprintf(judge->log, "%s: %s\n", contestant->name, verdict_names[verdict]);
-		log_stacks(&unwound, shadow, judge->log);
+		verdict_log(&unwound, shadow, judge->log);
 	}
-	TRY_ALLOC(map_set_number(faults, id, map_get_number(faults, id) + 1));
+	TRY_ALLOC(map_set_number(faults, last_true->id, count + 1));
 	return NULL;
+}
+
+static enum cut classify_cut(const struct unwound *cut, const struct stack *uncut,
+			     const struct shadow *shadow)
+{
+	const struct frame *last_true;
+
+	if (verdict_on(cut, shadow, &last_true) == VERDICT_WRONG)
+		return CUT_WRONG;
+	if (cut->stack.depth == uncut->depth && cut->stack.end == uncut->end)
+		return CUT_HARMLESS;
+	return cut->stack.end == STACK_TRUNCATED ? CUT_TRUNCATED : CUT_WRONG;
+}
+
+/* Unwinds every shorter copy of the stack, with @live_bytes as its true size or as 0. */
+static struct error *score_cuts(struct judge *judge, struct contestant *contestant,
+				const struct shadow *shadow, uint32_t live_bytes)
+{
+	struct snapshot snapshot = judge->tracee->snapshot;
+	struct unwound uncut, unwound;
+	bool is_logged = !judge->log;
+
+	snapshot.live_bytes = live_bytes;
+	TRY(walk(judge, contestant, &snapshot, &uncut));
+	while (snapshot.ranges[0].size--) {
+		enum cut cut;
+
+		TRY(walk(judge, contestant, &snapshot, &unwound));
+		cut = classify_cut(&unwound, &uncut.stack, shadow);
+		contestant->cuts[cut]++;
+		if (cut != CUT_WRONG || is_logged)
+			continue;
+		fprintf(judge->log, "%s: %s, cut to %" PRIu32 " of %" PRIu32 " bytes\n",
+			contestant->name, stack_end_name(unwound.stack.end),
+			snapshot.ranges[0].size, live_bytes);
+		verdict_log(&unwound, shadow, judge->log);
+		is_logged = true;
+	}
+	return NULL;
+}
+
+/* The cost of cutting grows with the stack, so its chance falls with that. */
+static bool picks_for_cuts(struct judge *judge)
+{
+	const struct snapshot *snapshot = &judge->tracee->snapshot;
+
+	return judge->makes_cuts && snapshot->range_count == 1 && snapshot->live_bytes &&
+	       rand_r(&judge->seed) % snapshot->live_bytes < CUT_BYTES_PER_STEP;
 }
 
 struct error *judge_stop(struct judge *judge)
 {
 	struct shadow *shadow = &judge->tracee->stopped->shadow;
+	bool is_cut = picks_for_cuts(judge);
 
 	if (!space_find(judge->space, shadow->program_counter))
 		TRY(read_mappings(judge));
 	TRY(note_function(judge, shadow));
-	for (size_t i = 0; i < ARRAY_SIZE(judge->contestants); i++)
-		TRY(score(judge, &judge->contestants[i], shadow));
+	for (size_t i = 0; i < ARRAY_SIZE(judge->contestants); i++) {
+		struct contestant *contestant = &judge->contestants[i];
+
+		TRY(score(judge, contestant, shadow));
+		if (!is_cut)
+			continue;
+		TRY(score_cuts(judge, contestant, shadow, judge->tracee->snapshot.live_bytes));
+		TRY(score_cuts(judge, contestant, shadow, 0));
+	}
 	return NULL;
 }
 
-static void print_counts(const char *name, const uint64_t *counts, FILE *file)
+static void print_counts(const char *name, const char *const *names, const uint64_t *counts,
+			 int count, FILE *file)
 {
 	fprintf(file, "    \"%s\": {", name);
-	for (int i = 0; i < VERDICT_COUNT; i++)
-		fprintf(file, "%s\"%s\": %" PRIu64, i ? ", " : "", verdict_names[i], counts[i]);
+	for (int i = 0; i < count; i++)
+		fprintf(file, "%s\"%s\": %" PRIu64, i ? ", " : "", names[i], counts[i]);
 	fputs("},\n", file);
 }
 
@@ -208,8 +222,11 @@ void judge_print(const struct judge *judge, FILE *file)
 		const struct contestant *contestant = &judge->contestants[i];
 
 		fprintf(file, "%s\n  \"%s\": {\n", i ? "," : "{", contestant->name);
-		print_counts("ordinary", contestant->counts[false], file);
-		print_counts("escaping", contestant->counts[true], file);
+		print_counts("ordinary", verdict_names, contestant->counts[false], VERDICT_COUNT,
+			     file);
+		print_counts("escaping", verdict_names, contestant->counts[true], VERDICT_COUNT,
+			     file);
+		print_counts("cuts", cut_names, contestant->cuts, CUT_COUNT, file);
 		print_faults(judge, contestant, file);
 		fputs("  }", file);
 	}

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "bench/oracle/tracee.h"
+#include "bench/oracle/verdict.h"
 #include "core/map.h"
-#include "unwind/unwinder.h"
 
-enum verdict {
-	VERDICT_WHOLE, /* every frame is true, and it ends at the root */
-	VERDICT_SHORT, /* every frame is true, and it says that some are missing */
-	VERDICT_WRONG, /* a frame is false, or it claims a root that is none */
-	VERDICT_COUNT,
+/* What comes of a snapshot that has been cut short. */
+enum cut {
+	CUT_HARMLESS,  /* the same stack as from all of it */
+	CUT_TRUNCATED, /* a part of the true stack, which says that it is truncated */
+	CUT_WRONG,     /* anything else */
+	CUT_COUNT,
 };
 
 /* One way of unwinding. */
@@ -17,11 +18,14 @@ struct contestant {
 	const char *name;
 	struct unwinder *unwinder;
 	uint64_t counts[2][VERDICT_COUNT]; /* of ordinary steps, and while escaping */
-	struct map faults[VERDICT_COUNT];  /* ordinary steps, by the id of the last true frame */
+	struct map faults[VERDICT_COUNT];  /* steps, by the id of the last true frame */
+	uint64_t cuts[CUT_COUNT];
 };
 
 struct judge {
 	FILE *log; /* if not NULL, gets both stacks at the first fault in each place */
+	bool makes_cuts;
+	unsigned seed; /* picks the steps whose snapshots are cut */
 	struct tracee *tracee;
 	struct code_source source;
 	struct catalog catalog;
@@ -31,7 +35,7 @@ struct judge {
 	struct contestant contestants[2];
 };
 
-/* @judge must be all zeros, but for its log. */
+/* @judge must be all zeros, but for its log, and whether and where it makes cuts. */
 MUST_CHECK struct error *judge_init(struct judge *judge, struct tracee *tracee);
 MUST_CHECK struct error *judge_stop(struct judge *judge);
 

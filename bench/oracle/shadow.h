@@ -7,7 +7,10 @@
 struct shadow_frame {
 	uint64_t address;	/* where the caller goes on... */
 	uint64_t stack_pointer; /* ...and with which stack pointer */
-	bool calls_longjmp;
+	uint64_t left_at;	/* the callee's last stack pointer on the caller's stack */
+	bool is_being_left;	/* it has called longjmp, or the like */
+	/* A split stack's __morestack calls the rest of its caller, which need not show twice. */
+	bool is_optional;
 };
 
 /* All zeros is that of a thread at its first instruction. */
@@ -19,6 +22,12 @@ struct shadow {
 	bool has_exception; /* one has been thrown, and not yet caught */
 };
 
+/* Whether two stack pointers are so near that they are taken to be on one stack. */
+static inline bool shadow_is_one_stack(uint64_t a, uint64_t b)
+{
+	return MAX(a, b) - MIN(a, b) < SNAPSHOT_MAX_BYTES;
+}
+
 /* These take the thread as it is after an instruction or a signal, and fail without memory. */
 MUST_CHECK bool shadow_step(struct shadow *shadow, enum transfer transfer,
 			    const struct snapshot *snapshot);
@@ -28,7 +37,7 @@ MUST_CHECK bool shadow_enter_handler(struct shadow *shadow, const struct snapsho
 void shadow_note_function(struct shadow *shadow, const char *name);
 
 /*
- * Whether an exception or a longjmp is under way. Both end with the registers of one frame and the
- * callers of another, and an exception runs landing pads, which only the CFI leads to.
+ * Whether an exception, a longjmp or a setcontext is under way. All end with the registers of one
+ * frame and the callers of another, and an exception runs landing pads, which only CFI leads to.
  */
 bool shadow_is_escaping(const struct shadow *shadow);

@@ -13,6 +13,12 @@
 /* A thread's first function may read a few words above the stack pointer that it began with. */
 #define BYTES_ABOVE_START 64
 
+/* How much to copy of a stack whose top is not known. */
+#define OTHER_STACK_BYTES (256 * KIB)
+
+/* The most that a function keeps on its caller's stack while it is on another. */
+#define MAX_SWITCHING_FRAME (4 * KIB)
+
 #define TRY_SYSTEM(has_succeeded)                                               \
 	do {                                                                    \
 		if (!(has_succeeded))                                           \
@@ -43,41 +49,83 @@ static void forget_thread(struct tracee_thread *thread)
 	*thread = (struct tracee_thread){ 0 };
 }
 
+/* The stack pointer may be below the pages that the kernel has mapped so far. They read as zeros.
+ */
+static size_t read_stack(const struct tracee *tracee, uint64_t start, uint8_t *to, size_t size)
+{
+	size_t skipped = 0, got = 0;
+
+	while (skipped < size &&
+	       !(got = tracee_read(tracee, start + skipped, to + skipped, size - skipped)))
+		skipped += SNAPSHOT_PAGE_SIZE - (start + skipped) % SNAPSHOT_PAGE_SIZE;
+	memset(to, 0, MIN(skipped, size));
+	return got ? skipped + got : 0;
+}
+
+static struct error *copy_stack(struct tracee *tracee, const struct tracee_thread *thread,
+				uint64_t start)
+{
+	struct snapshot *snapshot = &tracee->snapshot;
+	uint32_t index = snapshot->range_count;
+	bool is_own = thread->stack_top - start <= SNAPSHOT_MAX_BYTES;
+	size_t size = is_own ? thread->stack_top - start : OTHER_STACK_BYTES;
+
+	TRY_ALLOC(vector_reserve(&tracee->stacks[index], size));
+	size = read_stack(tracee, start, tracee->stacks[index].items, size);
+	snapshot->ranges[index] =
+		(struct snapshot_range){ start, tracee->stacks[index].items, size };
+	snapshot->range_count++;
+	snapshot->live_bytes = is_own && !index ? size : 0;
+	return NULL;
+}
+
 static struct error *take_snapshot(struct tracee *tracee, struct tracee_thread *thread)
 {
 	struct snapshot *snapshot = &tracee->snapshot;
-	uint64_t sp, start;
-	size_t size;
+	uint64_t sp;
 
 	TRY_SYSTEM(host_read_registers(thread->tid, snapshot));
 	sp = snapshot->registers[arch_registers(snapshot->arch)->stack_pointer];
 	if (!thread->stack_top)
 		thread->stack_top = sp + BYTES_ABOVE_START;
-	start = sp - host.red_zone_bytes;
-	size = thread->stack_top - start;
-	if (size > SNAPSHOT_MAX_BYTES)
-		return error_new(ENOTSUP, "the program has switched stacks");
-	TRY_ALLOC(vector_reserve(&tracee->stack, size));
-	size = tracee_read(tracee, start, tracee->stack.items, size);
-	snapshot->range_count = 1;
-	snapshot->ranges[0] = (struct snapshot_range){ start, tracee->stack.items, size };
-	snapshot->live_bytes = size;
+	snapshot->range_count = 0;
+	return copy_stack(tracee, thread, sp - host.red_zone_bytes);
+}
+
+/* Callers may be on other stacks than the thread is now. */
+static struct error *copy_callers_stacks(struct tracee *tracee, const struct tracee_thread *thread)
+{
+	const struct snapshot *snapshot = &tracee->snapshot;
+	const struct shadow *shadow = &thread->shadow;
+
+	for (size_t i = shadow->callers.count;
+	     i-- > 0 && snapshot->range_count < SNAPSHOT_MAX_RANGES;) {
+		const struct shadow_frame *caller = &shadow->callers.items[i];
+		uint64_t lowest = caller->stack_pointer - MAX_SWITCHING_FRAME, word;
+
+		if (snapshot_read(snapshot, caller->stack_pointer, 1, &word) == SNAPSHOT_OUTSIDE)
+			TRY(copy_stack(tracee, thread, MAX(caller->left_at, lowest)));
+	}
 	return NULL;
 }
 
 static struct error *observe(struct tracee *tracee, struct tracee_thread *thread)
 {
+	const struct snapshot *snapshot = &tracee->snapshot;
 	uint8_t bytes[HOST_INSTRUCTION_BYTES] = { 0 };
+	enum transfer last = thread->transfer;
 
 	TRY(take_snapshot(tracee, thread));
-	TRY_ALLOC(thread->is_signalled
-			  ? shadow_enter_handler(&thread->shadow, &tracee->snapshot)
-			  : shadow_step(&thread->shadow, thread->transfer, &tracee->snapshot));
-	tracee_read(tracee, thread->shadow.program_counter, bytes, sizeof(bytes));
+	tracee_read(tracee, snapshot->registers[arch_registers(snapshot->arch)->program_counter],
+		    bytes, sizeof(bytes));
 	thread->transfer = host_classify(bytes);
+	if (last == TRANSFER_CALL && thread->transfer == TRANSFER_UNDO_CALL)
+		last = TRANSFER_OTHER;
+	TRY_ALLOC(thread->is_signalled ? shadow_enter_handler(&thread->shadow, snapshot)
+				       : shadow_step(&thread->shadow, last, snapshot));
 	thread->is_signalled = false;
 	tracee->stopped = thread;
-	return NULL;
+	return copy_callers_stacks(tracee, thread);
 }
 
 static struct error *meet_thread(struct tracee *tracee, pid_t tid)
@@ -124,7 +172,33 @@ static struct error *run_to_entry(struct tracee *tracee)
 	return NULL;
 }
 
-/* This gets past a JIT compiler's warming up. The callers at that moment stay unknown. */
+/* The callers at this moment stay unknown. */
+static struct error *start_midway(struct tracee *tracee)
+{
+	tracee->stopped->shadow.is_partial = true;
+	tracee->stopped->transfer = TRANSFER_OTHER;
+	return observe(tracee, tracee->stopped);
+}
+
+/* The first SIGSTOP is reported twice: as it arrives, and when it has stopped the thread's group.
+ */
+static struct error *run_to_stop(struct tracee *tracee)
+{
+	pid_t pid = tracee->pid;
+
+	for (int status = 0, stops = 0; stops < 3; stops += WSTOPSIG(status) == SIGSTOP) {
+		TRY_SYSTEM(ptrace(PTRACE_CONT, pid, NULL, (long)WSTOPSIG(status)) == 0 &&
+			   waitpid(pid, &status, 0) == pid);
+		if (!WIFSTOPPED(status)) {
+			tracee->pid = 0;
+			return error_new(ECHILD,
+					 "the program ended before it had stopped itself twice");
+		}
+	}
+	return start_midway(tracee);
+}
+
+/* This gets past a JIT compiler's warming up. */
 static struct error *run_for(struct tracee *tracee, unsigned ms)
 {
 	uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + ms * NS_PER_MS;
@@ -145,15 +219,14 @@ static struct error *run_for(struct tracee *tracee, unsigned ms)
 			return error_new(ECHILD, "the program ended within %u ms", ms);
 		}
 	}
-	tracee->stopped->shadow.is_partial = true;
-	tracee->stopped->transfer = TRANSFER_OTHER;
-	return observe(tracee, tracee->stopped);
+	return start_midway(tracee);
 }
 
 struct error *tracee_start(struct tracee *tracee, char *const *command,
 			   const struct tracee_options *options)
 {
-	const long flags = PTRACE_O_EXITKILL | (options->after_ms ? 0 : PTRACE_O_TRACECLONE);
+	const bool is_midway = options->after_ms || options->at_stop;
+	const long flags = PTRACE_O_EXITKILL | (is_midway ? 0 : PTRACE_O_TRACECLONE);
 	pid_t pid = fork();
 	int status;
 
@@ -172,6 +245,8 @@ struct error *tracee_start(struct tracee *tracee, char *const *command,
 	if (!options->in_loader)
 		TRY(run_to_entry(tracee));
 	TRY(meet_thread(tracee, pid));
+	if (options->at_stop)
+		return run_to_stop(tracee);
 	return options->after_ms ? run_for(tracee, options->after_ms) : NULL;
 }
 
@@ -228,5 +303,6 @@ void tracee_deinit(struct tracee *tracee)
 	}
 	for (size_t i = 0; i < TRACEE_MAX_THREADS; i++)
 		forget_thread(&tracee->threads[i]);
-	vector_deinit(&tracee->stack);
+	for (size_t i = 0; i < ARRAY_SIZE(tracee->stacks); i++)
+		vector_deinit(&tracee->stacks[i]);
 }

@@ -1,6 +1,6 @@
 /*
  * Runs a program under ptrace, one instruction at a time, in all its threads. It must not exec,
- * switch stacks, or get a signal that it has no handler for. Its children are not followed.
+ * switch between fibres, or get a signal that it has no handler for. Its children are not followed.
  */
 #pragma once
 
@@ -23,13 +23,14 @@ struct tracee {
 	struct tracee_thread threads[TRACEE_MAX_THREADS];
 	struct tracee_thread *stopped; /* the one that has just moved... */
 	struct snapshot snapshot;      /* ...and where it is now */
-	VECTOR(uint8_t) stack;
+	VECTOR(uint8_t) stacks[SNAPSHOT_MAX_RANGES];
 };
 
 /* Where stepping begins. All zeros is the program's entry. */
 struct tracee_options {
 	bool in_loader;	   /* at the dynamic linker's entry */
 	unsigned after_ms; /* wherever the main thread is by then; no other is followed */
+	bool at_stop;	   /* at the main thread's second SIGSTOP; the first stops all others */
 };
 
 MUST_CHECK struct error *tracee_start(struct tracee *tracee, char *const *command,

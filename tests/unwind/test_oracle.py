@@ -3,19 +3,32 @@ import json
 
 import pytest
 
-from tests.support import BUILD, ROOT, compile_c, need_programs, run
+from tests.support import BUILD, NO_CFI, ROOT, compile_c, need_programs, run
 
 ORACLE = BUILD / "bench" / "oracle"
 
 
 @pytest.mark.parametrize("name", ["shapes-gcc-hardened", "shapes-clang-O0-fp", "shapes-musl",
-                                  "objects-gcc-O2", "assembly"])
+                                  "objects-gcc-O2", "assembly", "contexts", "libffi",
+                                  "split-stack", "retpolines-thunk"])
 def test_stacks_are_true_at_every_instruction(name):
-    need_programs("clang", "g++", "musl-gcc")
+    need_programs("clang", "g++", "musl-gcc", "ld.gold")
     table = run(ROOT / "bench/oracle/run", "--faults", "--exact", name, status=None)
     assert table.returncode == 0, table.stdout + table.stderr
     [steps] = [int(line.split()[1]) for line in table.stdout.splitlines() if line.startswith(name)]
     assert steps > 5000
+
+
+@pytest.mark.parametrize("seed, source, flags", [
+    (1, "shapes.c", ["-lm"]), (2, "shapes.c", ["-lm", "-O0", *NO_CFI]), (3, "foreign.c", ["-lffi"]),
+], ids=["shapes", "shapes-without-cfi", "libffi"])
+def test_snapshot_cut_at_any_length_is_true_and_says_that_it_is_truncated(seed, source, flags):
+    program = compile_c(ROOT / "bench/oracle/subjects" / source, f"-I{ROOT}", "-D_GNU_SOURCE",
+                        "-Wl,-z,now", *flags)
+    done = run(ORACLE, "-v", "-c", seed, program)
+    for outcome in json.loads(done.stdout).values():
+        assert outcome["cuts"]["wrong"] == 0, done.stderr
+        assert outcome["cuts"]["truncated"] > 10000
 
 
 def test_the_oracle_notices_a_skipped_frame(tmp_path):
