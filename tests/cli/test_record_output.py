@@ -70,7 +70,8 @@ def test_dash_streams_the_recording_and_moves_the_commands_output_aside():
     done = dwprof("record", "-o", "-", "sh", "-c", "echo greetings; exec ./prog", text=False)
     assert b"greetings\n" in done.stderr
     assert os.listdir() == ["prog"]
-    text = dwprof("script", "--no-inline", "-i", "-", input=done.stdout, text=False).stdout
+    text = dwprof("script", "--no-inline", "-F", "+end", "-i", "-", input=done.stdout,
+                  text=False).stdout
     assert_stacks(parse_script(text.decode()), PLAIN)
 
 
@@ -107,7 +108,7 @@ def test_recording_opens_with_its_names_after_kill_9(spawn, busy):
     finish(recorder, status=-signal.SIGKILL)
     os.remove("busy")
 
-    done = dwprof("script", "--no-inline")
+    done = dwprof("script", "--no-inline", "-F", "+end")
     assert_stacks(parse_script(done.stdout), "_start;.*;main;serve")
     assert "dwprof.data" in done.stderr
     assert not info()["complete"]

@@ -77,6 +77,7 @@ def test_max_stack_keeps_the_innermost_frames_and_says_so():
     found, _ = record("--max-stack", "20", compile_c("deep.c"))
     assert_stacks(found, "(descend;){0,19}spin")
     assert max(len(sample.user_frames) for sample in found) == 20
+    assert {sample.end for sample in in_spin(found)} == {"depth_limit"}
     assert info()["stack_ends"]["depth_limit"] >= len(in_spin(found))
 
 

@@ -80,7 +80,8 @@ def test_a_pipe_and_a_file_on_standard_input():
     piped = run(*RECORD, *DWARF, "-z", "-o", "-", "./prog", text=False).stdout
     record(*DWARF)
     for contents in piped, pathlib.Path("perf.data").read_bytes():
-        done = dwprof("script", "--no-inline", "-i", "-", input=contents, text=False)
+        done = dwprof("script", "--no-inline", "-F", "+end", "-i", "-", input=contents,
+                      text=False)
         assert_stacks(parse_script(done.stdout.decode()), PLAIN)
         assert done.stderr == b""
 
@@ -152,7 +153,7 @@ def test_a_killed_perf_leaves_its_whole_samples(spawn):
     wait_until(lambda: data.exists() and data.stat().st_size > 2**20, "perf has written samples")
     os.killpg(perf.pid, signal.SIGKILL)
     finish(perf, status=None)
-    done = dwprof("script", "--no-inline")
+    done = dwprof("script", "--no-inline", "-F", "+end")
     assert_stacks(parse_script(done.stdout), "_start;.*;main;serve")
     assert "perf.data was not finished by perf" in done.stderr
 

@@ -10,8 +10,9 @@
     expect  a regular expression for the user stack, root first, joined by semicolons
     end     how most of the stacks must end, such as root
 
-Most samples must match `expect`: the others are the program's start and exit. Every sample that
-is within the last function that `expect` names must match.
+Most samples must match `expect`. Each of the others must be marked as not whole, or be on the way
+there or back: it starts at a real root, and the functions that `expect` names have the callers
+that they have in a match. Within the last of those, a short stack must be the end of a match.
 """
 import collections
 import os
@@ -27,20 +28,56 @@ LEAST_SAMPLES = 50
 LEAST_SHARE = 0.75
 
 
+ROOTS = {"_start", "_dl_start_user", "_dlstart", "clone", "__clone", "clone3", "__clone3",
+         "thread_start"}
+
+
+def functions_of(sample):
+    """Root first. Each has its module, since a command starts as another program with a `main`."""
+    return tuple((frame.label, frame.module) for frame in reversed(sample.user_frames))
+
+
+class KnownStacks:
+    """What the samples that match a regular expression tell of those that do not."""
+
+    def __init__(self, expected, matches):
+        stacks = set(map(functions_of, matches))
+        self.beginnings = {stack[:depth + 1] for stack in stacks for depth in range(len(stack))}
+        self.named = {(name, module) for name, module in set().union(*stacks)
+                      if re.search(rf"(?<![\w\[]){re.escape(name)}(?!\w)", expected)}
+        self.own_modules = {module for _, module in self.named}
+        self.innermost = re.findall(r"[A-Za-z_]\w*", expected)[-1]
+
+    def is_root(self, name, module):
+        """Nothing can be said against a nameless one in another program, or in the loader."""
+        return (name in ROOTS or ((name, module),) in self.beginnings
+                or name.startswith("[") and module not in self.own_modules)
+
+    def allow(self, sample):
+        stack = known = functions_of(sample)
+        while known and known[-1] not in self.named:
+            known = known[:-1]
+        if any(name == self.innermost for name, _ in stack):
+            return sample.end and any(each[-len(known):] == known for each in self.beginnings)
+        if sample.end or not stack:
+            return True
+        return known in self.beginnings if known else self.is_root(*stack[0])
+
+
 def assert_stacks(found, expected):
     """Holds samples to a regular expression, in the way that `expect` does."""
-    innermost = re.findall(r"[A-Za-z_]\w*", expected)[-1]
-    # While the kernel copies a page of the stack after a fork, no page is there.
-    found = [sample for sample in found
-             if not any(frame.symbol == "do_wp_page" for frame in sample.frames)]
-    stacks = collections.Counter(sample.folded for sample in found)
-    others = {stack: count for stack, count in stacks.most_common()
-              if not re.fullmatch(expected, stack)}
-    wrong = {stack: count for stack, count in others.items() if innermost in stack.split(";")}
-    right = len(found) - sum(others.values())
-    assert not wrong, f"not {expected}: {wrong}"
-    assert right >= max(LEAST_SAMPLES, LEAST_SHARE * len(found)), \
-        f"only {right} of {len(found)} samples are {expected}; the others: {others}"
+    is_match = {stack: re.fullmatch(expected, stack) for stack in {each.folded for each in found}}
+    matches = [sample for sample in found if is_match[sample.folded]]
+    others = [sample for sample in found if not is_match[sample.folded]]
+    assert len(matches) >= max(LEAST_SAMPLES, LEAST_SHARE * len(found)), \
+        f"only {len(matches)} of {len(found)} samples are {expected}; the others: {tally(others)}"
+    known = KnownStacks(expected, matches)
+    wrong = [sample for sample in others if not known.allow(sample)]
+    assert not wrong, f"neither {expected} nor on the way there: {tally(wrong)}"
+
+
+def tally(found):
+    return collections.Counter(f"[{sample.end or 'whole'}];{sample.folded}" for sample in found)
 
 
 class Case:

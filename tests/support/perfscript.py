@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 HEADER = re.compile(r"(.*?)\s+(?:\d+/)?(\d+) +(?:\[\d+\] +)?(\d+\.\d+): +(?:(\d+) +)?(\S+):")
 FRAME = re.compile(r"\s+([0-9a-f]+) (.*?)(?:\+0x[0-9a-f]+)? \(((?:[^()]|\([^()]*\))*)\)")
+END = re.compile(r"\s+0 \[(?!unknown)(\w+)\] \(\[unknown\]\)")
 KERNEL_BASE = 0xFFFF000000000000
 
 
@@ -32,6 +33,7 @@ class Sample(NamedTuple):
     period: int
     event: str
     frames: list[Frame]  # leaf first
+    end: str = ""  # why the stack is not whole, if the text has dwprof's field `end`
 
     @property
     def user_frames(self) -> list[Frame]:
@@ -47,7 +49,9 @@ def parse_script(text: str) -> list[Sample]:
     """Takes perf's default fields, with call chains. Any other line is an error."""
     samples: list[Sample] = []
     for line in text.split("\n"):
-        if line.startswith("\t") and samples and (frame := FRAME.fullmatch(line)):
+        if samples and (end := END.fullmatch(line)):
+            samples[-1] = samples[-1]._replace(end=end[1])
+        elif line.startswith("\t") and samples and (frame := FRAME.fullmatch(line)):
             samples[-1].frames.append(Frame(int(frame[1], 16), frame[2], frame[3]))
         elif head := HEADER.match(line):
             samples.append(Sample(head[1].strip(), int(head[2]), float(head[3]),

@@ -85,7 +85,7 @@ def make(*words):
 
 def samples(recording="dwprof.data", *flags):
     """A recording's samples, as `dwprof script` prints them."""
-    return parse_script(dwprof("script", "-i", recording, *flags).stdout)
+    return parse_script(dwprof("script", "-i", recording, *flags, "-F", "+end").stdout)
 
 
 def info(recording="dwprof.data"):
