@@ -9,9 +9,10 @@
 #endif
 
 /* The verifier forgets all of the search but the thread, which comes first. */
-#define DWPROF_REPEAT(count, step, search)                                                        \
-	(bpf_probe_read_kernel(&(search)->sp, sizeof(*(search)) - sizeof(void *), &(search)->sp), \
-	 bpf_loop(count, step, search, 0))
+#define dwprof_forget_search(search) \
+	bpf_probe_read_kernel(&(search)->sp, sizeof(*(search)) - sizeof(void *), &(search)->sp)
+#define DWPROF_REPEAT(count, step, search) \
+	(dwprof_forget_search(search), bpf_loop(count, step, search, 0))
 
 #include "second_stack.h"
 
@@ -297,8 +298,12 @@ static __always_inline __u64 dwprof_leave_second_stack(const void *task, __u64 s
 	/* Nothing tells where a fibre's stack ends, but it ends within its mapping. */
 	if (*top - sp >= reach)
 		*top = 0;
+	dwprof_forget(top);
+	dwprof_forget_search(&search);
 	if (dwprof_find_way_back(&search, reach))
 		*top = search.limit;
+	dwprof_forget(top);
+	dwprof_forget_search(&search);
 	return search.found;
 }
 

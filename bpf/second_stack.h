@@ -58,7 +58,7 @@ DWPROF_INLINE int dwprof_ends_in_call(__u64 code)
 }
 
 /* Whether they hold mov sp, xN. */
-DWPROF_INLINE int dwprof_sets_sp(__u64 code)
+DWPROF_INLINE __u64 dwprof_sets_sp(__u64 code)
 {
 	return (code & 0xfffffc1f) == 0x9100001f || (code >> 32 & 0xfffffc1f) == 0x9100001f;
 }
@@ -74,8 +74,10 @@ DWPROF_INLINE __u64 dwprof_code_address(__u64 word)
  * register. */
 DWPROF_INLINE int dwprof_ends_in_call(__u64 code)
 {
-	return (code >> 24 & 0xff) == 0xe8 || (code >> 16 & 0xffff) == 0x15ff ||
-	       (code >> 48 & 0xf8ff) == 0xd0ff || (code >> 40 & 0xf8ff) == 0x50ff;
+	/* A product is zero if a factor is, and takes no branch. */
+	return ((code >> 24 & 0xff) ^ 0xe8) * ((code >> 16 & 0xffff) ^ 0x15ff) *
+		       ((code >> 48 & 0xf8ff) ^ 0xd0ff) * ((code >> 40 & 0xf8ff) ^ 0x50ff) ==
+	       0;
 }
 
 /* Sets the top bit of each byte of @code that has @form under @mask, and no other bit. */
@@ -88,7 +90,7 @@ DWPROF_INLINE __u64 dwprof_match_bytes(__u64 code, __u8 mask, __u8 form)
 }
 
 /* Whether they hold a mov or a lea to %rsp. It has no branches, which the verifier would follow. */
-DWPROF_INLINE int dwprof_sets_sp(__u64 code)
+DWPROF_INLINE __u64 dwprof_sets_sp(__u64 code)
 {
 	__u64 prefix = dwprof_match_bytes(code, 0xf8, 0x48);
 	__u64 store = dwprof_match_bytes(code >> 8, 0xff, 0x89) &
@@ -97,7 +99,7 @@ DWPROF_INLINE int dwprof_sets_sp(__u64 code)
 		      dwprof_match_bytes(code >> 8, 0xff, 0x8d)) &
 		     dwprof_match_bytes(code >> 16, 0x38, 0x20) & dwprof_match_bytes(code, 4, 0);
 
-	return (prefix & (store | load)) != 0;
+	return prefix & (store | load);
 }
 #endif
 
@@ -118,9 +120,10 @@ DWPROF_INLINE int dwprof_holds_switch(const void *thread, __u64 slot)
 	if (!dwprof_may_be_address(address))
 		return 0;
 	code = dwprof_word(thread, address - 8);
-	return dwprof_ends_in_call(code) &&
-	       (dwprof_sets_sp(code) || dwprof_sets_sp(dwprof_word(thread, address - 12)) ||
-		dwprof_sets_sp(dwprof_word(thread, address - 16)));
+	if (!dwprof_ends_in_call(code))
+		return 0;
+	return (dwprof_sets_sp(code) | dwprof_sets_sp(dwprof_word(thread, address - 12)) |
+		dwprof_sets_sp(dwprof_word(thread, address - 16))) != 0;
 }
 
 /* The function that switches has pushed one register, or three, and kept the stack pointer. */
