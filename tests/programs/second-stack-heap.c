@@ -1,6 +1,6 @@
 // about: a second stack from malloc, whose top only the frame pointers show
 // build: gcc $CFLAGS $KEEP_FP $SRC -o prog
-// expect: _start;.*;main;call_on_stack;outer;spin(;.*)?
+// expect: _start;.*;main;call_on_stack;outer;spin
 // end: root
 #include "second-stack.h"
 

@@ -1,6 +1,6 @@
 // about: a thread goes on to a second stack and a third, which end within their mappings
 // build: gcc $CFLAGS -pthread $SRC -o prog
-// expect: [^;]+;[^;]+;worker;call_on_stack;(descend;){101}call_on_stack;spin(;.*)?
+// expect: [^;]+;[^;]+;worker;call_on_stack;(descend;){101}call_on_stack;spin
 // end: root
 #include <pthread.h>
 

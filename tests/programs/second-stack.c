@@ -1,6 +1,6 @@
 // about: a call on a second stack, whose first frames leave the way back in its register
 // build: gcc $CFLAGS $SRC -o prog
-// expect: _start;.*;main;parse;call_on_stack;outer;inner;spin(;.*)?
+// expect: _start;.*;main;parse;call_on_stack;outer;inner;spin
 // end: root
 #include "second-stack.h"
 
