@@ -167,7 +167,7 @@ static bool is_outdated(const struct pipeline *pipeline, struct edition *edition
 			const struct event *event)
 {
 	const struct jit *jit = event->sample.jit;
-	const struct jit_code *code;
+	const struct jit_code *code, *before;
 
 	if (pipeline->options.is_live && jit_lags(jit) && has_code_changed(edition, event))
 		return true;
@@ -175,8 +175,10 @@ static bool is_outdated(const struct pipeline *pipeline, struct edition *edition
 		return false;
 	edition->epoch = jit_epoch(jit);
 	code = jit_find(jit, frame_code_offset(edition->frame), event->time_ns);
-	return code && code->time_ns > edition->first_ns &&
-	       code != jit_find(jit, frame_code_offset(edition->frame), edition->first_ns);
+	before = jit_find(jit, frame_code_offset(edition->frame), edition->first_ns);
+	if (!code || !before)
+		return code != before;
+	return code != before && code->time_ns > edition->first_ns;
 }
 
 static struct error *add_edition(struct jit_name_stage *names, struct named_process *process,
@@ -298,7 +300,7 @@ static struct error *forget_frames(struct stage *stage)
 
 		vector_deinit(&process->editions);
 		map_deinit(&process->current);
-		if (process->jit->dump_file.is_open)
+		if (process->jit->dump_file.is_open || process->jit->map_file.is_open)
 			process->first_edition = ++names->last_edition;
 	}
 	return NULL;

@@ -12,6 +12,7 @@
 struct search {
 	uint64_t address;
 	uint64_t time_ns;
+	uint64_t end_rank; /* only pieces before this count */
 	const struct jit_code *current;
 	const struct jit_code *next;
 };
@@ -48,7 +49,7 @@ static void search_bucket(struct search *search, const struct jit_code *code)
 {
 	for (; code && (!search->current || code->rank > search->current->rank);
 	     code = code->earlier) {
-		if (!jit_code_holds(code, search->address))
+		if (!jit_code_holds(code, search->address) || code->rank >= search->end_rank)
 			continue;
 		if (code->time_ns <= search->time_ns)
 			search->current = code;
@@ -57,10 +58,10 @@ static void search_bucket(struct search *search, const struct jit_code *code)
 	}
 }
 
-const struct jit_code *code_list_find(const struct code_list *list, uint64_t address,
-				      uint64_t time_ns)
+static const struct jit_code *find(const struct code_list *list, uint64_t address, uint64_t time_ns,
+				   uint64_t end_rank)
 {
-	struct search search = { .address = address, .time_ns = time_ns };
+	struct search search = { address, time_ns, end_rank };
 
 	for (uint64_t levels = list->levels; levels; levels &= levels - 1) {
 		unsigned level = __builtin_ctzll(levels);
@@ -70,6 +71,18 @@ const struct jit_code *code_list_find(const struct code_list *list, uint64_t add
 			      map_get(&list->buckets, key_of(level, (address >> level) - 1)));
 	}
 	return search.current ?: search.next;
+}
+
+const struct jit_code *code_list_find(const struct code_list *list, uint64_t address,
+				      uint64_t time_ns)
+{
+	return find(list, address, time_ns, list->count);
+}
+
+const struct jit_code *code_list_find_replaced(const struct code_list *list,
+					       const struct jit_code *code, uint64_t address)
+{
+	return find(list, address, UINT64_MAX, code->rank);
 }
 
 void code_list_deinit(struct code_list *list)

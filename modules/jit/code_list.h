@@ -28,6 +28,7 @@ struct jit_code {
 	uint64_t time_ns; /* 0 if not known */
 	const char *name;
 	const struct jit_details *details; /* or NULL */
+	uint64_t doubt_ns;		   /* it may have come this long after its time */
 
 	/* The list sets these. */
 	uint64_t rank;
@@ -51,6 +52,10 @@ const struct jit_code *code_list_add(struct code_list *list, const struct jit_co
  */
 const struct jit_code *code_list_find(const struct code_list *list, uint64_t address,
 				      uint64_t time_ns);
+
+/* The piece that was at @address before @code, or NULL. */
+const struct jit_code *code_list_find_replaced(const struct code_list *list,
+					       const struct jit_code *code, uint64_t address);
 
 void code_list_deinit(struct code_list *list);
 

@@ -53,6 +53,7 @@ void jit_release(struct jit *jit)
 
 		jit_origin_free(jit->origin);
 		perf_map_deinit(&jit->map);
+		vector_deinit(&jit->map_times_ns);
 		tail_close(&jit->map_file);
 		jitdump_deinit(&jit->dump);
 		tail_close(&jit->dump_file);
@@ -152,6 +153,23 @@ static bool find_map(struct jit *jit)
 	return false;
 }
 
+/* What is new was written after the last reading, and by the file's date. */
+static struct error *date_map(struct jit *jit)
+{
+	const struct stat *status = &jit->map_file.status;
+	uint64_t date_ns = status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec;
+	uint64_t age_ns = excess(clock_ns(CLOCK_REALTIME), date_ns);
+	uint64_t latest_ns = MAX(excess(clock_ns(CLOCK_MONOTONIC), age_ns), jit->read_ns);
+
+	if (!jit->is_followed || jit->map.offset < jit->map.write.end ||
+	    jit->map.offset >= (uint64_t)status->st_size)
+		return NULL;
+	jit->map.write = (struct perf_map_write){ jit->read_ns, latest_ns, status->st_size };
+	TRY_ALLOC(vector_push(&jit->map_times_ns, jit->read_ns) &&
+		  vector_push(&jit->map_times_ns, latest_ns));
+	return NULL;
+}
+
 static struct error *read_map(struct jit *jit, uint64_t most_bytes, uint8_t *room)
 {
 	struct cursor bytes;
@@ -160,6 +178,7 @@ static struct error *read_map(struct jit *jit, uint64_t most_bytes, uint8_t *roo
 		perf_map_deinit(&jit->map);
 		jit->revision++;
 	}
+	TRY(date_map(jit));
 	for (uint64_t done = 0; done < most_bytes && (bytes = tail_read(&jit->map_file, room)).size;
 	     done += bytes.size) {
 		TRY(perf_map_parse(&jit->map, bytes));
@@ -204,6 +223,7 @@ static struct error *read_files(struct jit *jit, uint64_t time_ns, uint64_t most
 
 struct error *jit_catch_up(struct jit *jit, uint64_t time_ns)
 {
+	jit->is_followed = true;
 	return read_files(jit, time_ns, MAP_BYTES_AT_ONCE);
 }
 
@@ -247,8 +267,9 @@ void jit_add_notes(struct jit *jit)
 static const struct jit_code *find(const struct jit **jit, uint64_t address, uint64_t time_ns)
 {
 	for (; *jit; *jit = (*jit)->parent) {
-		const struct jit_code *code = code_list_find(&(*jit)->dump.list, address, time_ns)
-						      ?: perf_map_find(&(*jit)->map, address);
+		const struct jit_code *code =
+			code_list_find(&(*jit)->dump.list, address, time_ns)
+				?: perf_map_find(&(*jit)->map, address, time_ns);
 
 		if (code)
 			return code;
@@ -271,10 +292,23 @@ uint64_t jit_revision(const struct jit *jit)
 	return sum;
 }
 
+static void pass_map_times(struct jit *jit, uint64_t time_ns)
+{
+	size_t kept = 0;
+
+	vector_for_each(each, &jit->map_times_ns) {
+		if (*each > time_ns)
+			jit->map_times_ns.items[kept++] = *each;
+	}
+	jit->epoch += kept < jit->map_times_ns.count;
+	jit->map_times_ns.count = kept;
+}
+
 bool jit_pass_time(struct jit *jit, uint64_t time_ns)
 {
 	size_t before = jit->pieces_passed;
 
+	pass_map_times(jit, time_ns);
 	while (jit->pieces_passed < jit->dump.times_ns.count &&
 	       jit->dump.times_ns.items[jit->pieces_passed] <= time_ns)
 		jit->pieces_passed++;

@@ -17,6 +17,8 @@ struct jit {
 	struct tail map_file;
 	struct stat refused_map;
 	bool is_map_stale;
+	bool is_followed;	       /* as it grows, which gives its entries times */
+	VECTOR(uint64_t) map_times_ns; /* those that no sample has passed yet */
 
 	struct jitdump dump;
 	struct tail dump_file;
@@ -57,7 +59,7 @@ uint64_t jit_revision(const struct jit *jit);
 /* Moves on to the time of a sample. Returns whether jitdump has code that was loaded meanwhile. */
 bool jit_pass_time(struct jit *jit, uint64_t time_ns);
 
-/* Changes whenever that is so. */
+/* Changes whenever that is so, or the perf map had grown. */
 static inline uint64_t jit_epoch(const struct jit *jit)
 {
 	return jit->epoch;

@@ -37,6 +37,7 @@ static bool parse_line(const char *text, struct jit_code *code, size_t *length)
 
 static struct error *end_line(struct perf_map *map)
 {
+	const struct perf_map_write *write = &map->line_write;
 	const char *text = buffer_string(&map->line);
 	struct jit_code code;
 	size_t length;
@@ -46,6 +47,8 @@ static struct error *end_line(struct perf_map *map)
 		map->bad_line_count += text[strspn(text, BLANKS)] != '\0';
 		return NULL;
 	}
+	code.time_ns = map->offset == write->end ? write->latest_ns : write->earliest_ns;
+	code.doubt_ns = write->latest_ns - code.time_ns;
 	code.name = arena_string(&map->list.arena, code.name, length);
 	TRY_ALLOC(code.name && code_list_add(&map->list, &code));
 	return NULL;
@@ -59,6 +62,9 @@ struct error *perf_map_parse(struct perf_map *map, struct cursor bytes)
 	while (cursor_left(&bytes)) {
 		uint8_t byte = cursor_u8(&bytes);
 
+		map->offset++;
+		if (!map->line.size)
+			map->line_write = map->write;
 		/* A file that was emptied under its writer begins with a hole, of NULs. */
 		if (byte == '\n' || byte == '\r')
 			TRY(end_line(map));
@@ -71,10 +77,23 @@ struct error *perf_map_parse(struct perf_map *map, struct cursor bytes)
 	return NULL;
 }
 
-const struct jit_code *perf_map_find(const struct perf_map *map, uint64_t address)
+static bool is_in_doubt(const struct perf_map *map, const struct jit_code *code, uint64_t address,
+			uint64_t time_ns)
 {
-	const struct jit_code *code = code_list_find(&map->list, address, 0);
+	const struct jit_code *replaced;
 
+	if (time_ns - code->time_ns >= code->doubt_ns)
+		return false;
+	replaced = code_list_find_replaced(&map->list, code, address);
+	return replaced && strcmp(replaced->name, code->name) != 0;
+}
+
+const struct jit_code *perf_map_find(const struct perf_map *map, uint64_t address, uint64_t time_ns)
+{
+	const struct jit_code *code = code_list_find(&map->list, address, time_ns);
+
+	if (code && is_in_doubt(map, code, address, time_ns))
+		return NULL;
 	return !code && jit_code_holds(&map->unfinished, address) ? &map->unfinished : code;
 }
 

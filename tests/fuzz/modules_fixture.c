@@ -64,7 +64,7 @@ struct error *fuzz_jit(struct cursor input)
 		char digits[sizeof(word) + 1] = "";
 
 		address = strtoull(memcpy(digits, &word, sizeof(word)), NULL, 16);
-		use_code(perf_map_find(&map, address), address);
+		use_code(perf_map_find(&map, address, 0), address);
 		use_code(code_list_find(&dump.list, word, time_ns), word);
 		time_ns = word;
 	}

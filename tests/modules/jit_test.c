@@ -2,11 +2,16 @@
 #include "modules/jit/perf_map.h"
 #include "tests/support/unit.h"
 
-static const char *name_in_map(const struct perf_map *map, uint64_t address)
+static const char *name_then(const struct perf_map *map, uint64_t address, uint64_t time_ns)
 {
-	const struct jit_code *code = perf_map_find(map, address);
+	const struct jit_code *code = perf_map_find(map, address, time_ns);
 
 	return code ? code->name : "";
+}
+
+static const char *name_in_map(const struct perf_map *map, uint64_t address)
+{
+	return name_then(map, address, 0);
 }
 
 static void parse_text(struct perf_map *map, const char *text)
@@ -44,6 +49,23 @@ TEST(perf_map_lets_later_entries_win_whatever_their_sizes)
 	ck_assert_str_eq(name_in_map(&map, 0x1100), "large");
 	ck_assert_str_eq(name_in_map(&map, 0x3007), "small");
 	ck_assert_str_eq(name_in_map(&map, 0x3008), "large");
+}
+
+TEST(perf_map_gives_no_name_while_either_entry_may_hold)
+{
+	CLEANUP(perf_map_deinit) struct perf_map map = { 0 };
+	const char *more = "1000 8 new\n3000 8 fresh\n2000 8 last\n";
+
+	parse_text(&map, "1000 8 old\n2000 8 first\n");
+	map.write = (struct perf_map_write){ 100, 200, map.offset + strlen(more) };
+	parse_text(&map, more);
+	ck_assert_str_eq(name_then(&map, 0x1000, 99), "old");
+	ck_assert_str_eq(name_then(&map, 0x1000, 150), "");
+	ck_assert_str_eq(name_then(&map, 0x1000, 200), "new");
+	ck_assert_str_eq(name_then(&map, 0x2000, 199), "first");
+	ck_assert_str_eq(name_then(&map, 0x2000, 200), "last");
+	ck_assert_str_eq(name_then(&map, 0x3000, 50), "fresh");
+	ck_assert_str_eq(name_then(&map, 0x3000, 150), "fresh");
 }
 
 TEST(perf_map_lets_a_half_written_line_replace_nothing)

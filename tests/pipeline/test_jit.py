@@ -125,6 +125,19 @@ def test_growing_map_is_followed_and_its_names_outlive_a_killed_recorder(jit, sp
     assert generated() == calls("later")
 
 
+def test_address_that_a_map_reuses_has_each_name_in_its_time(jit, spawn):
+    pid = int(spawn(jit, "anon", "map=old", "serve").stdout.readline())
+    path = pathlib.Path(f"/tmp/perf-{pid}.map")
+    recorder = spawn(DWPROF, "record", "-p", pid)
+    wait_for_samples(recorder, 50)
+    with path.open("a") as file:
+        print(path.read_text().splitlines()[-1].replace("old", "new"), file=file)
+    wait_until(lambda: "old_outer;new_leaf" in generated(), "the new name is recorded")
+    recorder.terminate()
+    finish(recorder)
+    assert generated() == ["old_outer;old_leaf", "old_outer;new_leaf"]
+
+
 @pytest.mark.parametrize("spoil, note", [
     (lambda path: os.chown(path, 54321, 54321), "belongs to user 54321"),
     (lambda path: os.utime(path, (1, 1)), "another process's"),
