@@ -276,6 +276,12 @@ static __always_inline void dwprof_copy_calls(struct dwprof_job *job, struct dwp
 #define dwprof_copy_calls(job, record) ((void)0)
 #endif
 
+#ifdef DWPROF_GENERATED_CODE
+#include "generated.bpf.h"
+#else
+#define dwprof_copy_code(job, record) ((void)0)
+#endif
+
 /*
  * Returns the room that the record needs with @max_bytes of stack. @job is all zeros, but for the
  * task and whether it has a user stack.
@@ -411,6 +417,7 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 	dwprof_begin_record(record, task, options, time_ns);
 	record->period *= thinning->stride;
 	dwprof_fill(context, &job, options, record);
+	dwprof_copy_code(&job, record);
 	bpf_ringbuf_submit_dynptr(memory, dwprof_wakeup_flags(ring, options->wakeup_bytes));
 	return dwprof_is_shortened(&job, options, max_bytes) ? DWPROF_SHORTENED : DWPROF_CAPTURED;
 }

@@ -41,6 +41,7 @@ struct pid___dwprof {
 };
 
 struct mm_struct___dwprof {
+	unsigned long start_code;
 	unsigned long end_code;
 	unsigned long start_stack;
 };

@@ -2,6 +2,8 @@
 /* The programs that take samples, and those that keep the list of targets up to date. */
 #include <linux/bpf.h>
 
+#define DWPROF_GENERATED_CODE
+
 #include "bpf/ticks.bpf.h"
 
 /* Not the idle task, which has no id, nor a thread in another PID namespace. */

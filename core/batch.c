@@ -51,6 +51,7 @@ static bool keep_sample(struct batch *batch, struct sample *sample)
 	       keep(batch, &sample->kernel_chain, sample->kernel_depth * sizeof(uint64_t)) &&
 	       keep(batch, &sample->user_chain, sample->user_depth * sizeof(uint64_t)) &&
 	       keep(batch, &sample->calls, sample->calls_size) &&
+	       keep(batch, &sample->excerpts, sample->excerpt_count * sizeof(*sample->excerpts)) &&
 	       keep(batch, &sample->payload, sample->payload_size) &&
 	       (!sample->snapshot || keep_snapshot(batch, &sample->snapshot));
 }

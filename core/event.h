@@ -63,6 +63,14 @@ enum chain_kind {
 	CHAIN_OF_CALLS,	   /* the same, but each has been moved back into its call instruction */
 };
 
+#define CODE_EXCERPT_SIZE 760
+
+/* Some of a process's code, as it was at the moment of a sample. */
+struct code_excerpt {
+	uint64_t address;
+	uint8_t bytes[CODE_EXCERPT_SIZE];
+};
+
 struct sample {
 	uint32_t trigger; /* its id */
 	uint32_t cpu;
@@ -86,6 +94,8 @@ struct sample {
 	uint32_t payload_size;
 	uint32_t calls_size;
 	const uint8_t *calls; /* an interpreter's, in a form that only its runtime reads */
+	const struct code_excerpt *excerpts; /* of code that may be generated */
+	uint32_t excerpt_count;
 
 	/* What the stages make of it. A recording supplies the stack itself. */
 	struct space *space;

@@ -58,7 +58,7 @@ static void fetch(struct code_pages *pages, struct code_page *page)
 	page->has_expired = false;
 }
 
-static const struct code_page *get(struct code_pages *pages, uint64_t address)
+static struct code_page *get(struct code_pages *pages, uint64_t address)
 {
 	struct code_page *page = find(pages, pages->pid, address);
 
@@ -128,6 +128,57 @@ bool code_pages_lack(const struct code_pages *pages, uint64_t address)
 		return false;
 	memcpy(&word, page->bytes + offset, sizeof(word));
 	return word == 0 || word == 0xcccccccc;
+}
+
+/* The part of some sampled code that is in one page. */
+struct overlap {
+	uint8_t *copy; /* NULL if the page could not be read */
+	const uint8_t *sampled;
+	size_t size;
+};
+
+static struct overlap overlap_at(struct code_pages *pages, const struct code_event *code,
+				 size_t done)
+{
+	size_t offset = (code->address + done) % CODE_PAGE_SIZE;
+	struct code_page *page = get(pages, code->address + done - offset);
+
+	return (struct overlap){ page && page->size ? page->bytes + offset : NULL,
+				 code->bytes + done,
+				 MIN(code->size - done, CODE_PAGE_SIZE - offset) };
+}
+
+bool code_pages_match(struct code_pages *pages, const struct code_event *code)
+{
+	struct overlap part;
+
+	for (size_t done = 0; done < code->size; done += part.size) {
+		part = overlap_at(pages, code, done);
+		if (part.copy && memcmp(part.copy, part.sampled, part.size) != 0)
+			return false;
+	}
+	return true;
+}
+
+void code_pages_patch(struct code_pages *pages, const struct code_event *code)
+{
+	struct overlap part;
+
+	for (size_t done = 0; done < code->size; done += part.size) {
+		part = overlap_at(pages, code, done);
+		if (part.copy)
+			memcpy(part.copy, part.sampled, part.size);
+	}
+}
+
+void code_pages_expire_range(struct code_pages *pages, uint64_t start, uint64_t end)
+{
+	for (uint64_t address = start; address < end; address += CODE_PAGE_SIZE) {
+		struct code_page *page = find(pages, pages->pid, address);
+
+		if (page)
+			page->has_expired = true;
+	}
 }
 
 void code_pages_init(struct code_pages *pages, bool is_live)

@@ -22,6 +22,13 @@ void code_pages_deinit(struct code_pages *pages);
 /* From now on, each page is read anew when it is asked for. */
 void code_pages_expire(struct code_pages *pages);
 
+/* The same for some whole pages of the present process. */
+void code_pages_expire_range(struct code_pages *pages, uint64_t start, uint64_t end);
+
+/* Whether the copy is as a sample found some @code. If not, it may be older or newer. */
+bool code_pages_match(struct code_pages *pages, const struct code_event *code);
+void code_pages_patch(struct code_pages *pages, const struct code_event *code);
+
 /* Whether the page of @address was copied before any code was written there. */
 bool code_pages_lack(const struct code_pages *pages, uint64_t address);
 

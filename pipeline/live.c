@@ -189,8 +189,8 @@ static void *run_opener(void *argument)
 	struct live *live = argument;
 	struct opener opener = { live->pipeline.store, live->options->notes };
 	CLEANUP(lookout_deinit)
-	struct lookout lookout = { live->options->no_interpreters ? NULL : live->sampler,
-				   live->options->notes };
+	struct lookout lookout = { live->sampler, live->options->notes,
+				   !live->options->no_interpreters };
 	struct error *error = NULL;
 	struct batch *batch;
 

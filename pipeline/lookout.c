@@ -20,7 +20,7 @@ static void tell_sampler(struct lookout *lookout, uint32_t pid)
 
 struct error *lookout_scan(struct lookout *lookout, struct batch *batch)
 {
-	struct notes *notes = lookout->sampler ? lookout->notes : NULL;
+	struct notes *notes = lookout->wants_interpreters ? lookout->notes : NULL;
 
 	vector_for_each(entry, &batch->entries) {
 		struct event *event = entry->event;
@@ -29,7 +29,9 @@ struct error *lookout_scan(struct lookout *lookout, struct batch *batch)
 		if (event->type == EVENT_MAPPING && event->mapping.image)
 			TRY(runtime_find_interpreter(event->mapping.image, notes,
 						     &event->mapping.interpreter));
-		if (event->type == EVENT_SAMPLE || !lookout->sampler)
+		if (event->type == EVENT_MAPPING && event->mapping.kind == FRAME_JIT)
+			sampler_add_generated(lookout->sampler, event);
+		if (event->type == EVENT_SAMPLE || !lookout->wants_interpreters)
 			continue;
 		TRY(hosts_follow(&lookout->hosts, event, &has_changed));
 		if (has_changed)

@@ -1,6 +1,7 @@
 /*
  * The lookout finds interpreters in the files that have just been opened, and at once tells the
- * sampler of each process that has one. It runs on the thread that opens files.
+ * sampler of each process that has one, or has generated code. It runs on the thread that opens
+ * files.
  */
 #pragma once
 
@@ -8,8 +9,9 @@
 #include "sampler/sampler.h"
 
 struct lookout {
-	const struct sampler *sampler; /* NULL if interpreters matter only for unwinding */
+	const struct sampler *sampler;
 	struct notes *notes;
+	bool wants_interpreters; /* otherwise they matter only for unwinding */
 	struct hosts hosts;
 	bool has_noted_refusal;
 };

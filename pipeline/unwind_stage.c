@@ -50,6 +50,52 @@ static void shorten_code_life(struct unwind_stage *unwind, uint64_t lifetime_ns)
 	unwind->code_expiry_ns = MIN(unwind->code_expiry_ns, unwind->code_cleared_ns + lifetime_ns);
 }
 
+/* The part of an excerpt that is generated code, which may be empty. */
+static struct code_event generated_part(const struct space *space,
+					const struct code_excerpt *excerpt)
+{
+	uint64_t start = excerpt->address, end = start + CODE_EXCERPT_SIZE;
+	const struct mapping *first = space_find(space, start), *last = space_find(space, end - 1);
+
+	if (!first || first->kind != FRAME_JIT)
+		start = last && last->kind == FRAME_JIT ? last->start : end;
+	else if (!last || last->kind != FRAME_JIT)
+		end = first->end;
+	return (struct code_event){ .address = start,
+				    .bytes = excerpt->bytes + (start - excerpt->address),
+				    .size = end - start };
+}
+
+/* A function may reach into the pages on either side, so those are forgotten too. */
+static void forget_code_near(struct unwind_stage *unwind, uint64_t address)
+{
+	uint64_t page = address - address % SNAPSHOT_PAGE_SIZE;
+	uint64_t start = excess(page, SNAPSHOT_PAGE_SIZE), end = page + 2 * SNAPSHOT_PAGE_SIZE;
+
+	code_pages_expire_range(&unwind->code, start, end);
+	unwinder_expire_range(unwind->unwinder, start, end);
+}
+
+/* Makes the copy of the code agree with what the sample has brought. */
+static void take_excerpts(struct unwind_stage *unwind, const struct sample *sample)
+{
+	bool has_changed = false;
+
+	for (uint32_t i = 0; i < sample->excerpt_count; i++) {
+		const struct code_event code = generated_part(sample->space, &sample->excerpts[i]);
+
+		if (!code_pages_match(&unwind->code, &code)) {
+			forget_code_near(unwind, code.address + code.size / 2);
+			has_changed = true;
+		}
+	}
+	for (uint32_t i = 0; has_changed && i < sample->excerpt_count; i++) {
+		const struct code_event code = generated_part(sample->space, &sample->excerpts[i]);
+
+		code_pages_patch(&unwind->code, &code);
+	}
+}
+
 static void prepare_code(struct unwind_stage *unwind, const struct event *event)
 {
 	const struct snapshot *snapshot = event->sample.snapshot;
@@ -61,11 +107,13 @@ static void prepare_code(struct unwind_stage *unwind, const struct event *event)
 	code->tid = event->tid;
 	if (code->jit && jit_pass_time(event->sample.jit, event->time_ns))
 		shorten_code_life(unwind, SHORT_CODE_LIFETIME_NS);
-	if (code->jit && code->is_live && snapshot &&
+	if (code->jit && code->is_live && snapshot && !event->sample.excerpt_count &&
 	    code_pages_lack(code,
 			    snapshot->registers[arch_registers(snapshot->arch)->program_counter]))
 		shorten_code_life(unwind, LACKING_CODE_LIFETIME_NS);
 	expire_code(unwind, event->time_ns);
+	if (code->jit && event->sample.space)
+		take_excerpts(unwind, &event->sample);
 }
 
 static struct error *walk_snapshot(struct unwind_stage *unwind, const struct event *event,
@@ -80,6 +128,9 @@ static struct error *walk_snapshot(struct unwind_stage *unwind, const struct eve
 	unwinder_set_guide(unwind->unwinder, guide);
 	TRY(unwinder_walk(unwind->unwinder, event->sample.space, event->sample.snapshot,
 			  max_stack ? max_stack : STACK_MAX_DEPTH, user));
+	if (event->sample.jit)
+		TRY(unwinder_check_entries(unwind->unwinder, event->sample.space,
+					   event->sample.snapshot->arch, user));
 	return host ? hosts_expand(&unwind->hosts, host, user) : NULL;
 }
 
@@ -275,6 +326,7 @@ static struct error *take_code(struct unwind_stage *unwind, const struct event *
 
 	if (!code->module) {
 		expire_code(unwind, event->time_ns);
+		unwinder_expire_range(unwind->unwinder, code->address, code->address + code->size);
 		return code_pages_add(&unwind->code, event);
 	}
 	error = store_add(unwind->pipeline->store, code->module, code->bytes, code->size);

@@ -9,6 +9,7 @@
 #include "sampler/bpf_record.h"
 #include "sampler/bpf_rings.h"
 #include "sampler/deep_stacks.h"
+#include "sampler/generated_regions.h"
 #include "sampler/kernel_types.h"
 #include "sampler/proc.h"
 #include "sampler/targets.h"
@@ -27,6 +28,7 @@ struct bpf_sampler {
 	VECTOR(struct bpf_object *) objects; /* maps of one name are one map */
 	VECTOR(struct bpf_link *) links;
 	struct bpf_rings *rings;
+	bool has_excerpts[TRIGGER_MAX_COUNT]; /* as the payload of its samples */
 	struct deep_stacks deep_stacks;
 	struct sampler_counters reported;
 	uint64_t reported_stalls;
@@ -37,6 +39,7 @@ struct bpf_sampler {
 	/* Of maps that the first object owns. Another thread uses them. */
 	int interpreters_fd;
 	int has_interpreters_fd;
+	int generated_fd;
 
 	/* While draining. */
 	struct harvest *harvest;
@@ -62,12 +65,23 @@ static bool has_wanted_list(const struct bpf_sampler *sampler)
 	       sampler->setup.filter == SAMPLER_FILTER_THREADS;
 }
 
+_Static_assert(sizeof(struct generated_excerpt) == sizeof(struct code_excerpt), "they are one");
+
+static void take_excerpts(struct sample *sample)
+{
+	sample->excerpts = (const struct code_excerpt *)TAKE(sample->payload);
+	sample->excerpt_count = sample->payload_size / sizeof(*sample->excerpts);
+	sample->payload_size = 0;
+}
+
 static struct error *add_sample(struct bpf_sampler *sampler, struct bpf_sample *sample)
 {
 	struct event *event = &sample->event;
 
 	bpf_rings_expect(sampler->rings,
 			 MIN(sample->snapshot.live_bytes, sampler->setup.options->stack_bytes));
+	if (sampler->has_excerpts[event->sample.trigger])
+		take_excerpts(&event->sample);
 	event->sample.cgroup =
 		cgroup_names_find(sampler->setup.cgroup_names, sample->cgroup_id, event->tid);
 	TRY(deep_stacks_share(&sampler->deep_stacks, event, &sample->snapshot,
@@ -216,6 +230,7 @@ struct error *bpf_sampler_load(struct bpf_sampler *sampler, uint32_t trigger,
 	struct bpf_object *object = NULL;
 
 	TRY(load_object(sampler, "take_sample", trigger, clock, &object));
+	sampler->has_excerpts[trigger] = true;
 	*fd = bpf_program__fd(bpf_object__find_program_by_name(object, "take_sample"));
 	return NULL;
 }
@@ -264,6 +279,7 @@ struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup, struct bpf_
 			&object));
 	TRY(open_rings(sampler));
 	sampler->interpreters_fd = map_fd(sampler, "interpreters");
+	sampler->generated_fd = map_fd(sampler, "generated");
 	sampler->has_interpreters_fd = map_fd(sampler, DWPROF_INTERPRETERS_SECTION);
 	if (setup->filter == SAMPLER_FILTER_CGROUP &&
 	    bpf_map_update_elem(map_fd(sampler, "wanted_cgroup"), &key, &setup->cgroup_fd, BPF_ANY))
@@ -330,6 +346,17 @@ bool bpf_sampler_set_interpreter(const struct bpf_sampler *sampler, uint32_t pid
 	}
 	return !bpf_map_update_elem(sampler->interpreters_fd, &pid, interpreter, BPF_ANY) &&
 	       !bpf_map_update_elem(sampler->has_interpreters_fd, &key, &yes, BPF_ANY);
+}
+
+/* The map has room for any process, since it drops the one that was sampled longest ago. */
+void bpf_sampler_add_generated(const struct bpf_sampler *sampler, const struct event *event)
+{
+	const struct generated_region added = { event->mapping.start, event->mapping.end };
+	struct generated_regions regions = { 0 };
+
+	bpf_map_lookup_elem(sampler->generated_fd, &event->pid, &regions);
+	if (generated_regions_add(&regions, added))
+		bpf_map_update_elem(sampler->generated_fd, &event->pid, &regions, BPF_ANY);
 }
 
 struct error *bpf_sampler_list_rings(const struct bpf_sampler *sampler, id_list *fds)

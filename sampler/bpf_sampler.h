@@ -47,6 +47,8 @@ bool bpf_sampler_is_admitted(const struct bpf_sampler *sampler, uint32_t id);
 bool bpf_sampler_set_interpreter(const struct bpf_sampler *sampler, uint32_t pid,
 				 const struct dwprof_interpreter *interpreter);
 
+void bpf_sampler_add_generated(const struct bpf_sampler *sampler, const struct event *event);
+
 /* Adds a descriptor that wakes an edge-triggered poller when a ring is filling up. */
 MUST_CHECK struct error *bpf_sampler_list_rings(const struct bpf_sampler *sampler, id_list *fds);
 

@@ -276,6 +276,12 @@ struct error *sampler_sweep(struct sampler *sampler)
 	return sampler->backend.waits ? bpf_waits_step(sampler->backend.waits) : NULL;
 }
 
+void sampler_add_generated(const struct sampler *sampler, const struct event *event)
+{
+	if (sampler->backend.bpf)
+		bpf_sampler_add_generated(sampler->backend.bpf, event);
+}
+
 const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,
 				    const struct dwprof_interpreter *interpreter)
 {

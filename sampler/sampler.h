@@ -42,6 +42,9 @@ MUST_CHECK struct error *sampler_sweep(struct sampler *sampler);
 const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,
 				    const struct dwprof_interpreter *interpreter);
 
+/* Has samples bring excerpts of the generated code that @event maps, if the backend can. */
+void sampler_add_generated(const struct sampler *sampler, const struct event *event);
+
 /* Whether nothing is left to sample, or -D or --control has ended the recording. */
 bool sampler_is_done(const struct sampler *sampler);
 

@@ -7,12 +7,27 @@
 #define MAX_ABOVE_SWITCH 64
 #define MAX_USUAL_FRAME (64 * KIB)
 
+/* Generated subroutines may share their caller's frame. Each can be in it only once. */
+static bool shares_frame(const struct walk *walk, const struct attempt *attempt)
+{
+	uint64_t address = attempt->machine.registers[walk->abi->program_counter];
+	const struct mapping *mapping = space_find(walk->space, address);
+	uint64_t sp = machine_sp(&attempt->machine);
+
+	for (uint32_t i = walk->depth; i-- && walk->positions[i].stack_pointer == sp;) {
+		if (walk->positions[i].address == address)
+			return false;
+	}
+	return walk->site.frame->kind == FRAME_JIT && mapping && mapping->kind == FRAME_JIT;
+}
+
 /* A caller's frame is above its callee's, unless a signal or a switch of stacks came between. */
 static bool makes_progress(const struct walk *walk, const struct attempt *attempt)
 {
 	uint64_t from = machine_sp(&walk->machine), to = machine_sp(&attempt->machine);
 
-	if (to > from || attempt->rule->is_signal || (to == from && !walk->site.is_return))
+	if (to > from || attempt->rule->is_signal ||
+	    (to == from && (!walk->site.is_return || shares_frame(walk, attempt))))
 		return true;
 	return walk_range_at(walk, to).address != walk_range_at(walk, from).address;
 }

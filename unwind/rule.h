@@ -62,7 +62,8 @@ struct rule {
 	bool is_signal;		   /* the caller was interrupted, and all its registers count */
 	bool is_planted;	   /* a runtime writes its address as if it had made a call */
 	bool frames_caller;	   /* it makes its caller's frame, so the caller has none yet */
-	bool resumes_goroutine;	   /* Go's morestack: it leads to the thread's goroutine... */
+	bool may_be_tail_call;	 /* what it takes for the return address may be a saved register */
+	bool resumes_goroutine;	 /* Go's morestack: it leads to the thread's goroutine... */
 	bool releases_goroutine; /* ...unless one of its callees has this, and then it is a root */
 	bool is_simple;		 /* it needs only the stack and frame pointers: see rule_finish() */
 	uint8_t saved_count;

@@ -17,13 +17,25 @@ enum {
 	AFTER_NO_CALL
 };
 
-void rulebook_deinit(struct rulebook *book)
+enum {
+	MAY_LEAVE = 1,
+	STAYS
+};
+
+void rulebook_forget_code(struct rulebook *book)
 {
-	cfi_deinit(&book->cfi);
 	callees_deinit(&book->callees);
+	book->callees = (struct callees){ 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(book->rules); i++)
 		map_deinit(&book->rules[i]);
 	map_deinit(&book->calls);
+	map_deinit(&book->leaves);
+}
+
+void rulebook_deinit(struct rulebook *book)
+{
+	rulebook_forget_code(book);
+	cfi_deinit(&book->cfi);
 	table_deinit(&book->distinct);
 	arena_deinit(&book->arena);
 	*book = (struct rulebook){ 0 };
@@ -156,5 +168,19 @@ struct error *rulebook_follows_call(const struct spot *spot, bool *follows_call)
 		TRY_ALLOC(map_set_number(&spot->book->calls, spot->address, known));
 	}
 	*follows_call = known == AFTER_CALL;
+	return NULL;
+}
+
+struct error *rulebook_may_leave_code(const struct spot *spot, bool *may_leave)
+{
+	uint64_t known = map_get_number(&spot->book->leaves, spot->address);
+
+	*may_leave = known == MAY_LEAVE;
+	if (known)
+		return NULL;
+	TRY(analysis_may_leave_code(spot->abi, &spot->code, &spot->book->callees, spot->address,
+				    may_leave));
+	TRY_ALLOC(
+		map_set_number(&spot->book->leaves, spot->address, *may_leave ? MAY_LEAVE : STAYS));
 	return NULL;
 }

@@ -14,6 +14,7 @@ struct rulebook {
 	struct callees callees;
 	struct map rules[FRAME_METHOD_COUNT]; /* by address */
 	struct map calls;		      /* whether an address follows a call */
+	struct map leaves;		      /* whether that call may lead out of this code */
 	struct table distinct;		      /* few rules serve many addresses */
 	struct arena arena;
 };
@@ -21,6 +22,9 @@ struct rulebook {
 /* The one for all of @image, which owns it. Returns NULL without memory. */
 struct rulebook *rulebook_of(struct image *image);
 void rulebook_deinit(struct rulebook *book);
+
+/* Forgets which address has which rule. The rules that it has given stay valid. */
+void rulebook_forget_code(struct rulebook *book);
 
 /* A frame's position in some code. */
 struct spot {
@@ -37,6 +41,9 @@ MUST_CHECK struct error *rulebook_find(const struct spot *spot, enum frame_metho
 				       const struct rule **rule);
 
 MUST_CHECK struct error *rulebook_follows_call(const struct spot *spot, bool *follows_call);
+
+/* Whether the call that ends at @spot may go to other code, or its callee may jump there. */
+MUST_CHECK struct error *rulebook_may_leave_code(const struct spot *spot, bool *may_leave);
 
 /* These make a rule afresh, and check nothing. Analysis finds only one of at least that certainty.
  */

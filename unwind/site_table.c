@@ -18,11 +18,19 @@ bool site_table_add(struct site_table *table, const struct site *site)
 	return true;
 }
 
-void site_table_drop_anonymous(struct site_table *table)
+void site_table_drop_anonymous(struct site_table *table, uint64_t start, uint64_t end)
 {
-	vector_for_each(index, &table->anonymous)
-		table->slots[*index].tag = 0;
-	table->anonymous.count = 0;
+	size_t kept = 0;
+
+	vector_for_each(index, &table->anonymous) {
+		struct site *site = &table->slots[*index];
+
+		if (site->address >= start && site->address < end)
+			site->tag = 0;
+		else
+			table->anonymous.items[kept++] = *index;
+	}
+	table->anonymous.count = kept;
 }
 
 void site_table_clear(struct site_table *table)

@@ -57,6 +57,6 @@ static inline const struct site *site_table_find(const struct site_table *table,
 /* @site has a frame, and is not in the table. Returns false without memory. */
 MUST_CHECK bool site_table_add(struct site_table *table, const struct site *site);
 
-void site_table_drop_anonymous(struct site_table *table);
+void site_table_drop_anonymous(struct site_table *table, uint64_t start, uint64_t end);
 void site_table_clear(struct site_table *table);
 void site_table_deinit(struct site_table *table);

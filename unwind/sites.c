@@ -176,9 +176,26 @@ struct error *sites_find_callee(struct sites *sites, const struct abi *abi,
 	return NULL;
 }
 
+struct error *sites_may_call_generated(struct sites *sites, const struct abi *abi,
+				       const struct space *space, uint64_t address, bool *may_call)
+{
+	struct spot spot;
+
+	*may_call = true;
+	TRY(locate(sites, abi, space, (struct site_key){ address, .is_return = true }, &spot));
+	return spot.book ? rulebook_may_leave_code(&spot, may_call) : NULL;
+}
+
+void sites_expire_range(struct sites *sites, uint64_t start, uint64_t end)
+{
+	site_table_drop_anonymous(&sites->table, start, end);
+	map_for_each(slot, &sites->anonymous)
+		rulebook_forget_code(slot->pointer);
+}
+
 void sites_expire(struct sites *sites)
 {
-	site_table_drop_anonymous(&sites->table);
+	site_table_drop_anonymous(&sites->table, 0, UINT64_MAX);
 	map_for_each(slot, &sites->anonymous) {
 		rulebook_deinit(slot->pointer);
 		free(slot->pointer);

@@ -53,6 +53,12 @@ MUST_CHECK struct error *sites_find_callee(struct sites *sites, const struct abi
 					   const struct space *space, uint64_t address,
 					   struct callee *callee);
 
+/* Whether the call that ends at @address can put generated code in the callee's frame. */
+MUST_CHECK struct error *sites_may_call_generated(struct sites *sites, const struct abi *abi,
+						  const struct space *space, uint64_t address,
+						  bool *may_call);
+
 /* Forgets what was learnt from anonymous code, which may have been rewritten. */
 void sites_expire(struct sites *sites);
+void sites_expire_range(struct sites *sites, uint64_t start, uint64_t end);
 void sites_deinit(struct sites *sites);

@@ -183,6 +183,26 @@ static struct error *leave_wild_call(struct walk *walk)
 	return NULL;
 }
 
+/* Takes the step if the return address is in the word above the one that @rule has tried. */
+static struct error *try_tail_call(struct walk *walk, const struct rule *rule, bool *has_stepped)
+{
+	struct attempt attempt;
+	struct rule higher;
+
+	memcpy(&higher, rule, rule_size(rule));
+	higher.cfa.offset += walk->abi->pushed_by_call;
+	higher.return_address = place_at(PLACE_CFA, -walk->abi->pushed_by_call);
+	for (unsigned i = 0; i < higher.saved_count; i++) {
+		if (higher.saved[i].place.base == PLACE_CFA)
+			higher.saved[i].place.offset -= walk->abi->pushed_by_call;
+	}
+	TRY(attempt_try(walk, &higher, &attempt));
+	*has_stepped = attempt.site.is_credible;
+	if (*has_stepped)
+		attempt_commit(walk, &attempt);
+	return NULL;
+}
+
 struct error *step_take(struct walk *walk)
 {
 	const struct rule *rule = walk->site.rule;
@@ -207,7 +227,7 @@ struct error *step_take(struct walk *walk)
 	cfi.rule = analysis.rule = NULL;
 	while (rule->method != FOUND_BY_FRAME_POINTER) {
 		struct attempt *attempt = rule->method == FOUND_BY_CFI ? &cfi : &analysis;
-		bool is_claim;
+		bool is_claim, has_stepped = false;
 
 		if (rule->is_dead_end) {
 			walk_end(walk, STACK_NO_RULE);
@@ -221,6 +241,10 @@ struct error *step_take(struct walk *walk)
 			attempt_commit(walk, attempt);
 			return NULL;
 		}
+		if (rule->may_be_tail_call && rule->cfa.kind == PLACE_SUM)
+			TRY(try_tail_call(walk, rule, &has_stepped));
+		if (has_stepped)
+			return NULL;
 		/* With all of the stack, this rule might have held: no lesser one is asked. */
 		if (attempt_is_cut_off(walk, attempt) && attempt_end_if_not_copied(walk, attempt))
 			return NULL;

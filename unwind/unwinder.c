@@ -44,6 +44,11 @@ void unwinder_expire(struct unwinder *unwinder)
 	sites_expire(&unwinder->sites);
 }
 
+void unwinder_expire_range(struct unwinder *unwinder, uint64_t start, uint64_t end)
+{
+	sites_expire_range(&unwinder->sites, start, end);
+}
+
 void unwinder_forget(struct unwinder *unwinder)
 {
 	sites_expire(&unwinder->sites);
@@ -220,6 +225,28 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 		if (likely(!walk.guide))
 			TRY(run_fast(&walk));
 		TRY(step_take(&walk));
+	}
+	return NULL;
+}
+
+struct error *unwinder_check_entries(struct unwinder *unwinder, const struct space *space,
+				     enum arch arch, struct unwound *result)
+{
+	struct stack *stack = &result->stack;
+
+	for (uint32_t i = 1; i < stack->depth; i++) {
+		const struct frame *caller = stack->frames[i];
+		bool may_enter;
+
+		if (stack->frames[i - 1]->kind != FRAME_JIT || caller->kind != FRAME_USER ||
+		    !caller->is_return)
+			continue;
+		TRY(sites_may_call_generated(&unwinder->sites, abi_of(arch), space,
+					     result->positions[i].address, &may_enter));
+		if (!may_enter) {
+			*stack = (struct stack){ stack->frames, i, STACK_NO_RULE };
+			result->unmapped_address = 0;
+		}
 	}
 	return NULL;
 }

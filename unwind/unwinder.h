@@ -52,6 +52,14 @@ MUST_CHECK struct error *unwinder_walk(struct unwinder *unwinder, const struct s
 				       const struct snapshot *snapshot, uint32_t max_depth,
 				       struct unwound *result);
 
+/*
+ * Ends a stack that has just been walked where it has generated code called by a call that cannot
+ * lead there. The rule was then made from other code than ran at that address.
+ */
+MUST_CHECK struct error *unwinder_check_entries(struct unwinder *unwinder,
+						const struct space *space, enum arch arch,
+						struct unwound *result);
+
 /* The addresses that a walk of frame pointers found, the leaf first, and why it stopped. */
 struct address_chain {
 	enum arch arch;
@@ -76,6 +84,9 @@ MUST_CHECK struct error *unwinder_keep_chain(struct unwinder *unwinder, const st
 
 /* Forgets what was learnt from anonymous code, which may have been rewritten since. */
 void unwinder_expire(struct unwinder *unwinder);
+
+/* The same, for the code at some addresses. */
+void unwinder_expire_range(struct unwinder *unwinder, uint64_t start, uint64_t end);
 
 /* Drops every pointer to a frame or a rule, so that their owners may free them. */
 void unwinder_forget(struct unwinder *unwinder);

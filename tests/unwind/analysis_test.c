@@ -363,6 +363,23 @@ TEST(analysis_reads_a_bounded_part_of_endless_code)
 	ck_assert_uint_lt(memory.bytes_read, 256 * KIB);
 }
 
+#define ZEROS_32 "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
+
+/* Zeros come before a function, and also end many an instruction. */
+TEST(only_a_call_with_unusual_arguments_opens_a_function)
+{
+	/* | mov $8,%ebx; call *%rax; leave; ret */
+	const struct sample opening = { CODE(ZEROS_32 "\xbb\x08\0\0\0\xff\xd0\xc9\xc3"), 32 };
+	/* The same with %edi. */
+	const struct sample ordinary = { CODE(ZEROS_32 "\xbf\x08\0\0\0\xff\xd0\xc9\xc3"), 32 };
+	struct rule rule;
+
+	ck_assert(derive(&opening, false, &rule));
+	assert_place(rule.cfa, place_sum(SP, 8));
+	ck_assert(derive(&ordinary, false, &rule));
+	assert_place(rule.cfa, place_sum(FP, 16));
+}
+
 TEST(analysis_makes_only_usable_rules_of_random_bytes)
 {
 	unsigned short seed[3] = { 1, 2, 3 };

@@ -35,7 +35,7 @@ TEST(sites_of_anonymous_code_are_dropped_and_all_others_kept)
 	for (uint64_t address = 0; address < 20000; address++)
 		add(table, address * address, address % 2 ? &generated : &in_file);
 	ck_assert_ptr_eq(frame_at(table, 9), &generated);
-	site_table_drop_anonymous(table);
+	site_table_drop_anonymous(table, 0, UINT64_MAX);
 	for (uint64_t address = 0; address < 20000; address++)
 		ck_assert_ptr_eq(frame_at(table, address * address), address % 2 ? NULL : &in_file);
 }

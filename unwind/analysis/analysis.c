@@ -125,3 +125,16 @@ struct error *analysis_find_callee(const struct abi *abi, const struct code *cod
 	TRY_ALLOC(!listing.lacks_memory);
 	return NULL;
 }
+
+struct error *analysis_may_leave_code(const struct abi *abi, const struct code *code,
+				      struct callees *callees, uint64_t address, bool *may_leave)
+{
+	struct instruction call;
+	struct listing listing;
+
+	listing_init(&listing, abi, code, callees);
+	*may_leave = !abi->instruction_set || !listing_call_before(&listing, address, &call) ||
+		     !call.target || callees_may_jump_away(&listing, call.target);
+	TRY_ALLOC(!listing.lacks_memory);
+	return NULL;
+}

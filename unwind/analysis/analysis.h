@@ -34,3 +34,8 @@ MUST_CHECK struct error *analysis_find_landing(const struct abi *abi, const stru
 MUST_CHECK struct error *analysis_find_callee(const struct abi *abi, const struct code *code,
 					      struct callees *callees, uint64_t address,
 					      struct callee *callee);
+
+/* Whether that call may go to other code, or its callee may jump there. In doubt, it may. */
+MUST_CHECK struct error *analysis_may_leave_code(const struct abi *abi, const struct code *code,
+						 struct callees *callees, uint64_t address,
+						 bool *may_leave);

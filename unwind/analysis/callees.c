@@ -146,6 +146,29 @@ bool callees_may_return(struct listing *listing, uint64_t target, uint64_t slot)
 	return may_return;
 }
 
+/* A return goes elsewhere if the code has stored to its place, as a retpoline does. */
+static bool returns_to_caller(const struct path *path, const struct abi *abi)
+{
+	struct value target = path->state.registers[abi->program_counter], slot;
+
+	if (!abi->pushed_by_call)
+		return value_equals(target, value_of(abi->link_register));
+	return value_source(target, &slot) && value_equals(slot, value_of(abi->stack_pointer));
+}
+
+bool callees_may_jump_away(struct listing *listing, uint64_t address)
+{
+	CLEANUP(paths_deinit) struct paths paths = { 0 };
+	enum paths_event event;
+
+	paths_start(&paths, listing, address, MAX_STEPS);
+	while ((event = paths_next(&paths)) < PATHS_EXHAUSTED) {
+		if (event == PATHS_AT_EXIT && !returns_to_caller(&paths.path, listing->abi))
+			return true;
+	}
+	return event == PATHS_GAVE_UP || paths.has_lost_track || paths.may_jump_away;
+}
+
 struct callee callees_identify(struct listing *listing, const struct instruction *call)
 {
 	uint64_t slot = call->target ? slot_of_stub(listing, call->target) : call->target_slot;

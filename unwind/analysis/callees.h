@@ -16,6 +16,10 @@ struct callees {
 
 /* Takes a call's target, or else the slot that holds it. When in doubt, the answer is yes. */
 bool callees_may_return(struct listing *listing, uint64_t target, uint64_t slot);
+
+/* Whether the function at @address may end otherwise than by returning to its caller. */
+bool callees_may_jump_away(struct listing *listing, uint64_t address);
+
 /* What a call goes to. All zeros is one that is not known. */
 struct callee {
 	uint64_t address;     /* in the same code; or 0 */

@@ -1,7 +1,12 @@
 #include "unwind/analysis/entries.h"
 
+#include "unwind/analysis/state.h"
+
 /* Decoding that starts inside an instruction falls into step within a few, so it starts early. */
 #define RUN_UP 64
+
+/* A generated function that comes straight after data begins at a multiple of this. */
+#define FUNCTION_ALIGNMENT 16
 
 void entries_start(struct entries *entries, struct listing *listing, uint64_t last)
 {
@@ -9,6 +14,60 @@ void entries_start(struct entries *entries, struct listing *listing, uint64_t la
 	entries->lowest = last - MIN(last - listing->code->start, ENTRIES_REACH);
 	entries->end = last + 1;
 	entries->count = 0;
+}
+
+/* Whether the frame pointer has been saved, and is next to the return address. */
+static bool has_record(const struct state *state, const struct abi *abi)
+{
+	struct value address = value_plus(value_of(abi->stack_pointer), -(int64_t)sizeof(uint64_t));
+	bool has_link = abi->pushed_by_call;
+
+	for (uint32_t i = 0; !has_link && i < state->slot_count; i++) {
+		has_link = value_equals(state->slots[i].content, value_of(abi->link_register));
+		address = value_plus(state->slots[i].address, -(int64_t)sizeof(uint64_t));
+	}
+	for (uint32_t i = 0; has_link && i < state->slot_count; i++) {
+		if (value_equals(state->slots[i].address, address))
+			return value_equals(state->slots[i].content, value_of(abi->frame_pointer));
+	}
+	return false;
+}
+
+static bool works_on_stack(const struct instruction *instruction, const struct abi *abi)
+{
+	return instruction->flow == FLOW_NEXT && instruction->effect_count &&
+	       instruction->effects[0].base == abi->stack_pointer;
+}
+
+/* One byte can pass for a push, so on x86-64 it takes two instructions that work on the stack. */
+static bool is_prologue(struct listing *listing, uint64_t address, const struct instruction *first)
+{
+	const struct abi *abi = listing->abi;
+	struct instruction second;
+	struct state state;
+
+	if (listing->code->image || !works_on_stack(first, abi) ||
+	    !listing_decode(listing, address + first->size, &second) ||
+	    (abi->pushed_by_call && !works_on_stack(&second, abi)))
+		return false;
+	state_init(&state);
+	state_run(&state, abi, first);
+	if (value_equals(state.registers[abi->stack_pointer], value_of(abi->stack_pointer)))
+		return false;
+	state_run(&state, abi, &second);
+	return has_record(&state, abi);
+}
+
+/* What was decoded at @address may be data, which has run into the start of a function. */
+static uint64_t find_next(struct listing *listing, uint64_t address, unsigned size)
+{
+	uint64_t aligned = (address / FUNCTION_ALIGNMENT + 1) * FUNCTION_ALIGNMENT;
+	struct instruction first;
+
+	if (!listing->code->image && aligned < address + size &&
+	    listing_decode(listing, aligned, &first) && is_prologue(listing, aligned, &first))
+		return aligned;
+	return address + size;
 }
 
 static void sweep(struct entries *entries)
@@ -24,14 +83,18 @@ static void sweep(struct entries *entries)
 		if (!listing_decode(listing, address, &instruction))
 			instruction = (struct instruction){ .size = 1, .flow = FLOW_TRAP };
 		if (!instruction.is_padding) {
-			if (address >= start && before != FLOW_NEXT && before != FLOW_BRANCH)
+			bool has_prologue = is_prologue(listing, address, &instruction);
+
+			if (address >= start &&
+			    (has_prologue || (before != FLOW_NEXT && before != FLOW_BRANCH)))
 				entries->found[entries->count++] =
-					(struct entry){ address, before == FLOW_CALL };
+					(struct entry){ address, before == FLOW_CALL,
+							has_prologue };
 			before = instruction.flow;
 		} else if (instruction.flow == FLOW_TRAP) {
 			before = FLOW_TRAP;
 		}
-		address += instruction.size;
+		address = find_next(listing, address, instruction.size);
 	}
 	entries->end = start;
 }

@@ -3,7 +3,8 @@
  *
  * A function begins where the instruction before does not simply go on. So do many blocks inside
  * functions: it is for the caller to tell them apart. Symbols play no part, so a stripped file
- * unwinds like any other.
+ * unwinds like any other. Generated code has data between its functions, so those are also known by
+ * their prologues.
  */
 #pragma once
 
@@ -16,6 +17,7 @@
 struct entry {
 	uint64_t address;
 	bool follows_call; /* if that call returns, this is no beginning */
+	bool has_prologue; /* it is generated code, whose first instructions make a frame */
 };
 
 struct entries {

@@ -43,13 +43,17 @@ static bool frames_caller(const struct path *path, const struct abi *abi)
  * The stack pointer that the caller had. A function that takes its arguments away, or adds some
  * for a tail call, leaves another. But where a call pushes the return address, the place of that
  * tells it too; and if that has been popped, the caller's is no lower than the present one.
+ *
+ * A subroutine that shares its caller's frame, as PCRE2's do, keeps the address anywhere in that.
  */
-static struct value cfa_at_exit(const struct state *state, const struct abi *abi)
+static struct value cfa_at_exit(const struct path *path, const struct abi *abi)
 {
+	const struct state *state = &path->state;
 	struct value sp = state->registers[abi->stack_pointer], slot;
 	struct value target = state->registers[abi->program_counter];
 
-	if (!abi->pushed_by_call)
+	if (!abi->pushed_by_call ||
+	    (path->has_returned && value_equals(sp, value_of(abi->stack_pointer))))
 		return sp;
 	if (value_source(target, &slot) && !slot.loads &&
 	    (!value_is_related(slot, sp) || slot.offset >= sp.offset) &&
@@ -62,9 +66,10 @@ static struct value cfa_at_exit(const struct state *state, const struct abi *abi
 }
 
 /* A place cannot add to what it loads. So a saved stack pointer serves as the CFA as it is. */
-static bool make_rule(const struct state *state, const struct abi *abi, struct rule *rule)
+static bool make_rule(const struct path *path, const struct abi *abi, struct rule *rule)
 {
-	struct value sp = cfa_at_exit(state, abi);
+	const struct state *state = &path->state;
+	struct value sp = cfa_at_exit(path, abi);
 	struct value anchor = sp.loads ? value_plus(sp, -sp.offset) : sp;
 
 	rule_init(rule, FOUND_BY_ANALYSIS);
@@ -126,7 +131,7 @@ static bool make_exit_rule(struct path *path, const struct abi *abi, struct rule
 		return make_framing_rule(&path->state, abi, rule);
 	if (abi->pushed_by_call && path_has_left_frame(path, abi))
 		rest_on_record(&path->state, abi);
-	return make_rule(&path->state, abi, rule);
+	return make_rule(path, abi, rule);
 }
 
 /* A stack pointer that comes from an argument or from memory may be another fibre's. */
@@ -134,7 +139,7 @@ static enum certainty certainty_of(const struct path *path, const struct abi *ab
 {
 	uint64_t bases =
 		abi->callee_saved | BIT(abi->stack_pointer) | abi->instruction_set->scratch_bases;
-	struct value sp = cfa_at_exit(&path->state, abi);
+	struct value sp = cfa_at_exit(path, abi);
 
 	if (path->doubt >= DOUBT_GUESS || sp.loads || !(BIT(sp.origin) & bases))
 		return CERTAINTY_GUESSED;
@@ -155,6 +160,7 @@ bool epilogue_make_rule(struct paths *paths, struct rule *rule)
 
 	if (!make_exit_rule(&paths->path, abi, rule))
 		return false;
+	rule->may_be_tail_call = paths->path.hands_over_return && abi->pushed_by_call;
 	rule->certainty = certainty_of(&paths->path, abi);
 	return !paths->loops_with_sp || !rule_rests_on(rule, abi->stack_pointer);
 }
@@ -179,12 +185,13 @@ static bool start_after_call(struct paths *paths, struct listing *listing, uint6
 	return true;
 }
 
-bool epilogue_derive(struct paths *paths, struct listing *listing, const struct position *position,
-		     enum certainty least, struct rule *rule)
+/* The paths have just been started. */
+static bool find_exit(struct paths *paths, const struct position *position, enum certainty least,
+		      struct rule *rule)
 {
+	struct listing *listing = paths->listing;
 	enum paths_event event;
 
-	paths_start(paths, listing, position->address, MAX_STEPS);
 	if (least == CERTAINTY_PROVEN)
 		paths->most_doubt = DOUBT_NONE;
 	if (position->is_return && !start_after_call(paths, listing, position->address))
@@ -199,4 +206,18 @@ bool epilogue_derive(struct paths *paths, struct listing *listing, const struct 
 		return rule->certainty >= least;
 	}
 	return false;
+}
+
+bool epilogue_derive(struct paths *paths, struct listing *listing, const struct position *position,
+		     enum certainty least, struct rule *rule)
+{
+	paths_start(paths, listing, position->address, MAX_STEPS);
+	if (find_exit(paths, position, least, rule))
+		return true;
+	if (listing->code->image || !paths->has_aligned)
+		return false;
+	/* Code that aligns the stack and never undoes that counts on its being aligned already. */
+	paths_start(paths, listing, position->address, MAX_STEPS);
+	paths->takes_stack_as_aligned = true;
+	return find_exit(paths, position, least, rule);
 }

@@ -48,6 +48,7 @@ struct instruction {
 	uint8_t size;
 	uint8_t flow;
 	bool is_padding;	/* it is of a kind that fills the gaps between functions */
+	bool aligns_stack;	/* as calls need it, which it may be already */
 	bool stays_in_function; /* it is an indirect jump, and no tail call */
 	bool enters_handler; /* it leaves for the frame of an exception's handler, or of setjmp */
 	bool is_retpoline;   /* it is an indirect jump, and mostly a tail call */

@@ -24,6 +24,8 @@ void paths_start(struct paths *paths, struct listing *listing, uint64_t address,
 	state_init(&paths->path.state);
 	paths->is_on_path = true;
 	paths->has_lost_track = paths->enters_handler = paths->loops_with_sp = false;
+	paths->path.has_returned = paths->path.has_popped = paths->path.hands_over_return = false;
+	paths->may_jump_away = paths->has_aligned = paths->takes_stack_as_aligned = false;
 	paths->sp_lost_at = 0;
 	map_clear(&paths->visited);
 	paths->saved.count = paths->forks.count = 0;
@@ -171,6 +173,16 @@ static bool is_return_by_jump(const struct paths *paths, struct value target)
 }
 
 /*
+ * Whether generated code has taken its return address off the stack, to hand it to the code that it
+ * jumps to. HotSpot's stubs pass exceptions on in this way. A known target is an ordinary function.
+ */
+static bool hands_over_return(const struct paths *paths, struct value target)
+{
+	return !paths->listing->code->image && paths->path.has_popped &&
+	       !value_is_constant(target) && !paths->instruction.stays_in_function;
+}
+
+/*
  * An indirect jump either stays in the function or is a tail call. If it stays and its table is
  * not known, the code after it is most likely one of its targets.
  */
@@ -184,6 +196,10 @@ static void follow_indirect_jump(struct paths *paths)
 	if (paths->instruction.target_slot || (paths->instruction.is_retpoline && !is_from_table)) {
 		add_tail_call(paths, DOUBT_NONE);
 	} else if (is_return_by_jump(paths, target) && !is_misaligned(paths)) {
+		add_exit(paths, DOUBT_TAIL_CALL);
+	} else if (!is_from_table && hands_over_return(paths, target)) {
+		path->state.registers[paths->listing->abi->program_counter] = path->popped;
+		path->hands_over_return = true;
 		add_exit(paths, DOUBT_TAIL_CALL);
 	} else if (!is_from_table || !follow_table(paths, table, target.offset)) {
 		bool is_epilogue =
@@ -238,6 +254,29 @@ static bool enters_handler(const struct paths *paths)
 		!value_equals(paths->path.state.registers[number], value_of(ORIGIN_ZERO)));
 }
 
+/* The instruction has moved the stack pointer by @distance, or by 0 if that is not known. */
+static void note_pop(struct paths *paths, int64_t distance)
+{
+	const struct abi *abi = paths->listing->abi;
+	const uint64_t kept = abi->callee_saved | BIT(abi->program_counter) |
+			      (abi->pushed_by_call ? 0 : BIT(abi->link_register));
+
+	paths->path.has_popped = false;
+	/* With a link register, a return address is popped together with the frame pointer. */
+	if (!abi->pushed_by_call && paths->instruction.effects[0].reg != abi->frame_pointer)
+		return;
+	for (unsigned i = 0; distance > 0 && i < paths->instruction.effect_count; i++) {
+		const struct effect *effect = &paths->instruction.effects[i];
+
+		if (effect->kind == EFFECT_LOAD && effect->base == abi->stack_pointer &&
+		    effect->offset + (int64_t)sizeof(uint64_t) == distance &&
+		    !(kept & BIT(effect->reg))) {
+			paths->path.has_popped = true;
+			paths->path.popped = paths->path.state.registers[effect->reg];
+		}
+	}
+}
+
 /* Returns whether the instruction has made the stack pointer unknown. */
 static bool run(struct paths *paths)
 {
@@ -245,11 +284,16 @@ static bool run(struct paths *paths)
 	struct path *path = &paths->path;
 	struct value before = path_sp(path, abi), after;
 
-	state_run(&path->state, abi, &paths->instruction);
+	paths->has_aligned |= paths->instruction.aligns_stack;
+	if (!paths->instruction.aligns_stack || !paths->takes_stack_as_aligned)
+		state_run(&path->state, abi, &paths->instruction);
 	path->address += paths->instruction.size;
 	after = path_sp(path, abi);
 	if (value_is_related(before, after) && before.offset != after.offset)
 		path->has_released = after.offset > before.offset;
+	if (!value_equals(before, after))
+		note_pop(paths,
+			 value_is_related(before, after) ? value_distance(after, before) : 0);
 	return after.origin >= ORIGIN_ZERO && before.origin < ORIGIN_ZERO;
 }
 
@@ -286,6 +330,8 @@ static int step(struct paths *paths)
 		paths->is_on_path = true;
 		break;
 	case FLOW_JUMP:
+		paths->may_jump_away |=
+			!instruction->target || !listing_holds(paths->listing, instruction->target);
 		if (!instruction->target) {
 			follow_indirect_jump(paths);
 		} else if (!listing_holds(paths->listing, instruction->target)) {
@@ -299,6 +345,7 @@ static int step(struct paths *paths)
 		follow_call(paths);
 		return PATHS_AT_CALL;
 	case FLOW_RETURN:
+		paths->path.has_returned = true;
 		add_exit(paths, DOUBT_NONE);
 		break;
 	case FLOW_TRAP:

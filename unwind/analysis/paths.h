@@ -26,6 +26,10 @@ struct path {
 	bool has_called;
 	bool may_have_overrun;	 /* it went on after a call that seems to end its function */
 	bool has_released;	 /* the stack pointer rose when it last moved */
+	bool has_returned;	 /* its exit is a return, and no jump */
+	bool hands_over_return;	 /* its exit is a jump, and it has popped the return address */
+	bool has_popped;	 /* it last moved the stack pointer to pop a scratch register... */
+	struct value popped;	 /* ...which got this */
 	struct value sp_at_call; /* the latest one */
 	struct state state;
 };
@@ -55,11 +59,14 @@ struct paths {
 	uint64_t goal; /* an address to report, or 0 */
 	unsigned most_doubt;
 	unsigned steps_left;
+	bool takes_stack_as_aligned; /* so aligning it changes nothing */
 
 	struct path path; /* where the latest event happened */
 	struct instruction instruction;
 	bool is_on_path;
 	bool has_lost_track; /* a path met what cannot be decoded, or a jump to places unknown */
+	bool has_aligned;    /* a path has aligned the stack */
+	bool may_jump_away;  /* a path met an indirect jump, or one out of the code */
 	bool enters_handler; /* a path has handed an exception over... */
 	unsigned doubt_at_handler; /* ...and the first such had this much */
 	bool loops_with_sp;	   /* a loop moves the stack pointer, by as much as it has rounds */

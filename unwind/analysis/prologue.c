@@ -218,15 +218,16 @@ static bool is_past_probe(const struct paths *paths, uint64_t entry,
 	       position->address >= paths->sp_lost_before;
 }
 
-static struct trial try_entry(struct paths *paths, struct listing *listing, uint64_t entry,
+/* Generated code need not keep to the calling convention, so its prologue is evidence enough. */
+static struct trial try_entry(struct paths *paths, struct listing *listing, struct entry entry,
 			      const struct position *position, struct rule *rule)
 {
 	const struct abi *abi = listing->abi;
 	const struct path *path = &paths->path;
-	struct trial trial = { NO_EVIDENCE };
+	struct trial trial = { entry.has_prologue ? CONFIRMED : NO_EVIDENCE };
 	enum paths_event event;
 
-	paths_start(paths, listing, entry, MAX_STEPS);
+	paths_start(paths, listing, entry.address, MAX_STEPS);
 	paths->goal = position->address;
 	while (trial.evidence != REFUTED && !(trial.evidence == CONFIRMED && trial.has_arrived) &&
 	       (event = paths_next(paths)) < PATHS_EXHAUSTED) {
@@ -239,7 +240,8 @@ static struct trial try_entry(struct paths *paths, struct listing *listing, uint
 		if (!trial.has_arrived && is_at(paths, event, position)) {
 			trial.has_arrived =
 				make_rule(&path->state, abi, position->is_return, rule) &&
-				(!position->is_return || judge_call(path, abi) == CONFIRMED);
+				(!position->is_return || entry.has_prologue ||
+				 judge_call(path, abi) == CONFIRMED);
 			trial.has_left_frame = !trial.has_arrived && path->doubt < DOUBT_PADDING &&
 					       has_switched_stacks(path, abi);
 			trial.may_have_overrun = path->may_have_overrun;
@@ -247,7 +249,7 @@ static struct trial try_entry(struct paths *paths, struct listing *listing, uint
 		}
 	}
 	if (trial.has_arrived && rule_rests_on(rule, abi->stack_pointer) &&
-	    is_past_probe(paths, entry, position)) {
+	    is_past_probe(paths, entry.address, position)) {
 		trial.has_arrived = false;
 		trial.has_left_frame = true;
 	}
@@ -268,7 +270,7 @@ static bool derive_from_before(struct paths *paths, struct listing *listing, uin
 	entries_start(&entries, listing, last);
 	for (int strangers = 0; strangers < MAX_STRANGERS && entries_next(&entries, &entry);) {
 		struct rule found;
-		struct trial trial = try_entry(paths, listing, entry.address, position, &found);
+		struct trial trial = try_entry(paths, listing, entry, position, &found);
 
 		/* After a call on another stack comes the way back from that, and no new function.
 		 */
@@ -345,7 +347,7 @@ bool prologue_is_opening_call(struct listing *listing, const struct position *po
 {
 	uint64_t address = position->address / GENERATED_ALIGNMENT * GENERATED_ALIGNMENT;
 	struct instruction instruction;
-	bool has_arrived = false;
+	bool has_arrived = false, is_ordinary = true;
 
 	if (position->is_return || listing->code->image || !listing->abi->pushed_by_call ||
 	    !listing_decode(listing, address - 2, &instruction) || instruction.flow != FLOW_TRAP)
@@ -353,7 +355,9 @@ bool prologue_is_opening_call(struct listing *listing, const struct position *po
 	for (; listing_decode(listing, address, &instruction); address += instruction.size) {
 		has_arrived |= address == position->address;
 		if (!only_sets_constant(&instruction, listing->abi))
-			return has_arrived && instruction.flow == FLOW_CALL;
+			return has_arrived && !is_ordinary && instruction.flow == FLOW_CALL;
+		/* No ordinary call has arguments in these registers. */
+		is_ordinary &= !(listing->abi->callee_saved & BIT(instruction.effects[0].reg));
 	}
 	return false;
 }

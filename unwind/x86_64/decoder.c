@@ -116,6 +116,18 @@ static bool translate_push(struct translation *t)
 	return push(t, register_in(source, 64));
 }
 
+static bool translate_pop(struct translation *t)
+{
+	const ZydisDecodedOperand *to = &t->operands[0];
+	struct effect address;
+
+	if (!t->from.operand_count_visible)
+		return pop(t, NO_REGISTER);
+	if (address_in(t, to, &address) && address.base == SP && address.index == NO_REGISTER)
+		return pop(t, PC) && emit(t, EFFECT_STORE, PC, SP, address.offset);
+	return pop(t, register_in(to, 64));
+}
+
 static bool translate_move(struct translation *t)
 {
 	const ZydisDecodedOperand *to = &t->operands[0], *from = &t->operands[1];
@@ -172,8 +184,7 @@ static bool translate_data(struct translation *t)
 		return t->from.operand_width == 64 && translate_push(t);
 	case ZYDIS_MNEMONIC_POP:
 	case ZYDIS_MNEMONIC_POPFQ:
-		return t->from.operand_width == 64 &&
-		       pop(t, t->from.operand_count_visible ? register_in(first, 64) : NO_REGISTER);
+		return t->from.operand_width == 64 && translate_pop(t);
 	case ZYDIS_MNEMONIC_LEAVE:
 		return emit(t, EFFECT_SUM, SP, FP, 0) && pop(t, FP);
 	case ZYDIS_MNEMONIC_MOV:
@@ -188,6 +199,8 @@ static bool translate_data(struct translation *t)
 	case ZYDIS_MNEMONIC_CMP:
 		return translate_compare(t);
 	case ZYDIS_MNEMONIC_AND:
+		t->to->aligns_stack = register_in(first, 64) == SP && is_immediate(second) &&
+				      second->imm.value.s == -ABI_STACK_ALIGNMENT;
 		/* A mask tells no length: the table may leave out the cases that cannot happen. */
 		emit(t, EFFECT_LIMIT, NO_REGISTER, NO_REGISTER, 0);
 		return false;
