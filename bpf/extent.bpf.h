@@ -300,7 +300,8 @@ static __always_inline __u64 dwprof_leave_second_stack(const void *task, __u64 s
 		*top = 0;
 	dwprof_forget(top);
 	dwprof_forget_search(&search);
-	if (dwprof_find_way_back(&search, reach))
+	/* To look at the end of every page that is copied would cost a fibre a quarter more. */
+	if (dwprof_find_way_back(&search, reach / 4))
 		*top = search.limit;
 	dwprof_forget(top);
 	dwprof_forget_search(&search);
