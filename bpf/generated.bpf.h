@@ -14,6 +14,7 @@
 
 /* On arm64 a saved return address may have a signature above these bits. */
 #define GENERATED_ADDRESS_MASK ((1ULL << 48) - 1)
+#define GENERATED_LINK_REGISTER 30
 
 /* By process id. User space fills it as it learns of mappings. */
 struct {
@@ -49,24 +50,29 @@ static __always_inline void generated_copy(struct dwprof_writer *writer, __u64 a
 	writer->offset += sizeof(*excerpt);
 }
 
+static __always_inline void generated_copy_if_known(struct generated_search *search, __u64 word)
+{
+	__u64 address = word & GENERATED_ADDRESS_MASK;
+
+#pragma unroll
+	for (int i = 0; i < GENERATED_REGION_COUNT; i++) {
+		if (address >= search->regions->each[i].start &&
+		    address < search->regions->each[i].end) {
+			generated_copy(search->writer, address);
+			break;
+		}
+	}
+}
+
 static long generated_check_word(__u32 index, struct generated_search *search)
 {
 	struct dwprof_writer *writer = search->writer;
 	const __u64 *word = bpf_dynptr_data(
 		&writer->memory, search->stack_offset + index * sizeof(*word), sizeof(*word));
-	__u64 address;
 
 	if (!word || writer->offset >= search->end_offset)
 		return 1;
-	address = *word & GENERATED_ADDRESS_MASK;
-#pragma unroll
-	for (int i = 0; i < GENERATED_REGION_COUNT; i++) {
-		if (address >= search->regions->each[i].start &&
-		    address < search->regions->each[i].end) {
-			generated_copy(writer, address);
-			break;
-		}
-	}
+	generated_copy_if_known(search, *word);
 	return 0;
 }
 
@@ -98,6 +104,9 @@ static __always_inline void dwprof_copy_code(struct dwprof_job *job, struct dwpr
 	record->payload.offset = writer->offset;
 	if (!generated_is_in_program(writer->task, job->registers.pc))
 		generated_copy(writer, job->registers.pc);
+	/* A leaf need not store its return address. */
+	if (search.regions && !DWPROF_CALL_PUSHES)
+		generated_copy_if_known(&search, record->registers[GENERATED_LINK_REGISTER]);
 	if (search.regions)
 		bpf_loop(words < GENERATED_SEARCHED_WORDS ? words : GENERATED_SEARCHED_WORDS,
 			 generated_check_word, &search, 0);
