@@ -27,9 +27,9 @@ static bool enter(struct shadow *shadow, const struct snapshot *snapshot)
 }
 
 /* An exception or a longjmp ends in a jump to some caller, with the stack pointer that it had. */
-static void drop_abandoned(struct shadow *shadow)
+static void drop_abandoned(struct shadow *shadow, enum transfer transfer)
 {
-	bool has_left = host.call_pushes;
+	bool has_left = host.call_pushes || transfer == TRANSFER_RETURN;
 
 	for (size_t i = shadow->callers.count; i-- > 0;) {
 		const struct shadow_frame *caller = &shadow->callers.items[i];
@@ -70,7 +70,7 @@ bool shadow_step(struct shadow *shadow, enum transfer transfer, const struct sna
 	    (transfer == TRANSFER_RETURN || caller->stack_pointer == shadow->stack_pointer))
 		shadow->callers.count--;
 	else if (transfer == TRANSFER_RETURN || transfer == TRANSFER_INDIRECT_JUMP)
-		drop_abandoned(shadow);
+		drop_abandoned(shadow, transfer);
 	return true;
 }
 

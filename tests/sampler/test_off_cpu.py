@@ -153,11 +153,10 @@ def test_threads_that_sleep_throughout_are_counted(spawn, program, threads, flag
 
 def test_sleepers_stacks_are_not_all_in_memory_at_once(spawn, program):
     threads, stack_bytes = 1500, 200_000
-    recorder = spawn(DWPROF, *WAITS, "-p", park(spawn, program, threads, stack_bytes),
-                     "--duration", "0.2")
-    _, status, usage = os.wait4(recorder.pid, 0)
-    assert status == 0
-    assert IS_SANITIZED or usage.ru_maxrss * 1024 < threads * stack_bytes * 2 / 3
+    # A child of pytest would start with pytest's own peak.
+    said = run("time", "-f", "%M", DWPROF, *WAITS, "--duration", "0.2",
+               "-p", park(spawn, program, threads, stack_bytes)).stderr
+    assert IS_SANITIZED or int(said.split()[-1]) * 1024 < threads * stack_bytes * 2 / 3
     waits.assert_parked("dwprof.data", threads, 0.2)
     assert len({each.period for each in waits_of()}) == 1, "the sweep's own time is left out"
 

@@ -1,6 +1,7 @@
 """What a recording keeps of names, and what its readers add."""
 import os
 import pathlib
+import select
 import shutil
 import signal
 import time
@@ -61,8 +62,8 @@ def test_a_second_ctrl_c_skips_the_lines_and_finishes_the_file(spawn):
     recorder = spawn(DWPROF, "record", "--raw-stacks", "-o", "-", "-p", target.pid, text=False,
                      pipesize=4096)
     # The recorder cannot get to its lines while nobody reads its output.
-    wait_until(lambda: "pipe_write" in pathlib.Path(f"/proc/{recorder.pid}/wchan").read_text(),
-               "the pipe is full")
+    with open(f"/proc/{recorder.pid}/fd/1", "wb") as pipe:
+        wait_until(lambda: not select.select([], [pipe], [], 0)[1], "the pipe is full")
     for _ in range(2):
         recorder.send_signal(signal.SIGINT)
         time.sleep(0.2)
