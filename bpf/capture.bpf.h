@@ -396,7 +396,6 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 				  .has_user_stack = dwprof_has_user_stack(task) };
 	__u32 max_bytes = dwprof_allowed_bytes(ring, options);
 	struct bpf_dynptr *memory = &job.writer.memory;
-	__u64 time_ns = bpf_ktime_get_ns();
 	struct dwprof_record *record;
 	__u32 size;
 
@@ -414,7 +413,7 @@ dwprof_capture(void *context, void *ring, const struct dwprof_capture_options *o
 		bpf_ringbuf_discard_dynptr(memory, BPF_RB_NO_WAKEUP);
 		return DWPROF_RING_FULL;
 	}
-	dwprof_begin_record(record, task, options, time_ns);
+	dwprof_begin_record(record, job.writer.task, options, bpf_ktime_get_ns());
 	record->period *= thinning->stride;
 	dwprof_fill(context, &job, options, record);
 	dwprof_copy_code(&job, record);

@@ -42,6 +42,7 @@ static __always_inline __u32 tracepoint_size(void *context, const struct probe_s
 
 		if (!string->pointer && end > size)
 			size = end;
+		dwprof_forget(&size);
 	}
 	return size;
 }
@@ -70,6 +71,7 @@ static __always_inline void add_user_string(void *context, struct dwprof_writer 
 	bpf_dynptr_write(&writer->memory, writer->offset + string->locator, &locator,
 			 sizeof(locator), 0);
 	writer->left += size;
+	dwprof_forget(&writer->left);
 }
 
 static __always_inline __u32 copy_fields(void *context, struct dwprof_writer *writer, __u64 size,
@@ -83,16 +85,15 @@ static __always_inline __u32 copy_fields(void *context, struct dwprof_writer *wr
 }
 
 static __always_inline __u32 payload_of_tracepoint(void *context, struct dwprof_writer *writer,
-						   const struct probe_site *site)
+						   const struct probe_site *site, __u32 size)
 {
-	__u32 size = tracepoint_size(context, site);
-
 	if (size <= PAYLOAD_USUAL_SIZE)
 		writer->left = copy_fields(context, writer, size, PAYLOAD_USUAL_SIZE);
 	else
 		writer->left = copy_fields(context, writer, size, PAYLOAD_MAX_SIZE);
 	/* For BPF, the kernel has put a pointer to its registers over these fields. */
 	write_common(writer, site);
+	dwprof_forget(&writer->left);
 	for (__u32 i = 0; i < MAX_USER_STRINGS && site->strings[i].pointer; i++)
 		add_user_string(context, writer, &site->strings[i]);
 	return writer->left;

@@ -63,11 +63,11 @@ static __always_inline void drop_iterator(struct dwprof_writer *writer,
 
 static __always_inline void add_payload(void *context, struct dwprof_writer *writer,
 					const struct probe_site *site, enum source source,
-					struct dwprof_part *payload)
+					__u32 fields_size, struct dwprof_part *payload)
 {
 	payload->offset = writer->offset;
 	if (source == TRACEPOINT)
-		payload->size = payload_of_tracepoint(context, writer, site);
+		payload->size = payload_of_tracepoint(context, writer, site, fields_size);
 	else if (source == KPROBE)
 		payload->size = payload_of_probe(writer, site, bpf_get_func_ip(context));
 	else
@@ -83,6 +83,7 @@ static __always_inline int misses_user_caller(const struct probe_site *site, enu
 static __always_inline enum dwprof_capture_result
 capture(void *context, void *ring, const struct probe_site *site, enum source source, __u64 period)
 {
+	const __u32 fields_size = source == TRACEPOINT ? tracepoint_size(context, site) : 0;
 	const struct dwprof_capture_options options = capture_options(period);
 	struct task_struct___dwprof *task = (void *)bpf_get_current_task_btf();
 	struct dwprof_job job = { .writer.task = task,
@@ -92,7 +93,7 @@ capture(void *context, void *ring, const struct probe_site *site, enum source so
 	struct bpf_dynptr *memory = &job.writer.memory;
 	struct dwprof_record *record;
 
-	if (source == TRACEPOINT && tracepoint_size(context, site) > PAYLOAD_USUAL_SIZE)
+	if (fields_size > PAYLOAD_USUAL_SIZE)
 		size += PAYLOAD_MAX_SIZE;
 	if (misses_user_caller(site, source))
 		size += job.writer.left * sizeof(__u64);
@@ -111,7 +112,9 @@ capture(void *context, void *ring, const struct probe_site *site, enum source so
 		add_kernel_caller(context, &job.writer, &record->kernel_chain);
 	if (misses_user_caller(site, source))
 		add_user_caller(&job, &record->user_chain);
-	add_payload(context, &job.writer, site, source, &record->payload);
+	dwprof_forget(&job.writer.offset);
+	dwprof_forget(&job.writer.left);
+	add_payload(context, &job.writer, site, source, fields_size, &record->payload);
 	bpf_ringbuf_submit_dynptr(memory, dwprof_wakeup_flags(ring, options.wakeup_bytes));
 	return dwprof_is_shortened(&job, &options, max_bytes) ? DWPROF_SHORTENED : DWPROF_CAPTURED;
 }
@@ -126,6 +129,7 @@ static __always_inline int take_hit(void *context, enum source source)
 	    !dwprof_task_id((void *)bpf_get_current_task(), config.pid_namespace))
 		return PASS_ON;
 	period = hit_weigh(site);
+	dwprof_forget(&period);
 	if (period)
 		count(capture(context, ring, site, source, period));
 	return PASS_ON;

@@ -13,19 +13,28 @@ static __always_inline int is_visible(void)
 }
 
 /* It runs for every thread of its CPU, so the filter comes before anything is read of one. */
+/* Not inlined, to spare its caller's frame: a chain of calls has 512 bytes of stack in all. */
+static __noinline int admit_tick(struct bpf_perf_event_data *context)
+{
+	__u64 skipped = clock.period_ns ? ticks_find_skipped(context) : 0;
+
+	if (!ticks_is_level_wanted(context) || !filter_admits_to_the_end(&config))
+		return 0;
+	if (skipped && is_visible())
+		ticks_book_skipped(skipped);
+	return 1;
+}
+
 SEC("perf_event")
 int take_sample(struct bpf_perf_event_data *context)
 {
 	const struct dwprof_capture_options options = capture_options(context->sample_period);
-	__u64 skipped = clock.period_ns ? ticks_find_skipped(context) : 0;
 	struct dwprof_thinning thinning = { .budget_bytes = clock.budget_bytes };
 	void *ring = ring_of_this_cpu();
 	enum dwprof_capture_result result;
 
-	if (!ring || !ticks_is_level_wanted(context) || !filter_admits_to_the_end(&config))
+	if (!admit_tick(context) || !ring)
 		return 0;
-	if (skipped && is_visible())
-		ticks_book_skipped(skipped);
 	thinning.tick =
 		clock.period_ns ? bpf_ktime_get_ns() / clock.period_ns : bpf_get_prandom_u32();
 	result = dwprof_capture(context, ring, &options, &thinning);

@@ -82,6 +82,7 @@ static __always_inline __u64 copy_early(void *context, const struct waiter *wait
 
 	if (may_be_unwanted && room <= sizeof(stash->bytes))
 		number = take_stash(message->note.tid);
+	dwprof_forget(&number);
 	stash = stash_at(number);
 	if (stash) {
 		bpf_dynptr_from_mem(stash->bytes, sizeof(stash->bytes), 0, &job.writer.memory);
@@ -257,13 +258,15 @@ int wake(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct___dwprof *sleeper = (void *)context->args[0];
 	struct waiter *waiter = find_waiter(sleeper);
-	__u64 copy = NOT_COPIED, older;
+	__u64 copy = NOT_COPIED, older, is_wanted;
 	struct message message;
 
 	if (!waiter)
 		return 0;
-	waiter->is_waker_skipped = !is_waker_wanted(waiter);
-	if (!waiter->is_waker_skipped) {
+	is_wanted = is_waker_wanted(waiter);
+	dwprof_forget(&is_wanted);
+	waiter->is_waker_skipped = !is_wanted;
+	if (is_wanted) {
 		message = message_about(sleeper, waiter, WAITS_WAKER);
 		message.task = (void *)bpf_get_current_task_btf();
 		message.note.is_stranger = !is_target(message.task);

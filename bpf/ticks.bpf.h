@@ -26,7 +26,7 @@ struct {
 } own_due_ns SEC(".maps");
 
 /* For every tick, a bystander's too. Returns how many were skipped just before it. */
-static __noinline __u64 ticks_find_skipped(struct bpf_perf_event_data *context)
+static __always_inline __u64 ticks_find_skipped(struct bpf_perf_event_data *context)
 {
 	const __u32 key = 0;
 	__u64 *due_ns = bpf_map_lookup_elem(&own_due_ns, &key), skipped = 0;
