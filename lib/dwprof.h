@@ -188,7 +188,11 @@ struct dwprof_sample {
 	/* The innermost first, and the kernel's before the user's; NULL if there are none. */
 	const struct dwprof_frame *frames;
 	enum dwprof_end end;
-	uint32_t needed_bytes; /* if truncated: the copy that would have been enough, or 0 */
+	/*
+	 * If truncated: the copy that would have been enough, or 0. If it is no more than was
+	 * allowed, the frames go on in another stack, and a larger copy does not help.
+	 */
+	uint32_t needed_bytes;
 
 	int pid; /* 0 if the process is outside the caller's PID namespace */
 	int tid;
