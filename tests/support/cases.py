@@ -45,6 +45,7 @@ class KnownStacks:
         self.beginnings = {stack[:depth + 1] for stack in stacks for depth in range(len(stack))}
         self.named = {(name, module) for name, module in set().union(*stacks)
                       if re.search(rf"(?<![\w\[]){re.escape(name)}(?!\w)", expected)}
+        self.has_roots = any(not sample.end for sample in matches)
         self.own_modules = {module for _, module in self.named}
         self.innermost = re.findall(r"[A-Za-z_]\w*", expected)[-1]
 
@@ -61,7 +62,7 @@ class KnownStacks:
             return sample.end and any(each[-len(known):] == known for each in self.beginnings)
         if sample.end or not stack:
             return True
-        return known in self.beginnings if known else self.is_root(*stack[0])
+        return known in self.beginnings if known and self.has_roots else self.is_root(*stack[0])
 
 
 def assert_stacks(found, expected):

@@ -56,6 +56,10 @@ def test_a_stripped_function_is_one_row_until_its_names_are_found():
     assert INLINED in dwprof("report", "--format", "folded", "--symfs", "out").stdout
 
 
+def cpu_seconds(pid):
+    return int(pathlib.Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
 def test_a_second_ctrl_c_skips_the_lines_and_finishes_the_file(spawn):
     target = spawn(compile_c("names/inlined.c"), "forever")
     target.stdout.readline()
@@ -63,7 +67,9 @@ def test_a_second_ctrl_c_skips_the_lines_and_finishes_the_file(spawn):
                      pipesize=4096)
     # The recorder cannot get to its lines while nobody reads its output.
     with open(f"/proc/{recorder.pid}/fd/1", "wb") as pipe:
-        wait_until(lambda: not select.select([], [pipe], [], 0)[1], "the pipe is full")
+        wait_until(lambda: not select.select([], [pipe], [], 0)[1], "the header is written")
+    enough = cpu_seconds(target.pid) + 0.5
+    wait_until(lambda: cpu_seconds(target.pid) > enough, "the samples are more than the pipe holds")
     for _ in range(2):
         recorder.send_signal(signal.SIGINT)
         time.sleep(0.2)
