@@ -189,11 +189,15 @@ static struct error *check_ahead(const struct spot *spot, const struct rule *cfi
  */
 static struct error *check_root(const struct spot *spot, struct rule *cfi)
 {
+	const struct position position = { spot->address, spot->is_return };
 	struct rule derived;
 	bool found;
 
 	TRY(spot_analyse(spot, CERTAINTY_LIKELY, &derived, &found));
-	cfi->may_return = found && !derived.is_root && !derived.is_root_in_child;
+	/* A prologue proves nothing: bionic's roots have one, and store a stale link register. */
+	if (found && !derived.is_root && !derived.is_root_in_child)
+		TRY(analysis_reaches_exit(spot->abi, &spot->code, &spot->book->callees, &position,
+					  &cfi->may_return));
 	if (!found && !spot->is_return && spot->abi->instruction_set)
 		rule_make_dead_end(cfi, FOUND_BY_CFI);
 	return NULL;

@@ -9,13 +9,30 @@
 /* A frame pointer that is further up the stack than this may be no such thing. */
 #define MAX_FIRST_FRAME (16 * KIB)
 
+/* A thread's top is taken from its thread pointer, and a C library keeps data below that. */
+#define MAX_THREAD_DATA (4 * KIB)
+
+static uint64_t top_of_stack(const struct walk *walk)
+{
+	struct snapshot_range range = walk_range_at(walk, machine_sp(&walk->machine));
+
+	return range.address + range.size + snapshot_missed_bytes(walk->snapshot);
+}
+
 /* Whether the snapshot shows that the stack goes on far above @sp, or that it ends there. */
 static bool is_far_from_top(const struct walk *walk, uint64_t sp)
 {
-	struct snapshot_range range = walk_range_at(walk, machine_sp(&walk->machine));
-	uint64_t top = range.address + range.size + snapshot_missed_bytes(walk->snapshot);
+	return walk->snapshot->live_bytes && excess(top_of_stack(walk), sp) > MAX_ABOVE_ROOT;
+}
 
-	return walk->snapshot->live_bytes && excess(top, sp) > MAX_ABOVE_ROOT;
+/* There are none near the top of a whole copy, if all that lies above has no return address. */
+static struct error *may_have_callers(struct walk *walk, uint64_t sp, bool *may_have)
+{
+	*may_have = is_far_from_top(walk, sp);
+	if (!*may_have || snapshot_missed_bytes(walk->snapshot) ||
+	    top_of_stack(walk) - sp > MAX_THREAD_DATA)
+		return NULL;
+	return walk_finds_return(walk, sp, top_of_stack(walk), may_have);
 }
 
 static bool is_at_top(const struct walk *walk, uint64_t sp)
@@ -119,7 +136,9 @@ static struct error *doubts_planted(struct walk *walk, struct trusted trusted, b
 	const struct attempt *attempt = trusted.attempt;
 	uint64_t sp = machine_sp(&attempt->machine);
 
-	*has_doubt = !trusted.is_proven && is_far_from_top(walk, sp);
+	*has_doubt = false;
+	if (!trusted.is_proven)
+		TRY(may_have_callers(walk, sp, has_doubt));
 	if (rule_rests_on(attempt->rule, walk->abi->frame_pointer) &&
 	    sp - machine_sp(&walk->machine) > MAX_FIRST_FRAME)
 		*has_doubt |= !is_at_top(walk, sp);

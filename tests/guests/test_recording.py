@@ -244,7 +244,8 @@ def test_hidden_kernel_costs_only_its_names(jobs):
     assert_stacks(found, Program("syscall").expected)
     names = {frame.label for sample in found for frame in sample.frames if frame.in_kernel}
     assert names == {"[kernel.kallsyms]"}
-    assert jobs["hidden"].stderr.count("kptr_restrict") == 1
+    assert jobs["hidden"].stderr.count("warning: kernel frames have no names") == 1
+    assert "kptr_restrict" in jobs["hidden"].stderr
 
 
 def test_static_file_is_the_far_side_under_busybox(jobs):

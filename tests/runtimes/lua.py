@@ -69,9 +69,12 @@ def assert_points(recording, printed):
 
 
 def assert_rooted(recording, share=0.99):
+    """A Lua error is an exception, and one that lands overwrites the way to its callers."""
     facts = info(recording)
     ends = facts["stack_ends"]
-    assert ends["root"] + ends["kernel_only"] >= share * facts["samples"], ends
+    landing = sum(sample.end == "no_rule" and sample.folded.startswith("_Unwind_RaiseException")
+                  for sample in samples(recording, "--no-inline"))
+    assert ends["root"] + ends["kernel_only"] >= share * (facts["samples"] - landing), ends
 
 
 def assert_only_true_calls(recording, printed):

@@ -83,6 +83,22 @@ struct error *analysis_derive(const struct abi *abi, const struct code *code,
 	return NULL;
 }
 
+struct error *analysis_reaches_exit(const struct abi *abi, const struct code *code,
+				    struct callees *callees, const struct position *position,
+				    bool *reaches)
+{
+	CLEANUP(paths_deinit) struct paths paths = { 0 };
+	struct listing listing;
+	struct rule rule;
+
+	listing_init(&listing, abi, code, callees);
+	*reaches = abi->instruction_set &&
+		   epilogue_derive(&paths, &listing, position, CERTAINTY_LIKELY, &rule) &&
+		   rule.certainty > CERTAINTY_GUESSED && !paths.path.may_have_overrun;
+	TRY_ALLOC(!listing.lacks_memory);
+	return NULL;
+}
+
 struct error *analysis_look_ahead(const struct abi *abi, const struct code *code,
 				  struct callees *callees, uint64_t address,
 				  struct lookahead *ahead)
