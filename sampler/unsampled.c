@@ -73,7 +73,7 @@ void unsampled_measure(struct unsampled *unsampled, bool is_last)
 		uint64_t count = perf_group_read(account->group).count;
 
 		if (account->counts_ns) {
-			count = excess(count, steal_ns);
+			count -= MIN(count, steal_ns);
 			account->missed = MAX(account->missed, excess(cpu_ns, count));
 		}
 		account->used = count + account->missed;

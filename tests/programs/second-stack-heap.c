@@ -18,6 +18,7 @@ FRAME void outer(void)
 int main(void)
 {
 	const size_t size = 50000;
+	char *stack = malloc(size);
 
-	call_on_stack(outer, (char *)malloc(size) + size);
+	call_on_stack(outer, stack + size);
 }

@@ -1,4 +1,4 @@
-"""Code that tempts an unwinder into a false frame or root. A stack is true, or says that it is not."""
+"""Code that tempts an unwinder into a false frame or root. A stack is true, or says it is not."""
 import platform
 import re
 

@@ -2,7 +2,10 @@
 #include "program.h"
 
 struct Guard {
-	FRAME ~Guard() { clobber_frame_pointer(); }
+	FRAME ~Guard()
+	{
+		clobber_frame_pointer();
+	}
 };
 
 extern "C" {

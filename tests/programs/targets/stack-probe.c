@@ -5,6 +5,12 @@
  */
 #include "program.h"
 
+#ifndef GIVE_BACK
+#define PUSH ""
+#define POP ""
+#define GIVE_BACK "add %rdi,%rsp"
+#endif
+
 void probe(long bytes);
 
 __asm__(".text; .globl probe; .type probe,%function; probe: .cfi_startproc\n" PUSH "\n"
