@@ -29,7 +29,9 @@ LEAST_SHARE = 0.75
 
 
 ROOTS = {"_start", "_dl_start_user", "_dlstart", "clone", "__clone", "clone3", "__clone3",
-         "thread_start"}
+         "thread_start",
+         # On arm64 each step of musl's start jumps to the next, and leaves no frame.
+         "_dlstart_c", "__dls2", "__dls2b", "__dls3", "_start_c", "libc_start_main_stage2"}
 
 
 def functions_of(sample):
