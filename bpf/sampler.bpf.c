@@ -35,8 +35,7 @@ int take_sample(struct bpf_perf_event_data *context)
 
 	if (!admit_tick(context) || !ring)
 		return 0;
-	thinning.tick =
-		clock.period_ns ? bpf_ktime_get_ns() / clock.period_ns : bpf_get_prandom_u32();
+	thinning.tick = clock.period_ns ? ticks_number() : bpf_get_prandom_u32();
 	result = dwprof_capture(context, ring, &options, &thinning);
 	if (clock.period_ns && thinning.stride > 1 && result != DWPROF_PASSED_OVER)
 		ticks_excuse(thinning.stride - 1);

@@ -17,40 +17,69 @@
 
 const volatile struct sampler_clock clock SEC(SAMPLER_CLOCK_SECTION);
 
-/* When the next tick is due, in the time for which the event has been enabled; or 0. */
+/* The times are those for which the event has been enabled. */
+struct ticks {
+	__u64 due_ns;	 /* of the next tick that is not excused, or 0 */
+	__u64 latest_ns; /* of the latest tick */
+	__u32 passed;	 /* periods from the tick before that to it */
+	__u32 admitted;	 /* periods that have gone to the targets */
+};
+
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, __u64);
-} own_due_ns SEC(".maps");
+	__type(value, struct ticks);
+} own_ticks SEC(".maps");
+
+static __always_inline struct ticks *ticks_of_this_cpu(void)
+{
+	const __u32 key = 0;
+
+	return bpf_map_lookup_elem(&own_ticks, &key);
+}
 
 /* For every tick, a bystander's too. Returns how many were skipped just before it. */
 static __always_inline __u64 ticks_find_skipped(struct bpf_perf_event_data *context)
 {
-	const __u32 key = 0;
-	__u64 *due_ns = bpf_map_lookup_elem(&own_due_ns, &key), skipped = 0;
+	struct ticks *ticks = ticks_of_this_cpu();
 	struct bpf_perf_event_value value;
+	__u64 skipped = 0;
 
-	if (!due_ns || bpf_perf_prog_read_value(context, &value, sizeof(value)))
+	if (!ticks || bpf_perf_prog_read_value(context, &value, sizeof(value)))
 		return 0;
+	ticks->passed = (value.enabled - ticks->latest_ns + clock.period_ns / 2) / clock.period_ns;
+	ticks->latest_ns = value.enabled;
 	/* A tick is never early, so one that seems to be shows the timer's true beat. */
-	if (!*due_ns || value.enabled < *due_ns)
-		*due_ns = value.enabled;
+	if (!ticks->due_ns || value.enabled < ticks->due_ns)
+		ticks->due_ns = value.enabled;
 	else
-		skipped = (value.enabled - *due_ns) / clock.period_ns;
-	*due_ns += (skipped + 1) * clock.period_ns;
+		skipped = (value.enabled - ticks->due_ns) / clock.period_ns;
+	ticks->due_ns += (skipped + 1) * clock.period_ns;
 	return skipped;
+}
+
+/*
+ * Numbers a target's tick. The time of day would not do: a thread that shares its CPU may get its
+ * turns in step with a stride.
+ */
+static __noinline __u32 ticks_number(void)
+{
+	struct ticks *ticks = ticks_of_this_cpu();
+
+	if (!ticks)
+		return 0;
+	ticks->admitted += ticks->passed ?: 1;
+	return ticks->admitted;
 }
 
 /* The latest sample stands for the next @count ticks too, so it may outlast them. */
 static __always_inline void ticks_excuse(__u32 count)
 {
-	const __u32 key = 0;
-	__u64 *due_ns = bpf_map_lookup_elem(&own_due_ns, &key);
+	struct ticks *ticks = ticks_of_this_cpu();
 
-	if (due_ns)
-		*due_ns += count * clock.period_ns;
+	if (ticks)
+		ticks->due_ns += count * clock.period_ns;
 }
 
 static __always_inline void ticks_book_skipped(__u64 skipped)

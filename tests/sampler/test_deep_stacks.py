@@ -1,4 +1,5 @@
 """By default the whole live stack is copied, and of a fibre no more than a little."""
+import os
 import pathlib
 import re
 
@@ -46,8 +47,13 @@ def test_one_wait_or_hit_under_a_deep_stack_is_whole(depths, flags):
     assert_whole(under_work("nanosleep"), 100)
 
 
-def test_very_deep_stack_is_sampled_less_often_and_keeps_its_time(depths):
-    dwprof("record", depths, "thread", 100, 60000)
+@pytest.mark.parametrize("rivals", [0, 1, 2])
+def test_very_deep_stack_is_sampled_less_often_and_keeps_its_time(spawn, depths, rivals):
+    """With rivals for its CPU, the thread gets its turns in step with some strides."""
+    on_one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    for _ in range(rivals):
+        spawn(*on_one_cpu, "sh", "-c", "while :; do :; done")
+    dwprof("record", *on_one_cpu, depths, "thread", 100, 60000)
     found = under_work("spin")
     tick_ns = 10**9 // 999
     # Until the ring has grown, it takes them even less often.
