@@ -235,7 +235,8 @@ def test_kernel_frames_have_names(jobs, backend):
 def test_go_stacks_go_on_from_the_system_stack(jobs, name, function, callers):
     found = samples(jobs[f"go-{name}"].file("dwprof.data"), "--no-inline")
     # While the kernel delivers a signal, the registers are half the handler's: that stack ends.
-    found = [each for each in found if not (each.end and "do_notify_resume" in each.folded)]
+    found = [each for each in found
+             if not (each.end and "do_notify_resume" in [frame.symbol for frame in each.frames])]
     within = [sample.folded for sample in found if function in sample.folded.split(";")]
     right = [stack for stack in within if re.match(callers, stack)]
     assert len(right) >= max(3, 0.95 * len(within)), set(within) - set(right)
