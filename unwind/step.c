@@ -99,7 +99,8 @@ static struct error *fall_back(struct walk *walk, const struct attempt *cfi,
 	} else if (trusted && !trusted->site.frame) {
 		walk->result->unmapped_address = trusted->site.address;
 		walk_end(walk, STACK_NO_MODULE);
-	} else if (!attempt_end_if_not_copied(walk, &last)) {
+	} else if (!attempt_end_if_not_copied(walk, &last) &&
+		   !attempt_end_if_not_copied(walk, analysis)) {
 		walk_end(walk, STACK_NO_RULE);
 	}
 	return NULL;
