@@ -1,7 +1,6 @@
 """What a recording keeps of names, and what its readers add."""
 import os
 import pathlib
-import select
 import shutil
 import signal
 import time
@@ -56,20 +55,14 @@ def test_a_stripped_function_is_one_row_until_its_names_are_found():
     assert INLINED in dwprof("report", "--format", "folded", "--symfs", "out").stdout
 
 
-def cpu_seconds(pid):
-    return int(pathlib.Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
-
-
 def test_a_second_ctrl_c_skips_the_lines_and_finishes_the_file(spawn):
     target = spawn(compile_c("names/inlined.c"), "forever")
     target.stdout.readline()
     recorder = spawn(DWPROF, "record", "--raw-stacks", "-o", "-", "-p", target.pid, text=False,
                      pipesize=4096)
-    # The recorder cannot get to its lines while nobody reads its output.
-    with open(f"/proc/{recorder.pid}/fd/1", "wb") as pipe:
-        wait_until(lambda: not select.select([], [pipe], [], 0)[1], "the header is written")
-    enough = cpu_seconds(target.pid) + 0.5
-    wait_until(lambda: cpu_seconds(target.pid) > enough, "the samples are more than the pipe holds")
+    # The main thread cannot get to its lines while it polls for room in a pipe that nobody reads.
+    wait_until(lambda: "poll" in pathlib.Path(f"/proc/{recorder.pid}/wchan").read_text(),
+               "the pipe is full")
     for _ in range(2):
         recorder.send_signal(signal.SIGINT)
         time.sleep(0.2)
