@@ -68,12 +68,15 @@ def assert_points(recording, printed):
     assert_rooted(recording, 1)
 
 
-def assert_rooted(recording, share=0.99):
+def is_landing(sample):
     """A Lua error is an exception, and one that lands overwrites the way to its callers."""
+    return sample.end == "no_rule" and sample.folded.startswith("_Unwind_RaiseException")
+
+
+def assert_rooted(recording, share=0.99):
     facts = info(recording)
     ends = facts["stack_ends"]
-    landing = sum(sample.end == "no_rule" and sample.folded.startswith("_Unwind_RaiseException")
-                  for sample in samples(recording, "--no-inline"))
+    landing = sum(map(is_landing, samples(recording, "--no-inline")))
     assert ends["root"] + ends["kernel_only"] >= share * (facts["samples"] - landing), ends
 
 
@@ -87,7 +90,7 @@ def assert_only_true_calls(recording, printed):
     # These chunks run once, to make their functions.
     true |= {("L:points.lua:0", f"L:{name}/handler.lua:0") for name in ("auth", "log")}
     printer = function_at("points.lua", "function calls")
-    stacks = [functions(sample) for sample in samples(recording, "--no-inline")]
+    stacks = [functions(each) for each in samples(recording, "--no-inline") if not is_landing(each)]
     running = [i for i, stack in enumerate(stacks) if stack]
     stacks = stacks[running[0]:running[-1]]
     false = collections.Counter(stack for stack in stacks
