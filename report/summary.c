@@ -346,9 +346,11 @@ static void explain_unsampled(const struct summary *summary, struct buffer *text
 		add_share(text, each->unsampled, each->weight);
 		buffer_text(text, " of ");
 		text_escape(text, each->trigger.name);
-		buffer_text(text,
-			    ", the row " NAME_UNSAMPLED "; only BPF sees the threads that end "
-			    "within a period, and only privileges the kernel\n");
+		buffer_text(text, ", the row " NAME_UNSAMPLED "; ");
+		buffer_text(text, strcmp(summary->header.backend, "bpf") == 0
+					  ? "no clock sees the time that a thread takes to wake\n"
+					  : "only BPF sees the threads that end within a period, "
+					    "and only privileges the kernel\n");
 	}
 }
 

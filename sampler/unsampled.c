@@ -1,5 +1,7 @@
 #include "sampler/unsampled.h"
 
+#include <math.h>
+
 #include "sampler/proc.h"
 
 /* Measuring is at most this frequent, and takes at most a two-hundredth of a CPU. */
@@ -9,6 +11,9 @@
 /* Less than this is the periods that are under way, and the timer's lateness. */
 #define MIN_PERIODS 4
 #define MIN_PERCENT 2
+
+/* Of the number of times that a CPU's clock happens to find a target running. */
+#define MIN_STANDARD_DEVIATIONS 3
 
 static bool samples_whole_processes(const struct sampler_options *options)
 {
@@ -41,7 +46,9 @@ struct error *unsampled_init(struct unsampled *unsampled, const struct backend *
 		const struct unsampled_account account = { group, fitted->trigger.counts_ns,
 							   fitted_period(fitted) };
 
-		if (!group->is_on_cpus && fitted->counts_cpu_time)
+		if (fitted->counts_cpu_time &&
+		    (!group->is_on_cpus ||
+		     (account.counts_ns && !options->all_processes && !options->cgroup)))
 			TRY_ALLOC(vector_push(&unsampled->accounts, account));
 	}
 	if (!unsampled->accounts.count)
@@ -70,7 +77,8 @@ void unsampled_measure(struct unsampled *unsampled, bool is_last)
 	cpu_ns = excess(read_cpu_ns(&unsampled->pids), unsampled->cpu_before_ns);
 	steal_ns = proc_steal_since(unsampled->steal_before_ns);
 	vector_for_each(account, &unsampled->accounts) {
-		uint64_t count = perf_group_read(account->group).count;
+		const struct perf_group *group = account->group;
+		uint64_t count = group->is_on_cpus ? 0 : perf_group_read(group).count;
 
 		if (account->counts_ns) {
 			count -= MIN(count, steal_ns);
@@ -92,7 +100,21 @@ static void book(struct unsampled_account *account, const struct batch *batch)
 			account->period = event->sample.period;
 			account->booked += account->period;
 		}
+		if (event->type == EVENT_LOSS && event->loss.kind == LOSS_SAMPLES &&
+		    account->group->is_on_cpus)
+			account->booked += event->loss.count * account->period;
 	}
+}
+
+static bool is_worth_a_sample(const struct unsampled_account *account, uint64_t lack)
+{
+	double deviation = sqrt((double)account->used * (double)account->period);
+
+	if (account->group->is_on_cpus && !account->settled &&
+	    (double)lack <= MIN_STANDARD_DEVIATIONS * deviation)
+		return false;
+	return lack > MIN_PERIODS * account->period &&
+	       lack > excess(account->used, account->settled) / 100 * MIN_PERCENT;
 }
 
 struct error *unsampled_settle(struct unsampled *unsampled, struct batch *batch, uint64_t now_ns)
@@ -103,8 +125,7 @@ struct error *unsampled_settle(struct unsampled *unsampled, struct batch *batch,
 
 		book(account, batch);
 		lack = excess(account->used, account->booked);
-		if (lack <= MIN_PERIODS * account->period ||
-		    lack <= excess(account->used, account->settled) / 100 * MIN_PERCENT)
+		if (!is_worth_a_sample(account, lack))
 			continue;
 		account->booked = account->settled = account->used;
 		event.sample = (struct sample){ .trigger = account->group->trigger,

@@ -1,12 +1,15 @@
 /*
- * Finds the CPU time that events on threads have not sampled.
+ * Finds the CPU time that has not been sampled. What the samples fall short of the targets' CPU
+ * time becomes a sample of its own, without a stack.
  *
- * Each new thread starts a fresh period, so work that is shorter than a period takes no sample. Nor
- * does time in the kernel, for a user who may not sample there. What the samples fall short of the
- * targets' CPU time becomes a sample of its own, without a stack.
+ * With events on threads, each new thread starts a fresh period, so work that is shorter than a
+ * period takes no sample. Nor does time in the kernel, for a user who may not sample there. A clock
+ * on a CPU misses only the microseconds from a thread's wake-up until it runs on an idle CPU, which
+ * the kernel books to that thread.
  *
- * That time has two lower bounds, and the greater one is taken. The events' own count lacks the end
- * of each exit. The kernel's accounts lack the new descendants that nobody has waited for yet.
+ * The targets' time has two lower bounds, and the greater one is taken. The count of their own
+ * events lacks the end of each exit. The kernel's accounts lack the new descendants that nobody has
+ * waited for yet.
  */
 #pragma once
 
@@ -16,7 +19,7 @@ struct unsampled_account {
 	const struct perf_group *group;
 	bool counts_ns;	  /* or else cycles, which only the events count */
 	uint64_t period;  /* of its last true sample */
-	uint64_t booked;  /* the periods of its samples, those made here too */
+	uint64_t booked;  /* the periods of its samples, those lost or made here too */
 	uint64_t used;	  /* by the targets */
 	uint64_t missed;  /* the part of @used that its events have not counted */
 	uint64_t settled; /* @used, when a sample was last made here */

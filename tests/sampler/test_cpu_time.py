@@ -69,6 +69,14 @@ def test_work_shorter_than_a_period_adds_up_to_the_cpu_time(spawn, record, kind,
         assert time_in(found, NOT_SAMPLED)
 
 
+def test_time_that_a_thread_takes_to_wake_does_not_vanish():
+    """Chance may account for 6% of these samples, and the kernel's accounts for 20 ms."""
+    period_ns = 200_003
+    dwprof("record", "--backend", "bpf", "--no-debug-info", "-e", "cpu-clock", "-c", period_ns,
+           compile_c("targets/napper.c", "-DBUSY_MS=600"))
+    assert time_in(samples()) + info()["lost"] * period_ns >= 0.88 * 600e6
+
+
 def test_ordinary_user_sees_the_time_without_samples_as_a_row(public_folder):  # noqa: F811
     if paranoia() > 2:
         pytest.skip("this kernel lets no ordinary user record")
