@@ -68,6 +68,7 @@ void attachment_deinit(struct attachment *attachment)
 		return;
 	perf_group_close(&attachment->side_band.events);
 	mapping_alert_deinit(&attachment->alert);
+	perf_group_close(&attachment->leader.events);
 	switch_events_deinit(&attachment->switches);
 	hotplug_deinit(&attachment->hotplug);
 	members_deinit(&attachment->members);
@@ -84,11 +85,16 @@ static bool is_sampled(const struct sampler_options *options, uint32_t tid)
 struct error *attachment_open_side_band(struct attachment *attachment,
 					const struct backend *backend, struct perf_scope scope)
 {
-	/* The kernel writes to the newest event first, so a record is there before its alert. */
-	vector_for_each(ring, &attachment->alert.rings)
-		TRY(perf_group_open(&attachment->alert.events, scope, ring));
-	vector_for_each(ring, &backend->side_rings)
-		TRY(perf_group_open(&attachment->side_band.events, scope, ring));
+	for (size_t i = 0; i < backend->side_rings.count; i++) {
+		const struct perf_ring *ring = &backend->side_rings.items[i];
+		struct perf_scope member = scope;
+
+		TRY(disabled_leader_open(&attachment->leader, &member, ring));
+		/* The kernel writes to the newest event first, so a record precedes its alert. */
+		TRY(perf_group_open(&attachment->alert.events, member,
+				    &attachment->alert.rings.items[i]));
+		TRY(perf_group_open(&attachment->side_band.events, member, ring));
+	}
 	vector_for_each(ring, &attachment->switches.rings)
 		TRY(perf_group_open(&attachment->switches.events, scope, ring));
 	return NULL;
@@ -124,6 +130,7 @@ static void close_events(struct attachment *attachment, struct backend *backend)
 {
 	perf_group_close(&attachment->side_band.events);
 	perf_group_close(&attachment->alert.events);
+	perf_group_close(&attachment->leader.events);
 	perf_group_close(&attachment->switches.events);
 	backend_close(backend);
 }
@@ -241,6 +248,9 @@ static void place_events(struct attachment *attachment, struct backend *backend)
 				     : options->all_processes && targets_see_whole_machine());
 
 	attachment->side_band.events.is_on_cpus = is_wide;
+	/* Without BPF a thread's own clock costs far more, and descriptors may be scarce. */
+	if (!is_wide && backend->bpf)
+		attachment->leader = disabled_leader_new();
 	vector_for_each(group, &backend->triggers)
 		group->is_on_cpus = is_wide || (backend->bpf && !counts_in_software(&group->attr));
 }

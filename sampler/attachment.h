@@ -12,6 +12,7 @@
 #pragma once
 
 #include "sampler/backend.h"
+#include "sampler/disabled_leader.h"
 #include "sampler/hotplug.h"
 #include "sampler/mapping_alert.h"
 #include "sampler/members.h"
@@ -28,7 +29,8 @@ struct attachment {
 	bool is_crowded;	     /* the targets have too many threads for events of their own */
 	struct perf_scope cpu_scope; /* of the events on CPUs */
 	struct side_band side_band;
-	struct mapping_alert alert; /* its events are wherever the side band's are */
+	struct mapping_alert alert;    /* its events are wherever the side band's are */
+	struct disabled_leader leader; /* of those two, where they are on threads */
 	struct switch_events switches;
 	struct members members;
 	struct hotplug hotplug;

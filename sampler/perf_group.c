@@ -24,15 +24,28 @@ static struct error *open_error(int code, struct perf_scope scope)
 	return error_system(code, "cannot open a perf event for %s", whom);
 }
 
+static int open_event(struct perf_group *group, struct perf_scope scope, uint32_t cpu)
+{
+	struct perf_event_attr older = group->attr;
+	int fd = perf_open(&group->attr, scope, cpu);
+
+	if (fd >= 0 || errno != EINVAL || older.read_format != PERF_GROUP_READ_LOST)
+		return fd;
+	older.read_format = 0;
+	fd = perf_open(&older, scope, cpu);
+	if (fd >= 0)
+		group->attr = older;
+	return fd;
+}
+
 struct error *perf_group_open(struct perf_group *group, struct perf_scope scope,
 			      const struct perf_ring *ring)
 {
-	OWNED(close) int fd = perf_open(&group->attr, scope, ring->cpu);
+	OWNED(close) int fd = open_event(group, scope, ring->cpu);
 
-	if (fd < 0 && errno == EINVAL && group->attr.read_format == PERF_GROUP_READ_LOST) {
-		group->attr.read_format = 0;
-		fd = perf_open(&group->attr, scope, ring->cpu);
-	}
+	/* A thread that has just forked may have swapped its leader for its child's copy. */
+	if (fd < 0 && errno == EINVAL && TAKE(scope.leader_fd))
+		fd = open_event(group, scope, ring->cpu);
 	if (fd < 0)
 		return errno == ESRCH || errno == ENODEV ? NULL : open_error(errno, scope);
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))

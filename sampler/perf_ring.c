@@ -27,7 +27,8 @@ struct perf_event_attr perf_ring_attr(void)
 
 int perf_open(const struct perf_event_attr *attr, struct perf_scope scope, uint32_t cpu)
 {
-	return (int)syscall(SYS_perf_event_open, attr, scope.id, cpu, -1,
+	return (int)syscall(SYS_perf_event_open, attr, scope.id, cpu,
+			    scope.leader_fd ? *scope.leader_fd : -1,
 			    PERF_FLAG_FD_CLOEXEC | (scope.is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 }
 

@@ -26,6 +26,7 @@ void perf_ring_prepare(struct perf_event_attr *attr);
 struct perf_scope {
 	int id; /* a thread's id, or a cgroup's descriptor */
 	bool is_cgroup;
+	const int *leader_fd; /* of the event whose group it is to join; or NULL */
 };
 
 #define PERF_SCOPE_SELF ((struct perf_scope){ 0 })

@@ -59,6 +59,7 @@ static struct error *reattach_process(struct attachment *attachment, struct back
 
 	perf_group_prune(&attachment->side_band.events, PERF_ANY_CPU);
 	perf_group_prune(&attachment->alert.events, PERF_ANY_CPU);
+	perf_group_prune(&attachment->leader.events, PERF_ANY_CPU);
 	perf_group_prune(&attachment->switches.events, PERF_ANY_CPU);
 	TRY(targets_list(&targets, &family, NULL));
 	map_for_each(thread, &targets.threads)
