@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "pipeline/replay.h"
+#include "pipeline/replay/replay.h"
 
 /*
  * Children for a command's parser, whose first child input must be a struct replay_options. The

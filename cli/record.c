@@ -13,7 +13,7 @@
 #include "cli/sampling.h"
 #include "cli/stop.h"
 #include "core/text.h"
-#include "pipeline/live.h"
+#include "pipeline/live/live.h"
 
 static struct error *write_recording(const struct record_request *request, struct sampler *sampler,
 				     int stop_fd, struct rotation *rotation)
@@ -31,7 +31,7 @@ static struct error *write_recording(const struct record_request *request, struc
 	uint64_t taken;
 
 	TRY(record_sink_init(&sink, request, rotation));
-	TRY(live_run(sampler, &live, &catalog, &sink.outlet));
+	TRY(live_run(sampler, &live, &catalog, &sink.output));
 	if (request->is_verbose && sampler_count_taken(sampler, &taken))
 		cli_say("the kernel took %" PRIu64 " samples", taken);
 	return record_sink_close(&sink);

@@ -2,7 +2,7 @@
 #include "formats/script.h"
 #include "cli/viewing.h"
 #include "pipeline/address_stage.h"
-#include "pipeline/field_names.h"
+#include "pipeline/replay/field_names.h"
 
 enum {
 	OPTION_NS = 0x100,

@@ -5,7 +5,7 @@
 #include "core/stream.h"
 #include "core/text.h"
 #include "modules/space.h"
-#include "pipeline/inspect.h"
+#include "pipeline/live/inspect.h"
 
 enum {
 	OPTION_UNWINDER = 0x100,

@@ -11,7 +11,7 @@
 #include "cli/stop.h"
 #include "cli/top/table.h"
 #include "core/text.h"
-#include "pipeline/live.h"
+#include "pipeline/live/live.h"
 
 #define LOOK_INTERVAL_MS 25
 
@@ -32,7 +32,7 @@ struct top {
 	bool has_shown_end;
 };
 
-static bool is_never_due(struct outlet *outlet, uint64_t time_ns)
+static bool is_never_due(struct live_output *output, uint64_t time_ns)
 {
 	return false;
 }
@@ -50,8 +50,8 @@ static void *run_pipeline(void *argument)
 		.names_at_once = true,
 		.notes = &cli_notes,
 	};
-	struct outlet outlet = { .sink = top->filter, .is_due = is_never_due };
-	struct error *error = live_run(top->sampler, &options, &top->catalog, &outlet);
+	struct live_output output = { .sink = top->filter, .is_due = is_never_due };
+	struct error *error = live_run(top->sampler, &options, &top->catalog, &output);
 
 	top->has_ended = true;
 	return error;
@@ -80,7 +80,7 @@ static struct error *look(struct top *top)
 
 static bool has_news(struct top *top)
 {
-	return recent_edition(top->recent) != top->view.edition;
+	return recent_revision(top->recent) != top->view.revision;
 }
 
 static struct error *poll_feed(struct browser_feed *feed, struct browser_subject *subject,

@@ -229,12 +229,12 @@ static bool frame_matches(const void *item, const void *key)
 	const struct frame *a = item, *b = key;
 
 	return a->offset == b->offset && a->module == b->module && a->kind == b->kind &&
-	       a->method == b->method && a->is_return == b->is_return && a->edition == b->edition;
+	       a->method == b->method && a->is_return == b->is_return && a->variant == b->variant;
 }
 
 struct frame *catalog_frame(struct catalog *catalog, const struct frame *key)
 {
-	uint64_t hash = hash_pair(key->offset, (uint64_t)key->edition << 32 | key->module->id);
+	uint64_t hash = hash_pair(key->offset, (uint64_t)key->variant << 32 | key->module->id);
 	struct frame *frame = table_find(&catalog->frame_index, hash, frame_matches, key);
 	struct frame fresh;
 
@@ -246,7 +246,7 @@ struct frame *catalog_frame(struct catalog *catalog, const struct frame *key)
 		.kind = key->kind,
 		.method = key->method,
 		.is_return = key->is_return,
-		.edition = key->edition,
+		.variant = key->variant,
 		.id = catalog->frames.count,
 	};
 	frame = add(&catalog->frame_arena, &catalog->frame_index, hash, &fresh, sizeof(fresh));

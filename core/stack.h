@@ -73,7 +73,7 @@ struct frame {
 	uint8_t kind;	  /* enum frame_kind */
 	uint8_t method;	  /* enum frame_method */
 	bool is_return;	  /* the offset is a return address: the call is just before it */
-	uint32_t edition; /* tells apart generated code, or folded functions, at one address */
+	uint32_t variant; /* tells apart generated code, or folded functions, at one address */
 
 	uint32_t id;
 

@@ -5,7 +5,7 @@
 
 #include "core/buffer.h"
 #include "lib/result.h"
-#include "pipeline/resolver.h"
+#include "pipeline/library/resolver.h"
 
 struct dwprof {
 	struct dwprof_opts opts; /* with the defaults filled in; it owns @symfs */

@@ -3,7 +3,7 @@
 
 #include "lib/handle.h"
 #include "pipeline/address_stage.h"
-#include "pipeline/replay.h"
+#include "pipeline/replay/replay.h"
 
 struct reader {
 	struct stage stage;

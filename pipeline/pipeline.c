@@ -35,7 +35,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_opt
 	TRY_ALLOC(pipeline->store);
 	pipeline->processes = malloc(sizeof(*pipeline->processes));
 	TRY_ALLOC(pipeline->processes);
-	processes_init(pipeline->processes);
+	process_table_init(pipeline->processes);
 	TRY(prepend(pipeline, name_stage_new(pipeline)));
 	TRY(prepend(pipeline, jit_name_stage_new(pipeline)));
 	if (options->is_live) {
@@ -145,7 +145,7 @@ void pipeline_deinit(struct pipeline *pipeline)
 		stage_free(stage);
 	}
 	if (pipeline->processes)
-		processes_deinit(pipeline->processes);
+		process_table_deinit(pipeline->processes);
 	free(TAKE(pipeline->processes));
 	store_free_cleanup(&pipeline->store);
 }

@@ -3,8 +3,8 @@
 
 #include "core/catalog.h"
 #include "core/stage.h"
-#include "modules/processes.h"
 #include "modules/store.h"
+#include "pipeline/track/process_table.h"
 
 /* When to look for the inlined functions and lines of the frames that have none. */
 enum lines_time {
@@ -32,8 +32,8 @@ struct pipeline {
 	struct pipeline_options options;
 	struct catalog *catalog;
 	struct store *store;
-	struct processes *processes; /* the track stage keeps them up to date */
-	struct stage *head;	     /* takes the source's events */
+	struct process_table *processes; /* the track stage keeps them up to date */
+	struct stage *head;		 /* takes the source's events */
 	struct stage *unwind;
 	struct stage *sink;
 	size_t kept_names; /* in the catalog, by the last sweep */

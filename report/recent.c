@@ -26,7 +26,7 @@ struct recent_stage {
 
 	pthread_mutex_t lock;
 	struct slice *newest;
-	_Atomic uint64_t edition;
+	_Atomic uint64_t revision;
 };
 
 static struct recent_stage *recent_of(struct stage *stage)
@@ -71,7 +71,7 @@ static void publish(struct recent_stage *self, struct slice *slice)
 				self->options.window_ns + self->options.slice_ns / 2)
 		link = &(*link)->older;
 	free_slices(TAKE(*link));
-	self->edition++;
+	self->revision++;
 	pthread_mutex_unlock(&self->lock);
 }
 
@@ -155,9 +155,9 @@ struct stage *recent_stage_new(struct catalog *catalog, const struct recent_opti
 	return NULL;
 }
 
-uint64_t recent_edition(struct stage *stage)
+uint64_t recent_revision(struct stage *stage)
 {
-	return recent_of(stage)->edition;
+	return recent_of(stage)->revision;
 }
 
 /* The newest comes first, since its names are the best. */
@@ -169,7 +169,7 @@ struct error *recent_look(struct stage *stage, struct recent_view *view)
 	pool_deinit(&view->pool);
 	pthread_mutex_lock(&self->lock);
 	*view = (struct recent_view){ .pool.profile.catalog = &view->pool.catalog,
-				      .edition = self->edition };
+				      .revision = self->revision };
 	for (const struct slice *slice = self->newest; slice && !error; slice = slice->older) {
 		error = pool_add(&view->pool, &slice->pool.profile);
 		view->duration_ns += slice->end_ns - slice->start_ns;
@@ -185,6 +185,6 @@ void recent_forget(struct stage *stage)
 
 	pthread_mutex_lock(&self->lock);
 	free_slices(TAKE(self->newest));
-	self->edition++;
+	self->revision++;
 	pthread_mutex_unlock(&self->lock);
 }

@@ -19,13 +19,13 @@ struct recent_view {
 	struct pool pool;
 	uint64_t duration_ns;
 	uint64_t lost;
-	uint64_t edition; /* rises with each change; 0 before the first slice */
+	uint64_t revision; /* rises with each change; 0 before the first slice */
 };
 
 /* @catalog is the pipeline's, and must outlive the stage. */
 struct stage *recent_stage_new(struct catalog *catalog, const struct recent_options *options);
 
 /* Any thread may call these. recent_look() replaces what @view held. */
-uint64_t recent_edition(struct stage *stage);
+uint64_t recent_revision(struct stage *stage);
 MUST_CHECK struct error *recent_look(struct stage *stage, struct recent_view *view);
 void recent_forget(struct stage *stage);

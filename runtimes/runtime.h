@@ -12,8 +12,8 @@
 #include "bpf/interpreter.h"
 #include "core/catalog.h"
 #include "core/event.h"
-#include "core/guide.h"
 #include "modules/image.h"
+#include "unwind/hook.h"
 
 /* An interpreter in a file. It never changes, and lives as long as the image. */
 struct interpreter {
@@ -25,7 +25,7 @@ struct interpreter {
 
 /* Reads the samples of one process. Each runtime embeds it. */
 struct reader {
-	struct guide guide; /* for the sample that was last begun */
+	struct unwind_hook hook; /* for the sample that was last begun */
 };
 
 /* A frame of an unwound stack, and the part of the stack's memory that is its own. */

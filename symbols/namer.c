@@ -133,7 +133,7 @@ static struct error *find_copy(struct image *image, const struct frame *frame, u
 	*copy = (struct unit_copy){ 0 };
 	if (symbol && fold_is_label(symbol->name))
 		return NULL;
-	if (frame->edition && symbol && symbol->name)
+	if (frame->variant && symbol && symbol->name)
 		return copies_find(image, address - (frame_code_offset(frame) - symbol->start),
 				   symbol->name, copy);
 	TRY(debug_info_open_unit_at(image, address, &unit));
@@ -178,9 +178,9 @@ struct error *namer_choose_folded(struct namer *namer, struct frame *frame,
 		TRY(find_called(namer, caller, fold, &function.name));
 	if (!fold || !function.name)
 		return NULL;
-	/* A reader knows a frame by its edition throughout a file, so that depends on nothing else.
+	/* A reader knows a frame by its variant throughout a file, so that depends on nothing else.
 	 */
-	key.edition = (uint32_t)hash_bytes(function.name, strlen(function.name)) | 1;
+	key.variant = (uint32_t)hash_bytes(function.name, strlen(function.name)) | 1;
 	*chosen = catalog_frame(namer->catalog, &key);
 	TRY_ALLOC(*chosen);
 	return set_function(namer, *chosen, image, address, &function);
@@ -337,7 +337,7 @@ static bool is_stub(const struct symbol *symbol)
 
 static bool is_folded(const struct frame *frame)
 {
-	return frame->edition || (frame->symbol && fold_is_label(frame->symbol->name));
+	return frame->variant || (frame->symbol && fold_is_label(frame->symbol->name));
 }
 
 static struct error *find_folded_places(struct image *image, const struct frame *frame,

@@ -106,43 +106,43 @@ static struct error *fall_back(struct walk *walk, const struct attempt *cfi,
 	return NULL;
 }
 
-static struct place place_in_frame(const struct way_out *way, uint64_t address)
+static struct place place_in_frame(const struct frame_layout *layout, uint64_t address)
 {
-	return place_at(PLACE_CFA, (int32_t)(address - way->caller_stack_pointer));
+	return place_at(PLACE_CFA, (int32_t)(address - layout->caller_stack_pointer));
 }
 
-static void make_rule(const struct walk *walk, const struct way_out *way, struct rule *rule)
+static void make_rule(const struct walk *walk, const struct frame_layout *layout, struct rule *rule)
 {
 	rule_init(rule, FOUND_BY_ANALYSIS);
 	rule->cfa = place_sum(walk->abi->stack_pointer,
-			      (int32_t)(way->caller_stack_pointer - machine_sp(&walk->machine)));
-	rule->return_address = way->return_address_place
-				       ? place_in_frame(way, way->return_address_place)
+			      (int32_t)(layout->caller_stack_pointer - machine_sp(&walk->machine)));
+	rule->return_address = layout->return_address_place
+				       ? place_in_frame(layout, layout->return_address_place)
 				       : place_sum(walk->abi->link_register, 0);
 	for (unsigned number = 0; number < ARCH_REGISTER_COUNT; number++) {
-		if (way->places[number])
-			rule_save(rule, number, place_in_frame(way, way->places[number]));
+		if (layout->places[number])
+			rule_save(rule, number, place_in_frame(layout, layout->places[number]));
 	}
 }
 
-/* Takes a step or ends the walk, unless the guide has no view of the frame. */
-static struct error *follow_guide(struct walk *walk, bool *has_view)
+/* Takes a step or ends the walk, unless the hook declines the frame. */
+static struct error *ask_hook(struct walk *walk, bool *has_answered)
 {
-	const struct guided_frame frame = { walk->site.frame, walk->site.address,
-					    walk->machine.known, walk->machine.registers };
+	const struct hook_frame frame = { walk->site.frame, walk->site.address, walk->machine.known,
+					  walk->machine.registers };
 
 	for (unsigned count = 0; !walk->has_ended; count++) {
-		struct way_out way = { 0 };
-		enum guidance guidance = walk->guide->leave(walk->guide, &frame, count, &way);
+		struct frame_layout layout = { 0 };
+		enum hook_answer answer = walk->hook->leave(walk->hook, &frame, count, &layout);
 		struct attempt attempt;
 		struct rule rule;
 
-		*has_view = guidance != GUIDE_HAS_NO_VIEW;
-		if (guidance == GUIDE_GIVES_UP)
+		*has_answered = answer != HOOK_DECLINES;
+		if (answer == HOOK_ENDS_STACK)
 			walk_end(walk, STACK_NO_RULE);
-		if (guidance != GUIDE_PROPOSES)
+		if (answer != HOOK_PROPOSES)
 			break;
-		make_rule(walk, &way, &rule);
+		make_rule(walk, &layout, &rule);
 		TRY(attempt_try(walk, &rule, &attempt));
 		if (attempt.site.is_credible) {
 			attempt_commit(walk, &attempt);
@@ -218,11 +218,11 @@ struct error *step_take(struct walk *walk)
 		return leave_landing(walk);
 	if (walk->site.frame->kind == FRAME_UNMAPPED)
 		return leave_wild_call(walk);
-	if (walk->guide && !rule->is_root) {
-		bool has_view = false;
+	if (walk->hook && !rule->is_root) {
+		bool has_answered = false;
 
-		TRY(follow_guide(walk, &has_view));
-		if (has_view)
+		TRY(ask_hook(walk, &has_answered));
+		if (has_answered)
 			return NULL;
 	}
 	cfi.rule = analysis.rule = NULL;

@@ -14,7 +14,7 @@ struct unwinder {
 	VECTOR(const struct rule *) rules;
 	struct sites sites;
 	uint64_t pointer_auth_mask;
-	struct guide *guide;
+	struct unwind_hook *hook;
 };
 
 struct unwinder *unwinder_new(struct catalog *catalog, struct store *store,
@@ -65,9 +65,9 @@ void unwinder_set_pointer_auth_mask(struct unwinder *unwinder, uint64_t mask)
 	unwinder->pointer_auth_mask = mask;
 }
 
-void unwinder_set_guide(struct unwinder *unwinder, struct guide *guide)
+void unwinder_set_hook(struct unwinder *unwinder, struct unwind_hook *hook)
 {
-	unwinder->guide = guide;
+	unwinder->hook = hook;
 }
 
 /* If nobody has said which bits are a signature, it is in those that no mapping needs. */
@@ -210,7 +210,7 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 			     .snapshot = snapshot,
 			     .max_depth = max_depth,
 			     .machine_depth = 1,
-			     .guide = unwinder->guide,
+			     .hook = unwinder->hook,
 			     .result = result };
 
 	TRY(begin(unwinder, &walk));
@@ -222,7 +222,7 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 	else
 		walk_end(&walk, STACK_NO_RULE);
 	while (!walk.has_ended) {
-		if (likely(!walk.guide))
+		if (likely(!walk.hook))
 			TRY(run_fast(&walk));
 		TRY(step_take(&walk));
 	}

@@ -8,11 +8,11 @@
 #pragma once
 
 #include "core/catalog.h"
-#include "core/guide.h"
 #include "core/snapshot.h"
 #include "modules/space.h"
 #include "modules/store.h"
 #include "unwind/code.h"
+#include "unwind/hook.h"
 
 struct unwinder;
 
@@ -44,8 +44,8 @@ void unwinder_hide_cfi(struct unwinder *unwinder);
 /* Says which bits of an arm64 return address are a signature. If 0, the space tells. */
 void unwinder_set_pointer_auth_mask(struct unwinder *unwinder, uint64_t mask);
 
-/* Has @guide asked first about each frame of the walks that follow, unless it is NULL. */
-void unwinder_set_guide(struct unwinder *unwinder, struct guide *guide);
+/* Has @hook asked first about each frame of the walks that follow, unless it is NULL. */
+void unwinder_set_hook(struct unwinder *unwinder, struct unwind_hook *hook);
 
 /* Finds up to @max_depth frames, which must be at least 1. It fails only without memory. */
 MUST_CHECK struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space,

@@ -17,7 +17,7 @@ struct walk {
 	const struct space *space;
 	const struct snapshot *snapshot;
 	struct sites *sites;
-	struct guide *guide; /* or NULL */
+	struct unwind_hook *hook; /* or NULL */
 
 	/* The stack so far. Each array has room for @max_depth. */
 	uint32_t depth;

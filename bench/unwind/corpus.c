@@ -50,7 +50,7 @@ struct error *corpus_load(struct corpus *corpus, const char *path)
 	if (fd < 0)
 		return error_system(errno, "cannot open %s", path);
 	corpus->store = store_new(&(struct search_paths){ 0 });
-	processes_init(&corpus->processes);
+	process_table_init(&corpus->processes);
 	corpus->track = track_stage_new(
 		&(struct pipeline){ .catalog = &corpus->catalog, .processes = &corpus->processes });
 	TRY_ALLOC(corpus->store && corpus->track);
@@ -68,7 +68,7 @@ void corpus_deinit(struct corpus *corpus)
 		space_release(capture->space);
 	vector_deinit(&corpus->captures);
 	stage_free(corpus->track);
-	processes_deinit(&corpus->processes);
+	process_table_deinit(&corpus->processes);
 	if (corpus->store)
 		store_free(corpus->store);
 	arena_deinit(&corpus->bytes);

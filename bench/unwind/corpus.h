@@ -3,8 +3,8 @@
 
 #include "core/catalog.h"
 #include "core/stage.h"
-#include "modules/processes.h"
 #include "modules/store.h"
+#include "pipeline/track/process_table.h"
 
 struct capture {
 	struct snapshot snapshot;
@@ -17,7 +17,7 @@ struct corpus {
 
 	struct catalog catalog;
 	struct arena bytes;
-	struct processes processes;
+	struct process_table processes;
 	struct stage *track;
 	struct stage sink;
 };

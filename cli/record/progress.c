@@ -5,7 +5,7 @@
 #include "cli/cli.h"
 #include "cli/destination.h"
 #include "core/text.h"
-#include "pipeline/replay.h"
+#include "pipeline/replay/replay.h"
 #include "report/summary.h"
 
 struct progress_stage {

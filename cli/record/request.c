@@ -5,7 +5,7 @@
 #include "cli/record/timing.h"
 #include "cli/record/waits.h"
 #include "cli/sampling.h"
-#include "pipeline/replay.h"
+#include "pipeline/replay/replay.h"
 
 #define MAX_SECONDS 1e9
 

@@ -5,14 +5,14 @@
 #include "formats/recording.h"
 #include "report/summary.h"
 
-static bool is_due(struct outlet *outlet, uint64_t time_ns)
+static bool is_due(struct live_output *output, uint64_t time_ns)
 {
-	return rotation_is_due(container_of(outlet, struct record_sink, outlet)->rotation, time_ns);
+	return rotation_is_due(container_of(output, struct record_sink, output)->rotation, time_ns);
 }
 
-static bool is_full(struct outlet *outlet)
+static bool is_full(struct live_output *output)
 {
-	const struct record_sink *sink = container_of(outlet, struct record_sink, outlet);
+	const struct record_sink *sink = container_of(output, struct record_sink, output);
 	const struct rotation *rotation = sink->rotation;
 
 	return sink->request->max_bytes &&
@@ -30,9 +30,9 @@ static struct error *archive(struct record_sink *sink)
 	return NULL;
 }
 
-static struct error *switch_file(struct outlet *outlet, uint64_t time_ns)
+static struct error *switch_file(struct live_output *output, uint64_t time_ns)
 {
-	struct record_sink *sink = container_of(outlet, struct record_sink, outlet);
+	struct record_sink *sink = container_of(output, struct record_sink, output);
 
 	TRY(recording_writer_end_file(sink->writer, time_ns));
 	TRY(archive(sink));
@@ -62,7 +62,7 @@ struct error *record_sink_init(struct record_sink *sink, const struct record_req
 				      .summary = summary_stage_new(),
 				      .writer = recording_writer_new(output, &format) };
 	TRY_ALLOC(sink->summary && sink->writer);
-	sink->outlet = (struct outlet){ sink->summary, is_due, switch_file, is_full };
+	sink->output = (struct live_output){ sink->summary, is_due, switch_file, is_full };
 	sink->summary->next = &sink->committer;
 	sink->committer = (struct stage){ .take = commit_after_header, .next = sink->writer };
 	if (!request->is_quiet && cli_has_status_line()) {
@@ -87,7 +87,7 @@ struct error *record_sink_close(struct record_sink *sink)
 	CLEANUP(buffer_deinit) struct buffer pattern = { 0 };
 	struct output all = { .name = destination->output.name };
 
-	if (is_full(&sink->outlet) && !sink->request->is_quiet)
+	if (is_full(&sink->output) && !sink->request->is_quiet)
 		cli_say("the recording has reached --max-size");
 	if (rotation_is_wanted(&sink->request->rotation)) {
 		TRY(archive(sink));

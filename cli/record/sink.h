@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cli/record/request.h"
-#include "pipeline/outlet.h"
+#include "pipeline/live/output.h"
 
 struct record_sink {
-	struct outlet outlet;
+	struct live_output output;
 	const struct record_request *request;
 	struct rotation *rotation;
 	struct stage committer; /* follows the summary, for the first event only */

@@ -5,9 +5,9 @@
 
 #include "cli/viewing.h"
 #include "formats/recording.h"
-#include "pipeline/live.h"
+#include "pipeline/live/live.h"
 
-static bool is_never_due(struct outlet *outlet, uint64_t time_ns)
+static bool is_never_due(struct live_output *output, uint64_t time_ns)
 {
 	return false;
 }
@@ -23,7 +23,7 @@ static struct error *record(const struct sampler_options *options, const struct 
 
 	TRY_ALLOC(writer);
 	TRY(sampler_start(options, &sampler));
-	TRY(live_run(sampler, live, &catalog, &(struct outlet){ writer, is_never_due }));
+	TRY(live_run(sampler, live, &catalog, &(struct live_output){ writer, is_never_due }));
 	return output_flush(output);
 }
 

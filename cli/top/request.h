@@ -1,7 +1,7 @@
 /* What the words of `dwprof top` ask for. */
 #pragma once
 
-#include "pipeline/filter.h"
+#include "pipeline/replay/filter.h"
 #include "report/recent.h"
 #include "report/selection.h"
 #include "report/view.h"

@@ -184,7 +184,7 @@ static struct error *define_frame(struct dictionary *dictionary, struct cursor *
 	if (key.symbol && key.symbol->start != SYMBOL_NO_START)
 		key.offset += key.symbol->start;
 	if (cursor_left(from))
-		key.edition = cursor_varint(from);
+		key.variant = cursor_varint(from);
 	read_start_lines(dictionary, from, key.line_count);
 	from->failed |=
 		!key.module || key.kind >= FRAME_KIND_COUNT || key.method >= FRAME_METHOD_COUNT;

@@ -167,8 +167,8 @@ static uint32_t write_frame(struct interner *interner, const struct frame *frame
 	buffer_varint(to, interner_module(interner, frame->module));
 	interner_add_name(interner, to, frame, &interner->span.frame_names);
 	buffer_varint(to, frame->offset - (has_start ? symbol->start : 0));
-	if (frame->edition || has_start_lines(frame))
-		buffer_varint(to, frame->edition);
+	if (frame->variant || has_start_lines(frame))
+		buffer_varint(to, frame->variant);
 	interner_add_start_lines(to, frame);
 	chunk_writer_end(interner->chunks, LANE_FRAMES);
 	return ++interner->span.frame_count;

@@ -30,27 +30,27 @@ static bool read_words(const struct exits *exits, uint64_t address, void *to, si
 }
 
 /* Whether the frame has run just @done bytes of the instructions @pattern. */
-static bool has_run(const struct exits *exits, const struct guided_frame *frame,
-		    const char *pattern, unsigned done)
+static bool has_run(const struct exits *exits, const struct hook_frame *frame, const char *pattern,
+		    unsigned done)
 {
 	return !frame->frame->is_return &&
 	       build_matches(exits->build, frame->address - exits->code_address - done, pattern);
 }
 
 /* Leaves a frame that ends at @top and has the first @count of the VM's pushes. */
-static enum guidance x86_64_leave(uint64_t top, unsigned count, struct way_out *way)
+static enum hook_answer x86_64_leave(uint64_t top, unsigned count, struct frame_layout *layout)
 {
 	static const uint8_t pushed[] = { X86_64_RBP, X86_64_RBX, X86_64_R15, X86_64_R14 };
 
-	way->caller_stack_pointer = top;
-	way->return_address_place = top - WORD;
+	layout->caller_stack_pointer = top;
+	layout->return_address_place = top - WORD;
 	for (unsigned i = 0; i < MIN(count, ARRAY_SIZE(pushed)); i++)
-		way->places[pushed[i]] = top - (i + 2) * WORD;
-	return GUIDE_PROPOSES;
+		layout->places[pushed[i]] = top - (i + 2) * WORD;
+	return HOOK_PROPOSES;
 }
 
 /* How many registers are on the stack, if a C frame is half made or half left; or else -1. */
-static int x86_64_count_pushes(const struct exits *exits, const struct guided_frame *frame)
+static int x86_64_count_pushes(const struct exits *exits, const struct hook_frame *frame)
 {
 	static const uint8_t made[] = { 0, 1, 2, 4, 6 }, left[] = { 10, 9, 8, 6, 4 };
 
@@ -87,7 +87,7 @@ static uint64_t x86_64_find_c_frame(const struct exits *exits, uint64_t sp, unsi
 }
 
 /* Other generated code, such as PCRE's, does not keep the VM's table of handlers in r14. */
-static bool x86_64_is_trace(struct exits *exits, const struct guided_frame *frame)
+static bool x86_64_is_trace(struct exits *exits, const struct hook_frame *frame)
 {
 	uint64_t table = frame->registers[X86_64_R14], handler;
 
@@ -101,20 +101,20 @@ static bool x86_64_is_trace(struct exits *exits, const struct guided_frame *fram
 	return table == exits->known_dispatch;
 }
 
-static enum guidance x86_64_leave_trace(const struct exits *exits, uint64_t sp, unsigned attempt,
-					struct way_out *way)
+static enum hook_answer x86_64_leave_trace(const struct exits *exits, uint64_t sp, unsigned attempt,
+					   struct frame_layout *layout)
 {
 	uint64_t c_frame = x86_64_find_c_frame(exits, sp + 2 * WORD, attempt);
 
 	if (!c_frame)
-		return GUIDE_GIVES_UP;
-	way->places[X86_64_R12] = c_frame;
-	way->places[X86_64_R13] = c_frame - WORD;
-	return x86_64_leave(c_frame + X86_64_C_FRAME_SIZE, UINT8_MAX, way);
+		return HOOK_ENDS_STACK;
+	layout->places[X86_64_R12] = c_frame;
+	layout->places[X86_64_R13] = c_frame - WORD;
+	return x86_64_leave(c_frame + X86_64_C_FRAME_SIZE, UINT8_MAX, layout);
 }
 
-static enum guidance x86_64_leave_vm(const struct exits *exits, const struct guided_frame *frame,
-				     unsigned attempt, struct way_out *way)
+static enum hook_answer x86_64_leave_vm(const struct exits *exits, const struct hook_frame *frame,
+					unsigned attempt, struct frame_layout *layout)
 {
 	uint64_t sp = frame->registers[X86_64_RSP], c_frame;
 	uint64_t offset = frame->address - exits->code_address;
@@ -122,21 +122,21 @@ static enum guidance x86_64_leave_vm(const struct exits *exits, const struct gui
 	int pushes = x86_64_count_pushes(exits, frame);
 
 	if (pushes >= 0)
-		return attempt ? GUIDE_GIVES_UP
-			       : x86_64_leave(sp + (pushes + 1) * WORD, pushes, way);
+		return attempt ? HOOK_ENDS_STACK
+			       : x86_64_leave(sp + (pushes + 1) * WORD, pushes, layout);
 	if (!is_exiting && sp % LUAJIT_C_FRAME_ALIGNMENT && !attempt--) /* a subroutine, as for % */
-		return x86_64_leave(sp + WORD, 0, way);
+		return x86_64_leave(sp + WORD, 0, layout);
 	/* A C frame that is not filled in yet looks like none, and is just where CFI says. */
 	if (!is_exiting && sp % LUAJIT_C_FRAME_ALIGNMENT == 0 && !attempt--)
-		return x86_64_leave(sp + X86_64_C_FRAME_SIZE, UINT8_MAX, way);
+		return x86_64_leave(sp + X86_64_C_FRAME_SIZE, UINT8_MAX, layout);
 	c_frame = x86_64_find_c_frame(exits, sp, attempt);
-	return c_frame ? x86_64_leave(c_frame + X86_64_C_FRAME_SIZE, UINT8_MAX, way)
-		       : GUIDE_GIVES_UP;
+	return c_frame ? x86_64_leave(c_frame + X86_64_C_FRAME_SIZE, UINT8_MAX, layout)
+		       : HOOK_ENDS_STACK;
 }
 
 /* The VM and its traces all keep the frame pointer at the end of the C frame. */
-static enum guidance arm64_leave_trace(const struct exits *exits, const struct guided_frame *frame,
-				       struct way_out *way)
+static enum hook_answer arm64_leave_trace(const struct exits *exits, const struct hook_frame *frame,
+					  struct frame_layout *layout)
 {
 	uint64_t top = frame->registers[ARM64_FP] + 2 * WORD, address = top - ARM64_C_FRAME_SIZE;
 	struct luajit_arm64_c_frame c_frame;
@@ -145,45 +145,45 @@ static enum guidance arm64_leave_trace(const struct exits *exits, const struct g
 	    address - frame->registers[ARM64_SP] > MAX_BELOW_C_FRAME ||
 	    !read_words(exits, address, &c_frame, sizeof(c_frame)) ||
 	    !LUAJIT_MAY_BE_C_FRAME(&c_frame, address))
-		return GUIDE_HAS_NO_VIEW;
-	way->caller_stack_pointer = top;
-	way->return_address_place = top - WORD;
-	way->places[ARM64_FP] = top - 2 * WORD;
+		return HOOK_DECLINES;
+	layout->caller_stack_pointer = top;
+	layout->return_address_place = top - WORD;
+	layout->places[ARM64_FP] = top - 2 * WORD;
 	for (unsigned number = 19; number < ARM64_FP; number++)
-		way->places[number] = top - (number - 16) * WORD;
-	return GUIDE_PROPOSES;
+		layout->places[number] = top - (number - 16) * WORD;
+	return HOOK_PROPOSES;
 }
 
 /* CFI goes by the frame pointer, which is the caller's at both ends of a C frame's life. */
-static enum guidance arm64_leave_vm(const struct exits *exits, const struct guided_frame *frame,
-				    struct way_out *way)
+static enum hook_answer arm64_leave_vm(const struct exits *exits, const struct hook_frame *frame,
+				       struct frame_layout *layout)
 {
-	way->caller_stack_pointer = frame->registers[ARM64_SP];
+	layout->caller_stack_pointer = frame->registers[ARM64_SP];
 	if (has_run(exits, frame, ARM64_PROLOGUE, 0) || has_run(exits, frame, ARM64_EPILOGUE, 8))
-		return GUIDE_PROPOSES;
-	way->caller_stack_pointer += ARM64_C_FRAME_SIZE;
+		return HOOK_PROPOSES;
+	layout->caller_stack_pointer += ARM64_C_FRAME_SIZE;
 	if (has_run(exits, frame, ARM64_PROLOGUE, 4) || has_run(exits, frame, ARM64_PROLOGUE, 8) ||
 	    has_run(exits, frame, ARM64_EPILOGUE, 4))
-		return GUIDE_PROPOSES;
-	return GUIDE_HAS_NO_VIEW;
+		return HOOK_PROPOSES;
+	return HOOK_DECLINES;
 }
 
-enum guidance exits_propose(struct exits *exits, const struct guided_frame *frame, unsigned attempt,
-			    struct way_out *way)
+enum hook_answer exits_propose(struct exits *exits, const struct hook_frame *frame,
+			       unsigned attempt, struct frame_layout *layout)
 {
 	bool is_in_vm = exits_is_in_vm(exits, frame->address - frame->frame->is_return);
 
 	if ((!is_in_vm && frame->frame->kind != FRAME_JIT) ||
 	    exits->snapshot->arch != exits->build->arch)
-		return GUIDE_HAS_NO_VIEW;
+		return HOOK_DECLINES;
 	if (exits->build->arch == ARCH_ARM64 && attempt)
-		return GUIDE_HAS_NO_VIEW;
+		return HOOK_DECLINES;
 	if (exits->build->arch == ARCH_ARM64)
-		return is_in_vm ? arm64_leave_vm(exits, frame, way)
-				: arm64_leave_trace(exits, frame, way);
+		return is_in_vm ? arm64_leave_vm(exits, frame, layout)
+				: arm64_leave_trace(exits, frame, layout);
 	if (is_in_vm)
-		return x86_64_leave_vm(exits, frame, attempt, way);
+		return x86_64_leave_vm(exits, frame, attempt, layout);
 	if (!x86_64_is_trace(exits, frame))
-		return GUIDE_HAS_NO_VIEW;
-	return x86_64_leave_trace(exits, frame->registers[X86_64_RSP], attempt, way);
+		return HOOK_DECLINES;
+	return x86_64_leave_trace(exits, frame->registers[X86_64_RSP], attempt, layout);
 }

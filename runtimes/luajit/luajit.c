@@ -20,11 +20,11 @@ static struct lua_reader *lua_of(struct reader *reader)
 	return container_of(reader, struct lua_reader, reader);
 }
 
-static enum guidance leave(struct guide *guide, const struct guided_frame *frame, unsigned attempt,
-			   struct way_out *way)
+static enum hook_answer leave(struct unwind_hook *hook, const struct hook_frame *frame,
+			      unsigned attempt, struct frame_layout *layout)
 {
-	return exits_propose(&container_of(guide, struct lua_reader, reader.guide)->exits, frame,
-			     attempt, way);
+	return exits_propose(&container_of(hook, struct lua_reader, reader.hook)->exits, frame,
+			     attempt, layout);
 }
 
 static struct reader *new_reader(const struct interpreter *interpreter, uint64_t code_address,
@@ -36,7 +36,7 @@ static struct reader *new_reader(const struct interpreter *interpreter, uint64_t
 	if (!lua)
 		return NULL;
 	*lua = (struct lua_reader){
-		.reader.guide.leave = leave,
+		.reader.hook.leave = leave,
 		.catalog = catalog,
 		.exits = { .build = build, .code_address = code_address, .capture = &lua->capture },
 		.traces = { catalog, &build->built_ins, build->traces_offset,

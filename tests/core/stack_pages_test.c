@@ -1,7 +1,7 @@
 #include "core/stack_pages.h"
 
 #include "core/batch.h"
-#include "pipeline/shed.h"
+#include "pipeline/live/shed.h"
 #include "tests/support/unit.h"
 
 #define PAGE ((size_t)SNAPSHOT_PAGE_SIZE)

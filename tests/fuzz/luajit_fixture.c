@@ -45,10 +45,10 @@ static void unmap_memory(uint8_t **memory)
 }
 
 /* The unwinder may turn down every proposal, so they must come to an end. */
-static void try_every_exit(struct guide *guide, const struct guided_frame *frame)
+static void try_every_exit(struct unwind_hook *hook, const struct hook_frame *frame)
 {
 	for (unsigned attempt = 0;
-	     guide->leave(guide, frame, attempt, &(struct way_out){ 0 }) == GUIDE_PROPOSES;
+	     hook->leave(hook, frame, attempt, &(struct frame_layout){ 0 }) == HOOK_PROPOSES;
 	     attempt++)
 		fuzz_require(attempt < MAX_ATTEMPTS);
 }
@@ -62,9 +62,9 @@ static struct error *read_frame(struct reader *reader, const struct snapshot *sn
 					     given->stack_end };
 	CLEANUP(vector_deinit) frame_list calls = { 0 };
 
-	try_every_exit(&reader->guide,
-		       &(struct guided_frame){ &frame, given->address, snapshot->known_registers,
-					       snapshot->registers });
+	try_every_exit(&reader->hook,
+		       &(struct hook_frame){ &frame, given->address, snapshot->known_registers,
+					     snapshot->registers });
 	TRY(luajit_runtime.expand(reader, &native, &calls));
 	vector_for_each(call, &calls) {
 		fuzz_require((*call)->kind == FRAME_INTERPRETED);

@@ -7,7 +7,7 @@
 #include "formats/recording/layout.h"
 #include "formats/script.h"
 #include "pipeline/address_stage.h"
-#include "pipeline/replay.h"
+#include "pipeline/replay/replay.h"
 #include "report/info.h"
 #include "report/view.h"
 #include "tests/fuzz/targets.h"

@@ -1,4 +1,4 @@
-#include "pipeline/hosts.h"
+#include "pipeline/track/hosts.h"
 #include "tests/support/unit.h"
 
 enum {

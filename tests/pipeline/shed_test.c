@@ -1,4 +1,4 @@
-#include "pipeline/shed.h"
+#include "pipeline/live/shed.h"
 #include "tests/support/unit.h"
 
 static const uint8_t stack[3 * SHED_STACK_BYTES];

@@ -32,13 +32,13 @@ static bool keeps_stack(struct stage *track, uint64_t address)
 TEST(live_sample_within_an_exec_has_no_frame_of_the_old_program)
 {
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
-	CLEANUP(processes_deinit) struct processes processes;
+	CLEANUP(process_table_deinit) struct process_table processes;
 	const struct pipeline pipeline = { .options.is_live = true,
 					   .catalog = &catalog,
 					   .processes = &processes };
 	OWNED(stage_free) struct stage *track = NULL;
 
-	processes_init(&processes);
+	process_table_init(&processes);
 	track = track_stage_new(&pipeline);
 	map_code(track, OLD_CODE);
 	ck_assert(keeps_stack(track, OLD_CODE));

@@ -14,7 +14,7 @@ MAY_INCLUDE = {
     "formats": {"core"},
     "bpf": set(),
     "sampler": {"core", "modules", "symbols", "formats", "bpf"},
-    "runtimes": {"core", "modules", "bpf"},
+    "runtimes": {"core", "modules", "unwind", "bpf"},
     "pipeline": ENGINE,
     "report": {"core"},
     "lib": ENGINE | {"pipeline"},

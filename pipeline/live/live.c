@@ -1,0 +1,328 @@
+#include "pipeline/live/live.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/resource.h>
+
+#include "core/clock.h"
+#include "pipeline/live/lookout.h"
+#include "pipeline/live/queue.h"
+#include "pipeline/live/shed.h"
+#include "pipeline/pipeline.h"
+#include "pipeline/track/opener.h"
+
+#define TICK_NS (100 * NS_PER_MS)
+
+/* With this much waiting for the stages, stack bytes are shed; and then samples. */
+#define SHED_STACKS_BYTES (40 * MIB)
+#define SHED_SAMPLES_BYTES (64 * MIB)
+/* With more, the rings are left to fill, and the kernel counts what it cannot put there. */
+#define MAX_QUEUED_BYTES (80 * MIB)
+#define MAX_SPARE_BATCHES 4
+
+/* Threads that wait can be copied later, so a sweep takes a step only when the stages have room. */
+#define SWEEP_QUEUED_BYTES (8 * MIB)
+#define SWEEP_STEP_NS (2 * NS_PER_MS)
+
+#define URGENT_NICE (-10)
+
+struct live {
+	struct sampler *sampler;
+	const struct live_options *options;
+	struct live_output *output;
+	struct pipeline pipeline;
+	struct queue drained, opened, spare;
+	atomic_uint spare_count;
+	atomic_bool must_stop; /* a stage has failed, or the output is full */
+};
+
+static void free_batch(struct batch *batch)
+{
+	batch_deinit(batch);
+	free(batch);
+}
+
+DEFINE_OWNED(struct batch, free_batch)
+
+/* Reusing a batch spares the page faults of fresh memory. */
+static struct batch *empty_batch(struct live *live)
+{
+	struct batch *batch = queue_try_take(&live->spare);
+
+	if (!batch)
+		return calloc(1, sizeof(*batch));
+	live->spare_count--;
+	return batch;
+}
+
+static void recycle(struct live *live, struct batch *batch)
+{
+	opener_release(batch);
+	if (live->spare_count >= MAX_SPARE_BATCHES) {
+		free_batch(batch);
+		return;
+	}
+	batch_reset(batch);
+	live->spare_count++;
+	queue_put(&live->spare, batch);
+}
+
+static size_t queued_bytes(struct live *live)
+{
+	return queue_bytes(&live->drained) + queue_bytes(&live->opened);
+}
+
+/* The copy is a fresh batch, since a used one keeps all the memory that it has ever needed. */
+static struct error *lighten(struct live *live, struct batch **batch, uint64_t now_ns)
+{
+	OWNED(free_batch) struct batch *light = NULL;
+	size_t queued = queued_bytes(live);
+
+	if (queued < SHED_STACKS_BYTES)
+		return NULL;
+	light = calloc(1, sizeof(*light));
+	TRY_ALLOC(light);
+	TRY(shed(*batch, queued < SHED_SAMPLES_BYTES ? SHED_STACKS : SHED_SAMPLES, now_ns, light));
+	recycle(live, *batch);
+	*batch = TAKE(light);
+	return NULL;
+}
+
+/* @mark, if not NULL, is an event to end the batch with. */
+static struct error *drain_once(struct live *live, struct event *mark)
+{
+	OWNED(free_batch) struct batch *batch = empty_batch(live);
+	uint64_t now_ns;
+
+	TRY_ALLOC(batch);
+	if (queued_bytes(live) < SWEEP_QUEUED_BYTES)
+		TRY(sampler_sweep(live->sampler));
+	TRY(sampler_drain(live->sampler, batch, &now_ns));
+	TRY(lighten(live, &batch, now_ns));
+	if (mark) {
+		mark->time_ns = now_ns;
+		TRY(batch_add(batch, mark));
+	}
+	queue_put(&live->drained, TAKE(batch));
+	return NULL;
+}
+
+static bool is_backed_up(struct live *live)
+{
+	return queued_bytes(live) > MAX_QUEUED_BYTES;
+}
+
+/* Returns whether the recording is to stop. */
+static bool wait_until(struct live *live, uint64_t time_ns)
+{
+	struct pollfd fds[] = {
+		{ .fd = live->options->stop_fd, .events = POLLIN },
+		{ .fd = is_backed_up(live) ? -1 : sampler_fd(live->sampler), .events = POLLIN },
+	};
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	uint64_t left_ns = time_ns - MIN(time_ns, now_ns);
+
+	if (sampler_is_sweeping(live->sampler))
+		left_ns = MIN(left_ns, SWEEP_STEP_NS);
+	poll(fds, ARRAY_SIZE(fds), (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS));
+	return fds[0].revents || live->must_stop;
+}
+
+static struct error *finish_sweep(struct live *live)
+{
+	while (sampler_is_sweeping(live->sampler)) {
+		if (queued_bytes(live) < SWEEP_QUEUED_BYTES)
+			TRY(drain_once(live, NULL));
+		else
+			poll(NULL, 0, SWEEP_STEP_NS / NS_PER_MS);
+	}
+	return NULL;
+}
+
+static struct error *drain_until_stopped(struct live *live)
+{
+	uint64_t tick_ns = clock_ns(CLOCK_MONOTONIC);
+	uint64_t duration_ns = live->options->duration_ns;
+	uint64_t end_ns = duration_ns ? tick_ns + duration_ns : UINT64_MAX;
+
+	while (!wait_until(live, MIN(tick_ns, end_ns))) {
+		uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+		bool is_tick = now_ns >= tick_ns;
+
+		if (now_ns >= end_ns || (is_tick && sampler_is_done(live->sampler)))
+			break;
+		if (is_tick)
+			tick_ns = now_ns + TICK_NS;
+		if (!is_backed_up(live))
+			TRY(drain_once(live, is_tick ? &(struct event){ EVENT_TICK } : NULL));
+	}
+	TRY(sampler_stop(live->sampler));
+	TRY(finish_sweep(live));
+	return drain_once(live, &(struct event){ EVENT_END });
+}
+
+/*
+ * For a thread that does little, and must do it before a ring fills or a process ends. On Linux
+ * this affects the calling thread alone. It is left as it is without the privilege, or under
+ * nice(1).
+ */
+static void raise_priority(void)
+{
+	if (getpriority(PRIO_PROCESS, 0) == 0)
+		setpriority(PRIO_PROCESS, 0, URGENT_NICE);
+}
+
+static void *run_drainer(void *argument)
+{
+	struct live *live = argument;
+	struct error *error;
+
+	raise_priority();
+	error = drain_until_stopped(live);
+	queue_close(&live->drained);
+	return error;
+}
+
+/* After a failure, each thread still empties its queue, so that the one before it can end. */
+static void *run_opener(void *argument)
+{
+	struct live *live = argument;
+	struct opener opener = { live->pipeline.store, live->options->notes };
+	CLEANUP(lookout_deinit)
+	struct lookout lookout = { live->sampler, live->options->notes,
+				   !live->options->no_interpreters };
+	struct error *error = NULL;
+	struct batch *batch;
+
+	raise_priority();
+	while ((batch = queue_take(&live->drained))) {
+		if (!error)
+			error = opener_open(&opener, batch) ?: lookout_scan(&lookout, batch);
+		if (error) {
+			live->must_stop = true;
+			recycle(live, batch);
+		} else {
+			queue_put(&live->opened, batch);
+		}
+	}
+	queue_close(&live->opened);
+	return error;
+}
+
+/* At a tick every earlier event has been delivered, so no sample falls between two files. */
+static struct error *take_tick(struct live *live, uint64_t time_ns)
+{
+	struct pipeline *pipeline = &live->pipeline;
+	struct live_output *output = live->output;
+
+	if (output->is_due(output, time_ns)) {
+		TRY(pipeline_settle(pipeline));
+		TRY(output->switch_file(output, time_ns));
+	}
+	if (output->is_full && output->is_full(output))
+		live->must_stop = true;
+	return pipeline_limit_memory(pipeline);
+}
+
+static struct error *deliver(struct live *live, const struct batch *batch)
+{
+	vector_for_each(entry, &batch->entries) {
+		TRY(stage_take(live->pipeline.head, entry->event));
+		if (entry->event->type == EVENT_TICK)
+			TRY(take_tick(live, entry->time_ns));
+	}
+	return NULL;
+}
+
+static struct error *run_stages(struct live *live)
+{
+	struct error *error = NULL;
+	struct batch *batch;
+
+	while ((batch = queue_take(&live->opened))) {
+		if (!error)
+			error = deliver(live, batch);
+		if (error)
+			live->must_stop = true;
+		recycle(live, batch);
+	}
+	return error;
+}
+
+static struct error *start(pthread_t *thread, const char *name, void *(*run)(void *),
+			   struct live *live)
+{
+	int code = pthread_create(thread, NULL, run, live);
+
+	if (code)
+		return error_system(code, "cannot start a thread");
+	pthread_setname_np(*thread, name);
+	return NULL;
+}
+
+static struct error *join(pthread_t thread)
+{
+	void *error = NULL;
+
+	pthread_join(thread, &error);
+	return error;
+}
+
+static struct error *run_threads(struct live *live)
+{
+	pthread_t opener, drainer;
+	struct error *error;
+
+	TRY(start(&opener, "dwprof-open", run_opener, live));
+	error = start(&drainer, "dwprof-drain", run_drainer, live);
+	if (error) {
+		queue_close(&live->drained);
+	} else {
+		error = run_stages(live);
+		error = error_first(error, join(drainer));
+	}
+	return error_first(error, join(opener));
+}
+
+static void live_deinit(struct live *live)
+{
+	struct batch *batch;
+
+	while ((batch = queue_try_take(&live->spare)))
+		free_batch(batch);
+	pipeline_deinit(&live->pipeline);
+}
+
+static enum lines_time lines_time_of(const struct live_options *options)
+{
+	if (options->no_debug_info)
+		return LINES_NEVER;
+	return options->names_at_once ? LINES_AT_ONCE : LINES_AT_END;
+}
+
+struct error *live_run(struct sampler *sampler, const struct live_options *options,
+		       struct catalog *catalog, struct live_output *output)
+{
+	CLEANUP(live_deinit)
+	struct live live = { .sampler = sampler,
+			     .options = options,
+			     .output = output,
+			     .drained = QUEUE_INIT,
+			     .opened = QUEUE_INIT,
+			     .spare = QUEUE_INIT };
+	const struct pipeline_options stages = {
+		.is_live = true,
+		.command_pid = sampler_command_pid(sampler),
+		.skip = options->skip,
+		.max_stack = options->max_stack,
+		.demangle = options->names_at_once,
+		.lines = lines_time_of(options),
+		.hurry = options->hurry,
+		.kallsyms_path = "/proc/kallsyms",
+		.search.notes = options->notes,
+	};
+
+	TRY(pipeline_init(&live.pipeline, &stages, catalog, output->sink));
+	TRY(run_threads(&live));
+	return stage_finish(live.pipeline.head);
+}

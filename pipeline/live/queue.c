@@ -1,0 +1,62 @@
+#include "pipeline/live/queue.h"
+
+/* A batch of one event still takes some pages. */
+static size_t cost_of(const struct batch *batch)
+{
+	return batch->arena.size + batch->page_bytes + 8 * KIB;
+}
+
+void queue_put(struct queue *queue, struct batch *batch)
+{
+	batch->next = NULL;
+	pthread_mutex_lock(&queue->lock);
+	*(queue->first ? &queue->last->next : &queue->first) = batch;
+	queue->last = batch;
+	queue->bytes += cost_of(batch);
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(&queue->changed);
+}
+
+static struct batch *take(struct queue *queue, bool may_wait)
+{
+	struct batch *batch;
+
+	pthread_mutex_lock(&queue->lock);
+	while (may_wait && !queue->first && !queue->is_closed)
+		pthread_cond_wait(&queue->changed, &queue->lock);
+	batch = queue->first;
+	if (batch) {
+		queue->first = batch->next;
+		queue->bytes -= cost_of(batch);
+	}
+	pthread_mutex_unlock(&queue->lock);
+	return batch;
+}
+
+struct batch *queue_take(struct queue *queue)
+{
+	return take(queue, true);
+}
+
+struct batch *queue_try_take(struct queue *queue)
+{
+	return take(queue, false);
+}
+
+size_t queue_bytes(struct queue *queue)
+{
+	size_t bytes;
+
+	pthread_mutex_lock(&queue->lock);
+	bytes = queue->bytes;
+	pthread_mutex_unlock(&queue->lock);
+	return bytes;
+}
+
+void queue_close(struct queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	queue->is_closed = true;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(&queue->changed);
+}

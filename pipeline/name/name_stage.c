@@ -1,0 +1,209 @@
+/*
+ * The name stage sees to each frame and symbol once. The catalog lists them in the order of their
+ * making, so the new ones are those past a count.
+ */
+#include "pipeline/name/folded_frames.h"
+#include "pipeline/pipeline.h"
+#include "symbols/demangle.h"
+#include "symbols/namer.h"
+
+#define FIRST_REVIEW_NS (100 * NS_PER_MS)
+
+struct name_stage {
+	struct stage stage;
+	struct namer namer;
+	const struct pipeline_options *options;
+	size_t frames_named;
+	size_t frames_with_lines;
+	size_t symbols_seen;
+	struct buffer text;
+	struct folded_frames folded;
+	uint64_t time_ns; /* of the last event */
+
+	/* Frames in code that the kernel may have loaded since its symbols were read. */
+	VECTOR(struct frame *) doubted;
+	uint64_t next_review_ns;
+	uint64_t review_interval_ns;
+};
+
+static struct error *demangle_new_symbols(struct name_stage *names)
+{
+	struct catalog *catalog = names->namer.catalog;
+
+	while (names->options->demangle && names->symbols_seen < catalog->symbols.count) {
+		struct symbol *symbol = catalog->symbols.items[names->symbols_seen++];
+
+		names->text.size = 0;
+		if (!symbol->name || !demangle(&names->text, symbol->name))
+			continue;
+		symbol->demangled = catalog_weak_string(catalog, buffer_string(&names->text));
+		TRY_ALLOC(symbol->demangled && !names->text.failed);
+	}
+	return NULL;
+}
+
+/* A function that the recorder could not name may have a name in a file that a reader finds. */
+static struct error *name_if_nameless(struct name_stage *names, struct frame *frame)
+{
+	return frame->symbol && frame->symbol->name ? NULL : namer_name(&names->namer, frame);
+}
+
+/*
+ * The first reading of the kernel's list would hold up the stages just as a command starts, when
+ * they have most to fetch from it. So the first kernel frames get their names at the first review.
+ */
+static bool waits_for_review(const struct name_stage *names, const struct frame *frame)
+{
+	return frame->kind == FRAME_KERNEL && names->options->is_live &&
+	       !names->options->names_at_once && names->options->lines != LINES_AT_ONCE &&
+	       !names->review_interval_ns;
+}
+
+static struct error *name_new_frames(struct name_stage *names)
+{
+	const struct catalog *catalog = names->namer.catalog;
+
+	while (names->frames_named < catalog->frames.count) {
+		struct frame *frame = catalog->frames.items[names->frames_named++];
+		bool is_list_old = names->namer.has_read_kallsyms && !names->namer.kallsyms.file;
+
+		if (waits_for_review(names, frame)) {
+			TRY_ALLOC(vector_push(&names->doubted, frame));
+			continue;
+		}
+		TRY(name_if_nameless(names, frame));
+		TRY(folded_frames_note(&names->folded, frame));
+		if (names->options->is_live && is_list_old && namer_doubts(&names->namer, frame))
+			TRY_ALLOC(vector_push(&names->doubted, frame));
+	}
+	return NULL;
+}
+
+static struct error *announce(struct name_stage *names, struct frame *frame)
+{
+	struct event event = { EVENT_NAME, .time_ns = names->time_ns, .frame = frame };
+
+	TRY(demangle_new_symbols(names));
+	return stage_pass(&names->stage, &event);
+}
+
+static bool is_hurried(const struct name_stage *names)
+{
+	return names->options->hurry && *names->options->hurry;
+}
+
+/* @is_late if samples with these frames have been passed on already. */
+static struct error *add_lines(struct name_stage *names, bool is_late)
+{
+	const struct catalog *catalog = names->namer.catalog;
+
+	while (names->frames_with_lines < catalog->frames.count && !is_hurried(names)) {
+		struct frame *frame = catalog->frames.items[names->frames_with_lines++];
+
+		if (frame->line_count)
+			continue;
+		TRY(namer_add_lines(&names->namer, frame));
+		if (is_late && frame->line_count)
+			TRY(announce(names, frame));
+	}
+	return NULL;
+}
+
+/* The kernel's list is slow to read, so each review waits twice as long as the last. */
+static struct error *review_doubted(struct name_stage *names)
+{
+	if (!names->doubted.count)
+		return NULL;
+	namer_forget_kernel(&names->namer);
+	vector_for_each(each, &names->doubted) {
+		struct frame *frame = *each;
+		struct symbol *before = frame->symbol;
+
+		TRY(namer_name(&names->namer, frame));
+		/* A name that starts further back is that of a neighbour: the program has gone. */
+		if (before && frame->symbol->start < before->start)
+			frame->symbol = before;
+		if (frame->symbol != before)
+			TRY(announce(names, frame));
+	}
+	names->doubted.count = 0;
+	names->review_interval_ns = MAX(2 * names->review_interval_ns, NS_PER_S);
+	names->next_review_ns = names->time_ns + names->review_interval_ns;
+	return NULL;
+}
+
+static struct error *finish(struct stage *stage)
+{
+	struct name_stage *names = container_of(stage, struct name_stage, stage);
+
+	TRY(name_new_frames(names));
+	TRY(review_doubted(names));
+	if (names->options->lines != LINES_NEVER)
+		TRY(add_lines(names, true));
+	return demangle_new_symbols(names);
+}
+
+static struct error *take(struct stage *stage, struct event *event)
+{
+	struct name_stage *names = container_of(stage, struct name_stage, stage);
+
+	names->time_ns = event->time_ns;
+	TRY(name_new_frames(names));
+	if (event->type == EVENT_SAMPLE)
+		TRY(folded_frames_replace(&names->folded, &names->namer, &event->sample.stack));
+	if (names->options->lines == LINES_AT_ONCE)
+		TRY(add_lines(names, false));
+	if (event->type == EVENT_HEADER)
+		names->next_review_ns = event->time_ns + FIRST_REVIEW_NS;
+	else if (event->type == EVENT_NAME)
+		TRY(name_if_nameless(names, event->frame));
+	else if (event->type == EVENT_TICK && event->time_ns >= names->next_review_ns)
+		TRY(review_doubted(names));
+	else if (event->type == EVENT_END)
+		TRY(finish(stage));
+	TRY(demangle_new_symbols(names));
+	return stage_pass(stage, event);
+}
+
+static struct error *forget_frames(struct stage *stage)
+{
+	struct name_stage *names = container_of(stage, struct name_stage, stage);
+
+	names->frames_named = names->frames_with_lines = names->symbols_seen = 0;
+	names->doubted.count = 0;
+	folded_frames_deinit(&names->folded);
+	return NULL;
+}
+
+static void free_stage(struct stage *stage)
+{
+	struct name_stage *names = container_of(stage, struct name_stage, stage);
+
+	namer_deinit(&names->namer);
+	buffer_deinit(&names->text);
+	folded_frames_deinit(&names->folded);
+	vector_deinit(&names->doubted);
+	free(names);
+}
+
+struct stage *name_stage_new(const struct pipeline *pipeline)
+{
+	const struct pipeline_options *options = &pipeline->options;
+	struct name_stage *names = malloc(sizeof(*names));
+
+	if (!names)
+		return NULL;
+	*names = (struct name_stage){
+		.stage = { .take = take,
+			   .finish = finish,
+			   .free = free_stage,
+			   .forget_frames = forget_frames },
+		.namer = { .catalog = pipeline->catalog,
+			   .store = pipeline->store,
+			   .kallsyms_path = options->kallsyms_path,
+			   .notes = options->search.notes,
+			   .keeps_debug_info = options->lines != LINES_NEVER },
+		.options = options,
+	};
+	return &names->stage;
+}

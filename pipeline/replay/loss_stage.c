@@ -1,0 +1,63 @@
+#include "pipeline/replay/loss_stage.h"
+
+#include <inttypes.h>
+
+#include "core/buffer.h"
+
+struct loss_stage {
+	struct stage stage;
+	struct notes *notes;
+	uint64_t counts[LOSS_KIND_COUNT];
+};
+
+static struct error *take(struct stage *stage, struct event *event)
+{
+	if (event->type == EVENT_LOSS)
+		container_of(stage, struct loss_stage, stage)->counts[event->loss.kind] +=
+			event->loss.count;
+	return stage_pass(stage, event);
+}
+
+static struct error *finish(struct stage *stage)
+{
+	/* The kinds that come of too much load. */
+	static const char *const labels[LOSS_KIND_COUNT] = {
+		[LOSS_SAMPLES] = "lost samples",
+		[LOSS_STACK_BYTES] = "stacks cut short",
+		[LOSS_RECORDS] = "lost records of mappings and threads",
+		[LOSS_THROTTLES] = "pauses by the kernel",
+		[LOSS_SKIPPED_HITS] = "skipped hits of probes",
+		[LOSS_SWITCHES] = "lost records of context switches",
+	};
+	const struct loss_stage *losses = container_of(stage, struct loss_stage, stage);
+	CLEANUP(buffer_deinit) struct buffer text = { 0 };
+
+	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++) {
+		if (losses->counts[kind] && labels[kind])
+			buffer_printf(&text, "%s%s: %" PRIu64, text.size ? ", " : "", labels[kind],
+				      losses->counts[kind]);
+	}
+	if (text.size)
+		notes_add(losses->notes, "the recorder was overloaded (%s)", buffer_string(&text));
+	if (losses->counts[LOSS_32_BIT_CALLERS])
+		notes_add(losses->notes,
+			  "%" PRIu64 " samples are of 32-bit code, which was not unwound: they "
+			  "have only their innermost function",
+			  losses->counts[LOSS_32_BIT_CALLERS]);
+	return NULL;
+}
+
+static void free_stage(struct stage *stage)
+{
+	free(container_of(stage, struct loss_stage, stage));
+}
+
+struct stage *loss_stage_new(struct notes *notes)
+{
+	struct loss_stage *losses = malloc(sizeof(*losses));
+
+	if (!losses)
+		return NULL;
+	*losses = (struct loss_stage){ .stage = { take, finish, free_stage }, .notes = notes };
+	return &losses->stage;
+}

@@ -1,0 +1,185 @@
+#include "pipeline/replay/replay.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+
+#include "formats/perf_data/reader.h"
+#include "formats/recording.h"
+#include "formats/stranger.h"
+#include "formats/text.h"
+#include "pipeline/pipeline.h"
+#include "pipeline/replay/loss_stage.h"
+#include "pipeline/replay/perf_replay.h"
+#include "pipeline/replay/waker_stage.h"
+
+const char *replay_path(const char *path)
+{
+	if (path)
+		return path;
+	return access(REPLAY_DEFAULT_PATH, F_OK) && !access("perf.data", F_OK)
+		       ? "perf.data"
+		       : REPLAY_DEFAULT_PATH;
+}
+
+static struct error *open_input(const char *path, int *fd)
+{
+	*fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	if (*fd >= 0)
+		return NULL;
+	if (errno == ENOENT)
+		return error_new(
+			ENOENT,
+			"%s does not exist: make it with dwprof record, or name another file",
+			path);
+	if (errno == EACCES)
+		return error_new(
+			EACCES,
+			"this user may not read %s: a recording is private to whoever made "
+			"it, so use sudo or chown",
+			path);
+	return error_system(errno, "cannot open %s", path);
+}
+
+/* perf record --threads and --kcore make a folder, in which the file "data" has the header. */
+static struct error *resolve_folder(const char **path, struct buffer *file)
+{
+	struct stat status;
+
+	if (strcmp(*path, "-") == 0 || stat(*path, &status) != 0 || !S_ISDIR(status.st_mode))
+		return NULL;
+	buffer_printf(file, "%s/data", *path);
+	if (access(buffer_string(file), F_OK) != 0 && errno == ENOENT)
+		return error_new(EISDIR, "%s is a folder, and not one that perf record made",
+				 *path);
+	*path = buffer_string(file);
+	return NULL;
+}
+
+static struct error *read_perf_data(const char *path, struct input *input,
+				    const struct pipeline_options *stages, struct catalog *catalog,
+				    struct stage *sink)
+{
+	OWNED(free) char *copy = strdup(path);
+
+	TRY_ALLOC(copy);
+	return perf_replay(input, strcmp(path, "-") ? dirname(copy) : NULL, stages, catalog, sink);
+}
+
+static struct error *read_recording(const struct replay_options *options, struct input *input,
+				    struct pipeline *pipeline)
+{
+	if (options->names_first && input_is_seekable(input)) {
+		TRY(recording_read_names(input, pipeline->catalog));
+		TRY(input_seek(input, 0));
+	}
+	return recording_read(input, pipeline->catalog, pipeline->head, options->notes);
+}
+
+static struct error *read_text(struct input *input, struct catalog *catalog, struct stage *sink,
+			       struct notes *notes)
+{
+	struct cursor start;
+
+	TRY(input_peek(input, STRANGER_START_SIZE, &start));
+	TRY(stranger_refuse_known(input->name, start));
+	if (!text_could_start(start))
+		return stranger_refuse(input->name);
+	TRY(text_read(input, catalog, sink, notes));
+	return stage_finish(sink);
+}
+
+/* A recording brings its own lines at its end, so a sink that can wait spares the work. */
+static enum lines_time lines_time(const struct replay_options *options)
+{
+	if (!options->source_lines)
+		return LINES_NEVER;
+	return options->names_first ? LINES_AT_ONCE : LINES_AT_END;
+}
+
+static struct error *replay_all(const struct replay_options *options, struct catalog *catalog,
+				struct stage *sink)
+{
+	const struct pipeline_options stages = {
+		.max_stack = options->max_stack ? options->max_stack + options->filter.skip : 0,
+		.kallsyms_path = options->kallsyms_path,
+		.demangle = options->demangle,
+		.lines = lines_time(options),
+		.search = { .symfs = options->symfs,
+			    .notes = options->notes,
+			    .may_download = !options->stays_offline },
+	};
+	const char *path = replay_path(options->path);
+	CLEANUP(pipeline_deinit) struct pipeline pipeline = { 0 };
+	CLEANUP(input_deinit) struct input input = { 0 };
+	CLEANUP(buffer_deinit) struct buffer file_in_folder = { 0 };
+	OWNED(close) int fd = -1;
+	struct cursor start;
+
+	TRY(resolve_folder(&path, &file_in_folder));
+	TRY(open_input(path, &fd));
+	input = (struct input){ .fd = fd, .name = strcmp(path, "-") ? path : "standard input" };
+	input.may_map = options->may_map;
+	TRY(input_peek(&input, TEXT_START_SIZE, &start));
+	if (perf_data_has_magic(start))
+		return read_perf_data(path, &input, &stages, catalog, sink);
+	if (!recording_has_magic(start))
+		return read_text(&input, catalog, sink, options->notes);
+	TRY(pipeline_init(&pipeline, &stages, catalog, sink));
+	TRY(read_recording(options, &input, &pipeline));
+	return stage_finish(pipeline.head);
+}
+
+struct span_finder {
+	struct stage stage;
+	struct filter_span span;
+};
+
+static struct error *widen_span(struct stage *stage, struct event *event)
+{
+	struct filter_span *span = &container_of(stage, struct span_finder, stage)->span;
+
+	if (event->type == EVENT_SAMPLE) {
+		span->first_ns = MIN(span->first_ns, event->time_ns);
+		span->last_ns = MAX(span->last_ns, event->time_ns);
+	}
+	return NULL;
+}
+
+/* A pass of its own, which unwinds no further than the leaf. */
+static struct error *find_span(const char *path, struct filter_span *span)
+{
+	struct span_finder finder = { .stage.take = widen_span, .span.first_ns = UINT64_MAX };
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+	struct stat status;
+
+	if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+		return error_new(ESPIPE, "the length of a recording in a pipe is not known: give "
+					 "--time in seconds, or save it to a file first");
+	TRY(replay_all(&(struct replay_options){ .path = path, .max_stack = 1 }, &catalog,
+		       &finder.stage));
+	*span = finder.span;
+	span->first_ns = MIN(span->first_ns, span->last_ns);
+	return NULL;
+}
+
+struct error *replay_run(const struct replay_options *options, struct catalog *catalog,
+			 struct stage *sink)
+{
+	OWNED(stage_free) struct stage *losses = loss_stage_new(options->notes);
+	OWNED(stage_free) struct stage *filter = NULL;
+	OWNED(stage_free) struct stage *wakers = waker_stage_new();
+	struct filter_span span = { 0 };
+	struct stage *head;
+
+	if (filter_needs_span(&options->filter))
+		TRY(find_span(replay_path(options->path), &span));
+	TRY(filter_stage_new(&options->filter, options->max_stack, span, options->notes, &filter));
+	filter->next = sink;
+	TRY_ALLOC(losses && wakers);
+	wakers->next = filter;
+	head = options->joins_wakers ? wakers : filter;
+	losses->next = head;
+	return replay_all(options, catalog, options->sink_shows_losses ? head : losses);
+}

@@ -1,0 +1,32 @@
+/* The pipeline of every command that reads a file: from its bytes to named stacks. */
+#pragma once
+
+#include "core/catalog.h"
+#include "core/stage.h"
+#include "pipeline/replay/filter.h"
+
+#define REPLAY_DEFAULT_PATH "dwprof.data"
+
+struct replay_options {
+	const char *path;  /* "-" is standard input; NULL is dwprof.data, or else perf.data */
+	const char *symfs; /* a folder in which to look for modules first, or NULL */
+	const char *kallsyms_path; /* the sampled kernel's symbols, or NULL */
+	struct filter_options filter;
+	uint32_t max_stack; /* keep this many of the innermost frames; 0 keeps all */
+	bool may_map;	    /* see struct input */
+	bool demangle;
+	bool source_lines;  /* look for the inlined frames and lines that the file does not hold */
+	bool names_first;   /* the sink uses names as samples arrive, so read ahead for late ones */
+	bool joins_wakers;  /* the sink takes a waker with its wait, and not as a sample of its own
+			     */
+	bool stays_offline; /* asks no debuginfod server */
+	bool sink_shows_losses; /* so no note is needed */
+	struct notes *notes;
+};
+
+/* Gives the file's events to @sink, with a stack in every sample, and finishes it. */
+MUST_CHECK struct error *replay_run(const struct replay_options *options, struct catalog *catalog,
+				    struct stage *sink);
+
+/* The path that replay_run() reads for @path. */
+const char *replay_path(const char *path);

@@ -1,0 +1,229 @@
+#include "pipeline/track/atlas.h"
+
+#include <errno.h>
+
+#include "core/clock.h"
+#include "modules/file.h"
+#include "modules/jit/jit.h"
+#include "pipeline/track/opener.h"
+#include "sampler/proc.h"
+#include "sampler/proc_maps.h"
+
+#define MAX_LISTINGS 1024
+
+struct listing {
+	struct space *space;
+	struct jit *jit; /* or NULL */
+	uint64_t time_ns;
+};
+
+static void free_listing(struct listing *listing)
+{
+	space_release(listing->space);
+	jit_release(listing->jit);
+	free(listing);
+}
+
+void atlas_deinit(struct atlas *atlas)
+{
+	map_for_each(slot, &atlas->told)
+		space_release(slot->pointer);
+	map_for_each(slot, &atlas->listed)
+		free_listing(slot->pointer);
+	map_deinit(&atlas->told);
+	map_deinit(&atlas->listed);
+}
+
+static struct space *new_space(const struct atlas *atlas)
+{
+	return space_new(&atlas->pipeline->processes->last_tag);
+}
+
+/* The event has no thread, so that the path is taken as ours whatever process has that id. */
+static struct error *open_told(struct store *store, struct event *event)
+{
+	struct mapping_event *mapping = &event->mapping;
+	OWNED(close) int located = -1;
+	struct stat status;
+
+	if (strcmp(mapping->path, MODULE_VDSO) != 0) {
+		located = file_locate(mapping->path, &status);
+		if (located < 0)
+			return error_system(errno, "cannot open %s", mapping->path);
+		mapping->identity = (struct file_identity){ status.st_dev, status.st_ino };
+	}
+	TRY(store_open_mapped(store, event, &mapping->image));
+	mapping->build_id = mapping->image->build_id;
+	return NULL;
+}
+
+struct error *atlas_tell(struct atlas *atlas, uint32_t pid, const struct mapping_event *mapping)
+{
+	struct event event = { EVENT_MAPPING, .mapping = *mapping };
+	OWNED(image_release) struct image *image = NULL;
+	struct map_slot *slot;
+	struct error *error;
+	struct space *space;
+
+	if (mapping->kind == FRAME_USER && !mapping->build_id.size)
+		TRY(open_told(atlas->pipeline->store, &event));
+	image = event.mapping.image;
+	if (!atlas_told(atlas, pid)) {
+		OWNED(space_release) struct space *empty = new_space(atlas);
+
+		TRY_ALLOC(empty && map_set(&atlas->told, pid, empty));
+		empty = NULL;
+	}
+	event.pid = pid;
+	slot = map_probe(&atlas->told, pid);
+	space = slot->pointer;
+	error = track_map(atlas->pipeline->catalog, &space, &event);
+	slot->pointer = space;
+	return error;
+}
+
+void atlas_forget(struct atlas *atlas, uint32_t pid)
+{
+	space_release(map_remove(&atlas->told, pid));
+}
+
+struct space *atlas_told(const struct atlas *atlas, uint32_t pid)
+{
+	return map_get(&atlas->told, pid);
+}
+
+/* A main thread that has exited shows no mappings, though the others run on. */
+static struct error *read_maps(uint32_t pid, struct proc_maps *maps)
+{
+	CLEANUP(vector_deinit) id_list tids = { 0 };
+
+	TRY(proc_maps_read(maps, pid));
+	if (maps->lines.count)
+		return NULL;
+	error_free(proc_list_threads(pid, &tids));
+	if (tids.count < 2)
+		return NULL;
+	proc_maps_deinit(maps);
+	return proc_maps_read(maps, tids.items[tids.count - 1]);
+}
+
+/* The mapping of @space, which may be NULL, that is just what was @listed; or NULL. */
+static const struct mapping *find_same(const struct space *space,
+				       const struct mapping_event *listed)
+{
+	const struct mapping *known = space ? space_find(space, listed->start) : NULL;
+
+	return known && known->start == listed->start && known->end == listed->end &&
+			       known->file_offset == listed->file_offset &&
+			       known->inode == listed->identity.inode
+		       ? known
+		       : NULL;
+}
+
+static bool is_current(const struct space *space, const struct proc_maps *maps)
+{
+	size_t count = 0;
+
+	vector_for_each(line, &maps->lines) {
+		if (line->is_code && !find_same(space, &line->mapping))
+			return false;
+		count += line->is_code;
+	}
+	return space && count == space_mapping_count(space);
+}
+
+static struct error *add_listed(const struct pipeline *pipeline, struct event event,
+				struct space **space)
+{
+	OWNED(image_release) struct image *image = NULL;
+
+	TRY(opener_open_mapping(pipeline->store, &event, pipeline->options.search.notes));
+	image = event.mapping.image;
+	return track_map(pipeline->catalog, space, &event);
+}
+
+/* What was known of generated code holds only while one of its mappings stays. */
+static struct error *renew_jit(const struct atlas *atlas, uint32_t pid,
+			       const struct proc_maps *maps, struct listing *listing)
+{
+	bool has_any = false;
+
+	vector_for_each(line, &maps->lines) {
+		if (!line->is_code || line->mapping.kind != FRAME_JIT)
+			continue;
+		if (find_same(listing->space, &line->mapping))
+			return NULL;
+		has_any = true;
+	}
+	jit_release(TAKE(listing->jit));
+	if (!has_any)
+		return NULL;
+	listing->jit = jit_new(NULL, UINT64_MAX, atlas->pipeline->options.search.notes);
+	TRY_ALLOC(listing->jit && (listing->jit->origin = jit_origin_note(pid, NULL)));
+	return NULL;
+}
+
+static struct error *renew(struct atlas *atlas, uint32_t pid, const struct proc_maps *maps,
+			   struct listing *listing)
+{
+	OWNED(space_release) struct space *space = new_space(atlas);
+
+	TRY_ALLOC(space);
+	TRY(renew_jit(atlas, pid, maps, listing));
+	vector_for_each(line, &maps->lines) {
+		const struct event event = { EVENT_MAPPING, pid, maps->tid,
+					     .mapping = line->mapping };
+		const struct mapping *known = find_same(listing->space, &line->mapping);
+
+		if (line->is_code)
+			TRY(known ? space_map(&space, known)
+				  : add_listed(atlas->pipeline, event, &space));
+	}
+	space_release(listing->space);
+	listing->space = TAKE(space);
+	return NULL;
+}
+
+/* Returns NULL without memory. */
+static struct listing *add_listing(struct atlas *atlas, uint32_t pid)
+{
+	OWNED(free) struct listing *listing = calloc(1, sizeof(*listing));
+
+	return listing && map_set(&atlas->listed, pid, listing) ? TAKE(listing) : NULL;
+}
+
+struct error *atlas_list(struct atlas *atlas, uint32_t pid, uint64_t time_ns,
+			 struct code_view *view)
+{
+	struct listing *listing = map_get(&atlas->listed, pid);
+	CLEANUP(proc_maps_deinit) struct proc_maps maps = { 0 };
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	if (!listing || listing->time_ns < time_ns)
+		TRY(read_maps(pid, &maps));
+	if (maps.lines.count) {
+		if (!listing && atlas->listed.count >= MAX_LISTINGS)
+			TRY(atlas_sweep(atlas, UINT64_MAX));
+		listing = listing ?: add_listing(atlas, pid);
+		TRY_ALLOC(listing);
+		if (!is_current(listing->space, &maps))
+			TRY(renew(atlas, pid, &maps, listing));
+		listing->time_ns = now_ns;
+	}
+	*view = listing ? (struct code_view){ listing->space, listing->jit }
+			: (struct code_view){ 0 };
+	return NULL;
+}
+
+struct error *atlas_sweep(struct atlas *atlas, uint64_t time_ns)
+{
+	CLEANUP(vector_deinit) id_list old = { 0 };
+
+	map_for_each(slot, &atlas->listed) {
+		if (((struct listing *)slot->pointer)->time_ns < time_ns)
+			TRY_ALLOC(vector_push(&old, slot->key));
+	}
+	vector_for_each(pid, &old)
+		free_listing(map_remove(&atlas->listed, *pid));
+	return NULL;
+}

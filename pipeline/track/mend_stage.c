@@ -1,0 +1,322 @@
+/*
+ * The mend stage makes up from /proc for what no record has told: mappings that mremap() moved,
+ * code that was copied to huge pages, and records that were lost. It sees each live sample once it
+ * is unwound, sends what it finds to the head of the pipeline, and then the sample again.
+ *
+ * /proc shows a later moment than the sample's. So a listing fills gaps at once, but overrules a
+ * known mapping only after a loss, or once the events have caught up with it and changed nothing.
+ */
+#include <errno.h>
+#include <sched.h>
+
+#include "core/clock.h"
+#include "pipeline/pipeline.h"
+#include "pipeline/track/moved_text.h"
+#include "pipeline/track/opener.h"
+
+/* The pause between a process's listings doubles for as long as they bring nothing new. */
+#define FIRST_PAUSE_NS (10 * NS_PER_MS)
+#define MAX_UNMAPPED_PAUSE_NS (500 * NS_PER_MS)
+#define MAX_PAUSE_NS (10 * NS_PER_S)
+
+/* All listings together take a fiftieth of a CPU at most, after a burst of a tenth of a second. */
+#define COST_FACTOR 50
+#define BURST_NS (5 * NS_PER_S)
+
+#define CENSUS_INTERVAL_NS (30 * NS_PER_S)
+
+struct listing {
+	uint32_t pid;
+	uint64_t time_ns;
+	struct proc_maps maps; /* holds the images that are set in it */
+	/* One of these changes with any mapping of the process. */
+	uint64_t space_tag;
+	size_t mapping_count;
+};
+
+struct mend_stage {
+	struct stage stage;
+	const struct pipeline *pipeline;
+	bool is_resending;
+	uint64_t paid_until_ns;
+	VECTOR(struct listing) disputed; /* those that differ from what is known */
+
+	uint64_t census_ns;    /* when the last was taken */
+	bool wants_census;     /* before its time */
+	VECTOR(uint64_t) gone; /* the threads that it missed, as map_key(pid, tid) */
+};
+
+static void listing_deinit(struct listing *listing)
+{
+	vector_for_each(line, &listing->maps.lines)
+		image_release(line->mapping.image);
+	proc_maps_deinit(&listing->maps);
+}
+
+/* Anonymous memory overrules nothing: it may be moved text that could not be compared. */
+static bool differs(const struct space *space, const struct mapping_event *listed)
+{
+	const struct mapping *known = space_find(space, listed->start);
+
+	if (!known || !space_find(space, listed->end - 1))
+		return true;
+	if (listed->kind != FRAME_USER || !listed->identity.inode)
+		return false;
+	return known->inode != listed->identity.inode ||
+	       known->start - known->file_offset - known->member_offset !=
+		       listed->start - listed->file_offset;
+}
+
+static struct error *send(struct mend_stage *mend, const struct listing *listing,
+			  const struct mapping_event *mapping, uint64_t time_ns)
+{
+	const struct pipeline *pipeline = mend->pipeline;
+	struct event event = { EVENT_MAPPING, listing->pid, listing->maps.tid, time_ns,
+			       .mapping = *mapping };
+	OWNED(image_release) struct image *opened = NULL;
+
+	if (!mapping->image) {
+		TRY(opener_open_mapping(pipeline->store, &event, pipeline->options.search.notes));
+		opened = event.mapping.image;
+	}
+	return stage_take(pipeline->head, &event);
+}
+
+struct outcome {
+	bool has_changed;
+	bool is_disputed;
+};
+
+static struct error *apply(struct mend_stage *mend, const struct listing *listing, bool overrules,
+			   uint64_t time_ns, struct outcome *outcome)
+{
+	const struct process *process = map_get(&mend->pipeline->processes->by_pid, listing->pid);
+
+	vector_for_each(line, &listing->maps.lines) {
+		const struct mapping_event *mapping = &line->mapping;
+		bool is_moved_text = mapping->image;
+
+		if (!line->is_code || !differs(process->space, mapping))
+			continue;
+		if (overrules || is_moved_text ||
+		    !space_last_within(process->space, mapping->start, mapping->end)) {
+			TRY(send(mend, listing, mapping, time_ns));
+			outcome->has_changed = true;
+		} else {
+			outcome->is_disputed = true;
+		}
+	}
+	return NULL;
+}
+
+/* A file that is not ELF, as on hugetlbfs, is known as anonymous though listed by name. */
+static bool may_be_moved_text(const struct space *space, const struct proc_maps_line *line)
+{
+	const struct mapping *known = space_find(space, line->mapping.start);
+
+	return line->is_code &&
+	       (line->mapping.kind == FRAME_JIT || (known && known->kind == FRAME_JIT));
+}
+
+static struct error *list(struct mend_stage *mend, const struct event *event,
+			  struct listing *listing)
+{
+	struct proc_maps *maps = &listing->maps;
+
+	*listing = (struct listing){ .pid = event->pid, .time_ns = clock_ns(CLOCK_MONOTONIC) };
+	TRY(proc_maps_read(maps, event->tid));
+	if (!maps->lines.count && event->tid != event->pid) {
+		proc_maps_deinit(maps);
+		TRY(proc_maps_read(maps, event->pid));
+	}
+	for (size_t i = 0; i < maps->lines.count; i++) {
+		if (may_be_moved_text(event->sample.space, &maps->lines.items[i]))
+			moved_text_identify(mend->pipeline->store, event->pid, maps, i);
+	}
+	return NULL;
+}
+
+static uint64_t doubled(uint64_t pause_ns)
+{
+	return pause_ns ? MIN(2 * pause_ns, MAX_PAUSE_NS) : FIRST_PAUSE_NS;
+}
+
+static struct error *mend_process(struct mend_stage *mend, struct process *process,
+				  const struct event *event, bool *has_changed)
+{
+	CLEANUP(listing_deinit) struct listing listing = { 0 };
+	struct process_doubts *doubts = &process->doubts;
+	struct outcome outcome = { 0 };
+
+	TRY(list(mend, event, &listing));
+	TRY(apply(mend, &listing, doubts->may_lack_records, event->time_ns, &outcome));
+	*has_changed = outcome.has_changed;
+	doubts->may_lack_records = false;
+	doubts->listed_ns = listing.time_ns;
+	doubts->pause_ns = outcome.has_changed ? 0 : doubled(doubts->pause_ns);
+	/* Text that is being moved is not yet a copy, so one look is not enough. */
+	doubts->knows_anonymous_code |= doubts->pause_ns > MAX_UNMAPPED_PAUSE_NS;
+	if (!outcome.is_disputed)
+		return NULL;
+	listing.space_tag = process->space->tag;
+	listing.mapping_count = space_mapping_count(process->space);
+	TRY_ALLOC(vector_push(&mend->disputed, listing));
+	listing.maps = (struct proc_maps){ 0 };
+	return NULL;
+}
+
+static bool has_anonymous_frame(const struct stack *stack)
+{
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		if (stack->frames[i]->kind == FRAME_JIT)
+			return true;
+	}
+	return false;
+}
+
+static bool is_in_doubt(const struct process_doubts *doubts, const struct event *event)
+{
+	const struct stack *stack = &event->sample.stack;
+
+	if (stack->end == STACK_NO_MODULE)
+		return event->time_ns >=
+		       doubts->listed_ns + MIN(doubts->pause_ns, MAX_UNMAPPED_PAUSE_NS);
+	return event->time_ns >= doubts->listed_ns + doubts->pause_ns &&
+	       (stack->end == STACK_NO_RULE ||
+		(!doubts->knows_anonymous_code && has_anonymous_frame(stack)));
+}
+
+static struct error *resend(struct mend_stage *mend, struct event *event)
+{
+	struct error *error;
+
+	event->sample.has_stack = false;
+	mend->is_resending = true;
+	error = stage_take(mend->pipeline->head, event);
+	mend->is_resending = false;
+	return error;
+}
+
+static struct error *take_sample(struct mend_stage *mend, struct event *event)
+{
+	struct process *process = map_get(&mend->pipeline->processes->by_pid, event->pid);
+	bool is_affordable = mend->paid_until_ns < event->time_ns + BURST_NS;
+	uint64_t cpu_ns;
+	bool has_changed = false;
+
+	/* The sample may have come with an earlier space, or with one that nothing here tracks. */
+	if (!process || event->sample.space != process->space)
+		return stage_pass(&mend->stage, event);
+	if (likely(!process->doubts.may_lack_records &&
+		   !(is_affordable && is_in_doubt(&process->doubts, event))))
+		return stage_pass(&mend->stage, event);
+	cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	TRY(mend_process(mend, process, event, &has_changed));
+	mend->paid_until_ns = MAX(mend->paid_until_ns, event->time_ns) +
+			      COST_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+	return has_changed ? resend(mend, event) : stage_pass(&mend->stage, event);
+}
+
+static struct error *settle_disputes(struct mend_stage *mend, uint64_t time_ns)
+{
+	while (mend->disputed.count && mend->disputed.items[0].time_ns <= time_ns) {
+		CLEANUP(listing_deinit) struct listing listing = mend->disputed.items[0];
+		const struct process *process =
+			map_get(&mend->pipeline->processes->by_pid, listing.pid);
+
+		memmove(mend->disputed.items, mend->disputed.items + 1,
+			--mend->disputed.count * sizeof(listing));
+		if (process && process->space->tag == listing.space_tag &&
+		    space_mapping_count(process->space) == listing.mapping_count)
+			TRY(apply(mend, &listing, true, time_ns, &(struct outcome){ 0 }));
+	}
+	return NULL;
+}
+
+static bool is_gone(const struct thread *thread)
+{
+	return thread && thread->tid && !thread->exit_ns &&
+	       sched_getscheduler((pid_t)thread->tid) < 0 && errno == ESRCH;
+}
+
+/* A thread whose exit was not told would hold its process's files open for good. */
+static struct error *take_census(struct mend_stage *mend)
+{
+	map_for_each(slot, &mend->pipeline->processes->by_tid) {
+		const struct thread *thread = slot->pointer;
+
+		if (is_gone(thread))
+			TRY_ALLOC(vector_push(&mend->gone,
+					      map_key(thread->process->pid, thread->tid)));
+	}
+	mend->census_ns = clock_ns(CLOCK_MONOTONIC);
+	mend->wants_census = false;
+	return NULL;
+}
+
+/* By now the events have caught up with the census, and have told of most of these exits. */
+static struct error *send_exits(struct mend_stage *mend, uint64_t time_ns)
+{
+	vector_for_each(key, &mend->gone) {
+		struct event event = { EVENT_EXIT, *key >> 32, (uint32_t)*key, time_ns };
+
+		if (is_gone(map_get(&mend->pipeline->processes->by_tid, event.tid)))
+			TRY(stage_take(mend->pipeline->head, &event));
+	}
+	mend->gone.count = 0;
+	return NULL;
+}
+
+static struct error *take_tick(struct mend_stage *mend, uint64_t time_ns)
+{
+	TRY(settle_disputes(mend, time_ns));
+	if (time_ns < mend->census_ns)
+		return NULL;
+	TRY(send_exits(mend, time_ns));
+	if (mend->wants_census || time_ns >= mend->census_ns + CENSUS_INTERVAL_NS)
+		return take_census(mend);
+	return NULL;
+}
+
+/* The kernel does not say whose records it lost. */
+static void doubt_all(struct mend_stage *mend)
+{
+	map_for_each(slot, &mend->pipeline->processes->by_pid)
+		((struct process *)slot->pointer)->doubts.may_lack_records = true;
+	mend->wants_census = true;
+}
+
+static struct error *take(struct stage *stage, struct event *event)
+{
+	struct mend_stage *mend = container_of(stage, struct mend_stage, stage);
+
+	if (event->type == EVENT_SAMPLE && !mend->is_resending)
+		return take_sample(mend, event);
+	if (event->type == EVENT_TICK)
+		TRY(take_tick(mend, event->time_ns));
+	if (event->type == EVENT_LOSS && event->loss.kind == LOSS_RECORDS)
+		doubt_all(mend);
+	return stage_pass(stage, event);
+}
+
+static void free_stage(struct stage *stage)
+{
+	struct mend_stage *mend = container_of(stage, struct mend_stage, stage);
+
+	vector_for_each(listing, &mend->disputed)
+		listing_deinit(listing);
+	vector_deinit(&mend->disputed);
+	vector_deinit(&mend->gone);
+	free(mend);
+}
+
+struct stage *mend_stage_new(const struct pipeline *pipeline)
+{
+	struct mend_stage *mend = malloc(sizeof(*mend));
+
+	if (!mend)
+		return NULL;
+	*mend = (struct mend_stage){ .stage = { .take = take, .free = free_stage },
+				     .pipeline = pipeline };
+	return &mend->stage;
+}

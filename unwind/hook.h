@@ -1,0 +1,33 @@
+/* A hook tells the unwinder how to leave the frames of a runtime whose code has no CFI, or the wrong one. */
+#pragma once
+
+#include "core/snapshot.h"
+#include "core/stack.h"
+
+/* A frame, as far as the unwinder has restored its registers. */
+struct hook_frame {
+	const struct frame *frame;
+	uint64_t address;
+	uint64_t known_registers;
+	const uint64_t *registers;
+};
+
+/* Where a frame has its caller's state. A place is an address in the stack. */
+struct frame_layout {
+	uint64_t caller_stack_pointer;
+	uint64_t return_address_place;	      /* 0 if it is in the link register */
+	uint64_t places[ARCH_REGISTER_COUNT]; /* 0 for a register that is as the caller had it */
+};
+
+enum hook_answer {
+	HOOK_DECLINES, /* the usual rules apply */
+	HOOK_PROPOSES,
+	HOOK_ENDS_STACK, /* the usual rules would go astray */
+};
+
+struct unwind_hook {
+	/* @layout is all zeros. While proposals lead nowhere, it is asked with the next @attempt.
+	 */
+	enum hook_answer (*leave)(struct unwind_hook *hook, const struct hook_frame *frame,
+				  unsigned attempt, struct frame_layout *layout);
+};
