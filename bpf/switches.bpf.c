@@ -269,7 +269,7 @@ int wake(struct bpf_raw_tracepoint_args *context)
 	if (is_wanted) {
 		message = message_about(sleeper, waiter, WAITS_WAKER);
 		message.task = (void *)bpf_get_current_task_btf();
-		message.note.is_stranger = !is_target(message.task);
+		message.note.is_bystander = !is_target(message.task);
 		copy = copy_early(context, waiter, &message);
 	}
 	older = __sync_lock_test_and_set(&waiter->waker_stash, copy);

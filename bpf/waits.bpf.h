@@ -193,7 +193,7 @@ static __always_inline __u32 measure(struct dwprof_job *job, const struct messag
 	const struct dwprof_capture_options options = capture_options(0);
 
 	job->writer.task = message->task;
-	job->has_user_stack = !message->note.is_stranger && dwprof_has_user_stack(message->task);
+	job->has_user_stack = !message->note.is_bystander && dwprof_has_user_stack(message->task);
 	return dwprof_measure(job, &options, max_bytes);
 }
 

@@ -80,7 +80,7 @@ struct waits_note {
 	__u8 part;    /* enum waits_part */
 	__u8 state;   /* enum waits_state */
 	__u8 has_waker;
-	__u8 is_stranger; /* the waker is no target: the record has only its kernel stack */
+	__u8 is_bystander; /* the waker is no target: the record has only its kernel stack */
 };
 
 /* The length of a wait, where a ring has no room even for a record without stacks. */

@@ -175,13 +175,13 @@ static void check_locked_memory(struct gap *gap)
 static struct error *try_cycles(void)
 {
 	CLEANUP(triggers_deinit) trigger_plans plans = { 0 };
-	CLEANUP(fitting_deinit) struct fitting fitting = { 0 };
+	CLEANUP(trigger_set_deinit) struct trigger_set set = { 0 };
 	CLEANUP(vector_deinit) id_list cpus = { 0 };
 
 	TRY(proc_list_online_cpus(&cpus));
 	TRY(triggers_parse("cycles", &plans));
-	return fitting_init(&fitting, &(struct sampler_options){ .triggers = plans }, &cpus,
-			    &(id_list){ 0 });
+	return trigger_set_init(&set, &(struct sampler_options){ .triggers = plans }, &cpus,
+				&(id_list){ 0 });
 }
 
 static void check_counters(struct gap *gap)

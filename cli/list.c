@@ -7,8 +7,8 @@
 #include "core/stream.h"
 #include "core/text.h"
 #include "sampler/counters.h"
-#include "sampler/fitting.h"
 #include "sampler/proc.h"
+#include "sampler/trigger_set.h"
 
 #define NAME_WIDTH 50
 
@@ -130,11 +130,11 @@ static struct error *add_line(struct listing *listing, const char *name, const c
 /* Asks the kernel just as `record` would. */
 static struct error *try_event(const struct listing *listing, const char *name)
 {
-	CLEANUP(fitting_deinit) struct fitting fitting = { 0 };
+	CLEANUP(trigger_set_deinit) struct trigger_set set = { 0 };
 	struct sampler_options request = { 0 };
 	struct error *error = triggers_parse(name, &request.triggers);
 
-	error = error ?: fitting_init(&fitting, &request, &listing->cpus, &request.pids);
+	error = error ?: trigger_set_init(&set, &request, &listing->cpus, &request.pids);
 	triggers_deinit(&request.triggers);
 	return error;
 }

@@ -71,7 +71,7 @@ void attachment_deinit(struct attachment *attachment)
 	perf_group_close(&attachment->leader.events);
 	switch_events_deinit(&attachment->switches);
 	hotplug_deinit(&attachment->hotplug);
-	members_deinit(&attachment->members);
+	pid_filter_deinit(&attachment->pid_filter);
 	targets_deinit(&attachment->targets);
 	cgroup_deinit(&attachment->cgroup);
 }
@@ -222,7 +222,7 @@ static struct error *open_on_cgroup(struct attachment *attachment, struct backen
 	struct error *error = open_on_cpus(attachment, backend,
 					   (struct perf_scope){ attachment->cgroup.fd, true });
 
-	attachment->members.admits_execs = !error;
+	attachment->pid_filter.admits_execs = !error;
 	if (!error || !backend->bpf || attachment->filter != SAMPLER_FILTER_CGROUP)
 		return error;
 	/* The perf_event controller is missing, or is bound to a hierarchy of version 1. */
@@ -277,15 +277,15 @@ static struct error *open_events(struct attachment *attachment, struct backend *
 	return repeat_until_settled(attachment, backend, fill_filter);
 }
 
-static enum membership choose_membership(const struct attachment *attachment)
+static enum pid_filter_mode choose_pid_filter_mode(const struct attachment *attachment)
 {
 	const struct sampler_options *options = attachment->options;
 
 	if (options->all_processes && !options->cgroup)
-		return MEMBERS_ALL;
+		return PID_FILTER_ALL;
 	if (!options->cgroup && !sampler_options_inherit(options))
-		return MEMBERS_LISTED;
-	return attachment->side_band.events.is_on_cpus ? MEMBERS_FAMILY : MEMBERS_ALL;
+		return PID_FILTER_LISTED;
+	return attachment->side_band.events.is_on_cpus ? PID_FILTER_DESCENDANTS : PID_FILTER_ALL;
 }
 
 struct error *attachment_open(struct attachment *attachment, struct backend *backend)
@@ -296,7 +296,7 @@ struct error *attachment_open(struct attachment *attachment, struct backend *bac
 		TRY(switch_events_init(&attachment->switches,
 				       options->cpus.count ? &options->cpus : attachment->online));
 	TRY(open_events(attachment, backend));
-	attachment->members.membership = choose_membership(attachment);
+	attachment->pid_filter.mode = choose_pid_filter_mode(attachment);
 	return options->command_pid ? attachment_refresh(attachment) : NULL;
 }
 
@@ -311,6 +311,6 @@ struct error *attachment_refresh(struct attachment *attachment)
 	targets_deinit(&attachment->targets);
 	TRY(targets_list(&attachment->targets, attachment->options, &attachment->cgroup));
 	vector_for_each(pid, &attachment->targets.pids)
-		TRY(members_add(&attachment->members, *pid));
+		TRY(pid_filter_add(&attachment->pid_filter, *pid));
 	return NULL;
 }

@@ -15,7 +15,7 @@
 #include "sampler/disabled_leader.h"
 #include "sampler/hotplug.h"
 #include "sampler/mapping_alert.h"
-#include "sampler/members.h"
+#include "sampler/pid_filter.h"
 #include "sampler/side_band.h"
 #include "sampler/switch_events.h"
 #include "sampler/targets.h"
@@ -32,7 +32,7 @@ struct attachment {
 	struct mapping_alert alert;    /* its events are wherever the side band's are */
 	struct disabled_leader leader; /* of those two, where they are on threads */
 	struct switch_events switches;
-	struct members members;
+	struct pid_filter pid_filter;
 	struct hotplug hotplug;
 };
 

@@ -21,33 +21,33 @@
 #define COUNTER_COPY_BUDGET_BYTES (512 * KIB)
 
 /* Every software event is copied, and so is every stack within a bound that the user has given. */
-static uint32_t copy_budget(const struct fitted_trigger *fitted,
+static uint32_t copy_budget(const struct resolved_trigger *resolved,
 			    const struct sampler_options *options)
 {
 	uint64_t budget = COUNTER_COPY_BUDGET_BYTES;
 
-	if (fitted->trigger.counts_ns)
-		budget =
-			MIN(fitted_period(fitted), NS_PER_S) / NS_PER_US * COPY_BUDGET_BYTES_PER_US;
-	else if (fitted->attr.type == PERF_TYPE_SOFTWARE ||
-		 fitted->attr.type == PERF_TYPE_BREAKPOINT)
+	if (resolved->trigger.counts_ns)
+		budget = MIN(resolved_trigger_period(resolved), NS_PER_S) / NS_PER_US *
+			 COPY_BUDGET_BYTES_PER_US;
+	else if (resolved->attr.type == PERF_TYPE_SOFTWARE ||
+		 resolved->attr.type == PERF_TYPE_BREAKPOINT)
 		return 0;
 	return MAX(budget, options->open_stack_bytes + 1);
 }
 
-static struct error *add_bpf_group(struct backend *backend, const struct fitted_trigger *fitted,
+static struct error *add_bpf_group(struct backend *backend, const struct resolved_trigger *resolved,
 				   const struct sampler_options *options)
 {
-	struct perf_group group = { fitted->attr, .trigger = fitted->trigger.id };
+	struct perf_group group = { resolved->attr, .trigger = resolved->trigger.id };
 	struct perf_event_attr *attr = &group.attr;
 	struct sampler_clock clock = { 0 };
 
-	if (fitted->trigger.counts_ns) {
-		clock = (struct sampler_clock){ fitted_period(fitted), attr->exclude_user,
-						attr->exclude_kernel };
+	if (resolved->trigger.counts_ns) {
+		clock = (struct sampler_clock){ resolved_trigger_period(resolved),
+						attr->exclude_user, attr->exclude_kernel };
 		attr->exclude_user = attr->exclude_kernel = false;
 	}
-	clock.budget_bytes = copy_budget(fitted, options);
+	clock.budget_bytes = copy_budget(resolved, options);
 	/* Otherwise the kernel refuses a program that asks for a precise event's stack. */
 	if (attr->precise_ip)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -57,14 +57,14 @@ static struct error *add_bpf_group(struct backend *backend, const struct fitted_
 }
 
 static struct error *start_bpf(struct backend *backend, const struct bpf_sampler_setup *setup,
-			       const struct fitting *fitting)
+			       const struct trigger_set *set)
 {
 	TRY(bpf_sampler_new(setup, &backend->bpf));
-	TRY(bpf_probes_load(&backend->probes, backend->bpf, setup, fitting));
-	TRY(bpf_waits_new(backend->bpf, setup, fitting, &backend->waits));
-	vector_for_each(fitted, &fitting->triggers) {
-		if (fitted->role == ROLE_SAMPLES && !fitted->probe)
-			TRY(add_bpf_group(backend, fitted, setup->options));
+	TRY(bpf_probes_load(&backend->probes, backend->bpf, setup, set));
+	TRY(bpf_waits_new(backend->bpf, setup, set, &backend->waits));
+	vector_for_each(resolved, &set->triggers) {
+		if (resolved->role == ROLE_SAMPLES && !resolved->probe)
+			TRY(add_bpf_group(backend, resolved, setup->options));
 	}
 	return NULL;
 }
@@ -97,12 +97,12 @@ static struct error *open_largest_perf_rings(struct backend *backend, const id_l
 
 static struct error *check_perf_waits(const struct backend *backend,
 				      const struct sampler_options *options,
-				      const struct fitting *fitting)
+				      const struct trigger_set *set)
 {
-	const struct fitted_trigger *waits = fitting_find(fitting, ROLE_WAITS);
+	const struct resolved_trigger *waits = trigger_set_find(set, ROLE_WAITS);
 	const char *what = NULL;
 
-	if (fitting_find(fitting, ROLE_WAKERS))
+	if (trigger_set_find(set, ROLE_WAKERS))
 		what = "--wakers";
 	else if (waits && waits->wait_interval_ns > 1)
 		what = "a period for off-CPU time";
@@ -116,13 +116,15 @@ static struct error *check_perf_waits(const struct backend *backend,
 	return error_new(EOPNOTSUPP, "%s needs BPF: drop --backend perf", what);
 }
 
-static struct error *add_perf_groups(struct backend *backend, const struct fitted_trigger *fitted)
+static struct error *add_perf_groups(struct backend *backend,
+				     const struct resolved_trigger *resolved)
 {
-	struct perf_group group = { fitted->attr, .program_fd = -1, .trigger = fitted->trigger.id };
-	const struct probe *probe = fitted->probe;
+	struct perf_group group = { resolved->attr, .program_fd = -1,
+				    .trigger = resolved->trigger.id };
+	const struct probe *probe = resolved->probe;
 
 	group.attr.read_format = PERF_GROUP_READ_LOST;
-	group.attr.context_switch = fitted->role == ROLE_WAITS;
+	group.attr.context_switch = resolved->role == ROLE_WAITS;
 	if (probe)
 		group.attr.sample_type |= PERF_SAMPLE_RAW;
 	TRY(perf_sampler_add(&backend->perf, &group.attr));
@@ -136,12 +138,12 @@ static struct error *add_perf_groups(struct backend *backend, const struct fitte
 }
 
 static struct error *start_perf(struct backend *backend, const struct sampler_options *options,
-				const struct fitting *fitting, const id_list *online)
+				const struct trigger_set *set, const id_list *online)
 {
-	TRY(check_perf_waits(backend, options, fitting));
+	TRY(check_perf_waits(backend, options, set));
 	TRY(perf_sampler_init(&backend->perf, options));
-	vector_for_each(fitted, &fitting->triggers)
-		TRY(add_perf_groups(backend, fitted));
+	vector_for_each(resolved, &set->triggers)
+		TRY(add_perf_groups(backend, resolved));
 	if (options->ring_bytes)
 		return open_perf_rings(backend, online, options->ring_bytes);
 	return open_largest_perf_rings(backend, online,
@@ -149,12 +151,12 @@ static struct error *start_perf(struct backend *backend, const struct sampler_op
 								       : PERF_RING_BYTES);
 }
 
-static void explain_probes(const struct sampler_options *options, const struct fitting *fitting)
+static void explain_probes(const struct sampler_options *options, const struct trigger_set *set)
 {
 	bool is_on_cpus =
 		options->cgroup || (options->all_processes && targets_see_whole_machine());
 
-	vector_for_each(probe, &fitting->probes) {
+	vector_for_each(probe, &set->probes) {
 		if (probe->kind != PROBE_TRACEPOINT && !is_on_cpus && options->inherit &&
 		    !options->tids.count)
 			notes_add(options->notes,
@@ -167,43 +169,43 @@ static void explain_probes(const struct sampler_options *options, const struct f
 }
 
 void backend_explain(const struct backend *backend, const struct sampler_options *options,
-		     const struct fitting *fitting)
+		     const struct trigger_set *set)
 {
 	const struct error *why = backend->fallback;
 
 	if (!backend->bpf)
-		explain_probes(options, fitting);
+		explain_probes(options, set);
 	if (why)
 		notes_add(options->notes,
 			  "%.*s, so the perf backend records: %s%s (see `dwprof check`)",
 			  (int)strcspn(why->message, "\n"), why->message,
 			  options->stack_bytes ? "stacks end after 64 KiB"
 					       : "stacks end at kernel.perf_event_max_stack",
-			  fitting->is_denied_kernel ? ", and time in the kernel is not seen" : "");
+			  set->is_denied_kernel ? ", and time in the kernel is not seen" : "");
 	else if (!backend->bpf && options->stack_bytes > 64 * KIB &&
 		 options->stack_bytes == options->open_stack_bytes)
 		notes_add(options->notes, "the perf backend copies at most 64 KiB of a stack");
-	if (!backend->bpf && fitting_find(fitting, ROLE_WAITS) && !options->command_pid)
+	if (!backend->bpf && trigger_set_find(set, ROLE_WAITS) && !options->command_pid)
 		notes_add(options->notes,
 			  "the perf backend misses the waits that began before the recording");
 }
 
 struct error *backend_init(struct backend *backend, const struct bpf_sampler_setup *setup,
-			   const struct fitting *fitting, const id_list *online)
+			   const struct trigger_set *set, const id_list *online)
 {
 	const struct sampler_options *options = setup->options;
 	OWNED(error_free) struct error *no_bpf = NULL;
 
 	if (options->backend == BACKEND_PERF)
-		return start_perf(backend, options, fitting, online);
-	no_bpf = start_bpf(backend, setup, fitting);
+		return start_perf(backend, options, set, online);
+	no_bpf = start_bpf(backend, setup, set);
 	if (!no_bpf)
 		return side_band_open_rings(&backend->side_rings, online, SIZE_MAX);
 	if (options->backend == BACKEND_BPF)
 		return TAKE(no_bpf);
 	backend_deinit(backend);
 	backend->fallback = TAKE(no_bpf);
-	return start_perf(backend, options, fitting, online);
+	return start_perf(backend, options, set, online);
 }
 
 void backend_deinit(struct backend *backend)
@@ -242,13 +244,13 @@ struct error *backend_open(struct backend *backend, struct perf_scope scope, siz
 	return NULL;
 }
 
-struct error *backend_switch(struct backend *backend, const struct fitted_trigger *fitted,
+struct error *backend_switch(struct backend *backend, const struct resolved_trigger *resolved,
 			     bool is_on)
 {
-	if (backend->bpf && fitted->probe)
-		return bpf_probes_switch(&backend->probes, fitted, is_on);
+	if (backend->bpf && resolved->probe)
+		return bpf_probes_switch(&backend->probes, resolved, is_on);
 	vector_for_each(group, &backend->triggers) {
-		if (group->trigger == fitted->trigger.id)
+		if (group->trigger == resolved->trigger.id)
 			TRY(perf_group_switch(group, is_on));
 	}
 	return NULL;
@@ -279,11 +281,11 @@ struct error *backend_list_rings(const struct backend *backend, id_list *fds)
 	return backend->bpf ? bpf_sampler_list_rings(backend->bpf, fds) : NULL;
 }
 
-struct error *backend_drain(struct backend *backend, struct harvest *harvest)
+struct error *backend_drain(struct backend *backend, struct drain_round *round)
 {
-	TRY(bpf_probes_drain(&backend->probes, harvest));
+	TRY(bpf_probes_drain(&backend->probes, round));
 	if (!backend->bpf)
-		return perf_sampler_drain(&backend->perf, harvest);
-	TRY(bpf_sampler_drain(backend->bpf, harvest));
-	return backend->waits ? bpf_waits_drain(backend->waits, harvest) : NULL;
+		return perf_sampler_drain(&backend->perf, round);
+	TRY(bpf_sampler_drain(backend->bpf, round));
+	return backend->waits ? bpf_waits_drain(backend->waits, round) : NULL;
 }

@@ -6,10 +6,10 @@
 
 #include "sampler/bpf_sampler.h"
 #include "sampler/bpf_waits.h"
-#include "sampler/fitting.h"
 #include "sampler/perf_group.h"
 #include "sampler/perf_sampler.h"
 #include "sampler/probes/bpf_probes.h"
+#include "sampler/trigger_set.h"
 
 struct backend {
 	struct bpf_sampler *bpf; /* if NULL, @perf is in use */
@@ -24,12 +24,12 @@ struct backend {
 /* Chooses one as the options say. @backend starts as zeros, and always needs its deinit. */
 MUST_CHECK struct error *backend_init(struct backend *backend,
 				      const struct bpf_sampler_setup *setup,
-				      const struct fitting *fitting, const id_list *online);
+				      const struct trigger_set *set, const id_list *online);
 void backend_deinit(struct backend *backend);
 
 /* Notes what the user does not get, if they have not asked for that. */
 void backend_explain(const struct backend *backend, const struct sampler_options *options,
-		     const struct fitting *fitting);
+		     const struct trigger_set *set);
 
 const char *backend_name(const struct backend *backend);
 
@@ -39,7 +39,7 @@ MUST_CHECK struct error *backend_open(struct backend *backend, struct perf_scope
 
 /* Starts or stops the samples of a trigger that is not so already. BPF's waits are apart. */
 MUST_CHECK struct error *backend_switch(struct backend *backend,
-					const struct fitted_trigger *fitted, bool is_on);
+					const struct resolved_trigger *resolved, bool is_on);
 
 /* For when every trigger is off for good. The next drain then counts every loss. */
 void backend_stop(struct backend *backend);
@@ -51,4 +51,4 @@ void backend_close(struct backend *backend);
 MUST_CHECK struct error *backend_list_rings(const struct backend *backend, id_list *fds);
 
 /* Takes the samples, and leaves the side rings to the side band. */
-MUST_CHECK struct error *backend_drain(struct backend *backend, struct harvest *harvest);
+MUST_CHECK struct error *backend_drain(struct backend *backend, struct drain_round *round);

@@ -42,7 +42,7 @@ struct bpf_sampler {
 	int generated_fd;
 
 	/* While draining. */
-	struct harvest *harvest;
+	struct drain_round *round;
 	struct error *error;
 };
 
@@ -85,8 +85,8 @@ static struct error *add_sample(struct bpf_sampler *sampler, struct bpf_sample *
 	event->sample.cgroup =
 		cgroup_names_find(sampler->setup.cgroup_names, sample->cgroup_id, event->tid);
 	TRY(deep_stacks_share(&sampler->deep_stacks, event, &sample->snapshot,
-			      &sampler->harvest->ripe->page_bytes));
-	return harvest_add(sampler->harvest, event);
+			      &sampler->round->ready->page_bytes));
+	return drain_round_add(sampler->round, event);
 }
 
 /* A negative result makes libbpf stop, after this record. */
@@ -98,8 +98,7 @@ static int take_record(void *context, void *bytes, size_t size)
 	if (sampler->error)
 		return -1;
 	sampler->error = bpf_record_decode(bytes, size, &sample) ?: add_sample(sampler, &sample);
-	if (sampler->error ||
-	    sample.event.time_ns > sampler->harvest->horizon_ns + RING_DISORDER_NS)
+	if (sampler->error || sample.event.time_ns > sampler->round->horizon_ns + RING_DISORDER_NS)
 		return -1;
 	return 0;
 }
@@ -380,19 +379,19 @@ static uint64_t count_new_stalls(struct bpf_sampler *sampler,
 	return count;
 }
 
-static struct error *report_losses(struct bpf_sampler *sampler, struct harvest *harvest)
+static struct error *report_losses(struct bpf_sampler *sampler, struct drain_round *round)
 {
 	struct sampler_counters counters;
 	const uint32_t key = 0;
 
 	if (bpf_map_lookup_elem(map_fd(sampler, SAMPLER_COUNTERS_SECTION), &key, &counters))
 		return error_system(errno, "cannot read the BPF program's counters");
-	TRY(harvest_add_loss(harvest, LOSS_SAMPLES,
-			     counters.lost_samples - sampler->reported.lost_samples +
-				     counters.skipped_ticks - sampler->reported.skipped_ticks +
-				     count_new_stalls(sampler, &counters)));
-	TRY(harvest_add_loss(harvest, LOSS_STACK_BYTES,
-			     counters.shortened_copies - sampler->reported.shortened_copies));
+	TRY(drain_round_add_loss(round, LOSS_SAMPLES,
+				 counters.lost_samples - sampler->reported.lost_samples +
+					 counters.skipped_ticks - sampler->reported.skipped_ticks +
+					 count_new_stalls(sampler, &counters)));
+	TRY(drain_round_add_loss(round, LOSS_STACK_BYTES,
+				 counters.shortened_copies - sampler->reported.shortened_copies));
 	if (counters.unfollowed_processes && !sampler->reported.unfollowed_processes)
 		notes_add(sampler->setup.options->notes,
 			  "over %d targets are alive, and new ones are not sampled: use -G or -a",
@@ -401,13 +400,13 @@ static struct error *report_losses(struct bpf_sampler *sampler, struct harvest *
 	return NULL;
 }
 
-struct error *bpf_sampler_drain(struct bpf_sampler *sampler, struct harvest *harvest)
+struct error *bpf_sampler_drain(struct bpf_sampler *sampler, struct drain_round *round)
 {
-	sampler->harvest = harvest;
+	sampler->round = round;
 	bpf_rings_drain(sampler->rings);
 	TRY(TAKE(sampler->error));
-	deep_stacks_expire(&sampler->deep_stacks, harvest->horizon_ns);
-	return report_losses(sampler, harvest);
+	deep_stacks_expire(&sampler->deep_stacks, round->horizon_ns);
+	return report_losses(sampler, round);
 }
 
 uint64_t bpf_sampler_taken(const struct bpf_sampler *sampler)

@@ -5,7 +5,7 @@
 #include "bpf/sampler.h"
 #include "sampler/bpf_image.h"
 #include "sampler/cgroup_names.h"
-#include "sampler/harvest.h"
+#include "sampler/drain_round.h"
 #include "sampler/options.h"
 
 struct bpf_object;
@@ -53,7 +53,7 @@ void bpf_sampler_add_generated(const struct bpf_sampler *sampler, const struct e
 MUST_CHECK struct error *bpf_sampler_list_rings(const struct bpf_sampler *sampler, id_list *fds);
 
 /* Takes the samples up to the horizon, and the count of those lost. */
-MUST_CHECK struct error *bpf_sampler_drain(struct bpf_sampler *sampler, struct harvest *harvest);
+MUST_CHECK struct error *bpf_sampler_drain(struct bpf_sampler *sampler, struct drain_round *round);
 
 /* Whether this user can load the sampling program into this kernel, and if not, why. */
 MUST_CHECK struct error *bpf_sampler_check(void);

@@ -37,9 +37,9 @@ static enum waits_hook choose_hook(struct bpf_waits *waits)
 }
 
 static struct error *configure(struct bpf_waits *waits, const struct bpf_sampler_setup *setup,
-			       const struct fitting *fitting)
+			       const struct trigger_set *set)
 {
-	const struct fitted_trigger *wakers = fitting_find(fitting, ROLE_WAKERS);
+	const struct resolved_trigger *wakers = trigger_set_find(set, ROLE_WAKERS);
 	struct stat cgroup = { 0 };
 
 	/* In the unified hierarchy a cgroup's id is its inode. */
@@ -48,7 +48,7 @@ static struct error *configure(struct bpf_waits *waits, const struct bpf_sampler
 	waits->config = (struct waits_config){
 		.min_ns = setup->options->min_wait_ns,
 		.max_ns = setup->options->max_wait_ns,
-		.interval_ns = fitting_find(fitting, ROLE_WAITS)->wait_interval_ns,
+		.interval_ns = trigger_set_find(set, ROLE_WAITS)->wait_interval_ns,
 		.cgroup_id = cgroup.st_ino,
 		.hook = choose_hook(waits),
 		.records_wakers = wakers != NULL,
@@ -110,12 +110,12 @@ static struct error *exclude_cpus(struct bpf_waits *waits, const id_list *wanted
 }
 
 struct error *bpf_waits_new(struct bpf_sampler *sampler, const struct bpf_sampler_setup *setup,
-			    const struct fitting *fitting, struct bpf_waits **result)
+			    const struct trigger_set *set, struct bpf_waits **result)
 {
-	const struct fitted_trigger *fitted = fitting_find(fitting, ROLE_WAITS);
+	const struct resolved_trigger *resolved = trigger_set_find(set, ROLE_WAITS);
 	OWNED(bpf_waits_free) struct bpf_waits *waits = NULL;
 
-	if (!fitted)
+	if (!resolved)
 		return NULL;
 	waits = malloc(sizeof(*waits));
 	TRY_ALLOC(waits);
@@ -123,12 +123,12 @@ struct error *bpf_waits_new(struct bpf_sampler *sampler, const struct bpf_sample
 		.sampler = sampler,
 		.options = setup->options,
 		.cgroup_names = setup->cgroup_names,
-		.trigger = fitted->trigger.id,
+		.trigger = resolved->trigger.id,
 		.cpu_count = MAX(libbpf_num_possible_cpus(), (int)setup->cpu_limit),
 		.kprobe_fd = -1,
 		.sweep_fd = -1,
 	};
-	TRY(configure(waits, setup, fitting));
+	TRY(configure(waits, setup, set));
 	TRY(load(waits, BPF_IMAGE(switches), &waits->switches));
 	TRY(load(waits, BPF_IMAGE(sleepers), &waits->sleepers));
 	TRY(exclude_cpus(waits, &setup->options->cpus));
@@ -218,9 +218,9 @@ static struct error *begin_sweep(struct bpf_waits *waits, enum waits_sweep sweep
 static struct error *finish_sweep(struct bpf_waits *waits, struct batch *early)
 {
 	while (bpf_waits_is_sweeping(waits) && waits->control.sweep != WAITS_SWEEP_SPLIT) {
-		struct harvest harvest = { clock_ns(CLOCK_MONOTONIC), early, early };
+		struct drain_round round = { clock_ns(CLOCK_MONOTONIC), early, early };
 
-		TRY(bpf_sampler_drain(waits->sampler, &harvest));
+		TRY(bpf_sampler_drain(waits->sampler, &round));
 		TRY(bpf_waits_step(waits));
 	}
 	return NULL;
@@ -246,7 +246,7 @@ struct error *bpf_waits_split(struct bpf_waits *waits)
 }
 
 static struct error *add_overflow(struct bpf_waits *waits, const struct waits_overflow *entry,
-				  struct harvest *harvest)
+				  struct drain_round *round)
 {
 	const struct event event = {
 		.type = EVENT_SAMPLE,
@@ -265,10 +265,10 @@ static struct error *add_overflow(struct bpf_waits *waits, const struct waits_ov
 		},
 	};
 
-	return harvest_add(harvest, &event);
+	return drain_round_add(round, &event);
 }
 
-struct error *bpf_waits_drain(struct bpf_waits *waits, struct harvest *harvest)
+struct error *bpf_waits_drain(struct bpf_waits *waits, struct drain_round *round)
 {
 	int fd = bpf_object__find_map_fd_by_name(waits->switches, "waits_overflow");
 	struct waits_overflow entry;
@@ -277,7 +277,7 @@ struct error *bpf_waits_drain(struct bpf_waits *waits, struct harvest *harvest)
 		if (bpf_map_lookup_and_delete_elem(fd, NULL, &entry))
 			return errno == ENOENT ? NULL
 					       : error_system(errno, "cannot read the waits");
-		TRY(add_overflow(waits, &entry, harvest));
+		TRY(add_overflow(waits, &entry, round));
 	}
 	return NULL;
 }

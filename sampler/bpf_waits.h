@@ -3,14 +3,14 @@
 
 #include "bpf/waits.h"
 #include "sampler/bpf_sampler.h"
-#include "sampler/fitting.h"
+#include "sampler/trigger_set.h"
 
 struct bpf_waits;
 
-/* @sampler must outlive the result, which is NULL if no trigger of @fitting is of waits. */
+/* @sampler must outlive the result, which is NULL if no trigger of @set is of waits. */
 MUST_CHECK struct error *bpf_waits_new(struct bpf_sampler *sampler,
 				       const struct bpf_sampler_setup *setup,
-				       const struct fitting *fitting, struct bpf_waits **waits);
+				       const struct trigger_set *set, struct bpf_waits **waits);
 void bpf_waits_free(struct bpf_waits *waits);
 DEFINE_OWNED(struct bpf_waits, bpf_waits_free)
 
@@ -29,4 +29,4 @@ MUST_CHECK struct error *bpf_waits_step(struct bpf_waits *waits);
 
 /* Takes the lengths of the waits for which the rings had no room. Call it after they are drained.
  */
-MUST_CHECK struct error *bpf_waits_drain(struct bpf_waits *waits, struct harvest *harvest);
+MUST_CHECK struct error *bpf_waits_drain(struct bpf_waits *waits, struct drain_round *round);

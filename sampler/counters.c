@@ -169,10 +169,10 @@ struct error *counters_parse(const char *name, trigger_plans *plans)
 		     : triggers_add(plans, name, plan);
 }
 
-void counters_offer_names(struct near_names *near)
+void counters_offer_names(struct suggestions *similar)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
-		near_names_offer(near, counters[i].name);
+		suggestions_offer(similar, counters[i].name);
 }
 
 struct error *counters_list(counter_visitor *visit, void *context)

@@ -25,16 +25,16 @@ static struct error *switch_triggers(struct enabler *enabler, const char *name, 
 {
 	bool is_known = !name;
 
-	vector_for_each(fitted, &enabler->fitting->triggers) {
-		if (name && !is_named(&fitted->trigger, name))
+	vector_for_each(resolved, &enabler->trigger_set->triggers) {
+		if (name && !is_named(&resolved->trigger, name))
 			continue;
 		is_known = true;
-		if (fitted->is_enabled == is_on)
+		if (resolved->is_enabled == is_on)
 			continue;
-		fitted->is_enabled = is_on;
+		resolved->is_enabled = is_on;
 		enabler->has_sampled = true;
-		TRY(backend_switch(enabler->backend, fitted, is_on));
-		if (fitted->role == ROLE_WAITS)
+		TRY(backend_switch(enabler->backend, resolved, is_on));
+		if (resolved->role == ROLE_WAITS)
 			TRY(switch_waits(enabler, is_on));
 	}
 	if (!is_known)
@@ -63,9 +63,9 @@ static struct error *obey(struct enabler *enabler, const struct control_command 
 		enabler->is_told_to_stop = true;
 		return switch_triggers(enabler, NULL, false);
 	case CONTROL_LIST:
-		vector_for_each(fitted, &enabler->fitting->triggers)
-			notes_add(notes, "%s is %s", fitted->trigger.name,
-				  fitted->is_enabled ? "enabled" : "disabled");
+		vector_for_each(resolved, &enabler->trigger_set->triggers)
+			notes_add(notes, "%s is %s", resolved->trigger.name,
+				  resolved->is_enabled ? "enabled" : "disabled");
 		return NULL;
 	case CONTROL_PING:
 		return NULL;

@@ -9,7 +9,7 @@
 /* Its owner sets all but the last two fields, and opens the control. */
 struct enabler {
 	const struct sampler_options *options;
-	struct fitting *fitting;
+	struct trigger_set *trigger_set;
 	struct backend *backend;
 	struct perf_group *switch_events;
 	struct wait_joiner *joiner;

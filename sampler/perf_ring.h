@@ -5,7 +5,7 @@
 
 #include "core/buffer.h"
 #include "core/cursor.h"
-#include "sampler/harvest.h"
+#include "sampler/drain_round.h"
 #include "sampler/options.h"
 
 struct perf_ring {

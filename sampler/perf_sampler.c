@@ -68,7 +68,7 @@ struct error *perf_sampler_identify(struct perf_sampler *sampler, int fd, uint32
 
 struct drain {
 	struct perf_sampler *sampler;
-	struct harvest *harvest;
+	struct drain_round *round;
 };
 
 static struct error *take_sample(const struct drain *drain, struct cursor record, uint64_t id)
@@ -80,11 +80,11 @@ static struct error *take_sample(const struct drain *drain, struct cursor record
 
 	if (!number ||
 	    !perf_sample_decode(record, &sampler->attrs.items[number - 1], ARCH_HOST, &decoded))
-		return harvest_add_loss(drain->harvest, LOSS_SAMPLES, 1);
+		return drain_round_add_loss(drain->round, LOSS_SAMPLES, 1);
 	sample->trigger = number - 1;
 	if (sample->user_depth && sample->kernel_depth + sample->user_depth >= sampler->max_depth)
 		sample->user_chain_end = STACK_DEPTH_LIMIT;
-	return harvest_add(drain->harvest, &decoded.event);
+	return drain_round_add(drain->round, &decoded.event);
 }
 
 /* Every trigger ends its other records with the same fields, and only samples can be lost here. */
@@ -99,7 +99,7 @@ static struct error *take_other(const struct drain *drain, struct cursor record)
 		event.loss.kind = LOSS_SAMPLES;
 		drain->sampler->reported_lost += event.loss.count;
 	}
-	return harvest_add(drain->harvest, &event);
+	return drain_round_add(drain->round, &event);
 }
 
 /* A wait begins with a sample of the context switch. These records tell the rest of it. */
@@ -118,7 +118,7 @@ static struct error *take_switch(const struct drain *drain, struct cursor record
 	event.sample = (struct sample){ .trigger = sampler->wait_trigger,
 					.payload = (const uint8_t *)&note,
 					.payload_size = sizeof(note) };
-	return harvest_add(drain->harvest, &event);
+	return drain_round_add(drain->round, &event);
 }
 
 static struct error *take_record(void *drain, struct cursor record)
@@ -134,9 +134,9 @@ static struct error *take_record(void *drain, struct cursor record)
 	return take_other(drain, record);
 }
 
-struct error *perf_sampler_drain(struct perf_sampler *sampler, struct harvest *harvest)
+struct error *perf_sampler_drain(struct perf_sampler *sampler, struct drain_round *round)
 {
-	struct drain drain = { sampler, harvest };
+	struct drain drain = { sampler, round };
 	uint64_t untold;
 
 	vector_for_each(ring, &sampler->rings)
@@ -144,5 +144,5 @@ struct error *perf_sampler_drain(struct perf_sampler *sampler, struct harvest *h
 	/* The kernel tells of a loss only with its next record, which may never come. */
 	untold = sampler->total_lost - MIN(sampler->total_lost, sampler->reported_lost);
 	sampler->reported_lost += untold;
-	return harvest_add_loss(harvest, LOSS_SAMPLES, untold);
+	return drain_round_add_loss(round, LOSS_SAMPLES, untold);
 }

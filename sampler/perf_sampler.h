@@ -35,4 +35,5 @@ MUST_CHECK struct error *perf_sampler_add(struct perf_sampler *sampler,
 MUST_CHECK struct error *perf_sampler_identify(struct perf_sampler *sampler, int fd,
 					       uint32_t trigger);
 
-MUST_CHECK struct error *perf_sampler_drain(struct perf_sampler *sampler, struct harvest *harvest);
+MUST_CHECK struct error *perf_sampler_drain(struct perf_sampler *sampler,
+					    struct drain_round *round);

@@ -20,7 +20,7 @@ struct sampler {
 	const struct sampler_options *options;
 	struct utsname system;
 	id_list online;
-	struct fitting fitting;
+	struct trigger_set trigger_set;
 	struct backend backend;
 	struct attachment attachment;
 	struct cgroup_names cgroup_names;
@@ -73,12 +73,12 @@ static struct error *choose_backend(struct sampler *sampler)
 	};
 
 	TRY(access_check());
-	TRY(fitting_init(&sampler->fitting, options,
-			 options->cpus.count ? &options->cpus : &sampler->online,
-			 &sampler->attachment.targets.pids));
+	TRY(trigger_set_init(&sampler->trigger_set, options,
+			     options->cpus.count ? &options->cpus : &sampler->online,
+			     &sampler->attachment.targets.pids));
 	/* Before the backend, which may take all the memory that this user may lock. */
 	TRY(mapping_alert_init(&sampler->attachment.alert, &sampler->online));
-	return backend_init(&sampler->backend, &setup, &sampler->fitting, &sampler->online);
+	return backend_init(&sampler->backend, &setup, &sampler->trigger_set, &sampler->online);
 }
 
 static bool perf_would_keep_cpu(const struct sampler_options *options,
@@ -115,14 +115,15 @@ static struct error *announce(struct sampler *sampler, uint64_t time_ns)
 				      .mapping = running_kernel_mapping() };
 
 	TRY(batch_add(&sampler->early, &header));
-	vector_for_each(fitted, &sampler->fitting.triggers) {
+	vector_for_each(resolved, &sampler->trigger_set.triggers) {
 		struct event trigger = { .type = EVENT_TRIGGER,
 					 .time_ns = time_ns,
-					 .trigger = fitted->trigger };
+					 .trigger = resolved->trigger };
 
-		trigger.trigger.shows_cpu = perf_would_keep_cpu(sampler->options, &fitted->trigger);
-		if (!backend->bpf && fitted->probe && fitted->probe->kernel_format)
-			trigger.trigger.format = fitted->probe->kernel_format;
+		trigger.trigger.shows_cpu =
+			perf_would_keep_cpu(sampler->options, &resolved->trigger);
+		if (!backend->bpf && resolved->probe && resolved->probe->kernel_format)
+			trigger.trigger.format = resolved->probe->kernel_format;
 		TRY(batch_add(&sampler->early, &trigger));
 	}
 	return batch_add(&sampler->early, &kernel);
@@ -148,7 +149,7 @@ static struct error *begin(struct sampler *sampler)
 	TRY(attachment_switch_side_band(&sampler->attachment, true));
 	if (!options->command_pid)
 		TRY(describe_targets(sampler, time_ns));
-	TRY(unsampled_init(&sampler->unsampled, &sampler->backend, &sampler->fitting, options,
+	TRY(unsampled_init(&sampler->unsampled, &sampler->backend, &sampler->trigger_set, options,
 			   &sampler->attachment.targets.pids));
 	sampler->swept_ns = time_ns;
 	TRY(enabler_start(&sampler->enabler));
@@ -162,7 +163,7 @@ struct error *sampler_start(const struct sampler_options *options, struct sample
 	TRY_ALLOC(sampler);
 	*sampler = (struct sampler){ .options = options, .epoll_fd = -1 };
 	sampler->enabler = (struct enabler){ .options = options,
-					     .fitting = &sampler->fitting,
+					     .trigger_set = &sampler->trigger_set,
 					     .backend = &sampler->backend,
 					     .switch_events = &sampler->attachment.switches.events,
 					     .joiner = &sampler->joiner,
@@ -176,12 +177,12 @@ struct error *sampler_start(const struct sampler_options *options, struct sample
 	TRY(cpus_check(&options->cpus, &sampler->online));
 	TRY(attachment_init(&sampler->attachment, options, &sampler->online));
 	TRY(choose_backend(sampler));
-	wait_joiner_init(&sampler->joiner, options, &sampler->fitting);
+	wait_joiner_init(&sampler->joiner, options, &sampler->trigger_set);
 	TRY(attachment_open(&sampler->attachment, &sampler->backend));
 	TRY(watch_rings(sampler));
 	TRY(bpf_probes_attach(&sampler->backend.probes, &sampler->attachment.targets.pids));
 	TRY(begin(sampler));
-	backend_explain(&sampler->backend, options, &sampler->fitting);
+	backend_explain(&sampler->backend, options, &sampler->trigger_set);
 	if (options->command && !sampler->backend.bpf)
 		command_explain(options->command, options->notes);
 	*result = TAKE(sampler);
@@ -193,7 +194,7 @@ void sampler_free(struct sampler *sampler)
 	attachment_deinit(&sampler->attachment);
 	backend_deinit(&sampler->backend);
 	wait_joiner_deinit(&sampler->joiner);
-	fitting_deinit(&sampler->fitting);
+	trigger_set_deinit(&sampler->trigger_set);
 	cgroup_names_deinit(&sampler->cgroup_names);
 	unsampled_deinit(&sampler->unsampled);
 	enabler_deinit(&sampler->enabler);
@@ -239,7 +240,7 @@ static struct error *join_waits(struct sampler *sampler, struct batch *batch, ui
 struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64_t *now_ns)
 {
 	bool sweeps = is_sweep_due(sampler);
-	struct harvest harvest;
+	struct drain_round round;
 
 	forget_wakeups(sampler);
 	TRY(enabler_follow(&sampler->enabler));
@@ -248,16 +249,15 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	unsampled_measure(&sampler->unsampled, false);
 	TRY(mapping_alert_rearm(&sampler->attachment.alert, &sampler->backend.side_rings,
 				clock_ns(CLOCK_MONOTONIC)));
-	harvest = harvest_begin(batch, &sampler->early);
-	*now_ns = harvest.horizon_ns;
-	TRY(side_band_drain(&sampler->attachment.side_band, &sampler->backend.side_rings,
-			    &harvest));
-	TRY(switch_events_drain(&sampler->attachment.switches, &harvest));
-	TRY(backend_drain(&sampler->backend, &harvest));
+	round = drain_round_begin(batch, &sampler->early);
+	*now_ns = round.horizon_ns;
+	TRY(side_band_drain(&sampler->attachment.side_band, &sampler->backend.side_rings, &round));
+	TRY(switch_events_drain(&sampler->attachment.switches, &round));
+	TRY(backend_drain(&sampler->backend, &round));
 	TRY(reattach_lost_events(&sampler->attachment, &sampler->backend, batch));
 	batch_sort(batch);
-	wait_joiner_hide_strangers(&sampler->joiner, batch);
-	TRY(members_filter(&sampler->attachment.members, batch));
+	wait_joiner_hide_bystanders(&sampler->joiner, batch);
+	TRY(pid_filter_apply(&sampler->attachment.pid_filter, batch));
 	mapping_alert_follow(&sampler->attachment.alert, batch);
 	TRY(bpf_probes_follow(&sampler->backend.probes, batch));
 	TRY(join_waits(sampler, batch, *now_ns, sweeps));

@@ -38,7 +38,7 @@ struct error *side_band_open_rings(perf_rings *rings, const id_list *cpus, size_
 
 struct drain {
 	struct side_band *side_band;
-	struct harvest *harvest;
+	struct drain_round *round;
 	uint64_t gap_ns; /* from when records may be missing; or 0 */
 
 	/* Of the ring that is being read. */
@@ -62,7 +62,7 @@ static struct error *take_record(void *context, struct cursor record)
 		return NULL;
 	drain->last_ns = event.time_ns;
 	if (event.type != EVENT_LOSS || event.loss.kind != LOSS_RECORDS)
-		return harvest_add(drain->harvest, &event);
+		return drain_round_add(drain->round, &event);
 	drain->side_band->told_lost += event.loss.count;
 	note_gap(drain);
 	return NULL;
@@ -70,9 +70,9 @@ static struct error *take_record(void *context, struct cursor record)
 
 /* The kernel tells of a loss only with its next record, which may never come. So it is asked. */
 static struct error *report_lost(struct side_band *side_band, uint64_t gap_ns,
-				 struct harvest *harvest)
+				 struct drain_round *round)
 {
-	struct event event = { EVENT_LOSS, .time_ns = MIN(gap_ns, harvest->horizon_ns) };
+	struct event event = { EVENT_LOSS, .time_ns = MIN(gap_ns, round->horizon_ns) };
 	uint64_t lost = perf_group_read(&side_band->events).lost;
 
 	lost = MAX(lost, side_band->told_lost);
@@ -80,13 +80,13 @@ static struct error *report_lost(struct side_band *side_band, uint64_t gap_ns,
 		return NULL;
 	event.loss = (struct loss){ LOSS_RECORDS, lost - side_band->reported_lost };
 	side_band->reported_lost = lost;
-	return harvest_add(harvest, &event);
+	return drain_round_add(round, &event);
 }
 
 struct error *side_band_drain(struct side_band *side_band, perf_rings *rings,
-			      struct harvest *harvest)
+			      struct drain_round *round)
 {
-	struct drain drain = { side_band, harvest };
+	struct drain drain = { side_band, round };
 
 	vector_for_each(ring, rings) {
 		drain.bytes = 0;
@@ -95,5 +95,5 @@ struct error *side_band_drain(struct side_band *side_band, perf_rings *rings,
 		if (drain.bytes > ring->control->data_size / 2)
 			note_gap(&drain);
 	}
-	return drain.gap_ns ? report_lost(side_band, drain.gap_ns, harvest) : NULL;
+	return drain.gap_ns ? report_lost(side_band, drain.gap_ns, round) : NULL;
 }

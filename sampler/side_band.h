@@ -21,4 +21,4 @@ MUST_CHECK struct error *side_band_open_rings(perf_rings *rings, const id_list *
 
 /* Takes what its @rings hold, and the count of the records that found no room. */
 MUST_CHECK struct error *side_band_drain(struct side_band *side_band, perf_rings *rings,
-					 struct harvest *harvest);
+					 struct drain_round *round);

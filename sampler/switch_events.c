@@ -22,7 +22,7 @@ void switch_events_deinit(struct switch_events *switches)
 
 struct drain {
 	const struct perf_event_attr *attr;
-	struct harvest *harvest;
+	struct drain_round *round;
 };
 
 static struct error *take_record(void *context, struct cursor record)
@@ -34,12 +34,12 @@ static struct error *take_record(void *context, struct cursor record)
 		return NULL;
 	if (event.type == EVENT_LOSS)
 		event.loss.kind = LOSS_SWITCHES;
-	return harvest_add(drain->harvest, &event);
+	return drain_round_add(drain->round, &event);
 }
 
-struct error *switch_events_drain(struct switch_events *switches, struct harvest *harvest)
+struct error *switch_events_drain(struct switch_events *switches, struct drain_round *round)
 {
-	struct drain drain = { &switches->events.attr, harvest };
+	struct drain drain = { &switches->events.attr, round };
 
 	vector_for_each(ring, &switches->rings)
 		TRY(perf_ring_read(ring, take_record, &drain));

@@ -15,4 +15,4 @@ MUST_CHECK struct error *switch_events_init(struct switch_events *switches, cons
 void switch_events_deinit(struct switch_events *switches);
 
 MUST_CHECK struct error *switch_events_drain(struct switch_events *switches,
-					     struct harvest *harvest);
+					     struct drain_round *round);

@@ -22,7 +22,7 @@ struct error *triggers_add(trigger_plans *plans, const char *name, struct trigge
 
 static struct error *parse_name(const char *name, trigger_plans *plans)
 {
-	struct near_names near = { .wanted = name };
+	struct suggestions similar = { .wanted = name };
 	size_t count = plans->count;
 
 	if (name[0] == '{')
@@ -32,9 +32,9 @@ static struct error *parse_name(const char *name, trigger_plans *plans)
 		if (plans->count > count)
 			return NULL;
 	}
-	counters_offer_names(&near);
-	return near_names_suggest(
-		&near, error_new(EINVAL, "'%s' is not an event that dwprof knows", name),
+	counters_offer_names(&similar);
+	return suggestions_explain(
+		&similar, error_new(EINVAL, "'%s' is not an event that dwprof knows", name),
 		"It takes such names as cycles:u, page-faults, sched:sched_switch "
 		"and uprobe:libc:malloc.");
 }

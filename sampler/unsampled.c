@@ -38,15 +38,15 @@ static uint64_t read_cpu_ns(id_list *pids)
 }
 
 struct error *unsampled_init(struct unsampled *unsampled, const struct backend *backend,
-			     const struct fitting *fitting, const struct sampler_options *options,
+			     const struct trigger_set *set, const struct sampler_options *options,
 			     const id_list *pids)
 {
 	vector_for_each(group, &backend->triggers) {
-		const struct fitted_trigger *fitted = &fitting->triggers.items[group->trigger];
-		const struct unsampled_account account = { group, fitted->trigger.counts_ns,
-							   fitted_period(fitted) };
+		const struct resolved_trigger *resolved = &set->triggers.items[group->trigger];
+		const struct unsampled_account account = { group, resolved->trigger.counts_ns,
+							   resolved_trigger_period(resolved) };
 
-		if (fitted->counts_cpu_time &&
+		if (resolved->counts_cpu_time &&
 		    (!group->is_on_cpus ||
 		     (account.counts_ns && !options->all_processes && !options->cgroup)))
 			TRY_ALLOC(vector_push(&unsampled->accounts, account));

@@ -36,7 +36,7 @@ struct unsampled {
 
 /* For a @backend whose events are open on @pids, and about to start. It must outlive the result. */
 MUST_CHECK struct error *unsampled_init(struct unsampled *unsampled, const struct backend *backend,
-					const struct fitting *fitting,
+					const struct trigger_set *set,
 					const struct sampler_options *options, const id_list *pids);
 void unsampled_deinit(struct unsampled *unsampled);
 

@@ -31,10 +31,10 @@ static void free_all(struct map *map)
 }
 
 void wait_joiner_init(struct wait_joiner *joiner, const struct sampler_options *options,
-		      const struct fitting *fitting)
+		      const struct trigger_set *set)
 {
-	const struct fitted_trigger *waits = fitting_find(fitting, ROLE_WAITS);
-	const struct fitted_trigger *wakers = fitting_find(fitting, ROLE_WAKERS);
+	const struct resolved_trigger *waits = trigger_set_find(set, ROLE_WAITS);
+	const struct resolved_trigger *wakers = trigger_set_find(set, ROLE_WAKERS);
 
 	if (waits)
 		*joiner = (struct wait_joiner){ options, waits->trigger.id,
@@ -62,7 +62,7 @@ static bool read_note(const struct wait_joiner *joiner, const struct event *even
 	return true;
 }
 
-void wait_joiner_hide_strangers(const struct wait_joiner *joiner, struct batch *batch)
+void wait_joiner_hide_bystanders(const struct wait_joiner *joiner, struct batch *batch)
 {
 	struct waits_note note;
 
@@ -74,7 +74,7 @@ void wait_joiner_hide_strangers(const struct wait_joiner *joiner, struct batch *
 		if (!read_note(joiner, event, &note) || note.part != WAITS_WAKER)
 			continue;
 		event->sample.is_waker = true;
-		if (!note.is_stranger)
+		if (!note.is_bystander)
 			continue;
 		/* Even the name is none of dwprof's business in another PID namespace. */
 		if (!event->tid)

@@ -7,7 +7,7 @@
 #include "bpf/waits.h"
 #include "core/batch.h"
 #include "core/map.h"
-#include "sampler/fitting.h"
+#include "sampler/trigger_set.h"
 
 #define WAIT_JOINER_EXEC_SLOTS 1024
 
@@ -29,11 +29,11 @@ struct wait_joiner {
 };
 
 void wait_joiner_init(struct wait_joiner *joiner, const struct sampler_options *options,
-		      const struct fitting *fitting);
+		      const struct trigger_set *set);
 void wait_joiner_deinit(struct wait_joiner *joiner);
 
 /* Takes the ids off the wakers that are no targets, so that nothing looks into their processes. */
-void wait_joiner_hide_strangers(const struct wait_joiner *joiner, struct batch *batch);
+void wait_joiner_hide_bystanders(const struct wait_joiner *joiner, struct batch *batch);
 
 /* Replaces the parts in the sorted @batch, which reaches to @now_ns, with the waits that end. */
 MUST_CHECK struct error *wait_joiner_join(struct wait_joiner *joiner, struct batch *batch,

@@ -82,11 +82,11 @@ static bool admits(struct watch *watch, const struct event *event)
 
 struct error *watch_drain(struct watch *watch, struct batch *batch, uint64_t *now_ns)
 {
-	struct harvest harvest = harvest_begin(batch, &watch->early);
+	struct drain_round round = drain_round_begin(batch, &watch->early);
 	size_t kept = 0;
 
-	*now_ns = harvest.horizon_ns;
-	TRY(side_band_drain(&watch->side_band, &watch->rings, &harvest));
+	*now_ns = round.horizon_ns;
+	TRY(side_band_drain(&watch->side_band, &watch->rings, &round));
 	batch_sort(batch);
 	vector_for_each(entry, &batch->entries) {
 		if (admits(watch, entry->event))

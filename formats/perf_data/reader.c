@@ -15,7 +15,7 @@
 /* The files of a folder are read in turn, this many records at a time. */
 #define RECORDS_PER_TURN 16
 
-struct reader {
+struct perf_reader {
 	const char *name;
 	struct notes *notes;
 	struct perf_metadata *metadata;
@@ -39,13 +39,13 @@ bool perf_data_has_magic(struct cursor start)
 	       cursor_accept_text(&start, PERF_DATA_OLD_MAGIC);
 }
 
-static struct error *about_file(const struct reader *reader, struct error *error)
+static struct error *about_file(const struct perf_reader *reader, struct error *error)
 {
 	return error ? error_wrap(error, "cannot read %s", reader->name) : NULL;
 }
 
 /* As late as can be: a pipe describes its events bit by bit, among the kernel's first records. */
-static struct error *begin(struct reader *reader)
+static struct error *begin(struct perf_reader *reader)
 {
 	if (likely(reader->has_begun))
 		return NULL;
@@ -53,7 +53,7 @@ static struct error *begin(struct reader *reader)
 	return perf_translator_begin(&reader->translator, reader->first_ns);
 }
 
-static struct error *release_one(struct reader *reader, uint64_t *time_ns)
+static struct error *release_one(struct perf_reader *reader, uint64_t *time_ns)
 {
 	struct cursor record;
 
@@ -62,7 +62,7 @@ static struct error *release_one(struct reader *reader, uint64_t *time_ns)
 	return perf_translator_take(&reader->translator, record);
 }
 
-static struct error *release_until(struct reader *reader, uint64_t limit_ns)
+static struct error *release_until(struct perf_reader *reader, uint64_t limit_ns)
 {
 	uint64_t time_ns;
 
@@ -71,7 +71,7 @@ static struct error *release_until(struct reader *reader, uint64_t limit_ns)
 	return NULL;
 }
 
-static struct error *enqueue(struct reader *reader, const struct perf_source *source,
+static struct error *enqueue(struct perf_reader *reader, const struct perf_source *source,
 			     const struct perf_raw_record *record, uint64_t *latest_ns)
 {
 	const struct perf_container *container = &reader->container;
@@ -91,7 +91,7 @@ static struct error *enqueue(struct reader *reader, const struct perf_source *so
 }
 
 /* In a round perf empties every ring, so nothing to come is older than the round before. */
-static struct error *finish_round(struct reader *reader)
+static struct error *finish_round(struct perf_reader *reader)
 {
 	uint64_t limit_ns = reader->round_ns;
 
@@ -100,7 +100,7 @@ static struct error *finish_round(struct reader *reader)
 								: NULL;
 }
 
-static struct error *take_description(struct reader *reader, struct cursor record)
+static struct error *take_description(struct perf_reader *reader, struct cursor record)
 {
 	struct perf_omissions *omissions = &reader->translator.omissions;
 	bool is_known;
@@ -113,7 +113,7 @@ static struct error *take_description(struct reader *reader, struct cursor recor
 	return NULL;
 }
 
-static struct error *take_tracing_data(struct reader *reader, struct perf_source *source,
+static struct error *take_tracing_data(struct perf_reader *reader, struct perf_source *source,
 				       uint32_t size)
 {
 	CLEANUP(buffer_deinit) struct buffer data = { 0 };
@@ -123,7 +123,7 @@ static struct error *take_tracing_data(struct reader *reader, struct perf_source
 					  cursor_over(data.bytes, data.size));
 }
 
-static struct error *take_user_record(struct reader *reader, struct perf_source *source,
+static struct error *take_user_record(struct perf_reader *reader, struct perf_source *source,
 				      const struct perf_raw_record *record)
 {
 	struct cursor body = record->bytes;
@@ -158,7 +158,7 @@ static struct error *take_user_record(struct reader *reader, struct perf_source 
 }
 
 /* Raises @latest_ns to the latest time that was read, and to UINT64_MAX at the source's end. */
-static struct error *read_turn(struct reader *reader, struct perf_source *source,
+static struct error *read_turn(struct perf_reader *reader, struct perf_source *source,
 			       uint64_t *latest_ns)
 {
 	for (unsigned i = 0; i < RECORDS_PER_TURN; i++) {
@@ -178,7 +178,7 @@ static struct error *read_turn(struct reader *reader, struct perf_source *source
 }
 
 /* The first file is read to its end. Those of the rings are merged, the laggard next. */
-static struct error *read_sources(struct reader *reader)
+static struct error *read_sources(struct perf_reader *reader)
 {
 	struct perf_source *sources = reader->container.sources.items;
 	size_t count = reader->container.sources.count;
@@ -203,7 +203,7 @@ static struct error *read_sources(struct reader *reader)
 }
 
 /* Returns whether there was none. */
-static bool tell_flaws(const struct reader *reader)
+static bool tell_flaws(const struct perf_reader *reader)
 {
 	uint64_t count = reader->translator.sample_count;
 
@@ -223,13 +223,13 @@ static bool tell_flaws(const struct reader *reader)
 	return true;
 }
 
-static void tell_count(const struct reader *reader, uint64_t count, const char *what)
+static void tell_count(const struct perf_reader *reader, uint64_t count, const char *what)
 {
 	if (count)
 		notes_add(reader->notes, "%s has %" PRIu64 " %s", reader->name, count, what);
 }
 
-static void tell_omissions(const struct reader *reader)
+static void tell_omissions(const struct perf_reader *reader)
 {
 	const struct perf_omissions *omissions = &reader->translator.omissions;
 
@@ -263,7 +263,7 @@ static void tell_omissions(const struct reader *reader)
 	}
 }
 
-static void reader_deinit(struct reader *reader)
+static void reader_deinit(struct perf_reader *reader)
 {
 	perf_translator_deinit(&reader->translator);
 	perf_order_deinit(&reader->order);
@@ -276,10 +276,10 @@ struct error *perf_data_read(struct input *input, const char *folder,
 			     struct notes *notes)
 {
 	CLEANUP(reader_deinit)
-	struct reader reader = { .name = input->name,
-				 .notes = notes,
-				 .metadata = metadata,
-				 .translator = { .metadata = metadata, .stage = stage } };
+	struct perf_reader reader = { .name = input->name,
+				      .notes = notes,
+				      .metadata = metadata,
+				      .translator = { .metadata = metadata, .stage = stage } };
 
 	TRY(about_file(&reader, perf_container_open(&reader.container, input, folder, metadata)));
 	TRY(read_sources(&reader));

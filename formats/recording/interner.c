@@ -240,12 +240,12 @@ static void write_chain(struct interner *interner, uint32_t first)
 	chunk_writer_end(interner->chunks, LANE_CHAINS);
 }
 
-static size_t shared_depth(const struct trail *trail, const struct stack *stack)
+static size_t shared_depth(const struct recent_stack *recent, const struct stack *stack)
 {
-	size_t limit = MIN(trail->steps.count, stack->depth), depth = 0;
+	size_t limit = MIN(recent->steps.count, stack->depth), depth = 0;
 
 	while (depth < limit &&
-	       trail->steps.items[depth].frame == stack->frames[stack->depth - 1 - depth])
+	       recent->steps.items[depth].frame == stack->frames[stack->depth - 1 - depth])
 		depth++;
 	return depth;
 }
@@ -254,14 +254,14 @@ uint32_t interner_chain(struct interner *interner, uint32_t tid, const struct st
 			bool *is_new)
 {
 	struct interner_span *span = &interner->span;
-	struct trail *trail = &span->trails[tid % INTERNER_TRAIL_COUNT];
+	struct recent_stack *recent = &span->recent_stacks[tid % INTERNER_RECENT_STACKS];
 	uint32_t known_count = span->chains.nodes.count;
-	size_t depth = shared_depth(trail, stack);
-	uint32_t chain = depth ? trail->steps.items[depth - 1].chain : CHAIN_EMPTY;
+	size_t depth = shared_depth(recent, stack);
+	uint32_t chain = depth ? recent->steps.items[depth - 1].chain : CHAIN_EMPTY;
 
 	*is_new = false;
-	trail->steps.count = depth;
-	if (!vector_reserve(&trail->steps, stack->depth))
+	recent->steps.count = depth;
+	if (!vector_reserve(&recent->steps, stack->depth))
 		return fail(interner);
 	for (; depth < stack->depth; depth++) {
 		const struct frame *frame = stack->frames[stack->depth - 1 - depth];
@@ -269,9 +269,9 @@ uint32_t interner_chain(struct interner *interner, uint32_t tid, const struct st
 		chain = chains_extend(&span->chains, chain, intern_frame(interner, frame));
 		if (!chain)
 			return fail(interner);
-		trail->steps.items[depth] = (struct trail_step){ frame, chain };
+		recent->steps.items[depth] = (struct recent_frame){ frame, chain };
 	}
-	trail->steps.count = depth;
+	recent->steps.count = depth;
 	*is_new = chain > known_count;
 	if (*is_new)
 		write_chain(interner, known_count + 1);
@@ -296,8 +296,8 @@ static void forget_span(struct interner_span *span)
 	chains_deinit(&span->chains);
 	map_deinit(&span->step_codes);
 	vector_deinit(&span->callee_counts);
-	for (size_t i = 0; i < INTERNER_TRAIL_COUNT; i++)
-		vector_deinit(&span->trails[i].steps);
+	for (size_t i = 0; i < INTERNER_RECENT_STACKS; i++)
+		vector_deinit(&span->recent_stacks[i].steps);
 	memset(span, 0, sizeof(*span));
 }
 

@@ -12,7 +12,7 @@
 #include "core/table.h"
 #include "formats/recording/chunk_writer.h"
 
-#define INTERNER_TRAIL_COUNT 256
+#define INTERNER_RECENT_STACKS 256
 
 struct interned_thread {
 	const char *comm;
@@ -26,14 +26,14 @@ struct interned_frame {
 	bool is_in_file; /* in this span or an earlier one */
 };
 
-struct trail_step {
+struct recent_frame {
 	const struct frame *frame;
 	uint32_t chain;
 };
 
 /* A recent stack, the root first. A thread's next stack mostly begins the same way. */
-struct trail {
-	VECTOR(struct trail_step) steps;
+struct recent_stack {
+	VECTOR(struct recent_frame) steps;
 };
 
 /* All that a restart forgets. */
@@ -49,7 +49,7 @@ struct interner_span {
 	struct map step_codes;		/* by the numbers of a caller and its callee */
 	VECTOR(uint32_t) callee_counts; /* by the caller's number */
 	uint32_t highest_chained_frame;
-	struct trail trails[INTERNER_TRAIL_COUNT];
+	struct recent_stack recent_stacks[INTERNER_RECENT_STACKS];
 };
 
 struct interner {

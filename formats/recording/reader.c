@@ -14,7 +14,7 @@ struct damage {
 	bool is_cut; /* all that is wrong is that the last chunk is incomplete */
 };
 
-struct reader {
+struct recording_reader {
 	struct chunk_reader chunks;
 	struct event_decoder decoder;
 	struct stage *stage; /* NULL if only names are wanted */
@@ -34,7 +34,8 @@ struct reader {
 	uint64_t start_ns, latest_ns;
 };
 
-static void lose_track(struct reader *reader, const struct chunk *chunk, const char *problem)
+static void lose_track(struct recording_reader *reader, const struct chunk *chunk,
+		       const char *problem)
 {
 	struct damage *damage = &reader->damage;
 
@@ -47,7 +48,7 @@ static void lose_track(struct reader *reader, const struct chunk *chunk, const c
 	reader->is_lost = reader->needs_state = true;
 }
 
-static bool is_news(struct reader *reader, const struct event *event)
+static bool is_news(struct recording_reader *reader, const struct event *event)
 {
 	switch (event->type) {
 	case EVENT_HEADER:
@@ -61,7 +62,7 @@ static bool is_news(struct reader *reader, const struct event *event)
 	}
 }
 
-static struct error *deliver(struct reader *reader, struct event *event)
+static struct error *deliver(struct recording_reader *reader, struct event *event)
 {
 	if (event->type == EVENT_HEADER) {
 		event->header.format = "dwprof";
@@ -79,7 +80,8 @@ static struct error *deliver(struct reader *reader, struct event *event)
 	return reader->stage ? stage_take(reader->stage, event) : NULL;
 }
 
-static struct error *take_record(struct reader *reader, uint64_t type, struct cursor *body)
+static struct error *take_record(struct recording_reader *reader, uint64_t type,
+				 struct cursor *body)
 {
 	struct event event;
 	bool has_event;
@@ -109,7 +111,7 @@ static struct cursor next_record(struct cursor *records, uint64_t *type)
 }
 
 /* Reads the record that opens a chunk, and finds out whether the others can be decoded. */
-static void open_chunk(struct reader *reader, struct chunk *chunk)
+static void open_chunk(struct recording_reader *reader, struct chunk *chunk)
 {
 	uint64_t type;
 	struct cursor body = next_record(&chunk->records, &type);
@@ -137,7 +139,7 @@ static void open_chunk(struct reader *reader, struct chunk *chunk)
 	}
 }
 
-static struct error *take_chunk(struct reader *reader, struct chunk *chunk)
+static struct error *take_chunk(struct recording_reader *reader, struct chunk *chunk)
 {
 	if (chunk->status == CHUNK_INTACT)
 		open_chunk(reader, chunk);
@@ -157,7 +159,7 @@ static struct error *take_chunk(struct reader *reader, struct chunk *chunk)
 	return NULL;
 }
 
-static struct error *refuse(const struct reader *reader)
+static struct error *refuse(const struct recording_reader *reader)
 {
 	const struct damage *damage = &reader->damage;
 	const char *name = reader->chunks.input->name;
@@ -169,7 +171,7 @@ static struct error *refuse(const struct reader *reader)
 			 damage->position, damage->problem);
 }
 
-static void note_losses(const struct reader *reader, struct notes *notes)
+static void note_losses(const struct recording_reader *reader, struct notes *notes)
 {
 	const struct damage *damage = &reader->damage;
 	const struct input *input = reader->chunks.input;
@@ -190,7 +192,7 @@ static void note_losses(const struct reader *reader, struct notes *notes)
 			  input->position - damage->skipped_bytes, input->position);
 }
 
-static struct error *read_all(struct reader *reader, struct notes *notes)
+static struct error *read_all(struct recording_reader *reader, struct notes *notes)
 {
 	struct chunk chunk;
 
@@ -213,7 +215,7 @@ static struct error *read_all(struct reader *reader, struct notes *notes)
 	return NULL;
 }
 
-static void reader_deinit(struct reader *reader)
+static void reader_deinit(struct recording_reader *reader)
 {
 	event_decoder_deinit(&reader->decoder);
 	chunk_reader_deinit(&reader->chunks);
@@ -223,7 +225,7 @@ struct error *recording_read(struct input *input, struct catalog *catalog, struc
 			     struct notes *notes)
 {
 	CLEANUP(reader_deinit)
-	struct reader reader = {
+	struct recording_reader reader = {
 		.chunks.input = input,
 		.decoder.dictionary.catalog = catalog,
 		.stage = stage,
@@ -235,7 +237,7 @@ struct error *recording_read(struct input *input, struct catalog *catalog, struc
 struct error *recording_read_names(struct input *input, struct catalog *catalog)
 {
 	CLEANUP(reader_deinit)
-	struct reader reader = {
+	struct recording_reader reader = {
 		.chunks.input = input,
 		.decoder.dictionary = { .catalog = catalog, .replaces_names = true },
 	};

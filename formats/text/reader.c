@@ -2,10 +2,10 @@
 #include <inttypes.h>
 
 #include "core/text.h"
-#include "formats/stranger.h"
 #include "formats/text.h"
 #include "formats/text/lines.h"
 #include "formats/text/parser.h"
+#include "formats/wrong_file.h"
 
 /* How far to look: so many lines that are no comments, within so many bytes. */
 #define OPENING_LINES 100
@@ -142,7 +142,7 @@ struct error *text_read(struct input *input, struct catalog *catalog, struct sta
 	is_script = opening.script_count && opening.script_count >= opening.folded_count;
 	if (!opening.line_count ||
 	    4 * (is_script ? opening.script_count : opening.folded_count) < opening.line_count)
-		return stranger_refuse(input->name);
+		return wrong_file_refuse(input->name);
 	opening.header.format = is_script ? "perf script text" : "folded stacks";
 	opening.header.lacks_stack_ends = true;
 	TRY(stage_take(stage, &(struct event){ .type = EVENT_HEADER, .header = opening.header }));

@@ -7,8 +7,8 @@
 
 #include "formats/perf_data/reader.h"
 #include "formats/recording.h"
-#include "formats/stranger.h"
 #include "formats/text.h"
+#include "formats/wrong_file.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/replay/loss_stage.h"
 #include "pipeline/replay/perf_replay.h"
@@ -82,10 +82,10 @@ static struct error *read_text(struct input *input, struct catalog *catalog, str
 {
 	struct cursor start;
 
-	TRY(input_peek(input, STRANGER_START_SIZE, &start));
-	TRY(stranger_refuse_known(input->name, start));
+	TRY(input_peek(input, WRONG_FILE_START_SIZE, &start));
+	TRY(wrong_file_refuse_known(input->name, start));
 	if (!text_could_start(start))
-		return stranger_refuse(input->name);
+		return wrong_file_refuse(input->name);
 	TRY(text_read(input, catalog, sink, notes));
 	return stage_finish(sink);
 }

@@ -33,7 +33,7 @@ static struct error *load(struct bpf_probes *probes, struct bpf_object *object)
 
 	bpf_object__for_each_program(program, object)
 		bpf_program__set_autoload(program, false);
-	vector_for_each(probe, &probes->fitting->probes) {
+	vector_for_each(probe, &probes->trigger_set->probes) {
 		if (probe->is_dynamic)
 			return error_new(EOPNOTSUPP,
 					 "BPF cannot read '%s', which is another tool's probe",
@@ -49,12 +49,13 @@ static struct error *load(struct bpf_probes *probes, struct bpf_object *object)
 	return NULL;
 }
 
-static struct error *describe_sites(int map_fd, const struct fitted_trigger *fitted, uint32_t *key)
+static struct error *describe_sites(int map_fd, const struct resolved_trigger *resolved,
+				    uint32_t *key)
 {
-	const struct trigger *trigger = &fitted->trigger;
+	const struct trigger *trigger = &resolved->trigger;
 	uint32_t first = *key;
 
-	vector_for_each(place, &fitted->probe->places) {
+	vector_for_each(place, &resolved->probe->places) {
 		struct probe_site site = place->site;
 
 		site.trigger = trigger->id;
@@ -69,21 +70,21 @@ static struct error *describe_sites(int map_fd, const struct fitted_trigger *fit
 }
 
 struct error *bpf_probes_load(struct bpf_probes *probes, struct bpf_sampler *sampler,
-			      const struct bpf_sampler_setup *setup, const struct fitting *fitting)
+			      const struct bpf_sampler_setup *setup, const struct trigger_set *set)
 {
 	struct bpf_object *object = NULL;
 	uint32_t key = 0;
 
-	if (!fitting->probes.count)
+	if (!set->probes.count)
 		return NULL;
-	*probes = (struct bpf_probes){ fitting, setup->options, setup->cpu_limit };
+	*probes = (struct bpf_probes){ set, setup->options, setup->cpu_limit };
 	TRY(bpf_sampler_open_object(sampler, BPF_IMAGE(probes), 0, &object));
 	TRY(load(probes, object));
-	iterators_locate(&fitting->probes);
-	vector_for_each(fitted, &fitting->triggers) {
-		if (fitted->probe)
+	iterators_locate(&set->probes);
+	vector_for_each(resolved, &set->triggers) {
+		if (resolved->probe)
 			TRY(describe_sites(bpf_object__find_map_fd_by_name(object, "probe_sites"),
-					   fitted, &key));
+					   resolved, &key));
 	}
 	return NULL;
 }
@@ -149,7 +150,7 @@ static struct error *try_to_confine(struct bpf_probes *probes)
 	OWNED(error_free) struct error *obstacle = NULL;
 	size_t count = 0;
 
-	vector_for_each(probe, &probes->fitting->probes)
+	vector_for_each(probe, &probes->trigger_set->probes)
 		count += probe_kind_is_user(probe->kind) ? probe->places.count : 0;
 	if (!count || !follows_family(probes->options))
 		return NULL;
@@ -161,7 +162,7 @@ static struct error *try_to_confine(struct bpf_probes *probes)
 			  obstacle->message);
 		return NULL;
 	}
-	vector_for_each(probe, &probes->fitting->probes) {
+	vector_for_each(probe, &probes->trigger_set->probes) {
 		for (size_t i = 0; probe_kind_is_user(probe->kind) && i < probe->places.count; i++)
 			TRY(confinement_add(&probes->confinement, probe, &probe->places.items[i]));
 	}
@@ -175,11 +176,11 @@ struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids)
 	if (!probes->object)
 		return NULL;
 	TRY(try_to_confine(probes));
-	vector_for_each(fitted, &probes->fitting->triggers) {
-		if (!fitted->probe)
+	vector_for_each(resolved, &probes->trigger_set->triggers) {
+		if (!resolved->probe)
 			continue;
-		vector_for_each(place, &fitted->probe->places)
-			TRY(attach_place(probes, fitted->probe, place, pids, site++));
+		vector_for_each(place, &resolved->probe->places)
+			TRY(attach_place(probes, resolved->probe, place, pids, site++));
 	}
 	definitions_publish(&probes->confinement.definitions);
 	return NULL;
@@ -234,13 +235,14 @@ static void note_skipped_hits(struct bpf_probes *probes)
 	probes->kernel_skipped = count;
 }
 
-static bool switch_sites(const struct bpf_probes *probes, const struct fitted_trigger *chosen,
+static bool switch_sites(const struct bpf_probes *probes, const struct resolved_trigger *chosen,
 			 bool is_on)
 {
 	int map_fd = bpf_object__find_map_fd_by_name(probes->object, "probe_sites");
 	uint32_t key = 0;
 
-	for (const struct fitted_trigger *at = probes->fitting->triggers.items; at < chosen; at++)
+	for (const struct resolved_trigger *at = probes->trigger_set->triggers.items; at < chosen;
+	     at++)
 		key += at->probe ? at->probe->places.count : 0;
 	for (size_t i = 0; i < chosen->probe->places.count; i++, key++) {
 		struct probe_site site;
@@ -254,7 +256,7 @@ static bool switch_sites(const struct bpf_probes *probes, const struct fitted_tr
 	return true;
 }
 
-struct error *bpf_probes_switch(struct bpf_probes *probes, const struct fitted_trigger *fitted,
+struct error *bpf_probes_switch(struct bpf_probes *probes, const struct resolved_trigger *resolved,
 				bool is_on)
 {
 	bool is_first = is_on && !probes->enabled_count;
@@ -264,19 +266,18 @@ struct error *bpf_probes_switch(struct bpf_probes *probes, const struct fitted_t
 	else if (!is_on && probes->enabled_count == 1)
 		note_skipped_hits(probes);
 	probes->enabled_count += is_on ? 1 : -1;
-	if (!switch_sites(probes, fitted, is_on) || (is_first && !switch_cpus(probes, true)))
-		return error_system(errno, "cannot switch '%s' on or off", fitted->trigger.name);
+	if (!switch_sites(probes, resolved, is_on) || (is_first && !switch_cpus(probes, true)))
+		return error_system(errno, "cannot switch '%s' on or off", resolved->trigger.name);
 	return NULL;
 }
 
-struct error *bpf_probes_drain(struct bpf_probes *probes, struct harvest *harvest)
+struct error *bpf_probes_drain(struct bpf_probes *probes, struct drain_round *round)
 {
-	if (probes->enabled_count &&
-	    harvest->horizon_ns >= probes->counted_ns + COUNT_INTERVAL_NS) {
-		probes->counted_ns = harvest->horizon_ns;
+	if (probes->enabled_count && round->horizon_ns >= probes->counted_ns + COUNT_INTERVAL_NS) {
+		probes->counted_ns = round->horizon_ns;
 		note_skipped_hits(probes);
 	}
-	TRY(harvest_add_loss(harvest, LOSS_SKIPPED_HITS, probes->skipped));
+	TRY(drain_round_add_loss(round, LOSS_SKIPPED_HITS, probes->skipped));
 	probes->skipped = 0;
 	return NULL;
 }

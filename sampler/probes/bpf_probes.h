@@ -8,13 +8,13 @@
 #pragma once
 
 #include "sampler/bpf_sampler.h"
-#include "sampler/fitting.h"
 #include "sampler/probes/confinement.h"
+#include "sampler/trigger_set.h"
 
 typedef VECTOR(int) link_list;
 
 struct bpf_probes {
-	const struct fitting *fitting;
+	const struct trigger_set *trigger_set;
 	const struct sampler_options *options;
 	uint32_t cpu_limit;
 	struct bpf_object *object; /* once it is loaded; the sampler owns it */
@@ -27,10 +27,10 @@ struct bpf_probes {
 	uint64_t skipped;	 /* of those, the ones to report with the next drain */
 };
 
-/* Loads the programs that the probes in @fitting need, and describes their sites to them. */
+/* Loads the programs that the probes in @set need, and describes their sites to them. */
 MUST_CHECK struct error *bpf_probes_load(struct bpf_probes *probes, struct bpf_sampler *sampler,
 					 const struct bpf_sampler_setup *setup,
-					 const struct fitting *fitting);
+					 const struct trigger_set *set);
 
 /* @pids are the targets, as they are now. No hit is sampled before its trigger is switched on. */
 MUST_CHECK struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids);
@@ -38,12 +38,12 @@ MUST_CHECK struct error *bpf_probes_attach(struct bpf_probes *probes, const id_l
 /* Keeps the probes in the targets, whose events alone are in @batch, in order. */
 MUST_CHECK struct error *bpf_probes_follow(struct bpf_probes *probes, const struct batch *batch);
 
-/* @fitted is one of the fitting's probes, and is not so already. */
+/* @resolved is one of the set's probes, and is not so already. */
 MUST_CHECK struct error *bpf_probes_switch(struct bpf_probes *probes,
-					   const struct fitted_trigger *fitted, bool is_on);
+					   const struct resolved_trigger *resolved, bool is_on);
 
 /* Adds the hits that the kernel has skipped, as a loss. */
-MUST_CHECK struct error *bpf_probes_drain(struct bpf_probes *probes, struct harvest *harvest);
+MUST_CHECK struct error *bpf_probes_drain(struct bpf_probes *probes, struct drain_round *round);
 
 /*
  * Stops the sampling at once, and takes the breakpoints out. Tracepoints, which are cheap to keep

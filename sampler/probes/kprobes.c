@@ -1,12 +1,12 @@
 /* Finds out whether the kernel will probe one of its functions, and if not, why. */
 #include <errno.h>
 
-#include "sampler/near_names.h"
 #include "sampler/perf_ring.h"
 #include "sampler/probes/probe.h"
+#include "sampler/suggestions.h"
 
-/* Counts the functions that are called near->wanted, and offers the others. */
-static size_t search_kallsyms(struct near_names *near)
+/* Counts the functions that are called similar->wanted, and offers the others. */
+static size_t search_kallsyms(struct suggestions *similar)
 {
 	OWNED(fclose) FILE *file = fopen("/proc/kallsyms", "re");
 	OWNED(free) char *line = NULL;
@@ -19,26 +19,26 @@ static size_t search_kallsyms(struct near_names *near)
 			continue;
 		rest += 3;
 		name = strsep(&rest, "\t\n");
-		if (strcmp(name, near->wanted) == 0)
+		if (strcmp(name, similar->wanted) == 0)
 			count++;
 		else if (!strstr(name, "__pfx_"))
-			near_names_offer(near, name);
+			suggestions_offer(similar, name);
 	}
 	return count;
 }
 
 static struct error *refusal(int code, const char *function)
 {
-	struct near_names near = { .wanted = function };
+	struct suggestions similar = { .wanted = function };
 	size_t count;
 
 	if (code == EACCES || code == EPERM)
 		return error_new(code, "this user may not set kprobes\nRun dwprof with sudo.");
-	count = search_kallsyms(&near);
+	count = search_kallsyms(&similar);
 	if (!count)
-		return near_names_suggest(&near,
-					  error_new(ENOENT, "this kernel has no such function"),
-					  "It may be inlined, or in a module that is not loaded.");
+		return suggestions_explain(&similar,
+					   error_new(ENOENT, "this kernel has no such function"),
+					   "It may be inlined, or in a module that is not loaded.");
 	if (count > 1 && code == EADDRNOTAVAIL)
 		return error_new(code, "this kernel has %zu functions of that name", count);
 	return error_system(code, "this kernel does not let that function be probed");

@@ -13,7 +13,7 @@ struct lookup {
 	const char *name;
 	symbol_list *current;
 	symbol_list *old;
-	struct near_names *near;
+	struct suggestions *similar;
 	struct buffer *demangled; /* NULL to compare the names as they are in the tables */
 };
 
@@ -49,9 +49,9 @@ static struct error *search_table(const struct lookup *lookup, struct elf_symbol
 
 		if (!name || symbol.st_shndx == SHN_UNDEF)
 			continue;
-		if (lookup->near && probe_symbol_is_code(lookup->image, &symbol) &&
+		if (lookup->similar && probe_symbol_is_code(lookup->image, &symbol) &&
 		    !strchr(name, '@'))
-			near_names_offer(lookup->near, name);
+			suggestions_offer(lookup->similar, name);
 		if (!text_starts_with(name, lookup->name) || (name[length] && name[length] != '@'))
 			continue;
 		if ((name[length] && name[length + 1] != '@') ||
@@ -82,11 +82,11 @@ static struct error *search_tables(const struct lookup *lookup)
 }
 
 struct error *probe_symbols_find(struct image *image, const char *name, symbol_list *symbols,
-				 struct near_names *near)
+				 struct suggestions *similar)
 {
 	CLEANUP(vector_deinit) symbol_list old = { 0 };
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
-	struct lookup lookup = { image, name, symbols, &old, near };
+	struct lookup lookup = { image, name, symbols, &old, similar };
 
 	TRY(search_tables(&lookup));
 	lookup.demangled = &text;

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "modules/image.h"
-#include "sampler/near_names.h"
+#include "sampler/suggestions.h"
 
 typedef VECTOR(GElf_Sym) symbol_list;
 
 /*
  * Adds the symbols called @name, or else those that demangle to it, perhaps more than once. Those
- * of old versions count only if there is no other. @near, unless it is NULL, is offered the name of
- * every function.
+ * of old versions count only if there is no other. @similar, unless it is NULL, is offered the name
+ * of every function.
  */
 MUST_CHECK struct error *probe_symbols_find(struct image *image, const char *name,
-					    symbol_list *symbols, struct near_names *near);
+					    symbol_list *symbols, struct suggestions *similar);
 
 static inline bool probe_symbol_is_code(const struct image *image, const GElf_Sym *symbol)
 {

@@ -6,9 +6,9 @@
 
 #include "core/number.h"
 #include "core/text.h"
-#include "sampler/near_names.h"
 #include "sampler/probes/probe.h"
 #include "sampler/probes/tracefs.h"
+#include "sampler/suggestions.h"
 
 #define FIELD "\tfield:"
 
@@ -16,7 +16,7 @@ struct search {
 	int events;
 	const struct probe_request *request;
 	probe_list *probes;
-	struct near_names near;
+	struct suggestions similar;
 };
 
 static uint64_t number_after(const char *text, const char *label)
@@ -99,7 +99,7 @@ static struct error *offer(void *context, const char *system, const char *name)
 	char whole[2 * NAME_MAX + 2];
 
 	snprintf(whole, sizeof(whole), "%s:%s", system, name);
-	near_names_offer(&search->near, whole);
+	suggestions_offer(&search->similar, whole);
 	return NULL;
 }
 
@@ -181,12 +181,12 @@ struct error *tracepoints_find(const struct probe_request *request, const char *
 	if (probes->count > count)
 		return NULL;
 	snprintf(wanted, sizeof(wanted), "%s:%s", request->group, request->name);
-	search.near.wanted = wanted;
+	search.similar.wanted = wanted;
 	TRY(visit_all(events, "*", "*", offer, &search));
 	if (strcmp(request->group, "syscalls") == 0 && faccessat(events, "syscalls", F_OK, 0))
 		return error_new(ENOENT, "this kernel lacks CONFIG_FTRACE_SYSCALLS\n"
 					 "raw_syscalls:sys_enter sees all system calls.");
-	return near_names_suggest(&search.near,
-				  error_new(ENOENT, "this kernel has no such tracepoint"),
-				  "`dwprof list tracepoint` shows those that it has.");
+	return suggestions_explain(&search.similar,
+				   error_new(ENOENT, "this kernel has no such tracepoint"),
+				   "`dwprof list tracepoint` shows those that it has.");
 }

@@ -27,11 +27,12 @@ static struct error *add_function(struct probe *probe, struct image *image, cons
 static struct error *refusal(struct image *image, const char *function)
 {
 	CLEANUP(vector_deinit) symbol_list symbols = { 0 };
-	struct near_names near = { .wanted = function };
+	struct suggestions similar = { .wanted = function };
 
-	TRY(probe_symbols_find(image, function, &symbols, &near));
-	return near_names_suggest(&near, error_new(ENOENT, "%s has no such function", image->path),
-				  "It may be inlined, or its symbol may have been stripped.");
+	TRY(probe_symbols_find(image, function, &symbols, &similar));
+	return suggestions_explain(&similar,
+				   error_new(ENOENT, "%s has no such function", image->path),
+				   "It may be inlined, or its symbol may have been stripped.");
 }
 
 struct error *uprobes_find(const struct probe_request *request, const char *name,

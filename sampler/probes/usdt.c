@@ -20,7 +20,7 @@ struct search {
 	const struct probe_request *request;
 	struct probe *probe;
 	size_t argument_count;
-	struct near_names near;
+	struct suggestions similar;
 };
 
 /* perf and DTrace show two underscores as a hyphen. */
@@ -71,7 +71,7 @@ static struct error *take_note(struct search *search, struct image *image, struc
 	const struct probe_request *request = search->request;
 	struct note note = { .address = cursor_u64(&fields) };
 	uint64_t base = cursor_u64(&fields), shift = 0;
-	char whole[NEAR_NAMES_MAX_LENGTH + 2];
+	char whole[SUGGESTIONS_MAX_LENGTH + 2];
 	GElf_Shdr section;
 
 	note.semaphore = cursor_u64(&fields);
@@ -82,7 +82,7 @@ static struct error *take_note(struct search *search, struct image *image, struc
 	if (fields.failed || !note.address)
 		return NULL;
 	snprintf(whole, sizeof(whole), "%s:%s", note.provider, note.name);
-	near_names_offer(&search->near, *request->group ? whole : note.name);
+	suggestions_offer(&search->similar, *request->group ? whole : note.name);
 	if (!is_named(note.name, request->name) ||
 	    (*request->group && !is_named(note.provider, request->group)))
 		return NULL;
@@ -130,17 +130,17 @@ static struct error *refusal(const struct search *search, const struct image *im
 {
 	if (!image_section(image, ".note.stapsdt"))
 		return error_new(ENOENT, "%s was built without USDT probes", image->path);
-	return near_names_suggest(&search->near,
-				  error_new(ENOENT, "%s has no such USDT probe", image->path),
-				  "`readelf -n` shows those that it has.");
+	return suggestions_explain(&search->similar,
+				   error_new(ENOENT, "%s has no such USDT probe", image->path),
+				   "`readelf -n` shows those that it has.");
 }
 
 struct error *usdt_find(const struct probe_request *request, const char *name,
 			const struct probe_targets *targets, probe_list *probes)
 {
 	CLEANUP(image_list_deinit) image_list images = { 0 };
-	char wanted[NEAR_NAMES_MAX_LENGTH + 1];
-	struct search search = { .request = request, .near.wanted = wanted };
+	char wanted[SUGGESTIONS_MAX_LENGTH + 1];
+	struct search search = { .request = request, .similar.wanted = wanted };
 
 	snprintf(wanted, sizeof(wanted), "%s%s%s", request->group, *request->group ? ":" : "",
 		 request->name);

@@ -24,7 +24,7 @@ def reported(format):
     return lambda file: dwprof("report", "-i", RECORDING, "--format", format, "-o", file)
 
 
-STRANGERS = {
+WRONG_FILES = {
     "empty": holding(b""),
     "a folder": pathlib.Path.mkdir,
     "an ELF file": lambda file: file.symlink_to(DWPROF),
@@ -46,9 +46,9 @@ STRANGERS = {
 }
 
 
-@pytest.mark.parametrize("kind", STRANGERS)
+@pytest.mark.parametrize("kind", WRONG_FILES)
 def test_message_says_what_the_file_is(kind):
-    STRANGERS[kind](pathlib.Path("file"))
+    WRONG_FILES[kind](pathlib.Path("file"))
     for reader in READERS:
         done = dwprof(*reader, "file", status=1)
         assert done.stdout == ""

@@ -28,11 +28,11 @@ TEST(samples_that_the_hardware_drops_are_counted_by_both_backends)
 	struct perf_sampler sampler = { .rings = { &ring, 1 }, .attrs = { &attr, 1 } };
 	struct side_band side_band = side_band_new();
 	CLEANUP(batch_deinit) struct batch batch = { 0 };
-	struct harvest harvest = { TIME_NS, &batch, &batch };
+	struct drain_round round = { TIME_NS, &batch, &batch };
 
-	assert_ok(perf_sampler_drain(&sampler, &harvest));
+	assert_ok(perf_sampler_drain(&sampler, &round));
 	memory.control.data_tail = 0;
-	assert_ok(side_band_drain(&side_band, &sampler.rings, &harvest));
+	assert_ok(side_band_drain(&side_band, &sampler.rings, &round));
 	ck_assert_uint_eq(batch.entries.count, 2);
 	vector_for_each(entry, &batch.entries) {
 		ck_assert_int_eq(entry->event->type, EVENT_LOSS);

@@ -1,4 +1,4 @@
-#include "sampler/near_names.h"
+#include "sampler/suggestions.h"
 
 #include <limits.h>
 
@@ -9,7 +9,7 @@
 /* Levenshtein's, one row at a time. */
 static unsigned count_edits(const char *a, const char *b, size_t b_length)
 {
-	unsigned row[NEAR_NAMES_MAX_LENGTH + 1];
+	unsigned row[SUGGESTIONS_MAX_LENGTH + 1];
 
 	for (size_t j = 0; j <= b_length; j++)
 		row[j] = j;
@@ -40,7 +40,7 @@ static unsigned distance_of(const char *wanted, const char *name)
 	size_t most = 2 + strlen(last_part(wanted)) / 8;
 	unsigned edits = FAR;
 
-	if (length > NEAR_NAMES_MAX_LENGTH)
+	if (length > SUGGESTIONS_MAX_LENGTH)
 		return FAR;
 	if (length <= wanted_length + most && wanted_length <= length + most)
 		edits = count_edits(wanted, name, length);
@@ -51,34 +51,34 @@ static unsigned distance_of(const char *wanted, const char *name)
 	return FAR;
 }
 
-void near_names_offer(struct near_names *near, const char *name)
+void suggestions_offer(struct suggestions *similar, const char *name)
 {
-	unsigned distance = distance_of(near->wanted, name);
+	unsigned distance = distance_of(similar->wanted, name);
 	size_t place = 0;
 
-	for (; place < near->count && near->names[place].distance <= distance; place++) {
-		if (strcmp(near->names[place].text, name) == 0)
+	for (; place < similar->count && similar->names[place].distance <= distance; place++) {
+		if (strcmp(similar->names[place].text, name) == 0)
 			return;
 	}
-	if (distance == FAR || place == NEAR_NAMES_COUNT)
+	if (distance == FAR || place == SUGGESTIONS_COUNT)
 		return;
-	near->count += near->count < NEAR_NAMES_COUNT;
-	memmove(&near->names[place + 1], &near->names[place],
-		(near->count - place - 1) * sizeof(near->names[0]));
-	near->names[place].distance = distance;
-	memcpy(near->names[place].text, name, strlen(name) + 1);
+	similar->count += similar->count < SUGGESTIONS_COUNT;
+	memmove(&similar->names[place + 1], &similar->names[place],
+		(similar->count - place - 1) * sizeof(similar->names[0]));
+	similar->names[place].distance = distance;
+	memcpy(similar->names[place].text, name, strlen(name) + 1);
 }
 
-struct error *near_names_suggest(const struct near_names *near, struct error *error,
-				 const char *otherwise)
+struct error *suggestions_explain(const struct suggestions *similar, struct error *error,
+				  const char *otherwise)
 {
 	CLEANUP(buffer_deinit) struct buffer line = { 0 };
 	OWNED(error_free) struct error *cause = error;
 
-	for (size_t i = 0; i < near->count; i++) {
-		buffer_text(&line, !i ? "Did you mean " : i + 1 < near->count ? ", " : " or ");
-		buffer_text(&line, near->names[i].text);
+	for (size_t i = 0; i < similar->count; i++) {
+		buffer_text(&line, !i ? "Did you mean " : i + 1 < similar->count ? ", " : " or ");
+		buffer_text(&line, similar->names[i].text);
 	}
-	buffer_text(&line, near->count ? "?" : otherwise);
+	buffer_text(&line, similar->count ? "?" : otherwise);
 	return error_new(cause->code, "%s\n%s", cause->message, buffer_string(&line));
 }

@@ -1,4 +1,4 @@
-#include "sampler/fitting.h"
+#include "sampler/trigger_set.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -138,8 +138,8 @@ static bool counts_cpu_time(const struct trigger_plan *plan, const struct sample
 	return plan->counts_ns && plan->role == ROLE_SAMPLES && !plan->levels && !options->levels;
 }
 
-static struct error *fit(struct fitting *fitting, const struct trigger_plan *plan,
-			 const struct sampler_options *options, const id_list *cpus)
+static struct error *resolve(struct trigger_set *set, const struct trigger_plan *plan,
+			     const struct sampler_options *options, const id_list *cpus)
 {
 	struct perf_event_attr attr;
 	const char *suffix = "";
@@ -149,14 +149,14 @@ static struct error *fit(struct fitting *fitting, const struct trigger_plan *pla
 	if (plan->counts_ns && plan->role == ROLE_SAMPLES)
 		slow_clock_down(&attr, plan->name, options->notes);
 	if (attr.exclude_kernel && !plan->levels && !options->levels) {
-		fitting->is_denied_kernel = true;
+		set->is_denied_kernel = true;
 		suffix = plan->has_modifiers || strchr(plan->name, '/') ? "u" : ":u";
 	}
-	TRY_ALLOC(vector_reserve(&fitting->triggers, fitting->triggers.count + 1) &&
+	TRY_ALLOC(vector_reserve(&set->triggers, set->triggers.count + 1) &&
 		  asprintf(&name, "%s%s", plan->name, suffix) >= 0);
-	fitting->triggers.items[fitting->triggers.count] = (struct fitted_trigger){
+	set->triggers.items[set->triggers.count] = (struct resolved_trigger){
 		.trigger = {
-			.id = fitting->triggers.count,
+			.id = set->triggers.count,
 			.name = name,
 			.perf_type = attr.type,
 			.perf_config = attr.config,
@@ -169,7 +169,7 @@ static struct error *fit(struct fitting *fitting, const struct trigger_plan *pla
 		.role = plan->role,
 		.wait_interval_ns = plan->wait_interval_ns,
 	};
-	fitting->triggers.count++;
+	set->triggers.count++;
 	return NULL;
 }
 
@@ -177,17 +177,17 @@ static struct error *fit(struct fitting *fitting, const struct trigger_plan *pla
  * Cycles if every CPU can count them, and else the CPU's clock. Beside waits it is always the
  * clock: the kernel holds cycles to a rate so loosely that a thread's bursts do not add up in time.
  */
-static struct error *fit_default(struct fitting *fitting, const struct sampler_options *options,
-				 const id_list *cpus)
+static struct error *resolve_default(struct trigger_set *set, const struct sampler_options *options,
+				     const id_list *cpus)
 {
 	CLEANUP(triggers_deinit) trigger_plans plans = { 0 };
 	OWNED(error_free) struct error *no_cycles = NULL;
 
 	TRY(triggers_parse("cycles,cpu-clock", &plans));
 	if (waits_are_planned(&options->triggers))
-		return fit(fitting, &plans.items[1], options, cpus);
-	no_cycles = fit(fitting, &plans.items[0], options, cpus);
-	return no_cycles ? fit(fitting, &plans.items[1], options, cpus) : NULL;
+		return resolve(set, &plans.items[1], options, cpus);
+	no_cycles = resolve(set, &plans.items[0], options, cpus);
+	return no_cycles ? resolve(set, &plans.items[1], options, cpus) : NULL;
 }
 
 /* Wildcards may overlap. */
@@ -201,13 +201,13 @@ static bool is_repeated(const probe_list *probes, const struct probe *probe)
 }
 
 /* Every hit is a sample, unless a rate is given. */
-static struct error *fit_probe(struct fitting *fitting, const struct trigger_plan *plan,
-			       const struct sampler_options *options, const struct probe *probe)
+static struct error *resolve_probe(struct trigger_set *set, const struct trigger_plan *plan,
+				   const struct sampler_options *options, const struct probe *probe)
 {
-	struct fitted_trigger fitted = { .attr = plan->attr, .probe = probe };
-	struct perf_event_attr *attr = &fitted.attr;
+	struct resolved_trigger resolved = { .attr = plan->attr, .probe = probe };
+	struct perf_event_attr *attr = &resolved.attr;
 
-	if (fitting->triggers.count == TRIGGER_MAX_COUNT)
+	if (set->triggers.count == TRIGGER_MAX_COUNT)
 		return error_new(E2BIG, "a recording holds at most %d events", TRIGGER_MAX_COUNT);
 	if (options->levels == (probe_kind_is_user(probe->kind) ? LEVEL_KERNEL : LEVEL_USER))
 		return error_new(EINVAL, "--all-%s would leave out every hit of '%s'",
@@ -218,24 +218,24 @@ static struct error *fit_probe(struct fitting *fitting, const struct trigger_pla
 	set_rate(attr, options);
 	if (attr->freq)
 		attr->sample_freq = allowed_frequency(attr->sample_freq, options->notes);
-	fitted.trigger = (struct trigger){ .id = fitting->triggers.count,
-					   .perf_type = PERF_TYPE_TRACEPOINT,
-					   .perf_config = probe->type,
-					   .frequency_hz = attr->freq ? attr->sample_freq : 0,
-					   .period = attr->freq ? 0 : attr->sample_period,
-					   .format = probe->format };
-	TRY_ALLOC(vector_reserve(&fitting->triggers, fitting->triggers.count + 1));
-	TRY_ALLOC(fitted.trigger.name = strdup(probe->name));
-	fitting->triggers.items[fitting->triggers.count++] = fitted;
+	resolved.trigger = (struct trigger){ .id = set->triggers.count,
+					     .perf_type = PERF_TYPE_TRACEPOINT,
+					     .perf_config = probe->type,
+					     .frequency_hz = attr->freq ? attr->sample_freq : 0,
+					     .period = attr->freq ? 0 : attr->sample_period,
+					     .format = probe->format };
+	TRY_ALLOC(vector_reserve(&set->triggers, set->triggers.count + 1));
+	TRY_ALLOC(resolved.trigger.name = strdup(probe->name));
+	set->triggers.items[set->triggers.count++] = resolved;
 	return NULL;
 }
 
-static struct error *fit_probes(struct fitting *fitting, const struct trigger_plan *plan,
-				const struct sampler_options *options, const id_list *pids)
+static struct error *resolve_probes(struct trigger_set *set, const struct trigger_plan *plan,
+				    const struct sampler_options *options, const id_list *pids)
 {
 	const struct probe_targets targets = { pids->items, pids->count, options->command,
 					       options->notes };
-	probe_list *probes = &fitting->probes;
+	probe_list *probes = &set->probes;
 	size_t first = probes->count;
 
 	/* Triggers point into the list, so it must not move under them. */
@@ -243,36 +243,37 @@ static struct error *fit_probes(struct fitting *fitting, const struct trigger_pl
 	TRY(probes_find(plan->probe, plan->name, &targets, probes));
 	for (size_t i = first; i < probes->count; i++) {
 		if (!is_repeated(probes, &probes->items[i]))
-			TRY(fit_probe(fitting, plan, options, &probes->items[i]));
+			TRY(resolve_probe(set, plan, options, &probes->items[i]));
 	}
 	return NULL;
 }
 
-struct error *fitting_init(struct fitting *fitting, const struct sampler_options *options,
-			   const id_list *cpus, const id_list *pids)
+struct error *trigger_set_init(struct trigger_set *set, const struct sampler_options *options,
+			       const id_list *cpus, const id_list *pids)
 {
-	*fitting = (struct fitting){ 0 };
+	*set = (struct trigger_set){ 0 };
 	if (!options->triggers.count || options->adds_default)
-		TRY(fit_default(fitting, options, cpus));
+		TRY(resolve_default(set, options, cpus));
 	vector_for_each(plan, &options->triggers)
-		TRY(plan->probe ? fit_probes(fitting, plan, options, pids)
-				: fit(fitting, plan, options, cpus));
+		TRY(plan->probe ? resolve_probes(set, plan, options, pids)
+				: resolve(set, plan, options, cpus));
 	return NULL;
 }
 
-const struct fitted_trigger *fitting_find(const struct fitting *fitting, enum trigger_role role)
+const struct resolved_trigger *trigger_set_find(const struct trigger_set *set,
+						enum trigger_role role)
 {
-	vector_for_each(fitted, &fitting->triggers) {
-		if (fitted->role == role)
-			return fitted;
+	vector_for_each(resolved, &set->triggers) {
+		if (resolved->role == role)
+			return resolved;
 	}
 	return NULL;
 }
 
-void fitting_deinit(struct fitting *fitting)
+void trigger_set_deinit(struct trigger_set *set)
 {
-	vector_for_each(fitted, &fitting->triggers)
-		free((char *)fitted->trigger.name);
-	vector_deinit(&fitting->triggers);
-	probe_list_deinit(&fitting->probes);
+	vector_for_each(resolved, &set->triggers)
+		free((char *)resolved->trigger.name);
+	vector_deinit(&set->triggers);
+	probe_list_deinit(&set->probes);
 }

@@ -1,4 +1,4 @@
-#include "formats/stranger.h"
+#include "formats/wrong_file.h"
 
 #include <errno.h>
 
@@ -11,7 +11,7 @@
 	"If it holds one, unpack it first, or use a pipe: " tool " FILE | dwprof report -i -"
 #define EXTRACT "If it holds one, extract that first."
 
-struct stranger {
+struct foreign_format {
 	const char *magic;
 	size_t magic_size;
 	const char *kind, *advice;
@@ -19,7 +19,7 @@ struct stranger {
 };
 
 /* The first that matches counts. No magic is a likely start for the name of a thread. */
-static const struct stranger strangers[] = {
+static const struct foreign_format foreign_formats[] = {
 	{ MAGIC("\177ELF"), "an ELF file (a program, a library or a core dump)",
 	  "To profile a program: dwprof record -- PROGRAM" },
 	{ MAGIC("\x1f\x8b"), "a gzip file, such as a pprof profile", UNPACK_WITH("gzip -dc") },
@@ -64,7 +64,7 @@ static bool is_unpacked_recording(struct cursor start)
 	       !body.failed;
 }
 
-struct error *stranger_refuse_known(const char *name, struct cursor start)
+struct error *wrong_file_refuse_known(const char *name, struct cursor start)
 {
 	if (!start.size)
 		return error_new(EINVAL, "%s is empty", name);
@@ -77,17 +77,17 @@ struct error *stranger_refuse_known(const char *name, struct cursor start)
 				 "%s is a recording that zstd has unpacked\n"
 				 "Name the original, which dwprof reads as it is.",
 				 name);
-	for (size_t i = 0; i < ARRAY_SIZE(strangers); i++) {
-		const struct stranger *stranger = &strangers[i];
+	for (size_t i = 0; i < ARRAY_SIZE(foreign_formats); i++) {
+		const struct foreign_format *format = &foreign_formats[i];
 
-		if (has_at(start, stranger->offset, stranger->magic, stranger->magic_size))
+		if (has_at(start, format->offset, format->magic, format->magic_size))
 			return error_new(EINVAL, "%s is %s, and not a recording\n%s", name,
-					 stranger->kind, stranger->advice);
+					 format->kind, format->advice);
 	}
 	return NULL;
 }
 
-struct error *stranger_refuse(const char *name)
+struct error *wrong_file_refuse(const char *name)
 {
 	return error_new(EINVAL,
 			 "%s is not a recording, perf.data, perf script text or folded stacks",

@@ -1,4 +1,4 @@
-#include "sampler/members.h"
+#include "sampler/pid_filter.h"
 #include "tests/support/unit.h"
 
 /* Above the kernel's limit, so that /proc has nothing to say of them. */
@@ -19,17 +19,17 @@ static void add(struct batch *batch, enum event_type type, uint32_t pid, uint32_
 
 TEST(id_that_a_bystander_reuses_is_no_longer_a_member)
 {
-	CLEANUP(members_deinit) struct members members = { MEMBERS_FAMILY };
+	CLEANUP(pid_filter_deinit) struct pid_filter filter = { PID_FILTER_DESCENDANTS };
 	CLEANUP(batch_deinit) struct batch batch = { 0 };
 
-	assert_ok(members_add(&members, TARGET));
+	assert_ok(pid_filter_add(&filter, TARGET));
 	add(&batch, EVENT_FORK, CHILD, TARGET);
 	add(&batch, EVENT_MAPPING, CHILD, 0);
 	add(&batch, EVENT_MAPPING, BYSTANDER, 0);
 	add(&batch, EVENT_FORK, CHILD, BYSTANDER);
 	add(&batch, EVENT_MAPPING, CHILD, 0);
 	add(&batch, EVENT_LOSS, BYSTANDER, 0);
-	assert_ok(members_filter(&members, &batch));
+	assert_ok(pid_filter_apply(&filter, &batch));
 	ck_assert_uint_eq(batch.entries.count, 3);
 	ck_assert_uint_eq(batch.entries.items[1].time_ns, 20);
 	ck_assert_int_eq(batch.entries.items[2].event->type, EVENT_LOSS);
@@ -37,11 +37,11 @@ TEST(id_that_a_bystander_reuses_is_no_longer_a_member)
 
 TEST(process_that_first_shows_in_a_sample_is_described_before_it)
 {
-	CLEANUP(members_deinit) struct members members = { MEMBERS_LISTED };
+	CLEANUP(pid_filter_deinit) struct pid_filter filter = { PID_FILTER_LISTED };
 	CLEANUP(batch_deinit) struct batch batch = { 0 };
 
 	add(&batch, EVENT_SAMPLE, getpid(), 0);
-	assert_ok(members_filter(&members, &batch));
+	assert_ok(pid_filter_apply(&filter, &batch));
 	ck_assert_int_eq(batch.entries.items[0].event->type, EVENT_COMM);
 	ck_assert_int_eq(batch.entries.items[1].event->type, EVENT_MAPPING);
 	ck_assert_int_eq(batch.entries.items[batch.entries.count - 1].event->type, EVENT_SAMPLE);

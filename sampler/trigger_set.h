@@ -4,7 +4,7 @@
 #include "sampler/options.h"
 #include "sampler/probes/probe.h"
 
-struct fitted_trigger {
+struct resolved_trigger {
 	struct trigger trigger;	     /* its name is owned */
 	struct perf_event_attr attr; /* says what to count and how often, but not what to write */
 	bool counts_cpu_time; /* its count is all of the CPU time that it is meant to sample */
@@ -15,25 +15,26 @@ struct fitted_trigger {
 };
 
 /* The weight of each sample, or 0 if the kernel varies it. */
-static inline uint64_t fitted_period(const struct fitted_trigger *fitted)
+static inline uint64_t resolved_trigger_period(const struct resolved_trigger *resolved)
 {
-	const struct trigger *trigger = &fitted->trigger;
+	const struct trigger *trigger = &resolved->trigger;
 
 	return trigger->counts_ns && trigger->frequency_hz ? NS_PER_S / trigger->frequency_hz
 							   : trigger->period;
 }
 
-struct fitting {
-	VECTOR(struct fitted_trigger) triggers; /* by id */
-	probe_list probes;			/* in the order of their triggers */
-	bool is_denied_kernel;			/* some were confined to user code, unasked */
+struct trigger_set {
+	VECTOR(struct resolved_trigger) triggers; /* by id */
+	probe_list probes;			  /* in the order of their triggers */
+	bool is_denied_kernel;			  /* some were confined to user code, unasked */
 };
 
 /* Tries each trigger on each of @cpus, on dwprof itself. Probes are looked for in @pids. */
-MUST_CHECK struct error *fitting_init(struct fitting *fitting,
-				      const struct sampler_options *options, const id_list *cpus,
-				      const id_list *pids);
-void fitting_deinit(struct fitting *fitting);
+MUST_CHECK struct error *trigger_set_init(struct trigger_set *set,
+					  const struct sampler_options *options,
+					  const id_list *cpus, const id_list *pids);
+void trigger_set_deinit(struct trigger_set *set);
 
 /* The first trigger with @role, or NULL. */
-const struct fitted_trigger *fitting_find(const struct fitting *fitting, enum trigger_role role);
+const struct resolved_trigger *trigger_set_find(const struct trigger_set *set,
+						enum trigger_role role);

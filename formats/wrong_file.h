@@ -5,10 +5,10 @@
 #include "core/error.h"
 
 /* How much of a file to show to the functions below. */
-#define STRANGER_START_SIZE 512
+#define WRONG_FILE_START_SIZE 512
 
 /* Fails with what the file called @name is and what to do instead, if its @start tells. */
-MUST_CHECK struct error *stranger_refuse_known(const char *name, struct cursor start);
+MUST_CHECK struct error *wrong_file_refuse_known(const char *name, struct cursor start);
 
 /* For a file that is none of those either. */
-MUST_CHECK struct error *stranger_refuse(const char *name);
+MUST_CHECK struct error *wrong_file_refuse(const char *name);

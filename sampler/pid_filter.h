@@ -9,23 +9,23 @@
 #include "core/batch.h"
 #include "core/map.h"
 
-enum membership {
-	MEMBERS_ALL,	/* every process that has an id in dwprof's PID namespace */
-	MEMBERS_LISTED, /* those that were added, and any that has a sample */
-	MEMBERS_FAMILY, /* the same, and their descendants */
+enum pid_filter_mode {
+	PID_FILTER_ALL,		/* every process that has an id in dwprof's PID namespace */
+	PID_FILTER_LISTED,	/* those that were added, and any that has a sample */
+	PID_FILTER_DESCENDANTS, /* the same, and their descendants */
 };
 
-struct members {
-	enum membership membership;
+struct pid_filter {
+	enum pid_filter_mode mode;
 	bool admits_execs; /* the kernel reports only on targets, so whoever execs is one */
 	struct map pids;
 };
 
-MUST_CHECK struct error *members_add(struct members *members, uint32_t pid);
-void members_deinit(struct members *members);
+MUST_CHECK struct error *pid_filter_add(struct pid_filter *filter, uint32_t pid);
+void pid_filter_deinit(struct pid_filter *filter);
 
 /*
  * Takes the bystanders' events out of the sorted @batch. A process that first shows in a sample, as
  * one that has moved into a cgroup does, is described from /proc just before it.
  */
-MUST_CHECK struct error *members_filter(struct members *members, struct batch *batch);
+MUST_CHECK struct error *pid_filter_apply(struct pid_filter *filter, struct batch *batch);

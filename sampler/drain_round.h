@@ -1,0 +1,43 @@
+/*
+ * One round of draining the kernel's rings, which are in order only within themselves.
+ *
+ * The horizon is the time at which the round began. Whatever caused an event before the horizon was
+ * in some ring by then, so those events can be sorted and released. The rest wait for a round.
+ */
+#pragma once
+
+#include "core/batch.h"
+#include "core/clock.h"
+
+struct drain_round {
+	uint64_t horizon_ns;
+	struct batch *ready;
+	struct batch *early; /* becomes the next round's ready batch */
+};
+
+/* Begins a round now. The empty @batch becomes its ready one, and starts with what was @early. */
+static inline struct drain_round drain_round_begin(struct batch *batch, struct batch *early)
+{
+	const struct batch empty = *batch;
+
+	*batch = *early;
+	*early = empty;
+	return (struct drain_round){ clock_ns(CLOCK_MONOTONIC), batch, early };
+}
+
+MUST_CHECK static inline struct error *drain_round_add(struct drain_round *round,
+						       const struct event *event)
+{
+	return batch_add(event->time_ns <= round->horizon_ns ? round->ready : round->early, event);
+}
+
+/* Does nothing if @count is 0. */
+MUST_CHECK static inline struct error *drain_round_add_loss(struct drain_round *round,
+							    enum loss_kind kind, uint64_t count)
+{
+	const struct event event = { .type = EVENT_LOSS,
+				     .time_ns = round->horizon_ns,
+				     .loss = { kind, count } };
+
+	return count ? drain_round_add(round, &event) : NULL;
+}
