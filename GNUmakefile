@@ -6,7 +6,7 @@ BPF_CC ?= clang
 PKG_CONFIG ?= pkg-config
 
 PACKAGES := libbpf libdw libelf libzstd libdeflate liblzma libxxhash zlib
-FOLDERS := core modules unwind symbols formats sampler runtimes pipeline report lib
+FOLDERS := core modules unwind symbols formats sampler runtimes pipeline report annotate lib
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)

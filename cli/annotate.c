@@ -1,7 +1,7 @@
 /* `dwprof annotate`: a function's samples by source line and by instruction. */
-#include "cli/annotate/annotate.h"
+#include "annotate/annotate.h"
 
-#include "cli/annotate/lookup.h"
+#include "annotate/lookup.h"
 #include "cli/viewing.h"
 
 #define MAX_FUNCTIONS 20
@@ -94,25 +94,25 @@ static const struct argp argp = {
 	       "  dwprof annotate 'Grid::at(int, int)' --source-dir ~/src/grid",
 };
 
-static struct error *write_sheet(const struct view *view, struct output *output)
+static struct error *write_document(const struct view *view, struct output *output)
 {
 	const struct request *request = container_of(view, struct request, viewing.view);
 	const struct lookup *lookup = &request->lookup;
-	CLEANUP(sheet_deinit) struct sheet sheet = { 0 };
+	CLEANUP(document_deinit) struct document document = { 0 };
 
 	for (size_t i = 0; i < MIN(lookup->found.count, MAX_FUNCTIONS); i++) {
 		vector_for_each(event, &view->profile->events)
 			TRY(annotate_function(&request->options, view->profile, event,
-					      lookup->found.items[i], &sheet));
+					      lookup->found.items[i], &document));
 	}
-	for (size_t i = 0; i < sheet.lines.count; i++) {
-		buffer_printf(&output->pending, "%s\n", sheet_text_of(&sheet, i));
+	for (size_t i = 0; i < document.lines.count; i++) {
+		buffer_printf(&output->pending, "%s\n", document_line_text(&document, i));
 		TRY(output_spill(output));
 	}
 	return NULL;
 }
 
-static const struct view_format formats[] = { { "text", { ".txt" }, write_sheet }, { 0 } };
+static const struct view_format formats[] = { { "text", { ".txt" }, write_document }, { 0 } };
 
 static struct error *annotate(struct request *request)
 {

@@ -61,7 +61,7 @@ test-perf: all $(TOOLS) ## Compare with the newest perf; PERF_RELEASE=trixie tak
 
 test-races-build: all
 	$(MAKE) BUILD=$(BUILD)/races SANITIZE=thread CFLAGS='-O0 -g1' \
-		FOLDERS='$(filter-out report,$(FOLDERS))' $(BUILD)/races/tests/lib/client_tool
+		FOLDERS='$(filter-out report annotate,$(FOLDERS))' $(BUILD)/races/tests/lib/client_tool
 
 test-races: test-races-build ## Use the library from two threads, under ThreadSanitizer
 	$(PYTEST) -m races

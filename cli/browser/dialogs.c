@@ -1,7 +1,7 @@
 /* The browser's other screens: help, the recording's summary, annotation and the threads. */
 #include <inttypes.h>
 
-#include "cli/annotate/annotate.h"
+#include "annotate/annotate.h"
 #include "cli/browser/state.h"
 #include "core/text.h"
 #include "report/summary.h"
@@ -35,37 +35,37 @@ static const struct {
 	{ "q", "Quit" },
 };
 
-static struct error *show(const struct sheet *sheet, const char *title)
+static struct error *show(const struct document *document, const char *title)
 {
-	TRY_ALLOC(!sheet->text.failed);
-	pager_read(sheet, title);
+	TRY_ALLOC(!document->text.failed);
+	pager_read(document, title);
 	return NULL;
 }
 
 struct error *dialog_help(const struct browser *browser)
 {
-	CLEANUP(sheet_deinit) struct sheet sheet = { 0 };
+	CLEANUP(document_deinit) struct document document = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(help); i++) {
 		if (!help[i].keys) {
-			buffer_printf(&sheet.text, " %s", help[i].purpose);
-			sheet_end_heading(&sheet);
+			buffer_printf(&document.text, " %s", help[i].purpose);
+			document_end_heading(&document);
 		} else if (browser->feed || !help[i].is_live) {
-			buffer_printf(&sheet.text, "   %-20s%s", help[i].keys, help[i].purpose);
-			sheet_end_line(&sheet, 0);
+			buffer_printf(&document.text, "   %-20s%s", help[i].keys, help[i].purpose);
+			document_end_line(&document, 0);
 		}
 	}
-	return show(&sheet, "Keys");
+	return show(&document, "Keys");
 }
 
 struct error *dialog_info(const struct browser *browser)
 {
 	const struct browser_subject *subject = browser->subject;
-	CLEANUP(sheet_deinit) struct sheet sheet = { 0 };
+	CLEANUP(document_deinit) struct document document = { 0 };
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
 
-	text_escape(&sheet.text, subject->title);
-	sheet_end_heading(&sheet);
+	text_escape(&document.text, subject->title);
+	document_end_heading(&document);
 	buffer_printf(&text, "\nDuration: %.3f s\nLost samples: %" PRIu64 "\n",
 		      (double)subject->duration_ns / NS_PER_S, subject->lost);
 	vector_for_each(event, &subject->profile->events) {
@@ -78,29 +78,29 @@ struct error *dialog_info(const struct browser *browser)
 		summary_explain(subject->summary, &text);
 		summary_explain_methods(summary_of(subject->summary), &text);
 	}
-	sheet_add_text(&sheet, buffer_string(&text));
-	return show(&sheet, "About the recording");
+	document_add_text(&document, buffer_string(&text));
+	return show(&document, "About the recording");
 }
 
 struct error *dialog_annotate(const struct browser *browser, const struct function *function)
 {
 	const struct outline *outline = &browser->outline;
 	struct annotate_options options = ANNOTATE_OPTIONS_DEFAULT;
-	CLEANUP(sheet_deinit) struct sheet sheet = { 0 };
+	CLEANUP(document_deinit) struct document document = { 0 };
 	CLEANUP(buffer_deinit) struct buffer title = { 0 };
 
 	options.symfs = browser->subject->symfs;
 	options.no_inline = outline->options.no_inline;
-	TRY(annotate_function(&options, &outline->part, outline->event, function, &sheet));
+	TRY(annotate_function(&options, &outline->part, outline->event, function, &document));
 	text_escape(&title, function->name);
-	return show(&sheet, buffer_string(&title));
+	return show(&document, buffer_string(&title));
 }
 
 struct error *dialog_choose_thread(const struct browser *browser,
 				   const struct profile_context **thread)
 {
 	CLEANUP(vector_deinit) outline_threads threads = { 0 };
-	CLEANUP(sheet_deinit) struct sheet sheet = { 0 };
+	CLEANUP(document_deinit) struct document document = { 0 };
 	size_t line;
 
 	*thread = NULL;
@@ -108,13 +108,13 @@ struct error *dialog_choose_thread(const struct browser *browser,
 	vector_for_each(each, &threads) {
 		double percent = cost_percent(each->cost, browser->outline.event->cost);
 
-		buffer_printf(&sheet.text, "%7.2f%%  pid %-7" PRId32 "  tid %-7" PRId32 "  ",
+		buffer_printf(&document.text, "%7.2f%%  pid %-7" PRId32 "  tid %-7" PRId32 "  ",
 			      percent, (int32_t)each->context->pid, (int32_t)each->context->tid);
-		text_escape(&sheet.text, each->context->comm);
-		sheet_end_line(&sheet, percent);
+		text_escape(&document.text, each->context->comm);
+		document_end_line(&document, percent);
 	}
-	TRY_ALLOC(!sheet.text.failed);
-	if (threads.count && pager_choose(&sheet, "Threads", &line))
+	TRY_ALLOC(!document.text.failed);
+	if (threads.count && pager_choose(&document, "Threads", &line))
 		*thread = threads.items[line].context;
 	return NULL;
 }

@@ -6,7 +6,7 @@
 #define BARS 2
 
 struct pager {
-	const struct sheet *sheet;
+	const struct document *document;
 	const char *title;
 	bool is_menu;
 	bool has_cursor;
@@ -75,11 +75,11 @@ static void draw_title(const struct pager *pager)
 	struct pen pen = screen_row(0, INK_BAR, false);
 	size_t line = pager->has_cursor ? pager->viewport.top : 0;
 
-	while (line && !pager->sheet->lines.items[line - 1].is_heading)
+	while (line && !pager->document->lines.items[line - 1].is_heading)
 		line--;
 	if (line) {
 		pen.skip = pager->viewport.left;
-		screen_put(&pen, INK_BAR, sheet_text_of(pager->sheet, line - 1));
+		screen_put(&pen, INK_BAR, document_line_text(pager->document, line - 1));
 	} else {
 		screen_put(&pen, INK_BAR, " ");
 		screen_put(&pen, INK_BAR, pager->title);
@@ -88,27 +88,27 @@ static void draw_title(const struct pager *pager)
 
 static void draw(struct pager *pager)
 {
-	const struct sheet *sheet = pager->sheet;
+	const struct document *document = pager->document;
 	struct viewport *viewport = &pager->viewport;
-	size_t end = MIN(viewport->top + page_height(), sheet->lines.count);
+	size_t end = MIN(viewport->top + page_height(), document->lines.count);
 	struct pen pen;
 
 	screen_begin();
 	draw_title(pager);
 	viewport->is_cut = false;
 	for (size_t i = viewport->top; i < end; i++) {
-		const struct sheet_line *line = &sheet->lines.items[i];
+		const struct document_line *line = &document->lines.items[i];
 
 		pen = screen_row(1 + i - viewport->top, INK_PLAIN,
 				 pager->has_cursor && i == viewport->cursor);
 		pen.skip = viewport->left;
 		screen_put(&pen, line->is_heading ? INK_STRONG : ink_of_percent(line->percent),
-			   sheet_text_of(sheet, i));
+			   document_line_text(document, i));
 		viewport->is_cut |= pen.is_cut;
 	}
 	pen = screen_row(screen_height() - 1, INK_BAR, false);
 	screen_put(&pen, INK_BAR, hints_of(pager));
-	screen_put_right(&pen, INK_BAR, end < sheet->lines.count ? "more below " : "");
+	screen_put_right(&pen, INK_BAR, end < document->lines.count ? "more below " : "");
 	screen_show();
 }
 
@@ -125,24 +125,24 @@ static void jump_to_hottest(struct pager *pager)
 {
 	double most = 0;
 
-	vector_for_each(line, &pager->sheet->lines) {
+	vector_for_each(line, &pager->document->lines) {
 		if (line->percent <= most)
 			continue;
 		most = line->percent;
 		pager->has_cursor = true;
 		pager->viewport.top = 0;
-		jump_to(pager, line - pager->sheet->lines.items);
+		jump_to(pager, line - pager->document->lines.items);
 	}
 }
 
 static void jump_to_sampled(struct pager *pager, bool forward)
 {
-	size_t count = pager->sheet->lines.count;
+	size_t count = pager->document->lines.count;
 
 	for (size_t step = 1; step < count; step++) {
 		size_t line = (pager->viewport.cursor + (forward ? step : count - step)) % count;
 
-		if (pager->sheet->lines.items[line].percent > 0) {
+		if (pager->document->lines.items[line].percent > 0) {
 			jump_to(pager, line);
 			return;
 		}
@@ -166,30 +166,30 @@ static bool run(struct pager *pager)
 		if (key == PRESS_NOTHING)
 			continue;
 		if (key == PRESS_ENTER && pager->is_menu)
-			return pager->sheet->lines.count;
+			return pager->document->lines.count;
 		if (key == PRESS_TAB || key == PRESS_BACK_TAB)
 			jump_to_sampled(pager, key == PRESS_TAB);
 		else if (key == 'H')
 			jump_to_hottest(pager);
 		else
 			move(pager, key);
-		viewport_settle(&pager->viewport, pager->sheet->lines.count, page_height());
+		viewport_settle(&pager->viewport, pager->document->lines.count, page_height());
 		draw(pager);
 	}
 	return false;
 }
 
-void pager_read(const struct sheet *sheet, const char *title)
+void pager_read(const struct document *document, const char *title)
 {
-	struct pager pager = { sheet, title };
+	struct pager pager = { document, title };
 
 	jump_to_hottest(&pager);
 	run(&pager);
 }
 
-bool pager_choose(const struct sheet *sheet, const char *title, size_t *line)
+bool pager_choose(const struct document *document, const char *title, size_t *line)
 {
-	struct pager pager = { sheet, title, .is_menu = true, .has_cursor = true };
+	struct pager pager = { document, title, .is_menu = true, .has_cursor = true };
 	bool is_chosen = run(&pager);
 
 	*line = pager.viewport.cursor;

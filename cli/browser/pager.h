@@ -1,7 +1,7 @@
-/* Moving about in a list that is larger than the screen, and showing a sheet in that way. */
+/* Moving about in a list that is larger than the screen, and showing a document in that way. */
 #pragma once
 
-#include "cli/sheet.h"
+#include "annotate/document.h"
 
 struct viewport {
 	size_t cursor;
@@ -16,8 +16,8 @@ bool viewport_move(struct viewport *viewport, int key, size_t height);
 /* Brings the cursor within @count lines, and into sight. */
 void viewport_settle(struct viewport *viewport, size_t count, size_t height);
 
-/* Shows @sheet until the user leaves it. It starts at the hottest line. @title is escaped. */
-void pager_read(const struct sheet *sheet, const char *title);
+/* Shows @document until the user leaves it. It starts at the hottest line. @title is escaped. */
+void pager_read(const struct document *document, const char *title);
 
 /* The same, but Enter chooses a line. Returns false if none was chosen. */
-bool pager_choose(const struct sheet *sheet, const char *title, size_t *line);
+bool pager_choose(const struct document *document, const char *title, size_t *line);

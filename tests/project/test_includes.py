@@ -17,8 +17,9 @@ MAY_INCLUDE = {
     "runtimes": {"core", "modules", "unwind", "bpf"},
     "pipeline": ENGINE,
     "report": {"core"},
+    "annotate": {"core", "modules", "symbols", "report"},
     "lib": ENGINE | {"pipeline"},
-    "cli": ENGINE | {"pipeline", "report", "lib"},
+    "cli": ENGINE | {"pipeline", "report", "annotate", "lib"},
 }
 
 

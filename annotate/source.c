@@ -1,7 +1,7 @@
 /* The section of source lines. A recording may name any path, so files are opened with care. */
 #include <inttypes.h>
 
-#include "cli/annotate/section.h"
+#include "annotate/section.h"
 #include "core/text.h"
 #include "modules/file.h"
 
@@ -76,15 +76,15 @@ static char *read_line(struct source *source, uint64_t line)
 }
 
 static void add_line(struct annotation *annotation, uint64_t line, char *code,
-		     const struct spot *spot)
+		     const struct location *location)
 {
-	section_add_figures(annotation, spot);
-	buffer_printf(&annotation->sheet->text, " %7" PRIu64, line);
+	section_add_figures(annotation, location);
+	buffer_printf(&annotation->document->text, " %7" PRIu64, line);
 	if (code && *code) {
-		buffer_text(&annotation->sheet->text, "  ");
+		buffer_text(&annotation->document->text, "  ");
 		section_add_code(annotation, code);
 	}
-	section_end_line(annotation, spot);
+	section_end_line(annotation, location);
 }
 
 static void add_context(struct annotation *annotation, struct source *source, uint64_t first,
@@ -104,51 +104,53 @@ static bool is_newer_than_binary(const struct source *source, const struct image
 	       source->status.st_mtime > binary.st_mtime;
 }
 
-static void write_file(struct annotation *annotation, const struct spot *first,
-		       const struct spot *end)
+static void write_file(struct annotation *annotation, const struct location *first,
+		       const struct location *end)
 {
 	CLEANUP(source_deinit) struct source source = { 0 };
-	struct buffer *text = &annotation->sheet->text;
+	struct buffer *text = &annotation->document->text;
 	bool is_found = find_file(&source, annotation->options, first->file);
 	uint64_t context = annotation->options->context, next = 1;
 
-	sheet_end_line(annotation->sheet, 0);
+	document_end_line(annotation->document, 0);
 	section_add_titles(annotation);
 	buffer_text(text, "    Line  ");
 	text_escape(text, is_found ? buffer_string(&source.path) : first->file);
-	sheet_end_heading(annotation->sheet);
+	document_end_heading(annotation->document);
 	if (!is_found)
-		sheet_add_text(
-			annotation->sheet,
+		document_add_text(
+			annotation->document,
 			"# That file is not at hand; annotate's --source-dir says where it is.");
 	else if (is_newer_than_binary(&source, annotation->image))
-		sheet_add_text(
-			annotation->sheet,
+		document_add_text(
+			annotation->document,
 			"# That file is newer than the binary, so its lines may have moved.");
-	for (const struct spot *spot = first; spot < end; spot++) {
-		uint64_t start = MAX(next, spot->line - MIN(spot->line, context));
+	for (const struct location *location = first; location < end; location++) {
+		uint64_t start = MAX(next, location->line - MIN(location->line, context));
 
-		if (is_found && spot > first && start > next)
+		if (is_found && location > first && start > next)
 			section_add_gap(annotation);
-		add_context(annotation, &source, start, spot->line);
-		add_line(annotation, spot->line, read_line(&source, spot->line), spot);
-		next = MIN(spot->line + context + 1, spot + 1 < end ? spot[1].line : UINT64_MAX);
-		add_context(annotation, &source, (uint64_t)spot->line + 1, next);
+		add_context(annotation, &source, start, location->line);
+		add_line(annotation, location->line, read_line(&source, location->line), location);
+		next = MIN(location->line + context + 1,
+			   location + 1 < end ? location[1].line : UINT64_MAX);
+		add_context(annotation, &source, (uint64_t)location->line + 1, next);
 	}
 }
 
 void section_write_source(struct annotation *annotation)
 {
-	const struct spot *first = annotation->spots.lines.items;
-	const struct spot *end = first + annotation->spots.lines.count;
+	const struct location *first = annotation->locations.lines.items;
+	const struct location *end = first + annotation->locations.lines.count;
 
 	if (!first->file) {
-		sheet_add_text(annotation->sheet,
-			       "\n# No source lines: there is no debug information for this code.");
+		document_add_text(
+			annotation->document,
+			"\n# No source lines: there is no debug information for this code.");
 		return;
 	}
 	while (first < end && first->file) {
-		const struct spot *next = first;
+		const struct location *next = first;
 
 		while (next < end && next->file == first->file)
 			next++;
@@ -157,7 +159,7 @@ void section_write_source(struct annotation *annotation)
 	}
 	if (first < end) {
 		section_add_figures(annotation, first);
-		buffer_text(&annotation->sheet->text, "       ?  (code of no line)");
+		buffer_text(&annotation->document->text, "       ?  (code of no line)");
 		section_end_line(annotation, first);
 	}
 }

@@ -1,4 +1,4 @@
-#include "cli/annotate/objdump.h"
+#include "annotate/objdump.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,20 +1,20 @@
 /* What the sections of an annotation share. */
 #pragma once
 
-#include "cli/annotate/annotate.h"
+#include "annotate/annotate.h"
 #include "modules/image.h"
 
 struct annotation {
 	const struct annotate_options *options;
 	const struct function *function;
-	struct spots spots;
+	struct locations locations;
 	struct image *image; /* or NULL */
-	struct sheet *sheet;
+	struct document *document;
 };
 
-/* Starts a line with the figures of @spot, or with blanks for NULL. */
-void section_add_figures(struct annotation *annotation, const struct spot *spot);
-void section_end_line(struct annotation *annotation, const struct spot *spot);
+/* Starts a line with the figures of @location, or with blanks for NULL. */
+void section_add_figures(struct annotation *annotation, const struct location *location);
+void section_end_line(struct annotation *annotation, const struct location *location);
 
 /* Starts the line of the columns' titles. */
 void section_add_titles(struct annotation *annotation);

@@ -1,4 +1,4 @@
-#include "cli/annotate/lookup.h"
+#include "annotate/lookup.h"
 
 #include <ctype.h>
 #include <errno.h>

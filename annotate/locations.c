@@ -1,7 +1,7 @@
-#include "report/spots.h"
+#include "annotate/locations.h"
 
 struct counter {
-	struct spots *spots;
+	struct locations *locations;
 	const struct profile *profile;
 	const struct symbol *symbol;
 	struct functions functions;
@@ -46,15 +46,16 @@ static bool find_nearest(struct counter *counter)
 	return true;
 }
 
-static void add_cost(struct spot *spot, const struct spot *hit)
+static void add_cost(struct location *location, const struct location *hit)
 {
-	cost_add(&spot->self, hit->self);
-	if (spot->last_stack != hit->last_stack)
-		cost_add(&spot->total, hit->total);
-	spot->last_stack = hit->last_stack;
+	cost_add(&location->self, hit->self);
+	if (location->last_stack != hit->last_stack)
+		cost_add(&location->total, hit->total);
+	location->last_stack = hit->last_stack;
 }
 
-static bool add_hit(spot_list *list, struct keys *keys, struct key key, const struct spot *hit)
+static bool add_hit(location_list *list, struct keys *keys, struct key key,
+		    const struct location *hit)
 {
 	uint32_t number;
 
@@ -71,26 +72,26 @@ static bool count_frame(struct counter *counter, size_t index, uint32_t chain)
 {
 	const struct profile_stack *stack = &counter->profile->stacks.items[index];
 	const struct frame *frame = profile_frame_of(counter->profile, chain);
-	struct spots *spots = counter->spots;
+	struct locations *locations = counter->locations;
 	uint32_t count;
 	const uint32_t *functions = functions_of_frame(&counter->functions, frame, &count);
 
 	for (uint32_t i = 0; functions && i < count; i++) {
 		const struct function *function = &counter->functions.all.items[functions[i]];
-		struct spot hit = { .offset = frame_code_offset(frame),
-				    .file = function->line ? function->file : NULL,
-				    .line = function->line,
-				    .total = stack->cost,
-				    .last_stack = index + 1 };
+		struct location hit = { .offset = frame_code_offset(frame),
+					.file = function->line ? function->file : NULL,
+					.line = function->line,
+					.total = stack->cost,
+					.last_stack = index + 1 };
 
 		if (!is_wanted(counter, functions[i]))
 			continue;
 		if (chain == stack->chain && i + 1 == count)
 			hit.self = stack->cost;
-		add_cost(&spots->all, &hit);
-		if (!add_hit(&spots->lines, &counter->line_keys,
+		add_cost(&locations->all, &hit);
+		if (!add_hit(&locations->lines, &counter->line_keys,
 			     (struct key){ { (uintptr_t)hit.file, hit.line } }, &hit) ||
-		    !add_hit(&spots->instructions, &counter->offset_keys,
+		    !add_hit(&locations->instructions, &counter->offset_keys,
 			     (struct key){ { hit.offset } }, &hit))
 			return false;
 	}
@@ -99,19 +100,19 @@ static bool count_frame(struct counter *counter, size_t index, uint32_t chain)
 
 static int compare_lines(const void *left, const void *right)
 {
-	const struct spot *a = left, *b = right;
+	const struct location *a = left, *b = right;
 
 	if (!a->file || !b->file)
 		return COMPARE(!a->file, !b->file);
 	return strcmp(a->file, b->file) ?: COMPARE(a->line, b->line);
 }
 
-struct error *spots_count(struct spots *spots, const struct profile *profile,
-			  const struct profile_event *event, const struct symbol *symbol,
-			  bool no_inline)
+struct error *locations_count(struct locations *locations, const struct profile *profile,
+			      const struct profile_event *event, const struct symbol *symbol,
+			      bool no_inline)
 {
 	CLEANUP(counter_deinit)
-	struct counter counter = { spots, profile, symbol,
+	struct counter counter = { locations, profile, symbol,
 				   .functions = { profile->catalog, FUNCTIONS_BY_LINE,
 						  no_inline } };
 
@@ -125,13 +126,13 @@ struct error *spots_count(struct spots *spots, const struct profile *profile,
 		     chain = nearest[chains_node(&profile->chains, chain)->parent])
 			TRY_ALLOC(count_frame(&counter, i, chain));
 	}
-	vector_sort(&spots->lines, compare_lines);
-	vector_sort(&spots->instructions, vector_compare_keys);
+	vector_sort(&locations->lines, compare_lines);
+	vector_sort(&locations->instructions, vector_compare_keys);
 	return NULL;
 }
 
-void spots_deinit(struct spots *spots)
+void locations_deinit(struct locations *locations)
 {
-	vector_deinit(&spots->lines);
-	vector_deinit(&spots->instructions);
+	vector_deinit(&locations->lines);
+	vector_deinit(&locations->instructions);
 }

@@ -1,8 +1,8 @@
-/* One function's samples beside its source and its instructions, as a sheet. */
+/* One function's samples beside its source and its instructions, as a document. */
 #pragma once
 
-#include "cli/sheet.h"
-#include "report/spots.h"
+#include "annotate/document.h"
+#include "annotate/locations.h"
 
 struct annotate_options {
 	const char *symfs;	   /* these are optional */
@@ -21,4 +21,5 @@ struct annotate_options {
 MUST_CHECK struct error *annotate_function(const struct annotate_options *options,
 					   const struct profile *profile,
 					   const struct profile_event *event,
-					   const struct function *function, struct sheet *sheet);
+					   const struct function *function,
+					   struct document *document);

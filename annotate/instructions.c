@@ -5,8 +5,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "cli/annotate/objdump.h"
-#include "cli/annotate/section.h"
+#include "annotate/objdump.h"
+#include "annotate/section.h"
 #include "core/text.h"
 #include "modules/ranges.h"
 #include "modules/symtab.h"
@@ -23,18 +23,18 @@
 struct piece {
 	uint64_t start, end; /* addresses */
 	const char *name;    /* or NULL */
-	const struct spot *spots;
+	const struct location *locations;
 	size_t count;
 	uint64_t weight;
 };
 
 typedef VECTOR(struct piece) piece_list;
 
-static uint64_t address_of(const struct annotation *annotation, const struct spot *spot)
+static uint64_t address_of(const struct annotation *annotation, const struct location *location)
 {
 	uint64_t address;
 
-	return image_address_of(annotation->image, spot->offset, &address) ? address : 0;
+	return image_address_of(annotation->image, location->offset, &address) ? address : 0;
 }
 
 /* Disassembly has to begin where an instruction does. Leaves @piece empty if nothing says where. */
@@ -63,46 +63,47 @@ static int compare_pieces(const void *left, const void *right)
 
 static struct error *list_pieces(const struct annotation *annotation, piece_list *pieces)
 {
-	vector_for_each(spot, &annotation->spots.instructions) {
+	vector_for_each(location, &annotation->locations.instructions) {
 		struct piece fresh = { 0 }, *last;
 
 		if (annotation->image)
-			TRY(find_bounds(annotation->image, address_of(annotation, spot), &fresh));
-		fresh.spots = spot;
+			TRY(find_bounds(annotation->image, address_of(annotation, location),
+					&fresh));
+		fresh.locations = location;
 		if (!pieces->count || pieces->items[pieces->count - 1].start != fresh.start)
 			TRY_ALLOC(vector_push(pieces, fresh));
 		last = &pieces->items[pieces->count - 1];
 		last->count++;
-		last->weight += spot->total.weight;
+		last->weight += location->total.weight;
 	}
 	vector_sort(pieces, compare_pieces);
 	return NULL;
 }
 
 static void add_instruction(struct annotation *annotation, uint64_t address, char *code,
-			    const struct spot *spot)
+			    const struct location *location)
 {
-	struct buffer *text = &annotation->sheet->text;
+	struct buffer *text = &annotation->document->text;
 	size_t start;
 
-	section_add_figures(annotation, spot);
+	section_add_figures(annotation, location);
 	buffer_printf(text, " %7" PRIx64, address);
 	start = text->size;
 	if (code) {
 		buffer_text(text, "  ");
 		section_add_code(annotation, code);
 	}
-	if (spot && spot->file) {
+	if (location && location->file) {
 		if (code && text->size - start < INSTRUCTION_WIDTH)
 			buffer_repeat(text, ' ', INSTRUCTION_WIDTH - (text->size - start));
 		buffer_text(text, "  ");
-		text_escape(text, text_basename(spot->file));
-		buffer_printf(text, ":%" PRIu32, spot->line);
+		text_escape(text, text_basename(location->file));
+		buffer_printf(text, ":%" PRIu32, location->line);
 	}
-	section_end_line(annotation, spot);
+	section_end_line(annotation, location);
 }
 
-static bool is_near_sample(const struct spot *sums, size_t count, size_t index, size_t context)
+static bool is_near_sample(const struct location *sums, size_t count, size_t index, size_t context)
 {
 	for (size_t i = index - MIN(index, context); i < count && i <= index + context; i++) {
 		if (sums[i].total.samples)
@@ -126,23 +127,24 @@ static void drop_own_label(const struct piece *piece, char *code)
 		*label = '\0';
 }
 
-/* A caller's spot is the last byte of its call. */
+/* A caller's location is the last byte of its call. */
 static struct error *write_listing(struct annotation *annotation, const struct piece *piece,
 				   const struct objdump_listing *listing)
 {
 	size_t count = listing->lines.count, next = 0;
-	OWNED(free) struct spot *sums = calloc(count, sizeof(*sums));
+	OWNED(free) struct location *sums = calloc(count, sizeof(*sums));
 	bool is_whole = count <= SHORT_FUNCTION && !annotation->function->inlined;
 
 	TRY_ALLOC(sums);
-	for (const struct spot *spot = piece->spots; spot < piece->spots + piece->count; spot++) {
-		size_t rank = vector_rank(&listing->lines, address_of(annotation, spot));
-		struct spot *sum = &sums[rank - !!rank];
+	for (const struct location *location = piece->locations;
+	     location < piece->locations + piece->count; location++) {
+		size_t rank = vector_rank(&listing->lines, address_of(annotation, location));
+		struct location *sum = &sums[rank - !!rank];
 
-		sum->file = spot->file;
-		sum->line = spot->line;
-		cost_add(&sum->self, spot->self);
-		cost_add(&sum->total, spot->total);
+		sum->file = location->file;
+		sum->line = location->line;
+		cost_add(&sum->self, location->self);
+		cost_add(&sum->total, location->total);
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (!is_whole && !is_near_sample(sums, count, i, annotation->options->context))
@@ -174,10 +176,10 @@ static const char *why_no_listing(const struct annotation *annotation, const str
 static void write_titles(struct annotation *annotation, const struct piece *piece)
 {
 	CLEANUP(buffer_deinit) struct buffer name = { 0 };
-	struct buffer *text = &annotation->sheet->text;
+	struct buffer *text = &annotation->document->text;
 	bool is_offset = annotation->function->kind == FRAME_USER && !annotation->image;
 
-	sheet_end_line(annotation->sheet, 0);
+	document_end_line(annotation->document, 0);
 	section_add_titles(annotation);
 	buffer_printf(text, " %7s  Instructions", is_offset ? "Offset" : "Address");
 	if (annotation->function->inlined && piece->name) {
@@ -185,7 +187,7 @@ static void write_titles(struct annotation *annotation, const struct piece *piec
 		text_escape(text,
 			    demangle(&name, piece->name) ? buffer_string(&name) : piece->name);
 	}
-	sheet_end_heading(annotation->sheet);
+	document_end_heading(annotation->document);
 }
 
 static struct error *write_piece(struct annotation *annotation, const struct piece *piece,
@@ -204,10 +206,12 @@ static struct error *write_piece(struct annotation *annotation, const struct pie
 	if (listing.lines.count)
 		return write_listing(annotation, piece, &listing);
 	if (may_run)
-		sheet_add_text(annotation->sheet, why_no_listing(annotation, piece));
-	for (const struct spot *spot = piece->spots; spot < piece->spots + piece->count; spot++)
-		add_instruction(annotation, image ? address_of(annotation, spot) : spot->offset,
-				NULL, spot);
+		document_add_text(annotation->document, why_no_listing(annotation, piece));
+	for (const struct location *location = piece->locations;
+	     location < piece->locations + piece->count; location++)
+		add_instruction(annotation,
+				image ? address_of(annotation, location) : location->offset, NULL,
+				location);
 	return NULL;
 }
 
