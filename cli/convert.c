@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "cli/destination.h"
 #include "cli/memory.h"
 #include "cli/reading.h"
 #include "cli/reading_progress.h"
+#include "formats/destination.h"
 #include "formats/perf_data/writer.h"
 #include "formats/recording.h"
 #include "pipeline/address_stage.h"

@@ -3,16 +3,16 @@
 #include <inttypes.h>
 
 #include "cli/cli.h"
-#include "cli/destination.h"
 #include "cli/record/child.h"
 #include "cli/record/request.h"
 #include "cli/record/sink.h"
+#include "cli/remote/agent.h"
 #include "cli/remote/protocol.h"
 #include "cli/remote/remote.h"
-#include "cli/remote/tether.h"
 #include "cli/sampling.h"
 #include "cli/stop.h"
 #include "core/text.h"
+#include "formats/destination.h"
 #include "pipeline/live/live.h"
 
 static struct error *write_recording(const struct record_request *request, struct sampler *sampler,
@@ -39,9 +39,9 @@ static struct error *write_recording(const struct record_request *request, struc
 
 /* Whatever can fail at the start comes before the command runs. */
 static struct error *record(struct record_request *request, struct child *child,
-			    const struct tether *tether)
+			    const struct agent *agent)
 {
-	const char *path = tether ? "-" : request->output_path;
+	const char *path = agent ? "-" : request->output_path;
 	CLEANUP(destination_deinit) struct destination destination = DESTINATION_INIT;
 	CLEANUP(rotation_deinit) struct rotation rotation = { 0 };
 	OWNED(sampler_free) struct sampler *sampler = NULL;
@@ -56,12 +56,12 @@ static struct error *record(struct record_request *request, struct child *child,
 	}
 	sampling_allow_many_files();
 	TRY(destination_open(&destination, path));
-	if (tether && strcmp(request->output_path, "-") != 0)
+	if (agent && strcmp(request->output_path, "-") != 0)
 		destination.output.name = request->output_path; /* as the user knows it */
 	TRY(rotation_init(&rotation, &request->rotation, &destination));
 	TRY(stop_on_signals(child->pid, &stop_fd));
-	if (tether)
-		TRY(tether_watch(tether, child->pid));
+	if (agent)
+		TRY(agent_watch(agent, child->pid));
 	else
 		stop_watch_output(&destination.output);
 	TRY(sampler_start(&request->sampler, &sampler));
@@ -88,8 +88,8 @@ static const char *join_words(struct buffer *line, int argc, char **argv)
 	return buffer_string(line);
 }
 
-/* With a @tether, this is the machine that the words name. */
-static int run(int argc, char **argv, const struct tether *tether)
+/* With a @agent, this is the machine that the words name. */
+static int run(int argc, char **argv, const struct agent *agent)
 {
 	CLEANUP(record_request_deinit) struct record_request request = { 0 };
 	CLEANUP(buffer_deinit) struct buffer command_line = { 0 };
@@ -97,32 +97,32 @@ static int run(int argc, char **argv, const struct tether *tether)
 	int status, child_status;
 
 	record_request_parse(&request, argc, argv);
-	if (request.remote.transport && !tether)
+	if (request.remote.transport && !agent)
 		return remote_record(&request, argc, argv);
 	request.sampler.command_line = join_words(&command_line, argc, argv);
 	if (!request.is_verbose)
 		libbpf_set_print(NULL);
-	status = cli_exit_status(record(&request, &child, tether));
+	status = cli_exit_status(record(&request, &child, agent));
 	if (status)
 		let_target_finish(&request, &child);
 	child_status = child_finish(&child);
 	return status ? status : child_status;
 }
 
-static int run_tethered(void)
+static int run_as_agent(void)
 {
-	CLEANUP(tether_deinit) struct tether tether = { 0 };
-	int status = cli_exit_status(tether_init(&tether));
+	CLEANUP(agent_deinit) struct agent agent = { 0 };
+	int status = cli_exit_status(agent_init(&agent));
 
 	if (status)
 		return status;
-	status = run((int)tether.words.count - 1, tether.words.items, &tether);
-	tether_finish(status);
+	status = run((int)agent.words.count - 1, agent.words.items, &agent);
+	agent_finish(status);
 	return status;
 }
 
 int record_main(int argc, char **argv)
 {
-	return argc == 2 && strcmp(argv[1], TETHER_FLAG) == 0 ? run_tethered()
-							      : run(argc, argv, NULL);
+	return argc == 2 && strcmp(argv[1], AGENT_FLAG) == 0 ? run_as_agent()
+							     : run(argc, argv, NULL);
 }

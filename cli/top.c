@@ -75,7 +75,7 @@ static struct error *start_pipeline(struct top *top, pthread_t *thread)
 static struct error *look(struct top *top)
 {
 	TRY(recent_look(top->recent, &top->view));
-	return selection_apply(&top->request.selection, &top->view.pool.profile);
+	return selection_apply(&top->request.selection, &top->view.merged.profile);
 }
 
 static bool has_news(struct top *top)
@@ -106,7 +106,7 @@ static void forget(struct browser_feed *feed)
 
 static struct error *browse(struct top *top)
 {
-	struct browser_subject subject = { .profile = &top->view.pool.profile,
+	struct browser_subject subject = { .profile = &top->view.merged.profile,
 					   .options = &top->request.view,
 					   .title = buffer_string(&top->title) };
 
@@ -184,7 +184,7 @@ static void top_deinit(struct top *top)
 	stage_free(top->filter);
 	stage_free(top->recent);
 	catalog_deinit(&top->catalog);
-	pool_deinit(&top->view.pool);
+	merged_profile_deinit(&top->view.merged);
 	buffer_deinit(&top->title);
 	sampling_deinit(&top->request.sampler);
 }

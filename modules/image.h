@@ -48,7 +48,7 @@ enum image_part_kind {
 	IMAGE_PCLNTAB,
 	IMAGE_SYMTAB,
 	IMAGE_DEBUG_INFO,
-	IMAGE_FOLDS,
+	IMAGE_ICF,
 	IMAGE_RULES,
 	IMAGE_INTERPRETER, /* belongs to the thread that opens files */
 	IMAGE_PART_COUNT,

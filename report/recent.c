@@ -7,7 +7,7 @@
 #define SLACK_NS (50 * NS_PER_MS)
 
 struct slice {
-	struct pool pool;
+	struct merged_profile merged;
 	uint64_t start_ns, end_ns;
 	uint64_t lost;
 	struct slice *older;
@@ -39,7 +39,7 @@ static void free_slices(struct slice *slice)
 	while (slice) {
 		struct slice *older = slice->older;
 
-		pool_deinit(&slice->pool);
+		merged_profile_deinit(&slice->merged);
 		free(slice);
 		slice = older;
 	}
@@ -86,7 +86,7 @@ static struct error *end_slice(struct stage *stage)
 	TRY_ALLOC(slice);
 	*slice = (struct slice){ .start_ns = self->start_ns, .end_ns = self->now_ns };
 	slice->lost = self->lost;
-	TRY(pool_add(&slice->pool, profile_of(self->filling)));
+	TRY(merged_profile_add(&slice->merged, profile_of(self->filling)));
 	publish(self, TAKE(slice));
 	return begin_slice(self);
 }
@@ -166,12 +166,12 @@ struct error *recent_look(struct stage *stage, struct recent_view *view)
 	struct recent_stage *self = recent_of(stage);
 	struct error *error = NULL;
 
-	pool_deinit(&view->pool);
+	merged_profile_deinit(&view->merged);
 	pthread_mutex_lock(&self->lock);
-	*view = (struct recent_view){ .pool.profile.catalog = &view->pool.catalog,
+	*view = (struct recent_view){ .merged.profile.catalog = &view->merged.catalog,
 				      .revision = self->revision };
 	for (const struct slice *slice = self->newest; slice && !error; slice = slice->older) {
-		error = pool_add(&view->pool, &slice->pool.profile);
+		error = merged_profile_add(&view->merged, &slice->merged.profile);
 		view->duration_ns += slice->end_ns - slice->start_ns;
 		view->lost += slice->lost;
 	}

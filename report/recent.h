@@ -1,12 +1,12 @@
 /*
  * A live sink that keeps only the latest samples, for another thread to look at.
  *
- * Time is cut into slices. Each is a pool, so it needs nothing of the pipeline's catalog, and all
+ * Time is cut into slices. Each is a merged, so it needs nothing of the pipeline's catalog, and all
  * its memory goes when it expires.
  */
 #pragma once
 
-#include "report/pool.h"
+#include "report/merged_profile.h"
 
 struct recent_options {
 	uint64_t slice_ns;
@@ -16,7 +16,7 @@ struct recent_options {
 
 /* All zeros needs no deinit, and allows one. */
 struct recent_view {
-	struct pool pool;
+	struct merged_profile merged;
 	uint64_t duration_ns;
 	uint64_t lost;
 	uint64_t revision; /* rises with each change; 0 before the first slice */

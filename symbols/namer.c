@@ -9,7 +9,7 @@
 #include "modules/symtab.h"
 #include "symbols/dwarf/copies.h"
 #include "symbols/dwarf/debug_info.h"
-#include "symbols/folds.h"
+#include "symbols/icf.h"
 #include "symbols/places.h"
 
 /* Leaves the end 0 if nothing says which function holds @address. */
@@ -117,7 +117,7 @@ static struct error *name_user_frame(struct namer *namer, struct frame *frame)
 	TRY(find_function(image, address, &function));
 	if (frame->method == FOUND_BY_KERNEL && frame->is_return)
 		TRY(follow_label(image, address + 1, &function));
-	TRY(folds_find(image, &function, &fold));
+	TRY(icf_find(image, &function, &fold));
 	if (fold)
 		function.name = fold->label;
 	return function.end ? set_function(namer, frame, image, address, &function) : NULL;
@@ -173,7 +173,7 @@ struct error *namer_choose_folded(struct namer *namer, struct frame *frame,
 	if (!image)
 		return NULL;
 	TRY(find_function(image, address, &function));
-	TRY(folds_find(image, &function, &fold));
+	TRY(icf_find(image, &function, &fold));
 	if (fold)
 		TRY(find_called(namer, caller, fold, &function.name));
 	if (!fold || !function.name)

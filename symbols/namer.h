@@ -30,7 +30,7 @@ struct namer {
 MUST_CHECK struct error *namer_name(struct namer *namer, struct frame *frame);
 
 /*
- * For a frame that has the label of a fold (symbols/folds.h), gives the variant of it that is named
+ * For a frame that has the label of a fold (symbols/icf.h), gives the variant of it that is named
  * for the function that @caller has called. If that is not known, gives @frame.
  */
 MUST_CHECK struct error *namer_choose_folded(struct namer *namer, struct frame *frame,

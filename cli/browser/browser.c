@@ -45,7 +45,7 @@ static struct error *keep_place(struct browser *browser, struct error *(*change)
 		found = outline_find(&browser->outline, ids[i]);
 	viewport->cursor = found == OUTLINE_NO_ENTRY ? 0 : found;
 	viewport->top = viewport->cursor - MIN(viewport->cursor, above);
-	if (viewport->cursor < picture_height() && !above)
+	if (viewport->cursor < browser_list_height() && !above)
 		viewport->top = 0;
 	return NULL;
 }
@@ -274,7 +274,7 @@ static struct error *press(struct browser *browser, int key)
 			browser->feed->forget(browser->feed);
 		return NULL;
 	default:
-		if (viewport_move(&browser->viewport, key, picture_height()))
+		if (viewport_move(&browser->viewport, key, browser_list_height()))
 			return NULL;
 		return press_to_narrow(browser, key);
 	}
@@ -316,7 +316,7 @@ static struct error *type(struct browser *browser, int key)
 		browser->prompt = PROMPT_NONE;
 	if (key == PRESS_ENTER)
 		return is_search ? NULL : set_limit(browser);
-	if (viewport_move(&browser->viewport, key > UINT8_MAX ? key : 0, picture_height()))
+	if (viewport_move(&browser->viewport, key > UINT8_MAX ? key : 0, browser_list_height()))
 		return NULL;
 	edit(is_search ? &browser->outline.search : &browser->limit, key);
 	return is_search ? from_top(browser, outline_list) : NULL;
@@ -372,9 +372,10 @@ struct error *browser_run(struct browser_subject *subject, struct browser_feed *
 	while (!browser.is_over) {
 		int key;
 
-		viewport_settle(&browser.viewport, browser.outline.entries.count, picture_height());
+		viewport_settle(&browser.viewport, browser.outline.entries.count,
+				browser_list_height());
 		if (has_changed)
-			picture_draw(&browser);
+			browser_draw(&browser);
 		key = screen_key();
 		has_changed = key != PRESS_NOTHING;
 		if (key == PRESS_CLOSE)
@@ -383,7 +384,8 @@ struct error *browser_run(struct browser_subject *subject, struct browser_feed *
 			browser.message = NULL;
 			TRY(browser.prompt ? type(&browser, key) : press(&browser, key));
 		}
-		viewport_settle(&browser.viewport, browser.outline.entries.count, picture_height());
+		viewport_settle(&browser.viewport, browser.outline.entries.count,
+				browser_list_height());
 		TRY(follow_feed(&browser, &has_changed));
 	}
 	return NULL;

@@ -24,8 +24,8 @@ struct browser {
 };
 
 /* How many entries fit the screen. */
-size_t picture_height(void);
-void picture_draw(struct browser *browser);
+size_t browser_list_height(void);
+void browser_draw(struct browser *browser);
 
 /* The other screens. Each returns when the user leaves it. */
 MUST_CHECK struct error *dialog_help(const struct browser *browser);

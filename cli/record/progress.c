@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "cli/cli.h"
-#include "cli/destination.h"
 #include "core/text.h"
+#include "formats/destination.h"
 #include "pipeline/replay/replay.h"
 #include "report/summary.h"
 

@@ -3,8 +3,8 @@
 
 #include <argp.h>
 
-#include "cli/destination.h"
 #include "core/vector.h"
+#include "formats/destination.h"
 
 /* All zeros writes one file. */
 struct rotation_options {

@@ -8,12 +8,12 @@
 #include <sys/wait.h>
 
 #include "cli/cli.h"
-#include "cli/destination.h"
 #include "cli/remote/android.h"
 #include "cli/remote/install.h"
 #include "cli/remote/protocol.h"
 #include "cli/stop.h"
 #include "core/clock.h"
+#include "formats/destination.h"
 
 #define SSH_FOLDER "\"${XDG_CACHE_HOME:-$HOME/.cache}/dwprof\""
 
@@ -22,8 +22,8 @@
 #define EXIT_POLL_MS 2
 
 #define BLOCK_SIZE (64 * KIB)
-#define HELLO_SIZE (sizeof(TETHER_HELLO) - 1)
-#define GOODBYE_SIZE (sizeof(TETHER_GOODBYE) - 1)
+#define HELLO_SIZE (sizeof(AGENT_HELLO) - 1)
+#define GOODBYE_SIZE (sizeof(AGENT_GOODBYE) - 1)
 
 struct relay {
 	const struct link *link;
@@ -78,8 +78,8 @@ static size_t goodbye_size(const struct buffer *held)
 {
 	size_t size = MIN(held->size, GOODBYE_SIZE + 1);
 
-	while (size && memcmp(held->bytes + held->size - size, TETHER_GOODBYE,
-			      MIN(size, GOODBYE_SIZE)) != 0)
+	while (size &&
+	       memcmp(held->bytes + held->size - size, AGENT_GOODBYE, MIN(size, GOODBYE_SIZE)) != 0)
 		size--;
 	return size;
 }
@@ -100,7 +100,7 @@ static struct error *keep(struct relay *relay, size_t size)
 static void skip_to_hello(struct relay *relay)
 {
 	struct buffer *held = &relay->held;
-	const uint8_t *hello = memmem(held->bytes, held->size, TETHER_HELLO, HELLO_SIZE);
+	const uint8_t *hello = memmem(held->bytes, held->size, AGENT_HELLO, HELLO_SIZE);
 
 	relay->has_begun = hello;
 	drop(held, hello ? (size_t)(hello - held->bytes) + HELLO_SIZE
@@ -148,7 +148,7 @@ static struct error *pass_on_interrupt(struct relay *relay)
 	if (!relay->has_begun || relay->interrupts == 2)
 		return error_new(EINTR, "interrupted while waiting for %s", link_name(relay->link));
 	if (!relay->interrupts || stop_is_urgent) {
-		buffer_u8(&relay->unsent, TETHER_INTERRUPT);
+		buffer_u8(&relay->unsent, AGENT_INTERRUPT);
 		relay->interrupts++;
 	}
 	return NULL;
@@ -160,8 +160,8 @@ static void keep_alive(struct relay *relay)
 
 	if (now_ns < relay->alive_ns)
 		return;
-	relay->alive_ns = now_ns + TETHER_ALIVE_INTERVAL_MS * NS_PER_MS;
-	buffer_u8(&relay->unsent, TETHER_ALIVE);
+	relay->alive_ns = now_ns + AGENT_ALIVE_INTERVAL_MS * NS_PER_MS;
+	buffer_u8(&relay->unsent, AGENT_ALIVE);
 	if (relay->shows_status && relay->destination->output.written)
 		show_status(relay);
 }
@@ -186,7 +186,7 @@ static struct error *relay_until_end(struct relay *relay)
 			{ .fd = relay->unsent.size ? relay->channel.to : -1, .events = POLLOUT },
 		};
 
-		poll(fds, ARRAY_SIZE(fds), TETHER_ALIVE_INTERVAL_MS);
+		poll(fds, ARRAY_SIZE(fds), AGENT_ALIVE_INTERVAL_MS);
 		if (fds[0].revents)
 			TRY(receive_some(relay));
 		if (fds[1].revents && !relay->has_ended)
@@ -269,7 +269,7 @@ static struct error *prepare(struct link *link, const struct record_request *req
 		TRY(android_prepare(link, request, may_use_bpf));
 	buffer_text(script, "exec ");
 	TRY(install_recorder(link, request->is_quiet, script));
-	buffer_text(script, " record " TETHER_FLAG);
+	buffer_text(script, " record " AGENT_FLAG);
 	return NULL;
 }
 

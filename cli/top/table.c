@@ -9,7 +9,7 @@
 static void add_head(const struct recent_view *view, const struct profile_event *event,
 		     struct buffer *text)
 {
-	const struct profile *profile = &view->pool.profile;
+	const struct profile *profile = &view->merged.profile;
 	uint64_t whole = 0, tenths;
 
 	vector_for_each(stack, &profile->stacks) {
@@ -66,9 +66,9 @@ struct error *top_table_print(const struct top_request *request, const struct re
 	CLEANUP(output_deinit)
 	struct output output = { .fd = STDOUT_FILENO, .name = "standard output" };
 
-	vector_for_each(event, &view->pool.profile.events) {
+	vector_for_each(event, &view->merged.profile.events) {
 		add_head(view, event, &output.pending);
-		TRY(add_rows(request, &view->pool.profile, event, &output.pending));
+		TRY(add_rows(request, &view->merged.profile, event, &output.pending));
 		buffer_u8(&output.pending, '\n');
 	}
 	stop_watch_output(&output);

@@ -54,16 +54,16 @@ void jit_release(struct jit *jit)
 		jit_origin_free(jit->origin);
 		perf_map_deinit(&jit->map);
 		vector_deinit(&jit->map_times_ns);
-		tail_close(&jit->map_file);
+		log_file_close(&jit->map_file);
 		jitdump_deinit(&jit->dump);
-		tail_close(&jit->dump_file);
+		log_file_close(&jit->dump_file);
 		free(jit->dump_path);
 		free(jit);
 		jit = parent;
 	}
 }
 
-static bool open_if_trusted(const struct jit *jit, struct tail *tail, int located,
+static bool open_if_trusted(const struct jit *jit, struct log_file *log, int located,
 			    const struct stat *status, const char *path)
 {
 	if (!jit_origin_trusts(jit->origin, status)) {
@@ -73,20 +73,20 @@ static bool open_if_trusted(const struct jit *jit, struct tail *tail, int locate
 			  path, status->st_uid, jit->origin->pid);
 		return false;
 	}
-	if (!tail_open(tail, located)) {
+	if (!log_file_open(log, located)) {
 		notes_add(jit->notes, "generated code has no names from %s: %s", path,
 			  strerror(errno));
 		return false;
 	}
-	if ((uint64_t)status->st_size > TAIL_MAX_BYTES)
+	if ((uint64_t)status->st_size > LOG_FILE_MAX_BYTES)
 		notes_add(jit->notes, "only the first 4 GiB of %s are read", path);
 	return true;
 }
 
-static bool is_same_file(const struct tail *tail, const struct stat *status)
+static bool is_same_file(const struct log_file *log, const struct stat *status)
 {
-	return tail->is_open && tail->status.st_ino == status->st_ino &&
-	       tail->status.st_dev == status->st_dev;
+	return log->is_open && log->status.st_ino == status->st_ino &&
+	       log->status.st_dev == status->st_dev;
 }
 
 static void restart_dump(struct jit *jit)
@@ -174,12 +174,13 @@ static struct error *read_map(struct jit *jit, uint64_t most_bytes, uint8_t *roo
 {
 	struct cursor bytes;
 
-	if (find_map(jit) || tail_look(&jit->map_file)) {
+	if (find_map(jit) || log_file_refresh(&jit->map_file)) {
 		perf_map_deinit(&jit->map);
 		jit->revision++;
 	}
 	TRY(date_map(jit));
-	for (uint64_t done = 0; done < most_bytes && (bytes = tail_read(&jit->map_file, room)).size;
+	for (uint64_t done = 0;
+	     done < most_bytes && (bytes = log_file_read(&jit->map_file, room)).size;
 	     done += bytes.size) {
 		TRY(perf_map_parse(&jit->map, bytes));
 		jit->revision++;
@@ -193,10 +194,10 @@ static struct error *read_dump(struct jit *jit, uint8_t *room)
 	struct cursor bytes;
 	size_t known;
 
-	if (tail_look(&jit->dump_file))
+	if (log_file_refresh(&jit->dump_file))
 		restart_dump(jit);
 	known = dump->times_ns.count;
-	while (!dump->damage && (bytes = tail_read(&jit->dump_file, room)).size) {
+	while (!dump->damage && (bytes = log_file_read(&jit->dump_file, room)).size) {
 		TRY(jitdump_parse(&jit->dump, bytes));
 		jit->revision++;
 	}
@@ -208,7 +209,7 @@ static struct error *read_dump(struct jit *jit, uint8_t *room)
 static struct error *read_files(struct jit *jit, uint64_t time_ns, uint64_t most_map_bytes)
 {
 	for (; jit; jit = jit->parent) {
-		uint8_t room[TAIL_PIECE_SIZE];
+		uint8_t room[LOG_FILE_PIECE_SIZE];
 		uint64_t now_ns;
 
 		if (!jit->origin || jit->read_ns > time_ns)

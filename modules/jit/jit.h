@@ -2,9 +2,9 @@
 #pragma once
 
 #include "modules/jit/jitdump.h"
+#include "modules/jit/log_file.h"
 #include "modules/jit/origin.h"
 #include "modules/jit/perf_map.h"
-#include "modules/jit/tail.h"
 
 struct jit {
 	unsigned references;
@@ -14,14 +14,14 @@ struct jit {
 	uint64_t fork_ns;   /* UINT64_MAX if the fork was not seen */
 
 	struct perf_map map;
-	struct tail map_file;
+	struct log_file map_file;
 	struct stat refused_map;
 	bool is_map_stale;
 	bool is_followed;	       /* as it grows, which gives its entries times */
 	VECTOR(uint64_t) map_times_ns; /* those that no sample has passed yet */
 
 	struct jitdump dump;
-	struct tail dump_file;
+	struct log_file dump_file;
 	char *dump_path;
 	size_t pieces_passed;
 	uint64_t epoch;

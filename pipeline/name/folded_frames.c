@@ -1,6 +1,6 @@
 #include "pipeline/name/folded_frames.h"
 
-#include "symbols/folds.h"
+#include "symbols/icf.h"
 
 struct error *folded_frames_note(struct folded_frames *folded, const struct frame *frame)
 {

@@ -13,7 +13,7 @@ static const struct form standard_form = { DW_AT_call_return_pc, DW_AT_call_orig
 static const struct form gnu_form = { DW_AT_low_pc, DW_AT_abstract_origin, DW_AT_GNU_tail_call };
 
 struct search {
-	struct reader *reader;
+	struct dwarf_file *reader;
 	const struct split_unit *split;
 	uint64_t return_address;
 	name_list *callees;
@@ -37,12 +37,12 @@ static bool is_sought(const struct search *search, Dwarf_Die *site, const struct
 
 static bool add_site(const struct search *search, Dwarf_Die die, const struct form *form)
 {
-	struct reader *reader = search->reader;
+	struct dwarf_file *reader = search->reader;
 	const char *callee = NULL;
 
 	if (!is_sought(search, &die, form))
 		return true;
-	if (reader_follow(&reader, &die, form->callee))
+	if (dwarf_file_follow(&reader, &die, form->callee))
 		callee = die_name(reader, die);
 	return vector_push(search->callees, callee);
 }
@@ -66,7 +66,7 @@ static bool add_sites(const struct search *search, Dwarf_Die *parent, int depth)
 	return has_memory;
 }
 
-bool call_sites_list(struct reader *reader, const struct split_unit *split, Dwarf_Die *function,
+bool call_sites_list(struct dwarf_file *reader, const struct split_unit *split, Dwarf_Die *function,
 		     uint64_t return_address, name_list *callees)
 {
 	return add_sites(&(struct search){ reader, split, return_address, callees }, function, 0);

@@ -12,5 +12,5 @@ typedef VECTOR(const char *) name_list;
  * Adds the name of the callee of each call in @function that returns to @return_address, or NULL
  * for a call through a pointer. @split may be NULL. Returns false without memory.
  */
-MUST_CHECK bool call_sites_list(struct reader *reader, const struct split_unit *split,
+MUST_CHECK bool call_sites_list(struct dwarf_file *reader, const struct split_unit *split,
 				Dwarf_Die *function, uint64_t return_address, name_list *callees);

@@ -15,7 +15,7 @@ struct listed_unit {
 struct debug_info {
 	struct image_part part;
 	struct debug_sections sections, alt_sections;
-	struct reader reader, alt_reader;
+	struct dwarf_file reader, alt_reader;
 	struct image *alt_file;
 	struct split_files split_files;
 
@@ -60,7 +60,7 @@ static bool list_unit(struct debug_info *info, uint64_t offset, uint32_t *index)
 static bool add_arange_set(struct debug_info *info, struct cursor *table)
 {
 	size_t offset_size, set_start = table->position, size, header_size;
-	uint64_t length = reader_length(table, &offset_size), offset;
+	uint64_t length = dwarf_file_length(table, &offset_size), offset;
 	size_t length_size = table->position - set_start;
 	struct cursor set = cursor_slice(table, length);
 	uint32_t index;
@@ -77,7 +77,8 @@ static bool add_arange_set(struct debug_info *info, struct cursor *table)
 	while (cursor_left(&set)) {
 		uint64_t start = cursor_uint(&set, size), end = start + cursor_uint(&set, size);
 
-		if (!reader_is_discarded(start) && !intervals_add(&info->ranges, start, end, index))
+		if (!dwarf_file_is_discarded(start) &&
+		    !intervals_add(&info->ranges, start, end, index))
 			return false;
 	}
 	return true;
@@ -101,12 +102,12 @@ static struct error *list_other_units(struct debug_info *info)
 	const struct unit_extent *extent;
 
 	info->has_listed_all = true;
-	for (uint64_t at = 0; (extent = reader_unit_at(&info->reader, at)); at = extent->end) {
+	for (uint64_t at = 0; (extent = dwarf_file_unit_at(&info->reader, at)); at = extent->end) {
 		Dwarf_Die root;
 		uint32_t index;
 
 		if (!map_get_number(&info->unit_numbers, at) &&
-		    reader_peek(&info->reader, extent, &root))
+		    dwarf_file_peek(&info->reader, extent, &root))
 			TRY_ALLOC(
 				list_unit(info, at, &index) &&
 				unit_add_ranges(&info->ranges, &info->reader, NULL, &root, index));
@@ -186,11 +187,11 @@ static struct error *load(struct debug_info *info, struct image *image)
 	}
 	info->split_files = (struct split_files){ image, holder, &info->sections };
 	TRY(debug_sections_open(&info->sections, holder));
-	TRY(reader_begin(&info->reader, &info->sections));
+	TRY(dwarf_file_begin(&info->reader, &info->sections));
 	TRY(find_alt_file(info, image, holder));
 	if (info->alt_file && info->reader.dwarf) {
 		TRY(debug_sections_open(&info->alt_sections, info->alt_file));
-		TRY(reader_begin(&info->alt_reader, &info->alt_sections));
+		TRY(dwarf_file_begin(&info->alt_reader, &info->alt_sections));
 		info->reader.alt = &info->alt_reader;
 		dwarf_setalt(info->reader.dwarf, info->alt_reader.dwarf);
 	}
@@ -209,8 +210,8 @@ static void free_debug_info(struct image_part *part)
 	vector_deinit(&info->claims);
 	vector_deinit(&info->claim_ranges);
 	split_files_deinit(&info->split_files);
-	reader_deinit(&info->reader);
-	reader_deinit(&info->alt_reader);
+	dwarf_file_deinit(&info->reader);
+	dwarf_file_deinit(&info->alt_reader);
 	debug_sections_deinit(&info->sections);
 	debug_sections_deinit(&info->alt_sections);
 	image_release(info->alt_file);
@@ -222,7 +223,8 @@ static struct error *open_unit(struct debug_info *info, struct listed_unit *list
 			       struct unit **unit)
 {
 	if (!listed->is_opened) {
-		const struct unit_extent *extent = reader_unit_at(&info->reader, listed->offset);
+		const struct unit_extent *extent =
+			dwarf_file_unit_at(&info->reader, listed->offset);
 
 		listed->is_opened = true;
 		if (extent)
@@ -325,18 +327,18 @@ static struct error *read_claims(struct debug_info *info)
 	info->has_read_claims = true;
 	if (!info->has_listed_all)
 		TRY(list_other_units(info));
-	for (uint64_t at = 0; (extent = reader_unit_at(&info->reader, at)); at = next) {
+	for (uint64_t at = 0; (extent = dwarf_file_unit_at(&info->reader, at)); at = next) {
 		Dwarf_Attribute table;
 		Dwarf_Die root;
 
 		next = extent->end;
-		if (!reader_peek(&info->reader, extent, &root) ||
+		if (!dwarf_file_peek(&info->reader, extent, &root) ||
 		    (dwarf_tag(&root) != DW_TAG_compile_unit &&
 		     dwarf_tag(&root) != DW_TAG_skeleton_unit) ||
 		    !dwarf_attr(&root, DW_AT_stmt_list, &table) ||
-		    map_get_number(&tables, reader_offset(&table)))
+		    map_get_number(&tables, dwarf_file_offset(&table)))
 			continue;
-		TRY_ALLOC(map_set_number(&tables, reader_offset(&table), true));
+		TRY_ALLOC(map_set_number(&tables, dwarf_file_offset(&table), true));
 		TRY(add_claims(info, at, &root));
 	}
 	TRY_ALLOC(intervals_sort(&info->claim_ranges));

@@ -21,11 +21,11 @@ static const char *string_of(Dwarf_Die *die, unsigned name)
 }
 
 /* Moves to the DIE that holds what @die leaves out. */
-static bool follow(struct reader **reader, Dwarf_Die *die)
+static bool follow(struct dwarf_file **reader, Dwarf_Die *die)
 {
-	return reader_follow(reader, die,
-			     dwarf_hasattr(die, DW_AT_abstract_origin) ? DW_AT_abstract_origin
-								       : DW_AT_specification);
+	return dwarf_file_follow(reader, die,
+				 dwarf_hasattr(die, DW_AT_abstract_origin) ? DW_AT_abstract_origin
+									   : DW_AT_specification);
 }
 
 static bool is_mangled(const char *name)
@@ -38,7 +38,7 @@ static bool is_mangled(const char *name)
  * A mangled name is the better one, because it says which class a function is in. In C a linkage
  * name is only an assembler's label, such as glibc's "__GI_" ones.
  */
-const char *die_name(struct reader *reader, Dwarf_Die die)
+const char *die_name(struct dwarf_file *reader, Dwarf_Die die)
 {
 	const char *name = NULL;
 
@@ -99,7 +99,8 @@ enum name_fit die_name_fit(const char *name, const char *symbol)
 }
 
 /* Moves @die to the first that has the attribute @name: a definition before its declaration. */
-static bool find_number(struct reader *reader, Dwarf_Die *die, unsigned name, Dwarf_Word *number)
+static bool find_number(struct dwarf_file *reader, Dwarf_Die *die, unsigned name,
+			Dwarf_Word *number)
 {
 	Dwarf_Attribute attribute;
 
@@ -112,7 +113,7 @@ static bool find_number(struct reader *reader, Dwarf_Die *die, unsigned name, Dw
 	return false;
 }
 
-bool die_is_external(struct reader *reader, Dwarf_Die die)
+bool die_is_external(struct dwarf_file *reader, Dwarf_Die die)
 {
 	for (int i = 0; i < MAX_REFERENCES; i++) {
 		if (dwarf_hasattr(&die, DW_AT_external))
@@ -123,14 +124,14 @@ bool die_is_external(struct reader *reader, Dwarf_Die die)
 	return false;
 }
 
-uint32_t die_start_line(struct reader *reader, Dwarf_Die die)
+uint32_t die_start_line(struct dwarf_file *reader, Dwarf_Die die)
 {
 	Dwarf_Word line;
 
 	return find_number(reader, &die, DW_AT_decl_line, &line) ? line : 0;
 }
 
-uint64_t die_file(struct reader *reader, Dwarf_Die die)
+uint64_t die_file(struct dwarf_file *reader, Dwarf_Die die)
 {
 	const Dwarf_CU *unit = die.cu;
 	Dwarf_Word file;

@@ -1,7 +1,7 @@
 /* What the DIE of a function says of its name and of where it was written. */
 #pragma once
 
-#include "symbols/dwarf/reader.h"
+#include "symbols/dwarf/dwarf_file.h"
 
 /* Bounds the work on a hostile file. */
 #define DIE_MAX_DEPTH 256
@@ -14,7 +14,7 @@
 bool die_is_block(int tag);
 
 /* The mangled name if there is one; or NULL. */
-const char *die_name(struct reader *reader, Dwarf_Die die);
+const char *die_name(struct dwarf_file *reader, Dwarf_Die die);
 
 enum name_fit {
 	FIT_NONE,
@@ -26,10 +26,10 @@ enum name_fit {
 enum name_fit die_name_fit(const char *name, const char *symbol);
 
 /* The line on which the function begins, or 0. */
-uint32_t die_start_line(struct reader *reader, Dwarf_Die die);
+uint32_t die_start_line(struct dwarf_file *reader, Dwarf_Die die);
 
 /* The number of its file in the table of the unit of @die; UINT64_MAX if that unit does not say. */
-uint64_t die_file(struct reader *reader, Dwarf_Die die);
+uint64_t die_file(struct dwarf_file *reader, Dwarf_Die die);
 
 /* Whether other units can refer to the function. */
-bool die_is_external(struct reader *reader, Dwarf_Die die);
+bool die_is_external(struct dwarf_file *reader, Dwarf_Die die);

@@ -48,7 +48,8 @@ static bool end_sequence(struct machine *machine)
 	uint64_t end = machine->row.address;
 
 	machine->row = first_row;
-	if (first == lines->rows.count || reader_is_discarded(lines->rows.items[first].address)) {
+	if (first == lines->rows.count ||
+	    dwarf_file_is_discarded(lines->rows.items[first].address)) {
 		lines->rows.count = first;
 		return true;
 	}
@@ -129,7 +130,7 @@ static Dwarf_Files *read_files(Dwarf_Die *root, uint8_t *length, size_t offset_s
 	return files;
 }
 
-static struct error *read_table(struct lines *lines, struct reader *reader, Dwarf_Die *root,
+static struct error *read_table(struct lines *lines, struct dwarf_file *reader, Dwarf_Die *root,
 				bool with_files)
 {
 	struct machine machine = { .row = first_row, .lines = lines };
@@ -140,10 +141,10 @@ static struct error *read_table(struct lines *lines, struct reader *reader, Dwar
 
 	if (!dwarf_attr(root, DW_AT_stmt_list, &attribute))
 		return NULL;
-	cursor_seek(&cursor, reader_offset(&attribute));
+	cursor_seek(&cursor, dwarf_file_offset(&attribute));
 	if (!section_need(reader->line, cursor.position, MAX_LENGTH_SIZE))
 		return NULL;
-	length = reader_length(&cursor, &offset_size);
+	length = dwarf_file_length(&cursor, &offset_size);
 	start = cursor.position;
 	if (!section_need(reader->line, start, length) ||
 	    !read_header(&machine, cursor_slice(&cursor, length), offset_size))
@@ -157,12 +158,12 @@ static struct error *read_table(struct lines *lines, struct reader *reader, Dwar
 	return NULL;
 }
 
-struct error *lines_read(struct lines *lines, struct reader *reader, Dwarf_Die *root)
+struct error *lines_read(struct lines *lines, struct dwarf_file *reader, Dwarf_Die *root)
 {
 	return read_table(lines, reader, root, true);
 }
 
-struct error *lines_read_rows(struct lines *lines, struct reader *reader, Dwarf_Die *root)
+struct error *lines_read_rows(struct lines *lines, struct dwarf_file *reader, Dwarf_Die *root)
 {
 	return read_table(lines, reader, root, false);
 }

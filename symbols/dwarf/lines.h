@@ -7,7 +7,7 @@
 #pragma once
 
 #include "modules/intervals.h"
-#include "symbols/dwarf/reader.h"
+#include "symbols/dwarf/dwarf_file.h"
 
 struct line_row {
 	uint64_t address;
@@ -24,10 +24,11 @@ struct lines {
 };
 
 /* Reads as much of the table of the unit @root as is sound. */
-MUST_CHECK struct error *lines_read(struct lines *lines, struct reader *reader, Dwarf_Die *root);
+MUST_CHECK struct error *lines_read(struct lines *lines, struct dwarf_file *reader,
+				    Dwarf_Die *root);
 
 /* The same without its files, which libdw would keep for good. */
-MUST_CHECK struct error *lines_read_rows(struct lines *lines, struct reader *reader,
+MUST_CHECK struct error *lines_read_rows(struct lines *lines, struct dwarf_file *reader,
 					 Dwarf_Die *root);
 
 void lines_deinit(struct lines *lines);

@@ -42,10 +42,10 @@ static struct error *find_half(struct split_unit *unit, const struct debug_secti
 {
 	const struct unit_extent *extent;
 
-	TRY(reader_begin_parts(&unit->reader, &sections->block, number, unit->view));
-	for (uint64_t at = 0; !*is_found && (extent = reader_unit_at(&unit->reader, at));
+	TRY(dwarf_file_begin_parts(&unit->reader, &sections->block, number, unit->view));
+	for (uint64_t at = 0; !*is_found && (extent = dwarf_file_unit_at(&unit->reader, at));
 	     at = extent->end)
-		*is_found = reader_peek(&unit->reader, extent, &unit->root) &&
+		*is_found = dwarf_file_peek(&unit->reader, extent, &unit->root) &&
 			    id_of(&unit->root) == unit->id;
 	return NULL;
 }
@@ -63,7 +63,7 @@ static struct error *check_dwo(const struct image *candidate, void *context, boo
 						    DEBUG_STR_OFFSETS, DEBUG_RNGLISTS };
 	struct split_unit *unit = context;
 
-	reader_deinit(&unit->reader);
+	dwarf_file_deinit(&unit->reader);
 	debug_sections_deinit(&unit->own);
 	TRY(debug_sections_open_split(&unit->own, candidate, 1));
 	memset(unit->view, 0, sizeof(unit->view));
@@ -169,10 +169,10 @@ static void inherit(struct split_unit *unit, Dwarf_Die *skeleton)
 		      &unit->address_size, NULL);
 	dwarf_lowpc(skeleton, &unit->base_address);
 	if (dwarf_attr(skeleton, DW_AT_GNU_ranges_base, &attribute))
-		unit->ranges_base = reader_offset(&attribute);
+		unit->ranges_base = dwarf_file_offset(&attribute);
 	if (either(skeleton, DW_AT_addr_base, DW_AT_GNU_addr_base, &attribute))
 		unit->addresses = slice(&unit->files->skeletons->all[DEBUG_ADDR],
-					reader_offset(&attribute), UINT64_MAX);
+					dwarf_file_offset(&attribute), UINT64_MAX);
 }
 
 struct error *split_open(struct split_files *files, Dwarf_Die *skeleton, struct split_unit **result)
@@ -205,7 +205,7 @@ void split_free(struct split_unit *unit)
 {
 	if (!unit)
 		return;
-	reader_deinit(&unit->reader);
+	dwarf_file_deinit(&unit->reader);
 	debug_sections_deinit(&unit->own);
 	free(unit);
 }
@@ -290,9 +290,9 @@ static uint64_t offset_of_list(const struct section *lists, Dwarf_Attribute *att
 	Dwarf_Word index = 0;
 
 	if (attribute->form != DW_FORM_rnglistx)
-		return reader_offset(attribute);
+		return dwarf_file_offset(attribute);
 	read_as(attribute, DW_FORM_udata, &index);
-	reader_length(&cursor, &offset_size);
+	dwarf_file_length(&cursor, &offset_size);
 	table = cursor.position + 8;
 	return table + section_number(lists, table + index * offset_size, offset_size);
 }

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "symbols/dwarf/reader.h"
+#include "symbols/dwarf/dwarf_file.h"
 
 /* What the split units of one module share. The caller sets the first three fields. */
 struct split_files {
@@ -25,7 +25,7 @@ struct split_files {
 void split_files_deinit(struct split_files *files);
 
 struct split_unit {
-	struct reader reader;
+	struct dwarf_file reader;
 	Dwarf_Die root;
 
 	uint64_t id;

@@ -27,9 +27,9 @@ struct function {
 };
 
 struct unit {
-	struct reader *reader;	  /* of its functions */
-	struct split_unit *split; /* or NULL */
-	Dwarf_Die root;		  /* the one with the lines: of a split unit, the skeleton */
+	struct dwarf_file *reader; /* of its functions */
+	struct split_unit *split;  /* or NULL */
+	Dwarf_Die root;		   /* the one with the lines: of a split unit, the skeleton */
 	struct lines lines;
 	const char *folder;
 	bool has_looked_deep;
@@ -37,15 +37,15 @@ struct unit {
 	struct intervals function_ranges;
 };
 
-static bool add_range(struct intervals *to, struct reader *reader, uint64_t start, uint64_t end,
+static bool add_range(struct intervals *to, struct dwarf_file *reader, uint64_t start, uint64_t end,
 		      uint32_t value)
 {
 	reader->ranges_left--;
-	return reader_is_discarded(start) || intervals_add(to, start, end, value);
+	return dwarf_file_is_discarded(start) || intervals_add(to, start, end, value);
 }
 
-bool unit_add_ranges(struct intervals *to, struct reader *reader, const struct split_unit *split,
-		     Dwarf_Die *die, uint32_t value)
+bool unit_add_ranges(struct intervals *to, struct dwarf_file *reader,
+		     const struct split_unit *split, Dwarf_Die *die, uint32_t value)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Addr base, start, end;
@@ -106,7 +106,7 @@ static bool list_functions(struct unit *unit)
 	       intervals_sort(&unit->function_ranges);
 }
 
-struct error *unit_open(struct reader *reader, struct split_files *files, uint64_t root,
+struct error *unit_open(struct dwarf_file *reader, struct split_files *files, uint64_t root,
 			struct unit **result)
 {
 	OWNED(unit_free) struct unit *unit = calloc(1, sizeof(*unit));
@@ -114,7 +114,7 @@ struct error *unit_open(struct reader *reader, struct split_files *files, uint64
 
 	*result = NULL;
 	TRY_ALLOC(unit);
-	if (!reader_die(reader, root, &unit->root))
+	if (!dwarf_file_die(reader, root, &unit->root))
 		return NULL;
 	if (split_is_skeleton(&unit->root))
 		TRY(split_open(files, &unit->root, &unit->split));

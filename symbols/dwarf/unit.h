@@ -14,8 +14,8 @@
 struct unit;
 
 /* Gives the unit whose first DIE is at @root, or NULL if it cannot be read. */
-MUST_CHECK struct error *unit_open(struct reader *reader, struct split_files *files, uint64_t root,
-				   struct unit **unit);
+MUST_CHECK struct error *unit_open(struct dwarf_file *reader, struct split_files *files,
+				   uint64_t root, struct unit **unit);
 void unit_free(struct unit *unit);
 DEFINE_OWNED(struct unit, unit_free)
 
@@ -51,7 +51,7 @@ MUST_CHECK struct error *unit_find_function(struct unit *unit, uint64_t address,
 					    struct symtab_function *function);
 
 /* Adds the addresses of @die, which is in @split unless that is NULL. False without memory. */
-MUST_CHECK bool unit_add_ranges(struct intervals *to, struct reader *reader,
+MUST_CHECK bool unit_add_ranges(struct intervals *to, struct dwarf_file *reader,
 				const struct split_unit *split, Dwarf_Die *die, uint32_t value);
 
 /* Whether the function is known to have internal linkage. */

@@ -4,7 +4,7 @@
 #include "report/keys.h"
 #include "report/profile.h"
 
-struct pool {
+struct merged_profile {
 	struct profile profile;
 	struct catalog catalog;
 	struct keys context_keys;
@@ -13,7 +13,8 @@ struct pool {
 
 /*
  * Copies all that @from holds, which may then go. Events match by their index. A frame keeps the
- * name that it came with first. Afterwards the pool must not move.
+ * name that it came with first. Afterwards the merged must not move.
  */
-MUST_CHECK struct error *pool_add(struct pool *pool, const struct profile *from);
-void pool_deinit(struct pool *pool);
+MUST_CHECK struct error *merged_profile_add(struct merged_profile *merged,
+					    const struct profile *from);
+void merged_profile_deinit(struct merged_profile *merged);

@@ -7,12 +7,12 @@
 #include "core/error.h"
 
 /* Nothing past this is read. */
-#define TAIL_MAX_BYTES (4096 * (uint64_t)MIB)
+#define LOG_FILE_MAX_BYTES (4096 * (uint64_t)MIB)
 
-#define TAIL_PIECE_SIZE (64 * KIB)
+#define LOG_FILE_PIECE_SIZE (64 * KIB)
 
 /* All zeros is one without a file. */
-struct tail {
+struct log_file {
 	bool is_open;
 	int fd;
 	struct stat status; /* at the last look */
@@ -21,11 +21,11 @@ struct tail {
 };
 
 /* Takes up a located file from its start. Returns false, with errno, if it cannot be read. */
-bool tail_open(struct tail *tail, int located);
-void tail_close(struct tail *tail);
+bool log_file_open(struct log_file *log, int located);
+void log_file_close(struct log_file *log);
 
 /* Looks at the file again. Returns true if it was rewritten, and will be read from its start. */
-bool tail_look(struct tail *tail);
+bool log_file_refresh(struct log_file *log);
 
 /* The next bytes of those that the last look found, in @room; none at their end. */
-struct cursor tail_read(struct tail *tail, uint8_t room[TAIL_PIECE_SIZE]);
+struct cursor log_file_read(struct log_file *log, uint8_t room[LOG_FILE_PIECE_SIZE]);

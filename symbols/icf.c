@@ -1,4 +1,4 @@
-#include "symbols/folds.h"
+#include "symbols/icf.h"
 
 #include "core/arena.h"
 #include "core/map.h"
@@ -8,7 +8,7 @@
 #include "symbols/dwarf/copies.h"
 #include "symbols/dwarf/die.h"
 
-struct folds {
+struct icf {
 	struct image_part part;
 	bool may_have_any;
 	bool may_lack_symbols; /* of the functions that were folded away */
@@ -32,12 +32,12 @@ static void candidates_deinit(struct candidates *candidates)
 }
 
 /* GNU ld folds nothing, so what it linked costs no more than this. */
-static struct error *note_linker(struct folds *folds, const struct image *image)
+static struct error *note_linker(struct icf *icf, const struct image *image)
 {
 	CLEANUP(section_deinit) struct section comment = { 0 };
 
 	if (image_section(image, ".note.gnu.gold-version"))
-		folds->may_have_any = folds->may_lack_symbols = true;
+		icf->may_have_any = icf->may_lack_symbols = true;
 	TRY(section_read(image, ".comment", &comment));
 	for (struct cursor lines = section_cursor(&comment);
 	     cursor_left(&lines) && !lines.failed;) {
@@ -45,27 +45,26 @@ static struct error *note_linker(struct folds *folds, const struct image *image)
 
 		/* Newer mold, such as 2.37, keeps only one symbol for folded code. */
 		if (text_starts_with(line, "mold "))
-			folds->may_have_any = folds->may_lack_symbols = folds->may_lack_names =
-				true;
-		folds->may_have_any |= text_starts_with(line, "Linker: ") && strstr(line, "LLD");
+			icf->may_have_any = icf->may_lack_symbols = icf->may_lack_names = true;
+		icf->may_have_any |= text_starts_with(line, "Linker: ") && strstr(line, "LLD");
 	}
 	return NULL;
 }
 
-static struct error *load(struct folds *folds, struct image *image)
+static struct error *load(struct icf *icf, struct image *image)
 {
 	struct image *debug_file;
 	bool has_full_table;
 
 	if (image->search && image->search->names_as_perf)
 		return NULL;
-	TRY(note_linker(folds, image));
+	TRY(note_linker(icf, image));
 	TRY(search_debug_file(image, &debug_file));
 	if (debug_file)
-		TRY(note_linker(folds, debug_file));
+		TRY(note_linker(icf, debug_file));
 	TRY(symtab_has_full_table(image, &has_full_table));
-	folds->may_lack_names |= !has_full_table;
-	folds->may_lack_symbols |= !has_full_table;
+	icf->may_lack_names |= !has_full_table;
+	icf->may_lack_symbols |= !has_full_table;
 	return NULL;
 }
 
@@ -174,7 +173,7 @@ static bool is_inline(const symtab_names *symbols)
 }
 
 /* Gives in @count how many functions there are, which can be more than have names. */
-static struct error *gather(const struct folds *folds, struct image *image, uint64_t address,
+static struct error *gather(const struct icf *icf, struct image *image, uint64_t address,
 			    struct candidates *candidates, size_t *count)
 {
 	CLEANUP(vector_deinit) symtab_names symbols = { 0 };
@@ -183,23 +182,23 @@ static struct error *gather(const struct folds *folds, struct image *image, uint
 	*count = 1;
 	TRY(symtab_list_names(image, address, &symbols));
 	TRY(add_symbols(candidates, &symbols, false));
-	if (candidates->names.count < 2 && !folds->may_lack_symbols)
+	if (candidates->names.count < 2 && !icf->may_lack_symbols)
 		return NULL;
 	TRY(copies_count(image, address, &copies));
 	if (copies.all == 1)
 		return NULL;
 	if (!copies.all)
 		TRY(add_symbols(candidates, &symbols, true));
-	else if (folds->may_lack_symbols && (copies.distinct > 1 || !is_inline(&symbols)))
+	else if (icf->may_lack_symbols && (copies.distinct > 1 || !is_inline(&symbols)))
 		TRY(add_described(candidates, image, address, copies.distinct > 1, &symbols));
 	*count = candidates->names.count;
-	if (folds->may_lack_names || !symbols.count)
+	if (icf->may_lack_names || !symbols.count)
 		*count = MAX(*count, copies.distinct);
 	return NULL;
 }
 
 /* A name from DWARF is copied, since the image may free its debug information. */
-static struct error *describe(struct folds *folds, struct candidates *candidates, size_t count,
+static struct error *describe(struct icf *icf, struct candidates *candidates, size_t count,
 			      struct fold *fold)
 {
 	size_t shown = MIN(candidates->names.count, FOLD_MAX_NAMES_IN_LABEL);
@@ -207,7 +206,7 @@ static struct error *describe(struct folds *folds, struct candidates *candidates
 	struct buffer *text = &candidates->text;
 
 	vector_for_each(name, names) {
-		*name = arena_string(&folds->arena, *name, strlen(*name));
+		*name = arena_string(&icf->arena, *name, strlen(*name));
 		TRY_ALLOC(*name);
 	}
 	text->size = 0;
@@ -215,14 +214,14 @@ static struct error *describe(struct folds *folds, struct candidates *candidates
 		buffer_printf(text, "%s%s", i ? FOLD_SEPARATOR : "", names->items[i]);
 	if (count > shown)
 		buffer_printf(text, FOLD_SEPARATOR "%zu more", count - shown);
-	fold->label = arena_string(&folds->arena, buffer_string(text), text->size);
-	fold->names = arena_copy(&folds->arena, names->items, names->count * sizeof(*names->items));
+	fold->label = arena_string(&icf->arena, buffer_string(text), text->size);
+	fold->names = arena_copy(&icf->arena, names->items, names->count * sizeof(*names->items));
 	TRY_ALLOC(fold->label && fold->names && !text->failed);
 	fold->count = names->count;
 	return NULL;
 }
 
-static struct error *examine(struct folds *folds, struct image *image, uint64_t start)
+static struct error *examine(struct icf *icf, struct image *image, uint64_t start)
 {
 	static const struct fold none;
 	CLEANUP(candidates_deinit) struct candidates candidates = { 0 };
@@ -230,45 +229,45 @@ static struct error *examine(struct folds *folds, struct image *image, uint64_t 
 	struct fold fold;
 	size_t count;
 
-	TRY(gather(folds, image, start, &candidates, &count));
+	TRY(gather(icf, image, start, &candidates, &count));
 	if (count > 1 && candidates.names.count) {
-		TRY(describe(folds, &candidates, count, &fold));
-		kept = arena_copy(&folds->arena, &fold, sizeof(fold));
+		TRY(describe(icf, &candidates, count, &fold));
+		kept = arena_copy(&icf->arena, &fold, sizeof(fold));
 	}
-	TRY_ALLOC(kept && map_set(&folds->by_start, start, kept));
+	TRY_ALLOC(kept && map_set(&icf->by_start, start, kept));
 	return NULL;
 }
 
-static void free_folds(struct image_part *part)
+static void free_icf(struct image_part *part)
 {
-	struct folds *folds = container_of(part, struct folds, part);
+	struct icf *icf = container_of(part, struct icf, part);
 
-	map_deinit(&folds->by_start);
-	arena_deinit(&folds->arena);
-	free(folds);
+	map_deinit(&icf->by_start);
+	arena_deinit(&icf->arena);
+	free(icf);
 }
 
-struct error *folds_find(struct image *image, const struct symtab_function *function,
-			 const struct fold **fold)
+struct error *icf_find(struct image *image, const struct symtab_function *function,
+		       const struct fold **fold)
 {
 	const struct fold *known;
-	struct folds *folds;
+	struct icf *icf;
 
 	*fold = NULL;
-	if (!image->parts[IMAGE_FOLDS]) {
-		folds = calloc(1, sizeof(*folds));
-		TRY_ALLOC(folds);
-		folds->part.free = free_folds;
-		image->parts[IMAGE_FOLDS] = &folds->part;
-		TRY(load(folds, image));
+	if (!image->parts[IMAGE_ICF]) {
+		icf = calloc(1, sizeof(*icf));
+		TRY_ALLOC(icf);
+		icf->part.free = free_icf;
+		image->parts[IMAGE_ICF] = &icf->part;
+		TRY(load(icf, image));
 	}
-	folds = container_of(image->parts[IMAGE_FOLDS], struct folds, part);
-	if (!folds->may_have_any || !function->name || function->is_label ||
+	icf = container_of(image->parts[IMAGE_ICF], struct icf, part);
+	if (!icf->may_have_any || !function->name || function->is_label ||
 	    text_ends_with(function->name, "@plt"))
 		return NULL;
-	if (!map_get(&folds->by_start, function->start))
-		TRY(examine(folds, image, function->start));
-	known = map_get(&folds->by_start, function->start);
+	if (!map_get(&icf->by_start, function->start))
+		TRY(examine(icf, image, function->start));
+	known = map_get(&icf->by_start, function->start);
 	*fold = known->count ? known : NULL;
 	return NULL;
 }

@@ -1,4 +1,4 @@
-#include "symbols/dwarf/reader.h"
+#include "symbols/dwarf/dwarf_file.h"
 
 #include <assert.h>
 #include <dwarf.h>
@@ -52,7 +52,7 @@ static bool is_one_type_unit(struct section *section)
 
 	if (!section_need(section, 0, MAX_UNIT_HEADER_SIZE))
 		return false;
-	length = reader_length(&cursor, &offset_size);
+	length = dwarf_file_length(&cursor, &offset_size);
 	return length == cursor_left(&cursor) && cursor_u16(&cursor) >= 5 &&
 	       cursor_u8(&cursor) == DW_UT_split_type;
 }
@@ -99,8 +99,8 @@ void debug_sections_deinit(struct debug_sections *sections)
 	memory_elf_deinit(&sections->block);
 }
 
-struct error *reader_begin_parts(struct reader *reader, const struct memory_elf *block,
-				 size_t number, struct section parts[DEBUG_SECTION_COUNT])
+struct error *dwarf_file_begin_parts(struct dwarf_file *reader, const struct memory_elf *block,
+				     size_t number, struct section parts[DEBUG_SECTION_COUNT])
 {
 	struct section shown[DEBUG_SECTION_COUNT];
 
@@ -122,21 +122,21 @@ struct error *reader_begin_parts(struct reader *reader, const struct memory_elf 
 	return NULL;
 }
 
-struct error *reader_begin(struct reader *reader, struct debug_sections *sections)
+struct error *dwarf_file_begin(struct dwarf_file *reader, struct debug_sections *sections)
 {
-	return reader_begin_parts(reader, &sections->block, 0, sections->all);
+	return dwarf_file_begin_parts(reader, &sections->block, 0, sections->all);
 }
 
-void reader_deinit(struct reader *reader)
+void dwarf_file_deinit(struct dwarf_file *reader)
 {
 	dwarf_end(reader->dwarf);
 	elf_end(reader->elf);
 	vector_deinit(&reader->units);
-	*reader = (struct reader){ 0 };
+	*reader = (struct dwarf_file){ 0 };
 }
 
 /* libdw also goes through the header of every unit that comes before the one it is asked for. */
-struct unit_extent *reader_unit_at(struct reader *reader, uint64_t offset)
+struct unit_extent *dwarf_file_unit_at(struct dwarf_file *reader, uint64_t offset)
 {
 	size_t count = reader->units.count;
 	uint64_t next = count ? reader->units.items[count - 1].end : 0;
@@ -159,15 +159,15 @@ struct unit_extent *reader_unit_at(struct reader *reader, uint64_t offset)
 	return &reader->units.items[vector_rank(&reader->units, offset) - 1];
 }
 
-bool reader_peek(struct reader *reader, const struct unit_extent *unit, Dwarf_Die *root)
+bool dwarf_file_peek(struct dwarf_file *reader, const struct unit_extent *unit, Dwarf_Die *root)
 {
 	return section_need(reader->info, unit->root, MIN(MAX_ROOT_SIZE, unit->end - unit->root)) &&
 	       dwarf_offdie(reader->dwarf, unit->root, root);
 }
 
-bool reader_die(struct reader *reader, uint64_t offset, Dwarf_Die *die)
+bool dwarf_file_die(struct dwarf_file *reader, uint64_t offset, Dwarf_Die *die)
 {
-	struct unit_extent *unit = reader_unit_at(reader, offset);
+	struct unit_extent *unit = dwarf_file_unit_at(reader, offset);
 
 	if (unit && !unit->is_read)
 		unit->is_read = section_need(reader->info, unit->offset, unit->end - unit->offset);
@@ -175,7 +175,7 @@ bool reader_die(struct reader *reader, uint64_t offset, Dwarf_Die *die)
 }
 
 /* dwarf_attr() does not check that a value ends within its unit, but dwarf_formudata() does. */
-uint64_t reader_offset(const Dwarf_Attribute *attribute)
+uint64_t dwarf_file_offset(const Dwarf_Attribute *attribute)
 {
 	Dwarf_Attribute number = *attribute;
 	uint8_t offset_size = 0;
@@ -189,7 +189,7 @@ uint64_t reader_offset(const Dwarf_Attribute *attribute)
 	return dwarf_formudata(&number, &value) ? UINT64_MAX : value;
 }
 
-bool reader_follow(struct reader **reader, Dwarf_Die *die, unsigned name)
+bool dwarf_file_follow(struct dwarf_file **reader, Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
 
@@ -200,9 +200,9 @@ bool reader_follow(struct reader **reader, Dwarf_Die *die, unsigned name)
 	case DW_FORM_ref_sup4:
 	case DW_FORM_ref_sup8:
 		*reader = (*reader)->alt;
-		return *reader && reader_die(*reader, reader_offset(&attribute), die);
+		return *reader && dwarf_file_die(*reader, dwarf_file_offset(&attribute), die);
 	case DW_FORM_ref_addr:
-		return reader_die(*reader, reader_offset(&attribute), die);
+		return dwarf_file_die(*reader, dwarf_file_offset(&attribute), die);
 	case DW_FORM_ref_sig8:
 		return false;
 	default:
@@ -210,7 +210,7 @@ bool reader_follow(struct reader **reader, Dwarf_Die *die, unsigned name)
 	}
 }
 
-uint64_t reader_length(struct cursor *cursor, size_t *offset_size)
+uint64_t dwarf_file_length(struct cursor *cursor, size_t *offset_size)
 {
 	uint32_t length = cursor_u32(cursor);
 

@@ -1,4 +1,4 @@
-#include "cli/destination.h"
+#include "formats/destination.h"
 
 #include <errno.h>
 #include <fcntl.h>

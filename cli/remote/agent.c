@@ -1,4 +1,4 @@
-#include "cli/remote/tether.h"
+#include "cli/remote/agent.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +24,7 @@ static bool read_byte(int fd, char *byte)
 {
 	struct pollfd readable = { .fd = fd, .events = POLLIN };
 
-	return TEMP_FAILURE_RETRY(poll(&readable, 1, TETHER_SILENCE_MS)) > 0 &&
+	return TEMP_FAILURE_RETRY(poll(&readable, 1, AGENT_SILENCE_MS)) > 0 &&
 	       TEMP_FAILURE_RETRY(read(fd, byte, 1)) == 1;
 }
 
@@ -42,38 +42,38 @@ static char *read_word(int fd)
 	return text.failed ? NULL : (char *)TAKE(text.bytes);
 }
 
-static bool read_words(struct tether *tether)
+static bool read_words(struct agent *agent)
 {
-	OWNED(free) char *count = read_word(tether->fd);
+	OWNED(free) char *count = read_word(agent->fd);
 	size_t left = count ? strtoul(count, NULL, 10) : 0;
 
 	for (; left; left--) {
-		OWNED(free) char *word = read_word(tether->fd);
+		OWNED(free) char *word = read_word(agent->fd);
 
-		if (!word || !vector_push(&tether->words, TAKE(word)))
+		if (!word || !vector_push(&agent->words, TAKE(word)))
 			return false;
 	}
-	return tether->words.count && vector_push(&tether->words, NULL);
+	return agent->words.count && vector_push(&agent->words, NULL);
 }
 
-struct error *tether_init(struct tether *tether)
+struct error *agent_init(struct agent *agent)
 {
-	*tether = (struct tether){ .fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) };
-	if (tether->fd < 0 || !freopen("/dev/null", "r", stdin))
+	*agent = (struct agent){ .fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) };
+	if (agent->fd < 0 || !freopen("/dev/null", "r", stdin))
 		return error_system(errno, "cannot take over standard input");
-	if (!read_words(tether))
+	if (!read_words(agent))
 		return error_new(EINVAL,
-				 TETHER_FLAG " is for dwprof's own use: give --ssh or --adb");
-	fputs(TETHER_HELLO, stdout);
+				 AGENT_FLAG " is for dwprof's own use: give --ssh or --adb");
+	fputs(AGENT_HELLO, stdout);
 	fflush(stdout);
 	return NULL;
 }
 
-void tether_deinit(struct tether *tether)
+void agent_deinit(struct agent *agent)
 {
-	vector_for_each(word, &tether->words)
+	vector_for_each(word, &agent->words)
 		free(*word);
-	vector_deinit(&tether->words);
+	vector_deinit(&agent->words);
 }
 
 static void end_group(pid_t group)
@@ -92,7 +92,7 @@ static void *watch(void *unused)
 	char byte;
 
 	while (read_byte(watched.fd, &byte)) {
-		if (byte != TETHER_INTERRUPT)
+		if (byte != AGENT_INTERRUPT)
 			continue;
 		kill(getpid(), SIGINT);
 		if (++interrupts == 1)
@@ -125,14 +125,14 @@ static struct error *guard_command(pid_t command)
 	_exit(EXIT_SUCCESS);
 }
 
-struct error *tether_watch(const struct tether *tether, pid_t command)
+struct error *agent_watch(const struct agent *agent, pid_t command)
 {
 	pthread_t thread;
 	int code;
 
 	if (command)
 		TRY(guard_command(command));
-	watched.fd = tether->fd;
+	watched.fd = agent->fd;
 	watched.group = command;
 	code = pthread_create(&thread, NULL, watch, NULL);
 	if (code)
@@ -141,8 +141,8 @@ struct error *tether_watch(const struct tether *tether, pid_t command)
 	return NULL;
 }
 
-void tether_finish(int status)
+void agent_finish(int status)
 {
-	printf(TETHER_GOODBYE "%c", status);
+	printf(AGENT_GOODBYE "%c", status);
 	fflush(stdout);
 }

@@ -1,7 +1,7 @@
-#include "report/pool.h"
+#include "report/merged_profile.h"
 
 struct copier {
-	struct pool *pool;
+	struct merged_profile *merged;
 	struct catalog *catalog;
 	const struct profile *from;
 	/* What each thing became, by its id or index in @from. */
@@ -84,7 +84,7 @@ static bool copy_chains(struct copier *copier)
 
 		if (!frame)
 			return false;
-		copies[chain] = chains_extend(&copier->pool->profile.chains,
+		copies[chain] = chains_extend(&copier->merged->profile.chains,
 					      copies[chains_node(from, chain)->parent], frame->id);
 		if (copies[chain] == CHAIN_EMPTY)
 			return false;
@@ -94,34 +94,34 @@ static bool copy_chains(struct copier *copier)
 
 static bool copy_context(struct copier *copier, struct profile_context context)
 {
-	struct profile *profile = &copier->pool->profile;
+	struct profile *profile = &copier->merged->profile;
 	uint32_t index;
 
 	return copy_string(copier->catalog, &context.comm) &&
 	       copy_string(copier->catalog, &context.cgroup) &&
-	       keys_number(&copier->pool->context_keys, profile_context_key(&context), &index) &&
+	       keys_number(&copier->merged->context_keys, profile_context_key(&context), &index) &&
 	       (index < profile->contexts.count || vector_push(&profile->contexts, context)) &&
 	       vector_push(&copier->contexts, index);
 }
 
 static bool copy_stack(struct copier *copier, const struct profile_stack *from)
 {
-	struct pool *pool = copier->pool;
+	struct merged_profile *merged = copier->merged;
 	struct profile_stack stack = { copier->contexts.items[from->context],
 				       copier->chains.items[from->chain], from->cost };
 	uint64_t key = map_key(stack.context, stack.chain);
-	uint64_t number = map_get_number(&pool->stack_index, key);
+	uint64_t number = map_get_number(&merged->stack_index, key);
 
 	if (!number)
-		return vector_push(&pool->profile.stacks, stack) &&
-		       map_set_number(&pool->stack_index, key, pool->profile.stacks.count);
-	cost_add(&pool->profile.stacks.items[number - 1].cost, stack.cost);
+		return vector_push(&merged->profile.stacks, stack) &&
+		       map_set_number(&merged->stack_index, key, merged->profile.stacks.count);
+	cost_add(&merged->profile.stacks.items[number - 1].cost, stack.cost);
 	return true;
 }
 
 static bool copy_event(struct copier *copier, size_t index)
 {
-	struct profile *profile = &copier->pool->profile;
+	struct profile *profile = &copier->merged->profile;
 	struct profile_event event = copier->from->events.items[index];
 
 	if (index == profile->events.count)
@@ -131,11 +131,11 @@ static bool copy_event(struct copier *copier, size_t index)
 	return true;
 }
 
-struct error *pool_add(struct pool *pool, const struct profile *from)
+struct error *merged_profile_add(struct merged_profile *merged, const struct profile *from)
 {
-	CLEANUP(copier_deinit) struct copier copier = { pool, &pool->catalog, from };
+	CLEANUP(copier_deinit) struct copier copier = { merged, &merged->catalog, from };
 
-	pool->profile.catalog = &pool->catalog;
+	merged->profile.catalog = &merged->catalog;
 	for (size_t i = 0; i < from->events.count; i++)
 		TRY_ALLOC(copy_event(&copier, i));
 	TRY_ALLOC(vector_reserve(&copier.contexts, from->contexts.count));
@@ -147,14 +147,14 @@ struct error *pool_add(struct pool *pool, const struct profile *from)
 	return NULL;
 }
 
-void pool_deinit(struct pool *pool)
+void merged_profile_deinit(struct merged_profile *merged)
 {
-	vector_deinit(&pool->profile.events);
-	vector_deinit(&pool->profile.contexts);
-	vector_deinit(&pool->profile.stacks);
-	chains_deinit(&pool->profile.chains);
-	catalog_deinit(&pool->catalog);
-	keys_deinit(&pool->context_keys);
-	map_deinit(&pool->stack_index);
-	*pool = (struct pool){ 0 };
+	vector_deinit(&merged->profile.events);
+	vector_deinit(&merged->profile.contexts);
+	vector_deinit(&merged->profile.stacks);
+	chains_deinit(&merged->profile.chains);
+	catalog_deinit(&merged->catalog);
+	keys_deinit(&merged->context_keys);
+	map_deinit(&merged->stack_index);
+	*merged = (struct merged_profile){ 0 };
 }

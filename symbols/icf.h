@@ -21,8 +21,8 @@ struct fold {
 };
 
 /* Gives NULL if @function has its code to itself. */
-MUST_CHECK struct error *folds_find(struct image *image, const struct symtab_function *function,
-				    const struct fold **fold);
+MUST_CHECK struct error *icf_find(struct image *image, const struct symtab_function *function,
+				  const struct fold **fold);
 
 /* The one name of @fold that is among @callees; or NULL if that is not certain. */
 const char *fold_choose(const struct fold *fold, const name_list *callees);

@@ -27,7 +27,7 @@ struct picture {
 	struct pen pen;
 };
 
-size_t picture_height(void)
+size_t browser_list_height(void)
 {
 	return MAX(screen_height(), HEAD_HEIGHT + 2) - HEAD_HEIGHT - 1;
 }
@@ -285,7 +285,7 @@ static const char *why_empty(const struct picture *picture)
 static void draw_entries(struct picture *picture)
 {
 	struct viewport *viewport = &picture->browser->viewport;
-	size_t end = MIN(viewport->top + picture_height(), picture->outline->entries.count);
+	size_t end = MIN(viewport->top + browser_list_height(), picture->outline->entries.count);
 
 	viewport->is_cut = false;
 	for (size_t i = viewport->top; i < end; i++) {
@@ -332,7 +332,7 @@ static void draw_bar(struct picture *picture)
 	screen_put_right(&picture->pen, INK_BAR, buffer_string(text));
 }
 
-void picture_draw(struct browser *browser)
+void browser_draw(struct browser *browser)
 {
 	struct picture picture = { browser, &browser->outline, &browser->outline.options };
 

@@ -48,9 +48,9 @@ struct unit_extent {
 };
 
 /* All zeros is one that has not begun. */
-struct reader {
-	Dwarf *dwarf;	    /* NULL if there is nothing to read */
-	struct reader *alt; /* of the file to which dwz moved what is shared, or NULL */
+struct dwarf_file {
+	Dwarf *dwarf;		/* NULL if there is nothing to read */
+	struct dwarf_file *alt; /* of the file to which dwz moved what is shared, or NULL */
 	struct section *info, *line;
 	VECTOR(struct unit_extent) units; /* as far as they have been looked for */
 	uint64_t ranges_left; /* that may yet be read: any number of DIEs can share one long list */
@@ -58,34 +58,35 @@ struct reader {
 };
 
 /* @sections must outlive the reader. */
-MUST_CHECK struct error *reader_begin(struct reader *reader, struct debug_sections *sections);
+MUST_CHECK struct error *dwarf_file_begin(struct dwarf_file *reader,
+					  struct debug_sections *sections);
 
 /* The same for parts of the sections in @block. Readers of one @number must have the same parts. */
-MUST_CHECK struct error *reader_begin_parts(struct reader *reader, const struct memory_elf *block,
-					    size_t number,
-					    struct section parts[DEBUG_SECTION_COUNT]);
-void reader_deinit(struct reader *reader);
+MUST_CHECK struct error *dwarf_file_begin_parts(struct dwarf_file *reader,
+						const struct memory_elf *block, size_t number,
+						struct section parts[DEBUG_SECTION_COUNT]);
+void dwarf_file_deinit(struct dwarf_file *reader);
 
 /* The unit that holds @offset, or NULL. It is valid until the next call on @reader. */
-struct unit_extent *reader_unit_at(struct reader *reader, uint64_t offset);
+struct unit_extent *dwarf_file_unit_at(struct dwarf_file *reader, uint64_t offset);
 
 /* Gives the first DIE of @unit, without its children. */
-bool reader_peek(struct reader *reader, const struct unit_extent *unit, Dwarf_Die *root);
+bool dwarf_file_peek(struct dwarf_file *reader, const struct unit_extent *unit, Dwarf_Die *root);
 
 /* Gives the DIE at @offset, and reads all of its unit. */
-bool reader_die(struct reader *reader, uint64_t offset, Dwarf_Die *die);
+bool dwarf_file_die(struct dwarf_file *reader, uint64_t offset, Dwarf_Die *die);
 
 /* Moves @die along its attribute @name, and @reader with it if that leads to the other file. */
-bool reader_follow(struct reader **reader, Dwarf_Die *die, unsigned name);
+bool dwarf_file_follow(struct dwarf_file **reader, Dwarf_Die *die, unsigned name);
 
 /* A linker moves the code that it discards to address 0, or 1, and leaves its description. */
-static inline bool reader_is_discarded(uint64_t address)
+static inline bool dwarf_file_is_discarded(uint64_t address)
 {
 	return address <= 1;
 }
 
 /* The value of an attribute whose form is an offset, without the checks that libdw would make. */
-uint64_t reader_offset(const Dwarf_Attribute *attribute);
+uint64_t dwarf_file_offset(const Dwarf_Attribute *attribute);
 
 /* Reads the length that starts a unit or a table, and gives the size of the offsets in it. */
-uint64_t reader_length(struct cursor *cursor, size_t *offset_size);
+uint64_t dwarf_file_length(struct cursor *cursor, size_t *offset_size);
