@@ -59,8 +59,12 @@ static void follow_return_address(struct shadow *shadow, const struct snapshot *
 bool shadow_step(struct shadow *shadow, enum transfer transfer, const struct snapshot *snapshot)
 {
 	const struct shadow_frame *caller = innermost(shadow);
+	const uint64_t from = shadow->program_counter, from_sp = shadow->stack_pointer;
 
 	move_to(shadow, snapshot);
+	/* Linux on arm64 stops twice after a system call, so the transfer is still to be made. */
+	if (shadow->program_counter == from && shadow->stack_pointer == from_sp)
+		return true;
 	if (transfer == TRANSFER_CALL)
 		return enter(shadow, snapshot);
 	follow_return_address(shadow, snapshot);
