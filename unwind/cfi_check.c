@@ -183,24 +183,38 @@ static struct error *check_ahead(const struct spot *spot, const struct rule *cfi
 	return NULL;
 }
 
+/* Whether the code jumps straight to a function that is no root, as glibc's __wrap_main does. */
+static struct error *is_stub(const struct spot *spot, bool *is_one)
+{
+	struct spot target = *spot;
+	struct rule rule;
+	bool found = false;
+
+	TRY(analysis_find_tail_call(spot->abi, &spot->code, &spot->book->callees, spot->address,
+				    &target.address));
+	if (target.address)
+		TRY(spot_compile_cfi(&target, &rule, &found));
+	*is_one = target.address && (!found || !rule.is_root);
+	return NULL;
+}
+
 /*
  * Assembly may call its return address undefined for want of a better word, and yet return. And a
  * root's CFI may cover a stub that follows it, so only the code can say so of an interrupted frame.
  */
 static struct error *check_root(const struct spot *spot, struct rule *cfi)
 {
-	const struct position position = { spot->address, spot->is_return };
 	struct rule derived;
 	bool found;
 
 	TRY(spot_analyse(spot, CERTAINTY_LIKELY, &derived, &found));
-	/* A prologue proves nothing: bionic's roots have one, and store a stale link register. */
-	if (found && !derived.is_root && !derived.is_root_in_child)
-		TRY(analysis_reaches_exit(spot->abi, &spot->code, &spot->book->callees, &position,
-					  &cfi->may_return));
 	if (!found && !spot->is_return && spot->abi->instruction_set)
 		rule_make_dead_end(cfi, FOUND_BY_CFI);
-	return NULL;
+	if (!found || derived.is_root || derived.is_root_in_child)
+		return NULL;
+	/* A prologue proves nothing: bionic's roots have one, and store a stale link register. */
+	cfi->may_return = derived.is_from_own_exit;
+	return cfi->may_return || spot->is_return ? NULL : is_stub(spot, &cfi->may_return);
 }
 
 struct error *cfi_check(const struct spot *spot, struct rule *cfi, bool *holds)

@@ -57,6 +57,7 @@ struct rule {
 	bool is_root;		   /* the frame has no caller, and the rest is unused */
 	bool is_root_in_child;	   /* the same, if the clone that has just been made returned 0 */
 	bool may_return;	   /* a root only if the code's own way out leads to no caller */
+	bool is_from_own_exit;	   /* analysis followed the function to a sure exit of its own */
 	bool is_dead_end;	   /* the callers are known to be lost, and the rest is unused */
 	bool is_being_overwritten; /* by a landing exception: the caller must be proved */
 	bool is_signal;		   /* the caller was interrupted, and all its registers count */

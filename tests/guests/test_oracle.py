@@ -38,7 +38,7 @@ def jobs(tmp_path_factory):
         run(batch.compiler(*words), f"-I{ROOT}", "-D_GNU_SOURCE",
             ROOT / "bench/oracle/subjects/shapes.c", *([atomics] if "-static" in words else []),
             "-pthread", "-lm", "-o", batch.root / "bin" / name)
-        batch.add(name, f"oracle {name}")
+        batch.add(name, f"oracle -v {name}")
     run(batch.compiler(), "-O2", "-fexceptions", "-static-libgcc", f"-I{PROGRAMS}",
         PROGRAMS / "targets/cleanups.c", atomics, "-Wl,-z,now", "-o", batch.root / "bin/cleanups")
     batch.add("cleanups", "oracle cleanups")
@@ -57,7 +57,8 @@ def test_nearly_every_step_is_whole_and_true(jobs, name, mode):
     steps = sum(counts.values())
     assert steps > 10000
     assert counts["whole"] >= LEAST_WHOLE * steps, outcome
-    assert count_wrong(outcome) < MOST_WRONG * steps, outcome
+    allowed = MOST_WRONG * steps if mode == "cfi_hidden" else 0
+    assert count_wrong(outcome) <= allowed, jobs[name].stderr
 
 
 def test_landing_exception_has_no_wrong_step(jobs):

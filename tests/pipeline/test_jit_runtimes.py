@@ -23,6 +23,15 @@ const spin = () => { for (let i = 0; i < 50000; i++) first(i); };
 while (!require("fs").existsSync("stop")) JSON.parse("0", spin);
 """
 
+THROWING = """
+const fourth = (n) => { throw n; };
+const third = (n) => fourth(n) + 1;
+const second = (n) => third(n) + 1;
+const first = (n) => { try { return second(n); } catch (thrown) { return thrown; } };
+const spin = () => { for (let i = 0; i < 5000; i++) first(i); };
+while (!require("fs").existsSync("stop")) JSON.parse("0", spin);
+"""
+
 JAVA = """
 public class Chain {
     static int fourth(int n) { return n + 1; }
@@ -35,13 +44,13 @@ public class Chain {
 """
 
 
-def record(spawn, *command):
+def record(spawn, *command, least_whole=0.99):
     recorder = spawn(DWPROF, "record", "-F", 5000, "--no-debug-info", *command)
     wait_for_samples(recorder, 3000)
     pathlib.Path("stop").touch()
     finish(recorder)
     ends = info()["stack_ends"]
-    assert ends["root"] >= 0.99 * (sum(ends.values()) - ends["kernel_only"]), ends
+    assert ends["root"] >= least_whole * (sum(ends.values()) - ends["kernel_only"]), ends
     return [sample.folded for sample in samples("dwprof.data", "--no-inline")]
 
 
@@ -63,6 +72,16 @@ def test_node(spawn, flags):
     stacks = record(spawn, "node", "--interpreted-frames-native-stack", "--no-maglev",
                     *flags.split(), "chain.js")
     assert_no_caller_is_skipped(stacks, r":[~^*]'?(%s) ", "node::Start")
+
+
+def test_node_keeps_the_thrower_while_it_looks_for_a_handler(spawn):
+    need_programs("node")
+    pathlib.Path("chain.js").write_text(THROWING)
+    stacks = record(spawn, "node", "--interpreted-frames-native-stack", "--no-maglev", "--no-opt",
+                    "--perf-basic-prof", "chain.js", least_whole=0.97)
+    searching = [stack for stack in stacks if "UnwindAndFindHandler" in stack]
+    true = [stack for stack in searching if re.search(".*".join(["node::Start", *CHAIN]), stack)]
+    assert len(true) >= max(100, 0.99 * len(searching))
 
 
 @pytest.mark.java

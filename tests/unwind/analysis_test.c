@@ -107,6 +107,18 @@ static const struct {
 	  48,
 	  -24,
 	  CERTAINTY_PROVEN },
+	/* A block after the return that aligns the stack, as V8's to throw: push %rbp; mov
+	   %rsp,%rbp; call *%rbx; test %eax,%eax; je 1f; leave; mov %r15,%rsp; ret; 1: mov
+	   %rsp,%r10; sub $8,%rsp; and $-16,%rsp; mov %r10,(%rsp); call *%rax; | mov 8(%r13),%rsp;
+	   jmp *%rdi */
+	{ { CODE("\x55\x48\x89\xe5\xff\xd3\x85\xc0\x74\x05\xc9\x4c\x89\xfc\xc3\x49\x89\xe2\x48\x83"
+		 "\xec\x08\x48\x83\xe4\xf0\x4c\x89\x14\x24\xff\xd0\x49\x8b\x65\x08\xff\xe7"),
+	    32 },
+	  true,
+	  FP,
+	  16,
+	  -16,
+	  CERTAINTY_LIKELY },
 	/* The middle of a prologue: push %rbp; | push %rbx; pop %rbx; pop %rbp; ret */
 	{ { CODE("\x55\x53\x5b\x5d\xc3"), 1 }, false, SP, 16, -16, CERTAINTY_PROVEN },
 	/* The middle of an epilogue: push %rbp; push %rbx; pop %rbx; | pop %rbp; ret */

@@ -152,6 +152,15 @@ static const struct {
 		0xa8c17bfd, /* ldp x29, x30, [sp], 16 */
 		0xd65f03c0, /* ret */
 	} },
+	/* A function that never returns, at the no-op with which it begins. */
+	{ false, ARM64_SP, 0, IN_REGISTER, {
+		0xd65f03c0, /* ret */
+		HERE,
+		0xd503201f, /* nop */
+		0xa9bd7bfd, /* stp x29, x30, [sp, -48]! */
+		0xd63f0000, /* blr x0 */
+		0xd4200000, /* brk 0 */
+	} },
 	/* gcc's jump table, whose case lies before its origin. */
 	{ false, ARM64_SP, 64, -56, {
 		0x14000003, /* b 2f */
@@ -222,6 +231,29 @@ TEST(arm64_analysis_tells_a_new_thread_from_a_fork)
 
 	ck_assert(derive(thread, false).is_root_in_child);
 	ck_assert(!derive(fork, false).is_root_in_child);
+}
+
+static const struct {
+	uint64_t target;
+	uint32_t words[2];
+} jumps[] = {
+	{ START + 36, { 0xd503201f, 0x14000008 } }, /* nop; b .+32 */
+	{ START + 36, { 0xd503245f, 0x14000008 } }, /* bti c; b .+32 */
+	{ START + 36, { 0xaa1303e0, 0x14000008 } }, /* mov x0, x19; b .+32 */
+	{ 0, { 0xd280001e, 0x14000008 } },	    /* mov x30, 0; b .+32 */
+	{ 0, { 0xd10043ff, 0x14000008 } },	    /* sub sp, sp, 16; b .+32 */
+	{ 0, { 0xd503201f, 0x94000008 } },	    /* nop; bl .+32 */
+};
+
+TEST_ROWS(arm64_jump_is_a_tail_call_if_it_keeps_the_frame, ARRAY_SIZE(jumps))
+{
+	struct memory memory = { { read_memory }, { jumps[row].words[0], jumps[row].words[1] } };
+	const struct code code = { NULL, &memory.source, START, START + sizeof(memory.words) };
+	CLEANUP(callees_deinit) struct callees callees = { 0 };
+	uint64_t target;
+
+	assert_ok(analysis_find_tail_call(&abi_arm64, &code, &callees, START, &target));
+	ck_assert_uint_eq(target, jumps[row].target);
 }
 
 static const struct {

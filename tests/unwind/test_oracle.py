@@ -43,3 +43,19 @@ def test_the_oracle_notices_a_skipped_frame(tmp_path):
     counts = json.loads(run(ORACLE, compile_c(source)).stdout)
     assert counts["with_cfi"]["ordinary"]["wrong"] == 4
     assert counts["cfi_hidden"]["ordinary"]["wrong"] == 0
+
+
+def test_stub_under_the_cfi_of_a_root_has_its_callers(tmp_path):
+    """As glibc's __wrap_main on arm64, when main never returns."""
+    source = tmp_path / "stub.c"
+    source.write_text(r"""
+        #include <stdlib.h>
+        __asm__(".text; .cfi_startproc; .cfi_undefined rip; hlt;"
+                "stub: nop; jmp finish; .cfi_endproc");
+        void stub(void);
+        void finish(void) { exit(0); }
+        int main(void) { stub(); return 1; }
+    """)
+    done = run(ORACLE, "-v", compile_c(source, "-Wl,-z,now"))
+    for outcome in json.loads(done.stdout).values():
+        assert outcome["ordinary"]["wrong"] == outcome["ordinary"]["short"] == 0, done.stderr

@@ -62,8 +62,11 @@ static bool derive(struct listing *listing, const struct position *position, enu
 		return true;
 	}
 	has_exit = epilogue_derive(&paths, listing, position, least, rule);
-	if (least == CERTAINTY_PROVEN ||
-	    (has_exit && rule->certainty > CERTAINTY_GUESSED && !paths.path.may_have_overrun))
+	if (has_exit && rule->certainty > CERTAINTY_GUESSED && !paths.path.may_have_overrun) {
+		rule->is_from_own_exit = true;
+		return true;
+	}
+	if (least == CERTAINTY_PROVEN)
 		return has_exit;
 	return look_back(&paths, listing, position, least, has_exit, rule);
 }
@@ -83,18 +86,13 @@ struct error *analysis_derive(const struct abi *abi, const struct code *code,
 	return NULL;
 }
 
-struct error *analysis_reaches_exit(const struct abi *abi, const struct code *code,
-				    struct callees *callees, const struct position *position,
-				    bool *reaches)
+struct error *analysis_find_tail_call(const struct abi *abi, const struct code *code,
+				      struct callees *callees, uint64_t address, uint64_t *target)
 {
-	CLEANUP(paths_deinit) struct paths paths = { 0 };
 	struct listing listing;
-	struct rule rule;
 
 	listing_init(&listing, abi, code, callees);
-	*reaches = abi->instruction_set &&
-		   epilogue_derive(&paths, &listing, position, CERTAINTY_LIKELY, &rule) &&
-		   rule.certainty > CERTAINTY_GUESSED && !paths.path.may_have_overrun;
+	*target = abi->instruction_set ? lookahead_find_tail_call(&listing, address) : 0;
 	TRY_ALLOC(!listing.lacks_memory);
 	return NULL;
 }

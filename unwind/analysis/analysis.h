@@ -21,12 +21,10 @@ MUST_CHECK struct error *analysis_derive(const struct abi *abi, const struct cod
 					 struct callees *callees, const struct position *position,
 					 enum certainty least, struct rule *rule, bool *found);
 
-/* Whether the function goes on to an exit that is its own, and not the next function's. */
-MUST_CHECK struct error *analysis_reaches_exit(const struct abi *abi, const struct code *code,
-					       struct callees *callees,
-					       const struct position *position, bool *reaches);
-
-/* These run the two functions of lookahead.h. */
+/* These run the functions of lookahead.h. */
+MUST_CHECK struct error *analysis_find_tail_call(const struct abi *abi, const struct code *code,
+						 struct callees *callees, uint64_t address,
+						 uint64_t *target);
 MUST_CHECK struct error *analysis_look_ahead(const struct abi *abi, const struct code *code,
 					     struct callees *callees, uint64_t address,
 					     struct lookahead *ahead);

@@ -43,6 +43,30 @@ void lookahead_find_frame(struct paths *paths, struct listing *listing, uint64_t
 	}
 }
 
+static bool is_unchanged(const struct state *state, unsigned number)
+{
+	return value_equals(state->registers[number], value_of(number));
+}
+
+uint64_t lookahead_find_tail_call(struct listing *listing, uint64_t address)
+{
+	const struct abi *abi = listing->abi;
+	struct instruction instruction = { .flow = FLOW_NEXT };
+	struct state state;
+
+	state_init(&state);
+	for (int i = 0; i < MAX_STEPS && instruction.flow == FLOW_NEXT; i++) {
+		if (!listing_decode(listing, address, &instruction))
+			return 0;
+		state_run(&state, abi, &instruction);
+		address += instruction.size;
+	}
+	if (instruction.flow != FLOW_JUMP || !is_unchanged(&state, abi->stack_pointer))
+		return 0;
+	return abi->pushed_by_call || is_unchanged(&state, abi->link_register) ? instruction.target
+									       : 0;
+}
+
 /* The overwriting is done in a call. Only one more comes before the jump, for debuggers to see. */
 enum landing lookahead_find_landing(struct paths *paths, struct listing *listing,
 				    const struct position *position)

@@ -26,6 +26,9 @@ struct lookahead {
 void lookahead_find_frame(struct paths *paths, struct listing *listing, uint64_t address,
 			  struct lookahead *ahead);
 
+/* Where the code jumps to, if it runs straight there and keeps its frame as it is; or 0. */
+uint64_t lookahead_find_tail_call(struct listing *listing, uint64_t address);
+
 /*
  * To hand an exception to its handler, libgcc overwrites the saved registers of its own frame with
  * the handler's, and last of all its return address. It then leaves as if by a return.

@@ -191,6 +191,7 @@ struct trial {
 	bool has_left_frame; /* it got there, but on another stack or by an unknown number of rounds
 			      */
 	bool escapes;	     /* it leaves on another stack */
+	bool has_realigned;  /* before the call that confirms it, which any block would then pass */
 	bool may_have_overrun;
 	unsigned doubt;
 };
@@ -232,10 +233,12 @@ static struct trial try_entry(struct paths *paths, struct listing *listing, stru
 	while (trial.evidence != REFUTED && !(trial.evidence == CONFIRMED && trial.has_arrived) &&
 	       (event = paths_next(paths)) < PATHS_EXHAUSTED) {
 		if (trial.evidence == NO_EVIDENCE && event == PATHS_AT_CALL &&
-		    path->doubt < DOUBT_BLIND)
+		    path->doubt < DOUBT_BLIND) {
 			trial.evidence = judge_call(path, abi);
-		else if (trial.evidence == NO_EVIDENCE && event == PATHS_AT_EXIT)
+			trial.has_realigned = has_switched_stacks(path, abi);
+		} else if (trial.evidence == NO_EVIDENCE && event == PATHS_AT_EXIT) {
 			trial.evidence = judge_exit(path, abi);
+		}
 		trial.escapes |= event == PATHS_AT_EXIT && has_switched_stacks(path, abi);
 		if (!trial.has_arrived && is_at(paths, event, position)) {
 			trial.has_arrived =
@@ -258,14 +261,15 @@ static struct trial try_entry(struct paths *paths, struct listing *listing, stru
 
 /*
  * A loop with no call and no exit gives no evidence. Then the furthest entry that leads there is
- * the guess, since the nearer ones are blocks of its function.
+ * the guess, since the nearer ones are blocks of its function. An entry that aligns the stack for
+ * its call may be a block too, and gives way to a function that surely branches to it.
  */
 static bool derive_from_before(struct paths *paths, struct listing *listing, uint64_t last,
 			       const struct position *position, struct rule *rule)
 {
 	struct entries entries;
 	struct entry entry;
-	bool has_guess = false, has_left_frame = false;
+	bool has_guess = false, has_left_frame = false, is_confirmed = false;
 
 	entries_start(&entries, listing, last);
 	for (int strangers = 0; strangers < MAX_STRANGERS && entries_next(&entries, &entry);) {
@@ -278,26 +282,41 @@ static bool derive_from_before(struct paths *paths, struct listing *listing, uin
 		    (trial.evidence == NO_EVIDENCE && trial.escapes && entry.follows_call))
 			continue;
 		has_left_frame |= trial.has_left_frame && !entry.follows_call && !strangers;
-		if (!trial.has_arrived || (has_guess && trial.may_have_overrun)) {
+		if (!trial.has_arrived || (has_guess && trial.may_have_overrun) ||
+		    (is_confirmed &&
+		     (trial.evidence != CONFIRMED || trial.doubt >= DOUBT_PADDING))) {
 			strangers += trial.evidence == CONFIRMED;
 			continue;
 		}
 		*rule = found;
 		has_guess = true;
-		if (trial.evidence == CONFIRMED) {
-			rule->certainty =
-				trial.doubt < DOUBT_GUESS ? CERTAINTY_LIKELY : CERTAINTY_GUESSED;
+		if (trial.evidence != CONFIRMED)
+			continue;
+		rule->certainty = trial.doubt < DOUBT_GUESS ? CERTAINTY_LIKELY : CERTAINTY_GUESSED;
+		if (!trial.has_realigned || (entry.follows_call && !is_confirmed))
 			break;
-		}
+		is_confirmed = true;
 	}
 	return has_guess || (has_left_frame && rule_make_dead_end(rule, FOUND_BY_ANALYSIS));
+}
+
+/* A function may begin with no-ops, but no entry is looked for in what could be padding. */
+static struct position skip_no_ops(struct listing *listing, struct position position)
+{
+	struct instruction instruction;
+
+	while (!position.is_return && listing_decode(listing, position.address, &instruction) &&
+	       instruction.is_padding && instruction.flow == FLOW_NEXT)
+		position.address += instruction.size;
+	return position;
 }
 
 bool prologue_derive(struct paths *paths, struct listing *listing, const struct position *position,
 		     struct rule *rule)
 {
-	return derive_from_before(paths, listing, position->address - position->is_return, position,
-				  rule);
+	const struct position next = skip_no_ops(listing, *position);
+
+	return derive_from_before(paths, listing, next.address - next.is_return, &next, rule);
 }
 
 static bool leads_to(struct paths *paths, struct listing *listing, uint64_t address,
