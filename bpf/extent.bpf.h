@@ -151,9 +151,11 @@ static __always_inline __u64 dwprof_own_top(struct task_struct___dwprof *task, _
  * Gives the top of the thread's own stack if @sp is on it. Otherwise gives 0, and sets @end to that
  * of the mapping. To find that takes a lock, which may be busy, so it is done only when the
  * thread's own top is further away than a fibre's copy would go.
+ *
+ * If a signal found @sp where there is no memory, the stack that has overflowed is just above it.
  */
 static __always_inline __u64 dwprof_find_top(struct task_struct___dwprof *task, __u64 sp,
-					     __u32 open_bytes, __u64 *end)
+					     int is_from_signal, __u32 open_bytes, __u64 *end)
 {
 	__u64 distance = dwprof_distance_to_top(task, sp), reach;
 
@@ -161,12 +163,18 @@ static __always_inline __u64 dwprof_find_top(struct task_struct___dwprof *task, 
 	if (distance < open_bytes && (sp + distance != dwprof_thread_pointer(task) ||
 				      BPF_CORE_READ(task, group_leader) != task))
 		return sp + distance;
-	bpf_find_vma((void *)task, sp, dwprof_note_end, end, 0);
-	if (*end && *end - sp < distance)
-		return 0;
-	reach = *end ? DWPROF_MAX_STACK_SIZE : DWPROF_USUAL_STACK_SIZE;
-	if (distance < open_bytes)
-		*end = sp + distance;
+	if (is_from_signal && dwprof_read_user(task, sp, end, sizeof(*end))) {
+		sp += distance < DWPROF_MAX_OVERFLOW ? distance : DWPROF_MAX_OVERFLOW;
+		reach = DWPROF_MAX_STACK_SIZE;
+	} else {
+		*end = 0;
+		bpf_find_vma((void *)task, sp, dwprof_note_end, end, 0);
+		if (*end && *end - sp < distance)
+			return 0;
+		reach = *end ? DWPROF_MAX_STACK_SIZE : DWPROF_USUAL_STACK_SIZE;
+		if (distance < open_bytes)
+			*end = sp + distance;
+	}
 	return dwprof_own_top(task, sp, reach);
 }
 
@@ -270,7 +278,7 @@ static __always_inline int dwprof_add_go_stacks(struct task_struct___dwprof *tas
 	     !dwprof_find_go_stacks(task, dwprof_goroutine_register(registers), sp, &go)))
 		return 0;
 	if (!go.top)
-		go.top = dwprof_find_top(task, sp, open_bytes, &end);
+		go.top = dwprof_find_top(task, sp, 0, open_bytes, &end);
 	if (!go.top && end - sp < open_bytes)
 		go.top = end;
 	if (go.other.start && !go.other.top)
@@ -313,8 +321,10 @@ static __always_inline void dwprof_add_called_stacks(struct task_struct___dwprof
 						     __u64 fp, __u32 open_bytes,
 						     struct dwprof_extents *extents)
 {
-	__u64 end = 0, top = dwprof_find_top(task, sp, open_bytes, &end);
+	__u64 end = 0, top;
 
+	dwprof_forget(extents);
+	top = dwprof_find_top(task, sp, extents->sizes[DWPROF_HANDLER_STACK], open_bytes, &end);
 #pragma unroll
 	for (int i = DWPROF_OWN_STACK; i < DWPROF_EXTENT_COUNT; i++) {
 		/* A stack from which a call has left is no mere fibre, and is usually nearly full.

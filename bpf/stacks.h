@@ -39,6 +39,9 @@ DWPROF_INLINE __u64 dwprof_word(const void *thread, __u64 address)
 #define DWPROF_UC_LINK 8
 #define DWPROF_UC_STACK 16
 
+/* How far a stack pointer may be below a stack that has overflowed: the kernel's guard gap. */
+#define DWPROF_MAX_OVERFLOW (1 << 20)
+
 /* SS_ONSTACK and SS_AUTODISARM. */
 #define DWPROF_ALTSTACK_FLAGS 0x80000001
 

@@ -112,6 +112,19 @@ static bool leave_altstack(struct copier *copier, uint64_t *sp)
 	return false;
 }
 
+/* After an overflow, @sp is below its stack, and this gives the lowest address of that. */
+static uint64_t skip_guard(const struct copier *copier, uint64_t sp)
+{
+	uint8_t probe;
+
+	for (uint64_t at = sp; at - sp <= DWPROF_MAX_OVERFLOW;
+	     at = align_up(at + 1, SNAPSHOT_PAGE_SIZE)) {
+		if (read_target(copier->tid, at, &probe, 1))
+			return at;
+	}
+	return sp;
+}
+
 static struct dwprof_go_stacks find_go(const struct copier *copier, uint64_t sp)
 {
 	const struct thread_landmarks *landmarks = copier->landmarks;
@@ -169,6 +182,7 @@ struct error *memory_copy_stacks(struct memory *memory, uint32_t tid,
 	arena_reset(&memory->copies);
 	TRY(add_stack(&copier, (struct dwprof_stack){ sp, go.top }, landmarks->red_zone));
 	if (leave_altstack(&copier, &sp)) {
+		sp = skip_guard(&copier, sp);
 		go = find_go(&copier, sp);
 		TRY(add_stack(&copier, (struct dwprof_stack){ sp, go.top }, landmarks->red_zone));
 	}

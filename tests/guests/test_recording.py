@@ -22,7 +22,7 @@ MORE = ["blob-fp-only", "noreturn", "syscall", "fibre",
 
 # The perf backend copies at most 64 KiB of one stack, and nothing from a tagged stack pointer.
 STACKS = ["deep", "huge-frame", "hole", "altstack", "altstack-nested", "altstack-disarmed",
-          "second-stack", "second-stack-nested", "second-stack-heap"]
+          "second-stack", "second-stack-nested", "second-stack-heap", "overflow"]
 ONLY_BPF = STACKS + ["arm64/tagged"]
 
 COMPILERS = {
