@@ -66,7 +66,7 @@ static const struct argp argp = {
 
 static struct error *check_spares_input(const struct request *request, const char *written_path)
 {
-	if (!reading_would_overwrite(replay_path(request->replay.path), written_path))
+	if (!destination_would_overwrite(replay_path(request->replay.path), written_path))
 		return NULL;
 	return error_new(EEXIST,
 			 "-o %s would overwrite the recording being read; name another file",

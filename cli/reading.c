@@ -1,8 +1,6 @@
 #include "cli/reading.h"
 
 #include <errno.h>
-#include <sys/stat.h>
-
 #include <signal.h>
 
 enum {
@@ -221,18 +219,3 @@ static const struct argp_child both[] = { { .argp = &file_argp },
 					  { 0 } };
 static const struct argp both_argp = { .parser = share_input, .children = both };
 const struct argp_child reading_stack_options[] = { { .argp = &both_argp }, { 0 } };
-
-static bool is_file(const char *path, int standard_fd, struct stat *status)
-{
-	return (strcmp(path, "-") ? stat(path, status) : fstat(standard_fd, status)) == 0 &&
-	       S_ISREG(status->st_mode);
-}
-
-bool reading_would_overwrite(const char *input_path, const char *output_path)
-{
-	struct stat input, output;
-
-	return is_file(input_path, STDIN_FILENO, &input) &&
-	       is_file(output_path, STDOUT_FILENO, &output) && input.st_dev == output.st_dev &&
-	       input.st_ino == output.st_ino;
-}

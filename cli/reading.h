@@ -23,6 +23,3 @@ struct reading_paths {
 
 /* -f, and any number of -i. Its input is a struct reading_paths. */
 extern const struct argp reading_files_argp;
-
-/* Whether the two are one regular file. "-" is standard input for one, and output for the other. */
-bool reading_would_overwrite(const char *input_path, const char *output_path);

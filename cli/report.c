@@ -210,12 +210,12 @@ static const struct argp argp = {
 
 static struct error *browse(const struct viewing *viewing)
 {
-	const struct summary *summary = summary_of(viewing->summary);
+	const struct summary *summary = summary_of(viewing->view.summary);
 	struct browser_subject subject = { .profile = viewing->view.profile,
 					   .options = &viewing->options,
 					   .title = viewing->view.title,
 					   .symfs = viewing->replay.symfs,
-					   .summary = viewing->summary,
+					   .summary = viewing->view.summary,
 					   .lacks_stack_ends = summary->header.lacks_stack_ends,
 					   .duration_ns = summary_duration_ns(summary),
 					   .lost = summary->losses[LOSS_SAMPLES] };

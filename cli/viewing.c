@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 
 #include "cli/memory.h"
 #include "cli/reading_progress.h"
+#include "formats/destination.h"
 #include "formats/script/preamble.h"
-#include "report/summary.h"
 
 enum {
 	OPTION_FORMAT = 0x2000,
@@ -68,7 +67,8 @@ void viewing_require_text(const struct viewing *viewing, const struct argp_state
 
 	/* A name that no format can have is refused later. */
 	if (!format)
-		error_free(view_format_for_path(viewing->formats, viewing->output_path, &format));
+		error_free(view_format_for_path(viewing->formats, viewing->output_path, NULL,
+						&format));
 	if (option && format && strcmp(format->name, "text") != 0)
 		argp_error(state, "%s applies to the format text, and not to %s", option,
 			   format->name);
@@ -166,7 +166,7 @@ static struct error *check_output(const struct viewing *viewing)
 		return error_new(EINVAL, "%s is not text: name a file with -o, or use a pipe",
 				 viewing->format->name);
 	vector_for_each(path, &viewing->paths) {
-		if (reading_would_overwrite(*path, output_path ?: "-"))
+		if (destination_would_overwrite(*path, output_path ?: "-"))
 			return error_new(EEXIST,
 					 "%s is the recording being read; give -o another file",
 					 *path);
@@ -187,99 +187,39 @@ static void settle_options(struct viewing *viewing)
 	viewing->aggregation.keep_moments = format->needs_moments;
 }
 
-/* A single recording goes by the command that it sampled, or else by the one that made it. */
-static void make_title(struct viewing *viewing)
+static struct error *read_recordings(struct viewing *viewing)
 {
-	const char *command = summary_of(viewing->summary)->header.command_line;
-	const char *separator = viewing->aggregation.keep_apart ? ", then " : " + ";
+	struct loader *loader = &viewing->loader;
 
-	if (viewing->paths.count == 1 && *command) {
-		const char *dashes = strstr(command, " -- ");
-
-		buffer_text(&viewing->title, dashes ? dashes + strlen(" -- ") : command);
-		return;
-	}
-	vector_for_each(path, &viewing->paths)
-		buffer_printf(&viewing->title, "%s%s", viewing->title.size ? separator : "", *path);
-}
-
-static void warn_of_broken_stacks(const struct summary *summary)
-{
-	uint64_t broken = summary->samples - summary->stack_ends[STACK_ROOT] -
-			  summary->stack_ends[STACK_KERNEL_ONLY];
-
-	if (broken && !summary->header.lacks_stack_ends)
-		notes_add(&cli_notes,
-			  "%" PRIu64 " of %" PRIu64
-			  " stacks are not whole, and start with their reason, "
-			  "such as [truncated]; `dwprof info` says what would help",
-			  broken, summary->samples);
-}
-
-/* The filters before the summary speak for themselves. */
-static void warn_of_empty_selection(const struct viewing *viewing)
-{
-	uint64_t count = summary_of(viewing->summary)->samples;
-
-	if (count && !profile_of(viewing->profile)->stacks.count)
-		notes_add(&cli_notes, "no sample matches the filters, which left out all %" PRIu64,
-			  count);
-}
-
-struct error *viewing_read(struct viewing *viewing)
-{
-	viewing->summary = summary_stage_new();
-	viewing->profile = profile_stage_new(&viewing->catalog, &viewing->aggregation);
-	viewing->wait_stage = wait_stage_new(&viewing->catalog, &viewing->waits);
-	TRY_ALLOC(viewing->summary && viewing->wait_stage && viewing->profile);
-	viewing->summary->next = viewing->wait_stage;
-	viewing->wait_stage->next = viewing->profile;
+	TRY(loader_init(loader, &viewing->aggregation, &viewing->waits));
 	if (viewing->wants_preamble) {
 		TRY_ALLOC(viewing->preamble_stage = script_preamble_stage_new(&viewing->preamble));
-		viewing->profile->next = viewing->preamble_stage;
+		loader->profile->next = viewing->preamble_stage;
 	}
 	vector_for_each(path, &viewing->paths) {
 		viewing->replay.path = *path;
-		TRY(reading_progress_run(&viewing->replay, &viewing->catalog, viewing->summary));
+		TRY(reading_progress_run(&viewing->replay, &loader->catalog, loader->summary));
 	}
-	TRY(selection_apply(&viewing->selection, profile_of(viewing->profile)));
-	TRY(memory_check());
-	warn_of_empty_selection(viewing);
-	make_title(viewing);
-	viewing->view = (struct view){ .profile = profile_of(viewing->profile),
-				       .summary = viewing->summary,
-				       .options = &viewing->options,
-				       .title = buffer_string(&viewing->title),
+	viewing->view = (struct view){ .options = &viewing->options,
 				       .preamble = buffer_string(&viewing->preamble),
 				       .notes = &cli_notes };
-	TRY_ALLOC(!viewing->title.failed && !viewing->preamble.failed);
-	return NULL;
-}
-
-static struct error *imply_format(struct viewing *viewing)
-{
-	const char *path = viewing->output_path, *extension = path ? strrchr(path, '.') : NULL;
-
-	TRY(view_format_for_path(viewing->formats, path, &viewing->format));
-	if (viewing->format)
-		return NULL;
-	viewing->format = viewing->formats;
-	if (extension && !strchr(extension, '/'))
-		notes_add(&cli_notes, "no format has the extension %s, so %s gets %s; see --format",
-			  extension, path, viewing->format->name);
-	return NULL;
+	TRY_ALLOC(!viewing->preamble.failed);
+	TRY(loader_finish(loader, &viewing->selection, viewing->paths.items, viewing->paths.count,
+			  &viewing->view));
+	return memory_check();
 }
 
 struct error *viewing_load(struct viewing *viewing)
 {
 	TRY_ALLOC(viewing->paths.count || vector_push(&viewing->paths, replay_path(NULL)));
 	if (!viewing->format)
-		TRY(imply_format(viewing));
+		TRY(view_format_for_path(viewing->formats, viewing->output_path, &cli_notes,
+					 &viewing->format));
 	TRY(check_output(viewing));
 	settle_options(viewing);
-	TRY(viewing_read(viewing));
+	TRY(read_recordings(viewing));
 	if (!viewing->format->shows_summary && viewing->selection.kinds != SELECTION_KERNEL_KINDS)
-		warn_of_broken_stacks(summary_of(viewing->summary));
+		loader_note_broken_stacks(&viewing->loader, &cli_notes);
 	return NULL;
 }
 
@@ -307,11 +247,7 @@ struct error *viewing_write(const struct viewing *viewing)
 void viewing_deinit(struct viewing *viewing)
 {
 	vector_deinit(&viewing->paths);
-	stage_free(viewing->summary);
+	loader_deinit(&viewing->loader);
 	stage_free(viewing->preamble_stage);
-	stage_free(viewing->wait_stage);
-	stage_free(viewing->profile);
-	catalog_deinit(&viewing->catalog);
-	buffer_deinit(&viewing->title);
 	buffer_deinit(&viewing->preamble);
 }

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "cli/reading.h"
-#include "report/selection.h"
-#include "report/view.h"
-#include "report/waits.h"
+#include "report/loader.h"
 
 struct viewing {
 	/* What was asked for. */
@@ -22,9 +20,9 @@ struct viewing {
 
 	/* What viewing_load() makes of it. */
 	struct view view;
-	struct catalog catalog;
-	struct stage *summary, *preamble_stage, *wait_stage, *profile;
-	struct buffer title, preamble;
+	struct loader loader;
+	struct stage *preamble_stage;
+	struct buffer preamble;
 };
 
 #define VIEWING_INIT(table)                                         \
@@ -53,10 +51,7 @@ void viewing_set_output(struct viewing *viewing, const char *path);
 void viewing_require_text(const struct viewing *viewing, const struct argp_state *state,
 			  const char *option);
 
-/* Reads the recordings into one profile, narrows that, and sets viewing->view. */
-MUST_CHECK struct error *viewing_read(struct viewing *viewing);
-
-/* The same for viewing_write(): it first applies the defaults, and checks the output. */
+/* Applies the defaults, checks the output, reads the recordings, and sets viewing->view. */
 MUST_CHECK struct error *viewing_load(struct viewing *viewing);
 
 /* Writes the view in its format. */

@@ -210,3 +210,17 @@ void destination_deinit(struct destination *destination)
 	drop_file(destination);
 	close_cleanup(&destination->folder_fd);
 }
+
+static bool is_file(const char *path, int standard_fd, struct stat *status)
+{
+	return (strcmp(path, "-") ? stat(path, status) : fstat(standard_fd, status)) == 0 &&
+	       S_ISREG(status->st_mode);
+}
+
+bool destination_would_overwrite(const char *input_path, const char *output_path)
+{
+	struct stat input, output;
+
+	return is_file(input_path, STDIN_FILENO, &input) &&
+	       is_file(output_path, STDOUT_FILENO, &output) && is_same_file(&input, &output);
+}

@@ -38,3 +38,6 @@ MUST_CHECK struct error *destination_reopen(struct destination *destination);
 
 /* Removes the file unless it was committed. */
 void destination_deinit(struct destination *destination);
+
+/* Whether the two are one regular file. "-" is standard input for one, and output for the other. */
+bool destination_would_overwrite(const char *input_path, const char *output_path);

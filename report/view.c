@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "core/text.h"
 #include "report/comparison.h"
 #include "report/export/firefox.h"
 #include "report/export/pprof.h"
@@ -89,17 +90,23 @@ static bool promises_a_format(const char *path)
 }
 
 struct error *view_format_for_path(const struct view_format *formats, const char *path,
-				   const struct view_format **format)
+				   struct notes *notes, const struct view_format **format)
 {
 	CLEANUP(buffer_deinit) struct buffer names = { 0 };
+	const char *extension = path ? strrchr(text_basename(path), '.') : NULL;
 
-	*format = path ? find_by_suffix(formats, path) : NULL;
-	if (!*format && path && promises_a_format(path))
+	*format = extension ? find_by_suffix(formats, path) : formats;
+	if (*format)
+		return NULL;
+	if (promises_a_format(path))
 		return error_new(
 			EINVAL,
 			"%s would not be what its name says: this command writes no %s files\n"
 			"Choose another name, or one of these with --format: %s.",
-			path, strrchr(path, '.'), list_names(formats, &names));
+			path, extension, list_names(formats, &names));
+	*format = formats;
+	notes_add(notes, "no format has the extension %s, so %s gets %s; see --format", extension,
+		  path, formats->name);
 	return NULL;
 }
 

@@ -70,10 +70,11 @@ MUST_CHECK struct error *view_format_named(const struct view_format *formats, co
 					   const struct view_format **format);
 
 /*
- * The format that @path implies, or NULL. @path may be NULL. Fails for a name such as
- * x.png, which promises what none of @formats gives.
+ * The format that @path implies, or else the default. @path and @notes may be NULL. Fails for a
+ * name such as x.png, which promises what none of @formats gives.
  */
 MUST_CHECK struct error *view_format_for_path(const struct view_format *formats, const char *path,
+					      struct notes *notes,
 					      const struct view_format **format);
 
 /* The columns of costs that a table has unless its columns are named. */

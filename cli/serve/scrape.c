@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "cli/viewing.h"
+#include "cli/memory.h"
 #include "formats/recording.h"
 #include "pipeline/live/live.h"
+#include "pipeline/replay/replay.h"
+#include "report/loader.h"
 
 static bool is_never_due(struct live_output *output, uint64_t time_ns)
 {
@@ -37,17 +39,20 @@ struct error *scrape_run(const struct sampler_options *options, uint64_t duratio
 					   .notes = options->notes };
 	OWNED(close) int fd = memfd_create("recording", MFD_CLOEXEC);
 	CLEANUP(output_deinit) struct output recording = { .fd = fd, .name = "memory" };
-	CLEANUP(viewing_deinit) struct viewing viewing = VIEWING_INIT(view_formats);
+	CLEANUP(loader_deinit) struct loader loader = { 0 };
+	struct view view = { .options = &VIEW_OPTIONS_DEFAULT, .notes = options->notes };
 	char path[32];
+	const struct replay_options replay = { .path = path, .demangle = true };
 
 	if (fd < 0)
 		return error_system(errno, "cannot keep a recording in memory");
 	TRY(record(options, &live, &recording));
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	TRY_ALLOC(vector_push(&viewing.paths, path));
-	viewing.replay = (struct replay_options){ .demangle = true };
-	viewing.aggregation.in_time = true;
-	TRY(viewing_read(&viewing));
-	TRY(pprof_write_within(&viewing.view, limits, output));
+	TRY(loader_init(&loader, &(struct profile_options){ .in_time = true },
+			&(struct wait_options){ 0 }));
+	TRY(replay_run(&replay, &loader.catalog, loader.summary));
+	TRY(loader_finish(&loader, &(struct selection){ 0 }, &replay.path, 1, &view));
+	TRY(memory_check());
+	TRY(pprof_write_within(&view, limits, output));
 	return output_flush(output);
 }
