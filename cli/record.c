@@ -1,22 +1,30 @@
 /* `dwprof record`: samples running processes or a command into a recording. */
 #include <bpf/libbpf.h>
 #include <inttypes.h>
+#include <signal.h>
 
 #include "cli/cli.h"
 #include "cli/record/child.h"
+#include "cli/record/progress.h"
 #include "cli/record/request.h"
-#include "cli/record/sink.h"
 #include "cli/remote/agent.h"
 #include "cli/remote/protocol.h"
 #include "cli/remote/remote.h"
 #include "cli/sampling.h"
 #include "cli/stop.h"
 #include "core/text.h"
-#include "formats/destination.h"
 #include "pipeline/live/live.h"
 
+static atomic_bool must_switch_file;
+
+static void ask_to_switch_file(int number)
+{
+	must_switch_file = true;
+}
+
 static struct error *write_recording(const struct record_request *request, struct sampler *sampler,
-				     int stop_fd, struct rotation *rotation)
+				     int stop_fd, struct catalog *catalog,
+				     struct rotation *rotation)
 {
 	const struct live_options live = { .stop_fd = stop_fd,
 					   .duration_ns = request->duration_ns,
@@ -26,15 +34,20 @@ static struct error *write_recording(const struct record_request *request, struc
 					   .no_debug_info = request->no_debug_info,
 					   .hurry = &stop_is_urgent,
 					   .notes = &cli_notes };
-	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
-	CLEANUP(record_sink_deinit) struct record_sink sink = { 0 };
+	CLEANUP(progress_deinit) struct progress progress = { 0 };
 	uint64_t taken;
 
-	TRY(record_sink_init(&sink, request, rotation));
-	TRY(live_run(sampler, &live, &catalog, &sink.output));
+	if (!request->is_quiet)
+		TRY(progress_init(&progress, rotation));
+	TRY(live_run(sampler, &live, catalog, &rotation->output));
 	if (request->is_verbose && sampler_count_taken(sampler, &taken))
 		cli_say("the kernel took %" PRIu64 " samples", taken);
-	return record_sink_close(&sink);
+	if (!request->is_quiet && rotation->output.is_full(&rotation->output))
+		cli_say("the recording has reached --max-size");
+	TRY(rotation_finish_file(rotation));
+	if (!request->is_quiet)
+		progress_summarise(&progress, request->output_path);
+	return NULL;
 }
 
 /* Whatever can fail at the start comes before the command runs. */
@@ -43,6 +56,7 @@ static struct error *record(struct record_request *request, struct child *child,
 {
 	const char *path = agent ? "-" : request->output_path;
 	CLEANUP(destination_deinit) struct destination destination = DESTINATION_INIT;
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	CLEANUP(rotation_deinit) struct rotation rotation = { 0 };
 	OWNED(sampler_free) struct sampler *sampler = NULL;
 	int stop_fd;
@@ -58,7 +72,10 @@ static struct error *record(struct record_request *request, struct child *child,
 	TRY(destination_open(&destination, path));
 	if (agent && strcmp(request->output_path, "-") != 0)
 		destination.output.name = request->output_path; /* as the user knows it */
+	request->rotation.is_signalled = &must_switch_file;
+	request->rotation.notes = &cli_notes;
 	TRY(rotation_init(&rotation, &request->rotation, &destination));
+	signal(SIGUSR2, ask_to_switch_file);
 	TRY(stop_on_signals(child->pid, &stop_fd));
 	if (agent)
 		TRY(agent_watch(agent, child->pid));
@@ -66,7 +83,7 @@ static struct error *record(struct record_request *request, struct child *child,
 		stop_watch_output(&destination.output);
 	TRY(sampler_start(&request->sampler, &sampler));
 	TRY(child_release(child));
-	return write_recording(request, sampler, stop_fd, &rotation);
+	return write_recording(request, sampler, stop_fd, &catalog, &rotation);
 }
 
 /* A full disk is no reason to end the build or the server that was being recorded. */

@@ -4,50 +4,37 @@
 
 #include "cli/cli.h"
 #include "core/text.h"
-#include "formats/destination.h"
 #include "pipeline/replay/replay.h"
 #include "report/summary.h"
-
-struct progress_stage {
-	struct stage stage;
-	const struct summary *summary;
-	const struct output *output;
-	struct buffer line; /* as it stands on the screen */
-};
 
 static double seconds_of(const struct summary *summary)
 {
 	return (double)summary_duration_ns(summary) / (double)NS_PER_S;
 }
 
-static void draw(struct progress_stage *progress)
+static void draw(struct progress *progress)
 {
-	const struct summary *summary = progress->summary;
+	const struct summary *summary = summary_of(progress->summary);
 	struct buffer *line = &progress->line;
 
 	line->size = 0;
 	buffer_printf(line, "%.1f s, %" PRIu64 " samples, %" PRIu64 " lost, ", seconds_of(summary),
 		      summary->samples, summary->losses[LOSS_SAMPLES]);
-	cli_size_text(line, progress->output->written);
+	cli_size_text(line, progress->rotation->destination->output.written);
 	buffer_text(line, " (Ctrl-C stops)");
 	cli_show_status(buffer_string(line));
 }
 
-static void erase(struct progress_stage *progress)
+static void erase(struct progress *progress)
 {
 	if (progress->line.size)
 		cli_show_status("");
 	progress->line.size = 0;
 }
 
-void progress_erase(struct stage *stage)
-{
-	erase(container_of(stage, struct progress_stage, stage));
-}
-
 static struct error *take(struct stage *stage, struct event *event)
 {
-	struct progress_stage *progress = container_of(stage, struct progress_stage, stage);
+	struct progress *progress = container_of(stage, struct progress, stage);
 
 	if (event->type == EVENT_TICK)
 		draw(progress);
@@ -56,25 +43,30 @@ static struct error *take(struct stage *stage, struct event *event)
 	return stage_pass(stage, event);
 }
 
-static void free_stage(struct stage *stage)
+static void say_finished(struct notes *finished, const char *path)
 {
-	struct progress_stage *progress = container_of(stage, struct progress_stage, stage);
-
-	erase(progress);
-	buffer_deinit(&progress->line);
-	free(progress);
+	erase(container_of(finished, struct progress, finished));
+	cli_say("wrote %s", path);
 }
 
-struct stage *progress_stage_new(const struct stage *summary, const struct output *output)
+struct error *progress_init(struct progress *progress, struct rotation *rotation)
 {
-	struct progress_stage *progress = malloc(sizeof(*progress));
+	*progress = (struct progress){ .rotation = rotation,
+				       .summary = summary_stage_new(),
+				       .stage = { .take = take, .next = rotation->output.sink },
+				       .finished.emit = say_finished };
+	TRY_ALLOC(progress->summary);
+	progress->summary->next = cli_has_status_line() ? &progress->stage : rotation->output.sink;
+	rotation->output.sink = progress->summary;
+	rotation->finished = &progress->finished;
+	return NULL;
+}
 
-	if (!progress)
-		return NULL;
-	*progress = (struct progress_stage){ .stage = { .take = take, .free = free_stage },
-					     .summary = summary_of(summary),
-					     .output = output };
-	return &progress->stage;
+void progress_deinit(struct progress *progress)
+{
+	erase(progress);
+	buffer_deinit(&progress->line);
+	stage_free(progress->summary);
 }
 
 static void add_next_command(struct buffer *text, const char *path)
@@ -92,18 +84,20 @@ static void add_next_command(struct buffer *text, const char *path)
 	buffer_u8(text, '\n');
 }
 
-void progress_summarise(const struct stage *stage, const struct output *output, const char *path)
+void progress_summarise(const struct progress *progress, const char *path)
 {
-	const struct summary *summary = summary_of(stage);
+	const struct summary *summary = summary_of(progress->summary);
+	const struct rotation *rotation = progress->rotation;
+	bool is_series = rotation_is_wanted(rotation->options);
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
 
 	buffer_printf(&text, "Recorded %" PRIu64 " sample%s in %.1f s to ", summary->samples,
 		      summary->samples == 1 ? "" : "s", seconds_of(summary));
-	text_escape(&text, output->name);
-	buffer_text(&text, " (");
-	cli_size_text(&text, output->written);
+	text_escape(&text, rotation->destination->output.name);
+	buffer_text(&text, is_series ? ".* (" : " (");
+	cli_size_text(&text, rotation->finished_bytes);
 	buffer_text(&text, ").\n");
-	summary_explain(stage, &text);
-	add_next_command(&text, path);
+	summary_explain(progress->summary, &text);
+	add_next_command(&text, is_series ? rotation_newest(rotation) : path);
 	fputs(buffer_string(&text), stderr);
 }

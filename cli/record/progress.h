@@ -1,14 +1,20 @@
-/* What `record` tells its user: a status line while it runs, and a summary at the end. */
+/* What `record` tells its user: a status line, each finished file, and a summary at the end. */
 #pragma once
 
-#include "core/stage.h"
-#include "core/stream.h"
+#include "pipeline/live/rotation.h"
 
-/* A stage that redraws the status line on each tick, and erases it at the end. */
-struct stage *progress_stage_new(const struct stage *summary, const struct output *output);
+/* All zeros needs no deinit, and allows one. */
+struct progress {
+	struct rotation *rotation;
+	struct stage *summary; /* counts the samples */
+	struct stage stage;    /* redraws the status line at each tick */
+	struct notes finished;
+	struct buffer line; /* as it stands on the screen */
+};
 
-/* Makes way for another line. */
-void progress_erase(struct stage *stage);
+/* Puts its stages in front of the sink of @rotation. */
+MUST_CHECK struct error *progress_init(struct progress *progress, struct rotation *rotation);
+void progress_deinit(struct progress *progress);
 
-/* @stage is the summary stage. @path is the recording's, as the user gave it. */
-void progress_summarise(const struct stage *stage, const struct output *output, const char *path);
+/* Call it once the last file is finished. @path is the recording's, as the user gave it. */
+void progress_summarise(const struct progress *progress, const char *path);

@@ -55,7 +55,7 @@ static void settle(const struct argp_state *state, struct record_request *reques
 
 	if (!request->command && !sampler_options_attach(sampler))
 		argp_error(state, "say what to sample: -p PID, -a, or a command to run");
-	if (request->skip && request->raw_stacks)
+	if (request->skip && request->rotation.raw_stacks)
 		argp_error(state, "raw stacks are unwound when they are read: use --skip then");
 	if (request->remote.transport && rotation_is_wanted(&request->rotation))
 		argp_error(state, "--adb and --ssh bring back one file: drop --switch-output");
@@ -80,7 +80,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		request->skip = cli_number(state, "--skip", value, 0, STACK_MAX_DEPTH - 1);
 		return 0;
 	case OPTION_RAW_STACKS:
-		request->raw_stacks = true;
+		request->rotation.raw_stacks = true;
 		return 0;
 	case OPTION_SWITCH_EVENTS:
 		request->sampler.switch_events = true;

@@ -1,7 +1,7 @@
 /* What the words of `dwprof record` ask for. */
 #pragma once
 
-#include "cli/record/rotation.h"
+#include "cli/record/rotation_flags.h"
 #include "cli/remote/options.h"
 #include "sampler/options.h"
 
@@ -11,12 +11,10 @@ struct record_request {
 	struct rotation_options rotation;
 	struct remote_options remote;
 	uint64_t duration_ns;
-	uint64_t max_bytes; /* in all the files; 0 sets no limit */
-	uint32_t skip;	    /* frames, which the sampler's max_stack includes */
+	uint32_t skip; /* frames, which the sampler's max_stack includes */
 	bool is_per_thread;
 	bool off_cpu;
 	bool wakers;
-	bool raw_stacks;
 	bool no_debug_info;
 	bool no_lua;
 	bool is_quiet;

@@ -98,7 +98,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		request->sampler.control = value;
 		return 0;
 	case OPTION_MAX_SIZE:
-		if (!rotation_parse_size(value, &request->max_bytes))
+		if (!rotation_parse_size(value, &request->rotation.max_bytes))
 			argp_error(state, "--max-size takes a size such as 500K or 10M, not '%s'",
 				   value);
 		return 0;
