@@ -54,3 +54,10 @@ def spawn():
     yield start
     for process in started:
         support.stop(process)
+
+
+@pytest.fixture
+def terminal(own_folder):
+    terminal = Terminal()
+    yield terminal
+    terminal.close()

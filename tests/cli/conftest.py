@@ -1,7 +1,6 @@
 import pytest
 
 from tests.support import compile_c
-from tests.support.terminal import Terminal
 
 
 @pytest.fixture
@@ -10,10 +9,3 @@ def busy(spawn):
     process = spawn(compile_c("targets/busy.c", output="busy"))
     process.stdout.readline()
     return process
-
-
-@pytest.fixture
-def terminal(own_folder):
-    terminal = Terminal()
-    yield terminal
-    terminal.close()
