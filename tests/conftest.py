@@ -4,6 +4,7 @@ import os
 import pytest
 
 from tests import support
+from tests.support.terminal import Terminal
 
 # A developer's own servers would add names, and no test may use the network.
 os.environ.pop("DEBUGINFOD_URLS", None)
