@@ -9,6 +9,7 @@
 #include "sampler/counters.h"
 #include "sampler/proc.h"
 #include "sampler/trigger_set.h"
+#include "sampler/triggers.h"
 
 #define NAME_WIDTH 50
 
@@ -135,7 +136,7 @@ static struct error *try_event(const struct listing *listing, const char *name)
 	struct error *error = triggers_parse(name, &request.triggers);
 
 	error = error ?: trigger_set_init(&set, &request, &listing->cpus, &request.pids);
-	triggers_deinit(&request.triggers);
+	trigger_plans_deinit(&request.triggers);
 	return error;
 }
 
@@ -191,7 +192,7 @@ static struct error *list(struct listing *listing)
 		listing->kinds = BIT(KIND_COUNT) - 1;
 	TRY(proc_list_online_cpus(&listing->cpus));
 	TRY(counters_list(add_counter, listing));
-	TRY(add_counter(listing, TRIGGER_OFF_CPU, NULL, PERF_TYPE_SOFTWARE));
+	TRY(add_counter(listing, TRIGGER_NAME_WAITS, NULL, PERF_TYPE_SOFTWARE));
 	for (size_t i = 0; wants_all && !listing->is_raw && i < ARRAY_SIZE(forms); i++)
 		TRY(add_line(listing, forms[i].form, NULL, forms[i].label));
 	TRY(output_flush(&listing->output));

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "sampler/cpus.h"
 #include "sampler/process_names.h"
+#include "sampler/triggers.h"
 
 enum {
 	OPTION_ALL_KERNEL = 0x3000,
@@ -251,7 +252,7 @@ void sampling_deinit(struct sampler_options *sampler)
 	vector_deinit(&sampler->tids);
 	vector_deinit(&sampler->cpus);
 	vector_deinit(&sampler->windows);
-	triggers_deinit(&sampler->triggers);
+	trigger_plans_deinit(&sampler->triggers);
 }
 
 struct error *sampling_find_processes(struct sampler_options *sampler)

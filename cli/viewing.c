@@ -179,7 +179,7 @@ static void settle_options(struct viewing *viewing)
 	const struct view_format *format = viewing->format;
 	const char *events = viewing->replay.filter.events;
 
-	viewing->replay.joins_wakers = !events || !strstr(events, TRIGGER_WAKER);
+	viewing->replay.joins_wakers = !events || !strstr(events, TRIGGER_NAME_WAKERS);
 	viewing->options.no_inline = viewing->selection.no_inline = !viewing->replay.source_lines;
 	viewing->replay.source_lines |= view_shows_lines(&viewing->options);
 	viewing->replay.sink_shows_losses = format->shows_summary;

@@ -10,6 +10,7 @@
 #include "core/error.h"
 #include "core/snapshot.h"
 #include "core/stack.h"
+#include "core/trigger.h"
 #include "core/wait.h"
 
 struct image;
@@ -33,27 +34,6 @@ struct header {
 	uint32_t cpu_count;
 	uint32_t stack_bytes;	    /* the bound on a snapshot; 0 if no stack was copied */
 	uint64_t pointer_auth_mask; /* arm64: the bits of a code address that hold a signature */
-};
-
-#define TRIGGER_MAX_COUNT 4096
-
-/* Its samples are waits: each has the time of the wait's end, and its length as its period. */
-#define TRIGGER_OFF_CPU "offcpu-time"
-/* Each of its samples is of the thread that ended a wait, and comes just before the wait's own. */
-#define TRIGGER_WAKER "offcpu-waker"
-
-/* What makes samples: an "event" in perf's words. */
-struct trigger {
-	uint32_t id;	    /* triggers are announced in the order of their ids, from 0 */
-	const char *name;   /* as perf prints it */
-	uint32_t perf_type; /* from perf_event_attr */
-	uint64_t perf_config;
-	uint64_t frequency_hz; /* either this is set... */
-	uint64_t period;       /* ...or this */
-	bool counts_ns;	       /* periods are nanoseconds */
-	bool shows_cpu;	       /* perf would have kept each sample's CPU, so script prints it */
-	bool lacks_chains;     /* no call chain was asked for: a stack is just its leaf */
-	const char *format;    /* a tracepoint's "format" file from tracefs; or NULL, or empty */
 };
 
 /* What a sample's chains of addresses are. */

@@ -35,7 +35,7 @@ struct error *comparison_choose_events(struct view *view)
 			return NULL;
 		}
 	}
-	if (!view->before->counts_ns || !view->after->counts_ns)
+	if (view->before->unit != view->after->unit || view->after->unit == UNIT_EVENTS)
 		return error_new(EINVAL,
 				 "%s cannot be compared with %s: record the same event in both",
 				 view->before->name, view->after->name);
@@ -100,16 +100,16 @@ static const char *name_of_rank(const struct view_options *options)
 
 static void add_heading(const struct view *view, struct buffer *text)
 {
-	const char *unit = view->after->counts_ns ? " ms" : "";
+	const char *unit = unit_styles[view->after->unit].column.suffix;
 
 	buffer_text(text, "# ");
 	text_escape(text, view->title);
 	buffer_text(text, "\n# Event '");
 	text_escape(text, view->after->name);
 	buffer_text(text, "': ");
-	view_add_amount(text, view->before, view->before->cost.weight);
+	units_add_amount(text, view->before->unit, view->before->cost.weight);
 	buffer_printf(text, " in %" PRIu64 " samples, then ", view->before->cost.samples);
-	view_add_amount(text, view->after, view->after->cost.weight);
+	units_add_amount(text, view->after->unit, view->after->cost.weight);
 	buffer_printf(text, " in %" PRIu64 " samples (%+.1f%%)\n", view->after->cost.samples,
 		      cost_percent(view->after->cost, view->before->cost) - 100);
 	buffer_printf(text, "# Each function's cost %s its callees, the greatest %s first\n#\n",
@@ -124,9 +124,9 @@ static void add_heading(const struct view *view, struct buffer *text)
 static void add_change(const struct view *view, const struct change *change, struct buffer *text)
 {
 	struct cost before = change->costs.before, after = change->costs.after;
-	double unit = view->after->counts_ns ? NS_PER_MS : 1;
+	double unit = (double)unit_styles[view->after->unit].column.size;
 	double old = (double)before.weight / unit, new = (double)after.weight / unit;
-	int digits = view->after->counts_ns;
+	int digits = unit > 1;
 
 	buffer_printf(text, "%12.*f %12.*f %+12.*f ", digits, old, digits, new, digits, new - old);
 	if (before.weight && after.weight)

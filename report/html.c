@@ -141,15 +141,29 @@ static void add_description(const struct page *page, struct buffer *json)
 			      view->after - events);
 }
 
+static void add_scales(struct buffer *json, const char *key, enum trigger_unit unit)
+{
+	const struct unit_scale *scales = unit_styles[unit].scales;
+
+	buffer_printf(json, ",\"%s\":[", key);
+	for (size_t i = 0; scales[i].size; i++) {
+		json_separate(json, i);
+		buffer_printf(json, "[%" PRIu64 ",\"%s\"]", scales[i].size, scales[i].suffix);
+	}
+	buffer_u8(json, ']');
+}
+
 static void add_contexts(const struct profile *profile, struct buffer *json)
 {
+	add_scales(json, "timeScales", UNIT_NANOSECONDS);
 	buffer_text(json, ",\n\"events\":[");
 	vector_for_each(event, &profile->events) {
 		json_separate(json, event - profile->events.items);
 		buffer_text(json, "{\"name\":");
 		json_string_for_page(json, event->name);
-		buffer_printf(json, ",\"isTime\":%s,\"samples\":%" PRIu64 "}",
-			      event->counts_ns ? "true" : "false", event->cost.samples);
+		buffer_printf(json, ",\"samples\":%" PRIu64, event->cost.samples);
+		add_scales(json, "scales", event->unit);
+		buffer_u8(json, '}');
 	}
 	buffer_text(json, "],\n\"contexts\":[");
 	vector_for_each(context, &profile->contexts) {

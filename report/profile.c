@@ -68,19 +68,21 @@ static bool find_event(struct profile_stage *self, struct profile_event event, u
 static bool add_trigger(struct profile_stage *self, const struct trigger *trigger)
 {
 	const struct profile_options *options = &self->options;
-	struct profile_event event = { .name = trigger->name, .counts_ns = trigger->counts_ns };
-	struct route route = { .is_wait = strcmp(trigger->name, TRIGGER_OFF_CPU) == 0 };
+	struct profile_event event = { trigger->name, trigger->unit, trigger->kind };
+	struct route route = { .is_wait = trigger->kind == TRIGGER_WAITS };
 
-	if ((options->in_time || options->wall) && !event.counts_ns && trigger->frequency_hz &&
-	    !route.is_wait) {
+	if (route.is_wait) {
+		event.unit = UNIT_NANOSECONDS;
+	} else if ((options->in_time || options->wall) && event.unit == UNIT_EVENTS &&
+		   trigger->frequency_hz) {
 		route.weight = MAX(NS_PER_S / trigger->frequency_hz, 1);
-		event.counts_ns = true;
+		event.unit = UNIT_NANOSECONDS;
 	}
-	event.counts_ns |= route.is_wait;
 	if (options->wall) {
-		route.is_left_out = !route.is_wait && (!event.counts_ns || self->has_cpu_time);
+		route.is_left_out =
+			!route.is_wait && (event.unit != UNIT_NANOSECONDS || self->has_cpu_time);
 		self->has_cpu_time |= !route.is_wait && !route.is_left_out;
-		event = (struct profile_event){ .name = PROFILE_WALL_EVENT, .counts_ns = true };
+		event = (struct profile_event){ PROFILE_WALL_EVENT, UNIT_NANOSECONDS };
 	}
 	if (!find_event(self, event, &route.event) ||
 	    !vector_extend(&self->routes, (size_t)trigger->id + 1))

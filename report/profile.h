@@ -31,7 +31,8 @@ static inline double cost_percent(struct cost part, struct cost all)
 /* The triggers of one name. */
 struct profile_event {
 	const char *name;
-	bool counts_ns;
+	enum trigger_unit unit;
+	enum trigger_kind kind;
 	uint32_t recording; /* which of them, from 0, if they are kept apart */
 	struct cost cost;
 };

@@ -45,8 +45,8 @@ static void add_stack(const struct view *view, const struct profile_event *event
 	buffer_printf(text, "    %" PRIu64, cost.samples);
 	if (cost.weight != cost.samples) {
 		buffer_text(text, " (");
-		view_add_amount(text, event, cost.weight);
-		buffer_text(text, event->counts_ns ? ")" : " events)");
+		units_add_amount(text, event->unit, cost.weight);
+		buffer_printf(text, "%s)", unit_styles[event->unit].noun);
 	}
 	buffer_text(text, "\n\n");
 }

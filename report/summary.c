@@ -357,7 +357,7 @@ static void explain_unsampled(const struct summary *summary, struct buffer *text
 static bool has_waits(const struct summary *summary)
 {
 	vector_for_each(each, &summary->triggers) {
-		if (strcmp(each->trigger.name, TRIGGER_OFF_CPU) == 0)
+		if (each->trigger.kind == TRIGGER_WAITS)
 			return true;
 	}
 	return false;

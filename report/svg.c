@@ -128,8 +128,7 @@ static struct colour node_colour(const struct picture *picture, uint32_t node)
 		return (struct colour){ 210, 210, 210 };
 	if (function->inlined)
 		base = (struct colour){ 80, 190, 190 };
-	else if (function->kind == FRAME_USER &&
-		 strcmp(picture->both.event->name, TRIGGER_OFF_CPU) == 0)
+	else if (function->kind == FRAME_USER && picture->both.event->kind == TRIGGER_WAITS)
 		base = (struct colour){ 110, 145, 225 };
 	else
 		base = by_kind[function->kind];
@@ -145,11 +144,11 @@ static void add_tooltip(const struct picture *picture, uint32_t node, struct buf
 	struct cost before = comparison_before(&picture->both, node).total;
 
 	buffer_printf(svg, " (%" PRIu64 " samples, ", cost.samples);
-	view_add_amount(svg, event, cost.weight);
+	units_add_amount(svg, event->unit, cost.weight);
 	buffer_printf(svg, ", %.2f%%", cost_percent(cost, event->cost));
 	if (picture->view->before) {
 		buffer_text(svg, "; was ");
-		view_add_amount(svg, event, before.weight);
+		units_add_amount(svg, event->unit, before.weight);
 		buffer_printf(svg, ", %.2f%%", cost_percent(before, picture->view->before->cost));
 	}
 	buffer_u8(svg, ')');
@@ -239,10 +238,10 @@ static void add_head(struct picture *picture, struct buffer *svg)
 	add_name(picture, event->name, 60, svg);
 	buffer_text(svg, ": ");
 	if (view->before) {
-		view_add_amount(svg, event, view->before->cost.weight);
+		units_add_amount(svg, event->unit, view->before->cost.weight);
 		buffer_text(svg, ", then ");
 	}
-	view_add_amount(svg, event, event->cost.weight);
+	units_add_amount(svg, event->unit, event->cost.weight);
 	buffer_printf(svg, " in %" PRIu64 " samples, %" PRIu64 " lost%s", event->cost.samples,
 		      summary_of(view->summary)->losses[LOSS_SAMPLES],
 		      view->before ? ". Widths are the new costs; red has grown, blue has shrunk"

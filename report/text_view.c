@@ -33,11 +33,14 @@ static void add_head(const struct stage *summary_stage, struct buffer *text)
 /* Scripts look for these lines in perf's reports, so they have perf's words. */
 static void add_event_head(const struct profile_event *event, struct buffer *text)
 {
+	const struct unit_scale *scale = &unit_styles[event->unit].total;
+
 	buffer_printf(text, "#\n# Samples: %" PRIu64 " of event '", event->cost.samples);
 	text_escape(text, event->name);
 	buffer_printf(text, "'\n# Event count (approx.): %" PRIu64, event->cost.weight);
-	if (event->counts_ns)
-		buffer_printf(text, " (%.3f s)", (double)event->cost.weight / NS_PER_S);
+	if (scale->size > 1)
+		buffer_printf(text, " (%.3f%s)", (double)event->cost.weight / (double)scale->size,
+			      scale->suffix);
 	buffer_text(text, "\n#\n");
 }
 

@@ -194,13 +194,3 @@ struct error *view_named_tree(const struct view *view, const struct profile_even
 	TRY(calltree_build(tree, view->profile, event, &options));
 	return calltree_sort_by_name(tree);
 }
-
-void view_add_amount(struct buffer *text, const struct profile_event *event, uint64_t weight)
-{
-	if (!event->counts_ns)
-		buffer_decimal(text, weight, 0, ' ');
-	else if (weight >= NS_PER_S)
-		buffer_printf(text, "%.3f s", (double)weight / NS_PER_S);
-	else
-		buffer_printf(text, "%.3f ms", (double)weight / NS_PER_MS);
-}

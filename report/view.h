@@ -6,6 +6,7 @@
 #include "report/columns.h"
 #include "report/graph_style.h"
 #include "report/measure.h"
+#include "report/units.h"
 
 struct view_options {
 	bool no_inline;
@@ -102,6 +103,3 @@ const struct profile_event *view_only_event(const struct view *view);
  */
 MUST_CHECK struct error *view_named_tree(const struct view *view, const struct profile_event *event,
 					 uint32_t group_by, struct calltree *tree);
-
-/* Adds @weight of @event for a person to read, such as "1.25 s" or "830". */
-void view_add_amount(struct buffer *text, const struct profile_event *event, uint64_t weight);

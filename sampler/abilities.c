@@ -8,6 +8,7 @@
 #include "sampler/access.h"
 #include "sampler/backend.h"
 #include "sampler/proc.h"
+#include "sampler/triggers.h"
 
 #define SYSCTL(name) "/proc/sys/kernel/" name
 
@@ -170,7 +171,7 @@ static void check_locked_memory(struct obstacle *obstacle)
 
 static struct error *try_cycles(void)
 {
-	CLEANUP(triggers_deinit) trigger_plans plans = { 0 };
+	CLEANUP(trigger_plans_deinit) trigger_plans plans = { 0 };
 	CLEANUP(trigger_set_deinit) struct trigger_set set = { 0 };
 	CLEANUP(vector_deinit) id_list cpus = { 0 };
 

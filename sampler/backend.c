@@ -26,7 +26,7 @@ static uint32_t copy_budget(const struct resolved_trigger *resolved,
 {
 	uint64_t budget = COUNTER_COPY_BUDGET_BYTES;
 
-	if (resolved->trigger.counts_ns)
+	if (resolved->trigger.kind == TRIGGER_CLOCK)
 		budget = MIN(resolved_trigger_period(resolved), NS_PER_S) / NS_PER_US *
 			 COPY_BUDGET_BYTES_PER_US;
 	else if (resolved->attr.type == PERF_TYPE_SOFTWARE ||
@@ -42,7 +42,7 @@ static struct error *add_bpf_group(struct backend *backend, const struct resolve
 	struct perf_event_attr *attr = &group.attr;
 	struct sampler_clock clock = { 0 };
 
-	if (resolved->trigger.counts_ns) {
+	if (resolved->trigger.kind == TRIGGER_CLOCK) {
 		clock = (struct sampler_clock){ resolved_trigger_period(resolved),
 						attr->exclude_user, attr->exclude_kernel };
 		attr->exclude_user = attr->exclude_kernel = false;
@@ -63,7 +63,8 @@ static struct error *start_bpf(struct backend *backend, const struct bpf_sampler
 	TRY(bpf_probes_load(&backend->probes, backend->bpf, setup, set));
 	TRY(bpf_waits_new(backend->bpf, setup, set, &backend->waits));
 	vector_for_each(resolved, &set->triggers) {
-		if (resolved->role == ROLE_SAMPLES && !resolved->probe)
+		if (!resolved->probe && resolved->trigger.kind != TRIGGER_WAITS &&
+		    resolved->trigger.kind != TRIGGER_WAKERS)
 			TRY(add_bpf_group(backend, resolved, setup->options));
 	}
 	return NULL;
@@ -99,10 +100,10 @@ static struct error *check_perf_waits(const struct backend *backend,
 				      const struct sampler_options *options,
 				      const struct trigger_set *set)
 {
-	const struct resolved_trigger *waits = trigger_set_find(set, ROLE_WAITS);
+	const struct resolved_trigger *waits = trigger_set_find(set, TRIGGER_WAITS);
 	const char *what = NULL;
 
-	if (trigger_set_find(set, ROLE_WAKERS))
+	if (trigger_set_find(set, TRIGGER_WAKERS))
 		what = "--wakers";
 	else if (waits && waits->wait_interval_ns > 1)
 		what = "a period for off-CPU time";
@@ -124,7 +125,7 @@ static struct error *add_perf_groups(struct backend *backend,
 	const struct probe *probe = resolved->probe;
 
 	group.attr.read_format = PERF_GROUP_READ_LOST;
-	group.attr.context_switch = resolved->role == ROLE_WAITS;
+	group.attr.context_switch = resolved->trigger.kind == TRIGGER_WAITS;
 	if (probe)
 		group.attr.sample_type |= PERF_SAMPLE_RAW;
 	TRY(perf_sampler_add(&backend->perf, &group.attr));
@@ -185,7 +186,7 @@ void backend_explain(const struct backend *backend, const struct sampler_options
 	else if (!backend->bpf && options->stack_bytes > 64 * KIB &&
 		 options->stack_bytes == options->open_stack_bytes)
 		notes_add(options->notes, "the perf backend copies at most 64 KiB of a stack");
-	if (!backend->bpf && trigger_set_find(set, ROLE_WAITS) && !options->command_pid)
+	if (!backend->bpf && trigger_set_find(set, TRIGGER_WAITS) && !options->command_pid)
 		notes_add(options->notes,
 			  "the perf backend misses the waits that began before the recording");
 }

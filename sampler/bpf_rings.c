@@ -7,7 +7,6 @@
 #include <sys/epoll.h>
 
 #include "bpf/record.h"
-#include "sampler/waits.h"
 
 #define MIN_RING_BYTES (8 * MIB)
 #define MAX_RING_BYTES (128 * MIB)
@@ -77,7 +76,7 @@ uint32_t bpf_rings_first_bytes(const struct sampler_options *options, uint32_t c
 				  SAMPLER_MAX_RING_BYTES);
 	if (sampler_options_bursts(options))
 		wanted = MAX(wanted, BURST_RINGS_BYTES / bpf_rings_count(cpu_limit));
-	if (waits_are_planned(&options->triggers))
+	if (trigger_plans_have(&options->triggers, TRIGGER_WAITS))
 		wanted = MAX(wanted, WAITS_RINGS_BYTES / bpf_rings_count(cpu_limit));
 	return round_size(wanted, MAX_RING_BYTES);
 }

@@ -39,7 +39,7 @@ static enum waits_hook choose_hook(struct bpf_waits *waits)
 static struct error *configure(struct bpf_waits *waits, const struct bpf_sampler_setup *setup,
 			       const struct trigger_set *set)
 {
-	const struct resolved_trigger *wakers = trigger_set_find(set, ROLE_WAKERS);
+	const struct resolved_trigger *wakers = trigger_set_find(set, TRIGGER_WAKERS);
 	struct stat cgroup = { 0 };
 
 	/* In the unified hierarchy a cgroup's id is its inode. */
@@ -48,7 +48,7 @@ static struct error *configure(struct bpf_waits *waits, const struct bpf_sampler
 	waits->config = (struct waits_config){
 		.min_ns = setup->options->min_wait_ns,
 		.max_ns = setup->options->max_wait_ns,
-		.interval_ns = trigger_set_find(set, ROLE_WAITS)->wait_interval_ns,
+		.interval_ns = trigger_set_find(set, TRIGGER_WAITS)->wait_interval_ns,
 		.cgroup_id = cgroup.st_ino,
 		.hook = choose_hook(waits),
 		.records_wakers = wakers != NULL,
@@ -112,7 +112,7 @@ static struct error *exclude_cpus(struct bpf_waits *waits, const id_list *wanted
 struct error *bpf_waits_new(struct bpf_sampler *sampler, const struct bpf_sampler_setup *setup,
 			    const struct trigger_set *set, struct bpf_waits **result)
 {
-	const struct resolved_trigger *resolved = trigger_set_find(set, ROLE_WAITS);
+	const struct resolved_trigger *resolved = trigger_set_find(set, TRIGGER_WAITS);
 	OWNED(bpf_waits_free) struct bpf_waits *waits = NULL;
 
 	if (!resolved)

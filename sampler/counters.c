@@ -151,6 +151,17 @@ struct error *counters_parse_suffix(const char *suffix, struct trigger_plan *pla
 	return NULL;
 }
 
+static enum trigger_kind kind_of(const struct perf_event_attr *attr)
+{
+	if (attr->type == PERF_TYPE_SOFTWARE &&
+	    (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK))
+		return TRIGGER_CLOCK;
+	if (attr->type == PERF_TYPE_HARDWARE && (attr->config == PERF_COUNT_HW_CPU_CYCLES ||
+						 attr->config == PERF_COUNT_HW_REF_CPU_CYCLES))
+		return TRIGGER_CYCLES;
+	return TRIGGER_OTHER;
+}
+
 struct error *counters_parse(const char *name, trigger_plans *plans)
 {
 	OWNED(free) char *base = strndup(name, strcspn(name, ":/"));
@@ -161,12 +172,11 @@ struct error *counters_parse(const char *name, trigger_plans *plans)
 	TRY_ALLOC(base);
 	if (!find_named(base, attr) && !find_cache(base, attr) && !find_raw(base, attr))
 		return NULL;
-	plan.counts_ns =
-		attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						     attr->config == PERF_COUNT_SW_TASK_CLOCK);
+	plan.kind = kind_of(attr);
+	plan.unit = plan.kind == TRIGGER_CLOCK ? UNIT_NANOSECONDS : UNIT_EVENTS;
 	error = counters_parse_suffix(name + strlen(base), &plan);
 	return error ? error_wrap(error, "in the event '%s'", name)
-		     : triggers_add(plans, name, plan);
+		     : trigger_plans_add(plans, name, plan);
 }
 
 void counters_offer_names(struct suggestions *similar)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sampler/suggestions.h"
-#include "sampler/triggers.h"
+#include "sampler/trigger_plan.h"
 
 MUST_CHECK struct error *counters_parse(const char *name, trigger_plans *plans);
 

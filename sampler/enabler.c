@@ -34,7 +34,7 @@ static struct error *switch_triggers(struct enabler *enabler, const char *name, 
 		resolved->is_enabled = is_on;
 		enabler->has_sampled = true;
 		TRY(backend_switch(enabler->backend, resolved, is_on));
-		if (resolved->role == ROLE_WAITS)
+		if (resolved->trigger.kind == TRIGGER_WAITS)
 			TRY(switch_waits(enabler, is_on));
 	}
 	if (!is_known)

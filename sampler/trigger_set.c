@@ -6,7 +6,7 @@
 #include "sampler/access.h"
 #include "sampler/perf_ring.h"
 #include "sampler/proc.h"
-#include "sampler/waits.h"
+#include "sampler/triggers.h"
 
 #define MAX_RATE_SYSCTL "/proc/sys/kernel/perf_event_max_sample_rate"
 
@@ -135,7 +135,7 @@ static bool counts_cpu_time(const struct trigger_plan *plan, const struct sample
 {
 	if (plan->attr.type == PERF_TYPE_HARDWARE)
 		return plan->attr.config == PERF_COUNT_HW_CPU_CYCLES;
-	return plan->counts_ns && plan->role == ROLE_SAMPLES && !plan->levels && !options->levels;
+	return plan->kind == TRIGGER_CLOCK && !plan->levels && !options->levels;
 }
 
 static struct error *resolve(struct trigger_set *set, const struct trigger_plan *plan,
@@ -146,7 +146,7 @@ static struct error *resolve(struct trigger_set *set, const struct trigger_plan 
 	char *name;
 
 	TRY(negotiate(plan, options, cpus, &attr));
-	if (plan->counts_ns && plan->role == ROLE_SAMPLES)
+	if (plan->kind == TRIGGER_CLOCK)
 		slow_clock_down(&attr, plan->name, options->notes);
 	if (attr.exclude_kernel && !plan->levels && !options->levels) {
 		set->is_denied_kernel = true;
@@ -162,11 +162,11 @@ static struct error *resolve(struct trigger_set *set, const struct trigger_plan 
 			.perf_config = attr.config,
 			.frequency_hz = attr.freq ? attr.sample_freq : 0,
 			.period = attr.freq ? 0 : attr.sample_period,
-			.counts_ns = plan->counts_ns,
+			.unit = plan->unit,
+			.kind = plan->kind,
 		},
 		.attr = attr,
 		.counts_cpu_time = counts_cpu_time(plan, options),
-		.role = plan->role,
 		.wait_interval_ns = plan->wait_interval_ns,
 	};
 	set->triggers.count++;
@@ -180,11 +180,11 @@ static struct error *resolve(struct trigger_set *set, const struct trigger_plan 
 static struct error *resolve_default(struct trigger_set *set, const struct sampler_options *options,
 				     const id_list *cpus)
 {
-	CLEANUP(triggers_deinit) trigger_plans plans = { 0 };
+	CLEANUP(trigger_plans_deinit) trigger_plans plans = { 0 };
 	OWNED(error_free) struct error *no_cycles = NULL;
 
 	TRY(triggers_parse("cycles,cpu-clock", &plans));
-	if (waits_are_planned(&options->triggers))
+	if (trigger_plans_have(&options->triggers, TRIGGER_WAITS))
 		return resolve(set, &plans.items[1], options, cpus);
 	no_cycles = resolve(set, &plans.items[0], options, cpus);
 	return no_cycles ? resolve(set, &plans.items[1], options, cpus) : NULL;
@@ -223,6 +223,7 @@ static struct error *resolve_probe(struct trigger_set *set, const struct trigger
 					     .perf_config = probe->type,
 					     .frequency_hz = attr->freq ? attr->sample_freq : 0,
 					     .period = attr->freq ? 0 : attr->sample_period,
+					     .kind = TRIGGER_PROBE,
 					     .format = probe->format };
 	TRY_ALLOC(vector_reserve(&set->triggers, set->triggers.count + 1));
 	TRY_ALLOC(resolved.trigger.name = strdup(probe->name));
@@ -261,10 +262,10 @@ struct error *trigger_set_init(struct trigger_set *set, const struct sampler_opt
 }
 
 const struct resolved_trigger *trigger_set_find(const struct trigger_set *set,
-						enum trigger_role role)
+						enum trigger_kind kind)
 {
 	vector_for_each(resolved, &set->triggers) {
-		if (resolved->role == role)
+		if (resolved->trigger.kind == kind)
 			return resolved;
 	}
 	return NULL;

@@ -7,8 +7,7 @@
 struct resolved_trigger {
 	struct trigger trigger;	     /* its name is owned */
 	struct perf_event_attr attr; /* says what to count and how often, but not what to write */
-	bool counts_cpu_time; /* its count is all of the CPU time that it is meant to sample */
-	enum trigger_role role;
+	bool counts_cpu_time;	   /* its count is all of the CPU time that it is meant to sample */
 	const struct probe *probe; /* if not NULL, its places say what to count */
 	uint64_t wait_interval_ns;
 	bool is_enabled; /* now; the enabler keeps this */
@@ -19,8 +18,9 @@ static inline uint64_t resolved_trigger_period(const struct resolved_trigger *re
 {
 	const struct trigger *trigger = &resolved->trigger;
 
-	return trigger->counts_ns && trigger->frequency_hz ? NS_PER_S / trigger->frequency_hz
-							   : trigger->period;
+	return trigger->kind == TRIGGER_CLOCK && trigger->frequency_hz
+		       ? NS_PER_S / trigger->frequency_hz
+		       : trigger->period;
 }
 
 struct trigger_set {
@@ -35,6 +35,6 @@ MUST_CHECK struct error *trigger_set_init(struct trigger_set *set,
 					  const id_list *cpus, const id_list *pids);
 void trigger_set_deinit(struct trigger_set *set);
 
-/* The first trigger with @role, or NULL. */
+/* The first trigger of this @kind, or NULL. */
 const struct resolved_trigger *trigger_set_find(const struct trigger_set *set,
-						enum trigger_role role);
+						enum trigger_kind kind);

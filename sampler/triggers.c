@@ -9,17 +9,6 @@
 
 static trigger_parser *const parsers[] = { waits_parse, counters_parse, probes_parse };
 
-struct error *triggers_add(trigger_plans *plans, const char *name, struct trigger_plan plan)
-{
-	if (plans->count == TRIGGER_MAX_COUNT)
-		return error_new(E2BIG, "a recording holds at most %d events", TRIGGER_MAX_COUNT);
-	TRY_ALLOC(vector_reserve(plans, plans->count + 1));
-	plan.name = strdup(name);
-	TRY_ALLOC(plan.name);
-	plans->items[plans->count++] = plan;
-	return NULL;
-}
-
 static struct error *parse_name(const char *name, trigger_plans *plans)
 {
 	struct suggestions similar = { .wanted = name };
@@ -64,13 +53,4 @@ struct error *triggers_parse(const char *list, trigger_plans *plans)
 		list += length;
 	} while (*list++);
 	return NULL;
-}
-
-void triggers_deinit(trigger_plans *plans)
-{
-	vector_for_each(plan, plans) {
-		free(plan->name);
-		free(plan->probe);
-	}
-	vector_deinit(plans);
 }

@@ -43,12 +43,13 @@ struct error *unsampled_init(struct unsampled *unsampled, const struct backend *
 {
 	vector_for_each(group, &backend->triggers) {
 		const struct resolved_trigger *resolved = &set->triggers.items[group->trigger];
-		const struct unsampled_account account = { group, resolved->trigger.counts_ns,
+		const struct unsampled_account account = { group,
+							   resolved->trigger.kind == TRIGGER_CLOCK,
 							   resolved_trigger_period(resolved) };
 
 		if (resolved->counts_cpu_time &&
 		    (!group->is_on_cpus ||
-		     (account.counts_ns && !options->all_processes && !options->cgroup)))
+		     (account.is_clock && !options->all_processes && !options->cgroup)))
 			TRY_ALLOC(vector_push(&unsampled->accounts, account));
 	}
 	if (!unsampled->accounts.count)
@@ -80,7 +81,7 @@ void unsampled_measure(struct unsampled *unsampled, bool is_last)
 		const struct perf_group *group = account->group;
 		uint64_t count = group->is_on_cpus ? 0 : perf_group_read(group).count;
 
-		if (account->counts_ns) {
+		if (account->is_clock) {
 			count -= MIN(count, steal_ns);
 			account->missed = MAX(account->missed, excess(cpu_ns, count));
 		}

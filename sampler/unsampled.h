@@ -17,7 +17,7 @@
 
 struct unsampled_account {
 	const struct perf_group *group;
-	bool counts_ns;	  /* or else cycles, which only the events count */
+	bool is_clock;	  /* or else it counts cycles, of which the kernel keeps no other account */
 	uint64_t period;  /* of its last true sample */
 	uint64_t booked;  /* the periods of its samples, those lost or made here too */
 	uint64_t used;	  /* by the targets */

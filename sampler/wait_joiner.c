@@ -33,8 +33,8 @@ static void free_all(struct map *map)
 void wait_joiner_init(struct wait_joiner *joiner, const struct sampler_options *options,
 		      const struct trigger_set *set)
 {
-	const struct resolved_trigger *waits = trigger_set_find(set, ROLE_WAITS);
-	const struct resolved_trigger *wakers = trigger_set_find(set, ROLE_WAKERS);
+	const struct resolved_trigger *waits = trigger_set_find(set, TRIGGER_WAITS);
+	const struct resolved_trigger *wakers = trigger_set_find(set, TRIGGER_WAKERS);
 
 	if (waits)
 		*joiner = (struct wait_joiner){ options, waits->trigger.id,

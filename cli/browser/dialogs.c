@@ -71,7 +71,7 @@ struct error *dialog_info(const struct browser *browser)
 	vector_for_each(event, &subject->profile->events) {
 		text_escape(&text, event->name);
 		buffer_printf(&text, ": %" PRIu64 " samples, ", event->cost.samples);
-		view_add_amount(&text, event, event->cost.weight);
+		units_add_amount(&text, event->unit, event->cost.weight);
 		buffer_u8(&text, '\n');
 	}
 	if (subject->summary) {

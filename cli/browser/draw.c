@@ -83,7 +83,7 @@ static void draw_head(struct picture *picture)
 	if (!outline->event)
 		return;
 	buffer_text(text, "total ");
-	view_add_amount(text, outline->event, outline->cost.weight);
+	units_add_amount(text, outline->event->unit, outline->cost.weight);
 	buffer_u8(text, ' ');
 	screen_put_right(&picture->pen, INK_BAR, buffer_string(text));
 	text->size = 0;

@@ -20,7 +20,7 @@ enum {
 static const struct argp_option options[] = {
 	{ .doc = "Off-CPU time:", .group = 6 },
 	{ "off-cpu", OPTION_OFF_CPU, NULL, 0,
-	  "Also record every wait; -e " TRIGGER_OFF_CPU " records waits alone" },
+	  "Also record every wait; -e " TRIGGER_NAME_WAITS " records waits alone" },
 	{ "wakers", OPTION_WAKERS, NULL, 0, "Add the stack of the thread that ends each wait" },
 	{ "min-block", OPTION_MIN_BLOCK, "TIME", 0,
 	  "Leave out shorter waits; in microseconds, or such as 10ms" },
@@ -66,11 +66,11 @@ static void settle(const struct argp_state *state, struct record_request *reques
 {
 	struct sampler_options *sampler = &request->sampler;
 
-	if (request->off_cpu && !waits_are_planned(&sampler->triggers)) {
+	if (request->off_cpu && !trigger_plans_have(&sampler->triggers, TRIGGER_WAITS)) {
 		sampler->adds_default = !sampler->triggers.count;
-		cli_check_usage(state, waits_parse(TRIGGER_OFF_CPU, &sampler->triggers));
+		cli_check_usage(state, waits_parse(TRIGGER_NAME_WAITS, &sampler->triggers));
 	}
-	if (!waits_are_planned(&sampler->triggers)) {
+	if (!trigger_plans_have(&sampler->triggers, TRIGGER_WAITS)) {
 		if (request->wakers || sampler->min_wait_ns || sampler->max_wait_ns)
 			argp_error(state, "--wakers, --min-block and --max-block need --off-cpu");
 		return;

@@ -170,9 +170,11 @@ static void add_name(struct buffer *name, const struct perf_attr *attr, bool has
 	}
 }
 
-static struct trigger trigger_of(const struct perf_attr *described, bool has_twin)
+static struct trigger trigger_of(const struct perf_attr *described, const char *name, bool has_twin)
 {
 	const struct perf_event_attr *attr = &described->attr;
+	bool is_clock =
+		attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 
 	return (struct trigger){
 		.id = described->trigger,
@@ -185,8 +187,8 @@ static struct trigger trigger_of(const struct perf_attr *described, bool has_twi
 			!(attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) &&
 			!perf_attr_is_of_waits(described),
 		.format = described->format,
-		.counts_ns = attr->type == PERF_TYPE_SOFTWARE &&
-			     attr->config <= PERF_COUNT_SW_TASK_CLOCK,
+		.unit = is_clock ? UNIT_NANOSECONDS : trigger_unit_by_name(name),
+		.kind = trigger_kind_by_name(name, attr->type),
 	};
 }
 
@@ -207,11 +209,9 @@ struct error *perf_attrs_announce(struct perf_attrs *attrs, struct perf_attr *at
 		}
 	}
 	add_name(&name, attr, has_twin);
-	event.trigger = trigger_of(attr, has_twin);
+	event.trigger = trigger_of(attr, buffer_string(&name), has_twin);
 	event.trigger.name = catalog_string(catalog, buffer_string(&name));
 	TRY_ALLOC(event.trigger.name && !name.failed);
-	event.trigger.counts_ns |= strcmp(event.trigger.name, TRIGGER_OFF_CPU) == 0 ||
-				   strcmp(event.trigger.name, TRIGGER_WAKER) == 0;
 	return stage_take(stage, &event);
 }
 

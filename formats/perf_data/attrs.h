@@ -7,6 +7,7 @@
 #include "core/cursor.h"
 #include "core/map.h"
 #include "core/stage.h"
+#include "formats/trigger_names.h"
 
 #define PERF_NO_TRIGGER UINT32_MAX
 
@@ -51,8 +52,8 @@ static inline bool perf_attr_is_dummy(const struct perf_attr *attr)
 static inline bool perf_attr_is_of_waits(const struct perf_attr *attr)
 {
 	return attr->attr.type == PERF_TYPE_SOFTWARE &&
-	       attr->attr.config == PERF_COUNT_SW_BPF_OUTPUT && attr->name &&
-	       strcmp(attr->name, TRIGGER_OFF_CPU) == 0;
+	       attr->attr.config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       trigger_kind_by_name(attr->name, attr->attr.type) == TRIGGER_WAITS;
 }
 
 void perf_attrs_deinit(struct perf_attrs *attrs);

@@ -27,7 +27,7 @@ static bool is_of_waits(const struct trigger *trigger)
 {
 	return trigger->perf_type == PERF_TYPE_SOFTWARE &&
 	       trigger->perf_config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
-	       strcmp(trigger->name, TRIGGER_OFF_CPU) == 0;
+	       trigger->kind == TRIGGER_WAITS;
 }
 
 struct perf_event_attr perf_encode_attr(const struct trigger *trigger)

@@ -92,7 +92,8 @@ static void take_wait_state(const struct perf_attr *attr, struct sample *sample)
 	struct cursor raw = cursor_over(sample->payload, sample->payload_size);
 	uint32_t state;
 
-	if (raw.size != sizeof(state) || !attr->name || strcmp(attr->name, TRIGGER_OFF_CPU) != 0)
+	if (raw.size != sizeof(state) ||
+	    trigger_kind_by_name(attr->name, attr->attr.type) != TRIGGER_WAITS)
 		return;
 	state = cursor_u32(&raw);
 	sample->wait_state = state < WAIT_STATE_COUNT ? state : WAIT_NONE;

@@ -1,5 +1,7 @@
 #include "formats/recording/event_decoder.h"
 
+#include "formats/trigger_names.h"
+
 static uint32_t read_u32(struct cursor *from)
 {
 	return chunk_reader_number(from, UINT32_MAX);
@@ -169,11 +171,17 @@ static struct error *read_trigger(struct event_decoder *decoder, struct cursor *
 	trigger->perf_config = cursor_varint(from);
 	trigger->frequency_hz = cursor_varint(from);
 	trigger->period = cursor_varint(from);
-	trigger->counts_ns = chunk_reader_number(from, true);
+	trigger->kind = trigger_kind_by_name(trigger->name, trigger->perf_type);
+	trigger->unit = chunk_reader_number(from, UNIT_NANOSECONDS);
 	if (cursor_left(from)) {
 		trigger->shows_cpu = chunk_reader_number(from, true);
 		trigger->lacks_chains = chunk_reader_number(from, true);
 		trigger->format = chunk_reader_text(from);
+	}
+	if (cursor_left(from)) {
+		uint64_t unit = cursor_varint(from);
+
+		trigger->unit = unit < UNIT_COUNT ? unit : UNIT_EVENTS;
 	}
 	from->failed |= trigger->id != decoder->periods.count;
 	TRY_ALLOC(vector_push(&decoder->periods, 0));

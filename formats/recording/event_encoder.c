@@ -199,10 +199,11 @@ static struct error *add_trigger(struct event_encoder *encoder, const struct eve
 	buffer_varint(to, trigger->perf_config);
 	buffer_varint(to, trigger->frequency_hz);
 	buffer_varint(to, trigger->period);
-	buffer_varint(to, trigger->counts_ns);
+	buffer_varint(to, trigger->unit == UNIT_NANOSECONDS);
 	buffer_varint(to, trigger->shows_cpu);
 	buffer_varint(to, trigger->lacks_chains);
 	chunk_writer_text(to, trigger->format);
+	buffer_varint(to, trigger->unit);
 	return end(encoder);
 }
 

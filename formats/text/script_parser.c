@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "formats/script.h"
 #include "formats/text/parser.h"
+#include "formats/trigger_names.h"
 
 #define LOST_PREFIX "PERF_RECORD_LOST lost "
 #define ADDRESS_WIDTH 16
@@ -157,12 +158,9 @@ static struct error *begin_sample(struct text_parser *parser, const struct headi
 	parser->leaf.size = 0;
 	buffer_text(&parser->leaf, heading->rest);
 	TRY_ALLOC(parser->sample.sample.comm && trigger->name && !parser->leaf.failed);
-	trigger->counts_ns =
-		heading->has_period && (text_starts_with(trigger->name, "cpu-clock") ||
-					text_starts_with(trigger->name, "task-clock") ||
-					text_starts_with(trigger->name, TRIGGER_OFF_CPU) ||
-					text_starts_with(trigger->name, TRIGGER_WAKER));
-	if (strcmp(trigger->name, TRIGGER_OFF_CPU) == 0)
+	trigger->kind = trigger_kind_by_name(trigger->name, trigger->perf_type);
+	trigger->unit = heading->has_period ? trigger_unit_by_name(trigger->name) : UNIT_EVENTS;
+	if (trigger->kind == TRIGGER_WAITS)
 		parser->sample.sample.wait_state = read_wait_state(heading->rest);
 	return NULL;
 }

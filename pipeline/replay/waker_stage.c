@@ -55,11 +55,11 @@ static struct error *take(struct stage *stage, struct event *event)
 
 	if (event->type == EVENT_SAMPLE)
 		return take_sample(self, event);
-	if (event->type == EVENT_TRIGGER && strcmp(event->trigger.name, TRIGGER_WAKER) == 0) {
+	if (event->type == EVENT_TRIGGER && event->trigger.kind == TRIGGER_WAKERS) {
 		self->waker_trigger = event->trigger.id;
 		return NULL;
 	}
-	if (event->type == EVENT_TRIGGER && strcmp(event->trigger.name, TRIGGER_OFF_CPU) == 0)
+	if (event->type == EVENT_TRIGGER && event->trigger.kind == TRIGGER_WAITS)
 		self->wait_trigger = event->trigger.id;
 	return stage_pass(stage, event);
 }

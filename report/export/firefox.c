@@ -220,28 +220,26 @@ static void add_milliseconds(struct buffer *json, uint64_t time_ns)
 	buffer_decimal(json, time_ns % NS_PER_MS, 6, '0');
 }
 
-enum weighing {
-	WEIGH_EQUALLY,
-	WEIGH_IN_MILLISECONDS,
-	WEIGH_BY_COUNT,
+struct weighing {
+	enum trigger_unit unit;
+	bool is_equal; /* every sample counts as 1 */
 };
 
-static enum weighing choose_weighing(const struct timeline *timeline,
-				     const struct profile_event *event)
+/* Equal samples of time are just counted, since the profile's interval then gives their weight. */
+static struct weighing choose_weighing(const struct timeline *timeline, enum trigger_unit unit)
 {
-	vector_for_each(sample, &timeline->samples) {
-		if (sample->weight != timeline->samples.items->weight)
-			return event->counts_ns ? WEIGH_IN_MILLISECONDS : WEIGH_BY_COUNT;
-	}
-	return WEIGH_EQUALLY;
+	bool is_equal = unit == UNIT_EVENTS || unit == UNIT_NANOSECONDS;
+
+	vector_for_each(sample, &timeline->samples)
+		is_equal &= sample->weight == timeline->samples.items->weight;
+	return (struct weighing){ is_equal ? UNIT_EVENTS : unit, is_equal };
 }
 
 static void add_samples(const struct tables *tables, const struct timeline_thread *thread,
-			enum weighing weighing, struct buffer *json)
+			struct weighing weighing, struct buffer *json)
 {
 	buffer_printf(json, ",\n\"samples\":{\"length\":%zu,\"weightType\":\"%s\",\"stack\":[",
-		      thread->sample_count,
-		      weighing == WEIGH_IN_MILLISECONDS ? "tracing-ms" : "samples");
+		      thread->sample_count, unit_styles[weighing.unit].firefox);
 	for (size_t i = 0; i < thread->sample_count; i++)
 		json_item(json, i, subset_row(&tables->nodes, thread->samples[i].leaf));
 	buffer_text(json, "],\"time\":[");
@@ -254,10 +252,10 @@ static void add_samples(const struct tables *tables, const struct timeline_threa
 		uint64_t weight = thread->samples[i].weight;
 
 		json_separate(json, i);
-		if (weighing == WEIGH_IN_MILLISECONDS)
+		if (weighing.unit == UNIT_NANOSECONDS)
 			add_milliseconds(json, weight);
 		else
-			buffer_decimal(json, weighing == WEIGH_EQUALLY ? 1 : weight, 0, ' ');
+			buffer_decimal(json, weighing.is_equal ? 1 : weight, 0, ' ');
 	}
 	buffer_text(json, "]}");
 }
@@ -281,8 +279,8 @@ static void add_thread_head(const struct profile_context *thread, const char *pr
 }
 
 static struct error *write_thread_body(const struct timeline *timeline,
-				       const struct timeline_thread *thread, enum weighing weighing,
-				       struct output *output)
+				       const struct timeline_thread *thread,
+				       struct weighing weighing, struct output *output)
 {
 	CLEANUP(tables_deinit)
 	struct tables tables = { &timeline->tree, timeline->tree.functions.catalog,
@@ -299,7 +297,7 @@ static struct error *write_thread_body(const struct timeline *timeline,
 	return output_spill(output);
 }
 
-static struct error *write_threads(const struct timeline *timeline, enum weighing weighing,
+static struct error *write_threads(const struct timeline *timeline, struct weighing weighing,
 				   struct output *output)
 {
 	CLEANUP(map_deinit) struct map process_names = { 0 };
@@ -369,12 +367,12 @@ struct error *firefox_write(const struct view *view, struct output *output)
 {
 	CLEANUP(timeline_deinit) struct timeline timeline = { 0 };
 	const struct profile_event *event = view_only_event(view);
-	enum weighing weighing;
+	struct weighing weighing;
 
 	TRY(timeline_build(&timeline, view, event));
-	weighing = choose_weighing(&timeline, event);
+	weighing = choose_weighing(&timeline, event->unit);
 	add_meta(view,
-		 event->counts_ns && weighing == WEIGH_EQUALLY
+		 event->unit == UNIT_NANOSECONDS && weighing.is_equal
 			 ? event->cost.weight / event->cost.samples
 			 : NS_PER_MS,
 		 &output->pending);

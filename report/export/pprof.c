@@ -311,11 +311,11 @@ static void put_program_first(struct exporter *self)
 		extent_of(self, program);
 }
 
-static void add_value_type(struct exporter *self, unsigned field, const char *type, bool is_time)
+static void add_value_type(struct exporter *self, unsigned field, const char *type,
+			   enum trigger_unit unit)
 {
 	protobuf_number(&self->part, VALUE_TYPE, string_index(self, type));
-	protobuf_number(&self->part, VALUE_UNIT,
-			string_index(self, is_time ? "nanoseconds" : "count"));
+	protobuf_number(&self->part, VALUE_UNIT, string_index(self, unit_styles[unit].pprof));
 	protobuf_nest(self->out, field, &self->part);
 }
 
@@ -340,12 +340,12 @@ static void add_types(struct exporter *self)
 		length = name.size;
 		buffer_text(&name, "_samples");
 		add_value_type(self, PROFILE_SAMPLE_TYPE,
-			       is_first ? "samples" : buffer_string(&name), false);
+			       is_first ? "samples" : buffer_string(&name), UNIT_EVENTS);
 		name.size = length;
-		add_value_type(self, PROFILE_SAMPLE_TYPE, buffer_string(&name), event->counts_ns);
+		add_value_type(self, PROFILE_SAMPLE_TYPE, buffer_string(&name), event->unit);
 		if (!is_first)
 			continue;
-		add_value_type(self, PROFILE_PERIOD_TYPE, buffer_string(&name), event->counts_ns);
+		add_value_type(self, PROFILE_PERIOD_TYPE, buffer_string(&name), event->unit);
 		protobuf_number(self->out, PROFILE_DEFAULT_SAMPLE_TYPE,
 				string_index(self, buffer_string(&name)));
 	}
@@ -379,7 +379,7 @@ static void add_comments(struct exporter *self, const struct stage *summary, con
 /* A profile without samples still says what it would have measured. */
 static bool list_events(struct exporter *self)
 {
-	static const struct profile_event idle = { "cpu", .counts_ns = true };
+	static const struct profile_event idle = { "cpu", UNIT_NANOSECONDS };
 	const struct profile *profile = self->profile;
 
 	vector_for_each(event, &profile->events) {

@@ -55,10 +55,9 @@ static struct error *write_thread(const struct calltree *tree, const struct time
 	buffer_text(json, "\n{\"type\":\"sampled\",\"name\":");
 	json_string(json, buffer_string(&name));
 	TRY_ALLOC(!name.failed);
-	buffer_printf(json,
-		      ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
-		      event->counts_ns ? "nanoseconds" : "none",
-		      calltree_at(tree, thread->node)->total.weight);
+	buffer_printf(
+		json, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
+		unit_styles[event->unit].speedscope, calltree_at(tree, thread->node)->total.weight);
 	TRY(write_stacks(tree, thread, output));
 	buffer_text(json, "],\"weights\":[");
 	for (size_t i = 0; i < thread->sample_count; i++) {

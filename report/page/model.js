@@ -5,6 +5,8 @@
 /**
  * @typedef {"user" | "kernel" | "inlined" | "jit" | "interpreted" | "missing" | "group"} Kind
  *
+ * @typedef {[number, string]} Scale A multiple of a unit and its suffix, such as 1e6 and " ms".
+ *
  * @typedef {object} Data
  * @property {string} title
  * @property {string[]} notes The share of whole stacks, why the others ended, and the losses.
@@ -12,7 +14,8 @@
  * @property {number} slots
  * @property {number} slotNs 0 if the samples have no times.
  * @property {[number, number]} [compared] The old and the new event of a comparison.
- * @property {{name: string, isTime: boolean, samples: number}[]} events
+ * @property {Scale[]} timeScales
+ * @property {{name: string, samples: number, scales: Scale[]}[]} events
  * @property {{thread: string, pid: number, tid: number, event: number, isWait: boolean}[]} contexts
  * @property {string[]} modules
  * @property {[string, Kind, number][]} labels A name, a kind, and a module or -1.

@@ -118,9 +118,10 @@ class Page {
     return this.events.selectedIndex === 0;
   }
 
-  isTime() {
+  /** @returns {Scale[]} */
+  scales() {
     const event = this.data.events[Number(this.events.value)];
-    return Boolean(event && event.isTime);
+    return event ? event.scales : [[1, ""]];
   }
 
   /** @param {Branch} branch */
@@ -138,7 +139,7 @@ class Page {
     const { costs, others } = this.source;
     const [name, kind, module] = this.data.labels[label];
     const cost = (/** @type {number} */ weight, /** @type {Costs} */ all) =>
-      `${formatAmount(weight, this.isTime())}, ${formatShare(weight, all.total[0])}`;
+      `${formatAmount(weight, this.scales())}, ${formatShare(weight, all.total[0])}`;
     let figures = cost(total, costs);
     if (others) figures += ` (${this.isNewer() ? "old" : "new"}: ${cost(other, others)})`;
     else if (waiting && waiting < total) figures += ` (${formatShare(waiting, total)} of it off CPU)`;
@@ -170,7 +171,7 @@ class Page {
     find("#matched", HTMLElement).textContent = this.matches &&
       `${formatShare(this.model.weighMatches(this.matches, costs), costs.total[0])} matched`;
     if (this.view === "table") {
-      this.table.show(this.data, FunctionTable.columns(this.source, this.isTime(), this.isNewer()), this.matches);
+      this.table.show(this.data, FunctionTable.columns(this.source, this.scales(), this.isNewer()), this.matches);
     }
     this.showReset();
   }
@@ -178,9 +179,9 @@ class Page {
   /** @param {boolean} keepZoom */
   showAll(keepZoom) {
     const { costs } = this.source;
-    const span = this.data.compared ? "" : `, over ${formatAmount(this.data.durationNs, true)}`;
-    find("#amount", HTMLElement).textContent = `${formatAmount(costs.total[0], this.isTime())} in ` +
-      `${formatAmount(costs.samples, false)} samples${this.strip.isWhole() ? span : ""}`;
+    const span = this.data.compared ? "" : `, over ${formatAmount(this.data.durationNs, this.data.timeScales)}`;
+    find("#amount", HTMLElement).textContent = `${formatAmount(costs.total[0], this.scales())} in ` +
+      `${costs.samples.toLocaleString("en")} samples${this.strip.isWhole() ? span : ""}`;
     for (const view of VIEWS) find(`#show-${view}`, HTMLElement).setAttribute("aria-pressed", `${view === this.view}`);
     find("#table", HTMLElement).hidden = this.view !== "table";
     this.flame.frame.hidden = this.view === "table";

@@ -51,12 +51,14 @@ function themeColour(name) {
 
 /**
  * @param {number} weight
- * @param {boolean} isTime
+ * @param {Scale[]} scales Of the weight's unit, in ascending order.
  */
-function formatAmount(weight, isTime) {
-  if (!isTime) return weight.toLocaleString("en");
-  if (Math.abs(weight) >= 1e9) return `${(weight / 1e9).toFixed(2)} s`;
-  return `${(weight / 1e6).toFixed(Math.abs(weight) < 1e6 ? 3 : 1)} ms`;
+function formatAmount(weight, scales) {
+  const reached = scales.filter(([size]) => Math.abs(weight) >= size);
+  const [size, suffix] = reached[reached.length - 1] || scales[0];
+  if (size === 1) return weight.toLocaleString("en") + suffix;
+  // Three decimals below the smallest scale, one at it, and two at any other.
+  return (weight / size).toFixed(reached.length ? Math.min(reached.length, 2) : 3) + suffix;
 }
 
 /**

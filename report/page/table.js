@@ -21,12 +21,12 @@ class FunctionTable {
 
   /**
    * @param {Source} source
-   * @param {boolean} isTime
+   * @param {Scale[]} scales
    * @param {boolean} isNewer In a comparison: whether `source.costs` are the new ones.
    * @returns {Column[]}
    */
-  static columns({ model, costs, others }, isTime, isNewer) {
-    const amount = (/** @type {number} */ weight) => formatAmount(weight, isTime);
+  static columns({ model, costs, others }, scales, isNewer) {
+    const amount = (/** @type {number} */ weight) => formatAmount(weight, scales);
     const share = (/** @type {number} */ weight) => formatShare(weight, costs.total[0]);
     const ours = model.weighLabels(costs), theirs = others && model.weighLabels(others);
     return /** @type {["self", "total"]} */ (["self", "total"]).flatMap((part) => {

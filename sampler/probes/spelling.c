@@ -116,7 +116,7 @@ static struct error *read_plan(const char *name, struct trigger_plan *plan)
 
 struct error *probes_parse(const char *name, trigger_plans *plans)
 {
-	struct trigger_plan plan = { .runs_globally = true };
+	struct trigger_plan plan = { .kind = TRIGGER_PROBE, .runs_globally = true };
 	struct error *error;
 
 	if (!strchr(name, ':'))
@@ -124,7 +124,7 @@ struct error *probes_parse(const char *name, trigger_plans *plans)
 	error = read_plan(name, &plan);
 	if (error)
 		return error_wrap(error, "in the event '%s'", name);
-	error = triggers_add(plans, name, plan);
+	error = trigger_plans_add(plans, name, plan);
 	if (error)
 		free(plan.probe);
 	return error;

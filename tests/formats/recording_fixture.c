@@ -151,10 +151,10 @@ static void fill_event(struct take *take, struct event *event)
 {
 	switch (event->type) {
 	case EVENT_TRIGGER:
-		event->trigger =
-			(struct trigger){ take->trigger_count++, any_word(take),   any_number(take),
-					  any_number(take),	 any_number(take), any_number(take),
-					  below(take, 2) };
+		event->trigger = (struct trigger){ take->trigger_count++,  any_word(take),
+						   any_number(take),	   any_number(take),
+						   any_number(take),	   any_number(take),
+						   below(take, UNIT_COUNT) };
 		break;
 	case EVENT_MAPPING:
 		fill_mapping(take, &event->mapping);

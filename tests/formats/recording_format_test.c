@@ -91,6 +91,30 @@ TEST_ROWS(start_lines_may_follow_a_name, 2)
 		strstr(buffer_string(&read.lines), row ? " /app 30 2d" : " /app 30 0"));
 }
 
+TEST_ROWS(unit_may_follow_a_trigger, 4)
+{
+	static const char *const expected[] = { "trigger 0 0 1 0 0 0 5 0 heap ",
+						"trigger 0 0 1 0 0 0 5 1 heap ",
+						"trigger 0 0 1 0 0 0 5 2 heap ",
+						"trigger 0 0 1 0 0 0 5 0 heap " };
+	CLEANUP(buffer_deinit) struct buffer records = { 0 };
+	CLEANUP(transcript_deinit) struct transcript read;
+
+	add_start(&records);
+	if (row == 0)
+		RECORD(&records, 33, "\0\0\0\1heap\0\0\0\0\5\0\0\0\0");
+	else if (row == 1) /* nanoseconds, from a writer that stores no unit */
+		RECORD(&records, 33, "\0\0\0\1heap\0\0\0\0\5\1\0\0\0");
+	else if (row == 2) /* bytes */
+		RECORD(&records, 33, "\0\0\0\1heap\0\0\0\0\5\0\0\0\0\2");
+	else /* a unit from the future */
+		RECORD(&records, 33, "\0\0\0\1heap\0\0\0\0\5\0\0\0\0\x63");
+	RECORD(&records, 43, "\0\0\0");
+	assert_ok(read_records(&records, &read));
+	ck_assert_str_eq(buffer_string(&read.note_text), "");
+	ck_assert_ptr_nonnull(strstr(buffer_string(&read.lines), expected[row]));
+}
+
 #define ROW(type, literal)                         \
 	{                                          \
 		type, literal, sizeof(literal) - 1 \

@@ -126,7 +126,7 @@ static void add_fields(struct buffer *to, const struct event *event, bool omits_
 		break;
 	case EVENT_TRIGGER:
 		ADD_NUMBERS(to, trigger->id, trigger->perf_type, trigger->perf_config,
-			    trigger->frequency_hz, trigger->period, trigger->counts_ns);
+			    trigger->frequency_hz, trigger->period, trigger->unit);
 		add_text(to, trigger->name);
 		break;
 	case EVENT_SAMPLE:

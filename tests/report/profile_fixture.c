@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "formats/trigger_names.h"
 #include "report/comparison.h"
 
 static void keep_note(struct notes *notes, const char *text)
@@ -54,7 +55,9 @@ void made_trigger_of(struct made *made, struct trigger trigger)
 
 void made_trigger(struct made *made, uint32_t id, const char *name)
 {
-	made_trigger_of(made, (struct trigger){ .id = id, .name = name });
+	made_trigger_of(
+		made,
+		(struct trigger){ .id = id, .name = name, .kind = trigger_kind_by_name(name, 0) });
 }
 
 void made_thread(struct made *made, uint32_t pid, uint32_t tid, const char *comm)

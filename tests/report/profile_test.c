@@ -34,7 +34,8 @@ TEST(wall_time_is_the_first_cpu_event_and_the_waits)
 	made_sample(made, "main counted", 7);
 	made_trigger_of(made, (struct trigger){ .id = 1, .name = "cycles", .frequency_hz = 1000 });
 	made_sample(made, "main spin", 2345678);
-	made_trigger_of(made, (struct trigger){ .id = 2, .name = "task-clock", .counts_ns = true });
+	made_trigger_of(
+		made, (struct trigger){ .id = 2, .name = "task-clock", .unit = UNIT_NANOSECONDS });
 	made_sample(made, "main spin", 1000000);
 	made_trigger(made, 3, "offcpu-time");
 	made_sample(made, "main sleep", 5000000);

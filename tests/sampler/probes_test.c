@@ -23,7 +23,7 @@ static const struct {
 
 TEST_ROWS(probe_is_read_in_each_tools_spelling, ARRAY_SIZE(spellings))
 {
-	CLEANUP(triggers_deinit) trigger_plans plans = { 0 };
+	CLEANUP(trigger_plans_deinit) trigger_plans plans = { 0 };
 
 	assert_ok(triggers_parse(spellings[row].text, &plans));
 	ck_assert_int_eq(plans.items[0].probe->kind, spellings[row].kind);
@@ -40,7 +40,7 @@ static const char *const misspellings[][2] = {
 
 TEST_ROWS(misspelt_probe_is_refused_with_its_form, ARRAY_SIZE(misspellings))
 {
-	CLEANUP(triggers_deinit) trigger_plans plans = { 0 };
+	CLEANUP(trigger_plans_deinit) trigger_plans plans = { 0 };
 
 	assert_fails(triggers_parse(misspellings[row][0], &plans), misspellings[row][1]);
 }

@@ -22,7 +22,7 @@ static const struct {
 
 TEST_ROWS(event_names_mean_what_they_do_in_perf, ARRAY_SIZE(events))
 {
-	CLEANUP(triggers_deinit) trigger_plans plans = { 0 };
+	CLEANUP(trigger_plans_deinit) trigger_plans plans = { 0 };
 
 	assert_ok(triggers_parse(events[row].name, &plans));
 	ck_assert_uint_eq(plans.count, 1);
@@ -35,13 +35,13 @@ TEST_ROWS(event_names_mean_what_they_do_in_perf, ARRAY_SIZE(events))
 
 TEST(comma_among_terms_ends_no_event)
 {
-	CLEANUP(triggers_deinit) trigger_plans plans = { 0 };
+	CLEANUP(trigger_plans_deinit) trigger_plans plans = { 0 };
 
 	assert_ok(triggers_parse("cs/period=5,freq=7/k,faults/period=9/,cpu-clock", &plans));
 	ck_assert_uint_eq(plans.count, 3);
 	ck_assert(plans.items[0].attr.freq && plans.items[0].attr.sample_freq == 7);
 	ck_assert(!plans.items[1].attr.freq && plans.items[1].attr.sample_period == 9);
-	ck_assert(plans.items[2].counts_ns && !plans.items[2].attr.sample_period);
+	ck_assert(plans.items[2].unit == UNIT_NANOSECONDS && !plans.items[2].attr.sample_period);
 }
 
 static const char *const wrong_events[][2] = {
@@ -60,7 +60,7 @@ static const char *const wrong_events[][2] = {
 
 TEST_ROWS(wrong_event_is_refused_with_its_fault, ARRAY_SIZE(wrong_events))
 {
-	CLEANUP(triggers_deinit) trigger_plans plans = { 0 };
+	CLEANUP(trigger_plans_deinit) trigger_plans plans = { 0 };
 
 	assert_fails(triggers_parse(wrong_events[row][0], &plans), wrong_events[row][1]);
 }
