@@ -1,10 +1,7 @@
 // about: unnamed generated code with frame pointers, whose leaf has no frame and keeps its caller
 // build: gcc $CFLAGS $SRC -o prog
 // expect: _start;.*;main;interpret(;\[perf-[0-9]+.map\]){3}
-#include <stdint.h>
-#include <string.h>
-#include <sys/mman.h>
-
+#include "generated.h"
 #include "program.h"
 
 extern const char pattern[], pattern_end[];
@@ -30,13 +27,5 @@ FRAME void interpret(void (*code)(long))
 
 int main(void)
 {
-	size_t size = (uintptr_t)pattern_end - (uintptr_t)pattern;
-	char *code = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (code == MAP_FAILED)
-		return 1;
-	memcpy(code, pattern, size);
-	__builtin___clear_cache(code, code + size);
-	interpret((void (*)(long))code);
+	interpret((void (*)(long))copy_to_executable_memory(pattern, pattern_end));
 }

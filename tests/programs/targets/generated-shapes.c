@@ -1,8 +1,5 @@
 /* Runs one shape of generated code, which the argument names. Each spends its time in one loop. */
-#include <stdint.h>
-#include <string.h>
-#include <sys/mman.h>
-
+#include "generated.h"
 #include "program.h"
 
 /* On arm64 a label has its right address only if that is not from the GOT. */
@@ -69,14 +66,8 @@ FRAME void run(const char *code)
 
 int main(int argc, char **argv)
 {
-	size_t size = (uintptr_t)shapes_end - (uintptr_t)shapes;
-	char *code = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *code = copy_to_executable_memory(shapes, shapes_end);
 
-	if (code == MAP_FAILED)
-		return 1;
-	memcpy(code, shapes, size);
-	__builtin___clear_cache(code, code + size);
 	for (size_t i = 0; i < sizeof(entries) / sizeof(*entries); i++) {
 		if (!strcmp(argv[1], entries[i].name))
 			run(code + ((uintptr_t)entries[i].start - (uintptr_t)shapes));
