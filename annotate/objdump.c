@@ -7,8 +7,39 @@
 #include <sys/wait.h>
 
 #include "core/number.h"
+#include "core/text.h"
 
 #define READ_SIZE (64 * KIB)
+
+#define X86_STYLES                                                                      \
+	"att,intel,att-mnemonic,intel-mnemonic,suffix,x86-64,i386,i8086,amd64,intel64," \
+	"addr64,addr32,addr16,data32,data16"
+
+/* The styles are those of `objdump --help`. It ignores any other, so they are checked here. */
+static const struct {
+	const char *program, *styles;
+} targets[ARCH_COUNT] = {
+	[ARCH_X86] = { NULL, X86_STYLES },
+	[ARCH_X86_64] = { "x86_64-linux-gnu-objdump", X86_STYLES },
+	[ARCH_ARM64] = { "aarch64-linux-gnu-objdump", "aliases,no-aliases,notes,no-notes" },
+	[ARCH_ARM] = { "arm-linux-gnueabihf-objdump",
+		       "force-thumb,no-force-thumb,reg-names-raw,reg-names-gcc,reg-names-std,"
+		       "reg-names-apcs,reg-names-atpcs,reg-names-special-atpcs" },
+};
+
+static struct error *check_style(const char *list, enum arch arch)
+{
+	const char *known = targets[arch].styles;
+
+	for (size_t length; list && known; list = list[length] ? list + length + 1 : NULL) {
+		length = strcspn(list, ",");
+		if (!length || !text_list_has(known, list, length))
+			return error_new(EINVAL,
+					 "-M has no style '%.*s' for this code\nIts styles are %s.",
+					 (int)length, list, known);
+	}
+	return NULL;
+}
 
 /*
  * objdump reads the very file whose build id was checked, as its standard input. So no name from a
@@ -98,14 +129,10 @@ static struct error *try_program(const char *program, const struct objdump_reque
 
 struct error *objdump_run(const struct objdump_request *request, struct objdump_listing *listing)
 {
-	static const char *const cross_programs[ARCH_COUNT] = {
-		[ARCH_X86_64] = "x86_64-linux-gnu-objdump",
-		[ARCH_ARM64] = "aarch64-linux-gnu-objdump",
-		[ARCH_ARM] = "arm-linux-gnueabihf-objdump",
-	};
-	const char *programs[] = { cross_programs[request->image->arch], "objdump",
-				   "llvm-objdump" };
+	enum arch arch = request->image->arch;
+	const char *programs[] = { targets[arch].program, "objdump", "llvm-objdump" };
 
+	TRY(check_style(request->style, arch));
 	if (request->program)
 		return try_program(request->program, request, listing);
 	for (size_t i = 0; i < ARRAY_SIZE(programs) && !listing->lines.count; i++) {

@@ -23,7 +23,8 @@ struct objdump_listing {
 
 /*
  * Fills in @listing, which starts as zeros, and stays empty if no objdump can do it. Without a
- * program it tries the one named for the image's architecture, the host's, and LLVM's.
+ * program it tries the one named for the image's architecture, the host's, and LLVM's. A style
+ * that the architecture does not have is an error.
  */
 MUST_CHECK struct error *objdump_run(const struct objdump_request *request,
 				     struct objdump_listing *listing);

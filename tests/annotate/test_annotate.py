@@ -56,6 +56,15 @@ def test_objdump_gets_the_style(source):
     assert styled in text and usual not in text
 
 
+def test_style_that_the_architecture_lacks_is_refused(source):
+    own, foreign = {"x86_64": ("intel", "no-aliases"),
+                    "aarch64": ("no-aliases", "intel")}[platform.machine()]
+    for styles, wrong in ("intl", "intl"), (foreign, foreign), (f"{own},x", "x"), ("", ""):
+        done = dwprof("annotate", "main", "-M", styles, status=1)
+        assert f"no style '{wrong}'" in done.stderr and own in done.stderr and not done.stdout
+    dwprof("annotate", "main", "-M", f"{own},{own}")
+
+
 def test_what_is_not_at_hand_is_named(source):
     figures = rf"% +{count_in('heavy')} +{line_of(source, 'heavy();')}"
     assert "near:\n  heavy" in dwprof("annotate", "hevy", status=1).stderr
