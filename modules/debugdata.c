@@ -9,11 +9,6 @@
 #define MAX_INFLATED_SIZE (256 * MIB)
 #define STEP (64 * KIB)
 
-struct debugdata {
-	struct image_part part;
-	struct image *image; /* or NULL */
-};
-
 /* Returns LZMA_STREAM_END if all went well. */
 static lzma_ret inflate_xz(const struct section *packed, struct buffer *to)
 {
@@ -33,8 +28,9 @@ static lzma_ret inflate_xz(const struct section *packed, struct buffer *to)
 	return status;
 }
 
-static struct error *load(const struct image *image, struct image **embedded)
+static struct error *load(void *part, struct image *image)
 {
+	struct image **embedded = &((struct image_link *)part)->image;
 	CLEANUP(section_deinit) struct section packed = { 0 };
 	CLEANUP(buffer_deinit) struct buffer file = { 0 };
 	OWNED(error_free) struct error *error = NULL;
@@ -54,24 +50,12 @@ static struct error *load(const struct image *image, struct image **embedded)
 	return NULL;
 }
 
-static void free_debugdata(struct image_part *part)
-{
-	struct debugdata *data = container_of(part, struct debugdata, part);
-
-	image_release(data->image);
-	free(data);
-}
+static const struct image_part_type part_type = { IMAGE_DEBUGDATA, sizeof(struct image_link), load,
+						  image_link_free };
 
 struct error *debugdata_open(struct image *image, struct image **embedded)
 {
-	if (!image->parts[IMAGE_DEBUGDATA]) {
-		struct debugdata *data = calloc(1, sizeof(*data));
-
-		TRY_ALLOC(data);
-		data->part.free = free_debugdata;
-		image->parts[IMAGE_DEBUGDATA] = &data->part;
-		TRY(load(image, &data->image));
-	}
-	*embedded = container_of(image->parts[IMAGE_DEBUGDATA], struct debugdata, part)->image;
+	TRY(image_load_part(image, &part_type));
+	*embedded = ((struct image_link *)image_part(image, IMAGE_DEBUGDATA))->image;
 	return NULL;
 }

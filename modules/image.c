@@ -239,6 +239,27 @@ void image_release(struct image *image)
 	free(image);
 }
 
+void image_link_free(struct image_part *part)
+{
+	image_release(container_of(part, struct image_link, part)->image);
+	free(part);
+}
+
+struct error *image_load_part(struct image *image, const struct image_part_type *type)
+{
+	struct image_part **part = &image->parts[type->kind];
+	struct error *error;
+
+	if (*part)
+		return NULL;
+	TRY_ALLOC(*part = calloc(1, type->size));
+	(*part)->free = type->free;
+	error = type->load(*part, image);
+	if (error && error->code == ENOMEM)
+		type->free(TAKE(*part));
+	return error;
+}
+
 bool image_address_of(const struct image *image, uint64_t file_offset, uint64_t *address)
 {
 	vector_for_each(segment, &image->segments) {

@@ -93,6 +93,31 @@ struct image *image_hold(struct image *image);
 void image_release(struct image *image);
 DEFINE_OWNED(struct image, image_release)
 
+/* How to make one kind of part. Its struct starts with a struct image_part. */
+struct image_part_type {
+	enum image_part_kind kind;
+	size_t size;
+	struct error *(*load)(void *part, struct image *image); /* @part starts as zeros */
+	void (*free)(struct image_part *part);
+};
+
+/* A part that is another ELF file, such as the debug file. */
+struct image_link {
+	struct image_part part;
+	struct image *image; /* or NULL */
+};
+
+void image_link_free(struct image_part *part);
+
+/* Makes the part unless the image has it. After a lack of memory, the next call tries again. */
+MUST_CHECK struct error *image_load_part(struct image *image, const struct image_part_type *type);
+
+/* The part once it has been loaded, or NULL. */
+static inline void *image_part(const struct image *image, enum image_part_kind kind)
+{
+	return image->parts[kind];
+}
+
 /* These go by the program headers, and fail outside them. */
 bool image_address_of(const struct image *image, uint64_t file_offset, uint64_t *address);
 bool image_offset_of(const struct image *image, uint64_t address, uint64_t *file_offset);

@@ -126,12 +126,14 @@ static struct error *read_moduledata(struct pclntab *table, uint64_t header)
 	return NULL;
 }
 
-static struct error *load(struct pclntab *table)
+static struct error *load(void *part, struct image *image)
 {
+	struct pclntab *table = part;
 	/* A C linker merges the table of a position-independent program into the last of these. */
 	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab",
 					     ".data.rel.ro" };
 
+	table->image = image;
 	if (!image_section(table->image, ".noptrdata"))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
@@ -154,19 +156,15 @@ static void free_pclntab(struct image_part *part)
 	free(table);
 }
 
+static const struct image_part_type part_type = { IMAGE_PCLNTAB, sizeof(struct pclntab), load,
+						  free_pclntab };
+
 struct error *pclntab_open(struct image *image, const struct pclntab **result)
 {
 	struct pclntab *table;
 
-	if (!image->parts[IMAGE_PCLNTAB]) {
-		table = calloc(1, sizeof(*table));
-		TRY_ALLOC(table);
-		table->part.free = free_pclntab;
-		table->image = image;
-		image->parts[IMAGE_PCLNTAB] = &table->part;
-		TRY(load(table));
-	}
-	table = container_of(image->parts[IMAGE_PCLNTAB], struct pclntab, part);
+	TRY(image_load_part(image, &part_type));
+	table = image_part(image, IMAGE_PCLNTAB);
 	*result = table->layout && table->text ? table : NULL;
 	return NULL;
 }

@@ -25,11 +25,6 @@ struct search_memory {
 	struct debuginfod debuginfod;
 };
 
-struct debug_file {
-	struct image_part part;
-	struct image *image; /* or NULL */
-};
-
 /* What a file of the right build is good for. */
 enum worth {
 	WORTH_NOTHING,
@@ -270,8 +265,9 @@ static struct error *try_debuglink(struct quest *quest, const struct image *imag
 	return try_base_name(quest, name);
 }
 
-static struct error *find_debug_file(const struct image *image, struct image **debug_file)
+static struct error *find_debug_file(void *part, struct image *image)
 {
+	struct image **debug_file = &((struct image_link *)part)->image;
 	GElf_Word crc = 0;
 	CLEANUP(quest_deinit)
 	struct quest quest = {
@@ -321,25 +317,13 @@ struct error *search_debug_file_alone(const struct search_paths *search,
 	return NULL;
 }
 
-static void free_debug_file(struct image_part *part)
-{
-	struct debug_file *file = container_of(part, struct debug_file, part);
-
-	image_release(file->image);
-	free(file);
-}
+static const struct image_part_type part_type = { IMAGE_DEBUG_FILE, sizeof(struct image_link),
+						  find_debug_file, image_link_free };
 
 struct error *search_debug_file(struct image *image, struct image **debug_file)
 {
-	if (!image->parts[IMAGE_DEBUG_FILE]) {
-		struct debug_file *file = calloc(1, sizeof(*file));
-
-		TRY_ALLOC(file);
-		file->part.free = free_debug_file;
-		image->parts[IMAGE_DEBUG_FILE] = &file->part;
-		TRY(find_debug_file(image, &file->image));
-	}
-	*debug_file = container_of(image->parts[IMAGE_DEBUG_FILE], struct debug_file, part)->image;
+	TRY(image_load_part(image, &part_type));
+	*debug_file = ((struct image_link *)image_part(image, IMAGE_DEBUG_FILE))->image;
 	return NULL;
 }
 

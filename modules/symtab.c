@@ -101,8 +101,9 @@ static struct error *add_table(struct symtab *symtab, const struct image *image,
 	return NULL;
 }
 
-static struct error *load(struct symtab *symtab, struct image *image)
+static struct error *load(void *part, struct image *image)
 {
+	struct symtab *symtab = part;
 	struct image *other = NULL;
 
 	symtab->names_as_perf = image->search && image->search->names_as_perf;
@@ -273,23 +274,8 @@ static void free_symtab(struct image_part *part)
 	free(symtab);
 }
 
-static struct error *load_once(struct image *image)
-{
-	struct symtab *symtab;
-
-	if (image->parts[IMAGE_SYMTAB])
-		return NULL;
-	symtab = calloc(1, sizeof(*symtab));
-	TRY_ALLOC(symtab);
-	symtab->part.free = free_symtab;
-	image->parts[IMAGE_SYMTAB] = &symtab->part;
-	return load(symtab, image);
-}
-
-static struct symtab *symtab_of(const struct image *image)
-{
-	return container_of(image->parts[IMAGE_SYMTAB], struct symtab, part);
-}
+static const struct image_part_type part_type = { IMAGE_SYMTAB, sizeof(struct symtab), load,
+						  free_symtab };
 
 /* Every C library calls the entry of such a program _start. With that, a root shows as one. */
 static struct error *find_start(const struct symtab *symtab, struct image *image, uint64_t address,
@@ -313,8 +299,8 @@ struct error *symtab_find(struct image *image, uint64_t address,
 	struct symtab *symtab;
 
 	*function = NULL;
-	TRY(load_once(image));
-	symtab = symtab_of(image);
+	TRY(image_load_part(image, &part_type));
+	symtab = image_part(image, IMAGE_SYMTAB);
 	found = find_sized(symtab, address);
 	/* mold gives stubs symbols of its own, such as "name$plt" and "name$pltgot". */
 	if (found.name && !strstr(found.name, "$plt"))
@@ -338,8 +324,8 @@ struct error *symtab_list_names(struct image *image, uint64_t start, symtab_name
 	CLEANUP(vector_deinit) VECTOR(struct entry) entries = { 0 };
 	struct symtab *symtab;
 
-	TRY(load_once(image));
-	symtab = symtab_of(image);
+	TRY(image_load_part(image, &part_type));
+	symtab = image_part(image, IMAGE_SYMTAB);
 	for (size_t rank = vector_rank(&symtab->sized, start);
 	     rank && symtab->sized.items[rank - 1].start == start; rank--)
 		TRY_ALLOC(vector_push(&entries,
@@ -372,8 +358,8 @@ struct error *symtab_has_full_table(struct image *image, bool *has_full_table)
 {
 	struct symtab *symtab;
 
-	TRY(load_once(image));
-	symtab = symtab_of(image);
+	TRY(image_load_part(image, &part_type));
+	symtab = image_part(image, IMAGE_SYMTAB);
 	*has_full_table = symtab->has_full_table;
 	return NULL;
 }

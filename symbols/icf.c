@@ -51,8 +51,9 @@ static struct error *note_linker(struct icf *icf, const struct image *image)
 	return NULL;
 }
 
-static struct error *load(struct icf *icf, struct image *image)
+static struct error *load(void *part, struct image *image)
 {
+	struct icf *icf = part;
 	struct image *debug_file;
 	bool has_full_table;
 
@@ -247,6 +248,8 @@ static void free_icf(struct image_part *part)
 	free(icf);
 }
 
+static const struct image_part_type part_type = { IMAGE_ICF, sizeof(struct icf), load, free_icf };
+
 struct error *icf_find(struct image *image, const struct symtab_function *function,
 		       const struct fold **fold)
 {
@@ -254,14 +257,8 @@ struct error *icf_find(struct image *image, const struct symtab_function *functi
 	struct icf *icf;
 
 	*fold = NULL;
-	if (!image->parts[IMAGE_ICF]) {
-		icf = calloc(1, sizeof(*icf));
-		TRY_ALLOC(icf);
-		icf->part.free = free_icf;
-		image->parts[IMAGE_ICF] = &icf->part;
-		TRY(load(icf, image));
-	}
-	icf = container_of(image->parts[IMAGE_ICF], struct icf, part);
+	TRY(image_load_part(image, &part_type));
+	icf = image_part(image, IMAGE_ICF);
 	if (!icf->may_have_any || !function->name || function->is_label ||
 	    text_ends_with(function->name, "@plt"))
 		return NULL;

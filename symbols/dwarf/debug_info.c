@@ -173,8 +173,9 @@ static struct error *find_alt_file(struct debug_info *info, const struct image *
 	return NULL;
 }
 
-static struct error *load(struct debug_info *info, struct image *image)
+static struct error *load(void *part, struct image *image)
 {
+	struct debug_info *info = part;
 	struct image *holder;
 
 	TRY(debug_info_holder(image, &holder));
@@ -246,23 +247,8 @@ static struct listed_unit *find_unit(const struct debug_info *info, uint64_t add
 	return best ? &info->units.items[best->value] : NULL;
 }
 
-static struct error *load_once(struct image *image)
-{
-	struct debug_info *info;
-
-	if (image->parts[IMAGE_DEBUG_INFO])
-		return NULL;
-	info = calloc(1, sizeof(*info));
-	TRY_ALLOC(info);
-	info->part.free = free_debug_info;
-	image->parts[IMAGE_DEBUG_INFO] = &info->part;
-	return load(info, image);
-}
-
-static struct debug_info *debug_info_of(const struct image *image)
-{
-	return container_of(image->parts[IMAGE_DEBUG_INFO], struct debug_info, part);
-}
+static const struct image_part_type part_type = { IMAGE_DEBUG_INFO, sizeof(struct debug_info), load,
+						  free_debug_info };
 
 struct error *debug_info_open_unit_at(struct image *image, uint64_t address, struct unit **unit)
 {
@@ -270,8 +256,8 @@ struct error *debug_info_open_unit_at(struct image *image, uint64_t address, str
 	struct debug_info *info;
 
 	*unit = NULL;
-	TRY(load_once(image));
-	info = debug_info_of(image);
+	TRY(image_load_part(image, &part_type));
+	info = image_part(image, IMAGE_DEBUG_INFO);
 	if (!info->has_listed_all && !intervals_find(&info->ranges, address))
 		TRY(list_other_units(info));
 	listed = find_unit(info, address);
@@ -349,8 +335,8 @@ struct error *debug_info_list_claims(struct image *image, uint64_t address, clai
 {
 	struct debug_info *info;
 
-	TRY(load_once(image));
-	info = debug_info_of(image);
+	TRY(image_load_part(image, &part_type));
+	info = image_part(image, IMAGE_DEBUG_INFO);
 	if (!info->has_read_claims)
 		TRY(read_claims(info));
 	intervals_for_each_at(range, &info->claim_ranges, address)
@@ -362,7 +348,7 @@ struct error *debug_info_open_unit(struct image *image, uint32_t index, struct u
 {
 	struct debug_info *info;
 
-	TRY(load_once(image));
-	info = debug_info_of(image);
+	TRY(image_load_part(image, &part_type));
+	info = image_part(image, IMAGE_DEBUG_INFO);
 	return open_unit(info, &info->units.items[index], unit);
 }
