@@ -4,8 +4,8 @@
 
 #define DWPROF_INTERPRETERS
 
-#include "bpf/capture.bpf.h"
 #include "bpf/filter.bpf.h"
+#include "bpf/writer.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -33,9 +33,9 @@ static __always_inline void *ring_of_this_cpu(void)
 	return bpf_map_lookup_elem(&rings, &index);
 }
 
-static __always_inline void count(enum dwprof_capture_result result)
+static __always_inline void count(enum dwprof_result result)
 {
-	if (result != DWPROF_NOT_VISIBLE && result != DWPROF_PASSED_OVER)
+	if (result != DWPROF_DECLINED)
 		__sync_fetch_and_add(&counters.taken_samples, 1);
 	if (result == DWPROF_RING_FULL)
 		__sync_fetch_and_add(&counters.lost_samples, 1);
@@ -43,15 +43,26 @@ static __always_inline void count(enum dwprof_capture_result result)
 		__sync_fetch_and_add(&counters.shortened_copies, 1);
 }
 
-static __always_inline struct dwprof_capture_options capture_options(__u64 period)
+/* Asks for a sample of the current thread, within the limits that the user has set. */
+static __always_inline struct dwprof_request usual_request(void *context, void *ring,
+							   void *argument)
 {
-	return (struct dwprof_capture_options){
+	return (struct dwprof_request){
+		.context = context,
+		.ring = ring,
+		.task = (void *)bpf_get_current_task_btf(),
 		.pid_namespace = config.pid_namespace,
 		.stack_bytes = config.stack_bytes,
 		.open_stack_bytes = config.open_stack_bytes,
 		.max_depth = config.max_depth,
 		.wakeup_bytes = config.wakeup_bytes,
-		.trigger = config.trigger,
-		.period = period,
+		.spares_ring = 1,
+		.argument = argument,
 	};
+}
+
+/* Whether the current thread has an id in dwprof's PID namespace. The idle task has none. */
+static __always_inline int is_visible(void)
+{
+	return dwprof_task_id((void *)bpf_get_current_task(), config.pid_namespace) != 0;
 }

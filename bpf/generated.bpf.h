@@ -6,7 +6,8 @@
  */
 #pragma once
 
-#include "generated.h"
+#include "bpf/common.bpf.h"
+#include "bpf/generated.h"
 
 /* Analysis mostly looks ahead, so most of an excerpt comes after its address. */
 #define GENERATED_BYTES_BEFORE 184
@@ -33,8 +34,7 @@ struct generated_search {
 
 static __always_inline void generated_copy(struct dwprof_writer *writer, __u64 address)
 {
-	struct generated_excerpt *excerpt =
-		bpf_dynptr_data(&writer->memory, writer->offset, sizeof(*excerpt));
+	struct generated_excerpt *excerpt = dwprof_slice(writer, writer->offset, sizeof(*excerpt));
 	__u64 page = address / DWPROF_PAGE_SIZE * DWPROF_PAGE_SIZE;
 	__u64 start = address - GENERATED_BYTES_BEFORE;
 
@@ -67,8 +67,8 @@ static __always_inline void generated_copy_if_known(struct generated_search *sea
 static long generated_check_word(__u32 index, struct generated_search *search)
 {
 	struct dwprof_writer *writer = search->writer;
-	const __u64 *word = bpf_dynptr_data(
-		&writer->memory, search->stack_offset + index * sizeof(*word), sizeof(*word));
+	const __u64 *word =
+		dwprof_slice(writer, search->stack_offset + index * sizeof(*word), sizeof(*word));
 
 	if (!word || writer->offset >= search->end_offset)
 		return 1;
@@ -87,7 +87,8 @@ static __always_inline int generated_is_in_program(struct task_struct___dwprof *
  * samples come before its regions are known, so the leaf's code is copied even if it may be a
  * library's.
  */
-static __always_inline void dwprof_copy_code(struct dwprof_job *job, struct dwprof_record *record)
+static __always_inline void generated_add_excerpts(struct dwprof_job *job,
+						   struct dwprof_record *record)
 {
 	struct dwprof_writer *writer = &job->writer;
 	const __u32 pid = record->pid, words = record->ranges[0].bytes.size / sizeof(__u64);

@@ -155,3 +155,11 @@ static __always_inline __u32 dwprof_task_id(struct task_struct___dwprof *task, _
 {
 	return dwprof_id_in_namespace((__u64)BPF_CORE_READ(task, thread_pid), namespace);
 }
+
+/* In the unified hierarchy; 0 if the kernel has no cgroups. */
+static __always_inline __u64 dwprof_cgroup_id(struct task_struct___dwprof *task)
+{
+	if (!bpf_core_field_exists(task->cgroups))
+		return 0;
+	return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+}

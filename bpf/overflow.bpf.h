@@ -13,7 +13,7 @@ struct {
 	__type(value, struct waits_overflow);
 } waits_overflow SEC(".maps");
 
-static __always_inline enum dwprof_capture_result send_overflow(const struct message *message)
+static __always_inline enum dwprof_result send_overflow(const struct message *message)
 {
 	struct task_struct___dwprof *task = message->task;
 	struct waits_overflow entry = { .period = message->period,
@@ -22,8 +22,7 @@ static __always_inline enum dwprof_capture_result send_overflow(const struct mes
 
 	entry.time_ns = bpf_ktime_get_ns();
 	entry.pid = dwprof_task_id(BPF_CORE_READ(task, group_leader), config.pid_namespace);
-	if (bpf_core_field_exists(task->cgroups))
-		entry.cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+	entry.cgroup_id = dwprof_cgroup_id(task);
 	BPF_CORE_READ_STR_INTO(&entry.comm, task, comm);
 	return bpf_map_push_elem(&waits_overflow, &entry, 0) ? DWPROF_RING_FULL : DWPROF_CAPTURED;
 }

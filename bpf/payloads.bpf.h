@@ -2,7 +2,7 @@
 /* Writes a hit's fields as its format lays them out. Each payload_of function returns the size. */
 #pragma once
 
-#include "bpf/capture.bpf.h"
+#include "bpf/copy.bpf.h"
 #include "bpf/probe.h"
 
 /* The first fits in the page that every record has to spare. The second is the kernel's limit. */
@@ -27,7 +27,7 @@ static __always_inline void write_common(struct dwprof_writer *writer,
 {
 	struct probe_common common = { .type = site->type, .tid = bpf_get_current_pid_tgid() };
 
-	bpf_dynptr_write(&writer->memory, writer->offset, &common, sizeof(common), 0);
+	dwprof_write(writer, writer->offset, &common, sizeof(common));
 }
 
 /* The kernel does not say how long a hit's data is, but each string says where it ends. */
@@ -51,7 +51,7 @@ static __always_inline __u32 tracepoint_size(void *context, const struct probe_s
 static __always_inline void add_user_string(void *context, struct dwprof_writer *writer,
 					    const struct probe_string *string)
 {
-	void *to = bpf_dynptr_data(&writer->memory, writer->offset + writer->left, MAX_USER_STRING);
+	void *to = dwprof_slice(writer, writer->offset + writer->left, MAX_USER_STRING);
 	const void *from = (const void *)kernel_word(context, string->pointer);
 	__u64 size = kernel_word(context, string->byte_count);
 	__u32 locator;
@@ -68,8 +68,7 @@ static __always_inline void add_user_string(void *context, struct dwprof_writer 
 	if (size > MAX_USER_STRING)
 		size = 1;
 	locator = size << 16 | writer->left;
-	bpf_dynptr_write(&writer->memory, writer->offset + string->locator, &locator,
-			 sizeof(locator), 0);
+	dwprof_write(writer, writer->offset + string->locator, &locator, sizeof(locator));
 	writer->left += size;
 	dwprof_forget(&writer->left);
 }
@@ -77,7 +76,7 @@ static __always_inline void add_user_string(void *context, struct dwprof_writer 
 static __always_inline __u32 copy_fields(void *context, struct dwprof_writer *writer, __u64 size,
 					 const __u32 room)
 {
-	void *to = bpf_dynptr_data(&writer->memory, writer->offset, room);
+	void *to = dwprof_slice(writer, writer->offset, room);
 
 	/* The compiler would drop the test of a bound that the verifier needs. */
 	asm volatile("" : "+r"(size));

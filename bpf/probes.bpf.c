@@ -15,6 +15,13 @@ enum source {
 	UPROBE
 };
 
+struct hit {
+	const struct probe_site *site;
+	enum source source;
+	__u64 period;
+	__u32 fields_size; /* of a tracepoint */
+};
+
 /*
  * At its first instruction a function has no frame yet, so a walk of frame pointers misses its
  * caller. These two write the chain anew, with it.
@@ -23,8 +30,8 @@ static __always_inline void add_kernel_caller(void *context, struct dwprof_write
 					      struct dwprof_part *chain)
 {
 	const __u32 room = DWPROF_MAX_KERNEL_DEPTH * sizeof(__u64);
-	__u64 *from = bpf_dynptr_data(&writer->memory, chain->offset, room);
-	__u64 *to = bpf_dynptr_data(&writer->memory, writer->offset, room);
+	__u64 *from = dwprof_slice(writer, chain->offset, room);
+	__u64 *to = dwprof_slice(writer, writer->offset, room);
 	__u64 caller = dwprof_kernel_caller(context);
 
 	if (!from || !to || !chain->size || (chain->size > sizeof(caller) && from[1] == caller))
@@ -53,7 +60,7 @@ static __always_inline void add_user_caller(struct dwprof_job *job, struct dwpro
 static __always_inline void drop_iterator(struct dwprof_writer *writer,
 					  const struct probe_site *site, struct dwprof_part *chain)
 {
-	const __u64 *leaf = bpf_dynptr_data(&writer->memory, chain->offset, sizeof(*leaf));
+	const __u64 *leaf = dwprof_slice(writer, chain->offset, sizeof(*leaf));
 
 	if (leaf && chain->size && *leaf - site->iterator_start < site->iterator_size) {
 		chain->offset += sizeof(*leaf);
@@ -61,77 +68,71 @@ static __always_inline void drop_iterator(struct dwprof_writer *writer,
 	}
 }
 
-static __always_inline void add_payload(void *context, struct dwprof_writer *writer,
-					const struct probe_site *site, enum source source,
-					__u32 fields_size, struct dwprof_part *payload)
+/* Where a call leaves its return address in a register, the unwinder takes it from there. */
+static __always_inline int misses_user_caller(const struct hit *hit)
 {
+	return DWPROF_CALL_PUSHES && hit->source == UPROBE && !config.stack_bytes &&
+	       hit->site->is_entry;
+}
+
+static __always_inline __u32 plan_hit(struct dwprof_request *request, struct dwprof_job *job,
+				      __u32 size)
+{
+	const struct hit *hit = request->argument;
+
+	if (hit->fields_size > PAYLOAD_USUAL_SIZE)
+		size += PAYLOAD_MAX_SIZE;
+	if (misses_user_caller(hit))
+		size += job->writer.left * sizeof(__u64);
+	return size;
+}
+
+static __always_inline void finish_hit(const struct dwprof_request *request, struct dwprof_job *job,
+				       struct dwprof_record *record)
+{
+	const struct hit *hit = request->argument;
+	const struct probe_site *site = hit->site;
+	struct dwprof_writer *writer = &job->writer;
+	struct dwprof_part *payload = &record->payload;
+	void *context = request->context;
+
+	record->trigger = site->trigger;
+	record->period = hit->period;
+	if (hit->source == TRACEPOINT)
+		drop_iterator(writer, site, &record->kernel_chain);
+	if (hit->source == KPROBE)
+		add_kernel_caller(context, writer, &record->kernel_chain);
+	if (misses_user_caller(hit))
+		add_user_caller(job, &record->user_chain);
+	dwprof_forget(&writer->offset);
+	dwprof_forget(&writer->left);
 	payload->offset = writer->offset;
-	if (source == TRACEPOINT)
-		payload->size = payload_of_tracepoint(context, writer, site, fields_size);
-	else if (source == KPROBE)
+	if (hit->source == TRACEPOINT)
+		payload->size = payload_of_tracepoint(context, writer, site, hit->fields_size);
+	else if (hit->source == KPROBE)
 		payload->size = payload_of_probe(writer, site, bpf_get_func_ip(context));
 	else
 		payload->size = payload_of_uprobe(context, writer, site);
 }
 
-/* Where a call leaves its return address in a register, the unwinder takes it from there. */
-static __always_inline int misses_user_caller(const struct probe_site *site, enum source source)
-{
-	return DWPROF_CALL_PUSHES && source == UPROBE && !config.stack_bytes && site->is_entry;
-}
-
-static __always_inline enum dwprof_capture_result
-capture(void *context, void *ring, const struct probe_site *site, enum source source, __u64 period)
-{
-	const __u32 fields_size = source == TRACEPOINT ? tracepoint_size(context, site) : 0;
-	const struct dwprof_capture_options options = capture_options(period);
-	struct task_struct___dwprof *task = (void *)bpf_get_current_task_btf();
-	struct dwprof_job job = { .writer.task = task,
-				  .has_user_stack = dwprof_has_user_stack(task) };
-	__u32 max_bytes = dwprof_allowed_bytes(ring, &options);
-	__u32 size = dwprof_measure(&job, &options, max_bytes);
-	struct bpf_dynptr *memory = &job.writer.memory;
-	struct dwprof_record *record;
-
-	if (fields_size > PAYLOAD_USUAL_SIZE)
-		size += PAYLOAD_MAX_SIZE;
-	if (misses_user_caller(site, source))
-		size += job.writer.left * sizeof(__u64);
-	bpf_ringbuf_reserve_dynptr(ring, size, 0, memory);
-	record = bpf_dynptr_data(memory, 0, sizeof(*record));
-	if (!record) {
-		bpf_ringbuf_discard_dynptr(memory, BPF_RB_NO_WAKEUP);
-		return DWPROF_RING_FULL;
-	}
-	dwprof_begin_record(record, task, &options, bpf_ktime_get_ns());
-	record->trigger = site->trigger;
-	dwprof_fill(context, &job, &options, record);
-	if (source == TRACEPOINT)
-		drop_iterator(&job.writer, site, &record->kernel_chain);
-	if (source == KPROBE)
-		add_kernel_caller(context, &job.writer, &record->kernel_chain);
-	if (misses_user_caller(site, source))
-		add_user_caller(&job, &record->user_chain);
-	dwprof_forget(&job.writer.offset);
-	dwprof_forget(&job.writer.left);
-	add_payload(context, &job.writer, site, source, fields_size, &record->payload);
-	bpf_ringbuf_submit_dynptr(memory, dwprof_wakeup_flags(ring, options.wakeup_bytes));
-	return dwprof_is_shortened(&job, &options, max_bytes) ? DWPROF_SHORTENED : DWPROF_CAPTURED;
-}
-
 static __always_inline int take_hit(void *context, enum source source)
 {
-	const struct probe_site *site = hit_site(context);
+	struct hit hit = { .site = hit_site(context), .source = source };
 	void *ring = ring_of_this_cpu();
+	struct dwprof_request request;
 	__u64 period;
 
-	if (!site || !ring || !filter_admits_to_the_end(&config) ||
-	    !dwprof_task_id((void *)bpf_get_current_task(), config.pid_namespace))
+	if (!hit.site || !ring || !filter_admits_to_the_end(&config) || !is_visible())
 		return PASS_ON;
-	period = hit_weigh(site);
+	period = hit_weigh(hit.site);
 	dwprof_forget(&period);
-	if (period)
-		count(capture(context, ring, site, source, period));
+	if (!period)
+		return PASS_ON;
+	hit.period = period;
+	if (source == TRACEPOINT)
+		hit.fields_size = tracepoint_size(context, hit.site);
+	request = usual_request(context, ring, &hit);
+	count(dwprof_write_sample(&request, plan_hit, finish_hit));
 	return PASS_ON;
 }
 

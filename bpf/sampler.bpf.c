@@ -2,44 +2,74 @@
 /* The programs that take samples, and those that keep the list of targets up to date. */
 #include <linux/bpf.h>
 
-#define DWPROF_GENERATED_CODE
-
+#include "bpf/generated.bpf.h"
 #include "bpf/ticks.bpf.h"
 
-/* Not the idle task, which has no id, nor a thread in another PID namespace. */
-static __always_inline int is_visible(void)
-{
-	return dwprof_task_id((void *)bpf_get_current_task(), config.pid_namespace) != 0;
-}
-
-/* It runs for every thread of its CPU, so the filter comes before anything is read of one. */
-/* Not inlined, to spare its caller's frame: a chain of calls has 512 bytes of stack in all. */
+/*
+ * This runs for every thread of its CPU, so the filter comes before anything is read of one. It is
+ * not inlined, so that its variables do not add to the stack that the writer needs.
+ */
 static __noinline int admit_tick(struct bpf_perf_event_data *context)
 {
 	__u64 skipped = clock.period_ns ? ticks_find_skipped(context) : 0;
 
-	if (!ticks_is_level_wanted(context) || !filter_admits_to_the_end(&config))
+	if (!ticks_is_level_wanted(context) || !filter_admits_to_the_end(&config) || !is_visible())
 		return 0;
-	if (skipped && is_visible())
+	if (skipped)
 		ticks_book_skipped(skipped);
 	return 1;
+}
+
+/*
+ * To copy megabytes at every tick would leave a thread no time to run. So a stack that is over the
+ * budget is taken at only one tick in several, and its sample has the period of them all. This
+ * gives their number. A ring that is about to grow, for want of room for such stacks, gets fewer.
+ */
+DWPROF_VERIFIED_ONCE __u32 ticks_per_sample(__u64 size, __u64 most, __u64 budget, __u64 ring_size)
+{
+	if (size > most)
+		size = most;
+	if (size * DWPROF_STACKS_PER_RING > ring_size && ring_size < DWPROF_MAX_GROWN_RING)
+		budget = budget * ring_size / DWPROF_MAX_GROWN_RING;
+	return budget ? 1 + size / budget : 1;
+}
+
+static __always_inline __u32 plan_tick(struct dwprof_request *request, struct dwprof_job *job,
+				       __u32 size)
+{
+	__u32 *stride = request->argument;
+
+	*stride = ticks_per_sample(job->extents.live_bytes, config.stack_bytes, clock.budget_bytes,
+				   bpf_ringbuf_query(request->ring, BPF_RB_RING_SIZE));
+	if ((clock.period_ns ? ticks_number() : bpf_get_prandom_u32()) % *stride)
+		return 0;
+	if (clock.period_ns && *stride > 1)
+		ticks_excuse(*stride - 1);
+	return size;
+}
+
+static __always_inline void finish_tick(const struct dwprof_request *request,
+					struct dwprof_job *job, struct dwprof_record *record)
+{
+	const struct bpf_perf_event_data *context = request->context;
+	const __u32 *stride = request->argument;
+
+	record->trigger = config.trigger;
+	record->period = context->sample_period * *stride;
+	generated_add_excerpts(job, record);
 }
 
 SEC("perf_event")
 int take_sample(struct bpf_perf_event_data *context)
 {
-	const struct dwprof_capture_options options = capture_options(context->sample_period);
-	struct dwprof_thinning thinning = { .budget_bytes = clock.budget_bytes };
 	void *ring = ring_of_this_cpu();
-	enum dwprof_capture_result result;
+	struct dwprof_request request;
+	__u32 stride;
 
 	if (!admit_tick(context) || !ring)
 		return 0;
-	thinning.tick = clock.period_ns ? ticks_number() : bpf_get_prandom_u32();
-	result = dwprof_capture(context, ring, &options, &thinning);
-	if (clock.period_ns && thinning.stride > 1 && result != DWPROF_PASSED_OVER)
-		ticks_excuse(thinning.stride - 1);
-	count(result);
+	request = usual_request(context, ring, &stride);
+	count(dwprof_write_sample(&request, plan_tick, finish_tick));
 	/* The perf event is to write no sample of its own. */
 	return 0;
 }

@@ -35,7 +35,7 @@ struct sampler_clock {
 	__u64 period_ns;
 	__u32 excludes_user;
 	__u32 excludes_kernel;
-	__u32 budget_bytes; /* as in struct dwprof_thinning */
+	__u32 budget_bytes; /* what a tick may copy on average; 0 sets no limit */
 };
 
 struct sampler_counters {

@@ -134,7 +134,7 @@ int sweep(struct bpf_iter__task___sleepers *context)
 	int is_last = control.sweep == WAITS_SWEEP_END;
 	void *ring = ring_of_this_cpu();
 	__u64 since_ns, now_ns;
-	enum dwprof_capture_result result;
+	enum dwprof_result result;
 	struct message message;
 	struct waiter *waiter;
 

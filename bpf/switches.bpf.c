@@ -13,15 +13,16 @@
 #include "bpf/wakers.bpf.h"
 
 #define STASH_TRIES 4
+#define STASH_BYTES (32 * 1024 - 2 * sizeof(__u64))
 
 /* A stash is known by one more than its index. These say that a copy is in none. */
 #define NOT_COPIED 0
 #define IN_RING (WAITS_STASH_COUNT + 1)
 
 struct stash {
-	__u64 is_taken;
+	__u8 bytes[STASH_BYTES];
 	__u64 size;
-	__u8 bytes[32 * 1024 - 2 * sizeof(__u64)];
+	__u64 is_taken;
 };
 
 struct {
@@ -68,29 +69,48 @@ static __noinline int release_stash(__u64 *holder, void *ring)
 	return 1;
 }
 
+/* A copy of the stacks that is made before it is known whether the wait will be recorded. */
+struct early_copy {
+	struct message message;
+	__u64 place; /* the number of its stash, IN_RING, or NOT_COPIED until that is settled */
+};
+
+static __always_inline __u32 plan_early(struct dwprof_request *request, struct dwprof_job *job,
+					__u32 size)
+{
+	struct early_copy *copy = request->argument;
+
+	if (copy->place == NOT_COPIED)
+		copy->place = size <= STASH_BYTES ? take_stash(copy->message.note.tid) : IN_RING;
+	dwprof_forget(&copy->place);
+	request->map_value = stash_at(copy->place);
+	request->map_value_size = STASH_BYTES;
+	request->ring = ring_of_this_cpu();
+	return request->ring ? size : 0;
+}
+
+static __always_inline void finish_early(const struct dwprof_request *request,
+					 struct dwprof_job *job, struct dwprof_record *record)
+{
+	struct stash *stash = request->map_value;
+
+	finish_wait(request, job, record);
+	if (stash)
+		stash->size = record->payload.offset + record->payload.size;
+}
+
 /* Returns where the copy is. */
 static __always_inline __u64 copy_early(void *context, const struct waiter *waiter,
-					struct message *message)
+					struct message message)
 {
-	int may_be_unwanted = waiter->shift || waits_config.interval_ns > 1 ||
-			      waits_config.min_ns || waits_config.max_ns;
-	struct dwprof_job job = {};
-	__u32 room = measure(&job, message, config.stack_bytes);
-	void *ring = ring_of_this_cpu();
-	struct stash *stash;
-	__u64 number = IN_RING;
+	const int may_be_unwanted = waiter->shift || waits_config.interval_ns > 1 ||
+				    waits_config.min_ns || waits_config.max_ns;
+	struct early_copy copy = { message, may_be_unwanted ? NOT_COPIED : IN_RING };
+	struct dwprof_request request = request_for(context, 0, &copy.message);
 
-	if (may_be_unwanted && room <= sizeof(stash->bytes))
-		number = take_stash(message->note.tid);
-	dwprof_forget(&number);
-	stash = stash_at(number);
-	if (stash) {
-		bpf_dynptr_from_mem(stash->bytes, sizeof(stash->bytes), 0, &job.writer.memory);
-		stash->size = write_stacks(context, &job, message);
-	} else if (ring) {
-		send_measured(context, ring, &job, room, message);
-	}
-	return number;
+	request.spares_ring = 0;
+	dwprof_write_sample(&request, plan_early, finish_early);
+	return copy.place;
 }
 
 static __always_inline void clear_wait(struct waiter *waiter)
@@ -109,7 +129,7 @@ static __always_inline void record_wait(void *context, struct task_struct___dwpr
 {
 	struct message message =
 		message_about(task, waiter, copies_early() ? WAITS_END : WAITS_WHOLE);
-	enum dwprof_capture_result result = DWPROF_RING_FULL;
+	enum dwprof_result result = DWPROF_RING_FULL;
 	void *ring = ring_of_this_cpu();
 
 	message.period = weight_ns;
@@ -195,7 +215,6 @@ int leave_cpu(struct bpf_raw_tracepoint_args *context)
 	struct task_struct___dwprof *task = (void *)bpf_get_current_task_btf();
 	struct waits_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
 	struct waiter *waiter;
-	struct message message;
 
 	if (!cpu)
 		return 0;
@@ -204,10 +223,9 @@ int leave_cpu(struct bpf_raw_tracepoint_args *context)
 	if (is_idle())
 		return 0;
 	waiter = begin_wait(task, cpu, (__u8)context->args[0] ? 0 : context->args[3]);
-	if (waiter && copies_early()) {
-		message = message_about(task, waiter, WAITS_STACK);
-		waiter->stash = copy_early(context, waiter, &message);
-	}
+	if (waiter && copies_early())
+		waiter->stash =
+			copy_early(context, waiter, message_about(task, waiter, WAITS_STACK));
 	return 0;
 }
 
@@ -270,7 +288,7 @@ int wake(struct bpf_raw_tracepoint_args *context)
 		message = message_about(sleeper, waiter, WAITS_WAKER);
 		message.task = (void *)bpf_get_current_task_btf();
 		message.note.is_bystander = !is_target(message.task);
-		copy = copy_early(context, waiter, &message);
+		copy = copy_early(context, waiter, message);
 	}
 	older = __sync_lock_test_and_set(&waiter->waker_stash, copy);
 	release_stash(&older, 0);

@@ -140,18 +140,6 @@ message_about(struct task_struct___dwprof *task, const struct waiter *waiter, en
 	};
 }
 
-static __always_inline void begin_record(struct dwprof_record *record,
-					 const struct message *message)
-{
-	const struct dwprof_capture_options options = capture_options(message->period);
-
-	dwprof_begin_record(record, message->task, &options, bpf_ktime_get_ns());
-	if (message->note.part == WAITS_WAKER)
-		record->trigger = waits_config.waker_trigger;
-	else
-		record->cpu = message->cpu;
-}
-
 /* A deep stack counts as several waits, so that the CPU samples its short waits sooner. */
 static __always_inline void count_deep_copy(__u32 cpu_number, __u32 size)
 {
@@ -161,82 +149,58 @@ static __always_inline void count_deep_copy(__u32 cpu_number, __u32 size)
 		cpu->recorded += size / BYTES_PER_WAIT;
 }
 
-/* The verifier has to see the room for a whole record. Returns its size, or 0. */
-static __always_inline __u32 write_stacks(void *context, struct dwprof_job *job,
-					  struct message *message)
+static __always_inline struct dwprof_request request_for(void *context, void *ring,
+							 struct message *message)
 {
-	const struct dwprof_capture_options options = capture_options(0);
-	struct dwprof_writer *writer = &job->writer;
-	struct dwprof_record *record = bpf_dynptr_data(&writer->memory, 0, sizeof(*record));
+	struct dwprof_request request = usual_request(context, ring, message);
 
-	if (!record)
-		return 0;
-	begin_record(record, message);
-	dwprof_fill(context, job, &options, record);
+	request.task = message->task;
+	request.stacks = message->note.is_bystander ? DWPROF_KERNEL_STACK : DWPROF_ALL_STACKS;
+	return request;
+}
+
+static __always_inline void finish_wait(const struct dwprof_request *request,
+					struct dwprof_job *job, struct dwprof_record *record)
+{
+	const struct message *message = request->argument;
+	struct dwprof_writer *writer = &job->writer;
+	const int is_waker = message->note.part == WAITS_WAKER;
+
+	record->trigger = is_waker ? waits_config.waker_trigger : config.trigger;
+	record->period = message->period;
+	if (!is_waker)
+		record->cpu = message->cpu;
 	/* A kprobe's chain begins in the probed function, which is no part of the wait. */
 	if (waits_config.hook == WAITS_KPROBE && message->note.part == WAITS_WHOLE &&
 	    record->kernel_chain.size) {
 		record->kernel_chain.offset += sizeof(__u64);
 		record->kernel_chain.size -= sizeof(__u64);
 	}
-	record->payload = (struct dwprof_part){ writer->offset, sizeof(message->note) };
-	bpf_dynptr_write(&writer->memory, writer->offset, &message->note, sizeof(message->note), 0);
 	if (message->note.part == WAITS_WHOLE)
 		count_deep_copy(message->cpu, writer->offset);
-	return writer->offset + sizeof(message->note);
+	record->payload = (struct dwprof_part){ writer->offset, sizeof(message->note) };
+	dwprof_write(writer, writer->offset, &message->note, sizeof(message->note));
 }
 
-/* @job is all zeros. Returns the room that the record needs. */
-static __always_inline __u32 measure(struct dwprof_job *job, const struct message *message,
-				     __u32 max_bytes)
+static __always_inline enum dwprof_result send_stacks(void *context, void *ring,
+						      struct message *message)
 {
-	const struct dwprof_capture_options options = capture_options(0);
+	struct dwprof_request request = request_for(context, ring, message);
 
-	job->writer.task = message->task;
-	job->has_user_stack = !message->note.is_bystander && dwprof_has_user_stack(message->task);
-	return dwprof_measure(job, &options, max_bytes);
+	return dwprof_write_sample(&request, dwprof_keep_size, finish_wait);
 }
 
-static __always_inline int send_measured(void *context, void *ring, struct dwprof_job *job,
-					 __u32 room, struct message *message)
+static __always_inline __u32 plan_length(struct dwprof_request *request, struct dwprof_job *job,
+					 __u32 size)
 {
-	bpf_ringbuf_reserve_dynptr(ring, room, 0, &job->writer.memory);
-	if (!write_stacks(context, job, message)) {
-		bpf_ringbuf_discard_dynptr(&job->writer.memory, BPF_RB_NO_WAKEUP);
-		return 0;
-	}
-	bpf_ringbuf_submit_dynptr(&job->writer.memory,
-				  dwprof_wakeup_flags(ring, config.wakeup_bytes));
-	return 1;
-}
-
-/* Puts a record with stacks in the ring. */
-static __always_inline enum dwprof_capture_result send_stacks(void *context, void *ring,
-							      struct message *message)
-{
-	const struct dwprof_capture_options options = capture_options(0);
-	__u32 max_bytes = dwprof_allowed_bytes(ring, &options);
-	struct dwprof_job job = {};
-
-	if (!send_measured(context, ring, &job, measure(&job, message, max_bytes), message))
-		return DWPROF_RING_FULL;
-	return dwprof_is_shortened(&job, &options, max_bytes) ? DWPROF_SHORTENED : DWPROF_CAPTURED;
+	return size + sizeof(struct waits_note);
 }
 
 /* Sends a record without stacks. If they never came, the reader keeps the time without them. */
-static __always_inline enum dwprof_capture_result send_length(void *ring,
-							      const struct message *message)
+static __always_inline enum dwprof_result send_length(void *ring, struct message *message)
 {
-	struct bare_record {
-		struct dwprof_record record;
-		struct waits_note note;
-	} *bare = bpf_ringbuf_reserve(ring, sizeof(*bare), 0);
+	struct dwprof_request request = request_for(0, ring, message);
 
-	if (!bare)
-		return DWPROF_RING_FULL;
-	begin_record(&bare->record, message);
-	bare->record.payload = (struct dwprof_part){ sizeof(bare->record), sizeof(bare->note) };
-	bare->note = message->note;
-	bpf_ringbuf_submit(bare, dwprof_wakeup_flags(ring, config.wakeup_bytes));
-	return DWPROF_CAPTURED;
+	request.stacks = DWPROF_NO_STACKS;
+	return dwprof_write_sample(&request, plan_length, finish_wait);
 }
