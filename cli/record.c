@@ -5,8 +5,8 @@
 
 #include "cli/cli.h"
 #include "cli/record/child.h"
+#include "cli/record/flags.h"
 #include "cli/record/progress.h"
-#include "cli/record/request.h"
 #include "cli/remote/agent.h"
 #include "cli/remote/protocol.h"
 #include "cli/remote/remote.h"

@@ -2,25 +2,11 @@
 #pragma once
 
 #include "core/arch.h"
+#include "core/snapshot_range.h"
 
 /* A signal handler or a runtime's own stack continues on another; each is a range. */
 #define SNAPSHOT_MAX_RANGES 4
 #define SNAPSHOT_MAX_BYTES (8 * MIB)
-
-/* The unit in which missing memory is noted, whatever the size of the machine's pages. */
-#define SNAPSHOT_PAGE_SIZE 4096
-
-struct stack_pages;
-
-struct snapshot_range {
-	uint64_t address;
-	const uint8_t *bytes; /* zeros where a page is missing */
-	uint32_t size;
-	/* One byte, not zero if the page is missing, for each page that the range touches; or NULL.
-	 */
-	const uint8_t *missing;
-	struct stack_pages *pages; /* unless NULL, these have the bytes, and @bytes is NULL */
-};
 
 struct snapshot {
 	enum arch arch;
@@ -37,13 +23,6 @@ enum snapshot_result {
 	SNAPSHOT_OUTSIDE, /* the address is in no range */
 	SNAPSHOT_MISSING, /* its page could not be copied */
 };
-
-/* The length of the range's @missing. */
-static inline size_t snapshot_range_pages(const struct snapshot_range *range)
-{
-	return (range->address % SNAPSHOT_PAGE_SIZE + range->size + SNAPSHOT_PAGE_SIZE - 1) /
-	       SNAPSHOT_PAGE_SIZE;
-}
 
 /* The @size bytes at @offset must be within the range. */
 void snapshot_range_read(const struct snapshot_range *range, size_t offset, void *to, size_t size);

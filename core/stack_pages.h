@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/snapshot.h"
+#include "core/snapshot_range.h"
 
 /*
  * Copies @range, which has its bytes, and shares what it can with @earlier, which may be NULL. Adds

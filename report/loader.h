@@ -7,7 +7,7 @@
 #pragma once
 
 #include "report/selection.h"
-#include "report/view.h"
+#include "report/view_format.h"
 #include "report/waits.h"
 
 /* All zeros needs no deinit, and allows one. */

@@ -1,4 +1,4 @@
-/* What every view of a profile is given, and the tables of views by the names of their formats. */
+/* What every view of a profile is given, and what several views share. */
 #pragma once
 
 #include "core/stream.h"
@@ -52,31 +52,6 @@ struct view {
 	/* Only in a comparison: the two events. */
 	const struct profile_event *before, *after;
 };
-
-struct view_format {
-	const char *name;
-	const char *extensions[2]; /* of a file's name that implies the format */
-	/* Leaves the last flush to the caller. */
-	struct error *(*write)(const struct view *view, struct output *output);
-	bool needs_moments;
-	bool shows_summary; /* the losses and the share of whole stacks */
-	bool is_binary;
-};
-
-/* Each ends with a format that has no name. The first is the default. */
-extern const struct view_format view_formats[], view_comparison_formats[];
-
-/* The error lists the formats. */
-MUST_CHECK struct error *view_format_named(const struct view_format *formats, const char *name,
-					   const struct view_format **format);
-
-/*
- * The format that @path implies, or else the default. @path and @notes may be NULL. Fails for a
- * name such as x.png, which promises what none of @formats gives.
- */
-MUST_CHECK struct error *view_format_for_path(const struct view_format *formats, const char *path,
-					      struct notes *notes,
-					      const struct view_format **format);
 
 /* The columns of costs that a table has unless its columns are named. */
 struct columns view_cost_columns(const struct view_options *options);

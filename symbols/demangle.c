@@ -10,7 +10,7 @@
 
 #include "core/text.h"
 #include "symbols/demangle_d.h"
-#include "symbols/icf.h"
+#include "symbols/fold_label.h"
 
 /* Android's dynamic linker has this before each of its symbols. */
 #define BIONIC_LINKER_PREFIX "__dl_"

@@ -8,10 +8,7 @@
 
 #include "modules/symtab.h"
 #include "symbols/dwarf/call_sites.h"
-
-/* Stands between the names in the label of a fold. */
-#define FOLD_SEPARATOR " or "
-#define FOLD_MAX_NAMES_IN_LABEL 3
+#include "symbols/fold_label.h"
 
 /* The functions that share some code. It lives as long as its image. */
 struct fold {
@@ -26,8 +23,3 @@ MUST_CHECK struct error *icf_find(struct image *image, const struct symtab_funct
 
 /* The one name of @fold that is among @callees; or NULL if that is not certain. */
 const char *fold_choose(const struct fold *fold, const name_list *callees);
-
-static inline bool fold_is_label(const char *name)
-{
-	return name && strstr(name, FOLD_SEPARATOR);
-}

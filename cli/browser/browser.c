@@ -1,4 +1,5 @@
 /* The browser's loop, and what each key does. */
+#include "cli/browser/browser.h"
 #include "cli/browser/screen.h"
 #include "cli/browser/state.h"
 

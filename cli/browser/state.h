@@ -1,9 +1,9 @@
 /* The browser's state, which its keys change and its picture shows. */
 #pragma once
 
-#include "cli/browser/browser.h"
 #include "cli/browser/outline.h"
 #include "cli/browser/pager.h"
+#include "cli/browser/subject.h"
 
 enum prompt {
 	PROMPT_NONE,

@@ -21,7 +21,3 @@ struct record_request {
 	bool is_verbose;
 	char **command; /* or NULL */
 };
-
-/* Exits on wrong usage. */
-void record_request_parse(struct record_request *request, int argc, char **argv);
-void record_request_deinit(struct record_request *request);

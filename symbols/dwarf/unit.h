@@ -9,7 +9,7 @@
 #include "modules/symtab.h"
 #include "symbols/dwarf/call_sites.h"
 #include "symbols/dwarf/split.h"
-#include "symbols/places.h"
+#include "symbols/place.h"
 
 struct unit;
 

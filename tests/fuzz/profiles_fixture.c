@@ -9,7 +9,7 @@
 #include "pipeline/address_stage.h"
 #include "pipeline/replay/replay.h"
 #include "report/info.h"
-#include "report/view.h"
+#include "report/view_format.h"
 #include "tests/fuzz/targets.h"
 
 enum sink {

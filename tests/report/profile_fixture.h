@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/summary.h"
-#include "report/view.h"
+#include "report/view_format.h"
 #include "tests/support/unit.h"
 
 struct made {

@@ -1,4 +1,4 @@
-#include "cli/record/request.h"
+#include "cli/record/flags.h"
 
 #include "cli/cli.h"
 #include "cli/record/perf_flags.h"
