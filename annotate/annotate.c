@@ -1,3 +1,5 @@
+#include "annotate/annotate.h"
+
 #include <inttypes.h>
 
 #include "annotate/section.h"

@@ -1,7 +1,9 @@
 /* What the sections of an annotation share. */
 #pragma once
 
-#include "annotate/annotate.h"
+#include "annotate/document.h"
+#include "annotate/locations.h"
+#include "annotate/options.h"
 #include "modules/image.h"
 
 struct annotation {
