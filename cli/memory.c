@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 #define MESSAGE "out of memory, so any output is incomplete"
@@ -14,26 +13,8 @@ struct error *memory_check(void)
 	return atomic_exchange(&has_run_out, false) ? error_new(ENOMEM, MESSAGE) : NULL;
 }
 
-/* A sanitizer brings its own allocator, and its own account of a crash. */
+/* A sanitizer brings its own allocator. */
 #ifndef WITH_SANITIZER
-
-static void explain_crash(int number)
-{
-	static const char message[] = "dwprof: " MESSAGE "\n";
-
-	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
-	_exit(EXIT_FAILURE);
-}
-
-static void *watch(void *block, bool was_wanted)
-{
-	if (unlikely(!block && was_wanted)) {
-		has_run_out = true;
-		signal(SIGSEGV, explain_crash);
-		signal(SIGABRT, explain_crash);
-	}
-	return block;
-}
 
 #ifdef WITH_WRAPPED_ALLOCATOR
 /* A static program has no next definition, so the linker's --wrap provides these names. */
@@ -42,9 +23,16 @@ static void *watch(void *block, bool was_wanted)
 typeof(malloc) OURS(malloc), THEIRS(malloc);
 typeof(calloc) OURS(calloc), THEIRS(calloc);
 typeof(realloc) OURS(realloc), THEIRS(realloc);
+
+/* Nor can it tell its own code from a library's. */
+#define IS_OWN_CODE(address) false
 #else
 #define OURS(name) name
 #define THEIRS(name) ((typeof(&(name)))find_next(&next_##name, #name))
+
+/* The linker defines these around the program's code. */
+extern const char code_start[] __asm__("__executable_start"), code_end[] __asm__("etext");
+#define IS_OWN_CODE(address) ((address) >= code_start && (address) < code_end)
 
 static void *_Atomic next_malloc, *_Atomic next_calloc, *_Atomic next_realloc;
 
@@ -57,19 +45,33 @@ static void *find_next(void *_Atomic *next, const char *name)
 }
 #endif
 
+static void *watch(void *block, bool was_wanted, const char *caller)
+{
+	static const char message[] = "dwprof: " MESSAGE "\n";
+
+	if (block || !was_wanted)
+		return block;
+	if (!IS_OWN_CODE(caller)) {
+		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+		quick_exit(EXIT_FAILURE);
+	}
+	has_run_out = true;
+	return NULL;
+}
+
 void *OURS(malloc)(size_t size)
 {
-	return watch(THEIRS(malloc)(size), size);
+	return watch(THEIRS(malloc)(size), size, __builtin_return_address(0));
 }
 
 void *OURS(calloc)(size_t nmemb, size_t size)
 {
-	return watch(THEIRS(calloc)(nmemb, size), nmemb && size);
+	return watch(THEIRS(calloc)(nmemb, size), nmemb && size, __builtin_return_address(0));
 }
 
 void *OURS(realloc)(void *ptr, size_t size)
 {
-	return watch(THEIRS(realloc)(ptr, size), size);
+	return watch(THEIRS(realloc)(ptr, size), size, __builtin_return_address(0));
 }
 
 #endif

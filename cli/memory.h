@@ -1,12 +1,13 @@
 /*
- * Notices every failed allocation in the process, in libraries too.
+ * Sees every allocation of the process, so that none can fail unnoticed.
  *
- * libelf, libdw and regexec() report a lack of memory as a lack of data, and libdw can crash from
- * it. Without this, a profile would lose frames or names and still pass for a whole one.
+ * dwprof's own code gets NULL and returns an error. Other libraries cannot be given NULL:
+ * libtraceevent and libdw crash on it, and libelf and regexec() report it as a lack of data. So
+ * when one of their allocations fails, the process says "out of memory" and exits there and then.
  */
 #pragma once
 
 #include "core/error.h"
 
-/* Fails if an allocation has failed since the last call. */
+/* Fails if one of dwprof's own allocations has failed since the last call. */
 MUST_CHECK struct error *memory_check(void);

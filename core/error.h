@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <errno.h>
+
 #include "core/base.h"
 #include "core/cleanup.h"
 
@@ -52,6 +54,12 @@ DEFINE_OWNED(struct error, error_free)
 		if (unlikely(!(result)))          \
 			return error_no_memory(); \
 	} while (0)
+
+/*
+ * The same for a library that gives one result for bad input and for a lack of memory. Only errno
+ * tells them apart, so set that to 0 before the call.
+ */
+#define TRY_ALLOC_IN_LIBRARY(result) TRY_ALLOC((result) || errno != ENOMEM)
 
 /* Where notes go. The text may hold a target's names, unescaped. Any thread may add a note. */
 struct notes {

@@ -8,7 +8,8 @@
  *
  * Errors. A function that returns an int gives a negative errno value if it fails, and sets errno.
  * dwprof_error() then has a message. The handle stays usable. A stack that is not whole is no
- * failure: it says why it ends. The library never prints, exits or handles a signal.
+ * failure: it says why it ends. The library never prints, exits or handles a signal. A lack of
+ * memory gives ENOMEM, except within libdw, which can crash or exit if its own allocation fails.
  *
  * Ownership. The library keeps no pointer that it is given, except for the note callback and its
  * context. It owns the samples and frames that it gives out, and all that they point to. They are

@@ -121,13 +121,19 @@ static struct error *load(struct image *image, const char *path)
 	image->path = strdup(path);
 	TRY_ALLOC(image->path);
 	elf_version(EV_CURRENT);
+	errno = 0;
 	image->elf = image->memory ? elf_memory((char *)image->memory, image->file_size)
 				   : elf_begin(image->fd, ELF_C_READ, NULL);
+	TRY_ALLOC_IN_LIBRARY(image->elf);
 	if (!image->elf || !gelf_getehdr(image->elf, &header))
 		return error_new(ENOEXEC, "%s is not an ELF file", path);
 	image->arch = arch_of(&header);
 	image->entry = header.e_entry;
+	/* libelf reads each table of headers when it is first asked for one of them. */
+	TRY_ALLOC_IN_LIBRARY(gelf_getphdr(image->elf, 0, &(GElf_Phdr){ 0 }));
+	TRY_ALLOC_IN_LIBRARY(gelf_getshdr(elf_getscn(image->elf, 1), &(GElf_Shdr){ 0 }));
 	image->build_id = read_build_id(image->elf);
+	TRY_ALLOC_IN_LIBRARY(image->build_id.size);
 	if (!image->build_id.size)
 		image->build_id = hash_contents(image);
 	return read_segments(image);
@@ -245,6 +251,14 @@ void image_link_free(struct image_part *part)
 	free(part);
 }
 
+void image_free_part(struct image *image, enum image_part_kind kind)
+{
+	struct image_part *part = TAKE(image->parts[kind]);
+
+	if (part)
+		part->free(part);
+}
+
 struct error *image_load_part(struct image *image, const struct image_part_type *type)
 {
 	struct image_part **part = &image->parts[type->kind];
@@ -256,7 +270,7 @@ struct error *image_load_part(struct image *image, const struct image_part_type 
 	(*part)->free = type->free;
 	error = type->load(*part, image);
 	if (error && error->code == ENOMEM)
-		type->free(TAKE(*part));
+		image_free_part(image, type->kind);
 	return error;
 }
 

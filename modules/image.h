@@ -111,6 +111,7 @@ void image_link_free(struct image_part *part);
 
 /* Makes the part unless the image has it. After a lack of memory, the next call tries again. */
 MUST_CHECK struct error *image_load_part(struct image *image, const struct image_part_type *type);
+void image_free_part(struct image *image, enum image_part_kind kind);
 
 /* The part once it has been loaded, or NULL. */
 static inline void *image_part(const struct image *image, enum image_part_kind kind)

@@ -447,22 +447,14 @@ void store_release_kept(struct store *store)
 	store_close_idle(store);
 }
 
-static void free_part(struct image *image, enum image_part_kind kind)
-{
-	struct image_part *part = TAKE(image->parts[kind]);
-
-	if (part)
-		part->free(part);
-}
-
 void store_free_caches(struct store *store)
 {
 	map_deinit(&store->missing);
 	map_deinit(&store->missing_debug_files);
 	lock(store);
 	vector_for_each(entry, &store->entries) {
-		free_part(entry->image, IMAGE_RULES);
-		free_part(entry->image, IMAGE_DEBUG_INFO);
+		image_free_part(entry->image, IMAGE_RULES);
+		image_free_part(entry->image, IMAGE_DEBUG_INFO);
 	}
 	unlock(store);
 }

@@ -24,9 +24,11 @@ static struct error *open_contents(struct debug_frame *frame, bool is_eh_frame, 
 	frame->elf =
 		memory_elf_begin(&frame->block, 0, arch, names, frame->sections, CFI_SECTION_COUNT);
 	TRY_ALLOC(frame->elf);
+	errno = 0;
 	if (!is_eh_frame)
 		frame->dwarf = dwarf_begin_elf(frame->elf, DWARF_C_READ, NULL);
 	frame->table = is_eh_frame ? dwarf_getcfi_elf(frame->elf) : dwarf_getcfi(frame->dwarf);
+	TRY_ALLOC_IN_LIBRARY(frame->table);
 	return NULL;
 }
 

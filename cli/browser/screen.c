@@ -71,12 +71,17 @@ size_t screen_warning_count(void)
 	return warnings.count;
 }
 
-static void restore_and_die(int number)
+static void restore_terminal(void)
 {
 	if (rescue.is_needed) {
 		(void)!write(STDOUT_FILENO, rescue.codes.bytes, rescue.codes.size);
 		tcsetattr(rescue.fd, TCSANOW, &rescue.modes);
 	}
+}
+
+static void restore_and_die(int number)
+{
+	restore_terminal();
 	raise(number);
 }
 
@@ -168,6 +173,7 @@ struct error *screen_open(const atomic_bool *must_close)
 	rescue.fd = take_fd(&fd);
 	setlocale(LC_CTYPE, "");
 	catch_fatal_signals();
+	at_quick_exit(restore_terminal);
 	screen.curses = newterm(NULL, stdout, keyboard);
 	if (!screen.curses)
 		return error_new(ENOTTY, "cannot set up the terminal; --stdio prints text");

@@ -261,10 +261,13 @@ struct error *debug_info_open_unit_at(struct image *image, uint64_t address, str
 	if (!info->has_listed_all && !intervals_find(&info->ranges, address))
 		TRY(list_other_units(info));
 	listed = find_unit(info, address);
-	return listed ? open_unit(info, listed, unit) : NULL;
+	if (listed)
+		TRY(open_unit(info, listed, unit));
+	TRY_ALLOC(!info->reader.lacked_memory && !info->alt_reader.lacked_memory);
+	return NULL;
 }
 
-struct error *debug_info_find(struct image *image, uint64_t address, struct places *places)
+static struct error *find_places(struct image *image, uint64_t address, struct places *places)
 {
 	struct unit_copy copy;
 	struct unit *unit;
@@ -274,6 +277,16 @@ struct error *debug_info_find(struct image *image, uint64_t address, struct plac
 		return NULL;
 	TRY(unit_find_any_copy(unit, address, &copy));
 	return unit_find_places(&copy, address, places);
+}
+
+/* What was read while memory was short may have holes, so the next call starts afresh. */
+struct error *debug_info_find(struct image *image, uint64_t address, struct places *places)
+{
+	struct error *error = find_places(image, address, places);
+
+	if (error && error->code == ENOMEM)
+		image_free_part(image, IMAGE_DEBUG_INFO);
+	return error;
 }
 
 struct error *debug_info_find_function(struct image *image, uint64_t address,

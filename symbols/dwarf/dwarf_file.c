@@ -118,7 +118,9 @@ struct error *dwarf_file_begin_parts(struct dwarf_file *reader, const struct mem
 	reader->elf = memory_elf_begin(block, number, ARCH_X86_64, section_names, shown,
 				       DEBUG_SECTION_COUNT);
 	TRY_ALLOC(reader->elf);
+	errno = 0;
 	reader->dwarf = dwarf_begin_elf(reader->elf, DWARF_C_READ, NULL);
+	TRY_ALLOC_IN_LIBRARY(reader->dwarf);
 	return NULL;
 }
 
@@ -152,17 +154,28 @@ struct unit_extent *dwarf_file_unit_at(struct dwarf_file *reader, uint64_t offse
 		    unit.end <= next + header_size)
 			return NULL;
 		unit.root = next + header_size;
-		if (!vector_push(&reader->units, unit))
+		if (!vector_push(&reader->units, unit)) {
+			reader->lacked_memory = true;
 			return NULL;
+		}
 		next = unit.end;
 	}
 	return &reader->units.items[vector_rank(&reader->units, offset) - 1];
 }
 
+static bool find_die(struct dwarf_file *reader, uint64_t offset, Dwarf_Die *die)
+{
+	errno = 0;
+	if (dwarf_offdie(reader->dwarf, offset, die))
+		return true;
+	reader->lacked_memory |= errno == ENOMEM;
+	return false;
+}
+
 bool dwarf_file_peek(struct dwarf_file *reader, const struct unit_extent *unit, Dwarf_Die *root)
 {
 	return section_need(reader->info, unit->root, MIN(MAX_ROOT_SIZE, unit->end - unit->root)) &&
-	       dwarf_offdie(reader->dwarf, unit->root, root);
+	       find_die(reader, unit->root, root);
 }
 
 bool dwarf_file_die(struct dwarf_file *reader, uint64_t offset, Dwarf_Die *die)
@@ -171,7 +184,7 @@ bool dwarf_file_die(struct dwarf_file *reader, uint64_t offset, Dwarf_Die *die)
 
 	if (unit && !unit->is_read)
 		unit->is_read = section_need(reader->info, unit->offset, unit->end - unit->offset);
-	return unit && unit->is_read && dwarf_offdie(reader->dwarf, offset, die);
+	return unit && unit->is_read && find_die(reader, offset, die);
 }
 
 /* dwarf_attr() does not check that a value ends within its unit, but dwarf_formudata() does. */

@@ -54,6 +54,7 @@ struct dwarf_file {
 	struct section *info, *line;
 	VECTOR(struct unit_extent) units; /* as far as they have been looked for */
 	uint64_t ranges_left; /* that may yet be read: any number of DIEs can share one long list */
+	bool lacked_memory;   /* so a unit or a DIE that was not found may exist */
 	Elf *elf;
 };
 

@@ -7,6 +7,7 @@ import os
 import pathlib
 import re
 import resource
+import signal
 
 import pytest
 
@@ -86,6 +87,25 @@ def test_failed_allocation_is_an_error_or_changes_nothing(failing, name):
     assert failures
     middle = numbers[len(numbers) // 2]
     assert_lacked_memory(failing(words, FAIL_ALLOCATION=middle, FAIL_ONWARD=1), middle)
+
+
+def test_crash_after_a_failed_allocation_is_a_crash(failing):
+    """Some of the runs end before they allocate again."""
+    words = COMMANDS["text"]
+    runs = (failing(words, FAIL_ALLOCATION=number, CRASH_LATER=1)
+            for number in some_allocations(failing(words, FAIL_ALLOCATION=0), 100))
+    assert any(done.returncode == -signal.SIGSEGV or b"SEGV" in done.stderr for done in runs)
+
+
+def test_engine_does_not_take_a_lack_of_memory_for_a_bad_file(failing):
+    """names_tool has the C library's own allocator, as a user of the library does."""
+    program = compile_c("plain.c")
+
+    def open_it(number):
+        return failing([program], BUILD / "tests/symbols/names_tool", b"", FAIL_ALLOCATION=number)
+
+    for number in range(1, 12):
+        assert b"not an ELF file" not in open_it(number).stderr
 
 
 def test_section_that_cannot_be_inflated_for_lack_of_memory_is_not_called_damaged(failing):

@@ -2,11 +2,13 @@
  * A library to preload, which makes the C library fail as the environment says:
  *   FAIL_ALLOCATION=N  the Nth allocation fails; for N = 0 none does, and their count is printed
  *   FAIL_ONWARD        so do all later ones
+ *   CRASH_LATER        the allocation after it raises SIGSEGV
  *   WRITE_AT_MOST=N    write() takes at most N bytes, and every other call is interrupted
  * The programs that the process starts are left alone.
  */
 #include <dlfcn.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,7 +23,7 @@
 	})
 
 static long allocation_count, failing, write_count, write_limit;
-static bool fails_onward;
+static bool fails_onward, crashes_later;
 static pid_t own_pid;
 
 static long setting(const char *name, long otherwise)
@@ -35,6 +37,7 @@ __attribute__((constructor)) static void start(void)
 {
 	failing = setting("FAIL_ALLOCATION", -1);
 	fails_onward = getenv("FAIL_ONWARD");
+	crashes_later = getenv("CRASH_LATER");
 	write_limit = setting("WRITE_AT_MOST", 0);
 	unsetenv("LD_PRELOAD");
 	own_pid = getpid();
@@ -53,6 +56,8 @@ static bool fails(void)
 	if (getpid() != own_pid)
 		return false;
 	number = __atomic_add_fetch(&allocation_count, 1, __ATOMIC_RELAXED);
+	if (crashes_later && number == failing + 1)
+		raise(SIGSEGV);
 	if (failing <= 0 || (fails_onward ? number < failing : number != failing))
 		return false;
 	errno = ENOMEM;
