@@ -229,7 +229,8 @@ static bool frame_matches(const void *item, const void *key)
 	const struct frame *a = item, *b = key;
 
 	return a->offset == b->offset && a->module == b->module && a->kind == b->kind &&
-	       a->method == b->method && a->is_return == b->is_return && a->variant == b->variant;
+	       a->method == b->method && a->language == b->language &&
+	       a->is_return == b->is_return && a->variant == b->variant;
 }
 
 struct frame *catalog_frame(struct catalog *catalog, const struct frame *key)
@@ -245,6 +246,7 @@ struct frame *catalog_frame(struct catalog *catalog, const struct frame *key)
 		.offset = key->offset,
 		.kind = key->kind,
 		.method = key->method,
+		.language = key->language,
 		.is_return = key->is_return,
 		.variant = key->variant,
 		.id = catalog->frames.count,

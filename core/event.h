@@ -14,9 +14,9 @@
 #include "core/wait.h"
 
 struct image;
-struct interpreter;
 struct jit;
 struct jit_origin;
+struct runtime_set;
 struct space;
 
 /* Where and how the samples were taken. A string that is not known is empty. */
@@ -41,6 +41,8 @@ enum chain_kind {
 	CHAIN_UNCHECKED,   /* return addresses; the user's go only as far as they are credible */
 	CHAIN_AS_RECORDED, /* return addresses from another tool's file, which are all kept */
 	CHAIN_OF_CALLS,	   /* the same, but each has been moved back into its call instruction */
+	CHAIN_UNWOUND,	   /* from another unwinder, and so taken as they are */
+	CHAIN_TO_NAME,	   /* the library's caller wants a frame for each: see @first_return */
 };
 
 #define CODE_EXCERPT_SIZE 760
@@ -55,11 +57,12 @@ struct sample {
 	uint32_t trigger; /* its id */
 	uint32_t cpu;
 	uint64_t period;    /* the sample's weight */
-	const char *comm;   /* the thread's name; after the track stage, never NULL and interned */
-	const char *cgroup; /* its path, or NULL; interned after the track stage */
+	const char *comm;   /* the thread's name; after the tracker, never NULL and interned */
+	const char *cgroup; /* its path, or NULL; interned after the tracker */
 	enum wait_state wait_state;
-	bool is_waker;	   /* only a live source says so; elsewhere the trigger does */
-	bool is_unsampled; /* likewise; elsewhere stack_is_unsampled() does */
+	bool is_waker;	      /* only a live source says so; elsewhere the trigger does */
+	bool is_unsampled;    /* likewise; elsewhere stack_is_unsampled() does */
+	bool has_foreign_ids; /* they are those of a PID namespace that this process cannot see */
 
 	/* What was captured. Chains hold addresses, the leaf first. */
 	const struct snapshot *snapshot; /* or NULL */
@@ -69,17 +72,22 @@ struct sample {
 	uint32_t kernel_depth;
 	uint32_t user_depth;
 	enum chain_kind chain_kind;
+	uint32_t
+		first_return; /* of a CHAIN_TO_NAME: the index from which it has return addresses */
 	enum stack_end user_chain_end; /* how the stack ends if there is no snapshot */
 	const uint8_t *payload;	       /* such as a tracepoint's fields */
 	uint32_t payload_size;
 	uint32_t calls_size;
-	const uint8_t *calls; /* an interpreter's, in a form that only its runtime reads */
+	const uint8_t *calls;	   /* an interpreter's, in a form that only its runtime reads */
+	const uint8_t *memory_log; /* what runtimes read of the process: see runtimes/memory.h */
+	uint32_t memory_log_size;
 	const struct code_excerpt *excerpts; /* of code that may be generated */
 	uint32_t excerpt_count;
 
 	/* What the stages make of it. A recording supplies the stack itself. */
 	struct space *space;
-	struct jit *jit; /* what the process has said of its generated code, or NULL */
+	struct jit *jit;	      /* what the process has said of its generated code, or NULL */
+	struct runtime_set *runtimes; /* those of the process, or NULL */
 	bool has_stack;
 	struct stack stack;	    /* its frames are interned; the array is not */
 	const struct sample *waker; /* of a wait, or NULL; from the waker stage */
@@ -102,11 +110,11 @@ struct mapping_event {
 	const char *path;
 	struct build_id build_id;
 	struct file_identity identity;
-	enum frame_kind kind;		       /* of the frames in it: user, kernel or JIT */
-	struct image *image;		       /* the file, if the open stage has it */
-	struct jit_origin *jit_origin;	       /* or NULL; a stage may take it over */
-	const struct module *module;	       /* interned; set by the track stage or a recording */
-	const struct interpreter *interpreter; /* in @image, or NULL */
+	enum frame_kind kind;	       /* of the frames in it: user, kernel or JIT */
+	struct image *image;	       /* the file, if the opener has it */
+	struct jit_origin *jit_origin; /* or NULL; a stage may take it over */
+	const struct module *module;   /* interned; set by the tracker or a recording */
+	bool has_runtime;	       /* the file has the code of one, such as an interpreter */
 };
 
 /* Code that is in no file, kept so that snapshots can be unwound elsewhere. */

@@ -66,12 +66,22 @@ enum frame_method {
 	FRAME_METHOD_COUNT,
 };
 
+/* A frame's language is a number that its runtime gives, below this. Native code has 0. */
+#define LANGUAGE_LIMIT 32
+
+/* Which frames to show: masks of the numbers of languages. All zeros shows every frame. */
+struct language_choice {
+	uint32_t only;
+	uint32_t hidden;
+};
+
 struct frame {
 	/* What identifies it. */
 	const struct module *module; /* never NULL: an unmapped frame has MODULE_UNKNOWN */
-	uint64_t offset;  /* in the module's file for a user frame; for other code, the address */
-	uint8_t kind;	  /* enum frame_kind */
-	uint8_t method;	  /* enum frame_method */
+	uint64_t offset; /* in the module's file for a user frame; for other code, the address */
+	uint8_t kind;	 /* enum frame_kind */
+	uint8_t method;	 /* enum frame_method */
+	uint8_t language;
 	bool is_return;	  /* the offset is a return address: the call is just before it */
 	uint32_t variant; /* tells apart generated code, or folded functions, at one address */
 
@@ -124,6 +134,22 @@ static inline const char *symbol_label(const struct symbol *symbol)
 	if (!symbol)
 		return NULL;
 	return symbol->demangled ? symbol->demangled : symbol->name;
+}
+
+/* Keeps at most @max_depth of the innermost frames, unless that is 0. */
+static inline void stack_limit(struct stack *stack, uint32_t max_depth)
+{
+	if (max_depth && stack->depth > max_depth)
+		*stack = (struct stack){ stack->frames, max_depth, STACK_DEPTH_LIMIT };
+}
+
+/* Drops up to @count of the innermost frames. */
+static inline void stack_skip(struct stack *stack, uint32_t count)
+{
+	count = MIN(count, stack->depth);
+	if (count)
+		stack->frames += count;
+	stack->depth -= count;
 }
 
 static inline bool stack_end_is_whole(enum stack_end end)

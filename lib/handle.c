@@ -99,6 +99,7 @@ static struct error *start_resolver(struct dwprof *dw)
 {
 	const struct pipeline_options options = {
 		.max_stack = dw->opts.max_depth,
+		.history_ns = dw->opts.history_ms * NS_PER_MS,
 		.demangle = true,
 		.lines = dw->result.omits_lines ? LINES_NEVER : LINES_AT_ONCE,
 		.kallsyms_path = KALLSYMS_LIVE_PATH,
@@ -107,7 +108,7 @@ static struct error *start_resolver(struct dwprof *dw)
 			    .may_download = dw->opts.flags & DWPROF_DEBUGINFOD },
 	};
 
-	return resolver_new(&options, dw->opts.history_ms * NS_PER_MS, &dw->sink, &dw->resolver);
+	return resolver_new(&options, &dw->sink, &dw->resolver);
 }
 
 struct dwprof *dwprof_new(const struct dwprof_opts *opts)

@@ -97,7 +97,8 @@ static struct error *unwind(struct dwprof *dw, const uint8_t *bytes, size_t size
 	TRY(skip_fields(dw, &bytes, &size, fields_size));
 	TRY(bpf_record_decode(bytes, size, &decoded));
 	is_visible = bpf_sample_enter_namespace(&decoded, dw->pid_namespace);
-	TRY(resolver_unwind(dw->resolver, &decoded.event, is_visible));
+	decoded.event.sample.has_foreign_ids = !is_visible;
+	TRY(resolver_take(dw->resolver, &decoded.event));
 	if (!is_visible)
 		dw->result.sample.pid = dw->result.sample.tid = 0;
 	dw->result.sample.comm = memcpy(dw->comm, decoded.comm, sizeof(dw->comm));
@@ -123,21 +124,25 @@ static struct error *find_first_return(uint64_t flags, uint32_t *index)
 static struct error *name(struct dwprof *dw, int pid, const uint64_t *addresses, size_t count,
 			  const struct dwprof_name_opts *given, const struct dwprof_frame **frames)
 {
-	struct address_query query = { .pid = pid, .addresses = addresses };
+	struct event event = { EVENT_SAMPLE, pid,
+			       .sample = { .user_chain = addresses,
+					   .chain_kind = CHAIN_TO_NAME,
+					   .addresses = addresses } };
+	struct sample *sample = &event.sample;
 	struct dwprof_name_opts opts;
 
 	if (!frames || (count && !addresses))
 		return error_new(EINVAL, "dwprof_name() needs addresses and a place for frames");
 	*frames = NULL;
 	TRY(handle_read_struct(&opts, sizeof(opts), given, "dwprof_name_opts"));
-	TRY(find_first_return(opts.flags, &query.first_return));
-	query.time_ns = opts.time_ns;
-	for (; query.count < count && addresses[query.count]; query.count++) {
-		if (query.count == STACK_MAX_DEPTH)
+	TRY(find_first_return(opts.flags, &sample->first_return));
+	event.time_ns = opts.time_ns;
+	for (; sample->user_depth < count && addresses[sample->user_depth]; sample->user_depth++) {
+		if (sample->user_depth == STACK_MAX_DEPTH)
 			return error_new(E2BIG, "dwprof_name() takes at most %d addresses at once",
 					 STACK_MAX_DEPTH);
 	}
-	TRY(resolver_name(dw->resolver, &query));
+	TRY(resolver_take(dw->resolver, &event));
 	*frames = dw->result.sample.frames;
 	return NULL;
 }

@@ -50,7 +50,7 @@ enum image_part_kind {
 	IMAGE_DEBUG_INFO,
 	IMAGE_ICF,
 	IMAGE_RULES,
-	IMAGE_INTERPRETER, /* belongs to the thread that opens files */
+	IMAGE_RUNTIMES, /* belongs to the thread that opens files */
 	IMAGE_PART_COUNT,
 };
 

@@ -1,5 +1,7 @@
 #include "modules/space.h"
 
+#include "core/text.h"
+
 _Static_assert(REGION_BEGINS(struct mapping), "a mapping is a region");
 
 static void hold_image(const void *mapping)
@@ -62,4 +64,43 @@ struct error *space_map(struct space **space, const struct mapping *mapping)
 		(*space)->tag = ++*(*space)->last_tag;
 	TRY_ALLOC(regions_put(&(*space)->mappings, mapping));
 	return NULL;
+}
+
+/* Anonymous code goes by the name of the file in which a JIT would list it, as in perf. */
+static const struct module *module_of(struct catalog *catalog, const struct event *event)
+{
+	const char *path = event->mapping.path;
+	char jit_map[32];
+
+	if (event->mapping.kind == FRAME_JIT) {
+		snprintf(jit_map, sizeof(jit_map), "/tmp/perf-%u.map", event->pid);
+		path = jit_map;
+	} else {
+		path = catalog_weak_text(catalog, path, text_path_length(path));
+	}
+	if (!path)
+		return NULL;
+	/* No process's space holds the kernel's modules, so nothing would mark them. */
+	return event->mapping.kind == FRAME_KERNEL
+		       ? catalog_module(catalog, path, &event->mapping.build_id)
+		       : catalog_weak_module(catalog, path, &event->mapping.build_id);
+}
+
+struct error *space_map_event(struct space **space, struct catalog *catalog, struct event *event)
+{
+	struct mapping_event *mapping = &event->mapping;
+
+	if (!mapping->module)
+		mapping->module = module_of(catalog, event);
+	TRY_ALLOC(mapping->module);
+	if (!space)
+		return NULL;
+	return space_map(space, &(struct mapping){ .start = mapping->start,
+						   .end = mapping->end,
+						   .file_offset = mapping->file_offset,
+						   .member_offset = mapping->member_offset,
+						   .inode = mapping->identity.inode,
+						   .kind = mapping->kind,
+						   .module = mapping->module,
+						   .image = mapping->image });
 }

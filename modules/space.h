@@ -6,8 +6,9 @@
  */
 #pragma once
 
+#include "core/catalog.h"
+#include "core/event.h"
 #include "core/regions.h"
-#include "core/stack.h"
 #include "modules/image.h"
 
 struct mapping {
@@ -37,6 +38,10 @@ DEFINE_OWNED(struct space, space_release)
 
 /* Adds @mapping in place of what it overlaps. This may replace *@space with a copy. */
 MUST_CHECK struct error *space_map(struct space **space, const struct mapping *mapping);
+
+/* Gives an EVENT_MAPPING its module if it has none, and does that for it unless @space is NULL. */
+MUST_CHECK struct error *space_map_event(struct space **space, struct catalog *catalog,
+					 struct event *event);
 
 /* The mapping that holds @address, or NULL. */
 static inline const struct mapping *space_find(const struct space *space, uint64_t address)

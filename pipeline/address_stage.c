@@ -70,7 +70,7 @@ static struct error *find_addresses(struct address_stage *self, struct sample *s
 
 static struct error *take(struct stage *stage, struct event *event)
 {
-	if (event->type == EVENT_SAMPLE)
+	if (event->type == EVENT_SAMPLE && !event->sample.addresses)
 		TRY(find_addresses(container_of(stage, struct address_stage, stage),
 				   &event->sample));
 	return stage_pass(stage, event);

@@ -4,7 +4,7 @@
 #include "core/stage.h"
 
 /*
- * Sets each sample's @addresses, for at most @max_depth frames. It must come after the track stage.
+ * Sets each sample's @addresses, unless it has them, for at most @max_depth frames.
  * A frame that is in no mapping of its process has its offset for an address, and one whose
  * code is mapped twice has the lower address.
  */

@@ -2,6 +2,10 @@
 
 #include <malloc.h>
 
+#include "pipeline/language_stage.h"
+#include "pipeline/name/name_stage.h"
+#include "pipeline/unwind/unwind_stage.h"
+
 /* With its rule and its places in the tables, a frame takes some 200 bytes. */
 #define MAX_FRAMES 300000
 
@@ -19,7 +23,7 @@ static struct error *insert(struct stage **link, struct stage *stage)
 	return NULL;
 }
 
-static struct error *prepend(struct pipeline *pipeline, struct stage *stage)
+struct error *pipeline_add_first(struct pipeline *pipeline, struct stage *stage)
 {
 	return insert(&pipeline->head, stage);
 }
@@ -33,29 +37,16 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_opt
 				       .head = sink,
 				       .sink = sink };
 	TRY_ALLOC(pipeline->store);
-	pipeline->processes = malloc(sizeof(*pipeline->processes));
-	TRY_ALLOC(pipeline->processes);
-	process_table_init(pipeline->processes);
-	TRY(prepend(pipeline, name_stage_new(pipeline)));
-	TRY(prepend(pipeline, jit_name_stage_new(pipeline)));
-	if (options->is_live) {
-		TRY(prepend(pipeline, hole_stage_new()));
-		TRY(prepend(pipeline, mend_stage_new(pipeline)));
-	}
-	TRY(prepend(pipeline, unwind_stage_new(pipeline)));
-	pipeline->unwind = pipeline->head;
-	TRY(prepend(pipeline, jit_track_stage_new(pipeline)));
-	TRY(prepend(pipeline, track_stage_new(pipeline)));
-	return options->is_live ? prepend(pipeline, trim_stage_new(pipeline)) : NULL;
-}
-
-struct error *pipeline_add_before_unwinding(struct pipeline *pipeline, struct stage *stage)
-{
-	struct stage **link = &pipeline->head;
-
-	while (*link != pipeline->unwind)
-		link = &(*link)->next;
-	return insert(link, stage);
+	pipeline->tracker = tracker_new(&pipeline->options, catalog, pipeline->store);
+	TRY_ALLOC(pipeline->tracker);
+	TRY(pipeline_add_first(pipeline, &pipeline->tracker->stage));
+	pipeline->unwind = unwind_stage_new(pipeline->tracker);
+	TRY(insert(&pipeline->head->next, pipeline->unwind));
+	TRY(insert(&pipeline->unwind->next, name_stage_new(pipeline->tracker)));
+	if (!options->languages.only && !options->languages.hidden)
+		return NULL;
+	return insert(&pipeline->unwind->next->next,
+		      language_stage_new(options->languages, options->search.notes));
 }
 
 struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage *stage)
@@ -144,8 +135,5 @@ void pipeline_deinit(struct pipeline *pipeline)
 		pipeline->head = stage->next;
 		stage_free(stage);
 	}
-	if (pipeline->processes)
-		process_table_deinit(pipeline->processes);
-	free(TAKE(pipeline->processes));
 	store_free_cleanup(&pipeline->store);
 }

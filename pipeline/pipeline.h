@@ -1,39 +1,32 @@
-/* The stages that every source's events pass through, once in order: track, unwind and name. */
+/*
+ * A pipeline turns a source's events into samples with named stacks. Whatever the source, each
+ *event goes once, and in one direction, through three stages:
+ *
+ *	track/   follows processes, and gives each sample the code that its process had then
+ *	unwind/  makes the sample's stack, with the help of its process's runtimes
+ *	name/    gives each new frame its function, its inlined functions and its lines
+ *
+ * The other folders drive a pipeline, each for one kind of source, and add the stages that only it
+ * needs:
+ *
+ *	live/     a sampler, on three threads; or one look through ptrace
+ *	replay/   a recording, a perf.data or text, with the filters of the commands that read those
+ *	library/  snapshots and addresses that the library's caller brings, in any order
+ *
+ * core/stage.h says what a stage is. The stages share a catalog, which interns frames and names,
+ *and a store, which opens each ELF file once. Only the tracker knows which processes exist.
+ */
 #pragma once
 
-#include "core/catalog.h"
-#include "core/stage.h"
-#include "modules/store.h"
-#include "pipeline/track/process_table.h"
+#include "pipeline/track/tracker.h"
 
-/* When to look for the inlined functions and lines of the frames that have none. */
-enum lines_time {
-	LINES_NEVER,
-	LINES_AT_ONCE, /* before the frame's first sample is passed on */
-	LINES_AT_END,  /* after the last sample; they are passed on as EVENT_NAME */
-};
-
-struct pipeline_options {
-	bool is_live;	      /* the targets are running, so their memory can be read */
-	bool is_one_moment;   /* all samples are of one, so no name can come later */
-	uint32_t command_pid; /* unless 0: a process whose first samples fall within its exec */
-	uint32_t max_stack; /* keep this many of the innermost frames; 0 sets no limit of its own */
-	uint32_t skip;	    /* and then drop this many of those */
-	bool demangle;
-	bool names_at_once; /* the sink cannot use a name that comes after its sample */
-	enum lines_time lines;
-	const atomic_bool *hurry;  /* optional: once it is true, no more lines are looked for */
-	const char *kallsyms_path; /* NULL if the sampled kernel's symbols are not at hand */
-	struct search_paths search;
-};
-
-/* All zeros needs no deinit, and allows one. */
+/* All zeros needs no deinit, and allows one. It must not move. */
 struct pipeline {
 	struct pipeline_options options;
 	struct catalog *catalog;
 	struct store *store;
-	struct process_table *processes; /* the track stage keeps them up to date */
-	struct stage *head;		 /* takes the source's events */
+	struct stage *head; /* takes the source's events */
+	struct tracker *tracker;
 	struct stage *unwind;
 	struct stage *sink;
 	size_t kept_names; /* in the catalog, by the last sweep */
@@ -44,9 +37,8 @@ MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline,
 				       struct catalog *catalog, struct stage *sink);
 void pipeline_deinit(struct pipeline *pipeline);
 
-/* These take over @stage, which sees spaces, or also frames. NULL means: out of memory. */
-MUST_CHECK struct error *pipeline_add_before_unwinding(struct pipeline *pipeline,
-						       struct stage *stage);
+/* These take over @stage. NULL means that there was no memory for it. */
+MUST_CHECK struct error *pipeline_add_first(struct pipeline *pipeline, struct stage *stage);
 MUST_CHECK struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage *stage);
 
 /* Passes on the names and lines that the stages have held back, as at the end of a recording. */
@@ -63,27 +55,3 @@ MUST_CHECK struct error *pipeline_sweep(struct pipeline *pipeline);
 
 /* Keeps a live pipeline from growing: limits the files, and sweeps when that is due. */
 MUST_CHECK struct error *pipeline_limit_memory(struct pipeline *pipeline);
-
-/* Gives each sample its thread's name and its process's space, and each mapping its module. */
-struct stage *track_stage_new(const struct pipeline *pipeline);
-
-/* Takes off the kernel chains of live waits and wakers what is not theirs. */
-struct stage *trim_stage_new(const struct pipeline *pipeline);
-
-/* These read perf maps and jitdump files, and name generated code by them. */
-struct stage *jit_track_stage_new(const struct pipeline *pipeline);
-struct stage *jit_name_stage_new(const struct pipeline *pipeline);
-
-/* Gives an EVENT_MAPPING its module, and adds it to a space that the track stage does not keep. */
-MUST_CHECK struct error *track_map(struct catalog *catalog, struct space **space,
-				   struct event *event);
-
-/* Gives each sample a stack. */
-struct stage *unwind_stage_new(const struct pipeline *pipeline);
-
-/* Finds in /proc the mappings that a live sample's stack lacks, and has it unwound again. */
-struct stage *mend_stage_new(const struct pipeline *pipeline);
-struct stage *hole_stage_new(void);
-
-/* Gives each frame its function and lines. @pipeline must outlive the stage. */
-struct stage *name_stage_new(const struct pipeline *pipeline);

@@ -2,44 +2,79 @@
 
 #include <errno.h>
 
-#include "runtimes/luajit/luajit.h"
-
+/* Where two claim the same generated code, the earlier is asked first. */
+extern const struct runtime luajit_runtime;
 static const struct runtime *const runtimes[] = { &luajit_runtime };
 
-static void free_blank(struct image_part *part)
+const struct runtime *runtime_at(size_t index)
 {
-	free(part);
+	return index < ARRAY_SIZE(runtimes) ? runtimes[index] : NULL;
 }
 
-static struct error *recognise(const struct image *image, struct notes *notes,
-			       struct interpreter **found)
+const struct language *runtime_language(uint8_t number)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes) && !*found; i++) {
-		OWNED(error_free) struct error *error = runtimes[i]->recognise(image, found);
+	for (size_t i = 0; number && i < ARRAY_SIZE(runtimes); i++) {
+		if (runtimes[i]->language.number == number)
+			return &runtimes[i]->language;
+	}
+	return NULL;
+}
+
+struct found_builds {
+	struct image_part part;
+	struct runtime_build *first;
+};
+
+static void free_builds(struct image_part *part)
+{
+	struct found_builds *found = container_of(part, struct found_builds, part);
+
+	for (struct runtime_build *build = found->first, *next; build; build = next) {
+		next = build->next;
+		build->runtime->free_build(build);
+	}
+	free(found);
+}
+
+static struct error *recognise(const struct image *image, uint32_t hidden, struct notes *notes,
+			       struct runtime_build **link)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
+		OWNED(error_free) struct error *error = runtimes[i]->recognise(image, link);
 
 		if (error && error->code != ENOTSUP)
 			return TAKE(error);
-		if (error)
-			notes_add(notes, "%s functions are not shown: %s", runtimes[i]->language,
-				  error->message);
-	}
-	if (!*found) {
-		*found = calloc(1, sizeof(**found));
-		TRY_ALLOC(*found);
-		(*found)->part.free = free_blank;
+		if (error && !(hidden & BIT(runtimes[i]->language.number)))
+			notes_add(notes, "%s functions are not shown: %s",
+				  runtimes[i]->language.name, error->message);
+		if (*link) {
+			(*link)->runtime = runtimes[i];
+			link = &(*link)->next;
+		}
 	}
 	return NULL;
 }
 
-struct error *runtime_find_interpreter(struct image *image, struct notes *notes,
-				       const struct interpreter **interpreter)
+struct error *runtime_find_builds(struct image *image, uint32_t hidden, struct notes *notes,
+				  const struct runtime_build **first)
 {
-	struct interpreter *found = (struct interpreter *)image->parts[IMAGE_INTERPRETER];
+	struct found_builds *found = (struct found_builds *)image->parts[IMAGE_RUNTIMES];
 
 	if (!found) {
-		TRY(recognise(image, notes, &found));
-		image->parts[IMAGE_INTERPRETER] = &found->part;
+		TRY_ALLOC(found = calloc(1, sizeof(*found)));
+		found->part.free = free_builds;
+		image->parts[IMAGE_RUNTIMES] = &found->part;
+		TRY(recognise(image, hidden, notes, &found->first));
 	}
-	*interpreter = found->runtime ? found : NULL;
+	*first = found->first;
 	return NULL;
+}
+
+bool runtime_build_locate(const struct runtime_build *build, const struct mapping_event *mapping,
+			  uint64_t *code_address)
+{
+	uint64_t offset = build->file_offset - mapping->file_offset;
+
+	*code_address = mapping->start + offset;
+	return offset < mapping->end - mapping->start;
 }

@@ -1,31 +1,63 @@
 /*
- * What dwprof needs to know of a kind of interpreter, to show its functions among native frames.
+ * A runtime is a plug-in that shows the functions of one language implementation, such as LuaJIT,
+ * among the native frames. It is a folder here, and a row of the table in runtime.c.
  *
- * A runtime recognises its interpreter in a mapped file. The BPF programs are then told of each
- * process that has the file, and add the interpreter's calls to its samples. The runtime guides the
- * unwinder through its own frames, and says which calls each of them stands for.
+ * Three types describe it, from the general to the particular:
  *
- * A new one is a folder here, a line in runtime.c, and a case in bpf/interpreter.bpf.h.
+ *	struct runtime		 the plug-in's operations; a constant
+ *	struct runtime_build	 the runtime as one ELF file has it, with that build's offsets
+ *	struct runtime_instance	 that build in one process, with what has been learnt of the process
+ *
+ * Every file that a target maps is shown to recognise(), once. A process that maps a build gets an
+ * instance of it (runtime_set.h), and may have several. If the runtime keeps its calls outside the
+ * native stack, its BPF walker adds them to each sample of that process.
+ *
+ * For each sample, begin() comes first. While the stack is unwound, leave() gives the rules for the
+ * runtime's frames. Then expand() puts the language's own frames in their place. An instance is
+ * asked only about the code that it claims: its build's range, and any generated code that
+ * claims_generated() accepts. All else that it needs, it reads through memory.h, so that a raw
+ * recording can be unwound again when the process has gone.
  */
 #pragma once
 
 #include "bpf/interpreter.h"
 #include "core/catalog.h"
+#include "core/cursor.h"
 #include "core/event.h"
 #include "modules/image.h"
+#include "runtimes/memory.h"
 #include "unwind/hook.h"
 
-/* An interpreter in a file. It never changes, and lives as long as the image. */
-struct interpreter {
-	struct image_part part;
-	const struct runtime *runtime;
-	uint64_t file_offset;		       /* of its main loop */
-	struct dwprof_interpreter description; /* without the address of that */
+struct language {
+	uint8_t number;	  /* from 1 and below LANGUAGE_LIMIT. Recordings store it, so it is fixed */
+	const char *word; /* in flags and in the library, such as "lua" */
+	const char *name; /* in messages, such as "Lua" */
 };
 
-/* Reads the samples of one process. Each runtime embeds it. */
-struct reader {
-	struct unwind_hook hook; /* for the sample that was last begun */
+/* A runtime embeds this in a struct of its own. It never changes, and lives as long as its image.
+ */
+struct runtime_build {
+	const struct runtime *runtime;
+	uint64_t file_offset; /* of the code that it claims */
+	struct dwprof_interpreter
+		description;	    /* for BPF; it has that code's size, but no address */
+	struct runtime_build *next; /* in the same file */
+};
+
+struct runtime_instance {
+	const struct runtime_build *build;
+	struct image *image;   /* held, since it owns the build */
+	uint64_t code_address; /* where the process has the code that the build claims */
+	void *state;	       /* the runtime's own. NULL at first, and again in a new file */
+};
+
+/* All of it lasts until the sample's frames have been expanded. */
+struct runtime_sample {
+	uint64_t time_ns;
+	const struct snapshot *snapshot;
+	struct cursor calls; /* from the runtime's BPF walker; empty without one */
+	struct runtime_memory *memory;
+	struct catalog *catalog;
 };
 
 /* A frame of an unwound stack, and the part of the stack's memory that is its own. */
@@ -39,27 +71,48 @@ struct native_frame {
 typedef VECTOR(struct frame *) frame_list;
 
 struct runtime {
-	const char *language;
+	struct language language;
 
-	/* Leaves *@found alone if there is none. The code is ENOTSUP for an unknown build. */
-	struct error *(*recognise)(const struct image *image, struct interpreter **found);
+	/* Leaves *@found alone if @image has none. The code is ENOTSUP for an unknown build. */
+	struct error *(*recognise)(const struct image *image, struct runtime_build **found);
+	void (*free_build)(struct runtime_build *build);
 
-	/* Returns NULL without memory. */
-	struct reader *(*new_reader)(const struct interpreter *interpreter, uint64_t code_address,
-				     struct catalog *catalog);
-	void (*free_reader)(struct reader *reader);
+	/* Makes the instance's state if it has none, and turns to @sample. */
+	struct error *(*begin)(struct runtime_instance *instance,
+			       const struct runtime_sample *sample);
+	void (*free_state)(void *state);
 
-	/* Turns to a sample with a snapshot, which must last until its frames are expanded. */
-	struct error *(*begin)(struct reader *reader, const struct event *event);
+	/* Optional. Whether the generated code at @address may be this instance's. */
+	bool (*claims_generated)(const void *state, uint64_t address);
 
-	/* Adds the calls that @native is running, if any, from the innermost out. */
-	struct error *(*expand)(struct reader *reader, const struct native_frame *native,
-				frame_list *frames);
+	/* Optional. As in struct unwind_hook. A frame that it declines goes to the next instance.
+	 */
+	enum hook_answer (*leave)(void *state, const struct hook_frame *frame, unsigned attempt,
+				  struct frame_layout *layout);
+
+	/*
+	 * Adds the frames that @native stands for, from the innermost out, each with its language
+	 * and name: the calls that an interpreter runs, or the functions in generated code. If it
+	 * adds none, @native stays.
+	 */
+	struct error *(*expand)(void *state, const struct native_frame *native, frame_list *frames);
 };
 
+/* The rows of the table, from 0; NULL after the last. */
+const struct runtime *runtime_at(size_t index);
+
+/* NULL for native code, and for a language of a later release. */
+const struct language *runtime_language(uint8_t number);
+
 /*
- * Gives the interpreter in @image, or NULL. It looks, and adds any note, only the first time. One
- * thread alone may call this, and it need not be the one that owns the image's other parts.
+ * Gives the first of the builds in @image, or NULL. Only the first call for an image looks, and
+ * adds notes about the languages that are not in the mask @hidden. That call may come from another
+ * thread than the one that owns the image's other parts.
  */
-MUST_CHECK struct error *runtime_find_interpreter(struct image *image, struct notes *notes,
-						  const struct interpreter **interpreter);
+MUST_CHECK struct error *runtime_find_builds(struct image *image, uint32_t hidden,
+					     struct notes *notes,
+					     const struct runtime_build **first);
+
+/* Whether @mapping has the code that @build claims, and if so, where. */
+bool runtime_build_locate(const struct runtime_build *build, const struct mapping_event *mapping,
+			  uint64_t *code_address);

@@ -334,17 +334,42 @@ bool bpf_sampler_is_admitted(const struct bpf_sampler *sampler, uint32_t id)
 	return bpf_map_lookup_elem(map_fd(sampler, "wanted"), &id, &yes) == 0;
 }
 
+/* A process's entry outlives it, since its last thread's exit cannot be told from another's. */
+static void drop_ended_interpreters(int map)
+{
+	uint32_t pid, next;
+	bool has_next = !bpf_map_get_next_key(map, NULL, &next);
+
+	while (has_next) {
+		pid = next;
+		has_next = !bpf_map_get_next_key(map, &pid, &next);
+		if (!proc_is_alive(pid))
+			bpf_map_delete_elem(map, &pid);
+	}
+}
+
 bool bpf_sampler_set_interpreter(const struct bpf_sampler *sampler, uint32_t pid,
 				 const struct dwprof_interpreter *interpreter)
 {
 	const uint32_t key = 0, yes = 1;
 
-	if (!interpreter) {
-		bpf_map_delete_elem(sampler->interpreters_fd, &pid);
+	bpf_map_update_elem(sampler->has_interpreters_fd, &key, &yes, BPF_ANY);
+	if (!bpf_map_update_elem(sampler->interpreters_fd, &pid, interpreter, BPF_ANY))
 		return true;
-	}
-	return !bpf_map_update_elem(sampler->interpreters_fd, &pid, interpreter, BPF_ANY) &&
-	       !bpf_map_update_elem(sampler->has_interpreters_fd, &key, &yes, BPF_ANY);
+	drop_ended_interpreters(sampler->interpreters_fd);
+	return !bpf_map_update_elem(sampler->interpreters_fd, &pid, interpreter, BPF_ANY);
+}
+
+void bpf_sampler_follow_interpreters(const struct bpf_sampler *sampler, const struct event *event)
+{
+	bool is_fork = event->type == EVENT_FORK && event->pid != event->fork.parent_pid;
+	struct dwprof_interpreter inherited;
+
+	if (is_fork &&
+	    !bpf_map_lookup_elem(sampler->interpreters_fd, &event->fork.parent_pid, &inherited))
+		bpf_sampler_set_interpreter(sampler, event->pid, &inherited);
+	else if (is_fork || event->type == EVENT_EXEC)
+		bpf_map_delete_elem(sampler->interpreters_fd, &event->pid);
 }
 
 /* The map has room for any process, since it drops the one that was sampled longest ago. */

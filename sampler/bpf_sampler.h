@@ -43,10 +43,11 @@ MUST_CHECK struct error *bpf_sampler_load_object(struct bpf_object *object);
 MUST_CHECK struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id);
 bool bpf_sampler_is_admitted(const struct bpf_sampler *sampler, uint32_t id);
 
-/* Has the calls of a process's @interpreter captured; NULL ends that. Fails if there is no room. */
+/* Has the calls of a process's @interpreter captured. Fails if there is no room. */
 bool bpf_sampler_set_interpreter(const struct bpf_sampler *sampler, uint32_t pid,
 				 const struct dwprof_interpreter *interpreter);
 
+void bpf_sampler_follow_interpreters(const struct bpf_sampler *sampler, const struct event *event);
 void bpf_sampler_add_generated(const struct bpf_sampler *sampler, const struct event *event);
 
 /* Adds a descriptor that wakes an edge-triggered poller when a ring is filling up. */

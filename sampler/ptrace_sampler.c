@@ -41,6 +41,7 @@ static struct error *add_chain(struct ptrace_sampler *sampler, uint32_t tid)
 	return add_sample(sampler, tid,
 			  (struct sample){ .user_chain = libunwind->addresses.items,
 					   .user_depth = libunwind->addresses.count,
+					   .chain_kind = CHAIN_UNWOUND,
 					   .user_chain_end = libunwind->end });
 }
 

@@ -294,6 +294,11 @@ const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,
 	return NULL;
 }
 
+void sampler_follow_interpreters(const struct sampler *sampler, const struct event *event)
+{
+	bpf_sampler_follow_interpreters(sampler->backend.bpf, event);
+}
+
 bool sampler_is_done(const struct sampler *sampler)
 {
 	return sampler->enabler.is_told_to_stop || targets_have_ended(sampler->options);

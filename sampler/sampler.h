@@ -36,11 +36,14 @@ bool sampler_is_sweeping(const struct sampler *sampler);
 MUST_CHECK struct error *sampler_sweep(struct sampler *sampler);
 
 /*
- * Has the calls of a process's @interpreter captured with its samples; NULL ends that. Gives the
+ * Has the calls of a process's @interpreter captured with its samples. Gives the
  * reason if that cannot be done, or else NULL. Any thread may call it.
  */
 const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,
 				    const struct dwprof_interpreter *interpreter);
+
+/* After that has been done for any process: passes it on at a fork, and ends it at an exec. */
+void sampler_follow_interpreters(const struct sampler *sampler, const struct event *event);
 
 /* Has samples bring excerpts of the generated code that @event maps, if the backend can. */
 void sampler_add_generated(const struct sampler *sampler, const struct event *event);

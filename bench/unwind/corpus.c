@@ -4,7 +4,6 @@
 #include <fcntl.h>
 
 #include "formats/recording.h"
-#include "pipeline/pipeline.h"
 
 static struct error *keep_range(struct arena *arena, struct snapshot_range *range)
 {
@@ -44,19 +43,19 @@ static struct error *take(struct stage *sink, struct event *event)
 
 struct error *corpus_load(struct corpus *corpus, const char *path)
 {
+	static const struct pipeline_options options;
 	CLEANUP(close_cleanup) int fd = open(path, O_RDONLY | O_CLOEXEC);
 	CLEANUP(input_deinit) struct input input = { .fd = fd, .name = path };
 
 	if (fd < 0)
 		return error_system(errno, "cannot open %s", path);
 	corpus->store = store_new(&(struct search_paths){ 0 });
-	process_table_init(&corpus->processes);
-	corpus->track = track_stage_new(
-		&(struct pipeline){ .catalog = &corpus->catalog, .processes = &corpus->processes });
-	TRY_ALLOC(corpus->store && corpus->track);
+	TRY_ALLOC(corpus->store);
+	corpus->tracker = tracker_new(&options, &corpus->catalog, corpus->store);
+	TRY_ALLOC(corpus->tracker);
 	corpus->sink.take = take;
-	corpus->track->next = &corpus->sink;
-	TRY(recording_read(&input, &corpus->catalog, corpus->track, NULL));
+	corpus->tracker->stage.next = &corpus->sink;
+	TRY(recording_read(&input, &corpus->catalog, &corpus->tracker->stage, NULL));
 	if (!corpus->captures.count)
 		return error_new(ENODATA, "%s has no snapshots: record with --raw-stacks", path);
 	return NULL;
@@ -67,8 +66,8 @@ void corpus_deinit(struct corpus *corpus)
 	vector_for_each(capture, &corpus->captures)
 		space_release(capture->space);
 	vector_deinit(&corpus->captures);
-	stage_free(corpus->track);
-	process_table_deinit(&corpus->processes);
+	if (corpus->tracker)
+		stage_free(&corpus->tracker->stage);
 	if (corpus->store)
 		store_free(corpus->store);
 	arena_deinit(&corpus->bytes);

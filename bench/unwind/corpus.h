@@ -4,7 +4,7 @@
 #include "core/catalog.h"
 #include "core/stage.h"
 #include "modules/store.h"
-#include "pipeline/track/process_table.h"
+#include "pipeline/track/tracker.h"
 
 struct capture {
 	struct snapshot snapshot;
@@ -17,8 +17,7 @@ struct corpus {
 
 	struct catalog catalog;
 	struct arena bytes;
-	struct process_table processes;
-	struct stage *track;
+	struct tracker *tracker;
 	struct stage sink;
 };
 

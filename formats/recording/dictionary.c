@@ -166,6 +166,14 @@ static bool mark_seen(struct dictionary *dictionary, const struct frame *frame)
 	return true;
 }
 
+static uint8_t language_of(uint64_t traits)
+{
+	bool is_interpreted = (traits & TRAITS_FIELD_MASK) == FRAME_INTERPRETED;
+
+	return (traits >> TRAITS_LANGUAGE_SHIFT) % LANGUAGE_LIMIT
+		       ?: is_interpreted * TRAITS_DEFAULT_LANGUAGE;
+}
+
 static struct error *define_frame(struct dictionary *dictionary, struct cursor *from,
 				  struct frame **renamed)
 {
@@ -174,6 +182,7 @@ static struct error *define_frame(struct dictionary *dictionary, struct cursor *
 	struct frame key = {
 		.kind = traits & TRAITS_FIELD_MASK,
 		.method = traits >> TRAITS_METHOD_SHIFT & TRAITS_FIELD_MASK,
+		.language = language_of(traits),
 		.is_return = traits & TRAITS_IS_RETURN,
 		.module = dictionary_module(dictionary, from),
 	};

@@ -94,6 +94,10 @@ static struct error *read_capture(struct event_decoder *decoder, struct cursor *
 
 		sample->wait_state = state < WAIT_STATE_COUNT ? state : WAIT_NONE;
 	}
+	if (flags & SAMPLE_HAS_RUNTIME_DATA) {
+		sample->calls = chunk_reader_bytes(from, &sample->calls_size);
+		sample->memory_log = chunk_reader_bytes(from, &sample->memory_log_size);
+	}
 	return NULL;
 }
 
@@ -204,6 +208,7 @@ static void read_mapping(struct event_decoder *decoder, struct cursor *from,
 		mapping->build_id = chunk_reader_build_id(from);
 	else if (mapping->module)
 		mapping->build_id = mapping->module->build_id;
+	mapping->has_runtime = cursor_left(from) && cursor_varint(from) == true;
 }
 
 static void read_code(const struct event_decoder *decoder, struct cursor *from,

@@ -86,6 +86,8 @@ static unsigned capture_flags(const struct event_encoder *encoder, const struct 
 		return flags;
 	if (sample->kernel_depth || sample->user_depth || sample->user_chain_end != STACK_ROOT)
 		flags |= SAMPLE_HAS_ADDRESSES;
+	if (sample->calls_size || sample->memory_log_size)
+		flags |= SAMPLE_HAS_RUNTIME_DATA;
 	return flags | (sample->snapshot ? SAMPLE_HAS_SNAPSHOT : 0);
 }
 
@@ -106,6 +108,10 @@ static void add_capture(struct buffer *to, const struct sample *sample, unsigned
 		add_snapshot(to, sample->snapshot);
 	if (flags & SAMPLE_HAS_WAIT_STATE)
 		buffer_varint(to, sample->wait_state);
+	if (flags & SAMPLE_HAS_RUNTIME_DATA) {
+		chunk_writer_bytes(to, sample->calls, sample->calls_size);
+		chunk_writer_bytes(to, sample->memory_log, sample->memory_log_size);
+	}
 }
 
 static struct error *check_sample(const struct event_encoder *encoder, const struct sample *sample)
@@ -227,6 +233,8 @@ static struct error *add_mapping(struct event_encoder *encoder, const struct eve
 	buffer_varint(to, has_own_build_id);
 	if (has_own_build_id)
 		chunk_writer_build_id(to, &mapping->build_id);
+	if (mapping->has_runtime && encoder->raw_stacks)
+		buffer_varint(to, true);
 	return end(encoder);
 }
 

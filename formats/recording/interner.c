@@ -163,7 +163,8 @@ static uint32_t write_frame(struct interner *interner, const struct frame *frame
 	bool has_start = symbol && symbol->start != SYMBOL_NO_START;
 
 	buffer_varint(to, frame->kind | frame->method << TRAITS_METHOD_SHIFT |
-				  (frame->is_return ? TRAITS_IS_RETURN : 0));
+				  (frame->is_return ? TRAITS_IS_RETURN : 0) |
+				  frame->language << TRAITS_LANGUAGE_SHIFT);
 	buffer_varint(to, interner_module(interner, frame->module));
 	interner_add_name(interner, to, frame, &interner->span.frame_names);
 	buffer_varint(to, frame->offset - (has_start ? symbol->start : 0));

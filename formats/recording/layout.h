@@ -56,12 +56,15 @@ enum sample_flag {
 	SAMPLE_HAS_ADDRESSES = 1 << 7,
 	SAMPLE_HAS_SNAPSHOT = 1 << 8,
 	SAMPLE_HAS_WAIT_STATE = 1 << 9,
+	SAMPLE_HAS_RUNTIME_DATA = 1 << 10,
 };
 
 /* A frame's traits are one number. */
 #define TRAITS_FIELD_MASK 7
 #define TRAITS_METHOD_SHIFT 3
 #define TRAITS_IS_RETURN (1 << 6)
+#define TRAITS_LANGUAGE_SHIFT 7
+#define TRAITS_DEFAULT_LANGUAGE 1 /* Lua: that of an interpreted frame which gives none */
 
 /* How a chain names each frame. */
 enum step_code {

@@ -1,8 +1,6 @@
 /*
- * A resolver runs the live stages on demand, for samples that someone else has taken.
- *
- * The samples may come in any order. Each meets its process's mappings as they were told, as they
- * were followed, or else as /proc lists them. Calls come one at a time.
+ * A resolver runs a pipeline on demand, for samples that someone else has taken. They may come in
+ * any order, within the history that the options ask for. Calls come one at a time.
  */
 #pragma once
 
@@ -14,10 +12,10 @@ struct resolver;
 
 /*
  * @sink gets each sample with its addresses, and other events, which may come from another thread.
- * So may notes. A space that was left is kept for @history_ns.
+ * So may notes.
  */
-MUST_CHECK struct error *resolver_new(const struct pipeline_options *options, uint64_t history_ns,
-				      struct stage *sink, struct resolver **resolver);
+MUST_CHECK struct error *resolver_new(const struct pipeline_options *options, struct stage *sink,
+				      struct resolver **resolver);
 void resolver_free(struct resolver *resolver);
 DEFINE_OWNED(struct resolver, resolver_free)
 
@@ -28,18 +26,5 @@ MUST_CHECK struct error *resolver_tell(struct resolver *resolver, uint32_t pid,
 				       const struct mapping_event *mapping);
 void resolver_forget(struct resolver *resolver, uint32_t pid);
 
-/* Unless @is_visible, the event's ids are another PID namespace's: only what was told applies. */
-MUST_CHECK struct error *resolver_unwind(struct resolver *resolver, struct event *event,
-					 bool is_visible);
-
-struct address_query {
-	uint32_t pid;
-	uint64_t time_ns; /* or 0 for the process's last moment */
-	const uint64_t *addresses;
-	uint32_t count;
-	uint32_t first_return; /* the index from which they are return addresses */
-};
-
-/* The sink gets a sample with a frame for each address. */
-MUST_CHECK struct error *resolver_name(struct resolver *resolver,
-				       const struct address_query *query);
+/* Gives the sink the sample @event, unwound and named. */
+MUST_CHECK struct error *resolver_take(struct resolver *resolver, struct event *event);

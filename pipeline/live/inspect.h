@@ -7,6 +7,7 @@
 
 struct inspect_options {
 	struct ptrace_options ptrace;
+	struct language_choice languages;
 	bool demangle;
 	bool source_lines;
 };

@@ -5,9 +5,10 @@
 #include <sys/resource.h>
 
 #include "core/clock.h"
-#include "pipeline/live/lookout.h"
+#include "pipeline/live/feedback.h"
 #include "pipeline/live/queue.h"
 #include "pipeline/live/shed.h"
+#include "pipeline/live/trim_stage.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/track/opener.h"
 
@@ -188,16 +189,15 @@ static void *run_opener(void *argument)
 {
 	struct live *live = argument;
 	struct opener opener = { live->pipeline.store, live->options->notes };
-	CLEANUP(lookout_deinit)
-	struct lookout lookout = { live->sampler, live->options->notes,
-				   !live->options->no_interpreters };
+	struct feedback feedback = { live->sampler, live->options->notes,
+				     live->options->languages.hidden };
 	struct error *error = NULL;
 	struct batch *batch;
 
 	raise_priority();
 	while ((batch = queue_take(&live->drained))) {
 		if (!error)
-			error = opener_open(&opener, batch) ?: lookout_scan(&lookout, batch);
+			error = opener_open(&opener, batch) ?: feedback_scan(&feedback, batch);
 		if (error) {
 			live->must_stop = true;
 			recycle(live, batch);
@@ -314,6 +314,7 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 		.is_live = true,
 		.command_pid = sampler_command_pid(sampler),
 		.skip = options->skip,
+		.languages = options->languages,
 		.max_stack = options->max_stack,
 		.demangle = options->names_at_once,
 		.lines = lines_time_of(options),
@@ -323,6 +324,7 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 	};
 
 	TRY(pipeline_init(&live.pipeline, &stages, catalog, output->sink));
+	TRY(pipeline_add_first(&live.pipeline, trim_stage_new(stages.kallsyms_path)));
 	TRY(run_threads(&live));
 	return stage_finish(live.pipeline.head);
 }

@@ -1,13 +1,7 @@
-/*
- * The trim stage takes two things off the kernel chains of waits and their wakers.
- *
- * A chain that is taken at a tracepoint begins with the tracer's own frames, whose number depends
- * on the kernel and on who else is tracing. And where an interrupt ends a wait, the thread that it
- * happened to interrupt has nothing to do with that.
- */
+#include "pipeline/live/trim_stage.h"
+
 #include "core/map.h"
 #include "core/text.h"
-#include "pipeline/pipeline.h"
 #include "symbols/namer.h"
 
 #define MAX_TRACER_FRAMES 6
@@ -120,7 +114,7 @@ static void free_stage(struct stage *stage)
 	free(trim);
 }
 
-struct stage *trim_stage_new(const struct pipeline *pipeline)
+struct stage *trim_stage_new(const char *kallsyms_path)
 {
 	struct trim_stage *trim = malloc(sizeof(*trim));
 
@@ -128,8 +122,7 @@ struct stage *trim_stage_new(const struct pipeline *pipeline)
 		return NULL;
 	*trim = (struct trim_stage){
 		.stage = { .take = take, .free = free_stage },
-		.namer = { .catalog = &trim->names,
-			   .kallsyms_path = pipeline->options.kallsyms_path },
+		.namer = { .catalog = &trim->names, .kallsyms_path = kallsyms_path },
 	};
 	return &trim->stage;
 }

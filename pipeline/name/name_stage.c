@@ -1,9 +1,7 @@
-/*
- * The name stage sees to each frame and symbol once. The catalog lists them in the order of their
- * making, so the new ones are those past a count.
- */
+#include "pipeline/name/name_stage.h"
+
 #include "pipeline/name/folded_frames.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/name/jit_names.h"
 #include "symbols/demangle.h"
 #include "symbols/namer.h"
 
@@ -18,6 +16,7 @@ struct name_stage {
 	size_t symbols_seen;
 	struct buffer text;
 	struct folded_frames folded;
+	struct jit_names jit;
 	uint64_t time_ns; /* of the last event */
 
 	/* Frames in code that the kernel may have loaded since its symbols were read. */
@@ -79,8 +78,9 @@ static struct error *name_new_frames(struct name_stage *names)
 	return NULL;
 }
 
-static struct error *announce(struct name_stage *names, struct frame *frame)
+static struct error *announce(struct stage *stage, struct frame *frame)
 {
+	struct name_stage *names = container_of(stage, struct name_stage, stage);
 	struct event event = { EVENT_NAME, .time_ns = names->time_ns, .frame = frame };
 
 	TRY(demangle_new_symbols(names));
@@ -104,7 +104,7 @@ static struct error *add_lines(struct name_stage *names, bool is_late)
 			continue;
 		TRY(namer_add_lines(&names->namer, frame));
 		if (is_late && frame->line_count)
-			TRY(announce(names, frame));
+			TRY(announce(&names->stage, frame));
 	}
 	return NULL;
 }
@@ -124,7 +124,7 @@ static struct error *review_doubted(struct name_stage *names)
 		if (before && frame->symbol->start < before->start)
 			frame->symbol = before;
 		if (frame->symbol != before)
-			TRY(announce(names, frame));
+			TRY(announce(&names->stage, frame));
 	}
 	names->doubted.count = 0;
 	names->review_interval_ns = MAX(2 * names->review_interval_ns, NS_PER_S);
@@ -136,6 +136,7 @@ static struct error *finish(struct stage *stage)
 {
 	struct name_stage *names = container_of(stage, struct name_stage, stage);
 
+	TRY(jit_names_settle(&names->jit));
 	TRY(name_new_frames(names));
 	TRY(review_doubted(names));
 	if (names->options->lines != LINES_NEVER)
@@ -148,8 +149,12 @@ static struct error *take(struct stage *stage, struct event *event)
 	struct name_stage *names = container_of(stage, struct name_stage, stage);
 
 	names->time_ns = event->time_ns;
+	if (event->type == EVENT_SAMPLE && event->sample.jit)
+		TRY(jit_names_replace(&names->jit, event));
+	else if (event->type == EVENT_TICK)
+		TRY(jit_names_review(&names->jit, event->time_ns));
 	TRY(name_new_frames(names));
-	if (event->type == EVENT_SAMPLE)
+	if (event->type == EVENT_SAMPLE && event->sample.chain_kind != CHAIN_TO_NAME)
 		TRY(folded_frames_replace(&names->folded, &names->namer, &event->sample.stack));
 	if (names->options->lines == LINES_AT_ONCE)
 		TRY(add_lines(names, false));
@@ -172,6 +177,7 @@ static struct error *forget_frames(struct stage *stage)
 	names->frames_named = names->frames_with_lines = names->symbols_seen = 0;
 	names->doubted.count = 0;
 	folded_frames_deinit(&names->folded);
+	jit_names_forget_frames(&names->jit);
 	return NULL;
 }
 
@@ -182,13 +188,14 @@ static void free_stage(struct stage *stage)
 	namer_deinit(&names->namer);
 	buffer_deinit(&names->text);
 	folded_frames_deinit(&names->folded);
+	jit_names_deinit(&names->jit);
 	vector_deinit(&names->doubted);
 	free(names);
 }
 
-struct stage *name_stage_new(const struct pipeline *pipeline)
+struct stage *name_stage_new(const struct tracker *tracker)
 {
-	const struct pipeline_options *options = &pipeline->options;
+	const struct pipeline_options *options = tracker->options;
 	struct name_stage *names = malloc(sizeof(*names));
 
 	if (!names)
@@ -198,12 +205,13 @@ struct stage *name_stage_new(const struct pipeline *pipeline)
 			   .finish = finish,
 			   .free = free_stage,
 			   .forget_frames = forget_frames },
-		.namer = { .catalog = pipeline->catalog,
-			   .store = pipeline->store,
+		.namer = { .catalog = tracker->catalog,
+			   .store = tracker->store,
 			   .kallsyms_path = options->kallsyms_path,
 			   .notes = options->search.notes,
 			   .keeps_debug_info = options->lines != LINES_NEVER },
 		.options = options,
+		.jit = { tracker, announce, &names->stage },
 	};
 	return &names->stage;
 }

@@ -86,21 +86,6 @@ static bool list_has_module_of(const char *list, const struct frame *frame)
 	return list_has(list, path) || list_has(list, text_basename(path));
 }
 
-static void trim_stack(const struct filter *filter, struct stack *stack)
-{
-	uint32_t skipped = MIN(filter->options.skip, stack->depth);
-
-	if (skipped) {
-		stack->frames += skipped;
-		stack->depth -= skipped;
-	}
-	if (filter->max_stack && stack->depth > filter->max_stack) {
-		stack->depth = filter->max_stack;
-		stack->end = STACK_DEPTH_LIMIT;
-		stack->needed_bytes = 0;
-	}
-}
-
 static bool is_in_scope(const struct filter *filter, const struct event *event, uint32_t cpu)
 {
 	return ids_hold(&filter->pids, event->pid) && ids_hold(&filter->tids, event->tid) &&
@@ -130,7 +115,8 @@ static struct error *take_sample(struct filter *filter, struct event *event)
 			return NULL;
 		sample->trigger = filter->triggers.items[sample->trigger] - 1;
 	}
-	trim_stack(filter, &sample->stack);
+	stack_skip(&sample->stack, filter->options.skip);
+	stack_limit(&sample->stack, filter->max_stack);
 	if (!is_chosen(filter, event)) {
 		filter->left_out_count++;
 		return NULL;

@@ -11,7 +11,7 @@
 #include "modules/file.h"
 #include "modules/jit/jit.h"
 #include "modules/vdso.h"
-#include "pipeline/replay/perf_replay.h"
+#include "pipeline/replay/perf_stages.h"
 
 /* A perf map may be this much newer than the recording: Java writes one on request or at exit. */
 #define LATE_MAP_S 3600
@@ -40,7 +40,7 @@ static bool may_be_our_machine(const struct perf_metadata *metadata)
 
 	if (metadata->is_simpleperf)
 		return false;
-	return !*hostname || perf_replay_is_our_kernel(metadata) ||
+	return !*hostname || perf_is_of_our_kernel(metadata) ||
 	       (uname(&system) == 0 && strcmp(system.nodename, hostname) == 0);
 }
 
@@ -181,9 +181,8 @@ static struct error *offer_vdso(struct identify_stage *identify, const struct ev
 
 	if (error)
 		return error->code == ENOMEM ? TAKE(error) : NULL;
-	if (recorded->size
-		    ? !build_id_equal(recorded, &image->build_id)
-		    : *metadata->header.kernel_release && !perf_replay_is_our_kernel(metadata))
+	if (recorded->size ? !build_id_equal(recorded, &image->build_id)
+			   : *metadata->header.kernel_release && !perf_is_of_our_kernel(metadata))
 		return NULL;
 	module = catalog_module(identify->pipeline->catalog, MODULE_VDSO, &image->build_id);
 	TRY_ALLOC(module && map_set(&identify->modules, (uintptr_t)module->path, module));
@@ -226,7 +225,8 @@ static struct jit_origin *find_origin(const struct identify_stage *identify, uin
 
 static struct error *offer_jit_files(const struct identify_stage *identify, struct event *event)
 {
-	const struct process *process = map_get(&identify->pipeline->processes->by_pid, event->pid);
+	const struct process *process =
+		process_table_find(&identify->pipeline->tracker->processes, event->pid);
 	struct mapping_event *mapping = &event->mapping;
 	bool is_marker = jitdump_is_marker(mapping->path);
 	struct jit_origin *origin;

@@ -1,8 +1,20 @@
 /* Names that only a perf.data file itself can lead to: those stored in it, and the kernel's. */
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
-#include "pipeline/replay/perf_replay.h"
+#include "modules/running_kernel.h"
+#include "pipeline/replay/perf_stages.h"
 #include "symbols/namer.h"
+
+bool perf_is_of_our_kernel(const struct perf_metadata *metadata)
+{
+	const struct build_id ours = running_kernel_build();
+	struct utsname system;
+
+	if (ours.size && metadata->kernel.build_id.size)
+		return build_id_equal(&ours, &metadata->kernel.build_id);
+	return uname(&system) == 0 && strcmp(system.release, metadata->header.kernel_release) == 0;
+}
 
 struct perf_name_stage {
 	struct stage stage;
@@ -51,7 +63,7 @@ static const char *cached_kallsyms(struct perf_name_stage *names)
 static bool is_running(const struct perf_metadata *metadata, uint64_t running_landmark)
 {
 	if (metadata->kernel.build_id.size || *metadata->header.kernel_release)
-		return perf_replay_is_our_kernel(metadata);
+		return perf_is_of_our_kernel(metadata);
 	return running_landmark && running_landmark == metadata->kernel.landmark_address;
 }
 

@@ -9,9 +9,9 @@
 #include "formats/recording.h"
 #include "formats/text.h"
 #include "formats/wrong_file.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/language_stage.h"
 #include "pipeline/replay/loss_stage.h"
-#include "pipeline/replay/perf_replay.h"
+#include "pipeline/replay/perf_stages.h"
 #include "pipeline/replay/waker_stage.h"
 
 const char *replay_path(const char *path)
@@ -57,14 +57,35 @@ static struct error *resolve_folder(const char **path, struct buffer *file)
 	return NULL;
 }
 
+static uint64_t time_written(const struct input *input)
+{
+	struct stat status;
+
+	if (fstat(input->fd, &status) != 0 || !S_ISREG(status.st_mode))
+		return 0;
+	return status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
+}
+
 static struct error *read_perf_data(const char *path, struct input *input,
-				    const struct pipeline_options *stages, struct catalog *catalog,
+				    const struct pipeline_options *options, struct catalog *catalog,
 				    struct stage *sink)
 {
+	CLEANUP(perf_metadata_deinit) struct perf_metadata metadata;
+	CLEANUP(pipeline_deinit) struct pipeline pipeline = { 0 };
+	struct pipeline_options common = *options;
 	OWNED(free) char *copy = strdup(path);
 
+	perf_metadata_init(&metadata, catalog);
 	TRY_ALLOC(copy);
-	return perf_replay(input, strcmp(path, "-") ? dirname(copy) : NULL, stages, catalog, sink);
+	common.kallsyms_path = NULL;
+	common.search.names_as_perf = true;
+	TRY(pipeline_init(&pipeline, &common, catalog, sink));
+	TRY(pipeline_add_before_naming(&pipeline, perf_name_stage_new(options, &metadata)));
+	TRY(pipeline_add_first(&pipeline,
+			       identify_stage_new(&pipeline, &metadata, time_written(input))));
+	TRY(perf_data_read(input, strcmp(path, "-") ? dirname(copy) : NULL, &metadata,
+			   pipeline.head, options->search.notes));
+	return stage_finish(pipeline.head);
 }
 
 static struct error *read_recording(const struct replay_options *options, struct input *input,
@@ -78,15 +99,19 @@ static struct error *read_recording(const struct replay_options *options, struct
 }
 
 static struct error *read_text(struct input *input, struct catalog *catalog, struct stage *sink,
-			       struct notes *notes)
+			       const struct replay_options *options)
 {
+	OWNED(stage_free)
+	struct stage *languages = language_stage_new(options->languages, options->notes);
 	struct cursor start;
 
 	TRY(input_peek(input, WRONG_FILE_START_SIZE, &start));
 	TRY(wrong_file_refuse_known(input->name, start));
 	if (!text_could_start(start))
 		return wrong_file_refuse(input->name);
-	TRY(text_read(input, catalog, sink, notes));
+	TRY_ALLOC(languages);
+	languages->next = sink;
+	TRY(text_read(input, catalog, languages, options->notes));
 	return stage_finish(sink);
 }
 
@@ -103,6 +128,7 @@ static struct error *replay_all(const struct replay_options *options, struct cat
 {
 	const struct pipeline_options stages = {
 		.max_stack = options->max_stack ? options->max_stack + options->filter.skip : 0,
+		.languages = options->languages,
 		.kallsyms_path = options->kallsyms_path,
 		.demangle = options->demangle,
 		.lines = lines_time(options),
@@ -125,7 +151,7 @@ static struct error *replay_all(const struct replay_options *options, struct cat
 	if (perf_data_has_magic(start))
 		return read_perf_data(path, &input, &stages, catalog, sink);
 	if (!recording_has_magic(start))
-		return read_text(&input, catalog, sink, options->notes);
+		return read_text(&input, catalog, sink, options);
 	TRY(pipeline_init(&pipeline, &stages, catalog, sink));
 	TRY(read_recording(options, &input, &pipeline));
 	return stage_finish(pipeline.head);

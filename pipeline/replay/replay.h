@@ -12,6 +12,7 @@ struct replay_options {
 	const char *symfs; /* a folder in which to look for modules first, or NULL */
 	const char *kallsyms_path; /* the sampled kernel's symbols, or NULL */
 	struct filter_options filter;
+	struct language_choice languages;
 	uint32_t max_stack; /* keep this many of the innermost frames; 0 keeps all */
 	bool may_map;	    /* see struct input */
 	bool demangle;

@@ -18,20 +18,25 @@ struct code_view {
 };
 
 struct history {
+	uint64_t keep_ns;  /* for how long a space is kept; 0 keeps none */
 	struct map latest; /* by process */
 	STAILQ_HEAD(, past_space) spaces;
 	size_t count;
 };
 
-void history_init(struct history *history);
+void history_init(struct history *history, uint64_t keep_ns);
 void history_deinit(struct history *history);
 
-/* Holds what @process has now, as its code from its @space_since_ns up to @until_ns. */
-MUST_CHECK struct error *history_add(struct history *history, const struct process *process,
-				     uint64_t until_ns);
+/* Before the table takes an event: keeps the space that it ends. @process is NULL if it is new. */
+MUST_CHECK struct error *history_before(struct history *history, const struct process *process,
+					const struct event *event, bool *begins_space);
+
+/* Afterwards: notes when the process's space began, or keeps it if the process has exited. */
+MUST_CHECK struct error *history_after(struct history *history, struct process *process,
+				       const struct event *event, bool has_begun_space);
+
+/* Whether @process still has the space that it had at @time_ns. */
+bool history_is_current(const struct process *process, uint64_t time_ns);
 
 struct code_view history_find(const struct history *history, uint32_t pid, uint64_t time_ns);
 struct code_view history_latest(const struct history *history, uint32_t pid);
-
-/* Lets go of the spaces that were left before @time_ns. */
-void history_sweep(struct history *history, uint64_t time_ns);

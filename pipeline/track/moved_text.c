@@ -1,6 +1,6 @@
 #include "pipeline/track/moved_text.h"
 
-#include <sys/uio.h>
+#include "modules/process_memory.h"
 
 #define PROBE_SIZE 256
 #define PROBE_COUNT 5
@@ -14,11 +14,9 @@ static bool is_copy(uint32_t tid, const struct mapping_event *mapping, const str
 	for (size_t i = 0; i < PROBE_COUNT; i++) {
 		uint64_t offset = (length - size) / (PROBE_COUNT - 1) * i;
 		uint8_t theirs[PROBE_SIZE], ours[PROBE_SIZE];
-		const struct iovec to = { theirs, size };
-		const struct iovec from = { (void *)(mapping->start + offset), size };
 
 		agreed +=
-			process_vm_readv((pid_t)tid, &to, 1, &from, 1, 0) == (ssize_t)size &&
+			process_memory_read(tid, mapping->start + offset, theirs, size) == size &&
 			image_read_file(image, mapping->file_offset + offset, ours, size) == size &&
 			memcmp(theirs, ours, size) == 0;
 	}

@@ -1,4 +1,4 @@
-/* The open stage gives each live mapping its image, while the file can still be had. */
+/* The opener gives each live mapping its image, while the file can still be had. */
 #pragma once
 
 #include "core/batch.h"

@@ -13,6 +13,7 @@ static void free_process(struct process *process)
 	space_release(process->space);
 	space_release(process->space_before_exec);
 	jit_release(process->jit);
+	runtime_set_deinit(&process->runtimes);
 	free(process);
 }
 

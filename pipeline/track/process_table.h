@@ -1,5 +1,6 @@
 /*
- * The threads and processes that exist, and the space of each process, as events tell of them.
+ * The threads and processes that exist, as events tell of them. This is the one place that
+ * knows the mappings, the generated code and the runtimes of each process.
  *
  * A thread is sampled for a moment after its exit is announced, so it is kept until a sweep.
  */
@@ -9,6 +10,9 @@
 
 #include "core/map.h"
 #include "modules/space.h"
+#include "runtimes/runtime_set.h"
+
+#define PROCESS_EXIT_GRACE_NS NS_PER_S
 
 /* Whether a live process's space is to be checked against /proc. */
 struct process_doubts {
@@ -23,6 +27,7 @@ struct process {
 	struct space *space;
 	struct space *space_before_exec; /* or NULL */
 	struct jit *jit;		 /* held; NULL if it has no generated code */
+	struct runtime_set runtimes;
 	uint64_t space_since_ns; /* where a history is kept: when the last space went into it */
 	struct process_doubts doubts;
 	LIST_HEAD(, thread) threads; /* it lives as long as one of them */
@@ -54,6 +59,12 @@ struct thread *process_table_fork(struct process_table *processes, uint32_t pid,
 struct thread *process_table_exec(struct process_table *processes, uint32_t pid, uint32_t tid);
 
 void process_table_exit(struct process_table *processes, uint32_t tid, uint64_t time_ns);
+
+static inline struct process *process_table_find(const struct process_table *processes,
+						 uint32_t pid)
+{
+	return map_get(&processes->by_pid, pid);
+}
 
 /* Forgets the threads that exited before @time_ns. */
 void process_table_sweep(struct process_table *processes, uint64_t time_ns);

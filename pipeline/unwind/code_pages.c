@@ -1,8 +1,7 @@
 #include "pipeline/unwind/code_pages.h"
 
-#include <sys/uio.h>
-
 #include "modules/jit/jit.h"
+#include "modules/process_memory.h"
 
 #define CODE_PAGE_SIZE SNAPSHOT_PAGE_SIZE
 
@@ -41,10 +40,8 @@ static struct code_page *add(struct code_pages *pages, uint32_t pid, uint64_t ad
 
 static bool read_memory(uint32_t tid, struct code_page *page)
 {
-	const struct iovec to = { page->bytes, CODE_PAGE_SIZE };
-	const struct iovec from = { (void *)page->address, CODE_PAGE_SIZE };
-
-	return process_vm_readv((pid_t)tid, &to, 1, &from, 1, 0) == CODE_PAGE_SIZE;
+	return process_memory_read(tid, page->address, page->bytes, CODE_PAGE_SIZE) ==
+	       CODE_PAGE_SIZE;
 }
 
 /* Either thread may have exited since the sample. If both have, an older copy stays as it is. */

@@ -5,7 +5,6 @@
 
 #include "core/buffer.h"
 #include "runtimes/luajit/locate.h"
-#include "runtimes/luajit/luajit.h"
 
 #define MAX_GLOBAL_STATE (16 * KIB)
 #define MAX_SEARCHED_BYTES (256 * MIB) /* in all of a file's segments */
@@ -19,7 +18,7 @@ static unsigned digit(char letter)
 bool build_matches(const struct build *build, uint64_t offset, const char *pattern)
 {
 	for (;; pattern += 3, offset++) {
-		if (offset >= build->interpreter.description.code_size ||
+		if (offset >= build->common.description.code_size ||
 		    (*pattern != '?' &&
 		     build->code[offset] != (digit(pattern[0]) << 4 | digit(pattern[1]))))
 			return false;
@@ -31,7 +30,7 @@ bool build_matches(const struct build *build, uint64_t offset, const char *patte
 /* The offset of the first match; or 0, where no pattern is expected. */
 static uint32_t locate(const struct build *build, const char *pattern)
 {
-	for (uint32_t at = 1; at < build->interpreter.description.code_size; at++) {
+	for (uint32_t at = 1; at < build->common.description.code_size; at++) {
 		if (build_matches(build, at, pattern))
 			return at;
 	}
@@ -43,7 +42,7 @@ static uint32_t find(const struct build *build, const char *pattern, size_t skip
 {
 	uint32_t at = locate(build, pattern), word = 0;
 
-	if (at && at + skip + sizeof(word) <= build->interpreter.description.code_size)
+	if (at && at + skip + sizeof(word) <= build->common.description.code_size)
 		memcpy(&word, build->code + at + skip, sizeof(word));
 	return word;
 }
@@ -120,7 +119,7 @@ static bool read_arm64(struct build *build, struct luajit_offsets *offsets)
 
 static bool read_layout(struct build *build)
 {
-	struct luajit_offsets *offsets = &build->interpreter.description.luajit;
+	struct luajit_offsets *offsets = &build->common.description.luajit;
 	uint32_t next;
 
 	if (!(build->arch == ARCH_X86_64 && read_x86_64(build, offsets)) &&
@@ -142,9 +141,9 @@ static void free_build(struct build *build)
 
 DEFINE_OWNED(struct build, free_build)
 
-static void free_part(struct image_part *part)
+void build_free(struct runtime_build *common)
 {
-	free_build(container_of(part, struct build, interpreter.part));
+	free_build(container_of(common, struct build, common));
 }
 
 /* Reads the segment, if there is one, that has LuaJIT's name and version. */
@@ -165,7 +164,7 @@ static struct error *read_constants(const struct image *image, struct buffer *by
 	return NULL;
 }
 
-struct error *build_recognise(const struct image *image, struct interpreter **found)
+struct error *build_recognise(const struct image *image, struct runtime_build **found)
 {
 	CLEANUP(buffer_deinit) struct buffer constants = { 0 };
 	OWNED(free_build) struct build *build = NULL;
@@ -178,21 +177,16 @@ struct error *build_recognise(const struct image *image, struct interpreter **fo
 	build = calloc(1, sizeof(*build));
 	TRY_ALLOC(build && (build->code = malloc(size)));
 	build->arch = image->arch;
-	build->interpreter = (struct interpreter){
-		.part.free = free_part,
-		.runtime = &luajit_runtime,
-		.description = { .kind = DWPROF_LUAJIT,
-				 .code_size = image_read(image, address, build->code, size) },
-	};
+	build->common.description.kind = DWPROF_LUAJIT;
+	build->common.description.code_size = image_read(image, address, build->code, size);
 	TRY(read_constants(image, &constants));
-	if (!image_offset_of(image, address, &build->interpreter.file_offset) ||
-	    !read_layout(build))
+	if (!image_offset_of(image, address, &build->common.file_offset) || !read_layout(build))
 		return constants.size ? error_new(ENOTSUP,
 						  "%s has a LuaJIT of unknown layout, and not 2.1 "
 						  "with GC64",
 						  image->path)
 				      : NULL;
 	built_ins_read(&build->built_ins, cursor_over(constants.bytes, constants.size));
-	*found = &TAKE(build)->interpreter;
+	*found = &TAKE(build)->common;
 	return NULL;
 }

@@ -5,7 +5,7 @@
 #include "runtimes/runtime.h"
 
 struct build {
-	struct interpreter interpreter;
+	struct runtime_build common;
 	enum arch arch;
 	uint8_t *code;		  /* of the VM */
 	uint32_t dispatch_offset; /* x86-64: from the global state to where r14 points */
@@ -15,7 +15,9 @@ struct build {
 };
 
 /* As recognise() in struct runtime. */
-MUST_CHECK struct error *build_recognise(const struct image *image, struct interpreter **found);
+MUST_CHECK struct error *build_recognise(const struct image *image, struct runtime_build **found);
+
+void build_free(struct runtime_build *common);
 
 /* Whether the VM's code at @offset is @pattern: bytes in hexadecimal, or ?? for any. */
 bool build_matches(const struct build *build, uint64_t offset, const char *pattern);

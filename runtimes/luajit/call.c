@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "bpf/luajit.h"
+#include "runtimes/luajit/luajit.h"
 
 #define BUILT_IN_MODULE "[luajit]"
 #define MAX_SHOWN_SOURCE 40
@@ -36,7 +37,8 @@ static struct error *built_in_frame(struct catalog *catalog, const char *name,
 	/* Ids differ between builds, and frames of one name should not. */
 	const struct frame key = { .module = catalog_module(catalog, BUILT_IN_MODULE, NULL),
 				   .offset = hash_bytes(name, strlen(name)) >> 16,
-				   .kind = FRAME_INTERPRETED };
+				   .kind = FRAME_INTERPRETED,
+				   .language = LUAJIT_LANGUAGE };
 	struct frame *frame = key.module ? catalog_frame(catalog, &key) : NULL;
 
 	TRY_ALLOC(frame);
@@ -66,7 +68,8 @@ struct error *call_frame(struct catalog *catalog, const struct call *call, struc
 {
 	const struct frame key = { .module = call->chunk,
 				   .offset = (uint64_t)call->first_line << 32 | call->line,
-				   .kind = FRAME_INTERPRETED };
+				   .kind = FRAME_INTERPRETED,
+				   .language = LUAJIT_LANGUAGE };
 	char name[MAX_NAME] = "";
 
 	if (!call->chunk)

@@ -1,7 +1,5 @@
 #include "runtimes/luajit/exits.h"
 
-#include "runtimes/luajit/memory.h"
-
 #define WORD sizeof(uint64_t)
 
 /* A trace spills at most 255 half words, and the handler of its exits saves every register. */
@@ -95,7 +93,8 @@ static bool x86_64_is_trace(struct exits *exits, const struct hook_frame *frame)
 		return false;
 	if (exits->capture->header.global)
 		return table == exits->capture->header.global + exits->build->dispatch_offset;
-	if (table != exits->known_dispatch && memory_read(exits->tid, table, &handler, WORD) &&
+	if (table != exits->known_dispatch &&
+	    runtime_memory_read(exits->memory, table, &handler, WORD) &&
 	    exits_is_in_vm(exits, handler))
 		exits->known_dispatch = table;
 	return table == exits->known_dispatch;
@@ -173,8 +172,7 @@ enum hook_answer exits_propose(struct exits *exits, const struct hook_frame *fra
 {
 	bool is_in_vm = exits_is_in_vm(exits, frame->address - frame->frame->is_return);
 
-	if ((!is_in_vm && frame->frame->kind != FRAME_JIT) ||
-	    exits->snapshot->arch != exits->build->arch)
+	if (exits->snapshot->arch != exits->build->arch)
 		return HOOK_DECLINES;
 	if (exits->build->arch == ARCH_ARM64 && attempt)
 		return HOOK_DECLINES;

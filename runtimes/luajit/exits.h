@@ -13,14 +13,14 @@ struct exits {
 	uint64_t known_dispatch; /* x86-64: the last value of r14 that proved to be the VM's */
 
 	/* Of the sample. */
-	uint32_t tid;
+	struct runtime_memory *memory;
 	const struct snapshot *snapshot;
 	const struct capture *capture;
 };
 
 static inline bool exits_is_in_vm(const struct exits *exits, uint64_t address)
 {
-	return address - exits->code_address < exits->build->interpreter.description.code_size;
+	return address - exits->code_address < exits->build->common.description.code_size;
 }
 
 /* As leave() in struct unwind_hook. */

@@ -6,8 +6,7 @@
 /* How far above a frame whose caller was not found its C frame is still believed to be. */
 #define MAX_OPEN_FRAME (2 * KIB)
 
-struct lua_reader {
-	struct reader reader;
+struct lua_state {
 	struct catalog *catalog;
 	struct exits exits;
 	struct capture capture;
@@ -15,58 +14,56 @@ struct lua_reader {
 	uint64_t time_ns;
 };
 
-static struct lua_reader *lua_of(struct reader *reader)
+static struct lua_state *new_state(const struct runtime_instance *instance, struct catalog *catalog)
 {
-	return container_of(reader, struct lua_reader, reader);
-}
-
-static enum hook_answer leave(struct unwind_hook *hook, const struct hook_frame *frame,
-			      unsigned attempt, struct frame_layout *layout)
-{
-	return exits_propose(&container_of(hook, struct lua_reader, reader.hook)->exits, frame,
-			     attempt, layout);
-}
-
-static struct reader *new_reader(const struct interpreter *interpreter, uint64_t code_address,
-				 struct catalog *catalog)
-{
-	const struct build *build = container_of(interpreter, struct build, interpreter);
-	struct lua_reader *lua = malloc(sizeof(*lua));
+	const struct build *build = container_of(instance->build, struct build, common);
+	struct lua_state *lua = malloc(sizeof(*lua));
 
 	if (!lua)
 		return NULL;
-	*lua = (struct lua_reader){
-		.reader.hook.leave = leave,
+	*lua = (struct lua_state){
 		.catalog = catalog,
-		.exits = { .build = build, .code_address = code_address, .capture = &lua->capture },
+		.exits = { build, instance->code_address, .capture = &lua->capture },
 		.traces = { catalog, &build->built_ins, build->traces_offset,
 			    build->arch == ARCH_ARM64 ? sizeof(uint32_t) : 1 },
 	};
-	return &lua->reader;
+	return lua;
 }
 
-static void free_reader(struct reader *reader)
+static void free_state(void *state)
 {
-	struct lua_reader *lua = lua_of(reader);
+	struct lua_state *lua = state;
 
 	capture_deinit(&lua->capture);
 	traces_deinit(&lua->traces);
 	free(lua);
 }
 
-static struct error *begin(struct reader *reader, const struct event *event)
+static struct error *begin(struct runtime_instance *instance, const struct runtime_sample *sample)
 {
-	const struct sample *sample = &event->sample;
-	struct lua_reader *lua = lua_of(reader);
+	struct lua_state *lua = instance->state ?: new_state(instance, sample->catalog);
 
-	lua->time_ns = event->time_ns;
-	lua->exits.tid = event->tid;
+	TRY_ALLOC(instance->state = lua);
+	lua->time_ns = sample->time_ns;
+	lua->exits.memory = sample->memory;
 	lua->exits.snapshot = sample->snapshot;
-	return capture_read(&lua->capture, cursor_over(sample->calls, sample->calls_size),
-			    &lua->exits.build->built_ins, lua->catalog);
+	return capture_read(&lua->capture, sample->calls, &lua->exits.build->built_ins,
+			    lua->catalog);
 }
 
-static struct error *add_calls(struct lua_reader *lua, const struct call *calls, size_t count,
+/* A trace may lie anywhere. It is known by its frame, so leave() and expand() decide. */
+static bool claims_generated(const void *state, uint64_t address)
+{
+	return true;
+}
+
+static enum hook_answer leave(void *state, const struct hook_frame *frame, unsigned attempt,
+			      struct frame_layout *layout)
+{
+	return exits_propose(&((struct lua_state *)state)->exits, frame, attempt, layout);
+}
+
+static struct error *add_calls(struct lua_state *lua, const struct call *calls, size_t count,
 			       frame_list *frames)
 {
 	TRY_ALLOC(vector_reserve(frames, frames->count + count));
@@ -75,11 +72,11 @@ static struct error *add_calls(struct lua_reader *lua, const struct call *calls,
 	return NULL;
 }
 
-static struct error *find_inlined(struct lua_reader *lua, const struct native_frame *native,
+static struct error *find_inlined(struct lua_state *lua, const struct native_frame *native,
 				  const struct inlined_calls **inlined)
 {
 	const struct trace_sample sample = {
-		.tid = lua->exits.tid,
+		.memory = lua->exits.memory,
 		.time_ns = lua->time_ns,
 		.global = lua->capture.header.global,
 		.prototype = lua->capture.header.trace_prototype,
@@ -89,10 +86,9 @@ static struct error *find_inlined(struct lua_reader *lua, const struct native_fr
 	return sample.prototype ? traces_find_calls(&lua->traces, &sample, inlined) : NULL;
 }
 
-static struct error *expand(struct reader *reader, const struct native_frame *native,
-			    frame_list *frames)
+static struct error *expand(void *state, const struct native_frame *native, frame_list *frames)
 {
-	struct lua_reader *lua = lua_of(reader);
+	struct lua_state *lua = state;
 	const struct c_frame *c_frame = capture_c_frame_from(&lua->capture, native->stack_start);
 	bool is_generated = native->frame->kind == FRAME_JIT;
 	const struct inlined_calls *inlined = NULL;
@@ -100,7 +96,7 @@ static struct error *expand(struct reader *reader, const struct native_frame *na
 
 	if (!c_frame || !c_frame->call_count ||
 	    c_frame->address >= (native->stack_end ?: native->stack_start + MAX_OPEN_FRAME) ||
-	    !(is_generated ? native->stack_end : exits_is_in_vm(&lua->exits, native->address)))
+	    (is_generated && !native->stack_end))
 		return NULL;
 	calls = &lua->capture.calls.items[c_frame->first_call];
 	if (is_generated && c_frame == lua->capture.c_frames.items)
@@ -112,10 +108,12 @@ static struct error *expand(struct reader *reader, const struct native_frame *na
 }
 
 const struct runtime luajit_runtime = {
-	.language = "Lua",
+	.language = { LUAJIT_LANGUAGE, "lua", "Lua" },
 	.recognise = build_recognise,
-	.new_reader = new_reader,
-	.free_reader = free_reader,
+	.free_build = build_free,
 	.begin = begin,
+	.free_state = free_state,
+	.claims_generated = claims_generated,
+	.leave = leave,
 	.expand = expand,
 };

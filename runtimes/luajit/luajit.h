@@ -1,6 +1,4 @@
-/* LuaJIT 2.1 with GC64, on x86-64 and arm64. bpf/luajit.bpf.h is its other half. */
+/* LuaJIT 2.1. luajit.c has its struct runtime, and is the place to start reading. */
 #pragma once
 
-#include "runtimes/runtime.h"
-
-extern const struct runtime luajit_runtime;
+#define LUAJIT_LANGUAGE 1

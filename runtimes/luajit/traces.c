@@ -3,7 +3,6 @@
 
 #include "bpf/luajit.h"
 #include "core/clock.h"
-#include "runtimes/luajit/memory.h"
 
 /* After a flush, new traces take the addresses of old ones. */
 #define LIFETIME_NS NS_PER_S
@@ -11,7 +10,7 @@
 #define COST_FACTOR 50
 
 #define MAX_TRACES 65536
-#define MAX_UNIVERSES 1024
+#define MAX_VMS 1024
 #define MAX_BYTECODE_BYTES (256 * KIB)
 
 #define SLOT_COUNT 256
@@ -60,14 +59,14 @@ struct trace {
 };
 
 /* The traces of one global state. */
-struct universe {
+struct vm {
 	uint64_t listed_ns, next_listing_ns;
 	VECTOR(struct trace) traces; /* by the address of their code */
 };
 
 /* A snapshot being read. */
 struct reading {
-	uint32_t tid;
+	struct runtime_memory *memory;
 	struct catalog *catalog;
 	const struct built_ins *built_ins;
 	const struct luajit_trace *trace;
@@ -75,59 +74,63 @@ struct reading {
 	struct inlined_calls *inlined;
 };
 
-static void clear_universe(struct universe *universe)
+static void clear_vm(struct vm *vm)
 {
-	vector_for_each(trace, &universe->traces) {
+	vector_for_each(trace, &vm->traces) {
 		vector_for_each(snapshot, &trace->snapshots)
 			vector_deinit(&snapshot->inlined.calls);
 		vector_deinit(&trace->snapshots);
 	}
-	vector_deinit(&universe->traces);
+	vector_deinit(&vm->traces);
 }
 
 /* What is known of a process that has ended stays, for its last samples. */
-static struct error *list_traces(struct universe *universe, uint32_t tid, uint64_t table_address)
+static struct error *list_traces(struct vm *vm, const struct trace_sample *sample,
+				 uint64_t table_address)
 {
+	struct runtime_memory *memory = sample->memory;
 	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	OWNED(free) uint64_t *items = NULL;
 	struct luajit_trace_table table;
 
-	universe->listed_ns = universe->next_listing_ns = clock_ns(CLOCK_MONOTONIC);
-	if (!memory_read(tid, table_address, &table, sizeof(table)) || table.size > MAX_TRACES)
+	vm->next_listing_ns = clock_ns(CLOCK_MONOTONIC);
+	if (!runtime_memory_read(memory, table_address, &table, sizeof(table)) ||
+	    table.size > MAX_TRACES)
 		return NULL;
 	items = calloc(table.size + 1, sizeof(*items));
 	TRY_ALLOC(items);
-	if (!memory_read(tid, table.items, items, table.size * sizeof(*items)))
+	if (!runtime_memory_read(memory, table.items, items, table.size * sizeof(*items)))
 		return NULL;
-	clear_universe(universe);
+	clear_vm(vm);
+	vm->listed_ns = sample->time_ns;
 	for (uint32_t i = 0; i < table.size; i++) {
 		struct luajit_trace object;
 
-		if (items[i] && memory_read(tid, items[i], &object, sizeof(object)) &&
+		if (items[i] && runtime_memory_read(memory, items[i], &object, sizeof(object)) &&
 		    object.type == LUAJIT_TRACE)
-			TRY_ALLOC(vector_push(&universe->traces,
-					      (struct trace){ object.code, object }));
+			TRY_ALLOC(vector_push(&vm->traces, (struct trace){ object.code, object }));
 	}
-	vector_sort(&universe->traces, vector_compare_keys);
-	universe->next_listing_ns += COST_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+	vector_sort(&vm->traces, vector_compare_keys);
+	vm->next_listing_ns += COST_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 	return NULL;
 }
 
-static struct trace *trace_at(const struct universe *universe, uint64_t address)
+static struct trace *trace_at(const struct vm *vm, uint64_t address)
 {
-	size_t rank = vector_rank(&universe->traces, address);
-	struct trace *trace = rank ? &universe->traces.items[rank - 1] : NULL;
+	size_t rank = vector_rank(&vm->traces, address);
+	struct trace *trace = rank ? &vm->traces.items[rank - 1] : NULL;
 
 	return trace && address - trace->code < trace->object.code_size ? trace : NULL;
 }
 
-static struct error *list_snapshots(struct trace *trace, uint32_t tid)
+static struct error *list_snapshots(struct trace *trace, struct runtime_memory *memory)
 {
 	size_t count = trace->object.snapshot_count;
 	OWNED(free) struct luajit_snapshot *snapshots = calloc(count + 1, sizeof(*snapshots));
 
 	TRY_ALLOC(snapshots);
-	if (!memory_read(tid, trace->object.snapshots, snapshots, count * sizeof(*snapshots)))
+	if (!runtime_memory_read(memory, trace->object.snapshots, snapshots,
+				 count * sizeof(*snapshots)))
 		return NULL;
 	for (size_t i = 0; i < count; i++)
 		TRY_ALLOC(vector_push(
@@ -146,7 +149,8 @@ static bool owns(const struct luajit_prototype *prototype, uint64_t address, uin
 }
 
 /* A closure need not be a constant of the trace, but a prototype lies just before its bytecode. */
-static uint64_t find_prototype(uint32_t tid, uint64_t pc, struct luajit_prototype *prototype)
+static uint64_t find_prototype(struct runtime_memory *memory, uint64_t pc,
+			       struct luajit_prototype *prototype)
 {
 	uint64_t end = pc & ~(LUAJIT_SLOT_SIZE - 1);
 	uint8_t bytes[4 * KIB + sizeof(*prototype)];
@@ -154,7 +158,7 @@ static uint64_t find_prototype(uint32_t tid, uint64_t pc, struct luajit_prototyp
 	while (pc - end < MAX_BYTECODE_BYTES) {
 		uint64_t start = (end - sizeof(*prototype)) & ~(uint64_t)(4 * KIB - 1);
 
-		if (!memory_read(tid, start, bytes, end - start))
+		if (!runtime_memory_read(memory, start, bytes, end - start))
 			break;
 		for (; end - start >= sizeof(*prototype); end -= LUAJIT_SLOT_SIZE) {
 			uint64_t address = end - sizeof(*prototype);
@@ -167,12 +171,14 @@ static uint64_t find_prototype(uint32_t tid, uint64_t pc, struct luajit_prototyp
 	return 0;
 }
 
-static uint32_t line_of(uint32_t tid, const struct luajit_prototype *prototype, uint64_t index)
+static uint32_t line_of(struct runtime_memory *memory, const struct luajit_prototype *prototype,
+			uint64_t index)
 {
 	uint32_t size = luajit_line_size(prototype->line_count), offset = 0;
 
 	if (!prototype->lines ||
-	    (index && !memory_read(tid, prototype->lines + (index - 1) * size, &offset, size)))
+	    (index &&
+	     !runtime_memory_read(memory, prototype->lines + (index - 1) * size, &offset, size)))
 		return 0;
 	return prototype->first_line + offset;
 }
@@ -186,19 +192,19 @@ static struct error *add_lua_call(struct reading *reading, uint64_t pc, uint64_t
 	struct call call;
 	size_t size;
 
-	*address = find_prototype(reading->tid, pc, &prototype);
+	*address = find_prototype(reading->memory, pc, &prototype);
 	if (!*address ||
-	    !memory_read(reading->tid, prototype.chunk_name, &string, sizeof(string)) ||
+	    !runtime_memory_read(reading->memory, prototype.chunk_name, &string, sizeof(string)) ||
 	    string.type != LUAJIT_STRING ||
-	    !memory_read(reading->tid, prototype.chunk_name + sizeof(string), name,
-			 size = MIN(string.length, sizeof(name)))) {
+	    !runtime_memory_read(reading->memory, prototype.chunk_name + sizeof(string), name,
+				 size = MIN(string.length, sizeof(name)))) {
 		*address = 0;
 		return NULL;
 	}
 	call = (struct call){
 		.chunk = call_chunk(reading->catalog, name, size),
 		.first_line = prototype.first_line,
-		.line = line_of(reading->tid, &prototype,
+		.line = line_of(reading->memory, &prototype,
 				(pc - *address - sizeof(prototype)) / sizeof(uint32_t)),
 	};
 	TRY_ALLOC(call.chunk && vector_push(&reading->inlined->calls, call));
@@ -211,9 +217,9 @@ static uint64_t constant_in(const struct reading *reading, uint64_t slot)
 	uint64_t reference = slot < SLOT_COUNT ? reading->references[slot] : 0, value;
 
 	if (!reference || reference >= FIRST_VARIABLE ||
-	    !memory_read(reading->tid,
-			 reading->trace->instructions + (reference + 1) * sizeof(value), &value,
-			 sizeof(value)))
+	    !runtime_memory_read(reading->memory,
+				 reading->trace->instructions + (reference + 1) * sizeof(value),
+				 &value, sizeof(value)))
 		return 0;
 	return value;
 }
@@ -222,8 +228,8 @@ static struct error *add_built_in(struct reading *reading, uint64_t base)
 {
 	struct luajit_function function;
 
-	if (memory_read(reading->tid, constant_in(reading, base - 2), &function,
-			sizeof(function)) &&
+	if (runtime_memory_read(reading->memory, constant_in(reading, base - 2), &function,
+				sizeof(function)) &&
 	    function.type == LUAJIT_FUNCTION && function.id > LUAJIT_C_FUNCTION)
 		TRY_ALLOC(vector_push(
 			&reading->inlined->calls,
@@ -240,9 +246,10 @@ static uint64_t follow_link(const struct reading *reading, uint64_t *base)
 
 	if (luajit_link_is_pc(link)) {
 		pc = link - sizeof(instruction);
-		distance = memory_read(reading->tid, pc, &instruction, sizeof(instruction))
-				   ? luajit_call_distance(instruction)
-				   : 0;
+		distance =
+			runtime_memory_read(reading->memory, pc, &instruction, sizeof(instruction))
+				? luajit_call_distance(instruction)
+				: 0;
 	} else if ((link & LUAJIT_LINK_MASK) == LUAJIT_LINK_CONTINUATION) {
 		pc = constant_in(reading, *base - 3) - sizeof(instruction);
 	}
@@ -281,9 +288,10 @@ static struct error *read_snapshot(struct reading *reading, const struct luajit_
 	struct luajit_snapshot_entry entries[SLOT_COUNT + 2];
 	uint64_t position;
 
-	if (!memory_read(reading->tid,
-			 reading->trace->entries + snapshot->first_entry * sizeof(*entries),
-			 entries, snapshot->entry_count * sizeof(*entries) + sizeof(position)))
+	if (!runtime_memory_read(reading->memory,
+				 reading->trace->entries + snapshot->first_entry * sizeof(*entries),
+				 entries,
+				 snapshot->entry_count * sizeof(*entries) + sizeof(position)))
 		return NULL;
 	for (unsigned i = 0; i < snapshot->entry_count; i++)
 		reading->references[entries[i].slot] = entries[i].reference;
@@ -295,21 +303,21 @@ static struct error *read_snapshot(struct reading *reading, const struct luajit_
 static struct error *find_trace(struct traces *traces, const struct trace_sample *sample,
 				struct trace **trace)
 {
-	struct universe *universe = map_get(&traces->universes, sample->global);
+	struct vm *vm = map_get(&traces->vms, sample->global);
 
-	if (!universe) {
-		OWNED(free) struct universe *added = calloc(1, sizeof(*added));
+	if (!vm) {
+		OWNED(free) struct vm *added = calloc(1, sizeof(*added));
 
-		if (traces->universes.count >= MAX_UNIVERSES)
+		if (traces->vms.count >= MAX_VMS)
 			traces_deinit(traces);
-		TRY_ALLOC(added && map_set(&traces->universes, sample->global, added));
-		universe = TAKE(added);
+		TRY_ALLOC(added && map_set(&traces->vms, sample->global, added));
+		vm = TAKE(added);
 	}
-	if (sample->time_ns >= universe->next_listing_ns &&
-	    (sample->time_ns >= universe->listed_ns + LIFETIME_NS ||
-	     !trace_at(universe, sample->address)))
-		TRY(list_traces(universe, sample->tid, sample->global + traces->table_offset));
-	*trace = trace_at(universe, sample->address);
+	/* In a recording, a listing that the recorder put off fails for lack of its reads. */
+	if ((!sample->memory->is_live || sample->time_ns >= vm->next_listing_ns) &&
+	    (sample->time_ns >= vm->listed_ns + LIFETIME_NS || !trace_at(vm, sample->address)))
+		TRY(list_traces(vm, sample, sample->global + traces->table_offset));
+	*trace = trace_at(vm, sample->address);
 	return NULL;
 }
 
@@ -337,13 +345,13 @@ struct error *traces_find_calls(struct traces *traces, const struct trace_sample
 	if (!trace)
 		return NULL;
 	if (!trace->snapshots.count)
-		TRY(list_snapshots(trace, sample->tid));
+		TRY(list_snapshots(trace, sample->memory));
 	rank = vector_rank(&trace->snapshots, (sample->address - trace->code) / traces->code_unit);
 	if (!rank)
 		return NULL;
 	found = &trace->snapshots.items[rank - 1];
 	if (!found->has_been_read) {
-		struct reading reading = { sample->tid, traces->catalog, traces->built_ins,
+		struct reading reading = { sample->memory, traces->catalog, traces->built_ins,
 					   &trace->object, .inlined = &found->inlined };
 
 		found->has_been_read = true;
@@ -357,9 +365,9 @@ struct error *traces_find_calls(struct traces *traces, const struct trace_sample
 
 void traces_deinit(struct traces *traces)
 {
-	map_for_each(slot, &traces->universes) {
-		clear_universe(slot->pointer);
+	map_for_each(slot, &traces->vms) {
+		clear_vm(slot->pointer);
 		free(slot->pointer);
 	}
-	map_deinit(&traces->universes);
+	map_deinit(&traces->vms);
 }

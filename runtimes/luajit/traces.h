@@ -7,6 +7,7 @@
 #include "core/map.h"
 #include "runtimes/luajit/built_ins.h"
 #include "runtimes/luajit/call.h"
+#include "runtimes/memory.h"
 
 /* All zeros but for the first four fields is an empty one. */
 struct traces {
@@ -14,12 +15,12 @@ struct traces {
 	const struct built_ins *built_ins;
 	uint32_t table_offset; /* from the global state */
 	uint32_t code_unit;    /* in bytes: a snapshot counts its offset in these */
-	struct map universes;  /* by the address of their global state */
+	struct map vms;	       /* by the address of their global state */
 };
 
 /* What a sample knows of the trace that it is in. */
 struct trace_sample {
-	uint32_t tid;
+	struct runtime_memory *memory;
 	uint64_t time_ns;
 	uint64_t global;
 	uint64_t prototype; /* of the function at the trace's base */

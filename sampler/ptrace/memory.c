@@ -1,12 +1,12 @@
 #include "sampler/ptrace/memory.h"
 
 #include <string.h>
-#include <sys/uio.h>
 
 #define DWPROF_REPEAT(count, step, state) \
 	for (uint32_t round = 0; round < (count) && !step(round, state); round++)
 
 #include "bpf/second_stack.h"
+#include "modules/process_memory.h"
 
 /* On every architecture, a signal's ucontext is at a multiple of this. */
 #define UCONTEXT_ALIGNMENT 16
@@ -22,16 +22,6 @@ struct copier {
 	size_t bytes_left;
 };
 
-/* Returns how many bytes it had, from @address on. */
-static size_t read_target(uint32_t tid, uint64_t address, void *to, size_t size)
-{
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is another process's address. */
-	const struct iovec local = { to, size }, remote = { (void *)address, size };
-	ssize_t got = process_vm_readv((pid_t)tid, &local, 1, &remote, 1, 0);
-
-	return MAX(got, 0);
-}
-
 DWPROF_INLINE void dwprof_read(const void *thread, __u64 address, void *to, __u32 size)
 {
 	const struct copier *copier = thread;
@@ -40,7 +30,7 @@ DWPROF_INLINE void dwprof_read(const void *thread, __u64 address, void *to, __u3
 
 	if (offset < first->size && size <= first->size - offset)
 		memcpy(to, first->bytes + offset, size);
-	else if (read_target(copier->tid, address, to, size) < size)
+	else if (process_memory_read(copier->tid, address, to, size) < size)
 		memset(to, 0, size);
 }
 
@@ -79,13 +69,13 @@ static struct error *add_stack(struct copier *copier, struct dwprof_stack stack,
 		TRY(find_top(copier, stack.start, &stack.top));
 	if (stack.top <= stack.start)
 		return NULL;
-	if (read_target(copier->tid, stack.start - below, &probe, 1))
+	if (process_memory_read(copier->tid, stack.start - below, &probe, 1))
 		stack.start -= below;
 	range = (struct snapshot_range){ .address = stack.start,
 					 .size = MIN(stack.top - stack.start, copier->bytes_left) };
 	range.bytes = bytes = arena_alloc(&copier->memory->copies, range.size + 1);
 	TRY_ALLOC(bytes);
-	range.size = read_target(copier->tid, range.address, bytes, range.size);
+	range.size = process_memory_read(copier->tid, range.address, bytes, range.size);
 	copier->bytes_left -= range.size;
 	snapshot->ranges[snapshot->range_count++] = range;
 	return NULL;

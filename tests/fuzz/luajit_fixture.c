@@ -3,6 +3,7 @@
 
 #include "runtimes/luajit/build.h"
 #include "runtimes/luajit/luajit.h"
+#include "runtimes/runtime_set.h"
 #include "tests/fuzz/targets.h"
 
 /* An input is this process's own memory at this address, which programs and sanitizers avoid. */
@@ -53,7 +54,7 @@ static void try_every_exit(struct unwind_hook *hook, const struct hook_frame *fr
 		fuzz_require(attempt < MAX_ATTEMPTS);
 }
 
-static struct error *read_frame(struct reader *reader, const struct snapshot *snapshot,
+static struct error *read_frame(struct runtime_set *set, const struct snapshot *snapshot,
 				const struct scene_frame *given)
 {
 	const struct frame frame = { .kind = given->flags & IS_GENERATED ? FRAME_JIT : FRAME_USER,
@@ -62,10 +63,10 @@ static struct error *read_frame(struct reader *reader, const struct snapshot *sn
 					     given->stack_end };
 	CLEANUP(vector_deinit) frame_list calls = { 0 };
 
-	try_every_exit(&reader->hook,
+	try_every_exit(&set->hook,
 		       &(struct hook_frame){ &frame, given->address, snapshot->known_registers,
 					     snapshot->registers });
-	TRY(luajit_runtime.expand(reader, &native, &calls));
+	TRY(runtime_at(0)->expand(set->instances.items->state, &native, &calls));
 	vector_for_each(call, &calls) {
 		fuzz_require((*call)->kind == FRAME_INTERPRETED);
 		fuzz_touch((*call)->symbol->name);
@@ -74,7 +75,8 @@ static struct error *read_frame(struct reader *reader, const struct snapshot *sn
 }
 
 /* Each frame is in a sample of its own, whose time may have the traces listed again. */
-static struct error *read_scene(struct reader *reader, const struct scene *scene, enum arch arch)
+static struct error *read_scene(struct runtime_set *set, const struct scene *scene, enum arch arch,
+				struct catalog *catalog)
 {
 	struct snapshot snapshot = {
 		.arch = arch,
@@ -83,33 +85,30 @@ static struct error *read_scene(struct reader *reader, const struct scene *scene
 		.ranges = { { (uintptr_t)scene->stack, (const uint8_t *)scene->stack,
 			      sizeof(scene->stack) } },
 	};
-	struct event event = { EVENT_SAMPLE, getpid(), getpid(), .sample.snapshot = &snapshot };
+	CLEANUP(runtime_memory_deinit) struct runtime_memory memory = { true, getpid() };
+	struct runtime_sample sample = { .snapshot = &snapshot,
+					 .memory = &memory,
+					 .catalog = catalog };
 	uint32_t size = scene->capture_size % (MEMORY_SIZE - sizeof(*scene));
 	OWNED(free) uint8_t *calls = malloc(size + !size); /* so that a sanitizer sees its end */
 
 	TRY_ALLOC(calls);
 	memcpy(snapshot.registers, scene->registers, sizeof(snapshot.registers));
-	event.sample.calls = memcpy(calls, scene + 1, size);
-	event.sample.calls_size = size;
+	sample.calls = cursor_over(memcpy(calls, scene + 1, size), size);
 	for (size_t i = 0; i < FRAME_COUNT; i++) {
-		event.time_ns = scene->frames[i].time_ns;
-		TRY(luajit_runtime.begin(reader, &event));
-		TRY(read_frame(reader, &snapshot, &scene->frames[i]));
+		sample.time_ns = scene->frames[i].time_ns;
+		TRY(runtime_set_begin(set, &sample));
+		TRY(read_frame(set, &snapshot, &scene->frames[i]));
 	}
 	return NULL;
-}
-
-static void free_reader(struct reader **reader)
-{
-	if (*reader)
-		luajit_runtime.free_reader(*reader);
 }
 
 struct error *fuzz_lua_memory(struct cursor input)
 {
 	CLEANUP(unmap_memory) uint8_t *memory = map_memory(input);
 	struct scene *scene = (void *)memory;
-	struct build build = { .interpreter.description.code_size = sizeof(scene->code),
+	struct build build = { .common = { runtime_at(0),
+					   .description.code_size = sizeof(scene->code) },
 			       .arch = scene->flags & IS_ARM64 ? ARCH_ARM64 : ARCH_X86_64,
 			       .code = scene->code,
 			       .dispatch_offset = scene->dispatch_offset,
@@ -117,28 +116,27 @@ struct error *fuzz_lua_memory(struct cursor input)
 			       .exit_start = scene->exit_start,
 			       .exit_end = scene->exit_end };
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
-	CLEANUP(free_reader)
-	struct reader *reader =
-		luajit_runtime.new_reader(&build.interpreter, (uintptr_t)scene->code, &catalog);
+	CLEANUP(runtime_set_deinit) struct runtime_set set = { 0 };
+	const struct mapping_event code = { (uintptr_t)scene->code, (uintptr_t)(scene + 1) };
 
-	TRY_ALLOC(reader);
+	TRY(runtime_set_map(&set, &code, NULL, &build.common));
 	built_ins_read(&build.built_ins, input);
-	return read_scene(reader, scene, build.arch);
+	return read_scene(&set, scene, build.arch, &catalog);
 }
 
 struct error *fuzz_lua_file(struct cursor input)
 {
 	CLEANUP(fuzz_file_close) struct fuzz_file file = fuzz_file_of(input);
 	OWNED(image_release) struct image *image = NULL;
-	const struct interpreter *interpreter;
+	const struct runtime_build *found;
 	const struct build *build;
 
 	TRY(image_open(file.path, &image));
-	TRY(runtime_find_interpreter(image, &fuzz_notes, &interpreter));
-	if (!interpreter)
+	TRY(runtime_find_builds(image, 0, &fuzz_notes, &found));
+	if (!found)
 		return NULL;
-	build = container_of(interpreter, struct build, interpreter);
-	fuzz_require(interpreter->file_offset + interpreter->description.code_size <= input.size);
+	build = container_of(found, struct build, common);
+	fuzz_require(found->file_offset + found->description.code_size <= input.size);
 	for (size_t id = 0; id < BUILT_IN_COUNT; id++)
 		fuzz_require(memchr(build->built_ins.names[id], '\0', BUILT_IN_NAME_SIZE));
 	return NULL;

@@ -1,4 +1,4 @@
-#include "pipeline/pipeline.h"
+#include "pipeline/track/tracker.h"
 #include "tests/support/unit.h"
 
 #define PID 7
@@ -32,14 +32,9 @@ static bool keeps_stack(struct stage *track, uint64_t address)
 TEST(live_sample_within_an_exec_has_no_frame_of_the_old_program)
 {
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
-	CLEANUP(process_table_deinit) struct process_table processes;
-	const struct pipeline pipeline = { .options.is_live = true,
-					   .catalog = &catalog,
-					   .processes = &processes };
-	OWNED(stage_free) struct stage *track = NULL;
+	const struct pipeline_options options = { .is_live = true };
+	OWNED(stage_free) struct stage *track = &tracker_new(&options, &catalog, NULL)->stage;
 
-	process_table_init(&processes);
-	track = track_stage_new(&pipeline);
 	map_code(track, OLD_CODE);
 	ck_assert(keeps_stack(track, OLD_CODE));
 	ck_assert_ptr_null(

@@ -1,16 +1,6 @@
-/*
- * The hole stage spares later samples the absent pages of a stack.
- *
- * A large local that was never written leaves pages of a live stack absent. The perf backend's copy
- * ends at the first, and BPF's takes a fault at each, which costs the target ten times as much as
- * to copy it. Reading such a page makes the kernel map its shared page of zeros there, which takes
- * no memory and changes no byte.
- */
-#include <string.h>
-#include <sys/uio.h>
+#include "pipeline/unwind/stack_holes.h"
 
-#include "core/map.h"
-#include "pipeline/pipeline.h"
+#include "modules/process_memory.h"
 #include "sampler/proc_maps.h"
 
 /* The most that a sample's other fields take from the room for its stack. */
@@ -24,14 +14,7 @@
 #define MAX_FAULTS 2048
 #define MIN_FAULTS_PER_SAMPLE 16
 
-struct hole_stage {
-	struct stage stage;
-	uint32_t stack_bytes; /* 0 unless the perf backend copies stacks */
-	struct map tried_ns;  /* by thread */
-	struct map faults;    /* likewise, those that count towards MAX_FAULTS */
-};
-
-static bool has_met_hole(const struct hole_stage *holes, const struct sample *sample)
+static bool has_met_hole(const struct stack_holes *holes, const struct sample *sample)
 {
 	const struct snapshot_range *range;
 
@@ -58,15 +41,13 @@ static struct error *fill(uint32_t tid, uint64_t start, uint64_t end)
 	stack = &maps.lines.items[rank - 1].mapping;
 	for (uint64_t page = start - start % SNAPSHOT_PAGE_SIZE;
 	     !stack->identity.inode && page < MIN(end, stack->end); page += SNAPSHOT_PAGE_SIZE) {
-		const struct iovec to = { &byte, 1 }, from = { (void *)(uintptr_t)page, 1 };
-
-		if (process_vm_readv((pid_t)tid, &to, 1, &from, 1, 0) < 0)
+		if (!process_memory_read(tid, page, &byte, 1))
 			break;
 	}
 	return NULL;
 }
 
-static struct error *try_fill(struct hole_stage *holes, const struct event *event, uint64_t start,
+static struct error *try_fill(struct stack_holes *holes, const struct event *event, uint64_t start,
 			      uint64_t size)
 {
 	if (event->time_ns < map_get_number(&holes->tried_ns, event->tid) + RETRY_NS)
@@ -77,7 +58,7 @@ static struct error *try_fill(struct hole_stage *holes, const struct event *even
 	return fill(event->tid, start, start + size);
 }
 
-static struct error *take_hole(struct hole_stage *holes, struct event *event)
+static struct error *take_hole(struct stack_holes *holes, struct event *event)
 {
 	event->sample.stack.end = STACK_UNREADABLE;
 	return try_fill(holes, event, event->sample.snapshot->ranges[0].address,
@@ -85,7 +66,7 @@ static struct error *take_hole(struct hole_stage *holes, struct event *event)
 }
 
 /* A thread that is seldom sampled is left as it is. */
-static struct error *take_faults(struct hole_stage *holes, const struct event *event,
+static struct error *take_faults(struct stack_holes *holes, const struct event *event,
 				 const struct snapshot_range *range)
 {
 	uint64_t faults = 0;
@@ -101,7 +82,7 @@ static struct error *take_faults(struct hole_stage *holes, const struct event *e
 	return faults < MAX_FAULTS ? NULL : try_fill(holes, event, range->address, range->size);
 }
 
-static struct error *take_sample(struct hole_stage *holes, struct event *event)
+struct error *stack_holes_take(struct stack_holes *holes, struct event *event)
 {
 	const struct snapshot *snapshot = event->sample.snapshot;
 
@@ -115,32 +96,14 @@ static struct error *take_sample(struct hole_stage *holes, struct event *event)
 	return NULL;
 }
 
-static struct error *take(struct stage *stage, struct event *event)
+void stack_holes_describe(struct stack_holes *holes, const struct header *header)
 {
-	struct hole_stage *holes = container_of(stage, struct hole_stage, stage);
-
-	if (event->type == EVENT_SAMPLE)
-		TRY(take_sample(holes, event));
-	else if (event->type == EVENT_HEADER && strcmp(event->header.backend, "perf") == 0)
-		holes->stack_bytes = event->header.stack_bytes;
-	return stage_pass(stage, event);
+	if (strcmp(header->backend, "perf") == 0)
+		holes->stack_bytes = header->stack_bytes;
 }
 
-static void free_stage(struct stage *stage)
+void stack_holes_deinit(struct stack_holes *holes)
 {
-	struct hole_stage *holes = container_of(stage, struct hole_stage, stage);
-
 	map_deinit(&holes->tried_ns);
 	map_deinit(&holes->faults);
-	free(holes);
-}
-
-struct stage *hole_stage_new(void)
-{
-	struct hole_stage *holes = malloc(sizeof(*holes));
-
-	if (!holes)
-		return NULL;
-	*holes = (struct hole_stage){ .stage = { .take = take, .free = free_stage } };
-	return &holes->stage;
 }

@@ -1,4 +1,4 @@
-#include "pipeline/track/atlas.h"
+#include "pipeline/track/unfollowed.h"
 
 #include <errno.h>
 
@@ -24,19 +24,14 @@ static void free_listing(struct listing *listing)
 	free(listing);
 }
 
-void atlas_deinit(struct atlas *atlas)
+void unfollowed_deinit(struct unfollowed *unfollowed)
 {
-	map_for_each(slot, &atlas->told)
+	map_for_each(slot, &unfollowed->told)
 		space_release(slot->pointer);
-	map_for_each(slot, &atlas->listed)
+	map_for_each(slot, &unfollowed->listed)
 		free_listing(slot->pointer);
-	map_deinit(&atlas->told);
-	map_deinit(&atlas->listed);
-}
-
-static struct space *new_space(const struct atlas *atlas)
-{
-	return space_new(&atlas->pipeline->processes->last_tag);
+	map_deinit(&unfollowed->told);
+	map_deinit(&unfollowed->listed);
 }
 
 /* The event has no thread, so that the path is taken as ours whatever process has that id. */
@@ -57,7 +52,8 @@ static struct error *open_told(struct store *store, struct event *event)
 	return NULL;
 }
 
-struct error *atlas_tell(struct atlas *atlas, uint32_t pid, const struct mapping_event *mapping)
+struct error *unfollowed_tell(struct unfollowed *unfollowed, uint32_t pid,
+			      const struct mapping_event *mapping)
 {
 	struct event event = { EVENT_MAPPING, .mapping = *mapping };
 	OWNED(image_release) struct image *image = NULL;
@@ -66,30 +62,30 @@ struct error *atlas_tell(struct atlas *atlas, uint32_t pid, const struct mapping
 	struct space *space;
 
 	if (mapping->kind == FRAME_USER && !mapping->build_id.size)
-		TRY(open_told(atlas->pipeline->store, &event));
+		TRY(open_told(unfollowed->store, &event));
 	image = event.mapping.image;
-	if (!atlas_told(atlas, pid)) {
-		OWNED(space_release) struct space *empty = new_space(atlas);
+	if (!unfollowed_told(unfollowed, pid)) {
+		OWNED(space_release) struct space *empty = space_new(unfollowed->last_tag);
 
-		TRY_ALLOC(empty && map_set(&atlas->told, pid, empty));
+		TRY_ALLOC(empty && map_set(&unfollowed->told, pid, empty));
 		empty = NULL;
 	}
 	event.pid = pid;
-	slot = map_probe(&atlas->told, pid);
+	slot = map_probe(&unfollowed->told, pid);
 	space = slot->pointer;
-	error = track_map(atlas->pipeline->catalog, &space, &event);
+	error = space_map_event(&space, unfollowed->catalog, &event);
 	slot->pointer = space;
 	return error;
 }
 
-void atlas_forget(struct atlas *atlas, uint32_t pid)
+void unfollowed_forget(struct unfollowed *unfollowed, uint32_t pid)
 {
-	space_release(map_remove(&atlas->told, pid));
+	space_release(map_remove(&unfollowed->told, pid));
 }
 
-struct space *atlas_told(const struct atlas *atlas, uint32_t pid)
+struct space *unfollowed_told(const struct unfollowed *unfollowed, uint32_t pid)
 {
-	return map_get(&atlas->told, pid);
+	return map_get(&unfollowed->told, pid);
 }
 
 /* A main thread that has exited shows no mappings, though the others run on. */
@@ -132,18 +128,18 @@ static bool is_current(const struct space *space, const struct proc_maps *maps)
 	return space && count == space_mapping_count(space);
 }
 
-static struct error *add_listed(const struct pipeline *pipeline, struct event event,
+static struct error *add_listed(const struct unfollowed *unfollowed, struct event event,
 				struct space **space)
 {
 	OWNED(image_release) struct image *image = NULL;
 
-	TRY(opener_open_mapping(pipeline->store, &event, pipeline->options.search.notes));
+	TRY(opener_open_mapping(unfollowed->store, &event, unfollowed->notes));
 	image = event.mapping.image;
-	return track_map(pipeline->catalog, space, &event);
+	return space_map_event(space, unfollowed->catalog, &event);
 }
 
 /* What was known of generated code holds only while one of its mappings stays. */
-static struct error *renew_jit(const struct atlas *atlas, uint32_t pid,
+static struct error *renew_jit(const struct unfollowed *unfollowed, uint32_t pid,
 			       const struct proc_maps *maps, struct listing *listing)
 {
 	bool has_any = false;
@@ -158,18 +154,18 @@ static struct error *renew_jit(const struct atlas *atlas, uint32_t pid,
 	jit_release(TAKE(listing->jit));
 	if (!has_any)
 		return NULL;
-	listing->jit = jit_new(NULL, UINT64_MAX, atlas->pipeline->options.search.notes);
+	listing->jit = jit_new(NULL, UINT64_MAX, unfollowed->notes);
 	TRY_ALLOC(listing->jit && (listing->jit->origin = jit_origin_note(pid, NULL)));
 	return NULL;
 }
 
-static struct error *renew(struct atlas *atlas, uint32_t pid, const struct proc_maps *maps,
-			   struct listing *listing)
+static struct error *renew(struct unfollowed *unfollowed, uint32_t pid,
+			   const struct proc_maps *maps, struct listing *listing)
 {
-	OWNED(space_release) struct space *space = new_space(atlas);
+	OWNED(space_release) struct space *space = space_new(unfollowed->last_tag);
 
 	TRY_ALLOC(space);
-	TRY(renew_jit(atlas, pid, maps, listing));
+	TRY(renew_jit(unfollowed, pid, maps, listing));
 	vector_for_each(line, &maps->lines) {
 		const struct event event = { EVENT_MAPPING, pid, maps->tid,
 					     .mapping = line->mapping };
@@ -177,7 +173,7 @@ static struct error *renew(struct atlas *atlas, uint32_t pid, const struct proc_
 
 		if (line->is_code)
 			TRY(known ? space_map(&space, known)
-				  : add_listed(atlas->pipeline, event, &space));
+				  : add_listed(unfollowed, event, &space));
 	}
 	space_release(listing->space);
 	listing->space = TAKE(space);
@@ -185,29 +181,29 @@ static struct error *renew(struct atlas *atlas, uint32_t pid, const struct proc_
 }
 
 /* Returns NULL without memory. */
-static struct listing *add_listing(struct atlas *atlas, uint32_t pid)
+static struct listing *add_listing(struct unfollowed *unfollowed, uint32_t pid)
 {
 	OWNED(free) struct listing *listing = calloc(1, sizeof(*listing));
 
-	return listing && map_set(&atlas->listed, pid, listing) ? TAKE(listing) : NULL;
+	return listing && map_set(&unfollowed->listed, pid, listing) ? TAKE(listing) : NULL;
 }
 
-struct error *atlas_list(struct atlas *atlas, uint32_t pid, uint64_t time_ns,
-			 struct code_view *view)
+struct error *unfollowed_list(struct unfollowed *unfollowed, uint32_t pid, uint64_t time_ns,
+			      struct code_view *view)
 {
-	struct listing *listing = map_get(&atlas->listed, pid);
+	struct listing *listing = map_get(&unfollowed->listed, pid);
 	CLEANUP(proc_maps_deinit) struct proc_maps maps = { 0 };
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	if (!listing || listing->time_ns < time_ns)
 		TRY(read_maps(pid, &maps));
 	if (maps.lines.count) {
-		if (!listing && atlas->listed.count >= MAX_LISTINGS)
-			TRY(atlas_sweep(atlas, UINT64_MAX));
-		listing = listing ?: add_listing(atlas, pid);
+		if (!listing && unfollowed->listed.count >= MAX_LISTINGS)
+			TRY(unfollowed_sweep(unfollowed, UINT64_MAX));
+		listing = listing ?: add_listing(unfollowed, pid);
 		TRY_ALLOC(listing);
 		if (!is_current(listing->space, &maps))
-			TRY(renew(atlas, pid, &maps, listing));
+			TRY(renew(unfollowed, pid, &maps, listing));
 		listing->time_ns = now_ns;
 	}
 	*view = listing ? (struct code_view){ listing->space, listing->jit }
@@ -215,15 +211,15 @@ struct error *atlas_list(struct atlas *atlas, uint32_t pid, uint64_t time_ns,
 	return NULL;
 }
 
-struct error *atlas_sweep(struct atlas *atlas, uint64_t time_ns)
+struct error *unfollowed_sweep(struct unfollowed *unfollowed, uint64_t time_ns)
 {
 	CLEANUP(vector_deinit) id_list old = { 0 };
 
-	map_for_each(slot, &atlas->listed) {
+	map_for_each(slot, &unfollowed->listed) {
 		if (((struct listing *)slot->pointer)->time_ns < time_ns)
 			TRY_ALLOC(vector_push(&old, slot->key));
 	}
 	vector_for_each(pid, &old)
-		free_listing(map_remove(&atlas->listed, *pid));
+		free_listing(map_remove(&unfollowed->listed, *pid));
 	return NULL;
 }

@@ -1,20 +1,12 @@
-/* What a perf.data needs beyond the common stages, since it holds neither code nor many names. */
+/* The stages that a perf.data needs beyond the common ones: it holds no code, and few names. */
 #pragma once
 
 #include "formats/perf_data/metadata.h"
 #include "pipeline/pipeline.h"
 
 /*
- * Gives the events of the perf.data @input to @sink, and finishes it. @folder is where the file is,
- * or NULL.
- */
-MUST_CHECK struct error *perf_replay(struct input *input, const char *folder,
-				     const struct pipeline_options *options,
-				     struct catalog *catalog, struct stage *sink);
-
-/*
  * Gives a build id to each mapping for which the file has none, so that its module can be found.
- * It comes before the track stage. @written_ns is when the recording was last written to, or 0.
+ * It comes before the tracker. @written_ns is when the recording was last written to, or 0.
  */
 struct stage *identify_stage_new(const struct pipeline *pipeline,
 				 const struct perf_metadata *metadata, uint64_t written_ns);
@@ -27,4 +19,4 @@ struct stage *perf_name_stage_new(const struct pipeline_options *options,
 				  const struct perf_metadata *metadata);
 
 /* Whether the kernel that was sampled is a build of the one that is running. */
-bool perf_replay_is_our_kernel(const struct perf_metadata *metadata);
+bool perf_is_of_our_kernel(const struct perf_metadata *metadata);

@@ -1,16 +1,9 @@
-/*
- * The mend stage makes up from /proc for what no record has told: mappings that mremap() moved,
- * code that was copied to huge pages, and records that were lost. It sees each live sample once it
- * is unwound, sends what it finds to the head of the pipeline, and then the sample again.
- *
- * /proc shows a later moment than the sample's. So a listing fills gaps at once, but overrules a
- * known mapping only after a loss, or once the events have caught up with it and changed nothing.
- */
+#include "pipeline/track/proc_sync.h"
+
 #include <errno.h>
 #include <sched.h>
 
 #include "core/clock.h"
-#include "pipeline/pipeline.h"
 #include "pipeline/track/moved_text.h"
 #include "pipeline/track/opener.h"
 
@@ -34,18 +27,6 @@ struct listing {
 	size_t mapping_count;
 };
 
-struct mend_stage {
-	struct stage stage;
-	const struct pipeline *pipeline;
-	bool is_resending;
-	uint64_t paid_until_ns;
-	VECTOR(struct listing) disputed; /* those that differ from what is known */
-
-	uint64_t census_ns;    /* when the last was taken */
-	bool wants_census;     /* before its time */
-	VECTOR(uint64_t) gone; /* the threads that it missed, as map_key(pid, tid) */
-};
-
 static void listing_deinit(struct listing *listing)
 {
 	vector_for_each(line, &listing->maps.lines)
@@ -67,19 +48,25 @@ static bool differs(const struct space *space, const struct mapping_event *liste
 		       listed->start - listed->file_offset;
 }
 
-static struct error *send(struct mend_stage *mend, const struct listing *listing,
-			  const struct mapping_event *mapping, uint64_t time_ns)
+static struct error *send(struct proc_sync *sync, struct event *event)
 {
-	const struct pipeline *pipeline = mend->pipeline;
+	TRY(tracker_apply(sync->tracker, event));
+	return stage_take(sync->next, event);
+}
+
+static struct error *send_mapping(struct proc_sync *sync, const struct listing *listing,
+				  const struct mapping_event *mapping, uint64_t time_ns)
+{
+	const struct tracker *tracker = sync->tracker;
 	struct event event = { EVENT_MAPPING, listing->pid, listing->maps.tid, time_ns,
 			       .mapping = *mapping };
 	OWNED(image_release) struct image *opened = NULL;
 
 	if (!mapping->image) {
-		TRY(opener_open_mapping(pipeline->store, &event, pipeline->options.search.notes));
+		TRY(opener_open_mapping(tracker->store, &event, tracker->options->search.notes));
 		opened = event.mapping.image;
 	}
-	return stage_take(pipeline->head, &event);
+	return send(sync, &event);
 }
 
 struct outcome {
@@ -87,10 +74,10 @@ struct outcome {
 	bool is_disputed;
 };
 
-static struct error *apply(struct mend_stage *mend, const struct listing *listing, bool overrules,
+static struct error *apply(struct proc_sync *sync, const struct listing *listing, bool overrules,
 			   uint64_t time_ns, struct outcome *outcome)
 {
-	const struct process *process = map_get(&mend->pipeline->processes->by_pid, listing->pid);
+	const struct process *process = process_table_find(&sync->tracker->processes, listing->pid);
 
 	vector_for_each(line, &listing->maps.lines) {
 		const struct mapping_event *mapping = &line->mapping;
@@ -100,7 +87,7 @@ static struct error *apply(struct mend_stage *mend, const struct listing *listin
 			continue;
 		if (overrules || is_moved_text ||
 		    !space_last_within(process->space, mapping->start, mapping->end)) {
-			TRY(send(mend, listing, mapping, time_ns));
+			TRY(send_mapping(sync, listing, mapping, time_ns));
 			outcome->has_changed = true;
 		} else {
 			outcome->is_disputed = true;
@@ -118,7 +105,7 @@ static bool may_be_moved_text(const struct space *space, const struct proc_maps_
 	       (line->mapping.kind == FRAME_JIT || (known && known->kind == FRAME_JIT));
 }
 
-static struct error *list(struct mend_stage *mend, const struct event *event,
+static struct error *list(struct proc_sync *sync, const struct event *event,
 			  struct listing *listing)
 {
 	struct proc_maps *maps = &listing->maps;
@@ -131,7 +118,7 @@ static struct error *list(struct mend_stage *mend, const struct event *event,
 	}
 	for (size_t i = 0; i < maps->lines.count; i++) {
 		if (may_be_moved_text(event->sample.space, &maps->lines.items[i]))
-			moved_text_identify(mend->pipeline->store, event->pid, maps, i);
+			moved_text_identify(sync->tracker->store, event->pid, maps, i);
 	}
 	return NULL;
 }
@@ -141,15 +128,15 @@ static uint64_t doubled(uint64_t pause_ns)
 	return pause_ns ? MIN(2 * pause_ns, MAX_PAUSE_NS) : FIRST_PAUSE_NS;
 }
 
-static struct error *mend_process(struct mend_stage *mend, struct process *process,
+static struct error *sync_process(struct proc_sync *sync, struct process *process,
 				  const struct event *event, bool *has_changed)
 {
 	CLEANUP(listing_deinit) struct listing listing = { 0 };
 	struct process_doubts *doubts = &process->doubts;
 	struct outcome outcome = { 0 };
 
-	TRY(list(mend, event, &listing));
-	TRY(apply(mend, &listing, doubts->may_lack_records, event->time_ns, &outcome));
+	TRY(list(sync, event, &listing));
+	TRY(apply(sync, &listing, doubts->may_lack_records, event->time_ns, &outcome));
 	*has_changed = outcome.has_changed;
 	doubts->may_lack_records = false;
 	doubts->listed_ns = listing.time_ns;
@@ -160,7 +147,7 @@ static struct error *mend_process(struct mend_stage *mend, struct process *proce
 		return NULL;
 	listing.space_tag = process->space->tag;
 	listing.mapping_count = space_mapping_count(process->space);
-	TRY_ALLOC(vector_push(&mend->disputed, listing));
+	TRY_ALLOC(vector_push(&sync->disputed, listing));
 	listing.maps = (struct proc_maps){ 0 };
 	return NULL;
 }
@@ -186,49 +173,37 @@ static bool is_in_doubt(const struct process_doubts *doubts, const struct event 
 		(!doubts->knows_anonymous_code && has_anonymous_frame(stack)));
 }
 
-static struct error *resend(struct mend_stage *mend, struct event *event)
+struct error *proc_sync_check_sample(struct proc_sync *sync, struct event *event, bool *has_changed)
 {
-	struct error *error;
-
-	event->sample.has_stack = false;
-	mend->is_resending = true;
-	error = stage_take(mend->pipeline->head, event);
-	mend->is_resending = false;
-	return error;
-}
-
-static struct error *take_sample(struct mend_stage *mend, struct event *event)
-{
-	struct process *process = map_get(&mend->pipeline->processes->by_pid, event->pid);
-	bool is_affordable = mend->paid_until_ns < event->time_ns + BURST_NS;
+	struct process *process = process_table_find(&sync->tracker->processes, event->pid);
+	bool is_affordable = sync->paid_until_ns < event->time_ns + BURST_NS;
 	uint64_t cpu_ns;
-	bool has_changed = false;
 
 	/* The sample may have come with an earlier space, or with one that nothing here tracks. */
 	if (!process || event->sample.space != process->space)
-		return stage_pass(&mend->stage, event);
+		return NULL;
 	if (likely(!process->doubts.may_lack_records &&
 		   !(is_affordable && is_in_doubt(&process->doubts, event))))
-		return stage_pass(&mend->stage, event);
+		return NULL;
 	cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	TRY(mend_process(mend, process, event, &has_changed));
-	mend->paid_until_ns = MAX(mend->paid_until_ns, event->time_ns) +
+	TRY(sync_process(sync, process, event, has_changed));
+	sync->paid_until_ns = MAX(sync->paid_until_ns, event->time_ns) +
 			      COST_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
-	return has_changed ? resend(mend, event) : stage_pass(&mend->stage, event);
+	return *has_changed ? tracker_apply(sync->tracker, event) : NULL;
 }
 
-static struct error *settle_disputes(struct mend_stage *mend, uint64_t time_ns)
+static struct error *settle_disputes(struct proc_sync *sync, uint64_t time_ns)
 {
-	while (mend->disputed.count && mend->disputed.items[0].time_ns <= time_ns) {
-		CLEANUP(listing_deinit) struct listing listing = mend->disputed.items[0];
+	while (sync->disputed.count && sync->disputed.items[0].time_ns <= time_ns) {
+		CLEANUP(listing_deinit) struct listing listing = sync->disputed.items[0];
 		const struct process *process =
-			map_get(&mend->pipeline->processes->by_pid, listing.pid);
+			process_table_find(&sync->tracker->processes, listing.pid);
 
-		memmove(mend->disputed.items, mend->disputed.items + 1,
-			--mend->disputed.count * sizeof(listing));
+		memmove(sync->disputed.items, sync->disputed.items + 1,
+			--sync->disputed.count * sizeof(listing));
 		if (process && process->space->tag == listing.space_tag &&
 		    space_mapping_count(process->space) == listing.mapping_count)
-			TRY(apply(mend, &listing, true, time_ns, &(struct outcome){ 0 }));
+			TRY(apply(sync, &listing, true, time_ns, &(struct outcome){ 0 }));
 	}
 	return NULL;
 }
@@ -240,83 +215,63 @@ static bool is_gone(const struct thread *thread)
 }
 
 /* A thread whose exit was not told would hold its process's files open for good. */
-static struct error *take_census(struct mend_stage *mend)
+static struct error *take_census(struct proc_sync *sync)
 {
-	map_for_each(slot, &mend->pipeline->processes->by_tid) {
+	map_for_each(slot, &sync->tracker->processes.by_tid) {
 		const struct thread *thread = slot->pointer;
 
 		if (is_gone(thread))
-			TRY_ALLOC(vector_push(&mend->gone,
+			TRY_ALLOC(vector_push(&sync->gone,
 					      map_key(thread->process->pid, thread->tid)));
 	}
-	mend->census_ns = clock_ns(CLOCK_MONOTONIC);
-	mend->wants_census = false;
+	sync->census_ns = clock_ns(CLOCK_MONOTONIC);
+	sync->wants_census = false;
 	return NULL;
 }
 
 /* By now the events have caught up with the census, and have told of most of these exits. */
-static struct error *send_exits(struct mend_stage *mend, uint64_t time_ns)
+static struct error *send_exits(struct proc_sync *sync, uint64_t time_ns)
 {
-	vector_for_each(key, &mend->gone) {
+	vector_for_each(key, &sync->gone) {
 		struct event event = { EVENT_EXIT, *key >> 32, (uint32_t)*key, time_ns };
 
-		if (is_gone(map_get(&mend->pipeline->processes->by_tid, event.tid)))
-			TRY(stage_take(mend->pipeline->head, &event));
+		if (is_gone(map_get(&sync->tracker->processes.by_tid, event.tid)))
+			TRY(send(sync, &event));
 	}
-	mend->gone.count = 0;
+	sync->gone.count = 0;
 	return NULL;
 }
 
-static struct error *take_tick(struct mend_stage *mend, uint64_t time_ns)
+static struct error *take_tick(struct proc_sync *sync, uint64_t time_ns)
 {
-	TRY(settle_disputes(mend, time_ns));
-	if (time_ns < mend->census_ns)
+	TRY(settle_disputes(sync, time_ns));
+	if (time_ns < sync->census_ns)
 		return NULL;
-	TRY(send_exits(mend, time_ns));
-	if (mend->wants_census || time_ns >= mend->census_ns + CENSUS_INTERVAL_NS)
-		return take_census(mend);
+	TRY(send_exits(sync, time_ns));
+	if (sync->wants_census || time_ns >= sync->census_ns + CENSUS_INTERVAL_NS)
+		return take_census(sync);
 	return NULL;
 }
 
 /* The kernel does not say whose records it lost. */
-static void doubt_all(struct mend_stage *mend)
+static void doubt_all(struct proc_sync *sync)
 {
-	map_for_each(slot, &mend->pipeline->processes->by_pid)
+	map_for_each(slot, &sync->tracker->processes.by_pid)
 		((struct process *)slot->pointer)->doubts.may_lack_records = true;
-	mend->wants_census = true;
+	sync->wants_census = true;
 }
 
-static struct error *take(struct stage *stage, struct event *event)
+struct error *proc_sync_follow(struct proc_sync *sync, const struct event *event)
 {
-	struct mend_stage *mend = container_of(stage, struct mend_stage, stage);
-
-	if (event->type == EVENT_SAMPLE && !mend->is_resending)
-		return take_sample(mend, event);
-	if (event->type == EVENT_TICK)
-		TRY(take_tick(mend, event->time_ns));
 	if (event->type == EVENT_LOSS && event->loss.kind == LOSS_RECORDS)
-		doubt_all(mend);
-	return stage_pass(stage, event);
+		doubt_all(sync);
+	return event->type == EVENT_TICK ? take_tick(sync, event->time_ns) : NULL;
 }
 
-static void free_stage(struct stage *stage)
+void proc_sync_deinit(struct proc_sync *sync)
 {
-	struct mend_stage *mend = container_of(stage, struct mend_stage, stage);
-
-	vector_for_each(listing, &mend->disputed)
+	vector_for_each(listing, &sync->disputed)
 		listing_deinit(listing);
-	vector_deinit(&mend->disputed);
-	vector_deinit(&mend->gone);
-	free(mend);
-}
-
-struct stage *mend_stage_new(const struct pipeline *pipeline)
-{
-	struct mend_stage *mend = malloc(sizeof(*mend));
-
-	if (!mend)
-		return NULL;
-	*mend = (struct mend_stage){ .stage = { .take = take, .free = free_stage },
-				     .pipeline = pipeline };
-	return &mend->stage;
+	vector_deinit(&sync->disputed);
+	vector_deinit(&sync->gone);
 }

@@ -1,0 +1,54 @@
+#include "pipeline/language_stage.h"
+
+#include "core/vector.h"
+
+struct language_stage {
+	struct stage stage;
+	struct language_choice choice;
+	struct notes *notes;
+	bool has_dropped_any, has_passed_any;
+	VECTOR(struct frame *) frames;
+};
+
+static struct error *take(struct stage *stage, struct event *event)
+{
+	struct language_stage *self = container_of(stage, struct language_stage, stage);
+	uint32_t shown = (self->choice.only ?: UINT32_MAX) & ~self->choice.hidden;
+	struct stack *stack = &event->sample.stack;
+
+	if (event->type == EVENT_END && self->has_dropped_any && !self->has_passed_any)
+		notes_add(self->notes, "no sample has a frame of the chosen language");
+	if (event->type != EVENT_SAMPLE)
+		return stage_pass(stage, event);
+	self->frames.count = 0;
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		if (shown & BIT(stack->frames[i]->language))
+			TRY_ALLOC(vector_push(&self->frames, stack->frames[i]));
+	}
+	if (self->choice.only && !self->frames.count) {
+		self->has_dropped_any = true;
+		return NULL;
+	}
+	self->has_passed_any = true;
+	stack->frames = self->frames.items;
+	stack->depth = self->frames.count;
+	return stage_pass(stage, event);
+}
+
+static void free_stage(struct stage *stage)
+{
+	struct language_stage *self = container_of(stage, struct language_stage, stage);
+
+	vector_deinit(&self->frames);
+	free(self);
+}
+
+struct stage *language_stage_new(struct language_choice choice, struct notes *notes)
+{
+	struct language_stage *self = malloc(sizeof(*self));
+
+	if (!self)
+		return NULL;
+	*self = (struct language_stage){ { .take = take, .free = free_stage }, choice, notes };
+	return &self->stage;
+}

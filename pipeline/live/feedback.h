@@ -1,0 +1,19 @@
+/*
+ * Tells the sampler which processes have a runtime or generated code, so that their samples bring
+ * more. It runs on the thread that opens files, and so does not wait for the stages.
+ */
+#pragma once
+
+#include "sampler/sampler.h"
+
+/* The owner sets the first three, and leaves the rest zeros. */
+struct feedback {
+	const struct sampler *sampler;
+	struct notes *notes;
+	uint32_t hidden_languages; /* a mask of those whose calls are not wanted */
+	bool has_told_any;
+	bool has_noted_refusal;
+};
+
+/* Looks for runtimes in the files that @batch maps, and marks those mappings. */
+MUST_CHECK struct error *feedback_scan(struct feedback *feedback, struct batch *batch);

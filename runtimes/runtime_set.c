@@ -1,0 +1,139 @@
+#include "runtimes/runtime_set.h"
+
+static void forget(struct runtime_instance *instance)
+{
+	if (instance->state)
+		instance->build->runtime->free_state(TAKE(instance->state));
+}
+
+void runtime_set_forget(struct runtime_set *set)
+{
+	vector_for_each(instance, &set->instances)
+		forget(instance);
+}
+
+static void release(struct runtime_instance *instance)
+{
+	forget(instance);
+	image_release(instance->image);
+}
+
+void runtime_set_deinit(struct runtime_set *set)
+{
+	vector_for_each(instance, &set->instances)
+		release(instance);
+	vector_deinit(&set->instances);
+}
+
+static struct error *add(struct runtime_set *set, struct runtime_instance instance)
+{
+	instance.state = NULL;
+	TRY_ALLOC(vector_push(&set->instances, instance));
+	image_hold(instance.image);
+	return NULL;
+}
+
+struct error *runtime_set_map(struct runtime_set *set, const struct mapping_event *mapping,
+			      struct image *image, const struct runtime_build *builds)
+{
+	size_t kept = 0;
+
+	vector_for_each(instance, &set->instances) {
+		if (instance->code_address - mapping->start < mapping->end - mapping->start &&
+		    (builds || image != instance->image))
+			release(instance);
+		else
+			set->instances.items[kept++] = *instance;
+	}
+	set->instances.count = kept;
+	for (const struct runtime_build *build = builds; build; build = build->next) {
+		struct runtime_instance instance = { build, image };
+
+		if (runtime_build_locate(build, mapping, &instance.code_address))
+			TRY(add(set, instance));
+	}
+	return NULL;
+}
+
+struct error *runtime_set_inherit(struct runtime_set *set, const struct runtime_set *parent)
+{
+	vector_for_each(instance, &parent->instances)
+		TRY(add(set, *instance));
+	return NULL;
+}
+
+static bool claims(const struct runtime_instance *instance, const struct frame *frame,
+		   uint64_t address)
+{
+	const struct runtime *runtime = instance->build->runtime;
+
+	address -= frame->is_return;
+	if (address - instance->code_address < instance->build->description.code_size)
+		return true;
+	return frame->kind == FRAME_JIT && runtime->claims_generated &&
+	       runtime->claims_generated(instance->state, address);
+}
+
+static enum hook_answer leave(struct unwind_hook *hook, const struct hook_frame *frame,
+			      unsigned attempt, struct frame_layout *layout)
+{
+	vector_for_each(instance, &container_of(hook, struct runtime_set, hook)->instances) {
+		const struct runtime *runtime = instance->build->runtime;
+		enum hook_answer answer = HOOK_DECLINES;
+
+		if (runtime->leave && claims(instance, frame->frame, frame->address))
+			answer = runtime->leave(instance->state, frame, attempt, layout);
+		if (answer != HOOK_DECLINES)
+			return answer;
+	}
+	return HOOK_DECLINES;
+}
+
+struct error *runtime_set_begin(struct runtime_set *set, const struct runtime_sample *sample)
+{
+	set->hook.leave = leave;
+	vector_for_each(instance, &set->instances)
+		TRY(instance->build->runtime->begin(instance, sample));
+	return NULL;
+}
+
+static struct error *expand(struct runtime_set *set, uint32_t hidden,
+			    const struct native_frame *native, frame_list *frames)
+{
+	size_t before = frames->count;
+
+	vector_for_each(instance, &set->instances) {
+		const struct runtime *runtime = instance->build->runtime;
+
+		if (frames->count == before && !(hidden & BIT(runtime->language.number)) &&
+		    claims(instance, native->frame, native->address))
+			TRY(runtime->expand(instance->state, native, frames));
+	}
+	return NULL;
+}
+
+struct error *runtime_set_expand(struct runtime_set *set, uint32_t hidden, struct unwound *unwound,
+				 frame_list *frames)
+{
+	const struct frame_position *positions = unwound->positions;
+	struct stack *stack = &unwound->stack;
+
+	frames->count = 0;
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		const struct native_frame native = {
+			.frame = stack->frames[i],
+			.address = positions[i].address,
+			.stack_start = positions[i].stack_pointer,
+			.stack_end = i + 1 < stack->depth ? positions[i + 1].stack_pointer : 0,
+		};
+		size_t before = frames->count;
+
+		TRY(expand(set, hidden, &native, frames));
+		if (frames->count == before)
+			TRY_ALLOC(vector_push(frames, stack->frames[i]));
+	}
+	stack->frames = frames->items;
+	stack->depth = frames->count;
+	unwound->positions = NULL;
+	return NULL;
+}
