@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "cli/cli.h"
+#include "cli/languages.h"
 
 struct command {
 	const char *name;
@@ -86,6 +86,7 @@ static void check_standard_output(void)
 int main(int argc, char **argv)
 {
 	survive_failed_writes();
+	languages_init();
 	atexit(check_standard_output);
 	if (argc < 2) {
 		print_help(stderr);

@@ -1,4 +1,5 @@
 #include "cli/reading.h"
+#include "cli/languages.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -166,6 +167,7 @@ static error_t parse_stack_option(int key, char *value, struct argp_state *state
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->filter;
+		state->child_inputs[1] = &options->languages;
 		set_defaults(options);
 		options->demangle = true;
 		options->source_lines = true;
@@ -197,6 +199,7 @@ static error_t parse_stack_option(int key, char *value, struct argp_state *state
 
 static const struct argp_child stack_children[] = {
 	{ .argp = &filter_argp, .header = "Keep only the samples:", .group = 1 },
+	{ .argp = &languages_argp },
 	{ 0 },
 };
 

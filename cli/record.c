@@ -28,9 +28,7 @@ static struct error *write_recording(const struct record_request *request, struc
 {
 	const struct live_options live = { .stop_fd = stop_fd,
 					   .duration_ns = request->duration_ns,
-					   .max_stack = request->sampler.max_stack,
 					   .skip = request->skip,
-					   .languages.hidden = request->no_lua << 1,
 					   .no_debug_info = request->no_debug_info,
 					   .hurry = &stop_is_urgent,
 					   .notes = &cli_notes };

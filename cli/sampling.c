@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "cli/languages.h"
 #include "core/stack.h"
 #include "core/text.h"
 #include "sampler/cpus.h"
@@ -234,6 +235,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 						     .max_stack = STACK_DEFAULT_MAX_DEPTH,
 						     .notes = &cli_notes };
 		copy_whole_stacks(sampler);
+		state->child_inputs[0] = &sampler->languages;
 		return 0;
 	case ARGP_KEY_END:
 		settle(state, sampler);
@@ -243,7 +245,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	}
 }
 
-const struct argp sampling_argp = { .options = options, .parser = parse_option };
+const struct argp sampling_argp = {
+	.options = options,
+	.parser = parse_option,
+	.children = (const struct argp_child[]){ { .argp = &languages_argp }, { 0 } },
+};
 
 void sampling_deinit(struct sampler_options *sampler)
 {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/cli.h"
+#include "cli/languages.h"
 #include "core/stream.h"
 #include "core/text.h"
 #include "modules/space.h"
@@ -49,6 +50,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_NO_DEMANGLE:
 		request->demangle = false;
 		return 0;
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &request->languages;
+		return 0;
 	case ARGP_KEY_END:
 		if (!request->ptrace.pid)
 			argp_error(state, "name a process with -p PID");
@@ -61,6 +65,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
+	.children = (const struct argp_child[]){ { .argp = &languages_argp }, { 0 } },
 	.doc = "Print the stack of each thread of a process, and leave it as it was.\v"
 	       "Example:\n"
 	       "  dwprof stack -p $(pgrep -n postgres)",

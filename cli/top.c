@@ -44,7 +44,6 @@ static void *run_pipeline(void *argument)
 	const struct live_options options = {
 		.stop_fd = top->stop_fd,
 		.duration_ns = request->duration_ns,
-		.max_stack = request->sampler.max_stack,
 		.no_debug_info = request->view.no_inline && !view_shows_lines(&request->view),
 		.hurry = &stop_is_signalled,
 		.names_at_once = true,

@@ -14,7 +14,6 @@ enum {
 	OPTION_IGNORE,
 	OPTION_USER_ONLY,
 	OPTION_KERNEL_ONLY,
-	OPTION_LUA_ONLY,
 	OPTION_WALL,
 	OPTION_STATE,
 	OPTION_NO_WAKERS,
@@ -44,8 +43,6 @@ static const struct argp_option view_options[] = {
 	{ "format", OPTION_FORMAT, "FORMAT", 0, "One of the formats below" },
 	{ "user-only", OPTION_USER_ONLY, NULL, 0, "Leave out the kernel's frames" },
 	{ "kernel-only", OPTION_KERNEL_ONLY, NULL, 0, "Leave out all but the kernel's frames" },
-	{ "lua-only", OPTION_LUA_ONLY, NULL, 0,
-	  "Show only Lua frames, and the samples that have any" },
 	{ "wall", OPTION_WALL, NULL, 0, "Show CPU time and waits together, as one event" },
 	{ "state", OPTION_STATE, "STATE,...", OPTION_ARG_OPTIONAL,
 	  "Put each wait under its state: sleep, disk or preempted; with a list, keep only those" },
@@ -113,9 +110,12 @@ static error_t parse_view_option(int key, char *value, struct argp_state *state)
 	case OPTION_NO_WAKERS:
 		viewing->waits.hides_wakers = true;
 		return 0;
-	case OPTION_LUA_ONLY:
-		keep_kinds(state, selection, BIT(FRAME_INTERPRETED));
-		selection->drop_emptied = true;
+	case ARGP_KEY_END:
+		/* A view's summary counts every sample, so the profile is narrowed afterwards. */
+		selection->languages = viewing->replay.languages.only;
+		viewing->replay.languages.only = 0;
+		if (selection->languages)
+			keep_kinds(state, selection, SELECTION_USER_KINDS);
 		return 0;
 	case OPTION_WALL:
 		viewing->aggregation.wall = true;

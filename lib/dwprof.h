@@ -71,6 +71,14 @@ struct dwprof_opts {
 	/* Told of what is no failure but explains a result, such as lost records or a cut file. */
 	void (*note)(void *context, const char *text); /* must not call the library */
 	void *note_context;
+	/*
+	 * For dwprof_read(): languages, with commas between them, as a frame names them. As the
+	 * command's --lua-only, the first keeps only their frames, and the samples that have any.
+	 * As
+	 * --no-lua, the second leaves theirs out. An unknown language is EINVAL.
+	 */
+	const char *only_languages;
+	const char *no_languages;
 };
 
 /* Needs no privilege. Returns NULL and sets errno if it fails. */
@@ -168,6 +176,9 @@ struct dwprof_frame {
 
 	const char *file; /* of the source; kernel frames have none */
 	uint32_t line;	  /* 0 if not known */
+
+	const char
+		*language; /* such as "lua", if a runtime gave the frame; empty for native code */
 };
 
 /* Why a stack goes no further. With ROOT and KERNEL_ONLY it is whole. */

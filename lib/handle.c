@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "core/text.h"
 #include "sampler/targets.h"
 #include "symbols/kallsyms.h"
 
@@ -79,6 +80,26 @@ static struct error *take_result(struct stage *stage, struct event *event)
 	return result_set(&container_of(stage, struct dwprof, sink)->result, event);
 }
 
+static struct error *parse_languages(const char *list, uint32_t *mask)
+{
+	for (const char *word = list; word && *word; word += *word == ',') {
+		size_t length = strcspn(word, ",");
+		uint32_t found = 0;
+
+		for (uint8_t number = 0; number < LANGUAGE_LIMIT; number++) {
+			const struct language *language = runtime_language(number);
+
+			if (language && text_list_has(language->word, word, length))
+				found = BIT(number);
+		}
+		if (!found)
+			return error_new(EINVAL, "'%s' has a language that is not known", list);
+		*mask |= found;
+		word += length;
+	}
+	return NULL;
+}
+
 static struct error *set_options(struct dwprof *dw, const struct dwprof_opts *given)
 {
 	struct dwprof_opts opts;
@@ -87,6 +108,8 @@ static struct error *set_options(struct dwprof *dw, const struct dwprof_opts *gi
 	if (opts.flags & ~(uint64_t)(DWPROF_NO_LINES | DWPROF_DEBUGINFOD) ||
 	    opts.max_depth > STACK_MAX_DEPTH)
 		return error_new(EINVAL, "the options have an unknown flag, or too large a depth");
+	TRY(parse_languages(opts.only_languages, &dw->languages.only));
+	TRY(parse_languages(opts.no_languages, &dw->languages.hidden));
 	opts.max_depth = opts.max_depth ?: STACK_DEFAULT_MAX_DEPTH;
 	opts.history_ms = opts.history_ms ?: DEFAULT_HISTORY_MS;
 	TRY_ALLOC(!opts.symfs || (opts.symfs = strdup(opts.symfs)));

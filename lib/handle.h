@@ -9,6 +9,7 @@
 
 struct dwprof {
 	struct dwprof_opts opts; /* with the defaults filled in; it owns @symfs */
+	struct language_choice languages;
 	struct resolver *resolver;
 	struct stage sink; /* puts the resolver's samples into @result */
 	struct result result;

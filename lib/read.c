@@ -65,6 +65,7 @@ static struct error *read_file(struct dwprof *dw, const char *path, struct callb
 		.path = path,
 		.symfs = dw->opts.symfs,
 		.max_stack = dw->opts.max_depth,
+		.languages = dw->languages,
 		.demangle = true,
 		.source_lines = !sink->result.omits_lines,
 		.names_first = true,

@@ -1,5 +1,7 @@
 #include "lib/result.h"
 
+#include "runtimes/runtime.h"
+
 /* The engine's numbers are fixed too, by the format of recordings. */
 #define SAME(public, own) ((int)(public) == (int)(own))
 _Static_assert(SAME(DWPROF_FRAME_USER, FRAME_USER) && SAME(DWPROF_FRAME_KERNEL, FRAME_KERNEL) &&
@@ -36,6 +38,7 @@ static struct dwprof_frame describe(const struct frame *frame, uint64_t address,
 	const struct symbol *symbol = is_inlined ? line->inlined : frame->symbol;
 	bool has_name = symbol && symbol->name;
 	const struct module *module = module_of(frame);
+	const struct language *language = runtime_language(frame->language);
 
 	return (struct dwprof_frame){
 		.address = address,
@@ -53,6 +56,7 @@ static struct dwprof_frame describe(const struct frame *frame, uint64_t address,
 		.build_id_size = module->build_id.is_hash ? 0 : module->build_id.size,
 		.file = line && line->file ? line->file : "",
 		.line = line ? line->line : 0,
+		.language = language ? language->word : "",
 	};
 }
 

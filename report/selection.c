@@ -102,7 +102,8 @@ static bool mark_frame(struct selector *selector, const struct frame *frame, uin
 static bool settle_chains(struct selector *selector)
 {
 	struct chains *chains = &selector->profile->chains;
-	uint32_t kinds = selector->selection->kinds;
+	uint32_t kinds = selector->selection->kinds ?: UINT32_MAX;
+	uint32_t languages = selector->selection->languages ?: UINT32_MAX;
 	size_t count = chains->nodes.count;
 
 	if (!vector_extend(&selector->fates, count + 1))
@@ -113,7 +114,8 @@ static bool settle_chains(struct selector *selector)
 
 		if (!mark_frame(selector, frame, &fate.marks))
 			return false;
-		if (!kinds || (kinds & BIT(frame->kind)) || wait_frame_is_label(frame)) {
+		if ((kinds & BIT(frame->kind) && languages & BIT(frame->language)) ||
+		    wait_frame_is_label(frame)) {
 			fate.chain = chains_extend(chains, fate.chain, frame->id);
 			if (fate.chain == CHAIN_EMPTY)
 				return false;
@@ -131,7 +133,7 @@ static bool is_in_focus(const struct selector *selector, uint8_t marks)
 
 static bool is_kept(const struct selector *selector, struct fate fate)
 {
-	if (selector->selection->drop_emptied && fate.chain == CHAIN_EMPTY)
+	if (selector->selection->languages && fate.chain == CHAIN_EMPTY)
 		return false;
 	return !fate.has_hidden_leaf && is_in_focus(selector, fate.marks);
 }
@@ -182,7 +184,7 @@ struct error *selection_apply(const struct selection *selection, struct profile 
 		.functions = { profile->catalog, FUNCTIONS_BY_NAME, selection->no_inline },
 	};
 
-	if (!selection->focus && !selection->ignore && !selection->kinds &&
+	if (!selection->focus && !selection->ignore && !selection->kinds && !selection->languages &&
 	    !selection->hidden_leaves)
 		return NULL;
 	TRY(compile(&selector));

@@ -17,7 +17,7 @@ struct selection {
 	bool no_inline;	    /* inlined functions do not count */
 
 	uint32_t kinds;		/* a mask of the kinds of frame to keep; 0 keeps all */
-	bool drop_emptied;	/* a stack without such a frame goes */
+	uint32_t languages;	/* likewise, but a stack without such a frame goes */
 	uint32_t hidden_leaves; /* a mask of kinds: a stack whose innermost frame is of one goes */
 };
 

@@ -75,6 +75,7 @@ struct sampler_options {
 	uint32_t stack_bytes;	   /* the most to copy; 0 walks frame pointers instead */
 	uint32_t open_stack_bytes; /* the same, of a stack whose end is not known: a fibre's */
 	uint32_t max_stack;
+	struct language_choice languages;
 
 	const char *command_line; /* for the header */
 	struct notes *notes;

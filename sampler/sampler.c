@@ -320,7 +320,7 @@ bool sampler_count_taken(const struct sampler *sampler, uint64_t *count)
 	return sampler->backend.bpf;
 }
 
-uint32_t sampler_command_pid(const struct sampler *sampler)
+const struct sampler_options *sampler_options_of(const struct sampler *sampler)
 {
-	return sampler->options->command_pid;
+	return sampler->options;
 }

@@ -57,5 +57,4 @@ MUST_CHECK struct error *sampler_stop(struct sampler *sampler);
 /* The kernel side's own count of samples, the lost ones too. Fails if the backend keeps none. */
 bool sampler_count_taken(const struct sampler *sampler, uint64_t *count);
 
-/* The child that is sampled from its exec on, or 0. */
-uint32_t sampler_command_pid(const struct sampler *sampler);
+const struct sampler_options *sampler_options_of(const struct sampler *sampler);

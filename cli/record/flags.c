@@ -12,7 +12,6 @@
 enum {
 	OPTION_DURATION = 0x100,
 	OPTION_NO_DEBUG_INFO,
-	OPTION_NO_LUA,
 	OPTION_PER_THREAD,
 	OPTION_RAW_STACKS,
 	OPTION_SKIP,
@@ -30,7 +29,6 @@ static const struct argp_option options[] = {
 	{ "switch-events", OPTION_SWITCH_EVENTS, NULL, 0,
 	  "Also keep the times at which each thread enters and leaves a CPU" },
 	{ "per-thread", OPTION_PER_THREAD, NULL, OPTION_HIDDEN },
-	{ "no-lua", OPTION_NO_LUA, NULL, 0, "Show LuaJIT's native frames, and not Lua functions" },
 	{ "no-debug-info", OPTION_NO_DEBUG_INFO, NULL, 0,
 	  "Do not store inlined functions and source lines at the end; a second Ctrl-C does the same" },
 	{ "quiet", 'q', NULL, 0, "Print no status line and no summary" },
@@ -87,9 +85,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_PER_THREAD:
 		request->is_per_thread = true;
-		return 0;
-	case OPTION_NO_LUA:
-		request->no_lua = true;
 		return 0;
 	case OPTION_NO_DEBUG_INFO:
 		request->no_debug_info = true;

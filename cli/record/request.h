@@ -16,7 +16,6 @@ struct record_request {
 	bool off_cpu;
 	bool wakers;
 	bool no_debug_info;
-	bool no_lua;
 	bool is_quiet;
 	bool is_verbose;
 	char **command; /* or NULL */

@@ -35,7 +35,6 @@ struct error *scrape_run(const struct sampler_options *options, uint64_t duratio
 {
 	const struct live_options live = { .stop_fd = stop_fd,
 					   .duration_ns = duration_ns,
-					   .max_stack = options->max_stack,
 					   .notes = options->notes };
 	OWNED(close) int fd = memfd_create("recording", MFD_CLOEXEC);
 	CLEANUP(output_deinit) struct output recording = { .fd = fd, .name = "memory" };

@@ -190,7 +190,7 @@ static void *run_opener(void *argument)
 	struct live *live = argument;
 	struct opener opener = { live->pipeline.store, live->options->notes };
 	struct feedback feedback = { live->sampler, live->options->notes,
-				     live->options->languages.hidden };
+				     live->pipeline.options.languages.hidden };
 	struct error *error = NULL;
 	struct batch *batch;
 
@@ -310,12 +310,13 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 			     .drained = QUEUE_INIT,
 			     .opened = QUEUE_INIT,
 			     .spare = QUEUE_INIT };
+	const struct sampler_options *sampling = sampler_options_of(sampler);
 	const struct pipeline_options stages = {
 		.is_live = true,
-		.command_pid = sampler_command_pid(sampler),
+		.command_pid = sampling->command_pid,
 		.skip = options->skip,
-		.languages = options->languages,
-		.max_stack = options->max_stack,
+		.languages = sampling->languages,
+		.max_stack = sampling->max_stack,
 		.demangle = options->names_at_once,
 		.lines = lines_time_of(options),
 		.hurry = options->hurry,

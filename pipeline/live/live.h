@@ -14,11 +14,9 @@
 #include "sampler/sampler.h"
 
 struct live_options {
-	int stop_fd;	      /* the recording ends when this becomes readable */
-	uint64_t duration_ns; /* or after this long, unless it is 0 */
-	uint32_t max_stack;
-	uint32_t skip; /* of those frames, the innermost so many are dropped */
-	struct language_choice languages;
+	int stop_fd;		  /* the recording ends when this becomes readable */
+	uint64_t duration_ns;	  /* or after this long, unless it is 0 */
+	uint32_t skip;		  /* so many of each stack's innermost frames are dropped */
 	bool no_debug_info;	  /* do not add inlined functions and lines at the end... */
 	const atomic_bool *hurry; /* ...or stop doing so once this is true; optional */
 	bool names_at_once; /* the sink shows samples as they come: demangle, and add lines first */

@@ -109,7 +109,7 @@ static uint64_t skip_guard(const struct copier *copier, uint64_t sp)
 
 	for (uint64_t at = sp; at - sp <= DWPROF_MAX_OVERFLOW;
 	     at = align_up(at + 1, SNAPSHOT_PAGE_SIZE)) {
-		if (read_target(copier->tid, at, &probe, 1))
+		if (process_memory_read(copier->tid, at, &probe, 1))
 			return at;
 	}
 	return sp;

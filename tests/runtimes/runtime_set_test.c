@@ -58,7 +58,7 @@ TEST_ROWS(each_runtime_of_a_process_is_asked_only_about_the_code_that_it_claims,
 {
 	struct toy second = { { &compiler, CODE_SIZE, .description.code_size = CODE_SIZE } };
 	struct toy first = { { &interpreter, 0, .description.code_size = CODE_SIZE,
-			       &second.common } };
+			       .next = &second.common } };
 	struct frame native = { .kind = FRAME_USER }, generated = { .kind = FRAME_JIT };
 	struct frame *walked[] = { &generated, &generated, &native, &native, &native };
 	const struct frame_position positions[] = {

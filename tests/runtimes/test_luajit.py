@@ -14,7 +14,7 @@ import pytest
 from tests.runtimes.lua import (AT_POINTS, FORKS, HERE, PRINT_POINTS, assert_only_true_calls,
                                 assert_points, assert_rooted, function_at, functions, luajit,
                                 unpacked)
-from tests.support import DWPROF, compile_c, dwprof, info, run, samples
+from tests.support import BUILD, DWPROF, compile_c, dwprof, info, run, samples
 
 pytestmark = pytest.mark.privileged
 
@@ -138,6 +138,46 @@ def test_stack_beyond_the_bound_keeps_its_inner_calls_and_its_native_root():
 def test_no_lua_leaves_whole_native_stacks():
     assert "Lua" not in record("--no-lua", "--", luajit(), "shares.lua", 0.2).stderr
     assert_native_only()
+
+
+def stacks_in(*flags):
+    return [sample.folded for sample in samples("dwprof.data", "--no-inline", *flags)]
+
+
+def test_raw_recording_has_all_that_the_runtime_read():
+    """Without its program a recording gives the recorder's stacks, and with it they are made anew."""
+    copy = pathlib.Path(shutil.copy(luajit(), "luajit")).resolve()
+    record("--raw-stacks", "-F", 1999, "--", copy, "recursion.lua", 0.5)
+    replayed, native = stacks_in(), stacks_in("--no-lua")
+    copy.unlink()
+    lua = [i for i, stack in enumerate(replayed) if ";L:" in stack]
+    recorded, dropped = stacks_in(), stacks_in("--no-lua")
+    assert len(lua) >= 500
+    assert [replayed[i] for i in lua] == [recorded[i] for i in lua]
+    assert all(native[i].count(";") > dropped[i].count(";") for i in lua)
+    assert "L:" not in "".join(native + dropped)
+
+
+def test_every_command_and_the_library_choose_frames_by_language(recording):
+    lua = [functions(sample) for sample in samples(recording) if functions(sample)]
+    dwprof("convert", "-i", recording, "--lua-only", "-o", "converted")
+    record("--lua-only", "--", luajit(), "shares.lua", 0.2)
+    for found in samples(recording, "--lua-only"), samples("converted"):
+        assert [functions(sample) for sample in found if functions(sample)] == lua
+    for found in samples(recording, "--lua-only"), samples("converted"), samples():
+        assert found and all(re.match(r"L:|\w+(\.\w+)?$", sample.folded) for sample in found)
+        assert not any("lua_pcall" in sample.folded for sample in found)
+    assert "L:" not in dwprof("report", "-i", recording, "--no-lua", "--format", "folded").stdout
+    for command in "top", "serve", "stack", "diff", "annotate":
+        assert {"--lua-only", "--no-lua"} <= set(dwprof(command, "--help").stdout.split())
+
+    def languages(*choice):
+        return set(run(BUILD / "tests/lib/languages_tool", recording, *choice).stdout.splitlines())
+
+    assert languages("", "") == {"", "lua"}
+    assert languages("lua", "") == {"lua"}
+    assert languages("", "lua") == {""}
+    assert languages("lua,cobol", "") == {"Invalid argument"}
 
 
 def test_perf_backend_says_why_it_has_no_lua():
