@@ -5,7 +5,6 @@
 #include "cli/languages.h"
 #include "core/stream.h"
 #include "core/text.h"
-#include "modules/space.h"
 #include "pipeline/live/inspect.h"
 
 enum {
@@ -77,16 +76,6 @@ struct printer {
 	bool has_printed;
 };
 
-static uint64_t address_of(const struct space *space, const struct frame *frame)
-{
-	space_for_each(mapping, space) {
-		if (frame->kind == FRAME_USER && mapping->module == frame->module &&
-		    frame_code_offset(frame) - mapping->file_offset < mapping->end - mapping->start)
-			return mapping->start + frame->offset - mapping->file_offset;
-	}
-	return frame->offset;
-}
-
 static void end_line(struct buffer *to, const struct source_line *line)
 {
 	if (line && line->file) {
@@ -140,8 +129,7 @@ static struct error *print_thread(struct stage *stage, struct event *event)
 	text_escape(to, event->sample.comm);
 	buffer_text(to, "):\n");
 	for (uint32_t i = 0; i < stack->depth; i++)
-		print_frame(to, i, address_of(event->sample.space, stack->frames[i]),
-			    stack->frames[i]);
+		print_frame(to, i, event->sample.addresses[i], stack->frames[i]);
 	if (!stack_end_is_whole(stack->end))
 		buffer_printf(to, "The stack is not whole: %s\n", stack_end_name(stack->end));
 	return output_spill(&printer->output);

@@ -26,6 +26,16 @@ struct stage {
 	struct stage *next; /* not owned */
 };
 
+/* Allocates a @type, whose first member is its stage, with the rest as its initialiser. */
+#define STAGE_NEW(type, ...)                                                  \
+	({                                                                    \
+		_Static_assert(offsetof(type, stage) == 0, "it comes first"); \
+		type *made_ = malloc(sizeof(type));                           \
+		if (made_)                                                    \
+			*made_ = (type){ __VA_ARGS__ };                       \
+		(struct stage *)made_;                                        \
+	})
+
 MUST_CHECK static inline struct error *stage_take(struct stage *stage, struct event *event)
 {
 	return stage->take(stage, event);

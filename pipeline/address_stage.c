@@ -87,11 +87,6 @@ static void free_stage(struct stage *stage)
 
 struct stage *address_stage_new(uint32_t max_depth)
 {
-	struct address_stage *self = calloc(1, sizeof(*self));
-
-	if (!self)
-		return NULL;
-	self->stage = (struct stage){ .take = take, .free = free_stage };
-	self->max_depth = max_depth;
-	return &self->stage;
+	return STAGE_NEW(struct address_stage, .stage = { .take = take, .free = free_stage },
+			 .max_depth = max_depth);
 }

@@ -45,10 +45,6 @@ static void free_stage(struct stage *stage)
 
 struct stage *language_stage_new(struct language_choice choice, struct notes *notes)
 {
-	struct language_stage *self = malloc(sizeof(*self));
-
-	if (!self)
-		return NULL;
-	*self = (struct language_stage){ { .take = take, .free = free_stage }, choice, notes };
-	return &self->stage;
+	return STAGE_NEW(struct language_stage, { .take = take, .free = free_stage }, choice,
+			 notes);
 }

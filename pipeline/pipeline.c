@@ -94,7 +94,8 @@ struct error *pipeline_limit_frames(struct pipeline *pipeline)
 	return pipeline->catalog->frames.count > MAX_FRAMES ? forget_frames(pipeline) : NULL;
 }
 
-struct error *pipeline_sweep(struct pipeline *pipeline)
+/* Frees the frames, and the modules and strings that no stage marks: see core/stage.h. */
+static struct error *sweep(struct pipeline *pipeline)
 {
 	TRY(forget_frames(pipeline));
 	for (struct stage *stage = pipeline->head; stage; stage = stage->next) {
@@ -123,7 +124,7 @@ struct error *pipeline_limit_memory(struct pipeline *pipeline)
 	size_t max_frames = has_too_many_files ? MAX_FRAMES_OF_CHANGING_PROGRAMS : MAX_FRAMES;
 
 	if (pipeline->catalog->frames.count > max_frames || has_too_many_names(pipeline))
-		return pipeline_sweep(pipeline);
+		return sweep(pipeline);
 	return has_too_many_files ? release_files(pipeline) : NULL;
 }
 

@@ -50,8 +50,6 @@ MUST_CHECK struct error *pipeline_limit_files(struct pipeline *pipeline);
 /* If there are too many frames, settles and frees them, with their symbols, rules and files. */
 MUST_CHECK struct error *pipeline_limit_frames(struct pipeline *pipeline);
 
-/* Frees all that, and the modules and strings that no stage marks: see core/stage.h. */
-MUST_CHECK struct error *pipeline_sweep(struct pipeline *pipeline);
-
-/* Keeps a live pipeline from growing: limits the files, and sweeps when that is due. */
+/* Keeps a live pipeline from growing: limits the files, and frees the frames and
+ * the names of ended programs when that is due. */
 MUST_CHECK struct error *pipeline_limit_memory(struct pipeline *pipeline);

@@ -228,14 +228,8 @@ static void destroy(struct stage *stage)
 
 struct stage *profile_stage_new(struct catalog *catalog, const struct profile_options *options)
 {
-	struct profile_stage *self = calloc(1, sizeof(*self));
-
-	if (!self)
-		return NULL;
-	self->stage = (struct stage){ .take = take, .free = destroy };
-	self->profile.catalog = catalog;
-	self->options = *options;
-	return &self->stage;
+	return STAGE_NEW(struct profile_stage, .stage = { .take = take, .free = destroy },
+			 .profile.catalog = catalog, .options = *options);
 }
 
 struct profile *profile_of(struct stage *stage)

@@ -109,11 +109,6 @@ static void free_stage(struct stage *stage)
 
 struct stage *wait_stage_new(struct catalog *catalog, const struct wait_options *options)
 {
-	struct wait_stage *self = malloc(sizeof(*self));
-
-	if (self)
-		*self = (struct wait_stage){ { .take = take, .free = free_stage },
-					     catalog,
-					     *options };
-	return self ? &self->stage : NULL;
+	return STAGE_NEW(struct wait_stage, { .take = take, .free = free_stage }, catalog,
+			 *options);
 }

@@ -307,12 +307,6 @@ static void writer_free(struct stage *stage)
 
 struct stage *perf_writer_new(struct output *output, const struct perf_writer_options *options)
 {
-	struct perf_writer *writer = calloc(1, sizeof(*writer));
-
-	if (!writer)
-		return NULL;
-	writer->stage = (struct stage){ writer_take, writer_finish, writer_free };
-	writer->output = output;
-	writer->options = *options;
-	return &writer->stage;
+	return STAGE_NEW(struct perf_writer, .stage = { writer_take, writer_finish, writer_free },
+			 .output = output, .options = *options);
 }

@@ -83,10 +83,5 @@ static void destroy(struct stage *stage)
 
 struct stage *script_preamble_stage_new(struct buffer *to)
 {
-	struct preamble_stage *self = malloc(sizeof(*self));
-
-	if (!self)
-		return NULL;
-	*self = (struct preamble_stage){ { take, finish, destroy }, to };
-	return &self->stage;
+	return STAGE_NEW(struct preamble_stage, { take, finish, destroy }, to);
 }

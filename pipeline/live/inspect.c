@@ -1,5 +1,6 @@
 #include "pipeline/live/inspect.h"
 
+#include "pipeline/address_stage.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/track/opener.h"
 
@@ -20,11 +21,14 @@ struct error *inspect_run(const struct inspect_options *options, struct catalog 
 						 .lines = options->source_lines ? LINES_AT_ONCE
 										: LINES_NEVER,
 						 .search.notes = options->ptrace.notes };
+	OWNED(stage_free) struct stage *addresses = address_stage_new(STACK_MAX_DEPTH);
 	CLEANUP(pipeline_deinit) struct pipeline pipeline = { 0 };
 	CLEANUP(release_batch) struct batch batch = { 0 };
 	struct event header = { .type = EVENT_HEADER };
 
-	TRY(pipeline_init(&pipeline, &stages, catalog, sink));
+	TRY_ALLOC(addresses);
+	addresses->next = sink;
+	TRY(pipeline_init(&pipeline, &stages, catalog, addresses));
 	TRY(ptrace_sample(&options->ptrace, &batch, &header.header));
 	TRY(opener_open(&(struct opener){ pipeline.store, options->ptrace.notes }, &batch));
 	TRY(stage_take(pipeline.head, &header));

@@ -12,6 +12,6 @@ struct inspect_options {
 	bool source_lines;
 };
 
-/* Gives @sink one sample for each thread, after all are running again, and finishes it. */
+/* Gives @sink a sample with addresses for each thread, once all run again, and finishes it. */
 MUST_CHECK struct error *inspect_run(const struct inspect_options *options, struct catalog *catalog,
 				     struct stage *sink);

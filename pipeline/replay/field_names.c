@@ -71,15 +71,8 @@ static void free_stage(struct stage *stage)
 
 struct stage *field_names_stage_new(const char *kallsyms_path, struct notes *notes)
 {
-	struct field_names *self = calloc(1, sizeof(*self));
-
-	if (!self)
-		return NULL;
-	self->stage = (struct stage){ .take = take, .free = free_stage };
-	self->names.find = find;
-	self->path = kallsyms_path;
-	self->notes = notes;
-	return &self->stage;
+	return STAGE_NEW(struct field_names, .stage = { .take = take, .free = free_stage },
+			 .names.find = find, .path = kallsyms_path, .notes = notes);
 }
 
 struct kernel_names *field_names_of(struct stage *stage)

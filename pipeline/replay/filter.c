@@ -183,15 +183,12 @@ static void filter_free(struct stage *stage)
 struct error *filter_stage_new(const struct filter_options *options, uint32_t max_stack,
 			       struct filter_span span, struct notes *notes, struct stage **stage)
 {
-	struct filter *filter = calloc(1, sizeof(*filter));
-	OWNED(stage_free) struct stage *made = NULL;
+	OWNED(stage_free)
+	struct stage *made = STAGE_NEW(struct filter, { filter_take, filter_finish, filter_free },
+				       *options, max_stack, .notes = notes);
+	struct filter *filter = (struct filter *)made;
 
-	TRY_ALLOC(filter);
-	filter->stage = (struct stage){ filter_take, filter_finish, filter_free };
-	filter->options = *options;
-	filter->max_stack = max_stack;
-	filter->notes = notes;
-	made = &filter->stage;
+	TRY_ALLOC(made);
 	TRY(parse_ids(&filter->pids, "--pid", options->pids));
 	TRY(parse_ids(&filter->tids, "--tid", options->tids));
 	TRY(parse_ids(&filter->cpus, "--cpu", options->cpus));

@@ -289,13 +289,6 @@ static void free_stage(struct stage *stage)
 struct stage *identify_stage_new(const struct pipeline *pipeline,
 				 const struct perf_metadata *metadata, uint64_t written_ns)
 {
-	struct identify_stage *identify = malloc(sizeof(*identify));
-
-	if (!identify)
-		return NULL;
-	*identify = (struct identify_stage){ .stage = { .take = take, .free = free_stage },
-					     .pipeline = pipeline,
-					     .metadata = metadata,
-					     .written_ns = written_ns };
-	return &identify->stage;
+	return STAGE_NEW(struct identify_stage, .stage = { .take = take, .free = free_stage },
+			 .pipeline = pipeline, .metadata = metadata, .written_ns = written_ns);
 }

@@ -54,10 +54,5 @@ static void free_stage(struct stage *stage)
 
 struct stage *loss_stage_new(struct notes *notes)
 {
-	struct loss_stage *losses = malloc(sizeof(*losses));
-
-	if (!losses)
-		return NULL;
-	*losses = (struct loss_stage){ .stage = { take, finish, free_stage }, .notes = notes };
-	return &losses->stage;
+	return STAGE_NEW(struct loss_stage, .stage = { take, finish, free_stage }, .notes = notes);
 }

@@ -159,17 +159,9 @@ static void free_stage(struct stage *stage)
 struct stage *perf_name_stage_new(const struct pipeline_options *options,
 				  const struct perf_metadata *metadata)
 {
-	struct perf_name_stage *names = malloc(sizeof(*names));
-
-	if (!names)
-		return NULL;
-	*names = (struct perf_name_stage){
-		.stage = { .take = take, .free = free_stage },
-		.metadata = metadata,
-		.frames_seen = metadata->catalog->frames.count,
-		.kernel = { .catalog = metadata->catalog,
-			    .kallsyms_path = options->kallsyms_path,
-			    .notes = options->search.notes },
-	};
-	return &names->stage;
+	return STAGE_NEW(struct perf_name_stage, .stage = { .take = take, .free = free_stage },
+			 .metadata = metadata, .frames_seen = metadata->catalog->frames.count,
+			 .kernel = { .catalog = metadata->catalog,
+				     .kallsyms_path = options->kallsyms_path,
+				     .notes = options->search.notes });
 }

@@ -74,12 +74,6 @@ static void free_stage(struct stage *stage)
 
 struct stage *waker_stage_new(void)
 {
-	struct waker_stage *self = malloc(sizeof(*self));
-
-	if (!self)
-		return NULL;
-	*self = (struct waker_stage){ .stage = { .take = take, .free = free_stage },
-				      .wait_trigger = NO_TRIGGER,
-				      .waker_trigger = NO_TRIGGER };
-	return &self->stage;
+	return STAGE_NEW(struct waker_stage, .stage = { .take = take, .free = free_stage },
+			 .wait_trigger = NO_TRIGGER, .waker_trigger = NO_TRIGGER);
 }
