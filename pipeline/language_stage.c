@@ -16,8 +16,6 @@ static struct error *take(struct stage *stage, struct event *event)
 	uint32_t shown = (self->choice.only ?: UINT32_MAX) & ~self->choice.hidden;
 	struct stack *stack = &event->sample.stack;
 
-	if (event->type == EVENT_END && self->has_dropped_any && !self->has_passed_any)
-		notes_add(self->notes, "no sample has a frame of the chosen language");
 	if (event->type != EVENT_SAMPLE)
 		return stage_pass(stage, event);
 	self->frames.count = 0;
@@ -35,6 +33,16 @@ static struct error *take(struct stage *stage, struct event *event)
 	return stage_pass(stage, event);
 }
 
+static struct error *finish(struct stage *stage)
+{
+	struct language_stage *self = container_of(stage, struct language_stage, stage);
+
+	if (self->has_dropped_any && !self->has_passed_any)
+		notes_add(self->notes, "no sample has a frame of the chosen language");
+	self->has_dropped_any = false;
+	return NULL;
+}
+
 static void free_stage(struct stage *stage)
 {
 	struct language_stage *self = container_of(stage, struct language_stage, stage);
@@ -45,6 +53,5 @@ static void free_stage(struct stage *stage)
 
 struct stage *language_stage_new(struct language_choice choice, struct notes *notes)
 {
-	return STAGE_NEW(struct language_stage, { .take = take, .free = free_stage }, choice,
-			 notes);
+	return STAGE_NEW(struct language_stage, { take, finish, free_stage }, choice, notes);
 }

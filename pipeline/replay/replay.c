@@ -112,7 +112,7 @@ static struct error *read_text(struct input *input, struct catalog *catalog, str
 	TRY_ALLOC(languages);
 	languages->next = sink;
 	TRY(text_read(input, catalog, languages, options->notes));
-	return stage_finish(sink);
+	return stage_finish(languages);
 }
 
 /* A recording brings its own lines at its end, so a sink that can wait spares the work. */
