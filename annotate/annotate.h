@@ -1,4 +1,14 @@
-/* One function's samples beside its source and its instructions, as a document. */
+/*
+ * Shows one function's samples beside its source lines and its instructions.
+ *
+ * lookup.h finds the functions of a profile that a name stands for. For each, annotate_function()
+ * adds up its samples by line and by instruction (locations.h), and writes the sections of
+ * section.h: the hottest lines, the source, and the instructions, which objdump.h disassembles.
+ *
+ * The result is a document (document.h): lines of text, each with its share of the samples. `dwprof
+ * annotate` prints it, and the browser pages through it in colour. A source file or a binary that
+ * is missing is no error: a line of the document says so.
+ */
 #pragma once
 
 #include "annotate/document.h"

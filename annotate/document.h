@@ -1,4 +1,4 @@
-/* Lines of text, each with how hot it is: printed as they are, or paged through in colour. */
+/* Lines of text, each with its share of the samples, from which the browser picks a colour. */
 #pragma once
 
 #include "core/buffer.h"

@@ -127,7 +127,7 @@ static void drop_own_label(const struct piece *piece, char *code)
 		*label = '\0';
 }
 
-/* A caller's location is the last byte of its call. */
+/* In a caller's frame, the location is the last byte of the call instruction. */
 static struct error *write_listing(struct annotation *annotation, const struct piece *piece,
 				   const struct objdump_listing *listing)
 {

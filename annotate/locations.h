@@ -1,4 +1,4 @@
-/* Where in one function its samples were: by source line and by instruction. */
+/* The cost of each source line and each instruction of one function. */
 #pragma once
 
 #include "report/functions.h"

@@ -9,7 +9,7 @@
 #define MAX_NEAR_NAMES 8
 #define MAX_COMPARED_SIZE 128
 
-/* Only the functions that fit best are taken. */
+/* How well a function's name matches the wanted one. Only the best matches are taken. */
 enum fit {
 	FIT_NONE,
 	FIT_ENDING, /* the name lacks scopes or a template's arguments */

@@ -4,7 +4,7 @@
 #include "report/rows.h"
 
 struct lookup {
-	VECTOR(const struct function *) found; /* the dearest first */
+	VECTOR(const struct function *) found; /* the costliest first */
 	struct calltree tree;
 	struct rows rows;
 };

@@ -83,7 +83,7 @@ int cli_exit_status(struct error *error)
 
 	if (failed)
 		cli_say("%s", error->message);
-	/* It can be the true cause of any other error. */
+	/* A lack of memory can be the true cause of any other error. */
 	if (shortage && !(failed && error->code == ENOMEM))
 		cli_say("%s", shortage->message);
 	error_free(error);

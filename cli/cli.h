@@ -1,4 +1,19 @@
-/* The commands, and what they share: exit statuses, messages, and the parsing of options. */
+/*
+ * The dwprof command: its subcommands, and the exit statuses, messages and option parsing that they
+ * share.
+ *
+ * A subcommand parses its flags, connects a source of events to stages and a sink from the other
+ * folders, and prints the result. Only this folder talks to the user, exits, handles signals or
+ * keeps global state. The others return a struct error, or add a warning to cli_notes.
+ *
+ * main.c picks the subcommand, and each has a file of its name. Start with info.c, the smallest,
+ * and then read report.c and record.c. Flags that several of them take are argp children:
+ *  - sampling.h: what to sample and how, for record, top and serve;
+ *  - reading.h: which recording to read, and the filters on its samples;
+ *  - viewing.h: on top of those, the format and the output of report, diff and annotate.
+ *
+ * browser/ is the terminal interface, serve/ the HTTP server, and remote/ records over adb or ssh.
+ */
 #pragma once
 
 #include <argp.h>

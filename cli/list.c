@@ -172,7 +172,7 @@ static struct error *add_tracepoint(void *context, const char *system, const cha
 		       : NULL;
 }
 
-/* The other kinds are worth having without them. */
+/* A failure is only a warning, since the other kinds of event can still be listed. */
 static struct error *add_tracepoints(struct listing *listing)
 {
 	OWNED(error_free) struct error *error = tracepoints_list(add_tracepoint, listing);

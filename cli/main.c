@@ -66,7 +66,7 @@ static void do_nothing(int number)
 {
 }
 
-/* Makes them fail with EPIPE or EFBIG. Unlike SIG_IGN, a handler does not pass to a command. */
+/* Makes writes fail with EPIPE or EFBIG. A command would inherit SIG_IGN, but not a handler. */
 static void survive_failed_writes(void)
 {
 	struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };

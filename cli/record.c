@@ -103,7 +103,7 @@ static const char *join_words(struct buffer *line, int argc, char **argv)
 	return buffer_string(line);
 }
 
-/* With a @agent, this is the machine that the words name. */
+/* With an @agent, this process is the remote end of --adb or --ssh, and records here. */
 static int run(int argc, char **argv, const struct agent *agent)
 {
 	CLEANUP(record_request_deinit) struct record_request request = { 0 };

@@ -159,7 +159,7 @@ static struct error *run(struct top *top)
 
 	TRY(sampling_find_processes(&request->sampler));
 	if (request->command && has_browser)
-		TRY(child_prepare_unseen(&top->child, request->command));
+		TRY(child_prepare_without_terminal(&top->child, request->command));
 	else if (request->command)
 		TRY(child_prepare(&top->child, request->command, true));
 	if (!sampler_options_attach(&request->sampler)) {

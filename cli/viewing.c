@@ -62,7 +62,7 @@ void viewing_require_text(const struct viewing *viewing, const struct argp_state
 {
 	const struct view_format *format = viewing->format;
 
-	/* A name that no format can have is refused later. */
+	/* A file name that no format can have is refused later. */
 	if (!format)
 		error_free(view_format_for_path(viewing->formats, viewing->output_path, NULL,
 						&format));

@@ -16,7 +16,7 @@
 /* Adds the path of @member to @path. */
 void apk_member_path(struct buffer *path, const char *archive, const struct zip_member *member);
 
-/* Opens a placed member. The code is ENOEXEC if it is not ELF. */
+/* Opens a member whose offset zip_place() has set. The code is ENOEXEC if it is not ELF. */
 MUST_CHECK struct error *apk_open_member(const struct zip *zip, const struct zip_member *member,
 					 const char *path, struct image **image);
 

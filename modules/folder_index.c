@@ -21,7 +21,7 @@ static bool is_linked(int fd)
 	       (header.e_type == ET_EXEC || header.e_type == ET_DYN);
 }
 
-/* Consumes @error, with which @image is NULL. A file that cannot be read is passed over. */
+/* Consumes @error, the result of opening @image. A file that cannot be read is skipped. */
 static struct error *add_image(struct folder_index *index, struct error *error,
 			       const struct image *image)
 {

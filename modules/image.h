@@ -1,5 +1,13 @@
 /*
- * An image is a module's ELF file, opened.
+ * This folder knows code and where it is mapped. Its main type is the image: an ELF file, opened.
+ *
+ * A recording names a file as a module, by its path and build id. The store (store.h) turns that
+ * into an image: it opens the file behind a live mapping (mapped_file.h), or searches for the same
+ * build (search.h). A space (space.h) holds a process's mappings, and so leads from an address in
+ * the process to an image and an offset. Generated code has no image; jit/jit.h describes it.
+ *
+ * What is worked out from an image is a part of it, made on first use: its named functions
+ * (symtab.h), its functions' bounds (ranges.h), its debug file, and the caches of other folders.
  *
  * The file is read and never mapped: a target can truncate it, and a mapping would raise SIGBUS.
  * Any thread may hold a reference and read the fields above @elf. The rest belongs to the one
@@ -33,7 +41,7 @@ struct search_paths {
 	struct notes *notes;
 	bool may_download;  /* from debuginfod; never while recording, which it would stall */
 	bool names_as_perf; /* of a function's names take the one that perf shows */
-	struct search_memory *memory; /* the store sets it */
+	struct search_cache *cache; /* the store sets it */
 };
 
 /* What is worked out from an image on first use, and freed with it. Each embeds this struct. */

@@ -7,7 +7,7 @@
 struct build_id running_kernel_build(void);
 
 /*
- * All from the kernel's start on, for other tools to name its frames by after a reboot. As in perf,
- * @file_offset is the address of _text, or 0 if that is hidden from this user.
+ * A mapping of all addresses from the kernel's start, with which other tools can name its frames
+ * after a reboot. As in perf, @file_offset is the address of _text, or 0 if that is hidden.
  */
 struct mapping_event running_kernel_mapping(void);

@@ -8,9 +8,9 @@
 #include "core/stack.h"
 #include "modules/image.h"
 
-/* What searches remember. Returns NULL without memory. */
-struct search_memory *search_memory_new(void);
-void search_memory_free(struct search_memory *memory);
+/* What one search saves for the next. Returns NULL without memory. */
+struct search_cache *search_cache_new(void);
+void search_cache_free(struct search_cache *cache);
 
 /* Gives a new image, or NULL. */
 MUST_CHECK struct error *search_module(const struct search_paths *search,
@@ -27,7 +27,7 @@ MUST_CHECK struct error *search_debug_file_alone(const struct search_paths *sear
 						 const struct module *module, struct image **image);
 
 /* A file that the DWARF in another refers to. */
-struct companion {
+struct linked_file {
 	const char *folder; /* that a relative @path counts from, or NULL */
 	const char *path;
 	const struct build_id *build_id; /* NULL if it has none, and then this must tell: */
@@ -36,5 +36,5 @@ struct companion {
 };
 
 /* Gives a new image, or NULL. @holder is @image or its debug file, whichever has the DWARF. */
-MUST_CHECK struct error *search_companion(const struct image *image, const struct image *holder,
-					  const struct companion *companion, struct image **found);
+MUST_CHECK struct error *search_linked_file(const struct image *image, const struct image *holder,
+					    const struct linked_file *link, struct image **found);

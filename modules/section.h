@@ -19,7 +19,7 @@ bool section_exists(const struct image *image, const char *name);
 /* The next section of that name after @previous, which is NULL at first; or NULL. */
 Elf_Scn *section_next(const struct image *image, const char *name, Elf_Scn *previous);
 
-/* Leaves @section empty if there is none, or if it is damaged or a bomb, which is noted. */
+/* Leaves @section empty if there is none, or, with a note, if it is damaged or inflates too far. */
 MUST_CHECK struct error *section_read(const struct image *image, const char *name,
 				      struct section *section);
 

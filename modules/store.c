@@ -21,7 +21,7 @@
 #define SPARE_DESCRIPTORS 24
 
 /* Tells one state of a file from another without reading it. */
-struct stamp {
+struct file_version {
 	uint64_t device;
 	uint64_t inode;
 	uint64_t size;
@@ -31,7 +31,7 @@ struct stamp {
 
 struct entry {
 	struct image *image;
-	struct stamp stamp; /* of the file that it was last seen as */
+	struct file_version stamp; /* of the file that it was last seen as */
 	uint64_t last_use;
 	struct file_identity mapped; /* what the kernel's record said of the image's own file */
 };
@@ -57,8 +57,8 @@ struct store *store_new(const struct search_paths *search)
 	if (!store)
 		return NULL;
 	*store = (struct store){ .search = *search, .lock = PTHREAD_MUTEX_INITIALIZER };
-	store->search.memory = search_memory_new();
-	return store->search.memory ? TAKE(store) : NULL;
+	store->search.cache = search_cache_new();
+	return store->search.cache ? TAKE(store) : NULL;
 }
 
 static void release_images(struct map *images)
@@ -80,7 +80,7 @@ void store_free(struct store *store)
 	vector_deinit(&store->entries);
 	map_deinit(&store->missing);
 	map_deinit(&store->missing_debug_files);
-	search_memory_free(store->search.memory);
+	search_cache_free(store->search.cache);
 	free(store);
 }
 
@@ -135,13 +135,13 @@ static struct image *find_mapped(struct store *unlocked, const struct mapping_ev
 	return NULL;
 }
 
-static struct stamp stamp_of(const struct stat *status, uint64_t member_offset)
+static struct file_version stamp_of(const struct stat *status, uint64_t member_offset)
 {
-	return (struct stamp){ status->st_dev, status->st_ino, status->st_size, status->st_ctim,
-			       member_offset };
+	return (struct file_version){ status->st_dev, status->st_ino, status->st_size,
+				      status->st_ctim, member_offset };
 }
 
-static struct image *find_stamp(struct store *unlocked, const struct stamp *stamp)
+static struct image *find_stamp(struct store *unlocked, const struct file_version *stamp)
 {
 	OWNED(unlock) struct store *store = lock(unlocked);
 
@@ -223,7 +223,7 @@ static struct error *add(struct store *unlocked, struct image *fresh, struct ent
 static struct error *open_vdso(struct store *store, const struct event *event, struct image **image)
 {
 	/* No file has inode 0, and no other entry has this size with it. */
-	const struct stamp stamp = { .size = UINT64_MAX };
+	const struct file_version stamp = { .size = UINT64_MAX };
 	OWNED(image_release) struct image *fresh = NULL;
 
 	if (!vdso_is_ours(&event->mapping))
@@ -273,7 +273,7 @@ static struct error *open_located(struct store *store, const struct event *event
 				  const struct stat *status, struct image **image)
 {
 	OWNED(image_release) struct image *fresh = NULL;
-	const struct stamp stamp = stamp_of(status, 0);
+	const struct file_version stamp = stamp_of(status, 0);
 	const char *path = event->mapping.path;
 	int fd;
 
@@ -333,7 +333,7 @@ static struct error *open_member(struct store *store, const struct zip *zip,
 	OWNED(image_release) struct image *fresh = NULL;
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
 	struct zip_member member;
-	struct stamp stamp;
+	struct file_version stamp;
 	const char *path;
 
 	if (!zip_find_offset(zip, mapping->file_offset, &member))
@@ -434,7 +434,7 @@ bool store_keeps_too_many(const struct store *store)
 	map_for_each(slot, &store->kept) {
 		const struct image *image = slot->pointer;
 
-		/* One reference is its entry's, and one is this. */
+		/* An image that nothing maps has two references: its entry's, and this list's. */
 		unmapped += atomic_load(&image->references) <= 2;
 	}
 	return unmapped > max_idle_images();

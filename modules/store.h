@@ -31,7 +31,7 @@ MUST_CHECK struct error *store_add(struct store *store, const struct module *mod
 				   const void *bytes, size_t size);
 
 /*
- * Gives a reference to the image of @module, or NULL if no file at hand is that build. A module
+ * Gives a reference to the image of @module, or NULL if no available file is that build. A module
  * whose build is not known has none.
  */
 MUST_CHECK struct error *store_find(struct store *store, const struct module *module,
@@ -45,13 +45,13 @@ MUST_CHECK struct error *store_find_for_names(struct store *store, const struct 
 MUST_CHECK struct error *store_find_for_good(struct store *store, const struct module *module,
 					     struct image **image);
 
-/* True the first time only, so that a lack of descriptors is reported once. */
+/* True only at the first call, so that a lack of descriptors is reported once. */
 bool store_first_shortage(struct store *store);
 
-/* Whether many of the images that are held for good are no longer mapped. */
+/* Whether many of the images that store_find_for_good() has kept are no longer mapped. */
 bool store_keeps_too_many(const struct store *store);
 
-/* Lets go of all that are held for good. */
+/* Releases all the images that store_find_for_good() has kept. */
 void store_release_kept(struct store *store);
 
 /* Closes the idle images that are too many. Otherwise that waits until another is opened. */

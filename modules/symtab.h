@@ -32,7 +32,7 @@ typedef VECTOR(struct symtab_name) symtab_names;
 MUST_CHECK struct error *symtab_list_names(struct image *image, uint64_t start,
 					   symtab_names *names);
 
-/* Whether the image and the files at hand have only the symbols that the dynamic linker needs. */
+/* Whether the image and the available files have only the symbols that the dynamic linker needs. */
 MUST_CHECK struct error *symtab_is_stripped(struct image *image, bool *is_stripped);
 
 /* Whether any of those files has a .symtab. */

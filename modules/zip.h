@@ -40,7 +40,7 @@ bool zip_next(struct cursor *members, struct zip_member *member);
 /* Sets the member's offset. It fails if the contents are not where the directory says. */
 bool zip_place(const struct zip *zip, struct zip_member *member);
 
-/* These give a placed member. */
+/* These give a member whose offset is set. */
 bool zip_find_name(const struct zip *zip, const char *name, struct zip_member *member);
 bool zip_find_offset(const struct zip *zip, uint64_t offset, struct zip_member *member);
 

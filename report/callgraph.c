@@ -2,22 +2,21 @@
 
 #include <math.h>
 
-/* A line to come, and where its strands are. */
+/* A line to come, and where its parts are. */
 struct callgraph_branch {
 	struct callgraph_line line;
-	size_t first_strand;
-	size_t strand_count;
+	size_t first_part;
+	size_t part_count;
 };
 
-static struct callgraph_strand strand_at(const struct callgraph *graph, uint32_t node,
-					 struct cost cost)
+static struct callgraph_part part_at(const struct callgraph *graph, uint32_t node, struct cost cost)
 {
-	return (struct callgraph_strand){ calltree_at(graph->tree, node)->item, node, cost };
+	return (struct callgraph_part){ calltree_at(graph->tree, node)->item, node, cost };
 }
 
 bool callgraph_add_start(struct callgraph *graph, uint32_t node, struct cost cost)
 {
-	return vector_push(&graph->starts, strand_at(graph, node, cost));
+	return vector_push(&graph->starts, part_at(graph, node, cost));
 }
 
 static int compare_nodes_descending(const void *a, const void *b)
@@ -26,7 +25,7 @@ static int compare_nodes_descending(const void *a, const void *b)
 }
 
 /* Gives the start's share to its node, and lists each node on the way up that is not listed yet. */
-static bool list_ancestors(struct callgraph *graph, const struct callgraph_strand *start,
+static bool list_ancestors(struct callgraph *graph, const struct callgraph_part *start,
 			   struct map *listed)
 {
 	const struct calltree *tree = graph->tree;
@@ -62,7 +61,7 @@ static bool step_to_outermost(struct callgraph *graph)
 
 		if (calltree_is_function(graph->tree, parent))
 			cost_add(&graph->shares.items[parent], share);
-		else if (!vector_push(&graph->next, strand_at(graph, *node, share)))
+		else if (!vector_push(&graph->next, part_at(graph, *node, share)))
 			return false;
 	}
 	return true;
@@ -78,20 +77,20 @@ static bool step_to_starts(struct callgraph *graph)
 }
 
 static bool step(struct callgraph *graph, enum callgraph_walk walk,
-		 const struct callgraph_strand *from)
+		 const struct callgraph_part *from)
 {
 	const struct calltree *tree = graph->tree;
 	const struct calltree_node *node = calltree_at(tree, from->node);
 
 	if (walk == CALLGRAPH_CALLERS)
 		return !calltree_is_function(tree, node->parent) ||
-		       vector_push(&graph->next, strand_at(graph, node->parent, from->cost));
+		       vector_push(&graph->next, part_at(graph, node->parent, from->cost));
 	for (uint32_t child = node->first_child; child;
 	     child = calltree_at(tree, child)->next_sibling) {
 		struct cost cost = walk == CALLGRAPH_CALLEES ? calltree_at(tree, child)->total
 							     : graph->shares.items[child];
 
-		if (cost.samples && !vector_push(&graph->next, strand_at(graph, child, cost)))
+		if (cost.samples && !vector_push(&graph->next, part_at(graph, child, cost)))
 			return false;
 	}
 	return true;
@@ -108,11 +107,11 @@ static int compare_branches(const void *left, const void *right)
 	return order ? order : COMPARE(b->function, a->function);
 }
 
-/* Makes a branch of each function among the next strands that is heavy enough. */
+/* Makes a branch of each function among the next parts that is heavy enough. */
 static bool gather_branches(struct callgraph *graph, struct callgraph_line line,
 			    uint64_t min_weight)
 {
-	const struct callgraph_strand *next = graph->next.items;
+	const struct callgraph_part *next = graph->next.items;
 
 	for (size_t start = 0, end = 0; start < graph->next.count; start = end) {
 		line.function = &graph->tree->functions.all.items[next[start].function];
@@ -127,15 +126,15 @@ static bool gather_branches(struct callgraph *graph, struct callgraph_line line,
 	return true;
 }
 
-/* Stacks the branches' strands in the branches' order, so that the two stacks shrink together. */
-static bool stack_strands(struct callgraph *graph, struct callgraph_branch *branches, size_t count)
+/* Stacks the branches' parts in the branches' order, so that the two stacks shrink together. */
+static bool stack_parts(struct callgraph *graph, struct callgraph_branch *branches, size_t count)
 {
 	for (struct callgraph_branch *branch = branches; branch < branches + count; branch++) {
-		const struct callgraph_strand *strands = &graph->next.items[branch->first_strand];
+		const struct callgraph_part *parts = &graph->next.items[branch->first_part];
 
-		branch->first_strand = graph->strands.count;
-		for (size_t i = 0; i < branch->strand_count; i++) {
-			if (!vector_push(&graph->strands, strands[i]))
+		branch->first_part = graph->parts.count;
+		for (size_t i = 0; i < branch->part_count; i++) {
+			if (!vector_push(&graph->parts, parts[i]))
 				return false;
 		}
 	}
@@ -159,15 +158,15 @@ static bool branch_out(struct callgraph *graph, uint32_t depth, struct cost pare
 	qsort(branches, count, sizeof(*branches), compare_branches);
 	branches[0].line.is_last = true;
 	branches[count - 1].line.is_first = true;
-	return stack_strands(graph, branches, count);
+	return stack_parts(graph, branches, count);
 }
 
 static struct cost next_cost(const struct callgraph *graph)
 {
 	struct cost sum = { 0 };
 
-	vector_for_each(strand, &graph->next)
-		cost_add(&sum, strand->cost);
+	vector_for_each(part, &graph->next)
+		cost_add(&sum, part->cost);
 	return sum;
 }
 
@@ -178,11 +177,11 @@ static bool follow_branch(struct callgraph *graph, enum callgraph_walk walk, uin
 	struct cost further;
 
 	graph->next.count = 0;
-	for (size_t i = branch.first_strand; i < graph->strands.count; i++) {
-		if (!step(graph, walk, &graph->strands.items[i]))
+	for (size_t i = branch.first_part; i < graph->parts.count; i++) {
+		if (!step(graph, walk, &graph->parts.items[i]))
 			return false;
 	}
-	graph->strands.count = branch.first_strand;
+	graph->parts.count = branch.first_part;
 	further = next_cost(graph);
 	line->self = (struct cost){ .samples = line->cost.samples - further.samples,
 				    .weight = line->cost.weight - further.weight };
@@ -216,7 +215,7 @@ void callgraph_deinit(struct callgraph *graph)
 {
 	vector_deinit(&graph->lines);
 	vector_deinit(&graph->starts);
-	vector_deinit(&graph->strands);
+	vector_deinit(&graph->parts);
 	vector_deinit(&graph->next);
 	vector_deinit(&graph->waiting);
 	vector_deinit(&graph->shares);

@@ -28,7 +28,7 @@ struct callgraph_line {
 };
 
 /* The part of a line's cost that passes through one node. */
-struct callgraph_strand {
+struct callgraph_part {
 	uint64_t function; /* first, for vector_compare_keys() */
 	uint32_t node;
 	struct cost cost;
@@ -36,16 +36,15 @@ struct callgraph_strand {
 
 struct callgraph_branch;
 
-/* Set @tree and perhaps @max_depth, and leave the rest as zeros. One serves for many graphs in
- * turn. */
+/* Set @tree and perhaps @max_depth, and leave the rest as zeros. It can be used many times. */
 struct callgraph {
 	const struct calltree *tree;
 	uint32_t max_depth; /* in lines, or 0 for any */
 	VECTOR(struct callgraph_line) lines;
 
-	VECTOR(struct callgraph_strand) starts;
-	VECTOR(struct callgraph_strand) strands; /* of the branches that are waiting */
-	VECTOR(struct callgraph_strand) next;	 /* one step on from the latest line */
+	VECTOR(struct callgraph_part) starts;
+	VECTOR(struct callgraph_part) parts;	 /* of the branches that are waiting */
+	VECTOR(struct callgraph_part) next;	 /* one step on from the latest line */
 	VECTOR(struct callgraph_branch) waiting; /* a stack */
 	VECTOR(struct cost) shares; /* by node: the cost of the starts at or below it */
 	VECTOR(uint32_t) sharing;   /* the nodes that have a share */

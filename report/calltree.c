@@ -1,6 +1,6 @@
 #include "report/calltree.h"
 
-/* Where a chain of the profile led, when it was last hung from @base. */
+/* The node that a chain of the profile ended at, when it was last added under the node @base. */
 struct placement {
 	uint32_t base;
 	uint32_t node;

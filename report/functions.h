@@ -22,7 +22,7 @@ struct function {
 enum function_identity {
 	FUNCTIONS_BY_SYMBOL,
 	FUNCTIONS_BY_LINE, /* each source line of a symbol counts as a function */
-	/* In these, the other fields are those of the first of that name, in the kernel or out. */
+	/* These merge functions of one name, kernel ones apart. The first sets the other fields. */
 	FUNCTIONS_BY_NAME,
 	FUNCTIONS_BY_ADDRESS,	  /* a name is as in script text: "4011a3 main+0x1f" */
 	FUNCTIONS_BY_STABLE_NAME, /* a name lacks what differs from build to build */

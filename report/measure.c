@@ -37,7 +37,7 @@ struct error *measure_parse(const char *text, struct measure *measure)
 	return NULL;
 }
 
-/* A ratio to nothing is NAN. */
+/* A ratio to a cost of 0 is NAN. */
 static double value_of(const struct measure *measure, struct cost_pair costs, struct cost_pair all)
 {
 	double old = (double)costs.before.weight, new = (double)costs.after.weight;

@@ -12,8 +12,8 @@ struct merged_profile {
 };
 
 /*
- * Copies all that @from holds, which may then go. Events match by their index. A frame keeps the
- * name that it came with first. Afterwards the merged must not move.
+ * Copies all that @from holds, so that it may then be freed. Events match by their index. A frame
+ * keeps the name that it came with first. Afterwards @merged must not move.
  */
 MUST_CHECK struct error *merged_profile_add(struct merged_profile *merged,
 					    const struct profile *from);

@@ -6,7 +6,7 @@
 #define MAX_ROWS 15
 #define MAX_TREE_LINES 60
 
-/* However low the screen is, fewer would tell too little. */
+/* The least to show, however few lines the screen has. */
 #define MIN_ROWS 5
 #define MIN_TREE_LINES 20
 

@@ -11,12 +11,12 @@ struct step {
 };
 
 /* A thread's next sample mostly has the same outer frames, which then need no look-up. */
-struct trail {
+struct last_stack {
 	VECTOR(struct step) steps;
 };
 
 /* What becomes of a trigger's samples. */
-struct route {
+struct trigger_use {
 	uint32_t event;
 	uint64_t weight; /* of each; 0 if that is its period */
 	bool is_wait;
@@ -31,21 +31,21 @@ struct profile_stage {
 	uint64_t latest_ns; /* of any moment */
 
 	/* Of the recording being read. */
-	VECTOR(struct route) routes; /* by a trigger's id */
+	VECTOR(struct trigger_use) uses; /* by a trigger's id */
 	bool has_cpu_time;
 	uint64_t start_ns;  /* by its own clock; 0 until that is known */
 	uint64_t offset_ns; /* the same moment in the profile */
 
 	struct keys event_keys;
 	struct keys context_keys;
-	struct map stack_index;		  /* from context and chain to the index plus one */
-	struct trail trails[TRAIL_COUNT]; /* shared out by thread id */
+	struct map stack_index; /* from context and chain to the index plus one */
+	struct last_stack last_stacks[TRAIL_COUNT]; /* shared out by thread id */
 };
 
 static void begin_recording(struct profile_stage *self, uint64_t time_ns)
 {
 	self->recording_count++;
-	self->routes.count = 0;
+	self->uses.count = 0;
 	self->has_cpu_time = false;
 	self->start_ns = time_ns;
 	self->offset_ns = self->latest_ns;
@@ -69,25 +69,25 @@ static bool add_trigger(struct profile_stage *self, const struct trigger *trigge
 {
 	const struct profile_options *options = &self->options;
 	struct profile_event event = { trigger->name, trigger->unit, trigger->kind };
-	struct route route = { .is_wait = trigger->kind == TRIGGER_WAITS };
+	struct trigger_use use = { .is_wait = trigger->kind == TRIGGER_WAITS };
 
-	if (route.is_wait) {
+	if (use.is_wait) {
 		event.unit = UNIT_NANOSECONDS;
 	} else if ((options->in_time || options->wall) && event.unit == UNIT_EVENTS &&
 		   trigger->frequency_hz) {
-		route.weight = MAX(NS_PER_S / trigger->frequency_hz, 1);
+		use.weight = MAX(NS_PER_S / trigger->frequency_hz, 1);
 		event.unit = UNIT_NANOSECONDS;
 	}
 	if (options->wall) {
-		route.is_left_out =
-			!route.is_wait && (event.unit != UNIT_NANOSECONDS || self->has_cpu_time);
-		self->has_cpu_time |= !route.is_wait && !route.is_left_out;
+		use.is_left_out =
+			!use.is_wait && (event.unit != UNIT_NANOSECONDS || self->has_cpu_time);
+		self->has_cpu_time |= !use.is_wait && !use.is_left_out;
 		event = (struct profile_event){ PROFILE_WALL_EVENT, UNIT_NANOSECONDS };
 	}
-	if (!find_event(self, event, &route.event) ||
-	    !vector_extend(&self->routes, (size_t)trigger->id + 1))
+	if (!find_event(self, event, &use.event) ||
+	    !vector_extend(&self->uses, (size_t)trigger->id + 1))
 		return false;
-	self->routes.items[trigger->id] = route;
+	self->uses.items[trigger->id] = use;
 	return true;
 }
 
@@ -108,24 +108,24 @@ static bool find_context(struct profile_stage *self, const struct profile_contex
 	       vector_push(&self->profile.contexts, *context);
 }
 
-static bool find_chain(struct chains *chains, struct trail *trail, const struct stack *stack,
+static bool find_chain(struct chains *chains, struct last_stack *last, const struct stack *stack,
 		       uint32_t *chain)
 {
-	size_t level = 0, known = MIN(trail->steps.count, stack->depth);
+	size_t level = 0, known = MIN(last->steps.count, stack->depth);
 
-	if (!vector_reserve(&trail->steps, stack->depth))
+	if (!vector_reserve(&last->steps, stack->depth))
 		return false;
 	while (level < known &&
-	       trail->steps.items[level].frame == stack->frames[stack->depth - 1 - level])
+	       last->steps.items[level].frame == stack->frames[stack->depth - 1 - level])
 		level++;
-	*chain = level ? trail->steps.items[level - 1].chain : CHAIN_EMPTY;
-	for (trail->steps.count = level; level < stack->depth; level++) {
+	*chain = level ? last->steps.items[level - 1].chain : CHAIN_EMPTY;
+	for (last->steps.count = level; level < stack->depth; level++) {
 		const struct frame *frame = stack->frames[stack->depth - 1 - level];
 
 		*chain = chains_extend(chains, *chain, frame->id);
 		if (*chain == CHAIN_EMPTY)
 			return false;
-		trail->steps.items[trail->steps.count++] = (struct step){ frame, *chain };
+		last->steps.items[last->steps.count++] = (struct step){ frame, *chain };
 	}
 	return true;
 }
@@ -155,11 +155,11 @@ static bool add_moment(struct profile_stage *self, struct profile_moment moment)
 }
 
 static struct error *add_sample(struct profile_stage *self, const struct event *event,
-				const struct route *route)
+				const struct trigger_use *use)
 {
 	const struct sample *sample = &event->sample;
 	/* A source that gives no period has samples of equal weight. */
-	struct profile_moment moment = { event->time_ns, route->weight ?: MAX(sample->period, 1) };
+	struct profile_moment moment = { event->time_ns, use->weight ?: MAX(sample->period, 1) };
 	struct profile_stack stack = { .cost = { .samples = 1, .weight = moment.weight } };
 	struct profile_context context = {
 		.pid = event->pid,
@@ -167,15 +167,15 @@ static struct error *add_sample(struct profile_stage *self, const struct event *
 		.comm = sample->comm,
 		.cgroup = sample->cgroup,
 		.cpu = self->options.by_cpu ? sample->cpu : 0,
-		.event = route->event,
+		.event = use->event,
 		.end = sample->stack.end,
-		.is_wait = route->is_wait,
+		.is_wait = use->is_wait,
 	};
 
-	if (route->is_left_out)
+	if (use->is_left_out)
 		return NULL;
 	TRY_ALLOC(find_context(self, &context, &stack.context));
-	TRY_ALLOC(find_chain(&self->profile.chains, &self->trails[event->tid % TRAIL_COUNT],
+	TRY_ALLOC(find_chain(&self->profile.chains, &self->last_stacks[event->tid % TRAIL_COUNT],
 			     &sample->stack, &stack.chain));
 	TRY_ALLOC(add_stack(self, &stack, &moment.stack));
 	TRY_ALLOC(!self->options.keep_moments || add_moment(self, moment));
@@ -195,12 +195,12 @@ static struct error *take(struct stage *stage, struct event *event)
 		TRY_ALLOC(add_trigger(self, &event->trigger));
 		break;
 	case EVENT_SAMPLE:
-		if (event->sample.trigger >= self->routes.count)
+		if (event->sample.trigger >= self->uses.count)
 			return error_new(EINVAL,
 					 "a sample is of event %" PRIu32
 					 ", which was never described",
 					 event->sample.trigger);
-		TRY(add_sample(self, event, &self->routes.items[event->sample.trigger]));
+		TRY(add_sample(self, event, &self->uses.items[event->sample.trigger]));
 		break;
 	default:
 		break;
@@ -217,12 +217,12 @@ static void destroy(struct stage *stage)
 	vector_deinit(&self->profile.stacks);
 	chains_deinit(&self->profile.chains);
 	vector_deinit(&self->profile.moments);
-	vector_deinit(&self->routes);
+	vector_deinit(&self->uses);
 	keys_deinit(&self->event_keys);
 	keys_deinit(&self->context_keys);
 	map_deinit(&self->stack_index);
 	for (size_t i = 0; i < TRAIL_COUNT; i++)
-		vector_deinit(&self->trails[i].steps);
+		vector_deinit(&self->last_stacks[i].steps);
 	free(self);
 }
 

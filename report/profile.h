@@ -1,9 +1,19 @@
 /*
- * The profile: what each distinct stack cost, in each thread and for each event.
+ * The profile, from which this folder draws every view: what each distinct stack cost, in each
+ * thread and for each event.
  *
- * It holds frames and not names, because a name can arrive after the samples that use it. Views
- * read it through a call tree (report/calltree.h) once all events are in. It can take several
- * recordings in turn, if they share its catalog.
+ * Samples become a report in four steps:
+ *  - The profile's stage, a sink, adds each sample to the struct profile_stack with the same frames
+ *    and the same context (thread, event and so on). It takes several recordings in turn, if they
+ *    share its catalog. loader.h connects it, after a stage that keeps the totals (summary.h).
+ *  - selection.h drops the stacks and frames that the user does not want.
+ *  - calltree.h turns the frames into functions, inlined ones too, and merges the stacks into a
+ *    tree. From that come a table (rows.h) and the callers or callees of a row (callgraph.h).
+ *  - A view writes these to a stream, as text, a flame graph or another tool's format (export/).
+ *    view_format.h lists the views; folded.c is the simplest.
+ *
+ * The profile holds frames and not names, because a name can arrive after the samples that use it.
+ * So the later steps wait until all events are in.
  */
 #pragma once
 

@@ -1,8 +1,8 @@
 /*
  * A live sink that keeps only the latest samples, for another thread to look at.
  *
- * Time is cut into slices. Each is a merged, so it needs nothing of the pipeline's catalog, and all
- * its memory goes when it expires.
+ * Time is cut into slices. Each is a merged profile with a catalog of its own, so it needs nothing
+ * of the pipeline's, and all its memory is freed when it expires.
  */
 #pragma once
 

@@ -28,7 +28,7 @@ struct rows {
 /* @rows starts as zeros, but for its symbols. @tree must be grouped by the same mask of @keys. */
 MUST_CHECK struct error *rows_build(struct rows *rows, const struct calltree *tree, uint32_t keys);
 
-/* These put the dearest first, and among equals a caller before its callees. */
+/* These put the costliest first, and among equals a caller before its callees. */
 void rows_sort_by_self(struct rows *rows);
 void rows_sort_by_children(struct rows *rows);
 

@@ -19,7 +19,7 @@ struct pattern {
 };
 
 /* What becomes of a chain. */
-struct fate {
+struct chain_result {
 	uint32_t chain; /* with only the frames that are kept */
 	uint8_t marks;
 	bool has_hidden_leaf;
@@ -31,8 +31,8 @@ struct selector {
 	struct pattern focus, ignore;
 	struct functions functions;
 	VECTOR(uint8_t) function_marks;
-	VECTOR(struct fate) fates;  /* by chain */
-	VECTOR(uint32_t) survivors; /* by a stack's old index: its new one plus one */
+	VECTOR(struct chain_result) results; /* by chain */
+	VECTOR(uint32_t) survivors;	     /* by a stack's old index: its new one plus one */
 };
 
 static struct error *pattern_init(struct pattern *pattern, const char *option, const char *text)
@@ -68,7 +68,7 @@ static void selector_deinit(struct selector *selector)
 		regfree(&selector->ignore.regex);
 	functions_deinit(&selector->functions);
 	vector_deinit(&selector->function_marks);
-	vector_deinit(&selector->fates);
+	vector_deinit(&selector->results);
 	vector_deinit(&selector->survivors);
 }
 
@@ -106,22 +106,23 @@ static bool settle_chains(struct selector *selector)
 	uint32_t languages = selector->selection->languages ?: UINT32_MAX;
 	size_t count = chains->nodes.count;
 
-	if (!vector_extend(&selector->fates, count + 1))
+	if (!vector_extend(&selector->results, count + 1))
 		return false;
 	for (uint32_t chain = 1; chain <= count; chain++) {
 		const struct frame *frame = profile_frame_of(selector->profile, chain);
-		struct fate fate = selector->fates.items[chains_node(chains, chain)->parent];
+		struct chain_result result =
+			selector->results.items[chains_node(chains, chain)->parent];
 
-		if (!mark_frame(selector, frame, &fate.marks))
+		if (!mark_frame(selector, frame, &result.marks))
 			return false;
 		if ((kinds & BIT(frame->kind) && languages & BIT(frame->language)) ||
 		    wait_frame_is_label(frame)) {
-			fate.chain = chains_extend(chains, fate.chain, frame->id);
-			if (fate.chain == CHAIN_EMPTY)
+			result.chain = chains_extend(chains, result.chain, frame->id);
+			if (result.chain == CHAIN_EMPTY)
 				return false;
 		}
-		fate.has_hidden_leaf = selector->selection->hidden_leaves & BIT(frame->kind);
-		selector->fates.items[chain] = fate;
+		result.has_hidden_leaf = selector->selection->hidden_leaves & BIT(frame->kind);
+		selector->results.items[chain] = result;
 	}
 	return true;
 }
@@ -131,11 +132,11 @@ static bool is_in_focus(const struct selector *selector, uint8_t marks)
 	return !(marks & HAS_IGNORED) && (!selector->focus.is_set || (marks & HAS_FOCUS));
 }
 
-static bool is_kept(const struct selector *selector, struct fate fate)
+static bool is_kept(const struct selector *selector, struct chain_result result)
 {
-	if (selector->selection->languages && fate.chain == CHAIN_EMPTY)
+	if (selector->selection->languages && result.chain == CHAIN_EMPTY)
 		return false;
-	return !fate.has_hidden_leaf && is_in_focus(selector, fate.marks);
+	return !result.has_hidden_leaf && is_in_focus(selector, result.marks);
 }
 
 static void keep_stacks(struct selector *selector)
@@ -147,11 +148,11 @@ static void keep_stacks(struct selector *selector)
 		event->cost = (struct cost){ 0 };
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		struct profile_stack stack = profile->stacks.items[i];
-		struct fate fate = selector->fates.items[stack.chain];
+		struct chain_result result = selector->results.items[stack.chain];
 
-		if (!is_kept(selector, fate))
+		if (!is_kept(selector, result))
 			continue;
-		stack.chain = fate.chain;
+		stack.chain = result.chain;
 		cost_add(&profile->events.items[profile_context_of(profile, &stack)->event].cost,
 			 stack.cost);
 		profile->stacks.items[kept++] = stack;

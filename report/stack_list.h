@@ -1,4 +1,5 @@
-/* Each distinct stack with its count, the leaf first and the dearest last, as stackcount lists. */
+/* Each distinct stack with its count, the leaf first and the costliest last, as stackcount lists.
+ */
 #pragma once
 
 #include "report/view.h"

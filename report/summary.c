@@ -12,18 +12,18 @@
 #define MIN_UNNAMED_PERCENT 1
 
 /* How many stacks ended in one module, for each reason. */
-struct blame {
+struct module_stack_ends {
 	uint64_t stack_ends[STACK_END_COUNT];
 };
 
 struct summary_stage {
 	struct stage stage;
 	struct summary summary;
-	uint32_t needed_bytes;	     /* the most that a truncated stack asked for */
-	bool has_unknown_need;	     /* some truncated stack did not know how much */
-	struct catalog names;	     /* its own, so that a summary can outlive the pipeline's */
-	VECTOR(struct blame) blames; /* by the id of a module in @names */
-	struct blame dropped;	     /* the sum of those that were not worth keeping */
+	uint32_t needed_bytes; /* the most that a truncated stack asked for */
+	bool has_unknown_need; /* some truncated stack did not know how much */
+	struct catalog names;  /* its own, so that a summary can outlive the pipeline's */
+	VECTOR(struct module_stack_ends) ends_by_module; /* by the id of a module in @names */
+	struct module_stack_ends dropped; /* the sum of those that were not worth keeping */
 	struct unnamed unnamed;
 };
 
@@ -53,14 +53,14 @@ static bool keep_trigger(struct summary_stage *self, const struct trigger *trigg
 	return keep_string(self, &kept.trigger.name) && vector_push(&self->summary.triggers, kept);
 }
 
-static bool blame_last_module(struct summary_stage *self, const struct stack *stack)
+static bool count_end_in_module(struct summary_stage *self, const struct stack *stack)
 {
 	const char *path = stack->frames[stack->depth - 1]->module->path;
 	const struct module *module = catalog_weak_module(&self->names, path, NULL);
 
-	if (!module || !vector_extend(&self->blames, module->id + 1))
+	if (!module || !vector_extend(&self->ends_by_module, module->id + 1))
 		return false;
-	self->blames.items[module->id].stack_ends[stack->end]++;
+	self->ends_by_module.items[module->id].stack_ends[stack->end]++;
 	return true;
 }
 
@@ -100,7 +100,7 @@ static bool count_sample(struct summary_stage *self, const struct sample *sample
 		self->has_unknown_need |= !stack->needed_bytes;
 	}
 	if ((stack->end == STACK_NO_RULE || stack->end == STACK_NO_MODULE) && stack->depth)
-		return blame_last_module(self, stack);
+		return count_end_in_module(self, stack);
 	return true;
 }
 
@@ -150,25 +150,28 @@ static struct error *take(struct stage *stage, struct event *event)
 	return stage_pass(stage, event);
 }
 
-static bool is_blame_worth_keeping(const struct summary *summary, const struct blame *blame)
+static bool is_module_worth_keeping(const struct summary *summary,
+				    const struct module_stack_ends *module_ends)
 {
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
-		if (unnamed_is_worth_keeping(blame->stack_ends[end], summary->stack_ends[end]))
+		if (unnamed_is_worth_keeping(module_ends->stack_ends[end],
+					     summary->stack_ends[end]))
 			return true;
 	}
 	return false;
 }
 
-static void drop_minor_blames(struct summary_stage *self)
+static void drop_minor_modules(struct summary_stage *self)
 {
-	vector_for_each(blame, &self->blames) {
-		if (is_blame_worth_keeping(&self->summary, blame)) {
-			catalog_mark_module(self->names.modules.items[blame - self->blames.items]);
+	vector_for_each(module_ends, &self->ends_by_module) {
+		if (is_module_worth_keeping(&self->summary, module_ends)) {
+			catalog_mark_module(self->names.modules.items[module_ends -
+								      self->ends_by_module.items]);
 			continue;
 		}
 		for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
-			self->dropped.stack_ends[end] += blame->stack_ends[end];
-		*blame = (struct blame){ 0 };
+			self->dropped.stack_ends[end] += module_ends->stack_ends[end];
+		*module_ends = (struct module_stack_ends){ 0 };
 	}
 	catalog_sweep(&self->names);
 }
@@ -178,7 +181,7 @@ static struct error *forget_frames(struct stage *stage)
 	struct summary_stage *self = container_of(stage, struct summary_stage, stage);
 
 	unnamed_forget_frames(&self->unnamed);
-	drop_minor_blames(self);
+	drop_minor_modules(self);
 	return NULL;
 }
 
@@ -187,7 +190,7 @@ static void destroy(struct stage *stage)
 	struct summary_stage *self = container_of(stage, struct summary_stage, stage);
 
 	vector_deinit(&self->summary.triggers);
-	vector_deinit(&self->blames);
+	vector_deinit(&self->ends_by_module);
 	catalog_deinit(&self->names);
 	unnamed_deinit(&self->unnamed);
 	free(self);
@@ -212,7 +215,7 @@ const struct summary *summary_of(const struct stage *stage)
 	return &container_of(stage, struct summary_stage, stage)->summary;
 }
 
-/* Only all is 100.0%, and only none is 0.0%. */
+/* Rounds so that 100.0% means all, and 0.0% means none. */
 static void add_share(struct buffer *text, uint64_t part, uint64_t all)
 {
 	double percent = 100.0 * (double)part / (double)all;
@@ -223,8 +226,8 @@ static void add_share(struct buffer *text, uint64_t part, uint64_t all)
 }
 
 /* Names the modules in which most stacks ended for this reason. */
-static void add_blamed_modules(const struct summary_stage *self, enum stack_end end,
-			       struct buffer *text)
+static void add_modules_at_fault(const struct summary_stage *self, enum stack_end end,
+				 struct buffer *text)
 {
 	struct culprit {
 		uint64_t count;
@@ -232,8 +235,8 @@ static void add_blamed_modules(const struct summary_stage *self, enum stack_end 
 	};
 	CLEANUP(vector_deinit) VECTOR(struct culprit) culprits = { 0 };
 
-	for (size_t id = 0; id < self->blames.count; id++) {
-		uint64_t count = self->blames.items[id].stack_ends[end];
+	for (size_t id = 0; id < self->ends_by_module.count; id++) {
+		uint64_t count = self->ends_by_module.items[id].stack_ends[end];
 
 		if (count &&
 		    !vector_push(&culprits,
@@ -262,7 +265,7 @@ static bool is_at_perf_limit(const struct header *header)
 	return header->stack_bytes > 63 * KIB && strcmp(header->backend, "perf") == 0;
 }
 
-/* A stack that would have fitted, and was not cut short, goes on where the copy did not look. */
+/* If the stack fitted the limit and was copied whole, the rest of it lies somewhere else. */
 static void add_copy_advice(const struct summary_stage *self, struct buffer *text)
 {
 	const struct header *header = &self->summary.header;
@@ -306,7 +309,7 @@ static void explain_end(const struct summary_stage *self, enum stack_end end, st
 	buffer_printf(text, "), %s", causes[end]);
 	if (end == STACK_TRUNCATED)
 		add_copy_advice(self, text);
-	add_blamed_modules(self, end, text);
+	add_modules_at_fault(self, end, text);
 	buffer_u8(text, '\n');
 }
 

@@ -1,5 +1,4 @@
-/* What a stream of events amounts to: how many samples, what was lost, how the stacks ended, and
- * how many have names. */
+/* Totals of a stream of events: samples, losses, how the stacks ended, and how many have names. */
 #pragma once
 
 #include "core/buffer.h"

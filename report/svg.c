@@ -26,7 +26,7 @@ struct box {
 			    */
 };
 
-struct picture {
+struct flame_graph {
 	const struct view *view;
 	struct comparison both;
 	VECTOR(struct box) boxes;
@@ -40,11 +40,11 @@ struct colour {
 	int red, green, blue;
 };
 
-static void picture_deinit(struct picture *picture)
+static void flame_graph_deinit(struct flame_graph *graph)
 {
-	comparison_deinit(&picture->both);
-	vector_deinit(&picture->boxes);
-	buffer_deinit(&picture->name);
+	comparison_deinit(&graph->both);
+	vector_deinit(&graph->boxes);
+	buffer_deinit(&graph->name);
 }
 
 /* Adds @text, which is valid UTF-8, as XML. Past @room characters it is cut short. */
@@ -66,20 +66,20 @@ static void add_markup(struct buffer *to, const char *text, size_t room)
 		buffer_text(to, "..");
 }
 
-static void add_name(struct picture *picture, const char *name, size_t room, struct buffer *to)
+static void add_name(struct flame_graph *graph, const char *name, size_t room, struct buffer *to)
 {
-	picture->name.size = 0;
-	text_escape(&picture->name, name);
-	add_markup(to, buffer_string(&picture->name), room);
-	to->failed |= picture->name.failed;
+	graph->name.size = 0;
+	text_escape(&graph->name, name);
+	add_markup(to, buffer_string(&graph->name), room);
+	to->failed |= graph->name.failed;
 }
 
 /* A comparison has one group, which stands in for the root. */
-static bool lay_out(struct picture *picture)
+static bool lay_out(struct flame_graph *graph)
 {
-	const struct calltree *tree = &picture->both.tree;
+	const struct calltree *tree = &graph->both.tree;
 	CLEANUP(vector_deinit) VECTOR(uint64_t) ends = { 0 }; /* by depth: of the latest box */
-	uint32_t node = CALLTREE_ROOT, depth = 0, hidden = picture->view->after != NULL;
+	uint32_t node = CALLTREE_ROOT, depth = 0, hidden = graph->view->after != NULL;
 
 	do {
 		uint64_t weight = calltree_at(tree, node)->total.weight;
@@ -89,12 +89,12 @@ static bool lay_out(struct picture *picture)
 			return false;
 		box.start = ends.items[depth + 1] = ends.items[depth];
 		ends.items[depth] += weight;
-		if (depth < hidden || (double)weight * picture->scale < NARROWEST)
+		if (depth < hidden || (double)weight * graph->scale < NARROWEST)
 			continue;
 		box.prominence = (double)weight / (box.row + 1);
-		if (!vector_push(&picture->boxes, box))
+		if (!vector_push(&graph->boxes, box))
 			return false;
-		picture->row_count = MAX(picture->row_count, box.row + 1);
+		graph->row_count = MAX(graph->row_count, box.row + 1);
 	} while ((node = calltree_next(tree, node, &depth)));
 	return true;
 }
@@ -109,26 +109,26 @@ static struct colour change_colour(struct cost before, struct cost after)
 			     : (struct colour){ pale, pale, 245 };
 }
 
-static struct colour node_colour(const struct picture *picture, uint32_t node)
+static struct colour node_colour(const struct flame_graph *graph, uint32_t node)
 {
 	static const struct colour by_kind[FRAME_KIND_COUNT] = {
 		[FRAME_USER] = { 225, 95, 55 },	      [FRAME_KERNEL] = { 225, 160, 20 },
 		[FRAME_JIT] = { 80, 185, 80 },	      [FRAME_INTERPRETED] = { 175, 135, 220 },
 		[FRAME_UNMAPPED] = { 165, 165, 165 },
 	};
-	const struct calltree *tree = &picture->both.tree;
+	const struct calltree *tree = &graph->both.tree;
 	const struct function *function = calltree_function(tree, node);
 	struct colour base;
 	uint64_t hash;
 
-	if (picture->view->after)
-		return change_colour(comparison_before(&picture->both, node).total,
+	if (graph->view->after)
+		return change_colour(comparison_before(&graph->both, node).total,
 				     calltree_at(tree, node)->total);
 	if (!function)
 		return (struct colour){ 210, 210, 210 };
 	if (function->inlined)
 		base = (struct colour){ 80, 190, 190 };
-	else if (function->kind == FRAME_USER && picture->both.event->kind == TRIGGER_WAITS)
+	else if (function->kind == FRAME_USER && graph->both.event->kind == TRIGGER_WAITS)
 		base = (struct colour){ 110, 145, 225 };
 	else
 		base = by_kind[function->kind];
@@ -137,35 +137,35 @@ static struct colour node_colour(const struct picture *picture, uint32_t node)
 				base.blue + (int)(hash / 1500 % 30) };
 }
 
-static void add_tooltip(const struct picture *picture, uint32_t node, struct buffer *svg)
+static void add_tooltip(const struct flame_graph *graph, uint32_t node, struct buffer *svg)
 {
-	const struct profile_event *event = picture->both.event;
-	struct cost cost = calltree_at(&picture->both.tree, node)->total;
-	struct cost before = comparison_before(&picture->both, node).total;
+	const struct profile_event *event = graph->both.event;
+	struct cost cost = calltree_at(&graph->both.tree, node)->total;
+	struct cost before = comparison_before(&graph->both, node).total;
 
 	buffer_printf(svg, " (%" PRIu64 " samples, ", cost.samples);
 	units_add_amount(svg, event->unit, cost.weight);
 	buffer_printf(svg, ", %.2f%%", cost_percent(cost, event->cost));
-	if (picture->view->before) {
+	if (graph->view->before) {
 		buffer_text(svg, "; was ");
 		units_add_amount(svg, event->unit, before.weight);
-		buffer_printf(svg, ", %.2f%%", cost_percent(before, picture->view->before->cost));
+		buffer_printf(svg, ", %.2f%%", cost_percent(before, graph->view->before->cost));
 	}
 	buffer_u8(svg, ')');
 }
 
-static void add_box(struct picture *picture, const struct box *box, struct buffer *svg)
+static void add_box(struct flame_graph *graph, const struct box *box, struct buffer *svg)
 {
-	const struct calltree *tree = &picture->both.tree;
+	const struct calltree *tree = &graph->both.tree;
 	const char *name = box->row ? calltree_name(tree, box->node) : "all";
-	struct colour colour = node_colour(picture, box->node);
-	double x = MARGIN + (double)box->start * picture->scale;
-	double width = (double)calltree_at(tree, box->node)->total.weight * picture->scale;
-	uint32_t y = HEAD_HEIGHT + (picture->row_count - 1 - box->row) * ROW_HEIGHT;
+	struct colour colour = node_colour(graph, box->node);
+	double x = MARGIN + (double)box->start * graph->scale;
+	double width = (double)calltree_at(tree, box->node)->total.weight * graph->scale;
+	uint32_t y = HEAD_HEIGHT + (graph->row_count - 1 - box->row) * ROW_HEIGHT;
 
 	buffer_text(svg, "<g><title>");
-	add_name(picture, name, SIZE_MAX, svg);
-	add_tooltip(picture, box->node, svg);
+	add_name(graph, name, SIZE_MAX, svg);
+	add_tooltip(graph, box->node, svg);
 	buffer_printf(svg,
 		      "</title><rect x=\"%.1f\" y=\"%" PRIu32 "\" width=\"%.1f\" height=\"%d\" "
 		      "rx=\"2\" fill=\"rgb(%d,%d,%d)\"/>",
@@ -173,7 +173,7 @@ static void add_box(struct picture *picture, const struct box *box, struct buffe
 	if (width >= 5 * GLYPH_WIDTH) {
 		buffer_printf(svg, "<text x=\"%.1f\" y=\"%" PRIu32 "\">", x + 3,
 			      y + ROW_HEIGHT - 5);
-		add_name(picture, name, (size_t)(width / GLYPH_WIDTH) - 1, svg);
+		add_name(graph, name, (size_t)(width / GLYPH_WIDTH) - 1, svg);
 		buffer_text(svg, "</text>");
 	}
 	buffer_text(svg, "</g>\n");
@@ -199,31 +199,31 @@ static int compare_places(const void *left, const void *right)
 }
 
 /* Keeps the most prominent boxes, as many as fit in the file. */
-static bool limit_size(struct picture *picture)
+static bool limit_size(struct flame_graph *graph)
 {
 	CLEANUP(buffer_deinit) struct buffer trial = { 0 };
 	size_t kept = 0;
 	uint32_t row_count = 0;
 
-	vector_sort(&picture->boxes, compare_prominence);
-	for (size_t bytes = 0; kept < picture->boxes.count && bytes < MAX_BOX_BYTES; kept++) {
+	vector_sort(&graph->boxes, compare_prominence);
+	for (size_t bytes = 0; kept < graph->boxes.count && bytes < MAX_BOX_BYTES; kept++) {
 		trial.size = 0;
-		add_box(picture, &picture->boxes.items[kept], &trial);
+		add_box(graph, &graph->boxes.items[kept], &trial);
 		bytes += trial.size;
-		row_count = MAX(row_count, picture->boxes.items[kept].row + 1);
+		row_count = MAX(row_count, graph->boxes.items[kept].row + 1);
 	}
-	picture->left_out = picture->boxes.count - kept;
-	picture->boxes.count = kept;
-	picture->row_count = row_count;
-	vector_sort(&picture->boxes, compare_places);
+	graph->left_out = graph->boxes.count - kept;
+	graph->boxes.count = kept;
+	graph->row_count = row_count;
+	vector_sort(&graph->boxes, compare_places);
 	return !trial.failed;
 }
 
-static void add_head(struct picture *picture, struct buffer *svg)
+static void add_head(struct flame_graph *graph, struct buffer *svg)
 {
-	const struct view *view = picture->view;
-	const struct profile_event *event = picture->both.event;
-	uint32_t height = HEAD_HEIGHT + picture->row_count * ROW_HEIGHT + MARGIN;
+	const struct view *view = graph->view;
+	const struct profile_event *event = graph->both.event;
+	uint32_t height = HEAD_HEIGHT + graph->row_count * ROW_HEIGHT + MARGIN;
 
 	buffer_printf(svg,
 		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -233,9 +233,9 @@ static void add_head(struct picture *picture, struct buffer *svg)
 		      "<rect width=\"100%%\" height=\"100%%\" fill=\"#faf9f2\"/>\n"
 		      "<text x=\"50%%\" y=\"24\" text-anchor=\"middle\" font-size=\"16\">",
 		      WIDTH, height, WIDTH, height);
-	add_name(picture, view->title, 120, svg);
+	add_name(graph, view->title, 120, svg);
 	buffer_text(svg, "</text>\n<text x=\"50%\" y=\"42\" text-anchor=\"middle\" fill=\"#555\">");
-	add_name(picture, event->name, 60, svg);
+	add_name(graph, event->name, 60, svg);
 	buffer_text(svg, ": ");
 	if (view->before) {
 		units_add_amount(svg, event->unit, view->before->cost.weight);
@@ -246,22 +246,22 @@ static void add_head(struct picture *picture, struct buffer *svg)
 		      summary_of(view->summary)->losses[LOSS_SAMPLES],
 		      view->before ? ". Widths are the new costs; red has grown, blue has shrunk"
 				   : "");
-	if (picture->left_out)
+	if (graph->left_out)
 		buffer_printf(svg, ". %zu narrow or deep boxes are only in the HTML page",
-			      picture->left_out);
+			      graph->left_out);
 	buffer_text(svg, "</text>\n");
 }
 
 struct error *svg_write(const struct view *view, struct output *output)
 {
-	CLEANUP(picture_deinit) struct picture picture = { view };
+	CLEANUP(flame_graph_deinit) struct flame_graph graph = { view };
 
-	TRY(comparison_build(&picture.both, view));
-	picture.scale = (WIDTH - 2 * MARGIN) / (double)MAX(picture.both.event->cost.weight, 1);
-	TRY_ALLOC(lay_out(&picture) && limit_size(&picture));
-	add_head(&picture, &output->pending);
-	vector_for_each(box, &picture.boxes) {
-		add_box(&picture, box, &output->pending);
+	TRY(comparison_build(&graph.both, view));
+	graph.scale = (WIDTH - 2 * MARGIN) / (double)MAX(graph.both.event->cost.weight, 1);
+	TRY_ALLOC(lay_out(&graph) && limit_size(&graph));
+	add_head(&graph, &output->pending);
+	vector_for_each(box, &graph.boxes) {
+		add_box(&graph, box, &output->pending);
 		TRY(output_spill(output));
 	}
 	buffer_text(&output->pending, "</svg>\n");

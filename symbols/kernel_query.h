@@ -12,7 +12,7 @@
 
 struct kernel_query;
 
-/* Returns NULL if the kernel will not have it. */
+/* Returns NULL if the kernel refuses the program. */
 struct kernel_query *kernel_query_new(void);
 void kernel_query_free(struct kernel_query *query);
 DEFINE_OWNED(struct kernel_query, kernel_query_free)

@@ -88,7 +88,7 @@ static struct error *set_function(struct namer *namer, struct frame *frame,
 {
 	uint64_t start = frame_code_offset(frame) - (address - function->start);
 
-	/* The offsets of a lost module are inferred. Where the recorder saw it, it knew better. */
+	/* With only a debug file, offsets are inferred, so the start that the recorder saw wins. */
 	if (image->is_debug_file_alone && frame->symbol && frame->symbol->start != start)
 		return NULL;
 	frame->symbol = catalog_symbol(namer->catalog, frame->module, function->name, start);
@@ -109,7 +109,7 @@ static struct error *name_user_frame(struct namer *namer, struct frame *frame)
 		return NULL;
 	if (namer->keeps_debug_info)
 		TRY(keep_if_it_has_lines(namer, frame->module, image));
-	/* Whoever found the function's start has seen all that a stripped copy can tell. */
+	/* If the function's start is known already, a stripped file has nothing to add. */
 	if (frame->symbol)
 		TRY(symtab_is_stripped(image, &is_in_vain));
 	if (is_in_vain)

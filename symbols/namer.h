@@ -1,4 +1,20 @@
-/* The namer gives frames their functions and lines, from the files at hand and the kernel. */
+/*
+ * The namer gives frames their functions and source lines. It is the way into this folder.
+ *
+ * A frame is a module and an offset. Naming has two steps, since the second costs far more:
+ *  - namer_name() finds the function. For user code it asks the module's symbol tables
+ *    (modules/symtab.h), and for a stripped file also Go's table, the DWARF and the CFI. For the
+ *    kernel it asks the running kernel (kernel_query.h), or reads a list (kallsyms.h).
+ *  - namer_add_lines() finds the file, the line and the inlined calls. places.h takes them from
+ *    Go's table or from DWARF, of which dwarf/debug_info.h reads only the unit that has the
+ *    address.
+ *
+ * The results are interned in the catalog, with names as the binary spells them; demangle.h makes
+ * them readable. Where a linker has folded identical functions into one, icf.h lists them, and
+ * namer_choose_folded() picks the one that the caller called.
+ *
+ * All of it runs on one thread, because libelf and libdw are not thread-safe.
+ */
 #pragma once
 
 #include "core/buffer.h"
@@ -10,7 +26,7 @@
 struct namer {
 	struct catalog *catalog;
 	struct store *store;
-	const char *kallsyms_path; /* NULL if the sampled kernel's symbols are not at hand */
+	const char *kallsyms_path; /* NULL if the sampled kernel's symbols are not available */
 	/* Optional: a list of the running kernel, to take from it the aliases that perf shows. */
 	const char *aliases_path;
 	struct notes *notes;
@@ -37,12 +53,12 @@ MUST_CHECK struct error *namer_choose_folded(struct namer *namer, struct frame *
 					     const struct frame *caller, struct frame **chosen);
 
 /*
- * Sets the lines of @frame if its module has debug information at hand. Where that says nothing of
- * the address, the frame gets one line without a file, so that nobody need look again.
+ * Sets the lines of @frame if its module has debug information available. Where that says nothing
+ * of the address, the frame gets one line without a file, so that nobody need look again.
  */
 MUST_CHECK struct error *namer_add_lines(struct namer *namer, struct frame *frame);
 
-/* Whether the kernel may have loaded the code of @frame after its symbols were read. */
+/* Whether the name of @frame may be wrong: its code may be newer than the kernel's symbol list. */
 bool namer_doubts(const struct namer *namer, const struct frame *frame);
 
 /* Has the kernel's symbols read again when they are next needed. */

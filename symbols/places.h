@@ -4,7 +4,7 @@
 #include "modules/image.h"
 #include "symbols/place.h"
 
-/* Whether @image has debug information at hand. This reads none of it. */
+/* Whether @image has debug information available. This reads none of it. */
 MUST_CHECK struct error *places_exist(struct image *image, bool *exist);
 
 /* Gives no place for an address that nothing describes. */

@@ -20,7 +20,7 @@ void browser_close(void)
 	screen_close();
 }
 
-static const struct entry *chosen(const struct browser *browser)
+static const struct outline_entry *chosen(const struct browser *browser)
 {
 	const struct outline *outline = &browser->outline;
 
@@ -31,7 +31,7 @@ static const struct entry *chosen(const struct browser *browser)
 static struct error *keep_place(struct browser *browser, struct error *(*change)(struct outline *))
 {
 	struct viewport *viewport = &browser->viewport;
-	const struct entry *entry = chosen(browser), *row = entry;
+	const struct outline_entry *entry = chosen(browser), *row = entry;
 	uint64_t ids[2] = { 0 };
 	size_t found = OUTLINE_NO_ENTRY, above = viewport->cursor - viewport->top;
 
@@ -72,7 +72,7 @@ static struct error *fold(struct browser *browser, int key)
 	struct outline *outline = &browser->outline;
 	size_t head = outline_head_of(outline, browser->viewport.cursor);
 	size_t before = outline->entries.count;
-	enum fold was = outline->entries.items[head].fold, wanted = FOLD_CLOSED;
+	enum expansion was = outline->entries.items[head].fold, wanted = FOLD_CLOSED;
 
 	if (was == FOLD_NONE)
 		return NULL;
@@ -176,7 +176,8 @@ static enum callgraph_walk usual_walk(const struct view_options *options)
 	return options->graph.order == GRAPH_ORDER_CALLER ? CALLGRAPH_FROM_ROOT : CALLGRAPH_CALLERS;
 }
 
-static struct error *press_on_entry(struct browser *browser, const struct entry *entry, int key)
+static struct error *press_on_entry(struct browser *browser, const struct outline_entry *entry,
+				    int key)
 {
 	const struct module *module = entry->function->module;
 	uint32_t keys =

@@ -11,7 +11,7 @@
 struct ancestor {
 	uint64_t id;
 	uint32_t level;
-	enum fold fold;
+	enum expansion fold;
 };
 
 struct lister {
@@ -105,12 +105,12 @@ static uint64_t id_of_line(struct lister *lister, uint64_t parent, const struct 
 	return hash_name(hash_pair(parent, symbol_start(function)), &lister->name);
 }
 
-static enum fold fold_of(const struct outline *outline, uint64_t id, bool is_all_open)
+static enum expansion fold_of(const struct outline *outline, uint64_t id, bool is_all_open)
 {
 	return map_get_number(&outline->folds, id) ?: is_all_open ? FOLD_ALL_OPEN : FOLD_CLOSED;
 }
 
-static uint64_t least_weight(const struct lister *lister, const struct entry *head)
+static uint64_t least_weight(const struct lister *lister, const struct outline_entry *head)
 {
 	const struct outline *outline = lister->outline;
 	const struct view_options *options = &outline->options;
@@ -125,7 +125,7 @@ static uint64_t least_weight(const struct lister *lister, const struct entry *he
 
 /* Callers explain the figure that the rows are ordered by. Those of a thread start at its leaves.
  */
-static struct error *lay_out(struct lister *lister, const struct entry *head)
+static struct error *lay_out(struct lister *lister, const struct outline_entry *head)
 {
 	const struct outline *outline = lister->outline;
 	const struct row_link *links = outline->rows.links.items;
@@ -142,12 +142,12 @@ static struct error *lay_out(struct lister *lister, const struct entry *head)
 	return callgraph_lay_out(&lister->graph, outline->walk, least_weight(lister, head));
 }
 
-static bool list_line(struct lister *lister, const struct entry *head,
+static bool list_line(struct lister *lister, const struct outline_entry *head,
 		      const struct callgraph_line *line, bool has_more)
 {
 	struct outline *outline = lister->outline;
 	struct ancestor *parent = &lister->ancestors.items[line->depth], *own = parent + 1;
-	struct entry entry = {
+	struct outline_entry entry = {
 		.row = head->row,
 		.function = line->function,
 		.level = parent->level + 1,
@@ -171,7 +171,7 @@ static bool list_line(struct lister *lister, const struct entry *head,
 	return vector_push(&outline->entries, entry);
 }
 
-static struct error *list_graph(struct lister *lister, const struct entry *head)
+static struct error *list_graph(struct lister *lister, const struct outline_entry *head)
 {
 	const struct callgraph *graph = &lister->graph;
 
@@ -223,11 +223,11 @@ static struct error *list_row(struct lister *lister, const struct row *row, doub
 	struct outline *outline = lister->outline;
 	const struct graph_style *style = &outline->options.graph;
 	bool is_all_open = outline->is_all_open && percent >= style->min_percent;
-	struct entry entry = { .row = row,
-			       .function = row->function,
-			       .total = row->children,
-			       .self = row->self,
-			       .whole = outline->cost };
+	struct outline_entry entry = { .row = row,
+				       .function = row->function,
+				       .total = row->children,
+				       .self = row->self,
+				       .whole = outline->cost };
 
 	if (!is_wanted(lister, row, &entry.id))
 		return NULL;
@@ -257,9 +257,9 @@ struct error *outline_list(struct outline *outline)
 	return NULL;
 }
 
-struct error *outline_fold(struct outline *outline, size_t entry, enum fold fold)
+struct error *outline_fold(struct outline *outline, size_t entry, enum expansion fold)
 {
-	const struct entry *entries = outline->entries.items;
+	const struct outline_entry *entries = outline->entries.items;
 
 	TRY_ALLOC(map_set_number(&outline->folds, entries[entry].id, fold));
 	for (size_t i = entry + 1; fold == FOLD_ALL_OPEN && i < outline->entries.count &&
@@ -287,7 +287,7 @@ size_t outline_find(const struct outline *outline, uint64_t id)
 
 size_t outline_head_of(const struct outline *outline, size_t entry)
 {
-	const struct entry *entries = outline->entries.items;
+	const struct outline_entry *entries = outline->entries.items;
 	uint32_t level = entries[entry].level;
 
 	if (entries[entry].fold != FOLD_NONE || !level)
@@ -299,7 +299,7 @@ size_t outline_head_of(const struct outline *outline, size_t entry)
 
 size_t outline_row_of(const struct outline *outline, size_t entry)
 {
-	const struct entry *from = &outline->entries.items[entry];
+	const struct outline_entry *from = &outline->entries.items[entry];
 
 	vector_for_each(each, &outline->entries) {
 		if (!each->level && each->row->context == from->row->context &&

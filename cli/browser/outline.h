@@ -12,19 +12,19 @@
 
 #define OUTLINE_NO_ENTRY SIZE_MAX
 
-enum fold {
+enum expansion {
 	FOLD_NONE, /* nothing hangs from it, or it continues a run of calls without a fork */
 	FOLD_CLOSED,
 	FOLD_OPEN,
 	FOLD_ALL_OPEN, /* and so is all below it that was not closed since */
 };
 
-struct entry {
+struct outline_entry {
 	uint64_t id;
 	const struct row *row; /* its own, or the one that it is under */
 	const struct function *function;
 	uint32_t level; /* 0 for a row */
-	enum fold fold;
+	enum expansion fold;
 	struct cost total, self;
 	struct cost whole; /* what its percentages are of */
 };
@@ -46,7 +46,7 @@ struct outline {
 	struct cost cost; /* of the event, in the thread */
 	uint64_t whole_stacks;
 	const char *thread_name;
-	VECTOR(struct entry) entries;
+	VECTOR(struct outline_entry) entries;
 
 	struct profile part; /* borrows all but its stacks */
 	struct calltree tree;
@@ -67,7 +67,7 @@ MUST_CHECK struct error *outline_build(struct outline *outline);
 MUST_CHECK struct error *outline_list(struct outline *outline);
 
 /* These list again. */
-MUST_CHECK struct error *outline_fold(struct outline *outline, size_t entry, enum fold fold);
+MUST_CHECK struct error *outline_fold(struct outline *outline, size_t entry, enum expansion fold);
 MUST_CHECK struct error *outline_fold_all(struct outline *outline, bool open);
 
 size_t outline_find(const struct outline *outline, uint64_t id);

@@ -72,17 +72,17 @@ static const char *hints_of(const struct pager *pager)
 /* The titles of columns stay in sight when their own line has scrolled away. */
 static void draw_title(const struct pager *pager)
 {
-	struct pen pen = screen_row(0, INK_BAR, false);
+	struct row_writer out = screen_row(0, STYLE_BAR, false);
 	size_t line = pager->has_cursor ? pager->viewport.top : 0;
 
 	while (line && !pager->document->lines.items[line - 1].is_heading)
 		line--;
 	if (line) {
-		pen.skip = pager->viewport.left;
-		screen_put(&pen, INK_BAR, document_line_text(pager->document, line - 1));
+		out.skip = pager->viewport.left;
+		screen_put(&out, STYLE_BAR, document_line_text(pager->document, line - 1));
 	} else {
-		screen_put(&pen, INK_BAR, " ");
-		screen_put(&pen, INK_BAR, pager->title);
+		screen_put(&out, STYLE_BAR, " ");
+		screen_put(&out, STYLE_BAR, pager->title);
 	}
 }
 
@@ -91,7 +91,7 @@ static void draw(struct pager *pager)
 	const struct document *document = pager->document;
 	struct viewport *viewport = &pager->viewport;
 	size_t end = MIN(viewport->top + page_height(), document->lines.count);
-	struct pen pen;
+	struct row_writer out;
 
 	screen_begin();
 	draw_title(pager);
@@ -99,16 +99,16 @@ static void draw(struct pager *pager)
 	for (size_t i = viewport->top; i < end; i++) {
 		const struct document_line *line = &document->lines.items[i];
 
-		pen = screen_row(1 + i - viewport->top, INK_PLAIN,
+		out = screen_row(1 + i - viewport->top, STYLE_PLAIN,
 				 pager->has_cursor && i == viewport->cursor);
-		pen.skip = viewport->left;
-		screen_put(&pen, line->is_heading ? INK_STRONG : ink_of_percent(line->percent),
+		out.skip = viewport->left;
+		screen_put(&out, line->is_heading ? STYLE_STRONG : style_of_percent(line->percent),
 			   document_line_text(document, i));
-		viewport->is_cut |= pen.is_cut;
+		viewport->is_cut |= out.is_cut;
 	}
-	pen = screen_row(screen_height() - 1, INK_BAR, false);
-	screen_put(&pen, INK_BAR, hints_of(pager));
-	screen_put_right(&pen, INK_BAR, end < document->lines.count ? "more below " : "");
+	out = screen_row(screen_height() - 1, STYLE_BAR, false);
+	screen_put(&out, STYLE_BAR, hints_of(pager));
+	screen_put_right(&out, STYLE_BAR, end < document->lines.count ? "more below " : "");
 	screen_show();
 }
 

@@ -26,7 +26,7 @@ static struct {
 	FILE *keyboard;
 	const atomic_bool *must_close;
 	bool is_utf8;
-	attr_t inks[INK_COUNT];
+	attr_t styles[STYLE_COUNT];
 } screen;
 
 /* What a signal handler needs to put the terminal back, since it cannot call ncurses. */
@@ -35,7 +35,7 @@ static struct {
 	int fd;
 	struct termios modes;
 	struct buffer codes;
-} rescue;
+} saved_terminal;
 
 static struct {
 	pthread_mutex_t lock;
@@ -73,9 +73,9 @@ size_t screen_warning_count(void)
 
 static void restore_terminal(void)
 {
-	if (rescue.is_needed) {
-		(void)!write(STDOUT_FILENO, rescue.codes.bytes, rescue.codes.size);
-		tcsetattr(rescue.fd, TCSANOW, &rescue.modes);
+	if (saved_terminal.is_needed) {
+		(void)!write(STDOUT_FILENO, saved_terminal.codes.bytes, saved_terminal.codes.size);
+		tcsetattr(saved_terminal.fd, TCSANOW, &saved_terminal.modes);
 	}
 }
 
@@ -99,21 +99,21 @@ static void catch_fatal_signals(void)
 	}
 }
 
-static int add_rescue_code(int byte)
+static int add_reset_code(int byte)
 {
-	buffer_u8(&rescue.codes, byte);
+	buffer_u8(&saved_terminal.codes, byte);
 	return byte;
 }
 
-static void prepare_rescue(void)
+static void save_reset_codes(void)
 {
 	const char *codes[] = { exit_attribute_mode, cursor_normal, keypad_local, exit_ca_mode };
 
 	for (size_t i = 0; i < ARRAY_SIZE(codes); i++) {
 		if (codes[i])
-			tputs(codes[i], 1, add_rescue_code);
+			tputs(codes[i], 1, add_reset_code);
 	}
-	rescue.is_needed = true;
+	saved_terminal.is_needed = true;
 }
 
 /* Standard input may be the recording. */
@@ -143,24 +143,24 @@ struct error *screen_check(void)
 }
 
 /* The terminal's own background stays, so that light and dark ones both work. */
-static void mix_inks(void)
+static void set_up_styles(void)
 {
-	static const short colours[INK_COUNT] = {
-		[INK_WARM] = COLOR_GREEN, [INK_HOT] = COLOR_RED, [INK_KERNEL] = COLOR_CYAN
+	static const short colours[STYLE_COUNT] = {
+		[STYLE_WARM] = COLOR_GREEN, [STYLE_HOT] = COLOR_RED, [STYLE_KERNEL] = COLOR_CYAN
 	};
 	const char *no_colour = getenv("NO_COLOR");
 
-	screen.inks[INK_FAINT] = A_DIM;
-	screen.inks[INK_STRONG] = screen.inks[INK_HOT] = A_BOLD;
-	screen.inks[INK_BAR] = A_REVERSE;
+	screen.styles[STYLE_FAINT] = A_DIM;
+	screen.styles[STYLE_STRONG] = screen.styles[STYLE_HOT] = A_BOLD;
+	screen.styles[STYLE_BAR] = A_REVERSE;
 	if ((no_colour && *no_colour) || start_color() != OK || use_default_colors() != OK)
 		return;
-	for (int ink = INK_WARM; ink < INK_COUNT; ink++) {
-		if (init_pair((short)ink, colours[ink], -1) == OK)
-			screen.inks[ink] |= COLOR_PAIR(ink);
+	for (int style = STYLE_WARM; style < STYLE_COUNT; style++) {
+		if (init_pair((short)style, colours[style], -1) == OK)
+			screen.styles[style] |= COLOR_PAIR(style);
 	}
-	if (init_pair(INK_BAR, COLOR_WHITE, COLOR_BLUE) == OK)
-		screen.inks[INK_BAR] = COLOR_PAIR(INK_BAR) | A_BOLD;
+	if (init_pair(STYLE_BAR, COLOR_WHITE, COLOR_BLUE) == OK)
+		screen.styles[STYLE_BAR] = COLOR_PAIR(STYLE_BAR) | A_BOLD;
 }
 
 struct error *screen_open(const atomic_bool *must_close)
@@ -168,16 +168,16 @@ struct error *screen_open(const atomic_bool *must_close)
 	OWNED(close) int fd = open_keyboard();
 	OWNED(fclose) FILE *keyboard = NULL;
 
-	if (fd < 0 || tcgetattr(fd, &rescue.modes) || !(keyboard = fdopen(fd, "r")))
+	if (fd < 0 || tcgetattr(fd, &saved_terminal.modes) || !(keyboard = fdopen(fd, "r")))
 		return error_system(errno, "cannot read keys from the terminal");
-	rescue.fd = take_fd(&fd);
+	saved_terminal.fd = take_fd(&fd);
 	setlocale(LC_CTYPE, "");
 	catch_fatal_signals();
 	at_quick_exit(restore_terminal);
 	screen.curses = newterm(NULL, stdout, keyboard);
 	if (!screen.curses)
 		return error_new(ENOTTY, "cannot set up the terminal; --stdio prints text");
-	prepare_rescue();
+	save_reset_codes();
 	screen.keyboard = TAKE(keyboard);
 	screen.must_close = must_close;
 	screen.is_utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
@@ -188,7 +188,7 @@ struct error *screen_open(const atomic_bool *must_close)
 	timeout(KEY_WAIT_MS);
 	if (!getenv("ESCDELAY"))
 		set_escdelay(ESCAPE_WAIT_MS);
-	mix_inks();
+	set_up_styles();
 	warnings.usual = cli_notes;
 	cli_notes.emit = hold_warning;
 	return NULL;
@@ -197,10 +197,10 @@ struct error *screen_open(const atomic_bool *must_close)
 void screen_close(void)
 {
 	endwin();
-	rescue.is_needed = false;
+	saved_terminal.is_needed = false;
 	delscreen(TAKE(screen.curses));
 	fclose(TAKE(screen.keyboard));
-	buffer_deinit(&rescue.codes);
+	buffer_deinit(&saved_terminal.codes);
 	release_warnings();
 }
 
@@ -255,20 +255,20 @@ void screen_show(void)
 	refresh();
 }
 
-static attr_t attributes_of(const struct pen *pen, enum ink ink)
+static attr_t attributes_of(const struct row_writer *out, enum style style)
 {
-	return pen->is_selected ? A_REVERSE : screen.inks[ink];
+	return out->is_selected ? A_REVERSE : screen.styles[style];
 }
 
-struct pen screen_row(size_t row, enum ink ink, bool is_selected)
+struct row_writer screen_row(size_t row, enum style style, bool is_selected)
 {
-	struct pen pen = { .is_selected = is_selected };
+	struct row_writer out = { .is_selected = is_selected };
 
 	if (move((int)row, 0) == ERR)
-		pen.column = screen_width();
+		out.column = screen_width();
 	else
-		hline(' ' | attributes_of(&pen, ink), COLS);
-	return pen;
+		hline(' ' | attributes_of(&out, style), COLS);
+	return out;
 }
 
 /* Returns the size of the character at @text, or 0 if its first byte has to be escaped. */
@@ -288,58 +288,58 @@ static size_t decode(const char *text, wchar_t *character, size_t *width)
 	return size;
 }
 
-static void put_character(struct pen *pen, wchar_t character, size_t width)
+static void put_character(struct row_writer *out, wchar_t character, size_t width)
 {
-	if (pen->skip) {
-		size_t hidden = MIN(pen->skip, width);
+	if (out->skip) {
+		size_t hidden = MIN(out->skip, width);
 
-		pen->skip -= hidden;
+		out->skip -= hidden;
 		width -= hidden;
 		character = ' '; /* for the right half of a wide one */
 		if (!width)
 			return;
 	}
 	/* In the last column the cursor wraps, so not even a combining mark may follow. */
-	pen->is_cut |= pen->column + MAX(width, 1) > screen_width();
-	if (pen->is_cut)
+	out->is_cut |= out->column + MAX(width, 1) > screen_width();
+	if (out->is_cut)
 		return;
 	addnwstr(&character, 1);
-	pen->column += width;
+	out->column += width;
 }
 
-void screen_put(struct pen *pen, enum ink ink, const char *text)
+void screen_put(struct row_writer *out, enum style style, const char *text)
 {
-	attrset(attributes_of(pen, ink));
-	while (*text && !pen->is_cut) {
+	attrset(attributes_of(out, style));
+	while (*text && !out->is_cut) {
 		char escaped[ESCAPED_BYTE_WIDTH + 1];
 		wchar_t character;
 		size_t width, size = decode(text, &character, &width);
 
 		if (size) {
-			put_character(pen, character, width);
+			put_character(out, character, width);
 			text += size;
 			continue;
 		}
 		snprintf(escaped, sizeof(escaped), "\\x%02x", (uint8_t)*text++);
 		for (size_t i = 0; i < ESCAPED_BYTE_WIDTH; i++)
-			put_character(pen, escaped[i], 1);
+			put_character(out, escaped[i], 1);
 	}
 }
 
-void screen_pad(struct pen *pen, enum ink ink, size_t count)
+void screen_pad(struct row_writer *out, enum style style, size_t count)
 {
-	while (count-- && !pen->is_cut)
-		screen_put(pen, ink, " ");
+	while (count-- && !out->is_cut)
+		screen_put(out, style, " ");
 }
 
-void screen_put_right(struct pen *pen, enum ink ink, const char *text)
+void screen_put_right(struct row_writer *out, enum style style, const char *text)
 {
-	size_t end = pen->column + screen_measure(text);
+	size_t end = out->column + screen_measure(text);
 
 	if (end >= screen_width())
 		return;
-	screen_pad(pen, ink, screen_width() - end);
-	screen_put(pen, ink, text);
+	screen_pad(out, style, screen_width() - end);
+	screen_put(out, style, text);
 }
 
 size_t screen_measure(const char *text)

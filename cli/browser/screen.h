@@ -11,7 +11,7 @@
 #include "core/error.h"
 
 /* What screen_key() gives, other than a byte that was typed. */
-enum press {
+enum keypress {
 	PRESS_TAB = '\t',
 	PRESS_ENTER = '\n',
 	PRESS_ESCAPE = 0x1b,
@@ -31,19 +31,19 @@ enum press {
 	PRESS_HELP,
 };
 
-enum ink {
-	INK_PLAIN,
-	INK_FAINT,
-	INK_STRONG,
-	INK_BAR,
-	INK_WARM,
-	INK_HOT,
-	INK_KERNEL,
-	INK_COUNT,
+enum style {
+	STYLE_PLAIN,
+	STYLE_FAINT,
+	STYLE_STRONG,
+	STYLE_BAR,
+	STYLE_WARM,
+	STYLE_HOT,
+	STYLE_KERNEL,
+	STYLE_COUNT,
 };
 
 /* Writes one row of the screen from left to right. What does not fit is dropped. */
-struct pen {
+struct row_writer {
 	size_t column;
 	size_t skip; /* so many columns of the text to come are scrolled out of sight */
 	bool is_selected;
@@ -67,17 +67,17 @@ int screen_key(void);
 size_t screen_height(void);
 size_t screen_width(void);
 
-/* A picture is drawn between these two. */
+/* The screen is drawn between these two calls. */
 void screen_begin(void);
 void screen_show(void);
 
-/* Starts @row, with a background that suits @ink. */
-struct pen screen_row(size_t row, enum ink ink, bool is_selected);
-void screen_put(struct pen *pen, enum ink ink, const char *text);
-void screen_pad(struct pen *pen, enum ink ink, size_t count);
+/* Starts @row, with a background that suits @style. */
+struct row_writer screen_row(size_t row, enum style style, bool is_selected);
+void screen_put(struct row_writer *out, enum style style, const char *text);
+void screen_pad(struct row_writer *out, enum style style, size_t count);
 
 /* Puts @text at the right edge, if there is room for it. */
-void screen_put_right(struct pen *pen, enum ink ink, const char *text);
+void screen_put_right(struct row_writer *out, enum style style, const char *text);
 
 /* The columns that screen_put() takes for @text. */
 size_t screen_measure(const char *text);
@@ -86,9 +86,9 @@ size_t screen_measure(const char *text);
 const char *screen_glyph(const char *fancy, const char *plain);
 
 /* The thresholds are perf's. */
-static inline enum ink ink_of_percent(double percent)
+static inline enum style style_of_percent(double percent)
 {
 	if (percent >= 5)
-		return INK_HOT;
-	return percent >= 0.5 ? INK_WARM : INK_PLAIN;
+		return STYLE_HOT;
+	return percent >= 0.5 ? STYLE_WARM : STYLE_PLAIN;
 }

@@ -1,4 +1,4 @@
-/* The browser's state, which its keys change and its picture shows. */
+/* The browser's state, which browser.c changes at each key and draw.c shows. */
 #pragma once
 
 #include "cli/browser/outline.h"

@@ -70,7 +70,7 @@ struct error *child_prepare(struct child *child, char **command, bool spares_std
 	return prepare(child, command, (int[]){ STDIN_FILENO, output, STDERR_FILENO });
 }
 
-struct error *child_prepare_unseen(struct child *child, char **command)
+struct error *child_prepare_without_terminal(struct child *child, char **command)
 {
 	OWNED(close) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	int streams[3];

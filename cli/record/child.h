@@ -16,7 +16,7 @@ struct child {
 MUST_CHECK struct error *child_prepare(struct child *child, char **command, bool spares_stdout);
 
 /* Those of its standard streams that are terminals become /dev/null. */
-MUST_CHECK struct error *child_prepare_unseen(struct child *child, char **command);
+MUST_CHECK struct error *child_prepare_without_terminal(struct child *child, char **command);
 
 /* Returns once the command has been executed. */
 MUST_CHECK struct error *child_release(struct child *child);

@@ -1,4 +1,4 @@
-/* What the words of `dwprof record` ask for. */
+/* The options of `dwprof record`, as parsed. */
 #pragma once
 
 #include "cli/record/rotation_flags.h"

@@ -19,7 +19,7 @@ static struct {
 	pid_t group; /* the command's, or 0 */
 } watched;
 
-/* Returns false at a cut. */
+/* Returns false if the connection is lost. */
 static bool read_byte(int fd, char *byte)
 {
 	struct pollfd readable = { .fd = fd, .events = POLLIN };
@@ -28,7 +28,7 @@ static bool read_byte(int fd, char *byte)
 	       TEMP_FAILURE_RETRY(read(fd, byte, 1)) == 1;
 }
 
-/* Returns NULL at a cut, or without memory. */
+/* Returns NULL if the connection is lost, or without memory. */
 static char *read_word(int fd)
 {
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
@@ -85,7 +85,7 @@ static void end_group(pid_t group)
 	kill(-group, SIGKILL);
 }
 
-/* After a cut nothing more can be saved, and the recorder may be stuck in a write. */
+/* Without the connection nothing more can be saved, and the recorder may be stuck in a write. */
 static void *watch(void *unused)
 {
 	unsigned interrupts = 0;

@@ -1,4 +1,4 @@
-/* The far side of --adb and --ssh: a recorder that lives only as long as its connection. */
+/* The agent of --adb and --ssh: the remote recorder, which ends with its connection. */
 #pragma once
 
 #include <sys/types.h>
@@ -16,10 +16,10 @@ MUST_CHECK struct error *agent_init(struct agent *agent);
 void agent_deinit(struct agent *agent);
 
 /*
- * From now on the near side's Ctrl-C is a SIGINT here, and a cut ends this process. Its end is also
- * that of @command, a child which has not yet been released or 0, and of all that this has started.
+ * From now on the client's Ctrl-C is a SIGINT here, and a lost connection ends this process. When
+ * this process ends, so do @command and its descendants. That is a child not yet released, or 0.
  */
 MUST_CHECK struct error *agent_watch(const struct agent *agent, pid_t command);
 
-/* Tells the near side the exit status. */
+/* Tells the client the exit status. */
 void agent_finish(int status);

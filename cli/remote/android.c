@@ -1,4 +1,4 @@
-/* The ways in are those of simpleperf: see RunInAppContext() in its environment.cpp. */
+/* It gains an app's rights as simpleperf does: see RunInAppContext() in its environment.cpp. */
 #include "cli/remote/android.h"
 
 #include <errno.h>
@@ -7,7 +7,7 @@
 #include "cli/cli.h"
 #include "core/text.h"
 
-/* Each user has a folder, since a device is root's one day and the shell's the next. */
+/* Each user has a folder, since dwprof may run as root one time and as the shell the next. */
 #define SHELL_FOLDER "\"${TMPDIR:-/data/local/tmp}/dwprof-$(id -u)\""
 /* run-as starts in the app's data folder, and may not run a file from the shell's. */
 #define APP_FOLDER "code_cache/dwprof"

@@ -1,4 +1,4 @@
-/* Finds the most that an Android device allows: root, a debuggable app's rights, or the shell's. */
+/* Finds the highest rights that an Android device gives: root's, an app's, or the shell's. */
 #pragma once
 
 #include "cli/record/request.h"

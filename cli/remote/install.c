@@ -24,7 +24,7 @@
 	"echo; echo \"machine=$(uname -m)\"; " \
 	"for f in dwprof-*; do [ -x \"$f\" ] && echo $f $(wc -c <\"$f\"); done; true"
 
-/* A copy that is cut short never gets the name. */
+/* The copy gets its final name only once it is whole. */
 #define RECEIVE                                                          \
 	"trap \"rm -f part.$$\" EXIT; trap exit HUP; cat >part.$$ && "   \
 	"[ $(wc -c <part.$$) -eq %" PRIu64 " ] && chmod 700 part.$$ && " \
@@ -33,7 +33,7 @@
 struct binary {
 	int fd;
 	uint64_t size;
-	char name[32]; /* on the far machine: it has a hash of the contents */
+	char name[32]; /* on the remote machine: it has a hash of the contents */
 };
 
 static void binary_deinit(struct binary *binary)

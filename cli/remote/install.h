@@ -1,4 +1,4 @@
-/* Puts the right static dwprof on the far machine, unless it is there. */
+/* Puts the right static dwprof on the remote machine, unless it is there. */
 #pragma once
 
 #include "cli/remote/link.h"

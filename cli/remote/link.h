@@ -1,5 +1,5 @@
 /*
- * Runs shell scripts on the far machine, through the installed adb or ssh.
+ * Runs shell scripts on the remote machine, through the installed adb or ssh.
  *
  * A script passes through a login shell, which may be csh or fish. So it is one line, and has no
  * backslash or exclamation mark. What the transport and the script print on standard error goes
@@ -23,7 +23,7 @@ struct link {
 
 void link_deinit(struct link *link);
 
-/* What to call the far machine. */
+/* What to call the remote machine. */
 const char *link_name(const struct link *link);
 
 /* Runs @script with @input_fd as its input, or none for -1. If the script fails, so does this. */

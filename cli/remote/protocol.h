@@ -1,12 +1,14 @@
 /*
- * What passes between `dwprof record` and the `dwprof record --tethered` that it starts afar.
+ * The protocol between the client, which is the user's `dwprof record --adb` or `--ssh`, and the
+ * agent, which is the `dwprof record --tethered` that it starts on the remote machine.
  *
- * The far side's standard input has the user's words, so that no shell ever sees them: their count
- * in decimal and then each word, all ended by NULs. Single bytes follow, and its end is a cut.
+ * The agent's standard input has the user's arguments, so that no shell ever sees them: their count
+ * in decimal and then each one, all ended by NULs. Bytes of enum agent_byte follow. The end of that
+ * input means that the connection is lost.
  *
  * Its standard output has whatever a login script prints, AGENT_HELLO, the recording,
- * AGENT_GOODBYE, and a byte for the exit status. Without that byte a cut would look like a
- * command's failure, and not every su passes a status on.
+ * AGENT_GOODBYE, and a byte for the exit status. Without that byte a lost connection would look
+ * like a command's failure, and not every su passes a status on.
  */
 #pragma once
 
@@ -21,6 +23,6 @@ enum agent_byte {
 	AGENT_INTERRUPT = 'C', /* as one Ctrl-C */
 };
 
-/* A dead network closes nothing, so a long silence counts as a cut too. */
+/* A dead network closes nothing, so a long silence also counts as a lost connection. */
 #define AGENT_ALIVE_INTERVAL_MS 1000
 #define AGENT_SILENCE_MS 60000

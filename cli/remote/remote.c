@@ -32,7 +32,7 @@ struct relay {
 	int stop_fd;
 	struct buffer unsent;
 	struct buffer held; /* received, and not yet known to be part of the recording */
-	bool has_begun;	    /* the far recorder has said hello */
+	bool has_begun;	    /* the agent has said hello */
 	bool has_ended;	    /* its output is closed, or stuck */
 	bool shows_status;
 	unsigned interrupts;
@@ -128,7 +128,7 @@ static void hide_status(struct relay *relay)
 	relay->shows_status = false;
 }
 
-/* The far side's messages come past this process, and simply overwrite the line. */
+/* The agent's messages go straight to the terminal, and overwrite the status line. */
 static void show_status(const struct relay *relay)
 {
 	CLEANUP(buffer_deinit) struct buffer line = { 0 };
@@ -138,7 +138,7 @@ static void show_status(const struct relay *relay)
 	cli_show_status(buffer_string(&line));
 }
 
-/* The first two mean what they do to a recorder here. The third stops waiting for the far one. */
+/* The first two Ctrl-Cs are passed on to the agent. The third stops waiting for it. */
 static struct error *pass_on_interrupt(struct relay *relay)
 {
 	eventfd_t count;
@@ -230,7 +230,7 @@ static struct error *conclude(struct relay *relay, int *status)
 		return error_new(ECONNRESET, CUT "\nWhat had arrived is in %s.", machine,
 				 output->name);
 	}
-	/* Some flags, such as events, can be checked only there. */
+	/* Some flags, such as events, can be checked only on the remote machine. */
 	if (relay->has_begun && transport_status == EXIT_USAGE) {
 		*status = EXIT_USAGE;
 		return NULL;
@@ -252,7 +252,7 @@ static struct error *run_recorder(struct relay *relay, const char *script, int *
 	return error ?: conclude(relay, status);
 }
 
-/* What exists is not tried, since a FIFO's reader would take that for the whole recording. */
+/* An existing path is not opened: a FIFO's reader would take the close for the end. */
 static struct error *check_output(const char *path)
 {
 	CLEANUP(destination_deinit) struct destination trial = DESTINATION_INIT;

@@ -1,7 +1,9 @@
-/* The near side of --adb and --ssh: starts a recorder afar, and keeps what it sends. */
+/*
+ * The client of --adb and --ssh: starts the agent on the remote machine, and saves what it sends.
+ */
 #pragma once
 
 #include "cli/record/request.h"
 
-/* @argv is what @request was parsed from. Returns the exit status, which is the far recorder's. */
+/* @argv is what @request was parsed from. Returns the exit status, which is the agent's. */
 int remote_record(const struct record_request *request, int argc, char **argv);

@@ -53,7 +53,7 @@ bool access_admits(const struct access *access, const char *authorization)
 	authorization += strlen(SCHEME);
 	authorization += strspn(authorization, " ");
 	memcpy(offered, authorization, strnlen(authorization, sizeof(offered)));
-	/* The time that this takes says nothing of the token. */
+	/* Compares in constant time, so that timing does not reveal the token. */
 	for (size_t i = 0; i < sizeof(offered); i++)
 		difference = (char)(difference | (offered[i] ^ access->token[i]));
 	return !difference;

@@ -29,7 +29,7 @@ static struct error *record(const struct sampler_options *options, const struct 
 	return output_flush(output);
 }
 
-/* A profile holds frames, which a live pipeline forgets now and then. So a file comes between. */
+/* A profile points to frames, which a live pipeline frees now and then. So it records first. */
 struct error *scrape_run(const struct sampler_options *options, uint64_t duration_ns, int stop_fd,
 			 struct pprof_limits limits, struct output *output)
 {

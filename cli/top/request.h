@@ -1,4 +1,4 @@
-/* What the words of `dwprof top` ask for. */
+/* The options of `dwprof top`, as parsed. */
 #pragma once
 
 #include "pipeline/replay/filter.h"

@@ -38,7 +38,7 @@ struct jit *jit_hold(struct jit *jit);
 void jit_release(struct jit *jit);
 DEFINE_OWNED(struct jit, jit_release)
 
-/* Takes up a located jitdump file. */
+/* Opens the jitdump file; @located is a descriptor from file_locate(). */
 MUST_CHECK struct error *jit_open_dump(struct jit *jit, int located, const char *path);
 
 /* Reads a bounded amount of what is new, unless it has done so since @time_ns. */
@@ -59,13 +59,13 @@ uint64_t jit_revision(const struct jit *jit);
 /* Moves on to the time of a sample. Returns whether jitdump has code that was loaded meanwhile. */
 bool jit_pass_time(struct jit *jit, uint64_t time_ns);
 
-/* Changes whenever that is so, or the perf map had grown. */
+/* Changes whenever jit_pass_time() passes the loading of code, in either file. */
 static inline uint64_t jit_epoch(const struct jit *jit)
 {
 	return jit->epoch;
 }
 
-/* Whether it keeps jitdump records in a buffer, so that the file may be far behind the code. */
+/* Whether the process buffers its jitdump records, so that the file may be far behind the code. */
 bool jit_lags(const struct jit *jit);
 
 /* Copies instructions from the jitdump file, and returns how many bytes. */

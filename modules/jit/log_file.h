@@ -1,4 +1,4 @@
-/* Follows a file that another process is writing, and notices when that starts it afresh. */
+/* Reads a perf map or jitdump file as it grows, and notices when its writer starts it afresh. */
 #pragma once
 
 #include <sys/stat.h>
@@ -20,7 +20,7 @@ struct log_file {
 	uint64_t fingerprint; /* of the first and the last bytes that were read */
 };
 
-/* Takes up a located file from its start. Returns false, with errno, if it cannot be read. */
+/* Opens a file_locate() result, to read from its start. Returns false, with errno, on failure. */
 bool log_file_open(struct log_file *log, int located);
 void log_file_close(struct log_file *log);
 

@@ -62,7 +62,7 @@ static void read_stat(struct jit_origin *origin)
 			  fields[STAT_START_TICKS] / sysconf(_SC_CLK_TCK));
 }
 
-/* The root would not do: when a mount namespace ends, its mounts come apart. */
+/* Keeps /tmp itself open: when a mount namespace ends, its root no longer leads to its mounts. */
 static void locate_folder(struct jit_origin *origin)
 {
 	OWNED(close) int folder = file_locate_folder_in_root(origin->pid, "/tmp");

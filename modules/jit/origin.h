@@ -1,6 +1,6 @@
 /*
- * Where a process keeps the files that describe its generated code, and whose they may be. This is
- * noted while the process lives, and serves after it and its namespaces have gone.
+ * Where a process keeps its perf map and jitdump file, and which users may own them. This is looked
+ * up while the process lives, and stays valid after it and its namespaces have gone.
  */
 #pragma once
 

@@ -56,7 +56,7 @@ enum {
 	FUNCTION_START_LINE,
 };
 
-/* Processes put a file in many places. The export has one for each, so far from the next. */
+/* Processes map a file at many addresses. The export maps each file once, this far apart. */
 #define MODULE_SPACING_BITS 36
 
 struct extent {
@@ -295,7 +295,7 @@ static void add_mapping(struct exporter *self, const struct extent *extent)
 	protobuf_nest(self->out, PROFILE_MAPPING, mapping);
 }
 
-/* pprof takes the first mapping as the program: here, that at the root of the dearest stack. */
+/* pprof takes the first mapping as the program: here, that at the root of the costliest stack. */
 static void put_program_first(struct exporter *self)
 {
 	const struct profile *profile = self->profile;

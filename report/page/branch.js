@@ -88,7 +88,7 @@ function calleeTree(source, parent = null, node = 0) {
  * @param {Source} source
  * @param {Branch | null} parent
  * @param {number} label
- * @param {number[]} strands For each stack that comes this way: its leaf, and its next node outwards.
+ * @param {number[]} parts For each stack that comes this way: its leaf, and its next node outwards.
  * @returns {Branch}
  */
 function callerBranch(source, parent, label, strands) {
@@ -116,7 +116,7 @@ function callerBranch(source, parent, label, strands) {
 }
 
 /**
- * Innermost functions above their callers, the dearest first.
+ * Innermost functions above their callers, the costliest first.
  * @param {Source} source
  */
 function callerTree(source) {

@@ -4,13 +4,14 @@
 
 #include "symbols/dwarf/die.h"
 
-struct form {
+struct call_attributes {
 	unsigned return_address, callee, is_tail_call;
 };
 
-static const struct form standard_form = { DW_AT_call_return_pc, DW_AT_call_origin,
-					   DW_AT_call_tail_call };
-static const struct form gnu_form = { DW_AT_low_pc, DW_AT_abstract_origin, DW_AT_GNU_tail_call };
+static const struct call_attributes standard_form = { DW_AT_call_return_pc, DW_AT_call_origin,
+						      DW_AT_call_tail_call };
+static const struct call_attributes gnu_form = { DW_AT_low_pc, DW_AT_abstract_origin,
+						 DW_AT_GNU_tail_call };
 
 struct search {
 	struct dwarf_file *reader;
@@ -19,7 +20,8 @@ struct search {
 	name_list *callees;
 };
 
-static bool is_sought(const struct search *search, Dwarf_Die *site, const struct form *form)
+static bool is_sought(const struct search *search, Dwarf_Die *site,
+		      const struct call_attributes *form)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Addr address;
@@ -35,7 +37,7 @@ static bool is_sought(const struct search *search, Dwarf_Die *site, const struct
 	       address == search->return_address;
 }
 
-static bool add_site(const struct search *search, Dwarf_Die die, const struct form *form)
+static bool add_site(const struct search *search, Dwarf_Die die, const struct call_attributes *form)
 {
 	struct dwarf_file *reader = search->reader;
 	const char *callee = NULL;

@@ -8,51 +8,51 @@
 
 /*
  * gold also points the duplicates of an inline function at the one that it keeps. They all start on
- * one line, each in another unit, so this lists the claims of one unit for each line. Several there
- * are instances of a template.
+ * one line, each in another unit, so this lists the sequences of one unit for each line. Several
+ * there are instances of a template.
  */
-static struct error *list_distinct(struct image *image, uint64_t address, claim_list *claims,
+static struct error *list_distinct(struct image *image, uint64_t address, sequence_list *sequences,
 				   size_t *all)
 {
 	CLEANUP(map_deinit) struct map units = { 0 }; /* by line: the index plus one */
 	size_t kept = 0;
 
-	TRY(debug_info_list_claims(image, address, claims));
-	*all = claims->count;
-	vector_for_each(claim, claims) {
-		uint64_t first = map_get_number(&units, claim->first_line);
+	TRY(debug_info_list_sequences(image, address, sequences));
+	*all = sequences->count;
+	vector_for_each(found, sequences) {
+		uint64_t first = map_get_number(&units, found->first_line);
 
-		if (first && first != claim->unit + 1)
+		if (first && first != found->unit + 1)
 			continue;
-		TRY_ALLOC(map_set_number(&units, claim->first_line, claim->unit + 1));
-		claims->items[kept++] = *claim;
+		TRY_ALLOC(map_set_number(&units, found->first_line, found->unit + 1));
+		sequences->items[kept++] = *found;
 	}
-	claims->count = kept;
+	sequences->count = kept;
 	return NULL;
 }
 
 struct error *copies_count(struct image *image, uint64_t address, struct copy_counts *counts)
 {
-	CLEANUP(vector_deinit) claim_list claims = { 0 };
+	CLEANUP(vector_deinit) sequence_list sequences = { 0 };
 
-	TRY(list_distinct(image, address, &claims, &counts->all));
-	counts->distinct = claims.count;
+	TRY(list_distinct(image, address, &sequences, &counts->all));
+	counts->distinct = sequences.count;
 	return NULL;
 }
 
-/* Opens the unit of claim @index. Gives NULL if the claim before it had the same. */
-static struct error *open_next(struct image *image, const claim_list *claims, size_t index,
+/* Opens the unit of sequence @index. Gives NULL if the sequence before it had the same. */
+static struct error *open_next(struct image *image, const sequence_list *sequences, size_t index,
 			       struct unit **unit)
 {
 	*unit = NULL;
-	if (index && claims->items[index].unit == claims->items[index - 1].unit)
+	if (index && sequences->items[index].unit == sequences->items[index - 1].unit)
 		return NULL;
-	return debug_info_open_unit(image, claims->items[index].unit, unit);
+	return debug_info_open_unit(image, sequences->items[index].unit, unit);
 }
 
 struct error *copies_list_names(struct image *image, uint64_t address, name_list *names)
 {
-	CLEANUP(vector_deinit) claim_list claims = { 0 };
+	CLEANUP(vector_deinit) sequence_list sequences = { 0 };
 	struct unit_copy kept = { .function = UNIT_NO_FUNCTION };
 	struct unit *unit;
 	size_t all;
@@ -61,10 +61,10 @@ struct error *copies_list_names(struct image *image, uint64_t address, name_list
 	if (unit)
 		TRY(unit_find_any_copy(unit, address, &kept));
 	/* A static function has no duplicates: in another unit its line is another instance's. */
-	TRY(unit_is_static(&kept) ? debug_info_list_claims(image, address, &claims)
-				  : list_distinct(image, address, &claims, &all));
-	for (size_t i = 0, opened = 0; i < claims.count && opened < MAX_UNITS_OPENED; i++) {
-		TRY(open_next(image, &claims, i, &unit));
+	TRY(unit_is_static(&kept) ? debug_info_list_sequences(image, address, &sequences)
+				  : list_distinct(image, address, &sequences, &all));
+	for (size_t i = 0, opened = 0; i < sequences.count && opened < MAX_UNITS_OPENED; i++) {
+		TRY(open_next(image, &sequences, i, &unit));
 		opened += unit != NULL;
 		if (unit)
 			TRY(unit_list_names(unit, address, names));
@@ -75,17 +75,17 @@ struct error *copies_list_names(struct image *image, uint64_t address, name_list
 struct error *copies_find(struct image *image, uint64_t start, const char *symbol,
 			  struct unit_copy *copy)
 {
-	CLEANUP(vector_deinit) claim_list claims = { 0 };
+	CLEANUP(vector_deinit) sequence_list sequences = { 0 };
 	struct unit *unit;
 
 	*copy = (struct unit_copy){ 0 };
 	TRY(debug_info_open_unit_at(image, start, &unit));
 	if (unit)
 		TRY(unit_find_copy(unit, start, symbol, copy));
-	TRY(debug_info_list_claims(image, start, &claims));
-	for (size_t i = 0, opened = 0; i < claims.count && opened < MAX_UNITS_OPENED && !copy->unit;
-	     i++) {
-		TRY(open_next(image, &claims, i, &unit));
+	TRY(debug_info_list_sequences(image, start, &sequences));
+	for (size_t i = 0, opened = 0;
+	     i < sequences.count && opened < MAX_UNITS_OPENED && !copy->unit; i++) {
+		TRY(open_next(image, &sequences, i, &unit));
 		opened += unit != NULL;
 		if (unit)
 			TRY(unit_find_copy(unit, start, symbol, copy));

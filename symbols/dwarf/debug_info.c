@@ -15,7 +15,7 @@ struct listed_unit {
 struct debug_info {
 	struct image_part part;
 	struct debug_sections sections, alt_sections;
-	struct dwarf_file reader, alt_reader;
+	struct dwarf_file reader, alt_dwarf;
 	struct image *alt_file;
 	struct split_files split_files;
 
@@ -24,9 +24,9 @@ struct debug_info {
 	struct intervals ranges; /* their values are indexes of units */
 	bool has_listed_all;
 
-	claim_list claims;
-	struct intervals claim_ranges; /* their values are indexes of claims */
-	bool has_read_claims;
+	sequence_list sequences;
+	struct intervals sequence_ranges; /* their values are indexes of @sequences */
+	bool has_read_sequences;
 };
 
 static bool has_debug_info(struct image *image)
@@ -151,25 +151,25 @@ static struct error *find_alt_file(struct debug_info *info, const struct image *
 {
 	CLEANUP(section_deinit) struct section link = { 0 };
 	struct build_id id;
-	struct companion companion = { .check = check_supplement, .context = &id };
+	struct linked_file linked = { .check = check_supplement, .context = &id };
 
 	TRY(section_read(holder, ".gnu_debugaltlink", &link));
 	if (link.size) {
 		struct cursor cursor = section_cursor(&link);
 
-		companion.path = cursor_string(&cursor);
+		linked.path = cursor_string(&cursor);
 		id = build_id_from(link.bytes + cursor.position, cursor_left(&cursor));
-		companion.build_id = &id;
+		linked.build_id = &id;
 	} else {
-		TRY(read_supplement(holder, &link, &companion.path, &id));
+		TRY(read_supplement(holder, &link, &linked.path, &id));
 	}
-	if (!companion.path[0])
+	if (!linked.path[0])
 		return NULL;
-	TRY(search_companion(image, holder, &companion, &info->alt_file));
+	TRY(search_linked_file(image, holder, &linked, &info->alt_file));
 	if (!info->alt_file)
 		notes_add(image_notes(image),
 			  "inlined functions are missing from %s: cannot find its %s", image->path,
-			  companion.path);
+			  linked.path);
 	return NULL;
 }
 
@@ -192,9 +192,9 @@ static struct error *load(void *part, struct image *image)
 	TRY(find_alt_file(info, image, holder));
 	if (info->alt_file && info->reader.dwarf) {
 		TRY(debug_sections_open(&info->alt_sections, info->alt_file));
-		TRY(dwarf_file_begin(&info->alt_reader, &info->alt_sections));
-		info->reader.alt = &info->alt_reader;
-		dwarf_setalt(info->reader.dwarf, info->alt_reader.dwarf);
+		TRY(dwarf_file_begin(&info->alt_dwarf, &info->alt_sections));
+		info->reader.alt = &info->alt_dwarf;
+		dwarf_setalt(info->reader.dwarf, info->alt_dwarf.dwarf);
 	}
 	return read_aranges(info, holder);
 }
@@ -208,11 +208,11 @@ static void free_debug_info(struct image_part *part)
 	vector_deinit(&info->units);
 	map_deinit(&info->unit_numbers);
 	vector_deinit(&info->ranges);
-	vector_deinit(&info->claims);
-	vector_deinit(&info->claim_ranges);
+	vector_deinit(&info->sequences);
+	vector_deinit(&info->sequence_ranges);
 	split_files_deinit(&info->split_files);
 	dwarf_file_deinit(&info->reader);
-	dwarf_file_deinit(&info->alt_reader);
+	dwarf_file_deinit(&info->alt_dwarf);
 	debug_sections_deinit(&info->sections);
 	debug_sections_deinit(&info->alt_sections);
 	image_release(info->alt_file);
@@ -263,7 +263,7 @@ struct error *debug_info_open_unit_at(struct image *image, uint64_t address, str
 	listed = find_unit(info, address);
 	if (listed)
 		TRY(open_unit(info, listed, unit));
-	TRY_ALLOC(!info->reader.lacked_memory && !info->alt_reader.lacked_memory);
+	TRY_ALLOC(!info->reader.lacked_memory && !info->alt_dwarf.lacked_memory);
 	return NULL;
 }
 
@@ -299,7 +299,7 @@ struct error *debug_info_find_function(struct image *image, uint64_t address,
 	return unit ? unit_find_function(unit, address, function) : NULL;
 }
 
-static struct error *add_claims(struct debug_info *info, uint64_t unit_offset, Dwarf_Die *root)
+static struct error *add_sequences(struct debug_info *info, uint64_t unit_offset, Dwarf_Die *root)
 {
 	CLEANUP(lines_deinit) struct lines lines = { 0 };
 	uint32_t unit;
@@ -307,23 +307,23 @@ static struct error *add_claims(struct debug_info *info, uint64_t unit_offset, D
 	TRY_ALLOC(list_unit(info, unit_offset, &unit));
 	TRY(lines_read_rows(&lines, &info->reader, root));
 	vector_for_each(sequence, &lines.sequences) {
-		struct claim claim = { unit, lines_first_row(&lines, sequence)->line };
+		struct line_sequence found = { unit, lines_first_row(&lines, sequence)->line };
 
-		TRY_ALLOC(intervals_add(&info->claim_ranges, sequence->start, sequence->end,
-					info->claims.count) &&
-			  vector_push(&info->claims, claim));
+		TRY_ALLOC(intervals_add(&info->sequence_ranges, sequence->start, sequence->end,
+					info->sequences.count) &&
+			  vector_push(&info->sequences, found));
 	}
 	return NULL;
 }
 
 /* Units of types, and those that dwz makes, share the table of a unit that has code. */
-static struct error *read_claims(struct debug_info *info)
+static struct error *read_sequences(struct debug_info *info)
 {
 	CLEANUP(map_deinit) struct map tables = { 0 };
 	const struct unit_extent *extent;
 	uint64_t next;
 
-	info->has_read_claims = true;
+	info->has_read_sequences = true;
 	if (!info->has_listed_all)
 		TRY(list_other_units(info));
 	for (uint64_t at = 0; (extent = dwarf_file_unit_at(&info->reader, at)); at = next) {
@@ -338,22 +338,23 @@ static struct error *read_claims(struct debug_info *info)
 		    map_get_number(&tables, dwarf_file_offset(&table)))
 			continue;
 		TRY_ALLOC(map_set_number(&tables, dwarf_file_offset(&table), true));
-		TRY(add_claims(info, at, &root));
+		TRY(add_sequences(info, at, &root));
 	}
-	TRY_ALLOC(intervals_sort(&info->claim_ranges));
+	TRY_ALLOC(intervals_sort(&info->sequence_ranges));
 	return NULL;
 }
 
-struct error *debug_info_list_claims(struct image *image, uint64_t address, claim_list *claims)
+struct error *debug_info_list_sequences(struct image *image, uint64_t address,
+					sequence_list *sequences)
 {
 	struct debug_info *info;
 
 	TRY(image_load_part(image, &part_type));
 	info = image_part(image, IMAGE_DEBUG_INFO);
-	if (!info->has_read_claims)
-		TRY(read_claims(info));
-	intervals_for_each_at(range, &info->claim_ranges, address)
-		TRY_ALLOC(vector_push(claims, info->claims.items[range->value]));
+	if (!info->has_read_sequences)
+		TRY(read_sequences(info));
+	intervals_for_each_at(range, &info->sequence_ranges, address)
+		TRY_ALLOC(vector_push(sequences, info->sequences.items[range->value]));
 	return NULL;
 }
 

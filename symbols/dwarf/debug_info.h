@@ -19,17 +19,17 @@ MUST_CHECK struct error *debug_info_open_unit_at(struct image *image, uint64_t a
 						 struct unit **unit);
 
 /* A sequence of lines that holds an address. */
-struct claim {
+struct line_sequence {
 	uint32_t unit;
 	uint32_t first_line;
 };
 
-typedef VECTOR(struct claim) claim_list;
+typedef VECTOR(struct line_sequence) sequence_list;
 
 /* The first call reads the lines of every unit. */
-MUST_CHECK struct error *debug_info_list_claims(struct image *image, uint64_t address,
-						claim_list *claims);
+MUST_CHECK struct error *debug_info_list_sequences(struct image *image, uint64_t address,
+						   sequence_list *sequences);
 
-/* Opens the unit of a claim. Gives NULL if it cannot be read. */
+/* Opens the unit of a sequence. Gives NULL if it cannot be read. */
 MUST_CHECK struct error *debug_info_open_unit(struct image *image, uint32_t index,
 					      struct unit **unit);

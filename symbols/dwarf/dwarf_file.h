@@ -58,7 +58,7 @@ struct dwarf_file {
 	Elf *elf;
 };
 
-/* @sections must outlive the reader. */
+/* @sections must outlive @reader. */
 MUST_CHECK struct error *dwarf_file_begin(struct dwarf_file *reader,
 					  struct debug_sections *sections);
 

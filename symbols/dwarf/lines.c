@@ -8,7 +8,7 @@
 #define MAX_COMPARED_ROWS 1024
 
 /* The state machine of DWARF 5, section 6.2, less what no profile shows. */
-struct machine {
+struct line_program {
 	struct cursor program;
 	uint8_t instruction_size;
 	int8_t line_base;
@@ -24,77 +24,76 @@ struct machine {
 static const struct line_row first_row = { .file = 1, .line = 1 };
 
 /* @table follows the table's length. */
-static bool read_header(struct machine *machine, struct cursor table, size_t offset_size)
+static bool read_header(struct line_program *state, struct cursor table, size_t offset_size)
 {
 	uint16_t version = cursor_u16(&table);
 	struct cursor header;
 
 	cursor_skip(&table, version >= 5 ? 2 : 0); /* the sizes of an address and a segment */
 	header = cursor_slice(&table, cursor_uint(&table, offset_size));
-	machine->program = table;
-	machine->instruction_size = cursor_u8(&header);
+	state->program = table;
+	state->instruction_size = cursor_u8(&header);
 	cursor_skip(&header, version >= 4 ? 2 : 1); /* operations in an instruction, and is_stmt */
-	machine->line_base = (int8_t)cursor_u8(&header);
-	machine->line_range = cursor_u8(&header);
-	machine->opcode_base = cursor_u8(&header);
-	machine->operand_counts = cursor_bytes(&header, machine->opcode_base - 1);
-	return !header.failed && machine->line_range;
+	state->line_base = (int8_t)cursor_u8(&header);
+	state->line_range = cursor_u8(&header);
+	state->opcode_base = cursor_u8(&header);
+	state->operand_counts = cursor_bytes(&header, state->opcode_base - 1);
+	return !header.failed && state->line_range;
 }
 
-static bool end_sequence(struct machine *machine)
+static bool end_sequence(struct line_program *state)
 {
-	struct lines *lines = machine->lines;
-	size_t first = machine->sequence_start;
-	uint64_t end = machine->row.address;
+	struct lines *lines = state->lines;
+	size_t first = state->sequence_start;
+	uint64_t end = state->row.address;
 
-	machine->row = first_row;
+	state->row = first_row;
 	if (first == lines->rows.count ||
 	    dwarf_file_is_discarded(lines->rows.items[first].address)) {
 		lines->rows.count = first;
 		return true;
 	}
-	machine->sequence_start = lines->rows.count;
+	state->sequence_start = lines->rows.count;
 	return intervals_add(&lines->sequences, lines->rows.items[first].address, end,
 			     lines->sequence_ends.count) &&
 	       vector_push(&lines->sequence_ends, lines->rows.count);
 }
 
-static bool run_extended(struct machine *machine)
+static bool run_extended(struct line_program *state)
 {
-	struct cursor operands = cursor_slice(&machine->program, cursor_varint(&machine->program));
+	struct cursor operands = cursor_slice(&state->program, cursor_varint(&state->program));
 	uint8_t opcode = cursor_u8(&operands);
 
 	if (opcode == DW_LNE_set_address)
-		machine->row.address = cursor_uint(&operands, MIN(cursor_left(&operands), 8));
-	return opcode != DW_LNE_end_sequence || end_sequence(machine);
+		state->row.address = cursor_uint(&operands, MIN(cursor_left(&operands), 8));
+	return opcode != DW_LNE_end_sequence || end_sequence(state);
 }
 
-static uint64_t advance_of(const struct machine *machine, uint8_t opcode)
+static uint64_t advance_of(const struct line_program *state, uint8_t opcode)
 {
-	return (uint64_t)(opcode - machine->opcode_base) / machine->line_range *
-	       machine->instruction_size;
+	return (uint64_t)(opcode - state->opcode_base) / state->line_range *
+	       state->instruction_size;
 }
 
 /* Returns false without memory. */
-static bool step(struct machine *machine)
+static bool step(struct line_program *state)
 {
-	struct cursor *program = &machine->program;
-	struct line_row *row = &machine->row;
+	struct cursor *program = &state->program;
+	struct line_row *row = &state->row;
 	uint8_t opcode = cursor_u8(program);
 
-	if (opcode >= machine->opcode_base) {
-		row->address += advance_of(machine, opcode);
-		row->line +=
-			machine->line_base + (opcode - machine->opcode_base) % machine->line_range;
-		return vector_push(&machine->lines->rows, *row);
+	if (opcode >= state->opcode_base) {
+		row->address += advance_of(state, opcode);
+		row->line += state->line_base + (opcode - state->opcode_base) % state->line_range;
+		return vector_push(&state->lines->rows, *row);
 	}
 	switch (opcode) {
 	case 0:
-		return run_extended(machine);
+		return run_extended(state);
 	case DW_LNS_copy:
-		return vector_push(&machine->lines->rows, *row);
+		return vector_push(&state->lines->rows, *row);
 	case DW_LNS_advance_pc:
-		row->address += cursor_varint(program) * machine->instruction_size;
+		row->address += cursor_varint(program) * state->instruction_size;
 		break;
 	case DW_LNS_advance_line:
 		row->line += (uint32_t)cursor_sleb(program);
@@ -103,13 +102,13 @@ static bool step(struct machine *machine)
 		row->file = cursor_varint(program);
 		break;
 	case DW_LNS_const_add_pc:
-		row->address += advance_of(machine, UINT8_MAX);
+		row->address += advance_of(state, UINT8_MAX);
 		break;
 	case DW_LNS_fixed_advance_pc:
 		row->address += cursor_u16(program);
 		break;
 	default:
-		for (int i = 0; i < machine->operand_counts[opcode - 1]; i++)
+		for (int i = 0; i < state->operand_counts[opcode - 1]; i++)
 			cursor_varint(program);
 	}
 	return true;
@@ -133,7 +132,7 @@ static Dwarf_Files *read_files(Dwarf_Die *root, uint8_t *length, size_t offset_s
 static struct error *read_table(struct lines *lines, struct dwarf_file *reader, Dwarf_Die *root,
 				bool with_files)
 {
-	struct machine machine = { .row = first_row, .lines = lines };
+	struct line_program state = { .row = first_row, .lines = lines };
 	struct cursor cursor = section_cursor(reader->line);
 	Dwarf_Attribute attribute;
 	size_t offset_size, start;
@@ -147,13 +146,16 @@ static struct error *read_table(struct lines *lines, struct dwarf_file *reader, 
 	length = dwarf_file_length(&cursor, &offset_size);
 	start = cursor.position;
 	if (!section_need(reader->line, start, length) ||
-	    !read_header(&machine, cursor_slice(&cursor, length), offset_size))
+	    !read_header(&state, cursor_slice(&cursor, length), offset_size))
 		return NULL;
-	if (with_files)
+	if (with_files) {
+		errno = 0;
 		lines->files = read_files(root, reader->line->bytes + start - offset_size,
-					  offset_size, machine.program.position);
-	while (cursor_left(&machine.program))
-		TRY_ALLOC(step(&machine));
+					  offset_size, state.program.position);
+		TRY_ALLOC_IN_LIBRARY(lines->files);
+	}
+	while (cursor_left(&state.program))
+		TRY_ALLOC(step(&state));
 	TRY_ALLOC(intervals_sort(&lines->sequences));
 	return NULL;
 }

@@ -78,14 +78,14 @@ static struct error *try_dwo(struct split_unit *unit, Dwarf_Die *skeleton, const
 {
 	OWNED(image_release) struct image *file = NULL;
 	Dwarf_Attribute attribute;
-	const struct companion companion = {
+	const struct linked_file link = {
 		.folder = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute)),
 		.path = path,
 		.check = check_dwo,
 		.context = unit,
 	};
 
-	TRY(search_companion(unit->files->module, unit->files->holder, &companion, &file));
+	TRY(search_linked_file(unit->files->module, unit->files->holder, &link, &file));
 	*is_found = file;
 	return NULL;
 }
@@ -106,13 +106,13 @@ static uint64_t count_rows(const struct section *index)
 static struct error *open_package(struct split_files *files)
 {
 	CLEANUP(buffer_deinit) struct buffer path = { 0 };
-	struct companion companion = { .check = check_package };
+	struct linked_file link = { .check = check_package };
 
 	files->has_sought_package = true;
 	buffer_printf(&path, "%s.dwp", files->module->path);
-	companion.path = buffer_string(&path);
+	link.path = buffer_string(&path);
 	TRY_ALLOC(!path.failed);
-	TRY(search_companion(files->module, files->holder, &companion, &files->package));
+	TRY(search_linked_file(files->module, files->holder, &link, &files->package));
 	if (!files->package)
 		return NULL;
 	TRY(section_read(files->package, ".debug_cu_index", &files->index));
