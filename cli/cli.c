@@ -161,6 +161,16 @@ double cli_percent(const struct argp_state *state, const char *option, const cha
 	return percent;
 }
 
+const char *cli_command_line(struct buffer *line, int argc, char **argv)
+{
+	buffer_text(line, "dwprof");
+	for (int i = 0; i < argc; i++) {
+		buffer_u8(line, ' ');
+		text_quote_for_shell(line, argv[i]);
+	}
+	return buffer_string(line);
+}
+
 void cli_size_text(struct buffer *text, uint64_t bytes)
 {
 	static const char *const units[] = { "KiB", "MiB", "GiB", "TiB" };

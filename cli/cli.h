@@ -22,6 +22,7 @@
 #include "core/error.h"
 
 #define EXIT_USAGE 2
+#define CLI_OUTPUT ((struct output){ .fd = STDOUT_FILENO, .name = "standard output" })
 
 /* Each takes the words from the command's name on, and returns the exit status. */
 int record_main(int argc, char **argv);
@@ -67,6 +68,9 @@ uint64_t cli_number(const struct argp_state *state, const char *option, const ch
 
 /* The same for a number from 0 to 100. */
 double cli_percent(const struct argp_state *state, const char *option, const char *text);
+
+/* Puts the command into @line as a user would type it, and returns that. */
+const char *cli_command_line(struct buffer *line, int argc, char **argv);
 
 /* Adds a size for a person to read, such as "12.3 KiB". */
 void cli_size_text(struct buffer *text, uint64_t bytes);

@@ -46,8 +46,7 @@ static const struct argp argp = {
 
 static struct error *run(const struct request *request)
 {
-	CLEANUP(output_deinit)
-	struct output output = { .fd = STDOUT_FILENO, .name = "standard output" };
+	CLEANUP(output_deinit) struct output output = CLI_OUTPUT;
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	OWNED(stage_free) struct stage *summary = summary_stage_new();
 

@@ -217,7 +217,7 @@ static void listing_deinit(struct listing *listing)
 int list_main(int argc, char **argv)
 {
 	CLEANUP(listing_deinit)
-	struct listing listing = { .output = { .fd = STDOUT_FILENO, .name = "standard output" } };
+	struct listing listing = { .output = CLI_OUTPUT };
 
 	cli_parse(&argp, argc, argv, &listing);
 	return cli_exit_status(list(&listing));

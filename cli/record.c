@@ -4,7 +4,6 @@
 #include <signal.h>
 
 #include "cli/cli.h"
-#include "cli/record/child.h"
 #include "cli/record/flags.h"
 #include "cli/record/progress.h"
 #include "cli/remote/agent.h"
@@ -12,7 +11,6 @@
 #include "cli/remote/remote.h"
 #include "cli/sampling.h"
 #include "cli/stop.h"
-#include "core/text.h"
 #include "pipeline/live/live.h"
 
 static atomic_bool must_switch_file;
@@ -59,14 +57,8 @@ static struct error *record(struct record_request *request, struct child *child,
 	OWNED(sampler_free) struct sampler *sampler = NULL;
 	int stop_fd;
 
-	TRY(sampling_find_processes(&request->sampler));
-	if (request->command)
-		TRY(child_prepare(child, request->command, strcmp(path, "-") == 0));
-	if (!sampler_options_attach(&request->sampler)) {
-		request->sampler.command_pid = child->pid;
-		request->sampler.command = child->name;
-	}
-	sampling_allow_many_files();
+	TRY(sampling_prepare(&request->sampler, child, request->command,
+			     strcmp(path, "-") == 0 ? CHILD_SPARES_STDOUT : CHILD_SHARES_ALL));
 	TRY(destination_open(&destination, path));
 	if (agent && strcmp(request->output_path, "-") != 0)
 		destination.output.name = request->output_path; /* as the user knows it */
@@ -93,16 +85,6 @@ static void let_target_finish(const struct record_request *request, const struct
 	stop_is_asked(-1);
 }
 
-static const char *join_words(struct buffer *line, int argc, char **argv)
-{
-	buffer_text(line, "dwprof");
-	for (int i = 0; i < argc; i++) {
-		buffer_u8(line, ' ');
-		text_quote_for_shell(line, argv[i]);
-	}
-	return buffer_string(line);
-}
-
 /* With an @agent, this process is the remote end of --adb or --ssh, and records here. */
 static int run(int argc, char **argv, const struct agent *agent)
 {
@@ -114,7 +96,7 @@ static int run(int argc, char **argv, const struct agent *agent)
 	record_request_parse(&request, argc, argv);
 	if (request.remote.transport && !agent)
 		return remote_record(&request, argc, argv);
-	request.sampler.command_line = join_words(&command_line, argc, argv);
+	request.sampler.command_line = cli_command_line(&command_line, argc, argv);
 	if (!request.is_verbose)
 		libbpf_set_print(NULL);
 	status = cli_exit_status(record(&request, &child, agent));

@@ -261,17 +261,22 @@ void sampling_deinit(struct sampler_options *sampler)
 	trigger_plans_deinit(&sampler->triggers);
 }
 
-struct error *sampling_find_processes(struct sampler_options *sampler)
-{
-	return process_names_find(&sampler->names, &sampler->pids);
-}
-
-void sampling_allow_many_files(void)
+struct error *sampling_prepare(struct sampler_options *sampler, struct child *child, char **command,
+			       enum child_streams streams)
 {
 	struct rlimit limit;
 
+	TRY(process_names_find(&sampler->names, &sampler->pids));
+	if (command)
+		TRY(child_prepare(child, command, streams));
+	if (!sampler_options_attach(sampler)) {
+		sampler->command_pid = child->pid;
+		sampler->command = child->name;
+	}
+	/* Each thread takes descriptors on each CPU. The command, forked above, keeps its limit. */
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
+	return NULL;
 }

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "cli/record/child.h"
 #include "sampler/options.h"
 
 /* A child for a command's parser. Its input is a struct sampler_options, which it initialises. */
 extern const struct argp sampling_argp;
 void sampling_deinit(struct sampler_options *sampler);
 
-/* Adds the ids of the processes that were given by name. It comes before a command is forked. */
-MUST_CHECK struct error *sampling_find_processes(struct sampler_options *sampler);
-
-/* Each thread takes descriptors on each CPU. A command that was forked before keeps its limit. */
-void sampling_allow_many_files(void);
+/* Finds the processes that were given by name, and then prepares @command unless that is NULL. */
+MUST_CHECK struct error *sampling_prepare(struct sampler_options *sampler, struct child *child,
+					  char **command, enum child_streams streams);

@@ -110,8 +110,7 @@ static const struct argp argp = {
 
 static struct error *print_file(struct request *request)
 {
-	CLEANUP(output_deinit)
-	struct output output = { .fd = STDOUT_FILENO, .name = "standard output" };
+	CLEANUP(output_deinit) struct output output = CLI_OUTPUT;
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	OWNED(stage_free) struct stage *leaf_addresses = address_stage_new(1);
 	OWNED(stage_free)

@@ -1,7 +1,6 @@
 /* `dwprof serve`: answers requests for pprof profiles, each with a recording of its own. */
 #include <bpf/libbpf.h>
 
-#include "cli/record/child.h"
 #include "cli/sampling.h"
 #include "cli/serve/endpoint.h"
 #include "cli/serve/listener.h"
@@ -135,12 +134,13 @@ static struct error *serve(struct service *service)
 
 	TRY(access_load(&endpoint->access, service->token_path));
 	unsetenv("DWPROF_TOKEN");
-	TRY(sampling_find_processes(&service->sampler));
-	if (service->command)
-		TRY(child_prepare(&service->child, service->command, false));
-	if (!sampler_options_attach(&service->sampler))
+	TRY(sampling_prepare(&service->sampler, &service->child, service->command,
+			     CHILD_SHARES_ALL));
+	/* The command is running by the first request, so each request attaches to it. */
+	if (service->sampler.command_pid)
 		TRY_ALLOC(vector_push(&service->sampler.pids, service->child.pid));
-	sampling_allow_many_files();
+	service->sampler.command_pid = 0;
+	service->sampler.command = NULL;
 	TRY(listener_open(&service->listener, &url));
 	TRY(try_sampling(&service->sampler));
 	TRY(stop_on_signals(service->child.pid, &endpoint->stop_fd));

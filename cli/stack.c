@@ -138,12 +138,10 @@ static struct error *print_thread(struct stage *stage, struct event *event)
 static struct error *run(const struct inspect_options *request)
 {
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
-	struct printer printer = { .stage.take = print_thread,
-				   .output = { .fd = STDOUT_FILENO, .name = "standard output" } };
-	struct error *error = inspect_run(request, &catalog, &printer.stage);
+	struct printer printer = { .stage.take = print_thread, .output = CLI_OUTPUT };
+	struct error *error =
+		inspect_run(request, &catalog, &printer.stage) ?: output_flush(&printer.output);
 
-	if (!error)
-		error = output_flush(&printer.output);
 	output_deinit(&printer.output);
 	return error;
 }

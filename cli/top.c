@@ -6,11 +6,9 @@
 #include <sys/eventfd.h>
 
 #include "cli/browser/browser.h"
-#include "cli/record/child.h"
 #include "cli/sampling.h"
 #include "cli/stop.h"
 #include "cli/top/table.h"
-#include "core/text.h"
 #include "pipeline/live/live.h"
 
 #define LOOK_INTERVAL_MS 25
@@ -32,11 +30,6 @@ struct top {
 	bool has_shown_end;
 };
 
-static bool is_never_due(struct live_output *output, uint64_t time_ns)
-{
-	return false;
-}
-
 static void *run_pipeline(void *argument)
 {
 	struct top *top = argument;
@@ -49,7 +42,7 @@ static void *run_pipeline(void *argument)
 		.names_at_once = true,
 		.notes = &cli_notes,
 	};
-	struct live_output output = { .sink = top->filter, .is_due = is_never_due };
+	struct live_output output = { .sink = top->filter };
 	struct error *error = live_run(top->sampler, &options, &top->catalog, &output);
 
 	top->has_ended = true;
@@ -157,16 +150,8 @@ static struct error *run(struct top *top)
 	struct top_request *request = &top->request;
 	bool has_browser = !request->wants_text && browser_is_usable();
 
-	TRY(sampling_find_processes(&request->sampler));
-	if (request->command && has_browser)
-		TRY(child_prepare_without_terminal(&top->child, request->command));
-	else if (request->command)
-		TRY(child_prepare(&top->child, request->command, true));
-	if (!sampler_options_attach(&request->sampler)) {
-		request->sampler.command_pid = top->child.pid;
-		request->sampler.command = top->child.name;
-	}
-	sampling_allow_many_files();
+	TRY(sampling_prepare(&request->sampler, &top->child, request->command,
+			     has_browser ? CHILD_SPARES_TERMINAL : CHILD_SPARES_STDOUT));
 	TRY(filter_stage_new(&request->filter, 0, (struct filter_span){ 0 }, NULL, &top->filter));
 	top->recent = top->filter->next = recent_stage_new(&top->catalog, &request->recent);
 	TRY_ALLOC(top->recent);
@@ -194,12 +179,7 @@ int top_main(int argc, char **argv)
 	int status, child_status;
 
 	top_request_parse(&top.request, argc, argv);
-	buffer_text(&top.title, "dwprof");
-	for (int i = 0; i < argc; i++) {
-		buffer_u8(&top.title, ' ');
-		text_quote_for_shell(&top.title, argv[i]);
-	}
-	top.request.sampler.command_line = buffer_string(&top.title);
+	top.request.sampler.command_line = cli_command_line(&top.title, argc, argv);
 	libbpf_set_print(NULL);
 	status = cli_exit_status(run(&top));
 	child_status = child_finish(&top.child);

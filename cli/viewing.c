@@ -227,8 +227,7 @@ struct error *viewing_load(struct viewing *viewing)
 struct error *viewing_write(const struct viewing *viewing)
 {
 	const char *path = viewing->output_path;
-	CLEANUP(output_deinit)
-	struct output output = { .fd = STDOUT_FILENO, .name = "standard output" };
+	CLEANUP(output_deinit) struct output output = CLI_OUTPUT;
 	OWNED(close) int fd = -1;
 
 	if (path) {

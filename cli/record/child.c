@@ -63,22 +63,19 @@ static struct error *prepare(struct child *child, char **command, const int stre
 	return NULL;
 }
 
-struct error *child_prepare(struct child *child, char **command, bool spares_stdout)
+struct error *child_prepare(struct child *child, char **command, enum child_streams kind)
 {
-	int output = spares_stdout ? STDERR_FILENO : STDOUT_FILENO;
+	OWNED(close) int null = -1;
+	int streams[3] = { STDIN_FILENO,
+			   kind == CHILD_SPARES_STDOUT ? STDERR_FILENO : STDOUT_FILENO,
+			   STDERR_FILENO };
 
-	return prepare(child, command, (int[]){ STDIN_FILENO, output, STDERR_FILENO });
-}
-
-struct error *child_prepare_without_terminal(struct child *child, char **command)
-{
-	OWNED(close) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-	int streams[3];
-
-	if (null < 0)
+	if (kind == CHILD_SPARES_TERMINAL && (null = open("/dev/null", O_RDWR | O_CLOEXEC)) < 0)
 		return error_system(errno, "cannot open /dev/null");
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		streams[fd] = isatty(fd) ? null : fd;
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (null >= 0 && isatty(fd))
+			streams[fd] = null;
+	}
 	return prepare(child, command, streams);
 }
 

@@ -12,11 +12,14 @@ struct child {
 	bool is_released;
 };
 
-/* With @spares_stdout, what the command prints there goes to standard error. */
-MUST_CHECK struct error *child_prepare(struct child *child, char **command, bool spares_stdout);
+enum child_streams {
+	CHILD_SHARES_ALL,
+	CHILD_SPARES_STDOUT,   /* what it prints there goes to standard error */
+	CHILD_SPARES_TERMINAL, /* those of its streams that are terminals become /dev/null */
+};
 
-/* Those of its standard streams that are terminals become /dev/null. */
-MUST_CHECK struct error *child_prepare_without_terminal(struct child *child, char **command);
+MUST_CHECK struct error *child_prepare(struct child *child, char **command,
+				       enum child_streams kind);
 
 /* Returns once the command has been executed. */
 MUST_CHECK struct error *child_release(struct child *child);

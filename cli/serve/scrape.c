@@ -9,11 +9,6 @@
 #include "pipeline/replay/replay.h"
 #include "report/loader.h"
 
-static bool is_never_due(struct live_output *output, uint64_t time_ns)
-{
-	return false;
-}
-
 static struct error *record(const struct sampler_options *options, const struct live_options *live,
 			    struct output *output)
 {
@@ -25,7 +20,7 @@ static struct error *record(const struct sampler_options *options, const struct 
 
 	TRY_ALLOC(writer);
 	TRY(sampler_start(options, &sampler));
-	TRY(live_run(sampler, live, &catalog, &(struct live_output){ writer, is_never_due }));
+	TRY(live_run(sampler, live, &catalog, &(struct live_output){ writer }));
 	return output_flush(output);
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cli/cli.h"
 #include "cli/stop.h"
 #include "core/text.h"
 #include "report/text_table.h"
@@ -63,8 +64,7 @@ static struct error *add_rows(const struct top_request *request, const struct pr
 
 struct error *top_table_print(const struct top_request *request, const struct recent_view *view)
 {
-	CLEANUP(output_deinit)
-	struct output output = { .fd = STDOUT_FILENO, .name = "standard output" };
+	CLEANUP(output_deinit) struct output output = CLI_OUTPUT;
 
 	vector_for_each(event, &view->merged.profile.events) {
 		add_head(view, event, &output.pending);

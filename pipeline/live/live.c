@@ -215,7 +215,7 @@ static struct error *take_tick(struct live *live, uint64_t time_ns)
 	struct pipeline *pipeline = &live->pipeline;
 	struct live_output *output = live->output;
 
-	if (output->is_due(output, time_ns)) {
+	if (output->is_due && output->is_due(output, time_ns)) {
 		TRY(pipeline_settle(pipeline));
 		TRY(output->switch_file(output, time_ns));
 	}
