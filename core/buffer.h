@@ -48,6 +48,16 @@ static inline void buffer_u8(struct buffer *buffer, uint8_t value)
 	buffer_add(buffer, &value, 1);
 }
 
+static inline void buffer_u32(struct buffer *buffer, uint32_t value)
+{
+	buffer_add(buffer, &value, sizeof(value));
+}
+
+static inline void buffer_u64(struct buffer *buffer, uint64_t value)
+{
+	buffer_add(buffer, &value, sizeof(value));
+}
+
 static inline void buffer_varint(struct buffer *buffer, uint64_t value)
 {
 	for (; value >= 0x80; value >>= 7)

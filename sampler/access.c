@@ -10,7 +10,7 @@
 
 int access_try(enum access access)
 {
-	struct perf_event_attr attr = perf_ring_attr();
+	struct perf_event_attr attr = perf_dummy_attr();
 	OWNED(close) int fd = -1;
 
 	attr.exclude_kernel = access != ACCESS_KERNEL;
@@ -22,6 +22,11 @@ int access_try(enum access access)
 int access_paranoia(void)
 {
 	return (int)proc_read_number("/proc/sys/kernel/perf_event_paranoid", INT32_MIN);
+}
+
+size_t access_event_fd_limit(void)
+{
+	return (size_t)sysconf(_SC_OPEN_MAX) / 4;
 }
 
 bool access_has_capability(unsigned capability)

@@ -22,6 +22,9 @@ MUST_CHECK struct error *access_check(void);
 /* kernel.perf_event_paranoid, or INT32_MIN if it cannot be read. */
 int access_paranoia(void);
 
+/* How many descriptors perf events may take. Most are left for the targets' files. */
+size_t access_event_fd_limit(void);
+
 /* Whether one of linux/capability.h is in effect. */
 bool access_has_capability(unsigned capability);
 

@@ -1,24 +1,22 @@
 #include "sampler/attachment.h"
 
 #include <errno.h>
-#include <sys/resource.h>
+
+#include "sampler/access.h"
 
 #define MAX_ATTACH_TRIES 8
 
 /* Beyond this, opening and inheriting events costs more than a filter on every CPU. */
 #define MAX_THREAD_EVENTS 2048
 
-/* Most of the descriptors are left for the targets' files. */
 static bool has_too_many_threads(const struct attachment *attachment)
 {
 	const struct sampler_options *options = attachment->options;
 	size_t threads = attachment->targets.threads.count;
 	size_t events = threads * attachment->online->count *
 			(2 + options->switch_events + options->triggers.count);
-	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
 
-	getrlimit(RLIMIT_NOFILE, &limit);
-	return threads > 1 && events > MIN(limit.rlim_cur / 4, MAX_THREAD_EVENTS);
+	return threads > 1 && events > MIN(access_event_fd_limit(), MAX_THREAD_EVENTS);
 }
 
 /* The first trigger whose program runs for bystanders too, wherever its events are; or NULL. */

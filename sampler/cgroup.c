@@ -10,6 +10,7 @@
 #include <sys/vfs.h>
 
 #include "core/text.h"
+#include "core/text_file.h"
 
 DEFINE_OWNED(FTS, fts_close)
 
@@ -91,13 +92,10 @@ static const char *next_folder(FTS *walk)
 /* A process outside this PID namespace is listed as 0. */
 static struct error *list_folder(const char *folder, id_list *pids)
 {
-	OWNED(fclose) FILE *file = NULL;
-	char path[PATH_MAX], line[16];
+	OWNED(free) char *text = text_file_read("%s/cgroup.procs", folder);
 
-	snprintf(path, sizeof(path), "%s/cgroup.procs", folder);
-	file = fopen(path, "re");
-	while (file && fgets(line, sizeof(line), file)) {
-		uint32_t pid = strtoul(line, NULL, 10);
+	for (char *rest = text; rest && *rest;) {
+		uint32_t pid = strtoul(strsep(&rest, "\n"), NULL, 10);
 
 		TRY_ALLOC(!pid || vector_push(pids, pid));
 	}
@@ -119,21 +117,17 @@ struct error *cgroup_list_processes(const struct cgroup *cgroup, id_list *pids)
 /* A line is "NUMBER:CONTROLLERS:PATH". The unified hierarchy's has number 0, and comes last. */
 char *cgroup_path_of_thread(uint32_t tid)
 {
-	OWNED(fclose) FILE *file = NULL;
-	char name[32], line[PATH_MAX], *found = NULL;
+	OWNED(free) char *text = text_file_read("/proc/%u/cgroup", tid);
+	const char *found = NULL;
 
-	snprintf(name, sizeof(name), "/proc/%u/cgroup", tid);
-	file = fopen(name, "re");
-	while (file && fgets(line, sizeof(line), file)) {
-		char *rest = line;
+	for (char *lines = text; lines && *lines;) {
+		char *rest = strsep(&lines, "\n");
 		const char *number = strsep(&rest, ":"), *controllers = strsep(&rest, ":");
 
-		if (rest && (strcmp(number, "0") == 0 || strstr(controllers, "perf_event"))) {
-			free(found);
-			found = strndup(rest, strcspn(rest, "\n"));
-		}
+		if (rest && (strcmp(number, "0") == 0 || strstr(controllers, "perf_event")))
+			found = rest;
 	}
-	return found;
+	return found ? strdup(found) : NULL;
 }
 
 /* A cgroup's id is the number of its folder's inode. */

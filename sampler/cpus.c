@@ -1,37 +1,26 @@
 #include "sampler/cpus.h"
 
-#include <ctype.h>
 #include <errno.h>
+
+#include "core/number.h"
+#include "core/text.h"
 
 /* The most that a kernel can be configured for, NR_CPUS with MAXSMP. */
 #define MAX_CPUS 8192
 
-static bool read_cpu(const char **text, uint32_t *cpu)
+static bool read_range(const char **text, uint64_t *first, uint64_t *last)
 {
-	char *end;
-	unsigned long number = strtoul(*text, &end, 10);
-	bool is_valid = isdigit((unsigned char)**text) && number < MAX_CPUS;
-
-	*cpu = number;
-	*text = end;
-	return is_valid;
-}
-
-static bool read_range(const char **text, uint32_t *first, uint32_t *last)
-{
-	if (!read_cpu(text, first))
+	if (!number_take_decimal(text, first))
 		return false;
 	*last = *first;
-	if (**text != '-')
-		return true;
-	++*text;
-	return read_cpu(text, last) && *first <= *last;
+	return (!text_take(text, '-') || number_take_decimal(text, last)) && *first <= *last &&
+	       *last < MAX_CPUS;
 }
 
 struct error *cpus_parse(const char *text, id_list *cpus)
 {
 	const char *rest = text;
-	uint32_t cpu, last;
+	uint64_t cpu, last;
 
 	do {
 		if (!read_range(&rest, &cpu, &last) || (*rest && *rest != ','))

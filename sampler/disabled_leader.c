@@ -2,14 +2,6 @@
 
 #include <sys/prctl.h>
 
-static struct perf_group new_group(void)
-{
-	struct perf_group group = { perf_ring_attr(), .program_fd = -1 };
-
-	group.attr.exclude_kernel = true;
-	return group;
-}
-
 struct error *disabled_leader_open(struct disabled_leader *leader, struct perf_scope *scope,
 				   const struct perf_ring *ring)
 {
@@ -29,8 +21,8 @@ static struct error *try_on_self(bool *is_told)
 	uint32_t any_cpu = PERF_ANY_CPU;
 	const id_list cpus = { .items = &any_cpu, .count = 1 };
 	CLEANUP(perf_rings_close) perf_rings rings = { 0 };
-	CLEANUP(perf_group_close) struct perf_group leader = new_group();
-	CLEANUP(perf_group_close) struct perf_group member = new_group();
+	CLEANUP(perf_group_close) struct perf_group leader = PERF_GROUP_DUMMY;
+	CLEANUP(perf_group_close) struct perf_group member = PERF_GROUP_DUMMY;
 	struct perf_scope scope = PERF_SCOPE_SELF;
 	char name[16];
 
@@ -49,7 +41,7 @@ static struct error *try_on_self(bool *is_told)
 
 struct disabled_leader disabled_leader_new(void)
 {
-	struct disabled_leader leader = { new_group() };
+	struct disabled_leader leader = { PERF_GROUP_DUMMY };
 
 	leader.events.attr.inherit = true;
 	error_free(try_on_self(&leader.is_in_use));

@@ -14,10 +14,9 @@
 /* Fails while the CPU is offline. */
 static int open_witness(uint32_t cpu)
 {
-	struct perf_event_attr attr = perf_ring_attr();
+	struct perf_event_attr attr = perf_dummy_attr();
 
 	attr.disabled = false;
-	attr.exclude_kernel = true;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
 	return perf_open(&attr, PERF_SCOPE_ALL, cpu);
 }

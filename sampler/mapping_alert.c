@@ -15,9 +15,8 @@
 
 struct error *mapping_alert_init(struct mapping_alert *alert, const id_list *cpus)
 {
-	alert->events = (struct perf_group){ perf_ring_attr(), .program_fd = -1 };
+	alert->events = PERF_GROUP_DUMMY;
 	alert->events.attr.mmap = true;
-	alert->events.attr.exclude_kernel = true;
 	alert->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
 	if (alert->timer_fd < 0)
 		return error_system(errno, "cannot make a timer");

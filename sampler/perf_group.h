@@ -19,6 +19,8 @@ struct perf_group {
 	}) events;
 };
 
+#define PERF_GROUP_DUMMY ((struct perf_group){ perf_dummy_attr(), .program_fd = -1 })
+
 /* A thread that has gone, or a CPU that has gone offline, is no failure. */
 MUST_CHECK struct error *perf_group_open(struct perf_group *group, struct perf_scope scope,
 					 const struct perf_ring *ring);

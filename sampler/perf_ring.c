@@ -17,9 +17,11 @@ void perf_ring_prepare(struct perf_event_attr *attr)
 	attr->clockid = CLOCK_MONOTONIC;
 }
 
-struct perf_event_attr perf_ring_attr(void)
+struct perf_event_attr perf_dummy_attr(void)
 {
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY };
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.exclude_kernel = true };
 
 	perf_ring_prepare(&attr);
 	return attr;
@@ -36,10 +38,9 @@ int perf_open(const struct perf_event_attr *attr, struct perf_scope scope, uint3
 static struct error *open_ring(struct perf_ring *ring, uint32_t cpu, size_t size,
 			       size_t wakeup_bytes)
 {
-	struct perf_event_attr attr = perf_ring_attr();
+	struct perf_event_attr attr = perf_dummy_attr();
 	void *memory;
 
-	attr.exclude_kernel = true;
 	attr.watermark = true;
 	attr.wakeup_watermark = wakeup_bytes;
 	*ring = (struct perf_ring){ .fd = perf_open(&attr, PERF_SCOPE_SELF, cpu),

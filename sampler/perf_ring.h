@@ -16,10 +16,10 @@ struct perf_ring {
 	struct buffer wrapped; /* a record that went round the end, in one piece */
 };
 
-/* An event of no type yet, disabled, whose records a ring can take and decode. */
-struct perf_event_attr perf_ring_attr(void);
+/* A disabled event that counts nothing and needs no privilege. A ring can decode its records. */
+struct perf_event_attr perf_dummy_attr(void);
 
-/* Makes the same of an event that has its type. */
+/* Disables any other event, and gives its records that same layout and clock. */
 void perf_ring_prepare(struct perf_event_attr *attr);
 
 /* Whom a perf event watches. */

@@ -142,7 +142,7 @@ struct error *perf_sampler_drain(struct perf_sampler *sampler, struct drain_roun
 	vector_for_each(ring, &sampler->rings)
 		TRY(perf_ring_read(ring, take_record, &drain));
 	/* The kernel tells of a loss only with its next record, which may never come. */
-	untold = sampler->total_lost - MIN(sampler->total_lost, sampler->reported_lost);
+	untold = excess(sampler->total_lost, sampler->reported_lost);
 	sampler->reported_lost += untold;
 	return drain_round_add_loss(round, LOSS_SAMPLES, untold);
 }

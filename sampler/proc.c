@@ -2,11 +2,10 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <inttypes.h>
-#include <stdarg.h>
 #include <time.h>
 
 #include "core/text.h"
+#include "core/text_file.h"
 #include "sampler/cpus.h"
 #include "sampler/proc_maps.h"
 
@@ -22,37 +21,16 @@
 
 DEFINE_OWNED(DIR, closedir)
 
-PRINTF_LIKE(1, 2) static FILE *open_file(const char *format, ...)
-{
-	va_list arguments;
-	char path[128];
-
-	va_start(arguments, format);
-	vsnprintf(path, sizeof(path), format, arguments);
-	va_end(arguments);
-	return fopen(path, "re");
-}
-
-/* The whole of @file, which may be NULL and is closed; or NULL. The caller frees the text. */
-static char *read_all(FILE *opened)
-{
-	OWNED(fclose) FILE *file = opened;
-	OWNED(free) char *text = NULL;
-	size_t capacity = 0;
-
-	return file && getdelim(&text, &capacity, '\0', file) > 0 ? TAKE(text) : NULL;
-}
-
 int64_t proc_read_number(const char *path, int64_t fallback)
 {
-	OWNED(free) char *text = read_all(open_file("%s", path));
+	OWNED(free) char *text = text_file_read("%s", path);
 
 	return text ? strtoll(text, NULL, 10) : fallback;
 }
 
 bool proc_clock_is_shifted(void)
 {
-	OWNED(free) char *offsets = read_all(open_file("/proc/self/timens_offsets"));
+	OWNED(free) char *offsets = text_file_read("/proc/self/timens_offsets");
 	char *rest = offsets ? strstr(offsets, "monotonic") : NULL;
 
 	/* Seconds and nanoseconds follow. */
@@ -69,21 +47,21 @@ static const char *status_field(const char *status, const char *label)
 
 uint32_t proc_pid_of(uint32_t tid)
 {
-	OWNED(free) char *status = read_all(open_file("/proc/%u/status", tid));
+	OWNED(free) char *status = text_file_read("/proc/%u/status", tid);
 
 	return strtoul(status_field(status, "\nTgid:\t"), NULL, 10);
 }
 
 uint32_t proc_parent_of(uint32_t pid)
 {
-	OWNED(free) char *status = read_all(open_file("/proc/%u/status", pid));
+	OWNED(free) char *status = text_file_read("/proc/%u/status", pid);
 
 	return strtoul(status_field(status, "\nPPid:\t"), NULL, 10);
 }
 
 struct thread_status proc_thread_status(uint32_t tid)
 {
-	OWNED(free) char *status = read_all(open_file("/proc/%u/status", tid));
+	OWNED(free) char *status = text_file_read("/proc/%u/status", tid);
 
 	return (struct thread_status){
 		.state = *(status ? status_field(status, "\nState:\t") : "X"),
@@ -112,7 +90,7 @@ static uint64_t stat_field(const char *stat, int field)
 
 bool proc_thread_runs_on(uint32_t tid)
 {
-	OWNED(free) char *stat = read_all(open_file("/proc/%u/stat", tid));
+	OWNED(free) char *stat = text_file_read("/proc/%u/stat", tid);
 
 	return stat && !(stat_field(stat, STAT_FLAGS) & PF_EXITING);
 }
@@ -124,7 +102,7 @@ uint64_t proc_tick_ns(void)
 
 bool proc_read_cpu_ns(uint32_t pid, uint64_t *cpu_ns)
 {
-	OWNED(free) char *stat = read_all(open_file("/proc/%u/stat", pid));
+	OWNED(free) char *stat = text_file_read("/proc/%u/stat", pid);
 	struct timespec own;
 	clockid_t clock;
 
@@ -138,7 +116,7 @@ bool proc_read_cpu_ns(uint32_t pid, uint64_t *cpu_ns)
 /* The first line is "cpu", two spaces, and the sums for all CPUs, of which this is the eighth. */
 uint64_t proc_steal_ns(void)
 {
-	OWNED(free) char *stat = read_all(open_file("/proc/stat"));
+	OWNED(free) char *stat = text_file_read("/proc/stat");
 
 	return number_after(stat, 9) * proc_tick_ns();
 }
@@ -153,7 +131,7 @@ uint64_t proc_steal_since(uint64_t before_ns)
 /* A main thread that has exited stays a zombie, and is counted, while the others run on. */
 bool proc_is_alive(uint32_t pid)
 {
-	OWNED(free) char *status = read_all(open_file("/proc/%u/status", pid));
+	OWNED(free) char *status = text_file_read("/proc/%u/status", pid);
 
 	return !strchr("ZX", status_field(status, "\nState:\t")[0]) ||
 	       strtoul(status_field(status, "\nThreads:\t"), NULL, 10) > 1;
@@ -198,7 +176,7 @@ bool proc_lists_children(void)
 
 struct error *proc_list_children(uint32_t tid, id_list *pids)
 {
-	OWNED(free) char *text = read_all(open_file("/proc/%u/task/%u/children", tid, tid));
+	OWNED(free) char *text = text_file_read("/proc/%u/task/%u/children", tid, tid);
 	uint32_t pid;
 
 	for (char *rest = text; rest && (pid = strtoul(rest, &rest, 10));)
@@ -208,7 +186,7 @@ struct error *proc_list_children(uint32_t tid, id_list *pids)
 
 struct error *proc_list_online_cpus(id_list *cpus)
 {
-	OWNED(free) char *text = read_all(open_file(ONLINE_CPUS));
+	OWNED(free) char *text = text_file_read(ONLINE_CPUS);
 
 	if (!text)
 		return error_system(errno, "cannot read " ONLINE_CPUS);
@@ -234,7 +212,7 @@ static struct error *describe_mappings(struct event event, struct batch *batch, 
 
 static struct error *describe_thread(struct event event, struct batch *batch)
 {
-	OWNED(free) char *comm = read_all(open_file("/proc/%u/comm", event.tid));
+	OWNED(free) char *comm = text_file_read("/proc/%u/comm", event.tid);
 
 	if (!comm)
 		return NULL;

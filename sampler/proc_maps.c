@@ -2,6 +2,7 @@
 
 #include <sys/sysmacros.h>
 
+#include "core/text_file.h"
 #include "formats/perf_record.h"
 
 /* A line is "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH". */
@@ -31,15 +32,7 @@ static bool parse_line(char *text, struct proc_maps_line *line)
 
 struct error *proc_maps_read(struct proc_maps *maps, uint32_t tid)
 {
-	OWNED(fclose) FILE *file = NULL;
-	size_t capacity = 0;
-	char path[32];
-
-	*maps = (struct proc_maps){ .tid = tid };
-	snprintf(path, sizeof(path), "/proc/%u/maps", tid);
-	file = fopen(path, "re");
-	if (!file || getdelim(&maps->text, &capacity, '\0', file) <= 0)
-		return NULL;
+	*maps = (struct proc_maps){ .tid = tid, .text = text_file_read("/proc/%u/maps", tid) };
 	for (char *rest = maps->text; rest && *rest;) {
 		struct proc_maps_line line;
 

@@ -1,44 +1,29 @@
 #include "sampler/process_names.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 
 #include "core/text.h"
+#include "core/text_file.h"
 #include "sampler/proc.h"
-
-/* Up to the first NUL; empty if the process has gone. */
-static void read_text(uint32_t pid, const char *file, char text[PATH_MAX])
-{
-	OWNED(close) int fd = -1;
-	ssize_t size;
-
-	snprintf(text, PATH_MAX, "/proc/%u/%s", pid, file);
-	fd = open(text, O_RDONLY | O_CLOEXEC);
-	size = fd < 0 ? 0 : read(fd, text, PATH_MAX - 1);
-	text[MAX(size, 0)] = '\0';
-}
 
 /* The kernel keeps only 15 bytes of a name, so a longer one is found in the command line. */
 static bool is_program(uint32_t pid, const char *name)
 {
-	char text[PATH_MAX];
+	OWNED(free) char *comm = text_file_read("/proc/%u/comm", pid);
+	OWNED(free) char *word = NULL;
 
-	read_text(pid, "comm", text);
-	if (text_starts_with(text, name) && strcmp(text + strlen(name), "\n") == 0)
+	if (comm && text_starts_with(comm, name) && strcmp(comm + strlen(name), "\n") == 0)
 		return true;
-	read_text(pid, "cmdline", text);
-	return strcmp(text, name) == 0 || strcmp(text_basename(text), name) == 0;
+	word = text_file_read("/proc/%u/cmdline", pid);
+	return word && (strcmp(word, name) == 0 || strcmp(text_basename(word), name) == 0);
 }
 
-/* Zygote writes the process's name over its command line. */
+/* Zygote writes the process's name, PACKAGE or PACKAGE:ANY, over its command line. */
 static bool is_of_app(uint32_t pid, const char *package)
 {
-	char text[PATH_MAX];
+	OWNED(free) char *word = text_file_read("/proc/%u/cmdline", pid);
 
-	read_text(pid, "cmdline", text);
-	text[strcspn(text, ":")] = '\0';
-	return strcmp(text, package) == 0;
+	return word && strcspn(word, ":") == strlen(package) && text_starts_with(word, package);
 }
 
 static struct error *add_matches(const id_list *all, bool (*matches)(uint32_t, const char *),

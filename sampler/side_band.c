@@ -9,11 +9,10 @@
 
 struct side_band side_band_new(void)
 {
-	struct perf_event_attr attr = perf_ring_attr();
+	struct perf_event_attr attr = perf_dummy_attr();
 
 	/* Not build_id: older kernels leak it into the records of a perf that runs meanwhile. */
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
-	attr.exclude_kernel = true;
 	attr.read_format = PERF_GROUP_READ_LOST;
 	return (struct side_band){ .events = { attr, .program_fd = -1 } };
 }

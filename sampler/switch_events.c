@@ -5,12 +5,9 @@
 
 struct error *switch_events_init(struct switch_events *switches, const id_list *cpus)
 {
-	struct perf_event_attr attr = perf_ring_attr();
-
-	attr.context_switch = true;
-	attr.exclude_kernel = true;
-	attr.sample_type |= PERF_SAMPLE_CPU;
-	switches->events = (struct perf_group){ attr, .program_fd = -1 };
+	switches->events = PERF_GROUP_DUMMY;
+	switches->events.attr.context_switch = true;
+	switches->events.attr.sample_type |= PERF_SAMPLE_CPU;
 	return perf_rings_open(&switches->rings, cpus, RING_BYTES, RING_BYTES / 4);
 }
 

@@ -275,7 +275,7 @@ struct error *wait_joiner_sweep(struct wait_joiner *joiner, struct batch *batch,
 		if (held->booked_ns + least_ns > now_ns)
 			continue;
 		/* An event on a whole CPU also sees a thread leave for good. */
-		if (strchr("XZ", proc_thread_status(held->note.tid).state))
+		if (!proc_thread_is_alive(held->note.tid))
 			TRY_ALLOC(vector_push(&ended, held->note.tid));
 		else
 			TRY(book(joiner, batch, held, now_ns));

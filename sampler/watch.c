@@ -1,7 +1,5 @@
 #include "sampler/watch.h"
 
-#include <errno.h>
-
 #include "sampler/proc.h"
 #include "sampler/side_band.h"
 #include "sampler/targets.h"

@@ -89,15 +89,15 @@ static void add_triggers(const struct perf_description *description, struct buff
 {
 	if (!description->triggers.count)
 		return;
-	buffer_uint(to, description->triggers.count, sizeof(uint32_t));
-	buffer_uint(to, description->triggers.items[0].attr.size, sizeof(uint32_t));
+	buffer_u32(to, description->triggers.count);
+	buffer_u32(to, description->triggers.items[0].attr.size);
 	for (uint32_t id = 0; id < description->triggers.count; id++) {
 		const struct described_trigger *trigger = &description->triggers.items[id];
 
 		buffer_add(to, &trigger->attr, trigger->attr.size);
-		buffer_uint(to, 1, sizeof(uint32_t)); /* how many ids */
+		buffer_u32(to, 1); /* how many ids */
 		add_string(to, trigger->name);
-		buffer_uint(to, perf_encode_id(id), sizeof(uint64_t));
+		buffer_u64(to, perf_encode_id(id));
 	}
 }
 
@@ -109,7 +109,7 @@ static void add_word(struct buffer *to, const char *word, size_t length)
 
 static void add_file(struct buffer *to, const char *contents)
 {
-	buffer_uint(to, strlen(contents), sizeof(uint64_t));
+	buffer_u64(to, strlen(contents));
 	buffer_text(to, contents);
 }
 
@@ -125,23 +125,23 @@ static void add_tracing_data(const struct perf_description *description, struct 
 	buffer_add(to, TRACING_START, sizeof(TRACING_START));
 	buffer_u8(to, 0); /* little-endian */
 	buffer_u8(to, sizeof(uint64_t));
-	buffer_uint(to, TRACING_PAGE_SIZE, sizeof(uint32_t));
+	buffer_u32(to, TRACING_PAGE_SIZE);
 	buffer_add(to, "header_page", sizeof("header_page"));
 	add_file(to, TRACING_PAGE_FORMAT);
 	buffer_add(to, "header_event", sizeof("header_event"));
 	add_file(to, "");
-	buffer_uint(to, 0, sizeof(uint32_t)); /* ftrace's own formats */
-	buffer_uint(to, count, sizeof(uint32_t));
+	buffer_u32(to, 0); /* ftrace's own formats */
+	buffer_u32(to, count);
 	vector_for_each(trigger, &description->triggers) {
 		if (trigger->attr.type != PERF_TYPE_TRACEPOINT)
 			continue;
 		add_word(to, trigger->name, strcspn(trigger->name, ":"));
-		buffer_uint(to, 1, sizeof(uint32_t));
+		buffer_u32(to, 1);
 		add_file(to, trigger->format);
 	}
-	buffer_uint(to, 0, sizeof(uint32_t)); /* kallsyms */
-	buffer_uint(to, 0, sizeof(uint32_t)); /* printk's formats */
-	add_file(to, "");		      /* the names of tasks */
+	buffer_u32(to, 0); /* kallsyms */
+	buffer_u32(to, 0); /* printk's formats */
+	add_file(to, "");  /* the names of tasks */
 }
 
 static void add_pair(struct buffer *to, uint64_t first, uint64_t second, size_t size)
@@ -170,7 +170,7 @@ void perf_description_encode(const struct perf_description *description, enum pe
 	} else if (feature == PERF_FEATURE_NRCPUS && header->cpu_count) {
 		add_pair(to, header->cpu_count, header->cpu_count, sizeof(uint32_t));
 	} else if (feature == PERF_FEATURE_CMDLINE && header->command_line) {
-		buffer_uint(to, 1, sizeof(uint32_t)); /* it is already quoted, so one word */
+		buffer_u32(to, 1); /* it is already quoted, so one word */
 		add_string(to, header->command_line);
 	} else if (feature == PERF_FEATURE_EVENT_DESC) {
 		add_triggers(description, to);

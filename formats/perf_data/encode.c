@@ -13,16 +13,6 @@
 /* The oldest that has every field in use. A reader refuses a size that is newer than itself. */
 #define ATTR_SIZE PERF_ATTR_SIZE_VER5
 
-static void add_u32(struct buffer *to, uint32_t value)
-{
-	buffer_uint(to, value, sizeof(value));
-}
-
-static void add_u64(struct buffer *to, uint64_t value)
-{
-	buffer_uint(to, value, sizeof(value));
-}
-
 static bool is_of_waits(const struct trigger *trigger)
 {
 	return trigger->perf_type == PERF_TYPE_SOFTWARE &&
@@ -111,7 +101,7 @@ static uint32_t add_chain(struct buffer *to, const struct sample *sample, size_t
 	uint64_t context = 0, count;
 	uint32_t added = 0;
 
-	add_u64(to, 0);
+	buffer_u64(to, 0);
 	for (uint32_t i = 0; i < sample->stack.depth; i++) {
 		const struct frame *frame = sample->stack.frames[i];
 
@@ -121,9 +111,9 @@ static uint32_t add_chain(struct buffer *to, const struct sample *sample, size_t
 			break;
 		if (context != context_of(frame)) {
 			context = context_of(frame);
-			add_u64(to, context);
+			buffer_u64(to, context);
 		}
-		add_u64(to, address_of(sample, i));
+		buffer_u64(to, address_of(sample, i));
 		added++;
 	}
 	count = (to->size - start) / sizeof(uint64_t) - 1;
@@ -154,14 +144,14 @@ uint32_t perf_encode_sample(struct buffer *to, const struct perf_event_attr *att
 		perf_encode_begin(to, PERF_RECORD_SAMPLE,
 				  in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
 
-	add_u64(to, perf_encode_id(sample->trigger));
-	add_u64(to, has_leaf ? address_of(sample, leaf) : 0);
-	add_u32(to, event->pid);
-	add_u32(to, event->tid);
-	add_u64(to, event->time_ns);
+	buffer_u64(to, perf_encode_id(sample->trigger));
+	buffer_u64(to, has_leaf ? address_of(sample, leaf) : 0);
+	buffer_u32(to, event->pid);
+	buffer_u32(to, event->tid);
+	buffer_u64(to, event->time_ns);
 	if (attr->sample_type & PERF_SAMPLE_CPU)
-		add_u64(to, sample->cpu);
-	add_u64(to, sample->period);
+		buffer_u64(to, sample->cpu);
+	buffer_u64(to, sample->period);
 	if (attr->sample_type & PERF_SAMPLE_RAW)
 		raw_size = align_up(sizeof(uint32_t) + payload_size, sizeof(uint64_t));
 	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
@@ -169,10 +159,10 @@ uint32_t perf_encode_sample(struct buffer *to, const struct perf_event_attr *att
 			sample->stack.depth -
 			add_chain(to, sample, PERF_RECORD_MAX_SIZE - (to->size - start) - raw_size);
 	if (raw_size) {
-		add_u32(to, raw_size - sizeof(uint32_t));
+		buffer_u32(to, raw_size - sizeof(uint32_t));
 		buffer_add(to, sample->payload, payload_size);
 		if (!payload_size)
-			add_u32(to, sample->wait_state);
+			buffer_u32(to, sample->wait_state);
 	}
 	perf_encode_end(to, start);
 	return left_out;
@@ -213,16 +203,16 @@ static void add_file_details(struct buffer *to, const struct mapping_event *mapp
 	if (has_build_id(mapping)) {
 		uint8_t bytes[BUILD_ID_SIZE] = { 0 };
 
-		add_u32(to, copy_build_id(bytes, mapping));
+		buffer_u32(to, copy_build_id(bytes, mapping));
 		buffer_add(to, bytes, sizeof(bytes));
 	} else {
-		add_u32(to, major(mapping->identity.device));
-		add_u32(to, minor(mapping->identity.device));
-		add_u64(to, mapping->identity.inode);
-		add_u64(to, mapping->identity.generation);
+		buffer_u32(to, major(mapping->identity.device));
+		buffer_u32(to, minor(mapping->identity.device));
+		buffer_u64(to, mapping->identity.inode);
+		buffer_u64(to, mapping->identity.generation);
 	}
-	add_u32(to, PROT_READ | PROT_EXEC);
-	add_u32(to, MAP_PRIVATE);
+	buffer_u32(to, PROT_READ | PROT_EXEC);
+	buffer_u32(to, MAP_PRIVATE);
 }
 
 /* samply knows the kernel's mappings only in the older record. */
@@ -234,11 +224,11 @@ static size_t begin_mapping(struct buffer *to, const struct event *event)
 	size_t start = perf_encode_begin(to, is_user ? PERF_RECORD_MMAP2 : PERF_RECORD_MMAP,
 					 misc | mode_of(mapping));
 
-	add_u32(to, event->pid);
-	add_u32(to, event->tid);
-	add_u64(to, mapping->start);
-	add_u64(to, mapping->end - mapping->start);
-	add_u64(to, mapping->file_offset);
+	buffer_u32(to, event->pid);
+	buffer_u32(to, event->tid);
+	buffer_u64(to, mapping->start);
+	buffer_u64(to, mapping->end - mapping->start);
+	buffer_u64(to, mapping->file_offset);
 	if (is_user)
 		add_file_details(to, mapping);
 	perf_encode_text(to, path_of(mapping), sizeof(uint64_t));
@@ -250,8 +240,8 @@ static size_t begin_comm(struct buffer *to, const struct event *event)
 	size_t start = perf_encode_begin(
 		to, PERF_RECORD_COMM, event->type == EVENT_EXEC ? PERF_RECORD_MISC_COMM_EXEC : 0);
 
-	add_u32(to, event->pid);
-	add_u32(to, event->tid);
+	buffer_u32(to, event->pid);
+	buffer_u32(to, event->tid);
 	perf_encode_text(to, event->comm, sizeof(uint64_t));
 	return start;
 }
@@ -261,11 +251,11 @@ static size_t begin_task(struct buffer *to, const struct event *event)
 	bool is_fork = event->type == EVENT_FORK;
 	size_t start = perf_encode_begin(to, is_fork ? PERF_RECORD_FORK : PERF_RECORD_EXIT, 0);
 
-	add_u32(to, event->pid);
-	add_u32(to, is_fork ? event->fork.parent_pid : event->pid);
-	add_u32(to, event->tid);
-	add_u32(to, is_fork ? event->fork.parent_tid : event->tid);
-	add_u64(to, event->time_ns);
+	buffer_u32(to, event->pid);
+	buffer_u32(to, is_fork ? event->fork.parent_pid : event->pid);
+	buffer_u32(to, event->tid);
+	buffer_u32(to, is_fork ? event->fork.parent_tid : event->tid);
+	buffer_u64(to, event->time_ns);
 	return start;
 }
 
@@ -284,8 +274,8 @@ static size_t begin_loss(struct buffer *to, const struct event *event)
 {
 	size_t start = perf_encode_begin(to, PERF_RECORD_LOST, 0);
 
-	add_u64(to, perf_encode_id(0));
-	add_u64(to, event->loss.count);
+	buffer_u64(to, perf_encode_id(0));
+	buffer_u64(to, event->loss.count);
 	return start;
 }
 
@@ -307,12 +297,12 @@ void perf_encode_event(struct buffer *to, const struct perf_event_attr *attr,
 		start = begin_loss(to, event);
 	else
 		return;
-	add_u32(to, event->pid);
-	add_u32(to, event->tid);
-	add_u64(to, event->time_ns);
+	buffer_u32(to, event->pid);
+	buffer_u32(to, event->tid);
+	buffer_u64(to, event->time_ns);
 	if (attr->sample_type & PERF_SAMPLE_CPU)
-		add_u64(to, event->type == EVENT_SWITCH ? event->context_switch.cpu : 0);
-	add_u64(to, perf_encode_id(0));
+		buffer_u64(to, event->type == EVENT_SWITCH ? event->context_switch.cpu : 0);
+	buffer_u64(to, perf_encode_id(0));
 	perf_encode_end(to, start);
 }
 

@@ -42,7 +42,7 @@ static void add_trigger_table(struct perf_writer *writer)
 	struct perf_file_section ids = { position(writer), sizeof(uint64_t) };
 
 	for (uint32_t id = 0; id < count; id++)
-		buffer_uint(to, perf_encode_id(id), sizeof(uint64_t));
+		buffer_u64(to, perf_encode_id(id));
 	writer->header.attrs.offset = position(writer);
 	vector_for_each(trigger, &writer->description.triggers) {
 		buffer_add(to, &trigger->attr, trigger->attr.size);
@@ -61,12 +61,12 @@ static void add_trigger_records(struct perf_writer *writer, uint32_t id)
 	size_t start = perf_encode_begin(to, PERF_USER_ATTR, 0);
 
 	buffer_add(to, &trigger->attr, trigger->attr.size);
-	buffer_uint(to, perf_encode_id(id), sizeof(uint64_t));
+	buffer_u64(to, perf_encode_id(id));
 	perf_encode_end(to, start);
 
 	start = perf_encode_begin(to, PERF_USER_EVENT_UPDATE, 0);
-	buffer_uint(to, PERF_EVENT_UPDATE_NAME, sizeof(uint64_t));
-	buffer_uint(to, perf_encode_id(id), sizeof(uint64_t));
+	buffer_u64(to, PERF_EVENT_UPDATE_NAME);
+	buffer_u64(to, perf_encode_id(id));
 	perf_encode_text(to, trigger->name, sizeof(uint64_t));
 	perf_encode_end(to, start);
 }
@@ -79,13 +79,13 @@ static void add_feature_record(struct buffer *to, enum perf_feature feature,
 	/* Tracing data can be too large for a record, so it follows one that gives its size. */
 	if (feature == PERF_FEATURE_TRACING_DATA) {
 		start = perf_encode_begin(to, PERF_USER_TRACING_DATA, 0);
-		buffer_uint(to, padded, sizeof(uint32_t));
+		buffer_u32(to, padded);
 		perf_encode_end(to, start);
 		buffer_add(to, contents->bytes, contents->size);
 		buffer_repeat(to, 0, padded - contents->size);
 	} else if (padded + 2 * sizeof(uint64_t) <= PERF_RECORD_MAX_SIZE) {
 		start = perf_encode_begin(to, PERF_USER_FEATURE, 0);
-		buffer_uint(to, feature, sizeof(uint64_t));
+		buffer_u64(to, feature);
 		buffer_add(to, contents->bytes, contents->size);
 		perf_encode_end(to, start);
 	}

@@ -89,7 +89,7 @@ static void add_opening(struct chunk_writer *chunks)
 {
 	struct buffer *to = chunk_writer_begin(chunks, LANE_OPENING, RECORD_CHUNK);
 
-	buffer_uint(to, chunks->recording_id, sizeof(uint32_t));
+	buffer_u32(to, chunks->recording_id);
 	buffer_varint(to, chunks->sequence++);
 	buffer_varint(to, chunks->restarts ? CHUNK_RESTARTS : 0);
 	chunk_writer_end(chunks, LANE_OPENING);

@@ -59,7 +59,7 @@ static void add_snapshot(struct buffer *to, const struct snapshot *snapshot)
 	buffer_varint(to, known);
 	for (size_t i = 0; i < ARCH_REGISTER_COUNT; i++) {
 		if (known & BIT(i))
-			buffer_uint(to, snapshot->registers[i], sizeof(uint64_t));
+			buffer_u64(to, snapshot->registers[i]);
 	}
 	buffer_varint(to, snapshot->live_bytes);
 	buffer_varint(to, snapshot->range_count);

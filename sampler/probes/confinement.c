@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <sys/resource.h>
 
+#include "sampler/access.h"
 #include "sampler/targets.h"
 
 #define MAX_LISTINGS 8
@@ -49,15 +49,6 @@ static struct error *check_kernel(void)
 	return fd < 0 ? error_system(errno, "cannot open a perf event") : NULL;
 }
 
-/* Most of the descriptors are left for the targets' files. */
-static size_t most_events(void)
-{
-	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	return MIN(limit.rlim_cur / 4, MAX_EVENTS);
-}
-
 struct error *confinement_init(struct confinement *confinement,
 			       const struct sampler_options *options, size_t place_count)
 {
@@ -67,7 +58,7 @@ struct error *confinement_init(struct confinement *confinement,
 	TRY(targets_list(&targets, options, NULL));
 	if (targets.pids.count > MAX_PROCESSES)
 		return error_new(E2BIG, "there are over %d target processes", MAX_PROCESSES);
-	if (targets.threads.count * place_count > most_events())
+	if (targets.threads.count * place_count > MIN(access_event_fd_limit(), MAX_EVENTS))
 		return error_new(EMFILE, "the targets have too many threads for %zu probed places",
 				 place_count);
 	confinement->options = options;

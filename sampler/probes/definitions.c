@@ -12,6 +12,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "core/text_file.h"
 #include "sampler/probes/tracefs.h"
 
 #define GROUP_PREFIX "dwprof_"
@@ -21,31 +22,23 @@
 #define MAX_RETRIES 1200
 
 /* Never with O_TRUNC, which would remove everyone's definitions. */
-static int open_list(int root, int mode)
+static int open_list(int root)
 {
-	return openat(root, "uprobe_events", mode | O_APPEND | O_CLOEXEC);
+	return openat(root, "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
 /* A line begins "p:GROUP/NAME ". The kernel refuses to remove one that is in use. */
 static void remove_abandoned(const struct definitions *definitions)
 {
-	OWNED(close) int fd = open_list(definitions->root_fd, O_RDONLY);
-	OWNED(fclose) FILE *list = fd < 0 ? NULL : fdopen(fd, "r");
-	CLEANUP(buffer_deinit) struct buffer names = { 0 };
-	OWNED(free) char *line = NULL;
-	size_t capacity = 0;
+	OWNED(free) char *list = text_file_read_at(definitions->root_fd, "uprobe_events");
 
-	if (!list)
-		return;
-	take_fd(&fd);
-	/* The list is read whole first, since a removal shifts what follows. */
-	while (getline(&line, &capacity, list) > 0) {
+	for (char *rest = list; rest && *rest;) {
+		const char *line = strsep(&rest, "\n");
+
 		if (text_starts_with(line, "p:" GROUP_PREFIX))
-			buffer_printf(&names, "%.*s ", (int)strcspn(line, " ") - 2, line + 2);
+			dprintf(definitions->list_fd, "-:%.*s\n", (int)strcspn(line, " ") - 2,
+				line + 2);
 	}
-	for (char *rest = names.size && !names.failed ? (char *)buffer_string(&names) : NULL;
-	     rest && *rest;)
-		dprintf(definitions->list_fd, "-:%s\n", strsep(&rest, " "));
 }
 
 /* It shares no descriptor, terminal or name with dwprof, so as to outlive it and hold up nobody. */
@@ -61,7 +54,7 @@ static _Noreturn void run_remover(int pipe_fd, int root_fd, const char *command)
 	setsid();
 	prctl(PR_SET_NAME, "uprobe-remover");
 	dup2(pipe_fd, STDIN_FILENO);
-	list_fd = dup2(open_list(root_fd, O_WRONLY), STDOUT_FILENO);
+	list_fd = dup2(open_list(root_fd), STDOUT_FILENO);
 	syscall(SYS_close_range, STDERR_FILENO, ~0U, 0);
 	/* A byte says that dwprof has closed its events, and is waiting. */
 	for (int retries = read(STDIN_FILENO, &byte, 1) == 1 ? 0 : MAX_RETRIES;
@@ -96,7 +89,7 @@ static struct error *start_remover(struct definitions *definitions)
 struct error *definitions_init(struct definitions *definitions)
 {
 	OWNED(close) int root = tracefs_open_writable();
-	OWNED(close) int list = root < 0 ? -1 : open_list(root, O_WRONLY);
+	OWNED(close) int list = root < 0 ? -1 : open_list(root);
 
 	if (list < 0)
 		return error_system(errno, "cannot write to uprobe_events in tracefs");
@@ -130,18 +123,17 @@ void definitions_deinit(struct definitions *definitions)
 struct error *definitions_add(struct definitions *definitions, const struct probe_place *place,
 			      uint64_t *id)
 {
-	char path[sizeof(definitions->group) + 32], text[24] = "";
 	uint32_t number = definitions->count++;
-	OWNED(close) int fd = -1;
+	OWNED(free) char *text = NULL;
 
 	if (dprintf(definitions->list_fd, "p:%s/p%u %s:0x%" PRIx64 "(0x%" PRIx64 ")\n",
 		    definitions->group, number, place->target, place->file_offset,
 		    probe_place_semaphore(place)) < 0)
 		return error_system(errno, "cannot define a uprobe in tracefs");
-	snprintf(path, sizeof(path), "events/%s/p%u/id", definitions->group, number);
-	fd = openat(definitions->root_fd, path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0 || read(fd, text, sizeof(text) - 1) < 0)
-		return error_system(errno, "cannot read %s in tracefs", path);
+	text = text_file_read_at(definitions->root_fd, "events/%s/p%u/id", definitions->group,
+				 number);
+	if (!text)
+		return error_system(errno, "cannot read a uprobe's id in tracefs");
 	*id = strtoull(text, NULL, 10);
 	return NULL;
 }

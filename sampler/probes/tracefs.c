@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/mount.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 #define FOLDER (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
@@ -50,25 +50,4 @@ int tracefs_open_writable(void)
 	if (faccessat(AT_FDCWD, "/sys/kernel/tracing/uprobe_events", W_OK, AT_EACCESS) == 0)
 		return open("/sys/kernel/tracing", FOLDER);
 	return open_in_private_mount(".", 0);
-}
-
-struct error *tracefs_read_format(int events, const char *system, const char *name,
-				  struct buffer *text)
-{
-	OWNED(close) int fd = -1;
-	char path[PATH_MAX];
-	ssize_t size = -1;
-
-	snprintf(path, sizeof(path), "%s/%s/format", system, name);
-	fd = openat(events, path, O_RDONLY | O_CLOEXEC);
-	while (fd >= 0 && size) {
-		uint8_t *room = buffer_room(text, 4 * KIB);
-
-		TRY_ALLOC(room);
-		size = read(fd, room, 4 * KIB);
-		if (size < 0)
-			break;
-		text->size += size;
-	}
-	return size ? error_system(errno, "cannot read events/%s in tracefs", path) : NULL;
 }

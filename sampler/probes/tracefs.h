@@ -1,7 +1,6 @@
 /* Reaches the kernel's descriptions of its tracepoints, whether or not tracefs is mounted. */
 #pragma once
 
-#include "core/buffer.h"
 #include "core/error.h"
 
 /* Gives a descriptor of the folder "events". Nobody else sees a mount that this has to make. */
@@ -9,7 +8,3 @@ MUST_CHECK struct error *tracefs_open_events(int *fd);
 
 /* The same for its top folder, in which probes can be defined. Returns -1 and sets errno if not. */
 int tracefs_open_writable(void);
-
-/* Adds the format of a tracepoint to @text. */
-MUST_CHECK struct error *tracefs_read_format(int events, const char *system, const char *name,
-					     struct buffer *text);

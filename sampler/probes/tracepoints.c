@@ -6,6 +6,7 @@
 
 #include "core/number.h"
 #include "core/text.h"
+#include "core/text_file.h"
 #include "sampler/probes/probe.h"
 #include "sampler/probes/tracefs.h"
 #include "sampler/suggestions.h"
@@ -76,15 +77,16 @@ static struct error *add(void *context, const char *system, const char *name)
 {
 	struct search *search = context;
 	CLEANUP(buffer_deinit) struct buffer title = { 0 };
-	CLEANUP(buffer_deinit) struct buffer format = { 0 };
 	struct probe_place place = { .perf_type = PERF_TYPE_TRACEPOINT };
 	struct probe *probe;
 
-	TRY(tracefs_read_format(search->events, system, name, &format));
 	buffer_printf(&title, "%s:%s%s", system, name, search->request->terms);
 	TRY(probe_list_add(search->probes, PROBE_TRACEPOINT, buffer_string(&title), &probe));
-	probe->format = strdup(buffer_string(&format));
-	TRY_ALLOC(probe->format && !title.failed && !format.failed);
+	TRY_ALLOC(!title.failed);
+	probe->format = text_file_read_at(search->events, "%s/%s/format", system, name);
+	if (!probe->format)
+		return error_system(errno, "cannot read events/%s/%s/format in tracefs", system,
+				    name);
 	read_layout(probe->format, strcmp(system, "syscalls") == 0, &place.site);
 	place.perf_config = probe->type = place.site.type;
 	probe->is_dynamic =

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 
 #include "core/cleanup.h"
+#include "core/text_file.h"
 
 union register_set {
 	uint64_t words[34];
@@ -99,13 +100,10 @@ bool registers_read(uint32_t tid, struct snapshot *snapshot, struct thread_landm
 /* The file ends with the stack pointer and the program counter, or else says "running". */
 bool registers_read_blocked(uint32_t tid, struct snapshot *snapshot)
 {
-	OWNED(fclose) FILE *file = NULL;
+	OWNED(free) char *text = text_file_read("/proc/%u/syscall", tid);
 	uint64_t pc = 0, sp = 0;
-	char text[256];
 
-	snprintf(text, sizeof(text), "/proc/%u/syscall", tid);
-	file = fopen(text, "re");
-	if (!file || !fgets(text, sizeof(text), file))
+	if (!text)
 		return false;
 	for (char *word = strchr(text, ' '); word; word = strchr(word + 1, ' ')) {
 		sp = pc;

@@ -23,7 +23,7 @@ TEST(samples_that_the_hardware_drops_are_counted_by_both_backends)
 		  .data_head = sizeof(memory.record) },
 		{ { PERF_RECORD_LOST_SAMPLES, 0, sizeof(memory.record) }, LOST, 1, 1, TIME_NS }
 	};
-	struct perf_event_attr attr = perf_ring_attr();
+	struct perf_event_attr attr = perf_dummy_attr();
 	struct perf_ring ring = { .control = &memory.control };
 	struct perf_sampler sampler = { .rings = { &ring, 1 }, .attrs = { &attr, 1 } };
 	struct side_band side_band = side_band_new();
