@@ -18,7 +18,7 @@ struct batch {
 	VECTOR(struct batch_entry) entries;
 	struct arena arena;
 	VECTOR(struct stack_pages *) held;
-	size_t page_bytes;  /* the memory that was taken to make those, as their maker counts it */
+	size_t page_bytes;  /* the memory of those pages, as their maker counted it */
 	struct batch *next; /* for its owner's lists */
 };
 

@@ -33,8 +33,8 @@ const struct module *catalog_module(struct catalog *catalog, const char *path,
 				    const struct build_id *build_id);
 
 /*
- * The same, for what a long recording meets ever more of. A weak object is freed by a sweep, unless
- * it has been marked since the last one, or was ever asked for in the ordinary way.
+ * The same, for objects that a long recording keeps making. catalog_sweep() frees such a weak
+ * object, unless it was marked since the last sweep or was ever asked for as an ordinary one.
  */
 const char *catalog_weak_text(struct catalog *catalog, const char *text, size_t length);
 const char *catalog_weak_string(struct catalog *catalog, const char *text);

@@ -1,9 +1,22 @@
 /*
- * Events, which flow from a source through stages to a sink.
+ * core/ has the types that all other folders share. The central one is the event, defined here.
  *
- * An event and all that it points to are valid only during the call that delivers it, except for
- * what is marked as interned, which belongs to the pipeline's catalog. Recordings store the numbers
- * of enum loss_kind.
+ * A source (the sampler, or the reader of a file) makes events, and hands each to a chain of stages
+ * (stage.h) that ends in a sink. The first event is the header. Then come the triggers (trigger.h),
+ * and then samples mixed with the mappings, forks, execs and exits that are needed to understand
+ * them.
+ *
+ * A sample starts with what was captured, usually a snapshot of registers and stack memory
+ * (snapshot.h). The stages fill in the rest, and end with a stack of named frames (stack.h).
+ *
+ * An event and all that it points to are valid only during the call that delivers it; a batch
+ * (batch.h) keeps copies for longer. The exception is what is marked as interned: strings, modules,
+ * symbols and frames belong to the pipeline's catalog (catalog.h), where equal ones are one object.
+ *
+ * The rest of the folder is support: errors as values (error.h), clean-up at the end of a scope
+ * (cleanup.h), reading and writing bytes (cursor.h, buffer.h, stream.h), and containers.
+ *
+ * Start reading at struct event, at the end of this file, and then stage.h.
  */
 #pragma once
 
@@ -126,6 +139,7 @@ struct code_event {
 	uint32_t size;
 };
 
+/* Recordings store these numbers. */
 enum loss_kind {
 	LOSS_SAMPLES,
 	LOSS_STACK_BYTES,    /* counts samples whose copy was cut short to spare the buffer */

@@ -46,8 +46,7 @@ void *map_remove(struct map *map, uint64_t key)
 
 	if (!removed)
 		return NULL;
-	/* Later slots of the run move into the gap, unless that would put them before their home.
-	 */
+	/* Later entries move back into the gap, but never to before the slot that they hash to. */
 	gap = map_probe(map, key) - map->slots;
 	for (size_t i = (gap + 1) & mask; map->slots[i].number; i = (i + 1) & mask) {
 		size_t home = hash_pair(map->slots[i].key, 0) & mask;

@@ -1,9 +1,9 @@
 /*
- * Ranges of addresses that lie apart, as a process's mappings do: a new one replaces what it
- * overlaps.
+ * A set of address ranges that do not overlap, such as a process's mappings. A new range replaces
+ * whatever it overlaps.
  *
- * They are kept in order, in short runs that are counted by reference and copied on write. So a
- * change rewrites one run, however many there are, and a copy shares all of them.
+ * The ranges are kept in order, in short arrays called runs, which are counted by reference and
+ * copied on write. So a change rewrites one run, however many there are, and a copy shares all.
  */
 #pragma once
 
@@ -46,7 +46,7 @@ struct regions {
 	size_t total; /* of the items in all runs */
 };
 
-/* These change nothing and return false without memory. @item must not be empty; @to must be. */
+/* Without memory, these return false and change nothing. @item must not be empty; @to must be. */
 MUST_CHECK bool regions_put(struct regions *regions, const void *item);
 MUST_CHECK bool regions_copy(struct regions *to, const struct regions *from);
 

@@ -12,8 +12,7 @@ struct snapshot {
 	enum arch arch;
 	uint64_t known_registers; /* a bit for each of @registers that holds a value */
 	uint64_t registers[ARCH_REGISTER_COUNT];
-	uint32_t
-		live_bytes; /* the size of a copy that would hold the whole stack; 0 if not known */
+	uint32_t live_bytes; /* the size of the whole stack; 0 if not known */
 	uint32_t range_count;
 	struct snapshot_range ranges[SNAPSHOT_MAX_RANGES]; /* the first holds the stack pointer */
 };

@@ -11,8 +11,7 @@
 /* How often a writer that waits for room looks whether it must end. */
 #define ROOM_POLL_MS 100
 
-/* Whether to try again. A descriptor that another program handed over may be one that never blocks.
- */
+/* Whether to try again. A descriptor that was inherited may be non-blocking. */
 static bool waited_for(int fd, short events)
 {
 	return errno == EAGAIN &&

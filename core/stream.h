@@ -40,8 +40,7 @@ struct output {
 	unsigned patience_ms;
 };
 
-/* Writes all that is pending. The error's code is EPIPE if the reader has gone, and ETIMEDOUT if it
- * has stalled. */
+/* Writes all that is pending. Fails with EPIPE if the reader has gone, ETIMEDOUT if it stalls. */
 MUST_CHECK struct error *output_flush(struct output *output);
 
 /* The same for @bytes, ahead of what is pending. It needs no memory. */

@@ -1,4 +1,22 @@
-/* dwprof's own file format, written and read as a stream of events. docs/format.md defines it. */
+/*
+ * formats/ turns events into bytes and back. Each reader gives a file's events to a stage, and each
+ * writer is a sink. They parse through core/cursor.h, and never look at a process or an ELF file.
+ *
+ * This header is for dwprof's own format, which docs/format.md defines. A recording is a series of
+ * zstd frames, called chunks, that hold records. A record either defines a string, module, thread,
+ * frame or call chain, or is an event that refers to those by number. Now and then the numbering
+ * restarts, and the writer repeats the current threads and mappings. The part between two restarts
+ * is a span, and can be read even if all before it is damaged.
+ *
+ *   writing:  writer.c -> event_encoder -> interner (definitions) -> chunk_writer
+ *   reading:  reader.c -> chunk_reader -> event_decoder -> dictionary (definitions)
+ *
+ * The other formats are perf.data (perf_data/reader.h and writer.h), the text of `perf script`
+ * (script.h writes it), and that text or folded stacks as input (text.h). perf_record.h and
+ * perf_sample.h decode the kernel's records, for perf.data and for the live sampler alike.
+ *
+ * Start reading at recording/writer.c, with docs/format.md at hand.
+ */
 #pragma once
 
 #include "core/catalog.h"

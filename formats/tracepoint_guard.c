@@ -43,7 +43,7 @@ static struct tep_event *parse(struct tep_handle *parser, const char *format)
 	return (unsigned)event->id <= UINT16_MAX ? event : NULL;
 }
 
-/* It writes a byte to @verdict if the format is good, and dies without a trace if it must. */
+/* The child process. It writes a byte to @verdict if the format parses; a crash leaves no core. */
 __attribute__((noreturn)) static void run_trial(struct tep_handle *parser, const char *format,
 						int verdict)
 {

@@ -1,6 +1,6 @@
 /*
- * Keeps from libtraceevent what would crash it. A format is a small program, and the library trusts
- * both it and the payload, which here come from a file.
+ * Rejects the input that would crash libtraceevent. A format is a small program, and the library
+ * trusts both it and the payload, which here come from a file.
  */
 #pragma once
 

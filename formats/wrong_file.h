@@ -1,4 +1,4 @@
-/* Says what a file is that dwprof does not read, for those that get mixed up with a recording. */
+/* Recognises files that are often mistaken for a recording, to say what they are instead. */
 #pragma once
 
 #include "core/cursor.h"
@@ -10,5 +10,5 @@
 /* Fails with what the file called @name is and what to do instead, if its @start tells. */
 MUST_CHECK struct error *wrong_file_refuse_known(const char *name, struct cursor start);
 
-/* For a file that is none of those either. */
+/* The error for a file that is not recognised at all. */
 MUST_CHECK struct error *wrong_file_refuse(const char *name);

@@ -55,7 +55,7 @@ struct error *attachment_init(struct attachment *attachment, const struct sample
 	if (options->cgroup)
 		TRY(cgroup_open(&attachment->cgroup, options->cgroup));
 	TRY(targets_list(&attachment->targets, options, &attachment->cgroup));
-	attachment->is_crowded = has_too_many_threads(attachment);
+	attachment->has_many_threads = has_too_many_threads(attachment);
 	attachment->filter = choose_filter(attachment);
 	return NULL;
 }
@@ -187,8 +187,8 @@ static bool has_triggers_on_threads(const struct backend *backend)
 typedef struct error *attach_step(struct attachment *attachment, struct backend *backend);
 
 /*
- * A thread that starts while the events are being opened may have inherited them or not: opening
- * them for it might count it twice. So all begins again, until no thread has come meanwhile.
+ * A thread that starts while the events are being opened may or may not have inherited them, and
+ * opening them for it might count it twice. So @step is repeated until no thread starts during it.
  */
 static struct error *repeat_until_settled(struct attachment *attachment, struct backend *backend,
 					  attach_step *step)
@@ -214,7 +214,7 @@ static struct error *repeat_until_settled(struct attachment *attachment, struct 
 	return step(attachment, backend);
 }
 
-/* Events that the kernel confines to the cgroup leave the rest of the machine in peace. */
+/* Events that the kernel confines to the cgroup cost other processes nothing. */
 static struct error *open_on_cgroup(struct attachment *attachment, struct backend *backend)
 {
 	struct error *error = open_on_cpus(attachment, backend,
@@ -242,7 +242,7 @@ static void place_events(struct attachment *attachment, struct backend *backend)
 	const struct sampler_options *options = attachment->options;
 	/* Without BPF, events on CPUs would copy the stacks of other namespaces' processes. */
 	bool is_wide = options->cgroup ||
-		       (backend->bpf ? options->all_processes || attachment->is_crowded
+		       (backend->bpf ? options->all_processes || attachment->has_many_threads
 				     : options->all_processes && targets_see_whole_machine());
 
 	attachment->side_band.events.is_on_cpus = is_wide;

@@ -1,12 +1,12 @@
 /*
- * Puts the triggers and the side band on the targets, in one of two ways.
+ * Opens the perf events of the triggers and the side band for the targets, in one of two ways.
  *
  * On CPUs: each CPU gets one set of events, and the kernel or BPF lets only the targets through.
- * With BPF, the clocks and the hardware counters are always there.
+ * With BPF, the clocks and the hardware counters are always opened this way.
  *
  * On threads: each target thread gets events of its own on each CPU, which its descendants inherit.
- * Nothing is learnt of bystanders, so the side band is there if it can be. A clock there does
- * harm: each new thread starts a fresh period, and the timer is set anew at each context
+ * These report nothing of other processes, so the side band uses this way if it can. It suits a
+ * clock badly: each new thread starts a fresh period, and the timer is set anew at each context
  * switch.
  */
 #pragma once
@@ -25,8 +25,8 @@ struct attachment {
 	const id_list *online;
 	struct cgroup cgroup;
 	struct targets targets;	     /* as they were last listed */
-	enum sampler_filter filter;  /* what BPF has to do, if it is there */
-	bool is_crowded;	     /* the targets have too many threads for events of their own */
+	enum sampler_filter filter;  /* how the BPF programs pick the targets */
+	bool has_many_threads;	     /* the targets have too many threads for events of their own */
 	struct perf_scope cpu_scope; /* of the events on CPUs */
 	struct side_band side_band;
 	struct mapping_alert alert;    /* its events are wherever the side band's are */

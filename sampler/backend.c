@@ -16,11 +16,13 @@
 /* About two fifths of what a CPU copies. */
 #define COPY_BUDGET_BYTES_PER_US 2500
 
-/* A counter interrupts by NMI, and when those are slow the kernel lowers everyone's highest rate.
- */
+/* Counters interrupt by NMI. If those are slow, the kernel lowers the rate limit for everyone. */
 #define COUNTER_COPY_BUDGET_BYTES (512 * KIB)
 
-/* Every software event is copied, and so is every stack within a bound that the user has given. */
+/*
+ * How many bytes of stack a sample may copy before deep stacks are thinned; 0 means no limit, as
+ * for software events. A bound that the user has given is always within the budget.
+ */
 static uint32_t copy_budget(const struct resolved_trigger *resolved,
 			    const struct sampler_options *options)
 {
@@ -227,7 +229,9 @@ const char *backend_name(const struct backend *backend)
 	return backend->bpf ? "bpf" : "perf";
 }
 
-/* With BPF, a trigger writes only of throttling and losses, which the side band can take. */
+/*
+ * With BPF, a trigger's own records only report throttling and losses, so they use the side rings.
+ */
 struct error *backend_open(struct backend *backend, struct perf_scope scope, size_t index)
 {
 	const perf_rings *rings = backend->bpf ? &backend->side_rings : &backend->perf.rings;

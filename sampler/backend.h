@@ -27,7 +27,7 @@ MUST_CHECK struct error *backend_init(struct backend *backend,
 				      const struct trigger_set *set, const id_list *online);
 void backend_deinit(struct backend *backend);
 
-/* Notes what the user does not get, if they have not asked for that. */
+/* Tells the user what this backend cannot record, unless they have chosen those limits. */
 void backend_explain(const struct backend *backend, const struct sampler_options *options,
 		     const struct trigger_set *set);
 
@@ -37,11 +37,11 @@ const char *backend_name(const struct backend *backend);
 MUST_CHECK struct error *backend_open(struct backend *backend, struct perf_scope scope,
 				      size_t index);
 
-/* Starts or stops the samples of a trigger that is not so already. BPF's waits are apart. */
+/* Enables a disabled trigger, or the reverse. With BPF, waits need bpf_waits_switch() instead. */
 MUST_CHECK struct error *backend_switch(struct backend *backend,
 					const struct resolved_trigger *resolved, bool is_on);
 
-/* For when every trigger is off for good. The next drain then counts every loss. */
+/* Call it once every trigger is off for good. The next drain then counts every loss. */
 void backend_stop(struct backend *backend);
 
 /* Closes all that backend_open() has opened. */

@@ -2,7 +2,7 @@
 
 #include "sampler/cgroup.h"
 
-/* How long a process is taken to stay in its cgroup. */
+/* A process's cgroup is read again after this long. */
 #define STAY_NS (100 * NS_PER_MS)
 
 void cgroup_names_init(struct cgroup_names *names)

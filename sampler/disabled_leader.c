@@ -15,7 +15,7 @@ struct error *disabled_leader_open(struct disabled_leader *leader, struct perf_s
 	return NULL;
 }
 
-/* Gives this thread its own name again, and sees whether a member is told of that. */
+/* Sets this thread's name to what it was, and checks that a member of the group reports that. */
 static struct error *try_on_self(bool *is_told)
 {
 	uint32_t any_cpu = PERF_ANY_CPU;

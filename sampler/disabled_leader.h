@@ -1,5 +1,5 @@
 /*
- * Spares a target's context switches the events that only report, such as the side band.
+ * Makes the events that only report, such as the side band, cost nothing at a context switch.
  *
  * The kernel stops and starts each of a thread's enabled events at every switch, but passes over a
  * group whose leader is disabled. Whether an event gets records of mappings and forks depends on
@@ -14,7 +14,7 @@ struct disabled_leader {
 	bool is_in_use;
 };
 
-/* No document promises that the members get their records, so this tries it first. */
+/* That behaviour is undocumented, so this tests it first. If the test fails, no leader is used. */
 struct disabled_leader disabled_leader_new(void);
 
 /* Opens a leader on the CPU of @ring if it is in use, and makes *@scope that of its members. */

@@ -1,8 +1,10 @@
 /*
- * One round of draining the kernel's rings, which are in order only within themselves.
+ * One pass over all the kernel's rings. Each ring is in the order of time, but the rings are read
+ * one after another, so their events must be merged.
  *
  * The horizon is the time at which the round began. Whatever caused an event before the horizon was
- * in some ring by then, so those events can be sorted and released. The rest wait for a round.
+ * in some ring by then, so those events can be sorted and delivered. Later ones wait for the next
+ * round.
  */
 #pragma once
 
@@ -15,7 +17,7 @@ struct drain_round {
 	struct batch *early; /* becomes the next round's ready batch */
 };
 
-/* Begins a round now. The empty @batch becomes its ready one, and starts with what was @early. */
+/* Begins a round now. The empty @batch takes over the events that the last round left in @early. */
 static inline struct drain_round drain_round_begin(struct batch *batch, struct batch *early)
 {
 	const struct batch empty = *batch;

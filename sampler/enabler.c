@@ -51,7 +51,7 @@ static struct error *follow_schedule(struct enabler *enabler)
 	return NULL;
 }
 
-static struct error *obey(struct enabler *enabler, const struct control_command *command)
+static struct error *run_command(struct enabler *enabler, const struct control_command *command)
 {
 	struct notes *notes = enabler->options->notes;
 
@@ -84,7 +84,7 @@ static struct error *follow_control(struct enabler *enabler)
 
 		if (command.verb == CONTROL_NONE)
 			break;
-		TRY(obey(enabler, &command));
+		TRY(run_command(enabler, &command));
 		control_acknowledge(&enabler->control);
 	}
 	return NULL;

@@ -1,18 +1,18 @@
 /*
  * The kernel takes the events off a CPU that goes offline, as most do in a suspend, and neither
- * puts them back nor tells of it: see perf_event_exit_cpu(). Only their clocks show it, by standing
- * still.
+ * puts them back nor reports it: see perf_event_exit_cpu(). The only sign is that an event's
+ * enabled time stops growing. So each CPU gets a dummy event, whose time is read now and then.
  */
 #include "sampler/hotplug.h"
 
 #include "sampler/perf_ring.h"
 #include "sampler/proc.h"
 
-/* A look interrupts every CPU. */
-#define LOOK_INTERVAL_NS (500 * NS_PER_MS)
+/* Each check interrupts every CPU. */
+#define CHECK_INTERVAL_NS (500 * NS_PER_MS)
 
 /* Fails while the CPU is offline. */
-static int open_witness(uint32_t cpu)
+static int open_dummy(uint32_t cpu)
 {
 	struct perf_event_attr attr = perf_dummy_attr();
 
@@ -23,19 +23,19 @@ static int open_witness(uint32_t cpu)
 
 struct error *hotplug_watch(struct hotplug *hotplug, const id_list *cpus)
 {
-	TRY_ALLOC(vector_reserve(&hotplug->witnesses, cpus->count));
+	TRY_ALLOC(vector_reserve(&hotplug->watched, cpus->count));
 	vector_for_each(cpu, cpus)
-		hotplug->witnesses.items[hotplug->witnesses.count++] =
-			(struct hotplug_witness){ *cpu, open_witness(*cpu) };
-	hotplug->looked_ns = clock_ns(CLOCK_MONOTONIC);
+		hotplug->watched.items[hotplug->watched.count++] =
+			(struct hotplug_cpu){ *cpu, open_dummy(*cpu) };
+	hotplug->checked_ns = clock_ns(CLOCK_MONOTONIC);
 	return NULL;
 }
 
 void hotplug_deinit(struct hotplug *hotplug)
 {
-	vector_for_each(witness, &hotplug->witnesses)
-		close_cleanup(&witness->fd);
-	vector_deinit(&hotplug->witnesses);
+	vector_for_each(each, &hotplug->watched)
+		close_cleanup(&each->fd);
+	vector_deinit(&hotplug->watched);
 }
 
 static uint64_t read_enabled_ns(int fd)
@@ -47,7 +47,7 @@ static uint64_t read_enabled_ns(int fd)
 	return read(fd, &values, sizeof(values)) == sizeof(values) ? values.enabled_ns : 0;
 }
 
-static bool stands_still(int fd)
+static bool has_stopped(int fd)
 {
 	uint64_t first_ns = read_enabled_ns(fd);
 
@@ -58,16 +58,16 @@ struct error *hotplug_list_returned(struct hotplug *hotplug, id_list *cpus)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
-	if (now_ns < hotplug->looked_ns + LOOK_INTERVAL_NS)
+	if (now_ns < hotplug->checked_ns + CHECK_INTERVAL_NS)
 		return NULL;
-	hotplug->looked_ns = now_ns;
-	vector_for_each(witness, &hotplug->witnesses) {
-		if (!stands_still(witness->fd))
+	hotplug->checked_ns = now_ns;
+	vector_for_each(each, &hotplug->watched) {
+		if (!has_stopped(each->fd))
 			continue;
-		witness->went_offline = true;
-		close_cleanup(&witness->fd);
-		witness->fd = open_witness(witness->cpu);
-		TRY_ALLOC(witness->fd < 0 || vector_push(cpus, witness->cpu));
+		each->went_offline = true;
+		close_cleanup(&each->fd);
+		each->fd = open_dummy(each->cpu);
+		TRY_ALLOC(each->fd < 0 || vector_push(cpus, each->cpu));
 	}
 	return NULL;
 }
@@ -83,11 +83,11 @@ void hotplug_explain(const struct hotplug *hotplug, const id_list *online, struc
 				  "CPU %u came online during the recording, and was not sampled",
 				  *cpu);
 	}
-	vector_for_each(witness, &hotplug->witnesses) {
-		if (witness->went_offline || stands_still(witness->fd))
+	vector_for_each(each, &hotplug->watched) {
+		if (each->went_offline || has_stopped(each->fd))
 			notes_add(
 				notes,
 				"CPU %u went offline, and may lack half a second of samples after each return",
-				witness->cpu);
+				each->cpu);
 	}
 }

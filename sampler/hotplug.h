@@ -1,20 +1,19 @@
-/* Notices the CPUs that come or go during a recording, since events on a CPU do not outlast that.
- */
+/* Notices CPUs that go offline or online during a recording. Going offline ends a CPU's events. */
 #pragma once
 
 #include "sampler/options.h"
 
 /* All zeros is one that watches no CPU. */
 struct hotplug {
-	VECTOR(struct hotplug_witness {
+	VECTOR(struct hotplug_cpu {
 		uint32_t cpu;
 		int fd;
 		bool went_offline;
-	}) witnesses;
-	uint64_t looked_ns;
+	}) watched;
+	uint64_t checked_ns;
 };
 
-/* For when there are events on whole @cpus. Events on threads outlast a CPU's absence. */
+/* Needed only if there are events on whole @cpus. Events on threads survive a CPU going offline. */
 MUST_CHECK struct error *hotplug_watch(struct hotplug *hotplug, const id_list *cpus);
 void hotplug_deinit(struct hotplug *hotplug);
 

@@ -10,7 +10,7 @@
 #include "core/map.h"
 #include "core/stream.h"
 
-/* What follows it in a name is the program's own affair. */
+/* CO-RE ignores what follows this in a type's name. */
 #define FLAVOUR_MARK "___"
 
 /* The words that follow a type: those for each of its items, or else those that it has once. */

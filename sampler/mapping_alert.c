@@ -30,7 +30,7 @@ void mapping_alert_deinit(struct mapping_alert *alert)
 	close_cleanup(&alert->timer_fd);
 }
 
-/* A storm begins when the excess reaches a burst, and ends when none is left. */
+/* A leaky bucket: a storm begins when the excess reaches BURST_BYTES, and ends when it is 0. */
 static bool is_storm(struct mapping_alert *alert, const perf_rings *side_rings, uint64_t now_ns)
 {
 	uint64_t bytes = 0, allowed = (now_ns - alert->seen_ns) / CALM_NS_PER_BYTE;

@@ -15,11 +15,10 @@ struct mapping_alert {
 	perf_rings rings;
 	int timer_fd;
 	bool is_paused;
-	uint64_t exec_ns; /* of the targets' latest */
+	uint64_t exec_ns; /* when a target last called exec */
 	uint64_t seen_ns;
 	uint64_t seen_bytes;   /* that the side band had written by then */
-	uint64_t excess_bytes; /* of those, beyond the rate at which each record may wake the reader
-				*/
+	uint64_t excess_bytes; /* of those, what came faster than the calm rate */
 };
 
 #define MAPPING_ALERT_INIT ((struct mapping_alert){ .timer_fd = -1 })

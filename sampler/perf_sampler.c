@@ -36,7 +36,7 @@ struct error *perf_sampler_add(struct perf_sampler *sampler, struct perf_event_a
 {
 	attr->sample_type |=
 		PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_CPU | PERF_SAMPLE_CALLCHAIN;
-	/* Asked for its period, a software event with a fixed one would sample every hit. */
+	/* With PERF_SAMPLE_PERIOD, a software event of a fixed period would sample every hit. */
 	if (attr->freq)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	attr->exclude_callchain_kernel = attr->exclude_kernel;

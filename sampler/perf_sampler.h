@@ -1,7 +1,7 @@
 /*
  * The perf backend: the kernel itself copies registers and stack into a ring for each CPU.
  *
- * It needs nothing that is newer than Linux 4.14, and for no privilege.
+ * It works on Linux 4.14, and needs no privilege.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct perf_sampler {
 	uint32_t max_depth; /* of a chain that the kernel walks */
 	perf_rings rings;
 	VECTOR(struct perf_event_attr) attrs; /* by trigger */
-	struct map triggers;		      /* one more than its trigger, by a perf event's id */
+	struct map triggers;		      /* by a perf event's id: its trigger's id plus one */
 	uint32_t wait_trigger; /* the one that asks for records of context switches, if any */
 	uint64_t reported_lost;
 	uint64_t total_lost; /* by the events' own count, once they have stopped; or 0 */
@@ -27,7 +27,7 @@ MUST_CHECK struct error *perf_sampler_init(struct perf_sampler *sampler,
 					   const struct sampler_options *options);
 void perf_sampler_deinit(struct perf_sampler *sampler);
 
-/* Takes on the next trigger, and adds to its @attr what its samples are to hold. */
+/* Adds the trigger with the next id, and sets in its @attr what its samples are to hold. */
 MUST_CHECK struct error *perf_sampler_add(struct perf_sampler *sampler,
 					  struct perf_event_attr *attr);
 

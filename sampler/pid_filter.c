@@ -18,7 +18,7 @@ static bool has(const struct pid_filter *filter, uint32_t pid)
 	return pid && (filter->mode == PID_FILTER_ALL || map_get_number(&filter->pids, pid));
 }
 
-/* A new process may have the id of a member that has ended. */
+/* A new process may have the id of a target that has ended. */
 static struct error *follow_fork(struct pid_filter *filter, const struct event *event)
 {
 	map_remove(&filter->pids, event->pid);
@@ -49,7 +49,7 @@ static bool is_about_a_process(const struct event *event)
 	       !(event->type == EVENT_SAMPLE && event->sample.is_waker);
 }
 
-/* Forgets the targets that have ended, once the batch with their last samples is past. */
+/* Forgets the targets that have ended. Their last samples were in @batch. */
 static void forget_ended(struct pid_filter *filter, const struct batch *batch)
 {
 	vector_for_each(entry, &batch->entries) {

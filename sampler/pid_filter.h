@@ -1,8 +1,9 @@
 /*
- * Keeps bystanders out of the events.
+ * Drops the events of bystanders: processes that are not targets.
  *
- * A perf event on a whole CPU reports the mappings and names of all that runs there. Those of other
- * processes are dropped here, before any file is opened. Samples have been filtered by the kernel.
+ * A perf event on a whole CPU reports the mappings and names of all that runs there. Those of
+ * bystanders are dropped here, before any file is opened. The kernel has already filtered the
+ * samples.
  */
 #pragma once
 

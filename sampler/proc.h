@@ -18,7 +18,7 @@ struct thread_status {
 struct thread_status proc_thread_status(uint32_t tid);
 bool proc_thread_is_alive(uint32_t tid);
 
-/* Whether the thread exists, and has not even begun to exit. */
+/* Whether the thread exists, and has not begun to exit. */
 bool proc_thread_runs_on(uint32_t tid);
 
 /* Whether any thread of the process is still running. */

@@ -19,8 +19,7 @@ struct schedule {
 
 #define SCHEDULE_INIT ((struct schedule){ .fd = -1 })
 
-/* The @windows count from now, and must outlive the schedule. A start at 0 is left to the caller.
- */
+/* The @windows count from now, and must outlive it. The caller enables one that starts at 0. */
 MUST_CHECK struct error *schedule_start(struct schedule *schedule, const time_windows *windows);
 void schedule_deinit(struct schedule *schedule);
 

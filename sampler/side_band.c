@@ -67,7 +67,7 @@ static struct error *take_record(void *context, struct cursor record)
 	return NULL;
 }
 
-/* The kernel tells of a loss only with its next record, which may never come. So it is asked. */
+/* The kernel reports a loss only with its next record, which may never come. So read its count. */
 static struct error *report_lost(struct side_band *side_band, uint64_t gap_ns,
 				 struct drain_round *round)
 {

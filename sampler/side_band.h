@@ -8,8 +8,8 @@
 
 struct side_band {
 	struct perf_group events;
-	uint64_t told_lost;	/* by the kernel's records */
-	uint64_t reported_lost; /* in events */
+	uint64_t told_lost;	/* the sum of the kernel's PERF_RECORD_LOST */
+	uint64_t reported_lost; /* the sum of the EVENT_LOSS that were made */
 };
 
 /* One whose events are yet to be opened. */

@@ -33,7 +33,7 @@ static const char *last_part(const char *name)
 	return colon ? colon + 1 : name;
 }
 
-/* Slips of the fingers come first, and then the names that hold the wanted one, shortest first. */
+/* Typing errors rank first, and then the names that contain the wanted one, shortest first. */
 static unsigned distance_of(const char *wanted, const char *name)
 {
 	size_t length = strlen(name), wanted_length = strlen(wanted);

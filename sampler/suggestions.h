@@ -1,4 +1,4 @@
-/* Picks, from the names that exist, the few that a mistaken one was most likely meant to be. */
+/* "Did you mean ...?": picks the few existing names that are most like a mistaken one. */
 #pragma once
 
 #include "core/error.h"

@@ -1,5 +1,4 @@
-/* --switch-events: a perf event that counts nothing, and tells when a target enters or leaves a
- * CPU. */
+/* --switch-events: a dummy perf event that reports when a target enters or leaves a CPU. */
 #pragma once
 
 #include "sampler/perf_group.h"

@@ -1,4 +1,4 @@
-/* The processes and threads that a sampler's options come to, at one moment. */
+/* The processes and threads that a sampler's options select, at one moment. */
 #pragma once
 
 #include "core/map.h"
@@ -22,7 +22,7 @@ void targets_deinit(struct targets *targets);
 /* Whether @targets has every thread of @other. */
 bool targets_include(const struct targets *targets, const struct targets *other);
 
-/* Whether all that @options names by id has ended. The command is its parent's to await. */
+/* Whether all that @options names by id has ended. The caller itself waits for a command. */
 bool targets_have_ended(const struct sampler_options *options);
 
 /* The inode of dwprof's PID namespace, and whether that is the machine's own. */

@@ -13,7 +13,7 @@
 /* The kernel's own default, for a system that hides the sysctl. */
 #define USUAL_MAX_HZ 100000
 
-/* The kernel's timer fires no sooner than this, yet its samples weigh the period that was asked. */
+/* The kernel's timer fires no more often than this, yet samples would claim the shorter period. */
 #define MIN_CLOCK_PERIOD_NS 10000
 
 static uint64_t allowed_frequency(uint64_t wanted_hz, struct notes *notes)
@@ -69,9 +69,9 @@ static int try_on(const struct perf_event_attr *attr, const id_list *cpus)
 	return 0;
 }
 
-/* Gives up one thing that was not asked for, if that may answer the refusal @code. */
-static bool concede(struct perf_event_attr *attr, const struct trigger_plan *plan, unsigned levels,
-		    int code)
+/* Relaxes one setting that the user did not ask for, if that may cure the error @code. */
+static bool relax(struct perf_event_attr *attr, const struct trigger_plan *plan, unsigned levels,
+		  int code)
 {
 	if (code == EACCES && !levels && !attr->exclude_kernel)
 		set_levels(attr, LEVEL_USER);
@@ -124,13 +124,13 @@ static struct error *negotiate(const struct trigger_plan *plan,
 		attr->sample_freq = allowed_frequency(wanted_hz, NULL);
 	do
 		code = try_on(attr, cpus);
-	while (code && !needs_kernel(attr) && concede(attr, plan, levels, code));
+	while (code && !needs_kernel(attr) && relax(attr, plan, levels, code));
 	if (!code && attr->freq)
 		allowed_frequency(wanted_hz, options->notes);
 	return code ? refusal(code, plan->name) : NULL;
 }
 
-/* A clock counts at every level, so it says nothing of one that the user has chosen. */
+/* A clock's count covers user and kernel time alike, so it is no measure of just one of them. */
 static bool counts_cpu_time(const struct trigger_plan *plan, const struct sampler_options *options)
 {
 	if (plan->attr.type == PERF_TYPE_HARDWARE)
@@ -174,8 +174,8 @@ static struct error *resolve(struct trigger_set *set, const struct trigger_plan 
 }
 
 /*
- * Cycles if every CPU can count them, and else the CPU's clock. Beside waits it is always the
- * clock: the kernel holds cycles to a rate so loosely that a thread's bursts do not add up in time.
+ * Cycles if every CPU can count them, and else the CPU's clock. With waits it is always the clock:
+ * the kernel keeps the rate of cycles too loosely for their samples to be added to the waits' time.
  */
 static struct error *resolve_default(struct trigger_set *set, const struct sampler_options *options,
 				     const id_list *cpus)

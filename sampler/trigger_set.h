@@ -1,4 +1,7 @@
-/* Fits the plans for triggers to the options, and to what this kernel grants this user. */
+/*
+ * The triggers of one recording. Each is a plan, completed from the options and then adjusted until
+ * this kernel accepts it from this user. A wildcard in a probe's name gives several.
+ */
 #pragma once
 
 #include "sampler/options.h"
@@ -26,7 +29,7 @@ static inline uint64_t resolved_trigger_period(const struct resolved_trigger *re
 struct trigger_set {
 	VECTOR(struct resolved_trigger) triggers; /* by id */
 	probe_list probes;			  /* in the order of their triggers */
-	bool is_denied_kernel;			  /* some were confined to user code, unasked */
+	bool is_denied_kernel; /* some sample only user code, for lack of privilege */
 };
 
 /* Tries each trigger on each of @cpus, on dwprof itself. Probes are looked for in @pids. */

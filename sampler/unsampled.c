@@ -8,11 +8,11 @@
 #define MIN_INTERVAL_NS (100 * NS_PER_MS)
 #define COST_FACTOR 200
 
-/* Less than this is the periods that are under way, and the timer's lateness. */
+/* A smaller difference comes from unfinished periods, and from the timer firing late. */
 #define MIN_PERIODS 4
 #define MIN_PERCENT 2
 
-/* Of the number of times that a CPU's clock happens to find a target running. */
+/* A CPU's clock hits a target by chance, so a difference must also exceed the sampling error. */
 #define MIN_STANDARD_DEVIATIONS 3
 
 static bool samples_whole_processes(const struct sampler_options *options)
@@ -21,7 +21,9 @@ static bool samples_whole_processes(const struct sampler_options *options)
 	       !options->windows.count && !options->control;
 }
 
-/* A child that is waited for meanwhile is missed, and never counted twice: its parent is first. */
+/*
+ * Parents are read first, so a child that is reaped meanwhile is missed, and never counted twice.
+ */
 static uint64_t read_cpu_ns(id_list *pids)
 {
 	uint64_t total_ns = 0, cpu_ns;
@@ -91,7 +93,7 @@ void unsampled_measure(struct unsampled *unsampled, bool is_last)
 	unsampled->due_ns = now_ns + MAX(MIN_INTERVAL_NS, COST_FACTOR * cost_ns);
 }
 
-static void book(struct unsampled_account *account, const struct batch *batch)
+static void sum_samples(struct unsampled_account *account, const struct batch *batch)
 {
 	vector_for_each(entry, &batch->entries) {
 		const struct event *event = entry->event;
@@ -99,11 +101,11 @@ static void book(struct unsampled_account *account, const struct batch *batch)
 		if (event->type == EVENT_SAMPLE &&
 		    event->sample.trigger == account->group->trigger) {
 			account->period = event->sample.period;
-			account->booked += account->period;
+			account->sampled += account->period;
 		}
 		if (event->type == EVENT_LOSS && event->loss.kind == LOSS_SAMPLES &&
 		    account->group->is_on_cpus)
-			account->booked += event->loss.count * account->period;
+			account->sampled += event->loss.count * account->period;
 	}
 }
 
@@ -124,11 +126,11 @@ struct error *unsampled_settle(struct unsampled *unsampled, struct batch *batch,
 		struct event event = { .type = EVENT_SAMPLE, .time_ns = now_ns };
 		uint64_t lack;
 
-		book(account, batch);
-		lack = excess(account->used, account->booked);
+		sum_samples(account, batch);
+		lack = excess(account->used, account->sampled);
 		if (!is_worth_a_sample(account, lack))
 			continue;
-		account->booked = account->settled = account->used;
+		account->sampled = account->settled = account->used;
 		event.sample = (struct sample){ .trigger = account->group->trigger,
 						.period = lack,
 						.comm = NAME_UNSAMPLED,

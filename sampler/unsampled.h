@@ -1,15 +1,15 @@
 /*
- * Finds the CPU time that has not been sampled. What the samples fall short of the targets' CPU
- * time becomes a sample of its own, without a stack.
+ * Accounts for the CPU time that no sample has seen. The difference between the targets' CPU time
+ * and the sum of their samples becomes one more sample, without a stack.
  *
  * With events on threads, each new thread starts a fresh period, so work that is shorter than a
  * period takes no sample. Nor does time in the kernel, for a user who may not sample there. A clock
  * on a CPU misses only the microseconds from a thread's wake-up until it runs on an idle CPU, which
- * the kernel books to that thread.
+ * the kernel charges to that thread.
  *
- * The targets' time has two lower bounds, and the greater one is taken. The count of their own
- * events lacks the end of each exit. The kernel's accounts lack the new descendants that nobody has
- * waited for yet.
+ * The targets' time is measured in two ways. Both can fall short, so the greater is taken. The
+ * count of their perf events lacks the end of each exit. The times in /proc lack the new
+ * descendants that nobody has waited for yet.
  */
 #pragma once
 
@@ -17,9 +17,9 @@
 
 struct unsampled_account {
 	const struct perf_group *group;
-	bool is_clock;	  /* or else it counts cycles, of which the kernel keeps no other account */
+	bool is_clock;	  /* or else it counts cycles, which /proc does not */
 	uint64_t period;  /* of its last true sample */
-	uint64_t booked;  /* the periods of its samples, those lost or made here too */
+	uint64_t sampled; /* the periods of its samples, those lost or made here too */
 	uint64_t used;	  /* by the targets */
 	uint64_t missed;  /* the part of @used that its events have not counted */
 	uint64_t settled; /* @used, when a sample was last made here */
@@ -40,10 +40,9 @@ MUST_CHECK struct error *unsampled_init(struct unsampled *unsampled, const struc
 					const struct sampler_options *options, const id_list *pids);
 void unsampled_deinit(struct unsampled *unsampled);
 
-/* Measures the targets' time now and then, and if it @is_last. Call it before draining the rings.
- */
+/* Measures the targets' time now and then, and always if @is_last. Call it before a drain. */
 void unsampled_measure(struct unsampled *unsampled, bool is_last);
 
-/* Takes note of the samples in the drained @batch, and adds what they fall short of that time. */
+/* Sums the samples in the drained @batch, and adds one for the time that they lack. */
 MUST_CHECK struct error *unsampled_settle(struct unsampled *unsampled, struct batch *batch,
 					  uint64_t now_ns);

@@ -6,12 +6,12 @@ _Static_assert((int)WAITS_SLEEP == WAIT_SLEEP && (int)WAITS_DISK == WAIT_DISK &&
 		       (int)WAITS_PREEMPTED == WAIT_PREEMPTED,
 	       "a note has a state as a sample does");
 
-/* A part that waits for the rest. */
+/* A part that is kept until its wait ends. */
 struct held {
 	struct batch copy;
 	struct event *event; /* in @copy */
 	struct waits_note note;
-	uint64_t booked_ns; /* the perf backend's wait has been recorded up to this time */
+	uint64_t recorded_ns; /* the perf backend's wait has been recorded up to this time */
 };
 
 static void held_free(struct held *held)
@@ -76,7 +76,7 @@ void wait_joiner_hide_bystanders(const struct wait_joiner *joiner, struct batch 
 		event->sample.is_waker = true;
 		if (!note.is_bystander)
 			continue;
-		/* Even the name is none of dwprof's business in another PID namespace. */
+		/* A thread of another PID namespace does not even show its name. */
 		if (!event->tid)
 			event->sample.comm = "[unknown]";
 		event->pid = event->tid = 0;
@@ -95,7 +95,7 @@ static struct error *hold(struct map *map, const struct event *event, struct wai
 	TRY(batch_add(&held->copy, event));
 	held->event = held->copy.entries.items[0].event;
 	held->note = note;
-	held->booked_ns = event->time_ns;
+	held->recorded_ns = event->time_ns;
 	TRY_ALLOC(map_set(map, note.tid, held));
 	held = NULL;
 	return NULL;
@@ -174,17 +174,17 @@ static struct error *end_wait(struct wait_joiner *joiner, struct batch *batch,
 	return NULL;
 }
 
-/* Records what is new of a wait that the perf backend has seen begin. */
-static struct error *book(const struct wait_joiner *joiner, struct batch *batch, struct held *held,
-			  uint64_t time_ns)
+/* For the perf backend: adds a sample for the part of a wait that has not been recorded yet. */
+static struct error *add_so_far(const struct wait_joiner *joiner, struct batch *batch,
+				struct held *held, uint64_t time_ns)
 {
 	const struct sampler_options *options = joiner->options;
-	uint64_t length_ns = time_ns - held->event->time_ns, since_ns = held->booked_ns;
+	uint64_t length_ns = time_ns - held->event->time_ns, since_ns = held->recorded_ns;
 
 	if (time_ns <= since_ns || length_ns < options->min_wait_ns ||
 	    (options->max_wait_ns && length_ns > options->max_wait_ns))
 		return NULL;
-	held->booked_ns = time_ns;
+	held->recorded_ns = time_ns;
 	return add(batch, held->event, time_ns, time_ns - since_ns, held->note.state);
 }
 
@@ -204,7 +204,7 @@ static struct error *take_part(struct wait_joiner *joiner, struct batch *batch,
 		return NULL;
 	case WAITS_RESUMPTION:
 		if (held)
-			TRY(book(joiner, batch, held, event->time_ns));
+			TRY(add_so_far(joiner, batch, held, event->time_ns));
 		forget(joiner, note->tid);
 		return NULL;
 	default:
@@ -272,13 +272,13 @@ struct error *wait_joiner_sweep(struct wait_joiner *joiner, struct batch *batch,
 	map_for_each(slot, &joiner->stacks) {
 		struct held *held = slot->pointer;
 
-		if (held->booked_ns + least_ns > now_ns)
+		if (held->recorded_ns + least_ns > now_ns)
 			continue;
 		/* An event on a whole CPU also sees a thread leave for good. */
 		if (!proc_thread_is_alive(held->note.tid))
 			TRY_ALLOC(vector_push(&ended, held->note.tid));
 		else
-			TRY(book(joiner, batch, held, now_ns));
+			TRY(add_so_far(joiner, batch, held, now_ns));
 	}
 	vector_for_each(tid, &ended)
 		forget(joiner, *tid);

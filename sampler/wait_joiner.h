@@ -1,6 +1,7 @@
 /*
- * A backend may tell of a wait in parts, whose payload is a struct waits_note: its stacks when it
- * begins, its waker's, and its length when it ends. The joiner makes samples of them.
+ * Joins the parts of a wait into one sample. A backend may deliver the stacks when the wait begins,
+ * the waker's stack when it is woken, and the length when it ends. Each part is a sample whose
+ * payload is a struct waits_note.
  */
 #pragma once
 
@@ -32,7 +33,7 @@ void wait_joiner_init(struct wait_joiner *joiner, const struct sampler_options *
 		      const struct trigger_set *set);
 void wait_joiner_deinit(struct wait_joiner *joiner);
 
-/* Takes the ids off the wakers that are no targets, so that nothing looks into their processes. */
+/* Clears the ids of wakers that are not targets, so that no stage looks into their processes. */
 void wait_joiner_hide_bystanders(const struct wait_joiner *joiner, struct batch *batch);
 
 /* Replaces the parts in the sorted @batch, which reaches to @now_ns, with the waits that end. */

@@ -34,8 +34,7 @@ static struct error *open_events(struct watch *watch)
 
 	watch->side_band = side_band_new();
 	TRY(proc_list_online_cpus(&online));
-	/* Every record wakes the reader, so that a file is opened while its process still has it.
-	 */
+	/* Each record wakes the reader, so that a file is opened while its process has it. */
 	TRY(perf_rings_open(&watch->rings, &online, SIDE_BAND_RING_BYTES, 1));
 	vector_for_each(ring, &watch->rings)
 		TRY(perf_group_open(&watch->side_band.events, PERF_SCOPE_ALL, ring));
@@ -61,7 +60,7 @@ void watch_free(struct watch *watch)
 	free(watch);
 }
 
-/* Not the rings' own, which hang up when the thread that opened them exits. */
+/* The rings' own descriptors would hang up when the thread that opened them exits. */
 struct error *watch_list_fds(const struct watch *watch, id_list *fds)
 {
 	vector_for_each(event, &watch->side_band.events.events)

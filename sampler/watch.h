@@ -1,8 +1,8 @@
 /*
- * A watch tells of the mappings, forks, execs and exits of chosen processes, and takes no samples.
+ * A watch reports the mappings, forks, execs and exits of chosen processes, and takes no samples.
  *
- * Its events are on the CPUs, so a process costs no descriptor and can be added at any time. What
- * they tell of bystanders is dropped.
+ * Its events are on the CPUs, so a process costs no descriptor and can be added at any time.
+ * Records of other processes are dropped.
  */
 #pragma once
 

@@ -40,14 +40,14 @@ static bool is_sample(struct cursor record)
 	return cursor_u32(&record) == PERF_RECORD_SAMPLE;
 }
 
-/* The word of a sample that follows those of the fields @before. */
+/* Reads the word of a sample that comes just after the fields in the mask @before. */
 static uint64_t word_after(struct cursor record, uint64_t before)
 {
 	cursor_seek(&record, (1 + __builtin_popcountll(before)) * WORD);
 	return cursor_u64(&record);
 }
 
-/* The word of another record that the fields @after follow, at its end. */
+/* Reads the word of any other record that comes just before its last fields, the mask @after. */
 static uint64_t word_before(struct cursor record, uint64_t after)
 {
 	cursor_seek(&record, record.size - (1 + __builtin_popcountll(after)) * WORD);

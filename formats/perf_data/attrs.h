@@ -30,14 +30,17 @@ MUST_CHECK struct error *perf_attrs_add(struct perf_attrs *attrs, struct cursor 
 					struct cursor ids);
 MUST_CHECK struct error *perf_attrs_add_id(struct perf_attrs *attrs, uint64_t index, uint64_t id);
 
-/* These return NULL if there is no such event. What is no sample falls back on the first. */
+/* These return NULL if there is no such event. Other records than samples default to the first. */
 struct perf_attr *perf_attrs_by_id(const struct perf_attrs *attrs, uint64_t id);
 struct perf_attr *perf_attrs_of_record(const struct perf_attrs *attrs, struct cursor record);
 
 /* The time of one of the kernel's records, or 0. */
 uint64_t perf_attrs_time_of(const struct perf_attrs *attrs, struct cursor record);
 
-/* Gives @stage a trigger for @attr, unless that is done. Hybrid CPUs' twin events share one. */
+/*
+ * Gives @stage a trigger for @attr, once. A hybrid CPU has one perf event for each kind of core;
+ * such twins share a trigger.
+ */
 MUST_CHECK struct error *perf_attrs_announce(struct perf_attrs *attrs, struct perf_attr *attr,
 					     struct catalog *catalog, struct stage *stage,
 					     uint64_t time_ns);

@@ -12,7 +12,7 @@ struct held_sample {
 	uint64_t words[]; /* what the event points to: its two chains, and then its payload */
 };
 
-/* A thread's latest stay in the kernel. All the samples of one stay have one cookie. */
+/* A thread's latest entry into the kernel. All samples until it returns have the same cookie. */
 struct stay {
 	uint64_t cookie;
 	struct held_sample *first, *last;
@@ -80,7 +80,7 @@ static struct stay *stay_of(struct perf_deferred *deferred, uint32_t tid)
 	return NULL;
 }
 
-/* A new cookie ends the stay before it. If samples are still held, their chain was lost. */
+/* A new cookie means that the thread has returned. The chain of any sample still held was lost. */
 static struct error *set_cookie(struct perf_deferred *deferred, struct stay *stay, uint64_t cookie)
 {
 	if (stay->cookie == cookie)
@@ -145,7 +145,7 @@ struct error *perf_deferred_end_thread(struct perf_deferred *deferred, uint32_t 
 
 	if (!stay)
 		return NULL;
-	/* A thread that exits never returns, so the kernel owes it no chain. */
+	/* A thread that exits never returns to user space, so no chain will come. */
 	stay->has_chain = true;
 	stay->chain.count = 0;
 	error = give_out_held(deferred, stay);

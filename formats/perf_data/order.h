@@ -1,9 +1,9 @@
 /*
- * Records wait here until they can be given out in the order of their times.
+ * Sorts a file's records by time.
  *
  * perf empties one CPU's ring after another, so a sample may lie in the file before the mapping
- * that it needs. Records wait in their blocks. When too many blocks are held, a record that can be
- * read again waits as a mere position.
+ * that it needs. A queued record stays in the block that it was read into. When too many blocks are
+ * held, only its position is kept, if the file allows reading it again.
  */
 #pragma once
 

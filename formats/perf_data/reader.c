@@ -44,7 +44,9 @@ static struct error *about_file(const struct perf_reader *reader, struct error *
 	return error ? error_wrap(error, "cannot read %s", reader->name) : NULL;
 }
 
-/* As late as can be: a pipe describes its events bit by bit, among the kernel's first records. */
+/*
+ * Called as late as possible, since a pipe describes its events among the kernel's first records.
+ */
 static struct error *begin(struct perf_reader *reader)
 {
 	if (likely(reader->has_begun))
@@ -177,7 +179,10 @@ static struct error *read_turn(struct perf_reader *reader, struct perf_source *s
 	return NULL;
 }
 
-/* The first file is read to its end. Those of the rings are merged, the laggard next. */
+/*
+ * The first file is read to its end. The rings' files are merged, by reading the one furthest
+ * behind.
+ */
 static struct error *read_sources(struct perf_reader *reader)
 {
 	struct perf_source *sources = reader->container.sources.items;
@@ -202,7 +207,7 @@ static struct error *read_sources(struct perf_reader *reader)
 	}
 }
 
-/* Returns whether there was none. */
+/* Returns true if the file had no flaw. */
 static bool tell_flaws(const struct perf_reader *reader)
 {
 	uint64_t count = reader->translator.sample_count;

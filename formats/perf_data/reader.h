@@ -3,7 +3,7 @@
 
 #include "formats/perf_data/metadata.h"
 
-/* Also true of the kinds that perf_data_read() refuses by name. */
+/* Also true of the variants that perf_data_read() refuses, such as big-endian files. */
 bool perf_data_has_magic(struct cursor start);
 
 /*

@@ -62,7 +62,9 @@ struct perf_raw_record {
 	uint64_t position; /* at which it can be read again, or PERF_NO_POSITION */
 };
 
-/* Gives a record that is valid until the next call, or while its block is held. No block: the end.
+/*
+ * Gives the next record, which is valid until the next call or while its block is held. At the end,
+ * the record has no block.
  */
 MUST_CHECK struct error *perf_source_next(struct perf_source *source,
 					  struct perf_raw_record *record);

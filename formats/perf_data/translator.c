@@ -115,7 +115,7 @@ static struct error *emit_sample(struct perf_translator *translator, struct perf
 	return perf_deferred_take_sample(&translator->deferred, &event, decoded->deferred_cookie);
 }
 
-/* The leader of a group samples for all its members, and each weighs as much as it has risen. */
+/* A group's leader samples for all members. Each member's period is the rise in its count. */
 static struct error *emit_counters(struct perf_translator *translator,
 				   const struct perf_attr *leader, struct perf_sample *decoded)
 {
@@ -260,7 +260,7 @@ static struct error *emit_lost(struct perf_translator *translator, uint64_t coun
 		    &(struct event){ .type = EVENT_LOSS, .loss = { LOSS_SAMPLES, count } });
 }
 
-/* One that has a time is the hardware's loss. One without is perf's total for an event. */
+/* With a time, this is a loss in the hardware. Without one, it is perf's total for an event. */
 static struct error *take_lost_samples(struct perf_translator *translator, struct cursor record,
 				       uint16_t misc)
 {

@@ -5,7 +5,7 @@
 #include "formats/perf_data/metadata.h"
 #include "formats/perf_data/waits.h"
 
-/* What was left out, and so must be told of. */
+/* What was left out, to be reported in notes. */
 struct perf_omissions {
 	uint64_t damaged;
 	uint64_t without_event; /* samples whose id belongs to no event of the file */

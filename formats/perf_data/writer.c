@@ -143,7 +143,7 @@ static uint64_t hash_comm(const char *comm)
 	return hash_bytes(comm, strlen(comm)) | 1;
 }
 
-/* A sample of dwprof's has its thread's name; perf needs a record of each change. */
+/* Our samples carry their thread's name, but perf needs a record of each change of name. */
 static struct error *name_thread(struct perf_writer *writer, const struct event *sample)
 {
 	struct event comm = { .type = EVENT_COMM,

@@ -2,7 +2,7 @@
 
 enum frame_mark {
 	MARK_SEEN = 1 << 0,
-	/* An earlier pass left its final name, which this one must not turn back. */
+	/* An earlier pass has given it its final name, which an older one must not replace. */
 	MARK_SETTLED = 1 << 1,
 	MARK_HANDED_OUT = 1 << 2,
 };

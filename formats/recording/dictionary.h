@@ -71,7 +71,7 @@ MUST_CHECK struct error *dictionary_rename(struct dictionary *dictionary, struct
 const char *dictionary_string(const struct dictionary *dictionary, struct cursor *from);
 const struct module *dictionary_module(const struct dictionary *dictionary, struct cursor *from);
 
-/* The chain of the first record that no sample has taken yet; 0 if there is none. */
+/* The last chain of the oldest CHAIN record that no sample has used yet; 0 if there is none. */
 uint32_t dictionary_take_run(struct dictionary *dictionary);
 
 /* Gives @stack the frames of @chain, which must be defined or 0, until the next call. */

@@ -193,7 +193,10 @@ uint32_t interner_frame_to_rename(struct interner *interner, const struct frame 
 
 	if (frame->id >= interner->frames.count || !interner->frames.items[frame->id].is_in_file)
 		return 0;
-	/* A definition moves to the front of its chunk; the name must keep its place in time. */
+	/*
+	 * Definitions go to the front of their chunk, but a name must keep its place among the
+	 * events.
+	 */
 	unnamed.symbol = NULL;
 	unnamed.line_count = 0;
 	return intern_frame(interner, &unnamed);

@@ -73,7 +73,7 @@ enum step_code {
 	STEP_FIRST_CALLEE, /* and up: a frame that has followed this caller before */
 };
 
-/* A running reference makes the first use of each definition cost the same byte. */
+/* The first use of any definition is the same byte, REFERENCE_NEXT, which compresses well. */
 enum reference_code {
 	REFERENCE_NONE,
 	REFERENCE_NEXT, /* the one after the highest so far; a larger code is the number plus one */

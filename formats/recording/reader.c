@@ -1,4 +1,4 @@
-/* Reads a recording. It decides which chunks can be used and which events are news, and says so. */
+/* Reads a recording: skips damaged chunks and repeated state, and reports what was lost. */
 #include <errno.h>
 #include <inttypes.h>
 
@@ -23,8 +23,8 @@ struct recording_reader {
 	uint32_t recording_id;
 	uint64_t next_sequence; /* 0 before the first chunk */
 	bool is_lost;		/* nothing can be decoded before the next restart */
-	bool is_repeating;	/* the records are the live state */
-	bool needs_state;	/* the stage has missed events, so that state is news to it */
+	bool is_repeating;	/* the records repeat the live state after a restart */
+	bool needs_state;	/* the stage has missed events, so it needs that state */
 	struct damage damage;
 
 	/* What the stage has been given. */
@@ -48,7 +48,7 @@ static void lose_track(struct recording_reader *reader, const struct chunk *chun
 	reader->is_lost = reader->needs_state = true;
 }
 
-static bool is_news(struct recording_reader *reader, const struct event *event)
+static bool is_needed(struct recording_reader *reader, const struct event *event)
 {
 	switch (event->type) {
 	case EVENT_HEADER:
@@ -99,7 +99,7 @@ static struct error *take_record(struct recording_reader *reader, uint64_t type,
 		body->failed = true;
 		return NULL;
 	}
-	return is_news(reader, &event) ? deliver(reader, &event) : NULL;
+	return is_needed(reader, &event) ? deliver(reader, &event) : NULL;
 }
 
 /* Returns the body. No record has the type 0. */

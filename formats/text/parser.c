@@ -10,8 +10,8 @@ void text_parser_skip(struct text_parser *parser, uint64_t line_number)
 }
 
 /*
- * Text may have virtual addresses, which differ from process to process. A function is one all the
- * same, so it stays where it was first seen.
+ * Text may have virtual addresses, which differ from process to process. A function must still be
+ * one symbol, so it keeps the start at which it was first seen.
  */
 static struct symbol *find_function(struct text_parser *parser, const struct module *module,
 				    const struct text_level *level)
@@ -93,7 +93,7 @@ struct error *text_parser_deliver(struct text_parser *parser, struct event *samp
 	sample->type = EVENT_SAMPLE;
 	sample->sample.trigger = map_get_number(&parser->triggers, (uintptr_t)trigger->name) - 1;
 	sample->sample.has_stack = true;
-	/* Text does not say why a stack ends, so it is taken at its word. */
+	/* Text does not say why a stack ends, so every stack counts as whole. */
 	sample->sample.stack =
 		(struct stack){ parser->frames.items, parser->frames.count, STACK_ROOT };
 	parser->sample_count++;

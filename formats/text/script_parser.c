@@ -81,7 +81,9 @@ static struct error *add_frame(struct text_parser *parser, const struct text_lev
 	return NULL;
 }
 
-/* perf also says "inlined" if only its name differs from the symbol's. That is a frame. */
+/*
+ * perf also prints "inlined" where only the name differs from the symbol's. That is a real frame.
+ */
 static struct error *make_frames(struct text_parser *parser)
 {
 	const struct text_level *levels = parser->levels.items;

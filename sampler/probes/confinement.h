@@ -12,7 +12,7 @@
 #include "sampler/perf_ring.h"
 #include "sampler/probes/definitions.h"
 
-/* All zeros is one of no uprobes. */
+/* All zeros is an empty one. */
 struct confinement {
 	const struct sampler_options *options;
 	struct definitions definitions;
@@ -53,6 +53,6 @@ struct perf_scope confinement_describe(const struct confinement *confinement,
 				       const struct probe_place *place,
 				       struct perf_event_attr *attr);
 
-/* Sets them in every process, if the targets' @batch shows that one has lost its events. */
+/* Sets the breakpoints in every process, if @batch shows that a target has lost its events. */
 MUST_CHECK struct error *confinement_follow(struct confinement *confinement,
 					    const struct batch *batch);

@@ -41,7 +41,10 @@ static void remove_abandoned(const struct definitions *definitions)
 	}
 }
 
-/* It shares no descriptor, terminal or name with dwprof, so as to outlive it and hold up nobody. */
+/*
+ * The remover shares no descriptor, terminal or name with dwprof, so that it outlives a kill and
+ * keeps no pipe open.
+ */
 static _Noreturn void run_remover(int pipe_fd, int root_fd, const char *command)
 {
 	const struct timespec interval = { .tv_nsec = RETRY_INTERVAL_NS };

@@ -27,7 +27,7 @@ struct probe_request {
 	char text[];
 };
 
-/* Whose files a request speaks of. */
+/* The processes in which a request's file is looked for. */
 struct probe_targets {
 	const uint32_t *pids; /* running processes... */
 	size_t pid_count;
