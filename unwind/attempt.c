@@ -10,9 +10,9 @@
 /* Generated subroutines may share their caller's frame. Each can be in it only once. */
 static bool shares_frame(const struct walk *walk, const struct attempt *attempt)
 {
-	uint64_t address = attempt->machine.registers[walk->abi->program_counter];
+	uint64_t address = attempt->state.registers[walk->abi->program_counter];
 	const struct mapping *mapping = space_find(walk->space, address);
-	uint64_t sp = machine_sp(&attempt->machine);
+	uint64_t sp = frame_state_sp(&attempt->state);
 
 	for (uint32_t i = walk->depth; i-- && walk->positions[i].stack_pointer == sp;) {
 		if (walk->positions[i].address == address)
@@ -24,7 +24,7 @@ static bool shares_frame(const struct walk *walk, const struct attempt *attempt)
 /* A caller's frame is above its callee's, unless a signal or a switch of stacks came between. */
 static bool makes_progress(const struct walk *walk, const struct attempt *attempt)
 {
-	uint64_t from = machine_sp(&walk->machine), to = machine_sp(&attempt->machine);
+	uint64_t from = frame_state_sp(&walk->state), to = frame_state_sp(&attempt->state);
 
 	if (to > from || attempt->rule->is_signal ||
 	    (to == from && (!walk->site.is_return || shares_frame(walk, attempt))))
@@ -38,7 +38,7 @@ static bool makes_progress(const struct walk *walk, const struct attempt *attemp
  */
 static bool returns_to_interpreter(const struct walk *walk, struct attempt *attempt)
 {
-	struct machine *caller = &attempt->machine;
+	struct frame_state *caller = &attempt->state;
 	uint64_t record, address;
 
 	if (!attempt->site.frame || attempt->site.frame->kind != FRAME_JIT ||
@@ -46,10 +46,10 @@ static bool returns_to_interpreter(const struct walk *walk, struct attempt *atte
 	    (attempt->rule->method == FOUND_BY_ANALYSIS &&
 	     attempt->rule->certainty == CERTAINTY_GUESSED))
 		return false;
-	return machine_register(caller, walk->abi->frame_pointer, &record) == MACHINE_OK &&
-	       record >= machine_sp(caller) &&
-	       machine_load(caller, record + sizeof(record), sizeof(address), &address) ==
-		       MACHINE_OK &&
+	return frame_state_register(caller, walk->abi->frame_pointer, &record) == EVAL_OK &&
+	       record >= frame_state_sp(caller) &&
+	       frame_state_load(caller, record + sizeof(record), sizeof(address), &address) ==
+		       EVAL_OK &&
 	       space_find(walk->space, address & caller->code_mask);
 }
 
@@ -59,7 +59,7 @@ static bool is_fetch_fault(const struct walk *walk, uint64_t address)
 	uint64_t fault;
 
 	return snapshot_read(walk->snapshot,
-			     machine_sp(&walk->machine) + walk->abi->signal_fault_offset,
+			     frame_state_sp(&walk->state) + walk->abi->signal_fault_offset,
 			     sizeof(fault), &fault) == SNAPSHOT_READ &&
 	       fault == address;
 }
@@ -70,18 +70,18 @@ struct error *attempt_try(struct walk *walk, const struct rule *rule, struct att
 
 	attempt->rule = rule;
 	attempt->site = (struct site){ 0 };
-	attempt->result = machine_step(&walk->machine, rule, &attempt->machine);
-	attempt->fault_address = walk->machine.fault_address;
-	if (attempt->result == MACHINE_OK && !makes_progress(walk, attempt))
-		attempt->result = MACHINE_UNKNOWN;
-	if (attempt->result != MACHINE_OK)
+	attempt->result = rule_apply(&walk->state, rule, &attempt->state);
+	attempt->fault_address = walk->state.fault_address;
+	if (attempt->result == EVAL_OK && !makes_progress(walk, attempt))
+		attempt->result = EVAL_UNKNOWN;
+	if (attempt->result != EVAL_OK)
 		return NULL;
-	key.address = attempt->machine.registers[walk->abi->program_counter];
+	key.address = attempt->state.registers[walk->abi->program_counter];
 	TRY(walk_find_site(walk, key, &attempt->site));
 	if (rule->is_signal && !attempt->site.frame && is_fetch_fault(walk, key.address))
 		TRY(sites_make_unmapped(walk->sites, walk->abi->entry_rule, &attempt->site));
-	if (!attempt->site.is_credible)
-		attempt->site.is_credible = returns_to_interpreter(walk, attempt);
+	if (!attempt->site.is_plausible)
+		attempt->site.is_plausible = returns_to_interpreter(walk, attempt);
 	return NULL;
 }
 
@@ -94,9 +94,9 @@ void attempt_commit(struct walk *walk, const struct attempt *attempt)
 	walk->site = attempt->site;
 	if (attempt->rule->frames_caller)
 		walk->site.rule = walk->abi->entry_rule;
-	walk->machine = attempt->machine;
-	walk_push(walk, &walk->site, machine_sp(&walk->machine));
-	walk->machine_depth = walk->depth;
+	walk->state = attempt->state;
+	walk_push(walk, &walk->site, frame_state_sp(&walk->state));
+	walk->state_depth = walk->depth;
 }
 
 /*
@@ -118,7 +118,7 @@ static bool leads_to_other_stack(const struct walk *walk, const struct attempt *
 
 static bool is_past_end_of_copy(const struct walk *walk, const struct attempt *attempt)
 {
-	struct snapshot_range range = walk_range_at(walk, machine_sp(&walk->machine));
+	struct snapshot_range range = walk_range_at(walk, frame_state_sp(&walk->state));
 	uint64_t missed = snapshot_missed_bytes(walk->snapshot);
 
 	return !range.size ||
@@ -127,14 +127,14 @@ static bool is_past_end_of_copy(const struct walk *walk, const struct attempt *a
 
 bool attempt_is_cut_off(const struct walk *walk, const struct attempt *attempt)
 {
-	return attempt->result == MACHINE_OUTSIDE &&
+	return attempt->result == EVAL_OUTSIDE &&
 	       (is_past_end_of_copy(walk, attempt) || leads_to_other_stack(walk, attempt));
 }
 
 /* The frame that switched is at the very top of the copy, and its caller is far from there. */
 static bool lacks_only_other_stack(const struct walk *walk, const struct attempt *attempt)
 {
-	uint64_t sp = machine_sp(&walk->machine);
+	uint64_t sp = frame_state_sp(&walk->state);
 
 	if (!leads_to_other_stack(walk, attempt))
 		return false;
@@ -153,7 +153,7 @@ static uint32_t needed_bytes(const struct walk *walk, const struct attempt *atte
 
 bool attempt_end_if_not_copied(struct walk *walk, const struct attempt *attempt)
 {
-	if (attempt->rule && attempt->result == MACHINE_MISSING) {
+	if (attempt->rule && attempt->result == EVAL_MISSING) {
 		walk_end(walk, STACK_UNREADABLE);
 	} else if (attempt->rule && attempt_is_cut_off(walk, attempt)) {
 		walk->result->stack.needed_bytes = needed_bytes(walk, attempt);

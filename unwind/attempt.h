@@ -11,10 +11,10 @@
 
 struct attempt {
 	const struct rule *rule; /* NULL if there was none to try */
-	enum machine_result result;
+	enum eval_result result;
 	uint64_t fault_address;
-	struct machine machine; /* in the caller, if the result is good... */
-	struct site site;	/* ...and where that is */
+	struct frame_state state; /* in the caller, if the result is good... */
+	struct site site;	  /* ...and where that is */
 };
 
 MUST_CHECK struct error *attempt_try(struct walk *walk, const struct rule *rule,

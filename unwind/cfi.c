@@ -129,11 +129,10 @@ static bool keep_expression(struct cfi *cfi, struct place *place)
  * The range of addresses that libdw gives with a frame can be stale, so no rule is shared by it.
  * Its expressions last only as long as the frame or the table, so the rule gets copies.
  */
-static struct error *compile(struct cfi *cfi, const struct debug_frame *table,
-			     const struct abi *abi, uint64_t address, struct rule *rule,
-			     bool *found)
+static struct error *compile(struct cfi *cfi, const struct cfi_table *table, const struct abi *abi,
+			     uint64_t address, struct rule *rule, bool *found)
 {
-	OWNED(free) Dwarf_Frame *frame = debug_frame_find(table, address);
+	OWNED(free) Dwarf_Frame *frame = cfi_table_find(table, address);
 
 	*found = frame && compile_frame(frame, abi, rule);
 	if (!*found)
@@ -144,7 +143,7 @@ static struct error *compile(struct cfi *cfi, const struct debug_frame *table,
 	return NULL;
 }
 
-static struct error *open_debug_frame(struct debug_frame *frame, struct image *image,
+static struct error *open_debug_frame(struct cfi_table *frame, struct image *image,
 				      enum cfi_holder kind)
 {
 	struct image *holder = image;
@@ -153,7 +152,7 @@ static struct error *open_debug_frame(struct debug_frame *frame, struct image *i
 		TRY(search_debug_file(image, &holder));
 	else if (kind == CFI_IN_DEBUGDATA)
 		TRY(debugdata_open(image, &holder));
-	return holder ? debug_frame_open(frame, holder) : NULL;
+	return holder ? cfi_table_open_debug_frame(frame, holder) : NULL;
 }
 
 struct error *cfi_compile(struct cfi *cfi, struct image *image, const struct abi *abi,
@@ -161,7 +160,7 @@ struct error *cfi_compile(struct cfi *cfi, struct image *image, const struct abi
 {
 	if (!cfi->has_tried_eh_frame) {
 		cfi->has_tried_eh_frame = true;
-		TRY(debug_frame_open_eh(&cfi->eh_frame, image));
+		TRY(cfi_table_open_eh_frame(&cfi->eh_frame, image));
 	}
 	TRY(compile(cfi, &cfi->eh_frame, abi, address, rule, found));
 	for (unsigned i = 0; !*found && i < CFI_HOLDER_COUNT; i++) {
@@ -176,26 +175,26 @@ struct error *cfi_compile_generated(struct cfi *cfi, struct code_source *source,
 				    const struct abi *abi, uint64_t address, struct rule *rule,
 				    bool *found)
 {
-	CLEANUP(debug_frame_deinit) struct debug_frame frame = { 0 };
+	CLEANUP(cfi_table_deinit) struct cfi_table frame = { 0 };
 	struct eh_frame eh_frame;
 
 	*found = false;
 	if (!source || !source->find_eh_frame || !source->find_eh_frame(source, address, &eh_frame))
 		return NULL;
-	TRY(debug_frame_open_generated(&frame, &eh_frame, abi->arch));
+	TRY(cfi_table_open_generated(&frame, &eh_frame, abi->arch));
 	return compile(cfi, &frame, abi, address, rule, found);
 }
 
 bool cfi_leads_to_frame(const struct cfi *cfi, const struct abi *abi, uint64_t address)
 {
-	const struct debug_frame *table = &cfi->eh_frame;
-	OWNED(free) Dwarf_Frame *frame = debug_frame_find(table, address);
+	const struct cfi_table *table = &cfi->eh_frame;
+	OWNED(free) Dwarf_Frame *frame = cfi_table_find(table, address);
 	OWNED(free) Dwarf_Frame *next_frame = NULL;
 	struct rule next;
 	Dwarf_Addr end;
 
 	if (frame && dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address)
-		next_frame = debug_frame_find(table, end);
+		next_frame = cfi_table_find(table, end);
 	return next_frame && compile_frame(next_frame, abi, &next) && !next.is_root &&
 	       !next.is_signal && !rule_is_frameless(&next, abi);
 }
@@ -203,7 +202,7 @@ bool cfi_leads_to_frame(const struct cfi *cfi, const struct abi *abi, uint64_t a
 void cfi_deinit(struct cfi *cfi)
 {
 	expression_pool_deinit(&cfi->expressions);
-	debug_frame_deinit(&cfi->eh_frame);
+	cfi_table_deinit(&cfi->eh_frame);
 	for (unsigned i = 0; i < CFI_HOLDER_COUNT; i++)
-		debug_frame_deinit(&cfi->debug_frames[i]);
+		cfi_table_deinit(&cfi->debug_frames[i]);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "unwind/abi.h"
-#include "unwind/debug_frame.h"
+#include "unwind/cfi_table.h"
 #include "unwind/expression_pool.h"
 #include "unwind/rule.h"
 
@@ -18,8 +18,8 @@ enum cfi_holder {
 struct cfi {
 	bool has_tried_eh_frame;
 	unsigned holders_tried;
-	struct debug_frame eh_frame;
-	struct debug_frame debug_frames[CFI_HOLDER_COUNT];
+	struct cfi_table eh_frame;
+	struct cfi_table debug_frames[CFI_HOLDER_COUNT];
 	struct expression_pool expressions; /* of its rules */
 };
 

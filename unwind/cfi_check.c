@@ -2,27 +2,27 @@
 
 #include "unwind/analysis/analysis.h"
 #include "unwind/cfi_guard.h"
-#include "unwind/machine.h"
+#include "unwind/frame_state.h"
 
 /*
  * Assembly often has CFI that says nothing, and so claims that there is no frame. And the CFI
  * before a signal trampoline that has none is another function's.
  */
-static struct error *check_empty(const struct spot *spot, const struct rule *cfi, bool *holds)
+static struct error *check_empty(const struct location *at, const struct rule *cfi, bool *holds)
 {
-	bool is_frameless = rule_is_frameless(cfi, spot->abi), follows_call = true, found;
+	bool is_frameless = rule_is_frameless(cfi, at->abi), follows_call = true, found;
 	struct rule derived;
 
-	if (spot->is_return && !cfi->is_signal)
-		TRY(rulebook_follows_call(spot, &follows_call));
-	if (follows_call && (!is_frameless || cfi_leads_to_frame(&spot->book->cfi, spot->abi,
-								 spot->address - spot->is_return)))
+	if (at->is_return && !cfi->is_signal)
+		TRY(rule_cache_follows_call(at, &follows_call));
+	if (follows_call && (!is_frameless || cfi_leads_to_frame(&at->cache->cfi, at->abi,
+								 at->address - at->is_return)))
 		return NULL;
-	TRY(spot_analyse(spot,
-			 spot->is_return && follows_call ? CERTAINTY_LIKELY : CERTAINTY_PROVEN,
-			 &derived, &found));
+	TRY(location_analyse(at,
+			     at->is_return && follows_call ? CERTAINTY_LIKELY : CERTAINTY_PROVEN,
+			     &derived, &found));
 	if (found && follows_call)
-		*holds = rule_is_frameless(&derived, spot->abi) && !derived.is_root_in_child;
+		*holds = rule_is_frameless(&derived, at->abi) && !derived.is_root_in_child;
 	else if (found)
 		*holds = !derived.is_signal;
 	return NULL;
@@ -48,16 +48,17 @@ static bool contradicts(const struct rule *derived, const struct rule *cfi, cons
  * On arm64, clang before version 15 describes a prologue only at its end, and an epilogue not at
  * all. Before Linux 5.8, the CFI of the signal trampoline leaves out the interrupted function.
  */
-static struct error *check_inexact_cfi(const struct spot *spot, const struct rule *cfi, bool *holds)
+static struct error *check_inexact_cfi(const struct location *at, const struct rule *cfi,
+				       bool *holds)
 {
 	struct rule derived;
 	bool found;
 
-	TRY(spot_analyse(spot, CERTAINTY_LIKELY, &derived, &found));
+	TRY(location_analyse(at, CERTAINTY_LIKELY, &derived, &found));
 	if (found)
 		*holds = !derived.is_signal && !derived.is_root_in_child &&
 			 (derived.is_root ? cfi->is_root || derived.certainty < CERTAINTY_PROVEN
-					  : !contradicts(&derived, cfi, spot->abi));
+					  : !contradicts(&derived, cfi, at->abi));
 	return NULL;
 }
 
@@ -103,31 +104,31 @@ static void distrust_frame(struct rule *cfi, const struct abi *abi, enum landing
 }
 
 /* Gives the CFA's offset at @address, and whether CFI has it on the stack pointer there. */
-static struct error *find_sp_offset(const struct spot *spot, uint64_t address, bool is_return,
+static struct error *find_sp_offset(const struct location *at, uint64_t address, bool is_return,
 				    int64_t *offset, bool *rests_on_sp)
 {
-	struct spot there = *spot;
+	struct location there = *at;
 	struct rule rule;
 
 	there.address = address;
 	there.is_return = is_return;
-	TRY(spot_compile_cfi(&there, &rule, rests_on_sp));
-	*rests_on_sp = *rests_on_sp && rule_rests_on(&rule, spot->abi->stack_pointer);
+	TRY(location_compile_cfi(&there, &rule, rests_on_sp));
+	*rests_on_sp = *rests_on_sp && rule_rests_on(&rule, at->abi->stack_pointer);
 	*offset = *rests_on_sp ? rule.cfa.offset : 0;
 	return NULL;
 }
 
 /* No offset from the stack pointer can be right on both sides of a move that is not fixed. */
-static struct error *check_lost_sp(const struct spot *spot, const struct lookahead *ahead,
+static struct error *check_lost_sp(const struct location *at, const struct lookahead *ahead,
 				   bool *holds)
 {
 	bool is_on_sp_before, is_on_sp_after = true;
 	int64_t before, after;
 
-	TRY(find_sp_offset(spot, ahead->address, false, &before, &is_on_sp_before));
+	TRY(find_sp_offset(at, ahead->address, false, &before, &is_on_sp_before));
 	after = before;
 	if (ahead->next)
-		TRY(find_sp_offset(spot, ahead->next, false, &after, &is_on_sp_after));
+		TRY(find_sp_offset(at, ahead->next, false, &after, &is_on_sp_after));
 	*holds = !is_on_sp_before || !is_on_sp_after || before != after;
 	return NULL;
 }
@@ -136,37 +137,37 @@ static struct error *check_lost_sp(const struct spot *spot, const struct lookahe
  * A rule is right if it leads a thread to a call of this very function. That is much cheaper to see
  * than what the code will do, and most functions are called so.
  */
-static bool is_proved_by_thread(const struct spot *spot, const struct rule *cfi)
+static bool is_proved_by_thread(const struct location *at, const struct rule *cfi)
 {
-	const struct section *index = &spot->book->cfi.eh_frame.sections[CFI_INDEX];
-	const struct abi *abi = spot->abi;
-	struct machine machine, caller;
+	const struct section *index = &at->cache->cfi.eh_frame.sections[CFI_INDEX];
+	const struct abi *abi = at->abi;
+	struct frame_state state, caller;
 	uint64_t bias, target;
 
 	/* Under a frame that the CFI leaves out, an earlier call may have left its address. */
-	if (!spot->snapshot || rule_is_frameless(cfi, abi))
+	if (!at->snapshot || rule_is_frameless(cfi, abi))
 		return false;
-	machine_init(&machine, abi, spot->snapshot, UINT64_MAX);
-	if (machine_step(&machine, cfi, &caller) != MACHINE_OK)
+	frame_state_init(&state, abi, at->snapshot, UINT64_MAX);
+	if (rule_apply(&state, cfi, &caller) != EVAL_OK)
 		return false;
-	bias = machine.registers[abi->program_counter] - spot->address;
-	target = abi->call_target(&spot->code, caller.registers[abi->program_counter] - bias);
-	return target && target == cfi_guard_entry_start(index, spot->address);
+	bias = state.registers[abi->program_counter] - at->address;
+	target = abi->call_target(&at->code, caller.registers[abi->program_counter] - bias);
+	return target && target == cfi_guard_entry_start(index, at->address);
 }
 
 /*
  * An interrupted instruction's CFI must lead to what the next call or return has. Sets @is_settled
  * if that has shown it to be right or wrong.
  */
-static struct error *check_ahead(const struct spot *spot, const struct rule *cfi, bool *holds,
+static struct error *check_ahead(const struct location *at, const struct rule *cfi, bool *holds,
 				 bool *is_settled)
 {
-	const struct abi *abi = spot->abi;
+	const struct abi *abi = at->abi;
 	bool is_on_sp = rule_rests_on(cfi, abi->stack_pointer);
 	struct lookahead ahead;
 	int64_t offset;
 
-	TRY(analysis_look_ahead(abi, &spot->code, &spot->book->callees, spot->address, &ahead));
+	TRY(analysis_look_ahead(abi, &at->code, &at->cache->callees, at->address, &ahead));
 	if (ahead.kind == LOOKAHEAD_ESCAPE) {
 		*holds = false;
 	} else if (ahead.kind == LOOKAHEAD_EXIT) {
@@ -174,9 +175,9 @@ static struct error *check_ahead(const struct spot *spot, const struct rule *cfi
 			 (!rule_is_frameless(cfi, abi) || rule_is_frameless(&ahead.rule, abi));
 		*is_settled = true;
 	} else if (ahead.kind == LOOKAHEAD_LOSES_SP && is_on_sp) {
-		TRY(check_lost_sp(spot, &ahead, holds));
+		TRY(check_lost_sp(at, &ahead, holds));
 	} else if (ahead.kind == LOOKAHEAD_CALL && is_on_sp) {
-		TRY(find_sp_offset(spot, ahead.address, true, &offset, &is_on_sp));
+		TRY(find_sp_offset(at, ahead.address, true, &offset, &is_on_sp));
 		*holds = !is_on_sp || offset + ahead.sp_change == cfi->cfa.offset;
 		*is_settled = offset > abi->pushed_by_call;
 	}
@@ -184,16 +185,16 @@ static struct error *check_ahead(const struct spot *spot, const struct rule *cfi
 }
 
 /* Whether the code jumps straight to a function that is no root, as glibc's __wrap_main does. */
-static struct error *is_stub(const struct spot *spot, bool *is_one)
+static struct error *is_stub(const struct location *at, bool *is_one)
 {
-	struct spot target = *spot;
+	struct location target = *at;
 	struct rule rule;
 	bool found = false;
 
-	TRY(analysis_find_tail_call(spot->abi, &spot->code, &spot->book->callees, spot->address,
+	TRY(analysis_find_tail_call(at->abi, &at->code, &at->cache->callees, at->address,
 				    &target.address));
 	if (target.address)
-		TRY(spot_compile_cfi(&target, &rule, &found));
+		TRY(location_compile_cfi(&target, &rule, &found));
 	*is_one = target.address && (!found || !rule.is_root);
 	return NULL;
 }
@@ -202,48 +203,48 @@ static struct error *is_stub(const struct spot *spot, bool *is_one)
  * Assembly may call its return address undefined for want of a better word, and yet return. And a
  * root's CFI may cover a stub that follows it, so only the code can say so of an interrupted frame.
  */
-static struct error *check_root(const struct spot *spot, struct rule *cfi)
+static struct error *check_root(const struct location *at, struct rule *cfi)
 {
 	struct rule derived;
 	bool found;
 
-	TRY(spot_analyse(spot, CERTAINTY_LIKELY, &derived, &found));
-	if (!found && !spot->is_return && spot->abi->instruction_set)
+	TRY(location_analyse(at, CERTAINTY_LIKELY, &derived, &found));
+	if (!found && !at->is_return && at->abi->instruction_set)
 		rule_make_dead_end(cfi, FOUND_BY_CFI);
 	if (!found || derived.is_root || derived.is_root_in_child)
 		return NULL;
 	/* A prologue proves nothing: bionic's roots have one, and store a stale link register. */
 	cfi->may_return = derived.is_from_own_exit;
-	return cfi->may_return || spot->is_return ? NULL : is_stub(spot, &cfi->may_return);
+	return cfi->may_return || at->is_return ? NULL : is_stub(at, &cfi->may_return);
 }
 
-struct error *cfi_check(const struct spot *spot, struct rule *cfi, bool *holds)
+struct error *cfi_check(const struct location *at, struct rule *cfi, bool *holds)
 {
-	const struct position position = { spot->address, spot->is_return };
-	const struct abi *abi = spot->abi;
+	const struct position position = { at->address, at->is_return };
+	const struct abi *abi = at->abi;
 	enum landing landing = LANDING_NONE;
 	bool is_settled = false;
 
 	if (cfi->is_root)
-		TRY(check_root(spot, cfi));
+		TRY(check_root(at, cfi));
 	if (cfi->is_dead_end)
 		return NULL;
 	if (describes_destination(cfi, abi) ||
 	    (abi->has_inexact_cfi && returns_from_outside(cfi, abi)))
 		*holds = false;
 	else if (may_enter_handler(cfi, abi))
-		TRY(analysis_find_landing(abi, &spot->code, &spot->book->callees, &position,
+		TRY(analysis_find_landing(abi, &at->code, &at->cache->callees, &position,
 					  &landing));
 	if (landing != LANDING_NONE) {
 		distrust_frame(cfi, abi, landing);
 		return NULL;
 	}
-	if (*holds && !spot->is_return && !cfi->is_root && !cfi->is_signal &&
-	    !is_proved_by_thread(spot, cfi))
-		TRY(check_ahead(spot, cfi, holds, &is_settled));
+	if (*holds && !at->is_return && !cfi->is_root && !cfi->is_signal &&
+	    !is_proved_by_thread(at, cfi))
+		TRY(check_ahead(at, cfi, holds, &is_settled));
 	if (!*holds)
 		return NULL;
-	if (abi->has_inexact_cfi && (!spot->is_return || cfi->is_signal))
-		return check_inexact_cfi(spot, cfi, holds);
-	return is_settled ? NULL : check_empty(spot, cfi, holds);
+	if (abi->has_inexact_cfi && (!at->is_return || cfi->is_signal))
+		return check_inexact_cfi(at, cfi, holds);
+	return is_settled ? NULL : check_empty(at, cfi, holds);
 }

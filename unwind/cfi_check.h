@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "unwind/rulebook.h"
+#include "unwind/rule_cache.h"
 
 /* Clears @holds if the rule is not to be used. It may also amend @cfi. */
-MUST_CHECK struct error *cfi_check(const struct spot *spot, struct rule *cfi, bool *holds);
+MUST_CHECK struct error *cfi_check(const struct location *at, struct rule *cfi, bool *holds);

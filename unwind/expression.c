@@ -6,19 +6,19 @@
 #define JUMP_SIZE 3
 
 struct evaluation {
-	struct machine *machine;
+	struct frame_state *state;
 	const uint64_t *cfa;
 	const Dwarf_Op *ops;
 	size_t count;
 	size_t next;
-	enum machine_result result; /* the first failure */
+	enum eval_result result; /* the first failure */
 	size_t depth;
 	uint64_t stack[EXPRESSION_MAX_DEPTH];
 };
 
-static uint64_t fail(struct evaluation *e, enum machine_result result)
+static uint64_t fail(struct evaluation *e, enum eval_result result)
 {
-	if (e->result == MACHINE_OK)
+	if (e->result == EVAL_OK)
 		e->result = result;
 	return 0;
 }
@@ -28,24 +28,24 @@ static void push(struct evaluation *e, uint64_t value)
 	if (e->depth < EXPRESSION_MAX_DEPTH)
 		e->stack[e->depth++] = value;
 	else
-		fail(e, MACHINE_UNKNOWN);
+		fail(e, EVAL_UNKNOWN);
 }
 
 static uint64_t pop(struct evaluation *e)
 {
-	return e->depth ? e->stack[--e->depth] : fail(e, MACHINE_UNKNOWN);
+	return e->depth ? e->stack[--e->depth] : fail(e, EVAL_UNKNOWN);
 }
 
 static uint64_t peek(struct evaluation *e, uint64_t index)
 {
-	return index < e->depth ? e->stack[e->depth - 1 - index] : fail(e, MACHINE_UNKNOWN);
+	return index < e->depth ? e->stack[e->depth - 1 - index] : fail(e, EVAL_UNKNOWN);
 }
 
 static uint64_t read_register(struct evaluation *e, uint64_t number)
 {
 	uint64_t value = 0;
 
-	fail(e, machine_register(e->machine, number, &value));
+	fail(e, frame_state_register(e->state, number, &value));
 	return value;
 }
 
@@ -54,8 +54,8 @@ static uint64_t load(struct evaluation *e, uint64_t address, uint64_t size)
 	uint64_t value = 0;
 
 	if (!size || size > sizeof(value))
-		return fail(e, MACHINE_UNKNOWN);
-	fail(e, machine_load(e->machine, address, size, &value));
+		return fail(e, EVAL_UNKNOWN);
+	fail(e, frame_state_load(e->state, address, size, &value));
 	return value;
 }
 
@@ -65,7 +65,7 @@ static void rotate(struct evaluation *e, size_t count)
 	uint64_t *first, top;
 
 	if (e->depth < count) {
-		fail(e, MACHINE_UNKNOWN);
+		fail(e, EVAL_UNKNOWN);
 		return;
 	}
 	first = e->stack + e->depth - count;
@@ -84,13 +84,13 @@ static void jump(struct evaluation *e, const Dwarf_Op *op)
 			return;
 	}
 	if (target <= e->ops[e->count - 1].offset)
-		fail(e, MACHINE_UNKNOWN);
+		fail(e, EVAL_UNKNOWN);
 }
 
 static uint64_t divide(struct evaluation *e, int64_t a, int64_t b)
 {
 	if (!b)
-		return fail(e, MACHINE_UNKNOWN);
+		return fail(e, EVAL_UNKNOWN);
 	return b == -1 ? -(uint64_t)a : (uint64_t)(a / b);
 }
 
@@ -114,7 +114,7 @@ static uint64_t combine(struct evaluation *e, uint8_t atom)
 	case DW_OP_div:
 		return divide(e, (int64_t)a, (int64_t)b);
 	case DW_OP_mod:
-		return b ? a % b : fail(e, MACHINE_UNKNOWN);
+		return b ? a % b : fail(e, EVAL_UNKNOWN);
 	case DW_OP_shl:
 		return b < 64 ? a << b : 0;
 	case DW_OP_shr:
@@ -134,7 +134,7 @@ static uint64_t combine(struct evaluation *e, uint8_t atom)
 	case DW_OP_ge:
 		return (int64_t)a >= (int64_t)b;
 	default:
-		return fail(e, MACHINE_UNKNOWN);
+		return fail(e, EVAL_UNKNOWN);
 	}
 }
 
@@ -151,7 +151,7 @@ static uint64_t compute(struct evaluation *e, const Dwarf_Op *op)
 	case DW_OP_bregx:
 		return read_register(e, op->number) + op->number2;
 	case DW_OP_call_frame_cfa:
-		return e->cfa ? *e->cfa : fail(e, MACHINE_UNKNOWN);
+		return e->cfa ? *e->cfa : fail(e, EVAL_UNKNOWN);
 	case DW_OP_dup:
 		return peek(e, 0);
 	case DW_OP_over:
@@ -199,14 +199,14 @@ static void execute(struct evaluation *e, const Dwarf_Op *op)
 	}
 }
 
-enum machine_result expression_evaluate(struct machine *machine, const Dwarf_Op *ops, size_t count,
-					const uint64_t *cfa, uint64_t *value)
+enum eval_result expression_evaluate(struct frame_state *state, const Dwarf_Op *ops, size_t count,
+				     const uint64_t *cfa, uint64_t *value)
 {
-	struct evaluation e = { .machine = machine, .cfa = cfa, .ops = ops, .count = count };
+	struct evaluation e = { .state = state, .cfa = cfa, .ops = ops, .count = count };
 
-	for (unsigned steps = 0; e.next < count && e.result == MACHINE_OK; steps++) {
+	for (unsigned steps = 0; e.next < count && e.result == EVAL_OK; steps++) {
 		if (steps == EXPRESSION_MAX_STEPS)
-			return MACHINE_UNKNOWN;
+			return EVAL_UNKNOWN;
 		execute(&e, &ops[e.next++]);
 	}
 	*value = pop(&e);

@@ -2,12 +2,12 @@
  */
 #pragma once
 
-#include "unwind/machine.h"
+#include "unwind/frame_state.h"
 
 /* An expression that takes more is given up. Compilers' take under ten. */
 #define EXPRESSION_MAX_STEPS 1024
 #define EXPRESSION_MAX_DEPTH 64
 
 /* @cfa may be NULL. */
-enum machine_result expression_evaluate(struct machine *machine, const Dwarf_Op *ops, size_t count,
-					const uint64_t *cfa, uint64_t *value);
+enum eval_result expression_evaluate(struct frame_state *state, const Dwarf_Op *ops, size_t count,
+				     const uint64_t *cfa, uint64_t *value);

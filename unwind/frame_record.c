@@ -10,14 +10,14 @@ static int32_t record_offset(const struct rule *rule)
 }
 
 /* The caller's frame pointer points at its own record, whose place in the frame its rule tells. */
-void frame_record_settle(struct machine *caller, const struct rule *rule)
+void frame_record_settle(struct frame_state *caller, const struct rule *rule)
 {
 	const struct abi *abi = caller->abi;
 	uint64_t least = caller->registers[abi->stack_pointer], record, sp;
 
 	caller->known &= ~BIT(abi->stack_pointer);
 	if (!rule || rule->cfa.base != abi->stack_pointer || !record_offset(rule) ||
-	    machine_register(caller, abi->frame_pointer, &record) != MACHINE_OK)
+	    frame_state_register(caller, abi->frame_pointer, &record) != EVAL_OK)
 		return;
 	sp = (record & ~abi->tag_bits) - record_offset(rule) - rule->cfa.offset;
 	if (sp - least > SNAPSHOT_MAX_BYTES || sp % ABI_STACK_ALIGNMENT)
@@ -31,16 +31,16 @@ void frame_record_settle(struct machine *caller, const struct rule *rule)
  * called nothing since. Otherwise that is either stale, and points into this same function, or the
  * true caller. Generated code, which mostly keeps records, gets the benefit of that doubt.
  */
-bool frame_record_may_skip_link(const struct walk *walk, const struct machine *caller)
+bool frame_record_may_skip_link(const struct walk *walk, const struct frame_state *caller)
 {
 	const struct abi *abi = walk->abi;
 	const struct mapping *mapping;
 	uint64_t link;
 
 	if (walk->site.is_return ||
-	    machine_register(&walk->machine, abi->link_register, &link) != MACHINE_OK)
+	    frame_state_register(&walk->state, abi->link_register, &link) != EVAL_OK)
 		return false;
-	link &= walk->machine.code_mask;
+	link &= walk->state.code_mask;
 	mapping = space_find(walk->space, link);
 	return mapping && link != caller->registers[abi->program_counter] &&
 	       (mapping->kind != FRAME_JIT || walk->site.frame->kind != FRAME_JIT);

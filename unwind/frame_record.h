@@ -14,7 +14,7 @@
  * pointer, or else marks that as unknown: it is then a lower bound, and only frame pointers lead
  * further.
  */
-void frame_record_settle(struct machine *caller, const struct rule *rule);
+void frame_record_settle(struct frame_state *caller, const struct rule *rule);
 
 /* Whether the walk's last frame may be frameless, and so would lose its caller in that step. */
-bool frame_record_may_skip_link(const struct walk *walk, const struct machine *caller);
+bool frame_record_may_skip_link(const struct walk *walk, const struct frame_state *caller);

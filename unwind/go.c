@@ -102,49 +102,49 @@ static const struct snapshot_range *range_at(const struct snapshot *snapshot, ui
 	return NULL;
 }
 
-static enum machine_result miss(struct machine *machine, uint64_t address)
+static enum eval_result miss(struct frame_state *state, uint64_t address)
 {
-	machine->fault_address = address;
-	return MACHINE_OUTSIDE;
+	state->fault_address = address;
+	return EVAL_OUTSIDE;
 }
 
 /* The g is the range that comes just before its goroutine's stack, which is the last. */
-static enum machine_result load_from_g(struct machine *machine, uint32_t offset, uint64_t *g,
-				       uint64_t *value)
+static enum eval_result load_from_g(struct frame_state *state, uint32_t offset, uint64_t *g,
+				    uint64_t *value)
 {
-	const struct snapshot *snapshot = machine->snapshot;
+	const struct snapshot *snapshot = state->snapshot;
 
 	if (snapshot->range_count < 3 || snapshot->ranges[snapshot->range_count - 2].size != G_SIZE)
-		return miss(machine, 0);
+		return miss(state, 0);
 	*g = snapshot->ranges[snapshot->range_count - 2].address;
-	return machine_load(machine, *g + offset, ABI_WORD, value);
+	return frame_state_load(state, *g + offset, ABI_WORD, value);
 }
 
 /* For a few instructions of copystack, the g has the new stack but the old stack pointer. */
-static enum machine_result find_sched(struct machine *machine, uint64_t *sched, uint64_t *sp)
+static enum eval_result find_sched(struct frame_state *state, uint64_t *sched, uint64_t *sp)
 {
-	const struct snapshot *snapshot = machine->snapshot;
+	const struct snapshot *snapshot = state->snapshot;
 	uint64_t g = 0;
-	enum machine_result result = load_from_g(machine, G_SCHED + GO_SCHED_SP, &g, sp);
+	enum eval_result result = load_from_g(state, G_SCHED + GO_SCHED_SP, &g, sp);
 
 	*sched = g + G_SCHED;
-	if (result != MACHINE_OK ||
+	if (result != EVAL_OK ||
 	    range_at(snapshot, *sp) == &snapshot->ranges[snapshot->range_count - 1])
 		return result;
-	return *sp ? miss(machine, *sp) : MACHINE_UNKNOWN;
+	return *sp ? miss(state, *sp) : EVAL_UNKNOWN;
 }
 
 /* On x86-64 the frame pointer stays on the goroutine's stack, so the g is not needed. */
-static enum machine_result find_home(struct machine *machine, const struct snapshot_range **home)
+static enum eval_result find_home(struct frame_state *state, const struct snapshot_range **home)
 {
 	uint64_t rbp;
 
-	if (machine->abi->arch != ARCH_X86_64)
-		return miss(machine, 0);
-	if (machine_register(machine, X86_64_RBP, &rbp) != MACHINE_OK)
-		return MACHINE_UNKNOWN;
-	*home = range_at(machine->snapshot, rbp);
-	return *home ? MACHINE_OK : miss(machine, rbp);
+	if (state->abi->arch != ARCH_X86_64)
+		return miss(state, 0);
+	if (frame_state_register(state, X86_64_RBP, &rbp) != EVAL_OK)
+		return EVAL_UNKNOWN;
+	*home = range_at(state->snapshot, rbp);
+	return *home ? EVAL_OK : miss(state, rbp);
 }
 
 /* Where asmcgocall keeps a g, and a depth in its stack, while it calls C. */
@@ -153,63 +153,63 @@ struct cgo_slots {
 };
 
 /* In a callback the snapshot has no g, and the goroutine's stack comes before the system stack. */
-static enum machine_result find_top(struct machine *machine, uint64_t g, uint64_t *top)
+static enum eval_result find_top(struct frame_state *state, uint64_t g, uint64_t *top)
 {
-	const struct snapshot_range *system = range_at(machine->snapshot, machine_sp(machine));
+	const struct snapshot_range *system = range_at(state->snapshot, frame_state_sp(state));
 	const struct snapshot_range *home = NULL;
 
-	if (machine_load(machine, g + G_STACK_HIGH, ABI_WORD, top) == MACHINE_OK)
-		return MACHINE_OK;
-	if (find_home(machine, &home) != MACHINE_OK || home == system)
-		home = system && system != machine->snapshot->ranges ? system - 1 : NULL;
+	if (frame_state_load(state, g + G_STACK_HIGH, ABI_WORD, top) == EVAL_OK)
+		return EVAL_OK;
+	if (find_home(state, &home) != EVAL_OK || home == system)
+		home = system && system != state->snapshot->ranges ? system - 1 : NULL;
 	*top = home ? home->address + home->size : 0;
-	return home && *top % STACK_UNIT == 0 ? MACHINE_OK : miss(machine, g);
+	return home && *top % STACK_UNIT == 0 ? EVAL_OK : miss(state, g);
 }
 
 /* C may call back into Go, which may move the goroutine's stack: so a depth in it is saved. */
-static enum machine_result leave_cgo_call(struct machine *machine, struct cgo_slots slots,
-					  uint64_t *value)
+static enum eval_result leave_cgo_call(struct frame_state *state, struct cgo_slots slots,
+				       uint64_t *value)
 {
-	uint64_t sp = machine_sp(machine), g, top;
-	enum machine_result result = machine_load(machine, sp + slots.g, ABI_WORD, &g);
+	uint64_t sp = frame_state_sp(state), g, top;
+	enum eval_result result = frame_state_load(state, sp + slots.g, ABI_WORD, &g);
 
-	if (result == MACHINE_OK)
-		result = machine_load(machine, sp + slots.depth, ABI_WORD, value);
+	if (result == EVAL_OK)
+		result = frame_state_load(state, sp + slots.depth, ABI_WORD, value);
 	/* Without a g there was no switch, and the stack pointer itself is saved. */
-	if (result != MACHINE_OK || !g)
+	if (result != EVAL_OK || !g)
 		return result;
-	result = find_top(machine, g, &top);
+	result = find_top(state, g, &top);
 	*value = top - *value;
 	return result;
 }
 
 /* The copy of a goroutine that waits for the system stack starts at its saved stack pointer. */
-static enum machine_result leave_system_stack(struct machine *machine, uint64_t *value)
+static enum eval_result leave_system_stack(struct frame_state *state, uint64_t *value)
 {
 	const struct snapshot_range *home = NULL;
-	enum machine_result result = find_home(machine, &home);
+	enum eval_result result = find_home(state, &home);
 	uint64_t sched;
 
-	*value = machine_sp(machine);
-	if ((home && home == range_at(machine->snapshot, *value)) ||
-	    find_sched(machine, &sched, value) == MACHINE_OK)
-		return MACHINE_OK;
+	*value = frame_state_sp(state);
+	if ((home && home == range_at(state->snapshot, *value)) ||
+	    find_sched(state, &sched, value) == EVAL_OK)
+		return EVAL_OK;
 	if (home)
 		*value = home->address;
 	return result;
 }
 
-enum machine_result go_evaluate(struct machine *machine, uint8_t base, uint64_t *value)
+enum eval_result go_evaluate(struct frame_state *state, uint8_t base, uint64_t *value)
 {
 	uint64_t sp;
 
 	if (base == PLACE_GO_SCHED)
-		return find_sched(machine, value, &sp);
+		return find_sched(state, value, &sp);
 	if (base == PLACE_GO_SWITCH)
-		return leave_system_stack(machine, value);
-	if (machine->abi->arch == ARCH_ARM64)
-		return leave_cgo_call(machine, (struct cgo_slots){ .g = 0, .depth = 8 }, value);
+		return leave_system_stack(state, value);
+	if (state->abi->arch == ARCH_ARM64)
+		return leave_cgo_call(state, (struct cgo_slots){ .g = 0, .depth = 8 }, value);
 	if (base == PLACE_GO_PACKED_CGO_CALL)
-		return leave_cgo_call(machine, (struct cgo_slots){ .g = 8, .depth = 0 }, value);
-	return leave_cgo_call(machine, (struct cgo_slots){ .g = 48, .depth = 40 }, value);
+		return leave_cgo_call(state, (struct cgo_slots){ .g = 8, .depth = 0 }, value);
+	return leave_cgo_call(state, (struct cgo_slots){ .g = 48, .depth = 40 }, value);
 }

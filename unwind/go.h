@@ -7,7 +7,7 @@
 #pragma once
 
 #include "modules/pclntab.h"
-#include "unwind/machine.h"
+#include "unwind/frame_state.h"
 
 /* Offsets in a g's sched, where a goroutine is saved while its thread is on the system stack. */
 #define GO_SCHED_SP 0
@@ -18,7 +18,7 @@ MUST_CHECK struct error *go_compile(struct image *image, const struct abi *abi, 
 				    bool is_return, struct rule *rule, bool *found);
 
 /* The value of a base that place_is_of_go(). */
-enum machine_result go_evaluate(struct machine *machine, uint8_t base, uint64_t *value);
+enum eval_result go_evaluate(struct frame_state *state, uint8_t base, uint64_t *value);
 
 /* The rest is for the architectures. */
 struct go_frame {

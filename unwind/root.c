@@ -14,7 +14,7 @@
 
 static uint64_t top_of_stack(const struct walk *walk)
 {
-	struct snapshot_range range = walk_range_at(walk, machine_sp(&walk->machine));
+	struct snapshot_range range = walk_range_at(walk, frame_state_sp(&walk->state));
 
 	return range.address + range.size + snapshot_missed_bytes(walk->snapshot);
 }
@@ -47,7 +47,7 @@ static struct error *follow_return(struct walk *walk, const struct rule *rule)
 
 	TRY(sites_next_rule(walk->sites, walk->abi, walk->space, walk_site_key(walk), &rule));
 	TRY(attempt_try(walk, rule, &attempt));
-	if (attempt.site.is_credible)
+	if (attempt.site.is_plausible)
 		attempt_commit(walk, &attempt);
 	else if (!attempt_end_if_not_copied(walk, &attempt))
 		walk_end(walk, STACK_ROOT);
@@ -57,7 +57,7 @@ static struct error *follow_return(struct walk *walk, const struct rule *rule)
 /* A copy of a stack whose size is not known ends with a page where the stack's mapping ends. */
 static bool is_cut_off_below(const struct walk *walk, uint64_t address)
 {
-	struct snapshot_range range = walk_range_at(walk, machine_sp(&walk->machine));
+	struct snapshot_range range = walk_range_at(walk, frame_state_sp(&walk->state));
 	uint64_t end = range.address + range.size;
 
 	if (end >= address || !snapshot_missed_bytes(walk->snapshot))
@@ -68,7 +68,7 @@ static bool is_cut_off_below(const struct walk *walk, uint64_t address)
 /* Code that seems to come from nowhere is a fibre's start, unless there are frames above it. */
 static struct error *weigh_fibre_start(struct walk *walk)
 {
-	uint64_t sp = machine_sp(&walk->machine);
+	uint64_t sp = frame_state_sp(&walk->state);
 	bool has_callers;
 
 	if (is_at_top(walk, sp)) {
@@ -90,12 +90,12 @@ static struct error *follow_goroutine(struct walk *walk, const struct rule *rule
 {
 	struct attempt attempt;
 
-	if (walk->machine.has_released_goroutine) {
+	if (walk->state.has_released_goroutine) {
 		walk_end(walk, STACK_ROOT);
 		return NULL;
 	}
 	TRY(attempt_try(walk, rule, &attempt));
-	if (attempt.site.is_credible)
+	if (attempt.site.is_plausible)
 		attempt_commit(walk, &attempt);
 	else if (!attempt_end_if_not_copied(walk, &attempt))
 		walk_end(walk, STACK_NO_RULE);
@@ -106,8 +106,7 @@ static bool is_new_thread(const struct walk *walk)
 {
 	uint64_t result;
 
-	return machine_register(&walk->machine, walk->abi->result_register, &result) ==
-		       MACHINE_OK &&
+	return frame_state_register(&walk->state, walk->abi->result_register, &result) == EVAL_OK &&
 	       result == 0;
 }
 
@@ -134,13 +133,13 @@ struct error *root_weigh_claim(struct walk *walk, const struct rule *rule, bool 
 static struct error *doubts_planted(struct walk *walk, struct trusted trusted, bool *has_doubt)
 {
 	const struct attempt *attempt = trusted.attempt;
-	uint64_t sp = machine_sp(&attempt->machine);
+	uint64_t sp = frame_state_sp(&attempt->state);
 
 	*has_doubt = false;
 	if (!trusted.is_proven)
 		TRY(may_have_callers(walk, sp, has_doubt));
 	if (rule_rests_on(attempt->rule, walk->abi->frame_pointer) &&
-	    sp - machine_sp(&walk->machine) > MAX_FIRST_FRAME)
+	    sp - frame_state_sp(&walk->state) > MAX_FIRST_FRAME)
 		*has_doubt |= !is_at_top(walk, sp);
 	/* Code that has pushed a function's address, to jump there by a return, has a caller. */
 	if (!*has_doubt && !walk->site.is_return && attempt->site.address &&

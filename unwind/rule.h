@@ -1,6 +1,6 @@
 /*
  * A rule says how to get from a frame to its caller. CFI, frame pointers and code analysis all
- * make rules, and machine.c runs them.
+ * make rules, and state.c runs them.
  *
  * As in DWARF, the CFA is the value that the stack pointer had in the caller, before the call.
  */

@@ -15,8 +15,8 @@ struct site {
 	uint64_t tag : 59; /* the space's, which is never 0 */
 	uint64_t method : 3;
 	uint64_t is_return : 1;
-	uint64_t is_credible : 1; /* it is not a return address, or it follows a call */
-	const struct rule *rule;  /* the best one; NULL if the code is not at hand */
+	uint64_t is_plausible : 1; /* it is not a return address, or it follows a call */
+	const struct rule *rule;   /* the best one; NULL if the code is not at hand */
 	struct frame *frame;
 };
 

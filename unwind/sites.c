@@ -2,90 +2,91 @@
 
 #include "unwind/analysis/analysis.h"
 
-static struct rulebook *anonymous_book(struct sites *sites, const struct space *space)
+static struct rule_cache *anonymous_cache(struct sites *sites, const struct space *space)
 {
-	struct rulebook *book = map_get(&sites->anonymous, space->tag);
+	struct rule_cache *cache = map_get(&sites->anonymous, space->tag);
 
-	if (book)
-		return book;
-	book = calloc(1, sizeof(*book));
-	if (book && map_set(&sites->anonymous, space->tag, book))
-		return book;
-	free(book);
+	if (cache)
+		return cache;
+	cache = calloc(1, sizeof(*cache));
+	if (cache && map_set(&sites->anonymous, space->tag, cache))
+		return cache;
+	free(cache);
 	return NULL;
 }
 
-/* The image outlasts the spot: the space holds it, or else the store does. */
+/* The image outlasts the location: the space holds it, or else the store does. */
 static struct error *locate_in_image(struct sites *sites, const struct mapping *mapping,
-				     struct spot *spot)
+				     struct location *at)
 {
-	uint64_t offset = mapping_frame_offset(mapping, spot->address - spot->is_return);
+	uint64_t offset = mapping_frame_offset(mapping, at->address - at->is_return);
 	const struct image_segment *segment;
 	struct image *image = mapping->image;
 	uint64_t address;
 
 	if (!image)
 		TRY(store_find_for_good(sites->store, mapping->module, &image));
-	if (!image || image->arch != spot->abi->arch || !image_address_of(image, offset, &address))
+	if (!image || image->arch != at->abi->arch || !image_address_of(image, offset, &address))
 		return NULL;
 	segment = image_segment_at(image, address);
-	spot->address = address + spot->is_return;
-	spot->code = (struct code){ .image = image,
-				    .start = segment->address,
-				    .end = segment->address + segment->size };
-	spot->book = rulebook_of(image);
-	TRY_ALLOC(spot->book);
+	at->address = address + at->is_return;
+	at->code = (struct code){ .image = image,
+				  .start = segment->address,
+				  .end = segment->address + segment->size };
+	at->cache = rule_cache_of(image);
+	TRY_ALLOC(at->cache);
 	return NULL;
 }
 
-/* Leaves the spot without a book if its code is not at hand. */
+/* Leaves the location without a cache if its code is not at hand. */
 static struct error *locate(struct sites *sites, const struct abi *abi, const struct space *space,
-			    struct site_key key, struct spot *spot)
+			    struct site_key key, struct location *at)
 {
 	const struct mapping *mapping = space_find(space, key.address - key.is_return);
 
-	*spot = (struct spot){ .abi = abi, .address = key.address, .is_return = key.is_return };
+	*at = (struct location){ .abi = abi, .address = key.address, .is_return = key.is_return };
 	if (!abi || !mapping)
 		return NULL;
 	if (mapping->kind == FRAME_USER)
-		return locate_in_image(sites, mapping, spot);
-	spot->code = (struct code){ .source = sites->source,
-				    .start = mapping->start,
-				    .end = mapping->end };
-	spot->book = anonymous_book(sites, space);
-	TRY_ALLOC(spot->book);
+		return locate_in_image(sites, mapping, at);
+	at->code = (struct code){ .source = sites->source,
+				  .start = mapping->start,
+				  .end = mapping->end };
+	at->cache = anonymous_cache(sites, space);
+	TRY_ALLOC(at->cache);
 	return NULL;
 }
 
 /* The most trusted rule, of those less trusted than @failed if that is not NULL. */
-static struct error *best_rule(const struct sites *sites, const struct spot *spot,
+static struct error *best_rule(const struct sites *sites, const struct location *at,
 			       const struct rule *failed, const struct rule **rule)
 {
 	static const enum frame_method order[] = { FOUND_BY_CFI, FOUND_BY_ANALYSIS,
 						   FOUND_BY_FRAME_POINTER };
 
 	*rule = NULL;
-	for (size_t i = sites->hides_cfi; spot->book && !*rule && i < ARRAY_SIZE(order); i++) {
+	for (size_t i = sites->hides_cfi; at->cache && !*rule && i < ARRAY_SIZE(order); i++) {
 		if (!failed)
-			TRY(rulebook_find(spot, order[i], rule));
+			TRY(rule_cache_find(at, order[i], rule));
 		else if (failed->method == order[i])
 			failed = NULL;
 	}
 	return NULL;
 }
 
-static struct error *describe(const struct sites *sites, const struct spot *spot, struct site *site)
+static struct error *describe(const struct sites *sites, const struct location *at,
+			      struct site *site)
 {
-	bool is_credible = true;
+	bool is_plausible = true;
 
-	TRY(best_rule(sites, spot, NULL, &site->rule));
+	TRY(best_rule(sites, at, NULL, &site->rule));
 	/* The kernel plants the address of the signal trampoline, which nothing has called. */
-	if (spot->book && spot->is_return && !site->rule->is_signal && !site->rule->is_planted)
-		TRY(rulebook_follows_call(spot, &is_credible));
-	site->is_credible = is_credible;
+	if (at->cache && at->is_return && !site->rule->is_signal && !site->rule->is_planted)
+		TRY(rule_cache_follows_call(at, &is_plausible));
+	site->is_plausible = is_plausible;
 	/* If this is a return address at all, it is an interpreter's, which defies analysis. */
-	if (!is_credible && !spot->code.image)
-		TRY(rulebook_find(spot, FOUND_BY_FRAME_POINTER, &site->rule));
+	if (!is_plausible && !at->code.image)
+		TRY(rule_cache_find(at, FOUND_BY_FRAME_POINTER, &site->rule));
 	return NULL;
 }
 
@@ -108,7 +109,7 @@ struct error *sites_find(struct sites *sites, const struct abi *abi, const struc
 {
 	const struct site *cached = sites_peek(sites, space, key);
 	const struct mapping *mapping;
-	struct spot spot;
+	struct location at;
 
 	if (cached) {
 		*site = *cached;
@@ -121,9 +122,9 @@ struct error *sites_find(struct sites *sites, const struct abi *abi, const struc
 	mapping = space_find(space, key.address - key.is_return);
 	if (!mapping)
 		return NULL;
-	TRY(locate(sites, abi, space, key, &spot));
-	spot.snapshot = snapshot;
-	TRY(describe(sites, &spot, site));
+	TRY(locate(sites, abi, space, key, &at));
+	at.snapshot = snapshot;
+	TRY(describe(sites, &at, site));
 	site->frame = frame_of(sites->catalog, mapping, site);
 	TRY_ALLOC(site->frame && site_table_add(&sites->table, site));
 	return NULL;
@@ -138,66 +139,65 @@ struct error *sites_make_unmapped(struct sites *sites, const struct rule *rule, 
 	site->frame = key.module ? catalog_frame(sites->catalog, &key) : NULL;
 	TRY_ALLOC(site->frame);
 	site->rule = rule;
-	site->is_credible = rule != NULL;
+	site->is_plausible = rule != NULL;
 	return NULL;
 }
 
 struct error *sites_next_rule(struct sites *sites, const struct abi *abi, const struct space *space,
 			      struct site_key key, const struct rule **rule)
 {
-	struct spot spot;
+	struct location at;
 
-	TRY(locate(sites, abi, space, key, &spot));
-	return best_rule(sites, &spot, *rule, rule);
+	TRY(locate(sites, abi, space, key, &at));
+	return best_rule(sites, &at, *rule, rule);
 }
 
 struct error *sites_may_return_to(struct sites *sites, const struct abi *abi,
 				  const struct space *space, uint64_t address, bool *may_return)
 {
-	struct spot spot;
+	struct location at;
 
 	*may_return = space_find(space, address - 1);
-	TRY(locate(sites, abi, space, (struct site_key){ address, .is_return = true }, &spot));
-	return spot.book ? rulebook_follows_call(&spot, may_return) : NULL;
+	TRY(locate(sites, abi, space, (struct site_key){ address, .is_return = true }, &at));
+	return at.cache ? rule_cache_follows_call(&at, may_return) : NULL;
 }
 
 struct error *sites_find_callee(struct sites *sites, const struct abi *abi,
 				const struct space *space, uint64_t address, struct callee *callee)
 {
-	struct spot spot;
+	struct location at;
 
 	*callee = (struct callee){ 0 };
-	TRY(locate(sites, abi, space, (struct site_key){ address, .is_return = true }, &spot));
-	if (spot.book)
-		TRY(analysis_find_callee(abi, &spot.code, &spot.book->callees, spot.address,
-					 callee));
+	TRY(locate(sites, abi, space, (struct site_key){ address, .is_return = true }, &at));
+	if (at.cache)
+		TRY(analysis_find_callee(abi, &at.code, &at.cache->callees, at.address, callee));
 	if (callee->address)
-		callee->address += address - spot.address;
+		callee->address += address - at.address;
 	return NULL;
 }
 
 struct error *sites_may_call_generated(struct sites *sites, const struct abi *abi,
 				       const struct space *space, uint64_t address, bool *may_call)
 {
-	struct spot spot;
+	struct location at;
 
 	*may_call = true;
-	TRY(locate(sites, abi, space, (struct site_key){ address, .is_return = true }, &spot));
-	return spot.book ? rulebook_may_leave_code(&spot, may_call) : NULL;
+	TRY(locate(sites, abi, space, (struct site_key){ address, .is_return = true }, &at));
+	return at.cache ? rule_cache_may_leave_code(&at, may_call) : NULL;
 }
 
 void sites_expire_range(struct sites *sites, uint64_t start, uint64_t end)
 {
 	site_table_drop_anonymous(&sites->table, start, end);
 	map_for_each(slot, &sites->anonymous)
-		rulebook_forget_code(slot->pointer);
+		rule_cache_forget_code(slot->pointer);
 }
 
 void sites_expire(struct sites *sites)
 {
 	site_table_drop_anonymous(&sites->table, 0, UINT64_MAX);
 	map_for_each(slot, &sites->anonymous) {
-		rulebook_deinit(slot->pointer);
+		rule_cache_deinit(slot->pointer);
 		free(slot->pointer);
 	}
 	map_deinit(&sites->anonymous);

@@ -1,5 +1,5 @@
 /*
- * Finds the site of an address. A table caches the recent ones; behind it, each image's rulebook
+ * Finds the site of an address. A table caches the recent ones; behind it, each image's rule_cache
  * keeps the rules.
  */
 #pragma once
@@ -7,7 +7,7 @@
 #include "core/catalog.h"
 #include "modules/space.h"
 #include "modules/store.h"
-#include "unwind/rulebook.h"
+#include "unwind/rule_cache.h"
 #include "unwind/site_table.h"
 
 struct sites {
@@ -15,7 +15,7 @@ struct sites {
 	struct store *store;
 	struct code_source *source;
 	bool hides_cfi;
-	struct map anonymous; /* a rulebook for the anonymous code of each space, by its tag */
+	struct map anonymous; /* a rule_cache for the anonymous code of each space, by its tag */
 	struct site_table table;
 };
 

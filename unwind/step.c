@@ -13,10 +13,10 @@
 /* These steps cannot fail: the fast path has read what they need. */
 static void catch_up(struct walk *walk)
 {
-	for (; walk->machine_depth < walk->depth; walk->machine_depth++) {
-		struct machine callee = walk->machine;
+	for (; walk->state_depth < walk->depth; walk->state_depth++) {
+		struct frame_state callee = walk->state;
 
-		machine_step(&callee, walk->rules[walk->machine_depth - 1], &walk->machine);
+		rule_apply(&callee, walk->rules[walk->state_depth - 1], &walk->state);
 	}
 }
 
@@ -26,8 +26,8 @@ static void catch_up(struct walk *walk)
  */
 static struct error *may_skip_frames(struct walk *walk, bool *may_skip)
 {
-	uint64_t record = walk->machine.registers[walk->abi->frame_pointer] & ~walk->abi->tag_bits;
-	uint64_t sp = machine_sp(&walk->machine);
+	uint64_t record = walk->state.registers[walk->abi->frame_pointer] & ~walk->abi->tag_bits;
+	uint64_t sp = frame_state_sp(&walk->state);
 
 	*may_skip = record - sp > MAX_GUESSED_FRAME;
 	return *may_skip ? NULL : walk_finds_return(walk, sp, record, may_skip);
@@ -37,7 +37,7 @@ static struct error *may_skip_frames(struct walk *walk, bool *may_skip)
 static struct trusted find_trusted(const struct walk *walk, const struct attempt *cfi,
 				   const struct attempt *analysis)
 {
-	bool has_cfi = cfi->rule && cfi->result == MACHINE_OK;
+	bool has_cfi = cfi->rule && cfi->result == EVAL_OK;
 	bool is_proven = analysis->rule && analysis->rule->certainty == CERTAINTY_PROVEN;
 
 	if (!analysis->rule || analysis->rule->certainty == CERTAINTY_GUESSED) {
@@ -46,12 +46,13 @@ static struct trusted find_trusted(const struct walk *walk, const struct attempt
 
 		return (struct trusted){ has_cfi && !is_empty ? cfi : NULL };
 	}
-	if (analysis->result != MACHINE_OK)
+	if (analysis->result != EVAL_OK)
 		return (struct trusted){ 0 };
-	if (has_cfi && machine_sp(&cfi->machine) == machine_sp(&analysis->machine))
+	if (has_cfi && frame_state_sp(&cfi->state) == frame_state_sp(&analysis->state))
 		return (struct trusted){ cfi, true };
 	if (walk->site.frame->kind == FRAME_USER &&
-	    (is_proven || (!has_cfi && machine_sp(&analysis->machine) % ABI_STACK_ALIGNMENT == 0)))
+	    (is_proven ||
+	     (!has_cfi && frame_state_sp(&analysis->state) % ABI_STACK_ALIGNMENT == 0)))
 		return (struct trusted){ analysis, is_proven };
 	return (struct trusted){ 0 };
 }
@@ -62,14 +63,14 @@ static struct error *try_frame_pointer(struct walk *walk, const struct rule *rul
 	bool may_skip = false;
 
 	TRY(attempt_try(walk, rule, attempt));
-	if (attempt->site.is_credible && rule->certainty == CERTAINTY_GUESSED)
+	if (attempt->site.is_plausible && rule->certainty == CERTAINTY_GUESSED)
 		TRY(may_skip_frames(walk, &may_skip));
-	if (attempt->site.is_credible && !walk->abi->pushed_by_call) {
-		may_skip |= frame_record_may_skip_link(walk, &attempt->machine);
-		frame_record_settle(&attempt->machine, attempt->site.rule);
+	if (attempt->site.is_plausible && !walk->abi->pushed_by_call) {
+		may_skip |= frame_record_may_skip_link(walk, &attempt->state);
+		frame_record_settle(&attempt->state, attempt->site.rule);
 	}
 	if (may_skip)
-		attempt->site.is_credible = false;
+		attempt->site.is_plausible = false;
 	return NULL;
 }
 
@@ -94,7 +95,7 @@ static struct error *fall_back(struct walk *walk, const struct attempt *cfi,
 		return NULL;
 	}
 	TRY(try_frame_pointer(walk, frame_pointer, &last));
-	if (last.site.is_credible) {
+	if (last.site.is_plausible) {
 		attempt_commit(walk, &last);
 	} else if (trusted && !trusted->site.frame) {
 		walk->result->unmapped_address = trusted->site.address;
@@ -114,8 +115,8 @@ static struct place place_in_frame(const struct frame_layout *layout, uint64_t a
 static void make_rule(const struct walk *walk, const struct frame_layout *layout, struct rule *rule)
 {
 	rule_init(rule, FOUND_BY_ANALYSIS);
-	rule->cfa = place_sum(walk->abi->stack_pointer,
-			      (int32_t)(layout->caller_stack_pointer - machine_sp(&walk->machine)));
+	rule->cfa = place_sum(walk->abi->stack_pointer, (int32_t)(layout->caller_stack_pointer -
+								  frame_state_sp(&walk->state)));
 	rule->return_address = layout->return_address_place
 				       ? place_in_frame(layout, layout->return_address_place)
 				       : place_sum(walk->abi->link_register, 0);
@@ -128,8 +129,8 @@ static void make_rule(const struct walk *walk, const struct frame_layout *layout
 /* Takes a step or ends the walk, unless the hook declines the frame. */
 static struct error *ask_hook(struct walk *walk, bool *has_answered)
 {
-	const struct hook_frame frame = { walk->site.frame, walk->site.address, walk->machine.known,
-					  walk->machine.registers };
+	const struct hook_frame frame = { walk->site.frame, walk->site.address, walk->state.known,
+					  walk->state.registers };
 
 	for (unsigned count = 0; !walk->has_ended; count++) {
 		struct frame_layout layout = { 0 };
@@ -144,7 +145,7 @@ static struct error *ask_hook(struct walk *walk, bool *has_answered)
 			break;
 		make_rule(walk, &layout, &rule);
 		TRY(attempt_try(walk, &rule, &attempt));
-		if (attempt.site.is_credible) {
+		if (attempt.site.is_plausible) {
 			attempt_commit(walk, &attempt);
 			break;
 		}
@@ -160,7 +161,7 @@ static struct error *leave_landing(struct walk *walk)
 	struct attempt attempt;
 
 	TRY(attempt_try(walk, walk->site.rule, &attempt));
-	if (attempt.site.is_credible)
+	if (attempt.site.is_plausible)
 		TRY(sites_find_callee(walk->sites, walk->abi, walk->space, attempt.site.address,
 				      &callee));
 	if (text_starts_with(callee.import.name, "_Unwind_") ||
@@ -177,7 +178,7 @@ static struct error *leave_wild_call(struct walk *walk)
 	struct attempt attempt;
 
 	TRY(attempt_try(walk, walk->site.rule, &attempt));
-	if (attempt.site.is_credible)
+	if (attempt.site.is_plausible)
 		attempt_commit(walk, &attempt);
 	else if (!attempt_end_if_not_copied(walk, &attempt))
 		walk_end(walk, STACK_NO_RULE);
@@ -198,7 +199,7 @@ static struct error *try_tail_call(struct walk *walk, const struct rule *rule, b
 			higher.saved[i].place.offset -= walk->abi->pushed_by_call;
 	}
 	TRY(attempt_try(walk, &higher, &attempt));
-	*has_stepped = attempt.site.is_credible;
+	*has_stepped = attempt.site.is_plausible;
 	if (*has_stepped)
 		attempt_commit(walk, &attempt);
 	return NULL;
@@ -238,7 +239,7 @@ struct error *step_take(struct walk *walk)
 		if (is_claim)
 			return NULL;
 		TRY(attempt_try(walk, rule, attempt));
-		if (attempt->site.is_credible) {
+		if (attempt->site.is_plausible) {
 			attempt_commit(walk, attempt);
 			return NULL;
 		}

@@ -158,19 +158,19 @@ static inline void fetch_ahead(const struct snapshot_range *range, uint64_t addr
 		__builtin_prefetch(range->bytes + *fetched);
 }
 
-/* Takes steps for as long as the rules are simple and all goes well. The machine is up to date. */
+/* Takes steps for as long as the rules are simple and all goes well. The state is up to date. */
 static struct error *run_fast(struct walk *walk)
 {
 	const struct abi *abi = walk->abi;
-	uint64_t sp = walk->machine.registers[abi->stack_pointer], fp = 0;
+	uint64_t sp = walk->state.registers[abi->stack_pointer], fp = 0;
 	const struct snapshot_range range = walk_range_at(walk, sp);
 	const struct rule *rule = walk->site.rule;
-	const uint64_t address_mask = ~abi->tag_bits, code_mask = walk->machine.code_mask;
+	const uint64_t address_mask = ~abi->tag_bits, code_mask = walk->state.code_mask;
 	size_t fetched = 0;
 
-	if (unlikely(!(walk->machine.known & BIT(abi->stack_pointer))))
+	if (unlikely(!(walk->state.known & BIT(abi->stack_pointer))))
 		return NULL;
-	machine_register(&walk->machine, abi->frame_pointer, &fp);
+	frame_state_register(&walk->state, abi->frame_pointer, &fp);
 	while (rule && rule->is_simple && walk->depth < walk->max_depth) {
 		uint64_t cfa = (rule->cfa.base == abi->stack_pointer ? sp : fp & address_mask) +
 			       rule->cfa.offset;
@@ -189,7 +189,7 @@ static struct error *run_fast(struct walk *walk)
 			TRY(walk_find_site(walk, key, &found));
 			caller = &found;
 		}
-		if (unlikely(!caller->is_credible))
+		if (unlikely(!caller->is_plausible))
 			break;
 		walk->rules[walk->depth - 1] = rule;
 		walk->site = *caller;
@@ -209,7 +209,7 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 			     .space = space,
 			     .snapshot = snapshot,
 			     .max_depth = max_depth,
-			     .machine_depth = 1,
+			     .state_depth = 1,
 			     .hook = unwinder->hook,
 			     .result = result };
 
@@ -217,8 +217,8 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 	TRY(push_leaf(&walk, snapshot->registers[names->program_counter],
 		      snapshot->registers[names->stack_pointer]));
 	if (walk.abi)
-		machine_init(&walk.machine, walk.abi, walk.snapshot,
-			     find_code_mask(unwinder, walk.abi, space));
+		frame_state_init(&walk.state, walk.abi, walk.snapshot,
+				 find_code_mask(unwinder, walk.abi, space));
 	else
 		walk_end(&walk, STACK_NO_RULE);
 	while (!walk.has_ended) {
@@ -263,7 +263,7 @@ static struct error *push_link(struct walk *walk, uint64_t link)
 		return NULL;
 	TRY(walk_find_site(walk, (struct site_key){ link, rule->method, .is_return = true },
 			   &caller));
-	if (caller.is_credible) {
+	if (caller.is_plausible) {
 		walk->site = caller;
 		walk_push(walk, &caller, 0);
 	}
@@ -304,7 +304,7 @@ struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space
 		}
 		key.address = chain->addresses[next] & code_mask;
 		TRY(walk_find_site(&walk, key, &walk.site));
-		if (!walk.site.is_credible && !stays_in_generated_code(&walk)) {
+		if (!walk.site.is_plausible && !stays_in_generated_code(&walk)) {
 			walk_end(&walk, STACK_NO_RULE);
 			return NULL;
 		}
@@ -330,7 +330,7 @@ struct error *unwinder_keep_chain(struct unwinder *unwinder, const struct space 
 
 		/* A walk that went astray has pointers to functions, which follow no call. */
 		TRY(walk_find_site(&walk, key, &walk.site));
-		key.is_return &= walk.site.is_credible;
+		key.is_return &= walk.site.is_plausible;
 		TRY(push_given(&walk, key, 0));
 		if (i == 0 && !are_calls)
 			TRY(push_link(&walk, chain->link_register & code_mask));

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "unwind/machine.h"
+#include "unwind/frame_state.h"
 #include "unwind/sites.h"
 #include "unwind/unwinder.h"
 
 /*
- * The fast path follows only the stack and frame pointers. When a rule needs more, the machine
+ * The fast path follows only the stack and frame pointers. When a rule needs more, the state
  * catches up by running the rules of the frames in between, so each is run twice at most.
  */
 struct walk {
@@ -27,8 +27,8 @@ struct walk {
 	const struct rule **rules; /* by which the fast path left each frame */
 
 	struct site site; /* of the outermost frame so far */
-	struct machine machine;
-	uint32_t machine_depth; /* the depth at which the machine was in the outermost frame */
+	struct frame_state state;
+	uint32_t state_depth; /* the depth at which the state was in the outermost frame */
 
 	bool has_ended;
 	struct unwound *result;
@@ -67,7 +67,7 @@ static inline struct error *walk_finds_return(struct walk *walk, uint64_t start,
 	for (uint64_t address = start, word; !*found && address < end; address += sizeof(word)) {
 		if (snapshot_read(walk->snapshot, address, sizeof(word), &word) == SNAPSHOT_READ)
 			TRY(sites_may_return_to(walk->sites, walk->abi, walk->space,
-						word & walk->machine.code_mask, found));
+						word & walk->state.code_mask, found));
 	}
 	return NULL;
 }

@@ -32,7 +32,7 @@ struct scoring {
 	unsigned stride;
 	struct code code;
 	const struct abi *abi;
-	struct rulebook book;
+	struct rule_cache cache;
 	uint64_t refused; /* rules from CFI that the check against the code does not let stand */
 	uint64_t check_ns;
 	uint64_t counts[2][OUTCOME_COUNT]; /* for leaves and for return addresses */
@@ -69,12 +69,12 @@ static enum outcome compare(const struct rule *cfi, const struct rule *derived, 
 
 static struct error *check(struct scoring *scoring, struct position position, struct rule cfi)
 {
-	const struct spot spot = { scoring->abi, &scoring->book, scoring->code, position.address,
-				   position.is_return };
+	const struct location at = { scoring->abi, &scoring->cache, scoring->code, position.address,
+				     position.is_return };
 	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	bool holds = true;
 
-	TRY(cfi_check(&spot, &cfi, &holds));
+	TRY(cfi_check(&at, &cfi, &holds));
 	scoring->check_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
 	if (holds && !cfi.is_dead_end)
 		return NULL;
@@ -92,13 +92,13 @@ static struct error *score(struct scoring *scoring, struct position position)
 	uint64_t start;
 	bool found;
 
-	TRY(cfi_compile(&scoring->book.cfi, scoring->code.image, scoring->abi,
+	TRY(cfi_compile(&scoring->cache.cfi, scoring->code.image, scoring->abi,
 			position.address - position.is_return, &cfi, &found));
 	if (!found)
 		return NULL;
 	TRY(check(scoring, position, cfi));
 	start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	TRY(analysis_derive(scoring->abi, &scoring->code, &scoring->book.callees, &position,
+	TRY(analysis_derive(scoring->abi, &scoring->code, &scoring->cache.callees, &position,
 			    CERTAINTY_GUESSED, &derived, &found));
 	scoring->time_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
 	outcome = found && !derived.is_dead_end ? compare(&cfi, &derived, position.is_return)
@@ -115,13 +115,13 @@ static struct error *score(struct scoring *scoring, struct position position)
 static struct error *score_code(struct scoring *scoring)
 {
 	struct instruction instruction;
-	struct listing listing;
+	struct code_reader reader;
 	uint64_t count = 0;
 
-	listing_init(&listing, scoring->abi, &scoring->code, &scoring->book.callees);
+	code_reader_init(&reader, scoring->abi, &scoring->code, &scoring->cache.callees);
 	for (uint64_t at = scoring->code.start; at < scoring->code.end; at += instruction.size) {
-		listing.budget = 1;
-		if (!listing_decode(&listing, at, &instruction))
+		reader.budget = 1;
+		if (!code_reader_decode(&reader, at, &instruction))
 			instruction = (struct instruction){ .size = 1, .is_padding = true };
 		if (instruction.is_padding || count++ % scoring->stride)
 			continue;
@@ -155,7 +155,7 @@ static void print_scores(const struct scoring *scoring, const char *path)
 
 static void scoring_deinit(struct scoring *scoring)
 {
-	rulebook_deinit(&scoring->book);
+	rule_cache_deinit(&scoring->cache);
 	image_release(scoring->code.image);
 }
 

@@ -7,7 +7,7 @@
 #include "symbols/kallsyms.h"
 #include "symbols/namer.h"
 #include "tests/fuzz/targets.h"
-#include "unwind/rulebook.h"
+#include "unwind/rule_cache.h"
 
 /* So many addresses are looked up in each of so many segments. */
 #define MAX_PLACES 24
@@ -108,21 +108,21 @@ static struct error *name(struct namer *namer, const struct module *module, uint
 static struct error *find_rules(struct image *image, const struct image_segment *segment,
 				uint64_t offset)
 {
-	const struct spot spot = {
+	const struct location at = {
 		.abi = abi_of(image->arch),
-		.book = rulebook_of(image),
+		.cache = rule_cache_of(image),
 		.code = { image, NULL, segment->address, segment->address + segment->size },
 		.address = segment->address + offset,
 		.is_return = offset && offset % 3 == 0,
 	};
 	const struct rule *rule;
 
-	TRY_ALLOC(spot.book);
-	if (!spot.abi)
+	TRY_ALLOC(at.cache);
+	if (!at.abi)
 		return NULL;
-	TRY(rulebook_find(&spot, FOUND_BY_CFI, &rule));
+	TRY(rule_cache_find(&at, FOUND_BY_CFI, &rule));
 	/* Analysis is slow, and has a target of its own. */
-	return rule || offset % 7 != 1 ? NULL : rulebook_find(&spot, FOUND_BY_ANALYSIS, &rule);
+	return rule || offset % 7 != 1 ? NULL : rule_cache_find(&at, FOUND_BY_ANALYSIS, &rule);
 }
 
 static struct error *look_up(struct namer *namer, const struct module *module, struct image *image)

@@ -2,7 +2,7 @@
 #include "tests/fuzz/targets.h"
 #include "unwind/analysis/analysis.h"
 #include "unwind/cfi.h"
-#include "unwind/machine.h"
+#include "unwind/frame_state.h"
 #include "unwind/unwinder.h"
 
 #define CODE_START 0x10000
@@ -103,22 +103,22 @@ struct error *fuzz_expression(struct cursor input)
 {
 	uint8_t flags = cursor_u8(&input);
 	CLEANUP(cfi_deinit) struct cfi cfi = { 0 };
-	struct machine machine, caller;
+	struct frame_state state, caller;
 	struct memory memory;
 	struct moment moment;
 
 	take_moment(&input, flags, &moment);
 	memory = take_memory(&input);
 	memory.source.find_eh_frame = find_eh_frame;
-	machine_init(&machine, abi_in(flags), &moment.snapshot, UINT64_MAX);
+	frame_state_init(&state, abi_in(flags), &moment.snapshot, UINT64_MAX);
 	for (uint64_t offset = 0; offset <= 8; offset += 8) {
 		struct rule rule;
 		bool found;
 
-		TRY(cfi_compile_generated(&cfi, &memory.source, machine.abi, CODE_START + offset,
+		TRY(cfi_compile_generated(&cfi, &memory.source, state.abi, CODE_START + offset,
 					  &rule, &found));
 		if (found && !rule.is_root)
-			machine_step(&machine, &rule, &caller);
+			rule_apply(&state, &rule, &caller);
 	}
 	return NULL;
 }

@@ -27,11 +27,11 @@ MAY_INCLUDE = {
 KNOWN_CIRCLES = {
     ("runtimes/runtime", "runtimes/luajit/luajit"),
     ("runtimes/luajit/build", "runtimes/luajit/luajit"),
-    ("unwind/analysis/listing", "unwind/analysis/callees"),
+    ("unwind/analysis/code_reader", "unwind/analysis/callees"),
     ("unwind/analysis/paths", "unwind/analysis/callees"),
-    ("unwind/cfi_check", "unwind/rulebook"),
-    ("unwind/machine", "unwind/expression"),
-    ("unwind/machine", "unwind/go"),
+    ("unwind/cfi_check", "unwind/rule_cache"),
+    ("unwind/frame_state", "unwind/expression"),
+    ("unwind/frame_state", "unwind/go"),
     ("unwind/walk", "unwind/unwinder"),
 }
 

@@ -355,10 +355,10 @@ TEST_ROWS(a_callee_may_return_unless_all_its_paths_are_seen_to_end, ARRAY_SIZE(c
 	struct memory memory = { { read_memory }, &callees[row].sample };
 	const struct code code = { NULL, &memory.source, START, START + memory.sample->size };
 	CLEANUP(callees_deinit) struct callees known = { 0 };
-	struct listing listing;
+	struct code_reader reader;
 
-	listing_init(&listing, &abi_x86_64, &code, &known);
-	ck_assert_int_eq(callees_may_return(&listing, START, 0), callees[row].may_return);
+	code_reader_init(&reader, &abi_x86_64, &code, &known);
+	ck_assert_int_eq(callees_may_return(&reader, START, 0), callees[row].may_return);
 }
 
 TEST(analysis_reads_a_bounded_part_of_endless_code)

@@ -11,7 +11,7 @@
 struct example {
 	Dwarf_Op ops[12]; /* up to the first that is zeros */
 	uint64_t value;
-	enum machine_result result;
+	enum eval_result result;
 };
 
 #define LIT(n)                   \
@@ -67,22 +67,22 @@ static const struct example examples[] = {
 	{ { LIT(5), { DW_OP_lit1, 0, 0, 1 }, { DW_OP_bra, 1, 0, 2 }, { DW_OP_lit9, 0, 0, 5 } }, 5 },
 	{ { LIT(5), { DW_OP_lit0, 0, 0, 1 }, { DW_OP_bra, 1, 0, 2 }, { DW_OP_lit9, 0, 0, 5 } }, 9 },
 
-	{ { LIT(1), LIT(0), { DW_OP_div } }, .result = MACHINE_UNKNOWN },
-	{ { LIT(1), LIT(0), { DW_OP_mod } }, .result = MACHINE_UNKNOWN },
-	{ { LIT(1), { DW_OP_plus } }, .result = MACHINE_UNKNOWN },
-	{ { LIT(1), { DW_OP_pick, 1 } }, .result = MACHINE_UNKNOWN },
-	{ { { DW_OP_breg3 } }, .result = MACHINE_UNKNOWN },
-	{ { { DW_OP_bregx, 1000 } }, .result = MACHINE_UNKNOWN },
-	{ { { DW_OP_breg7 }, { DW_OP_deref_size, 9 } }, .result = MACHINE_UNKNOWN },
-	{ { LIT(1), LIT(1), { DW_OP_call2 } }, .result = MACHINE_UNKNOWN },
-	{ { { DW_OP_breg7, 9 }, { DW_OP_deref } }, .result = MACHINE_OUTSIDE },
+	{ { LIT(1), LIT(0), { DW_OP_div } }, .result = EVAL_UNKNOWN },
+	{ { LIT(1), LIT(0), { DW_OP_mod } }, .result = EVAL_UNKNOWN },
+	{ { LIT(1), { DW_OP_plus } }, .result = EVAL_UNKNOWN },
+	{ { LIT(1), { DW_OP_pick, 1 } }, .result = EVAL_UNKNOWN },
+	{ { { DW_OP_breg3 } }, .result = EVAL_UNKNOWN },
+	{ { { DW_OP_bregx, 1000 } }, .result = EVAL_UNKNOWN },
+	{ { { DW_OP_breg7 }, { DW_OP_deref_size, 9 } }, .result = EVAL_UNKNOWN },
+	{ { LIT(1), LIT(1), { DW_OP_call2 } }, .result = EVAL_UNKNOWN },
+	{ { { DW_OP_breg7, 9 }, { DW_OP_deref } }, .result = EVAL_OUTSIDE },
 	/* A jump into the middle of an op, an endless loop, and a loop that fills the stack. */
-	{ { LIT(1), { DW_OP_skip, -2, 0, 1 }, { DW_OP_nop, 0, 0, 4 } }, .result = MACHINE_UNKNOWN },
-	{ { LIT(1), { DW_OP_skip, -3, 0, 1 } }, .result = MACHINE_UNKNOWN },
-	{ { LIT(1), { DW_OP_skip, -4, 0, 1 } }, .result = MACHINE_UNKNOWN },
+	{ { LIT(1), { DW_OP_skip, -2, 0, 1 }, { DW_OP_nop, 0, 0, 4 } }, .result = EVAL_UNKNOWN },
+	{ { LIT(1), { DW_OP_skip, -3, 0, 1 } }, .result = EVAL_UNKNOWN },
+	{ { LIT(1), { DW_OP_skip, -4, 0, 1 } }, .result = EVAL_UNKNOWN },
 };
 
-static enum machine_result evaluate(const Dwarf_Op *ops, size_t count, uint64_t *value)
+static enum eval_result evaluate(const Dwarf_Op *ops, size_t count, uint64_t *value)
 {
 	const uint64_t words[] = { 0, 0x1122334455667788 }, cfa = CFA;
 	const struct snapshot snapshot = {
@@ -92,10 +92,10 @@ static enum machine_result evaluate(const Dwarf_Op *ops, size_t count, uint64_t 
 		.range_count = 1,
 		.ranges = { { STACK, (const uint8_t *)words, sizeof(words) } },
 	};
-	struct machine machine;
+	struct frame_state state;
 
-	machine_init(&machine, abi_of(ARCH_X86_64), &snapshot, UINT64_MAX);
-	return expression_evaluate(&machine, ops, count, &cfa, value);
+	frame_state_init(&state, abi_of(ARCH_X86_64), &snapshot, UINT64_MAX);
+	return expression_evaluate(&state, ops, count, &cfa, value);
 }
 
 TEST_ROWS(expression_gives_what_dwarf_says, ARRAY_SIZE(examples))
@@ -107,7 +107,7 @@ TEST_ROWS(expression_gives_what_dwarf_says, ARRAY_SIZE(examples))
 	while (example->ops[count].atom)
 		count++;
 	ck_assert_int_eq(evaluate(example->ops, count, &value), example->result);
-	if (example->result == MACHINE_OK)
+	if (example->result == EVAL_OK)
 		ck_assert_uint_eq(value, example->value);
 }
 
@@ -118,7 +118,7 @@ TEST(expression_may_take_just_so_many_steps)
 
 	for (size_t i = 1; i < ARRAY_SIZE(ops); i++)
 		ops[i] = (Dwarf_Op){ DW_OP_plus_uconst, 1 };
-	ck_assert_int_eq(evaluate(ops, EXPRESSION_MAX_STEPS, &value), MACHINE_OK);
+	ck_assert_int_eq(evaluate(ops, EXPRESSION_MAX_STEPS, &value), EVAL_OK);
 	ck_assert_uint_eq(value, EXPRESSION_MAX_STEPS - 1);
-	ck_assert_int_eq(evaluate(ops, EXPRESSION_MAX_STEPS + 1, &value), MACHINE_UNKNOWN);
+	ck_assert_int_eq(evaluate(ops, EXPRESSION_MAX_STEPS + 1, &value), EVAL_UNKNOWN);
 }

@@ -5,10 +5,10 @@
 #include "unwind/analysis/roots.h"
 
 /* Each way of deriving a rule has a budget of its own, so that none starves the next. */
-static struct listing *refill(struct listing *listing)
+static struct code_reader *refill(struct code_reader *reader)
 {
-	listing->budget = listing->lacks_memory ? 0 : LISTING_BUDGET;
-	return listing;
+	reader->budget = reader->lacks_memory ? 0 : CODE_READER_BUDGET;
+	return reader;
 }
 
 static bool make_root(struct rule *rule, enum certainty certainty)
@@ -20,80 +20,81 @@ static bool make_root(struct rule *rule, enum certainty certainty)
 }
 
 /* @rule is from an exit, if @has_exit. One from an entry replaces it, unless it is less certain. */
-static bool look_back(struct paths *paths, struct listing *listing, const struct position *position,
-		      enum certainty least, bool has_exit, struct rule *rule)
+static bool look_back(struct paths *paths, struct code_reader *reader,
+		      const struct position *position, enum certainty least, bool has_exit,
+		      struct rule *rule)
 {
 	bool has_entry;
 	struct rule found;
 
-	has_entry = prologue_derive(paths, refill(listing), position, &found);
+	has_entry = prologue_derive(paths, refill(reader), position, &found);
 	if (has_entry && (!has_exit || found.certainty >= rule->certainty))
 		*rule = found;
 	if ((has_entry || has_exit) && rule->certainty > CERTAINTY_GUESSED)
 		return true;
 	/* This scans the whole module, which is too dear for a second opinion on CFI. */
 	if (!has_exit && least == CERTAINTY_GUESSED &&
-	    prologue_derive_cold(paths, refill(listing), position, &found)) {
+	    prologue_derive_cold(paths, refill(reader), position, &found)) {
 		*rule = found;
 		return true;
 	}
-	if (!has_entry && listing->code->image &&
-	    roots_is_fibre_start(paths, refill(listing), position))
+	if (!has_entry && reader->code->image &&
+	    roots_is_fibre_start(paths, refill(reader), position))
 		return make_root(rule, CERTAINTY_LIKELY);
 	return has_entry || has_exit;
 }
 
 /* Looking ahead is the cheaper way and mostly suffices. Where it has to guess, look back too. */
-static bool derive(struct listing *listing, const struct position *position, enum certainty least,
-		   struct rule *rule)
+static bool derive(struct code_reader *reader, const struct position *position,
+		   enum certainty least, struct rule *rule)
 {
 	CLEANUP(paths_deinit) struct paths paths = { 0 };
 	bool has_exit;
 
-	if (listing->abi->instruction_set->recognise(listing, position->address,
-						     position->is_return, rule))
+	if (reader->abi->instruction_set->recognise(reader, position->address, position->is_return,
+						    rule))
 		return true;
-	if (roots_is_process_start(listing, position))
+	if (roots_is_process_start(reader, position))
 		return make_root(rule, CERTAINTY_PROVEN);
-	if (lookahead_find_landing(&paths, listing, position) != LANDING_NONE)
+	if (lookahead_find_landing(&paths, reader, position) != LANDING_NONE)
 		return rule_make_dead_end(rule, FOUND_BY_ANALYSIS);
-	if (prologue_is_opening_call(listing, position)) {
-		*rule = *listing->abi->entry_rule;
+	if (prologue_is_opening_call(reader, position)) {
+		*rule = *reader->abi->entry_rule;
 		return true;
 	}
-	has_exit = epilogue_derive(&paths, listing, position, least, rule);
+	has_exit = epilogue_derive(&paths, reader, position, least, rule);
 	if (has_exit && rule->certainty > CERTAINTY_GUESSED && !paths.path.may_have_overrun) {
 		rule->is_from_own_exit = true;
 		return true;
 	}
 	if (least == CERTAINTY_PROVEN)
 		return has_exit;
-	return look_back(&paths, listing, position, least, has_exit, rule);
+	return look_back(&paths, reader, position, least, has_exit, rule);
 }
 
 struct error *analysis_derive(const struct abi *abi, const struct code *code,
 			      struct callees *callees, const struct position *position,
 			      enum certainty least, struct rule *rule, bool *found)
 {
-	struct listing listing;
+	struct code_reader reader;
 	uint8_t byte;
 
-	listing_init(&listing, abi, code, callees);
+	code_reader_init(&reader, abi, code, callees);
 	*found = abi->instruction_set &&
-		 listing_read(&listing, position->address - position->is_return, &byte, 1) &&
-		 derive(&listing, position, least, rule) && rule->certainty >= least;
-	TRY_ALLOC(!listing.lacks_memory);
+		 code_reader_read(&reader, position->address - position->is_return, &byte, 1) &&
+		 derive(&reader, position, least, rule) && rule->certainty >= least;
+	TRY_ALLOC(!reader.lacks_memory);
 	return NULL;
 }
 
 struct error *analysis_find_tail_call(const struct abi *abi, const struct code *code,
 				      struct callees *callees, uint64_t address, uint64_t *target)
 {
-	struct listing listing;
+	struct code_reader reader;
 
-	listing_init(&listing, abi, code, callees);
-	*target = abi->instruction_set ? lookahead_find_tail_call(&listing, address) : 0;
-	TRY_ALLOC(!listing.lacks_memory);
+	code_reader_init(&reader, abi, code, callees);
+	*target = abi->instruction_set ? lookahead_find_tail_call(&reader, address) : 0;
+	TRY_ALLOC(!reader.lacks_memory);
 	return NULL;
 }
 
@@ -102,13 +103,13 @@ struct error *analysis_look_ahead(const struct abi *abi, const struct code *code
 				  struct lookahead *ahead)
 {
 	CLEANUP(paths_deinit) struct paths paths = { 0 };
-	struct listing listing;
+	struct code_reader reader;
 
-	listing_init(&listing, abi, code, callees);
+	code_reader_init(&reader, abi, code, callees);
 	ahead->kind = LOOKAHEAD_NOTHING;
 	if (abi->instruction_set)
-		lookahead_find_frame(&paths, &listing, address, ahead);
-	TRY_ALLOC(!listing.lacks_memory);
+		lookahead_find_frame(&paths, &reader, address, ahead);
+	TRY_ALLOC(!reader.lacks_memory);
 	return NULL;
 }
 
@@ -117,12 +118,12 @@ struct error *analysis_find_landing(const struct abi *abi, const struct code *co
 				    enum landing *landing)
 {
 	CLEANUP(paths_deinit) struct paths paths = { 0 };
-	struct listing listing;
+	struct code_reader reader;
 
-	listing_init(&listing, abi, code, callees);
-	*landing = abi->instruction_set ? lookahead_find_landing(&paths, &listing, position)
+	code_reader_init(&reader, abi, code, callees);
+	*landing = abi->instruction_set ? lookahead_find_landing(&paths, &reader, position)
 					: LANDING_NONE;
-	TRY_ALLOC(!listing.lacks_memory);
+	TRY_ALLOC(!reader.lacks_memory);
 	return NULL;
 }
 
@@ -130,13 +131,13 @@ struct error *analysis_find_callee(const struct abi *abi, const struct code *cod
 				   struct callees *callees, uint64_t address, struct callee *callee)
 {
 	struct instruction call;
-	struct listing listing;
+	struct code_reader reader;
 
-	listing_init(&listing, abi, code, callees);
+	code_reader_init(&reader, abi, code, callees);
 	*callee = (struct callee){ 0 };
-	if (abi->instruction_set && listing_call_before(&listing, address, &call))
-		*callee = callees_identify(&listing, &call);
-	TRY_ALLOC(!listing.lacks_memory);
+	if (abi->instruction_set && code_reader_call_before(&reader, address, &call))
+		*callee = callees_identify(&reader, &call);
+	TRY_ALLOC(!reader.lacks_memory);
 	return NULL;
 }
 
@@ -144,11 +145,11 @@ struct error *analysis_may_leave_code(const struct abi *abi, const struct code *
 				      struct callees *callees, uint64_t address, bool *may_leave)
 {
 	struct instruction call;
-	struct listing listing;
+	struct code_reader reader;
 
-	listing_init(&listing, abi, code, callees);
-	*may_leave = !abi->instruction_set || !listing_call_before(&listing, address, &call) ||
-		     !call.target || callees_may_jump_away(&listing, call.target);
-	TRY_ALLOC(!listing.lacks_memory);
+	code_reader_init(&reader, abi, code, callees);
+	*may_leave = !abi->instruction_set || !code_reader_call_before(&reader, address, &call) ||
+		     !call.target || callees_may_jump_away(&reader, call.target);
+	TRY_ALLOC(!reader.lacks_memory);
 	return NULL;
 }

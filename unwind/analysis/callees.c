@@ -63,25 +63,25 @@ static bool is_final_import(const char *name)
 	return false;
 }
 
-static bool import_may_return(struct listing *listing, uint64_t slot)
+static bool import_may_return(struct code_reader *reader, uint64_t slot)
 {
 	struct import import;
 	bool found = false;
 
-	if (listing->code->image)
-		listing_allocated(listing,
-				  imports_find(&listing->callees->imports, listing->code->image,
-					       slot, &import, &found));
+	if (reader->code->image)
+		code_reader_allocated(reader,
+				      imports_find(&reader->callees->imports, reader->code->image,
+						   slot, &import, &found));
 	return !found ||
-	       (!is_final_import(import.name) && callees_may_return(listing, import.definition, 0));
+	       (!is_final_import(import.name) && callees_may_return(reader, import.definition, 0));
 }
 
 /* The slot that the code at @address jumps through at once, or 0. */
-static uint64_t slot_of_stub(struct listing *listing, uint64_t address)
+static uint64_t slot_of_stub(struct code_reader *reader, uint64_t address)
 {
 	struct instruction instruction;
 
-	for (int i = 0; i < STUB_LENGTH && listing_decode(listing, address, &instruction); i++) {
+	for (int i = 0; i < STUB_LENGTH && code_reader_decode(reader, address, &instruction); i++) {
 		if (instruction.flow != FLOW_NEXT)
 			return instruction.flow == FLOW_JUMP ? instruction.target_slot : 0;
 		address += instruction.size;
@@ -100,32 +100,32 @@ static bool is_own_exit(const struct path *path, const struct abi *abi)
 /* Generated code may be newer than the copy of its page, which then has padding there. */
 static bool is_unwritten(const struct paths *paths)
 {
-	return !paths->listing->code->image && paths->instruction.is_padding &&
+	return !paths->reader->code->image && paths->instruction.is_padding &&
 	       !paths->path.has_called;
 }
 
-static bool code_may_return(struct listing *listing, uint64_t address)
+static bool code_may_return(struct code_reader *reader, uint64_t address)
 {
 	CLEANUP(paths_deinit) struct paths paths = { 0 };
-	uint64_t slot = slot_of_stub(listing, address);
+	uint64_t slot = slot_of_stub(reader, address);
 
 	if (slot)
-		return callees_may_return(listing, 0, slot);
-	paths_start(&paths, listing, address, MAX_STEPS);
+		return callees_may_return(reader, 0, slot);
+	paths_start(&paths, reader, address, MAX_STEPS);
 	for (;;) {
 		enum paths_event event = paths_next(&paths);
 
 		if (event == PATHS_EXHAUSTED)
 			return paths.has_lost_track;
 		if (event == PATHS_GAVE_UP || (event == PATHS_AT_TRAP && is_unwritten(&paths)) ||
-		    (event == PATHS_AT_EXIT && is_own_exit(&paths.path, listing->abi)))
+		    (event == PATHS_AT_EXIT && is_own_exit(&paths.path, reader->abi)))
 			return true;
 	}
 }
 
-bool callees_may_return(struct listing *listing, uint64_t target, uint64_t slot)
+bool callees_may_return(struct code_reader *reader, uint64_t target, uint64_t slot)
 {
-	struct callees *callees = listing->callees;
+	struct callees *callees = reader->callees;
 	uint64_t key = target ? target : slot;
 	enum verdict verdict = map_get_number(&callees->verdicts, key);
 	bool may_return;
@@ -134,15 +134,16 @@ bool callees_may_return(struct listing *listing, uint64_t target, uint64_t slot)
 		return verdict == MAY_RETURN;
 	/* The first verdict stands in while a recursive function is examined. */
 	if (!key || callees->depth == MAX_DEPTH ||
-	    !listing_allocated(listing, map_set_number(&callees->verdicts, key, MAY_RETURN)))
+	    !code_reader_allocated(reader, map_set_number(&callees->verdicts, key, MAY_RETURN)))
 		return true;
 	callees->depth++;
-	may_return = target ? code_may_return(listing, target) : import_may_return(listing, slot);
+	may_return = target ? code_may_return(reader, target) : import_may_return(reader, slot);
 	callees->depth--;
-	if (!listing->budget)
+	if (!reader->budget)
 		map_remove(&callees->verdicts, key);
 	else if (!may_return)
-		listing_allocated(listing, map_set_number(&callees->verdicts, key, NEVER_RETURNS));
+		code_reader_allocated(reader,
+				      map_set_number(&callees->verdicts, key, NEVER_RETURNS));
 	return may_return;
 }
 
@@ -156,29 +157,29 @@ static bool returns_to_caller(const struct path *path, const struct abi *abi)
 	return value_source(target, &slot) && value_equals(slot, value_of(abi->stack_pointer));
 }
 
-bool callees_may_jump_away(struct listing *listing, uint64_t address)
+bool callees_may_jump_away(struct code_reader *reader, uint64_t address)
 {
 	CLEANUP(paths_deinit) struct paths paths = { 0 };
 	enum paths_event event;
 
-	paths_start(&paths, listing, address, MAX_STEPS);
+	paths_start(&paths, reader, address, MAX_STEPS);
 	while ((event = paths_next(&paths)) < PATHS_EXHAUSTED) {
-		if (event == PATHS_AT_EXIT && !returns_to_caller(&paths.path, listing->abi))
+		if (event == PATHS_AT_EXIT && !returns_to_caller(&paths.path, reader->abi))
 			return true;
 	}
 	return event == PATHS_GAVE_UP || paths.has_lost_track || paths.may_jump_away;
 }
 
-struct callee callees_identify(struct listing *listing, const struct instruction *call)
+struct callee callees_identify(struct code_reader *reader, const struct instruction *call)
 {
-	uint64_t slot = call->target ? slot_of_stub(listing, call->target) : call->target_slot;
+	uint64_t slot = call->target ? slot_of_stub(reader, call->target) : call->target_slot;
 	struct callee callee = { .address = slot ? 0 : call->target };
 	bool found = false;
 
-	if (slot && listing->code->image)
-		listing_allocated(listing,
-				  imports_find(&listing->callees->imports, listing->code->image,
-					       slot, &callee.import, &found));
+	if (slot && reader->code->image)
+		code_reader_allocated(reader,
+				      imports_find(&reader->callees->imports, reader->code->image,
+						   slot, &callee.import, &found));
 	return found || !slot ? callee : (struct callee){ 0 };
 }
 

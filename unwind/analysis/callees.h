@@ -10,15 +10,15 @@ struct callees {
 	struct map verdicts; /* by the address of a function or of an import's slot */
 	struct imports imports;
 	struct jumps jumps;
-	struct listing_memo memo;
+	struct decode_memo memo;
 	unsigned depth; /* how many callees are being examined, one within the other */
 };
 
 /* Takes a call's target, or else the slot that holds it. When in doubt, the answer is yes. */
-bool callees_may_return(struct listing *listing, uint64_t target, uint64_t slot);
+bool callees_may_return(struct code_reader *reader, uint64_t target, uint64_t slot);
 
 /* Whether the function at @address may end otherwise than by returning to its caller. */
-bool callees_may_jump_away(struct listing *listing, uint64_t address);
+bool callees_may_jump_away(struct code_reader *reader, uint64_t address);
 
 /* What a call goes to. All zeros is one that is not known. */
 struct callee {
@@ -26,6 +26,6 @@ struct callee {
 	struct import import; /* otherwise this, whose name may be empty */
 };
 
-struct callee callees_identify(struct listing *listing, const struct instruction *call);
+struct callee callees_identify(struct code_reader *reader, const struct instruction *call);
 
 void callees_deinit(struct callees *callees);

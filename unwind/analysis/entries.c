@@ -8,10 +8,10 @@
 /* A generated function that comes straight after data begins at a multiple of this. */
 #define FUNCTION_ALIGNMENT 16
 
-void entries_start(struct entries *entries, struct listing *listing, uint64_t last)
+void entries_start(struct entries *entries, struct code_reader *reader, uint64_t last)
 {
-	entries->listing = listing;
-	entries->lowest = last - MIN(last - listing->code->start, ENTRIES_REACH);
+	entries->reader = reader;
+	entries->lowest = last - MIN(last - reader->code->start, ENTRIES_REACH);
 	entries->end = last + 1;
 	entries->count = 0;
 }
@@ -40,14 +40,15 @@ static bool works_on_stack(const struct instruction *instruction, const struct a
 }
 
 /* One byte can pass for a push, so on x86-64 it takes two instructions that work on the stack. */
-static bool is_prologue(struct listing *listing, uint64_t address, const struct instruction *first)
+static bool is_prologue(struct code_reader *reader, uint64_t address,
+			const struct instruction *first)
 {
-	const struct abi *abi = listing->abi;
+	const struct abi *abi = reader->abi;
 	struct instruction second;
 	struct state state;
 
-	if (listing->code->image || !works_on_stack(first, abi) ||
-	    !listing_decode(listing, address + first->size, &second) ||
+	if (reader->code->image || !works_on_stack(first, abi) ||
+	    !code_reader_decode(reader, address + first->size, &second) ||
 	    (abi->pushed_by_call && !works_on_stack(&second, abi)))
 		return false;
 	state_init(&state);
@@ -59,31 +60,31 @@ static bool is_prologue(struct listing *listing, uint64_t address, const struct 
 }
 
 /* What was decoded at @address may be data, which has run into the start of a function. */
-static uint64_t find_next(struct listing *listing, uint64_t address, unsigned size)
+static uint64_t find_next(struct code_reader *reader, uint64_t address, unsigned size)
 {
 	uint64_t aligned = (address / FUNCTION_ALIGNMENT + 1) * FUNCTION_ALIGNMENT;
 	struct instruction first;
 
-	if (!listing->code->image && aligned < address + size &&
-	    listing_decode(listing, aligned, &first) && is_prologue(listing, aligned, &first))
+	if (!reader->code->image && aligned < address + size &&
+	    code_reader_decode(reader, aligned, &first) && is_prologue(reader, aligned, &first))
 		return aligned;
 	return address + size;
 }
 
 static void sweep(struct entries *entries)
 {
-	struct listing *listing = entries->listing;
+	struct code_reader *reader = entries->reader;
 	uint64_t start = entries->end - MIN(entries->end - entries->lowest, ENTRIES_STRETCH);
-	uint64_t address = start - MIN(start - listing->code->start, RUN_UP);
-	enum flow before = address == listing->code->start ? FLOW_TRAP : FLOW_NEXT;
+	uint64_t address = start - MIN(start - reader->code->start, RUN_UP);
+	enum flow before = address == reader->code->start ? FLOW_TRAP : FLOW_NEXT;
 
-	while (address < entries->end && listing->budget) {
+	while (address < entries->end && reader->budget) {
 		struct instruction instruction;
 
-		if (!listing_decode(listing, address, &instruction))
+		if (!code_reader_decode(reader, address, &instruction))
 			instruction = (struct instruction){ .size = 1, .flow = FLOW_TRAP };
 		if (!instruction.is_padding) {
-			bool has_prologue = is_prologue(listing, address, &instruction);
+			bool has_prologue = is_prologue(reader, address, &instruction);
 
 			if (address >= start &&
 			    (has_prologue || (before != FLOW_NEXT && before != FLOW_BRANCH)))
@@ -94,7 +95,7 @@ static void sweep(struct entries *entries)
 		} else if (instruction.flow == FLOW_TRAP) {
 			before = FLOW_TRAP;
 		}
-		address = find_next(listing, address, instruction.size);
+		address = find_next(reader, address, instruction.size);
 	}
 	entries->end = start;
 }
@@ -102,7 +103,7 @@ static void sweep(struct entries *entries)
 bool entries_next(struct entries *entries, struct entry *entry)
 {
 	while (!entries->count) {
-		if (entries->end <= entries->lowest || !entries->listing->budget)
+		if (entries->end <= entries->lowest || !entries->reader->budget)
 			return false;
 		sweep(entries);
 	}

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "unwind/analysis/listing.h"
+#include "unwind/analysis/code_reader.h"
 
 /* How far back the search goes. */
 #define ENTRIES_REACH (32 * KIB)
@@ -21,7 +21,7 @@ struct entry {
 };
 
 struct entries {
-	struct listing *listing;
+	struct code_reader *reader;
 	uint64_t lowest; /* nothing below is searched */
 	uint64_t end;	 /* nothing from here on is left to search */
 	unsigned count;
@@ -29,5 +29,5 @@ struct entries {
 };
 
 /* @last is the highest address to propose. */
-void entries_start(struct entries *entries, struct listing *listing, uint64_t last);
+void entries_start(struct entries *entries, struct code_reader *reader, uint64_t last);
 bool entries_next(struct entries *entries, struct entry *entry);

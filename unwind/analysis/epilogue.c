@@ -156,7 +156,7 @@ static bool is_escape(const struct path *path, const struct abi *abi)
 
 bool epilogue_make_rule(struct paths *paths, struct rule *rule)
 {
-	const struct abi *abi = paths->listing->abi;
+	const struct abi *abi = paths->reader->abi;
 
 	if (!make_exit_rule(&paths->path, abi, rule))
 		return false;
@@ -166,22 +166,22 @@ bool epilogue_make_rule(struct paths *paths, struct rule *rule)
 }
 
 /* After a call that never returns comes unrelated code. */
-static bool start_after_call(struct paths *paths, struct listing *listing, uint64_t address)
+static bool start_after_call(struct paths *paths, struct code_reader *reader, uint64_t address)
 {
 	struct instruction call, next;
 	struct path *path = &paths->path;
 
-	if (listing_call_before(listing, address, &call) &&
-	    !callees_may_return(listing, call.target, call.target_slot))
+	if (code_reader_call_before(reader, address, &call) &&
+	    !callees_may_return(reader, call.target, call.target_slot))
 		return false;
-	if (listing_decode(listing, address, &next) && next.is_padding) {
+	if (code_reader_decode(reader, address, &next) && next.is_padding) {
 		path->doubt = DOUBT_PADDING;
 		path->may_have_overrun = true;
 	}
 	path->doubt += DOUBT_CALL;
 	path->has_called = true;
-	path->sp_at_call = path_sp(path, listing->abi);
-	state_after_call(&path->state, listing->abi);
+	path->sp_at_call = path_sp(path, reader->abi);
+	state_after_call(&path->state, reader->abi);
 	return true;
 }
 
@@ -189,18 +189,18 @@ static bool start_after_call(struct paths *paths, struct listing *listing, uint6
 static bool find_exit(struct paths *paths, const struct position *position, enum certainty least,
 		      struct rule *rule)
 {
-	struct listing *listing = paths->listing;
+	struct code_reader *reader = paths->reader;
 	enum paths_event event;
 
 	if (least == CERTAINTY_PROVEN)
 		paths->most_doubt = DOUBT_NONE;
-	if (position->is_return && !start_after_call(paths, listing, position->address))
+	if (position->is_return && !start_after_call(paths, reader, position->address))
 		return false;
 	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
 		struct rule found;
 
 		if (event != PATHS_AT_EXIT || !epilogue_make_rule(paths, &found) ||
-		    is_escape(&paths->path, listing->abi))
+		    is_escape(&paths->path, reader->abi))
 			continue;
 		*rule = found;
 		return rule->certainty >= least;
@@ -208,16 +208,16 @@ static bool find_exit(struct paths *paths, const struct position *position, enum
 	return false;
 }
 
-bool epilogue_derive(struct paths *paths, struct listing *listing, const struct position *position,
-		     enum certainty least, struct rule *rule)
+bool epilogue_derive(struct paths *paths, struct code_reader *reader,
+		     const struct position *position, enum certainty least, struct rule *rule)
 {
-	paths_start(paths, listing, position->address, MAX_STEPS);
+	paths_start(paths, reader, position->address, MAX_STEPS);
 	if (find_exit(paths, position, least, rule))
 		return true;
-	if (listing->code->image || !paths->has_aligned)
+	if (reader->code->image || !paths->has_aligned)
 		return false;
 	/* Code that aligns the stack and never undoes that counts on its being aligned already. */
-	paths_start(paths, listing, position->address, MAX_STEPS);
+	paths_start(paths, reader, position->address, MAX_STEPS);
 	paths->takes_stack_as_aligned = true;
 	return find_exit(paths, position, least, rule);
 }

@@ -60,14 +60,15 @@ struct instruction {
 	struct effect effects[INSTRUCTION_MAX_EFFECTS]; /* they happen in this order */
 };
 
-struct listing;
+struct code_reader;
 
 struct instruction_set {
 	/* Fails if there is no instruction at @address. */
-	bool (*decode)(struct listing *listing, uint64_t address, struct instruction *instruction);
+	bool (*decode)(struct code_reader *reader, uint64_t address,
+		       struct instruction *instruction);
 
 	/* Makes the rule for code that no call explains, as signal trampolines and new threads. */
-	bool (*recognise)(struct listing *listing, uint64_t address, bool is_return,
+	bool (*recognise)(struct code_reader *reader, uint64_t address, bool is_return,
 			  struct rule *rule);
 
 	/*

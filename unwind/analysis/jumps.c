@@ -6,10 +6,10 @@
 /* A jump is long if it spans this part of its segment. Those within functions mostly do not. */
 #define LONG_JUMP_DIVISOR 1024
 
-static bool scan(struct jumps *jumps, const struct listing *listing)
+static bool scan(struct jumps *jumps, const struct code_reader *reader)
 {
-	const struct instruction_set *set = listing->abi->instruction_set;
-	const struct code *code = listing->code;
+	const struct instruction_set *set = reader->abi->instruction_set;
+	const struct code *code = reader->code;
 	uint64_t least = (code->end - code->start) / LONG_JUMP_DIVISOR;
 
 	for (uint64_t start = code->start; start < code->end; start += BYTES_PER_READ) {
@@ -23,7 +23,7 @@ static bool scan(struct jumps *jumps, const struct listing *listing)
 			const struct jump jump = { start + at + distance, start + at };
 
 			if ((uint64_t)llabs(distance) >= least &&
-			    listing_holds(listing, jump.target) &&
+			    code_reader_holds(reader, jump.target) &&
 			    !vector_push(&jumps->sorted, jump))
 				return false;
 		}
@@ -31,16 +31,16 @@ static bool scan(struct jumps *jumps, const struct listing *listing)
 	return true;
 }
 
-size_t jumps_rank(struct jumps *jumps, struct listing *listing, uint64_t address)
+size_t jumps_rank(struct jumps *jumps, struct code_reader *reader, uint64_t address)
 {
-	const struct code *code = listing->code;
+	const struct code *code = reader->code;
 
-	if (!code->image || !listing->abi->instruction_set->find_long_jump ||
+	if (!code->image || !reader->abi->instruction_set->find_long_jump ||
 	    code->end - code->start > MAX_SEGMENT_SIZE)
 		return 0;
 	if (!map_get_number(&jumps->scanned, code->start)) {
-		listing_allocated(listing, map_set_number(&jumps->scanned, code->start, 1) &&
-						   scan(jumps, listing));
+		code_reader_allocated(reader, map_set_number(&jumps->scanned, code->start, 1) &&
+						      scan(jumps, reader));
 		vector_sort(&jumps->sorted, vector_compare_keys);
 	}
 	return vector_rank(&jumps->sorted, address);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/map.h"
-#include "unwind/analysis/listing.h"
+#include "unwind/analysis/code_reader.h"
 
 struct jump {
 	uint64_t target;
@@ -22,5 +22,5 @@ struct jumps {
  * How many jumps of @sorted have a target of at most @address. The first call for a segment reads
  * all of it, unless it is too large.
  */
-size_t jumps_rank(struct jumps *jumps, struct listing *listing, uint64_t address);
+size_t jumps_rank(struct jumps *jumps, struct code_reader *reader, uint64_t address);
 void jumps_deinit(struct jumps *jumps);

@@ -6,7 +6,7 @@
 
 static void note_call(const struct paths *paths, struct lookahead *ahead)
 {
-	const struct abi *abi = paths->listing->abi;
+	const struct abi *abi = paths->reader->abi;
 	struct value sp = path_sp(&paths->path, abi);
 
 	if (!value_is_related(sp, value_of(abi->stack_pointer)) || !offset_fits(sp.offset))
@@ -16,17 +16,17 @@ static void note_call(const struct paths *paths, struct lookahead *ahead)
 	ahead->sp_change = (int32_t)sp.offset;
 }
 
-void lookahead_find_frame(struct paths *paths, struct listing *listing, uint64_t address,
+void lookahead_find_frame(struct paths *paths, struct code_reader *reader, uint64_t address,
 			  struct lookahead *ahead)
 {
 	enum paths_event event;
 
 	ahead->kind = LOOKAHEAD_ESCAPE;
-	if (listing->abi->instruction_set->recognise(listing, address, false, &ahead->rule) &&
+	if (reader->abi->instruction_set->recognise(reader, address, false, &ahead->rule) &&
 	    ahead->rule.is_dead_end)
 		return;
 	ahead->kind = LOOKAHEAD_NOTHING;
-	paths_start(paths, listing, address, MAX_STEPS);
+	paths_start(paths, reader, address, MAX_STEPS);
 	paths->most_doubt = DOUBT_NONE;
 	do
 		event = paths_next(paths);
@@ -48,15 +48,15 @@ static bool is_unchanged(const struct state *state, unsigned number)
 	return value_equals(state->registers[number], value_of(number));
 }
 
-uint64_t lookahead_find_tail_call(struct listing *listing, uint64_t address)
+uint64_t lookahead_find_tail_call(struct code_reader *reader, uint64_t address)
 {
-	const struct abi *abi = listing->abi;
+	const struct abi *abi = reader->abi;
 	struct instruction instruction = { .flow = FLOW_NEXT };
 	struct state state;
 
 	state_init(&state);
 	for (int i = 0; i < MAX_STEPS && instruction.flow == FLOW_NEXT; i++) {
-		if (!listing_decode(listing, address, &instruction))
+		if (!code_reader_decode(reader, address, &instruction))
 			return 0;
 		state_run(&state, abi, &instruction);
 		address += instruction.size;
@@ -68,10 +68,10 @@ uint64_t lookahead_find_tail_call(struct listing *listing, uint64_t address)
 }
 
 /* The overwriting is done in a call. Only one more comes before the jump, for debuggers to see. */
-enum landing lookahead_find_landing(struct paths *paths, struct listing *listing,
+enum landing lookahead_find_landing(struct paths *paths, struct code_reader *reader,
 				    const struct position *position)
 {
-	paths_start(paths, listing, position->address, MAX_STEPS);
+	paths_start(paths, reader, position->address, MAX_STEPS);
 	paths->most_doubt = DOUBT_CALL;
 	while (!paths->enters_handler && paths_next(paths) < PATHS_EXHAUSTED)
 		continue;

@@ -23,11 +23,11 @@ struct lookahead {
 	struct rule rule;
 };
 
-void lookahead_find_frame(struct paths *paths, struct listing *listing, uint64_t address,
+void lookahead_find_frame(struct paths *paths, struct code_reader *reader, uint64_t address,
 			  struct lookahead *ahead);
 
 /* Where the code jumps to, if it runs straight there and keeps its frame as it is; or 0. */
-uint64_t lookahead_find_tail_call(struct listing *listing, uint64_t address);
+uint64_t lookahead_find_tail_call(struct code_reader *reader, uint64_t address);
 
 /*
  * To hand an exception to its handler, libgcc overwrites the saved registers of its own frame with
@@ -39,5 +39,5 @@ enum landing {
 	LANDING_JUMPS,	    /* it is done, and the frame's callers cannot be found */
 };
 
-enum landing lookahead_find_landing(struct paths *paths, struct listing *listing,
+enum landing lookahead_find_landing(struct paths *paths, struct code_reader *reader,
 				    const struct position *position);

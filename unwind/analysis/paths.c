@@ -12,9 +12,9 @@
 /* Not an event: the walk goes on. */
 #define NO_EVENT (-1)
 
-void paths_start(struct paths *paths, struct listing *listing, uint64_t address, unsigned steps)
+void paths_start(struct paths *paths, struct code_reader *reader, uint64_t address, unsigned steps)
 {
-	paths->listing = listing;
+	paths->reader = reader;
 	paths->goal = 0;
 	paths->most_doubt = UINT32_MAX;
 	paths->steps_left = steps;
@@ -41,7 +41,7 @@ void paths_deinit(struct paths *paths)
 /* Keeps the path as it is now for the forks that are added next. */
 static bool save(struct paths *paths)
 {
-	return listing_allocated(paths->listing, vector_push(&paths->saved, paths->path));
+	return code_reader_allocated(paths->reader, vector_push(&paths->saved, paths->path));
 }
 
 /* The fork's doubt is on top of the path's. */
@@ -52,7 +52,7 @@ static void add_fork(struct paths *paths, struct fork fork)
 	if (paths->forks.count == MAX_FORKS)
 		paths->steps_left = 0;
 	else if (fork.is_exit || !map_get_number(&paths->visited, fork.address))
-		listing_allocated(paths->listing, vector_push(&paths->forks, fork));
+		code_reader_allocated(paths->reader, vector_push(&paths->forks, fork));
 }
 
 static void fork_once(struct paths *paths, struct fork fork)
@@ -83,7 +83,7 @@ static struct fork take_fork(struct paths *paths)
 static bool is_misaligned(const struct paths *paths)
 {
 	const struct path *path = &paths->path;
-	struct value sp = path_sp(path, paths->listing->abi);
+	struct value sp = path_sp(path, paths->reader->abi);
 
 	return path->has_called && value_is_related(sp, path->sp_at_call) &&
 	       value_distance(sp, path->sp_at_call) % ABI_STACK_ALIGNMENT;
@@ -99,7 +99,7 @@ static void add_exit(struct paths *paths, unsigned doubt)
 /* The function that is jumped to returns in this one's place. */
 static void add_tail_call(struct paths *paths, unsigned doubt)
 {
-	const struct abi *abi = paths->listing->abi;
+	const struct abi *abi = paths->reader->abi;
 
 	state_run(&paths->path.state, abi, abi->instruction_set->plain_return);
 	add_exit(paths, doubt);
@@ -107,7 +107,7 @@ static void add_tail_call(struct paths *paths, unsigned doubt)
 
 static void follow_call(struct paths *paths)
 {
-	const struct abi *abi = paths->listing->abi;
+	const struct abi *abi = paths->reader->abi;
 	struct path *path = &paths->path;
 	struct fork fork = { .address = path->address,
 			     .doubt = DOUBT_CALL,
@@ -116,7 +116,7 @@ static void follow_call(struct paths *paths)
 			     .its_slot = paths->instruction.target_slot };
 	struct instruction next;
 
-	if (listing_decode(paths->listing, path->address, &next) && next.is_padding)
+	if (code_reader_decode(paths->reader, path->address, &next) && next.is_padding)
 		fork.doubt += DOUBT_PADDING;
 	if (is_misaligned(paths))
 		fork.doubt += DOUBT_GUESS;
@@ -126,20 +126,20 @@ static void follow_call(struct paths *paths)
 	fork_once(paths, fork);
 }
 
-static bool read_entry(struct listing *listing, const struct jump_table *table, uint32_t index,
+static bool read_entry(struct code_reader *reader, const struct jump_table *table, uint32_t index,
 		       int64_t *entry)
 {
 	uint64_t address = table->address + (uint64_t)index * table->entry_size, bits = 0;
 	unsigned unused = 64 - 8 * table->entry_size;
-	const struct image *image = listing->code->image;
+	const struct image *image = reader->code->image;
 	size_t size = image ? image_read(image, address, &bits, table->entry_size)
-			    : listing_read(listing, address, &bits, table->entry_size);
+			    : code_reader_read(reader, address, &bits, table->entry_size);
 
 	if (!table->is_unsigned)
 		bits = (int64_t)(bits << unused) >> unused;
 	if (image && size == sizeof(bits) && !bits)
-		listing_allocated(listing, imports_find_pointer(&listing->callees->imports, image,
-								address, &bits));
+		code_reader_allocated(reader, imports_find_pointer(&reader->callees->imports, image,
+								   address, &bits));
 	*entry = (int64_t)(bits << table->shift);
 	return size == table->entry_size;
 }
@@ -154,8 +154,8 @@ static bool follow_table(struct paths *paths, const struct jump_table *table, ui
 	for (i = 0; i < count; i++) {
 		int64_t entry;
 
-		if (!read_entry(paths->listing, table, i, &entry) ||
-		    !listing_holds(paths->listing, origin + entry))
+		if (!read_entry(paths->reader, table, i, &entry) ||
+		    !code_reader_holds(paths->reader, origin + entry))
 			break;
 		add_fork(paths, (struct fork){ .address = origin + entry,
 					       .doubt = table->count || !i ? 0 : DOUBT_GUESS });
@@ -166,7 +166,7 @@ static bool follow_table(struct paths *paths, const struct jump_table *table, ui
 /* Whether the target is the word that was popped last, as when a fibre is resumed. */
 static bool is_return_by_jump(const struct paths *paths, struct value target)
 {
-	struct value sp = path_sp(&paths->path, paths->listing->abi), source;
+	struct value sp = path_sp(&paths->path, paths->reader->abi), source;
 
 	return value_source(target, &source) &&
 	       value_equals(source, value_plus(sp, -(int64_t)sizeof(uint64_t)));
@@ -178,7 +178,7 @@ static bool is_return_by_jump(const struct paths *paths, struct value target)
  */
 static bool hands_over_return(const struct paths *paths, struct value target)
 {
-	return !paths->listing->code->image && paths->path.has_popped &&
+	return !paths->reader->code->image && paths->path.has_popped &&
 	       !value_is_constant(target) && !paths->instruction.stays_in_function;
 }
 
@@ -189,7 +189,7 @@ static bool hands_over_return(const struct paths *paths, struct value target)
 static void follow_indirect_jump(struct paths *paths)
 {
 	struct path *path = &paths->path;
-	struct value target = path->state.registers[paths->listing->abi->program_counter];
+	struct value target = path->state.registers[paths->reader->abi->program_counter];
 	const struct jump_table *table = &path->state.table;
 	bool is_from_table = table->entry && target.origin == table->entry;
 
@@ -198,13 +198,13 @@ static void follow_indirect_jump(struct paths *paths)
 	} else if (is_return_by_jump(paths, target) && !is_misaligned(paths)) {
 		add_exit(paths, DOUBT_TAIL_CALL);
 	} else if (!is_from_table && hands_over_return(paths, target)) {
-		path->state.registers[paths->listing->abi->program_counter] = path->popped;
+		path->state.registers[paths->reader->abi->program_counter] = path->popped;
 		path->hands_over_return = true;
 		add_exit(paths, DOUBT_TAIL_CALL);
 	} else if (!is_from_table || !follow_table(paths, table, target.offset)) {
 		bool is_epilogue =
 			path->has_released &&
-			(!is_from_table || path_has_left_frame(path, paths->listing->abi));
+			(!is_from_table || path_has_left_frame(path, paths->reader->abi));
 
 		paths->has_lost_track |= !is_epilogue || paths->instruction.stays_in_function;
 		fork_once(paths,
@@ -220,7 +220,7 @@ static void follow_indirect_jump(struct paths *paths)
 /* Tells stack pointers apart: by their origin in the upper half, and their offset in the lower. */
 static uint64_t sp_key(const struct paths *paths)
 {
-	struct value sp = path_sp(&paths->path, paths->listing->abi);
+	struct value sp = path_sp(&paths->path, paths->reader->abi);
 
 	return map_key(1 + sp.origin * (VALUE_MAX_LOADS + 1) + sp.loads, (uint32_t)sp.offset);
 }
@@ -247,7 +247,7 @@ static void check_loop(struct paths *paths, uint64_t target)
 
 static bool enters_handler(const struct paths *paths)
 {
-	uint8_t number = paths->listing->abi->instruction_set->handler_register;
+	uint8_t number = paths->reader->abi->instruction_set->handler_register;
 
 	return paths->instruction.enters_handler &&
 	       (number == NO_REGISTER ||
@@ -257,7 +257,7 @@ static bool enters_handler(const struct paths *paths)
 /* The instruction has moved the stack pointer by @distance, or by 0 if that is not known. */
 static void note_pop(struct paths *paths, int64_t distance)
 {
-	const struct abi *abi = paths->listing->abi;
+	const struct abi *abi = paths->reader->abi;
 	const uint64_t kept = abi->callee_saved | BIT(abi->program_counter) |
 			      (abi->pushed_by_call ? 0 : BIT(abi->link_register));
 
@@ -280,7 +280,7 @@ static void note_pop(struct paths *paths, int64_t distance)
 /* Returns whether the instruction has made the stack pointer unknown. */
 static bool run(struct paths *paths)
 {
-	const struct abi *abi = paths->listing->abi;
+	const struct abi *abi = paths->reader->abi;
 	struct path *path = &paths->path;
 	struct value before = path_sp(path, abi), after;
 
@@ -304,7 +304,7 @@ static int step(struct paths *paths)
 	bool has_lost_sp;
 
 	paths->is_on_path = false;
-	if (!listing_decode(paths->listing, paths->path.address, &paths->instruction)) {
+	if (!code_reader_decode(paths->reader, paths->path.address, &paths->instruction)) {
 		paths->has_lost_track = true;
 		return NO_EVENT;
 	}
@@ -330,11 +330,11 @@ static int step(struct paths *paths)
 		paths->is_on_path = true;
 		break;
 	case FLOW_JUMP:
-		paths->may_jump_away |=
-			!instruction->target || !listing_holds(paths->listing, instruction->target);
+		paths->may_jump_away |= !instruction->target ||
+					!code_reader_holds(paths->reader, instruction->target);
 		if (!instruction->target) {
 			follow_indirect_jump(paths);
-		} else if (!listing_holds(paths->listing, instruction->target)) {
+		} else if (!code_reader_holds(paths->reader, instruction->target)) {
 			add_tail_call(paths, DOUBT_GUESS);
 		} else {
 			paths->path.address = instruction->target;
@@ -365,13 +365,13 @@ static int resume(struct paths *paths)
 		return PATHS_EXHAUSTED;
 	if (!fork.is_exit && map_get_number(&paths->visited, fork.address))
 		return NO_EVENT;
-	if (fork.follows_call && !callees_may_return(paths->listing, fork.callee, fork.its_slot))
+	if (fork.follows_call && !callees_may_return(paths->reader, fork.callee, fork.its_slot))
 		return NO_EVENT;
 	paths->path = paths->saved.items[fork.path];
 	paths->path.address = fork.address;
 	paths->path.doubt = fork.doubt;
 	if (fork.follows_call) {
-		state_after_call(&paths->path.state, paths->listing->abi);
+		state_after_call(&paths->path.state, paths->reader->abi);
 		paths->path.may_have_overrun |=
 			fork.doubt - paths->saved.items[fork.path].doubt > DOUBT_CALL;
 	}
@@ -388,8 +388,8 @@ static int visit(struct paths *paths)
 		return PATHS_AT_GOAL;
 	}
 	if (map_get_number(&paths->visited, address) ||
-	    !listing_allocated(paths->listing,
-			       map_set_number(&paths->visited, address, sp_key(paths)))) {
+	    !code_reader_allocated(paths->reader,
+				   map_set_number(&paths->visited, address, sp_key(paths)))) {
 		paths->is_on_path = false;
 		return NO_EVENT;
 	}
@@ -399,7 +399,7 @@ static int visit(struct paths *paths)
 
 enum paths_event paths_next(struct paths *paths)
 {
-	while (paths->steps_left && paths->listing->budget) {
+	while (paths->steps_left && paths->reader->budget) {
 		int event = paths->is_on_path ? visit(paths) : resume(paths);
 
 		if (event != NO_EVENT)

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "core/map.h"
-#include "unwind/analysis/listing.h"
+#include "unwind/analysis/code_reader.h"
 #include "unwind/analysis/state.h"
 
 enum doubt {
@@ -55,7 +55,7 @@ enum paths_event {
 
 /* All zeros is one that has not started. */
 struct paths {
-	struct listing *listing;
+	struct code_reader *reader;
 	uint64_t goal; /* an address to report, or 0 */
 	unsigned most_doubt;
 	unsigned steps_left;
@@ -79,7 +79,7 @@ struct paths {
 };
 
 /* Starts afresh, with no goal and no bound on doubt, to visit up to @steps instructions. */
-void paths_start(struct paths *paths, struct listing *listing, uint64_t address, unsigned steps);
+void paths_start(struct paths *paths, struct code_reader *reader, uint64_t address, unsigned steps);
 enum paths_event paths_next(struct paths *paths);
 void paths_deinit(struct paths *paths);
 

@@ -6,7 +6,7 @@
 #define MAX_STEPS 8192
 
 /* After so many functions that do not lead to the position, it belongs to none nearby. */
-#define MAX_STRANGERS 3
+#define MAX_MISSES 3
 
 /* How far into a cold block the position may be, and how many jumps to such blocks are tried. */
 #define COLD_REACH (4 * KIB)
@@ -220,15 +220,15 @@ static bool is_past_probe(const struct paths *paths, uint64_t entry,
 }
 
 /* Generated code need not keep to the calling convention, so its prologue is evidence enough. */
-static struct trial try_entry(struct paths *paths, struct listing *listing, struct entry entry,
+static struct trial try_entry(struct paths *paths, struct code_reader *reader, struct entry entry,
 			      const struct position *position, struct rule *rule)
 {
-	const struct abi *abi = listing->abi;
+	const struct abi *abi = reader->abi;
 	const struct path *path = &paths->path;
 	struct trial trial = { entry.has_prologue ? CONFIRMED : NO_EVIDENCE };
 	enum paths_event event;
 
-	paths_start(paths, listing, entry.address, MAX_STEPS);
+	paths_start(paths, reader, entry.address, MAX_STEPS);
 	paths->goal = position->address;
 	while (trial.evidence != REFUTED && !(trial.evidence == CONFIRMED && trial.has_arrived) &&
 	       (event = paths_next(paths)) < PATHS_EXHAUSTED) {
@@ -264,28 +264,28 @@ static struct trial try_entry(struct paths *paths, struct listing *listing, stru
  * the guess, since the nearer ones are blocks of its function. An entry that aligns the stack for
  * its call may be a block too, and gives way to a function that surely branches to it.
  */
-static bool derive_from_before(struct paths *paths, struct listing *listing, uint64_t last,
+static bool derive_from_before(struct paths *paths, struct code_reader *reader, uint64_t last,
 			       const struct position *position, struct rule *rule)
 {
 	struct entries entries;
 	struct entry entry;
 	bool has_guess = false, has_left_frame = false, is_confirmed = false;
 
-	entries_start(&entries, listing, last);
-	for (int strangers = 0; strangers < MAX_STRANGERS && entries_next(&entries, &entry);) {
+	entries_start(&entries, reader, last);
+	for (int misses = 0; misses < MAX_MISSES && entries_next(&entries, &entry);) {
 		struct rule found;
-		struct trial trial = try_entry(paths, listing, entry, position, &found);
+		struct trial trial = try_entry(paths, reader, entry, position, &found);
 
 		/* After a call on another stack comes the way back from that, and no new function.
 		 */
 		if (trial.evidence == REFUTED ||
 		    (trial.evidence == NO_EVIDENCE && trial.escapes && entry.follows_call))
 			continue;
-		has_left_frame |= trial.has_left_frame && !entry.follows_call && !strangers;
+		has_left_frame |= trial.has_left_frame && !entry.follows_call && !misses;
 		if (!trial.has_arrived || (has_guess && trial.may_have_overrun) ||
 		    (is_confirmed &&
 		     (trial.evidence != CONFIRMED || trial.doubt >= DOUBT_PADDING))) {
-			strangers += trial.evidence == CONFIRMED;
+			misses += trial.evidence == CONFIRMED;
 			continue;
 		}
 		*rule = found;
@@ -301,30 +301,30 @@ static bool derive_from_before(struct paths *paths, struct listing *listing, uin
 }
 
 /* A function may begin with no-ops, but no entry is looked for in what could be padding. */
-static struct position skip_no_ops(struct listing *listing, struct position position)
+static struct position skip_no_ops(struct code_reader *reader, struct position position)
 {
 	struct instruction instruction;
 
-	while (!position.is_return && listing_decode(listing, position.address, &instruction) &&
+	while (!position.is_return && code_reader_decode(reader, position.address, &instruction) &&
 	       instruction.is_padding && instruction.flow == FLOW_NEXT)
 		position.address += instruction.size;
 	return position;
 }
 
-bool prologue_derive(struct paths *paths, struct listing *listing, const struct position *position,
-		     struct rule *rule)
+bool prologue_derive(struct paths *paths, struct code_reader *reader,
+		     const struct position *position, struct rule *rule)
 {
-	const struct position next = skip_no_ops(listing, *position);
+	const struct position next = skip_no_ops(reader, *position);
 
-	return derive_from_before(paths, listing, next.address - next.is_return, &next, rule);
+	return derive_from_before(paths, reader, next.address - next.is_return, &next, rule);
 }
 
-static bool leads_to(struct paths *paths, struct listing *listing, uint64_t address,
+static bool leads_to(struct paths *paths, struct code_reader *reader, uint64_t address,
 		     const struct position *position)
 {
 	enum paths_event event;
 
-	paths_start(paths, listing, address, COLD_STEPS);
+	paths_start(paths, reader, address, COLD_STEPS);
 	paths->goal = position->address;
 	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
 		if (is_at(paths, event, position))
@@ -333,20 +333,20 @@ static bool leads_to(struct paths *paths, struct listing *listing, uint64_t addr
 	return false;
 }
 
-bool prologue_derive_cold(struct paths *paths, struct listing *listing,
+bool prologue_derive_cold(struct paths *paths, struct code_reader *reader,
 			  const struct position *position, struct rule *rule)
 {
 	uint64_t address = position->address - position->is_return;
-	struct jumps *jumps = &listing->callees->jumps;
-	size_t rank = jumps_rank(jumps, listing, address);
+	struct jumps *jumps = &reader->callees->jumps;
+	size_t rank = jumps_rank(jumps, reader, address);
 
 	for (size_t tried = 0; tried < MIN(rank, MAX_COLD_JUMPS); tried++) {
 		const struct jump jump = jumps->sorted.items[rank - 1 - tried];
 
 		if (address - jump.target > COLD_REACH)
 			break;
-		if (leads_to(paths, listing, jump.target, position) &&
-		    derive_from_before(paths, listing, jump.source, position, rule) &&
+		if (leads_to(paths, reader, jump.target, position) &&
+		    derive_from_before(paths, reader, jump.source, position, rule) &&
 		    rule->certainty > CERTAINTY_GUESSED)
 			return true;
 	}
@@ -362,21 +362,21 @@ static bool only_sets_constant(const struct instruction *instruction, const stru
 	       effect->index == NO_REGISTER && effect->reg != abi->frame_pointer;
 }
 
-bool prologue_is_opening_call(struct listing *listing, const struct position *position)
+bool prologue_is_opening_call(struct code_reader *reader, const struct position *position)
 {
 	uint64_t address = position->address / GENERATED_ALIGNMENT * GENERATED_ALIGNMENT;
 	struct instruction instruction;
 	bool has_arrived = false, is_ordinary = true;
 
-	if (position->is_return || listing->code->image || !listing->abi->pushed_by_call ||
-	    !listing_decode(listing, address - 2, &instruction) || instruction.flow != FLOW_TRAP)
+	if (position->is_return || reader->code->image || !reader->abi->pushed_by_call ||
+	    !code_reader_decode(reader, address - 2, &instruction) || instruction.flow != FLOW_TRAP)
 		return false;
-	for (; listing_decode(listing, address, &instruction); address += instruction.size) {
+	for (; code_reader_decode(reader, address, &instruction); address += instruction.size) {
 		has_arrived |= address == position->address;
-		if (!only_sets_constant(&instruction, listing->abi))
+		if (!only_sets_constant(&instruction, reader->abi))
 			return has_arrived && !is_ordinary && instruction.flow == FLOW_CALL;
 		/* No ordinary call has arguments in these registers. */
-		is_ordinary &= !(listing->abi->callee_saved & BIT(instruction.effects[0].reg));
+		is_ordinary &= !(reader->abi->callee_saved & BIT(instruction.effects[0].reg));
 	}
 	return false;
 }

@@ -17,10 +17,10 @@ static bool is_marked_outermost(const struct state *state, const struct abi *abi
  * The start runs straight from the image's entry, until it jumps away or meets its own callee. A
  * library's entry may be any function, so the first call must also show that there is no frame.
  */
-bool roots_is_process_start(struct listing *listing, const struct position *position)
+bool roots_is_process_start(struct code_reader *reader, const struct position *position)
 {
-	const struct abi *abi = listing->abi;
-	uint64_t entry = listing->code->image ? listing->code->image->entry : 0;
+	const struct abi *abi = reader->abi;
+	uint64_t entry = reader->code->image ? reader->code->image->entry : 0;
 	uint64_t address = entry, end = entry + MAX_SIZE;
 	uint64_t wanted = position->address - position->is_return;
 	struct instruction instruction = { .flow = FLOW_NEXT };
@@ -33,7 +33,7 @@ bool roots_is_process_start(struct listing *listing, const struct position *posi
 	while (address <= wanted || !has_called) {
 		if (address >= end ||
 		    (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_CALL) ||
-		    !listing_decode(listing, address, &instruction))
+		    !code_reader_decode(reader, address, &instruction))
 			return false;
 		state_run(&state, abi, &instruction);
 		address += instruction.size;
@@ -46,7 +46,7 @@ bool roots_is_process_start(struct listing *listing, const struct position *posi
 		has_called = true;
 		if (instruction.target >= address)
 			end = MIN(end, instruction.target);
-		if (!callees_may_return(listing, instruction.target, instruction.target_slot))
+		if (!callees_may_return(reader, instruction.target, instruction.target_slot))
 			end = address;
 	}
 	return true;
@@ -55,7 +55,7 @@ bool roots_is_process_start(struct listing *listing, const struct position *posi
 /* Whether the call goes to what a switch has left in a register, or on the new stack. */
 static bool calls_what_it_was_handed(const struct paths *paths)
 {
-	const struct abi *abi = paths->listing->abi;
+	const struct abi *abi = paths->reader->abi;
 	struct value target = paths->path.state.registers[abi->program_counter];
 
 	return !paths->instruction.target && target.origin < ORIGIN_ZERO &&
@@ -63,13 +63,13 @@ static bool calls_what_it_was_handed(const struct paths *paths)
 }
 
 /* Whether the code takes some stack for a call and later returns just that, as a function does. */
-static bool gives_back_its_frame(struct paths *paths, struct listing *listing, uint64_t entry)
+static bool gives_back_its_frame(struct paths *paths, struct code_reader *reader, uint64_t entry)
 {
-	const struct abi *abi = listing->abi;
+	const struct abi *abi = reader->abi;
 	const struct path *path = &paths->path;
 	enum paths_event event;
 
-	paths_start(paths, listing, entry, MAX_STEPS);
+	paths_start(paths, reader, entry, MAX_STEPS);
 	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
 		if (event == PATHS_AT_CALL &&
 		    value_equals(path_sp(path, abi), value_of(abi->stack_pointer)))
@@ -84,15 +84,15 @@ static bool gives_back_its_frame(struct paths *paths, struct listing *listing, u
  * A compiler's cold blocks and landing pads also seem to come from nowhere and lead nowhere, so
  * this asks for something that only hand-written code does.
  */
-static bool is_trampoline(struct paths *paths, struct listing *listing, uint64_t entry,
+static bool is_trampoline(struct paths *paths, struct code_reader *reader, uint64_t entry,
 			  const struct position *position)
 {
-	const struct abi *abi = listing->abi;
+	const struct abi *abi = reader->abi;
 	const struct path *path = &paths->path;
 	bool has_arrived = false, is_hand_written = false;
 	enum paths_event event;
 
-	paths_start(paths, listing, entry, MAX_STEPS);
+	paths_start(paths, reader, entry, MAX_STEPS);
 	paths->goal = position->is_return ? 0 : position->address;
 	paths->most_doubt = DOUBT_PADDING - 1;
 	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
@@ -106,22 +106,22 @@ static bool is_trampoline(struct paths *paths, struct listing *listing, uint64_t
 		has_arrived |= path->address == position->address;
 		is_hand_written |= calls_what_it_was_handed(paths) ||
 				   path_sp(path, abi).origin != abi->stack_pointer ||
-				   (listing_decode(listing, path->address, &next) &&
+				   (code_reader_decode(reader, path->address, &next) &&
 				    next.flow == FLOW_TRAP && !next.is_padding);
 	}
 	return has_arrived && is_hand_written && event == PATHS_EXHAUSTED && !paths->has_lost_track;
 }
 
-bool roots_is_fibre_start(struct paths *paths, struct listing *listing,
+bool roots_is_fibre_start(struct paths *paths, struct code_reader *reader,
 			  const struct position *position)
 {
 	struct entries entries;
 	struct entry entry;
 
-	entries_start(&entries, listing, position->address - position->is_return);
+	entries_start(&entries, reader, position->address - position->is_return);
 	while (entries_next(&entries, &entry) && position->address - entry.address < MAX_SIZE) {
-		if (is_trampoline(paths, listing, entry.address, position))
-			return !gives_back_its_frame(paths, listing, entry.address);
+		if (is_trampoline(paths, reader, entry.address, position))
+			return !gives_back_its_frame(paths, reader, entry.address);
 		if (!entry.follows_call)
 			break;
 	}

@@ -4,10 +4,10 @@
  */
 #include "unwind/arm64/decoder.h"
 
-#include "unwind/analysis/listing.h"
+#include "unwind/analysis/code_reader.h"
 #include "unwind/arm64/effects.h"
 #include "unwind/arm64/encoding.h"
-#include "unwind/arm64/landmarks.h"
+#include "unwind/arm64/patterns.h"
 
 /* How many instructions a compiler may schedule between the parts of an idiom. */
 #define LOOK_BACK 24
@@ -25,10 +25,10 @@ struct word {
 	uint32_t bits;
 };
 
-static bool read_word(struct listing *listing, uint64_t address, struct word *word)
+static bool read_word(struct code_reader *reader, uint64_t address, struct word *word)
 {
 	word->address = address;
-	return listing_read(listing, address, &word->bits, A64_SIZE) == A64_SIZE;
+	return code_reader_read(reader, address, &word->bits, A64_SIZE) == A64_SIZE;
 }
 
 static bool is_register_branch(uint32_t bits)
@@ -50,9 +50,9 @@ static bool writes(struct word word, uint8_t reg)
 }
 
 /* Moves @word back to the instruction that last wrote @reg, if that runs straight into it. */
-static bool find_writer(struct listing *listing, uint8_t reg, struct word *word)
+static bool find_writer(struct code_reader *reader, uint8_t reg, struct word *word)
 {
-	for (int i = 0; i < LOOK_BACK && read_word(listing, word->address - A64_SIZE, word); i++) {
+	for (int i = 0; i < LOOK_BACK && read_word(reader, word->address - A64_SIZE, word); i++) {
 		if (a64_is_call(word->bits) || a64_is_jump(word->bits) ||
 		    is_register_branch(word->bits))
 			return false;
@@ -63,10 +63,11 @@ static bool find_writer(struct listing *listing, uint8_t reg, struct word *word)
 }
 
 /* The constant that a MOVZ, and any MOVKs after it, have put in @reg before @word. */
-static bool find_constant(struct listing *listing, struct word word, uint8_t reg, uint64_t *value)
+static bool find_constant(struct code_reader *reader, struct word word, uint8_t reg,
+			  uint64_t *value)
 {
 	*value = 0;
-	for (int i = 0; i < 2 && find_writer(listing, reg, &word); i++) {
+	for (int i = 0; i < 2 && find_writer(reader, reg, &word); i++) {
 		if (!a64_is(word.bits, 0x5f800000, 0x52800000))
 			return false;
 		*value |= (uint64_t)a64_field(word.bits, 5, 16) << 16 * a64_field(word.bits, 21, 2);
@@ -77,12 +78,13 @@ static bool find_constant(struct listing *listing, struct word word, uint8_t reg
 }
 
 /* A frame that is too large for an immediate operand has its size in a register. */
-static bool translate_large_frame(struct listing *listing, struct word word, struct instruction *to)
+static bool translate_large_frame(struct code_reader *reader, struct word word,
+				  struct instruction *to)
 {
 	uint64_t size;
 
 	if (!a64_is(word.bits, 0xbfe0ffff, 0x8b2063ff) || /* ADD or SUB sp, sp, Xm */
-	    !find_constant(listing, word, a64_rm(word.bits), &size) || size > INT32_MAX)
+	    !find_constant(reader, word, a64_rm(word.bits), &size) || size > INT32_MAX)
 		return false;
 	instruction_add(to,
 			(struct effect){ EFFECT_SUM, ARM64_SP, ARM64_SP, NO_REGISTER,
@@ -92,12 +94,12 @@ static bool translate_large_frame(struct listing *listing, struct word word, str
 }
 
 /* A loop that probes a large frame ends when the stack pointer reaches a register. */
-static bool translate_probe(struct listing *listing, struct word word, struct instruction *to)
+static bool translate_probe(struct code_reader *reader, struct word word, struct instruction *to)
 {
 	struct word next;
 
 	if (!a64_is(word.bits, 0xffe0ffff, 0xeb2063ff) || /* CMP sp, Xm */
-	    !read_word(listing, word.address + A64_SIZE, &next) ||
+	    !read_word(reader, word.address + A64_SIZE, &next) ||
 	    !a64_is(next.bits, 0xff80001f, 0x54800001)) /* B.NE backwards */
 		return false;
 	instruction_add(to,
@@ -106,27 +108,27 @@ static bool translate_probe(struct listing *listing, struct word word, struct in
 }
 
 /* The PLT, and code that does without it, loads a target with ADRP and LDR. */
-static void find_slot(struct listing *listing, struct word word, struct instruction *to)
+static void find_slot(struct code_reader *reader, struct word word, struct instruction *to)
 {
 	uint8_t target = a64_rn(word.bits);
 	uint64_t offset;
 
-	if (!find_writer(listing, target, &word) || !a64_is(word.bits, 0xffc00000, 0xf9400000))
+	if (!find_writer(reader, target, &word) || !a64_is(word.bits, 0xffc00000, 0xf9400000))
 		return;
 	offset = a64_field(word.bits, 10, 12) * sizeof(uint64_t);
-	if (!find_writer(listing, a64_rn(word.bits), &word) ||
+	if (!find_writer(reader, a64_rn(word.bits), &word) ||
 	    !a64_is(word.bits, 0x9f000000, 0x90000000))
 		return;
 	to->target_slot = a64_address_made(word.bits, word.address) + offset;
 	/* The resolver takes away the two words that the PLT has pushed for it. */
-	if (target == PLT_TARGET && read_word(listing, word.address - A64_SIZE, &word) &&
+	if (target == PLT_TARGET && read_word(reader, word.address - A64_SIZE, &word) &&
 	    word.bits == PLT_PUSH)
 		instruction_add(to, (struct effect){ EFFECT_SUM, ARM64_SP, ARM64_SP, NO_REGISTER,
 						     .offset = PLT_PUSH_SIZE });
 }
 
 /* BR, BLR and RET, with or without authentication. RETAA and RETAB name no register. */
-static void translate_register_branch(struct listing *listing, struct word word,
+static void translate_register_branch(struct code_reader *reader, struct word word,
 				      struct instruction *to)
 {
 	static const uint8_t flows[8] = { FLOW_JUMP, FLOW_CALL, FLOW_RETURN, FLOW_TRAP,
@@ -138,9 +140,9 @@ static void translate_register_branch(struct listing *listing, struct word word,
 	if (to->flow == FLOW_JUMP && target == ARM64_LR)
 		to->flow = FLOW_RETURN;
 	if (to->flow == FLOW_JUMP || to->flow == FLOW_CALL)
-		find_slot(listing, word, to);
+		find_slot(reader, word, to);
 	/* A target that is the sum of two registers is a case or a label, and not a function. */
-	to->stays_in_function = to->flow == FLOW_JUMP && find_writer(listing, target, &word) &&
+	to->stays_in_function = to->flow == FLOW_JUMP && find_writer(reader, target, &word) &&
 				a64_is(word.bits, 0xff000000, 0x8b000000);
 }
 
@@ -152,7 +154,7 @@ static void branch(struct instruction *to, enum flow flow, struct word word, uns
 }
 
 /* Returns whether the instruction does anything but go on to the next. */
-static bool translate_flow(struct listing *listing, struct word word, struct instruction *to)
+static bool translate_flow(struct code_reader *reader, struct word word, struct instruction *to)
 {
 	uint32_t bits = word.bits;
 
@@ -163,7 +165,7 @@ static bool translate_flow(struct listing *listing, struct word word, struct ins
 	else if (a64_is(bits, 0x7e000000, 0x36000000))
 		branch(to, FLOW_BRANCH, word, 5, 14); /* TBZ, TBNZ */
 	else if (is_register_branch(bits))
-		translate_register_branch(listing, word, to);
+		translate_register_branch(reader, word, to);
 	else if (bits >> 16 == 0 || a64_is(bits, 0xff00001f, 0xd4000000))
 		to->flow = FLOW_TRAP; /* UDF, BRK, HLT */
 	if (to->flow == FLOW_CALL)
@@ -178,34 +180,34 @@ static bool adds_handler_offset(uint32_t bits)
 }
 
 /* longjmp ends by moving a register to the stack pointer, and then BR X30 in place of RET. */
-static bool ends_longjmp(struct listing *listing, struct word word)
+static bool ends_longjmp(struct code_reader *reader, struct word word)
 {
-	return word.bits == BR_X30 && find_writer(listing, ARM64_SP, &word) &&
+	return word.bits == BR_X30 && find_writer(reader, ARM64_SP, &word) &&
 	       a64_is(word.bits, 0xfffffc1f, 0x9100001f) && a64_rn(word.bits) != ARM64_FP;
 }
 
-static bool enters_handler(struct listing *listing, struct word word)
+static bool enters_handler(struct code_reader *reader, struct word word)
 {
-	if (ends_longjmp(listing, word))
+	if (ends_longjmp(reader, word))
 		return true;
 	return adds_handler_offset(word.bits) ||
 	       (is_register_branch(word.bits) &&
-		read_word(listing, word.address - A64_SIZE, &word) &&
+		read_word(reader, word.address - A64_SIZE, &word) &&
 		adds_handler_offset(word.bits));
 }
 
-static bool decode(struct listing *listing, uint64_t address, struct instruction *to)
+static bool decode(struct code_reader *reader, uint64_t address, struct instruction *to)
 {
 	struct word word;
 
-	if (address % A64_SIZE || !read_word(listing, address, &word))
+	if (address % A64_SIZE || !read_word(reader, address, &word))
 		return false;
 	to->size = A64_SIZE;
 	to->is_padding = !word.bits || word.bits == A64_NOP;
-	if (!translate_flow(listing, word, to) && !translate_large_frame(listing, word, to) &&
-	    !translate_probe(listing, word, to))
+	if (!translate_flow(reader, word, to) && !translate_large_frame(reader, word, to) &&
+	    !translate_probe(reader, word, to))
 		arm64_add_effects(word.bits, address, to);
-	to->enters_handler = enters_handler(listing, word);
+	to->enters_handler = enters_handler(reader, word);
 	if (to->enters_handler)
 		to->clobbered |= BIT(ARM64_SP);
 	return true;
@@ -220,7 +222,7 @@ static const struct instruction plain_return = {
 
 const struct instruction_set decoder_arm64 = {
 	.decode = decode,
-	.recognise = arm64_recognise_landmark,
+	.recognise = arm64_recognise_pattern,
 	.handler_register = ARM64_X0 + 4,
 	.plain_return = &plain_return,
 	.call_sizes = { A64_SIZE },

@@ -3,8 +3,8 @@
 #include <Zydis/Decoder.h>
 #include <string.h>
 
-#include "unwind/analysis/listing.h"
-#include "unwind/x86_64/landmarks.h"
+#include "unwind/analysis/code_reader.h"
+#include "unwind/x86_64/patterns.h"
 
 #define SP X86_64_RSP
 #define FP X86_64_RBP
@@ -16,7 +16,7 @@
 
 /* An instruction as Zydis has it, and what is being made of it. */
 struct translation {
-	struct listing *listing;
+	struct code_reader *reader;
 	uint64_t address;
 	uint64_t next;
 	ZydisDecodedInstruction from;
@@ -261,7 +261,7 @@ static bool enter_retpoline(struct translation *t)
 {
 	uint8_t move[3] = { 0 }, reg;
 
-	listing_read(t->listing, t->to->target, move, sizeof(move));
+	code_reader_read(t->reader, t->to->target, move, sizeof(move));
 	if (move[1] != MOV_TO_MEMORY)
 		return leave_by_retpoline(t, 0);
 	reg = number_of(ZYDIS_REGISTER_RAX + (move[0] & REX_R ? 8 : 0) + (move[2] >> 3 & 7));
@@ -276,7 +276,7 @@ static bool translate_flow(struct translation *t)
 
 	switch (t->from.meta.category) {
 	case ZYDIS_CATEGORY_COND_BR:
-		if (x86_64_ends_probe_loop(t->listing, t->address))
+		if (x86_64_ends_probe_loop(t->reader, t->address))
 			emit(t, EFFECT_SUM, SP, X86_64_R11, 0);
 		else if (t->from.operand_count_visible)
 			translate_transfer(t, FLOW_BRANCH);
@@ -287,12 +287,12 @@ static bool translate_flow(struct translation *t)
 		translate_transfer(t, FLOW_JUMP);
 		/* The resolver takes away the two words that the PLT has pushed for it. */
 		if (to->target_slot &&
-		    x86_64_is_lazy_binding(t->listing, t->address, to->target_slot))
+		    x86_64_is_lazy_binding(t->reader, t->address, to->target_slot))
 			emit(t, EFFECT_SUM, SP, SP, 2 * ABI_WORD);
 		return true;
 	case ZYDIS_CATEGORY_CALL:
 		translate_transfer(t, FLOW_CALL);
-		if (to->target && x86_64_starts_retpoline(t->listing, t->next, to->target))
+		if (to->target && x86_64_starts_retpoline(t->reader, t->next, to->target))
 			return enter_retpoline(t);
 		return true;
 	case ZYDIS_CATEGORY_RET:
@@ -337,10 +337,10 @@ static bool may_enter_handler(const uint8_t *bytes, size_t size)
 	       (size > 2 && bytes[2] == 0xcc);
 }
 
-static bool decode(struct listing *listing, uint64_t address, struct instruction *instruction)
+static bool decode(struct code_reader *reader, uint64_t address, struct instruction *instruction)
 {
 	uint8_t bytes[INSTRUCTION_MAX_SIZE];
-	size_t size = listing_read(listing, address, bytes, sizeof(bytes));
+	size_t size = code_reader_read(reader, address, bytes, sizeof(bytes));
 	struct translation t;
 	ZydisDecoder decoder;
 
@@ -351,15 +351,15 @@ static bool decode(struct listing *listing, uint64_t address, struct instruction
 	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &t.from, t.operands)))
 		return false;
 	instruction->size = t.from.length;
-	t.listing = listing;
+	t.reader = reader;
 	t.address = address;
 	t.next = address + t.from.length;
 	t.to = instruction;
-	if (may_end_retpoline(bytes, size) && x86_64_ends_retpoline(listing, address))
+	if (may_end_retpoline(bytes, size) && x86_64_ends_retpoline(reader, address))
 		return leave_by_retpoline(&t, ABI_WORD);
 	if (!translate_flow(&t) && !translate_data(&t))
 		clobber_outputs(&t);
-	if (may_enter_handler(bytes, size) && x86_64_enters_handler(listing, address)) {
+	if (may_enter_handler(bytes, size) && x86_64_enters_handler(reader, address)) {
 		instruction->enters_handler = true;
 		instruction->clobbered |= BIT(SP);
 	}
@@ -393,7 +393,7 @@ static const struct instruction plain_return = {
 
 const struct instruction_set decoder_x86_64 = {
 	.decode = decode,
-	.recognise = x86_64_recognise_landmark,
+	.recognise = x86_64_recognise_pattern,
 	.find_long_jump = find_long_jump,
 	/* gcc realigns the stack by r10, and both compilers probe it by r11. */
 	.scratch_bases = BIT(X86_64_R10) | BIT(X86_64_R11),

@@ -3,12 +3,12 @@
  * would inflate every debug section, or fail to if that takes zstd; miss the index where gold puts
  * it; and read the whole of a file that has no section headers.
  */
-#include "unwind/debug_frame.h"
+#include "unwind/cfi_table.h"
 
 #include "modules/ranges.h"
 #include "unwind/cfi_guard.h"
 
-static struct error *open_contents(struct debug_frame *frame, bool is_eh_frame, enum arch arch)
+static struct error *open_contents(struct cfi_table *frame, bool is_eh_frame, enum arch arch)
 {
 	struct section *table = &frame->sections[CFI_TABLE], *index = &frame->sections[CFI_INDEX];
 	const char *const names[] = {
@@ -32,13 +32,13 @@ static struct error *open_contents(struct debug_frame *frame, bool is_eh_frame, 
 	return NULL;
 }
 
-struct error *debug_frame_open(struct debug_frame *frame, const struct image *image)
+struct error *cfi_table_open_debug_frame(struct cfi_table *frame, const struct image *image)
 {
 	TRY(section_read(image, ".debug_frame", &frame->sections[CFI_TABLE]));
 	return open_contents(frame, false, image->arch);
 }
 
-struct error *debug_frame_open_eh(struct debug_frame *frame, const struct image *image)
+struct error *cfi_table_open_eh_frame(struct cfi_table *frame, const struct image *image)
 {
 	GElf_Phdr index;
 
@@ -49,8 +49,8 @@ struct error *debug_frame_open_eh(struct debug_frame *frame, const struct image 
 	return open_contents(frame, true, image->arch);
 }
 
-struct error *debug_frame_open_generated(struct debug_frame *frame, const struct eh_frame *eh_frame,
-					 enum arch arch)
+struct error *cfi_table_open_generated(struct cfi_table *frame, const struct eh_frame *eh_frame,
+				       enum arch arch)
 {
 	struct section *table = &frame->sections[CFI_TABLE];
 
@@ -61,7 +61,7 @@ struct error *debug_frame_open_generated(struct debug_frame *frame, const struct
 	return open_contents(frame, true, arch);
 }
 
-Dwarf_Frame *debug_frame_find(const struct debug_frame *frame, uint64_t address)
+Dwarf_Frame *cfi_table_find(const struct cfi_table *frame, uint64_t address)
 {
 	const struct section *index = &frame->sections[CFI_INDEX];
 	Dwarf_Frame *found;
@@ -72,7 +72,7 @@ Dwarf_Frame *debug_frame_find(const struct debug_frame *frame, uint64_t address)
 	return dwarf_cfi_addrframe(frame->table, address, &found) ? NULL : found;
 }
 
-void debug_frame_deinit(struct debug_frame *frame)
+void cfi_table_deinit(struct cfi_table *frame)
 {
 	if (!frame->dwarf)
 		dwarf_cfi_end(frame->table);

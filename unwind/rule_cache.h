@@ -1,4 +1,4 @@
-/* A rulebook makes the rules for some code as they are asked for, and keeps them. */
+/* A rule_cache makes the rules for some code as they are asked for, and keeps them. */
 #pragma once
 
 #include "core/arena.h"
@@ -9,7 +9,7 @@
 #include "unwind/cfi.h"
 
 /* All zeros is an empty one. */
-struct rulebook {
+struct rule_cache {
 	struct cfi cfi;
 	struct callees callees;
 	struct map rules[FRAME_METHOD_COUNT]; /* by address */
@@ -20,33 +20,34 @@ struct rulebook {
 };
 
 /* The one for all of @image, which owns it. Returns NULL without memory. */
-struct rulebook *rulebook_of(struct image *image);
-void rulebook_deinit(struct rulebook *book);
+struct rule_cache *rule_cache_of(struct image *image);
+void rule_cache_deinit(struct rule_cache *cache);
 
 /* Forgets which address has which rule. The rules that it has given stay valid. */
-void rulebook_forget_code(struct rulebook *book);
+void rule_cache_forget_code(struct rule_cache *cache);
 
 /* A frame's position in some code. */
-struct spot {
+struct location {
 	const struct abi *abi;
-	struct rulebook *book;
+	struct rule_cache *cache;
 	struct code code;
 	uint64_t address;
 	bool is_return;			 /* the frame is in the call that ends at @address */
 	const struct snapshot *snapshot; /* of a thread that is just there; or NULL */
 };
 
-/* Gives the rule that @method has for @spot, or NULL. It lives as long as the book. */
-MUST_CHECK struct error *rulebook_find(const struct spot *spot, enum frame_method method,
-				       const struct rule **rule);
+/* Gives the rule that @method has for @at, or NULL. It lives as long as the cache. */
+MUST_CHECK struct error *rule_cache_find(const struct location *at, enum frame_method method,
+					 const struct rule **rule);
 
-MUST_CHECK struct error *rulebook_follows_call(const struct spot *spot, bool *follows_call);
+MUST_CHECK struct error *rule_cache_follows_call(const struct location *at, bool *follows_call);
 
-/* Whether the call that ends at @spot may go to other code, or its callee may jump there. */
-MUST_CHECK struct error *rulebook_may_leave_code(const struct spot *spot, bool *may_leave);
+/* Whether the call that ends at @at may go to other code, or its callee may jump there. */
+MUST_CHECK struct error *rule_cache_may_leave_code(const struct location *at, bool *may_leave);
 
 /* These make a rule afresh, and check nothing. Analysis finds only one of at least that certainty.
  */
-MUST_CHECK struct error *spot_compile_cfi(const struct spot *spot, struct rule *rule, bool *found);
-MUST_CHECK struct error *spot_analyse(const struct spot *spot, enum certainty least,
-				      struct rule *rule, bool *found);
+MUST_CHECK struct error *location_compile_cfi(const struct location *at, struct rule *rule,
+					      bool *found);
+MUST_CHECK struct error *location_analyse(const struct location *at, enum certainty least,
+					  struct rule *rule, bool *found);

@@ -14,7 +14,7 @@ enum cfi_section {
 };
 
 /* All zeros is one that has no table. */
-struct debug_frame {
+struct cfi_table {
 	Dwarf_CFI *table;
 	Dwarf *dwarf;
 	Elf *elf;
@@ -23,17 +23,18 @@ struct debug_frame {
 };
 
 /* Leaves @frame without a table if @image has none, or one that would do harm. */
-MUST_CHECK struct error *debug_frame_open(struct debug_frame *frame, const struct image *image);
+MUST_CHECK struct error *cfi_table_open_debug_frame(struct cfi_table *frame,
+						    const struct image *image);
 
 /* The same for .eh_frame. */
-MUST_CHECK struct error *debug_frame_open_eh(struct debug_frame *frame, const struct image *image);
+MUST_CHECK struct error *cfi_table_open_eh_frame(struct cfi_table *frame,
+						 const struct image *image);
 
 /* The same for the table of some generated code. */
-MUST_CHECK struct error *debug_frame_open_generated(struct debug_frame *frame,
-						    const struct eh_frame *eh_frame,
-						    enum arch arch);
+MUST_CHECK struct error *cfi_table_open_generated(struct cfi_table *frame,
+						  const struct eh_frame *eh_frame, enum arch arch);
 
 /* The row for @address, which the caller frees; or NULL. */
-Dwarf_Frame *debug_frame_find(const struct debug_frame *frame, uint64_t address);
+Dwarf_Frame *cfi_table_find(const struct cfi_table *frame, uint64_t address);
 
-void debug_frame_deinit(struct debug_frame *frame);
+void cfi_table_deinit(struct cfi_table *frame);

@@ -1,4 +1,4 @@
-#include "unwind/x86_64/landmarks.h"
+#include "unwind/x86_64/patterns.h"
 
 #include <string.h>
 
@@ -26,12 +26,12 @@ struct surroundings {
 	uint8_t bytes[2 * REACH];
 };
 
-static struct surroundings read_around(struct listing *listing, uint64_t address)
+static struct surroundings read_around(struct code_reader *reader, uint64_t address)
 {
 	struct surroundings around = { 0 };
-	size_t before = MIN(address - listing->code->start, REACH);
+	size_t before = MIN(address - reader->code->start, REACH);
 
-	listing_read(listing, address - before, around.bytes + REACH - before, before + REACH);
+	code_reader_read(reader, address - before, around.bytes + REACH - before, before + REACH);
 	return around;
 }
 
@@ -136,10 +136,10 @@ static bool is_entering_context(const struct surroundings *around)
 	       FIND(around, at, at + PUSH_TO_RETURN, end) >= REACH - 2;
 }
 
-bool x86_64_recognise_landmark(struct listing *listing, uint64_t address, bool is_return,
-			       struct rule *rule)
+bool x86_64_recognise_pattern(struct code_reader *reader, uint64_t address, bool is_return,
+			      struct rule *rule)
 {
-	const struct surroundings around = read_around(listing, address);
+	const struct surroundings around = read_around(reader, address);
 
 	rule_init(rule, FOUND_BY_ANALYSIS);
 	rule->certainty = CERTAINTY_PROVEN;
@@ -153,23 +153,23 @@ bool x86_64_recognise_landmark(struct listing *listing, uint64_t address, bool i
 }
 
 /* The instruction before pushes the word before the slot (psABI, "Procedure Linkage Table"). */
-bool x86_64_is_lazy_binding(struct listing *listing, uint64_t address, uint64_t slot)
+bool x86_64_is_lazy_binding(struct code_reader *reader, uint64_t address, uint64_t slot)
 {
 	uint8_t push[6] = { 0xff, 0x35 }, found[sizeof(push)];
 	uint32_t displacement = slot - ABI_WORD - address;
 
 	memcpy(push + 2, &displacement, sizeof(displacement));
-	return listing_read(listing, address - sizeof(found), found, sizeof(found)) ==
+	return code_reader_read(reader, address - sizeof(found), found, sizeof(found)) ==
 		       sizeof(found) &&
 	       memcmp(found, push, sizeof(push)) == 0;
 }
 
-bool x86_64_ends_probe_loop(struct listing *listing, uint64_t address)
+bool x86_64_ends_probe_loop(struct code_reader *reader, uint64_t address)
 {
 	static const uint8_t loop_end[] = { 0x4c, 0x39, 0xdc, 0x75 }; /* cmp rsp, r11; jne */
 	uint8_t found[sizeof(loop_end)];
 
-	return listing_read(listing, address + 1 - sizeof(found), found, sizeof(found)) ==
+	return code_reader_read(reader, address + 1 - sizeof(found), found, sizeof(found)) ==
 		       sizeof(found) &&
 	       memcmp(found, loop_end, sizeof(loop_end)) == 0;
 }
@@ -181,32 +181,32 @@ static bool replaces_return_address(const uint8_t bytes[5])
 	       bytes[3] == 0x24 && bytes[4] == 0xc3;
 }
 
-bool x86_64_starts_retpoline(struct listing *listing, uint64_t next, uint64_t target)
+bool x86_64_starts_retpoline(struct code_reader *reader, uint64_t next, uint64_t target)
 {
 	uint8_t after = 0, bytes[sizeof(DROP_AND_RETURN) - 1] = { 0 };
 
 	/* The trap begins with a pause; or, in lld's PLT, with a jump to that. */
-	listing_read(listing, next, &after, sizeof(after));
+	code_reader_read(reader, next, &after, sizeof(after));
 	if (after != (uint8_t)SPECULATION_TRAP[0] && (after != 0xe9 || target > next))
 		return false;
-	listing_read(listing, target, bytes, sizeof(bytes));
+	code_reader_read(reader, target, bytes, sizeof(bytes));
 	return replaces_return_address(bytes) || memcmp(bytes, DROP_AND_RETURN, sizeof(bytes)) == 0;
 }
 
-bool x86_64_ends_retpoline(struct listing *listing, uint64_t address)
+bool x86_64_ends_retpoline(struct code_reader *reader, uint64_t address)
 {
-	const struct surroundings around = read_around(listing, address);
+	const struct surroundings around = read_around(reader, address);
 
 	return (replaces_return_address(around.bytes + REACH) ||
 		replaces_return_address(around.bytes + REACH - 4)) &&
 	       FIND(&around, REACH - TRAP_TO_RETURN, REACH, SPECULATION_TRAP) >= 0;
 }
 
-bool x86_64_enters_handler(struct listing *listing, uint64_t address)
+bool x86_64_enters_handler(struct code_reader *reader, uint64_t address)
 {
 	static const char pops[] = "\x48\x89\xcc\x59\xff\xe1"; /* mov rsp, rcx; pop rcx; jmp rcx */
 	static const char returns[] = "\x48\x89\xcc\xc3";      /* before gcc 8 */
-	const struct surroundings around = read_around(listing, address);
+	const struct surroundings around = read_around(reader, address);
 
 	return FIND(&around, REACH - 4, REACH, pops) >= 0 ||
 	       FIND(&around, REACH - 3, REACH, returns) >= 0;

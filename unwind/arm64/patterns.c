@@ -1,4 +1,4 @@
-#include "unwind/arm64/landmarks.h"
+#include "unwind/arm64/patterns.h"
 
 #include "unwind/arm64/encoding.h"
 
@@ -20,13 +20,13 @@ struct surroundings {
 	uint32_t words[2 * REACH];
 };
 
-static struct surroundings read_around(struct listing *listing, uint64_t address)
+static struct surroundings read_around(struct code_reader *reader, uint64_t address)
 {
 	struct surroundings around = { 0 };
-	size_t before = MIN((address - listing->code->start) / A64_SIZE, REACH);
+	size_t before = MIN((address - reader->code->start) / A64_SIZE, REACH);
 
-	listing_read(listing, address - before * A64_SIZE, around.words + REACH - before,
-		     (before + REACH) * A64_SIZE);
+	code_reader_read(reader, address - before * A64_SIZE, around.words + REACH - before,
+			 (before + REACH) * A64_SIZE);
 	return around;
 }
 
@@ -122,10 +122,10 @@ static bool make_clone_rule(const struct surroundings *around, int syscall, bool
 	return rule->is_root || rule->is_root_in_child;
 }
 
-bool arm64_recognise_landmark(struct listing *listing, uint64_t address, bool is_return,
-			      struct rule *rule)
+bool arm64_recognise_pattern(struct code_reader *reader, uint64_t address, bool is_return,
+			     struct rule *rule)
 {
-	const struct surroundings around = read_around(listing, address);
+	const struct surroundings around = read_around(reader, address);
 
 	rule_init(rule, FOUND_BY_ANALYSIS);
 	rule->certainty = CERTAINTY_PROVEN;

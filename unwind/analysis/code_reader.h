@@ -1,0 +1,70 @@
+/*
+ * A reader is the code as one analysis sees it: bytes through a small cache, and instructions from
+ * a budget. Every loop of the analysis decodes, so the budget bounds them all.
+ */
+#pragma once
+
+#include "unwind/abi.h"
+#include "unwind/analysis/instruction.h"
+
+#define CODE_READER_BUDGET 32768
+#define CODE_READER_BLOCK_SIZE 1024
+#define CODE_READER_BLOCKS 16
+
+struct callees;
+
+/* Where in the code a frame is. */
+struct position {
+	uint64_t address;
+	bool is_return; /* the frame is in the call that ends at @address */
+};
+
+struct code_reader_block {
+	uint64_t address;
+	size_t size;
+	uint8_t bytes[CODE_READER_BLOCK_SIZE];
+};
+
+/* Neighbouring addresses are analysed along the same paths. All zeros is an empty one. */
+struct decode_memo {
+	uint64_t decoded; /* how many instructions have been */
+	struct decode_memo_entry *entries;
+};
+
+struct code_reader {
+	const struct abi *abi;
+	const struct code *code;
+	struct callees *callees;
+	unsigned budget; /* how many more instructions may be decoded */
+	bool lacks_memory;
+	struct code_reader_block blocks[CODE_READER_BLOCKS];
+};
+
+void code_reader_init(struct code_reader *reader, const struct abi *abi, const struct code *code,
+		      struct callees *callees);
+
+/* Copies bytes up to the end of the code, and returns how many. */
+size_t code_reader_read(struct code_reader *reader, uint64_t address, void *to, size_t size);
+
+/* Fails if there is no instruction at @address, or the budget is spent. */
+bool code_reader_decode(struct code_reader *reader, uint64_t address,
+			struct instruction *instruction);
+
+/* Gives the call that ends at @address, if it is one with a fixed target or slot. */
+bool code_reader_call_before(struct code_reader *reader, uint64_t address,
+			     struct instruction *call);
+
+/* Passes on whether an allocation succeeded. If not, the analysis winds down and then fails. */
+static inline bool code_reader_allocated(struct code_reader *reader, bool has_succeeded)
+{
+	if (unlikely(!has_succeeded)) {
+		reader->lacks_memory = true;
+		reader->budget = 0;
+	}
+	return has_succeeded;
+}
+
+static inline bool code_reader_holds(const struct code_reader *reader, uint64_t address)
+{
+	return address >= reader->code->start && address < reader->code->end;
+}
