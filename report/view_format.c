@@ -96,7 +96,7 @@ struct error *view_format_for_path(const struct view_format *formats, const char
 	const char *extension = path ? strrchr(text_basename(path), '.') : NULL;
 
 	*format = extension ? find_by_suffix(formats, path) : formats;
-	if (*format)
+	if (!extension || *format)
 		return NULL;
 	if (promises_a_format(path))
 		return error_new(

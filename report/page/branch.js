@@ -88,7 +88,7 @@ function calleeTree(source, parent = null, node = 0) {
  * @param {Source} source
  * @param {Branch | null} parent
  * @param {number} label
- * @param {number[]} parts For each stack that comes this way: its leaf, and its next node outwards.
+ * @param {number[]} strands For each stack that comes this way: its leaf, and its next node outwards.
  * @returns {Branch}
  */
 function callerBranch(source, parent, label, strands) {

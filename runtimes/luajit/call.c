@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "bpf/luajit.h"
-#include "runtimes/luajit/luajit.h"
 
 #define BUILT_IN_MODULE "[luajit]"
 #define MAX_SHOWN_SOURCE 40

@@ -1,5 +1,5 @@
-#include "runtimes/luajit/luajit.h"
-
+/* The struct runtime of LuaJIT 2.1. This file is the place to start reading. */
+#include "runtimes/luajit/call.h"
 #include "runtimes/luajit/exits.h"
 #include "runtimes/luajit/traces.h"
 

@@ -2,7 +2,6 @@
 #include <sys/mman.h>
 
 #include "runtimes/luajit/build.h"
-#include "runtimes/luajit/luajit.h"
 #include "runtimes/runtime_set.h"
 #include "tests/fuzz/targets.h"
 

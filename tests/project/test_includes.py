@@ -1,4 +1,4 @@
-"""Folders and files depend on each other in one direction only, as docs/architecture.md lays out."""
+"""Folders and files depend on each other one way only, as docs/architecture.md lays out."""
 import graphlib
 import re
 
@@ -25,8 +25,6 @@ MAY_INCLUDE = {
 
 # The includes that still close a circle. Nothing may be added.
 KNOWN_CIRCLES = {
-    ("runtimes/runtime", "runtimes/luajit/luajit"),
-    ("runtimes/luajit/build", "runtimes/luajit/luajit"),
     ("unwind/analysis/code_reader", "unwind/analysis/callees"),
     ("unwind/analysis/paths", "unwind/analysis/callees"),
     ("unwind/cfi_check", "unwind/rule_cache"),
