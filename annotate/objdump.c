@@ -27,16 +27,17 @@ static const struct {
 		       "reg-names-apcs,reg-names-atpcs,reg-names-special-atpcs" },
 };
 
-static struct error *check_style(const char *list, enum arch arch)
+/* @rest has styles with commas between them, or is NULL. */
+static struct error *check_styles(const char *rest, enum arch arch)
 {
 	const char *known = targets[arch].styles;
 
-	for (size_t length; list && known; list = list[length] ? list + length + 1 : NULL) {
-		length = strcspn(list, ",");
-		if (!length || !text_list_has(known, list, length))
+	for (size_t length; rest && known; rest = rest[length] ? rest + length + 1 : NULL) {
+		length = strcspn(rest, ",");
+		if (!length || !text_list_has(known, rest, length))
 			return error_new(EINVAL,
 					 "-M has no style '%.*s' for this code\nIts styles are %s.",
-					 (int)length, list, known);
+					 (int)length, rest, known);
 	}
 	return NULL;
 }
@@ -132,7 +133,7 @@ struct error *objdump_run(const struct objdump_request *request, struct objdump_
 	enum arch arch = request->image->arch;
 	const char *programs[] = { targets[arch].program, "objdump", "llvm-objdump" };
 
-	TRY(check_style(request->style, arch));
+	TRY(check_styles(request->style, arch));
 	if (request->program)
 		return try_program(request->program, request, listing);
 	for (size_t i = 0; i < ARRAY_SIZE(programs) && !listing->lines.count; i++) {
