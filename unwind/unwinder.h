@@ -13,21 +13,9 @@
 #include "modules/store.h"
 #include "unwind/code.h"
 #include "unwind/hook.h"
+#include "unwind/unwound.h"
 
 struct unwinder;
-
-/* Where a frame is in the target. */
-struct frame_position {
-	uint64_t address;
-	uint64_t stack_pointer; /* 0 if not known */
-};
-
-/* The arrays are valid until the unwinder's next use. */
-struct unwound {
-	struct stack stack;
-	const struct frame_position *positions; /* one for each frame */
-	uint64_t unmapped_address;		/* if the stack ended at one; else 0 */
-};
 
 /*
  * Frames go into @catalog. @store finds the images that a space lacks. @source, if not NULL, reads

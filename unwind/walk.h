@@ -5,8 +5,9 @@
 #pragma once
 
 #include "unwind/frame_state.h"
+#include "unwind/hook.h"
 #include "unwind/sites.h"
-#include "unwind/unwinder.h"
+#include "unwind/unwound.h"
 
 /*
  * The fast path follows only the stack and frame pointers. When a rule needs more, the state

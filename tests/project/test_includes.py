@@ -30,7 +30,6 @@ KNOWN_CIRCLES = {
     ("unwind/cfi_check", "unwind/rule_cache"),
     ("unwind/frame_state", "unwind/expression"),
     ("unwind/frame_state", "unwind/go"),
-    ("unwind/walk", "unwind/unwinder"),
 }
 
 
