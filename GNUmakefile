@@ -78,9 +78,15 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/obj/bpf/%.o: bpf/%.c
+# The runtimes' own BPF code, as bpf/walkers.bpf.h describes it.
+WALKERS := $(wildcard runtimes/*/walker.bpf.h)
+WALKER_NAMES := $(WALKERS:runtimes/%/walker.bpf.h=%)
+WALKER_FLAGS := $(WALKERS:%=-include %) -D'DWPROF_FOR_EACH_WALKER(f)=$(patsubst %,f(%),$(WALKER_NAMES))'
+
+$(BUILD)/obj/bpf/sleepers.bpf.o: WALKER_FLAGS += -DDWPROF_OTHER_THREADS
+$(BUILD)/obj/bpf/%.o: bpf/%.c $(WALKERS)
 	@mkdir -p $(@D)
-	$(BPF_CC) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+	$(BPF_CC) $(BPF_FLAGS) $(WALKER_FLAGS) -MMD -MP -c $< -o $@
 	$(if $(BPF_STRIP),$(BPF_STRIP) $@)
 
 # The assembler embeds these files, so the compiler does not know of the dependencies.

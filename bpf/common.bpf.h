@@ -2,8 +2,6 @@
 /* What each of the sampler's BPF objects has. The loader makes them share the maps. */
 #pragma once
 
-#define DWPROF_INTERPRETERS
-
 #include "bpf/filter.bpf.h"
 #include "bpf/writer.bpf.h"
 
@@ -11,6 +9,30 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 const volatile struct sampler_config config SEC(SAMPLER_CONFIG_SECTION);
 struct sampler_counters counters SEC(SAMPLER_COUNTERS_SECTION);
+
+/* A hit that a program answered with 0 would be hidden from everyone else's perf events. */
+#define PASS_ON 1
+
+/*
+ * Begins a program that writes samples. What gets attached is a stub with that @name, which jumps
+ * to NAME_writer through an array of one program. So the loader can put in a copy with more
+ * walkers, and each event runs exactly one of the two. The jump fails only once dwprof has ended.
+ */
+#define WRITER_PROGRAM(section, name, parameter)                 \
+	struct {                                                 \
+		__uint(type, BPF_MAP_TYPE_PROG_ARRAY);           \
+		__uint(max_entries, 1);                          \
+		__type(key, __u32);                              \
+		__type(value, __u32);                            \
+	} own_##name##_writer SEC(".maps");                      \
+                                                                 \
+	SEC(section) int name(void *context)                     \
+	{                                                        \
+		bpf_tail_call(context, &own_##name##_writer, 0); \
+		return PASS_ON;                                  \
+	}                                                        \
+                                                                 \
+	SEC(section) int name##_writer(parameter)
 
 /* Only a pattern for the verifier: the loader makes the rings, and chooses their size. */
 struct ring {

@@ -6,9 +6,6 @@
 #include "bpf/hits.bpf.h"
 #include "bpf/payloads.bpf.h"
 
-/* A hit that these programs answered with 0 would be hidden from everyone else's perf events. */
-#define PASS_ON 1
-
 enum source {
 	TRACEPOINT,
 	KPROBE,
@@ -136,20 +133,17 @@ static __always_inline int take_hit(void *context, enum source source)
 	return PASS_ON;
 }
 
-SEC("tracepoint")
-int take_tracepoint(void *context)
+WRITER_PROGRAM("tracepoint", take_tracepoint, void *context)
 {
 	return take_hit(context, TRACEPOINT);
 }
 
-SEC("kprobe")
-int take_kprobe(void *context)
+WRITER_PROGRAM("kprobe", take_kprobe, void *context)
 {
 	return take_hit(context, KPROBE);
 }
 
-SEC("uprobe")
-int take_uprobe(void *context)
+WRITER_PROGRAM("uprobe", take_uprobe, void *context)
 {
 	return take_hit(context, UPROBE);
 }

@@ -70,5 +70,5 @@ struct dwprof_record {
 	struct dwprof_part user_chain;	 /* the same, from frame pointers, in place of ranges */
 	struct dwprof_part payload;
 	struct dwprof_part ids;	  /* optional: a struct dwprof_ids for each namespace */
-	struct dwprof_part calls; /* those that an interpreter keeps in its heap */
+	struct dwprof_part calls; /* those that runtimes keep outside the native stack */
 };

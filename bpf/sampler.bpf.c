@@ -59,8 +59,7 @@ static __always_inline void finish_tick(const struct dwprof_request *request,
 	generated_add_excerpts(job, record);
 }
 
-SEC("perf_event")
-int take_sample(struct bpf_perf_event_data *context)
+WRITER_PROGRAM("perf_event", take_sample, struct bpf_perf_event_data *context)
 {
 	void *ring = ring_of_this_cpu();
 	struct dwprof_request request;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* Sweeps over all threads, for the waits that outlast either end of a recording. */
-#define DWPROF_OTHER_THREADS
-
+/*
+ * Sweeps over all threads, for the waits that outlast either end of a recording. The makefile
+ * defines DWPROF_OTHER_THREADS for this file: see dwprof_read_user().
+ */
 #include <linux/bpf.h>
 
 #include "bpf/waits.bpf.h"
@@ -127,8 +128,9 @@ static __always_inline int must_pause(void *ring)
 	return held > STEP_BYTES || held > 2 * (__u64)config.wakeup_bytes;
 }
 
+/* It is attached anew for each sweep, so it needs no stub: see WRITER_PROGRAM. */
 SEC("iter.s/task")
-int sweep(struct bpf_iter__task___sleepers *context)
+int sweep_writer(struct bpf_iter__task___sleepers *context)
 {
 	struct task_struct___dwprof *task = context->task;
 	int is_last = control.sweep == WAITS_SWEEP_END;

@@ -209,8 +209,7 @@ static __noinline struct waiter *begin_wait(struct task_struct___dwprof *task,
 }
 
 /* The arguments are whether it is a preemption, the current task, the next, and its state. */
-SEC("raw_tp/sched_switch")
-int leave_cpu(struct bpf_raw_tracepoint_args *context)
+WRITER_PROGRAM("raw_tp/sched_switch", leave_cpu, struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct___dwprof *task = (void *)bpf_get_current_task_btf();
 	struct waits_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
@@ -254,8 +253,7 @@ static __always_inline void resume_current(void *context)
 }
 
 /* The first argument is whether the scheduler has switched threads. */
-SEC("raw_tp/sched_exit_tp")
-int resume(struct bpf_raw_tracepoint_args *context)
+WRITER_PROGRAM("raw_tp/sched_exit_tp", resume, struct bpf_raw_tracepoint_args *context)
 {
 	if ((__u8)context->args[0])
 		resume_current(context);
@@ -263,16 +261,14 @@ int resume(struct bpf_raw_tracepoint_args *context)
 }
 
 /* For WAITS_KPROBE. That function is the first that a thread calls once it has its CPU again. */
-SEC("kprobe")
-int finish_switch(void *context)
+WRITER_PROGRAM("kprobe", finish_switch, void *context)
 {
 	resume_current(context);
 	return 0;
 }
 
 /* This runs in the waker, perhaps before the thread in the argument has quite left its CPU. */
-SEC("raw_tp/sched_waking")
-int wake(struct bpf_raw_tracepoint_args *context)
+WRITER_PROGRAM("raw_tp/sched_waking", wake, struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct___dwprof *sleeper = (void *)context->args[0];
 	struct waiter *waiter = find_waiter(sleeper);

@@ -10,7 +10,7 @@
  *  1. measures: it reads the user registers, and finds the live parts of the stack (extent.bpf.h);
  *  2. reserves that much of a ring buffer (buffer.bpf.h), so that each byte is copied only once;
  *  3. begins a struct dwprof_record (record.h), which says who was sampled and when;
- *  4. copies the stacks (copy.bpf.h), and the calls that interpreters keep in their heaps;
+ *  4. copies the stacks (copy.bpf.h), and the calls that runtimes keep elsewhere (walkers.bpf.h);
  *  5. lets the program add its payload, and submits the record.
  *
  * Nothing is unwound here. In user space, sampler/bpf_record.c turns a record into an event.
@@ -26,8 +26,11 @@
 
 #include "copy.bpf.h"
 
-#ifdef DWPROF_INTERPRETERS
-#include "interpreter.bpf.h"
+#ifdef DWPROF_FOR_EACH_WALKER
+#include "walkers.bpf.h"
+#else
+#define dwprof_calls_room(task, pid_namespace) 0
+#define dwprof_copy_calls(writer, extents, record) ((void)0)
 #endif
 
 enum dwprof_stacks {
@@ -117,35 +120,6 @@ static __always_inline __u32 dwprof_allowed_bytes(const struct dwprof_request *r
 				request->stack_bytes);
 }
 
-#ifdef DWPROF_INTERPRETERS
-static __always_inline __u32 dwprof_calls_room(const struct dwprof_job *job,
-					       const struct dwprof_request *request)
-{
-	if (!request->stack_bytes)
-		return 0;
-	return DWPROF_FOR_THREAD(dwprof_interpreter_room, job->writer.task, request->pid_namespace);
-}
-
-/* The slice is to be had only if room was reserved for it. */
-static __always_inline void dwprof_copy_calls(struct dwprof_job *job, struct dwprof_record *record)
-{
-	struct dwprof_writer *writer = &job->writer;
-	const struct dwprof_extent stack = dwprof_extent_at(&job->extents, DWPROF_OWN_STACK);
-	union dwprof_interpreter_memory *memory =
-		dwprof_slice(writer, writer->offset, sizeof(*memory) + DWPROF_PAGE_SIZE);
-
-	if (!memory)
-		return;
-	record->calls.offset = writer->offset;
-	record->calls.size = DWPROF_FOR_THREAD(dwprof_walk_interpreter, writer->task, record,
-					       memory, stack.start, stack.size);
-	writer->offset += record->calls.size;
-}
-#else
-#define dwprof_calls_room(job, options) 0
-#define dwprof_copy_calls(job, record) ((void)0)
-#endif
-
 /* Returns the size that the record needs. */
 static __always_inline __u32 dwprof_measure(const struct dwprof_request *request,
 					    struct dwprof_job *job)
@@ -181,8 +155,8 @@ static __always_inline __u32 dwprof_measure(const struct dwprof_request *request
 	 * comes last. The kernel's chain then goes there, and leaves room for a payload.
 	 */
 	return sizeof(struct dwprof_record) + dwprof_ranges_size(&job->extents) +
-	       (1 + writer->left) * sizeof(__u64) + dwprof_calls_room(job, request) +
-	       DWPROF_PAGE_SIZE;
+	       (1 + writer->left) * sizeof(__u64) +
+	       dwprof_calls_room(writer->task, request->pid_namespace) + DWPROF_PAGE_SIZE;
 }
 
 static __always_inline void dwprof_begin_record(const struct dwprof_request *request,
@@ -210,8 +184,7 @@ static __always_inline void dwprof_copy_stacks(const struct dwprof_request *requ
 		dwprof_copy_ranges(&job->writer, &job->extents, record);
 	else if (job->has_user_stack)
 		dwprof_copy_chain(&job->writer, &job->registers, &record->user_chain);
-	if (request->stack_bytes)
-		dwprof_copy_calls(job, record);
+	dwprof_copy_calls(&job->writer, &job->extents, record);
 	dwprof_copy_kernel_chain(request->context, &job->writer, &record->kernel_chain);
 }
 

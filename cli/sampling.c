@@ -5,6 +5,7 @@
 #include "cli/languages.h"
 #include "core/stack.h"
 #include "core/text.h"
+#include "pipeline/live/feedback.h"
 #include "sampler/cpus.h"
 #include "sampler/process_names.h"
 #include "sampler/triggers.h"
@@ -278,5 +279,6 @@ struct error *sampling_prepare(struct sampler_options *sampler, struct child *ch
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
+	sampler->walkers = feedback_first_walkers(sampler);
 	return NULL;
 }

@@ -91,7 +91,7 @@ struct sample {
 	const uint8_t *payload;	       /* such as a tracepoint's fields */
 	uint32_t payload_size;
 	uint32_t calls_size;
-	const uint8_t *calls;	   /* an interpreter's, in a form that only its runtime reads */
+	const uint8_t *calls;	   /* a section from each runtime's walker: see bpf/walker.h */
 	const uint8_t *memory_log; /* what runtimes read of the process: see runtimes/memory.h */
 	uint32_t memory_log_size;
 	const struct code_excerpt *excerpts; /* of code that may be generated */

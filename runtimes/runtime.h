@@ -10,7 +10,8 @@
  *
  * Every file that a target maps is shown to recognise(), once. A process that maps a build gets an
  * instance of it (runtime_set.h), and may have several. If the runtime keeps its calls outside the
- * native stack, its BPF walker adds them to each sample of that process.
+ * native stack, it has a walker.bpf.h, which adds them to each sample of that process. That BPF
+ *code is loaded only once a target has the runtime: see bpf/walkers.bpf.h.
  *
  * For each sample, begin() comes first. While the stack is unwound, leave() gives the rules for the
  * runtime's frames. Then expand() puts the language's own frames in their place. An instance is
@@ -20,7 +21,7 @@
  */
 #pragma once
 
-#include "bpf/interpreter.h"
+#include "bpf/walker.h"
 #include "core/catalog.h"
 #include "core/cursor.h"
 #include "core/event.h"
@@ -38,10 +39,9 @@ struct language {
  */
 struct runtime_build {
 	const struct runtime *runtime;
-	uint64_t file_offset; /* of the code that it claims */
-	struct dwprof_interpreter
-		description;	    /* for BPF; it has that code's size, but no address */
-	struct runtime_build *next; /* in the same file */
+	uint64_t file_offset;		       /* of the code that it claims */
+	struct walker_description description; /* has that code's size, but no address */
+	struct runtime_build *next;	       /* in the same file */
 };
 
 struct runtime_instance {
@@ -55,7 +55,7 @@ struct runtime_instance {
 struct runtime_sample {
 	uint64_t time_ns;
 	const struct snapshot *snapshot;
-	struct cursor calls; /* from the runtime's BPF walker; empty without one */
+	struct cursor calls; /* what the runtime's walker has found, if anything */
 	struct runtime_memory *memory;
 	struct catalog *catalog;
 };

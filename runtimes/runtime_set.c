@@ -89,11 +89,30 @@ static enum hook_answer leave(struct unwind_hook *hook, const struct hook_frame 
 	return HOOK_DECLINES;
 }
 
+/* Gives what the walker @number has put in @calls; an empty cursor if it has no section. */
+static struct cursor find_section(struct cursor calls, uint32_t number)
+{
+	while (!calls.failed) {
+		uint32_t found = cursor_u32(&calls), size = cursor_u32(&calls);
+		const void *bytes = cursor_bytes(&calls, size);
+
+		if (bytes && found == number)
+			return cursor_over(bytes, size);
+	}
+	return cursor_over(NULL, 0);
+}
+
 struct error *runtime_set_begin(struct runtime_set *set, const struct runtime_sample *sample)
 {
+	struct runtime_sample own = *sample;
+
 	set->hook.leave = leave;
-	vector_for_each(instance, &set->instances)
-		TRY(instance->build->runtime->begin(instance, sample));
+	vector_for_each(instance, &set->instances) {
+		const struct runtime *runtime = instance->build->runtime;
+
+		own.calls = find_section(sample->calls, runtime->language.number);
+		TRY(runtime->begin(instance, &own));
+	}
 	return NULL;
 }
 

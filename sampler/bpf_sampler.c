@@ -3,14 +3,12 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <fcntl.h>
 
 #include "core/text.h"
 #include "sampler/bpf_record.h"
 #include "sampler/bpf_rings.h"
 #include "sampler/deep_stacks.h"
 #include "sampler/generated_regions.h"
-#include "sampler/kernel_types.h"
 #include "sampler/proc.h"
 #include "sampler/targets.h"
 
@@ -25,7 +23,7 @@ static const struct sampler_clock no_clock;
 
 struct bpf_sampler {
 	struct bpf_sampler_setup setup;
-	VECTOR(struct bpf_object *) objects; /* maps of one name are one map */
+	struct bpf_objects objects;
 	VECTOR(struct bpf_link *) links;
 	struct bpf_rings *rings;
 	bool has_excerpts[TRIGGER_MAX_COUNT]; /* as the payload of its samples */
@@ -33,12 +31,9 @@ struct bpf_sampler {
 	struct sampler_counters reported;
 	uint64_t reported_stalls;
 	uint64_t steal_before_ns;
-	int types_fd;		 /* the BTF by which the latest object is to be relocated */
-	const void *types_image; /* of that object */
 
 	/* Of maps that the first object owns. Another thread uses them. */
-	int interpreters_fd;
-	int has_interpreters_fd;
+	int walked_fd;
 	int generated_fd;
 
 	/* While draining. */
@@ -46,17 +41,9 @@ struct bpf_sampler {
 	struct error *error;
 };
 
-DEFINE_OWNED(struct bpf_object, bpf_object__close)
-
 static int map_fd(const struct bpf_sampler *sampler, const char *name)
 {
-	vector_for_each(object, &sampler->objects) {
-		const struct bpf_map *map = bpf_object__find_map_by_name(*object, name);
-
-		if (map)
-			return bpf_map__fd(map);
-	}
-	return -1;
+	return bpf_objects_map_fd(&sampler->objects, name);
 }
 
 static bool has_wanted_list(const struct bpf_sampler *sampler)
@@ -103,8 +90,8 @@ static int take_record(void *context, void *bytes, size_t size)
 	return 0;
 }
 
-static struct error *configure(const struct bpf_sampler *sampler, struct bpf_object *object,
-			       uint32_t trigger)
+struct error *bpf_sampler_open_object(struct bpf_sampler *sampler, struct bpf_image image,
+				      uint32_t trigger, struct bpf_object **object)
 {
 	const struct sampler_options *options = sampler->setup.options;
 	const struct sampler_config config = {
@@ -119,92 +106,20 @@ static struct error *configure(const struct bpf_sampler *sampler, struct bpf_obj
 		.command_pid = options->command_pid,
 		.trigger = trigger,
 	};
-	struct bpf_map *constants = bpf_object__find_map_by_name(object, SAMPLER_CONFIG_SECTION);
 
-	if (bpf_map__set_initial_value(constants, &config, sizeof(config)) ||
-	    bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "rings"),
-				     config.ring_count) ||
-	    bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "wanted"),
-				     has_wanted_list(sampler) ? MAX_WANTED : 1))
+	TRY(bpf_objects_open(&sampler->objects, image, object));
+	if (bpf_map__set_initial_value(
+		    bpf_object__find_map_by_name(*object, SAMPLER_CONFIG_SECTION), &config,
+		    sizeof(config)))
+		return error_system(errno, "cannot configure the BPF program");
+	/* Later objects share these maps. */
+	if (sampler->objects.opened.count == 1 &&
+	    (bpf_map__set_max_entries(bpf_object__find_map_by_name(*object, "rings"),
+				      config.ring_count) ||
+	     bpf_map__set_max_entries(bpf_object__find_map_by_name(*object, "wanted"),
+				      has_wanted_list(sampler) ? MAX_WANTED : 1)))
 		return error_system(errno, "cannot configure the BPF program");
 	return NULL;
-}
-
-/* An object keeps its constants and its maps named own_*, and shares the rest with earlier ones. */
-static struct error *share_maps(const struct bpf_sampler *sampler, struct bpf_object *object)
-{
-	struct bpf_map *map;
-
-	bpf_object__for_each_map(map, object) {
-		const char *name = bpf_map__name(map);
-		int fd = strstr(name, ".rodata") || text_starts_with(name, "own_")
-				 ? -1
-				 : map_fd(sampler, name);
-
-		if (fd >= 0 && bpf_map__reuse_fd(map, fd))
-			return error_system(errno, "cannot share the BPF map %s", name);
-	}
-	return NULL;
-}
-
-static struct error *load_error(int code)
-{
-	if (code == EPERM)
-		return error_new(code, "this user may not load BPF programs\n"
-				       "Run dwprof with sudo, or with CAP_BPF and CAP_PERFMON.");
-	if (code == EMFILE || code == ENOMEM)
-		return error_system(code, "cannot load the BPF program");
-	if (access(KERNEL_TYPES_PATH, R_OK))
-		return error_new(code,
-				 "this kernel has no BTF\n"
-				 "BPF needs Linux 5.19 or later, with CONFIG_DEBUG_INFO_BTF.");
-	return error_new(code,
-			 "the kernel refused the BPF program: %s\n"
-			 "It needs Linux 5.19 or later. Add -v to see why.",
-			 strerror(code));
-}
-
-/* Puts an excerpt in the place of the kernel's BTF. If that fails, the whole will do. */
-static void narrow_types(const struct bpf_sampler *sampler, const struct bpf_object *object)
-{
-	OWNED(close) int fd = -1;
-
-	error_free(kernel_types_excerpt(KERNEL_TYPES_PATH, bpf_object__btf(object), &fd));
-	if (fd >= 0)
-		dup3(fd, sampler->types_fd, O_CLOEXEC);
-}
-
-struct error *bpf_sampler_open_object(struct bpf_sampler *sampler, struct bpf_image image,
-				      uint32_t trigger, struct bpf_object **result)
-{
-	bool is_new = image.start != sampler->types_image;
-	char types_path[32];
-	LIBBPF_OPTS(bpf_object_open_opts, how, .object_name = "dwprof");
-	OWNED(bpf_object__close) struct bpf_object *object = NULL;
-
-	if (is_new) {
-		close_cleanup(&sampler->types_fd);
-		sampler->types_fd = open(KERNEL_TYPES_PATH, O_RDONLY | O_CLOEXEC);
-		sampler->types_image = image.start;
-	}
-	snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", sampler->types_fd);
-	how.btf_custom_path = sampler->types_fd >= 0 ? types_path : NULL;
-	object = bpf_object__open_mem(image.start, (uintptr_t)image.end - (uintptr_t)image.start,
-				      &how);
-	if (!object)
-		return error_system(errno, "cannot open the BPF program");
-	if (is_new)
-		narrow_types(sampler, object);
-	TRY(configure(sampler, object, trigger));
-	TRY(share_maps(sampler, object));
-	TRY_ALLOC(vector_push(&sampler->objects, object));
-	*result = TAKE(object);
-	return NULL;
-}
-
-struct error *bpf_sampler_load_object(struct bpf_object *object)
-{
-	return bpf_object__load(object) ? load_error(errno) : NULL;
 }
 
 /* Loads a copy of the object with only the programs whose names begin with @prefix, if any. */
@@ -220,7 +135,7 @@ static struct error *load_object(struct bpf_sampler *sampler, const char *prefix
 	bpf_object__for_each_program(program, *object)
 		bpf_program__set_autoload(
 			program, prefix && text_starts_with(bpf_program__name(program), prefix));
-	return bpf_sampler_load_object(*object);
+	return bpf_object_load_chosen(*object);
 }
 
 struct error *bpf_sampler_load(struct bpf_sampler *sampler, uint32_t trigger,
@@ -273,13 +188,14 @@ struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup, struct bpf_
 	TRY_ALLOC(sampler);
 	*sampler = (struct bpf_sampler){ .setup = *setup,
 					 .steal_before_ns = proc_steal_ns(),
-					 .types_fd = -1 };
+					 .objects = { setup->options->notes } };
+	if (setup->options->stack_bytes)
+		sampler->objects.walkers = setup->options->walkers;
 	TRY(load_object(sampler, has_wanted_list(sampler) ? "follow_" : NULL, 0, &no_clock,
 			&object));
 	TRY(open_rings(sampler));
-	sampler->interpreters_fd = map_fd(sampler, "interpreters");
+	sampler->walked_fd = map_fd(sampler, "walked");
 	sampler->generated_fd = map_fd(sampler, "generated");
-	sampler->has_interpreters_fd = map_fd(sampler, DWPROF_INTERPRETERS_SECTION);
 	if (setup->filter == SAMPLER_FILTER_CGROUP &&
 	    bpf_map_update_elem(map_fd(sampler, "wanted_cgroup"), &key, &setup->cgroup_fd, BPF_ANY))
 		return error_system(errno, "cannot give the cgroup to the BPF program");
@@ -294,11 +210,8 @@ void bpf_sampler_free(struct bpf_sampler *sampler)
 		bpf_link__destroy(*link);
 	bpf_rings_free(sampler->rings);
 	deep_stacks_deinit(&sampler->deep_stacks);
-	vector_for_each(object, &sampler->objects)
-		bpf_object__close(*object);
-	close_cleanup(&sampler->types_fd);
+	bpf_objects_deinit(&sampler->objects);
 	vector_deinit(&sampler->links);
-	vector_deinit(&sampler->objects);
 	free(sampler);
 }
 
@@ -334,42 +247,48 @@ bool bpf_sampler_is_admitted(const struct bpf_sampler *sampler, uint32_t id)
 	return bpf_map_lookup_elem(map_fd(sampler, "wanted"), &id, &yes) == 0;
 }
 
-/* A process's entry outlives it, since its last thread's exit cannot be told from another's. */
-static void drop_ended_interpreters(int map)
+/* A process's entries outlive it, since its last thread's exit cannot be told from another's. */
+static void drop_ended_processes(int map)
 {
-	uint32_t pid, next;
+	struct walker_key key, next;
 	bool has_next = !bpf_map_get_next_key(map, NULL, &next);
 
 	while (has_next) {
-		pid = next;
-		has_next = !bpf_map_get_next_key(map, &pid, &next);
-		if (!proc_is_alive(pid))
-			bpf_map_delete_elem(map, &pid);
+		key = next;
+		has_next = !bpf_map_get_next_key(map, &key, &next);
+		if (!proc_is_alive(key.pid))
+			bpf_map_delete_elem(map, &key);
 	}
 }
 
-bool bpf_sampler_set_interpreter(const struct bpf_sampler *sampler, uint32_t pid,
-				 const struct dwprof_interpreter *interpreter)
+bool bpf_sampler_walk(struct bpf_sampler *sampler, uint32_t pid,
+		      const struct walker_description *description)
 {
-	const uint32_t key = 0, yes = 1;
+	const struct walker_key key = { pid, description->number };
 
-	bpf_map_update_elem(sampler->has_interpreters_fd, &key, &yes, BPF_ANY);
-	if (!bpf_map_update_elem(sampler->interpreters_fd, &pid, interpreter, BPF_ANY))
+	bpf_objects_add_walker(&sampler->objects, key.number);
+	if (!bpf_map_update_elem(sampler->walked_fd, &key, description, BPF_ANY))
 		return true;
-	drop_ended_interpreters(sampler->interpreters_fd);
-	return !bpf_map_update_elem(sampler->interpreters_fd, &pid, interpreter, BPF_ANY);
+	drop_ended_processes(sampler->walked_fd);
+	return !bpf_map_update_elem(sampler->walked_fd, &key, description, BPF_ANY);
 }
 
-void bpf_sampler_follow_interpreters(const struct bpf_sampler *sampler, const struct event *event)
+void bpf_sampler_follow_walked(struct bpf_sampler *sampler, const struct event *event)
 {
 	bool is_fork = event->type == EVENT_FORK && event->pid != event->fork.parent_pid;
-	struct dwprof_interpreter inherited;
+	struct walker_description inherited;
 
-	if (is_fork &&
-	    !bpf_map_lookup_elem(sampler->interpreters_fd, &event->fork.parent_pid, &inherited))
-		bpf_sampler_set_interpreter(sampler, event->pid, &inherited);
-	else if (is_fork || event->type == EVENT_EXEC)
-		bpf_map_delete_elem(sampler->interpreters_fd, &event->pid);
+	if (!is_fork && event->type != EVENT_EXEC)
+		return;
+	for (uint32_t left = sampler->objects.walkers; left; left &= left - 1) {
+		const struct walker_key key = { event->pid, __builtin_ctz(left) };
+		const struct walker_key parent = { event->fork.parent_pid, key.number };
+
+		if (is_fork && !bpf_map_lookup_elem(sampler->walked_fd, &parent, &inherited))
+			bpf_sampler_walk(sampler, event->pid, &inherited);
+		else
+			bpf_map_delete_elem(sampler->walked_fd, &key);
+	}
 }
 
 /* The map has room for any process, since it drops the one that was sampled longest ago. */

@@ -1,14 +1,13 @@
 /* The BPF backend: loads the embedded programs, and drains their ring buffers. */
 #pragma once
 
-#include "bpf/interpreter.h"
 #include "bpf/sampler.h"
-#include "sampler/bpf_image.h"
+#include "bpf/walker.h"
+#include "sampler/bpf_objects.h"
 #include "sampler/cgroup_names.h"
 #include "sampler/drain_round.h"
 #include "sampler/options.h"
 
-struct bpf_object;
 struct bpf_sampler;
 
 /* What the programs have to be made for. All of it must outlive the sampler. */
@@ -30,24 +29,20 @@ DEFINE_OWNED(struct bpf_sampler, bpf_sampler_free)
 MUST_CHECK struct error *bpf_sampler_load(struct bpf_sampler *sampler, uint32_t trigger,
 					  const struct sampler_clock *clock, int *fd);
 
-/*
- * For programs in an object of their own, which includes bpf/common.bpf.h. The sampler owns it.
- * Adjust it after the first call, and make the second before another object is opened.
- */
+/* As bpf_objects_open(), for an @image whose source includes bpf/common.bpf.h. */
 MUST_CHECK struct error *bpf_sampler_open_object(struct bpf_sampler *sampler,
 						 struct bpf_image image, uint32_t trigger,
 						 struct bpf_object **object);
-MUST_CHECK struct error *bpf_sampler_load_object(struct bpf_object *object);
 
 /* Lets a process or a thread through the filter, by its id. */
 MUST_CHECK struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id);
 bool bpf_sampler_is_admitted(const struct bpf_sampler *sampler, uint32_t id);
 
-/* Has the calls of a process's @interpreter captured. Fails if there is no room. */
-bool bpf_sampler_set_interpreter(const struct bpf_sampler *sampler, uint32_t pid,
-				 const struct dwprof_interpreter *interpreter);
+/* As sampler_walk() and sampler_follow_walked(). The first fails if there is no room. */
+bool bpf_sampler_walk(struct bpf_sampler *sampler, uint32_t pid,
+		      const struct walker_description *description);
+void bpf_sampler_follow_walked(struct bpf_sampler *sampler, const struct event *event);
 
-void bpf_sampler_follow_interpreters(const struct bpf_sampler *sampler, const struct event *event);
 void bpf_sampler_add_generated(const struct bpf_sampler *sampler, const struct event *event);
 
 /* Adds a descriptor that wakes an edge-triggered poller when a ring is filling up. */

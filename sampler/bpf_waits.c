@@ -89,7 +89,7 @@ static struct error *load(struct bpf_waits *waits, struct bpf_image image,
 	     (config->hook != WAITS_SWITCH && !config->records_wakers &&
 	      bpf_map__set_max_entries(stashes, 1))))
 		return error_system(errno, "cannot configure the BPF program");
-	return bpf_sampler_load_object(*object);
+	return bpf_object_load_chosen(*object);
 }
 
 static struct error *update(struct bpf_waits *waits, const char *map, uint32_t index,
@@ -206,7 +206,8 @@ static struct error *begin_sweep(struct bpf_waits *waits, enum waits_sweep sweep
 	waits->control.split_ns =
 		sweep == WAITS_SWEEP_SPLIT ? waits->options->split_wait_ns / 2 : 0;
 	TRY(update(waits, WAITS_CONTROL_SECTION, 0, &waits->control));
-	link = bpf_program__attach(bpf_object__find_program_by_name(waits->sleepers, "sweep"));
+	link = bpf_program__attach(
+		bpf_object__find_program_by_name(waits->sleepers, "sweep_writer"));
 	close_cleanup(&waits->sweep_fd);
 	waits->sweep_fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
 	if (waits->sweep_fd < 0)

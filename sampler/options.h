@@ -76,6 +76,7 @@ struct sampler_options {
 	uint32_t open_stack_bytes; /* the same, of a stack whose end is not known: a fibre's */
 	uint32_t max_stack;
 	struct language_choice languages;
+	uint32_t walkers; /* a mask of those to load at once; others are loaded when needed */
 
 	const char *command_line; /* for the header */
 	struct notes *notes;

@@ -282,21 +282,21 @@ void sampler_add_generated(const struct sampler *sampler, const struct event *ev
 		bpf_sampler_add_generated(sampler->backend.bpf, event);
 }
 
-const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,
-				    const struct dwprof_interpreter *interpreter)
+const char *sampler_walk(const struct sampler *sampler, uint32_t pid,
+			 const struct walker_description *description)
 {
 	if (!sampler->backend.bpf)
 		return "they need the BPF backend";
 	if (!sampler->options->stack_bytes)
 		return "they need --call-graph dwarf";
-	if (!bpf_sampler_set_interpreter(sampler->backend.bpf, pid, interpreter))
+	if (!bpf_sampler_walk(sampler->backend.bpf, pid, description))
 		return "too many processes have an interpreter, so some lack them";
 	return NULL;
 }
 
-void sampler_follow_interpreters(const struct sampler *sampler, const struct event *event)
+void sampler_follow_walked(const struct sampler *sampler, const struct event *event)
 {
-	bpf_sampler_follow_interpreters(sampler->backend.bpf, event);
+	bpf_sampler_follow_walked(sampler->backend.bpf, event);
 }
 
 bool sampler_is_done(const struct sampler *sampler)

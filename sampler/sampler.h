@@ -22,7 +22,7 @@
  */
 #pragma once
 
-#include "bpf/interpreter.h"
+#include "bpf/walker.h"
 #include "core/batch.h"
 #include "sampler/options.h"
 
@@ -52,14 +52,15 @@ bool sampler_is_sweeping(const struct sampler *sampler);
 MUST_CHECK struct error *sampler_sweep(struct sampler *sampler);
 
 /*
- * Has the calls of a process's @interpreter captured with its samples. Gives the
- * reason if that cannot be done, or else NULL. Any thread may call it.
+ * Has a runtime's walker add to the samples of process @pid. If that walker has not been loaded, it
+ * soon will be. Gives the reason if this cannot be done, or else NULL. This and the next may be
+ * called from another thread than the one that drains, but always from the same one.
  */
-const char *sampler_set_interpreter(const struct sampler *sampler, uint32_t pid,
-				    const struct dwprof_interpreter *interpreter);
+const char *sampler_walk(const struct sampler *sampler, uint32_t pid,
+			 const struct walker_description *description);
 
 /* After that has been done for any process: passes it on at a fork, and ends it at an exec. */
-void sampler_follow_interpreters(const struct sampler *sampler, const struct event *event);
+void sampler_follow_walked(const struct sampler *sampler, const struct event *event);
 
 /* Has samples bring excerpts of the generated code that @event maps, if the backend can. */
 void sampler_add_generated(const struct sampler *sampler, const struct event *event);

@@ -17,3 +17,9 @@ struct feedback {
 
 /* Looks for runtimes in the files that @batch maps, and marks those mappings. */
 MUST_CHECK struct error *feedback_scan(struct feedback *feedback, struct batch *batch);
+
+/*
+ * The walkers to start a sampler with: those of the runtimes in the command's own program, or in
+ * the files of the processes that @options names.
+ */
+uint32_t feedback_first_walkers(const struct sampler_options *options);

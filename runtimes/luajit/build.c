@@ -5,6 +5,7 @@
 
 #include "core/buffer.h"
 #include "runtimes/luajit/locate.h"
+#include "runtimes/luajit/walker.h"
 
 #define MAX_GLOBAL_STATE (16 * KIB)
 #define MAX_SEARCHED_BYTES (256 * MIB) /* in all of a file's segments */
@@ -119,7 +120,7 @@ static bool read_arm64(struct build *build, struct luajit_offsets *offsets)
 
 static bool read_layout(struct build *build)
 {
-	struct luajit_offsets *offsets = &build->common.description.luajit;
+	struct luajit_offsets *offsets = (void *)build->common.description.layout;
 	uint32_t next;
 
 	if (!(build->arch == ARCH_X86_64 && read_x86_64(build, offsets)) &&
@@ -177,7 +178,7 @@ struct error *build_recognise(const struct image *image, struct runtime_build **
 	build = calloc(1, sizeof(*build));
 	TRY_ALLOC(build && (build->code = malloc(size)));
 	build->arch = image->arch;
-	build->common.description.kind = DWPROF_LUAJIT;
+	build->common.description.number = LUAJIT_LANGUAGE;
 	build->common.description.code_size = image_read(image, address, build->code, size);
 	TRY(read_constants(image, &constants));
 	if (!image_offset_of(image, address, &build->common.file_offset) || !read_layout(build))

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "bpf/luajit.h"
+#include "runtimes/luajit/walker.h"
 
 #define BUILT_IN_MODULE "[luajit]"
 #define MAX_SHOWN_SOURCE 40

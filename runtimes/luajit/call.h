@@ -4,8 +4,6 @@
 #include "core/catalog.h"
 #include "core/error.h"
 
-#define LUAJIT_LANGUAGE 1
-
 struct call {
 	const struct module *chunk; /* NULL for what has only a name */
 	const char *name;

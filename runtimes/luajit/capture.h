@@ -1,9 +1,9 @@
 /* Reads what the BPF program has captured, and gives each call to the C frame that runs it. */
 #pragma once
 
-#include "bpf/luajit.h"
 #include "runtimes/luajit/built_ins.h"
 #include "runtimes/luajit/call.h"
+#include "runtimes/luajit/walker.h"
 
 struct c_frame {
 	uint64_t address;

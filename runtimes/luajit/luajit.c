@@ -1,7 +1,7 @@
 /* The struct runtime of LuaJIT 2.1. This file is the place to start reading. */
-#include "runtimes/luajit/call.h"
 #include "runtimes/luajit/exits.h"
 #include "runtimes/luajit/traces.h"
+#include "runtimes/luajit/walker.h"
 
 /* How far above a frame whose caller was not found its C frame is still believed to be. */
 #define MAX_OPEN_FRAME (2 * KIB)

@@ -1,8 +1,8 @@
 /* The structs are from lj_jit.h, and lj_snap.c shows how a snapshot is read. */
 #include "runtimes/luajit/traces.h"
 
-#include "bpf/luajit.h"
 #include "core/clock.h"
+#include "runtimes/luajit/walker.h"
 
 /* After a flush, new traces take the addresses of old ones. */
 #define LIFETIME_NS NS_PER_S

@@ -44,7 +44,7 @@ static struct error *load(struct bpf_probes *probes, struct bpf_object *object)
 	if (bpf_map__set_max_entries(sites, site_count) ||
 	    bpf_map__set_max_entries(cpus, probes->cpu_limit))
 		return error_system(errno, "cannot configure the BPF program");
-	TRY(bpf_sampler_load_object(object));
+	TRY(bpf_object_load_chosen(object));
 	probes->object = object;
 	return NULL;
 }

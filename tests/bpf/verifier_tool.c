@@ -1,6 +1,7 @@
 /*
- * verifier_tool OBJECT... loads BPF objects, once to copy stacks and once to walk frame pointers.
- * It prints each program's name, that mode, and how many instructions the verifier walked.
+ * verifier_tool OBJECT... loads BPF objects, to copy stacks with every walker, to copy them with
+ * none, and to walk frame pointers. It prints each program's name, that mode, and how many
+ * instructions the verifier walked.
  */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -10,6 +11,7 @@
 
 #include "bpf/sampler.h"
 #include "bpf/waits.h"
+#include "bpf/walker.h"
 
 static void set_constants(struct bpf_object *object, const char *name, const void *from,
 			  size_t size)
@@ -20,7 +22,7 @@ static void set_constants(struct bpf_object *object, const char *name, const voi
 		exit(1);
 }
 
-static struct bpf_object *open_object(const char *path, __u32 stack_bytes)
+static struct bpf_object *open_object(const char *path, __u32 stack_bytes, __u32 walkers)
 {
 	const struct sampler_config config = {
 		.pid_namespace = 1,
@@ -42,14 +44,15 @@ static struct bpf_object *open_object(const char *path, __u32 stack_bytes)
 	set_constants(object, SAMPLER_CONFIG_SECTION, &config, sizeof(config));
 	set_constants(object, SAMPLER_CLOCK_SECTION, &clock, sizeof(clock));
 	set_constants(object, WAITS_CONFIG_SECTION, &waits, sizeof(waits));
+	set_constants(object, WALKER_MASK_SECTION, &walkers, sizeof(walkers));
 	bpf_object__for_each_map(map, object)
 		bpf_map__set_max_entries(map, 1);
 	return object;
 }
 
-static void load_all(const char *path, const char *mode, __u32 stack_bytes)
+static void load_all(const char *path, const char *mode, __u32 stack_bytes, __u32 walkers)
 {
-	struct bpf_object *object = open_object(path, stack_bytes);
+	struct bpf_object *object = open_object(path, stack_bytes, walkers);
 	struct bpf_program *program;
 
 	if (bpf_object__load(object))
@@ -68,8 +71,9 @@ static void load_all(const char *path, const char *mode, __u32 stack_bytes)
 int main(int argc, char **argv)
 {
 	for (int i = 1; i < argc; i++) {
-		load_all(argv[i], "dwarf", 8 << 20);
-		load_all(argv[i], "fp", 0);
+		load_all(argv[i], "walkers", 8 << 20, ~0U);
+		load_all(argv[i], "dwarf", 8 << 20, 0);
+		load_all(argv[i], "fp", 0, 0);
 	}
 	return 0;
 }

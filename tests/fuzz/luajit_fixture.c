@@ -89,11 +89,14 @@ static struct error *read_scene(struct runtime_set *set, const struct scene *sce
 					 .memory = &memory,
 					 .catalog = catalog };
 	uint32_t size = scene->capture_size % (MEMORY_SIZE - sizeof(*scene));
-	OWNED(free) uint8_t *calls = malloc(size + !size); /* so that a sanitizer sees its end */
+	/* A copy, so that a sanitizer sees its end. */
+	OWNED(free) struct walker_section *calls = malloc(sizeof(*calls) + size);
 
 	TRY_ALLOC(calls);
 	memcpy(snapshot.registers, scene->registers, sizeof(snapshot.registers));
-	sample.calls = cursor_over(memcpy(calls, scene + 1, size), size);
+	*calls = (struct walker_section){ runtime_at(0)->language.number, size };
+	memcpy(calls + 1, scene + 1, size);
+	sample.calls = cursor_over(calls, sizeof(*calls) + size);
 	for (size_t i = 0; i < FRAME_COUNT; i++) {
 		sample.time_ns = scene->frames[i].time_ns;
 		TRY(runtime_set_begin(set, &sample));

@@ -11,6 +11,9 @@ pytestmark = pytest.mark.guest
 
 RUNS = ["luajit -joff", "luajit2 -jon"]
 NAP = "f = require('ffi') f.cdef('int usleep(int);') for _ = 1, 20 do f.C.usleep(9000) end"
+UNTIL_SEEN = ("f = require('ffi') f.cdef('int getpgid(int);') for _ = 1, 50 do f.C.getpgid(0) "
+              "if os.execute('sleep 1; dwprof script --no-inline | grep -q L:') == 0 then break "
+              "end end")
 
 
 def job_name(kind, command):
@@ -30,6 +33,8 @@ def jobs(guest, tmp_path_factory):
                 ("timer", "-F 4999", "1")):
             batch.add(job_name(kind, command), "cp /points.lua .\n"
                       f"dwprof record --no-debug-info {flags} -- {command} points.lua 0.15 {more}")
+    batch.add("late", f"dwprof record --no-debug-info {' '.join(AT_POINTS)} -- "
+              f'env luajit -e "{UNTIL_SEEN}"')
     batch.add("waits", f'dwprof record --no-debug-info --off-cpu -- luajit -e "{NAP}"')
     return batch.run()
 
@@ -44,6 +49,10 @@ def test_calls_and_lines_are_those_of_debug_traceback(jobs, command):
 def test_no_call_is_invented_while_frames_come_and_go(jobs, command):
     job = jobs[job_name("timer", command)]
     assert_only_true_calls(job.file("dwprof.data"), job.stdout)
+
+
+def test_walker_is_added_when_luajit_comes_after_the_start(jobs):
+    assert functions(samples(jobs["late"].file("dwprof.data"))[-1]) == ("L:(command line):0",)
 
 
 def test_waits_have_lua_frames(jobs):

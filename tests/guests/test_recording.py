@@ -297,7 +297,8 @@ def test_perf_backend_takes_over_by_itself(jobs, job):
 def test_verifier_takes_every_program_with_little_work(jobs):
     """It gives up at a million instructions, and takes minutes to get there."""
     lines = [line.split() for line in jobs["verifier"].file("stdout").read_text().splitlines()]
-    assert {"take_sample", "take_uprobe", "leave_cpu", "sweep"} <= {line[0] for line in lines}
+    writers = {f"{name}_writer" for name in ("take_sample", "take_uprobe", "leave_cpu", "sweep")}
+    assert writers <= {line[0] for line in lines}
     assert [line for line in lines if not 0 < int(line[2]) < 100000] == []
 
 

@@ -19,11 +19,14 @@ struct toy {
 	struct runtime_build common;
 	struct frame frame;
 	unsigned asked;
+	struct cursor calls;
 };
 
 static struct error *begin(struct runtime_instance *instance, const struct runtime_sample *sample)
 {
-	instance->state = (void *)instance->build;
+	struct toy *toy = instance->state = (void *)instance->build;
+
+	toy->calls = sample->calls;
 	return NULL;
 }
 
@@ -80,6 +83,24 @@ TEST_ROWS(each_runtime_of_a_process_is_asked_only_about_the_code_that_it_claims,
 			 sizeof(walked));
 	ck_assert_uint_eq(first.asked, !hides_first);
 	ck_assert_uint_eq(second.asked, 2);
+}
+
+/* Row 1 cuts the last section short. */
+TEST_ROWS(each_runtime_gets_its_own_section_of_the_calls, 2)
+{
+	const uint32_t calls[] = { 3, 8, 30, 31, 9, 0, 2, 16, 20, 21, 22, 23 };
+	struct toy second = { { &compiler, CODE_SIZE } };
+	struct toy first = { { &interpreter, .next = &second.common } };
+	const struct runtime_sample sample = { .calls = cursor_over(calls, sizeof(calls) - row) };
+	CLEANUP(runtime_set_deinit) struct runtime_set set = { 0 };
+
+	assert_ok(runtime_set_map(&set, &(struct mapping_event){ CODE, 2 * CODE }, NULL,
+				  &first.common));
+	assert_ok(runtime_set_begin(&set, &sample));
+	ck_assert_uint_eq(first.calls.size, row ? 0 : 16);
+	ck_assert_uint_eq(cursor_u32(&first.calls), row ? 0 : 20);
+	ck_assert_uint_eq(second.calls.size, 8);
+	ck_assert_uint_eq(cursor_u32(&second.calls), 30);
 }
 
 /* Gives the event, and then says whether the process @pid has a runtime. */

@@ -8,8 +8,11 @@
  */
 #pragma once
 
-#include "extent.bpf.h"
-#include "interpreter.h"
+#include "bpf/extent.bpf.h"
+#include "bpf/walker.h"
+#include "runtimes/luajit/walker.h"
+
+#define luajit_number LUAJIT_LANGUAGE
 
 /* The interpreter's registers by DWARF number, from vm_x64.dasc and vm_arm64.dasc. */
 #ifdef __TARGET_ARCH_arm64
@@ -77,7 +80,8 @@ struct luajit_walk {
 	__u64 size; /* of the entries so far */
 	__u64 step;
 
-	struct dwprof_interpreter interpreter;
+	__u64 code_address, code_size;
+	struct luajit_offsets offsets;
 	__u64 sp, ip, base_register, pc_register, kept_register;
 
 	/* The search of the native stack. */
@@ -180,7 +184,7 @@ DWPROF_INLINE enum luajit_step luajit_list_c_frame(const void *thread, struct lu
 
 DWPROF_INLINE __u64 luajit_base_of_trace(const void *thread, struct luajit_walk *walk)
 {
-	const struct luajit_offsets *offsets = &walk->interpreter.luajit;
+	const struct luajit_offsets *offsets = &walk->offsets;
 	__u64 base = 0;
 
 	if (LUAJIT_WORD(walk->thread.global + offsets->current_thread) == walk->thread_address)
@@ -191,7 +195,7 @@ DWPROF_INLINE __u64 luajit_base_of_trace(const void *thread, struct luajit_walk 
 		walk->top = LUAJIT_TOP_NONE;
 	else if (!walk->is_innermost)
 		walk->top = LUAJIT_TOP_STORED;
-	else if (walk->ip - walk->interpreter.code_address >= walk->interpreter.code_size ||
+	else if (walk->ip - walk->code_address >= walk->code_size ||
 		 walk->c_frame_address - walk->sp > LUAJIT_C_FRAME_ALIGNMENT)
 		walk->top = LUAJIT_TOP_JUST_STORED;
 	return base;
@@ -200,7 +204,7 @@ DWPROF_INLINE __u64 luajit_base_of_trace(const void *thread, struct luajit_walk 
 /* The thread's own note of its base is stale unless the interpreter has stored it for this call. */
 DWPROF_INLINE __u64 luajit_base_if_just_stored(const void *thread, struct luajit_walk *walk)
 {
-	__s32 state = LUAJIT_WORD(walk->thread.global + walk->interpreter.luajit.vm_state);
+	__s32 state = LUAJIT_WORD(walk->thread.global + walk->offsets.vm_state);
 
 	if (walk->kept_register == walk->thread_address || state < LUAJIT_STATE_C)
 		return walk->thread.base;
@@ -393,7 +397,7 @@ static long luajit_take_step(__u32 index, struct luajit_context *context)
 }
 
 /* Returns the size of the capture at the start of @walk, or 0 if the thread is not in Lua. */
-DWPROF_INLINE __u32 luajit_walk(const void *thread, const struct dwprof_interpreter *interpreter,
+DWPROF_INLINE __u32 luajit_walk(const void *thread, const struct walker_description *description,
 				const __u64 *registers, struct dwprof_extent stack,
 				struct luajit_walk *walk)
 {
@@ -402,7 +406,9 @@ DWPROF_INLINE __u32 luajit_walk(const void *thread, const struct dwprof_interpre
 	walk->capture = (struct luajit_capture){ 0 };
 	walk->size = walk->window_address = 0;
 	walk->step = LUAJIT_SEARCH;
-	walk->interpreter = *interpreter;
+	walk->code_address = description->code_address;
+	walk->code_size = description->code_size;
+	walk->offsets = *(const struct luajit_offsets *)description->layout;
 	walk->sp = registers[LUAJIT_SP];
 	walk->ip = registers[LUAJIT_IP];
 	walk->base_register = registers[LUAJIT_BASE];

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * LuaJIT 2.1's objects with GC64, from its lj_obj.h and lj_frame.h, and what the BPF program makes
+ * LuaJIT 2.1's objects with GC64, from its lj_obj.h and lj_frame.h, and what the BPF walker makes
  * of them. Each struct goes only as far as it is the same in every fork.
  */
 #pragma once
 
 #include <linux/types.h>
+
+#define LUAJIT_LANGUAGE 1
 
 /* What differs between builds: offsets from the start of the global state. */
 struct luajit_offsets {
