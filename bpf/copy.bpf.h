@@ -43,8 +43,8 @@ static long dwprof_copy_page(__u32 index, struct dwprof_writer *writer)
 	return 0;
 }
 
-/* Goes back over the words that were just copied, for return addresses that uretprobes took. */
-static long dwprof_mend_word(__u32 index, struct dwprof_writer *writer)
+/* Goes back over the words just copied, and restores return addresses that uretprobes replaced. */
+static long dwprof_restore_return(__u32 index, struct dwprof_writer *writer)
 {
 	__u32 back = (index + 1) * sizeof(__u64) + writer->address % sizeof(__u64);
 	__u64 *word = dwprof_slice(writer, writer->offset - back, sizeof(*word));
@@ -70,7 +70,7 @@ static __always_inline void dwprof_copy_range(struct dwprof_writer *writer,
 	writer->offset += dwprof_align(pages);
 	bpf_loop(pages, dwprof_copy_page, writer, 0);
 	if (dwprof_first_return(writer->task))
-		bpf_loop(extent.size / sizeof(__u64), dwprof_mend_word, writer, 0);
+		bpf_loop(extent.size / sizeof(__u64), dwprof_restore_return, writer, 0);
 	writer->offset = dwprof_align(writer->offset);
 }
 

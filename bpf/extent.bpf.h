@@ -8,7 +8,7 @@
 #include "x86_64.bpf.h"
 #endif
 
-/* The verifier forgets all of the search but the thread, which comes first. */
+/* As dwprof_forget(), but the verifier still knows the search's first member, its thread. */
 #define dwprof_forget_search(search) \
 	bpf_probe_read_kernel(&(search)->sp, sizeof(*(search)) - sizeof(void *), &(search)->sp)
 #define DWPROF_REPEAT(count, step, search) \
@@ -45,8 +45,8 @@ struct dwprof_extent {
 enum {
 	DWPROF_HANDLER_STACK,
 	DWPROF_OWN_STACK,
-	DWPROF_SECOND_TO_LAST, /* a goroutine's g; or the stack from which that one was called... */
-	DWPROF_LAST_STACK,     /* ...and Go's other stack; or the stack before that */
+	DWPROF_SECOND_TO_LAST, /* the stack from which that was called; in Go, the goroutine's g */
+	DWPROF_LAST_STACK,     /* the stack before that one; in Go, the thread's other stack */
 	DWPROF_EXTENT_COUNT
 };
 
@@ -316,7 +316,7 @@ static __always_inline __u64 dwprof_leave_second_stack(const void *task, __u64 s
 	return search.found;
 }
 
-/* The lock of the mappings can be had only once in an interrupt, so only the first stack has it. */
+/* An interrupt can lock the mappings only once, so only the first stack's end is looked up. */
 static __always_inline void dwprof_add_called_stacks(struct task_struct___dwprof *task, __u64 sp,
 						     __u64 fp, __u32 open_bytes,
 						     struct dwprof_extents *extents)
@@ -327,8 +327,8 @@ static __always_inline void dwprof_add_called_stacks(struct task_struct___dwprof
 	top = dwprof_find_top(task, sp, extents->sizes[DWPROF_HANDLER_STACK], open_bytes, &end);
 #pragma unroll
 	for (int i = DWPROF_OWN_STACK; i < DWPROF_EXTENT_COUNT; i++) {
-		/* A stack from which a call has left is no mere fibre, and is usually nearly full.
-		 */
+		/* A program moves to a second stack when its first is nearly full, so that is
+		 * large. */
 		__u32 reach = i == DWPROF_OWN_STACK ? open_bytes : DWPROF_MAX_SECOND_STACK;
 
 		extents->starts[i] = sp - DWPROF_RED_ZONE;

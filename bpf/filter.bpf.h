@@ -48,7 +48,7 @@ static __always_inline __u32 filter_key(struct task_struct___dwprof *task,
 	return dwprof_task_id(task, config->pid_namespace);
 }
 
-/* Whether the current thread is a target. A capture then leaves out other PID namespaces. */
+/* Whether the current thread is a target. It may still be in another PID namespace. */
 static __always_inline int filter_admits(const volatile struct sampler_config *config)
 {
 	__u32 key;

@@ -5,7 +5,7 @@
 #include "bpf/copy.bpf.h"
 #include "bpf/probe.h"
 
-/* The first fits in the page that every record has to spare. The second is the kernel's limit. */
+/* A usual payload fits in a record's spare page. The larger size is the kernel's limit. */
 #define PAYLOAD_USUAL_SIZE 2048
 #define PAYLOAD_MAX_SIZE 8192
 

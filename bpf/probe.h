@@ -29,15 +29,15 @@ struct probe_argument {
 
 /* A tracepoint's field of variable length. The numbers are offsets in the payload. */
 struct probe_string {
-	__u16 locator;	  /* 16 bits that say where it is, and 16 for its size */
-	__u16 origin;	  /* what the locator counts from */
-	__u16 pointer;	  /* if not 0, it is still in user memory, where this field points... */
-	__u16 byte_count; /* ...and has as many bytes as this field says; if 0, up to a NUL */
+	__u16 locator; /* 16 bits that say where it is, and 16 for its size */
+	__u16 origin;  /* what the locator counts from */
+	__u16 pointer; /* of a field that points to it in user memory; 0 if it is in the payload */
+	__u16 byte_count; /* of a field with its size there; 0 if it ends at a NUL */
 };
 
 struct probe_site {
-	__u64 period;	      /* one hit in so many is sampled... */
-	__u64 window_ns;      /* ...or about one in this time, unless it is 0 */
+	__u64 period;	      /* one hit in so many is sampled */
+	__u64 window_ns;      /* unless 0, about one hit in this time is sampled instead */
 	__u64 iterator_start; /* a kernel function to leave out, if a chain starts in it */
 	__u64 iterator_size;
 	__u32 trigger;
@@ -50,7 +50,7 @@ struct probe_site {
 	struct probe_string strings[PROBE_MAX_STRINGS];
 	struct probe_argument arguments[PROBE_MAX_ARGUMENTS];
 
-	/* The program's own. */
+	/* The BPF program's counts, for hits.bpf.h. */
 	__u64 hits;
 	__u64 window;
 	__u64 previous_hits;

@@ -16,7 +16,7 @@ static __noinline int admit_tick(struct bpf_perf_event_data *context)
 	if (!ticks_is_level_wanted(context) || !filter_admits_to_the_end(&config) || !is_visible())
 		return 0;
 	if (skipped)
-		ticks_book_skipped(skipped);
+		ticks_count_skipped(skipped);
 	return 1;
 }
 
@@ -44,7 +44,7 @@ static __always_inline __u32 plan_tick(struct dwprof_request *request, struct dw
 	if ((clock.period_ns ? ticks_number() : bpf_get_prandom_u32()) % *stride)
 		return 0;
 	if (clock.period_ns && *stride > 1)
-		ticks_excuse(*stride - 1);
+		ticks_allow_late(*stride - 1);
 	return size;
 }
 

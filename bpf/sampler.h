@@ -30,7 +30,7 @@ struct sampler_config {
 	__u32 trigger;
 };
 
-/* Likewise, for one trigger. Unless that is a clock on each CPU, all but the last are zeros. */
+/* The constants of one trigger. The first three are zeros unless it is a clock on each CPU. */
 struct sampler_clock {
 	__u64 period_ns;
 	__u32 excludes_user;
@@ -41,8 +41,8 @@ struct sampler_clock {
 struct sampler_counters {
 	__u64 taken_samples; /* the lost ones too */
 	__u64 lost_samples;
-	__u64 skipped_ticks; /* of a clock, while a target ran: those in short gaps... */
-	__u64 stalled_ticks; /* ...and those in long ones, which a hypervisor may have caused */
+	__u64 skipped_ticks; /* a clock's ticks that never came while a target ran */
+	__u64 stalled_ticks; /* the same, in gaps so long that a hypervisor may have caused them */
 	__u64 stalled_ns;
 	__u64 shortened_copies;
 	__u64 unfollowed_processes; /* "wanted" had no room for them */

@@ -30,7 +30,7 @@
 struct dwprof_way_back {
 	const void *thread;
 	__u64 sp;
-	__u64 limit; /* the stack ends here at the latest; and once it is found, just here */
+	__u64 limit; /* the stack ends here at the latest; exactly here once its top is found */
 	__u64 fp;
 	__u64 at;    /* where the search is */
 	__u64 found; /* the stack pointer on the stack before, or 0 */

@@ -93,7 +93,7 @@ static __always_inline struct waiter *begin_wait(struct task_struct___sleepers *
 	    !is_target((void *)task))
 		return 0;
 	waiter = find_waiter(task) ?: add_waiter(task);
-	if (!waiter || __sync_val_compare_and_swap(&waiter->unbooked_ns, 0, start_ns))
+	if (!waiter || __sync_val_compare_and_swap(&waiter->unrecorded_ns, 0, start_ns))
 		return 0;
 	waiter->start_ns = start_ns;
 	waiter->cpu = cpu_number;
@@ -101,7 +101,7 @@ static __always_inline struct waiter *begin_wait(struct task_struct___sleepers *
 	waiter->shift = 0;
 	if (wait_number(task) == number)
 		return waiter;
-	__sync_val_compare_and_swap(&waiter->unbooked_ns, start_ns, 0);
+	__sync_val_compare_and_swap(&waiter->unrecorded_ns, start_ns, 0);
 	if (is_exiting((void *)task))
 		remove_waiter(task);
 	return 0;
@@ -116,7 +116,7 @@ static __always_inline int is_due(const struct waiter *waiter, __u64 since_ns, _
 /* Fails if the scheduler's programs have changed it. */
 static __always_inline int move_start(struct waiter *waiter, __u64 from_ns, __u64 to_ns)
 {
-	return __sync_val_compare_and_swap(&waiter->unbooked_ns, from_ns, to_ns) == from_ns;
+	return __sync_val_compare_and_swap(&waiter->unrecorded_ns, from_ns, to_ns) == from_ns;
 }
 
 static __always_inline int must_pause(void *ring)
@@ -147,21 +147,21 @@ int sweep_writer(struct bpf_iter__task___sleepers *context)
 	waiter = control.sweep == WAITS_SWEEP_START ? begin_wait((void *)task) : find_waiter(task);
 	if (!waiter)
 		return 0;
-	since_ns = waiter->unbooked_ns;
+	since_ns = waiter->unrecorded_ns;
 	now_ns = within_recording(bpf_ktime_get_ns());
 	if (control.sweep == WAITS_SWEEP_START ? !copies_early()
 					       : !is_due(waiter, since_ns, now_ns))
 		return 0;
 	message = message_about(task, waiter, WAITS_STACK);
 	send_stacks(context, ring, &message);
-	/* If the thread has resumed meanwhile, the copy may be torn, and the wait is booked. */
+	/* If the thread has resumed meanwhile, the copy may be torn, and its wait is recorded. */
 	if (control.sweep == WAITS_SWEEP_START ||
 	    !move_start(waiter, since_ns, is_last ? 0 : now_ns))
 		return 0;
 	message.period = now_ns - since_ns;
 	message.note.part = is_last || !copies_early() ? WAITS_END : WAITS_SO_FAR;
 	result = send_length(ring, &message);
-	/* Others have filled the ring meanwhile, so the time is given back. */
+	/* Others have filled the ring meanwhile, so this time is left for the next try. */
 	if (result == DWPROF_RING_FULL && move_start(waiter, is_last ? 0 : now_ns, since_ns))
 		return TRY_AGAIN;
 	count(result);

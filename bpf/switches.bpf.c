@@ -4,8 +4,8 @@
  *
  * A thread's stack does not change while it waits, so it is best copied as the thread resumes, when
  * it is known whether the wait is wanted. Where no program can run then, it is copied as the thread
- * leaves; and a waker's has to be copied early, if the wait may be wanted. While some such copies
- * are not wanted in the end, they go to a stash and spare the ring.
+ * leaves; and a waker's has to be copied early, if the wait may be wanted. If such an early copy
+ * may turn out to be unwanted, it waits in a buffer, a stash, and not in the ring.
  */
 #include <linux/bpf.h>
 
@@ -15,7 +15,7 @@
 #define STASH_TRIES 4
 #define STASH_BYTES (32 * 1024 - 2 * sizeof(__u64))
 
-/* A stash is known by one more than its index. These say that a copy is in none. */
+/* A stash holds one record. Its number is its index plus 1; these two numbers mean no stash. */
 #define NOT_COPIED 0
 #define IN_RING (WAITS_STASH_COUNT + 1)
 
@@ -150,7 +150,7 @@ static __always_inline void record_wait(void *context, struct task_struct___dwpr
 	count(result == DWPROF_RING_FULL ? send_overflow(&message) : result);
 }
 
-/* A sweep may be booking the same wait: the time belongs to whoever exchanges its start. */
+/* A sweep may be recording the same wait. The one that takes its start time records it. */
 static __always_inline void end_wait(void *context, struct task_struct___dwprof *task,
 				     struct waits_cpu *cpu)
 {
@@ -159,7 +159,7 @@ static __always_inline void end_wait(void *context, struct task_struct___dwprof 
 
 	if (!waiter)
 		return;
-	since_ns = __sync_lock_test_and_set(&waiter->unbooked_ns, 0);
+	since_ns = __sync_lock_test_and_set(&waiter->unrecorded_ns, 0);
 	end_ns = within_recording(cpu->switch_ns);
 	if (since_ns && since_ns < end_ns && is_length_wanted(end_ns - waiter->start_ns))
 		weight_ns = weigh(waiter, end_ns - since_ns);
@@ -203,8 +203,8 @@ static __noinline struct waiter *begin_wait(struct task_struct___dwprof *task,
 	waiter->shift = cpu->shift;
 	waiter->cpu = bpf_get_smp_processor_id();
 	waiter->state = state_of(task_state);
-	waiter->place = place_of(task);
-	waiter->start_ns = waiter->unbooked_ns = cpu->switch_ns;
+	waiter->phase_index = phase_index_of(task);
+	waiter->start_ns = waiter->unrecorded_ns = cpu->switch_ns;
 	return waiter;
 }
 

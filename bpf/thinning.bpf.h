@@ -2,9 +2,9 @@
 /*
  * Chooses the waits to record where threads switch too often for all of them.
  *
- * Each CPU has an interval, which it fits to its recent past. A longer wait is always recorded. A
- * shorter one is recorded with the probability length / interval, and then stands for the whole
- * interval, so every stack's expected total is its true one.
+ * Each CPU has an interval, which it fits to its recent rate of waits. A longer wait is always
+ * recorded. A shorter one is recorded with the probability length / interval, and then stands for
+ * the whole interval, so every stack's expected total is its true one.
  */
 #pragma once
 
@@ -19,6 +19,7 @@
 #define MIN_SHIFT 14
 #define MAX_SHIFT 30
 
+/* A round that fills quickly doubles the interval, and one that lasts long halves it. */
 static __always_inline void fit_interval(struct waits_cpu *cpu, __u64 now_ns)
 {
 	__u64 round_ns = now_ns - cpu->round_ns, shift = cpu->shift;
@@ -36,31 +37,35 @@ static __always_inline void fit_interval(struct waits_cpu *cpu, __u64 now_ns)
 	cpu->recorded = 0;
 }
 
-/* Waits at one stack pointer mostly have one stack. Sharing a place only adds to their noise. */
-static __always_inline __u32 place_of(struct task_struct___dwprof *task)
+/*
+ * Waits with the same registers mostly have the same stack, so they get a phase of their own. Two
+ * stacks that share one are still sampled fairly, only with more noise.
+ */
+static __always_inline __u32 phase_index_of(struct task_struct___dwprof *task)
 {
 	struct dwprof_registers registers;
 
 	dwprof_read_registers(&registers, (void *)bpf_task_pt_regs((void *)task));
-	return (registers.sp ^ registers.pc) * 0x9e3779b97f4a7c15ULL >> (64 - PLACE_BITS);
+	return (registers.sp ^ registers.pc) * 0x9e3779b97f4a7c15ULL >> (64 - PHASE_INDEX_BITS);
 }
 
-/* It is settled as a wait begins, so that a waker on another CPU reckons with the same one. */
+/* The interval is fixed when a wait begins, so that a waker on another CPU uses the same one. */
 static __always_inline __u64 interval_of(const struct waiter *waiter)
 {
 	return waits_config.interval_ns ?: 1ULL << waiter->shift;
 }
 
 /*
- * Each wait turns a wheel by length / interval, and is chosen if the wheel passes a mark that was
- * put at random. That is as fair as a throw of dice for each, but the errors do not add up.
+ * This is systematic sampling. Each wait adds length / interval to a phase, a 32-bit fraction that
+ * starts at a random value, and is chosen if the phase wraps around. Each has the same chance as
+ * with a random number of its own, but the errors do not add up.
  */
-static __always_inline __u32 *wheel_of(struct waiter *waiter)
+static __always_inline __u32 *phase_of(struct waiter *waiter)
 {
-	return &waiter->phases[waiter->place % (1 << PLACE_BITS)];
+	return &waiter->phases[waiter->phase_index % (1 << PHASE_INDEX_BITS)];
 }
 
-static __always_inline __u64 turn_of(const struct waiter *waiter, __u64 length_ns)
+static __always_inline __u64 phase_step(const struct waiter *waiter, __u64 length_ns)
 {
 	return (length_ns << 32) / interval_of(waiter);
 }
@@ -68,9 +73,9 @@ static __always_inline __u64 turn_of(const struct waiter *waiter, __u64 length_n
 /* Whether the wait that is under way is recorded, if it comes to @length_ns. */
 static __always_inline int is_chosen(struct waiter *waiter, __u64 length_ns)
 {
-	__u32 from_mark = *wheel_of(waiter) - waiter->seed;
+	__u32 phase = *phase_of(waiter) - waiter->seed;
 
-	return length_ns >= interval_of(waiter) || (from_mark + turn_of(waiter, length_ns)) >> 32;
+	return length_ns >= interval_of(waiter) || (phase + phase_step(waiter, length_ns)) >> 32;
 }
 
 /* The time that a wait's record is to stand for, or 0 if it is to have none. */
@@ -81,7 +86,7 @@ static __always_inline __u64 weigh(struct waiter *waiter, __u64 length_ns)
 
 	if (length_ns < interval_of(waiter)) {
 		weight_ns = is_chosen(waiter, length_ns) ? interval_of(waiter) : 0;
-		*wheel_of(waiter) += turn_of(waiter, length_ns);
+		*phase_of(waiter) += phase_step(waiter, length_ns);
 	}
 	cpu = weight_ns ? cpu_at(waiter->cpu) : 0;
 	if (cpu)

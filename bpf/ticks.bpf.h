@@ -12,14 +12,14 @@
 
 #include "bpf/common.bpf.h"
 
-/* No sample makes a tick this late. */
+/* A longer gap is not the work of a sample. It may be a hypervisor's, so it is counted apart. */
 #define TICKS_STALL_NS 250000
 
 const volatile struct sampler_clock clock SEC(SAMPLER_CLOCK_SECTION);
 
 /* The times are those for which the event has been enabled. */
 struct ticks {
-	__u64 due_ns;	 /* of the next tick that is not excused, or 0 */
+	__u64 due_ns;	 /* when the next tick is expected, or 0 */
 	__u64 latest_ns; /* of the latest tick */
 	__u32 passed;	 /* periods from the tick before that to it */
 	__u32 admitted;	 /* periods that have gone to the targets */
@@ -50,7 +50,7 @@ static __always_inline __u64 ticks_find_skipped(struct bpf_perf_event_data *cont
 		return 0;
 	ticks->passed = (value.enabled - ticks->latest_ns + clock.period_ns / 2) / clock.period_ns;
 	ticks->latest_ns = value.enabled;
-	/* A tick is never early, so one that seems to be shows the timer's true beat. */
+	/* A tick is never early, so one that seems early corrects the expected time. */
 	if (!ticks->due_ns || value.enabled < ticks->due_ns)
 		ticks->due_ns = value.enabled;
 	else
@@ -60,8 +60,8 @@ static __always_inline __u64 ticks_find_skipped(struct bpf_perf_event_data *cont
 }
 
 /*
- * Numbers a target's tick. The time of day would not do: a thread that shares its CPU may get its
- * turns in step with a stride.
+ * Numbers a target's tick. The time of day would not do: a thread that shares its CPU might then
+ * run only in the ticks that are left out.
  */
 static __noinline __u32 ticks_number(void)
 {
@@ -73,8 +73,8 @@ static __noinline __u32 ticks_number(void)
 	return ticks->admitted;
 }
 
-/* The latest sample stands for the next @count ticks too, so it may outlast them. */
-static __always_inline void ticks_excuse(__u32 count)
+/* The latest sample stands for the next @count ticks too, so to skip them is no loss. */
+static __always_inline void ticks_allow_late(__u32 count)
 {
 	struct ticks *ticks = ticks_of_this_cpu();
 
@@ -82,7 +82,7 @@ static __always_inline void ticks_excuse(__u32 count)
 		ticks->due_ns += count * clock.period_ns;
 }
 
-static __always_inline void ticks_book_skipped(__u64 skipped)
+static __always_inline void ticks_count_skipped(__u64 skipped)
 {
 	__u64 gap_ns = skipped * clock.period_ns;
 
@@ -94,7 +94,7 @@ static __always_inline void ticks_book_skipped(__u64 skipped)
 	}
 }
 
-/* The kernel could choose the level itself, but its gaps would then look like skipped ticks. */
+/* The kernel could leave out user or kernel code itself, but that would look like skipped ticks. */
 static __always_inline int ticks_is_level_wanted(struct bpf_perf_event_data *context)
 {
 	/* Every address in the kernel has its highest bit set. */

@@ -10,26 +10,27 @@
 #define TASK_NOLOAD 0x400
 #define PF_EXITING 0x4
 
-#define PLACE_BITS 4
+#define PHASE_INDEX_BITS 4
 #define BYTES_PER_WAIT (512 << 10)
 
 const volatile struct waits_config waits_config SEC(WAITS_CONFIG_SECTION);
 struct waits_control control SEC(WAITS_CONTROL_SECTION);
 
+/* A target thread that has waited, and its latest wait. */
 struct waiter {
-	__u64 unbooked_ns; /* the start of what is yet to be recorded of its wait; 0 if it runs */
+	__u64 unrecorded_ns; /* since when its wait has yet to be recorded; 0 if it runs */
 	__u64 start_ns;
-	__u64 stash;	   /* where its stacks are, if they were copied early */
+	__u64 stash;	   /* where its stacks are, if they were copied early: see switches.bpf.c */
 	__u64 waker_stash; /* where its waker's are */
 	__s64 credit;	   /* see wakers.bpf.h */
 	__u32 is_waker_skipped;
-	__u32 serial;
+	__u32 serial; /* as in struct waits_note */
 	__u32 cpu;
-	__u32 state;
-	__u32 place; /* which of @phases the wait advances */
-	__u32 shift; /* that of the CPU when the wait began */
+	__u32 state;	   /* enum waits_state */
+	__u32 phase_index; /* these four are for thinning.bpf.h */
+	__u32 shift;
 	__u32 seed;
-	__u32 phases[1 << PLACE_BITS];
+	__u32 phases[1 << PHASE_INDEX_BITS];
 };
 
 /*
@@ -49,6 +50,7 @@ struct {
 	__type(value, struct waits_cpu);
 } waits_cpus SEC(".maps");
 
+/* Whether stacks are copied as a wait begins, because no program can run as it ends. */
 static __always_inline int copies_early(void)
 {
 	return waits_config.hook == WAITS_SWITCH;
@@ -119,7 +121,7 @@ static __always_inline __u64 within_recording(__u64 time_ns)
 	return time_ns < until_ns ? time_ns : until_ns;
 }
 
-/* A record that is to be made. */
+/* What a record is to say about a wait. */
 struct message {
 	struct task_struct___dwprof *task; /* whose stacks it has */
 	__u64 period;

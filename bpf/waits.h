@@ -47,8 +47,8 @@ struct waits_control {
 struct waits_cpu {
 	__u64 switch_ns; /* when it last switched threads */
 	__u64 next_task; /* the address of the task that it then switched to */
-	__u64 round_ns;	 /* when it began to count... */
-	__u32 recorded;	 /* ...the waits that it records */
+	__u64 round_ns;	 /* when its round began: see thinning.bpf.h */
+	__u32 recorded;	 /* how many waits it has recorded in that round */
 	__u32 shift;	 /* unless 0: it samples the waits that are shorter than 2^shift ns */
 	__u32 is_excluded;
 	__u32 padding[7];

@@ -2,16 +2,19 @@
 /*
  * Chooses the wakers to copy. This has no say in which waits are recorded.
  *
- * At a wake-up, all of a wait is known but its time in the run queue. The waker is copied if the
- * wait would be recorded with a margin for that. A thread earns credit by the time that is recorded
- * with its waker, and loses much more by the time without. The margin shrinks as the credit grows,
- * and with none every waker is copied. So only a fixed share of its time can lack a waker.
+ * At a wake-up it is not yet known whether the wait will be recorded, since its time in the run
+ * queue is still to come. So the waker is copied if the wait would be recorded after a further
+ * margin of time. A small margin spares copies, but leaves some recorded waits without a waker.
+ *
+ * Each thread has a credit that limits those. It rises by the time that is recorded with a waker,
+ * and falls much faster by the time without. The more credit, the smaller the margin; with none,
+ * every waker is copied. So only a fixed share of a thread's waiting time can lack a waker.
  */
 #pragma once
 
 #include "bpf/thinning.bpf.h"
 
-/* One part in this many. */
+/* At most one part in this many of the time. */
 #define SHARE_WITHOUT_WAKER 32
 
 /* So much credit takes one nanosecond off the margin. */
@@ -27,7 +30,7 @@ static __always_inline __u64 full_margin(const struct waiter *waiter)
 
 static __always_inline int is_waker_wanted(struct waiter *waiter)
 {
-	__u64 since_ns = waiter->unbooked_ns, margin_ns = full_margin(waiter), earned_ns, end_ns;
+	__u64 since_ns = waiter->unrecorded_ns, margin_ns = full_margin(waiter), earned_ns, end_ns;
 	__s64 credit = waiter->credit;
 
 	/* Without a start, the thread has not quite left its CPU. */

@@ -64,7 +64,7 @@ enum dwprof_result {
 	DWPROF_DECLINED, /* the program did not want the sample once it was measured */
 };
 
-/* A sample that is being written. */
+/* A sample that is being written, and what has been measured for it. */
 struct dwprof_job {
 	struct dwprof_writer writer;
 	struct dwprof_registers registers;

@@ -42,7 +42,7 @@ struct dwprof_pt_regs {
 	__u64 orig_rax, rip, cs, flags, rsp, ss;
 };
 
-/* All of them would take a third of a BPF program's stack. */
+/* The registers that finding a stack needs. All would take a third of a BPF program's stack. */
 struct dwprof_registers {
 	__u64 pc, cs, flags, sp, fp;
 	const struct dwprof_pt_regs *all; /* in the kernel's memory */
@@ -96,7 +96,7 @@ static __always_inline __u64 dwprof_thread_pointer(struct task_struct___dwprof *
 	return BPF_CORE_READ(task, thread.fsbase);
 }
 
-/* Go keeps its current g in a register, which C code and assembly may use for other things... */
+/* Go keeps its current g in a register, which C code and assembly may use for other things. */
 static __always_inline __u64 dwprof_goroutine_register(const struct dwprof_registers *registers)
 {
 	__u64 g;
@@ -105,7 +105,7 @@ static __always_inline __u64 dwprof_goroutine_register(const struct dwprof_regis
 	return g;
 }
 
-/* ...and in a thread-local variable, which its linker puts just below the thread pointer. */
+/* It also keeps it in a thread-local variable, which lies just below the thread pointer. */
 static __always_inline __u64 dwprof_saved_goroutine(struct task_struct___dwprof *task)
 {
 	__u64 g;
