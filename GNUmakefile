@@ -91,8 +91,8 @@ $(BUILD)/obj/bpf/%.o: bpf/%.c $(WALKERS)
 
 # The assembler embeds these files, so the compiler does not know of the dependencies.
 $(BUILD)/obj/report/html.o: $(wildcard report/page/*)
-$(BUILD)/obj/sampler/bpf_sampler.o: $(BUILD)/obj/bpf/sampler.bpf.o
-$(BUILD)/obj/sampler/bpf_waits.o: $(BUILD)/obj/bpf/switches.bpf.o $(BUILD)/obj/bpf/sleepers.bpf.o
+$(BUILD)/obj/sampler/bpf/bpf_sampler.o: $(BUILD)/obj/bpf/sampler.bpf.o
+$(BUILD)/obj/sampler/bpf/bpf_waits.o: $(BUILD)/obj/bpf/switches.bpf.o $(BUILD)/obj/bpf/sleepers.bpf.o
 $(BUILD)/obj/sampler/probes/bpf_probes.o: $(BUILD)/obj/bpf/probes.bpf.o
 
 demo: ## Install what is missing, profile a small program, and show the report

@@ -13,7 +13,7 @@
  *			  the result, which is a multiple of 8, or 0 if there is none
  *
  * A constant says which walkers are on. The verifier skips the others, and the kernel drops their
- * code. When one more is needed, sampler/bpf_objects.c loads the programs again.
+ * code. When one more is needed, sampler/bpf/bpf_objects.c loads the programs again.
  */
 #pragma once
 

@@ -13,7 +13,7 @@
  *  4. copies the stacks (copy.bpf.h), and the calls that runtimes keep elsewhere (walkers.bpf.h);
  *  5. lets the program add its payload, and submits the record.
  *
- * Nothing is unwound here. In user space, sampler/bpf_record.c turns a record into an event.
+ * Nothing is unwound here. In user space, sampler/bpf/bpf_record.c turns a record into an event.
  *
  * A *.bpf.h file is for BPF programs alone; a plain *.h is shared with user space. The headers that
  * capture.bpf.h includes are installed, so their names begin with dwprof_.

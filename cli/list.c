@@ -6,10 +6,10 @@
 #include "cli/cli.h"
 #include "core/stream.h"
 #include "core/text.h"
-#include "sampler/counters.h"
-#include "sampler/proc.h"
-#include "sampler/trigger_set.h"
-#include "sampler/triggers.h"
+#include "sampler/targets/proc.h"
+#include "sampler/triggers/counters.h"
+#include "sampler/triggers/trigger_set.h"
+#include "sampler/triggers/triggers.h"
 
 #define NAME_WIDTH 50
 

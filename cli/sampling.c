@@ -6,9 +6,9 @@
 #include "core/stack.h"
 #include "core/text.h"
 #include "pipeline/live/feedback.h"
-#include "sampler/cpus.h"
-#include "sampler/process_names.h"
-#include "sampler/triggers.h"
+#include "sampler/targets/cpus.h"
+#include "sampler/targets/process_names.h"
+#include "sampler/triggers/triggers.h"
 
 enum {
 	OPTION_ALL_KERNEL = 0x3000,

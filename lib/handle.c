@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "core/text.h"
-#include "sampler/targets.h"
+#include "sampler/targets/targets.h"
 #include "symbols/kallsyms.h"
 
 #define DEFAULT_HISTORY_MS 10000

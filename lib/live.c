@@ -4,7 +4,7 @@
 
 #include "bpf/record.h"
 #include "lib/handle.h"
-#include "sampler/bpf_record.h"
+#include "sampler/bpf/bpf_record.h"
 
 static struct error *check_pid(int pid, int lowest)
 {

@@ -7,8 +7,8 @@
 #include "core/text.h"
 #include "sampler/access.h"
 #include "sampler/backend.h"
-#include "sampler/proc.h"
-#include "sampler/triggers.h"
+#include "sampler/targets/proc.h"
+#include "sampler/triggers/triggers.h"
 
 #define SYSCTL(name) "/proc/sys/kernel/" name
 

@@ -5,8 +5,8 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
-#include "sampler/perf_ring.h"
-#include "sampler/proc.h"
+#include "sampler/perf/perf_ring.h"
+#include "sampler/targets/proc.h"
 
 int access_try(enum access access)
 {

@@ -12,13 +12,13 @@
 #pragma once
 
 #include "sampler/backend.h"
-#include "sampler/disabled_leader.h"
-#include "sampler/hotplug.h"
-#include "sampler/mapping_alert.h"
-#include "sampler/pid_filter.h"
-#include "sampler/side_band.h"
-#include "sampler/switch_events.h"
-#include "sampler/targets.h"
+#include "sampler/perf/disabled_leader.h"
+#include "sampler/perf/hotplug.h"
+#include "sampler/perf/mapping_alert.h"
+#include "sampler/perf/side_band.h"
+#include "sampler/perf/switch_events.h"
+#include "sampler/targets/pid_filter.h"
+#include "sampler/targets/targets.h"
 
 struct attachment {
 	const struct sampler_options *options;

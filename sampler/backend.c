@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "sampler/side_band.h"
-#include "sampler/targets.h"
+#include "sampler/perf/side_band.h"
+#include "sampler/targets/targets.h"
 
 /* What the perf backend asks for first: for each CPU, and in all. */
 #define PERF_RING_BYTES (16 * MIB)

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "sampler/bpf_sampler.h"
-#include "sampler/bpf_waits.h"
-#include "sampler/perf_group.h"
-#include "sampler/perf_sampler.h"
+#include "sampler/bpf/bpf_sampler.h"
+#include "sampler/bpf/bpf_waits.h"
+#include "sampler/perf/perf_group.h"
+#include "sampler/perf/perf_sampler.h"
 #include "sampler/probes/bpf_probes.h"
-#include "sampler/trigger_set.h"
+#include "sampler/triggers/trigger_set.h"
 
 struct backend {
 	struct bpf_sampler *bpf; /* if NULL, @perf is in use */

@@ -4,7 +4,7 @@
 #include "core/error.h"
 #include "core/snapshot.h"
 #include "core/vector.h"
-#include "sampler/trigger_plan.h"
+#include "sampler/triggers/trigger_plan.h"
 
 #define SAMPLER_DEFAULT_HZ 999
 #define SAMPLER_MAX_HZ UINT64_MAX /* whatever the kernel allows */

@@ -1,6 +1,6 @@
 #include "sampler/reattach.h"
 
-#include "sampler/proc.h"
+#include "sampler/targets/proc.h"
 
 static struct error *reopen_group(struct perf_group *group, struct perf_scope scope,
 				  const perf_rings *rings, uint32_t cpu)

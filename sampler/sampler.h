@@ -4,18 +4,18 @@
  *
  * sampler_start() goes from the options (options.h) to open perf events in three steps:
  *
- *   1. The plans that were parsed from the names of events (triggers.h) are tried on this kernel,
- *      and become a trigger set (trigger_set.h).
- *   2. A backend is chosen (backend.h). With BPF, our programs copy each sample into ring buffers.
- *      Without it, perf's own records carry the samples.
- *   3. The attachment (attachment.h) opens each trigger on the targets' threads or on whole CPUs.
- *      It also opens the side band, a perf event that only reports mappings and threads.
+ *   1. The plans that were parsed from the names of events are tried on this kernel, and become a
+ *      trigger set (triggers/). Tracepoints and probes are looked up in probes/.
+ *   2. A backend is chosen (backend.h). With BPF, our programs copy each sample into ring buffers
+ *      (bpf/). Without it, perf's own records carry the samples (perf/).
+ *   3. The attachment (attachment.h) opens each trigger on whole CPUs, or on the threads of the
+ *      targets (targets/). It also opens the side band, which only reports mappings and threads.
  *
  * The caller then polls sampler_fd() and calls sampler_drain(). That empties every ring into a
  * batch (drain_round.h), sorts it by time, drops the events of bystanders (processes that are not
  * targets), and joins the two ends of each wait into one sample (wait_joiner.h).
  *
- * watch.h is the side band alone, for the library. ptrace_sampler.h is a separate source, which
+ * watch.h is the side band alone, for the library. ptrace/ is a separate source, which
  * does stop each thread to take one sample of it.
  *
  * Start reading at sampler_start() and sampler_drain() in sampler.c.

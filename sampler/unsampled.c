@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "sampler/proc.h"
+#include "sampler/targets/proc.h"
 
 /* Measuring is at most this frequent, and takes at most a two-hundredth of a CPU. */
 #define MIN_INTERVAL_NS (100 * NS_PER_MS)

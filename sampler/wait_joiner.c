@@ -1,6 +1,6 @@
 #include "sampler/wait_joiner.h"
 
-#include "sampler/proc.h"
+#include "sampler/targets/proc.h"
 
 _Static_assert((int)WAITS_SLEEP == WAIT_SLEEP && (int)WAITS_DISK == WAIT_DISK &&
 		       (int)WAITS_PREEMPTED == WAIT_PREEMPTED,

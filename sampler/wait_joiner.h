@@ -8,7 +8,7 @@
 #include "bpf/waits.h"
 #include "core/batch.h"
 #include "core/map.h"
-#include "sampler/trigger_set.h"
+#include "sampler/triggers/trigger_set.h"
 
 #define WAIT_JOINER_EXEC_SLOTS 1024
 

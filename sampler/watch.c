@@ -1,8 +1,8 @@
 #include "sampler/watch.h"
 
-#include "sampler/proc.h"
-#include "sampler/side_band.h"
-#include "sampler/targets.h"
+#include "sampler/perf/side_band.h"
+#include "sampler/targets/proc.h"
+#include "sampler/targets/targets.h"
 
 /* PID_MAX_LIMIT in the kernel. */
 #define PID_LIMIT (1U << 22)

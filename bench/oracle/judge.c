@@ -4,7 +4,7 @@
 
 #include "modules/symtab.h"
 #include "report/json.h"
-#include "sampler/proc.h"
+#include "sampler/targets/proc.h"
 
 #define CUT_BYTES_PER_STEP 32 /* on average */
 

@@ -3,7 +3,7 @@
 #include "cli/cli.h"
 #include "cli/record/request.h"
 #include "core/number.h"
-#include "sampler/waits.h"
+#include "sampler/triggers/waits.h"
 
 /* With rotation, each file gets its own part of a long wait, to within a tenth of the file. */
 #define SPLITS_PER_FILE 10

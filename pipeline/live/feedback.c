@@ -2,9 +2,9 @@
 
 #include "pipeline/track/opener.h"
 #include "runtimes/runtime.h"
-#include "sampler/command.h"
-#include "sampler/proc.h"
-#include "sampler/targets.h"
+#include "sampler/targets/command.h"
+#include "sampler/targets/proc.h"
+#include "sampler/targets/targets.h"
 
 /* To look at more would delay the recording by longer than it takes to load a walker later. */
 #define MAX_EXAMINED_PROCESSES 32

@@ -3,7 +3,7 @@
 
 #include "core/catalog.h"
 #include "core/stage.h"
-#include "sampler/ptrace_sampler.h"
+#include "sampler/ptrace/ptrace_sampler.h"
 
 struct inspect_options {
 	struct ptrace_options ptrace;

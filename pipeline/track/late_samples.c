@@ -4,7 +4,7 @@
 
 #include "core/clock.h"
 #include "modules/jit/jit.h"
-#include "sampler/proc.h"
+#include "sampler/targets/proc.h"
 
 /* For addresses without a time, a listing from /proc serves this long if it has them all. */
 #define LISTING_LIFETIME_NS (10 * NS_PER_MS)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "modules/store.h"
-#include "sampler/proc_maps.h"
+#include "sampler/targets/proc_maps.h"
 
 /*
  * If the mapping at @index holds the code of a file that is mapped beside it, makes it a mapping of

@@ -6,8 +6,8 @@
 #include "modules/file.h"
 #include "modules/jit/jit.h"
 #include "pipeline/track/opener.h"
-#include "sampler/proc.h"
-#include "sampler/proc_maps.h"
+#include "sampler/targets/proc.h"
+#include "sampler/targets/proc_maps.h"
 
 #define MAX_LISTINGS 1024
 

@@ -1,7 +1,7 @@
 #include "pipeline/unwind/stack_holes.h"
 
 #include "modules/process_memory.h"
-#include "sampler/proc_maps.h"
+#include "sampler/targets/proc_maps.h"
 
 /* The most that a sample's other fields take from the room for its stack. */
 #define OTHER_FIELDS_BYTES (2 * KIB)

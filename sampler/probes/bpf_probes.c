@@ -7,7 +7,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "sampler/perf_ring.h"
+#include "sampler/perf/perf_ring.h"
 #include "sampler/probes/iterators.h"
 
 #define MAX_CLOSERS 64

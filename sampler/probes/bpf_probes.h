@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "sampler/bpf_sampler.h"
+#include "sampler/bpf/bpf_sampler.h"
 #include "sampler/probes/confinement.h"
-#include "sampler/trigger_set.h"
+#include "sampler/triggers/trigger_set.h"
 
 typedef VECTOR(int) link_list;
 

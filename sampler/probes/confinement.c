@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "sampler/access.h"
-#include "sampler/targets.h"
+#include "sampler/targets/targets.h"
 
 #define MAX_LISTINGS 8
 

@@ -9,7 +9,7 @@
 
 #include "core/batch.h"
 #include "core/map.h"
-#include "sampler/perf_ring.h"
+#include "sampler/perf/perf_ring.h"
 #include "sampler/probes/definitions.h"
 
 /* All zeros is an empty one. */

@@ -7,9 +7,9 @@
 
 #include "core/text.h"
 #include "modules/file.h"
-#include "sampler/command.h"
 #include "sampler/probes/loader.h"
-#include "sampler/proc_maps.h"
+#include "sampler/targets/command.h"
+#include "sampler/targets/proc_maps.h"
 
 struct search {
 	const char *name;

@@ -1,9 +1,9 @@
 /* Finds out whether the kernel will probe one of its functions, and if not, why. */
 #include <errno.h>
 
-#include "sampler/perf_ring.h"
+#include "sampler/perf/perf_ring.h"
 #include "sampler/probes/probe.h"
-#include "sampler/suggestions.h"
+#include "sampler/triggers/suggestions.h"
 
 /* Counts the functions that are called similar->wanted, and offers the others. */
 static size_t search_kallsyms(struct suggestions *similar)

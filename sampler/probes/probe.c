@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "sampler/proc.h"
+#include "sampler/targets/proc.h"
 
 /* Where perf_event_attr.config has a uprobe's semaphore: PERF_UPROBE_REF_CTR_OFFSET_SHIFT. */
 #define SEMAPHORE_SHIFT 32

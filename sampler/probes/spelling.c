@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "core/text.h"
-#include "sampler/counters.h"
 #include "sampler/probes/probe.h"
+#include "sampler/triggers/counters.h"
 
 static const struct prefix {
 	const char *text;

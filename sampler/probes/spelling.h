@@ -1,6 +1,6 @@
 /* Reads the names of tracepoints and probes, as perf, bpftrace and bcc spell them. */
 #pragma once
 
-#include "sampler/trigger_plan.h"
+#include "sampler/triggers/trigger_plan.h"
 
 trigger_parser probes_parse;

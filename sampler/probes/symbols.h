@@ -2,7 +2,7 @@
 #pragma once
 
 #include "modules/image.h"
-#include "sampler/suggestions.h"
+#include "sampler/triggers/suggestions.h"
 
 typedef VECTOR(GElf_Sym) symbol_list;
 

@@ -9,7 +9,7 @@
 #include "core/text_file.h"
 #include "sampler/probes/probe.h"
 #include "sampler/probes/tracefs.h"
-#include "sampler/suggestions.h"
+#include "sampler/triggers/suggestions.h"
 
 #define FIELD "\tfield:"
 

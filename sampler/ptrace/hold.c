@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 
 #include "core/clock.h"
-#include "sampler/proc.h"
+#include "sampler/targets/proc.h"
 
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 

@@ -3,8 +3,8 @@
 
 #include "core/arena.h"
 #include "core/error.h"
-#include "sampler/proc_maps.h"
 #include "sampler/ptrace/registers.h"
+#include "sampler/targets/proc_maps.h"
 
 /* Serves the threads of one process. All zeros is a new one. */
 struct memory {

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "sampler/disabled_leader.h"
+#include "sampler/perf/disabled_leader.h"
 
 static struct error *map_under(struct disabled_leader *leader, const id_list *cpus)
 {

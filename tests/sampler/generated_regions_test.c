@@ -1,4 +1,4 @@
-#include "sampler/generated_regions.h"
+#include "sampler/bpf/generated_regions.h"
 
 #include "tests/support/unit.h"
 

@@ -1,4 +1,4 @@
-#include "sampler/kernel_types.h"
+#include "sampler/bpf/kernel_types.h"
 
 #include <bpf/btf.h>
 #include <sys/mman.h>

@@ -3,8 +3,8 @@
 #include <sched.h>
 #include <sys/mman.h>
 
-#include "sampler/mapping_alert.h"
-#include "sampler/side_band.h"
+#include "sampler/perf/mapping_alert.h"
+#include "sampler/perf/side_band.h"
 
 #define PATIENCE_MS 10000
 

@@ -1,6 +1,6 @@
 /* Only Intel's precise sampling writes this record, so the ring here is made by hand. */
-#include "sampler/perf_sampler.h"
-#include "sampler/side_band.h"
+#include "sampler/perf/perf_sampler.h"
+#include "sampler/perf/side_band.h"
 #include "tests/support/unit.h"
 
 #define LOST 3

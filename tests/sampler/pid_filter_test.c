@@ -1,4 +1,4 @@
-#include "sampler/pid_filter.h"
+#include "sampler/targets/pid_filter.h"
 #include "tests/support/unit.h"
 
 /* Above the kernel's limit, so that /proc has nothing to say of them. */

@@ -1,6 +1,6 @@
 #include "sampler/probes/probe.h"
 #include "sampler/probes/usdt_argument.h"
-#include "sampler/triggers.h"
+#include "sampler/triggers/triggers.h"
 #include "tests/support/unit.h"
 
 #define NONE PROBE_NO_REGISTER

@@ -1,5 +1,5 @@
-#include "sampler/cpus.h"
-#include "sampler/triggers.h"
+#include "sampler/targets/cpus.h"
+#include "sampler/triggers/triggers.h"
 #include "tests/support/unit.h"
 
 /* The numbers are those that `perf record -vv -e NAME` shows. */
