@@ -20,6 +20,10 @@ enum arch {
 #define ARCH_HOST ARCH_UNKNOWN
 #endif
 
+/* For the code of one architecture. All other code takes the word size from struct abi. */
+#define X86_64_WORD 8
+#define ARM64_WORD 8
+
 /* Registers go by their DWARF numbers, from each architecture's ABI. */
 enum x86_64_register {
 	X86_64_RAX,

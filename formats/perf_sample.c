@@ -5,7 +5,7 @@
 #define BRANCH_COUNTERS BIT(19)
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
-#define WORD sizeof(uint64_t)
+#define FIELD_SIZE sizeof(uint64_t)
 #define BRANCH_ENTRY_WORDS 3
 #define PERF_REGISTER_COUNT 64
 
@@ -45,13 +45,13 @@ uint64_t perf_sample_register_mask(enum arch arch)
 /* @count items of @words words each. A damaged count cannot overflow. */
 static struct cursor take_words(struct cursor *record, uint64_t count, size_t words)
 {
-	return cursor_slice(record, MIN(count, UINT32_MAX) * words * WORD);
+	return cursor_slice(record, MIN(count, UINT32_MAX) * words * FIELD_SIZE);
 }
 
 /* Steps over a word for each of @fields that is in @present. */
 static void skip_fields(struct cursor *record, uint64_t present, uint64_t fields)
 {
-	cursor_skip(record, __builtin_popcountll(present & fields) * WORD);
+	cursor_skip(record, __builtin_popcountll(present & fields) * FIELD_SIZE);
 }
 
 static void decode_heading(struct cursor *record, uint64_t type, struct perf_sample *sample)
@@ -127,7 +127,7 @@ static void decode_chain(struct cursor *record, struct perf_sample *sample)
 	struct cursor chain = take_words(record, cursor_u64(record), 1);
 	const uint64_t *words = (const void *)chain.bytes;
 	uint64_t context = sample->is_in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-	size_t count = chain.size / WORD;
+	size_t count = chain.size / FIELD_SIZE;
 
 	for (size_t start = 0, end; start < count; start = end + 1) {
 		for (end = start; end < count && words[end] < PERF_CONTEXT_MAX; end++)
@@ -204,7 +204,7 @@ static void decode_cgroup(struct cursor *record, const struct perf_event_attr *a
 	uint64_t type = attr->sample_type;
 
 	if (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
-		cursor_skip(record, WORD);
+		cursor_skip(record, FIELD_SIZE);
 	skip_fields(record, type, PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION);
 	if ((type & PERF_SAMPLE_REGS_INTR) && cursor_u64(record) != PERF_SAMPLE_REGS_ABI_NONE)
 		skip_fields(record, attr->sample_regs_intr, UINT64_MAX);

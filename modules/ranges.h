@@ -15,6 +15,3 @@ struct code_range {
  */
 MUST_CHECK struct error *ranges_find(struct image *image, uint64_t address,
 				     struct code_range *range);
-
-/* Reads .eh_frame; in a file that has no section headers, up to the end of its segment. */
-MUST_CHECK struct error *ranges_read_eh_frame(const struct image *image, struct section *section);

@@ -3,17 +3,13 @@
 
 #include "unwind/code.h"
 
-/* The size of a register and of an address, in both psABIs. It is signed, as offsets are. */
-#define ABI_WORD 8
-
-/* At a call, the stack pointer is a multiple of this in both psABIs. */
-#define ABI_STACK_ALIGNMENT 16
-
 struct instruction_set;
 struct rule;
 
 struct abi {
 	enum arch arch;
+	uint8_t word_size;	 /* of a register and of an address, in bytes */
+	uint8_t stack_alignment; /* at a call, the stack pointer is a multiple of this */
 
 	/* Registers, by DWARF number. */
 	uint8_t register_count;
@@ -50,6 +46,12 @@ struct abi {
 };
 
 extern const struct abi abi_x86_64, abi_arm64;
+
+/* The bits of a word. */
+static inline uint64_t abi_word_mask(const struct abi *abi)
+{
+	return UINT64_MAX >> (64 - 8 * abi->word_size);
+}
 
 /* NULL if the architecture's stacks are not unwound. */
 static inline const struct abi *abi_of(enum arch arch)

@@ -48,8 +48,8 @@ static bool returns_to_interpreter(const struct walk *walk, struct attempt *atte
 		return false;
 	return frame_state_register(caller, walk->abi->frame_pointer, &record) == EVAL_OK &&
 	       record >= frame_state_sp(caller) &&
-	       frame_state_load(caller, record + sizeof(record), sizeof(address), &address) ==
-		       EVAL_OK &&
+	       frame_state_load(caller, record + walk->abi->word_size, walk->abi->word_size,
+				&address) == EVAL_OK &&
 	       space_find(walk->space, address & caller->code_mask);
 }
 
@@ -60,7 +60,7 @@ static bool is_fetch_fault(const struct walk *walk, uint64_t address)
 
 	return snapshot_read(walk->snapshot,
 			     frame_state_sp(&walk->state) + walk->abi->signal_fault_offset,
-			     sizeof(fault), &fault) == SNAPSHOT_READ &&
+			     walk->abi->word_size, &fault) == SNAPSHOT_READ &&
 	       fault == address;
 }
 
@@ -113,7 +113,7 @@ static bool leads_to_other_stack(const struct walk *walk, const struct attempt *
 	       walk->site.method == FOUND_BY_CFI &&
 	       !rule_rests_on(rule, walk->abi->stack_pointer) &&
 	       attempt->fault_address >= MIN_STACK_ADDRESS &&
-	       attempt->fault_address % ABI_WORD == 0;
+	       attempt->fault_address % walk->abi->word_size == 0;
 }
 
 static bool is_past_end_of_copy(const struct walk *walk, const struct attempt *attempt)
@@ -148,7 +148,7 @@ static uint32_t needed_bytes(const struct walk *walk, const struct attempt *atte
 {
 	if (walk->snapshot->live_bytes)
 		return walk->snapshot->live_bytes;
-	return lacks_only_other_stack(walk, attempt) ? ABI_WORD : 0;
+	return lacks_only_other_stack(walk, attempt) ? walk->abi->word_size : 0;
 }
 
 bool attempt_end_if_not_copied(struct walk *walk, const struct attempt *attempt)

@@ -142,7 +142,7 @@ static bool is_proved_by_thread(const struct location *at, const struct rule *cf
 	const struct section *index = &at->cache->cfi.eh_frame.sections[CFI_INDEX];
 	const struct abi *abi = at->abi;
 	struct frame_state state, caller;
-	uint64_t bias, target;
+	uint64_t bias, target, entry;
 
 	/* Under a frame that the CFI leaves out, an earlier call may have left its address. */
 	if (!at->snapshot || rule_is_frameless(cfi, abi))
@@ -152,7 +152,8 @@ static bool is_proved_by_thread(const struct location *at, const struct rule *cf
 		return false;
 	bias = state.registers[abi->program_counter] - at->address;
 	target = abi->call_target(&at->code, caller.registers[abi->program_counter] - bias);
-	return target && target == cfi_guard_entry_start(index, at->address);
+	return target && cfi_guard_search(index, at->address, &entry) &&
+	       target == frame_index_function(index, entry);
 }
 
 /*

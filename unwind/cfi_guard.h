@@ -1,19 +1,16 @@
 /*
- * Keeps from libdw the CFI that would take all memory. It makes an array as long as the highest
- * register's number, up to 2 GiB, and a copy of that for each DW_CFA_remember_state.
+ * Refuses CFI that would make libdw take all memory. libdw allocates an array as long as the
+ * highest register's number, up to 2 GiB, and copies it for each DW_CFA_remember_state.
  */
 #pragma once
 
-#include "modules/section.h"
+#include "modules/frame_table.h"
 
-/* Whether @index is an .eh_frame_hdr for @table, in the one form that linkers write. */
-bool cfi_guard_knows_index(const struct section *index, const struct section *table);
+/* Gives the number of the entry that libdw will find for @address. @index may be empty. */
+bool cfi_guard_search(const struct section *index, uint64_t address, uint64_t *number);
 
-/* Whether the entry that libdw will find for @address in such an index is harmless. */
-bool cfi_guard_allows(const struct section *index, const struct section *table, uint64_t address);
+/* Whether that entry's FDE is harmless. */
+bool cfi_guard_allows(struct frame_table table, const struct section *index, uint64_t address);
 
-/* The first address of that entry, which is its function's; or 0. @index may be empty. */
-uint64_t cfi_guard_entry_start(const struct section *index, uint64_t address);
-
-/* Without an index libdw goes through all entries, so this does too. */
-bool cfi_guard_allows_all(const struct section *table, bool is_eh_frame);
+/* Whether every FDE is. Without an index, libdw goes through them all. */
+bool cfi_guard_allows_all(struct frame_table table);

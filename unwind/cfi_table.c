@@ -5,7 +5,6 @@
  */
 #include "unwind/cfi_table.h"
 
-#include "modules/ranges.h"
 #include "unwind/cfi_guard.h"
 
 static struct error *open_contents(struct cfi_table *frame, bool is_eh_frame, enum arch arch)
@@ -16,9 +15,10 @@ static struct error *open_contents(struct cfi_table *frame, bool is_eh_frame, en
 		[CFI_INDEX] = ".eh_frame_hdr",
 	};
 
-	if (!cfi_guard_knows_index(index, table))
+	frame->entries = (struct frame_table){ table, arch_is_32_bit(arch), is_eh_frame };
+	if (!frame_index_count(index) || frame_index_table(index) != table->address)
 		section_deinit(index);
-	if (!table->size || (!index->size && !cfi_guard_allows_all(table, is_eh_frame)))
+	if (!table->size || (!index->size && !cfi_guard_allows_all(frame->entries)))
 		return NULL;
 	TRY(memory_elf_init(&frame->block, 1, frame->sections, CFI_SECTION_COUNT));
 	frame->elf =
@@ -45,7 +45,7 @@ struct error *cfi_table_open_eh_frame(struct cfi_table *frame, const struct imag
 	if (image_program_header(image, PT_GNU_EH_FRAME, &index))
 		TRY(section_read_at(image, index.p_vaddr, index.p_filesz,
 				    &frame->sections[CFI_INDEX]));
-	TRY(ranges_read_eh_frame(image, &frame->sections[CFI_TABLE]));
+	TRY(frame_table_load_eh_frame(image, &frame->sections[CFI_TABLE]));
 	return open_contents(frame, true, image->arch);
 }
 
@@ -66,8 +66,7 @@ Dwarf_Frame *cfi_table_find(const struct cfi_table *frame, uint64_t address)
 	const struct section *index = &frame->sections[CFI_INDEX];
 	Dwarf_Frame *found;
 
-	if (!frame->table ||
-	    (index->size && !cfi_guard_allows(index, &frame->sections[CFI_TABLE], address)))
+	if (!frame->table || (index->size && !cfi_guard_allows(frame->entries, index, address)))
 		return NULL;
 	return dwarf_cfi_addrframe(frame->table, address, &found) ? NULL : found;
 }

@@ -1,8 +1,7 @@
 /* Hands libdw one table of CFI, in the form in which it reads it fastest. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
+#include "modules/frame_table.h"
 #include "modules/memory_elf.h"
 #include "unwind/code.h"
 
@@ -20,6 +19,7 @@ struct cfi_table {
 	Elf *elf;
 	struct memory_elf block;
 	struct section sections[CFI_SECTION_COUNT];
+	struct frame_table entries;
 };
 
 /* Leaves @frame without a table if @image has none, or one that would do harm. */

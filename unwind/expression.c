@@ -159,7 +159,7 @@ static uint64_t compute(struct evaluation *e, const Dwarf_Op *op)
 	case DW_OP_pick:
 		return peek(e, op->number);
 	case DW_OP_deref:
-		return load(e, pop(e), sizeof(uint64_t));
+		return load(e, pop(e), e->state->abi->word_size);
 	case DW_OP_deref_size:
 		return load(e, pop(e), op->number);
 	case DW_OP_plus_uconst:

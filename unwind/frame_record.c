@@ -1,10 +1,10 @@
 #include "unwind/frame_record.h"
 
 /* Where the rule has the frame's own record, from the CFA; or 0 if it has none. */
-static int32_t record_offset(const struct rule *rule)
+static int32_t record_offset(const struct rule *rule, const struct abi *abi)
 {
 	return rule->is_simple && rule->return_address.offset ==
-					  rule->frame_pointer_offset + (int64_t)sizeof(uint64_t)
+					  rule->frame_pointer_offset + abi->word_size
 		       ? rule->frame_pointer_offset
 		       : 0;
 }
@@ -16,11 +16,11 @@ void frame_record_settle(struct frame_state *caller, const struct rule *rule)
 	uint64_t least = caller->registers[abi->stack_pointer], record, sp;
 
 	caller->known &= ~BIT(abi->stack_pointer);
-	if (!rule || rule->cfa.base != abi->stack_pointer || !record_offset(rule) ||
+	if (!rule || rule->cfa.base != abi->stack_pointer || !record_offset(rule, abi) ||
 	    frame_state_register(caller, abi->frame_pointer, &record) != EVAL_OK)
 		return;
-	sp = (record & ~abi->tag_bits) - record_offset(rule) - rule->cfa.offset;
-	if (sp - least > SNAPSHOT_MAX_BYTES || sp % ABI_STACK_ALIGNMENT)
+	sp = (record & ~abi->tag_bits) - record_offset(rule, abi) - rule->cfa.offset;
+	if (sp - least > SNAPSHOT_MAX_BYTES || sp % abi->stack_alignment)
 		return;
 	caller->registers[abi->stack_pointer] = sp;
 	caller->known |= BIT(abi->stack_pointer);

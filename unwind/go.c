@@ -117,7 +117,7 @@ static enum eval_result load_from_g(struct frame_state *state, uint32_t offset, 
 	if (snapshot->range_count < 3 || snapshot->ranges[snapshot->range_count - 2].size != G_SIZE)
 		return miss(state, 0);
 	*g = snapshot->ranges[snapshot->range_count - 2].address;
-	return frame_state_load(state, *g + offset, ABI_WORD, value);
+	return frame_state_load(state, *g + offset, state->abi->word_size, value);
 }
 
 /* For a few instructions of copystack, the g has the new stack but the old stack pointer. */
@@ -158,7 +158,7 @@ static enum eval_result find_top(struct frame_state *state, uint64_t g, uint64_t
 	const struct snapshot_range *system = range_at(state->snapshot, frame_state_sp(state));
 	const struct snapshot_range *home = NULL;
 
-	if (frame_state_load(state, g + G_STACK_HIGH, ABI_WORD, top) == EVAL_OK)
+	if (frame_state_load(state, g + G_STACK_HIGH, state->abi->word_size, top) == EVAL_OK)
 		return EVAL_OK;
 	if (find_home(state, &home) != EVAL_OK || home == system)
 		home = system && system != state->snapshot->ranges ? system - 1 : NULL;
@@ -171,10 +171,10 @@ static enum eval_result leave_cgo_call(struct frame_state *state, struct cgo_slo
 				       uint64_t *value)
 {
 	uint64_t sp = frame_state_sp(state), g, top;
-	enum eval_result result = frame_state_load(state, sp + slots.g, ABI_WORD, &g);
+	enum eval_result result = frame_state_load(state, sp + slots.g, state->abi->word_size, &g);
 
 	if (result == EVAL_OK)
-		result = frame_state_load(state, sp + slots.depth, ABI_WORD, value);
+		result = frame_state_load(state, sp + slots.depth, state->abi->word_size, value);
 	/* Without a g there was no switch, and the stack pointer itself is saved. */
 	if (result != EVAL_OK || !g)
 		return result;

@@ -88,10 +88,10 @@ static void follow_frame_pointer(const struct location *at, struct rule *rule)
 	const struct abi *abi = at->abi;
 
 	rule_init(rule, FOUND_BY_FRAME_POINTER);
-	rule->cfa = place_sum(abi->frame_pointer, 16);
-	rule->return_address = place_at(PLACE_CFA, -8);
+	rule->cfa = place_sum(abi->frame_pointer, 2 * abi->word_size);
+	rule->return_address = place_at(PLACE_CFA, -abi->word_size);
 	rule->lost_registers = abi->callee_saved;
-	rule_save(rule, abi->frame_pointer, place_at(PLACE_CFA, -16));
+	rule_save(rule, abi->frame_pointer, place_at(PLACE_CFA, -2 * abi->word_size));
 	if (at->is_return && !at->code.image) {
 		rule->certainty = CERTAINTY_LIKELY;
 		/* With a link register, frame_record.h has more to do than the fast path can. */

@@ -52,7 +52,7 @@ static struct trusted find_trusted(const struct walk *walk, const struct attempt
 		return (struct trusted){ cfi, true };
 	if (walk->site.frame->kind == FRAME_USER &&
 	    (is_proven ||
-	     (!has_cfi && frame_state_sp(&analysis->state) % ABI_STACK_ALIGNMENT == 0)))
+	     (!has_cfi && frame_state_sp(&analysis->state) % walk->abi->stack_alignment == 0)))
 		return (struct trusted){ analysis, is_proven };
 	return (struct trusted){ 0 };
 }

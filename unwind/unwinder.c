@@ -78,7 +78,7 @@ static uint64_t find_code_mask(const struct unwinder *unwinder, const struct abi
 	uint64_t highest = least;
 
 	if (!abi || !abi->tag_bits)
-		return UINT64_MAX;
+		return abi ? abi_word_mask(abi) : UINT64_MAX;
 	if (unwinder->pointer_auth_mask)
 		return ~(unwinder->pointer_auth_mask | abi->tag_bits);
 	if (space && space->mappings.count)
@@ -128,7 +128,10 @@ static uint64_t load_from_pages(const struct stack_pages *pages, uint64_t addres
 	return value;
 }
 
-/* A missing page reads as zeros, which lead nowhere, and the slow path then finds out why. */
+/*
+ * Loads 64 bits, which the caller masks to a word. A missing page reads as zeros, which lead to no
+ * caller, and the slow path then finds out why.
+ */
 static inline bool load(const struct snapshot_range *range, uint64_t address, uint64_t *value)
 {
 	uint64_t offset = address - range->address;
@@ -165,7 +168,8 @@ static struct error *run_fast(struct walk *walk)
 	uint64_t sp = walk->state.registers[abi->stack_pointer], fp = 0;
 	const struct snapshot_range range = walk_range_at(walk, sp);
 	const struct rule *rule = walk->site.rule;
-	const uint64_t address_mask = ~abi->tag_bits, code_mask = walk->state.code_mask;
+	const uint64_t address_mask = abi_word_mask(abi) & ~abi->tag_bits;
+	const uint64_t code_mask = walk->state.code_mask;
 	size_t fetched = 0;
 
 	if (unlikely(!(walk->state.known & BIT(abi->stack_pointer))))

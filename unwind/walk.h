@@ -64,9 +64,11 @@ static inline struct site_key walk_site_key(const struct walk *walk)
 static inline struct error *walk_finds_return(struct walk *walk, uint64_t start, uint64_t end,
 					      bool *found)
 {
+	const unsigned size = walk->abi->word_size;
+
 	*found = false;
-	for (uint64_t address = start, word; !*found && address < end; address += sizeof(word)) {
-		if (snapshot_read(walk->snapshot, address, sizeof(word), &word) == SNAPSHOT_READ)
+	for (uint64_t address = start, word; !*found && address < end; address += size) {
+		if (snapshot_read(walk->snapshot, address, size, &word) == SNAPSHOT_READ)
 			TRY(sites_may_return_to(walk->sites, walk->abi, walk->space,
 						word & walk->state.code_mask, found));
 	}

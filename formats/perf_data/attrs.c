@@ -5,7 +5,7 @@
 
 #include "core/text.h"
 
-#define WORD sizeof(uint64_t)
+#define FIELD_SIZE sizeof(uint64_t)
 
 struct error *perf_attrs_add_id(struct perf_attrs *attrs, uint64_t index, uint64_t id)
 {
@@ -23,7 +23,7 @@ struct error *perf_attrs_add(struct perf_attrs *attrs, struct cursor attr, struc
 		return error_new(EINVAL, "the description of an event is cut short");
 	cursor_copy(&attr, &new.attr, MIN(attr.size, sizeof(new.attr)));
 	TRY_ALLOC(vector_push(&attrs->list, new));
-	while (cursor_left(&ids) >= WORD)
+	while (cursor_left(&ids) >= FIELD_SIZE)
 		TRY(perf_attrs_add_id(attrs, attrs->list.count - 1, cursor_u64(&ids)));
 	return NULL;
 }
@@ -43,14 +43,14 @@ static bool is_sample(struct cursor record)
 /* Reads the word of a sample that comes just after the fields in the mask @before. */
 static uint64_t word_after(struct cursor record, uint64_t before)
 {
-	cursor_seek(&record, (1 + __builtin_popcountll(before)) * WORD);
+	cursor_seek(&record, (1 + __builtin_popcountll(before)) * FIELD_SIZE);
 	return cursor_u64(&record);
 }
 
 /* Reads the word of any other record that comes just before its last fields, the mask @after. */
 static uint64_t word_before(struct cursor record, uint64_t after)
 {
-	cursor_seek(&record, record.size - (1 + __builtin_popcountll(after)) * WORD);
+	cursor_seek(&record, record.size - (1 + __builtin_popcountll(after)) * FIELD_SIZE);
 	return cursor_u64(&record);
 }
 

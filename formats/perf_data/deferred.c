@@ -3,7 +3,7 @@
 #include "core/vector.h"
 
 #define MAX_HELD_BYTES (256 * MIB)
-#define WORD sizeof(uint64_t)
+#define FIELD_SIZE sizeof(uint64_t)
 
 struct held_sample {
 	struct held_sample *next;
@@ -24,7 +24,7 @@ static struct held_sample *copy_sample(const struct event *event)
 {
 	const struct sample *from = &event->sample;
 	size_t depth = (size_t)from->kernel_depth + from->user_depth;
-	size_t size = sizeof(struct held_sample) + depth * WORD + from->payload_size;
+	size_t size = sizeof(struct held_sample) + depth * FIELD_SIZE + from->payload_size;
 	struct held_sample *held = malloc(size);
 	struct sample *to;
 
@@ -34,10 +34,10 @@ static struct held_sample *copy_sample(const struct event *event)
 	to = &held->event.sample;
 	if (from->kernel_depth)
 		to->kernel_chain =
-			memcpy(held->words, from->kernel_chain, from->kernel_depth * WORD);
+			memcpy(held->words, from->kernel_chain, from->kernel_depth * FIELD_SIZE);
 	if (from->user_depth)
 		to->user_chain = memcpy(held->words + from->kernel_depth, from->user_chain,
-					from->user_depth * WORD);
+					from->user_depth * FIELD_SIZE);
 	if (from->payload_size)
 		to->payload = memcpy(held->words + depth, from->payload, from->payload_size);
 	return held;
@@ -120,7 +120,7 @@ struct error *perf_deferred_take_chain(struct perf_deferred *deferred, uint32_t 
 	TRY_ALLOC(stay);
 	TRY(set_cookie(deferred, stay, cookie));
 	stay->chain.count = 0;
-	while (cursor_left(&addresses) >= WORD)
+	while (cursor_left(&addresses) >= FIELD_SIZE)
 		TRY_ALLOC(vector_push(&stay->chain, cursor_u64(&addresses)));
 	stay->has_chain = true;
 	return give_out_held(deferred, stay);

@@ -3,7 +3,7 @@
 #include "core/number.h"
 #include "core/text.h"
 
-#define WORD sizeof(uint64_t)
+#define REGISTER_SIZE sizeof(uint64_t)
 #define X86_64_PC 16
 #define ARM64_SP 31
 
@@ -52,7 +52,7 @@ static bool take_x86_64_register(const char **text, __u16 *place)
 	for (size_t i = 0; i < ARRAY_SIZE(x86_64_registers); i++) {
 		if (x86_64_registers[i] && strstr(x86_64_registers[i], word)) {
 			/* "%ah" is the second byte. */
-			*place = i * WORD + (word[length] == 'h');
+			*place = i * REGISTER_SIZE + (word[length] == 'h');
 			*text += 1 + length;
 			return true;
 		}
@@ -95,8 +95,9 @@ static bool take_x86_64_operand(const char **text, struct usdt_argument *result)
 	argument->scale = factor ? __builtin_ctzll(factor) : 0;
 	/* Without a base, a symbol is at a fixed address, which is as far from the probe. */
 	if (result->symbol[0] && argument->base == PROBE_NO_REGISTER)
-		argument->base = X86_64_PC * WORD;
-	return take(text, ")") && (argument->base == X86_64_PC * WORD) == !!result->symbol[0];
+		argument->base = X86_64_PC * REGISTER_SIZE;
+	return take(text, ")") &&
+	       (argument->base == X86_64_PC * REGISTER_SIZE) == !!result->symbol[0];
 }
 
 static bool take_arm64_register(const char **text, __u16 *place)
@@ -108,7 +109,7 @@ static bool take_arm64_register(const char **text, __u16 *place)
 	if (!take(text, "sp") && !((take(text, "x") || take(text, "w")) &&
 				   number_take_decimal(text, &number) && number < ARM64_SP))
 		return false;
-	*place = number * WORD;
+	*place = number * REGISTER_SIZE;
 	return true;
 }
 
@@ -147,7 +148,7 @@ bool usdt_argument_take(const char **text, enum arch arch, struct usdt_argument 
 {
 	struct probe_argument *argument = &result->argument;
 	const char *rest = *text + strspn(*text, " ");
-	uint64_t size = WORD;
+	uint64_t size = REGISTER_SIZE;
 
 	if (!*rest)
 		return false;
@@ -161,7 +162,7 @@ bool usdt_argument_take(const char **text, enum arch arch, struct usdt_argument 
 	}
 	if ((arch == ARCH_ARM64 ? take_arm64_operand(&rest, argument)
 				: take_x86_64_operand(&rest, result)) &&
-	    rest == *text && size <= WORD)
+	    rest == *text && size <= REGISTER_SIZE)
 		argument->size = size;
 	return true;
 }

@@ -31,6 +31,7 @@ TEST_ROWS(cfi_that_would_take_all_memory_is_kept_from_libdw, ARRAY_SIZE(programs
 	const struct section index = { (uint8_t *)words, sizeof(words), INDEX };
 	CLEANUP(buffer_deinit) struct buffer bytes = { 0 };
 	struct section table;
+	const struct frame_table entries = { &table, .is_eh_frame = true };
 
 	buffer_add(&bytes, BYTES(cie));
 	buffer_uint(&bytes, 21 + programs[row].size * programs[row].repeats, 4);
@@ -42,7 +43,8 @@ TEST_ROWS(cfi_that_would_take_all_memory_is_kept_from_libdw, ARRAY_SIZE(programs
 		buffer_add(&bytes, programs[row].program, programs[row].size);
 	table = (struct section){ bytes.bytes, bytes.size, TABLE };
 
-	ck_assert(cfi_guard_knows_index(&index, &table));
-	ck_assert_int_eq(cfi_guard_allows(&index, &table, CODE), programs[row].is_harmless);
-	ck_assert_int_eq(cfi_guard_allows_all(&table, true), programs[row].is_harmless);
+	ck_assert_uint_eq(frame_index_count(&index), 1);
+	ck_assert_uint_eq(frame_index_table(&index), TABLE);
+	ck_assert_int_eq(cfi_guard_allows(entries, &index, CODE), programs[row].is_harmless);
+	ck_assert_int_eq(cfi_guard_allows_all(entries), programs[row].is_harmless);
 }

@@ -19,12 +19,12 @@ void entries_start(struct entries *entries, struct code_reader *reader, uint64_t
 /* Whether the frame pointer has been saved, and is next to the return address. */
 static bool has_record(const struct state *state, const struct abi *abi)
 {
-	struct value address = value_plus(value_of(abi->stack_pointer), -(int64_t)sizeof(uint64_t));
+	struct value address = value_plus(value_of(abi->stack_pointer), -abi->word_size);
 	bool has_link = abi->pushed_by_call;
 
 	for (uint32_t i = 0; !has_link && i < state->slot_count; i++) {
 		has_link = value_equals(state->slots[i].content, value_of(abi->link_register));
-		address = value_plus(state->slots[i].address, -(int64_t)sizeof(uint64_t));
+		address = value_plus(state->slots[i].address, -abi->word_size);
 	}
 	for (uint32_t i = 0; has_link && i < state->slot_count; i++) {
 		if (value_equals(state->slots[i].address, address))

@@ -98,7 +98,7 @@ static bool make_rule(const struct path *path, const struct abi *abi, struct rul
 /* The record will be next to the caller's own return address. */
 static bool make_framing_rule(const struct state *state, const struct abi *abi, struct rule *rule)
 {
-	struct value cfa = value_plus(state->registers[abi->frame_pointer], sizeof(uint64_t));
+	struct value cfa = value_plus(state->registers[abi->frame_pointer], abi->word_size);
 
 	rule_init(rule, FOUND_BY_ANALYSIS);
 	rule->frames_caller = true;
@@ -121,8 +121,8 @@ static void rest_on_record(struct state *state, const struct abi *abi)
 	if (sp->origin != abi->stack_pointer || !value_source(*target, &slot) ||
 	    !value_equals(value_plus(slot, abi->pushed_by_call), *sp))
 		return;
-	*target = (struct value){ abi->frame_pointer, .loads = 1, .at = { sizeof(uint64_t) } };
-	*sp = value_plus(value_of(abi->frame_pointer), 2 * sizeof(uint64_t));
+	*target = (struct value){ abi->frame_pointer, .loads = 1, .at = { abi->word_size } };
+	*sp = value_plus(value_of(abi->frame_pointer), 2 * abi->word_size);
 }
 
 static bool make_exit_rule(struct path *path, const struct abi *abi, struct rule *rule)

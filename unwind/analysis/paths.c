@@ -86,7 +86,7 @@ static bool is_misaligned(const struct paths *paths)
 	struct value sp = path_sp(path, paths->reader->abi);
 
 	return path->has_called && value_is_related(sp, path->sp_at_call) &&
-	       value_distance(sp, path->sp_at_call) % ABI_STACK_ALIGNMENT;
+	       value_distance(sp, path->sp_at_call) % paths->reader->abi->stack_alignment;
 }
 
 static void add_exit(struct paths *paths, unsigned doubt)
@@ -169,7 +169,7 @@ static bool is_return_by_jump(const struct paths *paths, struct value target)
 	struct value sp = path_sp(&paths->path, paths->reader->abi), source;
 
 	return value_source(target, &source) &&
-	       value_equals(source, value_plus(sp, -(int64_t)sizeof(uint64_t)));
+	       value_equals(source, value_plus(sp, -paths->reader->abi->word_size));
 }
 
 /*
@@ -269,8 +269,7 @@ static void note_pop(struct paths *paths, int64_t distance)
 		const struct effect *effect = &paths->instruction.effects[i];
 
 		if (effect->kind == EFFECT_LOAD && effect->base == abi->stack_pointer &&
-		    effect->offset + (int64_t)sizeof(uint64_t) == distance &&
-		    !(kept & BIT(effect->reg))) {
+		    effect->offset + abi->word_size == distance && !(kept & BIT(effect->reg))) {
 			paths->path.has_popped = true;
 			paths->path.popped = paths->path.state.registers[effect->reg];
 		}

@@ -161,14 +161,14 @@ static enum evidence judge_call(const struct path *path, const struct abi *abi)
 	if (!make_rule(&path->state, abi, true, &rule))
 		return REFUTED;
 	if (keeps_frame_pointer(&path->state, abi) && rule.cfa.base == abi->frame_pointer &&
-	    rule.cfa.offset == 2 * sizeof(uint64_t))
+	    rule.cfa.offset == 2 * abi->word_size)
 		return CONFIRMED;
 	if (rule.lost_registers)
 		return REFUTED;
 	if (!value_is_related(sp, cfa))
 		return CONFIRMED;
-	return sp.offset < 0 && value_distance(sp, cfa) % ABI_STACK_ALIGNMENT == 0 ? CONFIRMED
-										   : REFUTED;
+	return sp.offset < 0 && value_distance(sp, cfa) % abi->stack_alignment == 0 ? CONFIRMED
+										    : REFUTED;
 }
 
 /* A function leaves with the stack as it found it. A guessed exit can refute, but not confirm. */

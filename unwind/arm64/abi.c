@@ -47,6 +47,8 @@ static const struct rule entry_rule = {
 
 const struct abi abi_arm64 = {
 	.arch = ARCH_ARM64,
+	.word_size = ARM64_WORD,
+	.stack_alignment = 16,
 	.register_count = ARM64_PC + 1,
 	.program_counter = ARM64_PC,
 	.stack_pointer = ARM64_SP,

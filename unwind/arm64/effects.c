@@ -140,9 +140,9 @@ static void add_access(const struct access *access, uint8_t base, struct instruc
 		int i = access->registers[0] == base ? 1 - turn : turn;
 		uint8_t reg = access->registers[i];
 
-		if (reg != NO_REGISTER && access->size == ABI_WORD)
+		if (reg != NO_REGISTER && access->size == ARM64_WORD)
 			emit(to, access->is_load ? EFFECT_LOAD : EFFECT_STORE, reg, base,
-			     start + (int64_t)i * ABI_WORD);
+			     start + (int64_t)i * ARM64_WORD);
 		else if (access->is_load)
 			clobber(to, reg);
 	}
@@ -176,7 +176,7 @@ static void access_one(uint32_t word, struct instruction *to)
 {
 	unsigned size = 1 << a64_field(word, 30, 2), kind = a64_field(word, 22, 2);
 	unsigned indexing = a64_field(word, 10, 2);
-	bool is_prefetch = size == ABI_WORD && kind == 2;
+	bool is_prefetch = size == ARM64_WORD && kind == 2;
 	uint8_t reg = is_vector(word) || is_prefetch ? NO_REGISTER : unless_zero(a64_rd(word));
 	struct access access = { .registers = { reg, NO_REGISTER }, .size = size, .is_load = kind };
 
@@ -214,10 +214,11 @@ static void load_authenticated(uint32_t word, struct instruction *to)
 {
 	const struct access access = {
 		.registers = { unless_zero(a64_rd(word)), NO_REGISTER },
-		.size = ABI_WORD,
+		.size = ARM64_WORD,
 		.is_load = true,
 		.moves_base = a64_field(word, 11, 1),
-		.offset = (a64_signed_field(word, 22, 1) * 512 + a64_field(word, 12, 9)) * ABI_WORD,
+		.offset =
+			(a64_signed_field(word, 22, 1) * 512 + a64_field(word, 12, 9)) * ARM64_WORD,
 	};
 
 	add_access(&access, a64_rn(word), to);
@@ -264,7 +265,7 @@ static void access_vectors(uint32_t word, struct instruction *to)
 		clobber(to, a64_rn(word));
 	else
 		emit(to, EFFECT_SUM, a64_rn(word), a64_rn(word),
-		     counts[a64_field(word, 12, 4)] * ABI_WORD << a64_field(word, 30, 1));
+		     counts[a64_field(word, 12, 4)] * ARM64_WORD << a64_field(word, 30, 1));
 }
 
 static void access_memory(uint32_t word, struct instruction *to)

@@ -55,7 +55,7 @@ static void leave_frame(const struct go_frame *frame, uint8_t base, int32_t offs
 	}
 	rule->return_address = frame->size ? place_at(PLACE_CFA, -size) : place_sum(ARM64_LR, 0);
 	if (frame->size && instruction_at(frame, frame->address) != STUR_FP)
-		rule_save(rule, ARM64_FP, place_at(PLACE_CFA, -size - ABI_WORD));
+		rule_save(rule, ARM64_FP, place_at(PLACE_CFA, -size - ARM64_WORD));
 	if (rule->is_signal)
 		rule_save(rule, ARM64_LR, place_at(PLACE_CFA, -PLANTED_SIZE));
 }
@@ -67,12 +67,12 @@ static void leave_crosscall2(const struct go_frame *frame, struct rule *rule)
 	rule->lost_registers = 0;
 	if (!frame->size || !count(frame, save_c_record))
 		return;
-	rule->return_address = place_at(PLACE_CFA, C_SAVED_RECORD + ABI_WORD - frame->size);
+	rule->return_address = place_at(PLACE_CFA, C_SAVED_RECORD + ARM64_WORD - frame->size);
 	rule_save(rule, ARM64_FP, place_at(PLACE_CFA, C_SAVED_RECORD - frame->size));
 	for (int number = 19; number < ARM64_FP; number++)
-		rule_save(
-			rule, number,
-			place_at(PLACE_CFA, C_SAVED_X19 + (number - 19) * ABI_WORD - frame->size));
+		rule_save(rule, number,
+			  place_at(PLACE_CFA,
+				   C_SAVED_X19 + (number - 19) * ARM64_WORD - frame->size));
 }
 
 /* Its caller has no frame yet, and so is left as if a signal had interrupted it. */
@@ -109,7 +109,7 @@ static void leave_switch(const struct go_frame *frame, struct rule *rule)
 	else if (go_is_runtime(frame, "systemstack"))
 		leave_frame(frame, PLACE_GO_SWITCH, 0, rule);
 	else
-		leave_frame(frame, ARM64_FP, ABI_WORD, rule);
+		leave_frame(frame, ARM64_FP, ARM64_WORD, rule);
 }
 
 void go_make_arm64_rule(const struct go_frame *frame, struct rule *rule)

@@ -53,13 +53,13 @@ static bool makes_call(const struct surroundings *around, int64_t index, uint16_
 static void make_signal_rule(struct rule *rule)
 {
 	const int siginfo_size = 128, sigcontext_in_ucontext = 176;
-	const int x0 = siginfo_size + sigcontext_in_ucontext + ABI_WORD;
+	const int x0 = siginfo_size + sigcontext_in_ucontext + ARM64_WORD;
 
 	rule->is_signal = true;
 	for (int i = ARM64_X0; i <= ARM64_LR; i++)
-		rule_save(rule, i, place_at(ARM64_SP, x0 + i * ABI_WORD));
-	rule->cfa = place_at(ARM64_SP, x0 + ARM64_SP * ABI_WORD);
-	rule->return_address = place_at(ARM64_SP, x0 + ARM64_PC * ABI_WORD);
+		rule_save(rule, i, place_at(ARM64_SP, x0 + i * ARM64_WORD));
+	rule->cfa = place_at(ARM64_SP, x0 + ARM64_SP * ARM64_WORD);
+	rule->return_address = place_at(ARM64_SP, x0 + ARM64_PC * ARM64_WORD);
 }
 
 static bool is_clone(const struct surroundings *around, int syscall)

@@ -73,6 +73,8 @@ static const struct rule entry_rule = {
 
 const struct abi abi_x86_64 = {
 	.arch = ARCH_X86_64,
+	.word_size = X86_64_WORD,
+	.stack_alignment = 16,
 	.register_count = X86_64_RIP + 1,
 	.program_counter = X86_64_RIP,
 	.stack_pointer = X86_64_RSP,

@@ -74,14 +74,15 @@ static bool emit(struct translation *t, enum effect_kind kind, uint8_t reg, uint
 
 static bool push(struct translation *t, uint8_t reg)
 {
-	return emit(t, EFFECT_STORE, reg, SP, -ABI_WORD) && emit(t, EFFECT_SUM, SP, SP, -ABI_WORD);
+	return emit(t, EFFECT_STORE, reg, SP, -X86_64_WORD) &&
+	       emit(t, EFFECT_SUM, SP, SP, -X86_64_WORD);
 }
 
 static bool pop(struct translation *t, uint8_t reg)
 {
 	if (reg != NO_REGISTER)
 		emit(t, EFFECT_LOAD, reg, SP, 0);
-	return reg == SP || emit(t, EFFECT_SUM, SP, SP, ABI_WORD);
+	return reg == SP || emit(t, EFFECT_SUM, SP, SP, X86_64_WORD);
 }
 
 /* Copies a register, a word of memory or an entry of a table to @reg. */
@@ -91,10 +92,10 @@ static bool fetch(struct translation *t, uint8_t reg, const ZydisDecodedOperand 
 
 	if (register_in(source, 64) != NO_REGISTER)
 		return emit(t, EFFECT_SUM, reg, register_in(source, 64), 0);
-	if (!address_in(t, source, &effect) || !effect.size || effect.size > ABI_WORD)
+	if (!address_in(t, source, &effect) || !effect.size || effect.size > X86_64_WORD)
 		return false;
 	if (effect.index == NO_REGISTER)
-		return effect.size == ABI_WORD &&
+		return effect.size == X86_64_WORD &&
 		       emit(t, EFFECT_LOAD, reg, effect.base, effect.offset);
 	/* An index that is scaled cannot be the table. */
 	if (source->mem.scale > 1)
@@ -200,7 +201,7 @@ static bool translate_data(struct translation *t)
 		return translate_compare(t);
 	case ZYDIS_MNEMONIC_AND:
 		t->to->aligns_stack = register_in(first, 64) == SP && is_immediate(second) &&
-				      second->imm.value.s == -ABI_STACK_ALIGNMENT;
+				      second->imm.value.s == -abi_x86_64.stack_alignment;
 		/* A mask tells no length: the table may leave out the cases that cannot happen. */
 		emit(t, EFFECT_LIMIT, NO_REGISTER, NO_REGISTER, 0);
 		return false;
@@ -288,7 +289,7 @@ static bool translate_flow(struct translation *t)
 		/* The resolver takes away the two words that the PLT has pushed for it. */
 		if (to->target_slot &&
 		    x86_64_is_lazy_binding(t->reader, t->address, to->target_slot))
-			emit(t, EFFECT_SUM, SP, SP, 2 * ABI_WORD);
+			emit(t, EFFECT_SUM, SP, SP, 2 * X86_64_WORD);
 		return true;
 	case ZYDIS_CATEGORY_CALL:
 		translate_transfer(t, FLOW_CALL);
@@ -356,7 +357,7 @@ static bool decode(struct code_reader *reader, uint64_t address, struct instruct
 	t.next = address + t.from.length;
 	t.to = instruction;
 	if (may_end_retpoline(bytes, size) && x86_64_ends_retpoline(reader, address))
-		return leave_by_retpoline(&t, ABI_WORD);
+		return leave_by_retpoline(&t, X86_64_WORD);
 	if (!translate_flow(&t) && !translate_data(&t))
 		clobber_outputs(&t);
 	if (may_enter_handler(bytes, size) && x86_64_enters_handler(reader, address)) {
@@ -388,7 +389,7 @@ static const struct instruction plain_return = {
 	.flow = FLOW_RETURN,
 	.effect_count = 2,
 	.effects = { { EFFECT_LOAD, PC, SP, NO_REGISTER },
-		     { EFFECT_SUM, SP, SP, NO_REGISTER, .offset = ABI_WORD } },
+		     { EFFECT_SUM, SP, SP, NO_REGISTER, .offset = X86_64_WORD } },
 };
 
 const struct instruction_set decoder_x86_64 = {

@@ -47,15 +47,16 @@ static struct place find_cfa(const struct go_frame *frame, const struct nearby *
 
 	if (frame->function.flags & PCLNTAB_WRITES_SP) {
 		if (frame->is_return && has_passed(frame, "asmcgocall", save_packed_depth))
-			return place_sum(PLACE_GO_PACKED_CGO_CALL, frame->size + ABI_WORD);
+			return place_sum(PLACE_GO_PACKED_CGO_CALL, frame->size + X86_64_WORD);
 		if (has_own_rbp(frame, code))
-			return place_sum(X86_64_RBP, 2 * ABI_WORD);
+			return place_sum(X86_64_RBP, 2 * X86_64_WORD);
 		if (!frame->size && go_is_runtime(frame, "asmcgocall"))
-			return place_sum(is_in_c ? PLACE_GO_CGO_CALL : PLACE_GO_SWITCH, ABI_WORD);
+			return place_sum(is_in_c ? PLACE_GO_CGO_CALL : PLACE_GO_SWITCH,
+					 X86_64_WORD);
 		if (!frame->size && go_is_runtime(frame, "systemstack"))
-			return place_sum(PLACE_GO_SWITCH, ABI_WORD);
+			return place_sum(PLACE_GO_SWITCH, X86_64_WORD);
 	}
-	return place_sum(X86_64_RSP, frame->size + ABI_WORD);
+	return place_sum(X86_64_RSP, frame->size + X86_64_WORD);
 }
 
 /* C enters Go through assembly that saves C's registers below rbp, in this order. */
@@ -65,7 +66,7 @@ static void restore_c_registers(struct rule *rule)
 					 X86_64_R15 };
 
 	for (int i = 0; i < (int)ARRAY_SIZE(saved); i++)
-		rule_save(rule, saved[i], place_at(PLACE_CFA, (i - 7) * ABI_WORD));
+		rule_save(rule, saved[i], place_at(PLACE_CFA, (i - 7) * X86_64_WORD));
 }
 
 static void leave_frame(const struct go_frame *frame, struct rule *rule)
@@ -78,9 +79,9 @@ static void leave_frame(const struct go_frame *frame, struct rule *rule)
 	else
 		image_read(frame->image, frame->address, code.after, sizeof(code.after));
 	rule->cfa = find_cfa(frame, &code);
-	rule->return_address = place_at(PLACE_CFA, -ABI_WORD);
+	rule->return_address = place_at(PLACE_CFA, -X86_64_WORD);
 	if (frame->size && !is_about_to_save_rbp(&code))
-		rule_save(rule, X86_64_RBP, place_at(PLACE_CFA, -2 * ABI_WORD));
+		rule_save(rule, X86_64_RBP, place_at(PLACE_CFA, -2 * X86_64_WORD));
 	if (frame->is_return && strcmp(frame->function.name, "crosscall2") == 0)
 		restore_c_registers(rule);
 }

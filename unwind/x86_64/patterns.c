@@ -65,11 +65,11 @@ static void make_signal_rule(struct rule *rule)
 					 X86_64_R13, X86_64_R14, X86_64_R15, X86_64_RDI, X86_64_RSI,
 					 X86_64_RBP, X86_64_RBX, X86_64_RDX, X86_64_RAX, X86_64_RCX,
 					 X86_64_RSP, X86_64_RIP };
-	const int sigcontext = 5 * ABI_WORD;
+	const int sigcontext = 5 * X86_64_WORD;
 
 	rule->is_signal = true;
 	for (int i = 0; i < (int)ARRAY_SIZE(order); i++) {
-		struct place place = place_at(X86_64_RSP, sigcontext + i * ABI_WORD);
+		struct place place = place_at(X86_64_RSP, sigcontext + i * X86_64_WORD);
 
 		if (order[i] == X86_64_RSP)
 			rule->cfa = place;
@@ -117,8 +117,8 @@ static bool make_clone_rule(const struct surroundings *around, bool is_return, s
 		return false;
 	rule->is_root = REACH >= child;
 	rule->is_root_in_child = !rule->is_root;
-	rule->cfa = place_sum(X86_64_RSP, ABI_WORD);
-	rule->return_address = place_at(PLACE_CFA, -ABI_WORD);
+	rule->cfa = place_sum(X86_64_RSP, X86_64_WORD);
+	rule->return_address = place_at(PLACE_CFA, -X86_64_WORD);
 	return rule->is_root || !is_return;
 }
 
@@ -156,7 +156,7 @@ bool x86_64_recognise_pattern(struct code_reader *reader, uint64_t address, bool
 bool x86_64_is_lazy_binding(struct code_reader *reader, uint64_t address, uint64_t slot)
 {
 	uint8_t push[6] = { 0xff, 0x35 }, found[sizeof(push)];
-	uint32_t displacement = slot - ABI_WORD - address;
+	uint32_t displacement = slot - X86_64_WORD - address;
 
 	memcpy(push + 2, &displacement, sizeof(displacement));
 	return code_reader_read(reader, address - sizeof(found), found, sizeof(found)) ==
