@@ -15,8 +15,8 @@
  * batch (drain_round.h), sorts it by time, drops the events of bystanders (processes that are not
  * targets), and joins the two ends of each wait into one sample (wait_joiner.h).
  *
- * watch.h is the side band alone, for the library. ptrace/ is a separate source, which
- * does stop each thread to take one sample of it.
+ * watch.h is the side band alone, for the library. ptrace/ is a separate source, which does stop
+ * each thread to take one sample of it.
  *
  * Start reading at sampler_start() and sampler_drain() in sampler.c.
  */
