@@ -23,6 +23,17 @@ enum snapshot_result {
 	SNAPSHOT_MISSING, /* its page could not be copied */
 };
 
+/* The range that holds @address, or NULL. */
+static inline const struct snapshot_range *snapshot_range_at(const struct snapshot *snapshot,
+							     uint64_t address)
+{
+	for (uint32_t i = 0; i < snapshot->range_count; i++) {
+		if (address - snapshot->ranges[i].address < snapshot->ranges[i].size)
+			return &snapshot->ranges[i];
+	}
+	return NULL;
+}
+
 /* The @size bytes at @offset must be within the range. */
 void snapshot_range_read(const struct snapshot_range *range, size_t offset, void *to, size_t size);
 

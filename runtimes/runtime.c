@@ -3,12 +3,23 @@
 #include <errno.h>
 
 /* Where two claim the same generated code, the earlier is asked first. */
-extern const struct runtime luajit_runtime;
-static const struct runtime *const runtimes[] = { &luajit_runtime };
+extern const struct runtime luajit_runtime, go_runtime, hotspot_runtime, v8_runtime;
+static const struct runtime *const runtimes[] = { &luajit_runtime, &go_runtime, &hotspot_runtime,
+						  &v8_runtime };
+_Static_assert(ARRAY_SIZE(runtimes) <= MAX_EXTENSIONS, "each runtime has an extension");
 
 const struct runtime *runtime_at(size_t index)
 {
 	return index < ARRAY_SIZE(runtimes) ? runtimes[index] : NULL;
+}
+
+struct unwind_extensions runtime_extensions(void)
+{
+	struct unwind_extensions extensions = { ARRAY_SIZE(runtimes) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
+		extensions.items[i] = runtimes[i]->unwinding;
+	return extensions;
 }
 
 const struct language *runtime_language(uint8_t number)
@@ -40,7 +51,9 @@ static struct error *recognise(const struct image *image, uint32_t hidden, struc
 			       struct runtime_build **link)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
-		OWNED(error_free) struct error *error = runtimes[i]->recognise(image, link);
+		OWNED(error_free)
+		struct error *error =
+			runtimes[i]->recognise ? runtimes[i]->recognise(image, link) : NULL;
 
 		if (error && error->code != ENOTSUP)
 			return TAKE(error);

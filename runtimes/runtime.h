@@ -27,6 +27,7 @@
 #include "core/event.h"
 #include "modules/image.h"
 #include "runtimes/memory.h"
+#include "unwind/extension.h"
 #include "unwind/hook.h"
 
 struct language {
@@ -71,6 +72,9 @@ struct native_frame {
 typedef VECTOR(struct frame *) frame_list;
 
 struct runtime {
+	/* What the unwinder must know of its code. One with no frames of its own has only this. */
+	struct unwind_extension unwinding;
+
 	struct language language;
 
 	/* Leaves *@found alone if @image has none. The code is ENOTSUP for an unknown build. */
@@ -100,6 +104,9 @@ struct runtime {
 
 /* The rows of the table, from 0; NULL after the last. */
 const struct runtime *runtime_at(size_t index);
+
+/* Those of all the rows, for unwinder_new(). */
+struct unwind_extensions runtime_extensions(void);
 
 /* NULL for native code, and for a language of a later release. */
 const struct language *runtime_language(uint8_t number);

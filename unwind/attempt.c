@@ -32,25 +32,21 @@ static bool makes_progress(const struct walk *walk, const struct attempt *attemp
 	return walk_range_at(walk, to).address != walk_range_at(walk, from).address;
 }
 
-/*
- * HotSpot's interpreter pushes a return address and jumps. Such an address in generated code is
- * believed if the frame pointer there leads to a record further up, with an address of code.
- */
-static bool returns_to_interpreter(const struct walk *walk, struct attempt *attempt)
+/* Within generated code, an extension may accept a return address that follows no call. */
+static bool is_accepted(const struct walk *walk, struct attempt *attempt)
 {
-	struct frame_state *caller = &attempt->state;
-	uint64_t record, address;
+	const struct rule *rule = attempt->rule;
 
 	if (!attempt->site.frame || attempt->site.frame->kind != FRAME_JIT ||
 	    walk->site.frame->kind != FRAME_JIT ||
-	    (attempt->rule->method == FOUND_BY_ANALYSIS &&
-	     attempt->rule->certainty == CERTAINTY_GUESSED))
+	    (rule->method == FOUND_BY_ANALYSIS && rule->certainty == CERTAINTY_GUESSED))
 		return false;
-	return frame_state_register(caller, walk->abi->frame_pointer, &record) == EVAL_OK &&
-	       record >= frame_state_sp(caller) &&
-	       frame_state_load(caller, record + walk->abi->word_size, walk->abi->word_size,
-				&address) == EVAL_OK &&
-	       space_find(walk->space, address & caller->code_mask);
+	for_each_extension(extension, &walk->sites->extensions) {
+		if (extension->accepts_caller &&
+		    extension->accepts_caller(walk->space, &attempt->state))
+			return true;
+	}
+	return false;
 }
 
 /* Whether the signal that the walk has come to was raised because @address holds no code. */
@@ -81,7 +77,7 @@ struct error *attempt_try(struct walk *walk, const struct rule *rule, struct att
 	if (rule->is_signal && !attempt->site.frame && is_fetch_fault(walk, key.address))
 		TRY(sites_make_unmapped(walk->sites, walk->abi->entry_rule, &attempt->site));
 	if (!attempt->site.is_plausible)
-		attempt->site.is_plausible = returns_to_interpreter(walk, attempt);
+		attempt->site.is_plausible = is_accepted(walk, attempt);
 	return NULL;
 }
 
@@ -107,7 +103,7 @@ static bool leads_to_other_stack(const struct walk *walk, const struct attempt *
 {
 	const struct rule *rule = attempt->rule;
 
-	if (place_is_of_go(&rule->cfa))
+	if (rule->cfa.base == PLACE_COMPUTED)
 		return true;
 	return rule->method == FOUND_BY_CFI && walk->site.is_return &&
 	       walk->site.method == FOUND_BY_CFI &&
@@ -138,7 +134,7 @@ static bool lacks_only_other_stack(const struct walk *walk, const struct attempt
 
 	if (!leads_to_other_stack(walk, attempt))
 		return false;
-	return place_is_of_go(&attempt->rule->cfa) || !is_past_end_of_copy(walk, attempt) ||
+	return attempt->rule->cfa.base == PLACE_COMPUTED || !is_past_end_of_copy(walk, attempt) ||
 	       (!walk_range_at(walk, sp + MAX_ABOVE_SWITCH).size &&
 		attempt->fault_address - sp > MAX_USUAL_FRAME);
 }
@@ -160,4 +156,21 @@ bool attempt_end_if_not_copied(struct walk *walk, const struct attempt *attempt)
 		walk_end(walk, STACK_TRUNCATED);
 	}
 	return walk->has_ended;
+}
+
+void attempt_conclude(struct walk *walk, const struct attempt *attempt, enum stack_end otherwise)
+{
+	if (attempt->site.is_plausible)
+		attempt_commit(walk, attempt);
+	else if (!attempt_end_if_not_copied(walk, attempt))
+		walk_end(walk, otherwise);
+}
+
+struct error *attempt_last(struct walk *walk, const struct rule *rule, enum stack_end otherwise)
+{
+	struct attempt attempt;
+
+	TRY(attempt_try(walk, rule, &attempt));
+	attempt_conclude(walk, &attempt, otherwise);
+	return NULL;
 }

@@ -28,3 +28,10 @@ bool attempt_is_cut_off(const struct walk *walk, const struct attempt *attempt);
 
 /* Ends the walk if what the rule needed is not in the snapshot. Returns whether it has ended. */
 bool attempt_end_if_not_copied(struct walk *walk, const struct attempt *attempt);
+
+/* Commits a plausible attempt. Else ends the walk, as not copied or for the reason @otherwise. */
+void attempt_conclude(struct walk *walk, const struct attempt *attempt, enum stack_end otherwise);
+
+/* Tries @rule, and concludes. */
+MUST_CHECK struct error *attempt_last(struct walk *walk, const struct rule *rule,
+				      enum stack_end otherwise);

@@ -117,77 +117,102 @@ static bool compile_frame(Dwarf_Frame *frame, const struct abi *abi, struct rule
 	return true;
 }
 
-static bool keep_expression(struct cfi *cfi, struct place *place)
+/* An op has padding, which must be zeros for equal expressions to be equal as bytes. */
+static bool keep_expression(struct rule_cache *cache, struct place *place)
 {
-	if (!place->ops)
-		return true;
-	place->ops = expression_pool_add(&cfi->expressions, place->ops, place->op_count);
+	OWNED(free) Dwarf_Op *ops = place->ops ? calloc(place->op_count, sizeof(*ops)) : NULL;
+
+	if (!ops)
+		return !place->ops;
+	for (size_t i = 0; i < place->op_count; i++) {
+		ops[i].atom = place->ops[i].atom;
+		ops[i].number = place->ops[i].number;
+		ops[i].number2 = place->ops[i].number2;
+		ops[i].offset = place->ops[i].offset;
+	}
+	place->ops = rule_cache_intern(cache, ops, place->op_count * sizeof(*ops));
 	return place->ops;
 }
 
 /*
- * The range of addresses that libdw gives with a frame can be stale, so no rule is shared by it.
- * Its expressions last only as long as the frame or the table, so the rule gets copies.
+ * The range of addresses that libdw gives with a row can be stale, so a rule is made for just one
+ * address. The row's expressions do not outlast it, so the rule gets copies.
  */
-static struct error *compile(struct cfi *cfi, const struct cfi_table *table, const struct abi *abi,
-			     uint64_t address, struct rule *rule, bool *found)
+static struct error *compile(const struct location *at, const struct cfi_table *table,
+			     struct rule *rule, bool *found)
 {
-	OWNED(free) Dwarf_Frame *frame = cfi_table_find(table, address);
+	OWNED(free) Dwarf_Frame *frame = cfi_table_find(table, at->address - at->is_return);
 
-	*found = frame && compile_frame(frame, abi, rule);
+	*found = frame && compile_frame(frame, at->abi, rule);
 	if (!*found)
 		return NULL;
-	TRY_ALLOC(keep_expression(cfi, &rule->cfa) && keep_expression(cfi, &rule->return_address));
+	TRY_ALLOC(keep_expression(at->cache, &rule->cfa) &&
+		  keep_expression(at->cache, &rule->return_address));
 	for (unsigned i = 0; i < rule->saved_count; i++)
-		TRY_ALLOC(keep_expression(cfi, &rule->saved[i].place));
+		TRY_ALLOC(keep_expression(at->cache, &rule->saved[i].place));
 	return NULL;
 }
 
-static struct error *open_debug_frame(struct cfi_table *frame, struct image *image,
-				      enum cfi_holder kind)
+static struct error *find_in_generated(const struct location *at, struct rule *rule, bool *found)
 {
-	struct image *holder = image;
-
-	if (kind == CFI_IN_DEBUG_FILE)
-		TRY(search_debug_file(image, &holder));
-	else if (kind == CFI_IN_DEBUGDATA)
-		TRY(debugdata_open(image, &holder));
-	return holder ? cfi_table_open_debug_frame(frame, holder) : NULL;
-}
-
-struct error *cfi_compile(struct cfi *cfi, struct image *image, const struct abi *abi,
-			  uint64_t address, struct rule *rule, bool *found)
-{
-	if (!cfi->has_tried_eh_frame) {
-		cfi->has_tried_eh_frame = true;
-		TRY(cfi_table_open_eh_frame(&cfi->eh_frame, image));
-	}
-	TRY(compile(cfi, &cfi->eh_frame, abi, address, rule, found));
-	for (unsigned i = 0; !*found && i < CFI_HOLDER_COUNT; i++) {
-		if (i == cfi->holders_tried)
-			TRY(open_debug_frame(&cfi->debug_frames[i], image, cfi->holders_tried++));
-		TRY(compile(cfi, &cfi->debug_frames[i], abi, address, rule, found));
-	}
-	return NULL;
-}
-
-struct error *cfi_compile_generated(struct cfi *cfi, struct code_source *source,
-				    const struct abi *abi, uint64_t address, struct rule *rule,
-				    bool *found)
-{
-	CLEANUP(cfi_table_deinit) struct cfi_table frame = { 0 };
+	CLEANUP(cfi_table_deinit) struct cfi_table table = { 0 };
+	struct code_source *source = at->code.source;
 	struct eh_frame eh_frame;
 
-	*found = false;
-	if (!source || !source->find_eh_frame || !source->find_eh_frame(source, address, &eh_frame))
-		return NULL;
-	TRY(cfi_table_open_generated(&frame, &eh_frame, abi->arch));
-	return compile(cfi, &frame, abi, address, rule, found);
+	if (source && source->find_eh_frame &&
+	    source->find_eh_frame(source, at->address - at->is_return, &eh_frame))
+		TRY(cfi_table_open_generated(&table, &eh_frame, at->abi->arch));
+	return compile(at, &table, rule, found);
 }
 
-bool cfi_leads_to_frame(const struct cfi *cfi, const struct abi *abi, uint64_t address)
+struct error *cfi_find_in_eh_frame(const struct location *at, struct rule *rule, bool *found)
 {
-	const struct cfi_table *table = &cfi->eh_frame;
+	struct cfi_table *table = &at->cache->eh_frame;
+
+	if (!at->code.image)
+		return find_in_generated(at, rule, found);
+	if (!table->is_sought) {
+		table->is_sought = true;
+		TRY(cfi_table_open_eh_frame(table, at->code.image));
+	}
+	return compile(at, table, rule, found);
+}
+
+static struct error *open_debug_frame(struct cfi_table *table, struct image *image,
+				      enum debug_frame_file kind)
+{
+	struct image *file = image;
+
+	table->is_sought = true;
+	if (kind == DEBUG_FRAME_IN_DEBUG_FILE)
+		TRY(search_debug_file(image, &file));
+	else if (kind == DEBUG_FRAME_IN_DEBUGDATA)
+		TRY(debugdata_open(image, &file));
+	return file ? cfi_table_open_debug_frame(table, file) : NULL;
+}
+
+struct error *cfi_find_in_debug_frame(const struct location *at, struct rule *rule, bool *found)
+{
+	for (unsigned i = 0; at->code.image && !*found && i < DEBUG_FRAME_FILE_COUNT; i++) {
+		struct cfi_table *table = &at->cache->debug_frames[i];
+
+		if (!table->is_sought)
+			TRY(open_debug_frame(table, at->code.image, i));
+		TRY(compile(at, table, rule, found));
+	}
+	return NULL;
+}
+
+struct error *cfi_find(const struct location *at, struct rule *rule, bool *found)
+{
+	TRY(cfi_find_in_eh_frame(at, rule, found));
+	return cfi_find_in_debug_frame(at, rule, found);
+}
+
+bool cfi_leads_to_frame(const struct location *at)
+{
+	const struct cfi_table *table = &at->cache->eh_frame;
+	uint64_t address = at->address - at->is_return;
 	OWNED(free) Dwarf_Frame *frame = cfi_table_find(table, address);
 	OWNED(free) Dwarf_Frame *next_frame = NULL;
 	struct rule next;
@@ -195,14 +220,6 @@ bool cfi_leads_to_frame(const struct cfi *cfi, const struct abi *abi, uint64_t a
 
 	if (frame && dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address)
 		next_frame = cfi_table_find(table, end);
-	return next_frame && compile_frame(next_frame, abi, &next) && !next.is_root &&
-	       !next.is_signal && !rule_is_frameless(&next, abi);
-}
-
-void cfi_deinit(struct cfi *cfi)
-{
-	expression_pool_deinit(&cfi->expressions);
-	cfi_table_deinit(&cfi->eh_frame);
-	for (unsigned i = 0; i < CFI_HOLDER_COUNT; i++)
-		cfi_table_deinit(&cfi->debug_frames[i]);
+	return next_frame && compile_frame(next_frame, at->abi, &next) && !next.is_root &&
+	       !next.is_signal && !rule_is_frameless(&next, at->abi);
 }

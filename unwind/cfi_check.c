@@ -1,8 +1,9 @@
 #include "unwind/cfi_check.h"
 
 #include "unwind/analysis/analysis.h"
+#include "unwind/analysis/lookahead.h"
+#include "unwind/cfi.h"
 #include "unwind/cfi_guard.h"
-#include "unwind/frame_state.h"
 
 /*
  * Assembly often has CFI that says nothing, and so claims that there is no frame. And the CFI
@@ -15,12 +16,10 @@ static struct error *check_empty(const struct location *at, const struct rule *c
 
 	if (at->is_return && !cfi->is_signal)
 		TRY(rule_cache_follows_call(at, &follows_call));
-	if (follows_call && (!is_frameless || cfi_leads_to_frame(&at->cache->cfi, at->abi,
-								 at->address - at->is_return)))
+	if (follows_call && (!is_frameless || cfi_leads_to_frame(at)))
 		return NULL;
-	TRY(location_analyse(at,
-			     at->is_return && follows_call ? CERTAINTY_LIKELY : CERTAINTY_PROVEN,
-			     &derived, &found));
+	TRY(analysis_derive(at, at->is_return && follows_call ? CERTAINTY_LIKELY : CERTAINTY_PROVEN,
+			    &derived, &found));
 	if (found && follows_call)
 		*holds = rule_is_frameless(&derived, at->abi) && !derived.is_root_in_child;
 	else if (found)
@@ -54,7 +53,7 @@ static struct error *check_inexact_cfi(const struct location *at, const struct r
 	struct rule derived;
 	bool found;
 
-	TRY(location_analyse(at, CERTAINTY_LIKELY, &derived, &found));
+	TRY(analysis_derive(at, CERTAINTY_LIKELY, &derived, &found));
 	if (found)
 		*holds = !derived.is_signal && !derived.is_root_in_child &&
 			 (derived.is_root ? cfi->is_root || derived.certainty < CERTAINTY_PROVEN
@@ -112,7 +111,7 @@ static struct error *find_sp_offset(const struct location *at, uint64_t address,
 
 	there.address = address;
 	there.is_return = is_return;
-	TRY(location_compile_cfi(&there, &rule, rests_on_sp));
+	TRY(cfi_find(&there, &rule, rests_on_sp));
 	*rests_on_sp = *rests_on_sp && rule_rests_on(&rule, at->abi->stack_pointer);
 	*offset = *rests_on_sp ? rule.cfa.offset : 0;
 	return NULL;
@@ -139,7 +138,7 @@ static struct error *check_lost_sp(const struct location *at, const struct looka
  */
 static bool is_proved_by_thread(const struct location *at, const struct rule *cfi)
 {
-	const struct section *index = &at->cache->cfi.eh_frame.sections[CFI_INDEX];
+	const struct section *index = &at->cache->eh_frame.sections[CFI_INDEX];
 	const struct abi *abi = at->abi;
 	struct frame_state state, caller;
 	uint64_t bias, target, entry;
@@ -168,7 +167,7 @@ static struct error *check_ahead(const struct location *at, const struct rule *c
 	struct lookahead ahead;
 	int64_t offset;
 
-	TRY(analysis_look_ahead(abi, &at->code, &at->cache->callees, at->address, &ahead));
+	TRY(lookahead_find_frame(at, &ahead));
 	if (ahead.kind == LOOKAHEAD_ESCAPE) {
 		*holds = false;
 	} else if (ahead.kind == LOOKAHEAD_EXIT) {
@@ -192,10 +191,9 @@ static struct error *is_stub(const struct location *at, bool *is_one)
 	struct rule rule;
 	bool found = false;
 
-	TRY(analysis_find_tail_call(at->abi, &at->code, &at->cache->callees, at->address,
-				    &target.address));
+	TRY(lookahead_find_tail_call(at, &target.address));
 	if (target.address)
-		TRY(location_compile_cfi(&target, &rule, &found));
+		TRY(cfi_find(&target, &rule, &found));
 	*is_one = target.address && (!found || !rule.is_root);
 	return NULL;
 }
@@ -209,7 +207,7 @@ static struct error *check_root(const struct location *at, struct rule *cfi)
 	struct rule derived;
 	bool found;
 
-	TRY(location_analyse(at, CERTAINTY_LIKELY, &derived, &found));
+	TRY(analysis_derive(at, CERTAINTY_LIKELY, &derived, &found));
 	if (!found && !at->is_return && at->abi->instruction_set)
 		rule_make_dead_end(cfi, FOUND_BY_CFI);
 	if (!found || derived.is_root || derived.is_root_in_child)
@@ -221,7 +219,6 @@ static struct error *check_root(const struct location *at, struct rule *cfi)
 
 struct error *cfi_check(const struct location *at, struct rule *cfi, bool *holds)
 {
-	const struct position position = { at->address, at->is_return };
 	const struct abi *abi = at->abi;
 	enum landing landing = LANDING_NONE;
 	bool is_settled = false;
@@ -234,8 +231,7 @@ struct error *cfi_check(const struct location *at, struct rule *cfi, bool *holds
 	    (abi->has_inexact_cfi && returns_from_outside(cfi, abi)))
 		*holds = false;
 	else if (may_enter_handler(cfi, abi))
-		TRY(analysis_find_landing(abi, &at->code, &at->cache->callees, &position,
-					  &landing));
+		TRY(lookahead_find_landing(at, &landing));
 	if (landing != LANDING_NONE) {
 		distrust_frame(cfi, abi, landing);
 		return NULL;

@@ -14,7 +14,8 @@ enum cfi_section {
 
 /* All zeros is one that has no table. */
 struct cfi_table {
-	Dwarf_CFI *table;
+	bool is_sought; /* for the owner, which opens it at most once */
+	Dwarf_CFI *libdw;
 	Dwarf *dwarf;
 	Elf *elf;
 	struct memory_elf block;
@@ -22,19 +23,19 @@ struct cfi_table {
 	struct frame_table entries;
 };
 
-/* Leaves @frame without a table if @image has none, or one that would do harm. */
-MUST_CHECK struct error *cfi_table_open_debug_frame(struct cfi_table *frame,
+/* Leaves @table without a table if @image has none, or one that would do harm. */
+MUST_CHECK struct error *cfi_table_open_debug_frame(struct cfi_table *table,
 						    const struct image *image);
 
 /* The same for .eh_frame. */
-MUST_CHECK struct error *cfi_table_open_eh_frame(struct cfi_table *frame,
+MUST_CHECK struct error *cfi_table_open_eh_frame(struct cfi_table *table,
 						 const struct image *image);
 
 /* The same for the table of some generated code. */
-MUST_CHECK struct error *cfi_table_open_generated(struct cfi_table *frame,
+MUST_CHECK struct error *cfi_table_open_generated(struct cfi_table *table,
 						  const struct eh_frame *eh_frame, enum arch arch);
 
 /* The row for @address, which the caller frees; or NULL. */
-Dwarf_Frame *cfi_table_find(const struct cfi_table *frame, uint64_t address);
+Dwarf_Frame *cfi_table_find(const struct cfi_table *table, uint64_t address);
 
-void cfi_table_deinit(struct cfi_table *frame);
+void cfi_table_deinit(struct cfi_table *table);

@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "unwind/frame_state.h"
 
 /* An expression that takes more is given up. Compilers' take under ten. */

@@ -3,7 +3,6 @@
 
 #include "core/snapshot.h"
 #include "unwind/abi.h"
-#include "unwind/rule.h"
 
 enum eval_result {
 	EVAL_OK,
@@ -17,7 +16,7 @@ struct frame_state {
 	const struct snapshot *snapshot;
 	uint64_t code_mask; /* what is left of a return address without its signature */
 	uint64_t fault_address;
-	bool has_released_goroutine; /* in some callee of the frame */
+	bool has_released_coroutine; /* in some callee of the frame */
 	uint64_t known;		     /* a bit for each of @registers */
 	uint64_t registers[ARCH_REGISTER_COUNT];
 };
@@ -35,7 +34,3 @@ enum eval_result frame_state_register(const struct frame_state *state, uint64_t 
 				      uint64_t *value);
 enum eval_result frame_state_load(struct frame_state *state, uint64_t address, size_t size,
 				  uint64_t *value);
-
-/* Makes @caller the state in the calling frame, by a rule that is no root. */
-enum eval_result rule_apply(struct frame_state *state, const struct rule *rule,
-			    struct frame_state *caller);

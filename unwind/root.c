@@ -40,20 +40,6 @@ static bool is_at_top(const struct walk *walk, uint64_t sp)
 	return walk->snapshot->live_bytes && !is_far_from_top(walk, sp);
 }
 
-/* CFI calls the frame a root, but its code returns. That is believed if it leads to a caller. */
-static struct error *follow_return(struct walk *walk, const struct rule *rule)
-{
-	struct attempt attempt;
-
-	TRY(sites_next_rule(walk->sites, walk->abi, walk->space, walk_site_key(walk), &rule));
-	TRY(attempt_try(walk, rule, &attempt));
-	if (attempt.site.is_plausible)
-		attempt_commit(walk, &attempt);
-	else if (!attempt_end_if_not_copied(walk, &attempt))
-		walk_end(walk, STACK_ROOT);
-	return NULL;
-}
-
 /* A copy of a stack whose size is not known ends with a page where the stack's mapping ends. */
 static bool is_cut_off_below(const struct walk *walk, uint64_t address)
 {
@@ -85,23 +71,6 @@ static struct error *weigh_fibre_start(struct walk *walk)
 	return NULL;
 }
 
-/* No lesser rule is tried: the frame pointer would skip callers, or lead to an old stack. */
-static struct error *follow_goroutine(struct walk *walk, const struct rule *rule)
-{
-	struct attempt attempt;
-
-	if (walk->state.has_released_goroutine) {
-		walk_end(walk, STACK_ROOT);
-		return NULL;
-	}
-	TRY(attempt_try(walk, rule, &attempt));
-	if (attempt.site.is_plausible)
-		attempt_commit(walk, &attempt);
-	else if (!attempt_end_if_not_copied(walk, &attempt))
-		walk_end(walk, STACK_NO_RULE);
-	return NULL;
-}
-
 static bool is_new_thread(const struct walk *walk)
 {
 	uint64_t result;
@@ -112,14 +81,20 @@ static bool is_new_thread(const struct walk *walk)
 
 struct error *root_weigh_claim(struct walk *walk, const struct rule *rule, bool *is_claim)
 {
-	*is_claim = rule->is_root || rule->resumes_goroutine ||
+	*is_claim = rule->is_root || rule->resumes_coroutine ||
 		    (rule->is_root_in_child && is_new_thread(walk));
 	if (!*is_claim)
 		return NULL;
-	if (rule->resumes_goroutine)
-		return follow_goroutine(walk, rule);
-	if (rule->may_return)
-		return follow_return(walk, rule);
+	/* No lesser rule is tried: the frame pointer would skip callers, or lead to an old stack.
+	 */
+	if (rule->resumes_coroutine && !walk->state.has_released_coroutine)
+		return attempt_last(walk, rule, STACK_NO_RULE);
+	/* CFI calls the frame a root, but its code returns. The code wins if it leads to a caller.
+	 */
+	if (rule->may_return) {
+		TRY(walk_next_rule(walk, &rule));
+		return attempt_last(walk, rule, STACK_ROOT);
+	}
 	if (rule->is_root && !root_is_certain(rule))
 		return weigh_fibre_start(walk);
 	walk_end(walk, STACK_ROOT);

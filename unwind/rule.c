@@ -1,6 +1,6 @@
 #include "unwind/rule.h"
 
-#include "unwind/abi.h"
+#include "unwind/expression.h"
 
 void rule_init(struct rule *rule, enum frame_method method)
 {
@@ -63,4 +63,78 @@ bool rule_is_frameless(const struct rule *rule, const struct abi *abi)
 		return false;
 	return !rule->is_root && !rule->saved_count && rule->cfa.kind == PLACE_SUM &&
 	       rule->cfa.base == abi->stack_pointer && rule->cfa.offset == abi->pushed_by_call;
+}
+
+/* @cfa is NULL while the CFA itself is being found. */
+static enum eval_result evaluate(struct frame_state *state, const struct place *place,
+				 const uint64_t *cfa, uint64_t *value)
+{
+	enum eval_result result = EVAL_OK;
+
+	*value = 0;
+	if (place->kind == PLACE_UNKNOWN)
+		return EVAL_UNKNOWN;
+	if (place->base == PLACE_COMPUTED)
+		result = place->compute(state, value);
+	else if (place->ops)
+		result = expression_evaluate(state, place->ops, place->op_count, cfa, value);
+	else if (place->base == PLACE_CFA && cfa)
+		*value = *cfa;
+	else
+		result = frame_state_register(state, place->base, value);
+	*value += place->offset;
+	if (result == EVAL_OK && (place->kind == PLACE_AT || place->kind == PLACE_AT_EXPRESSION))
+		return frame_state_load(state, *value, state->abi->word_size, value);
+	return result;
+}
+
+static void set(struct frame_state *state, unsigned number, uint64_t value)
+{
+	state->registers[number] = value;
+	state->known |= BIT(number);
+}
+
+/*
+ * In an epilogue, CFI may place a register in a slot that was popped. If the snapshot has nothing
+ * below the stack pointer, the register itself holds that value.
+ */
+static bool was_popped(const struct frame_state *state, const struct place *place)
+{
+	return place->kind == PLACE_AT && place->base == PLACE_CFA &&
+	       state->fault_address < state->registers[state->abi->stack_pointer];
+}
+
+static void restore(struct frame_state *state, const struct saved_register *saved, uint64_t cfa,
+		    struct frame_state *caller)
+{
+	uint64_t value;
+	enum eval_result result = evaluate(state, &saved->place, &cfa, &value);
+
+	if (result == EVAL_OK)
+		set(caller, saved->number, value);
+	else if (result != EVAL_OUTSIDE || !was_popped(state, &saved->place))
+		caller->known &= ~BIT(saved->number);
+}
+
+enum eval_result rule_apply(struct frame_state *state, const struct rule *rule,
+			    struct frame_state *caller)
+{
+	const struct abi *abi = state->abi;
+	enum eval_result result;
+	uint64_t cfa, address;
+
+	result = evaluate(state, &rule->cfa, NULL, &cfa);
+	if (result == EVAL_OK)
+		result = evaluate(state, &rule->return_address, &cfa, &address);
+	if (result != EVAL_OK)
+		return result;
+	*caller = *state;
+	caller->known &= abi->callee_saved & ~rule->lost_registers;
+	caller->has_released_coroutine |= rule->releases_coroutine;
+	set(caller, abi->stack_pointer, cfa);
+	for (unsigned i = 0; i < rule->saved_count; i++)
+		restore(state, &rule->saved[i], cfa, caller);
+	caller->registers[abi->stack_pointer] &= ~abi->tag_bits;
+	set(caller, abi->program_counter, address & state->code_mask);
+	return caller->known & BIT(abi->stack_pointer) ? EVAL_OK : EVAL_UNKNOWN;
 }

@@ -8,19 +8,15 @@
 
 #include <elfutils/libdw.h>
 
-#include "core/arch.h"
 #include "core/stack.h"
+#include "unwind/frame_state.h"
 
 /* As the base of a place: the CFA, in place of a register. */
 #define PLACE_CFA UINT8_MAX
 
-/* Also as a base: the stack pointer before Go's runtime switched stacks, for itself or for C. */
-#define PLACE_GO_SWITCH (UINT8_MAX - 1)
-#define PLACE_GO_CGO_CALL (UINT8_MAX - 2)
-#define PLACE_GO_PACKED_CGO_CALL (UINT8_MAX - 3) /* as later releases do it on x86-64 */
-
-/* And the address at which it has saved the goroutine's registers. */
-#define PLACE_GO_SCHED (UINT8_MAX - 4)
+/* As the base of a place: what a runtime's function computes. It may lie on another stack. */
+#define PLACE_COMPUTED (UINT8_MAX - 1)
+typedef enum eval_result place_function(struct frame_state *state, uint64_t *value);
 
 enum place_kind {
 	PLACE_UNKNOWN,
@@ -36,7 +32,10 @@ struct place {
 	uint8_t base; /* one of this frame's registers, or PLACE_CFA */
 	uint16_t op_count;
 	int32_t offset;
-	const Dwarf_Op *ops; /* of an expression; they live as long as the image */
+	union {
+		const Dwarf_Op *ops; /* of an expression; they live as long as the rule cache */
+		place_function *compute;
+	};
 };
 
 struct saved_register {
@@ -64,8 +63,8 @@ struct rule {
 	bool is_planted;	   /* a runtime writes its address as if it had made a call */
 	bool frames_caller;	   /* it makes its caller's frame, so the caller has none yet */
 	bool may_be_tail_call;	 /* what it takes for the return address may be a saved register */
-	bool resumes_goroutine;	 /* Go's morestack: it leads to the thread's goroutine... */
-	bool releases_goroutine; /* ...unless one of its callees has this, and then it is a root */
+	bool resumes_coroutine;	 /* Go's morestack: it leads to the thread's goroutine... */
+	bool releases_coroutine; /* ...unless one of its callees has this, and then it is a root */
 	bool is_simple;		 /* it needs only the stack and frame pointers: see rule_finish() */
 	uint8_t saved_count;
 	int32_t frame_pointer_offset; /* of a simple rule: where that is saved from the CFA, or 0 */
@@ -74,8 +73,6 @@ struct rule {
 	struct place return_address;
 	struct saved_register saved[ARCH_REGISTER_COUNT]; /* only @saved_count of them are stored */
 };
-
-struct abi;
 
 static inline struct place place_sum(uint8_t base, int32_t offset)
 {
@@ -87,9 +84,9 @@ static inline struct place place_at(uint8_t base, int32_t offset)
 	return (struct place){ .kind = PLACE_AT, .base = base, .offset = offset };
 }
 
-static inline bool place_is_of_go(const struct place *place)
+static inline struct place place_computed(place_function *compute, int32_t offset)
 {
-	return place->base >= PLACE_GO_SCHED && place->base <= PLACE_GO_SWITCH;
+	return (struct place){ PLACE_SUM, PLACE_COMPUTED, .offset = offset, .compute = compute };
 }
 
 static inline size_t rule_size(const struct rule *rule)
@@ -117,3 +114,7 @@ static inline bool rule_rests_on(const struct rule *rule, unsigned number)
 
 /* Whether the rule is that of a function's first instruction. */
 bool rule_is_frameless(const struct rule *rule, const struct abi *abi);
+
+/* Computes the state of the calling frame from that of the called one. @rule is not a root's. */
+enum eval_result rule_apply(struct frame_state *state, const struct rule *rule,
+			    struct frame_state *caller);

@@ -1,53 +1,64 @@
-/* A rule_cache makes the rules for some code as they are asked for, and keeps them. */
+/*
+ * A rule cache keeps all that has been learnt about some code: an image's, or the anonymous code of
+ * one process. A location is an address in that code, with all that it takes to make a rule there.
+ */
 #pragma once
 
 #include "core/arena.h"
-#include "core/map.h"
-#include "core/snapshot.h"
 #include "core/table.h"
-#include "unwind/analysis/callees.h"
-#include "unwind/cfi.h"
+#include "unwind/analysis/imports.h"
+#include "unwind/analysis/jumps.h"
+#include "unwind/cfi_table.h"
+#include "unwind/extension.h"
+
+/* The files that may have a .debug_frame, in the order in which they are tried. */
+enum debug_frame_file {
+	DEBUG_FRAME_IN_IMAGE,
+	DEBUG_FRAME_IN_DEBUGDATA,
+	DEBUG_FRAME_IN_DEBUG_FILE,
+	DEBUG_FRAME_FILE_COUNT,
+};
+
+/* What holds only while the code stays the same. The maps go by address, and keep 1 + a bool. */
+struct code_facts {
+	struct map rules[FRAME_METHOD_COUNT]; /* these keep pointers: see sources.c */
+	struct map follows_call;
+	struct map may_leave, may_return; /* see callees.h */
+	struct imports imports;
+	struct jumps jumps;
+	uint64_t decoded_count;
+	struct decoded *decoded; /* recent instructions, or NULL: see code_reader.c */
+};
 
 /* All zeros is an empty one. */
 struct rule_cache {
-	struct cfi cfi;
-	struct callees callees;
-	struct map rules[FRAME_METHOD_COUNT]; /* by address */
-	struct map calls;		      /* whether an address follows a call */
-	struct map leaves;		      /* whether that call may lead out of this code */
-	struct table distinct;		      /* few rules serve many addresses */
+	struct image_part part;
+	struct code_facts facts;
+	struct cfi_table eh_frame;
+	struct cfi_table debug_frames[DEBUG_FRAME_FILE_COUNT];
+	struct table interned;
 	struct arena arena;
 };
 
-/* The one for all of @image, which owns it. Returns NULL without memory. */
-struct rule_cache *rule_cache_of(struct image *image);
-void rule_cache_deinit(struct rule_cache *cache);
-
-/* Forgets which address has which rule. The rules that it has given stay valid. */
-void rule_cache_forget_code(struct rule_cache *cache);
-
-/* A frame's position in some code. */
 struct location {
 	const struct abi *abi;
+	const struct unwind_extensions *extensions;
 	struct rule_cache *cache;
 	struct code code;
 	uint64_t address;
 	bool is_return;			 /* the frame is in the call that ends at @address */
-	const struct snapshot *snapshot; /* of a thread that is just there; or NULL */
+	const struct snapshot *snapshot; /* of a thread that was interrupted here; or NULL */
 };
 
-/* Gives the rule that @method has for @at, or NULL. It lives as long as the cache. */
-MUST_CHECK struct error *rule_cache_find(const struct location *at, enum frame_method method,
-					 const struct rule **rule);
+/* Gives the cache that @image owns. */
+MUST_CHECK struct error *rule_cache_of(struct image *image, struct rule_cache **cache);
+void rule_cache_deinit(struct rule_cache *cache);
+
+/* Forgets the facts. The rules that the cache has given stay valid. */
+void rule_cache_forget_code(struct rule_cache *cache);
+
+/* The cache's one copy of these bytes, since few rules serve many addresses. NULL without memory.
+ */
+const void *rule_cache_intern(struct rule_cache *cache, const void *bytes, size_t size);
 
 MUST_CHECK struct error *rule_cache_follows_call(const struct location *at, bool *follows_call);
-
-/* Whether the call that ends at @at may go to other code, or its callee may jump there. */
-MUST_CHECK struct error *rule_cache_may_leave_code(const struct location *at, bool *may_leave);
-
-/* These make a rule afresh, and check nothing. Analysis finds only one of at least that certainty.
- */
-MUST_CHECK struct error *location_compile_cfi(const struct location *at, struct rule *rule,
-					      bool *found);
-MUST_CHECK struct error *location_analyse(const struct location *at, enum certainty least,
-					  struct rule *rule, bool *found);

@@ -1,7 +1,5 @@
 #include "unwind/sites.h"
 
-#include "unwind/analysis/analysis.h"
-
 static struct rule_cache *anonymous_cache(struct sites *sites, const struct space *space)
 {
 	struct rule_cache *cache = map_get(&sites->anonymous, space->tag);
@@ -33,18 +31,16 @@ static struct error *locate_in_image(struct sites *sites, const struct mapping *
 	at->code = (struct code){ .image = image,
 				  .start = segment->address,
 				  .end = segment->address + segment->size };
-	at->cache = rule_cache_of(image);
-	TRY_ALLOC(at->cache);
-	return NULL;
+	return rule_cache_of(image, &at->cache);
 }
 
-/* Leaves the location without a cache if its code is not at hand. */
-static struct error *locate(struct sites *sites, const struct abi *abi, const struct space *space,
-			    struct site_key key, struct location *at)
+struct error *sites_locate(struct sites *sites, const struct abi *abi, const struct space *space,
+			   struct site_key key, struct location *at)
 {
 	const struct mapping *mapping = space_find(space, key.address - key.is_return);
 
-	*at = (struct location){ .abi = abi, .address = key.address, .is_return = key.is_return };
+	*at = (struct location){ abi, &sites->extensions, .address = key.address,
+				 .is_return = key.is_return };
 	if (!abi || !mapping)
 		return NULL;
 	if (mapping->kind == FRAME_USER)
@@ -57,36 +53,20 @@ static struct error *locate(struct sites *sites, const struct abi *abi, const st
 	return NULL;
 }
 
-/* The most trusted rule, of those less trusted than @failed if that is not NULL. */
-static struct error *best_rule(const struct sites *sites, const struct location *at,
-			       const struct rule *failed, const struct rule **rule)
-{
-	static const enum frame_method order[] = { FOUND_BY_CFI, FOUND_BY_ANALYSIS,
-						   FOUND_BY_FRAME_POINTER };
-
-	*rule = NULL;
-	for (size_t i = sites->hides_cfi; at->cache && !*rule && i < ARRAY_SIZE(order); i++) {
-		if (!failed)
-			TRY(rule_cache_find(at, order[i], rule));
-		else if (failed->method == order[i])
-			failed = NULL;
-	}
-	return NULL;
-}
-
 static struct error *describe(const struct sites *sites, const struct location *at,
 			      struct site *site)
 {
 	bool is_plausible = true;
 
-	TRY(best_rule(sites, at, NULL, &site->rule));
+	TRY(sources_find_next(at, sites->hides_cfi ? FOUND_BY_CFI : FOUND_IN_REGISTERS,
+			      &site->rule));
 	/* The kernel plants the address of the signal trampoline, which nothing has called. */
 	if (at->cache && at->is_return && !site->rule->is_signal && !site->rule->is_planted)
 		TRY(rule_cache_follows_call(at, &is_plausible));
 	site->is_plausible = is_plausible;
 	/* If this is a return address at all, it is an interpreter's, which defies analysis. */
 	if (!is_plausible && !at->code.image)
-		TRY(rule_cache_find(at, FOUND_BY_FRAME_POINTER, &site->rule));
+		TRY(sources_find(at, FOUND_BY_FRAME_POINTER, &site->rule));
 	return NULL;
 }
 
@@ -122,7 +102,7 @@ struct error *sites_find(struct sites *sites, const struct abi *abi, const struc
 	mapping = space_find(space, key.address - key.is_return);
 	if (!mapping)
 		return NULL;
-	TRY(locate(sites, abi, space, key, &at));
+	TRY(sites_locate(sites, abi, space, key, &at));
 	at.snapshot = snapshot;
 	TRY(describe(sites, &at, site));
 	site->frame = frame_of(sites->catalog, mapping, site);
@@ -141,49 +121,6 @@ struct error *sites_make_unmapped(struct sites *sites, const struct rule *rule, 
 	site->rule = rule;
 	site->is_plausible = rule != NULL;
 	return NULL;
-}
-
-struct error *sites_next_rule(struct sites *sites, const struct abi *abi, const struct space *space,
-			      struct site_key key, const struct rule **rule)
-{
-	struct location at;
-
-	TRY(locate(sites, abi, space, key, &at));
-	return best_rule(sites, &at, *rule, rule);
-}
-
-struct error *sites_may_return_to(struct sites *sites, const struct abi *abi,
-				  const struct space *space, uint64_t address, bool *may_return)
-{
-	struct location at;
-
-	*may_return = space_find(space, address - 1);
-	TRY(locate(sites, abi, space, (struct site_key){ address, .is_return = true }, &at));
-	return at.cache ? rule_cache_follows_call(&at, may_return) : NULL;
-}
-
-struct error *sites_find_callee(struct sites *sites, const struct abi *abi,
-				const struct space *space, uint64_t address, struct callee *callee)
-{
-	struct location at;
-
-	*callee = (struct callee){ 0 };
-	TRY(locate(sites, abi, space, (struct site_key){ address, .is_return = true }, &at));
-	if (at.cache)
-		TRY(analysis_find_callee(abi, &at.code, &at.cache->callees, at.address, callee));
-	if (callee->address)
-		callee->address += address - at.address;
-	return NULL;
-}
-
-struct error *sites_may_call_generated(struct sites *sites, const struct abi *abi,
-				       const struct space *space, uint64_t address, bool *may_call)
-{
-	struct location at;
-
-	*may_call = true;
-	TRY(locate(sites, abi, space, (struct site_key){ address, .is_return = true }, &at));
-	return at.cache ? rule_cache_may_leave_code(&at, may_call) : NULL;
 }
 
 void sites_expire_range(struct sites *sites, uint64_t start, uint64_t end)

@@ -7,13 +7,14 @@
 #include "core/catalog.h"
 #include "modules/space.h"
 #include "modules/store.h"
-#include "unwind/rule_cache.h"
 #include "unwind/site_table.h"
+#include "unwind/sources.h"
 
 struct sites {
 	struct catalog *catalog;
 	struct store *store;
 	struct code_source *source;
+	struct unwind_extensions extensions;
 	bool hides_cfi;
 	struct map anonymous; /* a rule_cache for the anonymous code of each space, by its tag */
 	struct site_table table;
@@ -38,25 +39,10 @@ MUST_CHECK struct error *sites_find(struct sites *sites, const struct abi *abi,
 MUST_CHECK struct error *sites_make_unmapped(struct sites *sites, const struct rule *rule,
 					     struct site *site);
 
-/* Gives the rule to try when @rule has led nowhere, or NULL. */
-MUST_CHECK struct error *sites_next_rule(struct sites *sites, const struct abi *abi,
-					 const struct space *space, struct site_key key,
-					 const struct rule **rule);
-
-/* Whether @address is in code and follows a call. It makes no site. */
-MUST_CHECK struct error *sites_may_return_to(struct sites *sites, const struct abi *abi,
-					     const struct space *space, uint64_t address,
-					     bool *may_return);
-
-/* Says what was called, if @address is a return address. The callee's address is in @space. */
-MUST_CHECK struct error *sites_find_callee(struct sites *sites, const struct abi *abi,
-					   const struct space *space, uint64_t address,
-					   struct callee *callee);
-
-/* Whether the call that ends at @address can put generated code in the callee's frame. */
-MUST_CHECK struct error *sites_may_call_generated(struct sites *sites, const struct abi *abi,
-						  const struct space *space, uint64_t address,
-						  bool *may_call);
+/* Finds the code at an address, and makes no site. @at has no cache if that is not at hand. */
+MUST_CHECK struct error *sites_locate(struct sites *sites, const struct abi *abi,
+				      const struct space *space, struct site_key key,
+				      struct location *at);
 
 /* Forgets what was learnt from anonymous code, which may have been rewritten. */
 void sites_expire(struct sites *sites);

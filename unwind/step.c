@@ -1,6 +1,7 @@
 #include "unwind/step.h"
 
 #include "core/text.h"
+#include "unwind/analysis/callees.h"
 #include "unwind/frame_record.h"
 #include "unwind/root.h"
 
@@ -157,31 +158,20 @@ static struct error *ask_hook(struct walk *walk, bool *has_answered)
 /* The return address is still this frame's own if it follows a call to the unwinding library. */
 static struct error *leave_landing(struct walk *walk)
 {
+	struct location caller = { 0 };
 	struct callee callee = { 0 };
 	struct attempt attempt;
 
 	TRY(attempt_try(walk, walk->site.rule, &attempt));
 	if (attempt.site.is_plausible)
-		TRY(sites_find_callee(walk->sites, walk->abi, walk->space, attempt.site.address,
-				      &callee));
-	if (text_starts_with(callee.import.name, "_Unwind_") ||
-	    walk->site.address - callee.address < MAX_RAISE_SIZE)
-		attempt_commit(walk, &attempt);
-	else if (!attempt_end_if_not_copied(walk, &attempt))
-		walk_end(walk, STACK_NO_RULE);
-	return NULL;
-}
-
-/* No instruction has run at the address, so all is as the call left it. */
-static struct error *leave_wild_call(struct walk *walk)
-{
-	struct attempt attempt;
-
-	TRY(attempt_try(walk, walk->site.rule, &attempt));
-	if (attempt.site.is_plausible)
-		attempt_commit(walk, &attempt);
-	else if (!attempt_end_if_not_copied(walk, &attempt))
-		walk_end(walk, STACK_NO_RULE);
+		TRY(walk_locate(walk, attempt.site.address, true, &caller));
+	if (caller.cache)
+		TRY(callees_identify(&caller, &callee));
+	if (callee.address) /* from the image's addresses to the process's */
+		callee.address += attempt.site.address - caller.address;
+	attempt.site.is_plausible &= text_starts_with(callee.import.name, "_Unwind_") ||
+				     walk->site.address - callee.address < MAX_RAISE_SIZE;
+	attempt_conclude(walk, &attempt, STACK_NO_RULE);
 	return NULL;
 }
 
@@ -217,8 +207,9 @@ struct error *step_take(struct walk *walk)
 	catch_up(walk);
 	if (rule->is_being_overwritten && !rule->is_dead_end)
 		return leave_landing(walk);
+	/* After a call to an address that holds no code, all is as the call left it. */
 	if (walk->site.frame->kind == FRAME_UNMAPPED)
-		return leave_wild_call(walk);
+		return attempt_last(walk, rule, STACK_NO_RULE);
 	if (walk->hook && !rule->is_root) {
 		bool has_answered = false;
 
@@ -250,8 +241,7 @@ struct error *step_take(struct walk *walk)
 		/* With all of the stack, this rule might have held: no lesser one is asked. */
 		if (attempt_is_cut_off(walk, attempt) && attempt_end_if_not_copied(walk, attempt))
 			return NULL;
-		TRY(sites_next_rule(walk->sites, walk->abi, walk->space, walk_site_key(walk),
-				    &rule));
+		TRY(walk_next_rule(walk, &rule));
 	}
 	return fall_back(walk, &cfi, &analysis, rule);
 }

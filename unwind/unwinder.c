@@ -1,6 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include "core/stack_pages.h"
+#include "unwind/analysis/callees.h"
 #include "unwind/step.h"
 
 #define CACHE_LINE_SIZE 64
@@ -18,7 +19,7 @@ struct unwinder {
 };
 
 struct unwinder *unwinder_new(struct catalog *catalog, struct store *store,
-			      struct code_source *source)
+			      struct code_source *source, struct unwind_extensions extensions)
 {
 	struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
 
@@ -26,6 +27,7 @@ struct unwinder *unwinder_new(struct catalog *catalog, struct store *store,
 		unwinder->sites.catalog = catalog;
 		unwinder->sites.store = store;
 		unwinder->sites.source = source;
+		unwinder->sites.extensions = extensions;
 	}
 	return unwinder;
 }
@@ -240,13 +242,16 @@ struct error *unwinder_check_entries(struct unwinder *unwinder, const struct spa
 
 	for (uint32_t i = 1; i < stack->depth; i++) {
 		const struct frame *caller = stack->frames[i];
-		bool may_enter;
+		const struct site_key key = { result->positions[i].address, .is_return = true };
+		bool may_enter = true;
+		struct location at;
 
 		if (stack->frames[i - 1]->kind != FRAME_JIT || caller->kind != FRAME_USER ||
 		    !caller->is_return)
 			continue;
-		TRY(sites_may_call_generated(&unwinder->sites, abi_of(arch), space,
-					     result->positions[i].address, &may_enter));
+		TRY(sites_locate(&unwinder->sites, abi_of(arch), space, key, &at));
+		if (at.cache)
+			TRY(callees_may_leave_code(&at, &may_enter));
 		if (!may_enter) {
 			*stack = (struct stack){ stack->frames, i, STACK_NO_RULE };
 			result->unmapped_address = 0;
@@ -297,8 +302,8 @@ struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space
 	for (uint32_t next = 1; !walk.site.rule || !walk.site.rule->is_root; next++) {
 		struct site_key key = { .method = FOUND_BY_FRAME_POINTER, .is_return = true };
 
-		/* Go's morestack and its caller make no frame records. */
-		if (walk.site.rule && walk.site.rule->resumes_goroutine) {
+		/* The chain does not cross from a scheduler's stack to its coroutine's. */
+		if (walk.site.rule && walk.site.rule->resumes_coroutine) {
 			walk_end(&walk, STACK_NO_RULE);
 			return NULL;
 		}

@@ -12,6 +12,7 @@
 #include "modules/space.h"
 #include "modules/store.h"
 #include "unwind/code.h"
+#include "unwind/extension.h"
 #include "unwind/hook.h"
 #include "unwind/unwound.h"
 
@@ -22,7 +23,7 @@ struct unwinder;
  * anonymous code. Returns NULL without memory.
  */
 struct unwinder *unwinder_new(struct catalog *catalog, struct store *store,
-			      struct code_source *source);
+			      struct code_source *source, struct unwind_extensions extensions);
 void unwinder_free(struct unwinder *unwinder);
 DEFINE_OWNED(struct unwinder, unwinder_free)
 

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "unwind/frame_state.h"
 #include "unwind/hook.h"
 #include "unwind/sites.h"
 #include "unwind/unwound.h"
@@ -55,9 +54,20 @@ static inline struct error *walk_find_site(struct walk *walk, struct site_key ke
 			  walk->depth ? NULL : walk->snapshot, site);
 }
 
-static inline struct site_key walk_site_key(const struct walk *walk)
+static inline struct error *walk_locate(struct walk *walk, uint64_t address, bool is_return,
+					struct location *at)
 {
-	return (struct site_key){ walk->site.address, walk->site.method, walk->site.is_return };
+	return sites_locate(walk->sites, walk->abi, walk->space,
+			    (struct site_key){ address, .is_return = is_return }, at);
+}
+
+/* Replaces @rule, which has led to no caller of the outermost frame, with the next best. */
+static inline struct error *walk_next_rule(struct walk *walk, const struct rule **rule)
+{
+	struct location at;
+
+	TRY(walk_locate(walk, walk->site.address, walk->site.is_return, &at));
+	return sources_find_next(&at, (*rule)->method, rule);
 }
 
 /* Whether any word from @start to @end could be a return address. That can only refute a guess. */
@@ -68,9 +78,15 @@ static inline struct error *walk_finds_return(struct walk *walk, uint64_t start,
 
 	*found = false;
 	for (uint64_t address = start, word; !*found && address < end; address += size) {
-		if (snapshot_read(walk->snapshot, address, size, &word) == SNAPSHOT_READ)
-			TRY(sites_may_return_to(walk->sites, walk->abi, walk->space,
-						word & walk->state.code_mask, found));
+		struct location at;
+
+		if (snapshot_read(walk->snapshot, address, size, &word) != SNAPSHOT_READ)
+			continue;
+		word &= walk->state.code_mask;
+		*found = space_find(walk->space, word - 1);
+		TRY(walk_locate(walk, word, true, &at));
+		if (at.cache)
+			TRY(rule_cache_follows_call(&at, found));
 	}
 	return NULL;
 }
@@ -78,11 +94,7 @@ static inline struct error *walk_finds_return(struct walk *walk, uint64_t start,
 /* The copied range that holds @address, or an empty one. */
 static inline struct snapshot_range walk_range_at(const struct walk *walk, uint64_t address)
 {
-	const struct snapshot *snapshot = walk->snapshot;
+	const struct snapshot_range *range = snapshot_range_at(walk->snapshot, address);
 
-	for (uint32_t i = 0; i < snapshot->range_count; i++) {
-		if (address - snapshot->ranges[i].address < snapshot->ranges[i].size)
-			return snapshot->ranges[i];
-	}
-	return (struct snapshot_range){ 0 };
+	return range ? *range : (struct snapshot_range){ 0 };
 }

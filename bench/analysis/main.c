@@ -12,7 +12,10 @@
 #include <string.h>
 
 #include "core/clock.h"
+#include "runtimes/runtime.h"
 #include "unwind/analysis/analysis.h"
+#include "unwind/analysis/code_reader.h"
+#include "unwind/cfi.h"
 #include "unwind/cfi_check.h"
 
 enum outcome {
@@ -32,6 +35,7 @@ struct scoring {
 	unsigned stride;
 	struct code code;
 	const struct abi *abi;
+	struct unwind_extensions extensions;
 	struct rule_cache cache;
 	uint64_t refused; /* rules from CFI that the check against the code does not let stand */
 	uint64_t check_ns;
@@ -67,10 +71,15 @@ static enum outcome compare(const struct rule *cfi, const struct rule *derived, 
 	return SAME;
 }
 
-static struct error *check(struct scoring *scoring, struct position position, struct rule cfi)
+static struct location locate(struct scoring *scoring, uint64_t address, bool is_return)
 {
-	const struct location at = { scoring->abi, &scoring->cache, scoring->code, position.address,
-				     position.is_return };
+	return (struct location){ scoring->abi,	   &scoring->extensions,
+				  &scoring->cache, scoring->code,
+				  address,	   is_return };
+}
+
+static struct error *check(struct scoring *scoring, struct location at, struct rule cfi)
+{
 	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	bool holds = true;
 
@@ -80,54 +89,52 @@ static struct error *check(struct scoring *scoring, struct position position, st
 		return NULL;
 	scoring->refused++;
 	if (scoring->is_verbose)
-		printf("%" PRIx64 " %s: CFI refused\n", position.address,
-		       position.is_return ? "return" : "leaf");
+		printf("%" PRIx64 " %s: CFI refused\n", at.address,
+		       at.is_return ? "return" : "leaf");
 	return NULL;
 }
 
-static struct error *score(struct scoring *scoring, struct position position)
+static struct error *score(struct scoring *scoring, struct location at)
 {
 	struct rule cfi, derived;
 	enum outcome outcome;
 	uint64_t start;
 	bool found;
 
-	TRY(cfi_compile(&scoring->cache.cfi, scoring->code.image, scoring->abi,
-			position.address - position.is_return, &cfi, &found));
+	TRY(cfi_find(&at, &cfi, &found));
 	if (!found)
 		return NULL;
-	TRY(check(scoring, position, cfi));
+	TRY(check(scoring, at, cfi));
 	start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	TRY(analysis_derive(scoring->abi, &scoring->code, &scoring->cache.callees, &position,
-			    CERTAINTY_GUESSED, &derived, &found));
+	TRY(analysis_derive(&at, CERTAINTY_GUESSED, &derived, &found));
 	scoring->time_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
-	outcome = found && !derived.is_dead_end ? compare(&cfi, &derived, position.is_return)
-						: NO_RULE;
-	scoring->counts[position.is_return][outcome]++;
+	outcome = found && !derived.is_dead_end ? compare(&cfi, &derived, at.is_return) : NO_RULE;
+	scoring->counts[at.is_return][outcome]++;
 	if (scoring->is_verbose && outcome >= NO_RULE)
-		printf("%" PRIx64 " %s: %s, CFI %+d, analysis %+d, certainty %d%s\n",
-		       position.address, position.is_return ? "return" : "leaf",
-		       outcome_names[outcome], cfi.cfa.offset, found ? derived.cfa.offset : 0,
-		       found ? derived.certainty : 0, found && derived.is_root ? ", root" : "");
+		printf("%" PRIx64 " %s: %s, CFI %+d, analysis %+d, certainty %d%s\n", at.address,
+		       at.is_return ? "return" : "leaf", outcome_names[outcome], cfi.cfa.offset,
+		       found ? derived.cfa.offset : 0, found ? derived.certainty : 0,
+		       found && derived.is_root ? ", root" : "");
 	return NULL;
 }
 
 static struct error *score_code(struct scoring *scoring)
 {
+	const struct location start = locate(scoring, scoring->code.start, false);
 	struct instruction instruction;
 	struct code_reader reader;
 	uint64_t count = 0;
 
-	code_reader_init(&reader, scoring->abi, &scoring->code, &scoring->cache.callees);
+	code_reader_init(&reader, &start);
 	for (uint64_t at = scoring->code.start; at < scoring->code.end; at += instruction.size) {
 		reader.budget = 1;
 		if (!code_reader_decode(&reader, at, &instruction))
 			instruction = (struct instruction){ .size = 1, .is_padding = true };
 		if (instruction.is_padding || count++ % scoring->stride)
 			continue;
-		TRY(score(scoring, (struct position){ at }));
+		TRY(score(scoring, locate(scoring, at, false)));
 		if (instruction.flow == FLOW_CALL)
-			TRY(score(scoring, (struct position){ at + instruction.size, true }));
+			TRY(score(scoring, locate(scoring, at + instruction.size, true)));
 	}
 	return NULL;
 }
@@ -179,7 +186,7 @@ static struct error *score_file(const struct scoring *options, const char *path)
 
 int main(int argc, char **argv)
 {
-	struct scoring options = { .stride = 1 };
+	struct scoring options = { .stride = 1, .extensions = runtime_extensions() };
 
 	for (int option; (option = getopt(argc, argv, "vs:")) != -1;) {
 		if (option == '?')

@@ -4,6 +4,7 @@
 
 #include "modules/symtab.h"
 #include "report/json.h"
+#include "runtimes/runtime.h"
 #include "sampler/targets/proc.h"
 
 #define CUT_BYTES_PER_STEP 32 /* on average */
@@ -25,9 +26,11 @@ struct error *judge_init(struct judge *judge, struct tracee *tracee)
 	judge->store = store_new(&(struct search_paths){ 0 });
 	judge->space = space_new(&judge->last_tag);
 	with->name = "with_cfi";
-	with->unwinder = unwinder_new(&judge->catalog, judge->store, &judge->source);
+	with->unwinder =
+		unwinder_new(&judge->catalog, judge->store, &judge->source, runtime_extensions());
 	without->name = "cfi_hidden";
-	without->unwinder = unwinder_new(&judge->catalog, judge->store, &judge->source);
+	without->unwinder =
+		unwinder_new(&judge->catalog, judge->store, &judge->source, runtime_extensions());
 	TRY_ALLOC(judge->store && judge->space && with->unwinder && without->unwinder);
 	unwinder_hide_cfi(without->unwinder);
 	return NULL;

@@ -1,10 +1,11 @@
 /* dwprof's unwinder, as `record` uses it. Unlike the others it also interns each frame. */
 #include "bench/unwind/contender.h"
+#include "runtimes/runtime.h"
 #include "unwind/unwinder.h"
 
 static struct error *open_unwinder(struct corpus *corpus, void **unwinder)
 {
-	*unwinder = unwinder_new(&corpus->catalog, corpus->store, NULL);
+	*unwinder = unwinder_new(&corpus->catalog, corpus->store, NULL, runtime_extensions());
 	TRY_ALLOC(*unwinder);
 	return NULL;
 }

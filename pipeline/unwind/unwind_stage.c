@@ -288,7 +288,7 @@ struct stage *unwind_stage_new(struct tracker *tracker)
 		.proc_sync = { tracker, &unwind->stage },
 	};
 	code_pages_init(&unwind->code.pages, tracker->options->is_live);
-	unwind->unwinder = unwind->code.unwinder =
-		unwinder_new(tracker->catalog, tracker->store, &unwind->code.pages.source);
+	unwind->unwinder = unwind->code.unwinder = unwinder_new(
+		tracker->catalog, tracker->store, &unwind->code.pages.source, runtime_extensions());
 	return unwind->unwinder ? &TAKE(unwind)->stage : NULL;
 }

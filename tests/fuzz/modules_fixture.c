@@ -2,12 +2,13 @@
 #include "modules/apk.h"
 #include "modules/jit/jitdump.h"
 #include "modules/jit/perf_map.h"
+#include "runtimes/runtime.h"
 #include "sampler/probes/probe.h"
 #include "symbols/demangle.h"
 #include "symbols/kallsyms.h"
 #include "symbols/namer.h"
 #include "tests/fuzz/targets.h"
-#include "unwind/rule_cache.h"
+#include "unwind/sources.h"
 
 /* So many addresses are looked up in each of so many segments. */
 #define MAX_PLACES 24
@@ -108,21 +109,22 @@ static struct error *name(struct namer *namer, const struct module *module, uint
 static struct error *find_rules(struct image *image, const struct image_segment *segment,
 				uint64_t offset)
 {
-	const struct location at = {
+	const struct unwind_extensions extensions = runtime_extensions();
+	struct location at = {
 		.abi = abi_of(image->arch),
-		.cache = rule_cache_of(image),
+		.extensions = &extensions,
 		.code = { image, NULL, segment->address, segment->address + segment->size },
 		.address = segment->address + offset,
 		.is_return = offset && offset % 3 == 0,
 	};
 	const struct rule *rule;
 
-	TRY_ALLOC(at.cache);
+	TRY(rule_cache_of(image, &at.cache));
 	if (!at.abi)
 		return NULL;
-	TRY(rule_cache_find(&at, FOUND_BY_CFI, &rule));
+	TRY(sources_find(&at, FOUND_BY_CFI, &rule));
 	/* Analysis is slow, and has a target of its own. */
-	return rule || offset % 7 != 1 ? NULL : rule_cache_find(&at, FOUND_BY_ANALYSIS, &rule);
+	return rule || offset % 7 != 1 ? NULL : sources_find(&at, FOUND_BY_ANALYSIS, &rule);
 }
 
 static struct error *look_up(struct namer *namer, const struct module *module, struct image *image)

@@ -1,4 +1,5 @@
 /* Fuzz targets for the unwinder and its parts. The first byte of an input holds flags. */
+#include "runtimes/runtime.h"
 #include "tests/fuzz/targets.h"
 #include "unwind/analysis/analysis.h"
 #include "unwind/cfi.h"
@@ -102,7 +103,7 @@ static void take_moment(struct cursor *input, uint8_t flags, struct moment *mome
 struct error *fuzz_expression(struct cursor input)
 {
 	uint8_t flags = cursor_u8(&input);
-	CLEANUP(cfi_deinit) struct cfi cfi = { 0 };
+	CLEANUP(rule_cache_deinit) struct rule_cache cache = { 0 };
 	struct frame_state state, caller;
 	struct memory memory;
 	struct moment moment;
@@ -112,11 +113,13 @@ struct error *fuzz_expression(struct cursor input)
 	memory.source.find_eh_frame = find_eh_frame;
 	frame_state_init(&state, abi_in(flags), &moment.snapshot, UINT64_MAX);
 	for (uint64_t offset = 0; offset <= 8; offset += 8) {
+		const struct location at = { state.abi, .cache = &cache,
+					     .code.source = &memory.source,
+					     .address = CODE_START + offset };
 		struct rule rule;
 		bool found;
 
-		TRY(cfi_compile_generated(&cfi, &memory.source, state.abi, CODE_START + offset,
-					  &rule, &found));
+		TRY(cfi_find(&at, &rule, &found));
 		if (found && !rule.is_root)
 			rule_apply(&state, &rule, &caller);
 	}
@@ -131,17 +134,21 @@ struct error *fuzz_analysis(struct cursor input)
 	struct memory memory = take_memory(&input);
 	const struct code code = { NULL, &memory.source, CODE_START,
 				   CODE_START + memory.bytes.size };
-	CLEANUP(callees_deinit) struct callees callees = { 0 };
+	const struct unwind_extensions extensions = runtime_extensions();
+	CLEANUP(rule_cache_deinit) struct rule_cache cache = { 0 };
 
 	while (memory.bytes.size && cursor_left(&positions)) {
 		uint16_t number = cursor_u16(&positions);
-		const struct position position = { CODE_START + number / 2 % memory.bytes.size,
-						   number % 2 };
+		const struct location at = { abi,
+					     &extensions,
+					     &cache,
+					     code,
+					     CODE_START + number / 2 % memory.bytes.size,
+					     number % 2 };
 		struct rule rule;
 		bool found;
 
-		TRY(analysis_derive(abi, &code, &callees, &position, CERTAINTY_GUESSED, &rule,
-				    &found));
+		TRY(analysis_derive(&at, CERTAINTY_GUESSED, &rule, &found));
 		fuzz_require(!found || rule.saved_count <= abi->register_count);
 	}
 	return NULL;
@@ -160,7 +167,8 @@ struct error *fuzz_unwinder(struct cursor input)
 	OWNED(image_release) struct image *image = NULL;
 	OWNED(space_release) struct space *space = space_new(&last_tag);
 	OWNED(unwinder_free)
-	struct unwinder *unwinder = unwinder_new(&catalog, store, &memory.source);
+	struct unwinder *unwinder =
+		unwinder_new(&catalog, store, &memory.source, runtime_extensions());
 	const struct module *module = catalog_module(&catalog, "[fuzz]", NULL);
 	struct unwound result;
 	void *copy;

@@ -25,11 +25,6 @@ MAY_INCLUDE = {
 
 # The includes that still close a circle. Nothing may be added.
 KNOWN_CIRCLES = {
-    ("unwind/analysis/code_reader", "unwind/analysis/callees"),
-    ("unwind/analysis/paths", "unwind/analysis/callees"),
-    ("unwind/cfi_check", "unwind/rule_cache"),
-    ("unwind/frame_state", "unwind/expression"),
-    ("unwind/frame_state", "unwind/go"),
 }
 
 

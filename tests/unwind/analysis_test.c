@@ -1,7 +1,9 @@
 /* Code analysis of x86-64. Each sample's comment is its source, with a bar at the position. */
 #include "unwind/analysis/analysis.h"
 
+#include "runtimes/runtime.h"
 #include "tests/support/unit.h"
+#include "unwind/analysis/callees.h"
 
 #ifndef WITHOUT_ZYDIS
 
@@ -10,7 +12,7 @@
 #define FP X86_64_RBP
 #define CODE(bytes) (const uint8_t *)(bytes), sizeof(bytes) - 1
 
-struct sample {
+struct snippet {
 	const uint8_t *bytes;
 	size_t size;
 	size_t position;
@@ -18,7 +20,7 @@ struct sample {
 
 struct memory {
 	struct code_source source;
-	const struct sample *sample;
+	const struct snippet *sample;
 	size_t bytes_read;
 };
 
@@ -34,16 +36,18 @@ static size_t read_memory(struct code_source *source, uint64_t address, void *to
 static bool derive_in(struct memory *memory, bool is_return, struct rule *rule)
 {
 	const struct code code = { NULL, &memory->source, START, START + memory->sample->size };
-	const struct position position = { START + memory->sample->position, is_return };
-	CLEANUP(callees_deinit) struct callees callees = { 0 };
+	const struct unwind_extensions extensions = runtime_extensions();
+	CLEANUP(rule_cache_deinit) struct rule_cache cache = { 0 };
+	const struct location at = {
+		&abi_x86_64, &extensions, &cache, code, START + memory->sample->position, is_return
+	};
 	bool found;
 
-	assert_ok(analysis_derive(&abi_x86_64, &code, &callees, &position, CERTAINTY_GUESSED, rule,
-				  &found));
+	assert_ok(analysis_derive(&at, CERTAINTY_GUESSED, rule, &found));
 	return found;
 }
 
-static bool derive(const struct sample *sample, bool is_return, struct rule *rule)
+static bool derive(const struct snippet *sample, bool is_return, struct rule *rule)
 {
 	return derive_in(&(struct memory){ { read_memory }, sample }, is_return, rule);
 }
@@ -82,7 +86,7 @@ static const struct {
 
 TEST_ROWS(shared_prologue_tells_whether_its_caller_has_a_frame_yet, ARRAY_SIZE(shared_prologue))
 {
-	const struct sample sample = { CODE(SHARED_PROLOGUE), shared_prologue[row].position };
+	const struct snippet sample = { CODE(SHARED_PROLOGUE), shared_prologue[row].position };
 	struct rule rule;
 
 	ck_assert(derive(&sample, false, &rule));
@@ -92,7 +96,7 @@ TEST_ROWS(shared_prologue_tells_whether_its_caller_has_a_frame_yet, ARRAY_SIZE(s
 }
 
 static const struct {
-	struct sample sample;
+	struct snippet sample;
 	bool is_return;
 	uint8_t cfa_base;
 	int32_t cfa_offset;
@@ -255,7 +259,7 @@ TEST(analysis_follows_a_stack_pointer_that_is_saved_in_memory)
 {
 	/* mov %rsp,%rax; and $-64,%rsp; sub $64,%rsp; mov %rax,24(%rsp); | mov 24(%rsp),%rsp; ret
 	 */
-	const struct sample sample = {
+	const struct snippet sample = {
 		CODE("\x48\x89\xe0\x48\x83\xe4\xc0\x48\x83\xec\x40\x48\x89\x44\x24\x18\x48\x8b"
 		     "\x64\x24\x18\xc3"),
 		16
@@ -271,7 +275,7 @@ TEST(analysis_follows_a_stack_pointer_that_is_saved_in_memory)
 TEST(analysis_gives_up_a_register_that_is_overwritten)
 {
 	/* | imul %rbx,%rbx; ret */
-	const struct sample sample = { CODE("\x48\x0f\xaf\xdb\xc3"), 0 };
+	const struct snippet sample = { CODE("\x48\x0f\xaf\xdb\xc3"), 0 };
 	struct rule rule;
 
 	ck_assert(derive(&sample, false, &rule));
@@ -281,7 +285,7 @@ TEST(analysis_gives_up_a_register_that_is_overwritten)
 TEST(analysis_knows_the_signal_trampoline)
 {
 	/* nop; | mov $15,%rax; syscall */
-	const struct sample sample = { CODE("\x90\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"), 1 };
+	const struct snippet sample = { CODE("\x90\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"), 1 };
 	struct rule rule;
 
 	ck_assert(derive(&sample, true, &rule));
@@ -295,7 +299,7 @@ TEST(analysis_knows_the_start_of_a_thread_after_another_system_call)
 {
 	/* syscall; xor %eax,%eax; mov $56,%al; syscall; test %eax,%eax; jne 1f; xor %ebp,%ebp; pop
 	 * %rdi; call *%r9; | mov $60,%al; syscall; 1: ret */
-	const struct sample sample = {
+	const struct snippet sample = {
 		CODE("\x0f\x05\x31\xc0\xb0\x38\x0f\x05\x85\xc0\x75\x0a\x31\xed\x5f\x41\xff\xd1"
 		     "\xb0\x3c\x0f\x05\xc3"),
 		18
@@ -309,7 +313,7 @@ TEST(analysis_knows_the_start_of_a_thread_after_another_system_call)
 TEST(analysis_takes_no_table_from_a_far_jump)
 {
 	/* | lea 9f(%rip),%rdx; rex64 ljmp *(%rdx,%rdi,8); 9: .quad 0,0 */
-	const struct sample sample = {
+	const struct snippet sample = {
 		CODE("\x48\x8d\x15\x04\x00\x00\x00\x48\xff\x2c\xfa\x00\x00\x00\x00\x00\x00\x00"
 		     "\x00\x00\x00\x00\x00\x00\x00\x00\x00"),
 		0
@@ -321,7 +325,7 @@ TEST(analysis_takes_no_table_from_a_far_jump)
 
 TEST(generated_code_that_is_newer_than_its_copy_may_hold_a_call)
 {
-	const struct sample sample = { CODE("\x90\x90\x90\x90\x90\x90\x90\0\0\0\0\0\0\0") };
+	const struct snippet sample = { CODE("\x90\x90\x90\x90\x90\x90\x90\0\0\0\0\0\0\0") };
 	struct memory memory = { { read_memory }, &sample };
 	const struct code code = { NULL, &memory.source, START, START + sample.size };
 
@@ -330,7 +334,7 @@ TEST(generated_code_that_is_newer_than_its_copy_may_hold_a_call)
 }
 
 static const struct {
-	struct sample sample;
+	struct snippet sample;
 	bool may_return;
 } callees[] = {
 	/* nop; ud2 */
@@ -354,10 +358,12 @@ TEST_ROWS(a_callee_may_return_unless_all_its_paths_are_seen_to_end, ARRAY_SIZE(c
 {
 	struct memory memory = { { read_memory }, &callees[row].sample };
 	const struct code code = { NULL, &memory.source, START, START + memory.sample->size };
-	CLEANUP(callees_deinit) struct callees known = { 0 };
+	const struct unwind_extensions extensions = runtime_extensions();
+	CLEANUP(rule_cache_deinit) struct rule_cache cache = { 0 };
+	const struct location at = { &abi_x86_64, &extensions, &cache, code };
 	struct code_reader reader;
 
-	code_reader_init(&reader, &abi_x86_64, &code, &known);
+	code_reader_init(&reader, &at);
 	ck_assert_int_eq(callees_may_return(&reader, START, 0), callees[row].may_return);
 }
 
@@ -365,7 +371,7 @@ TEST(analysis_reads_a_bounded_part_of_endless_code)
 {
 	const size_t size = 16 * MIB;
 	OWNED(free) uint8_t *bytes = malloc(size);
-	const struct sample sample = { bytes, size, size / 2 };
+	const struct snippet sample = { bytes, size, size / 2 };
 	struct memory memory = { { read_memory }, &sample };
 	struct rule rule;
 
@@ -381,9 +387,9 @@ TEST(analysis_reads_a_bounded_part_of_endless_code)
 TEST(only_a_call_with_unusual_arguments_opens_a_function)
 {
 	/* | mov $8,%ebx; call *%rax; leave; ret */
-	const struct sample opening = { CODE(ZEROS_32 "\xbb\x08\0\0\0\xff\xd0\xc9\xc3"), 32 };
+	const struct snippet opening = { CODE(ZEROS_32 "\xbb\x08\0\0\0\xff\xd0\xc9\xc3"), 32 };
 	/* The same with %edi. */
-	const struct sample ordinary = { CODE(ZEROS_32 "\xbf\x08\0\0\0\xff\xd0\xc9\xc3"), 32 };
+	const struct snippet ordinary = { CODE(ZEROS_32 "\xbf\x08\0\0\0\xff\xd0\xc9\xc3"), 32 };
 	struct rule rule;
 
 	ck_assert(derive(&opening, false, &rule));
@@ -403,7 +409,7 @@ TEST(analysis_makes_only_usable_rules_of_random_bytes)
 
 		for (size_t i = 0; i < sizeof(bytes); i++)
 			bytes[i] = nrand48(seed);
-		if (!derive(&(struct sample){ bytes, sizeof(bytes), 256 }, round % 2, &rule) ||
+		if (!derive(&(struct snippet){ bytes, sizeof(bytes), 256 }, round % 2, &rule) ||
 		    rule.is_dead_end)
 			continue;
 		found++;

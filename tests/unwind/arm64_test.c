@@ -1,6 +1,8 @@
 /* Code analysis of arm64. The words are the GNU assembler's. */
+#include "runtimes/runtime.h"
 #include "tests/support/unit.h"
 #include "unwind/analysis/analysis.h"
+#include "unwind/analysis/lookahead.h"
 #include "unwind/arm64/effects.h"
 
 #define START 0x10000
@@ -27,19 +29,19 @@ static struct rule derive(const uint32_t words[MAX_WORDS], bool is_return)
 {
 	struct memory memory = { { read_memory } };
 	const struct code code = { NULL, &memory.source, START, START + sizeof(memory.words) };
-	CLEANUP(callees_deinit) struct callees callees = { 0 };
-	struct position position = { .is_return = is_return };
+	const struct unwind_extensions extensions = runtime_extensions();
+	CLEANUP(rule_cache_deinit) struct rule_cache cache = { 0 };
+	struct location at = { &abi_arm64, &extensions, &cache, code, .is_return = is_return };
 	struct rule rule;
 	bool found;
 
 	for (size_t from = 0, to = 0; from < MAX_WORDS; from++) {
 		if (words[from] == HERE)
-			position.address = START + to * sizeof(*words);
+			at.address = START + to * sizeof(*words);
 		else
 			memory.words[to++] = words[from];
 	}
-	assert_ok(analysis_derive(&abi_arm64, &code, &callees, &position, CERTAINTY_LIKELY, &rule,
-				  &found));
+	assert_ok(analysis_derive(&at, CERTAINTY_LIKELY, &rule, &found));
 	ck_assert(found);
 	return rule;
 }
@@ -249,10 +251,12 @@ TEST_ROWS(arm64_jump_is_a_tail_call_if_it_keeps_the_frame, ARRAY_SIZE(jumps))
 {
 	struct memory memory = { { read_memory }, { jumps[row].words[0], jumps[row].words[1] } };
 	const struct code code = { NULL, &memory.source, START, START + sizeof(memory.words) };
-	CLEANUP(callees_deinit) struct callees callees = { 0 };
+	const struct unwind_extensions extensions = runtime_extensions();
+	CLEANUP(rule_cache_deinit) struct rule_cache cache = { 0 };
+	const struct location at = { &abi_arm64, &extensions, &cache, code, START };
 	uint64_t target;
 
-	assert_ok(analysis_find_tail_call(&abi_arm64, &code, &callees, START, &target));
+	assert_ok(lookahead_find_tail_call(&at, &target));
 	ck_assert_uint_eq(target, jumps[row].target);
 }
 

@@ -38,18 +38,20 @@ static struct error *run(const char *path)
 {
 	const struct search_paths search = { 0 };
 	OWNED(image_release) struct image *image = NULL;
-	CLEANUP(cfi_deinit) struct cfi cfi = { 0 };
+	CLEANUP(rule_cache_deinit) struct rule_cache cache = { 0 };
 	char line[32];
 
 	TRY(image_open(path, &image));
 	image->search = &search;
 	while (fgets(line, sizeof(line), stdin)) {
-		uint64_t address = strtoull(line, NULL, 16);
+		const struct location at = { abi_of(image->arch), .cache = &cache,
+					     .code.image = image,
+					     .address = strtoull(line, NULL, 16) };
 		struct rule rule;
 		bool found;
 
-		TRY(cfi_compile(&cfi, image, abi_of(image->arch), address, &rule, &found));
-		printf("%" PRIx64, address);
+		TRY(cfi_find(&at, &rule, &found));
+		printf("%" PRIx64, at.address);
 		if (found)
 			print_rule(&rule);
 		putchar('\n');

@@ -10,12 +10,6 @@
 /* A stub of the PLT reaches its jump within so many instructions. */
 #define STUB_LENGTH 6
 
-enum verdict {
-	NOT_EXAMINED,
-	MAY_RETURN,
-	NEVER_RETURNS,
-};
-
 /* Patterns for what the C and C++ runtimes declare never to return. */
 static const char *const final_imports[] = {
 	"abort",
@@ -63,16 +57,22 @@ static bool is_final_import(const char *name)
 	return false;
 }
 
+static bool find_import(struct code_reader *reader, uint64_t slot, struct import *import)
+{
+	const struct image *image = reader->code->image;
+	bool found = false;
+
+	if (image)
+		code_reader_allocated(
+			reader, imports_find(&reader->facts->imports, image, slot, import, &found));
+	return found;
+}
+
 static bool import_may_return(struct code_reader *reader, uint64_t slot)
 {
 	struct import import;
-	bool found = false;
 
-	if (reader->code->image)
-		code_reader_allocated(reader,
-				      imports_find(&reader->callees->imports, reader->code->image,
-						   slot, &import, &found));
-	return !found ||
+	return !find_import(reader, slot, &import) ||
 	       (!is_final_import(import.name) && callees_may_return(reader, import.definition, 0));
 }
 
@@ -106,12 +106,12 @@ static bool is_unwritten(const struct paths *paths)
 
 static bool code_may_return(struct code_reader *reader, uint64_t address)
 {
-	CLEANUP(paths_deinit) struct paths paths = { 0 };
+	CLEANUP(paths_deinit) struct paths paths = { reader, callees_may_return };
 	uint64_t slot = slot_of_stub(reader, address);
 
 	if (slot)
 		return callees_may_return(reader, 0, slot);
-	paths_start(&paths, reader, address, MAX_STEPS);
+	paths_start(&paths, address, MAX_STEPS);
 	for (;;) {
 		enum paths_event event = paths_next(&paths);
 
@@ -125,25 +125,23 @@ static bool code_may_return(struct code_reader *reader, uint64_t address)
 
 bool callees_may_return(struct code_reader *reader, uint64_t target, uint64_t slot)
 {
-	struct callees *callees = reader->callees;
-	uint64_t key = target ? target : slot;
-	enum verdict verdict = map_get_number(&callees->verdicts, key);
+	struct map *answers = &reader->facts->may_return;
+	uint64_t key = target ? target : slot, known = map_get_number(answers, key);
 	bool may_return;
 
-	if (verdict != NOT_EXAMINED)
-		return verdict == MAY_RETURN;
-	/* The first verdict stands in while a recursive function is examined. */
-	if (!key || callees->depth == MAX_DEPTH ||
-	    !code_reader_allocated(reader, map_set_number(&callees->verdicts, key, MAY_RETURN)))
+	if (known)
+		return known - 1;
+	/* A recursive call of the function that is being examined is taken to return. */
+	if (!key || reader->depth == MAX_DEPTH ||
+	    !code_reader_allocated(reader, map_set_number(answers, key, 1 + true)))
 		return true;
-	callees->depth++;
+	reader->depth++;
 	may_return = target ? code_may_return(reader, target) : import_may_return(reader, slot);
-	callees->depth--;
-	if (!reader->budget)
-		map_remove(&callees->verdicts, key);
-	else if (!may_return)
-		code_reader_allocated(reader,
-				      map_set_number(&callees->verdicts, key, NEVER_RETURNS));
+	reader->depth--;
+	if (reader->budget)
+		code_reader_allocated(reader, map_set_number(answers, key, 1 + may_return));
+	else
+		map_remove(answers, key);
 	return may_return;
 }
 
@@ -157,12 +155,12 @@ static bool returns_to_caller(const struct path *path, const struct abi *abi)
 	return value_source(target, &slot) && value_equals(slot, value_of(abi->stack_pointer));
 }
 
-bool callees_may_jump_away(struct code_reader *reader, uint64_t address)
+static bool may_jump_away(struct code_reader *reader, uint64_t address)
 {
-	CLEANUP(paths_deinit) struct paths paths = { 0 };
+	CLEANUP(paths_deinit) struct paths paths = { reader, callees_may_return };
 	enum paths_event event;
 
-	paths_start(&paths, reader, address, MAX_STEPS);
+	paths_start(&paths, address, MAX_STEPS);
 	while ((event = paths_next(&paths)) < PATHS_EXHAUSTED) {
 		if (event == PATHS_AT_EXIT && !returns_to_caller(&paths.path, reader->abi))
 			return true;
@@ -170,23 +168,37 @@ bool callees_may_jump_away(struct code_reader *reader, uint64_t address)
 	return event == PATHS_GAVE_UP || paths.has_lost_track || paths.may_jump_away;
 }
 
-struct callee callees_identify(struct code_reader *reader, const struct instruction *call)
+struct error *callees_may_leave_code(const struct location *at, bool *may_leave)
 {
-	uint64_t slot = call->target ? slot_of_stub(reader, call->target) : call->target_slot;
-	struct callee callee = { .address = slot ? 0 : call->target };
-	bool found = false;
+	struct map *answers = &at->cache->facts.may_leave;
+	uint64_t known = map_get_number(answers, at->address);
+	struct code_reader reader;
+	struct instruction call;
 
-	if (slot && reader->code->image)
-		code_reader_allocated(reader,
-				      imports_find(&reader->callees->imports, reader->code->image,
-						   slot, &callee.import, &found));
-	return found || !slot ? callee : (struct callee){ 0 };
+	*may_leave = known == 1 + true;
+	if (known)
+		return NULL;
+	code_reader_init(&reader, at);
+	*may_leave = !code_reader_call_before(&reader, at->address, &call) || !call.target ||
+		     may_jump_away(&reader, call.target);
+	TRY_ALLOC(!reader.lacks_memory && map_set_number(answers, at->address, 1 + *may_leave));
+	return NULL;
 }
 
-void callees_deinit(struct callees *callees)
+struct error *callees_identify(const struct location *at, struct callee *callee)
 {
-	map_deinit(&callees->verdicts);
-	imports_deinit(&callees->imports);
-	jumps_deinit(&callees->jumps);
-	free(callees->memo.entries);
+	struct code_reader reader;
+	struct instruction call;
+	uint64_t slot;
+
+	code_reader_init(&reader, at);
+	*callee = (struct callee){ 0 };
+	if (!code_reader_call_before(&reader, at->address, &call))
+		return NULL;
+	slot = call.target ? slot_of_stub(&reader, call.target) : call.target_slot;
+	if (slot)
+		find_import(&reader, slot, &callee->import);
+	else
+		callee->address = call.target;
+	return code_reader_error(&reader);
 }

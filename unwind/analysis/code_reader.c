@@ -2,24 +2,23 @@
 
 #include <string.h>
 
-#include "unwind/analysis/callees.h"
-
 /* Most code needs little analysis, and gets no memo until it has cost this many instructions. */
 #define MEMO_AFTER 8192
 #define MEMO_ENTRIES 8192
 
-struct decode_memo_entry {
+struct decoded {
 	uint64_t address;
 	struct instruction instruction; /* of size 0 if the entry is free */
 };
 
-void code_reader_init(struct code_reader *reader, const struct abi *abi, const struct code *code,
-		      struct callees *callees)
+void code_reader_init(struct code_reader *reader, const struct location *at)
 {
-	reader->abi = abi;
-	reader->code = code;
-	reader->callees = callees;
-	reader->budget = CODE_READER_BUDGET;
+	reader->abi = at->abi;
+	reader->code = &at->code;
+	reader->extensions = at->extensions;
+	reader->facts = &at->cache->facts;
+	reader->depth = 0;
+	reader->budget = at->abi->instruction_set ? CODE_READER_BUDGET : 0;
 	reader->lacks_memory = false;
 	for (size_t i = 0; i < CODE_READER_BLOCKS; i++)
 		reader->blocks[i].address = UINT64_MAX;
@@ -56,17 +55,17 @@ size_t code_reader_read(struct code_reader *reader, uint64_t address, void *to, 
 	return done;
 }
 
-static struct decode_memo_entry *memo_entry(struct decode_memo *memo, uint64_t address)
+static struct decoded *memo_entry(struct code_facts *facts, uint64_t address)
 {
-	if (++memo->decoded == MEMO_AFTER)
-		memo->entries = calloc(MEMO_ENTRIES, sizeof(*memo->entries));
-	return memo->entries ? &memo->entries[address / 2 % MEMO_ENTRIES] : NULL;
+	if (++facts->decoded_count == MEMO_AFTER)
+		facts->decoded = calloc(MEMO_ENTRIES, sizeof(*facts->decoded));
+	return facts->decoded ? &facts->decoded[address / 2 % MEMO_ENTRIES] : NULL;
 }
 
 bool code_reader_decode(struct code_reader *reader, uint64_t address,
 			struct instruction *instruction)
 {
-	struct decode_memo_entry *entry = memo_entry(&reader->callees->memo, address);
+	struct decoded *entry = memo_entry(reader->facts, address);
 
 	if (!reader->budget)
 		return false;
@@ -80,12 +79,14 @@ bool code_reader_decode(struct code_reader *reader, uint64_t address,
 		return false;
 	/* Without budget, the decoder could not look at the instructions around this one. */
 	if (entry && reader->budget)
-		*entry = (struct decode_memo_entry){ address, *instruction };
+		*entry = (struct decoded){ address, *instruction };
 	return true;
 }
 
 bool code_reader_call_before(struct code_reader *reader, uint64_t address, struct instruction *call)
 {
+	if (!reader->abi->instruction_set)
+		return false;
 	for (const uint8_t *size = reader->abi->instruction_set->call_sizes; *size; size++) {
 		if (code_reader_decode(reader, address - *size, call) && call->size == *size &&
 		    call->flow == FLOW_CALL && (call->target || call->target_slot))

@@ -4,20 +4,11 @@
  */
 #pragma once
 
-#include "unwind/abi.h"
-#include "unwind/analysis/instruction.h"
+#include "unwind/rule_cache.h"
 
 #define CODE_READER_BUDGET 32768
 #define CODE_READER_BLOCK_SIZE 1024
 #define CODE_READER_BLOCKS 16
-
-struct callees;
-
-/* Where in the code a frame is. */
-struct position {
-	uint64_t address;
-	bool is_return; /* the frame is in the call that ends at @address */
-};
 
 struct code_reader_block {
 	uint64_t address;
@@ -25,23 +16,19 @@ struct code_reader_block {
 	uint8_t bytes[CODE_READER_BLOCK_SIZE];
 };
 
-/* Neighbouring addresses are analysed along the same paths. All zeros is an empty one. */
-struct decode_memo {
-	uint64_t decoded; /* how many instructions have been */
-	struct decode_memo_entry *entries;
-};
-
 struct code_reader {
 	const struct abi *abi;
 	const struct code *code;
-	struct callees *callees;
+	const struct unwind_extensions *extensions;
+	struct code_facts *facts;
+	unsigned depth;	 /* how many callees are being examined, one within the other */
 	unsigned budget; /* how many more instructions may be decoded */
 	bool lacks_memory;
 	struct code_reader_block blocks[CODE_READER_BLOCKS];
 };
 
-void code_reader_init(struct code_reader *reader, const struct abi *abi, const struct code *code,
-		      struct callees *callees);
+/* If this build has no decoder for the architecture, the budget is 0. */
+void code_reader_init(struct code_reader *reader, const struct location *at);
 
 /* Copies bytes up to the end of the code, and returns how many. */
 size_t code_reader_read(struct code_reader *reader, uint64_t address, void *to, size_t size);
@@ -62,6 +49,12 @@ static inline bool code_reader_allocated(struct code_reader *reader, bool has_su
 		reader->budget = 0;
 	}
 	return has_succeeded;
+}
+
+static inline struct error *code_reader_error(const struct code_reader *reader)
+{
+	TRY_ALLOC(!reader->lacks_memory);
+	return NULL;
 }
 
 static inline bool code_reader_holds(const struct code_reader *reader, uint64_t address)

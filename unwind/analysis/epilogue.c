@@ -4,39 +4,19 @@
 
 #define MAX_STEPS 8192
 
-/* Whether the value is a register's, plus a constant that a place can hold. */
-static bool is_sum(struct value value)
-{
-	return value.origin < ORIGIN_ZERO && !value.loads && offset_fits(value.offset);
-}
-
-/* Where @value is now. @anchor is the value of the rule's CFA. */
-static struct place place_of(struct value value, struct value anchor)
+struct place epilogue_place_of(struct value value, struct value anchor)
 {
 	struct value source;
 
-	if (is_sum(value))
+	if (value_is_sum(value))
 		return place_sum(value.origin, (int32_t)value.offset);
 	if (!value_source(value, &source))
 		return (struct place){ .kind = PLACE_UNKNOWN };
 	if (value_is_related(source, anchor) && offset_fits(value_distance(source, anchor)))
 		return place_at(PLACE_CFA, (int32_t)value_distance(source, anchor));
-	if (is_sum(source))
+	if (value_is_sum(source))
 		return place_at(source.origin, (int32_t)source.offset);
 	return (struct place){ .kind = PLACE_UNKNOWN };
-}
-
-/*
- * Whether the code returns with a new frame record on the stack, which it has made for its caller.
- * A JIT compiler may share one prologue among its functions in this way, as V8 does.
- */
-static bool frames_caller(const struct path *path, const struct abi *abi)
-{
-	struct value sp = path_sp(path, abi), fp = path->state.registers[abi->frame_pointer];
-
-	return abi->pushed_by_call && path->doubt == DOUBT_NONE && is_sum(fp) &&
-	       fp.origin == abi->stack_pointer && value_is_related(fp, sp) &&
-	       fp.offset >= sp.offset;
 }
 
 /*
@@ -59,8 +39,9 @@ static struct value cfa_at_exit(const struct path *path, const struct abi *abi)
 	    (!value_is_related(slot, sp) || slot.offset >= sp.offset) &&
 	    (slot.origin == abi->stack_pointer || slot.origin == abi->frame_pointer))
 		return value_plus(slot, abi->pushed_by_call);
-	if (is_sum(target) && (sp.origin >= ORIGIN_FIRST_UNKNOWN ||
-			       (is_sum(sp) && sp.origin == abi->stack_pointer && sp.offset < 0)))
+	if (value_is_sum(target) &&
+	    (sp.origin >= ORIGIN_FIRST_UNKNOWN ||
+	     (value_is_sum(sp) && sp.origin == abi->stack_pointer && sp.offset < 0)))
 		return value_of(abi->stack_pointer);
 	return sp;
 }
@@ -73,8 +54,8 @@ static bool make_rule(const struct path *path, const struct abi *abi, struct rul
 	struct value anchor = sp.loads ? value_plus(sp, -sp.offset) : sp;
 
 	rule_init(rule, FOUND_BY_ANALYSIS);
-	rule->cfa = place_of(anchor, value_of(ORIGIN_ZERO));
-	rule->return_address = place_of(state->registers[abi->program_counter], anchor);
+	rule->cfa = epilogue_place_of(anchor, value_of(ORIGIN_ZERO));
+	rule->return_address = epilogue_place_of(state->registers[abi->program_counter], anchor);
 	if (rule->cfa.kind == PLACE_UNKNOWN || rule->return_address.kind == PLACE_UNKNOWN ||
 	    !offset_fits(sp.offset) || (anchor.origin == abi->stack_pointer && anchor.offset < 0))
 		return false;
@@ -85,7 +66,7 @@ static bool make_rule(const struct path *path, const struct abi *abi, struct rul
 
 		if (!(abi->callee_saved & BIT(i)) || value_equals(state->registers[i], value_of(i)))
 			continue;
-		place = place_of(state->registers[i], anchor);
+		place = epilogue_place_of(state->registers[i], anchor);
 		if (place.kind == PLACE_UNKNOWN)
 			rule->lost_registers |= BIT(i);
 		else
@@ -93,19 +74,6 @@ static bool make_rule(const struct path *path, const struct abi *abi, struct rul
 	}
 	rule_finish(rule, abi);
 	return true;
-}
-
-/* The record will be next to the caller's own return address. */
-static bool make_framing_rule(const struct state *state, const struct abi *abi, struct rule *rule)
-{
-	struct value cfa = value_plus(state->registers[abi->frame_pointer], abi->word_size);
-
-	rule_init(rule, FOUND_BY_ANALYSIS);
-	rule->frames_caller = true;
-	rule->cfa = place_of(cfa, value_of(ORIGIN_ZERO));
-	rule->return_address = place_of(state->registers[abi->program_counter], cfa);
-	rule->lost_registers = abi->callee_saved & ~BIT(abi->frame_pointer);
-	return cfa.offset >= 0 && rule->return_address.kind != PLACE_UNKNOWN;
 }
 
 /*
@@ -125,10 +93,15 @@ static void rest_on_record(struct state *state, const struct abi *abi)
 	*sp = value_plus(value_of(abi->frame_pointer), 2 * abi->word_size);
 }
 
-static bool make_exit_rule(struct path *path, const struct abi *abi, struct rule *rule)
+static bool make_exit_rule(struct paths *paths, struct rule *rule)
 {
-	if (frames_caller(path, abi))
-		return make_framing_rule(&path->state, abi, rule);
+	const struct abi *abi = paths->reader->abi;
+	struct path *path = &paths->path;
+
+	for_each_extension(extension, paths->reader->extensions) {
+		if (extension->make_exit_rule && extension->make_exit_rule(path, abi, rule))
+			return rule->return_address.kind != PLACE_UNKNOWN;
+	}
 	if (abi->pushed_by_call && path_has_left_frame(path, abi))
 		rest_on_record(&path->state, abi);
 	return make_rule(path, abi, rule);
@@ -158,7 +131,7 @@ bool epilogue_make_rule(struct paths *paths, struct rule *rule)
 {
 	const struct abi *abi = paths->reader->abi;
 
-	if (!make_exit_rule(&paths->path, abi, rule))
+	if (!make_exit_rule(paths, rule))
 		return false;
 	rule->may_be_tail_call = paths->path.hands_over_return && abi->pushed_by_call;
 	rule->certainty = certainty_of(&paths->path, abi);
@@ -166,27 +139,27 @@ bool epilogue_make_rule(struct paths *paths, struct rule *rule)
 }
 
 /* After a call that never returns comes unrelated code. */
-static bool start_after_call(struct paths *paths, struct code_reader *reader, uint64_t address)
+static bool start_after_call(struct paths *paths, uint64_t address)
 {
 	struct instruction call, next;
 	struct path *path = &paths->path;
 
-	if (code_reader_call_before(reader, address, &call) &&
-	    !callees_may_return(reader, call.target, call.target_slot))
+	if (code_reader_call_before(paths->reader, address, &call) &&
+	    !callees_may_return(paths->reader, call.target, call.target_slot))
 		return false;
-	if (code_reader_decode(reader, address, &next) && next.is_padding) {
+	if (code_reader_decode(paths->reader, address, &next) && next.is_padding) {
 		path->doubt = DOUBT_PADDING;
 		path->may_have_overrun = true;
 	}
 	path->doubt += DOUBT_CALL;
 	path->has_called = true;
-	path->sp_at_call = path_sp(path, reader->abi);
-	state_after_call(&path->state, reader->abi);
+	path->sp_at_call = path_sp(path, paths->reader->abi);
+	state_after_call(&path->state, paths->reader->abi);
 	return true;
 }
 
 /* The paths have just been started. */
-static bool find_exit(struct paths *paths, const struct position *position, enum certainty least,
+static bool find_exit(struct paths *paths, const struct location *at, enum certainty least,
 		      struct rule *rule)
 {
 	struct code_reader *reader = paths->reader;
@@ -194,7 +167,7 @@ static bool find_exit(struct paths *paths, const struct position *position, enum
 
 	if (least == CERTAINTY_PROVEN)
 		paths->most_doubt = DOUBT_NONE;
-	if (position->is_return && !start_after_call(paths, reader, position->address))
+	if (at->is_return && !start_after_call(paths, at->address))
 		return false;
 	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
 		struct rule found;
@@ -208,16 +181,16 @@ static bool find_exit(struct paths *paths, const struct position *position, enum
 	return false;
 }
 
-bool epilogue_derive(struct paths *paths, struct code_reader *reader,
-		     const struct position *position, enum certainty least, struct rule *rule)
+bool epilogue_derive(struct paths *paths, const struct location *at, enum certainty least,
+		     struct rule *rule)
 {
-	paths_start(paths, reader, position->address, MAX_STEPS);
-	if (find_exit(paths, position, least, rule))
+	paths_start(paths, at->address, MAX_STEPS);
+	if (find_exit(paths, at, least, rule))
 		return true;
-	if (reader->code->image || !paths->has_aligned)
+	if (paths->reader->code->image || !paths->has_aligned)
 		return false;
 	/* Code that aligns the stack and never undoes that counts on its being aligned already. */
-	paths_start(paths, reader, position->address, MAX_STEPS);
+	paths_start(paths, at->address, MAX_STEPS);
 	paths->takes_stack_as_aligned = true;
-	return find_exit(paths, position, least, rule);
+	return find_exit(paths, at, least, rule);
 }

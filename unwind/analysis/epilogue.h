@@ -5,8 +5,11 @@
 
 /* Fails if no exit can be reached with the certainty that is asked for. @paths stays at that exit.
  */
-bool epilogue_derive(struct paths *paths, struct code_reader *reader,
-		     const struct position *position, enum certainty least, struct rule *rule);
+bool epilogue_derive(struct paths *paths, const struct location *at, enum certainty least,
+		     struct rule *rule);
 
 /* Makes the rule of the exit at which @paths stands. */
 bool epilogue_make_rule(struct paths *paths, struct rule *rule);
+
+/* Where @value is at the start of its path. @anchor is the value of the rule's CFA. */
+struct place epilogue_place_of(struct value value, struct value anchor);

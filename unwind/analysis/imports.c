@@ -104,8 +104,3 @@ bool imports_find_pointer(struct imports *imports, const struct image *image, ui
 	}
 	return true;
 }
-
-void imports_deinit(struct imports *imports)
-{
-	map_deinit(&imports->symbols);
-}

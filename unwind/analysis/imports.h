@@ -29,4 +29,3 @@ MUST_CHECK bool imports_find(struct imports *imports, const struct image *image,
  */
 MUST_CHECK bool imports_find_pointer(struct imports *imports, const struct image *image,
 				     uint64_t slot, uint64_t *pointer);
-void imports_deinit(struct imports *imports);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/map.h"
-#include "unwind/analysis/code_reader.h"
+#include "unwind/analysis/instruction.h"
 
 struct jump {
 	uint64_t target;
@@ -18,9 +18,6 @@ struct jumps {
 	VECTOR(struct jump) sorted;
 };
 
-/*
- * How many jumps of @sorted have a target of at most @address. The first call for a segment reads
- * all of it, unless it is too large.
- */
-size_t jumps_rank(struct jumps *jumps, struct code_reader *reader, uint64_t address);
-void jumps_deinit(struct jumps *jumps);
+/* Adds the jumps of a segment, unless it has them or that is too large. False without memory. */
+MUST_CHECK bool jumps_scan(struct jumps *jumps, const struct instruction_set *set,
+			   const struct code *code);

@@ -23,11 +23,10 @@ struct lookahead {
 	struct rule rule;
 };
 
-void lookahead_find_frame(struct paths *paths, struct code_reader *reader, uint64_t address,
-			  struct lookahead *ahead);
+MUST_CHECK struct error *lookahead_find_frame(const struct location *at, struct lookahead *ahead);
 
-/* Where the code jumps to, if it runs straight there and keeps its frame as it is; or 0. */
-uint64_t lookahead_find_tail_call(struct code_reader *reader, uint64_t address);
+/* Gives where the code jumps to, if it runs straight there and keeps its frame as it is; or 0. */
+MUST_CHECK struct error *lookahead_find_tail_call(const struct location *at, uint64_t *target);
 
 /*
  * To hand an exception to its handler, libgcc overwrites the saved registers of its own frame with
@@ -39,5 +38,7 @@ enum landing {
 	LANDING_JUMPS,	    /* it is done, and the frame's callers cannot be found */
 };
 
-enum landing lookahead_find_landing(struct paths *paths, struct code_reader *reader,
-				    const struct position *position);
+MUST_CHECK struct error *lookahead_find_landing(const struct location *at, enum landing *landing);
+
+/* The same, within an analysis. */
+enum landing lookahead_landing(struct paths *paths, uint64_t address);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "unwind/analysis/callees.h"
-
 /* How much of a table to try when no comparison has told its length. */
 #define UNBOUNDED_TABLE_ENTRIES 64
 #define MAX_FORKS 2048
@@ -12,9 +10,8 @@
 /* Not an event: the walk goes on. */
 #define NO_EVENT (-1)
 
-void paths_start(struct paths *paths, struct code_reader *reader, uint64_t address, unsigned steps)
+void paths_start(struct paths *paths, uint64_t address, unsigned steps)
 {
-	paths->reader = reader;
 	paths->goal = 0;
 	paths->most_doubt = UINT32_MAX;
 	paths->steps_left = steps;
@@ -138,7 +135,7 @@ static bool read_entry(struct code_reader *reader, const struct jump_table *tabl
 	if (!table->is_unsigned)
 		bits = (int64_t)(bits << unused) >> unused;
 	if (image && size == sizeof(bits) && !bits)
-		code_reader_allocated(reader, imports_find_pointer(&reader->callees->imports, image,
+		code_reader_allocated(reader, imports_find_pointer(&reader->facts->imports, image,
 								   address, &bits));
 	*entry = (int64_t)(bits << table->shift);
 	return size == table->entry_size;
@@ -172,14 +169,11 @@ static bool is_return_by_jump(const struct paths *paths, struct value target)
 	       value_equals(source, value_plus(sp, -paths->reader->abi->word_size));
 }
 
-/*
- * Whether generated code has taken its return address off the stack, to hand it to the code that it
- * jumps to. HotSpot's stubs pass exceptions on in this way. A known target is an ordinary function.
- */
+/* Whether the jump passes a popped return address on. A known target is an ordinary function. */
 static bool hands_over_return(const struct paths *paths, struct value target)
 {
-	return !paths->reader->code->image && paths->path.has_popped &&
-	       !value_is_constant(target) && !paths->instruction.stays_in_function;
+	return paths->path.has_popped && !value_is_constant(target) &&
+	       !paths->instruction.stays_in_function;
 }
 
 /*
@@ -257,23 +251,14 @@ static bool enters_handler(const struct paths *paths)
 /* The instruction has moved the stack pointer by @distance, or by 0 if that is not known. */
 static void note_pop(struct paths *paths, int64_t distance)
 {
-	const struct abi *abi = paths->reader->abi;
-	const uint64_t kept = abi->callee_saved | BIT(abi->program_counter) |
-			      (abi->pushed_by_call ? 0 : BIT(abi->link_register));
+	struct path *path = &paths->path;
 
-	paths->path.has_popped = false;
-	/* With a link register, a return address is popped together with the frame pointer. */
-	if (!abi->pushed_by_call && paths->instruction.effects[0].reg != abi->frame_pointer)
+	path->has_popped = false;
+	if (distance <= 0)
 		return;
-	for (unsigned i = 0; distance > 0 && i < paths->instruction.effect_count; i++) {
-		const struct effect *effect = &paths->instruction.effects[i];
-
-		if (effect->kind == EFFECT_LOAD && effect->base == abi->stack_pointer &&
-		    effect->offset + abi->word_size == distance && !(kept & BIT(effect->reg))) {
-			paths->path.has_popped = true;
-			paths->path.popped = paths->path.state.registers[effect->reg];
-		}
-	}
+	for_each_extension(extension, paths->reader->extensions)
+		path->has_popped |= extension->pops_return &&
+				    extension->pops_return(paths, distance, &path->popped);
 }
 
 /* Returns whether the instruction has made the stack pointer unknown. */
@@ -364,7 +349,7 @@ static int resume(struct paths *paths)
 		return PATHS_EXHAUSTED;
 	if (!fork.is_exit && map_get_number(&paths->visited, fork.address))
 		return NO_EVENT;
-	if (fork.follows_call && !callees_may_return(paths->reader, fork.callee, fork.its_slot))
+	if (fork.follows_call && !paths->may_return(paths->reader, fork.callee, fork.its_slot))
 		return NO_EVENT;
 	paths->path = paths->saved.items[fork.path];
 	paths->path.address = fork.address;

@@ -53,9 +53,12 @@ enum paths_event {
 	PATHS_GAVE_UP,	 /* the limit came first */
 };
 
-/* All zeros is one that has not started. */
+/* Set the first two members, and leave the rest zeros. */
 struct paths {
 	struct code_reader *reader;
+	/* Whether a callee may return. callees.h finds that out with paths of its own. */
+	bool (*may_return)(struct code_reader *reader, uint64_t target, uint64_t slot);
+
 	uint64_t goal; /* an address to report, or 0 */
 	unsigned most_doubt;
 	unsigned steps_left;
@@ -79,7 +82,7 @@ struct paths {
 };
 
 /* Starts afresh, with no goal and no bound on doubt, to visit up to @steps instructions. */
-void paths_start(struct paths *paths, struct code_reader *reader, uint64_t address, unsigned steps);
+void paths_start(struct paths *paths, uint64_t address, unsigned steps);
 enum paths_event paths_next(struct paths *paths);
 void paths_deinit(struct paths *paths);
 

@@ -1,20 +1,16 @@
 #include "unwind/analysis/prologue.h"
 
-#include "unwind/analysis/callees.h"
 #include "unwind/analysis/entries.h"
 
 #define MAX_STEPS 8192
 
-/* After so many functions that do not lead to the position, it belongs to none nearby. */
+/* After so many functions that do not lead to the at, it belongs to none nearby. */
 #define MAX_MISSES 3
 
 /* How far into a cold block the position may be, and how many jumps to such blocks are tried. */
 #define COLD_REACH (4 * KIB)
 #define COLD_STEPS 256
 #define MAX_COLD_JUMPS 16
-
-/* Generated functions start at multiples of this, after some padding. */
-#define GENERATED_ALIGNMENT 32
 
 /* What the code says of the claim that it was entered by a call. */
 enum evidence {
@@ -187,7 +183,7 @@ static enum evidence judge_exit(const struct path *path, const struct abi *abi)
 /* What came of supposing that a function begins at some address. */
 struct trial {
 	enum evidence evidence;
-	bool has_arrived;    /* at the position, and then there is a rule */
+	bool has_arrived;    /* at the at, and then there is a rule */
 	bool has_left_frame; /* it got there, but on another stack or by an unknown number of rounds
 			      */
 	bool escapes;	     /* it leaves on another stack */
@@ -196,11 +192,10 @@ struct trial {
 	unsigned doubt;
 };
 
-static bool is_at(const struct paths *paths, enum paths_event event,
-		  const struct position *position)
+static bool is_at(const struct paths *paths, enum paths_event event, const struct location *at)
 {
-	if (position->is_return)
-		return event == PATHS_AT_CALL && paths->path.address == position->address;
+	if (at->is_return)
+		return event == PATHS_AT_CALL && paths->path.address == at->address;
 	return event == PATHS_AT_GOAL;
 }
 
@@ -212,24 +207,23 @@ static bool has_switched_stacks(const struct path *path, const struct abi *abi)
 	return (sp.loads || sp.origin >= ORIGIN_ZERO) && !keeps_frame_pointer(&path->state, abi);
 }
 
-static bool is_past_probe(const struct paths *paths, uint64_t entry,
-			  const struct position *position)
+static bool is_past_probe(const struct paths *paths, uint64_t entry, const struct location *at)
 {
 	return paths->loops_with_sp && paths->sp_lost_before >= entry &&
-	       position->address >= paths->sp_lost_before;
+	       at->address >= paths->sp_lost_before;
 }
 
 /* Generated code need not keep to the calling convention, so its prologue is evidence enough. */
-static struct trial try_entry(struct paths *paths, struct code_reader *reader, struct entry entry,
-			      const struct position *position, struct rule *rule)
+static struct trial try_entry(struct paths *paths, struct entry entry, const struct location *at,
+			      struct rule *rule)
 {
-	const struct abi *abi = reader->abi;
+	const struct abi *abi = paths->reader->abi;
 	const struct path *path = &paths->path;
 	struct trial trial = { entry.has_prologue ? CONFIRMED : NO_EVIDENCE };
 	enum paths_event event;
 
-	paths_start(paths, reader, entry.address, MAX_STEPS);
-	paths->goal = position->address;
+	paths_start(paths, entry.address, MAX_STEPS);
+	paths->goal = at->address;
 	while (trial.evidence != REFUTED && !(trial.evidence == CONFIRMED && trial.has_arrived) &&
 	       (event = paths_next(paths)) < PATHS_EXHAUSTED) {
 		if (trial.evidence == NO_EVIDENCE && event == PATHS_AT_CALL &&
@@ -240,11 +234,10 @@ static struct trial try_entry(struct paths *paths, struct code_reader *reader, s
 			trial.evidence = judge_exit(path, abi);
 		}
 		trial.escapes |= event == PATHS_AT_EXIT && has_switched_stacks(path, abi);
-		if (!trial.has_arrived && is_at(paths, event, position)) {
-			trial.has_arrived =
-				make_rule(&path->state, abi, position->is_return, rule) &&
-				(!position->is_return || entry.has_prologue ||
-				 judge_call(path, abi) == CONFIRMED);
+		if (!trial.has_arrived && is_at(paths, event, at)) {
+			trial.has_arrived = make_rule(&path->state, abi, at->is_return, rule) &&
+					    (!at->is_return || entry.has_prologue ||
+					     judge_call(path, abi) == CONFIRMED);
 			trial.has_left_frame = !trial.has_arrived && path->doubt < DOUBT_PADDING &&
 					       has_switched_stacks(path, abi);
 			trial.may_have_overrun = path->may_have_overrun;
@@ -252,7 +245,7 @@ static struct trial try_entry(struct paths *paths, struct code_reader *reader, s
 		}
 	}
 	if (trial.has_arrived && rule_rests_on(rule, abi->stack_pointer) &&
-	    is_past_probe(paths, entry.address, position)) {
+	    is_past_probe(paths, entry.address, at)) {
 		trial.has_arrived = false;
 		trial.has_left_frame = true;
 	}
@@ -264,17 +257,17 @@ static struct trial try_entry(struct paths *paths, struct code_reader *reader, s
  * the guess, since the nearer ones are blocks of its function. An entry that aligns the stack for
  * its call may be a block too, and gives way to a function that surely branches to it.
  */
-static bool derive_from_before(struct paths *paths, struct code_reader *reader, uint64_t last,
-			       const struct position *position, struct rule *rule)
+static bool derive_from_before(struct paths *paths, uint64_t last, const struct location *at,
+			       struct rule *rule)
 {
 	struct entries entries;
 	struct entry entry;
 	bool has_guess = false, has_left_frame = false, is_confirmed = false;
 
-	entries_start(&entries, reader, last);
+	entries_start(&entries, paths->reader, last);
 	for (int misses = 0; misses < MAX_MISSES && entries_next(&entries, &entry);) {
 		struct rule found;
-		struct trial trial = try_entry(paths, reader, entry, position, &found);
+		struct trial trial = try_entry(paths, entry, at, &found);
 
 		/* After a call on another stack comes the way back from that, and no new function.
 		 */
@@ -301,82 +294,57 @@ static bool derive_from_before(struct paths *paths, struct code_reader *reader, 
 }
 
 /* A function may begin with no-ops, but no entry is looked for in what could be padding. */
-static struct position skip_no_ops(struct code_reader *reader, struct position position)
+static struct location skip_no_ops(struct code_reader *reader, struct location at)
 {
 	struct instruction instruction;
 
-	while (!position.is_return && code_reader_decode(reader, position.address, &instruction) &&
+	while (!at.is_return && code_reader_decode(reader, at.address, &instruction) &&
 	       instruction.is_padding && instruction.flow == FLOW_NEXT)
-		position.address += instruction.size;
-	return position;
+		at.address += instruction.size;
+	return at;
 }
 
-bool prologue_derive(struct paths *paths, struct code_reader *reader,
-		     const struct position *position, struct rule *rule)
+bool prologue_derive(struct paths *paths, const struct location *at, struct rule *rule)
 {
-	const struct position next = skip_no_ops(reader, *position);
+	const struct location next = skip_no_ops(paths->reader, *at);
 
-	return derive_from_before(paths, reader, next.address - next.is_return, &next, rule);
+	return derive_from_before(paths, next.address - next.is_return, &next, rule);
 }
 
-static bool leads_to(struct paths *paths, struct code_reader *reader, uint64_t address,
-		     const struct position *position)
+static bool leads_to(struct paths *paths, uint64_t address, const struct location *at)
 {
 	enum paths_event event;
 
-	paths_start(paths, reader, address, COLD_STEPS);
-	paths->goal = position->address;
+	paths_start(paths, address, COLD_STEPS);
+	paths->goal = at->address;
 	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
-		if (is_at(paths, event, position))
+		if (is_at(paths, event, at))
 			return !paths->path.may_have_overrun;
 	}
 	return false;
 }
 
-bool prologue_derive_cold(struct paths *paths, struct code_reader *reader,
-			  const struct position *position, struct rule *rule)
+bool prologue_derive_cold(struct paths *paths, const struct location *at, struct rule *rule)
 {
-	uint64_t address = position->address - position->is_return;
-	struct jumps *jumps = &reader->callees->jumps;
-	size_t rank = jumps_rank(jumps, reader, address);
+	uint64_t address = at->address - at->is_return;
+	struct jumps *jumps = &paths->reader->facts->jumps;
+	size_t rank;
 
+	if (!paths->reader->code->image ||
+	    !code_reader_allocated(
+		    paths->reader,
+		    jumps_scan(jumps, paths->reader->abi->instruction_set, paths->reader->code)))
+		return false;
+	rank = vector_rank(&jumps->sorted, address);
 	for (size_t tried = 0; tried < MIN(rank, MAX_COLD_JUMPS); tried++) {
 		const struct jump jump = jumps->sorted.items[rank - 1 - tried];
 
 		if (address - jump.target > COLD_REACH)
 			break;
-		if (leads_to(paths, reader, jump.target, position) &&
-		    derive_from_before(paths, reader, jump.source, position, rule) &&
+		if (leads_to(paths, jump.target, at) &&
+		    derive_from_before(paths, jump.source, at, rule) &&
 		    rule->certainty > CERTAINTY_GUESSED)
 			return true;
-	}
-	return false;
-}
-
-static bool only_sets_constant(const struct instruction *instruction, const struct abi *abi)
-{
-	const struct effect *effect = instruction->effects;
-
-	return instruction->flow == FLOW_NEXT && instruction->effect_count == 1 &&
-	       effect->kind == EFFECT_SUM && effect->base == NO_REGISTER &&
-	       effect->index == NO_REGISTER && effect->reg != abi->frame_pointer;
-}
-
-bool prologue_is_opening_call(struct code_reader *reader, const struct position *position)
-{
-	uint64_t address = position->address / GENERATED_ALIGNMENT * GENERATED_ALIGNMENT;
-	struct instruction instruction;
-	bool has_arrived = false, is_ordinary = true;
-
-	if (position->is_return || reader->code->image || !reader->abi->pushed_by_call ||
-	    !code_reader_decode(reader, address - 2, &instruction) || instruction.flow != FLOW_TRAP)
-		return false;
-	for (; code_reader_decode(reader, address, &instruction); address += instruction.size) {
-		has_arrived |= address == position->address;
-		if (!only_sets_constant(&instruction, reader->abi))
-			return has_arrived && !is_ordinary && instruction.flow == FLOW_CALL;
-		/* No ordinary call has arguments in these registers. */
-		is_ordinary &= !(reader->abi->callee_saved & BIT(instruction.effects[0].reg));
 	}
 	return false;
 }

@@ -17,12 +17,12 @@ static bool is_marked_outermost(const struct state *state, const struct abi *abi
  * The start runs straight from the image's entry, until it jumps away or meets its own callee. A
  * library's entry may be any function, so the first call must also show that there is no frame.
  */
-bool roots_is_process_start(struct code_reader *reader, const struct position *position)
+bool roots_is_process_start(struct code_reader *reader, const struct location *at)
 {
 	const struct abi *abi = reader->abi;
 	uint64_t entry = reader->code->image ? reader->code->image->entry : 0;
 	uint64_t address = entry, end = entry + MAX_SIZE;
-	uint64_t wanted = position->address - position->is_return;
+	uint64_t wanted = at->address - at->is_return;
 	struct instruction instruction = { .flow = FLOW_NEXT };
 	bool has_called = false;
 	struct state state;
@@ -63,13 +63,13 @@ static bool calls_what_it_was_handed(const struct paths *paths)
 }
 
 /* Whether the code takes some stack for a call and later returns just that, as a function does. */
-static bool gives_back_its_frame(struct paths *paths, struct code_reader *reader, uint64_t entry)
+static bool gives_back_its_frame(struct paths *paths, uint64_t entry)
 {
-	const struct abi *abi = reader->abi;
+	const struct abi *abi = paths->reader->abi;
 	const struct path *path = &paths->path;
 	enum paths_event event;
 
-	paths_start(paths, reader, entry, MAX_STEPS);
+	paths_start(paths, entry, MAX_STEPS);
 	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
 		if (event == PATHS_AT_CALL &&
 		    value_equals(path_sp(path, abi), value_of(abi->stack_pointer)))
@@ -84,16 +84,15 @@ static bool gives_back_its_frame(struct paths *paths, struct code_reader *reader
  * A compiler's cold blocks and landing pads also seem to come from nowhere and lead nowhere, so
  * this asks for something that only hand-written code does.
  */
-static bool is_trampoline(struct paths *paths, struct code_reader *reader, uint64_t entry,
-			  const struct position *position)
+static bool is_trampoline(struct paths *paths, uint64_t entry, const struct location *at)
 {
-	const struct abi *abi = reader->abi;
+	const struct abi *abi = paths->reader->abi;
 	const struct path *path = &paths->path;
 	bool has_arrived = false, is_hand_written = false;
 	enum paths_event event;
 
-	paths_start(paths, reader, entry, MAX_STEPS);
-	paths->goal = position->is_return ? 0 : position->address;
+	paths_start(paths, entry, MAX_STEPS);
+	paths->goal = at->is_return ? 0 : at->address;
 	paths->most_doubt = DOUBT_PADDING - 1;
 	while ((event = paths_next(paths)) < PATHS_EXHAUSTED) {
 		struct instruction next;
@@ -103,25 +102,24 @@ static bool is_trampoline(struct paths *paths, struct code_reader *reader, uint6
 		has_arrived |= event == PATHS_AT_GOAL;
 		if (event != PATHS_AT_CALL)
 			continue;
-		has_arrived |= path->address == position->address;
+		has_arrived |= path->address == at->address;
 		is_hand_written |= calls_what_it_was_handed(paths) ||
 				   path_sp(path, abi).origin != abi->stack_pointer ||
-				   (code_reader_decode(reader, path->address, &next) &&
+				   (code_reader_decode(paths->reader, path->address, &next) &&
 				    next.flow == FLOW_TRAP && !next.is_padding);
 	}
 	return has_arrived && is_hand_written && event == PATHS_EXHAUSTED && !paths->has_lost_track;
 }
 
-bool roots_is_fibre_start(struct paths *paths, struct code_reader *reader,
-			  const struct position *position)
+bool roots_is_fibre_start(struct paths *paths, const struct location *at)
 {
 	struct entries entries;
 	struct entry entry;
 
-	entries_start(&entries, reader, position->address - position->is_return);
-	while (entries_next(&entries, &entry) && position->address - entry.address < MAX_SIZE) {
-		if (is_trampoline(paths, reader, entry.address, position))
-			return !gives_back_its_frame(paths, reader, entry.address);
+	entries_start(&entries, paths->reader, at->address - at->is_return);
+	while (entries_next(&entries, &entry) && at->address - entry.address < MAX_SIZE) {
+		if (is_trampoline(paths, entry.address, at))
+			return !gives_back_its_frame(paths, entry.address);
 		if (!entry.follows_call)
 			break;
 	}

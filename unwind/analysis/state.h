@@ -97,6 +97,12 @@ static inline bool offset_fits(int64_t offset)
 	return offset == (int32_t)offset;
 }
 
+/* Whether the value is a register's, plus a constant that a place can hold. */
+static inline bool value_is_sum(struct value value)
+{
+	return value.origin < ORIGIN_ZERO && !value.loads && offset_fits(value.offset);
+}
+
 /* Gives the address that @value was loaded from, if it is just such a word. */
 bool value_source(struct value value, struct value *address);
 

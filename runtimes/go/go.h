@@ -7,26 +7,15 @@
 #pragma once
 
 #include "modules/pclntab.h"
-#include "unwind/frame_state.h"
+#include "unwind/rule.h"
 
-/* Offsets in a g's sched, where a goroutine is saved while its thread is on the system stack. */
-#define GO_SCHED_SP 0
-#define GO_SCHED_PC 8
-
-/* Sets @found, and if it is true, @rule. */
-MUST_CHECK struct error *go_compile(struct image *image, const struct abi *abi, uint64_t address,
-				    bool is_return, struct rule *rule, bool *found);
-
-/* The value of a base that place_is_of_go(). */
-enum eval_result go_evaluate(struct frame_state *state, uint8_t base, uint64_t *value);
-
-/* The rest is for the architectures. */
+/* An address in one of Go's functions. */
 struct go_frame {
 	struct image *image;
 	struct pclntab_function function;
 	uint64_t address;
 	bool is_return;
-	int32_t size;
+	int32_t size; /* how far the stack pointer is below where it was at the entry */
 };
 
 bool go_is_runtime(const struct go_frame *frame, const char *name);
@@ -41,6 +30,16 @@ unsigned go_count_before(const struct go_frame *frame, struct go_pattern pattern
 
 /* The last part of runtime.gogo, which moves a thread onto a goroutine. */
 bool go_is_gogo(const struct go_frame *frame);
+
+/* These give the stack pointer that a goroutine had before its thread went to the system stack. */
+enum eval_result go_leave_system_stack(struct frame_state *state, uint64_t *value);
+
+/* In a call of C, asmcgocall keeps the g and a depth in its stack at these offsets in its frame. */
+enum eval_result go_leave_cgo_call(struct frame_state *state, unsigned g_offset,
+				   unsigned depth_offset, uint64_t *value);
+
+/* A register of the goroutine that is waiting for the system stack. */
+struct place go_place_in_sched(int32_t offset);
 
 /* The rule of morestack once it is on the system stack. */
 void go_resume_goroutine(struct rule *rule);

@@ -1,5 +1,5 @@
 /* The facts are from asm_amd64.s and sys_linux_amd64.s in Go's runtime, and its ABI document. */
-#include "unwind/go.h"
+#include "runtimes/go/go.h"
 
 /* mov 0x38(%REG), %rsp: the switch to the stack pointer that a g has saved. */
 static const struct go_pattern switch_to_g = { 0xfff8fffe, 0x38608b48 };
@@ -40,6 +40,17 @@ static bool has_own_rbp(const struct go_frame *frame, const struct nearby *code)
 	       !(IS_AT(code, "\x48\x83\xc4") && code->after[4] == 0xc3);
 }
 
+static enum eval_result leave_cgo_call(struct frame_state *state, uint64_t *value)
+{
+	return go_leave_cgo_call(state, 48, 40, value);
+}
+
+/* As later releases lay out the frame. */
+static enum eval_result leave_packed_cgo_call(struct frame_state *state, uint64_t *value)
+{
+	return go_leave_cgo_call(state, 8, 0, value);
+}
+
 /* A function that switches stacks leaves rbp behind: at its own frame, or else at its caller's. */
 static struct place find_cfa(const struct go_frame *frame, const struct nearby *code)
 {
@@ -47,14 +58,14 @@ static struct place find_cfa(const struct go_frame *frame, const struct nearby *
 
 	if (frame->function.flags & PCLNTAB_WRITES_SP) {
 		if (frame->is_return && has_passed(frame, "asmcgocall", save_packed_depth))
-			return place_sum(PLACE_GO_PACKED_CGO_CALL, frame->size + X86_64_WORD);
+			return place_computed(leave_packed_cgo_call, frame->size + X86_64_WORD);
 		if (has_own_rbp(frame, code))
 			return place_sum(X86_64_RBP, 2 * X86_64_WORD);
 		if (!frame->size && go_is_runtime(frame, "asmcgocall"))
-			return place_sum(is_in_c ? PLACE_GO_CGO_CALL : PLACE_GO_SWITCH,
-					 X86_64_WORD);
+			return place_computed(is_in_c ? leave_cgo_call : go_leave_system_stack,
+					      X86_64_WORD);
 		if (!frame->size && go_is_runtime(frame, "systemstack"))
-			return place_sum(PLACE_GO_SWITCH, X86_64_WORD);
+			return place_computed(go_leave_system_stack, X86_64_WORD);
 	}
 	return place_sum(X86_64_RSP, frame->size + X86_64_WORD);
 }

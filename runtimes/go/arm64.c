@@ -2,8 +2,8 @@
  * The facts are from asm_arm64.s and sys_linux_arm64.s in Go's runtime, and its ABI document. A
  * frame has the return address at its stack pointer, and the caller's frame pointer just below.
  */
+#include "runtimes/go/go.h"
 #include "unwind/arm64/encoding.h"
-#include "unwind/go.h"
 
 /* A signal handler that plants a call takes this much stack, for the old link register. */
 #define PLANTED_SIZE 16
@@ -41,13 +41,13 @@ static uint32_t instruction_at(const struct go_frame *frame, uint64_t address)
 	return word;
 }
 
-/* @base + @offset is the frame's own stack pointer. */
-static void leave_frame(const struct go_frame *frame, uint8_t base, int32_t offset,
-			struct rule *rule)
+/* @sp is the frame's own stack pointer. */
+static void leave_frame(const struct go_frame *frame, struct place sp, struct rule *rule)
 {
 	int32_t size = frame->size + (rule->is_signal ? PLANTED_SIZE : 0);
 
-	rule->cfa = place_sum(base, offset + size);
+	rule->cfa = sp;
+	rule->cfa.offset += size;
 	if (frame->size < 0) {
 		rule->return_address = place_sum(RESUME_REGISTER, 0);
 		rule_save(rule, ARM64_LR, place_sum(ARM64_LR, 0));
@@ -86,11 +86,16 @@ static void leave_morestack(const struct go_frame *frame, struct rule *rule)
 	} else if (count(frame, write_sp)) {
 		go_resume_goroutine(rule);
 		rule_save(rule, ARM64_LR,
-			  place_at(PLACE_GO_SCHED,
-				   count(frame, save_link_early) ? SCHED_EARLY_LINK : SCHED_LINK));
+			  go_place_in_sched(count(frame, save_link_early) ? SCHED_EARLY_LINK
+									  : SCHED_LINK));
 	} else {
 		rule->is_dead_end = true;
 	}
+}
+
+static enum eval_result leave_cgo_call(struct frame_state *state, uint64_t *value)
+{
+	return go_leave_cgo_call(state, 0, 8, value);
 }
 
 /* These functions write the stack pointer once to leave a stack, and once to come back. */
@@ -101,15 +106,15 @@ static void leave_switch(const struct go_frame *frame, struct rule *rule)
 	bool is_cgo_call = go_is_runtime(frame, "asmcgocall");
 
 	if (is_cgo_call && a64_is(last, 0xfffffc1f, 0xd63f0000)) /* blr */
-		leave_frame(frame, PLACE_GO_CGO_CALL, 0, rule);
+		leave_frame(frame, place_computed(leave_cgo_call, 0), rule);
 	else if (is_cgo_call && writes && frame->size)
 		rule->is_dead_end = true;
 	else if (writes % 2 == 0 || !frame->size)
-		leave_frame(frame, ARM64_SP, 0, rule);
+		leave_frame(frame, place_sum(ARM64_SP, 0), rule);
 	else if (go_is_runtime(frame, "systemstack"))
-		leave_frame(frame, PLACE_GO_SWITCH, 0, rule);
+		leave_frame(frame, place_computed(go_leave_system_stack, 0), rule);
 	else
-		leave_frame(frame, ARM64_FP, ARM64_WORD, rule);
+		leave_frame(frame, place_sum(ARM64_FP, ARM64_WORD), rule);
 }
 
 void go_make_arm64_rule(const struct go_frame *frame, struct rule *rule)
@@ -126,5 +131,5 @@ void go_make_arm64_rule(const struct go_frame *frame, struct rule *rule)
 	else if (frame->function.flags & PCLNTAB_WRITES_SP)
 		leave_switch(frame, rule);
 	else
-		leave_frame(frame, ARM64_SP, 0, rule);
+		leave_frame(frame, place_sum(ARM64_SP, 0), rule);
 }
