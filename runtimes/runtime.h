@@ -89,8 +89,7 @@ struct runtime {
 	/* Optional. Whether the generated code at @address may be this instance's. */
 	bool (*claims_generated)(const void *state, uint64_t address);
 
-	/* Optional. As in struct unwind_hook. A frame that it declines goes to the next instance.
-	 */
+	/* Optional. As in struct unwind_hook. If it declines, the next instance is asked. */
 	enum hook_answer (*leave)(void *state, const struct hook_frame *frame, unsigned attempt,
 				  struct frame_layout *layout);
 

@@ -19,7 +19,7 @@ struct abi {
 	uint64_t callee_saved;	 /* a bit for each that a call preserves, but the stack pointer */
 	uint8_t result_register; /* of a function, and of a system call */
 
-	/* A call pushes its return address in so many bytes, or else leaves it in a register. */
+	/* The size of the return address that a call pushes; or 0 if it goes in @link_register. */
 	uint8_t pushed_by_call;
 	uint8_t link_register;
 
@@ -29,7 +29,10 @@ struct abi {
 	/* How far above a signal trampoline's stack pointer the address of the fault is. */
 	uint16_t signal_fault_offset;
 
-	/* The bits of an address that the processor ignores. If there are any, it may sign too. */
+	/*
+	 * The bits of an address that the processor ignores. If not 0, addresses may also be
+	 * signed.
+	 */
 	uint64_t tag_bits;
 
 	/* Compilers in wide use make CFI that is right only at calls. */

@@ -7,7 +7,7 @@
 #define MAX_ABOVE_SWITCH 64
 #define MAX_USUAL_FRAME (64 * KIB)
 
-/* Generated subroutines may share their caller's frame. Each can be in it only once. */
+/* A generated subroutine may share its caller's frame. An address that repeats there is a loop. */
 static bool shares_frame(const struct walk *walk, const struct attempt *attempt)
 {
 	uint64_t address = attempt->state.registers[walk->abi->program_counter];
@@ -127,7 +127,7 @@ bool attempt_is_cut_off(const struct walk *walk, const struct attempt *attempt)
 	       (is_past_end_of_copy(walk, attempt) || leads_to_other_stack(walk, attempt));
 }
 
-/* The frame that switched is at the very top of the copy, and its caller is far from there. */
+/* Whether this stack was copied whole, and what is missing is the one that it switched from. */
 static bool lacks_only_other_stack(const struct walk *walk, const struct attempt *attempt)
 {
 	uint64_t sp = frame_state_sp(&walk->state);
@@ -139,7 +139,10 @@ static bool lacks_only_other_stack(const struct walk *walk, const struct attempt
 		attempt->fault_address - sp > MAX_USUAL_FRAME);
 }
 
-/* No larger copy would have had another stack, so then the least is said to be enough. */
+/*
+ * The size of copy that would have been enough, or 0. If only another stack is missing, a larger
+ * copy would not help, so this gives the least size.
+ */
 static uint32_t needed_bytes(const struct walk *walk, const struct attempt *attempt)
 {
 	if (walk->snapshot->live_bytes)

@@ -1,9 +1,9 @@
 /*
- * An attempt runs one rule on the walk's outermost frame, and changes nothing until it is
- * committed.
+ * An attempt applies one rule to the walk's outermost frame, and holds the caller that this gives.
+ * The walk does not change until the attempt is committed.
  *
- * A step is proved, and its site is "credible", if the stack pointer rises and the return address
- * follows a call.
+ * The caller's site is plausible if the stack pointer has risen and the return address follows a
+ * call.
  */
 #pragma once
 
@@ -23,7 +23,7 @@ MUST_CHECK struct error *attempt_try(struct walk *walk, const struct rule *rule,
 /* Makes the caller the outermost frame, or ends the walk if that is too deep. */
 void attempt_commit(struct walk *walk, const struct attempt *attempt);
 
-/* Whether its rule missed stack that was not copied, rather than at a wild address. */
+/* Whether its rule failed on stack that was not copied, rather than at a wild address. */
 bool attempt_is_cut_off(const struct walk *walk, const struct attempt *attempt);
 
 /* Ends the walk if what the rule needed is not in the snapshot. Returns whether it has ended. */

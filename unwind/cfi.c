@@ -84,7 +84,7 @@ static void compile_registers(Dwarf_Frame *frame, const struct abi *abi, struct 
 		    (skips_link && number == abi->link_register) ||
 		    find_register(frame, number, &place) != REGISTER_MOVED)
 			continue;
-		/* That the stack pointer becomes the CFA goes without saying. */
+		/* rule_apply() sets the stack pointer to the CFA anyway. */
 		if (place.kind == PLACE_SUM && place.base == PLACE_CFA && !place.offset &&
 		    number == abi->stack_pointer)
 			continue;

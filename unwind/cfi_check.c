@@ -6,8 +6,8 @@
 #include "unwind/cfi_guard.h"
 
 /*
- * Assembly often has CFI that says nothing, and so claims that there is no frame. And the CFI
- * before a signal trampoline that has none is another function's.
+ * Catches two faults. Assembly often has empty CFI, which says that there is no frame. And a signal
+ * trampoline without CFI gets that of the function before it.
  */
 static struct error *check_empty(const struct location *at, const struct rule *cfi, bool *holds)
 {
@@ -117,7 +117,7 @@ static struct error *find_sp_offset(const struct location *at, uint64_t address,
 	return NULL;
 }
 
-/* No offset from the stack pointer can be right on both sides of a move that is not fixed. */
+/* If the stack pointer moves by a variable amount, CFI that keeps one offset from it is wrong. */
 static struct error *check_lost_sp(const struct location *at, const struct lookahead *ahead,
 				   bool *holds)
 {
@@ -133,8 +133,8 @@ static struct error *check_lost_sp(const struct location *at, const struct looka
 }
 
 /*
- * A rule is right if it leads a thread to a call of this very function. That is much cheaper to see
- * than what the code will do, and most functions are called so.
+ * A rule is right if, applied to the sampled thread, it leads to a call of this very function. Most
+ * functions are called directly, and this is much cheaper than analysis.
  */
 static bool is_proved_by_thread(const struct location *at, const struct rule *cfi)
 {
@@ -143,7 +143,7 @@ static bool is_proved_by_thread(const struct location *at, const struct rule *cf
 	struct frame_state state, caller;
 	uint64_t bias, target, entry;
 
-	/* Under a frame that the CFI leaves out, an earlier call may have left its address. */
+	/* If the CFI leaves out a frame, it may find a stale address from an earlier call. */
 	if (!at->snapshot || rule_is_frameless(cfi, abi))
 		return false;
 	frame_state_init(&state, abi, at->snapshot, UINT64_MAX);
@@ -199,8 +199,8 @@ static struct error *is_stub(const struct location *at, bool *is_one)
 }
 
 /*
- * Assembly may call its return address undefined for want of a better word, and yet return. And a
- * root's CFI may cover a stub that follows it, so only the code can say so of an interrupted frame.
+ * CFI that calls the return address undefined does not prove a root. Some assembly says so and yet
+ * returns, and a root's CFI may also cover a stub after it. So the code is asked.
  */
 static struct error *check_root(const struct location *at, struct rule *cfi)
 {

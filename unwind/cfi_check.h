@@ -1,5 +1,5 @@
 /*
- * Holds a rule from CFI against the code that it describes.
+ * Checks a rule from CFI against the code that it describes.
  *
  * Compilers make CFI exact at calls. Elsewhere it may lag behind the code, and hand-written CFI may
  * say nothing, or describe where a jump will go. A stale word on the stack could make any of these

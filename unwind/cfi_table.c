@@ -1,7 +1,7 @@
 /*
  * libdw gets an ELF file in memory with just the table and its index. Given the image itself, it
- * would inflate every debug section, or fail to if that takes zstd; miss the index where gold puts
- * it; and read the whole of a file that has no section headers.
+ * would inflate every debug section, and fail on zstd. It would also miss the index where gold puts
+ * it, and read the whole of a file that has no section headers.
  */
 #include "unwind/cfi_table.h"
 

@@ -1,4 +1,4 @@
-/* Hands libdw one table of CFI, in the form in which it reads it fastest. */
+/* One .eh_frame or .debug_frame, opened for libdw. */
 #pragma once
 
 #include "modules/frame_table.h"

@@ -1,5 +1,4 @@
-/* Evaluates the DWARF expressions of CFI (DWARF 5, sections 2.5 and 6.4.2). libdw only parses them.
- */
+/* Evaluates CFI's DWARF expressions (DWARF 5, sections 2.5 and 6.4.2), which libdw only parses. */
 #pragma once
 
 #include <elfutils/libdw.h>

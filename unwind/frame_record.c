@@ -27,9 +27,9 @@ void frame_record_settle(struct frame_state *caller, const struct rule *rule)
 }
 
 /*
- * The link register holds the record's return address if the record is this function's and it has
- * called nothing since. Otherwise that is either stale, and points into this same function, or the
- * true caller. Generated code, which mostly keeps records, gets the benefit of that doubt.
+ * If the function has made its record and called nothing since, the link register equals the
+ * record's return address. If they differ, the register is either stale or the true caller, which
+ * the step would skip. Generated code mostly keeps records, so there it is taken to be stale.
  */
 bool frame_record_may_skip_link(const struct walk *walk, const struct frame_state *caller)
 {

@@ -1,8 +1,8 @@
 /*
- * What a step by the frame pointer must mind where calls leave their return address in a register.
+ * Following the frame pointer where a call leaves its return address in a register, as on arm64.
  *
- * There a frame record, which is the saved frame pointer and return address, may be anywhere in its
- * frame. So it does not give the caller's stack pointer. And a function that has made no record
+ * A frame record is the saved frame pointer and return address. There it may be anywhere in its
+ * frame, so it does not give the caller's stack pointer. And a function that has made no record
  * leaves no trace of its caller on the stack.
  */
 #pragma once

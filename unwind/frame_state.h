@@ -1,4 +1,4 @@
-/* The state as one frame sees it: the registers that are known there, and the copied stack. */
+/* The registers that are known in one frame, and the copied stack, from which its rule reads. */
 #pragma once
 
 #include "core/snapshot.h"

@@ -1,4 +1,4 @@
-/* A hook tells the unwinder how to leave the frames of a runtime whose code has no CFI, or the wrong one. */
+/* A hook gives the caller of a runtime's frame, from what it knows of one process and sample. */
 #pragma once
 
 #include "core/snapshot.h"
@@ -26,7 +26,8 @@ enum hook_answer {
 };
 
 struct unwind_hook {
-	/* @layout is all zeros. While proposals lead nowhere, it is asked with the next @attempt.
+	/*
+	 * @layout is all zeros. If a proposal finds no caller, it is asked again with @attempt + 1.
 	 */
 	enum hook_answer (*leave)(struct unwind_hook *hook, const struct hook_frame *frame,
 				  unsigned attempt, struct frame_layout *layout);

@@ -19,13 +19,16 @@ static uint64_t top_of_stack(const struct walk *walk)
 	return range.address + range.size + snapshot_missed_bytes(walk->snapshot);
 }
 
-/* Whether the snapshot shows that the stack goes on far above @sp, or that it ends there. */
+/* Whether the stack is known to go on far above @sp. */
 static bool is_far_from_top(const struct walk *walk, uint64_t sp)
 {
 	return walk->snapshot->live_bytes && excess(top_of_stack(walk), sp) > MAX_ABOVE_ROOT;
 }
 
-/* There are none near the top of a whole copy, if all that lies above has no return address. */
+/*
+ * A frame far from the top may have callers, unless the copy is whole and has no return address
+ * above @sp.
+ */
 static struct error *may_have_callers(struct walk *walk, uint64_t sp, bool *may_have)
 {
 	*may_have = is_far_from_top(walk, sp);
@@ -40,7 +43,10 @@ static bool is_at_top(const struct walk *walk, uint64_t sp)
 	return walk->snapshot->live_bytes && !is_far_from_top(walk, sp);
 }
 
-/* A copy of a stack whose size is not known ends with a page where the stack's mapping ends. */
+/*
+ * Whether the copy was cut short before @address. If the stack's size is not known, a copy that
+ * ends at a page boundary is taken to have reached the end of its mapping.
+ */
 static bool is_cut_off_below(const struct walk *walk, uint64_t address)
 {
 	struct snapshot_range range = walk_range_at(walk, frame_state_sp(&walk->state));
@@ -51,7 +57,7 @@ static bool is_cut_off_below(const struct walk *walk, uint64_t address)
 	return walk->snapshot->live_bytes || !range.size || end % SNAPSHOT_PAGE_SIZE;
 }
 
-/* Code that seems to come from nowhere is a fibre's start, unless there are frames above it. */
+/* Code that no function's entry leads to is a fibre's start, unless there are frames above it. */
 static struct error *weigh_fibre_start(struct walk *walk)
 {
 	uint64_t sp = frame_state_sp(&walk->state);
@@ -85,12 +91,10 @@ struct error *root_weigh_claim(struct walk *walk, const struct rule *rule, bool 
 		    (rule->is_root_in_child && is_new_thread(walk));
 	if (!*is_claim)
 		return NULL;
-	/* No lesser rule is tried: the frame pointer would skip callers, or lead to an old stack.
-	 */
+	/* No lesser rule is tried: it would skip callers, or lead to an old stack. */
 	if (rule->resumes_coroutine && !walk->state.has_released_coroutine)
 		return attempt_last(walk, rule, STACK_NO_RULE);
-	/* CFI calls the frame a root, but its code returns. The code wins if it leads to a caller.
-	 */
+	/* The code is believed rather than its CFI, if it leads to a caller. */
 	if (rule->may_return) {
 		TRY(walk_next_rule(walk, &rule));
 		return attempt_last(walk, rule, STACK_ROOT);

@@ -1,8 +1,10 @@
 /*
- * A rule says how to get from a frame to its caller. CFI, frame pointers and code analysis all
- * make rules, and state.c runs them.
+ * A rule says how to get from a frame to its caller: it gives a place for the caller's stack
+ * pointer, its return address and each saved register. Every source of rules makes the same struct,
+ * and rule_apply() runs it.
  *
- * As in DWARF, the CFA is the value that the stack pointer had in the caller, before the call.
+ * As in DWARF, the CFA (canonical frame address) is the value that the stack pointer had in the
+ * caller, before the call. A root is a frame that has no caller.
  */
 #pragma once
 
@@ -26,7 +28,7 @@ enum place_kind {
 	PLACE_AT_EXPRESSION,
 };
 
-/* Where a value is to be had. It has no padding, so that rules compare as bytes. */
+/* Where a value is. It has no padding, so that rules compare as bytes. */
 struct place {
 	uint8_t kind;
 	uint8_t base; /* one of this frame's registers, or PLACE_CFA */
@@ -53,19 +55,19 @@ enum certainty {
 struct rule {
 	uint8_t method;		   /* enum frame_method: what made the rule */
 	uint8_t certainty;	   /* enum certainty */
-	bool is_root;		   /* the frame has no caller, and the rest is unused */
+	bool is_root;		   /* the frame has no caller, and the places are unused */
 	bool is_root_in_child;	   /* the same, if the clone that has just been made returned 0 */
-	bool may_return;	   /* a root only if the code's own way out leads to no caller */
-	bool is_from_own_exit;	   /* analysis followed the function to a sure exit of its own */
-	bool is_dead_end;	   /* the callers are known to be lost, and the rest is unused */
-	bool is_being_overwritten; /* by a landing exception: the caller must be proved */
-	bool is_signal;		   /* the caller was interrupted, and all its registers count */
-	bool is_planted;	   /* a runtime writes its address as if it had made a call */
+	bool may_return;	   /* CFI says that it is a root, but its code returns */
+	bool is_from_own_exit;	   /* analysis followed the function to its own return */
+	bool is_dead_end;	   /* the callers cannot be found, and the places are unused */
+	bool is_being_overwritten; /* an exception is overwriting the frame: see lookahead.h */
+	bool is_signal;		   /* the caller was interrupted, and is not in a call */
+	bool is_planted;	   /* a runtime uses this as a return address, without a call */
 	bool frames_caller;	   /* it makes its caller's frame, so the caller has none yet */
-	bool may_be_tail_call;	 /* what it takes for the return address may be a saved register */
-	bool resumes_coroutine;	 /* Go's morestack: it leads to the thread's goroutine... */
-	bool releases_coroutine; /* ...unless one of its callees has this, and then it is a root */
-	bool is_simple;		 /* it needs only the stack and frame pointers: see rule_finish() */
+	bool may_be_tail_call;	   /* the return address may be one word higher than it says */
+	bool resumes_coroutine;	   /* it leads from a scheduler's stack to its coroutine's... */
+	bool releases_coroutine;   /* ...unless a callee has this flag, and then it is a root */
+	bool is_simple;		   /* it can take the fast path: see rule_finish() */
 	uint8_t saved_count;
 	int32_t frame_pointer_offset; /* of a simple rule: where that is saved from the CFA, or 0 */
 	uint64_t lost_registers;      /* callee-saved, perhaps changed, and not in @saved */
@@ -101,7 +103,7 @@ void rule_init(struct rule *rule, enum frame_method method);
 void rule_save(struct rule *rule, unsigned number, struct place place);
 void rule_finish(struct rule *rule, const struct abi *abi);
 
-/* Returns true, for a caller that has found a rule by this. */
+/* Returns true, so that a function that has found this rule can return the call. */
 bool rule_make_dead_end(struct rule *rule, enum frame_method method);
 
 bool rule_saves(const struct rule *rule, unsigned number);

@@ -57,8 +57,7 @@ void rule_cache_deinit(struct rule_cache *cache);
 /* Forgets the facts. The rules that the cache has given stay valid. */
 void rule_cache_forget_code(struct rule_cache *cache);
 
-/* The cache's one copy of these bytes, since few rules serve many addresses. NULL without memory.
- */
+/* The cache's one copy of a rule or an expression; or NULL, without memory. */
 const void *rule_cache_intern(struct rule_cache *cache, const void *bytes, size_t size);
 
 MUST_CHECK struct error *rule_cache_follows_call(const struct location *at, bool *follows_call);

@@ -1,6 +1,6 @@
 /*
- * A site is all that the unwinder knows of one address in one space. The table keeps sites in its
- * own slots, so that a frame costs one look-up. When it is full it begins afresh.
+ * A site is an address of code in one process, with its frame and its best rule. This hash table
+ * holds sites in its own slots, so that a frame costs one look-up. It is cleared when half full.
  */
 #pragma once
 

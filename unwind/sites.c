@@ -64,7 +64,7 @@ static struct error *describe(const struct sites *sites, const struct location *
 	if (at->cache && at->is_return && !site->rule->is_signal && !site->rule->is_planted)
 		TRY(rule_cache_follows_call(at, &is_plausible));
 	site->is_plausible = is_plausible;
-	/* If this is a return address at all, it is an interpreter's, which defies analysis. */
+	/* Only an interpreter returns to such an address, and analysis cannot follow one. */
 	if (!is_plausible && !at->code.image)
 		TRY(sources_find(at, FOUND_BY_FRAME_POINTER, &site->rule));
 	return NULL;

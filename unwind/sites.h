@@ -1,7 +1,4 @@
-/*
- * Finds the site of an address. A table caches the recent ones; behind it, each image's rule_cache
- * keeps the rules.
- */
+/* Finds the site of an address: in the site table, or else from its mapping and its rule cache. */
 #pragma once
 
 #include "core/catalog.h"
@@ -28,8 +25,8 @@ static inline const struct site *sites_peek(const struct sites *sites, const str
 }
 
 /*
- * Gives a copy of the site, whose frame is NULL if the address is in no mapping. Without an @abi
- * it has no rule. @snapshot is of a thread that is just there, or NULL.
+ * Gives a copy of the site, whose frame is NULL if the address is in no mapping. Without an @abi it
+ * has no rule. @snapshot is of a thread that was interrupted at the address, or NULL.
  */
 MUST_CHECK struct error *sites_find(struct sites *sites, const struct abi *abi,
 				    const struct space *space, struct site_key key,

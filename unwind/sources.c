@@ -19,9 +19,9 @@ static struct error *analyse(const struct location *at, struct rule *rule, bool 
 }
 
 /*
- * The frame pointer points at the caller's, and the return address is the next word. A JIT compiler
- * that keeps frame pointers has set one up before any call. Elsewhere the register may still be a
- * caller's, so the rule is kept off the fast path, and the walker checks it.
+ * The frame pointer points at the caller's saved one, and the return address is the next word. A
+ * JIT compiler that keeps frame pointers has set one up before any call. In other code the register
+ * may still be a caller's, so the rule is kept off the fast path, and step.c checks it.
  */
 static struct error *follow_frame_pointer(const struct location *at, struct rule *rule, bool *found)
 {

@@ -11,7 +11,7 @@
 /* The size of _Unwind_RaiseException and its like. */
 #define MAX_RAISE_SIZE (2 * KIB)
 
-/* These steps cannot fail: the fast path has read what they need. */
+/* Restores the registers that the fast path skipped. It has read what these steps need. */
 static void catch_up(struct walk *walk)
 {
 	for (; walk->state_depth < walk->depth; walk->state_depth++) {
@@ -34,7 +34,10 @@ static struct error *may_skip_frames(struct walk *walk, bool *may_skip)
 	return *may_skip ? NULL : walk_finds_return(walk, sp, record, may_skip);
 }
 
-/* Generated code bends the calling convention too often for its analysis to stand alone. */
+/*
+ * Picks the attempt, if any, that has surely found the return address. Analysis alone is not enough
+ * in generated code, which often breaks the calling convention.
+ */
 static struct trusted find_trusted(const struct walk *walk, const struct attempt *cfi,
 				   const struct attempt *analysis)
 {
@@ -155,7 +158,10 @@ static struct error *ask_hook(struct walk *walk, bool *has_answered)
 	return NULL;
 }
 
-/* The return address is still this frame's own if it follows a call to the unwinding library. */
+/*
+ * An exception is overwriting this frame. Its return address is still intact if it follows a call
+ * to the unwinding library.
+ */
 static struct error *leave_landing(struct walk *walk)
 {
 	struct location caller = { 0 };
@@ -238,7 +244,7 @@ struct error *step_take(struct walk *walk)
 			TRY(try_tail_call(walk, rule, &has_stepped));
 		if (has_stepped)
 			return NULL;
-		/* With all of the stack, this rule might have held: no lesser one is asked. */
+		/* With the whole stack this rule might have held, so no lesser one is tried. */
 		if (attempt_is_cut_off(walk, attempt) && attempt_end_if_not_copied(walk, attempt))
 			return NULL;
 		TRY(walk_next_rule(walk, &rule));

@@ -1,4 +1,4 @@
-/* The careful step of a walk: which rule to believe, and if none, why the stack ends. */
+/* The slow path of a walk: it decides which rule to believe, and if none, why the stack ends. */
 #pragma once
 
 #include "unwind/walk.h"

@@ -72,7 +72,10 @@ void unwinder_set_hook(struct unwinder *unwinder, struct unwind_hook *hook)
 	unwinder->hook = hook;
 }
 
-/* If nobody has said which bits are a signature, it is in those that no mapping needs. */
+/*
+ * The bits of a return address that are no signature. If the recording does not say, they are those
+ * that some mapping uses.
+ */
 static uint64_t find_code_mask(const struct unwinder *unwinder, const struct abi *abi,
 			       const struct space *space)
 {
@@ -88,7 +91,7 @@ static uint64_t find_code_mask(const struct unwinder *unwinder, const struct abi
 	return UINT64_MAX >> __builtin_clzll(highest);
 }
 
-static struct error *begin(struct unwinder *unwinder, struct walk *walk)
+static struct error *begin(struct unwinder *unwinder, struct walk *walk, struct unwound *result)
 {
 	TRY_ALLOC(vector_reserve(&unwinder->frames, walk->max_depth) &&
 		  vector_reserve(&unwinder->positions, walk->max_depth) &&
@@ -97,12 +100,12 @@ static struct error *begin(struct unwinder *unwinder, struct walk *walk)
 	walk->frames = unwinder->frames.items;
 	walk->positions = unwinder->positions.items;
 	walk->rules = unwinder->rules.items;
-	*walk->result =
-		(struct unwound){ .stack.frames = walk->frames, .positions = walk->positions };
+	walk->result = result;
+	*result = (struct unwound){ .stack.frames = walk->frames, .positions = walk->positions };
 	return NULL;
 }
 
-/* What is no guess of ours is a frame even if it is in no mapping. */
+/* Adds an address that the sample itself gave. It makes a frame even if it is in no mapping. */
 static struct error *push_given(struct walk *walk, struct site_key site, uint64_t stack_pointer)
 {
 	TRY(walk_find_site(walk, site, &walk->site));
@@ -211,15 +214,12 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 			    struct unwound *result)
 {
 	const struct arch_registers *names = arch_registers(snapshot->arch);
-	struct walk walk = { .abi = abi_of(snapshot->arch),
-			     .space = space,
-			     .snapshot = snapshot,
-			     .max_depth = max_depth,
-			     .state_depth = 1,
-			     .hook = unwinder->hook,
-			     .result = result };
+	struct walk walk = {
+		abi_of(snapshot->arch), space, snapshot, .max_depth = max_depth, .state_depth = 1,
+		.hook = unwinder->hook
+	};
 
-	TRY(begin(unwinder, &walk));
+	TRY(begin(unwinder, &walk, result));
 	TRY(push_leaf(&walk, snapshot->registers[names->program_counter],
 		      snapshot->registers[names->stack_pointer]));
 	if (walk.abi)
@@ -260,7 +260,7 @@ struct error *unwinder_check_entries(struct unwinder *unwinder, const struct spa
 	return NULL;
 }
 
-/* A leaf that has not saved its link register has made no frame record either. */
+/* Adds the caller of a leaf that has no frame record, which the chain has therefore skipped. */
 static struct error *push_link(struct walk *walk, uint64_t link)
 {
 	const struct rule *rule = walk->site.rule;
@@ -279,7 +279,9 @@ static struct error *push_link(struct walk *walk, uint64_t link)
 	return NULL;
 }
 
-/* There a return address may follow no call: an interpreter can push one and jump. */
+/*
+ * In generated code a return address need not follow a call: an interpreter can push one and jump.
+ */
 static bool stays_in_generated_code(const struct walk *walk)
 {
 	return walk->site.frame && walk->site.frame->kind == FRAME_JIT &&
@@ -289,13 +291,10 @@ static bool stays_in_generated_code(const struct walk *walk)
 struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space *space,
 				   const struct address_chain *chain, struct unwound *result)
 {
-	struct walk walk = { .abi = abi_of(chain->arch),
-			     .space = space,
-			     .max_depth = chain->depth + 1,
-			     .result = result };
+	struct walk walk = { abi_of(chain->arch), space, .max_depth = chain->depth + 1 };
 	uint64_t code_mask = find_code_mask(unwinder, walk.abi, space);
 
-	TRY(begin(unwinder, &walk));
+	TRY(begin(unwinder, &walk, result));
 	if (chain->depth)
 		TRY(push_leaf(&walk, chain->addresses[0], 0));
 	TRY(push_link(&walk, chain->link_register & code_mask));
@@ -327,17 +326,14 @@ struct error *unwinder_keep_chain(struct unwinder *unwinder, const struct space 
 				  const struct address_chain *chain, bool are_calls,
 				  struct unwound *result)
 {
-	struct walk walk = { .abi = abi_of(chain->arch),
-			     .space = space,
-			     .max_depth = chain->depth + 1,
-			     .result = result };
+	struct walk walk = { abi_of(chain->arch), space, .max_depth = chain->depth + 1 };
 	uint64_t code_mask = find_code_mask(unwinder, walk.abi, space);
 
-	TRY(begin(unwinder, &walk));
+	TRY(begin(unwinder, &walk, result));
 	for (uint32_t i = 0; i < chain->depth; i++) {
 		struct site_key key = { chain->addresses[i], FOUND_BY_KERNEL, i > 0 && !are_calls };
 
-		/* A walk that went astray has pointers to functions, which follow no call. */
+		/* A bad chain may hold pointers to functions, which are not return addresses. */
 		TRY(walk_find_site(&walk, key, &walk.site));
 		key.is_return &= walk.site.is_plausible;
 		TRY(push_given(&walk, key, 0));

@@ -1,9 +1,24 @@
 /*
- * The unwinder turns a snapshot and a space into a stack. It never touches the target.
+ * The unwinder turns a snapshot (a thread's registers and copied stack) and a space (its process's
+ * mappings) into a stack of frames. It never touches the target.
  *
- * Each frame is left by the most trusted rule that leads somewhere: CFI, then code analysis, then
- * the frame pointer. A guessed return address must follow a call. Where no rule does, the stack
- * ends and says why.
+ * A rule (rule.h) says, for one address of code, where the caller's stack pointer, return address
+ * and saved registers are. Rules come from a list of sources (sources.c): a runtime's own table,
+ * DWARF call frame information (CFI), analysis of the instructions (analysis/), and the frame
+ * pointer. Each is made on first use, and kept with its image (rule_cache.h). A site (site_table.h)
+ * is an address in one process, with its frame and its best rule, so a warm frame costs one
+ * look-up.
+ *
+ * A walk (walk.h) starts from the snapshot's registers (frame_state.h), and applies one rule after
+ * another. run_fast() in unwinder.c takes the steps whose rule is simple and leads to an address
+ * that follows a call, which is nearly all of them. step.c takes the rest: it tries each rule in
+ * turn (attempt.h), and if none finds a caller, ends the stack as a root (root.h) or with the
+ * reason why it is short. No frame is invented.
+ *
+ * An architecture is a struct abi (abi.h), in a folder of its own. A runtime adds what it knows of
+ * its code through extension.h, and of one process through hook.h.
+ *
+ * Read rule.h first, and then unwinder_walk(). docs/unwinding.md has the policy and its results.
  */
 #pragma once
 
@@ -30,10 +45,13 @@ DEFINE_OWNED(struct unwinder, unwinder_free)
 /* Makes a new unwinder ignore all CFI, to show what it can do without. */
 void unwinder_hide_cfi(struct unwinder *unwinder);
 
-/* Says which bits of an arm64 return address are a signature. If 0, the space tells. */
+/*
+ * Sets which bits of an arm64 return address are a signature. If 0, they are inferred from the
+ * mappings.
+ */
 void unwinder_set_pointer_auth_mask(struct unwinder *unwinder, uint64_t mask);
 
-/* Has @hook asked first about each frame of the walks that follow, unless it is NULL. */
+/* From now on @hook, unless it is NULL, is asked first about each frame. */
 void unwinder_set_hook(struct unwinder *unwinder, struct unwind_hook *hook);
 
 /* Finds up to @max_depth frames, which must be at least 1. It fails only without memory. */
@@ -42,8 +60,9 @@ MUST_CHECK struct error *unwinder_walk(struct unwinder *unwinder, const struct s
 				       struct unwound *result);
 
 /*
- * Ends a stack that has just been walked where it has generated code called by a call that cannot
- * lead there. The rule was then made from other code than ran at that address.
+ * Cuts a stack that has just been walked where a frame of generated code has a caller whose call
+ * cannot lead to generated code. The code was then replaced after the sample, and its rule is
+ * wrong.
  */
 MUST_CHECK struct error *unwinder_check_entries(struct unwinder *unwinder,
 						const struct space *space, enum arch arch,
@@ -58,7 +77,7 @@ struct address_chain {
 	uint64_t link_register; /* at the leaf, or 0 */
 };
 
-/* Makes a stack of as much of @chain as is credible. */
+/* Makes a stack of @chain, up to the first address that cannot be a return address. */
 MUST_CHECK struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space *space,
 					      const struct address_chain *chain,
 					      struct unwound *result);

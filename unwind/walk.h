@@ -1,7 +1,4 @@
-/*
- * One walk up one stack. unwinder.c takes the steps that go as the first rule says, and step.c
- * decides the others.
- */
+/* The state of one walk up one stack. unwinder.c takes the easy steps, and step.c the rest. */
 #pragma once
 
 #include "unwind/hook.h"
@@ -9,8 +6,8 @@
 #include "unwind/unwound.h"
 
 /*
- * The fast path follows only the stack and frame pointers. When a rule needs more, the state
- * catches up by running the rules of the frames in between, so each is run twice at most.
+ * The fast path keeps only the stack and frame pointers up to date, and notes each frame's rule. If
+ * a later rule needs other registers, step.c applies the noted rules to @state.
  */
 struct walk {
 	const struct abi *abi;
@@ -70,7 +67,10 @@ static inline struct error *walk_next_rule(struct walk *walk, const struct rule 
 	return sources_find_next(&at, (*rule)->method, rule);
 }
 
-/* Whether any word from @start to @end could be a return address. That can only refute a guess. */
+/*
+ * Whether any word from @start to @end could be a return address. Stacks are full of stale ones, so
+ * this serves only to refute a guess.
+ */
 static inline struct error *walk_finds_return(struct walk *walk, uint64_t start, uint64_t end,
 					      bool *found)
 {

@@ -33,7 +33,7 @@ static bool look_back(struct paths *paths, const struct location *at, enum certa
 		*rule = found;
 	if ((has_entry || has_exit) && rule->certainty > CERTAINTY_GUESSED)
 		return true;
-	/* This scans the whole module, which is too dear for a second opinion on CFI. */
+	/* This scans the whole module, which costs too much for a check of CFI. */
 	if (!has_exit && least == CERTAINTY_GUESSED &&
 	    prologue_derive_cold(refill(paths), at, &found)) {
 		*rule = found;

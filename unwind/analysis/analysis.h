@@ -1,14 +1,14 @@
 /*
  * Code analysis makes a rule where there is no CFI, by decoding instructions and following the
- * stack pointer along the control flow. docs/unwinding.md has the outline; the parts, bottom up:
+ * stack pointer along the control flow. docs/unwinding.md has the outline. The parts, bottom up:
  *
- *   instruction.h  what a decoder says of an instruction
- *   listing.h      the code, and the budget
- *   state.h        registers and memory, in terms of an earlier moment
- *   paths.h        the walk over the control flow, which asks callees.h whether calls return
- *   epilogue.h     a rule from the way to an exit
- *   prologue.h     a rule from the way from an entry, which entries.h and jumps.h propose
- *   lookahead.h    short looks ahead, to check CFI
+ *   instruction.h  what an architecture's decoder says of an instruction
+ *   code_reader.h  reads and decodes the code, within a budget
+ *   state.h        registers and memory, in terms of their values at the start
+ *   paths.h        the walk over the control flow; callees.h says which calls return
+ *   epilogue.h     a rule from a path to the function's exit
+ *   prologue.h     a rule from a path from its entry, which entries.h and jumps.h propose
+ *   lookahead.h    short walks ahead, to check CFI
  *   roots.h        code that has no caller
  */
 #pragma once

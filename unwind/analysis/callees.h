@@ -6,8 +6,7 @@
 /* Takes a call's target, or else the slot that holds it. When in doubt, the answer is yes. */
 bool callees_may_return(struct code_reader *reader, uint64_t target, uint64_t slot);
 
-/* Whether the call that ends at @at may go to other code, or its callee jump there. In doubt, yes.
- */
+/* Whether the call that ends at @at may lead out of this code. When in doubt, it may. */
 MUST_CHECK struct error *callees_may_leave_code(const struct location *at, bool *may_leave);
 
 /* All zeros is one that is not known. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Most code needs little analysis, and gets no memo until it has cost this many instructions. */
+/* Decoded instructions are cached, but only for code that has needed this many. */
 #define MEMO_AFTER 8192
 #define MEMO_ENTRIES 8192
 

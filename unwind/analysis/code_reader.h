@@ -1,6 +1,6 @@
 /*
- * A reader is the code as one analysis sees it: bytes through a small cache, and instructions from
- * a budget. Every loop of the analysis decodes, so the budget bounds them all.
+ * Reads the code for one analysis, through a small cache. It decodes only so many instructions:
+ * every loop of the analysis decodes, so this budget bounds them all.
  */
 #pragma once
 
@@ -41,7 +41,7 @@ bool code_reader_decode(struct code_reader *reader, uint64_t address,
 bool code_reader_call_before(struct code_reader *reader, uint64_t address,
 			     struct instruction *call);
 
-/* Passes on whether an allocation succeeded. If not, the analysis winds down and then fails. */
+/* Returns @has_succeeded. After a failed allocation the budget is 0, so the analysis soon ends. */
 static inline bool code_reader_allocated(struct code_reader *reader, bool has_succeeded)
 {
 	if (unlikely(!has_succeeded)) {

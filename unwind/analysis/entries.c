@@ -2,7 +2,7 @@
 
 #include "unwind/analysis/state.h"
 
-/* Decoding that starts inside an instruction falls into step within a few, so it starts early. */
+/* Decoding from inside an instruction soon finds the true boundaries, so it starts this early. */
 #define RUN_UP 64
 
 /* A generated function that comes straight after data begins at a multiple of this. */

@@ -1,10 +1,10 @@
 /*
  * Proposes the addresses before some point at which its function may begin, the nearest first.
  *
- * A function begins where the instruction before does not simply go on. So do many blocks inside
- * functions: it is for the caller to tell them apart. Symbols play no part, so a stripped file
- * unwinds like any other. Generated code has data between its functions, so those are also known by
- * their prologues.
+ * A function begins where the instruction before does not fall through. So do many blocks inside
+ * functions, and the caller must tell them apart. Symbols play no part, so a stripped file unwinds
+ * like any other. Generated code has data between its functions, so those are also known by their
+ * prologues.
  */
 #pragma once
 

@@ -20,11 +20,12 @@ struct place epilogue_place_of(struct value value, struct value anchor)
 }
 
 /*
- * The stack pointer that the caller had. A function that takes its arguments away, or adds some
- * for a tail call, leaves another. But where a call pushes the return address, the place of that
- * tells it too; and if that has been popped, the caller's is no lower than the present one.
+ * The stack pointer that the caller had. Mostly that is the one at the exit, but a function may
+ * remove its arguments, or add some for a tail call. So where calls push the return address, the
+ * CFA is just above that address. If that has been popped already, the CFA is no lower than the
+ * present stack pointer.
  *
- * A subroutine that shares its caller's frame, as PCRE2's do, keeps the address anywhere in that.
+ * A subroutine that shares its caller's frame, as PCRE2's do, keeps the address anywhere in it.
  */
 static struct value cfa_at_exit(const struct path *path, const struct abi *abi)
 {
@@ -46,7 +47,7 @@ static struct value cfa_at_exit(const struct path *path, const struct abi *abi)
 	return sp;
 }
 
-/* A place cannot add to what it loads. So a saved stack pointer serves as the CFA as it is. */
+/* A place cannot add an offset to what it loads, so a saved stack pointer itself is the CFA. */
 static bool make_rule(const struct path *path, const struct abi *abi, struct rule *rule)
 {
 	const struct state *state = &path->state;
@@ -77,8 +78,8 @@ static bool make_rule(const struct path *path, const struct abi *abi, struct rul
 }
 
 /*
- * Code may restore the frame pointer from its record, and yet release the frame by its size. The
- * record is the surer guide, since a callee may have taken its arguments off the stack.
+ * Code may restore the frame pointer from its record, and yet release the frame by adding its size.
+ * The rule then uses the frame pointer, since a callee may have removed its own arguments.
  */
 static void rest_on_record(struct state *state, const struct abi *abi)
 {

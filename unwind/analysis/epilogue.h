@@ -3,8 +3,7 @@
 
 #include "unwind/analysis/paths.h"
 
-/* Fails if no exit can be reached with the certainty that is asked for. @paths stays at that exit.
- */
+/* Fails unless an exit gives a rule of at least that certainty. @paths stays at that exit. */
 bool epilogue_derive(struct paths *paths, const struct location *at, enum certainty least,
 		     struct rule *rule);
 

@@ -67,7 +67,7 @@ struct instruction_set {
 	bool (*decode)(struct code_reader *reader, uint64_t address,
 		       struct instruction *instruction);
 
-	/* Makes the rule for code that no call explains, as signal trampolines and new threads. */
+	/* Makes the rule for code that is not entered by a call, such as a signal trampoline. */
 	bool (*recognise)(struct code_reader *reader, uint64_t address, bool is_return,
 			  struct rule *rule);
 
@@ -77,11 +77,13 @@ struct instruction_set {
 	 */
 	size_t (*find_long_jump)(const uint8_t *bytes, size_t from, size_t size, int64_t *distance);
 
-	/* A bit for each register, not preserved by calls, that a prologue may rest the frame on.
-	 */
+	/* The registers that calls do not preserve, but in which a prologue may keep the CFA. */
 	uint64_t scratch_bases;
 
-	/* The same code may enter a handler or return, and then has zero here; or NO_REGISTER. */
+	/*
+	 * Where one epilogue both returns and enters handlers, this is 0 for a return; or
+	 * NO_REGISTER.
+	 */
 	uint8_t handler_register;
 
 	/* The instruction that ends an ordinary function. */

@@ -211,7 +211,7 @@ static void follow_indirect_jump(struct paths *paths)
 	}
 }
 
-/* Tells stack pointers apart: by their origin in the upper half, and their offset in the lower. */
+/* A hash of the stack pointer: its origin in the upper half, and its offset in the lower. */
 static uint64_t sp_key(const struct paths *paths)
 {
 	struct value sp = path_sp(&paths->path, paths->reader->abi);
@@ -227,7 +227,10 @@ static void note_lost_sp(struct paths *paths, uint64_t address, uint64_t next)
 	paths->sp_lost_before = next;
 }
 
-/* A stack probe lowers the stack pointer in a short loop. Each instruction is visited only once. */
+/*
+ * Notices a stack probe, which lowers the stack pointer in a short loop. A path runs a loop only
+ * once, so it cannot know by how much.
+ */
 static void check_loop(struct paths *paths, uint64_t target)
 {
 	uint64_t address = paths->path.address - paths->instruction.size, key = sp_key(paths);
@@ -304,7 +307,7 @@ static int step(struct paths *paths)
 		check_loop(paths, instruction->target);
 	switch (instruction->flow) {
 	case FLOW_NEXT:
-		/* The paths that still know it get to the shared code first. */
+		/* Paths that still know the stack pointer should reach shared code first. */
 		if (has_lost_sp)
 			fork_once(paths, (struct fork){ .address = paths->path.address });
 		paths->is_on_path = !has_lost_sp;

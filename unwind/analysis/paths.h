@@ -2,8 +2,9 @@
  * Walks the control flow from one address, and carries a state along each path.
  *
  * Not every path in the code can run: a call may never return, and then what follows it belongs to
- * another function. So each path gathers doubt, and the least doubtful goes first. Sound code has
- * the same frame at an instruction however it gets there, so each instruction is visited once.
+ * another function. So each path adds up its doubt, a score of such assumptions, and the path with
+ * the least goes first. Sound code has the same frame at an instruction however it gets there, so
+ * each instruction is visited once.
  */
 #pragma once
 
@@ -15,7 +16,7 @@ enum doubt {
 	DOUBT_NONE = 0,
 	DOUBT_CALL = 1,	     /* the callee returns on some of its paths, or is not known */
 	DOUBT_TAIL_CALL = 1, /* an indirect jump after an epilogue */
-	DOUBT_PADDING = 16,  /* after a call, it ends the function, or else aligns a loop */
+	DOUBT_PADDING = 16,  /* padding after a call: the function ends, or a loop is aligned */
 	DOUBT_GUESS = 64,    /* a path with this much is the last resort */
 	DOUBT_BLIND = 128,   /* the code after an unknown jump may well be the next function */
 };
@@ -28,13 +29,13 @@ struct path {
 	bool has_released;	 /* the stack pointer rose when it last moved */
 	bool has_returned;	 /* its exit is a return, and no jump */
 	bool hands_over_return;	 /* its exit is a jump, and it has popped the return address */
-	bool has_popped;	 /* it last moved the stack pointer to pop a scratch register... */
-	struct value popped;	 /* ...which got this */
+	bool has_popped;	 /* its last move of the stack pointer popped a return address... */
+	struct value popped;	 /* ...which is this */
 	struct value sp_at_call; /* the latest one */
 	struct state state;
 };
 
-/* A place to go on from. */
+/* A branch that is still to be followed. */
 struct fork {
 	uint64_t address;
 	unsigned doubt;

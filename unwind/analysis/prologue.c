@@ -7,7 +7,7 @@
 /* After so many functions that do not lead to the at, it belongs to none nearby. */
 #define MAX_MISSES 3
 
-/* How far into a cold block the position may be, and how many jumps to such blocks are tried. */
+/* How far into a cold block the location may be, and how many jumps to such blocks are tried. */
 #define COLD_REACH (4 * KIB)
 #define COLD_STEPS 256
 #define MAX_COLD_JUMPS 16
@@ -138,7 +138,7 @@ static bool make_rule(const struct state *state, const struct abi *abi, bool is_
 			rule_save(rule, number, place);
 	}
 	rule_finish(rule, abi);
-	/* The way here has given back more than it took, so it began at no ordinary entry. */
+	/* The path has popped more than it pushed, so it did not begin at a function's entry. */
 	if (rule->cfa.kind == PLACE_SUM && rule->cfa.base == abi->stack_pointer &&
 	    rule->cfa.offset < abi->pushed_by_call)
 		return false;
@@ -146,8 +146,8 @@ static bool make_rule(const struct state *state, const struct abi *abi, bool is_
 }
 
 /*
- * By its first call, a function has aligned the stack, and has lost nothing of its caller's. A
- * runtime with conventions of its own at least begins each frame with the frame pointer.
+ * At its first call, a function has aligned the stack and saved every callee-saved register that it
+ * changed. A runtime with other conventions at least begins each frame with a frame record.
  */
 static enum evidence judge_call(const struct path *path, const struct abi *abi)
 {
@@ -184,10 +184,9 @@ static enum evidence judge_exit(const struct path *path, const struct abi *abi)
 struct trial {
 	enum evidence evidence;
 	bool has_arrived;    /* at the at, and then there is a rule */
-	bool has_left_frame; /* it got there, but on another stack or by an unknown number of rounds
-			      */
+	bool has_left_frame; /* it got there, but with an unknown stack pointer */
 	bool escapes;	     /* it leaves on another stack */
-	bool has_realigned;  /* before the call that confirms it, which any block would then pass */
+	bool has_realigned;  /* it aligned the stack itself, so its call proves little */
 	bool may_have_overrun;
 	unsigned doubt;
 };
@@ -253,9 +252,11 @@ static struct trial try_entry(struct paths *paths, struct entry entry, const str
 }
 
 /*
+ * Tries each entry before @last, until one is confirmed and leads to the location.
+ *
  * A loop with no call and no exit gives no evidence. Then the furthest entry that leads there is
  * the guess, since the nearer ones are blocks of its function. An entry that aligns the stack for
- * its call may be a block too, and gives way to a function that surely branches to it.
+ * its call may be a block too, so a function that surely branches to it is preferred.
  */
 static bool derive_from_before(struct paths *paths, uint64_t last, const struct location *at,
 			       struct rule *rule)
@@ -269,8 +270,7 @@ static bool derive_from_before(struct paths *paths, uint64_t last, const struct 
 		struct rule found;
 		struct trial trial = try_entry(paths, entry, at, &found);
 
-		/* After a call on another stack comes the way back from that, and no new function.
-		 */
+		/* This is the return from a call on another stack, and not a function. */
 		if (trial.evidence == REFUTED ||
 		    (trial.evidence == NO_EVIDENCE && trial.escapes && entry.follows_call))
 			continue;

@@ -52,7 +52,7 @@ bool roots_is_process_start(struct code_reader *reader, const struct location *a
 	return true;
 }
 
-/* Whether the call goes to what a switch has left in a register, or on the new stack. */
+/* Whether the call's target was in a register, or on the stack, when the code was entered. */
 static bool calls_what_it_was_handed(const struct paths *paths)
 {
 	const struct abi *abi = paths->reader->abi;
@@ -81,8 +81,8 @@ static bool gives_back_its_frame(struct paths *paths, uint64_t entry)
 }
 
 /*
- * A compiler's cold blocks and landing pads also seem to come from nowhere and lead nowhere, so
- * this asks for something that only hand-written code does.
+ * A compiler's cold blocks and landing pads also have no entry and no exit, so this asks for
+ * something that only hand-written code does.
  */
 static bool is_trampoline(struct paths *paths, uint64_t entry, const struct location *at)
 {

@@ -5,5 +5,5 @@
 
 bool roots_is_process_start(struct code_reader *reader, const struct location *at);
 
-/* Only for a position that is in no function: no entry leads to it, and it leads to no exit. */
+/* Only for a location that is in no function: no entry leads to it, and it leads to no exit. */
 bool roots_is_fibre_start(struct paths *paths, const struct location *at);

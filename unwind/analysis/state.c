@@ -46,7 +46,7 @@ static struct value add(struct state *state, struct value a, struct value b)
 		return value_plus(a, b.offset);
 	if (value_is_constant(a))
 		return value_plus(b, a.offset);
-	/* An entry stays one when an unknown origin is added, but the table then leads nowhere. */
+	/* A table's entry plus an unknown base is still an entry, but its targets are not known. */
 	if (state->table.entry &&
 	    (a.origin == state->table.entry || b.origin == state->table.entry)) {
 		state->table.address = 0;
@@ -79,9 +79,10 @@ static struct value load(struct state *state, struct value address)
 }
 
 /*
- * Only what a rule or a jump could be made of earns a slot, and a prologue's stores come first.
- * Stores by unrelated addresses are taken not to overlap: no sound program overwrites its saved
- * registers. A link register that is lost earns one too, so that it is still lost when reloaded.
+ * Slots are few, so only values that a rule or a jump could need get one, and the earliest stores
+ * win. Stores by unrelated addresses are taken not to overlap: no sound program overwrites its
+ * saved registers. An unknown link register gets a slot too, so that it is still unknown when
+ * reloaded.
  */
 static void store(struct state *state, struct value address, struct value content, bool is_link)
 {

@@ -9,7 +9,7 @@
 #define NUMBER_CLONE 220
 #define NUMBER_CLONE3 435
 
-/* In instructions: how far landmarks reach, and how closely a clone stub's parts follow. */
+/* In instructions: how far patterns reach, and how closely a clone stub's parts follow. */
 #define REACH 32
 #define NUMBER_TO_SYSCALL 8
 #define SYSCALL_TO_TEST 2

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* How far the landmarks reach on either side of an address. */
+/* How far the patterns reach on either side of an address. */
 #define REACH 96
 
 /* The distances within which the parts of a clone stub follow each other. */

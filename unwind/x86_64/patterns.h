@@ -1,4 +1,4 @@
-/* Knows by their bytes the few pieces of x86-64 code that no calling convention explains. */
+/* Recognises by their bytes the few pieces of x86-64 code that break the calling convention. */
 #pragma once
 
 #include "unwind/analysis/code_reader.h"
