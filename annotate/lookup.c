@@ -168,7 +168,7 @@ struct error *lookup_functions(struct lookup *lookup, const struct profile *prof
 	TRY(calltree_build(&lookup->tree, profile, NULL,
 			   &(struct calltree_options){ .no_inline = no_inline }));
 	TRY(rows_build(&lookup->rows, &lookup->tree, BIT(SORT_SYMBOL)));
-	rows_sort_by_children(&lookup->rows);
+	rows_sort(&lookup->rows, true);
 	squeeze(&spelling.wanted, name, false);
 	vector_for_each(row, &lookup->rows.all) {
 		enum fit fit = row->function->symbol ? fit_of(&spelling, row->function) : FIT_NONE;

@@ -168,15 +168,6 @@ static struct error *add_tree(const struct calltree *tree, const struct text_tab
 	return NULL;
 }
 
-static size_t count_rows_with_self(const struct rows *rows)
-{
-	size_t count = 0;
-
-	while (count < rows->all.count && rows->all.items[count].self.samples)
-		count++;
-	return count;
-}
-
 /* The lines that the rows and the tree share. */
 static size_t room_of(const struct view_options *options)
 {
@@ -191,19 +182,15 @@ struct error *overview_write(const struct view *view, const struct profile_event
 	CLEANUP(calltree_deinit) struct calltree tree = { 0 };
 	CLEANUP(rows_deinit) struct rows rows = { 0 };
 	struct buffer *text = &output->pending;
-	struct calltree_options options = {
-		.group_by = sort_order_mask(&view->options->order),
-		.no_inline = view->options->no_inline,
-		.fold_recursion = true,
-		.mark_broken = true,
-	};
+	struct calltree_options options = view_tree_options(view->options);
 	struct text_table table;
 	size_t count, shown, room = room_of(view->options);
 
+	options.fold_recursion = options.mark_broken = true;
 	TRY(calltree_build(&tree, view->profile, event, &options));
 	TRY(rows_build(&rows, &tree, options.group_by));
-	rows_sort_by_self(&rows);
-	count = count_rows_with_self(&rows);
+	rows_sort(&rows, false);
+	count = rows_count_from(&rows, 0, event->cost);
 	shown = MIN(count, MAX_ROWS);
 	shown = MIN(shown, room * MIN_ROWS / (MIN_ROWS + MIN_TREE_LINES));
 	table = text_table_fit(view->options, event->cost, &rows, shown, text);

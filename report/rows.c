@@ -42,24 +42,24 @@ static struct key class_key(const struct function *function, uint32_t keys)
 	return key;
 }
 
-static bool classify_functions(struct builder *builder, uint32_t keys)
+static struct error *classify_functions(struct builder *builder)
 {
 	const struct functions *functions = &builder->tree->functions;
 	const char *symbols = builder->rows->symbols;
 
 	builder->classes = calloc(functions->all.count + 1, sizeof(*builder->classes));
-	if (!builder->classes)
-		return false;
+	TRY_ALLOC(builder->classes);
 	for (size_t i = 0; i < functions->all.count; i++) {
 		const struct function *function = &functions->all.items[i];
 
 		if (symbols && !text_list_has(symbols, function->name, strlen(function->name)))
 			builder->classes[i] = LEFT_OUT;
-		else if (!keys_number(&builder->class_keys, class_key(function, keys),
-				      &builder->classes[i]))
-			return false;
+		else
+			TRY_ALLOC(keys_number(&builder->class_keys,
+					      class_key(function, builder->rows->keys),
+					      &builder->classes[i]));
 	}
-	return true;
+	return NULL;
 }
 
 static bool find_row(struct builder *builder, uint32_t group, uint32_t function, uint32_t *index)
@@ -111,7 +111,8 @@ struct error *rows_build(struct rows *rows, const struct calltree *tree, uint32_
 	CLEANUP(builder_deinit) struct builder builder = { rows, tree };
 	uint32_t node = CALLTREE_ROOT, depth = 0, group = 0;
 
-	TRY_ALLOC(classify_functions(&builder, keys));
+	rows->keys = keys;
+	TRY(classify_functions(&builder));
 	TRY_ALLOC(vector_extend(&rows->links, tree->nodes.count));
 	while ((node = calltree_next(tree, node, &depth))) {
 		if (calltree_is_function(tree, node))
@@ -125,31 +126,53 @@ struct error *rows_build(struct rows *rows, const struct calltree *tree, uint32_
 static int compare_children(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
-	int order = COMPARE(b->children.weight, a->children.weight);
 
-	if (!order)
-		order = COMPARE(a->min_depth, b->min_depth);
-	if (!order)
-		order = strcmp(a->function->name, b->function->name);
-	return order ? order : COMPARE(a->first_node, b->first_node);
+	return COMPARE(b->children.weight, a->children.weight) ?: COMPARE(a->min_depth, b->min_depth) ?: strcmp(a->function->name, b->function->name) ?: COMPARE(a->first_node, b->first_node);
 }
 
 static int compare_self(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
-	int order = COMPARE(b->self.weight, a->self.weight);
 
-	return order ? order : compare_children(a, b);
+	return COMPARE(b->self.weight, a->self.weight) ?: compare_children(a, b);
 }
 
-void rows_sort_by_self(struct rows *rows)
+void rows_sort(struct rows *rows, bool by_children)
 {
-	vector_sort(&rows->all, compare_self);
+	rows->by_children = by_children;
+	vector_sort(&rows->all, by_children ? compare_children : compare_self);
 }
 
-void rows_sort_by_children(struct rows *rows)
+size_t rows_count_from(const struct rows *rows, double percent, struct cost all)
 {
-	vector_sort(&rows->all, compare_children);
+	vector_for_each(row, &rows->all) {
+		struct cost cost = rows_cost(rows, row);
+
+		if (!cost.samples || cost_percent(cost, all) < percent)
+			return row - rows->all.items;
+	}
+	return rows->all.count;
+}
+
+/*
+ * A graph starts where stacks first enter the row, so that recursion counts once. The callers of a
+ * row's own cost, and those of a whole thread, start where the stacks end instead.
+ */
+struct error *rows_lay_out_graph(const struct rows *rows, const struct row *row,
+				 enum callgraph_walk walk, uint64_t min_weight,
+				 struct callgraph *graph)
+{
+	bool is_thread = !(rows->keys & SORT_FRAME_KEYS);
+	bool at_leaves = walk != CALLGRAPH_CALLEES && (!rows->by_children || is_thread);
+
+	for (uint32_t node = row->first_node; node; node = rows->links.items[node].next_node) {
+		const struct calltree_node *costs = calltree_at(graph->tree, node);
+
+		if (at_leaves ? costs->self.samples > 0 : rows->links.items[node].is_outermost)
+			TRY_ALLOC(callgraph_add_start(graph, node,
+						      at_leaves ? costs->self : costs->total));
+	}
+	return callgraph_lay_out(graph, walk, min_weight);
 }
 
 static int compare_file_names(const char *a, const char *b)

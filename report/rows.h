@@ -1,7 +1,7 @@
 /* A call tree as a table: what each distinct value of the sort keys cost. */
 #pragma once
 
-#include "report/calltree.h"
+#include "report/callgraph.h"
 #include "report/columns.h"
 
 struct row {
@@ -21,6 +21,9 @@ struct row_link {
 
 struct rows {
 	const char *symbols; /* names with commas between: only these functions count; or NULL */
+	uint32_t keys;
+	bool by_children; /* the rows are ordered by their cost with callees, and not by their own
+			   */
 	VECTOR(struct row) all;
 	VECTOR(struct row_link) links; /* by node */
 };
@@ -28,9 +31,22 @@ struct rows {
 /* @rows starts as zeros, but for its symbols. @tree must be grouped by the same mask of @keys. */
 MUST_CHECK struct error *rows_build(struct rows *rows, const struct calltree *tree, uint32_t keys);
 
-/* These put the costliest first, and among equals a caller before its callees. */
-void rows_sort_by_self(struct rows *rows);
-void rows_sort_by_children(struct rows *rows);
+/* Puts the costliest first, and among equals a caller before its callees. */
+void rows_sort(struct rows *rows, bool by_children);
+
+/* The cost that the rows are ordered by. */
+static inline struct cost rows_cost(const struct rows *rows, const struct row *row)
+{
+	return rows->by_children ? row->children : row->self;
+}
+
+/* How many of the sorted rows have samples, and cost at least @percent of @all. */
+size_t rows_count_from(const struct rows *rows, double percent, struct cost all);
+
+/* Lays out the callees or the callers of @row in @graph, which is of the same tree. */
+MUST_CHECK struct error *rows_lay_out_graph(const struct rows *rows, const struct row *row,
+					    enum callgraph_walk walk, uint64_t min_weight,
+					    struct callgraph *graph);
 
 /* Orders the first @count by each of @columns in turn: names and ids rising, and costs falling. */
 void rows_sort_by_columns(struct rows *rows, size_t count, const struct columns *columns);

@@ -44,67 +44,15 @@ static void add_event_head(const struct profile_event *event, struct buffer *tex
 	buffer_text(text, "\n#\n");
 }
 
-static struct cost row_cost(const struct view_options *options, const struct row *row)
-{
-	return options->children ? row->children : row->self;
-}
-
-static size_t count_shown_rows(const struct view_options *options, const struct rows *rows,
-			       struct cost all)
-{
-	size_t count = 0;
-
-	for (; count < rows->all.count; count++) {
-		struct cost cost = row_cost(options, &rows->all.items[count]);
-
-		if (!cost.samples || cost_percent(cost, all) < options->percent_limit)
-			break;
-	}
-	return count;
-}
-
-static enum callgraph_walk choose_walk(const struct view_options *options)
-{
-	if (options->graph.order == GRAPH_ORDER_CALLEE)
-		return CALLGRAPH_CALLERS;
-	if (options->children)
-		return CALLGRAPH_CALLEES;
-	return options->graph.order == GRAPH_ORDER_CALLER ? CALLGRAPH_FROM_ROOT : CALLGRAPH_CALLERS;
-}
-
-/*
- * With the children column a graph starts where stacks first enter the row, so that recursion
- * counts once. Without it, and for the callers of a whole thread, it starts where they end.
- */
-static bool start_graph(struct callgraph *graph, const struct view_options *options,
-			const struct rows *rows, const struct row *row)
-{
-	bool is_thread = !(sort_order_mask(&options->order) & SORT_FRAME_KEYS);
-	bool at_leaves =
-		!options->children || (is_thread && choose_walk(options) == CALLGRAPH_CALLERS);
-
-	for (uint32_t node = row->first_node; node; node = rows->links.items[node].next_node) {
-		const struct calltree_node *costs = calltree_at(graph->tree, node);
-		bool starts =
-			at_leaves ? costs->self.samples > 0 : rows->links.items[node].is_outermost;
-
-		if (starts &&
-		    !callgraph_add_start(graph, node, at_leaves ? costs->self : costs->total))
-			return false;
-	}
-	return true;
-}
-
 static struct error *write_graph(struct callgraph *graph, const struct view_options *options,
 				 const struct rows *rows, const struct row *row,
 				 struct output *output)
 {
 	uint64_t min_weight = callgraph_min_weight(graph, options->graph.min_percent);
 
-	if (options->graph.hidden || row_cost(options, row).weight < min_weight)
+	if (options->graph.hidden || rows_cost(rows, row).weight < min_weight)
 		return NULL;
-	TRY_ALLOC(start_graph(graph, options, rows, row));
-	TRY(callgraph_lay_out(graph, choose_walk(options), min_weight));
+	TRY(rows_lay_out_graph(rows, row, view_graph_walk(options), min_weight, graph));
 	if (options->graph.shape != GRAPH_TREE)
 		return text_chains_write(graph, &options->graph, output);
 	return graph->lines.count ? text_graph_write(graph, &options->graph, output) : NULL;
@@ -117,21 +65,14 @@ static struct error *write_rows(const struct view *view, const struct profile_ev
 	CLEANUP(calltree_deinit) struct calltree tree = { 0 };
 	CLEANUP(rows_deinit) struct rows rows = { .symbols = options->symbols };
 	CLEANUP(callgraph_deinit) struct callgraph graph = { .tree = &tree };
-	struct calltree_options shape = {
-		.group_by = sort_order_mask(&options->order),
-		.identity = view_shows_lines(options) ? FUNCTIONS_BY_LINE : FUNCTIONS_BY_SYMBOL,
-		.no_inline = options->no_inline,
-	};
+	struct calltree_options shape = view_tree_options(options);
 	struct text_table table;
 	size_t shown;
 
 	TRY(calltree_build(&tree, view->profile, event, &shape));
 	TRY(rows_build(&rows, &tree, shape.group_by));
-	if (options->children)
-		rows_sort_by_children(&rows);
-	else
-		rows_sort_by_self(&rows);
-	shown = count_shown_rows(options, &rows, event->cost);
+	rows_sort(&rows, options->children);
+	shown = rows_count_from(&rows, options->percent_limit, event->cost);
 	if (options->symbols && !shown)
 		notes_add(view->notes, "no row of %s is of a function that --symbols names",
 			  event->name);

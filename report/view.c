@@ -44,6 +44,24 @@ bool view_shows_lines(const struct view_options *options)
 	return options->graph.by_line || (sort_order_mask(&options->order) & SORT_SOURCE_KEYS);
 }
 
+struct calltree_options view_tree_options(const struct view_options *options)
+{
+	return (struct calltree_options){
+		.group_by = sort_order_mask(&options->order),
+		.identity = view_shows_lines(options) ? FUNCTIONS_BY_LINE : FUNCTIONS_BY_SYMBOL,
+		.no_inline = options->no_inline,
+	};
+}
+
+enum callgraph_walk view_graph_walk(const struct view_options *options)
+{
+	if (options->graph.order == GRAPH_ORDER_CALLEE)
+		return CALLGRAPH_CALLERS;
+	if (options->children)
+		return CALLGRAPH_CALLEES;
+	return options->graph.order == GRAPH_ORDER_CALLER ? CALLGRAPH_FROM_ROOT : CALLGRAPH_CALLERS;
+}
+
 const struct profile_event *view_only_event(const struct view *view)
 {
 	static const struct profile_event none = { .name = "samples" };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/stream.h"
-#include "report/calltree.h"
+#include "report/callgraph.h"
 #include "report/columns.h"
 #include "report/graph_style.h"
 #include "report/measure.h"
@@ -65,6 +65,10 @@ MUST_CHECK struct error *view_choose_columns(struct view_options *options, const
 
 /* Whether the options ask for source lines. */
 bool view_shows_lines(const struct view_options *options);
+
+/* How to build the tree for the rows of a table, and which way to walk the graph under a row. */
+struct calltree_options view_tree_options(const struct view_options *options);
+enum callgraph_walk view_graph_walk(const struct view_options *options);
 
 /*
  * For a format that has room for one event: the first that has samples, with a note if there are

@@ -57,16 +57,6 @@ static struct error *from_top(struct browser *browser, struct error *(*change)(s
 	return change(&browser->outline);
 }
 
-static struct error *open_all(struct outline *outline)
-{
-	return outline_fold_all(outline, true);
-}
-
-static struct error *close_all(struct outline *outline)
-{
-	return outline_fold_all(outline, false);
-}
-
 static struct error *fold(struct browser *browser, int key)
 {
 	struct outline *outline = &browser->outline;
@@ -166,16 +156,6 @@ static struct error *next_event(struct browser *browser, bool forward)
 	return NULL;
 }
 
-/* As in the text view. */
-static enum callgraph_walk usual_walk(const struct view_options *options)
-{
-	if (options->graph.order == GRAPH_ORDER_CALLEE)
-		return CALLGRAPH_CALLERS;
-	if (options->children)
-		return CALLGRAPH_CALLEES;
-	return options->graph.order == GRAPH_ORDER_CALLER ? CALLGRAPH_FROM_ROOT : CALLGRAPH_CALLERS;
-}
-
 static struct error *press_on_entry(struct browser *browser, const struct outline_entry *entry,
 				    int key)
 {
@@ -253,14 +233,16 @@ static struct error *press(struct browser *browser, int key)
 		return dialog_info(browser);
 	case 'E':
 	case 'C':
-		return keep_place(browser, key == 'E' ? open_all : close_all);
+		map_clear(&outline->folds);
+		outline->is_all_open = key == 'E';
+		return keep_place(browser, outline_list);
 	case 'v':
 		outline->walk =
 			outline->walk == CALLGRAPH_CALLEES ? CALLGRAPH_CALLERS : CALLGRAPH_CALLEES;
 		return keep_place(browser, outline_list);
 	case 'o':
 		outline->options.children = !outline->options.children;
-		outline->walk = usual_walk(&outline->options);
+		outline->walk = view_graph_walk(&outline->options);
 		return from_top(browser, outline_list);
 	case 'n':
 		outline->options.show_samples = !outline->options.show_samples;
@@ -369,7 +351,7 @@ struct error *browser_run(struct browser_subject *subject, struct browser_feed *
 	bool has_changed = true;
 
 	browser.outline.options = *subject->options;
-	browser.outline.walk = usual_walk(subject->options);
+	browser.outline.walk = view_graph_walk(subject->options);
 	TRY(take_profile(&browser, SIZE_MAX));
 	while (!browser.is_over) {
 		int key;

@@ -28,12 +28,6 @@ static void lister_deinit(struct lister *lister)
 	buffer_deinit(&lister->name);
 }
 
-static uint32_t keys_of(const struct outline *outline)
-{
-	return sort_order_mask(&outline->options.order) |
-	       (outline->module_path ? BIT(SORT_DSO) : 0);
-}
-
 static void forget_tree(struct outline *outline)
 {
 	vector_deinit(&outline->part.stacks);
@@ -67,23 +61,17 @@ static bool choose_stacks(struct outline *outline)
 
 struct error *outline_build(struct outline *outline)
 {
-	uint32_t keys = keys_of(outline);
-	struct calltree_options shape = {
-		.group_by = keys,
-		.identity = view_shows_lines(&outline->options) ? FUNCTIONS_BY_LINE
-								: FUNCTIONS_BY_SYMBOL,
-		.no_inline = outline->options.no_inline,
-		.fold_recursion = true,
-		.mark_broken = keys & BIT(SORT_SYMBOL),
-	};
+	struct calltree_options shape = view_tree_options(&outline->options);
 
+	shape.group_by |= outline->module_path ? BIT(SORT_DSO) : 0;
+	shape.fold_recursion = true;
+	shape.mark_broken = shape.group_by & BIT(SORT_SYMBOL);
 	forget_tree(outline);
 	TRY_ALLOC(choose_stacks(outline));
 	TRY(calltree_build(&outline->tree, &outline->part, NULL, &shape));
 	outline->rows.symbols = outline->options.symbols;
-	TRY(rows_build(&outline->rows, &outline->tree, keys));
-	rows_sort_by_children(&outline->rows);
-	outline->is_sorted_by_children = true;
+	TRY(rows_build(&outline->rows, &outline->tree, shape.group_by));
+	rows_sort(&outline->rows, outline->options.children);
 	return outline_list(outline);
 }
 
@@ -120,26 +108,7 @@ static uint64_t least_weight(const struct lister *lister, const struct outline_e
 	if (outline->is_all_open || options->graph.min_percent != GRAPH_STYLE_DEFAULT.min_percent)
 		percent = MAX(percent, options->graph.min_percent);
 	return MAX(callgraph_min_weight(&lister->graph, percent),
-		   (options->children ? head->total : head->self).weight / FINEST_PART);
-}
-
-/* Callers explain the figure that the rows are ordered by. Those of a thread start at its leaves.
- */
-static struct error *lay_out(struct lister *lister, const struct outline_entry *head)
-{
-	const struct outline *outline = lister->outline;
-	const struct row_link *links = outline->rows.links.items;
-	bool at_leaves = outline->walk != CALLGRAPH_CALLEES &&
-			 (!outline->options.children || !(keys_of(outline) & SORT_FRAME_KEYS));
-
-	for (uint32_t node = head->row->first_node; node; node = links[node].next_node) {
-		const struct calltree_node *costs = calltree_at(&outline->tree, node);
-
-		if (at_leaves ? costs->self.samples > 0 : links[node].is_outermost)
-			TRY_ALLOC(callgraph_add_start(&lister->graph, node,
-						      at_leaves ? costs->self : costs->total));
-	}
-	return callgraph_lay_out(&lister->graph, outline->walk, least_weight(lister, head));
+		   rows_cost(&outline->rows, head->row).weight / FINEST_PART);
 }
 
 static bool list_line(struct lister *lister, const struct outline_entry *head,
@@ -161,7 +130,7 @@ static bool list_line(struct lister *lister, const struct outline_entry *head,
 	if (parent->fold == FOLD_CLOSED)
 		return true;
 	own->id = entry.id = id_of_line(lister, parent->id, line->function);
-	if (is_alone && !line->depth && (keys_of(outline) & BIT(SORT_SYMBOL)) &&
+	if (is_alone && !line->depth && (outline->rows.keys & BIT(SORT_SYMBOL)) &&
 	    line->function->name == head->function->name)
 		return true;
 	if (!is_alone && has_more) {
@@ -173,9 +142,10 @@ static bool list_line(struct lister *lister, const struct outline_entry *head,
 
 static struct error *list_graph(struct lister *lister, const struct outline_entry *head)
 {
-	const struct callgraph *graph = &lister->graph;
+	struct callgraph *graph = &lister->graph;
 
-	TRY(lay_out(lister, head));
+	TRY(rows_lay_out_graph(&lister->outline->rows, head->row, lister->outline->walk,
+			       least_weight(lister, head), graph));
 	TRY_ALLOC(vector_extend(&lister->ancestors, 1));
 	lister->ancestors.items[0] = (struct ancestor){ head->id, 0, head->fold };
 	vector_for_each(line, &graph->lines) {
@@ -204,7 +174,7 @@ static bool is_wanted(struct lister *lister, const struct row *row, uint64_t *id
 	struct outline *outline = lister->outline;
 	const struct sort_order *order = &outline->options.order;
 	const struct module *module = row->function->module;
-	bool by_symbol = keys_of(outline) & BIT(SORT_SYMBOL);
+	bool by_symbol = outline->rows.keys & BIT(SORT_SYMBOL);
 
 	if (outline->module_path && (!module || strcmp(module->path, outline->module_path) != 0))
 		return false;
@@ -218,10 +188,11 @@ static bool is_wanted(struct lister *lister, const struct row *row, uint64_t *id
 			buffer_string(&outline->search));
 }
 
-static struct error *list_row(struct lister *lister, const struct row *row, double percent)
+static struct error *list_row(struct lister *lister, const struct row *row)
 {
 	struct outline *outline = lister->outline;
 	const struct graph_style *style = &outline->options.graph;
+	double percent = cost_percent(rows_cost(&outline->rows, row), outline->cost);
 	bool is_all_open = outline->is_all_open && percent >= style->min_percent;
 	struct outline_entry entry = { .row = row,
 				       .function = row->function,
@@ -239,20 +210,15 @@ static struct error *list_row(struct lister *lister, const struct row *row, doub
 struct error *outline_list(struct outline *outline)
 {
 	CLEANUP(lister_deinit) struct lister lister = { outline, { .tree = &outline->tree } };
-	bool children = outline->options.children;
+	struct rows *rows = &outline->rows;
+	size_t shown;
 
-	if (children != outline->is_sorted_by_children)
-		(children ? rows_sort_by_children : rows_sort_by_self)(&outline->rows);
-	outline->is_sorted_by_children = children;
+	if (rows->by_children != outline->options.children)
+		rows_sort(rows, outline->options.children);
+	shown = rows_count_from(rows, outline->options.percent_limit, outline->cost);
 	outline->entries.count = 0;
-	vector_for_each(row, &outline->rows.all) {
-		struct cost cost = children ? row->children : row->self;
-		double percent = cost_percent(cost, outline->cost);
-
-		if (!cost.samples || percent < outline->options.percent_limit)
-			break;
-		TRY(list_row(&lister, row, percent));
-	}
+	for (size_t i = 0; i < shown; i++)
+		TRY(list_row(&lister, &rows->all.items[i]));
 	TRY_ALLOC(!lister.name.failed && !outline->search.failed);
 	return NULL;
 }
@@ -266,13 +232,6 @@ struct error *outline_fold(struct outline *outline, size_t entry, enum expansion
 				   entries[i].level > entries[entry].level;
 	     i++)
 		map_remove(&outline->folds, entries[i].id);
-	return outline_list(outline);
-}
-
-struct error *outline_fold_all(struct outline *outline, bool open)
-{
-	map_clear(&outline->folds);
-	outline->is_all_open = open;
 	return outline_list(outline);
 }
 

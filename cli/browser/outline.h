@@ -6,7 +6,6 @@
  */
 #pragma once
 
-#include "report/callgraph.h"
 #include "report/rows.h"
 #include "report/view.h"
 
@@ -42,6 +41,8 @@ struct outline {
 	struct view_options options;
 	enum callgraph_walk walk;
 	struct buffer search;
+	struct map folds; /* from an id to an enum expansion */
+	bool is_all_open; /* applies to the entries that are not in @folds */
 
 	struct cost cost; /* of the event, in the thread */
 	uint64_t whole_stacks;
@@ -51,9 +52,6 @@ struct outline {
 	struct profile part; /* borrows all but its stacks */
 	struct calltree tree;
 	struct rows rows;
-	bool is_sorted_by_children;
-	struct map folds; /* from an id to an enum fold */
-	bool is_all_open;
 };
 
 struct outline_thread {
@@ -66,9 +64,8 @@ typedef VECTOR(struct outline_thread) outline_threads;
 MUST_CHECK struct error *outline_build(struct outline *outline);
 MUST_CHECK struct error *outline_list(struct outline *outline);
 
-/* These list again. */
+/* Lists again afterwards. */
 MUST_CHECK struct error *outline_fold(struct outline *outline, size_t entry, enum expansion fold);
-MUST_CHECK struct error *outline_fold_all(struct outline *outline, bool open);
 
 size_t outline_find(const struct outline *outline, uint64_t id);
 

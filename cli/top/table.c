@@ -36,24 +36,15 @@ static struct error *add_rows(const struct top_request *request, const struct pr
 	const struct view_options *options = &request->view;
 	CLEANUP(calltree_deinit) struct calltree tree = { 0 };
 	CLEANUP(rows_deinit) struct rows rows = { 0 };
-	struct calltree_options shape = {
-		.group_by = sort_order_mask(&options->order),
-		.identity = view_shows_lines(options) ? FUNCTIONS_BY_LINE : FUNCTIONS_BY_SYMBOL,
-		.no_inline = options->no_inline,
-	};
+	struct calltree_options shape = view_tree_options(options);
 	struct text_table table;
-	size_t shown = 0;
+	size_t shown;
 
 	TRY(calltree_build(&tree, profile, event, &shape));
 	TRY(rows_build(&rows, &tree, shape.group_by));
-	(options->children ? rows_sort_by_children : rows_sort_by_self)(&rows);
-	for (; shown < MIN(rows.all.count, request->entries); shown++) {
-		const struct row *row = &rows.all.items[shown];
-		struct cost cost = options->children ? row->children : row->self;
-
-		if (!cost.samples || cost_percent(cost, event->cost) < options->percent_limit)
-			break;
-	}
+	rows_sort(&rows, options->children);
+	shown = rows_count_from(&rows, options->percent_limit, event->cost);
+	shown = MIN(shown, request->entries);
 	table = text_table_fit(options, event->cost, &rows, shown, text);
 	if (shown)
 		text_table_add_heading(&table, text);
