@@ -1,7 +1,7 @@
 #include "report/merged_profile.h"
 
 struct copier {
-	struct merged_profile *merged;
+	struct profile *to;
 	struct catalog *catalog;
 	const struct profile *from;
 	/* What each thing became, by its id or index in @from. */
@@ -71,57 +71,46 @@ static const struct frame *copy_frame(struct copier *copier, const struct frame 
 	return map_set(&copier->frames, from->id, frame) ? frame : NULL;
 }
 
-static bool copy_chains(struct copier *copier)
+static struct error *copy_chains(struct copier *copier)
 {
 	const struct chains *from = &copier->from->chains;
 
-	if (!vector_extend(&copier->chains, from->nodes.count + 1))
-		return false;
+	TRY_ALLOC(vector_extend(&copier->chains, from->nodes.count + 1));
 	for (uint32_t chain = 1; chain <= from->nodes.count; chain++) {
 		const struct frame *frame =
 			copy_frame(copier, profile_frame_of(copier->from, chain));
 		uint32_t *copies = copier->chains.items;
 
-		if (!frame)
-			return false;
-		copies[chain] = chains_extend(&copier->merged->profile.chains,
+		TRY_ALLOC(frame);
+		copies[chain] = chains_extend(&copier->to->chains,
 					      copies[chains_node(from, chain)->parent], frame->id);
-		if (copies[chain] == CHAIN_EMPTY)
-			return false;
+		TRY_ALLOC(copies[chain] != CHAIN_EMPTY);
 	}
-	return true;
+	return NULL;
 }
 
 static bool copy_context(struct copier *copier, struct profile_context context)
 {
-	struct profile *profile = &copier->merged->profile;
 	uint32_t index;
 
 	return copy_string(copier->catalog, &context.comm) &&
 	       copy_string(copier->catalog, &context.cgroup) &&
-	       keys_number(&copier->merged->context_keys, profile_context_key(&context), &index) &&
-	       (index < profile->contexts.count || vector_push(&profile->contexts, context)) &&
+	       profile_add_context(copier->to, &context, &index) &&
 	       vector_push(&copier->contexts, index);
 }
 
 static bool copy_stack(struct copier *copier, const struct profile_stack *from)
 {
-	struct merged_profile *merged = copier->merged;
 	struct profile_stack stack = { copier->contexts.items[from->context],
 				       copier->chains.items[from->chain], from->cost };
-	uint64_t key = map_key(stack.context, stack.chain);
-	uint64_t number = map_get_number(&merged->stack_index, key);
+	uint32_t index;
 
-	if (!number)
-		return vector_push(&merged->profile.stacks, stack) &&
-		       map_set_number(&merged->stack_index, key, merged->profile.stacks.count);
-	cost_add(&merged->profile.stacks.items[number - 1].cost, stack.cost);
-	return true;
+	return profile_add_stack(copier->to, &stack, &index);
 }
 
 static bool copy_event(struct copier *copier, size_t index)
 {
-	struct profile *profile = &copier->merged->profile;
+	struct profile *profile = copier->to;
 	struct profile_event event = copier->from->events.items[index];
 
 	if (index == profile->events.count)
@@ -133,7 +122,7 @@ static bool copy_event(struct copier *copier, size_t index)
 
 struct error *merged_profile_add(struct merged_profile *merged, const struct profile *from)
 {
-	CLEANUP(copier_deinit) struct copier copier = { merged, &merged->catalog, from };
+	CLEANUP(copier_deinit) struct copier copier = { &merged->profile, &merged->catalog, from };
 
 	merged->profile.catalog = &merged->catalog;
 	for (size_t i = 0; i < from->events.count; i++)
@@ -141,7 +130,7 @@ struct error *merged_profile_add(struct merged_profile *merged, const struct pro
 	TRY_ALLOC(vector_reserve(&copier.contexts, from->contexts.count));
 	vector_for_each(context, &from->contexts)
 		TRY_ALLOC(copy_context(&copier, *context));
-	TRY_ALLOC(copy_chains(&copier));
+	TRY(copy_chains(&copier));
 	vector_for_each(stack, &from->stacks)
 		TRY_ALLOC(copy_stack(&copier, stack));
 	return NULL;
@@ -149,12 +138,7 @@ struct error *merged_profile_add(struct merged_profile *merged, const struct pro
 
 void merged_profile_deinit(struct merged_profile *merged)
 {
-	vector_deinit(&merged->profile.events);
-	vector_deinit(&merged->profile.contexts);
-	vector_deinit(&merged->profile.stacks);
-	chains_deinit(&merged->profile.chains);
+	profile_deinit(&merged->profile);
 	catalog_deinit(&merged->catalog);
-	keys_deinit(&merged->context_keys);
-	map_deinit(&merged->stack_index);
 	*merged = (struct merged_profile){ 0 };
 }

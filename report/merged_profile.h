@@ -1,14 +1,11 @@
 /* A profile with a catalog of its own, to which other profiles are added. All zeros is empty. */
 #pragma once
 
-#include "report/keys.h"
 #include "report/profile.h"
 
 struct merged_profile {
 	struct profile profile;
 	struct catalog catalog;
-	struct keys context_keys;
-	struct map stack_index; /* from context and chain to the index plus one */
 };
 
 /*

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#define TRAIL_COUNT 16
+#define LAST_STACK_COUNT 16
 
 struct step {
 	const struct frame *frame;
@@ -37,9 +37,7 @@ struct profile_stage {
 	uint64_t offset_ns; /* the same moment in the profile */
 
 	struct keys event_keys;
-	struct keys context_keys;
-	struct map stack_index; /* from context and chain to the index plus one */
-	struct last_stack last_stacks[TRAIL_COUNT]; /* shared out by thread id */
+	struct last_stack last_stacks[LAST_STACK_COUNT]; /* shared out by thread id */
 };
 
 static void begin_recording(struct profile_stage *self, uint64_t time_ns)
@@ -91,21 +89,16 @@ static bool add_trigger(struct profile_stage *self, const struct trigger *trigge
 	return true;
 }
 
-struct key profile_context_key(const struct profile_context *context)
-{
-	uint32_t small_fields = context->event << 8 | context->end << 1 | context->is_wait;
-
-	return (struct key){ { map_key(context->pid, context->tid), (uintptr_t)context->comm,
-			       (uintptr_t)context->cgroup, map_key(context->cpu, small_fields) } };
-}
-
-static bool find_context(struct profile_stage *self, const struct profile_context *context,
+bool profile_add_context(struct profile *profile, const struct profile_context *context,
 			 uint32_t *index)
 {
-	if (!keys_number(&self->context_keys, profile_context_key(context), index))
+	uint32_t small_fields = context->event << 8 | context->end << 1 | context->is_wait;
+	struct key key = { { map_key(context->pid, context->tid), (uintptr_t)context->comm,
+			     (uintptr_t)context->cgroup, map_key(context->cpu, small_fields) } };
+
+	if (!keys_number(&profile->context_keys, key, index))
 		return false;
-	return *index < self->profile.contexts.count ||
-	       vector_push(&self->profile.contexts, *context);
+	return *index < profile->contexts.count || vector_push(&profile->contexts, *context);
 }
 
 static bool find_chain(struct chains *chains, struct last_stack *last, const struct stack *stack,
@@ -130,17 +123,15 @@ static bool find_chain(struct chains *chains, struct last_stack *last, const str
 	return true;
 }
 
-static bool add_stack(struct profile_stage *self, const struct profile_stack *stack,
-		      uint32_t *index)
+bool profile_add_stack(struct profile *profile, const struct profile_stack *stack, uint32_t *index)
 {
-	struct profile *profile = &self->profile;
 	uint64_t key = map_key(stack->context, stack->chain);
-	uint64_t number = map_get_number(&self->stack_index, key);
+	uint64_t number = map_get_number(&profile->stack_index, key);
 
 	*index = number ? number - 1 : profile->stacks.count;
 	if (!number)
 		return vector_push(&profile->stacks, *stack) &&
-		       map_set_number(&self->stack_index, key, profile->stacks.count);
+		       map_set_number(&profile->stack_index, key, profile->stacks.count);
 	cost_add(&profile->stacks.items[*index].cost, stack->cost);
 	return true;
 }
@@ -174,10 +165,11 @@ static struct error *add_sample(struct profile_stage *self, const struct event *
 
 	if (use->is_left_out)
 		return NULL;
-	TRY_ALLOC(find_context(self, &context, &stack.context));
-	TRY_ALLOC(find_chain(&self->profile.chains, &self->last_stacks[event->tid % TRAIL_COUNT],
-			     &sample->stack, &stack.chain));
-	TRY_ALLOC(add_stack(self, &stack, &moment.stack));
+	TRY_ALLOC(profile_add_context(&self->profile, &context, &stack.context));
+	TRY_ALLOC(find_chain(&self->profile.chains,
+			     &self->last_stacks[event->tid % LAST_STACK_COUNT], &sample->stack,
+			     &stack.chain));
+	TRY_ALLOC(profile_add_stack(&self->profile, &stack, &moment.stack));
 	TRY_ALLOC(!self->options.keep_moments || add_moment(self, moment));
 	cost_add(&self->profile.events.items[context.event].cost, stack.cost);
 	return NULL;
@@ -208,20 +200,25 @@ static struct error *take(struct stage *stage, struct event *event)
 	return stage_pass(stage, event);
 }
 
+void profile_deinit(struct profile *profile)
+{
+	vector_deinit(&profile->events);
+	vector_deinit(&profile->contexts);
+	vector_deinit(&profile->stacks);
+	chains_deinit(&profile->chains);
+	vector_deinit(&profile->moments);
+	keys_deinit(&profile->context_keys);
+	map_deinit(&profile->stack_index);
+}
+
 static void destroy(struct stage *stage)
 {
 	struct profile_stage *self = container_of(stage, struct profile_stage, stage);
 
-	vector_deinit(&self->profile.events);
-	vector_deinit(&self->profile.contexts);
-	vector_deinit(&self->profile.stacks);
-	chains_deinit(&self->profile.chains);
-	vector_deinit(&self->profile.moments);
+	profile_deinit(&self->profile);
 	vector_deinit(&self->uses);
 	keys_deinit(&self->event_keys);
-	keys_deinit(&self->context_keys);
-	map_deinit(&self->stack_index);
-	for (size_t i = 0; i < TRAIL_COUNT; i++)
+	for (size_t i = 0; i < LAST_STACK_COUNT; i++)
 		vector_deinit(&self->last_stacks[i].steps);
 	free(self);
 }

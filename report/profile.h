@@ -80,6 +80,10 @@ struct profile {
 	VECTOR(struct profile_stack) stacks;
 	struct chains chains;		       /* of the ids of frames, the outermost first */
 	VECTOR(struct profile_moment) moments; /* only if they are kept */
+
+	/* For adding to it. */
+	struct keys context_keys;
+	struct map stack_index; /* from context and chain to the index plus one */
 };
 
 #define PROFILE_WALL_EVENT "wall-time"
@@ -96,8 +100,12 @@ struct profile_options {
 struct stage *profile_stage_new(struct catalog *catalog, const struct profile_options *options);
 struct profile *profile_of(struct stage *stage);
 
-/* Equal for equal contexts of one catalog. */
-struct key profile_context_key(const struct profile_context *context);
+/* These give the @index of the equal one, which they add if it is new. A stack adds its cost. */
+MUST_CHECK bool profile_add_context(struct profile *profile, const struct profile_context *context,
+				    uint32_t *index);
+MUST_CHECK bool profile_add_stack(struct profile *profile, const struct profile_stack *stack,
+				  uint32_t *index);
+void profile_deinit(struct profile *profile);
 
 static inline const struct profile_context *profile_context_of(const struct profile *profile,
 							       const struct profile_stack *stack)

@@ -48,6 +48,7 @@ struct view {
 	const char *title; /* what was read */
 	struct notes *notes;
 	const char *preamble; /* comments for the text view to start with, or NULL */
+	const char *comment;  /* a line to end a pprof profile's comments, or NULL */
 
 	/* Only in a comparison: the two events. */
 	const struct profile_event *before, *after;

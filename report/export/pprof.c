@@ -143,8 +143,7 @@ static uint64_t function_id(struct exporter *self, const struct function *functi
 	return number + 1;
 }
 
-/* Returns whether the location of @source, a frame or a marker's word, is new. If so, it is begun.
- */
+/* @source is a frame or a marker's word. Returns whether its location is new, and so was begun. */
 static bool begin_location(struct exporter *self, const void *source, uint64_t *id)
 {
 	uint32_t number;
@@ -363,13 +362,13 @@ static void add_head(struct exporter *self, const struct summary *summary)
 	protobuf_number(self->out, PROFILE_DURATION, summary_duration_ns(summary));
 }
 
-static void add_comments(struct exporter *self, const struct stage *summary, const char *last)
+static void add_comments(struct exporter *self, const struct view *view)
 {
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
 	char *rest, *line;
 
-	summary_explain(summary, &text);
-	buffer_text(&text, last);
+	summary_explain(view->summary, &text);
+	buffer_text(&text, view->comment ?: "");
 	buffer_string(&text);
 	self->out->failed |= text.failed;
 	for (rest = text.failed ? NULL : (char *)text.bytes; (line = strsep(&rest, "\n"));)
@@ -400,15 +399,14 @@ static struct error *spill(struct exporter *self)
 	return NULL;
 }
 
-static struct error *add_profile(struct exporter *self, const struct view *view,
-				 const char *comment)
+static struct error *add_profile(struct exporter *self, const struct view *view)
 {
 	self->profile = view->profile;
 	self->functions = (struct functions){ view->profile->catalog, FUNCTIONS_BY_LINE,
 					      view->options->no_inline };
 	TRY_ALLOC(list_events(self));
 	add_head(self, summary_of(view->summary));
-	add_comments(self, view->summary, comment);
+	add_comments(self, view);
 	put_program_first(self);
 	vector_for_each(stack, &self->profile->stacks) {
 		add_sample(self, stack);
@@ -419,28 +417,22 @@ static struct error *add_profile(struct exporter *self, const struct view *view,
 	return spill(self);
 }
 
-struct error *pprof_measure(const struct view *view, const char *comment, size_t *size)
+struct error *pprof_measure(const struct view *view, size_t *size)
 {
 	CLEANUP(buffer_deinit) struct buffer bytes = { 0 };
 	CLEANUP(exporter_deinit) struct exporter self = { .out = &bytes };
 
-	TRY(add_profile(&self, view, comment));
+	TRY(add_profile(&self, view));
 	*size = self.measured;
 	return NULL;
 }
 
-struct error *pprof_write_with_comment(const struct view *view, const char *comment,
-				       struct output *output)
+struct error *pprof_write(const struct view *view, struct output *output)
 {
 	CLEANUP(gzip_deinit) struct gzip gzip = { 0 };
 	CLEANUP(exporter_deinit) struct exporter self = { .gzip = &gzip, .out = &gzip.pending };
 
 	TRY(gzip_init(&gzip, output));
-	TRY(add_profile(&self, view, comment));
+	TRY(add_profile(&self, view));
 	return gzip_finish(&gzip);
-}
-
-struct error *pprof_write(const struct view *view, struct output *output)
-{
-	return pprof_write_with_comment(view, "", output);
 }
