@@ -1,7 +1,10 @@
-#include "report/folded.h"
-
+/*
+ * Folded stacks, which flame graph tools read: "thread;outermost;innermost weight" on each line.
+ * In a comparison a line has no thread, and two weights, as difffolded.pl writes them.
+ */
 #include "core/text.h"
 #include "report/comparison.h"
+#include "report/view_format.h"
 
 /* As in stackcollapse-perf.pl, ';' in a name becomes ':', and ' ' in a thread's name '_'. */
 static void add_name(struct buffer *line, const char *name, bool is_thread)

@@ -1,10 +1,9 @@
-/* report/page/model.js describes the data that this writes. */
-#include "report/html.h"
-
+/* One page that needs no network: the files of report/page/, and the JSON that model.js reads. */
 #include <inttypes.h>
 
 #include "report/json.h"
 #include "report/summary.h"
+#include "report/view_format.h"
 
 /* The time strip has this many steps. */
 #define SLOT_COUNT 200

@@ -1,6 +1,4 @@
-#include "report/overview.h"
-
-#include "report/callgraph.h"
+/* The default report, cut to a screen or two: the hottest functions, then one call tree. */
 #include "report/text_table.h"
 
 #define MAX_ROWS 15

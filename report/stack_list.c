@@ -1,9 +1,9 @@
-#include "report/stack_list.h"
-
+/* Each distinct stack with its count, as in bcc's stackcount: leaf first, the costliest last. */
 #include <inttypes.h>
 
 #include "core/text.h"
 #include "report/summary.h"
+#include "report/view_format.h"
 
 struct entry {
 	uint64_t weight; /* first, for vector_compare_keys() */

@@ -1,11 +1,11 @@
-#include "report/svg.h"
-
+/* The classic flame graph, as a picture with no script. In a comparison, colour shows change. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "core/text.h"
 #include "report/comparison.h"
 #include "report/summary.h"
+#include "report/view_format.h"
 
 /* In pixels. */
 #define WIDTH 1200

@@ -1,5 +1,4 @@
-#include "report/text_chains.h"
-
+/* A call graph as a list of its chains, as in `perf report -g flat` and `-g folded`. */
 #include "report/text_table.h"
 
 /* perf's columns for -g flat. */

@@ -1,5 +1,4 @@
-#include "report/text_graph.h"
-
+/* Draws a call graph under its row, as `perf report --stdio` does. */
 #include <inttypes.h>
 
 #include "report/text_table.h"

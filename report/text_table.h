@@ -1,4 +1,4 @@
-/* Rows as lines of text, in the columns of `perf report --stdio`. */
+/* Rows as lines of text in the columns of `perf report --stdio`, and the views made of them. */
 #pragma once
 
 #include "report/rows.h"
@@ -26,3 +26,12 @@ void text_table_add_costs(const struct text_table *table, struct cost children, 
 
 /* Adds a function's name, its line if it has one, and whether it is inlined. */
 void text_table_add_function(const struct function *function, struct buffer *text);
+
+MUST_CHECK struct error *overview_write(const struct view *view, const struct profile_event *event,
+					struct output *output);
+
+/* These write a graph that has been laid out: as a tree, and as its chains, the heaviest first. */
+MUST_CHECK struct error *text_graph_write(const struct callgraph *graph,
+					  const struct graph_style *style, struct output *output);
+MUST_CHECK struct error *text_chains_write(const struct callgraph *graph,
+					   const struct graph_style *style, struct output *output);

@@ -1,13 +1,10 @@
-#include "report/text_view.h"
-
+/* The report as text: a head, then for each event its overview, or its rows with their graphs. */
 #include <inttypes.h>
 
 #include "core/text.h"
-#include "report/overview.h"
 #include "report/summary.h"
-#include "report/text_chains.h"
-#include "report/text_graph.h"
 #include "report/text_table.h"
+#include "report/view_format.h"
 
 /* Each function of a deep stack has a row, so whole graphs would grow with the depth's square. */
 #define ROWS_WITH_WHOLE_GRAPHS 100

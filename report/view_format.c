@@ -4,14 +4,7 @@
 
 #include "core/text.h"
 #include "report/comparison.h"
-#include "report/export/firefox.h"
 #include "report/export/pprof.h"
-#include "report/export/speedscope.h"
-#include "report/folded.h"
-#include "report/html.h"
-#include "report/stack_list.h"
-#include "report/svg.h"
-#include "report/text_view.h"
 
 const struct view_format view_formats[] = {
 	{ "text", { ".txt" }, text_view_write, .shows_summary = true },

@@ -13,6 +13,15 @@ struct view_format {
 	bool is_binary;
 };
 
+/* The writers, each in the file of its name. comparison.h and export/pprof.h have two more. */
+MUST_CHECK struct error *text_view_write(const struct view *view, struct output *output);
+MUST_CHECK struct error *folded_write(const struct view *view, struct output *output);
+MUST_CHECK struct error *stack_list_write(const struct view *view, struct output *output);
+MUST_CHECK struct error *html_write(const struct view *view, struct output *output);
+MUST_CHECK struct error *svg_write(const struct view *view, struct output *output);
+MUST_CHECK struct error *speedscope_write(const struct view *view, struct output *output);
+MUST_CHECK struct error *firefox_write(const struct view *view, struct output *output);
+
 /* Each ends with a format that has no name. The first is the default. */
 extern const struct view_format view_formats[], view_comparison_formats[];
 

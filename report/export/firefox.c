@@ -1,11 +1,14 @@
-#include "report/export/firefox.h"
-
+/*
+ * The Firefox Profiler's "processed" format. Its loader upgrades an old version, so this stays at
+ * one in which each thread has tables of its own.
+ */
 #include <inttypes.h>
 
 #include "core/text.h"
 #include "report/export/timeline.h"
 #include "report/json.h"
 #include "report/summary.h"
+#include "report/view_format.h"
 
 #define PROCESSED_VERSION 49
 #define GECKO_VERSION 24

@@ -1,9 +1,9 @@
-#include "report/export/speedscope.h"
-
+/* speedscope's own format, as its file-format-schema.json defines it: a profile for each thread. */
 #include <inttypes.h>
 
 #include "report/export/timeline.h"
 #include "report/json.h"
+#include "report/view_format.h"
 
 static struct error *write_frames(const struct functions *functions, struct output *output)
 {
