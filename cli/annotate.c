@@ -9,9 +9,6 @@
 
 enum {
 	OPTION_CONTEXT = 0x100,
-	OPTION_NO_ASM,
-	OPTION_OBJDUMP,
-	OPTION_SOURCE_DIR,
 	OPTION_STDIO,
 };
 
@@ -26,11 +23,14 @@ static const struct argp_option options[] = {
 	{ "symbol", 's', "FUNCTION", 0, "Another way to name the function" },
 	{ "context", OPTION_CONTEXT, "N", 0,
 	  "Show N lines and instructions around each that has samples (4)" },
-	{ "source-dir", OPTION_SOURCE_DIR, "DIR", 0, "Look for source files under DIR first" },
-	{ "objdump", OPTION_OBJDUMP, "PROGRAM", 0, "Disassemble with PROGRAM" },
+	{ "source-dir", CLI_FIELD(struct request, options.source_folder), "DIR", 0,
+	  "Look for source files under DIR first" },
+	{ "objdump", CLI_FIELD(struct request, options.objdump), "PROGRAM", 0,
+	  "Disassemble with PROGRAM" },
 	{ "disassembler-style", 'M', "STYLE", 0, "Give objdump this -M, such as intel" },
 	{ "print-line", 'l', NULL, 0, "Start with a list of the hottest source lines" },
-	{ "no-asm", OPTION_NO_ASM, NULL, 0, "Show only the source lines" },
+	{ "no-asm", CLI_FIELD(struct request, options.no_instructions), NULL, 0,
+	  "Show only the source lines" },
 	{ "stdio", OPTION_STDIO, NULL, OPTION_HIDDEN },
 	{ NULL, 'd', "FILE,...", 0, "The same as --dsos" },
 	{ 0 },
@@ -42,7 +42,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->viewing;
+		state->child_inputs[0] = &request->viewing.paths;
+		state->child_inputs[1] = &request->viewing;
 		return 0;
 	case 's':
 	case ARGP_KEY_ARG:
@@ -53,20 +54,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_CONTEXT:
 		request->options.context = cli_number(state, "--context", value, 0, MAX_CONTEXT);
 		return 0;
-	case OPTION_SOURCE_DIR:
-		request->options.source_folder = value;
-		return 0;
-	case OPTION_OBJDUMP:
-		request->options.objdump = value;
-		return 0;
 	case 'M':
 		request->options.disassembler_style = value;
 		return 0;
 	case 'l':
 		request->options.ranks_lines = true;
-		return 0;
-	case OPTION_NO_ASM:
-		request->options.no_instructions = true;
 		return 0;
 	case OPTION_STDIO:
 		return 0;
@@ -78,14 +70,15 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 			argp_error(state, "name a function; `dwprof report` lists them");
 		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return cli_set_field(key, value, state);
 	}
 }
 
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = viewing_input_options,
+	.children =
+		(const struct argp_child[]){ { &reading_files_argp }, { &viewing_argp }, { 0 } },
 	.args_doc = "FUNCTION",
 	.doc = "Show a function's samples by source line and by instruction.\v"
 	       "The only format is text.\n\n"

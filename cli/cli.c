@@ -127,6 +127,19 @@ void cli_parse(const struct argp *argp, int argc, char **argv, void *input)
 		exit(cli_exit_status(error_system(code, "cannot parse the options")));
 }
 
+error_t cli_set_field(int key, char *value, struct argp_state *state)
+{
+	size_t offset = key % CLI_BOOL_KEYS;
+
+	if (key - offset == CLI_BOOL_KEYS)
+		*(bool *)((char *)state->input + offset) = true;
+	else if (key - offset == CLI_STRING_KEYS)
+		*(const char **)((char *)state->input + offset) = value;
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
 void cli_check_usage(const struct argp_state *state, struct error *error)
 {
 	if (!error)

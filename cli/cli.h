@@ -59,6 +59,18 @@ int cli_exit_status(struct error *error);
 /* Parses a command's words in order. On wrong usage it says why and exits with EXIT_USAGE. */
 void cli_parse(const struct argp *argp, int argc, char **argv, void *input);
 
+/*
+ * The key of a long option that only sets a @field of its parser's input, which is a @type: a bool
+ * to true, or a string to the option's value. The parser passes such keys to cli_set_field().
+ */
+#define CLI_FIELD(type, field) (CLI_KEYS_FOR(((type *)0)->field) + offsetof(type, field))
+#define CLI_KEYS_FOR(field) _Generic(field, bool : CLI_BOOL_KEYS, const char * : CLI_STRING_KEYS)
+#define CLI_BOOL_KEYS 0x10000
+#define CLI_STRING_KEYS 0x20000
+
+/* Returns ARGP_ERR_UNKNOWN for any other key. */
+error_t cli_set_field(int key, char *value, struct argp_state *state);
+
 /* For a parser: @error, if any, is wrong usage. */
 void cli_check_usage(const struct argp_state *state, struct error *error);
 

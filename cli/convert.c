@@ -34,7 +34,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->replay;
+		state->child_inputs[0] = state->child_inputs[1] = &request->replay;
 		return 0;
 	case 'o':
 		request->output_path = value;
@@ -56,7 +56,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = reading_stack_options,
+	.children = (const struct argp_child[]){ { &reading_file_argp },
+						 { &reading_stack_argp },
+						 { 0 } },
 	.doc = "Write a recording again with its stacks unwound: as a small file that opens "
 	       "anywhere, or as perf.data for perf and its viewers.\v"
 	       "Examples:\n"

@@ -94,7 +94,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = viewing_options,
+	.children = (const struct argp_child[]){ { &viewing_argp }, { 0 } },
 	.args_doc = "[OLD NEW]",
 	.doc = "Show what changed between two recordings, in time and in shares. By default they are "
 	       "dwprof.data.old and dwprof.data.\v"

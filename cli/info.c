@@ -5,17 +5,13 @@
 #include "core/stream.h"
 #include "report/summary.h"
 
-enum {
-	OPTION_JSON = 0x100
-};
-
 struct request {
 	struct replay_options replay;
 	bool json;
 };
 
 static const struct argp_option options[] = {
-	{ "json", OPTION_JSON, NULL, 0, "Print one JSON object" },
+	{ "json", CLI_FIELD(struct request, json), NULL, 0, "Print one JSON object" },
 	{ 0 },
 };
 
@@ -23,22 +19,15 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct request *request = state->input;
 
-	switch (key) {
-	case ARGP_KEY_INIT:
+	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = &request->replay;
-		return 0;
-	case OPTION_JSON:
-		request->json = true;
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	return cli_set_field(key, value, state);
 }
 
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = reading_file_options,
+	.children = (const struct argp_child[]){ { &reading_file_argp }, { 0 } },
 	.doc = "Describe a recording: its origin, samples and losses, and how its stacks ended.\v"
 	       "Example:\n"
 	       "  dwprof info --json | jq .stack_ends",

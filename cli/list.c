@@ -13,10 +13,6 @@
 
 #define NAME_WIDTH 50
 
-enum {
-	OPTION_RAW_DUMP = 0x100
-};
-
 enum kind {
 	KIND_HARDWARE,
 	KIND_SOFTWARE,
@@ -57,7 +53,8 @@ struct listing {
 };
 
 static const struct argp_option options[] = {
-	{ "raw-dump", OPTION_RAW_DUMP, NULL, 0, "Print only the names, one on each line" },
+	{ "raw-dump", CLI_FIELD(struct listing, is_raw), NULL, 0,
+	  "Print only the names, one on each line" },
 	{ 0 },
 };
 
@@ -75,17 +72,9 @@ static bool add_word(struct listing *listing, const char *word)
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-	struct listing *listing = state->input;
-
-	switch (key) {
-	case OPTION_RAW_DUMP:
-		listing->is_raw = true;
-		return 0;
-	case ARGP_KEY_ARG:
-		return add_word(listing, value) ? 0 : ENOMEM;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	if (key == ARGP_KEY_ARG)
+		return add_word(state->input, value) ? 0 : ENOMEM;
+	return cli_set_field(key, value, state);
 }
 
 static const struct argp argp = {

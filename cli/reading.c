@@ -7,17 +7,10 @@
 enum {
 	OPTION_MAX_STACK = 0x1000,
 	OPTION_SKIP,
-	OPTION_SYMFS,
-	OPTION_KALLSYMS,
 	OPTION_INLINE,
 	OPTION_NO_INLINE,
 	OPTION_DEMANGLE,
 	OPTION_NO_DEMANGLE,
-	OPTION_DSOS,
-	OPTION_EVENT,
-	OPTION_PID,
-	OPTION_TID,
-	OPTION_TIME,
 };
 
 #define INPUT_HELP "Read FILE, or standard input for - (default: dwprof.data, or else perf.data)"
@@ -79,8 +72,7 @@ static error_t parse_file_option(int key, char *value, struct argp_state *state)
 	}
 }
 
-static const struct argp file_argp = { .options = file_options, .parser = parse_file_option };
-const struct argp_child reading_file_options[] = { { .argp = &file_argp }, { 0 } };
+const struct argp reading_file_argp = { .options = file_options, .parser = parse_file_option };
 
 static error_t parse_files_option(int key, char *value, struct argp_state *state)
 {
@@ -102,47 +94,29 @@ const struct argp reading_files_argp = { .options = files_options, .parser = par
 
 static const struct argp_option filter_options[] = {
 	{ "comms", 'c', "NAME,...", 0, "Of threads with these names" },
-	{ "pid", OPTION_PID, "PID,...", 0, "Of these processes" },
-	{ "tid", OPTION_TID, "TID,...", 0, "Of these threads" },
+	{ "pid", CLI_FIELD(struct filter_options, pids), "PID,...", 0, "Of these processes" },
+	{ "tid", CLI_FIELD(struct filter_options, tids), "TID,...", 0, "Of these threads" },
 	{ "cpu", 'C', "CPU,...", 0, "On these CPUs, such as 0,4-7" },
-	{ "dsos", OPTION_DSOS, "FILE,...", 0, "Whose innermost frame is in one of these modules" },
-	{ "event", OPTION_EVENT, "NAME,...", 0, "Of these events" },
-	{ "time", OPTION_TIME, "SPAN", 0,
+	{ "dsos", CLI_FIELD(struct filter_options, dsos), "FILE,...", 0,
+	  "Whose innermost frame is in one of these modules" },
+	{ "event", CLI_FIELD(struct filter_options, events), "NAME,...", 0, "Of these events" },
+	{ "time", CLI_FIELD(struct filter_options, times), "SPAN", 0,
 	  "Within START,STOP in seconds, as script prints them; or a share of the recording, such "
 	  "as 10%/2 (the second tenth) or 0%-25%" },
 	{ 0 },
 };
 
-static const char **filter_text(struct filter_options *filter, int key)
-{
-	switch (key) {
-	case 'c':
-		return &filter->comms;
-	case OPTION_PID:
-		return &filter->pids;
-	case OPTION_TID:
-		return &filter->tids;
-	case 'C':
-		return &filter->cpus;
-	case OPTION_DSOS:
-		return &filter->dsos;
-	case OPTION_EVENT:
-		return &filter->events;
-	case OPTION_TIME:
-		return &filter->times;
-	default:
-		return NULL;
-	}
-}
-
 static error_t parse_filter_option(int key, char *value, struct argp_state *state)
 {
-	const char **text = filter_text(state->input, key);
+	struct filter_options *filter = state->input;
 
-	if (!text)
+	if (key == 'c')
+		filter->comms = value;
+	else if (key == 'C')
+		filter->cpus = value;
+	else if (cli_set_field(key, value, state))
 		return ARGP_ERR_UNKNOWN;
-	*text = value;
-	cli_check_usage(state, filter_check(state->input));
+	cli_check_usage(state, filter_check(filter));
 	return 0;
 }
 
@@ -151,8 +125,10 @@ static const struct argp filter_argp = { .options = filter_options, .parser = pa
 static const struct argp_option stack_options[] = {
 	{ "max-stack", OPTION_MAX_STACK, "N", 0, "Keep only the N innermost frames of each stack" },
 	{ "skip", OPTION_SKIP, "N", 0, "Drop the N innermost frames first" },
-	{ "kallsyms", OPTION_KALLSYMS, "FILE", 0, "Name the kernel's functions from FILE" },
-	{ "symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries under DIR first" },
+	{ "kallsyms", CLI_FIELD(struct replay_options, kallsyms_path), "FILE", 0,
+	  "Name the kernel's functions from FILE" },
+	{ "symfs", CLI_FIELD(struct replay_options, symfs), "DIR", 0,
+	  "Look for binaries under DIR first" },
 	{ "no-inline", OPTION_NO_INLINE, NULL, 0, "Leave out inlined functions" },
 	{ "inline", OPTION_INLINE, NULL, OPTION_HIDDEN },
 	{ "no-demangle", OPTION_NO_DEMANGLE, NULL, 0, "Show names as the binary spells them" },
@@ -178,12 +154,6 @@ static error_t parse_stack_option(int key, char *value, struct argp_state *state
 	case OPTION_SKIP:
 		options->filter.skip = cli_number(state, "--skip", value, 0, STACK_MAX_DEPTH);
 		return 0;
-	case OPTION_KALLSYMS:
-		options->kallsyms_path = value;
-		return 0;
-	case OPTION_SYMFS:
-		options->symfs = value;
-		return 0;
 	case OPTION_INLINE:
 	case OPTION_NO_INLINE:
 		options->source_lines = key == OPTION_INLINE;
@@ -193,7 +163,7 @@ static error_t parse_stack_option(int key, char *value, struct argp_state *state
 		options->demangle = key == OPTION_DEMANGLE;
 		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return cli_set_field(key, value, state);
 	}
 }
 
@@ -208,17 +178,3 @@ const struct argp reading_stack_argp = {
 	.parser = parse_stack_option,
 	.children = stack_children,
 };
-
-static error_t share_input(int key, char *value, struct argp_state *state)
-{
-	if (key != ARGP_KEY_INIT)
-		return ARGP_ERR_UNKNOWN;
-	state->child_inputs[0] = state->child_inputs[1] = state->input;
-	return 0;
-}
-
-static const struct argp_child both[] = { { .argp = &file_argp },
-					  { .argp = &reading_stack_argp },
-					  { 0 } };
-static const struct argp both_argp = { .parser = share_input, .children = both };
-const struct argp_child reading_stack_options[] = { { .argp = &both_argp }, { 0 } };

@@ -5,15 +5,11 @@
 #include "pipeline/replay/replay.h"
 
 /*
- * Children for a command's parser, whose first child input must be a struct replay_options. The
- * first has only -i and -f. The second has the filters and the options about stacks and names too,
- * and sets their defaults; --no-inline clears source_lines.
+ * Children for a command's parser, whose input is a struct replay_options. The first has -i and -f.
+ * The second has the filters and the options about stacks and names, and sets their defaults;
+ * --no-inline clears source_lines.
  */
-extern const struct argp_child reading_file_options[];
-extern const struct argp_child reading_stack_options[];
-
-/* The second without -i, for a command that reads several files. */
-extern const struct argp reading_stack_argp;
+extern const struct argp reading_file_argp, reading_stack_argp;
 
 struct reading_paths {
 	const char **items;

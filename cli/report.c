@@ -8,8 +8,6 @@
 enum {
 	OPTION_STDIO = 0x100,
 	OPTION_TUI,
-	OPTION_DELIMITER,
-	OPTION_ADDRESSES,
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
 	OPTION_PERCENT_LIMIT,
@@ -38,8 +36,10 @@ static const struct argp_option options[] = {
 	{ "header", OPTION_HEADER, NULL, 0, "Start with comments that describe the recording" },
 	{ "header-only", OPTION_HEADER_ONLY, NULL, 0, "Print only those comments" },
 	{ NULL, 0, NULL, 0, "For folded and stacks:", 4 },
-	{ "delimiter", OPTION_DELIMITER, NULL, 0, "Mark where a stack enters the kernel" },
-	{ "addresses", OPTION_ADDRESSES, NULL, 0, "Tell frames apart by their addresses" },
+	{ "delimiter", CLI_FIELD(struct request, viewing.options.delimiter), NULL, 0,
+	  "Mark where a stack enters the kernel" },
+	{ "addresses", CLI_FIELD(struct request, viewing.options.addresses), NULL, 0,
+	  "Tell frames apart by their addresses" },
 	{ NULL, 0, NULL, 0,
 	  "Any of these lists every row as perf does, in place of the overview:", 3 },
 	{ "children", OPTION_CHILDREN, NULL, 0,
@@ -81,9 +81,9 @@ static const char *optional_value(struct argp_state *state, const char *value)
 	return "";
 }
 
-static error_t parse_row_option(int key, const char *value, struct argp_state *state,
-				struct request *request)
+static error_t parse_row_option(int key, char *value, struct argp_state *state)
 {
+	struct request *request = state->input;
 	struct view_options *view = &request->viewing.options;
 
 	switch (key) {
@@ -124,7 +124,7 @@ static error_t parse_row_option(int key, const char *value, struct argp_state *s
 		view->graph.min_percent = view->percent_limit;
 		break;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return cli_set_field(key, value, state);
 	}
 	view->overview = false;
 	return 0;
@@ -159,7 +159,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = viewing;
+		state->child_inputs[0] = &viewing->paths;
+		state->child_inputs[1] = viewing;
 		return 0;
 	case OPTION_STDIO:
 	case OPTION_TUI:
@@ -184,21 +185,16 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case 'n':
 		viewing->options.show_samples = true;
 		return 0;
-	case OPTION_DELIMITER:
-		viewing->options.delimiter = true;
-		return 0;
-	case OPTION_ADDRESSES:
-		viewing->options.addresses = true;
-		return 0;
 	default:
-		return parse_row_option(key, value, state, request);
+		return parse_row_option(key, value, state);
 	}
 }
 
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = viewing_input_options,
+	.children =
+		(const struct argp_child[]){ { &reading_files_argp }, { &viewing_argp }, { 0 } },
 	.doc = "Show where the time went: on a terminal in a browser, where ? lists the keys, and "
 	       "elsewhere as the hottest functions and a call tree.\v"
 	       "Formats: text, folded, stacks, html, svg, pprof, firefox and speedscope.\n\n"

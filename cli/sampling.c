@@ -69,23 +69,20 @@ static bool add_process(const struct argp_state *state, const char *word,
 	return name && vector_push(&sampler->names.programs, TAKE(name));
 }
 
-static bool add_thread(const struct argp_state *state, const char *word,
-		       struct sampler_options *sampler)
+/* The value of -p or -t. */
+static struct error *add_targets(const struct argp_state *state, int key, const char *list)
 {
-	return add_id(state, "-t", word, &sampler->tids);
-}
-
-static void parse_list(const struct argp_state *state, const char *list,
-		       bool (*add)(const struct argp_state *, const char *,
-				   struct sampler_options *))
-{
+	struct sampler_options *sampler = state->input;
 	OWNED(free) char *copy = strdup(list);
-	char *rest = copy;
 
-	do {
-		if (!copy || !add(state, strsep(&rest, ","), state->input))
-			exit(cli_exit_status(error_no_memory()));
-	} while (rest);
+	TRY_ALLOC(copy);
+	for (char *rest = copy; rest;) {
+		const char *word = strsep(&rest, ",");
+
+		TRY_ALLOC(key == 'p' ? add_process(state, word, sampler)
+				     : add_id(state, "-t", word, &sampler->tids));
+	}
+	return NULL;
 }
 
 static void copy_whole_stacks(struct sampler_options *sampler)
@@ -145,15 +142,13 @@ static error_t parse_target(int key, char *value, const struct argp_state *state
 {
 	switch (key) {
 	case 'p':
-		parse_list(state, value, add_process);
+	case 't':
+		cli_check_usage(state, add_targets(state, key, value));
 		return 0;
 	case OPTION_APP:
 		if (!*value || *value == '-' || sampler->names.app)
 			argp_error(state, "--app takes one package, such as com.example.game");
 		sampler->names.app = value;
-		return 0;
-	case 't':
-		parse_list(state, value, add_thread);
 		return 0;
 	case 'G':
 		if (!*value || (sampler->cgroup && strcmp(sampler->cgroup, value) != 0))
@@ -171,42 +166,6 @@ static error_t parse_target(int key, char *value, const struct argp_state *state
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-static error_t parse_method(int key, char *value, const struct argp_state *state,
-			    struct sampler_options *sampler)
-{
-	switch (key) {
-	case 'e':
-		cli_check_usage(state, triggers_parse(value, &sampler->triggers));
-		return 0;
-	case 'F':
-		sampler->frequency_hz = strcmp(value, "max") == 0
-						? SAMPLER_MAX_HZ
-						: cli_number(state, "-F", value, 1, INT32_MAX);
-		return 0;
-	case 'c':
-		sampler->period = cli_number(state, "-c", value, 1, INT64_MAX);
-		return 0;
-	case OPTION_ALL_USER:
-	case OPTION_ALL_KERNEL:
-		sampler->levels |= key == OPTION_ALL_USER ? LEVEL_USER : LEVEL_KERNEL;
-		return 0;
-	case OPTION_CALL_GRAPH:
-		parse_call_graph(state, value, sampler);
-		return 0;
-	case OPTION_MAX_STACK:
-		sampler->max_stack = cli_number(state, "--max-stack", value, 1, STACK_MAX_DEPTH);
-		return 0;
-	case OPTION_BACKEND:
-		sampler->backend = parse_backend(state, value);
-		return 0;
-	case 'm':
-		sampler->ring_bytes = parse_ring_size(state, value);
-		return 0;
-	default:
-		return parse_target(key, value, state, sampler);
 	}
 }
 
@@ -238,11 +197,38 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		copy_whole_stacks(sampler);
 		state->child_inputs[0] = &sampler->languages;
 		return 0;
+	case 'e':
+		cli_check_usage(state, triggers_parse(value, &sampler->triggers));
+		return 0;
+	case 'F':
+		sampler->frequency_hz = strcmp(value, "max") == 0
+						? SAMPLER_MAX_HZ
+						: cli_number(state, "-F", value, 1, INT32_MAX);
+		return 0;
+	case 'c':
+		sampler->period = cli_number(state, "-c", value, 1, INT64_MAX);
+		return 0;
+	case OPTION_ALL_USER:
+	case OPTION_ALL_KERNEL:
+		sampler->levels |= key == OPTION_ALL_USER ? LEVEL_USER : LEVEL_KERNEL;
+		return 0;
+	case OPTION_CALL_GRAPH:
+		parse_call_graph(state, value, sampler);
+		return 0;
+	case OPTION_MAX_STACK:
+		sampler->max_stack = cli_number(state, "--max-stack", value, 1, STACK_MAX_DEPTH);
+		return 0;
+	case OPTION_BACKEND:
+		sampler->backend = parse_backend(state, value);
+		return 0;
+	case 'm':
+		sampler->ring_bytes = parse_ring_size(state, value);
+		return 0;
 	case ARGP_KEY_END:
 		settle(state, sampler);
 		return 0;
 	default:
-		return parse_method(key, value, state, sampler);
+		return parse_target(key, value, state, sampler);
 	}
 }
 

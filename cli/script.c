@@ -5,15 +5,11 @@
 #include "pipeline/replay/field_names.h"
 
 enum {
-	OPTION_NS = 0x100,
-	OPTION_RELTIME,
+	OPTION_RELTIME = 0x100,
 	OPTION_DELTATIME,
 	OPTION_HEADER,
 	OPTION_HEADER_ONLY,
 	OPTION_INLINE,
-	OPTION_FULL_SOURCE_PATH,
-	OPTION_SHOW_LOST_EVENTS,
-	OPTION_SHOW_SWITCH_EVENTS,
 };
 
 struct request {
@@ -27,7 +23,8 @@ static const struct argp_option options[] = {
 	{ "fields", 'F', "LIST", 0,
 	  "Print these of comm, pid, tid, cpu, time, tod, period, event, trace, ip, sym, symoff, "
 	  "dso, method, srcline and end; +FIELD and -FIELD change the default" },
-	{ "ns", OPTION_NS, NULL, 0, "Print times to the nanosecond" },
+	{ "ns", CLI_FIELD(struct request, script.nanoseconds), NULL, 0,
+	  "Print times to the nanosecond" },
 	{ "reltime", OPTION_RELTIME, NULL, 0, "Count times from the first sample" },
 	{ "deltatime", OPTION_DELTATIME, NULL, 0, "Count each time from the sample before" },
 	{ "header", OPTION_HEADER, NULL, 0, "Start with comments that describe the recording" },
@@ -35,9 +32,11 @@ static const struct argp_option options[] = {
 	{ "hide-call-graph", 'G', NULL, 0, "Print each sample on one line, with only its leaf" },
 	{ "inline", OPTION_INLINE, NULL, 0,
 	  "Show inlined functions even in the call chains that the kernel walked" },
-	{ "full-source-path", OPTION_FULL_SOURCE_PATH, NULL, 0, "Show whole paths in srcline" },
-	{ "show-lost-events", OPTION_SHOW_LOST_EVENTS, NULL, 0, "Print a line for each loss" },
-	{ "show-switch-events", OPTION_SHOW_SWITCH_EVENTS, NULL, 0,
+	{ "full-source-path", CLI_FIELD(struct request, script.full_source_paths), NULL, 0,
+	  "Show whole paths in srcline" },
+	{ "show-lost-events", CLI_FIELD(struct request, script.shows_losses), NULL, 0,
+	  "Print a line for each loss" },
+	{ "show-switch-events", CLI_FIELD(struct request, script.shows_switches), NULL, 0,
 	  "Print a line for each context switch that was recorded" },
 	{ 0 },
 };
@@ -55,9 +54,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case 'F':
 		cli_check_usage(state, script_fields_parse(&script->fields, value));
-		return 0;
-	case OPTION_NS:
-		script->nanoseconds = true;
 		return 0;
 	case OPTION_RELTIME:
 		script->clock = SCRIPT_CLOCK_SINCE_FIRST;
@@ -77,17 +73,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		script->inlines = SCRIPT_INLINES_ALL;
 		request->replay.source_lines = true;
 		return 0;
-	case OPTION_FULL_SOURCE_PATH:
-		script->full_source_paths = true;
-		return 0;
-	case OPTION_SHOW_SWITCH_EVENTS:
-		script->shows_switches = true;
-		return 0;
-	case OPTION_SHOW_LOST_EVENTS:
-		script->shows_losses = true;
-		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return cli_set_field(key, value, state);
 	}
 }
 

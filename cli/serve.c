@@ -18,9 +18,7 @@ int serve_main(int argc, char **argv)
 #define DEFAULT_MAX_REQUESTS 2
 
 enum {
-	OPTION_LISTEN = 0x100,
-	OPTION_TOKEN_FILE,
-	OPTION_MAX_SECONDS,
+	OPTION_MAX_SECONDS = 0x100,
 	OPTION_MAX_REQUESTS,
 	OPTION_MAX_SAMPLES,
 	OPTION_MAX_BYTES,
@@ -38,9 +36,9 @@ struct service {
 
 static const struct argp_option options[] = {
 	{ .doc = "The server:", .group = 3 },
-	{ "listen", OPTION_LISTEN, "HOST:PORT", 0,
+	{ "listen", CLI_FIELD(struct service, address), "HOST:PORT", 0,
 	  "Where to listen (" LISTENER_DEFAULT_ADDRESS "); any but loopback needs a token" },
-	{ "token-file", OPTION_TOKEN_FILE, "FILE", 0,
+	{ "token-file", CLI_FIELD(struct service, token_path), "FILE", 0,
 	  "Demand the bearer token that is in FILE; $DWPROF_TOKEN does the same" },
 	{ "max-seconds", OPTION_MAX_SECONDS, "N", 0, "The longest profile to take (300)" },
 	{ "max-requests", OPTION_MAX_REQUESTS, "N", 0, "The most profiles to take at once (2)" },
@@ -75,12 +73,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &service->sampler;
 		return 0;
-	case OPTION_LISTEN:
-		service->address = value;
-		return 0;
-	case OPTION_TOKEN_FILE:
-		service->token_path = value;
-		return 0;
 	case OPTION_MAX_SECONDS:
 		service->endpoint.max_seconds = cli_number(state, "--max-seconds", value, 1, 3600);
 		return 0;
@@ -103,7 +95,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		settle(state, service);
 		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return cli_set_field(key, value, state);
 	}
 }
 

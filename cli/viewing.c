@@ -10,29 +10,24 @@
 
 enum {
 	OPTION_FORMAT = 0x2000,
-	OPTION_FOCUS,
-	OPTION_IGNORE,
 	OPTION_USER_ONLY,
 	OPTION_KERNEL_ONLY,
-	OPTION_WALL,
 	OPTION_STATE,
-	OPTION_NO_WAKERS,
 };
 
 static const struct argp_option focus_options[] = {
-	{ "focus", OPTION_FOCUS, "REGEX", 0, "With a function whose name matches" },
-	{ "ignore", OPTION_IGNORE, "REGEX", 0, "With no function whose name matches" },
+	{ "focus", CLI_FIELD(struct selection, focus), "REGEX", 0,
+	  "With a function whose name matches" },
+	{ "ignore", CLI_FIELD(struct selection, ignore), "REGEX", 0,
+	  "With no function whose name matches" },
 	{ 0 },
 };
 
 static error_t parse_focus_option(int key, char *value, struct argp_state *state)
 {
-	struct selection *selection = state->input;
-
-	if (key != OPTION_FOCUS && key != OPTION_IGNORE)
+	if (cli_set_field(key, value, state))
 		return ARGP_ERR_UNKNOWN;
-	*(key == OPTION_FOCUS ? &selection->focus : &selection->ignore) = value;
-	cli_check_usage(state, selection_check(selection));
+	cli_check_usage(state, selection_check(state->input));
 	return 0;
 }
 
@@ -43,10 +38,11 @@ static const struct argp_option view_options[] = {
 	{ "format", OPTION_FORMAT, "FORMAT", 0, "One of the formats below" },
 	{ "user-only", OPTION_USER_ONLY, NULL, 0, "Leave out the kernel's frames" },
 	{ "kernel-only", OPTION_KERNEL_ONLY, NULL, 0, "Leave out all but the kernel's frames" },
-	{ "wall", OPTION_WALL, NULL, 0, "Show CPU time and waits together, as one event" },
+	{ "wall", CLI_FIELD(struct viewing, aggregation.wall), NULL, 0,
+	  "Show CPU time and waits together, as one event" },
 	{ "state", OPTION_STATE, "STATE,...", OPTION_ARG_OPTIONAL,
 	  "Put each wait under its state: sleep, disk or preempted; with a list, keep only those" },
-	{ "no-wakers", OPTION_NO_WAKERS, NULL, 0,
+	{ "no-wakers", CLI_FIELD(struct viewing, waits.hides_wakers), NULL, 0,
 	  "Leave out the stacks that record --wakers added" },
 	{ 0 },
 };
@@ -107,9 +103,6 @@ static error_t parse_view_option(int key, char *value, struct argp_state *state)
 		else
 			viewing->waits.states = WAIT_ALL_STATES;
 		return 0;
-	case OPTION_NO_WAKERS:
-		viewing->waits.hides_wakers = true;
-		return 0;
 	case ARGP_KEY_END:
 		/* A view's summary counts every sample, so the profile is narrowed afterwards. */
 		selection->languages = viewing->replay.languages.only;
@@ -117,11 +110,8 @@ static error_t parse_view_option(int key, char *value, struct argp_state *state)
 		if (selection->languages)
 			keep_kinds(state, selection, SELECTION_USER_KINDS);
 		return 0;
-	case OPTION_WALL:
-		viewing->aggregation.wall = true;
-		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return cli_set_field(key, value, state);
 	}
 }
 
@@ -131,32 +121,11 @@ static const struct argp_child view_children[] = {
 	{ 0 },
 };
 
-static const struct argp view_argp = {
+const struct argp viewing_argp = {
 	.options = view_options,
 	.parser = parse_view_option,
 	.children = view_children,
 };
-const struct argp_child viewing_options[] = { { .argp = &view_argp }, { 0 } };
-
-static error_t share_input(int key, char *value, struct argp_state *state)
-{
-	struct viewing *viewing = state->input;
-
-	if (key != ARGP_KEY_INIT)
-		return ARGP_ERR_UNKNOWN;
-	state->child_inputs[0] = &viewing->paths;
-	state->child_inputs[1] = viewing;
-	return 0;
-}
-
-static const struct argp_child input_children[] = {
-	{ .argp = &reading_files_argp },
-	{ .argp = &view_argp },
-	{ 0 },
-};
-
-static const struct argp input_argp = { .parser = share_input, .children = input_children };
-const struct argp_child viewing_input_options[] = { { .argp = &input_argp }, { 0 } };
 
 static struct error *check_output(const struct viewing *viewing)
 {

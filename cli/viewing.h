@@ -30,12 +30,8 @@ struct viewing {
 		.options = VIEW_OPTIONS_DEFAULT, .formats = (table) \
 	}
 
-/*
- * Children for a command's parser, whose first child input must be a struct viewing. Both have -o,
- * --format and the filters. The second has -i too.
- */
-extern const struct argp_child viewing_options[];
-extern const struct argp_child viewing_input_options[];
+/* A child for a command's parser, with -o, --format and the filters. Its input is a viewing. */
+extern const struct argp viewing_argp;
 
 /* A child with only --focus and --ignore. Its input is a struct selection. */
 extern const struct argp viewing_focus_argp;

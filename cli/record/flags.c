@@ -11,11 +11,7 @@
 
 enum {
 	OPTION_DURATION = 0x100,
-	OPTION_NO_DEBUG_INFO,
-	OPTION_PER_THREAD,
-	OPTION_RAW_STACKS,
 	OPTION_SKIP,
-	OPTION_SWITCH_EVENTS,
 };
 
 static const struct argp_option options[] = {
@@ -24,12 +20,12 @@ static const struct argp_option options[] = {
 	{ .doc = "Output:" },
 	{ "output", 'o', "FILE", 0, "Write to FILE (dwprof.data); - is standard output" },
 	{ "skip", OPTION_SKIP, "N", 0, "Drop the N innermost frames, before --max-stack counts" },
-	{ "raw-stacks", OPTION_RAW_STACKS, NULL, 0,
+	{ "raw-stacks", CLI_FIELD(struct record_request, rotation.raw_stacks), NULL, 0,
 	  "Also keep registers and stack bytes, which may hold secrets, to unwind again later" },
-	{ "switch-events", OPTION_SWITCH_EVENTS, NULL, 0,
+	{ "switch-events", CLI_FIELD(struct record_request, sampler.switch_events), NULL, 0,
 	  "Also keep the times at which each thread enters and leaves a CPU" },
-	{ "per-thread", OPTION_PER_THREAD, NULL, OPTION_HIDDEN },
-	{ "no-debug-info", OPTION_NO_DEBUG_INFO, NULL, 0,
+	{ "per-thread", CLI_FIELD(struct record_request, is_per_thread), NULL, OPTION_HIDDEN },
+	{ "no-debug-info", CLI_FIELD(struct record_request, no_debug_info), NULL, 0,
 	  "Do not store inlined functions and source lines at the end; a second Ctrl-C does the same" },
 	{ "quiet", 'q', NULL, 0, "Print no status line and no summary" },
 	{ "verbose", 'v', NULL, 0,
@@ -77,18 +73,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_SKIP:
 		request->skip = cli_number(state, "--skip", value, 0, STACK_MAX_DEPTH - 1);
 		return 0;
-	case OPTION_RAW_STACKS:
-		request->rotation.raw_stacks = true;
-		return 0;
-	case OPTION_SWITCH_EVENTS:
-		request->sampler.switch_events = true;
-		return 0;
-	case OPTION_PER_THREAD:
-		request->is_per_thread = true;
-		return 0;
-	case OPTION_NO_DEBUG_INFO:
-		request->no_debug_info = true;
-		return 0;
 	case 'q':
 		request->is_quiet = true;
 		return 0;
@@ -110,7 +94,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		settle(state, request);
 		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return cli_set_field(key, value, state);
 	}
 }
 

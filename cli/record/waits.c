@@ -11,17 +11,16 @@
 #define UNTIMED_SPLIT_NS NS_PER_S
 
 enum {
-	OPTION_OFF_CPU = 0x400,
-	OPTION_WAKERS,
-	OPTION_MIN_BLOCK,
+	OPTION_MIN_BLOCK = 0x400,
 	OPTION_MAX_BLOCK,
 };
 
 static const struct argp_option options[] = {
 	{ .doc = "Off-CPU time:", .group = 6 },
-	{ "off-cpu", OPTION_OFF_CPU, NULL, 0,
+	{ "off-cpu", CLI_FIELD(struct record_request, off_cpu), NULL, 0,
 	  "Also record every wait; -e " TRIGGER_NAME_WAITS " records waits alone" },
-	{ "wakers", OPTION_WAKERS, NULL, 0, "Add the stack of the thread that ends each wait" },
+	{ "wakers", CLI_FIELD(struct record_request, wakers), NULL, 0,
+	  "Add the stack of the thread that ends each wait" },
 	{ "min-block", OPTION_MIN_BLOCK, "TIME", 0,
 	  "Leave out shorter waits; in microseconds, or such as 10ms" },
 	{ "max-block", OPTION_MAX_BLOCK, "TIME", 0, "Leave out longer waits" },
@@ -87,12 +86,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	struct record_request *request = state->input;
 
 	switch (key) {
-	case OPTION_OFF_CPU:
-		request->off_cpu = true;
-		return 0;
-	case OPTION_WAKERS:
-		request->wakers = true;
-		return 0;
 	case OPTION_MIN_BLOCK:
 		request->sampler.min_wait_ns = parse_time(state, "--min-block", value);
 		return 0;
@@ -105,7 +98,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		settle(state, request);
 		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return cli_set_field(key, value, state);
 	}
 }
 

@@ -21,7 +21,6 @@ enum {
 	OPTION_NO_CHILDREN,
 	OPTION_NO_INLINE,
 	OPTION_PERCENT_LIMIT,
-	OPTION_STDIO,
 	OPTION_WINDOW,
 };
 
@@ -32,7 +31,8 @@ static const struct argp_option options[] = {
 	{ "zero", 'z', NULL, 0, "Show only the samples since the last refresh" },
 	{ "duration", OPTION_DURATION, "SECONDS", 0, "Stop after this long" },
 	{ .doc = "View:" },
-	{ "stdio", OPTION_STDIO, NULL, 0, "Print a table at each refresh, even on a terminal" },
+	{ "stdio", CLI_FIELD(struct top_request, wants_text), NULL, 0,
+	  "Print a table at each refresh, even on a terminal" },
 	{ "entries", 'E', "N", 0, "Print at most N rows in each table (20)" },
 	{ "children", OPTION_CHILDREN, NULL, 0, "Order by cost with callees" },
 	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Order by own cost (the default)" },
@@ -63,12 +63,30 @@ static uint64_t parse_seconds(const struct argp_state *state, const char *option
 	return time_ns;
 }
 
-static error_t parse_view_option(int key, const char *value, const struct argp_state *state,
-				 struct top_request *request)
+static error_t parse_option(int key, char *value, struct argp_state *state)
 {
+	struct top_request *request = state->input;
+
 	switch (key) {
-	case OPTION_STDIO:
-		request->wants_text = true;
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &request->sampler;
+		state->child_inputs[1] = &request->selection;
+		return 0;
+	case 'd':
+		request->recent.slice_ns = parse_seconds(state, "-d", value, MAX_WINDOW_S);
+		return 0;
+	case OPTION_WINDOW:
+		request->recent.window_ns = parse_seconds(state, "--window", value, MAX_WINDOW_S);
+		return 0;
+	case 'z':
+		request->recent.window_ns = 0;
+		return 0;
+	case OPTION_DURATION:
+		request->duration_ns = parse_seconds(state, "--duration", value, MAX_DURATION_S);
+		return 0;
+	case ARGP_KEY_ARG:
+		request->command = state->argv + state->next - 1;
+		state->next = state->argc;
 		return 0;
 	case 'E':
 		request->entries = cli_number(state, "-E", value, 1, INT32_MAX);
@@ -101,37 +119,7 @@ static error_t parse_view_option(int key, const char *value, const struct argp_s
 		cli_check_usage(state, filter_check(&request->filter));
 		return 0;
 	default:
-		return key == 'g' ? 0 : ARGP_ERR_UNKNOWN;
-	}
-}
-
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-	struct top_request *request = state->input;
-
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->sampler;
-		state->child_inputs[1] = &request->selection;
-		return 0;
-	case 'd':
-		request->recent.slice_ns = parse_seconds(state, "-d", value, MAX_WINDOW_S);
-		return 0;
-	case OPTION_WINDOW:
-		request->recent.window_ns = parse_seconds(state, "--window", value, MAX_WINDOW_S);
-		return 0;
-	case 'z':
-		request->recent.window_ns = 0;
-		return 0;
-	case OPTION_DURATION:
-		request->duration_ns = parse_seconds(state, "--duration", value, MAX_DURATION_S);
-		return 0;
-	case ARGP_KEY_ARG:
-		request->command = state->argv + state->next - 1;
-		state->next = state->argc;
-		return 0;
-	default:
-		return parse_view_option(key, value, state, request);
+		return key == 'g' ? 0 : cli_set_field(key, value, state);
 	}
 }
 
