@@ -4,7 +4,6 @@
 
 #include "cli/memory.h"
 #include "cli/reading.h"
-#include "cli/reading_progress.h"
 #include "formats/destination.h"
 #include "formats/perf_data/writer.h"
 #include "formats/recording.h"

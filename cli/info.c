@@ -1,7 +1,6 @@
 /* `dwprof info`: describes a recording. */
 #include "report/info.h"
 #include "cli/reading.h"
-#include "cli/reading_progress.h"
 #include "core/stream.h"
 #include "report/summary.h"
 

@@ -19,3 +19,7 @@ struct reading_paths {
 
 /* -f, and any number of -i. Its input is a struct reading_paths. */
 extern const struct argp reading_files_argp;
+
+/* As replay_run(), with a status line on a terminal. @sink must print nothing meanwhile. */
+MUST_CHECK struct error *reading_progress_run(const struct replay_options *options,
+					      struct catalog *catalog, struct stage *sink);

@@ -1,8 +1,7 @@
-#include "cli/reading_progress.h"
-
+/* Shows on a terminal how far the reading of a file has come, once that has lasted a second. */
 #include <inttypes.h>
 
-#include "cli/cli.h"
+#include "cli/reading.h"
 #include "core/clock.h"
 #include "core/text.h"
 

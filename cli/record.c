@@ -4,8 +4,8 @@
 #include <signal.h>
 
 #include "cli/cli.h"
-#include "cli/record/flags.h"
 #include "cli/record/progress.h"
+#include "cli/record/request.h"
 #include "cli/remote/agent.h"
 #include "cli/remote/protocol.h"
 #include "cli/remote/remote.h"

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 
 #include "cli/memory.h"
-#include "cli/reading_progress.h"
 #include "formats/destination.h"
 #include "formats/script/preamble.h"
 

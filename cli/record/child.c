@@ -38,13 +38,14 @@ static void unblock_sigchld(void)
 	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
-/* The command's three standard streams become @streams. */
-static struct error *prepare(struct child *child, char **command, const int streams[3])
+struct error *child_prepare(struct child *child, char **command, enum child_streams kind)
 {
-	OWNED(close) int ours = -1, theirs = -1;
+	OWNED(close) int null = -1, ours = -1, theirs = -1;
 	int fds[2];
 	pid_t pid;
 
+	if (kind == CHILD_SPARES_TERMINAL && (null = open("/dev/null", O_RDWR | O_CLOEXEC)) < 0)
+		return error_system(errno, "cannot open /dev/null");
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds))
 		return error_system(errno, "cannot start %s", command[0]);
 	ours = fds[0];
@@ -54,29 +55,17 @@ static struct error *prepare(struct child *child, char **command, const int stre
 		return error_system(errno, "cannot start %s", command[0]);
 	if (pid == 0) {
 		close(ours);
-		for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-			dup2(streams[fd], fd);
+		if (kind == CHILD_SPARES_STDOUT)
+			dup2(STDERR_FILENO, STDOUT_FILENO);
+		for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+			if (kind == CHILD_SPARES_TERMINAL && isatty(fd))
+				dup2(null, fd);
+		}
 		run(theirs, command);
 	}
 	unblock_sigchld();
 	*child = (struct child){ .pid = pid, .fd = take_fd(&ours), .name = command[0] };
 	return NULL;
-}
-
-struct error *child_prepare(struct child *child, char **command, enum child_streams kind)
-{
-	OWNED(close) int null = -1;
-	int streams[3] = { STDIN_FILENO,
-			   kind == CHILD_SPARES_STDOUT ? STDERR_FILENO : STDOUT_FILENO,
-			   STDERR_FILENO };
-
-	if (kind == CHILD_SPARES_TERMINAL && (null = open("/dev/null", O_RDWR | O_CLOEXEC)) < 0)
-		return error_system(errno, "cannot open /dev/null");
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-		if (null >= 0 && isatty(fd))
-			streams[fd] = null;
-	}
-	return prepare(child, command, streams);
 }
 
 struct error *child_release(struct child *child)

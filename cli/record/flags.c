@@ -1,9 +1,5 @@
-#include "cli/record/flags.h"
-
-#include "cli/cli.h"
-#include "cli/record/perf_flags.h"
-#include "cli/record/timing.h"
-#include "cli/record/waits.h"
+/* Parses the command line of `dwprof record`. */
+#include "cli/record/request.h"
 #include "cli/sampling.h"
 #include "pipeline/replay/replay.h"
 

@@ -1,8 +1,7 @@
-#include "cli/record/perf_flags.h"
-
+/* The flags of `perf record` that ask for what dwprof does anyway, or for what it cannot do. */
 #include <strings.h>
 
-#include "cli/cli.h"
+#include "cli/record/request.h"
 
 #define MAX_ZSTD_LEVEL 22
 

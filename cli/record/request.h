@@ -1,8 +1,9 @@
-/* The options of `dwprof record`, as parsed. */
+/* The options of `dwprof record`, and their parsers. */
 #pragma once
 
-#include "cli/record/rotation_flags.h"
+#include "cli/cli.h"
 #include "cli/remote/options.h"
+#include "pipeline/live/rotation.h"
 #include "sampler/options.h"
 
 struct record_request {
@@ -20,3 +21,13 @@ struct record_request {
 	bool is_verbose;
 	char **command; /* or NULL */
 };
+
+/* Exits on wrong usage. */
+void record_request_parse(struct record_request *request, int argc, char **argv);
+void record_request_deinit(struct record_request *request);
+
+/* Children of that parser. The input of the first is @rotation, and of the others the request. */
+extern const struct argp rotation_argp, timing_argp, waits_argp, perf_flags_argp;
+
+/* Reads a size as perf writes them: 500K, 10M. */
+bool rotation_parse_size(const char *text, uint64_t *bytes);

@@ -1,8 +1,7 @@
-#include "cli/record/rotation_flags.h"
-
+/* The flags of `dwprof record` that split a recording into several files. */
 #include <ctype.h>
 
-#include "cli/cli.h"
+#include "cli/record/request.h"
 
 enum {
 	OPTION_SWITCH_OUTPUT = 0x300,

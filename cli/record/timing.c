@@ -1,6 +1,4 @@
-#include "cli/record/timing.h"
-
-#include "cli/cli.h"
+/* The flags of `dwprof record` that say when to sample, and when to stop. */
 #include "cli/record/request.h"
 #include "core/number.h"
 #include "core/text.h"

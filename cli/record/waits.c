@@ -1,9 +1,7 @@
-#include "cli/record/waits.h"
-
-#include "cli/cli.h"
+/* The options of `dwprof record` that concern off-CPU time. */
+#include "sampler/triggers/waits.h"
 #include "cli/record/request.h"
 #include "core/number.h"
-#include "sampler/triggers/waits.h"
 
 /* With rotation, each file gets its own part of a long wait, to within a tenth of the file. */
 #define SPLITS_PER_FILE 10
