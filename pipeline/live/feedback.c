@@ -1,13 +1,16 @@
 #include "pipeline/live/feedback.h"
 
+#include <errno.h>
+
 #include "pipeline/track/opener.h"
 #include "runtimes/runtime.h"
 #include "sampler/targets/command.h"
 #include "sampler/targets/proc.h"
 #include "sampler/targets/targets.h"
 
-/* To look at more would delay the recording by longer than it takes to load a walker later. */
+/* To look at more would delay the recording by longer than it takes to load every walker. */
 #define MAX_EXAMINED_PROCESSES 32
+#define MAX_EXAMINED_WORDS 32
 
 static void tell_sampler(struct feedback *feedback, const struct event *event,
 			 const struct runtime_build *build)
@@ -69,14 +72,27 @@ static struct error *add_walkers_of(struct image *image, uint32_t *walkers)
 	return NULL;
 }
 
-static struct error *add_walkers_of_command(const char *command, uint32_t *walkers)
+static struct error *add_walkers_of_program(const char *name, uint32_t *walkers)
 {
-	struct command_search search = { command };
+	struct command_search search = { name };
 	OWNED(image_release) struct image *image = NULL;
 
-	if (command_search_next(&search))
+	if (command_search_next(&search) && !access(search.path, X_OK))
 		TRY(image_open(search.path, &image));
 	return add_walkers_of(image, walkers);
+}
+
+/* A wrapper, such as env or sh -c, has the real program among its arguments. */
+static struct error *add_walkers_of_command(const struct sampler_options *options,
+					    uint32_t *walkers)
+{
+	OWNED(free) char *words = strdup(options->command_line);
+	char *rest = words, *word;
+
+	TRY_ALLOC(words);
+	for (int i = 0; i < MAX_EXAMINED_WORDS && (word = strtok_r(rest, " '\";", &rest)); i++)
+		error_free(add_walkers_of_program(word, walkers));
+	return add_walkers_of_program(options->command, walkers);
 }
 
 static struct error *add_walkers_of_process(struct store *store, uint32_t pid, uint32_t *walkers)
@@ -104,21 +120,25 @@ static struct error *add_walkers_of_running(const struct sampler_options *option
 
 	TRY_ALLOC(store);
 	TRY(targets_list(&targets, options, NULL));
-	for (size_t i = 0; i < MIN(targets.pids.count, MAX_EXAMINED_PROCESSES); i++)
-		TRY(add_walkers_of_process(store, targets.pids.items[i], walkers));
+	if (targets.pids.count > MAX_EXAMINED_PROCESSES)
+		return error_new(E2BIG, "there are too many processes to examine");
+	vector_for_each(pid, &targets.pids)
+		TRY(add_walkers_of_process(store, *pid, walkers));
 	return NULL;
 }
 
-/* A failure only makes a walker come later. If it is one of the targets, the sampler reports it. */
 uint32_t feedback_first_walkers(const struct sampler_options *options)
 {
+	bool is_wide = options->all_processes || options->cgroup;
+	OWNED(error_free) struct error *unknown = NULL;
 	uint32_t walkers = 0;
 
 	if (options->backend == BACKEND_PERF || !options->stack_bytes)
 		return 0;
-	if (options->command)
-		error_free(add_walkers_of_command(options->command, &walkers));
-	else if (!options->all_processes && !options->cgroup)
-		error_free(add_walkers_of_running(options, &walkers));
+	if (!is_wide)
+		unknown = options->command ? add_walkers_of_command(options, &walkers)
+					   : add_walkers_of_running(options, &walkers);
+	for (size_t i = 0; (is_wide || unknown) && runtime_at(i); i++)
+		walkers |= BIT(runtime_at(i)->language.number);
 	return walkers & ~options->languages.hidden;
 }

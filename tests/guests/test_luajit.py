@@ -33,8 +33,9 @@ def jobs(guest, tmp_path_factory):
                 ("timer", "-F 4999", "1")):
             batch.add(job_name(kind, command), "cp /points.lua .\n"
                       f"dwprof record --no-debug-info {flags} -- {command} points.lua 0.15 {more}")
+    (batch.root / "late.sh").write_text('exec luajit "$@"')
     batch.add("late", f"dwprof record --no-debug-info {' '.join(AT_POINTS)} -- "
-              f'env luajit -e "{UNTIL_SEEN}"')
+              f'sh /late.sh -e "{UNTIL_SEEN}"')
     batch.add("waits", f'dwprof record --no-debug-info --off-cpu -- luajit -e "{NAP}"')
     return batch.run()
 

@@ -71,16 +71,16 @@ TEST_ROWS(each_runtime_of_a_process_is_asked_only_about_the_code_that_it_claims,
 	CLEANUP(runtime_set_deinit) struct runtime_set set = { 0 };
 	CLEANUP(vector_deinit) frame_list frames = { 0 };
 	bool hides_first = row;
+	const struct frame *expected[] = { &second.frame, &generated,
+					   hides_first ? &native : &first.frame, &native,
+					   &second.frame };
 
 	assert_ok(runtime_set_map(&set, &(struct mapping_event){ CODE, 2 * CODE }, NULL,
 				  &first.common));
 	assert_ok(runtime_set_begin(&set, &(struct runtime_sample){ 0 }));
 	assert_ok(runtime_set_expand(&set, hides_first << 2, &unwound, &frames));
-	ck_assert_mem_eq(unwound.stack.frames,
-			 ((struct frame *[]){ &second.frame, &generated,
-					      hides_first ? &native : &first.frame, &native,
-					      &second.frame }),
-			 sizeof(walked));
+	for (size_t i = 0; i < ARRAY_SIZE(walked); i++)
+		ck_assert_ptr_eq(unwound.stack.frames[i], expected[i]);
 	ck_assert_uint_eq(first.asked, !hides_first);
 	ck_assert_uint_eq(second.asked, 2);
 }

@@ -39,14 +39,18 @@ def test_walker_is_loaded_at_the_start_only_for_its_runtime(spawn):
     without = verifier_work(*shell)
     assert verifier_work("--no-lua", *lua) == without
     assert verifier_work(*lua) == verifier_work("-p", running.pid, *shell) > without
+    pathlib.Path("script").write_text("#!/bin/sh\nsh work.sh $$")
+    pathlib.Path("script").chmod(0o755)
+    assert verifier_work("--", "env", *lua[1:]) == verifier_work("./script") == verifier_work(*lua)
 
 
 def test_no_sample_is_lost_or_doubled_while_a_walker_is_added(spawn):
     def has_lua_frames(event):
         return any(functions(sample) for sample in samples() if event in sample.event)
 
+    pathlib.Path("late.sh").write_text(f'exec {luajit()} "$@"')
     recorder = spawn(DWPROF, "record", "--no-debug-info", "--off-cpu", *AT_POINTS, "--",
-                     "env", luajit(), "-joff", "-e", COUNT_CALLS)
+                     "sh", "late.sh", "-joff", "-e", COUNT_CALLS)
     wait_for_samples(recorder)
     wait_until(lambda: has_lua_frames("getpgid") and has_lua_frames("off"), "Lua frames")
     pathlib.Path("stop").touch()
