@@ -24,26 +24,24 @@ static bool is_wanted(const struct counter *counter, uint32_t function)
 }
 
 /* A chain comes after its parent, so one pass settles them all. */
-static bool find_nearest(struct counter *counter)
+static struct error *find_nearest(struct counter *counter)
 {
 	const struct chains *chains = &counter->profile->chains;
 
-	if (!vector_extend(&counter->nearest, chains->nodes.count + 1))
-		return false;
+	TRY_ALLOC(vector_extend(&counter->nearest, chains->nodes.count + 1));
 	for (uint32_t chain = 1; chain <= chains->nodes.count; chain++) {
 		uint32_t count, *nearest = counter->nearest.items;
 		const uint32_t *functions = functions_of_frame(
 			&counter->functions, profile_frame_of(counter->profile, chain), &count);
 
-		if (!functions)
-			return false;
+		TRY_ALLOC(functions);
 		nearest[chain] = nearest[chains_node(chains, chain)->parent];
 		for (uint32_t i = 0; i < count; i++) {
 			if (is_wanted(counter, functions[i]))
 				nearest[chain] = chain;
 		}
 	}
-	return true;
+	return NULL;
 }
 
 static void add_cost(struct location *location, const struct location *hit)
@@ -68,7 +66,7 @@ static bool add_hit(location_list *list, struct keys *keys, struct key key,
 }
 
 /* A function that was inlined into itself is at several levels of one frame. */
-static bool count_frame(struct counter *counter, size_t index, uint32_t chain)
+static struct error *count_frame(struct counter *counter, size_t index, uint32_t chain)
 {
 	const struct profile_stack *stack = &counter->profile->stacks.items[index];
 	const struct frame *frame = profile_frame_of(counter->profile, chain);
@@ -76,7 +74,8 @@ static bool count_frame(struct counter *counter, size_t index, uint32_t chain)
 	uint32_t count;
 	const uint32_t *functions = functions_of_frame(&counter->functions, frame, &count);
 
-	for (uint32_t i = 0; functions && i < count; i++) {
+	TRY_ALLOC(functions);
+	for (uint32_t i = 0; i < count; i++) {
 		const struct function *function = &counter->functions.all.items[functions[i]];
 		struct location hit = { .offset = frame_code_offset(frame),
 					.file = function->line ? function->file : NULL,
@@ -89,13 +88,12 @@ static bool count_frame(struct counter *counter, size_t index, uint32_t chain)
 		if (chain == stack->chain && i + 1 == count)
 			hit.self = stack->cost;
 		add_cost(&locations->all, &hit);
-		if (!add_hit(&locations->lines, &counter->line_keys,
-			     (struct key){ { (uintptr_t)hit.file, hit.line } }, &hit) ||
-		    !add_hit(&locations->instructions, &counter->offset_keys,
-			     (struct key){ { hit.offset } }, &hit))
-			return false;
+		TRY_ALLOC(add_hit(&locations->lines, &counter->line_keys,
+				  (struct key){ { (uintptr_t)hit.file, hit.line } }, &hit));
+		TRY_ALLOC(add_hit(&locations->instructions, &counter->offset_keys,
+				  (struct key){ { hit.offset } }, &hit));
 	}
-	return functions;
+	return NULL;
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -116,7 +114,7 @@ struct error *locations_count(struct locations *locations, const struct profile 
 				   .functions = { profile->catalog, FUNCTIONS_BY_LINE,
 						  no_inline } };
 
-	TRY_ALLOC(find_nearest(&counter));
+	TRY(find_nearest(&counter));
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const uint32_t *nearest = counter.nearest.items;
 
@@ -124,7 +122,7 @@ struct error *locations_count(struct locations *locations, const struct profile 
 			continue;
 		for (uint32_t chain = nearest[profile->stacks.items[i].chain]; chain != CHAIN_EMPTY;
 		     chain = nearest[chains_node(&profile->chains, chain)->parent])
-			TRY_ALLOC(count_frame(&counter, i, chain));
+			TRY(count_frame(&counter, i, chain));
 	}
 	vector_sort(&locations->lines, compare_lines);
 	vector_sort(&locations->instructions, vector_compare_keys);

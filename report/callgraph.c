@@ -25,35 +25,30 @@ static int compare_nodes_descending(const void *a, const void *b)
 }
 
 /* Gives the start's share to its node, and lists each node on the way up that is not listed yet. */
-static bool list_ancestors(struct callgraph *graph, const struct callgraph_part *start,
-			   struct map *listed)
+static struct error *list_ancestors(struct callgraph *graph, const struct callgraph_part *start,
+				    struct map *listed)
 {
 	const struct calltree *tree = graph->tree;
 
 	cost_add(&graph->shares.items[start->node], start->cost);
 	for (uint32_t node = start->node;
 	     calltree_is_function(tree, node) && !map_get_number(listed, node);
-	     node = calltree_at(tree, node)->parent) {
-		if (!map_set_number(listed, node, 1) || !vector_push(&graph->sharing, node))
-			return false;
-	}
-	return true;
+	     node = calltree_at(tree, node)->parent)
+		TRY_ALLOC(map_set_number(listed, node, 1) && vector_push(&graph->sharing, node));
+	return NULL;
 }
 
 /* Works out the shares, and steps to the outermost functions that have one. */
-static bool step_to_outermost(struct callgraph *graph)
+static struct error *step_to_outermost(struct callgraph *graph)
 {
 	CLEANUP(map_deinit) struct map listed = { 0 };
 
-	if (!vector_extend(&graph->shares, graph->tree->nodes.count))
-		return false;
+	TRY_ALLOC(vector_extend(&graph->shares, graph->tree->nodes.count));
 	vector_for_each(node, &graph->sharing)
 		graph->shares.items[*node] = (struct cost){ 0 };
 	graph->sharing.count = 0;
-	vector_for_each(start, &graph->starts) {
-		if (!list_ancestors(graph, start, &listed))
-			return false;
-	}
+	vector_for_each(start, &graph->starts)
+		TRY(list_ancestors(graph, start, &listed));
 	vector_sort(&graph->sharing, compare_nodes_descending);
 	vector_for_each(node, &graph->sharing) {
 		uint32_t parent = calltree_at(graph->tree, *node)->parent;
@@ -61,19 +56,10 @@ static bool step_to_outermost(struct callgraph *graph)
 
 		if (calltree_is_function(graph->tree, parent))
 			cost_add(&graph->shares.items[parent], share);
-		else if (!vector_push(&graph->next, part_at(graph, *node, share)))
-			return false;
+		else
+			TRY_ALLOC(vector_push(&graph->next, part_at(graph, *node, share)));
 	}
-	return true;
-}
-
-static bool step_to_starts(struct callgraph *graph)
-{
-	vector_for_each(start, &graph->starts) {
-		if (!vector_push(&graph->next, *start))
-			return false;
-	}
-	return true;
+	return NULL;
 }
 
 static bool step(struct callgraph *graph, enum callgraph_walk walk,
@@ -100,16 +86,13 @@ static bool step(struct callgraph *graph, enum callgraph_walk walk,
 static int compare_branches(const void *left, const void *right)
 {
 	const struct callgraph_line *a = left, *b = right;
-	int order = COMPARE(a->cost.weight, b->cost.weight);
 
-	if (!order)
-		order = strcmp(b->function->name, a->function->name);
-	return order ? order : COMPARE(b->function, a->function);
+	return COMPARE(a->cost.weight, b->cost.weight) ?: strcmp(b->function->name, a->function->name) ?: COMPARE(b->function, a->function);
 }
 
 /* Makes a branch of each function among the next parts that is heavy enough. */
-static bool gather_branches(struct callgraph *graph, struct callgraph_line line,
-			    uint64_t min_weight)
+static struct error *gather_branches(struct callgraph *graph, struct callgraph_line line,
+				     uint64_t min_weight)
 {
 	const struct callgraph_part *next = graph->next.items;
 
@@ -118,42 +101,39 @@ static bool gather_branches(struct callgraph *graph, struct callgraph_line line,
 		line.cost = (struct cost){ 0 };
 		for (; end < graph->next.count && next[end].function == next[start].function; end++)
 			cost_add(&line.cost, next[end].cost);
-		if (line.cost.weight >= min_weight &&
-		    !vector_push(&graph->waiting,
-				 (struct callgraph_branch){ line, start, end - start }))
-			return false;
+		if (line.cost.weight >= min_weight)
+			TRY_ALLOC(vector_push(&graph->waiting, (struct callgraph_branch){
+								       line, start, end - start }));
 	}
-	return true;
+	return NULL;
 }
 
 /* Stacks the branches' parts in the branches' order, so that the two stacks shrink together. */
-static bool stack_parts(struct callgraph *graph, struct callgraph_branch *branches, size_t count)
+static struct error *stack_parts(struct callgraph *graph, struct callgraph_branch *branches,
+				 size_t count)
 {
 	for (struct callgraph_branch *branch = branches; branch < branches + count; branch++) {
 		const struct callgraph_part *parts = &graph->next.items[branch->first_part];
 
 		branch->first_part = graph->parts.count;
-		for (size_t i = 0; i < branch->part_count; i++) {
-			if (!vector_push(&graph->parts, parts[i]))
-				return false;
-		}
+		for (size_t i = 0; i < branch->part_count; i++)
+			TRY_ALLOC(vector_push(&graph->parts, parts[i]));
 	}
-	return true;
+	return NULL;
 }
 
-static bool branch_out(struct callgraph *graph, uint32_t depth, struct cost parent,
-		       uint64_t min_weight)
+static struct error *branch_out(struct callgraph *graph, uint32_t depth, struct cost parent,
+				uint64_t min_weight)
 {
 	size_t before = graph->waiting.count, count;
 	struct callgraph_branch *branches;
 
 	vector_sort(&graph->next, vector_compare_keys);
-	if (!gather_branches(graph, (struct callgraph_line){ .depth = depth, .parent = parent },
-			     min_weight))
-		return false;
+	TRY(gather_branches(graph, (struct callgraph_line){ .depth = depth, .parent = parent },
+			    min_weight));
 	count = graph->waiting.count - before;
 	if (!count)
-		return true;
+		return NULL;
 	branches = &graph->waiting.items[before];
 	qsort(branches, count, sizeof(*branches), compare_branches);
 	branches[0].line.is_last = true;
@@ -170,24 +150,23 @@ static struct cost next_cost(const struct callgraph *graph)
 	return sum;
 }
 
-static bool follow_branch(struct callgraph *graph, enum callgraph_walk walk, uint64_t min_weight)
+static struct error *follow_branch(struct callgraph *graph, enum callgraph_walk walk,
+				   uint64_t min_weight)
 {
 	struct callgraph_branch branch = graph->waiting.items[--graph->waiting.count];
 	struct callgraph_line *line = &branch.line;
 	struct cost further;
 
 	graph->next.count = 0;
-	for (size_t i = branch.first_part; i < graph->parts.count; i++) {
-		if (!step(graph, walk, &graph->parts.items[i]))
-			return false;
-	}
+	for (size_t i = branch.first_part; i < graph->parts.count; i++)
+		TRY_ALLOC(step(graph, walk, &graph->parts.items[i]));
 	graph->parts.count = branch.first_part;
 	further = next_cost(graph);
 	line->self = (struct cost){ .samples = line->cost.samples - further.samples,
 				    .weight = line->cost.weight - further.weight };
 	line->is_cut = line->depth + 1 == graph->max_depth && further.samples;
-	return vector_push(&graph->lines, *line) &&
-	       (line->is_cut || branch_out(graph, line->depth + 1, line->cost, min_weight));
+	TRY_ALLOC(vector_push(&graph->lines, *line));
+	return line->is_cut ? NULL : branch_out(graph, line->depth + 1, line->cost, min_weight);
 }
 
 struct error *callgraph_lay_out(struct callgraph *graph, enum callgraph_walk walk,
@@ -195,11 +174,16 @@ struct error *callgraph_lay_out(struct callgraph *graph, enum callgraph_walk wal
 {
 	graph->lines.count = 0;
 	graph->next.count = 0;
-	TRY_ALLOC(walk == CALLGRAPH_FROM_ROOT ? step_to_outermost(graph) : step_to_starts(graph));
+	if (walk == CALLGRAPH_FROM_ROOT) {
+		TRY(step_to_outermost(graph));
+	} else {
+		vector_for_each(start, &graph->starts)
+			TRY_ALLOC(vector_push(&graph->next, *start));
+	}
 	graph->starts.count = 0;
-	TRY_ALLOC(branch_out(graph, 0, next_cost(graph), min_weight));
+	TRY(branch_out(graph, 0, next_cost(graph), min_weight));
 	while (graph->waiting.count)
-		TRY_ALLOC(follow_branch(graph, walk, min_weight));
+		TRY(follow_branch(graph, walk, min_weight));
 	return NULL;
 }
 

@@ -72,7 +72,7 @@ static uint64_t reach_ns(const struct profile *profile, const struct profile_mom
 	return is_wait ? MIN(moment->weight, moment->time_ns) : 0;
 }
 
-static bool add_moment(struct page *page, const struct profile_moment *moment)
+static struct error *add_moment(struct page *page, const struct profile_moment *moment)
 {
 	uint64_t end_ns = moment->time_ns - page->start_ns;
 	uint32_t first = (end_ns - reach_ns(page->profile, moment)) / page->slot_ns;
@@ -81,25 +81,23 @@ static bool add_moment(struct page *page, const struct profile_moment *moment)
 	for (uint32_t slot = end_ns / page->slot_ns; slot > first; slot--) {
 		struct cost part = { left.samples, end_ns - slot * page->slot_ns };
 
-		if (!add_to_cell(page, moment->stack, slot, part))
-			return false;
+		TRY_ALLOC(add_to_cell(page, moment->stack, slot, part));
 		end_ns -= part.weight;
 		left = (struct cost){ 0, left.weight - part.weight };
 	}
-	return add_to_cell(page, moment->stack, first, left);
+	TRY_ALLOC(add_to_cell(page, moment->stack, first, left));
+	return NULL;
 }
 
-static bool fill_cells(struct page *page)
+static struct error *fill_cells(struct page *page)
 {
 	const struct profile *profile = page->profile;
 	uint64_t end_ns = 0;
 
 	if (!profile->moments.count) {
-		for (size_t i = 0; i < profile->stacks.count; i++) {
-			if (!add_to_cell(page, i, 0, profile->stacks.items[i].cost))
-				return false;
-		}
-		return true;
+		for (size_t i = 0; i < profile->stacks.count; i++)
+			TRY_ALLOC(add_to_cell(page, i, 0, profile->stacks.items[i].cost));
+		return NULL;
 	}
 	page->start_ns = UINT64_MAX;
 	vector_for_each(moment, &profile->moments) {
@@ -107,11 +105,9 @@ static bool fill_cells(struct page *page)
 		end_ns = MAX(end_ns, moment->time_ns);
 	}
 	page->slot_ns = (end_ns - page->start_ns) / SLOT_COUNT + 1;
-	vector_for_each(moment, &profile->moments) {
-		if (!add_moment(page, moment))
-			return false;
-	}
-	return true;
+	vector_for_each(moment, &profile->moments)
+		TRY(add_moment(page, moment));
+	return NULL;
 }
 
 static void add_description(const struct page *page, struct buffer *json)
@@ -273,7 +269,7 @@ struct error *html_write(const struct view *view, struct output *output)
 	CLEANUP(page_deinit) struct page page = { view, view->profile, .output = output };
 
 	TRY(view_named_tree(view, NULL, BIT(SORT_COMM), &page.tree));
-	TRY_ALLOC(fill_cells(&page));
+	TRY(fill_cells(&page));
 	buffer_text(&output->pending, page_before_data);
 	add_description(&page, &output->pending);
 	add_contexts(view->profile, &output->pending);

@@ -127,19 +127,17 @@ static struct error *draw_tree(struct drawing *drawing)
 	return NULL;
 }
 
-static bool start_at_outermost(struct callgraph *graph)
+static struct error *start_at_outermost(struct callgraph *graph)
 {
 	const struct calltree *tree = graph->tree;
 
 	for (uint32_t group = calltree_at(tree, CALLTREE_ROOT)->first_child; group;
 	     group = calltree_at(tree, group)->next_sibling) {
 		for (uint32_t node = calltree_at(tree, group)->first_child; node;
-		     node = calltree_at(tree, node)->next_sibling) {
-			if (!callgraph_add_start(graph, node, calltree_at(tree, node)->total))
-				return false;
-		}
+		     node = calltree_at(tree, node)->next_sibling)
+			TRY_ALLOC(callgraph_add_start(graph, node, calltree_at(tree, node)->total));
 	}
-	return true;
+	return NULL;
 }
 
 static struct error *add_tree(const struct calltree *tree, const struct text_table *table,
@@ -151,7 +149,7 @@ static struct error *add_tree(const struct calltree *tree, const struct text_tab
 	drawing.most_lines = most_lines;
 	for (size_t i = 0; i < ARRAY_SIZE(details); i++) {
 		drawing.detail = &details[i];
-		TRY_ALLOC(start_at_outermost(&graph));
+		TRY(start_at_outermost(&graph));
 		TRY(callgraph_lay_out(&graph, CALLGRAPH_CALLEES,
 				      callgraph_min_weight(&graph, details[i].min_percent)));
 		TRY(draw_tree(&drawing));

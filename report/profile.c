@@ -101,13 +101,12 @@ bool profile_add_context(struct profile *profile, const struct profile_context *
 	return *index < profile->contexts.count || vector_push(&profile->contexts, *context);
 }
 
-static bool find_chain(struct chains *chains, struct last_stack *last, const struct stack *stack,
-		       uint32_t *chain)
+static struct error *find_chain(struct chains *chains, struct last_stack *last,
+				const struct stack *stack, uint32_t *chain)
 {
 	size_t level = 0, known = MIN(last->steps.count, stack->depth);
 
-	if (!vector_reserve(&last->steps, stack->depth))
-		return false;
+	TRY_ALLOC(vector_reserve(&last->steps, stack->depth));
 	while (level < known &&
 	       last->steps.items[level].frame == stack->frames[stack->depth - 1 - level])
 		level++;
@@ -116,11 +115,10 @@ static bool find_chain(struct chains *chains, struct last_stack *last, const str
 		const struct frame *frame = stack->frames[stack->depth - 1 - level];
 
 		*chain = chains_extend(chains, *chain, frame->id);
-		if (*chain == CHAIN_EMPTY)
-			return false;
+		TRY_ALLOC(*chain != CHAIN_EMPTY);
 		last->steps.items[last->steps.count++] = (struct step){ frame, *chain };
 	}
-	return true;
+	return NULL;
 }
 
 bool profile_add_stack(struct profile *profile, const struct profile_stack *stack, uint32_t *index)
@@ -166,9 +164,8 @@ static struct error *add_sample(struct profile_stage *self, const struct event *
 	if (use->is_left_out)
 		return NULL;
 	TRY_ALLOC(profile_add_context(&self->profile, &context, &stack.context));
-	TRY_ALLOC(find_chain(&self->profile.chains,
-			     &self->last_stacks[event->tid % LAST_STACK_COUNT], &sample->stack,
-			     &stack.chain));
+	TRY(find_chain(&self->profile.chains, &self->last_stacks[event->tid % LAST_STACK_COUNT],
+		       &sample->stack, &stack.chain));
 	TRY_ALLOC(profile_add_stack(&self->profile, &stack, &moment.stack));
 	TRY_ALLOC(!self->options.keep_moments || add_moment(self, moment));
 	cost_add(&self->profile.events.items[context.event].cost, stack.cost);

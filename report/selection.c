@@ -79,13 +79,14 @@ struct error *selection_check(const struct selection *selection)
 	return compile(&selector);
 }
 
-static bool mark_frame(struct selector *selector, const struct frame *frame, uint8_t *marks)
+static struct error *mark_frame(struct selector *selector, const struct frame *frame,
+				uint8_t *marks)
 {
 	uint32_t count;
 	const uint32_t *numbers = functions_of_frame(&selector->functions, frame, &count);
 
-	if (!numbers || !vector_extend(&selector->function_marks, selector->functions.all.count))
-		return false;
+	TRY_ALLOC(numbers &&
+		  vector_extend(&selector->function_marks, selector->functions.all.count));
 	for (uint32_t i = 0; i < count; i++) {
 		uint8_t *known = &selector->function_marks.items[numbers[i]];
 		const char *name = selector->functions.all.items[numbers[i]].name;
@@ -95,36 +96,33 @@ static bool mark_frame(struct selector *selector, const struct frame *frame, uin
 				 pattern_matches(&selector->ignore, name) * HAS_IGNORED;
 		*marks |= *known;
 	}
-	return true;
+	return NULL;
 }
 
 /* A chain comes after its parent, so one pass settles them all. */
-static bool settle_chains(struct selector *selector)
+static struct error *settle_chains(struct selector *selector)
 {
 	struct chains *chains = &selector->profile->chains;
 	uint32_t kinds = selector->selection->kinds ?: UINT32_MAX;
 	uint32_t languages = selector->selection->languages ?: UINT32_MAX;
 	size_t count = chains->nodes.count;
 
-	if (!vector_extend(&selector->results, count + 1))
-		return false;
+	TRY_ALLOC(vector_extend(&selector->results, count + 1));
 	for (uint32_t chain = 1; chain <= count; chain++) {
 		const struct frame *frame = profile_frame_of(selector->profile, chain);
 		struct chain_result result =
 			selector->results.items[chains_node(chains, chain)->parent];
 
-		if (!mark_frame(selector, frame, &result.marks))
-			return false;
+		TRY(mark_frame(selector, frame, &result.marks));
 		if ((kinds & BIT(frame->kind) && languages & BIT(frame->language)) ||
 		    wait_frame_is_label(frame)) {
 			result.chain = chains_extend(chains, result.chain, frame->id);
-			if (result.chain == CHAIN_EMPTY)
-				return false;
+			TRY_ALLOC(result.chain != CHAIN_EMPTY);
 		}
 		result.has_hidden_leaf = selector->selection->hidden_leaves & BIT(frame->kind);
 		selector->results.items[chain] = result;
 	}
-	return true;
+	return NULL;
 }
 
 static bool is_in_focus(const struct selector *selector, uint8_t marks)
@@ -189,7 +187,7 @@ struct error *selection_apply(const struct selection *selection, struct profile 
 	    !selection->hidden_leaves)
 		return NULL;
 	TRY(compile(&selector));
-	TRY_ALLOC(settle_chains(&selector));
+	TRY(settle_chains(&selector));
 	TRY_ALLOC(vector_extend(&selector.survivors, profile->stacks.count));
 	keep_stacks(&selector);
 	keep_moments(&selector);
@@ -220,7 +218,7 @@ static struct error *take(struct stage *stage, struct event *event)
 	if (event->type != EVENT_SAMPLE || (!selector->focus.is_set && !selector->ignore.is_set))
 		return stage_pass(stage, event);
 	for (uint32_t i = 0; i < event->sample.stack.depth; i++)
-		TRY_ALLOC(mark_frame(selector, event->sample.stack.frames[i], &marks));
+		TRY(mark_frame(selector, event->sample.stack.frames[i], &marks));
 	if (!is_in_focus(selector, marks)) {
 		self->left_out_count++;
 		return NULL;
@@ -250,18 +248,14 @@ static void free_stage(struct stage *stage)
 struct error *selection_stage_new(const struct selection *selection, struct catalog *catalog,
 				  struct notes *notes, struct stage **stage)
 {
-	struct selection_stage *self = malloc(sizeof(*self));
-	OWNED(stage_free) struct stage *made = NULL;
+	struct selector selector = { selection, .functions = { catalog, FUNCTIONS_BY_NAME,
+							       selection->no_inline } };
+	OWNED(stage_free)
+	struct stage *made =
+		STAGE_NEW(struct selection_stage, { take, finish, free_stage }, selector, notes);
 
-	TRY_ALLOC(self);
-	*self = (struct selection_stage){
-		.stage = { take, finish, free_stage },
-		.selector = { .selection = selection,
-			      .functions = { catalog, FUNCTIONS_BY_NAME, selection->no_inline } },
-		.notes = notes,
-	};
-	made = &self->stage;
-	TRY(compile(&self->selector));
+	TRY_ALLOC(made);
+	TRY(compile(&container_of(made, struct selection_stage, stage)->selector));
 	*stage = TAKE(made);
 	return NULL;
 }

@@ -22,7 +22,7 @@ struct box {
 	uint32_t node;
 	uint32_t row;
 	uint64_t start;	   /* in weight */
-	double prominence; /* wide and low boxes have the most, and a caller more than its callees
+	double prominence; /* greatest for wide boxes near the root, so a caller beats its callees
 			    */
 };
 
@@ -75,7 +75,7 @@ static void add_name(struct flame_graph *graph, const char *name, size_t room, s
 }
 
 /* A comparison has one group, which stands in for the root. */
-static bool lay_out(struct flame_graph *graph)
+static struct error *lay_out(struct flame_graph *graph)
 {
 	const struct calltree *tree = &graph->both.tree;
 	CLEANUP(vector_deinit) VECTOR(uint64_t) ends = { 0 }; /* by depth: of the latest box */
@@ -85,18 +85,16 @@ static bool lay_out(struct flame_graph *graph)
 		uint64_t weight = calltree_at(tree, node)->total.weight;
 		struct box box = { node, depth - hidden };
 
-		if (!vector_extend(&ends, (size_t)depth + 2))
-			return false;
+		TRY_ALLOC(vector_extend(&ends, (size_t)depth + 2));
 		box.start = ends.items[depth + 1] = ends.items[depth];
 		ends.items[depth] += weight;
 		if (depth < hidden || (double)weight * graph->scale < NARROWEST)
 			continue;
 		box.prominence = (double)weight / (box.row + 1);
-		if (!vector_push(&graph->boxes, box))
-			return false;
+		TRY_ALLOC(vector_push(&graph->boxes, box));
 		graph->row_count = MAX(graph->row_count, box.row + 1);
 	} while ((node = calltree_next(tree, node, &depth)));
-	return true;
+	return NULL;
 }
 
 /* Red has grown and blue has shrunk. Twice or half the cost is the deepest shade. */
@@ -183,9 +181,7 @@ static int compare_prominence(const void *left, const void *right)
 {
 	const struct box *a = left, *b = right;
 
-	if (a->prominence != b->prominence)
-		return a->prominence > b->prominence ? -1 : 1;
-	return (a->node > b->node) - (a->node < b->node);
+	return COMPARE(b->prominence, a->prominence) ?: COMPARE(a->node, b->node);
 }
 
 /* The order of a depth-first walk. */
@@ -193,9 +189,7 @@ static int compare_places(const void *left, const void *right)
 {
 	const struct box *a = left, *b = right;
 
-	if (a->start != b->start)
-		return a->start < b->start ? -1 : 1;
-	return (a->row > b->row) - (a->row < b->row);
+	return COMPARE(a->start, b->start) ?: COMPARE(a->row, b->row);
 }
 
 /* Keeps the most prominent boxes, as many as fit in the file. */
@@ -258,7 +252,8 @@ struct error *svg_write(const struct view *view, struct output *output)
 
 	TRY(comparison_build(&graph.both, view));
 	graph.scale = (WIDTH - 2 * MARGIN) / (double)MAX(graph.both.event->cost.weight, 1);
-	TRY_ALLOC(lay_out(&graph) && limit_size(&graph));
+	TRY(lay_out(&graph));
+	TRY_ALLOC(limit_size(&graph));
 	add_head(&graph, &output->pending);
 	vector_for_each(box, &graph.boxes) {
 		add_box(&graph, box, &output->pending);
