@@ -116,8 +116,7 @@ void cli_parse(const struct argp *argp, int argc, char **argv, void *input)
 	char *command = argv[0], name[32];
 	error_t code;
 
-	/* argp's messages, such as the one that names a flag that it refuses, start with argv[0].
-	 */
+	/* argp starts its messages with argv[0]. */
 	snprintf(name, sizeof(name), "dwprof %s", command);
 	argv[0] = name;
 	argp_err_exit_status = EXIT_USAGE;

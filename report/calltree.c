@@ -121,7 +121,7 @@ static uint32_t place_frame(struct builder *builder, uint32_t node, const struct
 	return node;
 }
 
-/* Only the frames that no earlier stack has placed cost anything. */
+/* Adds nodes only for the inner frames that no earlier stack has placed. */
 static uint32_t place_chain(struct builder *builder, uint32_t base, uint32_t chain)
 {
 	const struct profile *profile = builder->profile;

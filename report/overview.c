@@ -20,7 +20,7 @@ struct detail {
 	bool cut_runs;
 };
 
-/* The tree is drawn in the first of these that fits. Over a half, it is a single run. */
+/* The tree is drawn in the first of these that fits. Above 50% it can have no fork. */
 static const struct detail details[] = {
 	{ 0.5, false }, { 1, false }, { 2, false }, { 3, false }, { 5, false },
 	{ 2, true },	{ 3, true },  { 4, true },  { 5, true },  { 7, true },
@@ -33,7 +33,7 @@ struct drawing {
 	const struct detail *detail;
 	struct buffer text;
 	size_t line_count, most_lines;
-	struct buffer prefix;	     /* the rails of the forks above the current line */
+	struct buffer prefix;	     /* the vertical lines of the forks above the current line */
 	VECTOR(size_t) prefix_sizes; /* by depth */
 };
 

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* Ticks are not exact, so a slice that is this near to its length has it. */
+/* Ticks are not exact, so a slice may end this much early. */
 #define SLACK_NS (50 * NS_PER_MS)
 
 struct slice {

@@ -40,8 +40,7 @@ static const char *const variant_suffixes[] = {
 	"_[i]",
 };
 
-/* The kinds of code that start V8's names. Before "JS:", a function's kind changed with its tier.
- */
+/* The prefixes of V8's names. Older versions gave a function another prefix in each tier. */
 static const struct {
 	const char *text, *stable;
 } v8_kinds[] = {

@@ -370,8 +370,7 @@ static void explain_losses(const struct summary *summary, struct buffer *text)
 {
 	static const struct {
 		const char *what, *advice;
-		const char
-			*with_waits; /* in place of the advice, since -F does not apply to them */
+		const char *with_waits; /* replaces the advice, since -F does not apply to waits */
 	} kinds[LOSS_KIND_COUNT] = {
 		[LOSS_SAMPLES] = { "Lost samples", "a lower -F would help",
 				   "they came faster than they could be unwound" },

@@ -6,8 +6,7 @@
 #define MARGIN 12
 #define STEM "---"
 
-/* Deeper forks give their level as a number, or the text would grow with the square of the depth.
- */
+/* Deeper forks show their level as a number, since indenting them would take quadratic space. */
 #define MAX_LEVELS 24
 
 struct drawing {

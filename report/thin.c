@@ -10,13 +10,11 @@ struct entry {
 /* Systematic sampling: a stack is chosen whenever the running weight reaches another step. */
 struct chooser {
 	uint64_t step;
-	uint64_t progress; /* since the last step */
-	struct profile_stack
-		pending; /* the latest stack, with all the cost since the last choice */
+	uint64_t progress;	      /* since the last step */
+	struct profile_stack pending; /* the latest, with all the cost since the last choice */
 };
 
-/* Gives each chain its place in a walk of the call tree that has callees just after their caller.
- */
+/* Gives each chain its place in a depth-first walk of the call tree. */
 static uint32_t *rank_chains(const struct chains *chains)
 {
 	size_t count = chains->nodes.count;

@@ -7,8 +7,7 @@
 struct unnamed_module {
 	uint64_t samples;
 	enum frame_kind kind;
-	const char
-		*map_flag; /* of generated code: what makes its runtime write a perf map, or NULL */
+	const char *map_flag; /* the flag that makes this code's JIT write a perf map, or NULL */
 };
 
 /* A frame's name can arrive after its samples, which then no longer count. */

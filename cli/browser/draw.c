@@ -14,7 +14,7 @@
 /* Columns fit this many of the first rows, so that they stay put while the list scrolls. */
 #define FITTED_ROWS 500
 
-/* Deeper entries give their level as a number, or they would be off the screen. */
+/* Deeper entries show their level as a number, since indenting would push them off the screen. */
 #define MAX_RAILS 24
 
 struct drawing {

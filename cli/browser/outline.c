@@ -7,7 +7,7 @@
 /* Branches under this part of their row are not followed, which bounds the cost of opening it. */
 #define FINEST_PART 10000
 
-/* What a line of a graph hands down to those that hang from it. */
+/* What the lines below a line of a graph inherit from it. */
 struct ancestor {
 	uint64_t id;
 	uint32_t level;
@@ -104,7 +104,7 @@ static uint64_t least_weight(const struct lister *lister, const struct outline_e
 	const struct view_options *options = &outline->options;
 	double percent = options->percent_limit;
 
-	/* The usual limit of a graph is there to keep it short, and here folding does that. */
+	/* The default limit only keeps a graph short, which folding does unless all is open. */
 	if (outline->is_all_open || options->graph.min_percent != GRAPH_STYLE_DEFAULT.min_percent)
 		percent = MAX(percent, options->graph.min_percent);
 	return MAX(callgraph_min_weight(&lister->graph, percent),

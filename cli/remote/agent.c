@@ -13,7 +13,7 @@
 #define GRACE_STEP_MS 20
 #define GRACE_STEPS 50
 
-/* The watching thread lasts until the process ends, and so must what it reads. */
+/* Static, because the thread that reads it runs until the process ends. */
 static struct {
 	int fd;
 	pid_t group; /* the command's, or 0 */

@@ -18,7 +18,7 @@ struct link {
 	struct buffer shell; /* a command that runs the script in its next word; empty is sh -c */
 	const char *folder;  /* shell text for where dwprof is kept */
 	const char
-		*prologue; /* shell text to run around the recorder, as the login's user; or NULL */
+		*prologue; /* shell text that the login shell runs before the recorder, or NULL */
 };
 
 void link_deinit(struct link *link);

@@ -1,6 +1,4 @@
-/*
- * The client of --adb and --ssh: starts the agent on the remote machine, and saves what it sends.
- */
+/* The client of --adb and --ssh: starts the remote agent, and saves what it sends. */
 #pragma once
 
 #include "cli/record/request.h"

@@ -298,12 +298,12 @@ static void add_mapping(struct exporter *self, const struct extent *extent)
 static void put_program_first(struct exporter *self)
 {
 	const struct profile *profile = self->profile;
-	const struct profile_stack *dearest = profile->stacks.items;
+	const struct profile_stack *costliest = profile->stacks.items;
 	const struct module *program = NULL;
 
 	vector_for_each(stack, &profile->stacks)
-		dearest = stack->cost.weight > dearest->cost.weight ? stack : dearest;
-	for (uint32_t chain = profile->stacks.count ? dearest->chain : CHAIN_EMPTY; chain;
+		costliest = stack->cost.weight > costliest->cost.weight ? stack : costliest;
+	for (uint32_t chain = profile->stacks.count ? costliest->chain : CHAIN_EMPTY; chain;
 	     chain = chains_node(&profile->chains, chain)->parent)
 		program = profile_frame_of(profile, chain)->module;
 	if (program)
