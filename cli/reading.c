@@ -44,52 +44,37 @@ static void set_defaults(struct replay_options *options)
 	options->may_map = signal(SIGBUS, fail_on_truncation) != SIG_ERR;
 }
 
-static error_t refuse_argument(const struct argp_state *state, const char *word)
+static error_t parse_common_option(int key, const char *value, const struct argp_state *state)
 {
-	argp_error(state, "unexpected argument '%s': a recording is named with -i", word);
-	return EINVAL;
+	if (key == ARGP_KEY_ARG)
+		argp_error(state, "unexpected argument '%s': a recording is named with -i", value);
+	return key == 'f' ? 0 : ARGP_ERR_UNKNOWN;
 }
 
 static error_t parse_file_option(int key, char *value, struct argp_state *state)
 {
 	struct replay_options *options = state->input;
 
-	switch (key) {
-	case ARGP_KEY_INIT:
+	if (key == ARGP_KEY_INIT)
 		set_defaults(options);
-		return 0;
-	case 'i':
-		if (options->path)
-			argp_error(state, "-i can be given only once");
-		options->path = value;
-		return 0;
-	case 'f':
-		return 0;
-	case ARGP_KEY_ARG:
-		return refuse_argument(state, value);
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	if (key != 'i')
+		return parse_common_option(key, value, state);
+	if (options->path)
+		argp_error(state, "-i can be given only once");
+	options->path = value;
+	return 0;
 }
-
-const struct argp reading_file_argp = { .options = file_options, .parser = parse_file_option };
 
 static error_t parse_files_option(int key, char *value, struct argp_state *state)
 {
 	struct reading_paths *paths = state->input;
 
-	switch (key) {
-	case 'i':
-		return vector_push(paths, value) ? 0 : ENOMEM;
-	case 'f':
-		return 0;
-	case ARGP_KEY_ARG:
-		return refuse_argument(state, value);
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	if (key != 'i')
+		return parse_common_option(key, value, state);
+	return vector_push(paths, value) ? 0 : ENOMEM;
 }
 
+const struct argp reading_file_argp = { .options = file_options, .parser = parse_file_option };
 const struct argp reading_files_argp = { .options = files_options, .parser = parse_files_option };
 
 static const struct argp_option filter_options[] = {

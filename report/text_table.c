@@ -15,12 +15,6 @@ static void add_source_line(const struct function *function, struct buffer *text
 	buffer_printf(text, ":%" PRIu32, function->line);
 }
 
-static void add_inlined_mark(const struct function *function, struct buffer *text)
-{
-	if (function->inlined)
-		buffer_text(text, " (inlined)");
-}
-
 void text_table_add_function(const struct function *function, struct buffer *text)
 {
 	text_escape(text, function->name);
@@ -28,7 +22,7 @@ void text_table_add_function(const struct function *function, struct buffer *tex
 		buffer_u8(text, ' ');
 		add_source_line(function, text);
 	}
-	add_inlined_mark(function, text);
+	buffer_text(text, function->inlined ? " (inlined)" : "");
 }
 
 void text_table_add_cell(const struct row *row, enum sort_key key, struct buffer *text)
@@ -55,7 +49,7 @@ void text_table_add_cell(const struct row *row, enum sort_key key, struct buffer
 	case SORT_SYMBOL:
 		buffer_text(text, function->kind == FRAME_KERNEL ? "[k] " : "[.] ");
 		text_escape(text, function->name);
-		add_inlined_mark(function, text);
+		buffer_text(text, function->inlined ? " (inlined)" : "");
 		break;
 	case SORT_SRCLINE:
 		if (function->file)

@@ -20,19 +20,14 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-static void skip_spaces(const char **text)
-{
-	*text += strspn(*text, " ");
-}
-
 static bool take_milliseconds(const char **text, uint64_t *time_ns)
 {
 	uint64_t ms;
 
-	skip_spaces(text);
+	*text += strspn(*text, " ");
 	if (!number_take_decimal(text, &ms) || ms > INT32_MAX)
 		return false;
-	skip_spaces(text);
+	*text += strspn(*text, " ");
 	*time_ns = ms * NS_PER_MS;
 	return true;
 }

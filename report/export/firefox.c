@@ -32,7 +32,6 @@ struct subset {
 /* A thread has a frame and a string for each function; its resources' strings come after those. */
 struct tables {
 	const struct calltree *tree;
-	const struct catalog *catalog;
 	struct subset nodes, functions, modules;
 	struct output *output;
 };
@@ -211,7 +210,9 @@ static void add_strings(const struct tables *tables, struct buffer *json)
 	}
 	vector_for_each(id, &tables->modules.members) {
 		buffer_u8(json, ',');
-		json_string(json, text_basename(tables->catalog->modules.items[*id]->path));
+		json_string(
+			json,
+			text_basename(tables->tree->functions.catalog->modules.items[*id]->path));
 	}
 	buffer_u8(json, ']');
 }
@@ -285,9 +286,7 @@ static struct error *write_thread_body(const struct timeline *timeline,
 				       const struct timeline_thread *thread,
 				       struct weighing weighing, struct output *output)
 {
-	CLEANUP(tables_deinit)
-	struct tables tables = { &timeline->tree, timeline->tree.functions.catalog,
-				 .output = output };
+	CLEANUP(tables_deinit) struct tables tables = { &timeline->tree, .output = output };
 
 	TRY_ALLOC(gather(&tables, thread->node));
 	TRY(write_table(&tables, "funcTable", function_columns, &tables.functions));
