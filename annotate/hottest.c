@@ -10,8 +10,9 @@
 static int compare_lines(const void *left, const void *right)
 {
 	const struct location *a = left, *b = right;
+	int order = COMPARE(b->total.weight, a->total.weight);
 
-	return COMPARE(b->total.weight, a->total.weight) ?: strcmp(a->file, b->file) ?: COMPARE(a->line, b->line);
+	return order ?: strcmp(a->file, b->file) ?: COMPARE(a->line, b->line);
 }
 
 struct error *section_write_hottest_lines(struct annotation *annotation)

@@ -86,8 +86,10 @@ static bool step(struct callgraph *graph, enum callgraph_walk walk,
 static int compare_branches(const void *left, const void *right)
 {
 	const struct callgraph_line *a = left, *b = right;
+	int order = COMPARE(a->cost.weight, b->cost.weight);
 
-	return COMPARE(a->cost.weight, b->cost.weight) ?: strcmp(b->function->name, a->function->name) ?: COMPARE(b->function, a->function);
+	order = order ?: strcmp(b->function->name, a->function->name);
+	return order ?: COMPARE(b->function, a->function);
 }
 
 /* Makes a branch of each function among the next parts that is heavy enough. */
@@ -97,13 +99,14 @@ static struct error *gather_branches(struct callgraph *graph, struct callgraph_l
 	const struct callgraph_part *next = graph->next.items;
 
 	for (size_t start = 0, end = 0; start < graph->next.count; start = end) {
-		line.function = &graph->tree->functions.all.items[next[start].function];
-		line.cost = (struct cost){ 0 };
+		struct callgraph_branch branch = { line, .first_part = start };
+
+		branch.line.function = &graph->tree->functions.all.items[next[start].function];
 		for (; end < graph->next.count && next[end].function == next[start].function; end++)
-			cost_add(&line.cost, next[end].cost);
-		if (line.cost.weight >= min_weight)
-			TRY_ALLOC(vector_push(&graph->waiting, (struct callgraph_branch){
-								       line, start, end - start }));
+			cost_add(&branch.line.cost, next[end].cost);
+		branch.part_count = end - start;
+		if (branch.line.cost.weight >= min_weight)
+			TRY_ALLOC(vector_push(&graph->waiting, branch));
 	}
 	return NULL;
 }

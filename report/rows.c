@@ -126,8 +126,11 @@ struct error *rows_build(struct rows *rows, const struct calltree *tree, uint32_
 static int compare_children(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
+	int order = COMPARE(b->children.weight, a->children.weight);
 
-	return COMPARE(b->children.weight, a->children.weight) ?: COMPARE(a->min_depth, b->min_depth) ?: strcmp(a->function->name, b->function->name) ?: COMPARE(a->first_node, b->first_node);
+	order = order ?: COMPARE(a->min_depth, b->min_depth);
+	order = order ?: strcmp(a->function->name, b->function->name);
+	return order ?: COMPARE(a->first_node, b->first_node);
 }
 
 static int compare_self(const void *left, const void *right)
