@@ -139,12 +139,10 @@ static void add_rule(const struct text_table *table, const struct row *row, unsi
 	buffer_repeat(cell, '.', table->widths[column]);
 }
 
-static void add_value(const struct text_table *table, const struct row *row, unsigned column,
-		      struct buffer *cell)
+static void add_cost(const struct text_table *table, const struct row *row, unsigned column,
+		     struct buffer *cell)
 {
-	if (column_is_key(column))
-		text_table_add_cell(row, column, cell);
-	else if (column == COLUMN_SAMPLES)
+	if (column == COLUMN_SAMPLES)
 		buffer_decimal(cell, row->self.samples, 0, ' ');
 	else if (column == COLUMN_PERIOD)
 		buffer_decimal(cell, row->self.weight, 0, ' ');
@@ -152,6 +150,15 @@ static void add_value(const struct text_table *table, const struct row *row, uns
 		buffer_printf(cell, "%.2f%%",
 			      cost_percent(column == COLUMN_SELF ? row->self : row->children,
 					   table->all));
+}
+
+static void add_value(const struct text_table *table, const struct row *row, unsigned column,
+		      struct buffer *cell)
+{
+	if (column_is_key(column))
+		text_table_add_cell(row, column, cell);
+	else
+		add_cost(table, row, column, cell);
 }
 
 /* As in perf, a dot stands for the separator within a cell. */
@@ -230,6 +237,6 @@ void text_table_add_costs(const struct text_table *table, struct cost children, 
 {
 	struct columns costs = view_cost_columns(table->options);
 
-	add_cells(table, &costs, &(struct row){ .self = self, .children = children }, add_value,
+	add_cells(table, &costs, &(struct row){ .self = self, .children = children }, add_cost,
 		  text);
 }
