@@ -28,9 +28,9 @@ static lzma_ret inflate_xz(const struct section *packed, struct buffer *to)
 	return status;
 }
 
-static struct error *load(void *part, struct image *image)
+static struct error *load(void *link, struct image *image)
 {
-	struct image **embedded = &((struct image_link *)part)->image;
+	struct image **embedded = link;
 	CLEANUP(section_deinit) struct section packed = { 0 };
 	CLEANUP(buffer_deinit) struct buffer file = { 0 };
 	OWNED(error_free) struct error *error = NULL;
@@ -50,12 +50,7 @@ static struct error *load(void *part, struct image *image)
 	return NULL;
 }
 
-static const struct image_part_type part_type = { IMAGE_DEBUGDATA, sizeof(struct image_link), load,
-						  image_link_free };
-
 struct error *debugdata_open(struct image *image, struct image **embedded)
 {
-	TRY(image_load_part(image, &part_type));
-	*embedded = ((struct image_link *)image_part(image, IMAGE_DEBUGDATA))->image;
-	return NULL;
+	return image_load_link(image, IMAGE_DEBUGDATA, load, embedded);
 }

@@ -231,10 +231,8 @@ void image_release(struct image *image)
 	if (!image || atomic_fetch_sub(&image->references, 1) > 1)
 		return;
 	/* Later parts are built on earlier ones. */
-	for (int i = IMAGE_PART_COUNT - 1; i >= 0; i--) {
-		if (image->parts[i])
-			image->parts[i]->free(image->parts[i]);
-	}
+	for (int i = IMAGE_PART_COUNT - 1; i >= 0; i--)
+		image_free_part(image, i);
 	elf_end(image->elf);
 	close_cleanup(&image->fd);
 	close_cleanup(&image->root);
@@ -245,33 +243,52 @@ void image_release(struct image *image)
 	free(image);
 }
 
-void image_link_free(struct image_part *part)
+void *image_part(struct image *image, const struct image_part_type *type)
 {
-	image_release(container_of(part, struct image_link, part)->image);
-	free(part);
+	struct image_part *part = &image->parts[type->kind];
+
+	if (!part->data)
+		*part = (struct image_part){ calloc(1, type->size), type->deinit };
+	return part->data;
 }
 
 void image_free_part(struct image *image, enum image_part_kind kind)
 {
-	struct image_part *part = TAKE(image->parts[kind]);
+	OWNED(free) void *data = TAKE(image->parts[kind].data);
 
-	if (part)
-		part->free(part);
+	if (data)
+		image->parts[kind].deinit(data);
 }
 
-struct error *image_load_part(struct image *image, const struct image_part_type *type)
+struct error *image_load_part(struct image *image, const struct image_part_type *type, void *result)
 {
-	struct image_part **part = &image->parts[type->kind];
+	bool is_new = !image->parts[type->kind].data;
+	void *part = image_part(image, type);
 	struct error *error;
 
-	if (*part)
-		return NULL;
-	TRY_ALLOC(*part = calloc(1, type->size));
-	(*part)->free = type->free;
-	error = type->load(*part, image);
+	TRY_ALLOC(part);
+	memcpy(result, &part, sizeof(part));
+	error = is_new ? type->load(part, image) : NULL;
 	if (error && error->code == ENOMEM)
 		image_free_part(image, type->kind);
 	return error;
+}
+
+static void release_link(void *link)
+{
+	image_release_cleanup(link);
+}
+
+struct error *image_load_link(struct image *image, enum image_part_kind kind,
+			      struct error *(*find)(void *link, struct image *image),
+			      struct image **linked)
+{
+	const struct image_part_type type = { kind, sizeof(struct image *), find, release_link };
+	struct image **link;
+
+	TRY(image_load_part(image, &type, &link));
+	*linked = *link;
+	return NULL;
 }
 
 bool image_address_of(const struct image *image, uint64_t file_offset, uint64_t *address)

@@ -44,11 +44,7 @@ struct search_paths {
 	struct search_cache *cache; /* the store sets it */
 };
 
-/* What is worked out from an image on first use, and freed with it. Each embeds this struct. */
-struct image_part {
-	void (*free)(struct image_part *part);
-};
-
+/* What is worked out from an image on first use, and freed with it. */
 enum image_part_kind {
 	IMAGE_DEBUG_FILE,
 	IMAGE_DEBUGDATA,
@@ -78,7 +74,10 @@ struct image {
 	bool is_debug_file_alone; /* it stands for a module that is gone, and has no segments */
 
 	Elf *elf;
-	struct image_part *parts[IMAGE_PART_COUNT];
+	struct image_part {
+		void *data; /* NULL until it is made */
+		void (*deinit)(void *data);
+	} parts[IMAGE_PART_COUNT];
 	bool has_sought_debug_info, has_debug_info; /* in this very file */
 };
 
@@ -101,31 +100,26 @@ struct image *image_hold(struct image *image);
 void image_release(struct image *image);
 DEFINE_OWNED(struct image, image_release)
 
-/* How to make one kind of part. Its struct starts with a struct image_part. */
+/* How to make one kind of part. */
 struct image_part_type {
 	enum image_part_kind kind;
 	size_t size;
 	struct error *(*load)(void *part, struct image *image); /* @part starts as zeros */
-	void (*free)(struct image_part *part);
+	void (*deinit)(void *part);
 };
 
-/* A part that is another ELF file, such as the debug file. */
-struct image_link {
-	struct image_part part;
-	struct image *image; /* or NULL */
-};
+/* The part, which is all zeros if the image did not have it yet; or NULL without memory. */
+void *image_part(struct image *image, const struct image_part_type *type);
 
-void image_link_free(struct image_part *part);
+/* Sets the pointer at @result to the part, and loads a new one. Without memory, none is kept. */
+MUST_CHECK struct error *image_load_part(struct image *image, const struct image_part_type *type,
+					 void *result);
 
-/* Makes the part unless the image has it. After a lack of memory, the next call tries again. */
-MUST_CHECK struct error *image_load_part(struct image *image, const struct image_part_type *type);
+/* The same for a part that is a pointer to another image, such as the debug file, or is NULL. */
+MUST_CHECK struct error *image_load_link(struct image *image, enum image_part_kind kind,
+					 struct error *(*find)(void *link, struct image *image),
+					 struct image **linked);
 void image_free_part(struct image *image, enum image_part_kind kind);
-
-/* The part once it has been loaded, or NULL. */
-static inline void *image_part(const struct image *image, enum image_part_kind kind)
-{
-	return image->parts[kind];
-}
 
 /* These go by the program headers, and fail outside them. */
 bool image_address_of(const struct image *image, uint64_t file_offset, uint64_t *address);

@@ -38,7 +38,6 @@ static const struct layout layout_1_18 = { 36, 20, 12, 16, 0, 0, 37 };
 static const struct layout layout_1_20 = { 40, 16, 4, 8, 36, 12, 39 };
 
 struct pclntab {
-	struct image_part part;
 	const struct image *image;
 	struct section section;
 	const struct layout *layout; /* NULL if the image has no table */
@@ -148,23 +147,21 @@ static struct error *load(void *part, struct image *image)
 	return NULL;
 }
 
-static void free_pclntab(struct image_part *part)
+static void pclntab_deinit(void *part)
 {
-	struct pclntab *table = container_of(part, struct pclntab, part);
+	struct pclntab *table = part;
 
 	section_deinit(&table->section);
-	free(table);
 }
 
 static const struct image_part_type part_type = { IMAGE_PCLNTAB, sizeof(struct pclntab), load,
-						  free_pclntab };
+						  pclntab_deinit };
 
 struct error *pclntab_open(struct image *image, const struct pclntab **result)
 {
 	struct pclntab *table;
 
-	TRY(image_load_part(image, &part_type));
-	table = image_part(image, IMAGE_PCLNTAB);
+	TRY(image_load_part(image, &part_type, &table));
 	*result = table->layout && table->text ? table : NULL;
 	return NULL;
 }

@@ -6,7 +6,6 @@
 #include "modules/search.h"
 
 struct ranges {
-	struct image_part part;
 	struct intervals functions;
 	bool has_read_debug_frame;
 };
@@ -41,12 +40,16 @@ static struct error *add_debug_frame(struct ranges *ranges, struct image *image)
 	return holder ? add_table(ranges, holder, false) : NULL;
 }
 
-static void free_ranges(struct image_part *part)
+static struct error *load(void *part, struct image *image)
 {
-	struct ranges *ranges = container_of(part, struct ranges, part);
+	return add_table(part, image, true);
+}
+
+static void ranges_deinit(void *part)
+{
+	struct ranges *ranges = part;
 
 	vector_deinit(&ranges->functions);
-	free(ranges);
 }
 
 static struct code_range range_at(const struct intervals *functions, uint64_t address)
@@ -65,16 +68,11 @@ static struct code_range range_at(const struct intervals *functions, uint64_t ad
 
 struct error *ranges_find(struct image *image, uint64_t address, struct code_range *range)
 {
+	static const struct image_part_type type = { IMAGE_RANGES, sizeof(struct ranges), load,
+						     ranges_deinit };
 	struct ranges *ranges;
 
-	if (!image->parts[IMAGE_RANGES]) {
-		ranges = calloc(1, sizeof(*ranges));
-		TRY_ALLOC(ranges);
-		ranges->part.free = free_ranges;
-		image->parts[IMAGE_RANGES] = &ranges->part;
-		TRY(add_table(ranges, image, true));
-	}
-	ranges = container_of(image->parts[IMAGE_RANGES], struct ranges, part);
+	TRY(image_load_part(image, &type, &ranges));
 	if (!ranges->has_read_debug_frame && !intervals_find(&ranges->functions, address))
 		TRY(add_debug_frame(ranges, image));
 	*range = range_at(&ranges->functions, address);

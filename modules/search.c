@@ -266,9 +266,9 @@ static struct error *try_debuglink(struct file_query *query, const struct image 
 	return try_base_name(query, name);
 }
 
-static struct error *find_debug_file(void *part, struct image *image)
+static struct error *find_debug_file(void *link, struct image *image)
 {
-	struct image **debug_file = &((struct image_link *)part)->image;
+	struct image **debug_file = link;
 	GElf_Word crc = 0;
 	CLEANUP(file_query_deinit)
 	struct file_query query = {
@@ -319,14 +319,9 @@ struct error *search_debug_file_alone(const struct search_paths *search,
 	return NULL;
 }
 
-static const struct image_part_type part_type = { IMAGE_DEBUG_FILE, sizeof(struct image_link),
-						  find_debug_file, image_link_free };
-
 struct error *search_debug_file(struct image *image, struct image **debug_file)
 {
-	TRY(image_load_part(image, &part_type));
-	*debug_file = ((struct image_link *)image_part(image, IMAGE_DEBUG_FILE))->image;
-	return NULL;
+	return image_load_link(image, IMAGE_DEBUG_FILE, find_debug_file, debug_file);
 }
 
 struct error *search_linked_file(const struct image *image, const struct image *holder,

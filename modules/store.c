@@ -38,8 +38,8 @@ struct entry {
 
 struct store {
 	struct search_paths search;
-	struct map missing;	/* the ids of modules that were looked for in vain */
-	struct map kept;	/* images that are held for good, by the id of their module */
+	struct map missing; /* the ids of modules that were looked for and not found */
+	struct map kept;    /* images that store_find_and_keep() holds, by the id of their module */
 	struct map debug_files; /* of modules that are missing, by their ids */
 	struct map missing_debug_files;
 
@@ -379,7 +379,7 @@ struct error *store_add(struct store *store, const struct module *module, const 
 	TRY_ALLOC(copy);
 	TRY(image_from_memory(memcpy(copy, bytes, size), size, module->path, &fresh));
 	TRY(add(store, fresh, (struct entry){ 0 }, &added));
-	return store_find_for_good(store, module, &kept);
+	return store_find_and_keep(store, module, &kept);
 }
 
 struct error *store_find(struct store *store, const struct module *module, struct image **image)
@@ -413,7 +413,7 @@ struct error *store_find_for_names(struct store *store, const struct module *mod
 	return NULL;
 }
 
-struct error *store_find_for_good(struct store *store, const struct module *module,
+struct error *store_find_and_keep(struct store *store, const struct module *module,
 				  struct image **image)
 {
 	OWNED(image_release) struct image *found = NULL;

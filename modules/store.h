@@ -42,16 +42,16 @@ MUST_CHECK struct error *store_find_for_names(struct store *store, const struct 
 					      struct image **image);
 
 /* As store_find(), but the store holds the image from now on, so that the caller need not. */
-MUST_CHECK struct error *store_find_for_good(struct store *store, const struct module *module,
+MUST_CHECK struct error *store_find_and_keep(struct store *store, const struct module *module,
 					     struct image **image);
 
 /* True only at the first call, so that a lack of descriptors is reported once. */
 bool store_first_shortage(struct store *store);
 
-/* Whether many of the images that store_find_for_good() has kept are no longer mapped. */
+/* Whether many of the images that store_find_and_keep() has kept are no longer mapped. */
 bool store_keeps_too_many(const struct store *store);
 
-/* Releases all the images that store_find_for_good() has kept. */
+/* Releases all the images that store_find_and_keep() has kept. */
 void store_release_kept(struct store *store);
 
 /* Closes the idle images that are too many. Otherwise that waits until another is opened. */

@@ -23,7 +23,6 @@ struct entry {
 };
 
 struct symtab {
-	struct image_part part;
 	struct elf_symbols dynsym;
 	VECTOR(struct entry) entries;
 	struct intervals sized;	  /* their values are indexes of entries */
@@ -261,9 +260,9 @@ static struct error *keep(struct symtab *symtab, struct symtab_function found, c
 	return NULL;
 }
 
-static void free_symtab(struct image_part *part)
+static void symtab_deinit(void *part)
 {
-	struct symtab *symtab = container_of(part, struct symtab, part);
+	struct symtab *symtab = part;
 
 	vector_deinit(&symtab->entries);
 	vector_deinit(&symtab->sized);
@@ -271,11 +270,10 @@ static void free_symtab(struct image_part *part)
 	plt_deinit(&symtab->plt);
 	map_deinit(&symtab->functions);
 	arena_deinit(&symtab->arena);
-	free(symtab);
 }
 
 static const struct image_part_type part_type = { IMAGE_SYMTAB, sizeof(struct symtab), load,
-						  free_symtab };
+						  symtab_deinit };
 
 /* Every C library calls the entry of such a program _start. With that, a root shows as one. */
 static struct error *find_start(const struct symtab *symtab, struct image *image, uint64_t address,
@@ -299,8 +297,7 @@ struct error *symtab_find(struct image *image, uint64_t address,
 	struct symtab *symtab;
 
 	*function = NULL;
-	TRY(image_load_part(image, &part_type));
-	symtab = image_part(image, IMAGE_SYMTAB);
+	TRY(image_load_part(image, &part_type, &symtab));
 	found = find_sized(symtab, address);
 	/* mold gives stubs symbols of its own, such as "name$plt" and "name$pltgot". */
 	if (found.name && !strstr(found.name, "$plt"))
@@ -324,8 +321,7 @@ struct error *symtab_list_names(struct image *image, uint64_t start, symtab_name
 	CLEANUP(vector_deinit) VECTOR(struct entry) entries = { 0 };
 	struct symtab *symtab;
 
-	TRY(image_load_part(image, &part_type));
-	symtab = image_part(image, IMAGE_SYMTAB);
+	TRY(image_load_part(image, &part_type, &symtab));
 	for (size_t rank = vector_rank(&symtab->sized, start);
 	     rank && symtab->sized.items[rank - 1].start == start; rank--)
 		TRY_ALLOC(vector_push(&entries,
@@ -358,8 +354,7 @@ struct error *symtab_has_full_table(struct image *image, bool *has_full_table)
 {
 	struct symtab *symtab;
 
-	TRY(image_load_part(image, &part_type));
-	symtab = image_part(image, IMAGE_SYMTAB);
+	TRY(image_load_part(image, &part_type, &symtab));
 	*has_full_table = symtab->has_full_table;
 	return NULL;
 }

@@ -31,20 +31,13 @@ const struct language *runtime_language(uint8_t number)
 	return NULL;
 }
 
-struct found_builds {
-	struct image_part part;
-	struct runtime_build *first;
-};
-
-static void free_builds(struct image_part *part)
+static void free_builds(void *first)
 {
-	struct found_builds *found = container_of(part, struct found_builds, part);
-
-	for (struct runtime_build *build = found->first, *next; build; build = next) {
+	for (struct runtime_build *build = *(struct runtime_build **)first, *next; build;
+	     build = next) {
 		next = build->next;
 		build->runtime->free_build(build);
 	}
-	free(found);
 }
 
 static struct error *recognise(const struct image *image, uint32_t hidden, struct notes *notes,
@@ -71,15 +64,15 @@ static struct error *recognise(const struct image *image, uint32_t hidden, struc
 struct error *runtime_find_builds(struct image *image, uint32_t hidden, struct notes *notes,
 				  const struct runtime_build **first)
 {
-	struct found_builds *found = (struct found_builds *)image->parts[IMAGE_RUNTIMES];
+	static const struct image_part_type type = { IMAGE_RUNTIMES, sizeof(struct runtime_build *),
+						     .deinit = free_builds };
+	bool is_new = !image->parts[IMAGE_RUNTIMES].data;
+	struct runtime_build **builds = image_part(image, &type);
 
-	if (!found) {
-		TRY_ALLOC(found = calloc(1, sizeof(*found)));
-		found->part.free = free_builds;
-		image->parts[IMAGE_RUNTIMES] = &found->part;
-		TRY(recognise(image, hidden, notes, &found->first));
-	}
-	*first = found->first;
+	TRY_ALLOC(builds);
+	if (is_new)
+		TRY(recognise(image, hidden, notes, builds));
+	*first = *builds;
 	return NULL;
 }
 

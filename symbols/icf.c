@@ -9,7 +9,6 @@
 #include "symbols/dwarf/die.h"
 
 struct icf {
-	struct image_part part;
 	bool may_have_any;
 	bool may_lack_symbols; /* of the functions that were folded away */
 	bool may_lack_names;   /* because their DIEs have lost their addresses too */
@@ -239,16 +238,15 @@ static struct error *examine(struct icf *icf, struct image *image, uint64_t star
 	return NULL;
 }
 
-static void free_icf(struct image_part *part)
+static void icf_deinit(void *part)
 {
-	struct icf *icf = container_of(part, struct icf, part);
+	struct icf *icf = part;
 
 	map_deinit(&icf->by_start);
 	arena_deinit(&icf->arena);
-	free(icf);
 }
 
-static const struct image_part_type part_type = { IMAGE_ICF, sizeof(struct icf), load, free_icf };
+static const struct image_part_type part_type = { IMAGE_ICF, sizeof(struct icf), load, icf_deinit };
 
 struct error *icf_find(struct image *image, const struct symtab_function *function,
 		       const struct fold **fold)
@@ -257,8 +255,7 @@ struct error *icf_find(struct image *image, const struct symtab_function *functi
 	struct icf *icf;
 
 	*fold = NULL;
-	TRY(image_load_part(image, &part_type));
-	icf = image_part(image, IMAGE_ICF);
+	TRY(image_load_part(image, &part_type, &icf));
 	if (!icf->may_have_any || !function->name || function->is_label ||
 	    text_ends_with(function->name, "@plt"))
 		return NULL;

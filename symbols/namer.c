@@ -51,7 +51,7 @@ static struct error *keep_if_it_has_lines(struct namer *namer, const struct modu
 	bool has_lines;
 
 	TRY(places_exist(image, &has_lines));
-	return has_lines ? store_find_for_good(namer->store, module, &image) : NULL;
+	return has_lines ? store_find_and_keep(namer->store, module, &image) : NULL;
 }
 
 /* In a chain from the kernel, perf names a call that returns to a label by that label. */

@@ -31,19 +31,17 @@ void rule_cache_deinit(struct rule_cache *cache)
 	arena_deinit(&cache->arena);
 }
 
-static void free_part(struct image_part *part)
+static void deinit_part(void *cache)
 {
-	rule_cache_deinit(container_of(part, struct rule_cache, part));
-	free(part);
+	rule_cache_deinit(cache);
 }
 
 struct error *rule_cache_of(struct image *image, struct rule_cache **cache)
 {
-	if (!image->parts[IMAGE_RULES]) {
-		TRY_ALLOC(image->parts[IMAGE_RULES] = calloc(1, sizeof(**cache)));
-		image->parts[IMAGE_RULES]->free = free_part;
-	}
-	*cache = image_part(image, IMAGE_RULES);
+	static const struct image_part_type type = { IMAGE_RULES, sizeof(struct rule_cache),
+						     .deinit = deinit_part };
+
+	TRY_ALLOC(*cache = image_part(image, &type));
 	return NULL;
 }
 

@@ -32,7 +32,6 @@ struct code_facts {
 
 /* All zeros is an empty one. */
 struct rule_cache {
-	struct image_part part;
 	struct code_facts facts;
 	struct cfi_table eh_frame;
 	struct cfi_table debug_frames[DEBUG_FRAME_FILE_COUNT];

@@ -23,7 +23,7 @@ static struct error *locate_in_image(struct sites *sites, const struct mapping *
 	uint64_t address;
 
 	if (!image)
-		TRY(store_find_for_good(sites->store, mapping->module, &image));
+		TRY(store_find_and_keep(sites->store, mapping->module, &image));
 	if (!image || image->arch != at->abi->arch || !image_address_of(image, offset, &address))
 		return NULL;
 	segment = image_segment_at(image, address);

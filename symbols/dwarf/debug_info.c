@@ -13,7 +13,6 @@ struct listed_unit {
 };
 
 struct debug_info {
-	struct image_part part;
 	struct debug_sections sections, alt_sections;
 	struct dwarf_file reader, alt_dwarf;
 	struct image *alt_file;
@@ -199,9 +198,9 @@ static struct error *load(void *part, struct image *image)
 	return read_aranges(info, holder);
 }
 
-static void free_debug_info(struct image_part *part)
+static void debug_info_deinit(void *part)
 {
-	struct debug_info *info = container_of(part, struct debug_info, part);
+	struct debug_info *info = part;
 
 	vector_for_each(listed, &info->units)
 		unit_free(listed->unit);
@@ -216,7 +215,6 @@ static void free_debug_info(struct image_part *part)
 	debug_sections_deinit(&info->sections);
 	debug_sections_deinit(&info->alt_sections);
 	image_release(info->alt_file);
-	free(info);
 }
 
 /* Gives NULL if the unit cannot be read. */
@@ -248,7 +246,7 @@ static struct listed_unit *find_unit(const struct debug_info *info, uint64_t add
 }
 
 static const struct image_part_type part_type = { IMAGE_DEBUG_INFO, sizeof(struct debug_info), load,
-						  free_debug_info };
+						  debug_info_deinit };
 
 struct error *debug_info_open_unit_at(struct image *image, uint64_t address, struct unit **unit)
 {
@@ -256,8 +254,7 @@ struct error *debug_info_open_unit_at(struct image *image, uint64_t address, str
 	struct debug_info *info;
 
 	*unit = NULL;
-	TRY(image_load_part(image, &part_type));
-	info = image_part(image, IMAGE_DEBUG_INFO);
+	TRY(image_load_part(image, &part_type, &info));
 	if (!info->has_listed_all && !intervals_find(&info->ranges, address))
 		TRY(list_other_units(info));
 	listed = find_unit(info, address);
@@ -349,8 +346,7 @@ struct error *debug_info_list_sequences(struct image *image, uint64_t address,
 {
 	struct debug_info *info;
 
-	TRY(image_load_part(image, &part_type));
-	info = image_part(image, IMAGE_DEBUG_INFO);
+	TRY(image_load_part(image, &part_type, &info));
 	if (!info->has_read_sequences)
 		TRY(read_sequences(info));
 	intervals_for_each_at(range, &info->sequence_ranges, address)
@@ -362,7 +358,6 @@ struct error *debug_info_open_unit(struct image *image, uint32_t index, struct u
 {
 	struct debug_info *info;
 
-	TRY(image_load_part(image, &part_type));
-	info = image_part(image, IMAGE_DEBUG_INFO);
+	TRY(image_load_part(image, &part_type, &info));
 	return open_unit(info, &info->units.items[index], unit);
 }

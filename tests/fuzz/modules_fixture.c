@@ -193,7 +193,7 @@ struct error *fuzz_elf(struct cursor input)
 	TRY_ALLOC(store && module);
 	if (input.size % 2)
 		TRY(store_add(store, module, input.bytes, input.size));
-	TRY(store_find_for_good(store, module, &image));
+	TRY(store_find_and_keep(store, module, &image));
 	if (image)
 		TRY(look_up(&namer, module, image));
 	return find_probe(file.path);
