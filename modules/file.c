@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/openat2.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -128,4 +127,19 @@ int file_open_under(int root, const char *path)
 	OWNED(close) int located = locate_under(root, path, &status);
 
 	return located < 0 ? -1 : file_reopen(located);
+}
+
+size_t file_read_at(int fd, uint64_t offset, void *to, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		ssize_t got = TEMP_FAILURE_RETRY(
+			pread(fd, (char *)to + done, size - done, (off_t)(offset + done)));
+
+		if (got <= 0)
+			break;
+		done += got;
+	}
+	return done;
 }

@@ -2,7 +2,7 @@
  * Opens files that a target controls, for a reader that may be root.
  *
  * A file is first located, which has no side effect, and opened only if it is a regular one: so a
- * FIFO cannot block dwprof, and no device sees an open. These return a descriptor, or -1 and errno.
+ * FIFO cannot block dwprof, and no device sees an open. A descriptor is -1, with errno, on failure.
  */
 #pragma once
 
@@ -30,3 +30,6 @@ int file_locate_other_root(uint32_t pid);
 
 /* Opens @path as a process with that @root would. */
 int file_open_under(int root, const char *path);
+
+/* Returns how many bytes it has read: fewer than @size at the end of the file or after an error. */
+size_t file_read_at(int fd, uint64_t offset, void *to, size_t size);

@@ -26,17 +26,13 @@ static uint64_t ctime_ns(const struct stat *status)
 
 static size_t read_unchecked(const struct image *image, uint64_t offset, void *to, size_t size)
 {
-	ssize_t got;
-
 	if (offset >= image->file_size)
 		return 0;
 	size = MIN(size, image->file_size - offset);
-	if (image->memory) {
-		memcpy(to, image->memory + offset, size);
-		return size;
-	}
-	got = TEMP_FAILURE_RETRY(pread(image->fd, to, size, (off_t)offset));
-	return MAX(got, 0);
+	if (!image->memory)
+		return file_read_at(image->fd, offset, to, size);
+	memcpy(to, image->memory + offset, size);
+	return size;
 }
 
 size_t image_read_file(const struct image *image, uint64_t offset, void *to, size_t size)
@@ -339,28 +335,4 @@ bool image_program_header(const struct image *image, uint32_t type, GElf_Phdr *h
 			return true;
 	}
 	return false;
-}
-
-const char *image_section_name(const struct image *image, Elf_Scn *section)
-{
-	GElf_Shdr header;
-	size_t names;
-
-	if (elf_getshdrstrndx(image->elf, &names) || !gelf_getshdr(section, &header) ||
-	    header.sh_type == SHT_NOBITS)
-		return NULL;
-	return elf_strptr(image->elf, names, header.sh_name);
-}
-
-Elf_Scn *image_section(const struct image *image, const char *name)
-{
-	Elf_Scn *section = NULL;
-
-	while ((section = elf_nextscn(image->elf, section))) {
-		const char *found = image_section_name(image, section);
-
-		if (found && strcmp(found, name) == 0)
-			return section;
-	}
-	return NULL;
 }

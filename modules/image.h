@@ -142,9 +142,3 @@ static inline struct notes *image_notes(const struct image *image)
 {
 	return image->search ? image->search->notes : NULL;
 }
-
-/* NULL if @section has no name, or no contents. */
-const char *image_section_name(const struct image *image, Elf_Scn *section);
-
-/* The section of that name, if it has contents; or NULL. */
-Elf_Scn *image_section(const struct image *image, const char *name);

@@ -104,7 +104,7 @@ static uint64_t funcdata_after(const struct pclntab *table, const struct section
 /* moduledata has no symbol in a stripped program, but begins with two pointers into the table. */
 static struct error *read_moduledata(struct pclntab *table, uint64_t header)
 {
-	const char *name = image_section(table->image, ".go.module") ? ".go.module" : ".noptrdata";
+	const char *name = section_find(table->image, ".go.module") ? ".go.module" : ".noptrdata";
 	CLEANUP(section_deinit) struct section data = { 0 };
 	size_t word = table->word_size;
 
@@ -133,7 +133,7 @@ static struct error *load(void *part, struct image *image)
 					     ".data.rel.ro" };
 
 	table->image = image;
-	if (!image_section(table->image, ".noptrdata"))
+	if (!section_find(table->image, ".noptrdata"))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
 		TRY(section_read(table->image, homes[i], &table->section));

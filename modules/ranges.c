@@ -33,9 +33,9 @@ static struct error *add_debug_frame(struct ranges *ranges, struct image *image)
 	struct image *holder = image;
 
 	ranges->has_read_debug_frame = true;
-	if (!section_exists(holder, ".debug_frame"))
+	if (!section_find(holder, ".debug_frame"))
 		TRY(search_debug_file(image, &holder));
-	if (!holder || !section_exists(holder, ".debug_frame"))
+	if (!holder || !section_find(holder, ".debug_frame"))
 		TRY(debugdata_open(image, &holder));
 	return holder ? add_table(ranges, holder, false) : NULL;
 }

@@ -227,7 +227,7 @@ struct error *search_module(const struct search_paths *search, const struct modu
 
 static enum usefulness rate_debug_file(const struct image *image)
 {
-	if (section_exists(image, ".debug_info"))
+	if (section_find(image, ".debug_info"))
 		return HAS_ALL;
 	return elf_tables_has_section(image, SHT_SYMTAB) ? HAS_SYMBOLS : USELESS;
 }

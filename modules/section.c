@@ -23,11 +23,10 @@ struct section_source {
 	uint32_t method;
 	uint64_t offset, end; /* in the file */
 	bool is_damaged;
-	bool is_inflated;
 	bool *has_block; /* if it is not compressed */
 
 	/* All that inflating takes is allocated at the start, so that only damage can fail it. */
-	uint8_t *packed;
+	uint8_t *packed; /* NULL once it has been inflated */
 	struct libdeflate_decompressor *zlib;
 	ZSTD_DCtx *zstd;
 };
@@ -37,21 +36,28 @@ static bool is_gnu_compressed(const char *name)
 	return text_starts_with(name, ".zdebug_");
 }
 
+/* NULL if @section has no name, or no contents. */
+static const char *name_of(const struct image *image, Elf_Scn *section)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(image->elf, &names) || !gelf_getshdr(section, &header) ||
+	    header.sh_type == SHT_NOBITS)
+		return NULL;
+	return elf_strptr(image->elf, names, header.sh_name);
+}
+
 Elf_Scn *section_next(const struct image *image, const char *name, Elf_Scn *previous)
 {
 	for (Elf_Scn *next = previous; (next = elf_nextscn(image->elf, next));) {
-		const char *found = image_section_name(image, next);
+		const char *found = name_of(image, next);
 
 		if (found && (strcmp(found, name) == 0 ||
 			      (is_gnu_compressed(found) && strcmp(found + 2, name + 1) == 0)))
 			return next;
 	}
 	return NULL;
-}
-
-bool section_exists(const struct image *image, const char *name)
-{
-	return section_next(image, name, NULL);
 }
 
 static void free_inflater(struct section_source *source)
@@ -78,16 +84,6 @@ void section_deinit(struct section *section)
 	*section = (struct section){ 0 };
 }
 
-/* Returns how many bytes there were. */
-static size_t read_fully(const struct image *image, uint64_t offset, uint8_t *to, size_t size)
-{
-	size_t done = 0, got;
-
-	while (done < size && (got = image_read_file(image, offset + done, to + done, size - done)))
-		done += got;
-	return done;
-}
-
 static bool read_blocks(struct section *section, size_t start, size_t end)
 {
 	struct section_source *source = section->source;
@@ -101,8 +97,8 @@ static bool read_blocks(struct section *section, size_t start, size_t end)
 		while ((block + 1) * BLOCK_SIZE < end && !source->has_block[block + 1])
 			source->has_block[++block] = true;
 		size = MIN((block + 1) * BLOCK_SIZE, section->size) - from;
-		if (read_fully(source->image, source->offset + from, section->bytes + from, size) <
-		    size)
+		if (image_read_file(source->image, source->offset + from, section->bytes + from,
+				    size) < size)
 			return false;
 	}
 	return true;
@@ -114,7 +110,7 @@ static bool inflate_whole(struct section *section)
 	struct section_source *source = section->source;
 	size_t size = source->end - source->offset;
 
-	if (read_fully(source->image, source->offset, source->packed, size) < size)
+	if (image_read_file(source->image, source->offset, source->packed, size) < size)
 		return false;
 	if (source->zlib)
 		return libdeflate_zlib_decompress(source->zlib, source->packed, size,
@@ -122,16 +118,6 @@ static bool inflate_whole(struct section *section)
 						  NULL) == LIBDEFLATE_SUCCESS;
 	return ZSTD_decompressDCtx(source->zstd, section->bytes, section->size, source->packed,
 				   size) == section->size;
-}
-
-static bool inflate_once(struct section *section)
-{
-	struct section_source *source = section->source;
-
-	if (!source->is_inflated)
-		source->is_inflated = inflate_whole(section);
-	free_inflater(source);
-	return source->is_inflated;
 }
 
 static void note_damage(const struct section_source *source)
@@ -151,8 +137,12 @@ bool section_need(struct section *section, uint64_t offset, uint64_t size)
 	if (source->is_damaged)
 		return false;
 	end = offset + MIN(size, section->size - offset);
-	source->is_damaged =
-		source->has_block ? !read_blocks(section, offset, end) : !inflate_once(section);
+	if (source->has_block) {
+		source->is_damaged = !read_blocks(section, offset, end);
+	} else if (source->packed) {
+		source->is_damaged = !inflate_whole(section);
+		free_inflater(source);
+	}
 	if (source->is_damaged)
 		note_damage(source);
 	return !source->is_damaged;
@@ -167,8 +157,9 @@ static uint64_t read_packing(struct section_source *source, bool is_gnu)
 	size_t word = gelf_getclass(source->image->elf) == ELFCLASS64 ? 8 : 4;
 	uint64_t packed_size = source->end - source->offset, size;
 	uint8_t header[sizeof(Elf64_Chdr)];
-	struct cursor cursor = cursor_over(header, read_fully(source->image, source->offset, header,
-							      MIN(sizeof(header), packed_size)));
+	struct cursor cursor =
+		cursor_over(header, image_read_file(source->image, source->offset, header,
+						    MIN(sizeof(header), packed_size)));
 
 	if (is_gnu) {
 		source->method = ELFCOMPRESS_ZLIB;
@@ -214,9 +205,9 @@ static bool allocate(struct section *section, uint64_t size)
 	return section->bytes && source->packed && (source->zlib || source->zstd);
 }
 
-struct error *section_open_found(const struct image *image, Elf_Scn *found, struct section *section)
+struct error *section_open(const struct image *image, Elf_Scn *found, struct section *section)
 {
-	const char *name = image_section_name(image, found);
+	const char *name = name_of(image, found);
 	struct section_source *source;
 	GElf_Shdr header;
 	uint64_t size;
@@ -248,11 +239,6 @@ struct error *section_open_found(const struct image *image, Elf_Scn *found, stru
 	return NULL;
 }
 
-struct error *section_open(const struct image *image, const char *name, struct section *section)
-{
-	return section_open_found(image, section_next(image, name, NULL), section);
-}
-
 void section_move(struct section *section, uint8_t *to)
 {
 	if (section->size && !section->source)
@@ -272,7 +258,7 @@ void section_need_all(struct section *section)
 
 struct error *section_read(const struct image *image, const char *name, struct section *section)
 {
-	TRY(section_open(image, name, section));
+	TRY(section_open(image, section_find(image, name), section));
 	section_need_all(section);
 	return NULL;
 }
@@ -290,6 +276,7 @@ struct error *section_read_at(const struct image *image, uint64_t address, uint6
 	size = MIN(MIN(size, segment->size - skipped), image->file_size);
 	section->bytes = malloc(size + 1);
 	TRY_ALLOC(section->bytes);
-	section->size = read_fully(image, segment->file_offset + skipped, section->bytes, size);
+	section->size =
+		image_read_file(image, segment->file_offset + skipped, section->bytes, size);
 	return NULL;
 }

@@ -13,11 +13,14 @@ struct section {
 	bool is_moved;		       /* to memory that is not its own */
 };
 
-/* Here the name ".debug_x" also stands for the older ".zdebug_x". */
-bool section_exists(const struct image *image, const char *name);
-
-/* The next section of that name after @previous, which is NULL at first; or NULL. */
+/* The next section of that name after @previous, or NULL. ".debug_x" also finds ".zdebug_x". */
 Elf_Scn *section_next(const struct image *image, const char *name, Elf_Scn *previous);
+
+/* The first section of that name that has contents, or NULL. */
+static inline Elf_Scn *section_find(const struct image *image, const char *name)
+{
+	return section_next(image, name, NULL);
+}
 
 /* Leaves @section empty if there is none, or, with a note, if it is damaged or inflates too far. */
 MUST_CHECK struct error *section_read(const struct image *image, const char *name,
@@ -28,15 +31,11 @@ MUST_CHECK struct error *section_read_at(const struct image *image, uint64_t add
 					 struct section *section);
 
 /*
- * Gives @section its size and its memory, but leaves its bytes zeros until they are needed. @image
- * must outlive it.
+ * Gives @section the size of @found, which may be NULL, and memory for it. Its bytes stay zeros
+ * until they are needed. @image must outlive it.
  */
-MUST_CHECK struct error *section_open(const struct image *image, const char *name,
+MUST_CHECK struct error *section_open(const struct image *image, Elf_Scn *found,
 				      struct section *section);
-
-/* The same for what section_next() gave. */
-MUST_CHECK struct error *section_open_found(const struct image *image, Elf_Scn *found,
-					    struct section *section);
 
 /* Moves @section to @to, which is all zeros and must outlive it. It is wholly read, or unread. */
 void section_move(struct section *section, uint8_t *to);

@@ -345,8 +345,8 @@ struct error *symtab_is_stripped(struct image *image, bool *is_stripped)
 
 	TRY(search_debug_file(image, &debug_file));
 	*is_stripped = !debug_file && !elf_tables_has_section(image, SHT_SYMTAB) &&
-		       !section_exists(image, ".gnu_debugdata") &&
-		       !section_exists(image, ".debug_info");
+		       !section_find(image, ".gnu_debugdata") &&
+		       !section_find(image, ".debug_info");
 	return NULL;
 }
 

@@ -1,7 +1,8 @@
 #include "modules/zip.h"
 
 #include <errno.h>
-#include <sys/stat.h>
+
+#include "modules/file.h"
 
 #define LOCAL_SIGNATURE 0x04034b50
 #define ENTRY_SIGNATURE 0x02014b50
@@ -26,15 +27,7 @@ struct extent {
 
 bool zip_read(const struct zip *zip, uint64_t offset, void *to, size_t size)
 {
-	for (size_t done = 0; done < size;) {
-		ssize_t got = TEMP_FAILURE_RETRY(
-			pread(zip->fd, (char *)to + done, size - done, (off_t)(offset + done)));
-
-		if (got <= 0)
-			return false;
-		done += got;
-	}
-	return true;
+	return file_read_at(zip->fd, offset, to, size) == size;
 }
 
 /* A cursor over what follows @signature at @offset; a failed one if that is not there. */

@@ -35,7 +35,7 @@ static struct error *note_linker(struct icf *icf, const struct image *image)
 {
 	CLEANUP(section_deinit) struct section comment = { 0 };
 
-	if (image_section(image, ".note.gnu.gold-version"))
+	if (section_find(image, ".note.gnu.gold-version"))
 		icf->may_have_any = icf->may_lack_symbols = true;
 	TRY(section_read(image, ".comment", &comment));
 	for (struct cursor lines = section_cursor(&comment);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "core/clock.h"
+#include "modules/file.h"
 
 /* Names from a map can wait, so a huge one is read between samples, this much at a time. */
 #define MAP_BYTES_AT_ONCE (2 * MIB)
@@ -329,12 +330,10 @@ size_t jit_read_code(const struct jit *jit, uint64_t address, uint64_t time_ns, 
 {
 	const struct jit_code *code = find(&jit, address, time_ns);
 	uint64_t offset;
-	ssize_t done;
 
 	if (!code || !code->details || !code->details->code_file_offset)
 		return 0;
 	offset = address - code->start;
-	done = pread(jit->dump_file.fd, to, MIN(size, code->size - offset),
-		     (off_t)(code->details->code_file_offset + offset));
-	return MAX(done, 0);
+	return file_read_at(jit->dump_file.fd, code->details->code_file_offset + offset, to,
+			    MIN(size, code->size - offset));
 }

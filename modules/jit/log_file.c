@@ -29,8 +29,8 @@ static uint64_t take_fingerprint(const struct log_file *log)
 	size_t size = MIN(log->offset, FINGERPRINT_SIZE);
 	uint8_t bytes[2 * FINGERPRINT_SIZE];
 
-	if (pread(log->fd, bytes, size, 0) != (ssize_t)size ||
-	    pread(log->fd, bytes + size, size, (off_t)(log->offset - size)) != (ssize_t)size)
+	if (file_read_at(log->fd, 0, bytes, size) < size ||
+	    file_read_at(log->fd, log->offset - size, bytes + size, size) < size)
 		return 0;
 	return hash_bytes(bytes, 2 * size);
 }
@@ -53,12 +53,10 @@ bool log_file_refresh(struct log_file *log)
 struct cursor log_file_read(struct log_file *log, uint8_t room[LOG_FILE_PIECE_SIZE])
 {
 	uint64_t end = MIN((uint64_t)log->status.st_size, LOG_FILE_MAX_BYTES);
-	ssize_t size = 0;
+	size_t size = file_read_at(log->fd, log->offset, room,
+				   MIN(excess(end, log->offset), LOG_FILE_PIECE_SIZE));
 
-	if (log->offset < end)
-		size = pread(log->fd, room, MIN(end - log->offset, LOG_FILE_PIECE_SIZE),
-			     (off_t)log->offset);
-	if (size <= 0)
+	if (!size)
 		return cursor_over(NULL, 0);
 	log->offset += size;
 	log->fingerprint = take_fingerprint(log);

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "core/cursor.h"
+#include "modules/section.h"
 #include "sampler/probes/files.h"
 #include "sampler/probes/symbols.h"
 #include "sampler/probes/usdt_argument.h"
@@ -87,7 +88,7 @@ static struct error *take_note(struct search *search, struct image *image, struc
 	    (*request->group && !is_named(note.provider, request->group)))
 		return NULL;
 	/* Prelinking moves the file's contents, and leaves the notes as they were. */
-	if (base && gelf_getshdr(image_section(image, ".stapsdt.base"), &section))
+	if (base && gelf_getshdr(section_find(image, ".stapsdt.base"), &section))
 		shift = section.sh_addr - base;
 	note.address += shift;
 	note.semaphore += note.semaphore ? shift : 0;
@@ -96,7 +97,7 @@ static struct error *take_note(struct search *search, struct image *image, struc
 
 static struct error *search_image(struct search *search, struct image *image)
 {
-	Elf_Data *notes = elf_getdata(image_section(image, ".note.stapsdt"), NULL);
+	Elf_Data *notes = elf_getdata(section_find(image, ".note.stapsdt"), NULL);
 	size_t next = 0, name, fields;
 	GElf_Nhdr header;
 
@@ -128,7 +129,7 @@ static void drop_unreadable(const struct search *search, struct notes *notes)
 
 static struct error *refusal(const struct search *search, const struct image *image)
 {
-	if (!image_section(image, ".note.stapsdt"))
+	if (!section_find(image, ".note.stapsdt"))
 		return error_new(ENOENT, "%s was built without USDT probes", image->path);
 	return suggestions_explain(&search->similar,
 				   error_new(ENOENT, "%s has no such USDT probe", image->path),

@@ -31,7 +31,7 @@ struct debug_info {
 static bool has_debug_info(struct image *image)
 {
 	if (!image->has_sought_debug_info)
-		image->has_debug_info = section_exists(image, ".debug_info");
+		image->has_debug_info = section_find(image, ".debug_info");
 	image->has_sought_debug_info = true;
 	return image->has_debug_info;
 }
@@ -172,6 +172,13 @@ static struct error *find_alt_file(struct debug_info *info, const struct image *
 	return NULL;
 }
 
+static struct error *begin_file(struct dwarf_file *reader, struct debug_sections *sections,
+				const struct image *image)
+{
+	TRY(debug_sections_open(sections, image, false, 1));
+	return dwarf_file_begin(reader, &sections->block, 0, sections->all);
+}
+
 static struct error *load(void *part, struct image *image)
 {
 	struct debug_info *info = part;
@@ -186,12 +193,10 @@ static struct error *load(void *part, struct image *image)
 		return NULL;
 	}
 	info->split_files = (struct split_files){ image, holder, &info->sections };
-	TRY(debug_sections_open(&info->sections, holder));
-	TRY(dwarf_file_begin(&info->reader, &info->sections));
+	TRY(begin_file(&info->reader, &info->sections, holder));
 	TRY(find_alt_file(info, image, holder));
 	if (info->alt_file && info->reader.dwarf) {
-		TRY(debug_sections_open(&info->alt_sections, info->alt_file));
-		TRY(dwarf_file_begin(&info->alt_dwarf, &info->alt_sections));
+		TRY(begin_file(&info->alt_dwarf, &info->alt_sections, info->alt_file));
 		info->reader.alt = &info->alt_dwarf;
 		dwarf_setalt(info->reader.dwarf, info->alt_dwarf.dwarf);
 	}

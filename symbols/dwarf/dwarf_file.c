@@ -27,23 +27,6 @@ static const char *const section_names[DEBUG_SECTION_COUNT] = {
 
 static_assert(DEBUG_SECTION_COUNT <= MEMORY_ELF_MAX_SECTIONS, "a header must hold them all");
 
-static struct error *gather(struct debug_sections *sections, size_t reader_count)
-{
-	TRY(memory_elf_init(&sections->block, reader_count, sections->all, DEBUG_SECTION_COUNT));
-	for (int i = 0; i < DEBUG_SECTION_COUNT; i++) {
-		if (i != DEBUG_INFO && i != DEBUG_LINE)
-			section_need_all(&sections->all[i]);
-	}
-	return NULL;
-}
-
-struct error *debug_sections_open(struct debug_sections *sections, const struct image *image)
-{
-	for (int i = 0; i < DEBUG_SECTION_COUNT; i++)
-		TRY(section_open(image, section_names[i], &sections->all[i]));
-	return gather(sections, 1);
-}
-
 static bool is_one_type_unit(struct section *section)
 {
 	struct cursor cursor = section_cursor(section);
@@ -68,7 +51,7 @@ static struct error *pass_type_units(const struct image *image, const char *name
 	for (Elf_Scn *next; *found && (next = section_next(image, name, *found)); *found = next) {
 		CLEANUP(section_deinit) struct section section = { 0 };
 
-		TRY(section_open_found(image, *found, &section));
+		TRY(section_open(image, *found, &section));
 		passed += section.size;
 		if (passed / MAX_TYPES_RATIO > image->file_size || !is_one_type_unit(&section))
 			break;
@@ -76,20 +59,25 @@ static struct error *pass_type_units(const struct image *image, const char *name
 	return NULL;
 }
 
-struct error *debug_sections_open_split(struct debug_sections *sections, const struct image *image,
-					size_t reader_count)
+struct error *debug_sections_open(struct debug_sections *sections, const struct image *image,
+				  bool is_split, size_t reader_count)
 {
 	for (int i = 0; i < DEBUG_SECTION_COUNT; i++) {
 		char name[NAME_SIZE];
 		Elf_Scn *found;
 
-		snprintf(name, sizeof(name), "%s.dwo", section_names[i]);
-		found = section_next(image, name, NULL);
-		if (i == DEBUG_INFO)
+		snprintf(name, sizeof(name), "%s%s", section_names[i], is_split ? ".dwo" : "");
+		found = section_find(image, name);
+		if (is_split && i == DEBUG_INFO)
 			TRY(pass_type_units(image, name, &found));
-		TRY(section_open_found(image, found, &sections->all[i]));
+		TRY(section_open(image, found, &sections->all[i]));
 	}
-	return gather(sections, reader_count);
+	TRY(memory_elf_init(&sections->block, reader_count, sections->all, DEBUG_SECTION_COUNT));
+	for (int i = 0; i < DEBUG_SECTION_COUNT; i++) {
+		if (i != DEBUG_INFO && i != DEBUG_LINE)
+			section_need_all(&sections->all[i]);
+	}
+	return NULL;
 }
 
 void debug_sections_deinit(struct debug_sections *sections)
@@ -99,8 +87,8 @@ void debug_sections_deinit(struct debug_sections *sections)
 	memory_elf_deinit(&sections->block);
 }
 
-struct error *dwarf_file_begin_parts(struct dwarf_file *reader, const struct memory_elf *block,
-				     size_t number, struct section parts[DEBUG_SECTION_COUNT])
+struct error *dwarf_file_begin(struct dwarf_file *reader, const struct memory_elf *block,
+			       size_t number, struct section parts[DEBUG_SECTION_COUNT])
 {
 	struct section shown[DEBUG_SECTION_COUNT];
 
@@ -122,11 +110,6 @@ struct error *dwarf_file_begin_parts(struct dwarf_file *reader, const struct mem
 	reader->dwarf = dwarf_begin_elf(reader->elf, DWARF_C_READ, NULL);
 	TRY_ALLOC_IN_LIBRARY(reader->dwarf);
 	return NULL;
-}
-
-struct error *dwarf_file_begin(struct dwarf_file *reader, struct debug_sections *sections)
-{
-	return dwarf_file_begin_parts(reader, &sections->block, 0, sections->all);
 }
 
 void dwarf_file_deinit(struct dwarf_file *reader)

@@ -31,13 +31,13 @@ struct debug_sections {
 	struct memory_elf block; /* which holds them */
 };
 
-/* @image must outlive the sections. */
+/*
+ * @is_split is for a .dwo file or a package. There is room for @reader_count readers, each of
+ * other parts of the sections. @image must outlive the sections.
+ */
 MUST_CHECK struct error *debug_sections_open(struct debug_sections *sections,
-					     const struct image *image);
-
-/* The same for a .dwo file or a package, with room for @reader_count readers of its parts. */
-MUST_CHECK struct error *debug_sections_open_split(struct debug_sections *sections,
-						   const struct image *image, size_t reader_count);
+					     const struct image *image, bool is_split,
+					     size_t reader_count);
 void debug_sections_deinit(struct debug_sections *sections);
 
 struct unit_extent {
@@ -58,14 +58,10 @@ struct dwarf_file {
 	Elf *elf;
 };
 
-/* @sections must outlive @reader. */
-MUST_CHECK struct error *dwarf_file_begin(struct dwarf_file *reader,
-					  struct debug_sections *sections);
-
-/* The same for parts of the sections in @block. Readers of one @number must have the same parts. */
-MUST_CHECK struct error *dwarf_file_begin_parts(struct dwarf_file *reader,
-						const struct memory_elf *block, size_t number,
-						struct section parts[DEBUG_SECTION_COUNT]);
+/* Reads @parts of @block, which must outlive it. Readers of one @number must have the same parts.
+ */
+MUST_CHECK struct error *dwarf_file_begin(struct dwarf_file *reader, const struct memory_elf *block,
+					  size_t number, struct section parts[DEBUG_SECTION_COUNT]);
 void dwarf_file_deinit(struct dwarf_file *reader);
 
 /* The unit that holds @offset, or NULL. It is valid until the next call on @reader. */

@@ -42,7 +42,7 @@ static struct error *find_half(struct split_unit *unit, const struct debug_secti
 {
 	const struct unit_extent *extent;
 
-	TRY(dwarf_file_begin_parts(&unit->reader, &sections->block, number, unit->view));
+	TRY(dwarf_file_begin(&unit->reader, &sections->block, number, unit->view));
 	for (uint64_t at = 0; !*is_found && (extent = dwarf_file_unit_at(&unit->reader, at));
 	     at = extent->end)
 		*is_found = dwarf_file_peek(&unit->reader, extent, &unit->root) &&
@@ -65,7 +65,7 @@ static struct error *check_dwo(const struct image *candidate, void *context, boo
 
 	dwarf_file_deinit(&unit->reader);
 	debug_sections_deinit(&unit->own);
-	TRY(debug_sections_open_split(&unit->own, candidate, 1));
+	TRY(debug_sections_open(&unit->own, candidate, true, 1));
 	memset(unit->view, 0, sizeof(unit->view));
 	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
 		show(unit, &unit->own, shown[i], 0, UINT64_MAX);
@@ -93,7 +93,7 @@ static struct error *try_dwo(struct split_unit *unit, Dwarf_Die *skeleton, const
 /* A package has no identity of its own: each unit's id is checked. */
 static struct error *check_package(const struct image *candidate, void *context, bool *is_right)
 {
-	*is_right = section_exists(candidate, ".debug_cu_index");
+	*is_right = section_find(candidate, ".debug_cu_index");
 	return NULL;
 }
 
@@ -116,7 +116,7 @@ static struct error *open_package(struct split_files *files)
 	if (!files->package)
 		return NULL;
 	TRY(section_read(files->package, ".debug_cu_index", &files->index));
-	return debug_sections_open_split(&files->packed, files->package, count_rows(&files->index));
+	return debug_sections_open(&files->packed, files->package, true, count_rows(&files->index));
 }
 
 /* The row of the package's index for @id, counting from 1; or 0. */
