@@ -31,25 +31,18 @@ static void load(struct debuginfod *debuginfod, struct notes *notes)
 }
 #endif
 
-static void start(struct debuginfod *debuginfod, struct notes *notes)
-{
-	const char *urls = getenv("DEBUGINFOD_URLS");
-
-	debuginfod->has_started = true;
-	if (urls && urls[0])
-		load(debuginfod, notes);
-}
-
 char *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_file file,
 		       const struct build_id *id, struct notes *notes)
 {
+	const char *urls = getenv("DEBUGINFOD_URLS");
 	char text[BUILD_ID_TEXT_SIZE], *path = NULL;
 	int fd;
 
 	if (id->is_hash || !id->size)
 		return NULL;
-	if (!debuginfod->has_started)
-		start(debuginfod, notes);
+	if (!debuginfod->has_started && urls && urls[0])
+		load(debuginfod, notes);
+	debuginfod->has_started = true;
 	if (!debuginfod->client)
 		return NULL;
 	fd = debuginfod->find[file](debuginfod->client, id->bytes, id->size, &path);

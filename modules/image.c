@@ -287,8 +287,47 @@ struct error *image_load_link(struct image *image, enum image_part_kind kind,
 	return NULL;
 }
 
+/* The first offset from @offset on at which @segment can be mapped: see p_align in the gABI. */
+static uint64_t first_fit(const GElf_Phdr *segment, uint64_t offset)
+{
+	return offset + (segment->p_vaddr - offset) % MAX(segment->p_align, 1);
+}
+
+/*
+ * A debug file keeps the addresses and the sizes in memory of its module's segments, but objcopy
+ * replaces their offsets with its own. So this places them as a linker does: each at the first
+ * offset that fits after the one before. It finds only code.
+ */
+static bool infer_address(const struct image *debug_file, uint64_t file_offset, uint64_t *address)
+{
+	bool is_end_known = true;
+	uint64_t end = 0;
+	GElf_Phdr segment;
+
+	for (int i = 0; i < IMAGE_MAX_SEGMENTS && gelf_getphdr(debug_file->elf, i, &segment); i++) {
+		bool is_code = segment.p_flags & PF_X;
+		/* eu-strip leaves the program headers as they were. */
+		bool is_original = is_code && segment.p_filesz == segment.p_memsz;
+		uint64_t start = is_original ? segment.p_offset : first_fit(&segment, end);
+
+		if (segment.p_type != PT_LOAD)
+			continue;
+		if (is_code && (is_original || is_end_known) &&
+		    file_offset - start < segment.p_memsz) {
+			*address = file_offset - start + segment.p_vaddr;
+			return true;
+		}
+		end = start + segment.p_memsz;
+		/* Zeroed data takes no room in the file. */
+		is_end_known &= !(segment.p_flags & PF_W);
+	}
+	return false;
+}
+
 bool image_address_of(const struct image *image, uint64_t file_offset, uint64_t *address)
 {
+	if (image->is_debug_file_alone)
+		return infer_address(image, file_offset, address);
 	vector_for_each(segment, &image->segments) {
 		if (file_offset - segment->file_offset < segment->size) {
 			*address = file_offset - segment->file_offset + segment->address;

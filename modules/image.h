@@ -121,7 +121,7 @@ MUST_CHECK struct error *image_load_link(struct image *image, enum image_part_ki
 					 struct image **linked);
 void image_free_part(struct image *image, enum image_part_kind kind);
 
-/* These go by the program headers, and fail outside them. */
+/* These go by the program headers. The first also works for a debug file that stands alone. */
 bool image_address_of(const struct image *image, uint64_t file_offset, uint64_t *address);
 bool image_offset_of(const struct image *image, uint64_t address, uint64_t *file_offset);
 

@@ -69,15 +69,6 @@ static const char *mapping_link(const struct event *event, char link[static MAPP
 	return link;
 }
 
-/* By now the process may have mapped something else there, or be another process. */
-static int through_mapping(const struct event *event, struct stat *status)
-{
-	char link[MAPPING_LINK_SIZE];
-
-	return keep_if_mapped(file_locate(mapping_link(event, link), status), status,
-			      &event->mapping, true);
-}
-
 /*
  * A file without a name has only /proc's links to it. Its mapping may have been trimmed or split
  * since the record, and a user who may not follow those links may follow that of a descriptor.
@@ -107,24 +98,21 @@ static int among_links(const struct event *event, const char *kind, struct stat 
 	return -1;
 }
 
-static int as_program(const struct event *event, struct stat *status)
-{
-	char link[32];
-
-	snprintf(link, sizeof(link), "/proc/%u/exe", event->tid);
-	return keep_if_mapped(file_locate(link, status), status, &event->mapping, false);
-}
-
+/* By now the process may have mapped something else there, or be another process. */
 static int through_thread(const struct event *event, struct stat *status)
 {
 	const struct mapping_event *mapping = &event->mapping;
-	int fd = through_mapping(event, status);
+	char link[MAPPING_LINK_SIZE];
+	int fd = keep_if_mapped(file_locate(mapping_link(event, link), status), status, mapping,
+				true);
 
 	if (fd < 0)
 		fd = keep_if_mapped(file_locate_in_root(event->tid, mapping->path, status), status,
 				    mapping, false);
-	if (fd < 0)
-		fd = as_program(event, status);
+	if (fd < 0) {
+		snprintf(link, sizeof(link), "/proc/%u/exe", event->tid);
+		fd = keep_if_mapped(file_locate(link, status), status, mapping, false);
+	}
 	if (fd < 0)
 		fd = among_links(event, "map_files", status);
 	if (fd < 0)

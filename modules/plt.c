@@ -167,8 +167,3 @@ struct error *plt_find(struct plt *plt, const struct image *image, uint64_t addr
 		};
 	return NULL;
 }
-
-void plt_deinit(struct plt *plt)
-{
-	vector_deinit(&plt->relocations);
-}

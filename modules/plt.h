@@ -12,7 +12,7 @@
 struct plt {
 	bool is_read;
 	Elf_Data *lazy_relocations;
-	VECTOR(GElf_Rela) relocations; /* sorted by their slots */
+	VECTOR(GElf_Rela) relocations; /* sorted by their slots; the owner frees them */
 };
 
 struct plt_stub {
@@ -24,4 +24,3 @@ struct plt_stub {
 
 MUST_CHECK struct error *plt_find(struct plt *plt, const struct image *image, uint64_t address,
 				  struct plt_stub *stub);
-void plt_deinit(struct plt *plt);

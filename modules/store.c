@@ -31,7 +31,7 @@ struct file_version {
 
 struct entry {
 	struct image *image;
-	struct file_version stamp; /* of the file that it was last seen as */
+	struct file_version version; /* of the file that it was last seen as */
 	uint64_t last_use;
 	struct file_identity mapped; /* what the kernel's record said of the image's own file */
 };
@@ -135,18 +135,18 @@ static struct image *find_mapped(struct store *unlocked, const struct mapping_ev
 	return NULL;
 }
 
-static struct file_version stamp_of(const struct stat *status, uint64_t member_offset)
+static struct file_version version_of(const struct stat *status, uint64_t member_offset)
 {
 	return (struct file_version){ status->st_dev, status->st_ino, status->st_size,
 				      status->st_ctim, member_offset };
 }
 
-static struct image *find_stamp(struct store *unlocked, const struct file_version *stamp)
+static struct image *find_version(struct store *unlocked, const struct file_version *version)
 {
 	OWNED(unlock) struct store *store = lock(unlocked);
 
 	vector_for_each(entry, &store->entries) {
-		if (memcmp(&entry->stamp, stamp, sizeof(*stamp)) == 0 && is_intact(entry))
+		if (memcmp(&entry->version, version, sizeof(*version)) == 0 && is_intact(entry))
 			return use(store, entry);
 	}
 	return NULL;
@@ -205,7 +205,7 @@ static struct error *add(struct store *unlocked, struct image *fresh, struct ent
 	vector_for_each(entry, &store->entries) {
 		if (build_id_equal(&entry->image->build_id, &fresh->build_id) &&
 		    entry->image->file_size == fresh->file_size && is_intact(entry)) {
-			entry->stamp = added.stamp;
+			entry->version = added.version;
 			*image = use(store, entry);
 			return NULL;
 		}
@@ -223,16 +223,16 @@ static struct error *add(struct store *unlocked, struct image *fresh, struct ent
 static struct error *open_vdso(struct store *store, const struct event *event, struct image **image)
 {
 	/* No file has inode 0, and no other entry has this size with it. */
-	const struct file_version stamp = { .size = UINT64_MAX };
+	const struct file_version version = { .size = UINT64_MAX };
 	OWNED(image_release) struct image *fresh = NULL;
 
 	if (!vdso_is_ours(&event->mapping))
 		return error_new(ENOTSUP, "the vdso of a 32-bit process is not read");
-	*image = find_stamp(store, &stamp);
+	*image = find_version(store, &version);
 	if (*image)
 		return NULL;
 	TRY(vdso_open(&fresh));
-	return add(store, fresh, (struct entry){ .stamp = stamp }, image);
+	return add(store, fresh, (struct entry){ .version = version }, image);
 }
 
 static size_t copied_bytes(struct store *unlocked)
@@ -273,11 +273,11 @@ static struct error *open_located(struct store *store, const struct event *event
 				  const struct stat *status, struct image **image)
 {
 	OWNED(image_release) struct image *fresh = NULL;
-	const struct file_version stamp = stamp_of(status, 0);
+	const struct file_version version = version_of(status, 0);
 	const char *path = event->mapping.path;
 	int fd;
 
-	*image = find_stamp(store, &stamp);
+	*image = find_version(store, &version);
 	if (*image)
 		return NULL;
 	fd = file_reopen(located);
@@ -288,7 +288,7 @@ static struct error *open_located(struct store *store, const struct event *event
 	if ((size_t)fd < descriptor_limit() / 2)
 		fresh->root = file_locate_other_root(event->tid);
 	return add(store, fresh,
-		   (struct entry){ .stamp = stamp, .mapped = event->mapping.identity }, image);
+		   (struct entry){ .version = version, .mapped = event->mapping.identity }, image);
 }
 
 struct error *store_open_mapped(struct store *store, const struct event *event,
@@ -333,7 +333,7 @@ static struct error *open_member(struct store *store, const struct zip *zip,
 	OWNED(image_release) struct image *fresh = NULL;
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
 	struct zip_member member;
-	struct file_version stamp;
+	struct file_version version;
 	const char *path;
 
 	if (!zip_find_offset(zip, mapping->file_offset, &member))
@@ -341,11 +341,11 @@ static struct error *open_member(struct store *store, const struct zip *zip,
 	apk_member_path(&text, mapping->path, &member);
 	path = keep_member_path(store, &text);
 	TRY_ALLOC(path);
-	stamp = stamp_of(status, member.offset);
-	mapping->image = find_stamp(store, &stamp);
+	version = version_of(status, member.offset);
+	mapping->image = find_version(store, &version);
 	if (!mapping->image) {
 		TRY(apk_open_member(zip, &member, path, &fresh));
-		TRY(add(store, fresh, (struct entry){ .stamp = stamp }, &mapping->image));
+		TRY(add(store, fresh, (struct entry){ .version = version }, &mapping->image));
 	}
 	mapping->path = path;
 	mapping->member_offset = member.offset;

@@ -15,16 +15,9 @@
 #define MAX_START_SIZE 128
 #define VERSION_HIDDEN 0x8000
 
-/* No name is read while the tables are: most are never asked for. */
-struct entry {
-	const char *name;
-	uint8_t binding;
-	bool is_old_version;
-};
-
 struct symtab {
 	struct elf_symbols dynsym;
-	VECTOR(struct entry) entries;
+	symtab_names entries; /* whose text is not read with the tables: most is never asked for */
 	struct intervals sized;	  /* their values are indexes of entries */
 	struct intervals unsized; /* these reach to the end of their section */
 	struct plt plt;
@@ -56,7 +49,7 @@ static bool is_marker(const char *name)
 }
 
 static struct error *add_symbol(struct symtab *symtab, const struct image *image,
-				const GElf_Sym *symbol, struct entry entry)
+				const GElf_Sym *symbol, struct symtab_name entry)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
 	uint64_t start = symbol->st_value, end;
@@ -86,7 +79,7 @@ static struct error *add_table(struct symtab *symtab, const struct image *image,
 	if (image_has_changed(image))
 		return NULL;
 	for (int i = 0; gelf_getsym(table.symbols, i, &symbol); i++) {
-		struct entry entry = {
+		struct symtab_name entry = {
 			.name = elf_tables_name(&table, &symbol),
 			.binding = GELF_ST_BIND(symbol.st_info),
 			.is_old_version = gelf_getversym(table.versions, i, &version) &&
@@ -121,7 +114,7 @@ static struct error *load(void *part, struct image *image)
 }
 
 /* In .symtab, "name@@V" is the current version and "name@V" an old one. */
-static bool is_old_version(const struct entry *entry)
+static bool is_old_version(const struct symtab_name *entry)
 {
 	const char *version = strchr(entry->name, '@');
 
@@ -129,8 +122,10 @@ static bool is_old_version(const struct entry *entry)
 }
 
 /* Of the names of one function, the one that its callers know comes first. */
-static int compare_aliases(const struct entry *a, const struct entry *b)
+static int compare_aliases(const void *left, const void *right)
 {
+	const struct symtab_name *a = left, *b = right;
+
 	if ((a->binding == STB_LOCAL) != (b->binding == STB_LOCAL))
 		return a->binding == STB_LOCAL ? 1 : -1;
 	if (is_old_version(a) != is_old_version(b))
@@ -144,10 +139,11 @@ static int compare_aliases(const struct entry *a, const struct entry *b)
 	return strcmp(a->name, b->name);
 }
 
-/* The order of choose_best_symbol() in perf, which prefers an internal name to a weak public one.
- */
-static int compare_as_perf(const struct entry *a, const struct entry *b)
+/* As perf's choose_best_symbol(), which prefers an internal name to a weak public one. */
+static int compare_as_perf(const void *left, const void *right)
 {
+	const struct symtab_name *a = left, *b = right;
+
 	if ((a->binding == STB_WEAK) != (b->binding == STB_WEAK))
 		return a->binding == STB_WEAK ? 1 : -1;
 	if ((a->binding == STB_GLOBAL) != (b->binding == STB_GLOBAL))
@@ -163,10 +159,9 @@ static int compare_as_perf(const struct entry *a, const struct entry *b)
 static struct symtab_function choose_alias(const struct symtab *symtab, const struct intervals *all,
 					   const struct interval *last, uint64_t address)
 {
-	const struct entry *entries = symtab->entries.items;
+	const struct symtab_name *entries = symtab->entries.items;
 	size_t count = MIN((size_t)(last - all->items) + 1, MAX_ALIASES);
-	int (*compare)(const struct entry *, const struct entry *) =
-		symtab->names_as_perf ? compare_as_perf : compare_aliases;
+	comparison_fn_t compare = symtab->names_as_perf ? compare_as_perf : compare_aliases;
 	const struct interval *best = last;
 
 	for (size_t back = 1; back < count && (last - back)->start == last->start; back++) {
@@ -267,7 +262,7 @@ static void symtab_deinit(void *part)
 	vector_deinit(&symtab->entries);
 	vector_deinit(&symtab->sized);
 	vector_deinit(&symtab->unsized);
-	plt_deinit(&symtab->plt);
+	vector_deinit(&symtab->plt.relocations);
 	map_deinit(&symtab->functions);
 	arena_deinit(&symtab->arena);
 }
@@ -311,30 +306,22 @@ struct error *symtab_find(struct image *image, uint64_t address,
 	return found.name ? keep(symtab, found, "", function) : NULL;
 }
 
-static int compare_entries(const void *a, const void *b)
-{
-	return compare_aliases(a, b);
-}
-
 struct error *symtab_list_names(struct image *image, uint64_t start, symtab_names *names)
 {
-	CLEANUP(vector_deinit) VECTOR(struct entry) entries = { 0 };
 	struct symtab *symtab;
 
 	TRY(image_load_part(image, &part_type, &symtab));
 	for (size_t rank = vector_rank(&symtab->sized, start);
 	     rank && symtab->sized.items[rank - 1].start == start; rank--)
-		TRY_ALLOC(vector_push(&entries,
+		TRY_ALLOC(vector_push(names,
 				      symtab->entries.items[symtab->sized.items[rank - 1].value]));
-	vector_sort(&entries, compare_entries);
-	vector_for_each(entry, &entries) {
-		struct symtab_name name = { entry->name, entry->binding == STB_WEAK,
-					    is_old_version(entry) };
-
-		if (strchr(name.name, '@'))
-			name.name =
-				arena_string(&symtab->arena, name.name, strcspn(name.name, "@"));
-		TRY_ALLOC(name.name && vector_push(names, name));
+	vector_sort(names, compare_aliases);
+	vector_for_each(entry, names) {
+		entry->is_old_version = is_old_version(entry);
+		if (strchr(entry->name, '@'))
+			entry->name = arena_string(&symtab->arena, entry->name,
+						   strcspn(entry->name, "@"));
+		TRY_ALLOC(entry->name);
 	}
 	return NULL;
 }

@@ -21,14 +21,14 @@ MUST_CHECK struct error *symtab_find(struct image *image, uint64_t address,
 				     const struct symtab_function **function);
 
 struct symtab_name {
-	const char *name; /* without a version; it lives as long as the image */
-	bool is_weak;
+	const char *name; /* it lives as long as the image */
+	uint8_t binding;  /* such as STB_WEAK */
 	bool is_old_version;
 };
 
 typedef VECTOR(struct symtab_name) symtab_names;
 
-/* Adds the names of the function that starts at @start, the public one first. Some come twice. */
+/* Fills @names with those at @start, without versions, the public one first. Some come twice. */
 MUST_CHECK struct error *symtab_list_names(struct image *image, uint64_t start,
 					   symtab_names *names);
 

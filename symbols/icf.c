@@ -38,8 +38,7 @@ static struct error *note_linker(struct icf *icf, const struct image *image)
 	if (section_find(image, ".note.gnu.gold-version"))
 		icf->may_have_any = icf->may_lack_symbols = true;
 	TRY(section_read(image, ".comment", &comment));
-	for (struct cursor lines = section_cursor(&comment);
-	     cursor_left(&lines) && !lines.failed;) {
+	for (struct cursor lines = section_cursor(&comment); cursor_left(&lines);) {
 		const char *line = cursor_string(&lines);
 
 		/* Newer mold, such as 2.37, keeps only one symbol for folded code. */
@@ -93,7 +92,8 @@ static bool looks_like_alias(const struct symtab_name *other, const struct symta
 {
 	if (text_starts_with(other->name, "_Z") || text_starts_with(other->name, "_R"))
 		return false;
-	return other->is_weak || best->is_weak || other->is_old_version || other->name[0] == '_' ||
+	return other->binding == STB_WEAK || best->binding == STB_WEAK || other->is_old_version ||
+	       other->name[0] == '_' ||
 	       (text_starts_with(other->name, best->name) &&
 		strcmp(other->name + strlen(best->name), "64") == 0);
 }
@@ -169,7 +169,7 @@ static struct error *add_described(struct candidates *candidates, struct image *
 /* Compilers make an inline function weak, so that the linker keeps one of its duplicates. */
 static bool is_inline(const symtab_names *symbols)
 {
-	return symbols->count && symbols->items[0].is_weak;
+	return symbols->count && symbols->items[0].binding == STB_WEAK;
 }
 
 /* Gives in @count how many functions there are, which can be more than have names. */

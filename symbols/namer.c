@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "core/text.h"
-#include "modules/lost_module.h"
 #include "modules/pclntab.h"
 #include "modules/ranges.h"
 #include "modules/symtab.h"
@@ -73,11 +72,9 @@ static struct error *locate(struct namer *namer, const struct frame *frame, stru
 			    uint64_t *address)
 {
 	OWNED(image_release) struct image *image = NULL;
-	uint64_t offset = frame_code_offset(frame);
 
 	TRY(store_find_for_names(namer->store, frame->module, &image));
-	if (image && (image->is_debug_file_alone ? lost_module_address_of(image, offset, address)
-						 : image_address_of(image, offset, address)))
+	if (image && image_address_of(image, frame_code_offset(frame), address))
 		*result = TAKE(image);
 	return NULL;
 }

@@ -24,7 +24,7 @@ struct jit {
 	struct log_file dump_file;
 	char *dump_path;
 	size_t pieces_passed;
-	uint64_t epoch;
+	uint64_t epoch; /* rises when jit_pass_time() passes a load of code, in either file */
 	bool has_been_late;
 	unsigned notes_given;
 
@@ -58,12 +58,6 @@ uint64_t jit_revision(const struct jit *jit);
 
 /* Moves on to the time of a sample. Returns whether jitdump has code that was loaded meanwhile. */
 bool jit_pass_time(struct jit *jit, uint64_t time_ns);
-
-/* Changes whenever jit_pass_time() passes the loading of code, in either file. */
-static inline uint64_t jit_epoch(const struct jit *jit)
-{
-	return jit->epoch;
-}
 
 /* Whether the process buffers its jitdump records, so that the file may be far behind the code. */
 bool jit_lags(const struct jit *jit);

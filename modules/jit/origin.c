@@ -4,6 +4,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "core/text_file.h"
 #include "modules/file.h"
 #include "modules/mapped_file.h"
 
@@ -16,40 +17,26 @@ enum {
 
 #define PF_FORKNOEXEC 0x40 /* from the kernel's sched.h */
 
-static FILE *open_proc(uint32_t pid, const char *name)
-{
-	char path[48];
-
-	snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
-	return fopen(path, "re");
-}
-
 static void read_status(struct jit_origin *origin)
 {
-	OWNED(fclose) FILE *file = open_proc(origin->pid, "status");
-	OWNED(free) char *line = NULL;
-	size_t capacity = 0;
+	OWNED(free) char *text = text_file_read("/proc/%u/status", origin->pid);
+	char *users = text ? strstr(text, "\nUid:\t") : NULL;
+	char *pids = text ? strstr(text, "\nNSpid:\t") : NULL;
 
-	while (file && getline(&line, &capacity, file) > 0) {
-		char *field = strchr(line, '\t');
-
-		if (field && text_starts_with(line, "Uid:")) {
-			for (size_t i = 0; i < ARRAY_SIZE(origin->users); i++)
-				origin->users[i] = strtoul(field, &field, 10);
-		} else if (field && text_starts_with(line, "NSpid:")) {
-			origin->inner_pid = strtoul(strrchr(line, '\t'), NULL, 10) ?: origin->pid;
-		}
+	for (size_t i = 0; users && i < ARRAY_SIZE(origin->users); i++)
+		origin->users[i] = strtoul(strchrnul(users, '\t'), &users, 10);
+	if (pids) {
+		*strchrnul(pids + 1, '\n') = '\0';
+		origin->inner_pid = strtoul(strrchr(pids, '\t'), NULL, 10) ?: origin->pid;
 	}
 }
 
 static void read_stat(struct jit_origin *origin)
 {
-	OWNED(fclose) FILE *file = open_proc(origin->pid, "stat");
+	OWNED(free) char *text = text_file_read("/proc/%u/stat", origin->pid);
+	const char *field = text ? strrchr(text, ')') : NULL;
 	uint64_t fields[STAT_START_TICKS + 1];
-	char text[1024], *field;
 
-	text[file ? fread(text, 1, sizeof(text) - 1, file) : 0] = '\0';
-	field = strrchr(text, ')');
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		field = field ? strchr(field + 1, ' ') : NULL;
 		if (!field)

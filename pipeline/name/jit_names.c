@@ -150,9 +150,9 @@ static bool is_outdated(const struct tracker *tracker, struct variant *variant,
 
 	if (tracker->options->is_live && jit_lags(jit) && has_code_changed(variant, event))
 		return true;
-	if (likely(variant->epoch == jit_epoch(jit)))
+	if (likely(variant->epoch == jit->epoch))
 		return false;
-	variant->epoch = jit_epoch(jit);
+	variant->epoch = jit->epoch;
 	code = jit_find(jit, frame_code_offset(variant->frame), event->time_ns);
 	before = jit_find(jit, frame_code_offset(variant->frame), variant->first_ns);
 	if (!code || !before)
@@ -166,7 +166,7 @@ static struct error *add_variant(struct jit_names *names, struct named_process *
 {
 	struct variant variant = { .first_ns = event->time_ns,
 				   .last_ns = event->time_ns,
-				   .epoch = jit_epoch(process->jit) };
+				   .epoch = process->jit->epoch };
 	struct frame key = *found;
 	bool has_changed;
 
