@@ -7,7 +7,7 @@
 #pragma once
 
 #include "modules/symtab.h"
-#include "symbols/dwarf/call_sites.h"
+#include "symbols/dwarf/unit.h"
 #include "symbols/fold_label.h"
 
 /* The functions that share some code. It lives as long as its image. */

@@ -9,7 +9,6 @@
 #include "symbols/dwarf/copies.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/icf.h"
-#include "symbols/places.h"
 
 /* Leaves the end 0 if nothing says which function holds @address. */
 static struct error *find_function(struct image *image, uint64_t address,
@@ -44,13 +43,16 @@ static struct error *find_function(struct image *image, uint64_t address,
 	return NULL;
 }
 
-static struct error *keep_if_it_has_lines(struct namer *namer, const struct module *module,
-					  struct image *image)
+/* Whether @image has debug information available. This reads none of it. */
+static struct error *places_exist(struct image *image, bool *exist)
 {
-	bool has_lines;
+	const struct pclntab *table;
+	struct image *holder;
 
-	TRY(places_exist(image, &has_lines));
-	return has_lines ? store_find_and_keep(namer->store, module, &image) : NULL;
+	TRY(pclntab_open(image, &table));
+	TRY(debug_info_holder(image, &holder));
+	*exist = table || holder;
+	return NULL;
 }
 
 /* In a chain from the kernel, perf names a call that returns to a label by that label. */
@@ -98,18 +100,20 @@ static struct error *name_user_frame(struct namer *namer, struct frame *frame)
 	OWNED(image_release) struct image *image = NULL;
 	struct symtab_function function;
 	const struct fold *fold;
-	bool is_in_vain = false;
+	bool has_lines = false, is_stripped = false;
 	uint64_t address;
 
 	TRY(locate(namer, frame, &image, &address));
 	if (!image)
 		return NULL;
 	if (namer->keeps_debug_info)
-		TRY(keep_if_it_has_lines(namer, frame->module, image));
+		TRY(places_exist(image, &has_lines));
+	if (has_lines)
+		TRY(store_find_and_keep(namer->store, frame->module, &(struct image *){ NULL }));
 	/* If the function's start is known already, a stripped file has nothing to add. */
 	if (frame->symbol)
-		TRY(symtab_is_stripped(image, &is_in_vain));
-	if (is_in_vain)
+		TRY(symtab_is_stripped(image, &is_stripped));
+	if (is_stripped)
 		return NULL;
 	TRY(find_function(image, address, &function));
 	if (frame->method == FOUND_BY_KERNEL && frame->is_return)
@@ -125,7 +129,6 @@ static struct error *find_copy(struct image *image, const struct frame *frame, u
 			       struct unit_copy *copy)
 {
 	const struct symbol *symbol = frame->symbol;
-	struct unit *unit;
 
 	*copy = (struct unit_copy){ 0 };
 	if (symbol && fold_is_label(symbol->name))
@@ -133,8 +136,7 @@ static struct error *find_copy(struct image *image, const struct frame *frame, u
 	if (frame->variant && symbol && symbol->name)
 		return copies_find(image, address - (frame_code_offset(frame) - symbol->start),
 				   symbol->name, copy);
-	TRY(debug_info_open_unit_at(image, address, &unit));
-	return unit ? unit_find_any_copy(unit, address, copy) : NULL;
+	return debug_info_find_copy(image, address, copy);
 }
 
 /* Gives the name in @fold of the function that @caller has called, or NULL. */
@@ -143,15 +145,15 @@ static struct error *find_called(struct namer *namer, const struct frame *caller
 {
 	CLEANUP(vector_deinit) name_list callees = { 0 };
 	OWNED(image_release) struct image *image = NULL;
-	struct unit_copy copy = { 0 };
+	struct unit_copy copy;
 	uint64_t address;
 
 	if (caller->kind == FRAME_USER && caller->is_return)
 		TRY(locate(namer, caller, &image, &address));
-	if (image)
+	if (image) {
 		TRY(find_copy(image, caller, address, &copy));
-	if (copy.unit)
 		TRY(unit_list_callees(&copy, address + 1, &callees));
+	}
 	*name = fold_choose(fold, &callees);
 	return NULL;
 }
@@ -175,8 +177,7 @@ struct error *namer_choose_folded(struct namer *namer, struct frame *frame,
 		TRY(find_called(namer, caller, fold, &function.name));
 	if (!fold || !function.name)
 		return NULL;
-	/* A reader knows a frame by its variant throughout a file, so that depends on nothing else.
-	 */
+	/* The variant must be the same throughout a recording, so it depends on the name alone. */
 	key.variant = (uint32_t)hash_bytes(function.name, strlen(function.name)) | 1;
 	*chosen = catalog_frame(namer->catalog, &key);
 	TRY_ALLOC(*chosen);
@@ -332,18 +333,43 @@ static bool is_stub(const struct symbol *symbol)
 	return symbol && symbol->name && strstr(symbol->name, "@plt");
 }
 
-static bool is_folded(const struct frame *frame)
+static void find_go_places(const struct pclntab *table, const struct pclntab_function *function,
+			   uint64_t address, struct places *places)
 {
-	return frame->variant || (frame->symbol && fold_is_label(frame->symbol->name));
+	struct pclntab_place place;
+
+	do {
+		place = pclntab_place(table, function, address);
+		address = place.call_address;
+		if (places->count == PLACES_MAX_COUNT - 1)
+			place.inlined = NULL;
+		places->items[places->count++] = (struct place){ .inlined = place.inlined,
+								 .file = place.file,
+								 .line = place.line,
+								 .start_line = place.start_line };
+	} while (place.inlined);
 }
 
-static struct error *find_folded_places(struct image *image, const struct frame *frame,
-					uint64_t address, struct places *places)
+/* Adds none for an address that nothing describes. */
+static struct error *find_places(struct image *image, const struct frame *frame, uint64_t address,
+				 struct places *places)
 {
+	struct pclntab_function function;
+	const struct pclntab *table;
 	struct unit_copy copy;
 
-	TRY(find_copy(image, frame, address, &copy));
-	return copy.unit ? unit_find_places(&copy, address, places) : NULL;
+	if (frame->variant || (frame->symbol && fold_is_label(frame->symbol->name))) {
+		TRY(find_copy(image, frame, address, &copy));
+		return unit_find_places(&copy, address, places);
+	}
+	if (is_stub(frame->symbol))
+		return NULL;
+	/* Go's own table says what its DWARF does, for less work. */
+	TRY(pclntab_open(image, &table));
+	if (!table || !pclntab_find(table, address, &function))
+		return debug_info_find(image, address, places);
+	find_go_places(table, &function, address, places);
+	return NULL;
 }
 
 /* ld -x leaves a .symtab without the static functions. */
@@ -376,10 +402,7 @@ struct error *namer_add_lines(struct namer *namer, struct frame *frame)
 	if (image->is_debug_file_alone && !symbol_label(frame->symbol))
 		return NULL;
 	places.count = 0;
-	if (is_folded(frame))
-		TRY(find_folded_places(image, frame, address, &places));
-	else if (!is_stub(frame->symbol))
-		TRY(places_find(image, address, &places));
+	TRY(find_places(image, frame, address, &places));
 	return set_lines(namer, frame, &places);
 }
 

@@ -5,9 +5,8 @@
  *  - namer_name() finds the function. For user code it asks the module's symbol tables
  *    (modules/symtab.h), and for a stripped file also Go's table, the DWARF and the CFI. For the
  *    kernel it asks the running kernel (kernel_query.h), or reads a list (kallsyms.h).
- *  - namer_add_lines() finds the file, the line and the inlined calls. places.h takes them from
- *    Go's table or from DWARF, of which dwarf/debug_info.h reads only the unit that has the
- *    address.
+ *  - namer_add_lines() finds the file, the line and the inlined calls. They come from Go's table
+ *    or from DWARF, of which dwarf/debug_info.h reads only the unit that has the address.
  *
  * The results are interned in the catalog, with names as the binary spells them; demangle.h makes
  * them readable. Where a linker has folded identical functions into one, icf.h lists them, and

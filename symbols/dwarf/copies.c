@@ -53,13 +53,11 @@ static struct error *open_next(struct image *image, const sequence_list *sequenc
 struct error *copies_list_names(struct image *image, uint64_t address, name_list *names)
 {
 	CLEANUP(vector_deinit) sequence_list sequences = { 0 };
-	struct unit_copy kept = { .function = UNIT_NO_FUNCTION };
+	struct unit_copy kept;
 	struct unit *unit;
 	size_t all;
 
-	TRY(debug_info_open_unit_at(image, address, &unit));
-	if (unit)
-		TRY(unit_find_any_copy(unit, address, &kept));
+	TRY(debug_info_find_copy(image, address, &kept));
 	/* A static function has no duplicates: in another unit its line is another instance's. */
 	TRY(unit_is_static(&kept) ? debug_info_list_sequences(image, address, &sequences)
 				  : list_distinct(image, address, &sequences, &all));

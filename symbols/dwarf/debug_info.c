@@ -269,22 +269,19 @@ struct error *debug_info_open_unit_at(struct image *image, uint64_t address, str
 	return NULL;
 }
 
-static struct error *find_places(struct image *image, uint64_t address, struct places *places)
+struct error *debug_info_find_copy(struct image *image, uint64_t address, struct unit_copy *copy)
 {
-	struct unit_copy copy;
-	struct unit *unit;
-
-	TRY(debug_info_open_unit_at(image, address, &unit));
-	if (!unit)
-		return NULL;
-	TRY(unit_find_any_copy(unit, address, &copy));
-	return unit_find_places(&copy, address, places);
+	*copy = (struct unit_copy){ 0 };
+	TRY(debug_info_open_unit_at(image, address, &copy->unit));
+	return copy->unit ? unit_find_any_copy(copy->unit, address, copy) : NULL;
 }
 
 /* What was read while memory was short may have holes, so the next call starts afresh. */
 struct error *debug_info_find(struct image *image, uint64_t address, struct places *places)
 {
-	struct error *error = find_places(image, address, places);
+	struct unit_copy copy;
+	struct error *error = debug_info_find_copy(image, address, &copy)
+				      ?: unit_find_places(&copy, address, places);
 
 	if (error && error->code == ENOMEM)
 		image_free_part(image, IMAGE_DEBUG_INFO);
@@ -307,7 +304,7 @@ static struct error *add_sequences(struct debug_info *info, uint64_t unit_offset
 	uint32_t unit;
 
 	TRY_ALLOC(list_unit(info, unit_offset, &unit));
-	TRY(lines_read_rows(&lines, &info->reader, root));
+	TRY(lines_read(&lines, &info->reader, root, false));
 	vector_for_each(sequence, &lines.sequences) {
 		struct line_sequence found = { unit, lines_first_row(&lines, sequence)->line };
 

@@ -14,6 +14,10 @@ MUST_CHECK struct error *debug_info_find(struct image *image, uint64_t address,
 MUST_CHECK struct error *debug_info_find_function(struct image *image, uint64_t address,
 						  struct symtab_function *function);
 
+/* Gives any description of the code at @address. */
+MUST_CHECK struct error *debug_info_find_copy(struct image *image, uint64_t address,
+					      struct unit_copy *copy);
+
 /* Gives NULL if no unit has @address. */
 MUST_CHECK struct error *debug_info_open_unit_at(struct image *image, uint64_t address,
 						 struct unit **unit);

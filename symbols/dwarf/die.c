@@ -13,11 +13,19 @@ bool die_is_block(int tag)
 	return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
 
-static const char *string_of(Dwarf_Die *die, unsigned name)
+const char *die_string(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
 
 	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherwise)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? otherwise : number;
 }
 
 /* Moves to the DIE that holds what @die leaves out. */
@@ -43,14 +51,13 @@ const char *die_name(struct dwarf_file *reader, Dwarf_Die die)
 	const char *name = NULL;
 
 	for (int i = 0; i < MAX_REFERENCES; i++) {
-		const char *linkage = string_of(&die, DW_AT_linkage_name);
+		const char *linkage = die_string(&die, DW_AT_linkage_name)
+					      ?: die_string(&die, DW_AT_MIPS_linkage_name);
 
-		if (!linkage)
-			linkage = string_of(&die, DW_AT_MIPS_linkage_name);
 		if (linkage && is_mangled(linkage))
 			return linkage;
 		if (!name)
-			name = string_of(&die, DW_AT_name);
+			name = die_string(&die, DW_AT_name);
 		if (!follow(&reader, &die))
 			break;
 	}
@@ -99,13 +106,10 @@ enum name_fit die_name_fit(const char *name, const char *symbol)
 }
 
 /* Moves @die to the first that has the attribute @name: a definition before its declaration. */
-static bool find_number(struct dwarf_file *reader, Dwarf_Die *die, unsigned name,
-			Dwarf_Word *number)
+static bool find_attribute(struct dwarf_file *reader, Dwarf_Die *die, unsigned name)
 {
-	Dwarf_Attribute attribute;
-
 	for (int i = 0; i < MAX_REFERENCES; i++) {
-		if (dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0)
+		if (dwarf_hasattr(die, name))
 			return true;
 		if (!follow(&reader, die))
 			break;
@@ -115,27 +119,20 @@ static bool find_number(struct dwarf_file *reader, Dwarf_Die *die, unsigned name
 
 bool die_is_external(struct dwarf_file *reader, Dwarf_Die die)
 {
-	for (int i = 0; i < MAX_REFERENCES; i++) {
-		if (dwarf_hasattr(&die, DW_AT_external))
-			return true;
-		if (!follow(&reader, &die))
-			break;
-	}
-	return false;
+	return find_attribute(reader, &die, DW_AT_external);
 }
 
 uint32_t die_start_line(struct dwarf_file *reader, Dwarf_Die die)
 {
-	Dwarf_Word line;
-
-	return find_number(reader, &die, DW_AT_decl_line, &line) ? line : 0;
+	return find_attribute(reader, &die, DW_AT_decl_line) ? die_number(&die, DW_AT_decl_line, 0)
+							     : 0;
 }
 
 uint64_t die_file(struct dwarf_file *reader, Dwarf_Die die)
 {
 	const Dwarf_CU *unit = die.cu;
-	Dwarf_Word file;
 
-	return find_number(reader, &die, DW_AT_decl_file, &file) && die.cu == unit ? file
-										   : UINT64_MAX;
+	if (!find_attribute(reader, &die, DW_AT_decl_file) || die.cu != unit)
+		return UINT64_MAX;
+	return die_number(&die, DW_AT_decl_file, UINT64_MAX);
 }

@@ -13,6 +13,10 @@
 /* Whether a function's DIE of this tag is a part of its body, other than an inlined call. */
 bool die_is_block(int tag);
 
+/* The value of the DIE's own attribute @name. A string that is not there is NULL. */
+const char *die_string(Dwarf_Die *die, unsigned name);
+uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherwise);
+
 /* The mangled name if there is one; or NULL. */
 const char *die_name(struct dwarf_file *reader, Dwarf_Die die);
 

@@ -129,18 +129,18 @@ static Dwarf_Files *read_files(Dwarf_Die *root, uint8_t *length, size_t offset_s
 	return files;
 }
 
-static struct error *read_table(struct lines *lines, struct dwarf_file *reader, Dwarf_Die *root,
-				bool with_files)
+struct error *lines_read(struct lines *lines, struct dwarf_file *reader, Dwarf_Die *root,
+			 bool with_files)
 {
 	struct line_program state = { .row = first_row, .lines = lines };
-	struct cursor cursor = section_cursor(reader->line);
 	Dwarf_Attribute attribute;
+	struct cursor cursor;
 	size_t offset_size, start;
 	uint64_t length;
 
 	if (!dwarf_attr(root, DW_AT_stmt_list, &attribute))
 		return NULL;
-	cursor_seek(&cursor, dwarf_file_offset(&attribute));
+	cursor = section_cursor_at(reader->line, dwarf_file_offset(&attribute));
 	if (!section_need(reader->line, cursor.position, MAX_LENGTH_SIZE))
 		return NULL;
 	length = dwarf_file_length(&cursor, &offset_size);
@@ -158,16 +158,6 @@ static struct error *read_table(struct lines *lines, struct dwarf_file *reader, 
 		TRY_ALLOC(step(&state));
 	TRY_ALLOC(intervals_sort(&lines->sequences));
 	return NULL;
-}
-
-struct error *lines_read(struct lines *lines, struct dwarf_file *reader, Dwarf_Die *root)
-{
-	return read_table(lines, reader, root, true);
-}
-
-struct error *lines_read_rows(struct lines *lines, struct dwarf_file *reader, Dwarf_Die *root)
-{
-	return read_table(lines, reader, root, false);
 }
 
 void lines_deinit(struct lines *lines)

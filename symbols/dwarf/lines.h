@@ -23,14 +23,9 @@ struct lines {
 	struct intervals sequences;
 };
 
-/* Reads as much of the table of the unit @root as is sound. */
-MUST_CHECK struct error *lines_read(struct lines *lines, struct dwarf_file *reader,
-				    Dwarf_Die *root);
-
-/* The same without its files, which libdw would keep for good. */
-MUST_CHECK struct error *lines_read_rows(struct lines *lines, struct dwarf_file *reader,
-					 Dwarf_Die *root);
-
+/* Reads as much of the unit's table as is sound. Files are optional: libdw would keep them. */
+MUST_CHECK struct error *lines_read(struct lines *lines, struct dwarf_file *reader, Dwarf_Die *root,
+				    bool with_files);
 void lines_deinit(struct lines *lines);
 
 const struct line_row *lines_first_row(const struct lines *lines, const struct interval *sequence);

@@ -4,6 +4,7 @@
 
 #include "core/buffer.h"
 #include "modules/search.h"
+#include "symbols/dwarf/die.h"
 
 /* In DWARF 5, section 7.3.5.3. GNU's version 2 has the same numbers, but no range lists. */
 #define INDEX_HEADER_SIZE 16
@@ -17,12 +18,6 @@ static struct section slice(const struct section *section, uint64_t offset, uint
 }
 
 /* The GNU extension to DWARF 4 has attributes of its own. */
-static Dwarf_Attribute *either(Dwarf_Die *die, unsigned name, unsigned gnu_name,
-			       Dwarf_Attribute *attribute)
-{
-	return dwarf_attr(die, name, attribute) ? attribute : dwarf_attr(die, gnu_name, attribute);
-}
-
 bool split_is_skeleton(Dwarf_Die *root)
 {
 	return dwarf_hasattr(root, DW_AT_dwo_name) || dwarf_hasattr(root, DW_AT_GNU_dwo_name);
@@ -77,9 +72,8 @@ static struct error *try_dwo(struct split_unit *unit, Dwarf_Die *skeleton, const
 			     bool *is_found)
 {
 	OWNED(image_release) struct image *file = NULL;
-	Dwarf_Attribute attribute;
 	const struct linked_file link = {
-		.folder = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute)),
+		.folder = die_string(skeleton, DW_AT_comp_dir),
 		.path = path,
 		.check = check_dwo,
 		.context = unit,
@@ -170,7 +164,8 @@ static void inherit(struct split_unit *unit, Dwarf_Die *skeleton)
 	dwarf_lowpc(skeleton, &unit->base_address);
 	if (dwarf_attr(skeleton, DW_AT_GNU_ranges_base, &attribute))
 		unit->ranges_base = dwarf_file_offset(&attribute);
-	if (either(skeleton, DW_AT_addr_base, DW_AT_GNU_addr_base, &attribute))
+	if (dwarf_attr(skeleton, DW_AT_addr_base, &attribute) ||
+	    dwarf_attr(skeleton, DW_AT_GNU_addr_base, &attribute))
 		unit->addresses = slice(&unit->files->skeletons->all[DEBUG_ADDR],
 					dwarf_file_offset(&attribute), UINT64_MAX);
 }
@@ -178,9 +173,8 @@ static void inherit(struct split_unit *unit, Dwarf_Die *skeleton)
 struct error *split_open(struct split_files *files, Dwarf_Die *skeleton, struct split_unit **result)
 {
 	OWNED(split_free) struct split_unit *unit = calloc(1, sizeof(*unit));
-	Dwarf_Attribute attribute;
 	const char *path =
-		dwarf_formstring(either(skeleton, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &attribute));
+		die_string(skeleton, DW_AT_dwo_name) ?: die_string(skeleton, DW_AT_GNU_dwo_name);
 	bool is_found = false;
 
 	TRY_ALLOC(unit);
@@ -259,7 +253,7 @@ bool split_address(const struct split_unit *unit, Dwarf_Attribute *attribute, ui
 {
 	Dwarf_Word index;
 
-	if (!attribute || !read_address_index(attribute, &index))
+	if (!unit || !attribute || !read_address_index(attribute, &index))
 		return dwarf_formaddr(attribute, address) == 0;
 	*address = address_at(unit, index);
 	return true;

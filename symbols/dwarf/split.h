@@ -47,7 +47,7 @@ MUST_CHECK struct error *split_open(struct split_files *files, Dwarf_Die *skelet
 void split_free(struct split_unit *unit);
 DEFINE_OWNED(struct split_unit, split_free)
 
-/* As dwarf_formaddr(), for an attribute of any DIE in @unit. Returns whether it is an address. */
+/* As dwarf_formaddr(), for a DIE in @unit, which may be NULL. Returns whether it is an address. */
 bool split_address(const struct split_unit *unit, Dwarf_Attribute *attribute, uint64_t *address);
 
 /* The range of a DIE that has DW_AT_low_pc and DW_AT_high_pc. */

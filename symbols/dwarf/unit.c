@@ -5,6 +5,11 @@
 #include "symbols/dwarf/die.h"
 #include "symbols/dwarf/lines.h"
 
+#define NO_FUNCTION UINT32_MAX
+
+/* In place of a return address, for a function whose addresses the linker has erased. */
+#define ALL_CALLS 0
+
 /* One inlined call. */
 struct call {
 	Dwarf_Die die;
@@ -110,7 +115,6 @@ struct error *unit_open(struct dwarf_file *reader, struct split_files *files, ui
 			struct unit **result)
 {
 	OWNED(unit_free) struct unit *unit = calloc(1, sizeof(*unit));
-	Dwarf_Attribute attribute;
 
 	*result = NULL;
 	TRY_ALLOC(unit);
@@ -119,8 +123,8 @@ struct error *unit_open(struct dwarf_file *reader, struct split_files *files, ui
 	if (split_is_skeleton(&unit->root))
 		TRY(split_open(files, &unit->root, &unit->split));
 	unit->reader = unit->split ? &unit->split->reader : reader;
-	unit->folder = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &attribute));
-	TRY(lines_read(&unit->lines, reader, &unit->root));
+	unit->folder = die_string(&unit->root, DW_AT_comp_dir);
+	TRY(lines_read(&unit->lines, reader, &unit->root, true));
 	TRY_ALLOC(list_functions(unit));
 	*result = TAKE(unit);
 	return NULL;
@@ -167,16 +171,11 @@ static bool add_calls(const struct unit *unit, struct function *function, Dwarf_
 
 static void describe(const struct unit *unit, struct call *call)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Word number;
-
 	call->is_described = true;
 	call->start_line = die_start_line(unit->reader, call->die);
 	call->name = die_name(unit->reader, call->die);
-	if (dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_file, &attribute), &number) == 0)
-		call->file = lines_file(&unit->lines, number);
-	if (dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_line, &attribute), &number) == 0)
-		call->line = number;
+	call->file = lines_file(&unit->lines, die_number(&call->die, DW_AT_call_file, UINT64_MAX));
+	call->line = die_number(&call->die, DW_AT_call_line, 0);
 }
 
 static struct error *look_deep(struct unit *unit)
@@ -232,7 +231,7 @@ struct error *unit_find_any_copy(struct unit *unit, uint64_t address, struct uni
 	const struct interval *range;
 
 	TRY(find_range(unit, address, &range));
-	*copy = (struct unit_copy){ unit, range ? range->value : UNIT_NO_FUNCTION,
+	*copy = (struct unit_copy){ unit, range ? range->value : NO_FUNCTION,
 				    intervals_find(&unit->lines.sequences, address) };
 	return NULL;
 }
@@ -240,7 +239,7 @@ struct error *unit_find_any_copy(struct unit *unit, uint64_t address, struct uni
 /* The function that fits a symbol best. */
 struct best_fit {
 	enum name_fit fit;
-	uint32_t function; /* UNIT_NO_FUNCTION if several fit equally well */
+	uint32_t function; /* NO_FUNCTION if several fit equally well */
 };
 
 static void offer(struct best_fit *best, struct unit *unit, uint32_t function, const char *symbol)
@@ -250,7 +249,7 @@ static void offer(struct best_fit *best, struct unit *unit, uint32_t function, c
 	if (fit > best->fit)
 		*best = (struct best_fit){ fit, function };
 	else if (fit == best->fit)
-		best->function = UNIT_NO_FUNCTION;
+		best->function = NO_FUNCTION;
 }
 
 static const struct interval *find_sequence(const struct unit *unit, uint32_t function,
@@ -269,7 +268,7 @@ static const struct interval *find_sequence(const struct unit *unit, uint32_t fu
 struct error *unit_find_copy(struct unit *unit, uint64_t start, const char *symbol,
 			     struct unit_copy *copy)
 {
-	struct best_fit best = { FIT_NONE, UNIT_NO_FUNCTION };
+	struct best_fit best = { FIT_NONE, NO_FUNCTION };
 	bool looks_at_erased;
 
 	TRY(look_deep(unit));
@@ -280,7 +279,7 @@ struct error *unit_find_copy(struct unit *unit, uint64_t start, const char *symb
 		if (unit->functions.items[i].is_erased)
 			offer(&best, unit, i, symbol);
 	}
-	if (best.function != UNIT_NO_FUNCTION)
+	if (best.function != NO_FUNCTION)
 		*copy = (struct unit_copy){ unit, best.function,
 					    find_sequence(unit, best.function, start) };
 	return NULL;
@@ -288,8 +287,9 @@ struct error *unit_find_copy(struct unit *unit, uint64_t start, const char *symb
 
 static struct function *function_of(const struct unit_copy *copy)
 {
-	return copy->function == UNIT_NO_FUNCTION ? NULL
-						  : &copy->unit->functions.items[copy->function];
+	if (!copy->unit || copy->function == NO_FUNCTION)
+		return NULL;
+	return &copy->unit->functions.items[copy->function];
 }
 
 bool unit_is_static(const struct unit_copy *copy)
@@ -299,14 +299,53 @@ bool unit_is_static(const struct unit_copy *copy)
 	return function && !die_is_external(copy->unit->reader, function->die);
 }
 
+/* A call site is in DWARF 5, section 3.4, or in the GNU extension that it came from. */
+static bool add_callee(const struct unit *unit, Dwarf_Die site, uint64_t return_address,
+		       name_list *callees)
+{
+	bool is_gnu = dwarf_tag(&site) == DW_TAG_GNU_call_site;
+	struct dwarf_file *reader = unit->reader;
+	const char *callee = NULL;
+	Dwarf_Attribute attribute;
+	uint64_t address;
+
+	if (dwarf_hasattr(&site, is_gnu ? DW_AT_GNU_tail_call : DW_AT_call_tail_call))
+		return true;
+	if (return_address != ALL_CALLS &&
+	    (!dwarf_attr(&site, is_gnu ? DW_AT_low_pc : DW_AT_call_return_pc, &attribute) ||
+	     !split_address(unit->split, &attribute, &address) || address != return_address))
+		return true;
+	if (dwarf_file_follow(&reader, &site, is_gnu ? DW_AT_abstract_origin : DW_AT_call_origin))
+		callee = die_name(reader, site);
+	return vector_push(callees, callee);
+}
+
+static bool add_callees(const struct unit *unit, Dwarf_Die *parent, uint64_t return_address,
+			name_list *callees, int depth)
+{
+	bool has_memory = true;
+	Dwarf_Die die;
+
+	die_for_each_child(&die, parent) {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)
+			has_memory &= add_callee(unit, die, return_address, callees);
+		else if ((tag == DW_TAG_inlined_subroutine || die_is_block(tag)) &&
+			 depth < DIE_MAX_DEPTH)
+			has_memory &= add_callees(unit, &die, return_address, callees, depth + 1);
+	}
+	return has_memory;
+}
+
 struct error *unit_list_callees(const struct unit_copy *copy, uint64_t return_address,
 				name_list *callees)
 {
 	struct function *function = function_of(copy);
 
 	TRY_ALLOC(!function ||
-		  call_sites_list(copy->unit->reader, copy->unit->split, &function->die,
-				  function->is_erased ? CALL_SITES_ALL : return_address, callees));
+		  add_callees(copy->unit, &function->die,
+			      function->is_erased ? ALL_CALLS : return_address, callees, 0));
 	return NULL;
 }
 
@@ -320,23 +359,18 @@ static uint32_t find_call(const struct function *function, uint64_t address)
 	return innermost;
 }
 
-static struct place find_line(const struct unit_copy *copy, uint64_t address)
-{
-	const struct unit *unit = copy->unit;
-	const struct line_row *row = lines_find(&unit->lines, copy->sequence, address);
-
-	if (!row)
-		return (struct place){ 0 };
-	return (struct place){ NULL, unit->folder, lines_file(&unit->lines, row->file), row->line };
-}
-
 struct error *unit_find_places(const struct unit_copy *copy, uint64_t address,
 			       struct places *places)
 {
-	struct place place = find_line(copy, address);
-	struct function *function = function_of(copy);
 	const struct unit *unit = copy->unit;
+	const struct line_row *row =
+		unit ? lines_find(&unit->lines, copy->sequence, address) : NULL;
+	struct function *function = function_of(copy);
+	struct place place = { 0 };
 
+	if (row)
+		place = (struct place){ NULL, unit->folder, lines_file(&unit->lines, row->file),
+					row->line };
 	if (function && !function->has_calls) {
 		function->has_calls = true;
 		function->start_line = die_start_line(unit->reader, function->die);

@@ -7,11 +7,12 @@
 
 #include "modules/intervals.h"
 #include "modules/symtab.h"
-#include "symbols/dwarf/call_sites.h"
 #include "symbols/dwarf/split.h"
 #include "symbols/place.h"
 
 struct unit;
+
+typedef VECTOR(const char *) name_list;
 
 /* Gives the unit whose first DIE is at @root, or NULL if it cannot be read. */
 MUST_CHECK struct error *unit_open(struct dwarf_file *reader, struct split_files *files,
@@ -19,12 +20,10 @@ MUST_CHECK struct error *unit_open(struct dwarf_file *reader, struct split_files
 void unit_free(struct unit *unit);
 DEFINE_OWNED(struct unit, unit_free)
 
-#define UNIT_NO_FUNCTION UINT32_MAX
-
 /* One description of some code. There are several if the linker has folded functions. */
 struct unit_copy {
-	struct unit *unit;
-	uint32_t function;
+	struct unit *unit;		 /* NULL if nothing describes the code */
+	uint32_t function;		 /* its index in the unit, or UINT32_MAX */
 	const struct interval *sequence; /* of lines; or NULL */
 };
 
@@ -39,7 +38,7 @@ MUST_CHECK struct error *unit_find_copy(struct unit *unit, uint64_t start, const
 MUST_CHECK struct error *unit_find_places(const struct unit_copy *copy, uint64_t address,
 					  struct places *places);
 
-/* Adds the functions that the call before @return_address may have entered. */
+/* Adds the callees of the call before @return_address, with NULL for one through a pointer. */
 MUST_CHECK struct error *unit_list_callees(const struct unit_copy *copy, uint64_t return_address,
 					   name_list *callees);
 
