@@ -27,15 +27,15 @@ static const char *read_string(const struct event_decoder *decoder, struct curso
 	return string;
 }
 
-static struct error *read_addresses(struct cursor *from, struct address_list *list,
+static struct error *read_addresses(struct cursor *from, address_list *list,
 				    const uint64_t **addresses, uint32_t *count)
 {
 	*count = chunk_reader_number(from, STACK_MAX_DEPTH);
 	if (!*count)
 		return NULL;
-	TRY_ALLOC(vector_reserve(&list->addresses, *count));
-	cursor_copy(from, list->addresses.items, *count * sizeof(uint64_t));
-	*addresses = list->addresses.items;
+	TRY_ALLOC(vector_reserve(list, *count));
+	cursor_copy(from, list->items, *count * sizeof(uint64_t));
+	*addresses = list->items;
 	return NULL;
 }
 
@@ -211,30 +211,6 @@ static void read_mapping(struct event_decoder *decoder, struct cursor *from,
 	mapping->has_runtime = cursor_left(from) && cursor_varint(from) == true;
 }
 
-static void read_code(const struct event_decoder *decoder, struct cursor *from,
-		      struct code_event *code)
-{
-	code->module = dictionary_module(&decoder->dictionary, from);
-	code->address = cursor_varint(from);
-	code->bytes = chunk_reader_bytes(from, &code->size);
-}
-
-static void read_fork(struct cursor *from, struct event *event)
-{
-	event->fork.parent_pid = event->pid + (uint32_t)cursor_zigzag(from);
-	event->fork.parent_tid = event->fork.parent_pid + (uint32_t)cursor_zigzag(from);
-}
-
-/* Returns whether this version knows the kind. */
-static bool read_loss(struct cursor *from, struct loss *loss)
-{
-	uint32_t kind = read_u32(from);
-
-	loss->kind = kind;
-	loss->count = cursor_varint(from);
-	return kind < LOSS_KIND_COUNT;
-}
-
 /* Reads what every event but a sample begins with. */
 static void begin_event(struct event_context *context, uint64_t type, struct cursor *from,
 			struct event *event)
@@ -255,17 +231,7 @@ static void begin_event(struct event_context *context, uint64_t type, struct cur
 	event->tid = event->pid + (uint32_t)cursor_zigzag(from);
 }
 
-/* It works on a copy of the @context. Returns whether this version knows the kind. */
-static bool read_switch(struct event_context context, struct cursor *from, struct event *event)
-{
-	uint32_t kind;
-
-	begin_event(&context, RECORD_SWITCH, from, event);
-	kind = read_u32(from);
-	event->context_switch = (struct switch_event){ kind, read_u32(from) };
-	return kind < SWITCH_KIND_COUNT;
-}
-
+/* Clears @has_event for a kind of loss or switch that this version does not know. */
 static struct error *read_event(struct event_decoder *decoder, struct cursor *from,
 				struct event *event, bool *has_event)
 {
@@ -279,17 +245,27 @@ static struct error *read_event(struct event_decoder *decoder, struct cursor *fr
 		read_mapping(decoder, from, &event->mapping);
 		break;
 	case EVENT_CODE:
-		read_code(decoder, from, &event->code);
+		event->code.module = dictionary_module(&decoder->dictionary, from);
+		event->code.address = cursor_varint(from);
+		event->code.bytes = chunk_reader_bytes(from, &event->code.size);
 		break;
 	case EVENT_FORK:
-		read_fork(from, event);
+		event->fork.parent_pid = event->pid + (uint32_t)cursor_zigzag(from);
+		event->fork.parent_tid = event->fork.parent_pid + (uint32_t)cursor_zigzag(from);
 		break;
 	case EVENT_EXEC:
 	case EVENT_COMM:
 		event->comm = read_string(decoder, from);
 		break;
 	case EVENT_LOSS:
-		*has_event = read_loss(from, &event->loss);
+		event->loss.kind = read_u32(from);
+		event->loss.count = cursor_varint(from);
+		*has_event = event->loss.kind < LOSS_KIND_COUNT;
+		break;
+	case EVENT_SWITCH:
+		event->context_switch.kind = read_u32(from);
+		event->context_switch.cpu = read_u32(from);
+		*has_event = event->context_switch.kind < SWITCH_KIND_COUNT;
 		break;
 	case EVENT_NAME:
 		TRY(dictionary_rename(&decoder->dictionary, from, &decoder->context,
@@ -310,12 +286,11 @@ struct error *event_decoder_take(struct event_decoder *decoder, uint64_t type, s
 	*has_event = true;
 	if (type == RECORD_SAMPLE)
 		return read_sample(decoder, from, event);
-	if (type == RECORD_SWITCH) {
-		*has_event = read_switch(decoder->context, from, event);
-		return NULL;
-	}
-	if (type >= RECORD_HEADER && type <= RECORD_END) {
-		begin_event(&decoder->context, type, from, event);
+	if (type >= RECORD_HEADER && type <= RECORD_SWITCH) {
+		/* Some readers skip a switch, so it does not change the context. */
+		struct event_context copy = decoder->context;
+
+		begin_event(type == RECORD_SWITCH ? &copy : &decoder->context, type, from, event);
 		return read_event(decoder, from, event, has_event);
 	}
 	TRY(dictionary_define(&decoder->dictionary, type, from, &renamed));
@@ -340,6 +315,6 @@ void event_decoder_deinit(struct event_decoder *decoder)
 {
 	dictionary_deinit(&decoder->dictionary);
 	vector_deinit(&decoder->periods);
-	vector_deinit(&decoder->kernel_chain.addresses);
-	vector_deinit(&decoder->user_chain.addresses);
+	vector_deinit(&decoder->kernel_chain);
+	vector_deinit(&decoder->user_chain);
 }

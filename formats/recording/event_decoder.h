@@ -4,9 +4,7 @@
 #include "core/event.h"
 #include "formats/recording/dictionary.h"
 
-struct address_list {
-	VECTOR(uint64_t) addresses;
-};
+typedef VECTOR(uint64_t) address_list;
 
 struct event_decoder {
 	struct dictionary dictionary;
@@ -15,7 +13,7 @@ struct event_decoder {
 
 	/* What the last event points to, beside its record. */
 	struct snapshot snapshot;
-	struct address_list kernel_chain, user_chain;
+	address_list kernel_chain, user_chain;
 };
 
 /*

@@ -170,11 +170,8 @@ static struct error *add_sample(struct event_encoder *encoder, const struct even
 	return end(encoder);
 }
 
-static struct error *add_header(struct event_encoder *encoder, const struct event *event)
+static void add_header(struct buffer *to, const struct header *header)
 {
-	struct buffer *to = begin_event(encoder, RECORD_HEADER, event);
-	const struct header *header = &event->header;
-
 	buffer_varint(to, header->arch);
 	chunk_writer_text(to, header->recorder);
 	chunk_writer_text(to, header->backend);
@@ -185,7 +182,6 @@ static struct error *add_header(struct event_encoder *encoder, const struct even
 	buffer_varint(to, header->cpu_count);
 	buffer_varint(to, header->stack_bytes);
 	buffer_varint(to, header->pointer_auth_mask);
-	return end(encoder);
 }
 
 static struct error *add_trigger(struct event_encoder *encoder, const struct event *event)
@@ -214,10 +210,9 @@ static struct error *add_trigger(struct event_encoder *encoder, const struct eve
 }
 
 /* What is the same wherever a file is mapped comes last, so that zstd finds it as one match. */
-static struct error *add_mapping(struct event_encoder *encoder, const struct event *event)
+static void add_mapping(struct event_encoder *encoder, struct buffer *to,
+			const struct mapping_event *mapping)
 {
-	struct buffer *to = begin_event(encoder, RECORD_MAPPING, event);
-	const struct mapping_event *mapping = &event->mapping;
 	bool has_own_build_id =
 		!mapping->module || !build_id_equal(&mapping->build_id, &mapping->module->build_id);
 
@@ -235,44 +230,6 @@ static struct error *add_mapping(struct event_encoder *encoder, const struct eve
 		chunk_writer_build_id(to, &mapping->build_id);
 	if (mapping->has_runtime && encoder->raw_stacks)
 		buffer_varint(to, true);
-	return end(encoder);
-}
-
-static struct error *add_code(struct event_encoder *encoder, const struct event *event)
-{
-	struct buffer *to = begin_event(encoder, RECORD_CODE, event);
-
-	buffer_varint(to, interner_module(&encoder->interner, event->code.module));
-	buffer_varint(to, event->code.address);
-	chunk_writer_bytes(to, event->code.bytes, event->code.size);
-	return end(encoder);
-}
-
-static struct error *add_fork(struct event_encoder *encoder, const struct event *event)
-{
-	struct buffer *to = begin_event(encoder, RECORD_FORK, event);
-
-	buffer_zigzag(to, (int32_t)(event->fork.parent_pid - event->pid));
-	buffer_zigzag(to, (int32_t)(event->fork.parent_tid - event->fork.parent_pid));
-	return end(encoder);
-}
-
-static struct error *add_comm(struct event_encoder *encoder, enum record_type type,
-			      const struct event *event)
-{
-	struct buffer *to = begin_event(encoder, type, event);
-
-	buffer_varint(to, interner_string(&encoder->interner, event->comm ? event->comm : ""));
-	return end(encoder);
-}
-
-static struct error *add_loss(struct event_encoder *encoder, const struct event *event)
-{
-	struct buffer *to = begin_event(encoder, RECORD_LOSS, event);
-
-	buffer_varint(to, event->loss.kind);
-	buffer_varint(to, event->loss.count);
-	return end(encoder);
 }
 
 /* Some readers skip this record, so it leaves the previous time and process as they are. */
@@ -302,10 +259,29 @@ static struct error *add_name(struct event_encoder *encoder, const struct event 
 	return end(encoder);
 }
 
-static struct error *add_bare(struct event_encoder *encoder, enum record_type type,
-			      const struct event *event)
+/* For the events that are never refused, and have a record each. */
+static struct error *add_event(struct event_encoder *encoder, enum record_type type,
+			       const struct event *event)
 {
-	begin_event(encoder, type, event);
+	struct buffer *to = begin_event(encoder, type, event);
+
+	if (type == RECORD_HEADER) {
+		add_header(to, &event->header);
+	} else if (type == RECORD_MAPPING) {
+		add_mapping(encoder, to, &event->mapping);
+	} else if (type == RECORD_CODE) {
+		buffer_varint(to, interner_module(&encoder->interner, event->code.module));
+		buffer_varint(to, event->code.address);
+		chunk_writer_bytes(to, event->code.bytes, event->code.size);
+	} else if (type == RECORD_FORK) {
+		buffer_zigzag(to, (int32_t)(event->fork.parent_pid - event->pid));
+		buffer_zigzag(to, (int32_t)(event->fork.parent_tid - event->fork.parent_pid));
+	} else if (type == RECORD_EXEC || type == RECORD_COMM) {
+		buffer_varint(to, interner_string(&encoder->interner, event->comm ?: ""));
+	} else if (type == RECORD_LOSS) {
+		buffer_varint(to, event->loss.kind);
+		buffer_varint(to, event->loss.count);
+	}
 	return end(encoder);
 }
 
@@ -313,31 +289,31 @@ struct error *event_encoder_add(struct event_encoder *encoder, const struct even
 {
 	switch (event->type) {
 	case EVENT_HEADER:
-		return add_header(encoder, event);
+		return add_event(encoder, RECORD_HEADER, event);
 	case EVENT_TRIGGER:
 		return add_trigger(encoder, event);
 	case EVENT_SAMPLE:
 		return add_sample(encoder, event);
 	case EVENT_MAPPING:
-		return add_mapping(encoder, event);
+		return add_event(encoder, RECORD_MAPPING, event);
 	case EVENT_CODE:
-		return add_code(encoder, event);
+		return add_event(encoder, RECORD_CODE, event);
 	case EVENT_FORK:
-		return add_fork(encoder, event);
+		return add_event(encoder, RECORD_FORK, event);
 	case EVENT_EXEC:
-		return add_comm(encoder, RECORD_EXEC, event);
+		return add_event(encoder, RECORD_EXEC, event);
 	case EVENT_COMM:
-		return add_comm(encoder, RECORD_COMM, event);
+		return add_event(encoder, RECORD_COMM, event);
 	case EVENT_EXIT:
-		return add_bare(encoder, RECORD_EXIT, event);
+		return add_event(encoder, RECORD_EXIT, event);
 	case EVENT_SWITCH:
 		return add_switch(encoder, event);
 	case EVENT_LOSS:
-		return add_loss(encoder, event);
+		return add_event(encoder, RECORD_LOSS, event);
 	case EVENT_NAME:
 		return add_name(encoder, event);
 	case EVENT_END:
-		return add_bare(encoder, RECORD_END, event);
+		return add_event(encoder, RECORD_END, event);
 	case EVENT_TICK:
 		break;
 	}

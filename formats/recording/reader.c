@@ -192,29 +192,6 @@ static void note_losses(const struct recording_reader *reader, struct notes *not
 			  input->position - damage->skipped_bytes, input->position);
 }
 
-static struct error *read_all(struct recording_reader *reader, struct notes *notes)
-{
-	struct chunk chunk;
-
-	reader->needs_state = true;
-	TRY(chunk_reader_start(&reader->chunks, &reader->version));
-	for (;;) {
-		TRY(chunk_reader_next(&reader->chunks, &chunk));
-		if (chunk.status == CHUNK_NONE || chunk.status == CHUNK_OTHER_RECORDING)
-			break;
-		TRY(take_chunk(reader, &chunk));
-	}
-	if (!reader->has_header)
-		return refuse(reader);
-	note_losses(reader, notes);
-	if (chunk.status == CHUNK_OTHER_RECORDING)
-		notes_add(notes,
-			  "%s holds another recording from byte %" PRIu64
-			  " on, which was not read; keep each in a file of its own",
-			  reader->chunks.input->name, chunk.position);
-	return NULL;
-}
-
 static void reader_deinit(struct recording_reader *reader)
 {
 	event_decoder_deinit(&reader->decoder);
@@ -227,20 +204,31 @@ struct error *recording_read(struct input *input, struct catalog *catalog, struc
 	CLEANUP(reader_deinit)
 	struct recording_reader reader = {
 		.chunks.input = input,
-		.decoder.dictionary.catalog = catalog,
+		.decoder.dictionary = { .catalog = catalog, .replaces_names = !stage },
 		.stage = stage,
+		.needs_state = true,
 	};
+	struct chunk chunk;
 
-	return read_all(&reader, notes);
+	TRY(chunk_reader_start(&reader.chunks, &reader.version));
+	for (;;) {
+		TRY(chunk_reader_next(&reader.chunks, &chunk));
+		if (chunk.status == CHUNK_NONE || chunk.status == CHUNK_OTHER_RECORDING)
+			break;
+		TRY(take_chunk(&reader, &chunk));
+	}
+	if (!reader.has_header)
+		return refuse(&reader);
+	note_losses(&reader, notes);
+	if (chunk.status == CHUNK_OTHER_RECORDING)
+		notes_add(notes,
+			  "%s holds another recording from byte %" PRIu64
+			  " on, which was not read; keep each in a file of its own",
+			  input->name, chunk.position);
+	return NULL;
 }
 
 struct error *recording_read_names(struct input *input, struct catalog *catalog)
 {
-	CLEANUP(reader_deinit)
-	struct recording_reader reader = {
-		.chunks.input = input,
-		.decoder.dictionary = { .catalog = catalog, .replaces_names = true },
-	};
-
-	return read_all(&reader, NULL);
+	return recording_read(input, catalog, NULL, NULL);
 }
