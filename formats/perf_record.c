@@ -93,14 +93,6 @@ static bool decode_mapping(struct cursor *body, struct perf_event_header header,
 	return !(header.misc & PERF_RECORD_MISC_MMAP_DATA);
 }
 
-static void decode_comm(struct cursor *body, uint16_t misc, struct event *event)
-{
-	event->type = misc & PERF_RECORD_MISC_COMM_EXEC ? EVENT_EXEC : EVENT_COMM;
-	event->pid = cursor_u32(body);
-	event->tid = cursor_u32(body);
-	event->comm = cursor_string(body);
-}
-
 static void decode_task(struct cursor *body, struct perf_event_header header, struct event *event)
 {
 	event->type = header.type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT;
@@ -134,12 +126,6 @@ static void decode_switch(uint16_t misc, uint32_t cpu, struct event *event)
 						     : SWITCH_OUT;
 }
 
-static void set_loss(struct event *event, enum loss_kind kind, uint64_t count)
-{
-	event->type = EVENT_LOSS;
-	event->loss = (struct loss){ kind, count };
-}
-
 static bool decode_body(struct cursor *body, struct perf_event_header header, uint32_t cpu,
 			struct event *event)
 {
@@ -148,7 +134,10 @@ static bool decode_body(struct cursor *body, struct perf_event_header header, ui
 	case PERF_RECORD_MMAP2:
 		return decode_mapping(body, header, event);
 	case PERF_RECORD_COMM:
-		decode_comm(body, header.misc, event);
+		event->type = header.misc & PERF_RECORD_MISC_COMM_EXEC ? EVENT_EXEC : EVENT_COMM;
+		event->pid = cursor_u32(body);
+		event->tid = cursor_u32(body);
+		event->comm = cursor_string(body);
 		return true;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
@@ -160,10 +149,12 @@ static bool decode_body(struct cursor *body, struct perf_event_header header, ui
 		return true;
 	case PERF_RECORD_LOST:
 		cursor_skip(body, sizeof(uint64_t)); /* the event's id */
-		set_loss(event, LOSS_RECORDS, cursor_u64(body));
+		event->type = EVENT_LOSS;
+		event->loss = (struct loss){ LOSS_RECORDS, cursor_u64(body) };
 		return true;
 	case PERF_RECORD_THROTTLE:
-		set_loss(event, LOSS_THROTTLES, 1);
+		event->type = EVENT_LOSS;
+		event->loss = (struct loss){ LOSS_THROTTLES, 1 };
 		return true;
 	default:
 		return false;

@@ -70,15 +70,6 @@ static const char *expand_arrays(const char *format, struct buffer *to)
 	return buffer_string(to);
 }
 
-static struct error *parse(struct tracepoint *tracepoint, const char *format)
-{
-	tep_set_loglevel(TEP_LOG_NONE);
-	tep_set_long_size(tracepoint->parser, sizeof(uint64_t));
-	tep_set_flag(tracepoint->parser, TEP_NSEC_OUTPUT);
-	TRY(tracepoint_guard_parse(tracepoint->parser, format, &tracepoint->event));
-	return tracepoint->event ? NULL : error_new(EINVAL, "its format cannot be parsed");
-}
-
 struct error *tracepoint_new(const char *format, struct kernel_names *names,
 			     struct tracepoint **tracepoint)
 {
@@ -91,7 +82,12 @@ struct error *tracepoint_new(const char *format, struct kernel_names *names,
 	made->copy = calloc(1, COPY_SIZE);
 	TRY_ALLOC(made->parser && made->copy && made->text.buffer);
 	TRY_ALLOC(!names || tep_set_function_resolver(made->parser, resolve_function, names) == 0);
-	TRY(parse(made, expand_arrays(format, &expanded)));
+	tep_set_loglevel(TEP_LOG_NONE);
+	tep_set_long_size(made->parser, sizeof(uint64_t));
+	tep_set_flag(made->parser, TEP_NSEC_OUTPUT);
+	TRY(tracepoint_guard_parse(made->parser, expand_arrays(format, &expanded), &made->event));
+	if (!made->event)
+		return error_new(EINVAL, "its format cannot be parsed");
 	*tracepoint = TAKE(made);
 	return NULL;
 }

@@ -3,6 +3,5 @@
 
 #include "core/base.h"
 
-/* Reads through the thread @tid, up to the first page that is not mapped. Returns the bytes read.
- */
+/* Reads through thread @tid, up to the first page that is not mapped. Returns the bytes read. */
 size_t process_memory_read(uint32_t tid, uint64_t address, void *to, size_t size);

@@ -101,12 +101,6 @@ static void add_triggers(const struct perf_description *description, struct buff
 	}
 }
 
-static void add_word(struct buffer *to, const char *word, size_t length)
-{
-	buffer_add(to, word, length);
-	buffer_u8(to, 0);
-}
-
 static void add_file(struct buffer *to, const char *contents)
 {
 	buffer_u64(to, strlen(contents));
@@ -135,7 +129,8 @@ static void add_tracing_data(const struct perf_description *description, struct 
 	vector_for_each(trigger, &description->triggers) {
 		if (trigger->attr.type != PERF_TYPE_TRACEPOINT)
 			continue;
-		add_word(to, trigger->name, strcspn(trigger->name, ":"));
+		buffer_add(to, trigger->name, strcspn(trigger->name, ":"));
+		buffer_u8(to, 0);
 		buffer_u32(to, 1);
 		add_file(to, trigger->format);
 	}

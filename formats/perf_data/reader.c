@@ -44,9 +44,7 @@ static struct error *about_file(const struct perf_reader *reader, struct error *
 	return error ? error_wrap(error, "cannot read %s", reader->name) : NULL;
 }
 
-/*
- * Called as late as possible, since a pipe describes its events among the kernel's first records.
- */
+/* Called as late as possible: a pipe describes its events among the kernel's first records. */
 static struct error *begin(struct perf_reader *reader)
 {
 	if (likely(reader->has_begun))

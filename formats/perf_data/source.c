@@ -130,9 +130,8 @@ static bool window_take(struct perf_source *source, struct perf_window *window,
 		source->flaw = "is damaged: a record is smaller than its header";
 	if (header.size > ahead.size || source->flaw)
 		return false;
-	*record = (struct perf_raw_record){ header.type, header.misc,
-					    cursor_slice(&ahead, header.size), window->block,
-					    PERF_NO_POSITION };
+	*record = (struct perf_raw_record){ header.type, cursor_slice(&ahead, header.size),
+					    window->block, PERF_NO_POSITION };
 	window->start += header.size;
 	return true;
 }

@@ -56,7 +56,6 @@ struct perf_source {
 
 struct perf_raw_record {
 	uint32_t type;
-	uint16_t misc;
 	struct cursor bytes; /* with the header; they may be unaligned */
 	struct perf_block *block;
 	uint64_t position; /* at which it can be read again, or PERF_NO_POSITION */

@@ -191,7 +191,7 @@ static void forget_thread(struct live_state *state, const struct event *event)
 		forget_process(state, event->pid);
 }
 
-static bool update(struct live_state *state, const struct event *event)
+bool live_state_update(struct live_state *state, const struct event *event)
 {
 	switch (event->type) {
 	case EVENT_HEADER:
@@ -218,12 +218,6 @@ static bool update(struct live_state *state, const struct event *event)
 	default:
 		return true;
 	}
-}
-
-struct error *live_state_update(struct live_state *state, const struct event *event)
-{
-	TRY_ALLOC(update(state, event));
-	return NULL;
 }
 
 void live_state_start_at(struct live_state *state, uint64_t time_ns)

@@ -15,7 +15,8 @@ struct live_state {
 	struct arena module_code;
 };
 
-MUST_CHECK struct error *live_state_update(struct live_state *state, const struct event *event);
+/* Returns false without memory. */
+MUST_CHECK bool live_state_update(struct live_state *state, const struct event *event);
 
 /* Moves the start of the recording, as the header gives it, to @time_ns. */
 void live_state_start_at(struct live_state *state, uint64_t time_ns);

@@ -91,7 +91,7 @@ static struct error *begin_file(struct writer *writer, const struct event *event
 {
 	writer->has_header = true;
 	writer->chunks.recording_id = hash_pair(event->time_ns, event->header.wall_time_ns);
-	TRY(live_state_update(&writer->live, event));
+	TRY_ALLOC(live_state_update(&writer->live, event));
 	TRY(begin_span(writer));
 	return close_chunk(writer);
 }
@@ -115,7 +115,8 @@ static struct error *write_event(struct writer *writer, const struct event *even
 	if (!writer->chunks.size)
 		writer->chunk_start_ns = writer->now_ns;
 	TRY(encode(writer, event));
-	return event->type == EVENT_SAMPLE ? NULL : live_state_update(&writer->live, event);
+	TRY_ALLOC(event->type == EVENT_SAMPLE || live_state_update(&writer->live, event));
+	return NULL;
 }
 
 static struct error *check_usable(const struct writer *writer)

@@ -87,11 +87,19 @@ static bool scan_bytes(struct text_lines *lines, struct cursor *from)
 	return cursor_left(from) && ends_line(lines, cursor_u8(from));
 }
 
-static struct error *gather(struct text_lines *lines, bool *has_line)
+/* DOS ends a file with Ctrl-Z, and a crash can leave zeros. */
+static bool is_padding(uint8_t byte)
 {
+	return byte == ' ' || byte == '\t' || byte == '\032' || !byte;
+}
+
+struct error *text_lines_next(struct text_lines *lines, const char **line)
+{
+	struct buffer *text = &lines->line;
 	bool is_complete = false;
 
-	lines->line.size = 0;
+	*line = NULL;
+	text->size = 0;
 	while (!is_complete) {
 		struct cursor ahead;
 
@@ -102,29 +110,12 @@ static struct error *gather(struct text_lines *lines, bool *has_line)
 			lines->encoding = text_lines_encoding(ahead);
 		is_complete = (lines->encoding ? scan_utf16 : scan_bytes)(lines, &ahead);
 		input_consume(lines->input, ahead.failed ? ahead.size : ahead.position);
-		if (lines->line.size > LINE_MAX_SIZE)
+		if (text->size > LINE_MAX_SIZE)
 			return error_new(EFBIG, "line %" PRIu64 " of %s is longer than %zu MiB",
 					 lines->number + 1, lines->input->name,
 					 LINE_MAX_SIZE / MIB);
 	}
-	*has_line = is_complete || lines->line.size;
-	return NULL;
-}
-
-/* DOS ends a file with Ctrl-Z, and a crash can leave zeros. */
-static bool is_padding(uint8_t byte)
-{
-	return byte == ' ' || byte == '\t' || byte == '\032' || !byte;
-}
-
-struct error *text_lines_next(struct text_lines *lines, const char **line)
-{
-	struct buffer *text = &lines->line;
-	bool has_line = false;
-
-	*line = NULL;
-	TRY(gather(lines, &has_line));
-	if (!has_line)
+	if (!is_complete && !text->size)
 		return NULL;
 	while (text->size && is_padding(text->bytes[text->size - 1]))
 		text->size--;

@@ -42,12 +42,11 @@ static bool keep_fact(struct catalog *catalog, const char *line, const char *pre
 	return *fact;
 }
 
-static struct error *take_comment(struct header *header, struct catalog *catalog, const char *line)
+static bool keep_facts(struct header *header, struct catalog *catalog, const char *line)
 {
-	TRY_ALLOC(keep_fact(catalog, line, "# hostname : ", &header->hostname) &&
-		  keep_fact(catalog, line, "# os release : ", &header->kernel_release) &&
-		  keep_fact(catalog, line, "# cmdline : ", &header->command_line));
-	return NULL;
+	return keep_fact(catalog, line, "# hostname : ", &header->hostname) &&
+	       keep_fact(catalog, line, "# os release : ", &header->kernel_release) &&
+	       keep_fact(catalog, line, "# cmdline : ", &header->command_line);
 }
 
 static void classify(struct opening *opening, const char *line)
@@ -78,7 +77,7 @@ static struct error *read_opening(struct opening *opening, struct text_lines *li
 			break;
 		buffer_add(&opening->lines, line, strlen(line) + 1);
 		if (text_starts_with(line, "# ") || strcmp(line, "#") == 0)
-			TRY(take_comment(&opening->header, catalog, line));
+			TRY_ALLOC(keep_facts(&opening->header, catalog, line));
 		else if (*line)
 			classify(opening, line);
 	}

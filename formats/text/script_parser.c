@@ -81,9 +81,7 @@ static struct error *add_frame(struct text_parser *parser, const struct text_lev
 	return NULL;
 }
 
-/*
- * perf also prints "inlined" where only the name differs from the symbol's. That is a real frame.
- */
+/* perf also prints "inlined" for a real frame whose name only differs from its symbol's. */
 static struct error *make_frames(struct text_parser *parser)
 {
 	const struct text_level *levels = parser->levels.items;
