@@ -1,6 +1,5 @@
 #include "formats/perf_record.h"
 
-#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include "core/text.h"

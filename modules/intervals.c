@@ -1,7 +1,5 @@
 #include "modules/intervals.h"
 
-#include <string.h>
-
 #include "core/cleanup.h"
 
 #define DIGIT_BITS 8
