@@ -73,6 +73,21 @@ const char *catalog_string(struct catalog *catalog, const char *text)
 	return catalog_text(catalog, text, strlen(text));
 }
 
+bool catalog_keep(struct catalog *catalog, const char **text)
+{
+	*text = catalog_string(catalog, *text ?: "");
+	return *text;
+}
+
+bool catalog_keep_header(struct catalog *catalog, struct header *header)
+{
+	return catalog_keep(catalog, &header->format) && catalog_keep(catalog, &header->recorder) &&
+	       catalog_keep(catalog, &header->backend) &&
+	       catalog_keep(catalog, &header->hostname) &&
+	       catalog_keep(catalog, &header->kernel_release) &&
+	       catalog_keep(catalog, &header->command_line);
+}
+
 const char *catalog_weak_text(struct catalog *catalog, const char *text, size_t length)
 {
 	return intern_text(catalog, text, length, LIFETIME_WEAK);

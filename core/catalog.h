@@ -9,7 +9,7 @@
 #pragma once
 
 #include "core/arena.h"
-#include "core/stack.h"
+#include "core/event.h"
 #include "core/table.h"
 #include "core/vector.h"
 
@@ -27,6 +27,10 @@ struct catalog {
 /* @text ends at @length or at a NUL, whichever comes first. */
 const char *catalog_text(struct catalog *catalog, const char *text, size_t length);
 const char *catalog_string(struct catalog *catalog, const char *text);
+
+/* These replace strings with the catalog's copies, and NULL with "". False without memory. */
+MUST_CHECK bool catalog_keep(struct catalog *catalog, const char **text);
+MUST_CHECK bool catalog_keep_header(struct catalog *catalog, struct header *header);
 
 /* @build_id may be NULL. */
 const struct module *catalog_module(struct catalog *catalog, const char *path,

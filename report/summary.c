@@ -27,30 +27,14 @@ struct summary_stage {
 	struct unnamed unnamed;
 };
 
-static bool keep_string(struct summary_stage *self, const char **text)
-{
-	*text = catalog_string(&self->names, *text ? *text : "");
-	return *text;
-}
-
-static bool keep_header(struct summary_stage *self, const struct header *from)
-{
-	struct header *header = &self->summary.header;
-
-	*header = *from;
-	return keep_string(self, &header->format) && keep_string(self, &header->recorder) &&
-	       keep_string(self, &header->backend) && keep_string(self, &header->hostname) &&
-	       keep_string(self, &header->kernel_release) &&
-	       keep_string(self, &header->command_line);
-}
-
 static bool keep_trigger(struct summary_stage *self, const struct trigger *trigger)
 {
 	struct summary_trigger kept = { .trigger = *trigger };
 
 	if (trigger->id != self->summary.triggers.count)
 		return true;
-	return keep_string(self, &kept.trigger.name) && vector_push(&self->summary.triggers, kept);
+	return catalog_keep(&self->names, &kept.trigger.name) &&
+	       vector_push(&self->summary.triggers, kept);
 }
 
 static bool count_end_in_module(struct summary_stage *self, const struct stack *stack)
@@ -127,7 +111,8 @@ static struct error *take(struct stage *stage, struct event *event)
 	note_time(&self->summary, event);
 	switch (event->type) {
 	case EVENT_HEADER:
-		TRY_ALLOC(keep_header(self, &event->header));
+		self->summary.header = event->header;
+		TRY_ALLOC(catalog_keep_header(&self->names, &self->summary.header));
 		break;
 	case EVENT_TRIGGER:
 		TRY_ALLOC(keep_trigger(self, &event->trigger));
@@ -204,7 +189,7 @@ struct stage *summary_stage_new(void)
 		return NULL;
 	self->stage =
 		(struct stage){ .take = take, .free = destroy, .forget_frames = forget_frames };
-	if (keep_header(self, &(struct header){ 0 }))
+	if (catalog_keep_header(&self->names, &self->summary.header))
 		return &self->stage;
 	destroy(&self->stage);
 	return NULL;

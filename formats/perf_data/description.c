@@ -12,29 +12,13 @@
 	"\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"  \
 	"\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n"
 
-static bool keep(struct perf_description *description, const char **text)
-{
-	*text = catalog_string(&description->strings, *text ? *text : "");
-	return *text;
-}
-
-static bool keep_header(struct perf_description *description, const struct event *event)
-{
-	struct header *header = &description->header;
-
-	*header = event->header;
-	description->start_ns = event->time_ns;
-	return keep(description, &header->recorder) && keep(description, &header->hostname) &&
-	       keep(description, &header->kernel_release) &&
-	       keep(description, &header->command_line);
-}
-
 static bool keep_trigger(struct perf_description *description, const struct trigger *trigger)
 {
 	struct described_trigger kept = { perf_encode_attr(trigger), trigger->name,
 					  trigger->format };
 
-	return keep(description, &kept.name) && keep(description, &kept.format) &&
+	return catalog_keep(&description->strings, &kept.name) &&
+	       catalog_keep(&description->strings, &kept.format) &&
 	       vector_push(&description->triggers, kept);
 }
 
@@ -54,7 +38,9 @@ struct error *perf_description_update(struct perf_description *description,
 				      const struct event *event)
 {
 	if (event->type == EVENT_HEADER) {
-		TRY_ALLOC(keep_header(description, event));
+		description->header = event->header;
+		description->start_ns = event->time_ns;
+		TRY_ALLOC(catalog_keep_header(&description->strings, &description->header));
 	} else if (event->type == EVENT_TRIGGER) {
 		TRY_ALLOC(keep_trigger(description, &event->trigger));
 	} else if (event->type == EVENT_MAPPING) {

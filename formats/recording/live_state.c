@@ -75,37 +75,23 @@ static struct live_process *find_or_add_process(struct live_state *state, uint32
 	return map_set(&state->processes, pid, process) ? TAKE(process) : NULL;
 }
 
-/* Points @text at a copy. */
+/* Points @text at a copy, which a sweep frees once nothing uses it. */
 static bool keep_text(struct live_state *state, const char **text)
 {
 	*text = catalog_weak_string(&state->copies, *text ? *text : "");
 	return *text;
 }
 
-/* The same, for a copy that no sweep frees. */
-static bool keep_lasting_text(struct live_state *state, const char **text)
-{
-	*text = catalog_string(&state->copies, *text ? *text : "");
-	return *text;
-}
-
 static bool keep_header(struct live_state *state, struct event event)
 {
-	struct header *header = &event.header;
-
-	return keep_lasting_text(state, &header->format) &&
-	       keep_lasting_text(state, &header->recorder) &&
-	       keep_lasting_text(state, &header->backend) &&
-	       keep_lasting_text(state, &header->hostname) &&
-	       keep_lasting_text(state, &header->kernel_release) &&
-	       keep_lasting_text(state, &header->command_line) &&
+	return catalog_keep_header(&state->copies, &event.header) &&
 	       vector_push(&state->lasting, event);
 }
 
 static bool keep_trigger(struct live_state *state, struct event event)
 {
-	return keep_lasting_text(state, &event.trigger.name) &&
-	       keep_lasting_text(state, &event.trigger.format) &&
+	return catalog_keep(&state->copies, &event.trigger.name) &&
+	       catalog_keep(&state->copies, &event.trigger.format) &&
 	       vector_push(&state->lasting, event);
 }
 
