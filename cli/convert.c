@@ -92,7 +92,7 @@ static struct stage *writer_new(const struct request *request, struct destinatio
 
 	if (request->to_perf)
 		return perf_writer_new(&destination->output, &perf);
-	return recording_writer_new(&destination->output, &(struct recording_writer_options){ 0 });
+	return recording_writer_new(&destination->output, false);
 }
 
 static void say_done(const struct stage *summary, const struct output *output)

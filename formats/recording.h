@@ -30,16 +30,12 @@
 
 bool recording_has_magic(struct cursor start);
 
-struct recording_writer_options {
-	bool raw_stacks; /* keep snapshots, and the code that is in no file */
-};
-
 /*
  * A sink that writes to @output, which must outlive it. Every sample must have a stack. A chunk is
- * on its way to the disk within a second of its first event, as long as ticks keep coming.
+ * on its way to the disk within a second of its first event, as long as ticks keep coming. With
+ * @raw_stacks it keeps snapshots, and the code that is in no file.
  */
-struct stage *recording_writer_new(struct output *output,
-				   const struct recording_writer_options *options);
+struct stage *recording_writer_new(struct output *output, bool raw_stacks);
 
 /* Completes the writer's file. Its output may then be given another descriptor... */
 MUST_CHECK struct error *recording_writer_end_file(struct stage *writer, uint64_t time_ns);

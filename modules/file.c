@@ -58,7 +58,7 @@ static int locate_root(uint32_t pid)
 	return open(link, LOCATE | O_DIRECTORY);
 }
 
-static int locate_any_under(int root, const char *path)
+static int locate_under(int root, const char *path)
 {
 	struct open_how how = { .flags = LOCATE,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
@@ -70,15 +70,10 @@ static int locate_any_under(int root, const char *path)
 	return fd < 0 && errno == ENOSYS ? locate_without_links(root, path) : fd;
 }
 
-static int locate_under(int root, const char *path, struct stat *status)
-{
-	return keep_if_regular(locate_any_under(root, path), status);
-}
-
 int file_locate_folder_in_root(uint32_t pid, const char *path)
 {
 	OWNED(close) int root = locate_root(pid);
-	OWNED(close) int found = root < 0 ? -1 : locate_any_under(root, path);
+	OWNED(close) int found = root < 0 ? -1 : locate_under(root, path);
 
 	return found < 0 ? -1 : openat(found, ".", LOCATE | O_DIRECTORY);
 }
@@ -87,7 +82,7 @@ int file_locate_in_root(uint32_t pid, const char *path, struct stat *status)
 {
 	OWNED(close) int root = locate_root(pid);
 
-	return root < 0 ? -1 : locate_under(root, path, status);
+	return root < 0 ? -1 : keep_if_regular(locate_under(root, path), status);
 }
 
 int file_locate_other_root(uint32_t pid)
@@ -124,7 +119,7 @@ int file_open(const char *path)
 int file_open_under(int root, const char *path)
 {
 	struct stat status;
-	OWNED(close) int located = locate_under(root, path, &status);
+	OWNED(close) int located = keep_if_regular(locate_under(root, path), &status);
 
 	return located < 0 ? -1 : file_reopen(located);
 }

@@ -233,29 +233,23 @@ static struct error *find_in_kernel(struct namer *namer, uint64_t address,
 	return NULL;
 }
 
-/* Stacks are still worth having without the kernel's names. */
-static struct error *give_up_on_kernel(struct namer *namer, struct error *error)
-{
-	if (error->code == ENOMEM)
-		return error;
-	notes_add(namer->notes, "kernel frames have no names: %s", error->message);
-	namer->lacks_kallsyms = true;
-	error_free(error);
-	return NULL;
-}
-
 static struct error *name_kernel_frame(struct namer *namer, struct frame *frame)
 {
 	const struct kernel_function *function = NULL;
 	const struct module *module;
-	struct error *error;
+	OWNED(error_free) struct error *error = NULL;
 
 	if (!namer->kallsyms_path || namer->lacks_kallsyms)
 		return NULL;
 	error = find_in_kernel(namer, frame_code_offset(frame), &function);
-	if (error)
-		return give_up_on_kernel(namer, error);
-	if (!function)
+	if (error && error->code == ENOMEM)
+		return TAKE(error);
+	/* Stacks are still worth having without the kernel's names. */
+	if (error) {
+		notes_add(namer->notes, "kernel frames have no names: %s", error->message);
+		namer->lacks_kallsyms = true;
+	}
+	if (error || !function)
 		return NULL;
 	module = catalog_module(namer->catalog, function->module, NULL);
 	TRY_ALLOC(module);
@@ -372,19 +366,10 @@ static struct error *find_places(struct image *image, const struct frame *frame,
 	return NULL;
 }
 
-/* ld -x leaves a .symtab without the static functions. */
-static struct error *name_by_dwarf(struct namer *namer, struct frame *frame, struct image *image,
-				   uint64_t address)
-{
-	struct symtab_function function;
-
-	TRY(debug_info_find_function(image, address, &function));
-	return function.name ? set_function(namer, frame, image, address, &function) : NULL;
-}
-
 struct error *namer_add_lines(struct namer *namer, struct frame *frame)
 {
 	OWNED(image_release) struct image *image = NULL;
+	struct symtab_function function = { 0 };
 	struct places places;
 	uint64_t address;
 	bool has_lines;
@@ -397,8 +382,11 @@ struct error *namer_add_lines(struct namer *namer, struct frame *frame)
 	TRY(places_exist(image, &has_lines));
 	if (!has_lines)
 		return NULL;
+	/* ld -x leaves a .symtab without the static functions. */
 	if (!symbol_label(frame->symbol))
-		TRY(name_by_dwarf(namer, frame, image, address));
+		TRY(debug_info_find_function(image, address, &function));
+	if (function.name)
+		TRY(set_function(namer, frame, image, address, &function));
 	if (image->is_debug_file_alone && !symbol_label(frame->symbol))
 		return NULL;
 	places.count = 0;

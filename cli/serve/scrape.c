@@ -15,8 +15,7 @@ static struct error *record(const struct sampler_options *options, const struct 
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	OWNED(sampler_free) struct sampler *sampler = NULL;
 	OWNED(stage_free)
-	struct stage *writer =
-		recording_writer_new(output, &(struct recording_writer_options){ 0 });
+	struct stage *writer = recording_writer_new(output, false);
 
 	TRY_ALLOC(writer);
 	TRY(sampler_start(options, &sampler));

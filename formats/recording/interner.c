@@ -290,8 +290,10 @@ size_t interner_count(const struct interner *interner)
 	       span->frame_count + span->chains.nodes.count;
 }
 
-static void forget_span(struct interner_span *span)
+void interner_restart(struct interner *interner)
 {
+	struct interner_span *span = &interner->span;
+
 	arena_deinit(&span->arena);
 	table_deinit(&span->strings);
 	map_deinit(&span->threads);
@@ -303,11 +305,6 @@ static void forget_span(struct interner_span *span)
 	for (size_t i = 0; i < INTERNER_RECENT_STACKS; i++)
 		vector_deinit(&span->recent_stacks[i].steps);
 	memset(span, 0, sizeof(*span));
-}
-
-void interner_restart(struct interner *interner)
-{
-	forget_span(&interner->span);
 	vector_for_each(frame, &interner->frames)
 		frame->number = 0;
 }
@@ -319,6 +316,6 @@ void interner_forget_frames(struct interner *interner)
 
 void interner_deinit(struct interner *interner)
 {
-	forget_span(&interner->span);
-	vector_deinit(&interner->frames);
+	interner_forget_frames(interner);
+	interner_restart(interner);
 }

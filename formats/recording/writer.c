@@ -200,8 +200,7 @@ static void writer_free(struct stage *stage)
 	free(writer);
 }
 
-struct stage *recording_writer_new(struct output *output,
-				   const struct recording_writer_options *options)
+struct stage *recording_writer_new(struct output *output, bool raw_stacks)
 {
 	struct writer *writer = calloc(1, sizeof(*writer));
 
@@ -211,8 +210,8 @@ struct stage *recording_writer_new(struct output *output,
 					writer_forget_frames, writer_mark };
 	writer->repeater.take = repeater_take;
 	writer->chunks.output = output;
-	writer->chunks.level = options->raw_stacks ? RAW_STACKS_LEVEL : STACKS_LEVEL;
+	writer->chunks.level = raw_stacks ? RAW_STACKS_LEVEL : STACKS_LEVEL;
 	writer->encoder.interner.chunks = &writer->chunks;
-	writer->encoder.raw_stacks = options->raw_stacks;
+	writer->encoder.raw_stacks = raw_stacks;
 	return &writer->stage;
 }

@@ -120,7 +120,6 @@ static struct error *commit_after_header(struct stage *stage, struct event *even
 struct error *rotation_init(struct rotation *rotation, const struct rotation_options *options,
 			    struct destination *destination)
 {
-	const struct recording_writer_options format = { .raw_stacks = options->raw_stacks };
 
 	if (rotation_is_wanted(options) && !destination->temporary_path)
 		return error_new(EINVAL,
@@ -134,7 +133,7 @@ struct error *rotation_init(struct rotation *rotation, const struct rotation_opt
 		.committer.take = commit_after_header,
 	};
 	rotation->committer.next = rotation->writer =
-		recording_writer_new(&destination->output, &format);
+		recording_writer_new(&destination->output, options->raw_stacks);
 	TRY_ALLOC(rotation->writer);
 	return NULL;
 }

@@ -227,8 +227,7 @@ void take_start(struct take *take, bool raw_stacks, uint64_t seed)
 		.time_ns = START_NS,
 		.trigger_count = 1,
 	};
-	take->writer = recording_writer_new(&take->output,
-					    &(struct recording_writer_options){ raw_stacks });
+	take->writer = recording_writer_new(&take->output, raw_stacks);
 	transcript_init(&take->given);
 	take->given.omits_raw = !raw_stacks;
 	take_give(take, (struct event){ .type = EVENT_HEADER,

@@ -51,7 +51,7 @@ static struct stage *writer_new(enum sink sink, struct output *output)
 					 .notes = &fuzz_notes };
 
 	if (sink == SINK_RECORDING)
-		return recording_writer_new(output, &(struct recording_writer_options){ 0 });
+		return recording_writer_new(output, false);
 	if (sink == SINK_PERF_DATA)
 		return perf_writer_new(output, &(struct perf_writer_options){ true, &fuzz_notes });
 	for (size_t i = 0; i < ARRAY_SIZE(script.fields.by_type); i++)
