@@ -27,8 +27,7 @@ static Elf_Data *data_at(const struct image *image, uint64_t address, uint64_t s
 	return elf_getdata_rawchunk(image->elf, (int64_t)offset, size, type);
 }
 
-/* The value of the dynamic section's first entry with that tag, or 0. */
-static uint64_t dynamic_value(Elf_Data *dynamic, int64_t tag)
+uint64_t elf_tables_tag(Elf_Data *dynamic, int64_t tag)
 {
 	GElf_Dyn entry;
 
@@ -39,7 +38,7 @@ static uint64_t dynamic_value(Elf_Data *dynamic, int64_t tag)
 	return 0;
 }
 
-static Elf_Data *read_dynamic(const struct image *image)
+Elf_Data *elf_tables_dynamic(const struct image *image)
 {
 	GElf_Phdr header;
 
@@ -79,12 +78,12 @@ static uint64_t count_by_gnu_hash(const struct image *image, uint64_t address)
 
 static uint64_t count_dynamic_symbols(const struct image *image, Elf_Data *dynamic)
 {
-	uint64_t hash = dynamic_value(dynamic, DT_HASH);
+	uint64_t hash = elf_tables_tag(dynamic, DT_HASH);
 	uint32_t counts[2]; /* of buckets and of symbols */
 
 	if (hash && image_read(image, hash, counts, sizeof(counts)) == sizeof(counts))
 		return counts[1];
-	return count_by_gnu_hash(image, dynamic_value(dynamic, DT_GNU_HASH));
+	return count_by_gnu_hash(image, elf_tables_tag(dynamic, DT_GNU_HASH));
 }
 
 /* If the last byte of the strings is a NUL, every one of them ends. */
@@ -125,14 +124,14 @@ struct elf_symbols elf_tables_dynsym(const struct image *image)
 		table.versions = elf_getdata(find_section(image, SHT_GNU_versym, &header), NULL);
 		return table;
 	}
-	dynamic = read_dynamic(image);
+	dynamic = elf_tables_dynamic(image);
 	count = count_dynamic_symbols(image, dynamic);
 	return checked((struct elf_symbols){
-		.symbols = data_at(image, dynamic_value(dynamic, DT_SYMTAB),
+		.symbols = data_at(image, elf_tables_tag(dynamic, DT_SYMTAB),
 				   gelf_fsize(image->elf, ELF_T_SYM, count, EV_CURRENT), ELF_T_SYM),
-		.names = data_at(image, dynamic_value(dynamic, DT_STRTAB),
-				 dynamic_value(dynamic, DT_STRSZ), ELF_T_BYTE),
-		.versions = data_at(image, dynamic_value(dynamic, DT_VERSYM),
+		.names = data_at(image, elf_tables_tag(dynamic, DT_STRTAB),
+				 elf_tables_tag(dynamic, DT_STRSZ), ELF_T_BYTE),
+		.versions = data_at(image, elf_tables_tag(dynamic, DT_VERSYM),
 				    count * sizeof(GElf_Versym), ELF_T_HALF),
 	});
 }
@@ -146,12 +145,12 @@ const char *elf_tables_name(const struct elf_symbols *table, const GElf_Sym *sym
 
 Elf_Data *elf_tables_plt_relocations(const struct image *image)
 {
-	Elf_Data *dynamic = read_dynamic(image);
+	Elf_Data *dynamic = elf_tables_dynamic(image);
 	Elf_Scn *section;
 
 	if (dynamic)
-		return data_at(image, dynamic_value(dynamic, DT_JMPREL),
-			       dynamic_value(dynamic, DT_PLTRELSZ), ELF_T_RELA);
+		return data_at(image, elf_tables_tag(dynamic, DT_JMPREL),
+			       elf_tables_tag(dynamic, DT_PLTRELSZ), ELF_T_RELA);
 	/* A static program has only those that choose a function for the processor. */
 	section = find_section(image, SHT_RELA, &(GElf_Shdr){ 0 });
 	return elf_getdata(section, NULL);
@@ -159,18 +158,18 @@ Elf_Data *elf_tables_plt_relocations(const struct image *image)
 
 Elf_Data *elf_tables_other_relocations(const struct image *image)
 {
-	Elf_Data *dynamic = read_dynamic(image);
-	uint64_t relative = dynamic_value(dynamic, DT_RELACOUNT) * sizeof(Elf64_Rela);
+	Elf_Data *dynamic = elf_tables_dynamic(image);
+	uint64_t relative = elf_tables_tag(dynamic, DT_RELACOUNT) * sizeof(Elf64_Rela);
 
-	return data_at(image, dynamic_value(dynamic, DT_RELA) + relative,
-		       dynamic_value(dynamic, DT_RELASZ) - relative, ELF_T_RELA);
+	return data_at(image, elf_tables_tag(dynamic, DT_RELA) + relative,
+		       elf_tables_tag(dynamic, DT_RELASZ) - relative, ELF_T_RELA);
 }
 
 void elf_tables_relocate(const struct image *image, struct section *data)
 {
-	Elf_Data *dynamic = read_dynamic(image);
-	Elf_Data *table = data_at(image, dynamic_value(dynamic, DT_RELA),
-				  dynamic_value(dynamic, DT_RELASZ), ELF_T_RELA);
+	Elf_Data *dynamic = elf_tables_dynamic(image);
+	Elf_Data *table = data_at(image, elf_tables_tag(dynamic, DT_RELA),
+				  elf_tables_tag(dynamic, DT_RELASZ), ELF_T_RELA);
 	GElf_Rela relocation;
 
 	for (int i = 0; gelf_getrela(table, i, &relocation); i++) {

@@ -10,6 +10,10 @@ struct elf_symbols {
 	Elf_Data *versions; /* or NULL */
 };
 
+/* The dynamic section, or NULL; and the value of its first entry with @tag, or 0. */
+Elf_Data *elf_tables_dynamic(const struct image *image);
+uint64_t elf_tables_tag(Elf_Data *dynamic, int64_t tag);
+
 /* .symtab and .dynsym. */
 struct elf_symbols elf_tables_symtab(const struct image *image);
 struct elf_symbols elf_tables_dynsym(const struct image *image);

@@ -11,7 +11,7 @@
  * Every file that a target maps is shown to recognise(), once. A process that maps a build gets an
  * instance of it (runtime_set.h), and may have several. If the runtime keeps its calls outside the
  * native stack, it has a walker.bpf.h, which adds them to each sample of that process. That BPF
- *code is loaded only once a target has the runtime: see bpf/walkers.bpf.h.
+ * code is loaded only once a target has the runtime: see bpf/walkers.bpf.h.
  *
  * For each sample, begin() comes first. While the stack is unwound, leave() gives the rules for the
  * runtime's frames. Then expand() puts the language's own frames in their place. An instance is

@@ -9,8 +9,8 @@
 
 static struct error *open_contents(struct cfi_table *table, bool is_eh_frame, enum arch arch)
 {
-	struct section *contents = &table->sections[CFI_TABLE],
-		       *index = &table->sections[CFI_INDEX];
+	struct section *contents = &table->sections[CFI_TABLE];
+	struct section *index = &table->sections[CFI_INDEX];
 	const char *const names[] = {
 		[CFI_TABLE] = is_eh_frame ? ".eh_frame" : ".debug_frame",
 		[CFI_INDEX] = ".eh_frame_hdr",

@@ -93,6 +93,7 @@ static uint64_t find_code_mask(const struct unwinder *unwinder, const struct abi
 
 static struct error *begin(struct unwinder *unwinder, struct walk *walk, struct unwound *result)
 {
+	walk->result = result;
 	TRY_ALLOC(vector_reserve(&unwinder->frames, walk->max_depth) &&
 		  vector_reserve(&unwinder->positions, walk->max_depth) &&
 		  vector_reserve(&unwinder->rules, walk->max_depth));
@@ -100,7 +101,6 @@ static struct error *begin(struct unwinder *unwinder, struct walk *walk, struct 
 	walk->frames = unwinder->frames.items;
 	walk->positions = unwinder->positions.items;
 	walk->rules = unwinder->rules.items;
-	walk->result = result;
 	*result = (struct unwound){ .stack.frames = walk->frames, .positions = walk->positions };
 	return NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "core/stream.h"
 #include "core/text.h"
+#include "modules/elf_tables.h"
 #include "modules/file.h"
 
 /* The layout of glibc's struct cache_file_new and struct file_entry_new. */
@@ -117,20 +118,10 @@ static struct error *visit_system(struct walk *walk)
 /* The string that an entry of the dynamic section with @tag gives, or an empty one. */
 static const char *dynamic_string(const struct image *program, int64_t tag, char text[PATH_MAX])
 {
-	uint64_t strings = 0, offset = 0;
-	GElf_Phdr segment;
-	Elf64_Dyn entry;
+	Elf_Data *dynamic = program ? elf_tables_dynamic(program) : NULL;
+	uint64_t strings = elf_tables_tag(dynamic, DT_STRTAB),
+		 offset = elf_tables_tag(dynamic, tag);
 
-	if (!program || !image_program_header(program, PT_DYNAMIC, &segment))
-		return "";
-	for (uint64_t at = segment.p_offset;
-	     image_read_file(program, at, &entry, sizeof(entry)) == sizeof(entry) && entry.d_tag;
-	     at += sizeof(entry)) {
-		if (entry.d_tag == DT_STRTAB)
-			strings = entry.d_un.d_ptr;
-		else if (entry.d_tag == tag)
-			offset = entry.d_un.d_val;
-	}
 	text[offset ? image_read(program, strings + offset, text, PATH_MAX - 1) : 0] = '\0';
 	return text;
 }

@@ -1,32 +1,8 @@
 #include "unwind/analysis/imports.h"
 
-#define MAX_DYNAMIC_ENTRIES 512
+#include "modules/elf_tables.h"
+
 #define RELOCATIONS_PER_READ 256
-
-/* The values of the dynamic section's standard tags. */
-struct dynamic {
-	uint64_t values[DT_NUM];
-	uint64_t relative_count; /* so many relocations come first, and name no symbol */
-};
-
-static struct dynamic read_dynamic(const struct image *image)
-{
-	Elf64_Dyn entries[MAX_DYNAMIC_ENTRIES];
-	struct dynamic dynamic = { 0 };
-	GElf_Phdr header;
-	size_t size;
-
-	if (!image_program_header(image, PT_DYNAMIC, &header))
-		return dynamic;
-	size = image_read(image, header.p_vaddr, entries, sizeof(entries));
-	for (size_t i = 0; i < size / sizeof(entries[0]) && entries[i].d_tag != DT_NULL; i++) {
-		if ((uint64_t)entries[i].d_tag < DT_NUM)
-			dynamic.values[entries[i].d_tag] = entries[i].d_un.d_val;
-		else if (entries[i].d_tag == DT_RELACOUNT)
-			dynamic.relative_count = entries[i].d_un.d_val;
-	}
-	return dynamic;
-}
 
 static bool add_relocations(struct imports *imports, const struct image *image, uint64_t address,
 			    uint64_t size)
@@ -48,18 +24,19 @@ static bool add_relocations(struct imports *imports, const struct image *image, 
 
 static bool read_imports(struct imports *imports, const struct image *image)
 {
-	const struct dynamic dynamic = read_dynamic(image);
-	const uint64_t *values = dynamic.values;
-	uint64_t skipped = MIN(dynamic.relative_count * sizeof(Elf64_Rela), values[DT_RELASZ]);
+	Elf_Data *dynamic = elf_tables_dynamic(image);
+	uint64_t size = elf_tables_tag(dynamic, DT_RELASZ);
+	/* The relative relocations come first, and name no symbol. */
+	uint64_t skipped = MIN(elf_tables_tag(dynamic, DT_RELACOUNT) * sizeof(Elf64_Rela), size);
 
 	imports->is_read = true;
-	imports->relative_table = values[DT_RELA];
+	imports->relative_table = elf_tables_tag(dynamic, DT_RELA);
 	imports->relative_count = skipped / sizeof(Elf64_Rela);
-	imports->symbol_table = values[DT_SYMTAB];
-	imports->string_table = values[DT_STRTAB];
-	return add_relocations(imports, image, values[DT_JMPREL], values[DT_PLTRELSZ]) &&
-	       add_relocations(imports, image, values[DT_RELA] + skipped,
-			       values[DT_RELASZ] - skipped);
+	imports->symbol_table = elf_tables_tag(dynamic, DT_SYMTAB);
+	imports->string_table = elf_tables_tag(dynamic, DT_STRTAB);
+	return add_relocations(imports, image, elf_tables_tag(dynamic, DT_JMPREL),
+			       elf_tables_tag(dynamic, DT_PLTRELSZ)) &&
+	       add_relocations(imports, image, imports->relative_table + skipped, size - skipped);
 }
 
 bool imports_find(struct imports *imports, const struct image *image, uint64_t slot,
