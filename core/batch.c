@@ -86,6 +86,14 @@ struct error *batch_add(struct batch *batch, const struct event *event)
 	return NULL;
 }
 
+struct error *batch_add_loss(struct batch *batch, uint64_t time_ns, enum loss_kind kind,
+			     uint64_t count)
+{
+	const struct event event = { EVENT_LOSS, .time_ns = time_ns, .loss = { kind, count } };
+
+	return count ? batch_add(batch, &event) : NULL;
+}
+
 static int compare_entries(const void *left, const void *right)
 {
 	const struct batch_entry *a = left, *b = right;

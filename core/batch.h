@@ -29,6 +29,10 @@ struct batch {
  */
 MUST_CHECK struct error *batch_add(struct batch *batch, const struct event *event);
 
+/* Adds an EVENT_LOSS, unless @count is 0. */
+MUST_CHECK struct error *batch_add_loss(struct batch *batch, uint64_t time_ns, enum loss_kind kind,
+					uint64_t count);
+
 /* By time. Events of one time stay in the order in which they were added. */
 void batch_sort(struct batch *batch);
 

@@ -1,5 +1,7 @@
 #include "core/number.h"
 
+#include "core/text.h"
+
 #define BILLION UINT64_C(1000000000)
 
 static unsigned digit_value(char digit)
@@ -55,4 +57,12 @@ bool number_take_billionths(const char **text, uint64_t *value)
 	*text = next;
 	*value = sum;
 	return true;
+}
+
+bool number_take_range(const char **text, uint64_t *first, uint64_t *last)
+{
+	if (!number_take_decimal(text, first))
+		return false;
+	*last = *first;
+	return !text_take(text, '-') || (number_take_decimal(text, last) && *first <= *last);
 }

@@ -224,14 +224,7 @@ void backend_deinit(struct backend *backend)
 	*backend = (struct backend){ 0 };
 }
 
-const char *backend_name(const struct backend *backend)
-{
-	return backend->bpf ? "bpf" : "perf";
-}
-
-/*
- * With BPF, a trigger's own records only report throttling and losses, so they use the side rings.
- */
+/* With BPF, a trigger's own records report only throttling and losses, in the side rings. */
 struct error *backend_open(struct backend *backend, struct perf_scope scope, size_t index)
 {
 	const perf_rings *rings = backend->bpf ? &backend->side_rings : &backend->perf.rings;
@@ -275,15 +268,6 @@ void backend_close(struct backend *backend)
 {
 	vector_for_each(group, &backend->triggers)
 		perf_group_close(group);
-}
-
-struct error *backend_list_rings(const struct backend *backend, id_list *fds)
-{
-	vector_for_each(ring, &backend->side_rings)
-		TRY_ALLOC(vector_push(fds, ring->fd));
-	vector_for_each(ring, &backend->perf.rings)
-		TRY_ALLOC(vector_push(fds, ring->fd));
-	return backend->bpf ? bpf_sampler_list_rings(backend->bpf, fds) : NULL;
 }
 
 struct error *backend_drain(struct backend *backend, struct drain_round *round)

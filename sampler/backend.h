@@ -31,8 +31,6 @@ void backend_deinit(struct backend *backend);
 void backend_explain(const struct backend *backend, const struct sampler_options *options,
 		     const struct trigger_set *set);
 
-const char *backend_name(const struct backend *backend);
-
 /* Opens the triggers that suit @scope, on the CPU of the side ring with @index. */
 MUST_CHECK struct error *backend_open(struct backend *backend, struct perf_scope scope,
 				      size_t index);
@@ -46,9 +44,6 @@ void backend_stop(struct backend *backend);
 
 /* Closes all that backend_open() has opened. */
 void backend_close(struct backend *backend);
-
-/* Adds the descriptors that poll as readable when a ring should be drained. */
-MUST_CHECK struct error *backend_list_rings(const struct backend *backend, id_list *fds);
 
 /* Takes the samples, and leaves the side rings to the side band. */
 MUST_CHECK struct error *backend_drain(struct backend *backend, struct drain_round *round);

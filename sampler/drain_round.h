@@ -37,9 +37,5 @@ MUST_CHECK static inline struct error *drain_round_add(struct drain_round *round
 MUST_CHECK static inline struct error *drain_round_add_loss(struct drain_round *round,
 							    enum loss_kind kind, uint64_t count)
 {
-	const struct event event = { .type = EVENT_LOSS,
-				     .time_ns = round->horizon_ns,
-				     .loss = { kind, count } };
-
-	return count ? drain_round_add(round, &event) : NULL;
+	return batch_add_loss(round->ready, round->horizon_ns, kind, count);
 }

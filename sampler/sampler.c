@@ -45,19 +45,21 @@ static struct error *watch(struct sampler *sampler, int fd)
 
 static struct error *watch_rings(struct sampler *sampler)
 {
-	CLEANUP(vector_deinit) id_list fds = { 0 };
+	const struct attachment *attachment = &sampler->attachment;
+	const struct backend *backend = &sampler->backend;
+	const perf_rings *all[] = { &backend->side_rings, &backend->perf.rings,
+				    &attachment->switches.rings, &attachment->alert.rings };
 
 	sampler->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (sampler->epoll_fd < 0)
 		return error_system(errno, "cannot watch the rings");
-	TRY(backend_list_rings(&sampler->backend, &fds));
-	vector_for_each(fd, &fds)
-		TRY(watch(sampler, (int)*fd));
-	vector_for_each(ring, &sampler->attachment.switches.rings)
-		TRY(watch(sampler, ring->fd));
-	vector_for_each(ring, &sampler->attachment.alert.rings)
-		TRY(watch(sampler, ring->fd));
-	TRY(watch(sampler, sampler->attachment.alert.timer_fd));
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
+		vector_for_each(ring, all[i])
+			TRY(watch(sampler, ring->fd));
+	}
+	if (backend->bpf)
+		TRY(watch(sampler, bpf_sampler_fd(backend->bpf)));
+	TRY(watch(sampler, attachment->alert.timer_fd));
 	return watch(sampler, sampler->enabler.control.fd);
 }
 
@@ -98,7 +100,7 @@ static struct error *announce(struct sampler *sampler, uint64_t time_ns)
 			.format = "",
 			.arch = ARCH_HOST,
 			.recorder = "dwprof " DWPROF_VERSION,
-			.backend = backend_name(backend),
+			.backend = backend->bpf ? "bpf" : "perf",
 			.hostname = sampler->system.nodename,
 			.kernel_release = sampler->system.release,
 			.command_line = sampler->options->command_line,
@@ -259,7 +261,7 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	wait_joiner_hide_bystanders(&sampler->joiner, batch);
 	TRY(pid_filter_apply(&sampler->attachment.pid_filter, batch));
 	mapping_alert_follow(&sampler->attachment.alert, batch);
-	TRY(bpf_probes_follow(&sampler->backend.probes, batch));
+	TRY(confinement_follow(&sampler->backend.probes.confinement, batch));
 	TRY(join_waits(sampler, batch, *now_ns, sweeps));
 	if (!sampler->backend.bpf || !sampler->cgroup_names.mount)
 		TRY(cgroup_names_fill(&sampler->cgroup_names, batch));

@@ -21,9 +21,7 @@ static bool samples_whole_processes(const struct sampler_options *options)
 	       !options->windows.count && !options->control;
 }
 
-/*
- * Parents are read first, so a child that is reaped meanwhile is missed, and never counted twice.
- */
+/* Parents are read first, so a child that is reaped meanwhile is missed, not counted twice. */
 static uint64_t read_cpu_ns(id_list *pids)
 {
 	uint64_t total_ns = 0, cpu_ns;

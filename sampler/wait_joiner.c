@@ -145,27 +145,19 @@ static struct error *add_waker(const struct wait_joiner *joiner, struct batch *b
 	return add(batch, &waker, end->time_ns, end->sample.period, WAIT_NONE);
 }
 
-static struct error *add_without_stacks(struct wait_joiner *joiner, struct batch *batch,
-					struct event end, enum wait_state state)
-{
-	joiner->lost_stacks++;
-	end.sample.user_chain_end = STACK_TRUNCATED;
-	return add(batch, &end, end.time_ns, end.sample.period, state);
-}
-
 static struct error *end_wait(struct wait_joiner *joiner, struct batch *batch,
 			      const struct event *end, const struct waits_note *note)
 {
 	const struct event *stacks = note->part == WAITS_WHOLE ? end : find(&joiner->stacks, note);
 	const struct event *waker = note->has_waker ? find(&joiner->wakers, note) : NULL;
+	struct event bare_end = *end;
 
+	bare_end.sample.user_chain_end = STACK_TRUNCATED;
+	joiner->lost_stacks += !stacks;
 	joiner->lost_wakers += note->has_waker && !waker;
 	if (waker)
 		TRY(add_waker(joiner, batch, *waker, end));
-	if (stacks)
-		TRY(add(batch, stacks, end->time_ns, end->sample.period, note->state));
-	else
-		TRY(add_without_stacks(joiner, batch, *end, note->state));
+	TRY(add(batch, stacks ?: &bare_end, end->time_ns, end->sample.period, note->state));
 	if (note->part != WAITS_SO_FAR)
 		held_free(map_remove(&joiner->stacks, note->tid));
 	/* A sweep may split the wait of a thread that has been woken, whose rest then needs it. */
@@ -212,17 +204,6 @@ static struct error *take_part(struct wait_joiner *joiner, struct batch *batch,
 	}
 }
 
-static struct error *report_loss(struct batch *batch, uint64_t now_ns, enum loss_kind kind,
-				 uint64_t *count)
-{
-	const struct event event = { .type = EVENT_LOSS,
-				     .time_ns = now_ns,
-				     .loss = { kind, *count } };
-
-	*count = 0;
-	return event.loss.count ? batch_add(batch, &event) : NULL;
-}
-
 /* Once the trigger is disabled, nothing will tell of the end of the waits that are under way. */
 static struct error *end_all_if_disabled(struct wait_joiner *joiner, struct batch *batch,
 					 uint64_t now_ns)
@@ -260,8 +241,10 @@ struct error *wait_joiner_join(struct wait_joiner *joiner, struct batch *batch, 
 	batch->entries.count = kept;
 	TRY(end_all_if_disabled(joiner, batch, now_ns));
 	batch_sort(batch);
-	TRY(report_loss(batch, now_ns, LOSS_SAMPLES, &joiner->lost_wakers));
-	return report_loss(batch, now_ns, LOSS_STACK_BYTES, &joiner->lost_stacks);
+	TRY(batch_add_loss(batch, now_ns, LOSS_SAMPLES, joiner->lost_wakers));
+	TRY(batch_add_loss(batch, now_ns, LOSS_STACK_BYTES, joiner->lost_stacks));
+	joiner->lost_wakers = joiner->lost_stacks = 0;
+	return NULL;
 }
 
 struct error *wait_joiner_sweep(struct wait_joiner *joiner, struct batch *batch, uint64_t now_ns,

@@ -24,13 +24,6 @@ static bool shorten(struct snapshot *snapshot, uint8_t room[SHED_STACK_BYTES])
 	return is_shortened;
 }
 
-static struct error *add_loss(struct batch *batch, uint64_t time_ns, struct loss loss)
-{
-	const struct event event = { .type = EVENT_LOSS, .time_ns = time_ns, .loss = loss };
-
-	return loss.count ? batch_add(batch, &event) : NULL;
-}
-
 /* One wait may stand for minutes, so its time is kept even when nothing else is. */
 static void drop_stacks(struct sample *wait)
 {
@@ -46,7 +39,7 @@ static void drop_stacks(struct sample *wait)
 struct error *shed(const struct batch *batch, enum shed_level level, uint64_t time_ns,
 		   struct batch *light)
 {
-	struct loss dropped = { LOSS_SAMPLES }, shortened = { LOSS_STACK_BYTES };
+	uint64_t dropped = 0, shortened = 0;
 
 	vector_for_each(entry, &batch->entries) {
 		struct event event = *entry->event;
@@ -55,19 +48,19 @@ struct error *shed(const struct batch *batch, enum shed_level level, uint64_t ti
 
 		if (event.type == EVENT_SAMPLE && level == SHED_SAMPLES) {
 			if (!event.sample.wait_state) {
-				dropped.count++;
+				dropped++;
 				continue;
 			}
 			drop_stacks(&event.sample);
-			shortened.count++;
+			shortened++;
 		}
 		if (event.type == EVENT_SAMPLE && event.sample.snapshot) {
 			snapshot = *event.sample.snapshot;
 			event.sample.snapshot = &snapshot;
-			shortened.count += shorten(&snapshot, room);
+			shortened += shorten(&snapshot, room);
 		}
 		TRY(batch_add(light, &event));
 	}
-	TRY(add_loss(light, time_ns, dropped));
-	return add_loss(light, time_ns, shortened);
+	TRY(batch_add_loss(light, time_ns, LOSS_SAMPLES, dropped));
+	return batch_add_loss(light, time_ns, LOSS_STACK_BYTES, shortened);
 }

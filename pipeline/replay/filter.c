@@ -12,15 +12,13 @@ struct id_range {
 };
 
 /* An empty one holds every id. */
-struct ids {
-	VECTOR(struct id_range) ranges;
-};
+typedef VECTOR(struct id_range) id_ranges;
 
 struct filter {
 	struct stage stage;
 	struct filter_options options;
 	uint32_t max_stack;
-	struct ids pids, tids, cpus;
+	id_ranges pids, tids, cpus;
 	struct time_ranges times;
 	struct notes *notes;
 	uint64_t left_out_count;
@@ -31,39 +29,26 @@ struct filter {
 	struct buffer trigger_names;
 };
 
-static bool take_id_range(const char **text, struct id_range *range)
-{
-	if (!number_take_decimal(text, &range->first))
-		return false;
-	range->last = range->first;
-	if (**text == '-') {
-		++*text;
-		if (!number_take_decimal(text, &range->last))
-			return false;
-	}
-	return range->first <= range->last && (!**text || **text == ',');
-}
-
-static struct error *parse_ids(struct ids *ids, const char *option, const char *list)
+static struct error *parse_ids(id_ranges *ids, const char *option, const char *list)
 {
 	for (const char *rest = list; rest; rest = *rest ? rest + 1 : NULL) {
 		struct id_range range;
 
-		if (!take_id_range(&rest, &range))
+		if (!number_take_range(&rest, &range.first, &range.last) || (*rest && *rest != ','))
 			return error_new(EINVAL, "%s takes numbers such as 1,4-6, not '%s'", option,
 					 list);
-		TRY_ALLOC(vector_push(&ids->ranges, range));
+		TRY_ALLOC(vector_push(ids, range));
 	}
 	return NULL;
 }
 
-static bool ids_hold(const struct ids *ids, uint32_t id)
+static bool ids_hold(const id_ranges *ids, uint32_t id)
 {
-	vector_for_each(range, &ids->ranges) {
+	vector_for_each(range, ids) {
 		if (id >= range->first && id <= range->last)
 			return true;
 	}
-	return !ids->ranges.count;
+	return !ids->count;
 }
 
 static bool list_has(const char *list, const char *name)
@@ -171,9 +156,9 @@ static void filter_free(struct stage *stage)
 {
 	struct filter *filter = container_of(stage, struct filter, stage);
 
-	vector_deinit(&filter->pids.ranges);
-	vector_deinit(&filter->tids.ranges);
-	vector_deinit(&filter->cpus.ranges);
+	vector_deinit(&filter->pids);
+	vector_deinit(&filter->tids);
+	vector_deinit(&filter->cpus);
 	time_ranges_deinit(&filter->times);
 	vector_deinit(&filter->triggers);
 	buffer_deinit(&filter->trigger_names);

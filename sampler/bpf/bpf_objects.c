@@ -114,8 +114,7 @@ static bool is_loaded_writer(const struct bpf_program *program)
 	       text_ends_with(bpf_program__name(program), WRITER_SUFFIX);
 }
 
-/* Makes the writer's stub, if it has one, jump to the program that its descriptor now stands for.
- */
+/* If the writer has a stub, makes that jump to the program that its descriptor has now. */
 static struct error *install(struct bpf_object *object, const struct bpf_program *writer)
 {
 	const int key = 0, fd = bpf_program__fd(writer);

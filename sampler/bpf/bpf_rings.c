@@ -40,7 +40,10 @@ struct group {
 };
 
 struct bpf_rings {
-	struct bpf_rings_setup setup;
+	bool may_grow; /* unless the user has chosen their size */
+	int map_fd;
+	ring_buffer_sample_fn take;
+	void *context;
 	int epoll_fd;
 	struct group *draining;
 	uint32_t count;
@@ -90,7 +93,7 @@ static struct error *ring_open(struct ring *ring, const struct bpf_rings *rings)
 	if (ring->fd < 0)
 		return error_system(errno, "cannot make a BPF ring buffer of %zu KiB",
 				    ring->bytes / KIB);
-	ring->reader = ring_buffer__new(ring->fd, rings->setup.take, rings->setup.context, NULL);
+	ring->reader = ring_buffer__new(ring->fd, rings->take, rings->context, NULL);
 	if (!ring->reader || epoll_ctl(rings->epoll_fd, EPOLL_CTL_ADD, ring->fd, &event))
 		return error_system(errno, "cannot map a BPF ring buffer");
 	return NULL;
@@ -106,7 +109,7 @@ static void ring_close(struct ring *ring)
 /* The kernel returns from this only when the programs that had the previous ring have ended. */
 static struct error *install(const struct group *group, const struct ring *ring)
 {
-	if (bpf_map_update_elem(group->rings->setup.map_fd, &group->index, &ring->fd, BPF_ANY))
+	if (bpf_map_update_elem(group->rings->map_fd, &group->index, &ring->fd, BPF_ANY))
 		return error_system(errno, "cannot give a ring buffer to the BPF programs");
 	return NULL;
 }
@@ -175,7 +178,7 @@ void bpf_rings_expect(struct bpf_rings *rings, uint32_t stack_bytes)
 	size_t wanted = DWPROF_STACKS_PER_RING * (size_t)stack_bytes;
 	struct group *group = rings->draining;
 
-	if (unlikely(wanted > group->wanted_bytes) && !rings->setup.options->ring_bytes)
+	if (unlikely(wanted > group->wanted_bytes) && rings->may_grow)
 		group->wanted_bytes = round_size(wanted, DWPROF_MAX_GROWN_RING);
 }
 
@@ -184,15 +187,16 @@ int bpf_rings_fd(const struct bpf_rings *rings)
 	return rings->epoll_fd;
 }
 
-struct error *bpf_rings_new(const struct bpf_rings_setup *setup, struct bpf_rings **result)
+struct error *bpf_rings_new(const struct sampler_options *options, uint32_t cpu_limit, int map_fd,
+			    ring_buffer_sample_fn take, void *context, struct bpf_rings **result)
 {
-	uint32_t count = bpf_rings_count(setup->cpu_limit);
-	size_t bytes = bpf_rings_first_bytes(setup->options, setup->cpu_limit);
+	uint32_t count = bpf_rings_count(cpu_limit);
+	size_t bytes = bpf_rings_first_bytes(options, cpu_limit);
 	OWNED(bpf_rings_free)
 	struct bpf_rings *rings = calloc(1, sizeof(*rings) + count * sizeof(rings->groups[0]));
 
 	TRY_ALLOC(rings);
-	rings->setup = *setup;
+	*rings = (struct bpf_rings){ !options->ring_bytes, map_fd, take, context };
 	rings->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (rings->epoll_fd < 0)
 		return error_system(errno, "cannot watch the rings");
@@ -213,8 +217,6 @@ struct error *bpf_rings_new(const struct bpf_rings_setup *setup, struct bpf_ring
 
 void bpf_rings_free(struct bpf_rings *rings)
 {
-	if (!rings)
-		return;
 	for (uint32_t i = 0; i < rings->count; i++) {
 		join_grower(&rings->groups[i]);
 		ring_close(&rings->groups[i].ring);

@@ -14,22 +14,17 @@
 
 struct bpf_rings;
 
-struct bpf_rings_setup {
-	const struct sampler_options *options; /* must outlive the rings */
-	uint32_t cpu_limit;
-	int map_fd; /* of the array in which the programs find the rings */
-
-	/* Gets each record. A negative result ends the draining of that ring. */
-	ring_buffer_sample_fn take;
-	void *context;
-};
-
 uint32_t bpf_rings_count(uint32_t cpu_limit);
 
 /* The size that each ring starts with. */
 uint32_t bpf_rings_first_bytes(const struct sampler_options *options, uint32_t cpu_limit);
 
-MUST_CHECK struct error *bpf_rings_new(const struct bpf_rings_setup *setup,
+/*
+ * Puts the rings into the array @map_fd, where the programs find them. @take gets each record, and
+ * a negative result from it ends the draining of that ring.
+ */
+MUST_CHECK struct error *bpf_rings_new(const struct sampler_options *options, uint32_t cpu_limit,
+				       int map_fd, ring_buffer_sample_fn take, void *context,
 				       struct bpf_rings **rings);
 void bpf_rings_free(struct bpf_rings *rings);
 DEFINE_OWNED(struct bpf_rings, bpf_rings_free)

@@ -149,17 +149,6 @@ struct error *bpf_sampler_load(struct bpf_sampler *sampler, uint32_t trigger,
 	return NULL;
 }
 
-static struct error *open_rings(struct bpf_sampler *sampler)
-{
-	const struct bpf_rings_setup setup = { .options = sampler->setup.options,
-					       .cpu_limit = sampler->setup.cpu_limit,
-					       .map_fd = map_fd(sampler, "rings"),
-					       .take = take_record,
-					       .context = sampler };
-
-	return bpf_rings_new(&setup, &sampler->rings);
-}
-
 static struct error *attach_loaded(struct bpf_sampler *sampler, struct bpf_object *object)
 {
 	struct bpf_program *program;
@@ -193,7 +182,8 @@ struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup, struct bpf_
 		sampler->objects.walkers = setup->options->walkers;
 	TRY(load_object(sampler, has_wanted_list(sampler) ? "follow_" : NULL, 0, &no_clock,
 			&object));
-	TRY(open_rings(sampler));
+	TRY(bpf_rings_new(setup->options, setup->cpu_limit, map_fd(sampler, "rings"), take_record,
+			  sampler, &sampler->rings));
 	sampler->walked_fd = map_fd(sampler, "walked");
 	sampler->generated_fd = map_fd(sampler, "generated");
 	if (setup->filter == SAMPLER_FILTER_CGROUP &&
@@ -208,7 +198,7 @@ void bpf_sampler_free(struct bpf_sampler *sampler)
 {
 	vector_for_each(link, &sampler->links)
 		bpf_link__destroy(*link);
-	bpf_rings_free(sampler->rings);
+	bpf_rings_free_cleanup(&sampler->rings);
 	deep_stacks_deinit(&sampler->deep_stacks);
 	bpf_objects_deinit(&sampler->objects);
 	vector_deinit(&sampler->links);
@@ -302,10 +292,9 @@ void bpf_sampler_add_generated(const struct bpf_sampler *sampler, const struct e
 		bpf_map_update_elem(sampler->generated_fd, &event->pid, &regions, BPF_ANY);
 }
 
-struct error *bpf_sampler_list_rings(const struct bpf_sampler *sampler, id_list *fds)
+int bpf_sampler_fd(const struct bpf_sampler *sampler)
 {
-	TRY_ALLOC(vector_push(fds, bpf_rings_fd(sampler->rings)));
-	return NULL;
+	return bpf_rings_fd(sampler->rings);
 }
 
 /* No sample was due while a hypervisor had the CPU, since that is not the target's time. */

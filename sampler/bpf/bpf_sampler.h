@@ -45,8 +45,8 @@ void bpf_sampler_follow_walked(struct bpf_sampler *sampler, const struct event *
 
 void bpf_sampler_add_generated(const struct bpf_sampler *sampler, const struct event *event);
 
-/* Adds a descriptor that wakes an edge-triggered poller when a ring is filling up. */
-MUST_CHECK struct error *bpf_sampler_list_rings(const struct bpf_sampler *sampler, id_list *fds);
+/* Wakes an edge-triggered poller when a ring is filling up. */
+int bpf_sampler_fd(const struct bpf_sampler *sampler);
 
 /* Takes the samples up to the horizon, and the count of those lost. */
 MUST_CHECK struct error *bpf_sampler_drain(struct bpf_sampler *sampler, struct drain_round *round);

@@ -27,6 +27,5 @@ MUST_CHECK struct error *bpf_waits_split(struct bpf_waits *waits);
 bool bpf_waits_is_sweeping(const struct bpf_waits *waits);
 MUST_CHECK struct error *bpf_waits_step(struct bpf_waits *waits);
 
-/* Takes the lengths of the waits for which the rings had no room. Call it after they are drained.
- */
+/* After the rings are drained: takes the lengths of the waits for which they had no room. */
 MUST_CHECK struct error *bpf_waits_drain(struct bpf_waits *waits, struct drain_round *round);

@@ -100,7 +100,8 @@ static struct error *record_at(struct perf_ring *ring, uint64_t position, struct
 	return NULL;
 }
 
-struct error *perf_ring_read(struct perf_ring *ring, perf_ring_reader *take, void *context)
+struct error *perf_ring_read(struct perf_ring *ring, perf_ring_reader *take, void *context,
+			     struct drain_round *round)
 {
 	uint64_t head = perf_ring_written(ring);
 	uint64_t tail = ring->control->data_tail;
@@ -109,7 +110,7 @@ struct error *perf_ring_read(struct perf_ring *ring, perf_ring_reader *take, voi
 		struct cursor record;
 
 		TRY(record_at(ring, tail, &record));
-		TRY(take(context, record));
+		TRY(take(context, record, round));
 		tail += record.size;
 		/* At once, since a small ring holds only a few stacks. */
 		__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);

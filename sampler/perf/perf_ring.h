@@ -64,10 +64,11 @@ static inline void perf_ring_discard(struct perf_ring *ring)
 	__atomic_store_n(&ring->control->data_tail, perf_ring_written(ring), __ATOMIC_RELEASE);
 }
 
-/* Gives @take each record that is in the ring now, header included. */
-typedef struct error *perf_ring_reader(void *context, struct cursor record);
+/* Gives @take each record that is in the ring now, header included, to add to @round. */
+typedef struct error *perf_ring_reader(void *context, struct cursor record,
+				       struct drain_round *round);
 MUST_CHECK struct error *perf_ring_read(struct perf_ring *ring, perf_ring_reader *take,
-					void *context);
+					void *context, struct drain_round *round);
 
 /* Makes an event of such a record that is no sample, if it is of use. */
 bool perf_ring_decode(struct cursor record, const struct perf_event_attr *attr,

@@ -66,46 +66,41 @@ struct error *perf_sampler_identify(struct perf_sampler *sampler, int fd, uint32
 	return NULL;
 }
 
-struct drain {
-	struct perf_sampler *sampler;
-	struct drain_round *round;
-};
-
-static struct error *take_sample(const struct drain *drain, struct cursor record, uint64_t id)
+static struct error *take_sample(const struct perf_sampler *sampler, struct cursor record,
+				 uint64_t id, struct drain_round *round)
 {
-	const struct perf_sampler *sampler = drain->sampler;
 	uint32_t number = map_get_number(&sampler->triggers, id);
 	struct perf_sample decoded;
 	struct sample *sample = &decoded.event.sample;
 
 	if (!number ||
 	    !perf_sample_decode(record, &sampler->attrs.items[number - 1], ARCH_HOST, &decoded))
-		return drain_round_add_loss(drain->round, LOSS_SAMPLES, 1);
+		return drain_round_add_loss(round, LOSS_SAMPLES, 1);
 	sample->trigger = number - 1;
 	if (sample->user_depth && sample->kernel_depth + sample->user_depth >= sampler->max_depth)
 		sample->user_chain_end = STACK_DEPTH_LIMIT;
-	return drain_round_add(drain->round, &decoded.event);
+	return drain_round_add(round, &decoded.event);
 }
 
 /* Every trigger ends its other records with the same fields, and only samples can be lost here. */
-static struct error *take_other(const struct drain *drain, struct cursor record)
+static struct error *take_other(struct perf_sampler *sampler, struct cursor record,
+				struct drain_round *round)
 {
 	struct event event;
 
-	if (!perf_ring_decode(record, &drain->sampler->attrs.items[0], &event) ||
-	    event.type != EVENT_LOSS)
+	if (!perf_ring_decode(record, &sampler->attrs.items[0], &event) || event.type != EVENT_LOSS)
 		return NULL;
 	if (event.loss.kind == LOSS_RECORDS) {
 		event.loss.kind = LOSS_SAMPLES;
-		drain->sampler->reported_lost += event.loss.count;
+		sampler->reported_lost += event.loss.count;
 	}
-	return drain_round_add(drain->round, &event);
+	return drain_round_add(round, &event);
 }
 
 /* A wait begins with a sample of the context switch. These records tell the rest of it. */
-static struct error *take_switch(const struct drain *drain, struct cursor record)
+static struct error *take_switch(const struct perf_sampler *sampler, struct cursor record,
+				 struct drain_round *round)
 {
-	const struct perf_sampler *sampler = drain->sampler;
 	struct waits_note note = { 0 };
 	struct event event;
 
@@ -118,29 +113,28 @@ static struct error *take_switch(const struct drain *drain, struct cursor record
 	event.sample = (struct sample){ .trigger = sampler->wait_trigger,
 					.payload = (const uint8_t *)&note,
 					.payload_size = sizeof(note) };
-	return drain_round_add(drain->round, &event);
+	return drain_round_add(round, &event);
 }
 
-static struct error *take_record(void *drain, struct cursor record)
+static struct error *take_record(void *sampler, struct cursor record, struct drain_round *round)
 {
 	struct perf_event_header header;
 	struct cursor start = record;
 
 	cursor_copy(&start, &header, sizeof(header));
 	if (header.type == PERF_RECORD_SAMPLE)
-		return take_sample(drain, record, cursor_u64(&start));
+		return take_sample(sampler, record, cursor_u64(&start), round);
 	if (header.type == PERF_RECORD_SWITCH || header.type == PERF_RECORD_SWITCH_CPU_WIDE)
-		return take_switch(drain, record);
-	return take_other(drain, record);
+		return take_switch(sampler, record, round);
+	return take_other(sampler, record, round);
 }
 
 struct error *perf_sampler_drain(struct perf_sampler *sampler, struct drain_round *round)
 {
-	struct drain drain = { sampler, round };
 	uint64_t untold;
 
 	vector_for_each(ring, &sampler->rings)
-		TRY(perf_ring_read(ring, take_record, &drain));
+		TRY(perf_ring_read(ring, take_record, sampler, round));
 	/* The kernel tells of a loss only with its next record, which may never come. */
 	untold = excess(sampler->total_lost, sampler->reported_lost);
 	sampler->reported_lost += untold;

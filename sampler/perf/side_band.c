@@ -37,7 +37,6 @@ struct error *side_band_open_rings(perf_rings *rings, const id_list *cpus, size_
 
 struct drain {
 	struct side_band *side_band;
-	struct drain_round *round;
 	uint64_t gap_ns; /* from when records may be missing; or 0 */
 
 	/* Of the ring that is being read. */
@@ -51,7 +50,7 @@ static void note_gap(struct drain *drain)
 		drain->gap_ns = drain->last_ns;
 }
 
-static struct error *take_record(void *context, struct cursor record)
+static struct error *take_record(void *context, struct cursor record, struct drain_round *round)
 {
 	struct drain *drain = context;
 	struct event event;
@@ -61,7 +60,7 @@ static struct error *take_record(void *context, struct cursor record)
 		return NULL;
 	drain->last_ns = event.time_ns;
 	if (event.type != EVENT_LOSS || event.loss.kind != LOSS_RECORDS)
-		return drain_round_add(drain->round, &event);
+		return drain_round_add(round, &event);
 	drain->side_band->told_lost += event.loss.count;
 	note_gap(drain);
 	return NULL;
@@ -71,25 +70,21 @@ static struct error *take_record(void *context, struct cursor record)
 static struct error *report_lost(struct side_band *side_band, uint64_t gap_ns,
 				 struct drain_round *round)
 {
-	struct event event = { EVENT_LOSS, .time_ns = MIN(gap_ns, round->horizon_ns) };
-	uint64_t lost = perf_group_read(&side_band->events).lost;
+	uint64_t total = perf_group_read(&side_band->events).lost;
+	uint64_t count = excess(MAX(total, side_band->told_lost), side_band->reported_lost);
 
-	lost = MAX(lost, side_band->told_lost);
-	if (lost <= side_band->reported_lost)
-		return NULL;
-	event.loss = (struct loss){ LOSS_RECORDS, lost - side_band->reported_lost };
-	side_band->reported_lost = lost;
-	return drain_round_add(round, &event);
+	side_band->reported_lost += count;
+	return batch_add_loss(round->ready, MIN(gap_ns, round->horizon_ns), LOSS_RECORDS, count);
 }
 
 struct error *side_band_drain(struct side_band *side_band, perf_rings *rings,
 			      struct drain_round *round)
 {
-	struct drain drain = { side_band, round };
+	struct drain drain = { side_band };
 
 	vector_for_each(ring, rings) {
 		drain.bytes = 0;
-		TRY(perf_ring_read(ring, take_record, &drain));
+		TRY(perf_ring_read(ring, take_record, &drain, round));
 		/* A ring that was this full may have had no room for a record. */
 		if (drain.bytes > ring->control->data_size / 2)
 			note_gap(&drain);

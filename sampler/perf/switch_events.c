@@ -17,28 +17,20 @@ void switch_events_deinit(struct switch_events *switches)
 	perf_rings_close(&switches->rings);
 }
 
-struct drain {
-	const struct perf_event_attr *attr;
-	struct drain_round *round;
-};
-
-static struct error *take_record(void *context, struct cursor record)
+static struct error *take_record(void *attr, struct cursor record, struct drain_round *round)
 {
-	const struct drain *drain = context;
 	struct event event;
 
-	if (!perf_ring_decode(record, drain->attr, &event))
+	if (!perf_ring_decode(record, attr, &event))
 		return NULL;
 	if (event.type == EVENT_LOSS)
 		event.loss.kind = LOSS_SWITCHES;
-	return drain_round_add(drain->round, &event);
+	return drain_round_add(round, &event);
 }
 
 struct error *switch_events_drain(struct switch_events *switches, struct drain_round *round)
 {
-	struct drain drain = { &switches->events.attr, round };
-
 	vector_for_each(ring, &switches->rings)
-		TRY(perf_ring_read(ring, take_record, &drain));
+		TRY(perf_ring_read(ring, take_record, &switches->events.attr, round));
 	return NULL;
 }

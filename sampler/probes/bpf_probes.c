@@ -186,13 +186,6 @@ struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids)
 	return NULL;
 }
 
-struct error *bpf_probes_follow(struct bpf_probes *probes, const struct batch *batch)
-{
-	if (!confinement_is_in_use(&probes->confinement))
-		return NULL;
-	return confinement_follow(&probes->confinement, batch);
-}
-
 static bool switch_cpus(const struct bpf_probes *probes, bool is_on)
 {
 	for (uint32_t cpu = 0; probes->object && cpu < probes->cpu_limit; cpu++) {

@@ -35,9 +35,6 @@ MUST_CHECK struct error *bpf_probes_load(struct bpf_probes *probes, struct bpf_s
 /* @pids are the targets, as they are now. No hit is sampled before its trigger is switched on. */
 MUST_CHECK struct error *bpf_probes_attach(struct bpf_probes *probes, const id_list *pids);
 
-/* Keeps the probes in the targets, whose events alone are in @batch, in order. */
-MUST_CHECK struct error *bpf_probes_follow(struct bpf_probes *probes, const struct batch *batch);
-
 /* @resolved is one of the set's probes, and is not so already. */
 MUST_CHECK struct error *bpf_probes_switch(struct bpf_probes *probes,
 					   const struct resolved_trigger *resolved, bool is_on);

@@ -147,6 +147,8 @@ static struct error *lift(struct confinement *confinement, uint32_t pid)
  */
 struct error *confinement_follow(struct confinement *confinement, const struct batch *batch)
 {
+	if (!confinement_is_in_use(confinement))
+		return NULL;
 	for (size_t i = 0; !confinement->is_lifted && i < batch->entries.count; i++) {
 		const struct event *event = batch->entries.items[i].event;
 

@@ -53,6 +53,6 @@ struct perf_scope confinement_describe(const struct confinement *confinement,
 				       const struct probe_place *place,
 				       struct perf_event_attr *attr);
 
-/* Sets the breakpoints in every process, if @batch shows that a target has lost its events. */
+/* Sets the breakpoints in every process, if a target in the filtered @batch has lost its events. */
 MUST_CHECK struct error *confinement_follow(struct confinement *confinement,
 					    const struct batch *batch);

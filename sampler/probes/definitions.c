@@ -131,7 +131,7 @@ struct error *definitions_add(struct definitions *definitions, const struct prob
 
 	if (dprintf(definitions->list_fd, "p:%s/p%u %s:0x%" PRIx64 "(0x%" PRIx64 ")\n",
 		    definitions->group, number, place->target, place->file_offset,
-		    probe_place_semaphore(place)) < 0)
+		    place->semaphore_offset) < 0)
 		return error_system(errno, "cannot define a uprobe in tracefs");
 	text = text_file_read_at(definitions->root_fd, "events/%s/p%u/id", definitions->group,
 				 number);

@@ -26,22 +26,18 @@ struct error *probes_find(const struct probe_request *request, const char *name,
 	return error ? error_wrap(error, "cannot record '%s'", name) : NULL;
 }
 
-void probe_deinit(struct probe *probe)
-{
-	vector_for_each(place, &probe->places) {
-		free(place->target);
-		image_release(place->image);
-	}
-	vector_deinit(&probe->places);
-	free(probe->name);
-	free(probe->format);
-	free(probe->kernel_format);
-}
-
 void probe_list_deinit(probe_list *probes)
 {
-	vector_for_each(probe, probes)
-		probe_deinit(probe);
+	vector_for_each(probe, probes) {
+		vector_for_each(place, &probe->places) {
+			free(place->target);
+			image_release(place->image);
+		}
+		vector_deinit(&probe->places);
+		free(probe->name);
+		free(probe->format);
+		free(probe->kernel_format);
+	}
 	vector_deinit(probes);
 }
 
@@ -52,11 +48,6 @@ void probe_place_describe(const struct probe_place *place, struct perf_event_att
 	attr->config = place->perf_config;
 	attr->config1 = (uintptr_t)place->target;
 	attr->config2 = place->file_offset;
-}
-
-uint64_t probe_place_semaphore(const struct probe_place *place)
-{
-	return place->perf_config >> SEMAPHORE_SHIFT;
 }
 
 struct error *probe_refusal(int code, const struct probe *probe, const struct probe_place *place)
@@ -163,19 +154,18 @@ struct error *probe_add_user_place(struct probe *probe, struct image *image, uin
 {
 	const struct image_segment *segment = image_segment_at(image, address);
 	struct probe_place place = { .site = *site };
-	uint64_t semaphore_offset = 0;
 
 	if (!segment || !segment->is_code || !image_offset_of(image, address, &place.file_offset))
 		return error_new(ENOEXEC, "%s has no code at 0x%" PRIx64, image->path, address);
-	if (semaphore && (!image_offset_of(image, semaphore, &semaphore_offset) ||
-			  semaphore_offset > UINT32_MAX))
+	if (semaphore && (!image_offset_of(image, semaphore, &place.semaphore_offset) ||
+			  place.semaphore_offset > UINT32_MAX))
 		return error_new(ENOEXEC, "its semaphore is not in the data of %s", image->path);
 	vector_for_each(other, &probe->places) {
 		if (other->image == image && other->file_offset == place.file_offset)
 			return NULL;
 	}
 	TRY(probe_source_type("uprobe", &place.perf_type));
-	place.perf_config = semaphore_offset << SEMAPHORE_SHIFT;
+	place.perf_config = place.semaphore_offset << SEMAPHORE_SHIFT;
 	/* This names the very file that was read, though it be deleted or in a container. */
 	TRY_ALLOC(vector_reserve(&probe->places, probe->places.count + 1) &&
 		  asprintf(&place.target, "/proc/self/fd/%d", image->fd) >= 0);

@@ -42,7 +42,8 @@ struct probe_place {
 	char *target;	     /* owned: a kernel function, the path of @image, or NULL */
 	struct image *image; /* held, or NULL */
 	uint64_t file_offset;
-	struct probe_site site; /* the layout of the payload; the rest is left to the backend */
+	uint64_t semaphore_offset; /* in the file, for a USDT probe that has one; or 0 */
+	struct probe_site site;	   /* the layout of the payload; the rest is left to the backend */
 };
 
 struct probe {
@@ -67,7 +68,6 @@ probe_finder probes_find, tracepoints_find, kprobes_find, uprobes_find, usdt_fin
 typedef struct error *tracepoint_visitor(void *context, const char *system, const char *name);
 MUST_CHECK struct error *tracepoints_list(tracepoint_visitor *visit, void *context);
 
-void probe_deinit(struct probe *probe);
 void probe_list_deinit(probe_list *probes);
 
 static inline bool probe_kind_is_user(enum probe_kind kind)
@@ -77,9 +77,6 @@ static inline bool probe_kind_is_user(enum probe_kind kind)
 
 /* Says in @attr what to open. It then points into @place. */
 void probe_place_describe(const struct probe_place *place, struct perf_event_attr *attr);
-
-/* The offset in its file of a USDT probe's semaphore, or 0. */
-uint64_t probe_place_semaphore(const struct probe_place *place);
 
 /* Explains the @code with which the kernel has refused to set @place. */
 struct error *probe_refusal(int code, const struct probe *probe, const struct probe_place *place);

@@ -24,7 +24,8 @@
 
 struct hold {
 	uint32_t tid;
-	struct hold_visitor *visitor;
+	hold_visitor *visit;
+	void *context;
 };
 
 static struct error *explain_refusal(uint32_t tid, int code)
@@ -86,9 +87,9 @@ static void *trace(void *argument)
 	await_stop(hold->tid, &info);
 	if (info.si_code != CLD_TRAPPED)
 		return proc_thread_is_alive(hold->tid)
-			       ? hold->visitor->visit(hold->visitor, hold->tid, HOLD_BLOCKED)
+			       ? hold->visit(hold->context, hold->tid, false)
 			       : NULL;
-	error = hold->visitor->visit(hold->visitor, hold->tid, HOLD_STOPPED);
+	error = hold->visit(hold->context, hold->tid, true);
 	/* A stop that is no ptrace event is that of a signal on its way in. */
 	signal = info.si_status >> 8 ? 0 : info.si_status;
 	ptrace(PTRACE_DETACH, hold->tid, NULL, signal);
@@ -96,9 +97,9 @@ static void *trace(void *argument)
 }
 
 /* Ctrl-Z waits until the thread is let go, or it would keep that stopped too. */
-struct error *hold_thread(uint32_t tid, struct hold_visitor *visitor)
+struct error *hold_thread(uint32_t tid, hold_visitor *visit, void *context)
 {
-	struct hold hold = { tid, visitor };
+	struct hold hold = { tid, visit, context };
 	sigset_t suspend, before;
 	void *error = NULL;
 	pthread_t tracer;

@@ -3,14 +3,8 @@
 
 #include "core/error.h"
 
-enum hold_state {
-	HOLD_STOPPED, /* it is in a ptrace stop */
-	HOLD_BLOCKED, /* it would not stop, as in an uninterruptible sleep */
-};
+/* @is_stopped is false if the thread would not stop, as in an uninterruptible sleep. */
+typedef struct error *hold_visitor(void *context, uint32_t tid, bool is_stopped);
 
-struct hold_visitor {
-	struct error *(*visit)(struct hold_visitor *visitor, uint32_t tid, enum hold_state state);
-};
-
-/* Calls @visitor on the thread that traces @tid; or not at all, if @tid has exited. */
-MUST_CHECK struct error *hold_thread(uint32_t tid, struct hold_visitor *visitor);
+/* Calls @visit on the thread that traces @tid; or not at all, if @tid has exited. */
+MUST_CHECK struct error *hold_thread(uint32_t tid, hold_visitor *visit, void *context);

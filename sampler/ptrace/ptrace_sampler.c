@@ -8,7 +8,6 @@
 #include "sampler/targets/proc.h"
 
 struct ptrace_sampler {
-	struct hold_visitor visitor;
 	const struct ptrace_options *options;
 	uint32_t pid;
 	struct batch *batch;
@@ -45,20 +44,20 @@ static struct error *add_chain(struct ptrace_sampler *sampler, uint32_t tid)
 					   .user_chain_end = libunwind->end });
 }
 
-static struct error *visit(struct hold_visitor *visitor, uint32_t tid, enum hold_state state)
+static struct error *visit(void *context, uint32_t tid, bool is_stopped)
 {
-	struct ptrace_sampler *sampler = container_of(visitor, struct ptrace_sampler, visitor);
+	struct ptrace_sampler *sampler = context;
 	bool uses_libunwind = sampler->options->uses_libunwind;
 	struct thread_landmarks landmarks = { 0 };
 	struct snapshot snapshot = { 0 };
 
-	if (state == HOLD_BLOCKED && (uses_libunwind || !registers_read_blocked(tid, &snapshot))) {
+	if (!is_stopped && (uses_libunwind || !registers_read_blocked(tid, &snapshot))) {
 		notes_add(sampler->options->notes,
 			  "thread %u did not stop, so its stack is unknown", tid);
 		return add_sample(sampler, tid,
 				  (struct sample){ .user_chain_end = STACK_UNREADABLE });
 	}
-	if (state == HOLD_STOPPED && !registers_read(tid, &snapshot, &landmarks))
+	if (is_stopped && !registers_read(tid, &snapshot, &landmarks))
 		return NULL;
 	sampler->header->pointer_auth_mask |= landmarks.pointer_auth_mask;
 	if (uses_libunwind)
@@ -71,9 +70,8 @@ struct error *ptrace_sample(const struct ptrace_options *options, struct batch *
 			    struct header *header)
 {
 	CLEANUP(sampler_deinit)
-	struct ptrace_sampler sampler = { .visitor.visit = visit,
-					  .options = options,
-					  .pid = proc_pid_of(options->pid),
+	struct ptrace_sampler sampler = { .options = options,
+					  .pid = proc_thread_status(options->pid).pid,
 					  .batch = batch,
 					  .header = header };
 	CLEANUP(vector_deinit) id_list tids = { 0 };
@@ -93,8 +91,8 @@ struct error *ptrace_sample(const struct ptrace_options *options, struct batch *
 	TRY(proc_describe(sampler.pid, 0, batch));
 	vector_for_each(tid, &tids) {
 		/* The id of a thread that has exited may be another process's by now. */
-		if (proc_pid_of(*tid) == sampler.pid)
-			TRY(hold_thread(*tid, &sampler.visitor));
+		if (proc_thread_status(*tid).pid == sampler.pid)
+			TRY(hold_thread(*tid, visit, &sampler));
 	}
 	if (!sampler.sample_count)
 		return error_new(ESRCH, "process %u has exited", sampler.pid);

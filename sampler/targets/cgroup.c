@@ -14,8 +14,7 @@
 
 DEFINE_OWNED(FTS, fts_close)
 
-/* @controller is NULL for the unified hierarchy. */
-static char *find_mount(const char *controller)
+char *cgroup_find_mount(const char *controller)
 {
 	OWNED(fclose) FILE *mounts = fopen("/proc/self/mounts", "re");
 	char strings[2 * PATH_MAX];
@@ -27,11 +26,6 @@ static char *find_mount(const char *controller)
 			return strdup(mount.mnt_dir);
 	}
 	return NULL;
-}
-
-char *cgroup_unified_mount(void)
-{
-	return find_mount(NULL);
 }
 
 static bool open_folder(struct cgroup *cgroup, const char *mount, const char *name)
@@ -53,8 +47,8 @@ static bool open_folder(struct cgroup *cgroup, const char *mount, const char *na
 
 struct error *cgroup_open(struct cgroup *cgroup, const char *name)
 {
-	OWNED(free) char *unified = find_mount(NULL);
-	OWNED(free) char *legacy = find_mount("perf_event");
+	OWNED(free) char *unified = cgroup_find_mount(NULL);
+	OWNED(free) char *legacy = cgroup_find_mount("perf_event");
 
 	if (open_folder(cgroup, legacy, name) || open_folder(cgroup, unified, name) ||
 	    open_folder(cgroup, name[0] == '/' ? "" : NULL, name))

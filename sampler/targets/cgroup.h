@@ -20,8 +20,8 @@ MUST_CHECK struct error *cgroup_list_processes(const struct cgroup *cgroup, id_l
 
 /* The callers of these free the result, which may be NULL. */
 
-/* Where the unified hierarchy is mounted. */
-char *cgroup_unified_mount(void);
+/* Where a @controller's hierarchy of version 1 is mounted; or for NULL, the unified one. */
+char *cgroup_find_mount(const char *controller);
 
 /* The path of a thread's cgroup: in the unified hierarchy, or without one in perf_event's. */
 char *cgroup_path_of_thread(uint32_t tid);

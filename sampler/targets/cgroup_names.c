@@ -7,7 +7,7 @@
 
 void cgroup_names_init(struct cgroup_names *names)
 {
-	*names = (struct cgroup_names){ .mount = cgroup_unified_mount() };
+	*names = (struct cgroup_names){ .mount = cgroup_find_mount(NULL) };
 }
 
 void cgroup_names_deinit(struct cgroup_names *names)

@@ -8,22 +8,14 @@
 /* The most that a kernel can be configured for, NR_CPUS with MAXSMP. */
 #define MAX_CPUS 8192
 
-static bool read_range(const char **text, uint64_t *first, uint64_t *last)
-{
-	if (!number_take_decimal(text, first))
-		return false;
-	*last = *first;
-	return (!text_take(text, '-') || number_take_decimal(text, last)) && *first <= *last &&
-	       *last < MAX_CPUS;
-}
-
 struct error *cpus_parse(const char *text, id_list *cpus)
 {
 	const char *rest = text;
 	uint64_t cpu, last;
 
 	do {
-		if (!read_range(&rest, &cpu, &last) || (*rest && *rest != ','))
+		if (!number_take_range(&rest, &cpu, &last) || last >= MAX_CPUS ||
+		    (*rest && *rest != ','))
 			return error_new(EINVAL, "'%s' is not a list of CPUs, such as 0-3,8", text);
 		for (; cpu <= last; cpu++)
 			TRY_ALLOC(id_list_has(cpus, cpu) || vector_push(cpus, cpu));

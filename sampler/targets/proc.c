@@ -45,26 +45,15 @@ static const char *status_field(const char *status, const char *label)
 	return line ? line + strlen(label) : "";
 }
 
-uint32_t proc_pid_of(uint32_t tid)
-{
-	OWNED(free) char *status = text_file_read("/proc/%u/status", tid);
-
-	return strtoul(status_field(status, "\nTgid:\t"), NULL, 10);
-}
-
-uint32_t proc_parent_of(uint32_t pid)
-{
-	OWNED(free) char *status = text_file_read("/proc/%u/status", pid);
-
-	return strtoul(status_field(status, "\nPPid:\t"), NULL, 10);
-}
-
 struct thread_status proc_thread_status(uint32_t tid)
 {
 	OWNED(free) char *status = text_file_read("/proc/%u/status", tid);
 
 	return (struct thread_status){
 		.state = *(status ? status_field(status, "\nState:\t") : "X"),
+		.pid = strtoul(status_field(status, "\nTgid:\t"), NULL, 10),
+		.parent_pid = strtoul(status_field(status, "\nPPid:\t"), NULL, 10),
+		.thread_count = strtoul(status_field(status, "\nThreads:\t"), NULL, 10),
 		.tracer = strtoul(status_field(status, "\nTracerPid:\t"), NULL, 10),
 	};
 }
@@ -131,10 +120,9 @@ uint64_t proc_steal_since(uint64_t before_ns)
 /* A main thread that has exited stays a zombie, and is counted, while the others run on. */
 bool proc_is_alive(uint32_t pid)
 {
-	OWNED(free) char *status = text_file_read("/proc/%u/status", pid);
+	const struct thread_status status = proc_thread_status(pid);
 
-	return !strchr("ZX", status_field(status, "\nState:\t")[0]) ||
-	       strtoul(status_field(status, "\nThreads:\t"), NULL, 10) > 1;
+	return !strchr("ZX", status.state) || status.thread_count > 1;
 }
 
 static struct error *list_ids(DIR *folder, id_list *ids)

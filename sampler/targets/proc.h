@@ -4,15 +4,12 @@
 #include "core/batch.h"
 #include "sampler/options.h"
 
-/* The process of a thread, or 0 if there is no such thread. */
-uint32_t proc_pid_of(uint32_t tid);
-
-/* The parent of a process, or 0. */
-uint32_t proc_parent_of(uint32_t pid);
-
+/* If there is no such thread, its state is X and the rest is 0. */
 struct thread_status {
-	char state;	 /* as ps(1) shows it; X if there is no such thread */
-	uint32_t tracer; /* or 0 */
+	char state; /* as ps(1) shows it */
+	uint32_t pid, parent_pid;
+	uint32_t thread_count; /* of its process */
+	uint32_t tracer;       /* or 0 */
 };
 
 struct thread_status proc_thread_status(uint32_t tid);

@@ -83,7 +83,7 @@ static struct error *add_descendants(struct targets *targets)
 	TRY(proc_list_processes(&all));
 	vector_for_each(pid, &all)
 		TRY_ALLOC(is_dwprof(*pid) ||
-			  vector_push(&births, map_key(proc_parent_of(*pid), *pid)));
+			  vector_push(&births, map_key(proc_thread_status(*pid).parent_pid, *pid)));
 	vector_sort(&births, vector_compare_keys);
 	/* By index, since the list grows meanwhile. */
 	for (size_t i = 0; i < targets->pids.count; i++) {
@@ -109,10 +109,11 @@ struct error *targets_list(struct targets *targets, const struct sampler_options
 	vector_for_each(pid, &residents)
 		TRY(add_process(targets, *pid, NULL));
 	vector_for_each(tid, &options->tids)
-		TRY(add_process(targets, proc_pid_of(*tid), NULL));
+		TRY(add_process(targets, proc_thread_status(*tid).pid, NULL));
 	TRY(add_process(targets, options->command_pid, NULL));
 	vector_for_each(pid, &options->pids)
-		TRY(add_process(targets, proc_pid_of(*pid), options->inherit ? &waiting : NULL));
+		TRY(add_process(targets, proc_thread_status(*pid).pid,
+				options->inherit ? &waiting : NULL));
 	while (waiting.count) {
 		uint32_t pid = waiting.items[--waiting.count];
 

@@ -138,39 +138,41 @@ static bool counts_cpu_time(const struct trigger_plan *plan, const struct sample
 	return plan->kind == TRIGGER_CLOCK && !plan->levels && !options->levels;
 }
 
+/* Gives @resolved its id, its name, and the rate that its perf event has. */
+static struct error *add(struct trigger_set *set, struct resolved_trigger resolved,
+			 const char *name, const char *suffix)
+{
+	struct trigger *trigger = &resolved.trigger;
+
+	trigger->id = set->triggers.count;
+	trigger->frequency_hz = resolved.attr.freq ? resolved.attr.sample_freq : 0;
+	trigger->period = resolved.attr.freq ? 0 : resolved.attr.sample_period;
+	TRY_ALLOC(vector_reserve(&set->triggers, set->triggers.count + 1) &&
+		  asprintf((char **)&trigger->name, "%s%s", name, suffix) >= 0);
+	set->triggers.items[set->triggers.count++] = resolved;
+	return NULL;
+}
+
 static struct error *resolve(struct trigger_set *set, const struct trigger_plan *plan,
 			     const struct sampler_options *options, const id_list *cpus)
 {
-	struct perf_event_attr attr;
+	struct resolved_trigger resolved = { .counts_cpu_time = counts_cpu_time(plan, options),
+					     .wait_interval_ns = plan->wait_interval_ns };
+	struct perf_event_attr *attr = &resolved.attr;
 	const char *suffix = "";
-	char *name;
 
-	TRY(negotiate(plan, options, cpus, &attr));
+	TRY(negotiate(plan, options, cpus, attr));
 	if (plan->kind == TRIGGER_CLOCK)
-		slow_clock_down(&attr, plan->name, options->notes);
-	if (attr.exclude_kernel && !plan->levels && !options->levels) {
+		slow_clock_down(attr, plan->name, options->notes);
+	if (attr->exclude_kernel && !plan->levels && !options->levels) {
 		set->is_denied_kernel = true;
 		suffix = plan->has_modifiers || strchr(plan->name, '/') ? "u" : ":u";
 	}
-	TRY_ALLOC(vector_reserve(&set->triggers, set->triggers.count + 1) &&
-		  asprintf(&name, "%s%s", plan->name, suffix) >= 0);
-	set->triggers.items[set->triggers.count] = (struct resolved_trigger){
-		.trigger = {
-			.id = set->triggers.count,
-			.name = name,
-			.perf_type = attr.type,
-			.perf_config = attr.config,
-			.frequency_hz = attr.freq ? attr.sample_freq : 0,
-			.period = attr.freq ? 0 : attr.sample_period,
-			.unit = plan->unit,
-			.kind = plan->kind,
-		},
-		.attr = attr,
-		.counts_cpu_time = counts_cpu_time(plan, options),
-		.wait_interval_ns = plan->wait_interval_ns,
-	};
-	set->triggers.count++;
-	return NULL;
+	resolved.trigger = (struct trigger){ .perf_type = attr->type,
+					     .perf_config = attr->config,
+					     .unit = plan->unit,
+					     .kind = plan->kind };
+	return add(set, resolved, plan->name, suffix);
 }
 
 /*
@@ -218,17 +220,11 @@ static struct error *resolve_probe(struct trigger_set *set, const struct trigger
 	set_rate(attr, options);
 	if (attr->freq)
 		attr->sample_freq = allowed_frequency(attr->sample_freq, options->notes);
-	resolved.trigger = (struct trigger){ .id = set->triggers.count,
-					     .perf_type = PERF_TYPE_TRACEPOINT,
+	resolved.trigger = (struct trigger){ .perf_type = PERF_TYPE_TRACEPOINT,
 					     .perf_config = probe->type,
-					     .frequency_hz = attr->freq ? attr->sample_freq : 0,
-					     .period = attr->freq ? 0 : attr->sample_period,
 					     .kind = TRIGGER_PROBE,
 					     .format = probe->format };
-	TRY_ALLOC(vector_reserve(&set->triggers, set->triggers.count + 1));
-	TRY_ALLOC(resolved.trigger.name = strdup(probe->name));
-	set->triggers.items[set->triggers.count++] = resolved;
-	return NULL;
+	return add(set, resolved, probe->name, "");
 }
 
 static struct error *resolve_probes(struct trigger_set *set, const struct trigger_plan *plan,
