@@ -35,10 +35,10 @@ static struct error *write_recording(const struct record_request *request, struc
 
 	if (!request->is_quiet)
 		TRY(progress_init(&progress, rotation));
-	TRY(live_run(sampler, &live, catalog, &rotation->output));
+	TRY(live_run(sampler, &live, catalog, rotation->sink, rotation));
 	if (request->is_verbose && sampler_count_taken(sampler, &taken))
 		cli_say("the kernel took %" PRIu64 " samples", taken);
-	if (!request->is_quiet && rotation->output.is_full(&rotation->output))
+	if (!request->is_quiet && rotation_is_full(rotation))
 		cli_say("the recording has reached --max-size");
 	TRY(rotation_finish_file(rotation));
 	if (!request->is_quiet)

@@ -42,8 +42,7 @@ static void *run_pipeline(void *argument)
 		.names_at_once = true,
 		.notes = &cli_notes,
 	};
-	struct live_output output = { .sink = top->filter };
-	struct error *error = live_run(top->sampler, &options, &top->catalog, &output);
+	struct error *error = live_run(top->sampler, &options, &top->catalog, top->filter, NULL);
 
 	top->has_ended = true;
 	return error;

@@ -1,6 +1,7 @@
 /* Clean-up that is bound to a scope, so that a function can return early. */
 #pragma once
 
+#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -45,3 +46,4 @@ static inline void close_cleanup(int *fd)
 }
 
 DEFINE_OWNED(FILE, fclose)
+DEFINE_OWNED(DIR, closedir)

@@ -1,6 +1,5 @@
 #include "core/error.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <string.h>
 

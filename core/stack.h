@@ -157,6 +157,15 @@ static inline bool stack_end_is_whole(enum stack_end end)
 	return end == STACK_ROOT || end == STACK_KERNEL_ONLY;
 }
 
+static inline bool stack_has_kind(const struct stack *stack, enum frame_kind kind)
+{
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		if (stack->frames[i]->kind == kind)
+			return true;
+	}
+	return false;
+}
+
 static inline bool stack_is_unsampled(const struct stack *stack)
 {
 	return stack->depth == 1 && stack->frames[0]->kind == FRAME_UNMAPPED &&

@@ -17,7 +17,7 @@ static struct error *follow(struct dwprof *dw, int pid)
 
 	if (pid != DWPROF_ALL_PROCESSES)
 		TRY(check_pid(pid, 1));
-	error = resolver_follow(dw->resolver, pid > 0 ? (uint32_t)pid : RESOLVER_ALL_PROCESSES);
+	error = resolver_follow(dw->resolver, pid > 0 ? (uint32_t)pid : WATCH_ALL);
 	if (!error || (error->code != EACCES && error->code != EPERM))
 		return error;
 	/* The engine's advice is for the dwprof command. */

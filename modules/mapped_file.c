@@ -1,6 +1,5 @@
 #include "modules/mapped_file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -17,8 +16,6 @@
 #define MAX_LINKS 4096
 
 #define MAPPING_LINK_SIZE 80
-
-DEFINE_OWNED(DIR, closedir)
 
 /* A file system hands a freed inode's number to the next file, with another generation. */
 static bool has_generation(int located, uint64_t expected)

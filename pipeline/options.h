@@ -20,8 +20,8 @@ struct pipeline_options {
 	uint32_t max_stack; /* keep this many of the innermost frames; 0 sets no limit of its own */
 	uint32_t skip;	    /* and then drop this many of those */
 	struct language_choice languages;
-	uint64_t history_ns; /* samples may come so late, and be of processes that no events tell of
-			      */
+	uint64_t history_ns;  /* unless 0: samples may be this late, or of unfollowed processes */
+	bool gives_addresses; /* the sink gets each frame's address too: see address_stage.h */
 	bool demangle;
 	bool names_at_once; /* the sink cannot use a name that comes after its sample */
 	enum lines_time lines;

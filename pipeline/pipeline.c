@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "pipeline/address_stage.h"
 #include "pipeline/language_stage.h"
 #include "pipeline/name/name_stage.h"
 #include "pipeline/unwind/unwind_stage.h"
@@ -37,16 +38,17 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_opt
 				       .head = sink,
 				       .sink = sink };
 	TRY_ALLOC(pipeline->store);
+	if (options->gives_addresses)
+		TRY(pipeline_add_first(pipeline, address_stage_new(STACK_MAX_DEPTH)));
+	if (options->languages.only || options->languages.hidden)
+		TRY(pipeline_add_first(
+			pipeline, language_stage_new(options->languages, options->search.notes)));
 	pipeline->tracker = tracker_new(&pipeline->options, catalog, pipeline->store);
 	TRY_ALLOC(pipeline->tracker);
 	TRY(pipeline_add_first(pipeline, &pipeline->tracker->stage));
 	pipeline->unwind = unwind_stage_new(pipeline->tracker);
 	TRY(insert(&pipeline->head->next, pipeline->unwind));
-	TRY(insert(&pipeline->unwind->next, name_stage_new(pipeline->tracker)));
-	if (!options->languages.only && !options->languages.hidden)
-		return NULL;
-	return insert(&pipeline->unwind->next->next,
-		      language_stage_new(options->languages, options->search.notes));
+	return insert(&pipeline->unwind->next, name_stage_new(pipeline->tracker));
 }
 
 struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage *stage)

@@ -1,6 +1,6 @@
 /*
  * A pipeline turns a source's events into samples with named stacks. Whatever the source, each
- *event goes once, and in one direction, through three stages:
+ * event goes once, and in one direction, through three stages:
  *
  *	track/   follows processes, and gives each sample the code that its process had then
  *	unwind/  makes the sample's stack, with the help of its process's runtimes
@@ -14,7 +14,7 @@
  *	library/  snapshots and addresses that the library's caller brings, in any order
  *
  * core/stage.h says what a stage is. The stages share a catalog, which interns frames and names,
- *and a store, which opens each ELF file once. Only the tracker knows which processes exist.
+ * and a store, which opens each ELF file once. Only the tracker knows which processes exist.
  */
 #pragma once
 
@@ -50,6 +50,5 @@ MUST_CHECK struct error *pipeline_limit_files(struct pipeline *pipeline);
 /* If there are too many frames, settles and frees them, with their symbols, rules and files. */
 MUST_CHECK struct error *pipeline_limit_frames(struct pipeline *pipeline);
 
-/* Keeps a live pipeline from growing: limits the files, and frees the frames and
- * the names of ended programs when that is due. */
+/* For a live pipeline: does both of those when due, and frees the names of ended programs. */
 MUST_CHECK struct error *pipeline_limit_memory(struct pipeline *pipeline);

@@ -55,3 +55,7 @@ MUST_CHECK struct error *attachment_refresh(struct attachment *attachment);
 MUST_CHECK struct error *attachment_open_side_band(struct attachment *attachment,
 						   const struct backend *backend,
 						   struct perf_scope scope);
+
+/* Reopens what the kernel has taken away, and adds to the drained @batch what that has missed. */
+MUST_CHECK struct error *reattach_lost_events(struct attachment *attachment,
+					      struct backend *backend, struct batch *batch);

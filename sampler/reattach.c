@@ -1,5 +1,8 @@
-#include "sampler/reattach.h"
-
+/*
+ * Puts back the events that the kernel takes away during a recording: from a CPU that goes offline,
+ * and from a thread that executes a set-ID program.
+ */
+#include "sampler/attachment.h"
 #include "sampler/targets/proc.h"
 
 static struct error *reopen_group(struct perf_group *group, struct perf_scope scope,

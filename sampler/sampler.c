@@ -9,7 +9,6 @@
 #include "sampler/access.h"
 #include "sampler/attachment.h"
 #include "sampler/enabler.h"
-#include "sampler/reattach.h"
 #include "sampler/targets/command.h"
 #include "sampler/targets/cpus.h"
 #include "sampler/targets/proc.h"

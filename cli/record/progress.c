@@ -53,11 +53,11 @@ struct error *progress_init(struct progress *progress, struct rotation *rotation
 {
 	*progress = (struct progress){ .rotation = rotation,
 				       .summary = summary_stage_new(),
-				       .stage = { .take = take, .next = rotation->output.sink },
+				       .stage = { .take = take, .next = rotation->sink },
 				       .finished.emit = say_finished };
 	TRY_ALLOC(progress->summary);
-	progress->summary->next = cli_has_status_line() ? &progress->stage : rotation->output.sink;
-	rotation->output.sink = progress->summary;
+	progress->summary->next = cli_has_status_line() ? &progress->stage : rotation->sink;
+	rotation->sink = progress->summary;
 	rotation->finished = &progress->finished;
 	return NULL;
 }

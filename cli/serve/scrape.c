@@ -19,7 +19,7 @@ static struct error *record(const struct sampler_options *options, const struct 
 
 	TRY_ALLOC(writer);
 	TRY(sampler_start(options, &sampler));
-	TRY(live_run(sampler, live, &catalog, &(struct live_output){ writer }));
+	TRY(live_run(sampler, live, &catalog, writer, NULL));
 	return output_flush(output);
 }
 

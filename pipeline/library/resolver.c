@@ -1,12 +1,9 @@
 #include "pipeline/library/resolver.h"
 
 #include "core/clock.h"
+#include "core/lock.h"
 #include "modules/running_kernel.h"
-#include "pipeline/address_stage.h"
 #include "pipeline/library/watch_thread.h"
-#include "sampler/watch.h"
-
-_Static_assert(RESOLVER_ALL_PROCESSES == WATCH_ALL, "the id is handed on");
 
 #define TIDY_INTERVAL_NS (100 * NS_PER_MS)
 
@@ -16,22 +13,8 @@ struct resolver {
 	pthread_mutex_t lock; /* for what follows, which the watch thread uses too */
 	struct catalog catalog;
 	struct pipeline pipeline;
-	struct stage *addresses; /* the pipeline's sink */
 	uint64_t tidy_ns;
 };
-
-static struct resolver *lock(struct resolver *resolver)
-{
-	pthread_mutex_lock(&resolver->lock);
-	return resolver;
-}
-
-static void unlock(struct resolver *resolver)
-{
-	pthread_mutex_unlock(&resolver->lock);
-}
-
-DEFINE_OWNED(struct resolver, unlock)
 
 static struct error *announce_machine(struct resolver *resolver)
 {
@@ -52,12 +35,9 @@ struct error *resolver_new(const struct pipeline_options *options, struct stage 
 	struct pipeline_options live = *options;
 
 	TRY_ALLOC(resolver);
-	*resolver = (struct resolver){ .lock = PTHREAD_MUTEX_INITIALIZER,
-				       .addresses = address_stage_new(STACK_MAX_DEPTH) };
-	TRY_ALLOC(resolver->addresses);
-	resolver->addresses->next = sink;
-	live.is_live = live.names_at_once = true;
-	TRY(pipeline_init(&resolver->pipeline, &live, &resolver->catalog, resolver->addresses));
+	*resolver = (struct resolver){ .lock = PTHREAD_MUTEX_INITIALIZER };
+	live.is_live = live.names_at_once = live.gives_addresses = true;
+	TRY(pipeline_init(&resolver->pipeline, &live, &resolver->catalog, sink));
 	TRY(announce_machine(resolver));
 	*result = TAKE(resolver);
 	return NULL;
@@ -67,14 +47,13 @@ void resolver_free(struct resolver *resolver)
 {
 	watch_thread_free_cleanup(&resolver->watch);
 	pipeline_deinit(&resolver->pipeline);
-	stage_free(resolver->addresses);
 	catalog_deinit(&resolver->catalog);
 	free(resolver);
 }
 
-struct error *resolver_follow(struct resolver *unlocked, uint32_t pid)
+struct error *resolver_follow(struct resolver *resolver, uint32_t pid)
 {
-	OWNED(unlock) struct resolver *resolver = lock(unlocked);
+	LOCK_SCOPE(&resolver->lock);
 
 	if (!resolver->watch)
 		TRY(watch_thread_start(resolver->pipeline.head, &resolver->lock,
@@ -83,19 +62,19 @@ struct error *resolver_follow(struct resolver *unlocked, uint32_t pid)
 	return watch_thread_add(resolver->watch, pid);
 }
 
-struct error *resolver_tell(struct resolver *unlocked, uint32_t pid,
+struct error *resolver_tell(struct resolver *resolver, uint32_t pid,
 			    const struct mapping_event *mapping)
 {
-	OWNED(unlock) struct resolver *resolver = lock(unlocked);
+	LOCK_SCOPE(&resolver->lock);
 
 	return unfollowed_tell(&resolver->pipeline.tracker->unfollowed, pid, mapping);
 }
 
 void resolver_forget(struct resolver *resolver, uint32_t pid)
 {
-	lock(resolver);
+	LOCK_SCOPE(&resolver->lock);
+
 	unfollowed_forget(&resolver->pipeline.tracker->unfollowed, pid);
-	unlock(resolver);
 }
 
 /* Only a call makes the caches grow, so only a call need bound them. */
@@ -114,9 +93,9 @@ static struct error *tidy(struct resolver *resolver, uint64_t now_ns)
 	return NULL;
 }
 
-struct error *resolver_take(struct resolver *unlocked, struct event *event)
+struct error *resolver_take(struct resolver *resolver, struct event *event)
 {
-	OWNED(unlock) struct resolver *resolver = lock(unlocked);
+	LOCK_SCOPE(&resolver->lock);
 
 	if (resolver->watch)
 		TRY(watch_thread_catch_up(resolver->watch, event->time_ns ?: UINT64_MAX));

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "pipeline/pipeline.h"
-
-#define RESOLVER_ALL_PROCESSES UINT32_MAX
+#include "sampler/watch.h"
 
 struct resolver;
 
@@ -19,7 +18,7 @@ MUST_CHECK struct error *resolver_new(const struct pipeline_options *options, st
 void resolver_free(struct resolver *resolver);
 DEFINE_OWNED(struct resolver, resolver_free)
 
-/* With its descendants. */
+/* Follows a process and its descendants, or WATCH_ALL. */
 MUST_CHECK struct error *resolver_follow(struct resolver *resolver, uint32_t pid);
 
 MUST_CHECK struct error *resolver_tell(struct resolver *resolver, uint32_t pid,

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 
+#include "core/lock.h"
 #include "pipeline/live/queue.h"
 #include "pipeline/track/opener.h"
 #include "sampler/watch.h"
@@ -34,50 +35,26 @@ struct watch_thread {
 	pthread_t thread;
 };
 
-static void free_batch(struct batch *batch)
-{
-	opener_release(batch);
-	batch_deinit(batch);
-	free(batch);
-}
-
-DEFINE_OWNED(struct batch, free_batch)
-
-static struct error *add_tick_if_due(struct watch_thread *self, uint64_t now_ns,
-				     struct batch *batch)
-{
-	if (now_ns < self->tick_ns)
-		return NULL;
-	self->tick_ns = now_ns + TICK_NS;
-	return batch_add(batch, &(struct event){ EVENT_TICK, .time_ns = now_ns });
-}
-
 /* What was drained is queued even if @new_pid cannot be added. */
-static struct error *collect_locked(struct watch_thread *self, uint32_t new_pid)
+static struct error *collect(struct watch_thread *self, uint32_t new_pid)
 {
-	OWNED(free_batch) struct batch *batch = calloc(1, sizeof(*batch));
+	LOCK_SCOPE(&self->watch_lock);
+	OWNED(opener_free_batch) struct batch *batch = calloc(1, sizeof(*batch));
 	struct error *error = NULL;
 	uint64_t now_ns;
 
 	TRY_ALLOC(batch);
 	TRY(watch_drain(self->watch, batch, &now_ns));
-	TRY(add_tick_if_due(self, now_ns, batch));
+	if (now_ns >= self->tick_ns) {
+		self->tick_ns = now_ns + TICK_NS;
+		TRY(batch_add(batch, &(struct event){ EVENT_TICK, .time_ns = now_ns }));
+	}
 	if (new_pid)
 		error = watch_add(self->watch, new_pid, now_ns, batch);
 	error = error_first(error, opener_open(&self->opener, batch));
 	if (batch->entries.count)
 		queue_put(&self->opened, TAKE(batch));
 	self->horizon_ns = now_ns;
-	return error;
-}
-
-static struct error *collect(struct watch_thread *self, uint32_t new_pid)
-{
-	struct error *error;
-
-	pthread_mutex_lock(&self->watch_lock);
-	error = collect_locked(self, new_pid);
-	pthread_mutex_unlock(&self->watch_lock);
 	return error;
 }
 
@@ -97,7 +74,7 @@ static struct error *deliver_event(struct watch_thread *self, struct event *even
 static struct error *deliver(struct watch_thread *self)
 {
 	for (;;) {
-		OWNED(free_batch) struct batch *batch = queue_try_take(&self->opened);
+		OWNED(opener_free_batch) struct batch *batch = queue_try_take(&self->opened);
 
 		if (!batch)
 			return NULL;
@@ -111,7 +88,7 @@ static struct error *take_turn(struct watch_thread *self)
 	struct error *error;
 
 	TRY(collect(self, 0));
-	if (queue_bytes(&self->opened) > MAX_QUEUED_BYTES)
+	if (self->opened.bytes > MAX_QUEUED_BYTES)
 		pthread_mutex_lock(self->stages_lock);
 	else if (pthread_mutex_trylock(self->stages_lock))
 		return NULL;
@@ -188,14 +165,11 @@ struct error *watch_thread_start(struct stage *head, pthread_mutex_t *lock, stru
 
 void watch_thread_free(struct watch_thread *self)
 {
-	struct batch *batch;
-
 	if (self->has_thread) {
 		eventfd_write(self->stop_fd, 1);
 		pthread_join(self->thread, NULL);
 	}
-	while ((batch = queue_try_take(&self->opened)))
-		free_batch(batch);
+	queue_deinit(&self->opened);
 	error_free(self->failure);
 	watch_free_cleanup(&self->watch);
 	close_cleanup(&self->stop_fd);

@@ -1,6 +1,5 @@
 #include "pipeline/live/live.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sys/resource.h>
 
@@ -30,20 +29,12 @@
 struct live {
 	struct sampler *sampler;
 	const struct live_options *options;
-	struct live_output *output;
+	struct rotation *rotation;
 	struct pipeline pipeline;
 	struct queue drained, opened, spare;
 	atomic_uint spare_count;
 	atomic_bool must_stop; /* a stage has failed, or the output is full */
 };
-
-static void free_batch(struct batch *batch)
-{
-	batch_deinit(batch);
-	free(batch);
-}
-
-DEFINE_OWNED(struct batch, free_batch)
 
 /* Reusing a batch spares the page faults of fresh memory. */
 static struct batch *empty_batch(struct live *live)
@@ -60,7 +51,7 @@ static void recycle(struct live *live, struct batch *batch)
 {
 	opener_release(batch);
 	if (live->spare_count >= MAX_SPARE_BATCHES) {
-		free_batch(batch);
+		opener_free_batch(batch);
 		return;
 	}
 	batch_reset(batch);
@@ -70,13 +61,13 @@ static void recycle(struct live *live, struct batch *batch)
 
 static size_t queued_bytes(struct live *live)
 {
-	return queue_bytes(&live->drained) + queue_bytes(&live->opened);
+	return live->drained.bytes + live->opened.bytes;
 }
 
 /* The copy is a fresh batch, since a used one keeps all the memory that it has ever needed. */
 static struct error *lighten(struct live *live, struct batch **batch, uint64_t now_ns)
 {
-	OWNED(free_batch) struct batch *light = NULL;
+	OWNED(opener_free_batch) struct batch *light = NULL;
 	size_t queued = queued_bytes(live);
 
 	if (queued < SHED_STACKS_BYTES)
@@ -92,7 +83,7 @@ static struct error *lighten(struct live *live, struct batch **batch, uint64_t n
 /* @mark, if not NULL, is an event to end the batch with. */
 static struct error *drain_once(struct live *live, struct event *mark)
 {
-	OWNED(free_batch) struct batch *batch = empty_batch(live);
+	OWNED(opener_free_batch) struct batch *batch = empty_batch(live);
 	uint64_t now_ns;
 
 	TRY_ALLOC(batch);
@@ -213,13 +204,13 @@ static void *run_opener(void *argument)
 static struct error *take_tick(struct live *live, uint64_t time_ns)
 {
 	struct pipeline *pipeline = &live->pipeline;
-	struct live_output *output = live->output;
+	struct rotation *rotation = live->rotation;
 
-	if (output->is_due && output->is_due(output, time_ns)) {
+	if (rotation && rotation_is_due(rotation, time_ns)) {
 		TRY(pipeline_settle(pipeline));
-		TRY(output->switch_file(output, time_ns));
+		TRY(rotation_switch_file(rotation, time_ns));
 	}
-	if (output->is_full && output->is_full(output))
+	if (rotation && rotation_is_full(rotation))
 		live->must_stop = true;
 	return pipeline_limit_memory(pipeline);
 }
@@ -286,10 +277,7 @@ static struct error *run_threads(struct live *live)
 
 static void live_deinit(struct live *live)
 {
-	struct batch *batch;
-
-	while ((batch = queue_try_take(&live->spare)))
-		free_batch(batch);
+	queue_deinit(&live->spare);
 	pipeline_deinit(&live->pipeline);
 }
 
@@ -301,12 +289,12 @@ static enum lines_time lines_time_of(const struct live_options *options)
 }
 
 struct error *live_run(struct sampler *sampler, const struct live_options *options,
-		       struct catalog *catalog, struct live_output *output)
+		       struct catalog *catalog, struct stage *sink, struct rotation *rotation)
 {
 	CLEANUP(live_deinit)
 	struct live live = { .sampler = sampler,
 			     .options = options,
-			     .output = output,
+			     .rotation = rotation,
 			     .drained = QUEUE_INIT,
 			     .opened = QUEUE_INIT,
 			     .spare = QUEUE_INIT };
@@ -324,7 +312,7 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 		.search.notes = options->notes,
 	};
 
-	TRY(pipeline_init(&live.pipeline, &stages, catalog, output->sink));
+	TRY(pipeline_init(&live.pipeline, &stages, catalog, sink));
 	TRY(pipeline_add_first(&live.pipeline, trim_stage_new(stages.kallsyms_path)));
 	TRY(run_threads(&live));
 	return stage_finish(live.pipeline.head);

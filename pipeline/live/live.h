@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 #include "core/catalog.h"
-#include "pipeline/live/output.h"
+#include "pipeline/live/rotation.h"
 #include "sampler/sampler.h"
 
 struct live_options {
@@ -23,6 +23,11 @@ struct live_options {
 	struct notes *notes;
 };
 
-/* Gives @output the sampler's events, with a named stack in every sample, and finishes it. */
+/*
+ * Gives @sink the sampler's events, with a named stack in every sample, and finishes it. If they go
+ * on to a @rotation, which may be NULL, that is asked ten times a second whether its file is to
+ * end.
+ */
 MUST_CHECK struct error *live_run(struct sampler *sampler, const struct live_options *options,
-				  struct catalog *catalog, struct live_output *output);
+				  struct catalog *catalog, struct stage *sink,
+				  struct rotation *rotation);

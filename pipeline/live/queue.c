@@ -1,5 +1,7 @@
 #include "pipeline/live/queue.h"
 
+#include "pipeline/track/opener.h"
+
 /* A batch of one event still takes some pages. */
 static size_t cost_of(const struct batch *batch)
 {
@@ -43,20 +45,16 @@ struct batch *queue_try_take(struct queue *queue)
 	return take(queue, false);
 }
 
-size_t queue_bytes(struct queue *queue)
-{
-	size_t bytes;
-
-	pthread_mutex_lock(&queue->lock);
-	bytes = queue->bytes;
-	pthread_mutex_unlock(&queue->lock);
-	return bytes;
-}
-
 void queue_close(struct queue *queue)
 {
 	pthread_mutex_lock(&queue->lock);
 	queue->is_closed = true;
 	pthread_mutex_unlock(&queue->lock);
 	pthread_cond_signal(&queue->changed);
+}
+
+void queue_deinit(struct queue *queue)
+{
+	for (struct batch *batch; (batch = queue_try_take(queue));)
+		opener_free_batch(batch);
 }

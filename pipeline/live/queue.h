@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "core/batch.h"
 
@@ -9,7 +10,7 @@ struct queue {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct batch *first, *last;
-	size_t bytes; /* in the batches that are waiting */
+	atomic_size_t bytes; /* in the batches that are waiting; any thread may read it */
 	bool is_closed;
 };
 
@@ -27,7 +28,8 @@ struct batch *queue_take(struct queue *queue);
 /* Returns NULL if the queue is empty. */
 struct batch *queue_try_take(struct queue *queue);
 
-size_t queue_bytes(struct queue *queue);
-
 /* No more batches will be put. */
 void queue_close(struct queue *queue);
+
+/* Frees the batches that are left. */
+void queue_deinit(struct queue *queue);

@@ -23,9 +23,8 @@ static bool has_timed_out(struct rotation *rotation, uint64_t time_ns)
 	return true;
 }
 
-static bool is_due(struct live_output *output, uint64_t time_ns)
+bool rotation_is_due(struct rotation *rotation, uint64_t time_ns)
 {
-	struct rotation *rotation = container_of(output, struct rotation, output);
 	uint64_t size_bytes = rotation->options->size_bytes;
 
 	if (!rotation_is_wanted(rotation->options))
@@ -89,10 +88,8 @@ struct error *rotation_finish_file(struct rotation *rotation)
 	return NULL;
 }
 
-static struct error *switch_file(struct live_output *output, uint64_t time_ns)
+struct error *rotation_switch_file(struct rotation *rotation, uint64_t time_ns)
 {
-	struct rotation *rotation = container_of(output, struct rotation, output);
-
 	TRY(recording_writer_end_file(rotation->writer, time_ns));
 	TRY(rotation_finish_file(rotation));
 	TRY(destination_reopen(rotation->destination));
@@ -100,9 +97,8 @@ static struct error *switch_file(struct live_output *output, uint64_t time_ns)
 	return destination_commit(rotation->destination);
 }
 
-static bool is_full(struct live_output *output)
+bool rotation_is_full(const struct rotation *rotation)
 {
-	const struct rotation *rotation = container_of(output, struct rotation, output);
 	uint64_t written = rotation->finished_bytes + rotation->destination->output.written;
 
 	return rotation->options->max_bytes && written >= rotation->options->max_bytes;
@@ -127,7 +123,7 @@ struct error *rotation_init(struct rotation *rotation, const struct rotation_opt
 				 "with -o",
 				 destination->output.name);
 	*rotation = (struct rotation){
-		.output = { &rotation->committer, is_due, switch_file, is_full },
+		.sink = &rotation->committer,
 		.options = options,
 		.destination = destination,
 		.committer.take = commit_after_header,

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "core/stage.h"
 #include "formats/destination.h"
-#include "pipeline/live/output.h"
 
 /* All zeros writes one file, of any size. Each of the first three makes it a series. */
 struct rotation_options {
@@ -27,7 +27,7 @@ static inline bool rotation_is_wanted(const struct rotation_options *options)
 
 /* All zeros needs no deinit, and allows one. */
 struct rotation {
-	struct live_output output; /* the caller may put stages in front of its sink */
+	struct stage *sink;	/* takes the events; the caller may put stages in front of it */
 	struct notes *finished; /* is told the path of each finished file of a series; optional */
 	const struct rotation_options *options;
 	struct destination *destination;
@@ -43,6 +43,13 @@ MUST_CHECK struct error *rotation_init(struct rotation *rotation,
 				       const struct rotation_options *options,
 				       struct destination *destination);
 void rotation_deinit(struct rotation *rotation);
+
+/* Whether the file is to end at @time_ns, and whether the whole recording is, for its size. */
+bool rotation_is_due(struct rotation *rotation, uint64_t time_ns);
+bool rotation_is_full(const struct rotation *rotation);
+
+/* Ends the file, which has had every event up to @time_ns, and begins the next. */
+MUST_CHECK struct error *rotation_switch_file(struct rotation *rotation, uint64_t time_ns);
 
 /* Closes the current file. In a series it is renamed, and the oldest goes if there are too many. */
 MUST_CHECK struct error *rotation_finish_file(struct rotation *rotation);

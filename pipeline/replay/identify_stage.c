@@ -11,7 +11,7 @@
 #include "modules/file.h"
 #include "modules/jit/jit.h"
 #include "modules/vdso.h"
-#include "pipeline/replay/perf_stages.h"
+#include "pipeline/replay/stages.h"
 
 /* A perf map may be this much newer than the recording: Java writes one on request or at exit. */
 #define LATE_MAP_S 3600

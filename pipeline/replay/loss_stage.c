@@ -1,8 +1,8 @@
-#include "pipeline/replay/loss_stage.h"
-
+/* Says what a recording lost, for the outputs that have no place for it. */
 #include <inttypes.h>
 
 #include "core/buffer.h"
+#include "pipeline/replay/stages.h"
 
 struct loss_stage {
 	struct stage stage;

@@ -3,7 +3,7 @@
 #include <sys/utsname.h>
 
 #include "modules/running_kernel.h"
-#include "pipeline/replay/perf_stages.h"
+#include "pipeline/replay/stages.h"
 #include "symbols/namer.h"
 
 bool perf_is_of_our_kernel(const struct perf_metadata *metadata)

@@ -10,9 +10,7 @@
 #include "formats/text.h"
 #include "formats/wrong_file.h"
 #include "pipeline/language_stage.h"
-#include "pipeline/replay/loss_stage.h"
-#include "pipeline/replay/perf_stages.h"
-#include "pipeline/replay/waker_stage.h"
+#include "pipeline/replay/stages.h"
 
 const char *replay_path(const char *path)
 {

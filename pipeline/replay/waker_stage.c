@@ -1,8 +1,7 @@
-#include "pipeline/replay/waker_stage.h"
-
-#include <string.h>
+/* Joins the sample of each waker to that of the wait which it ended. */
 
 #include "core/vector.h"
+#include "pipeline/replay/stages.h"
 
 #define NO_TRIGGER UINT32_MAX
 

@@ -71,7 +71,7 @@ static struct error *find_for_names(const struct code_sources *sources, const st
 struct error *late_sample_find_code(const struct code_sources *sources, struct event *event,
 				    bool *is_found)
 {
-	struct code_view view = { unfollowed_told(sources->unfollowed, event->pid) };
+	struct code_view view = { map_get(&sources->unfollowed->told, event->pid) };
 	struct sample *sample = &event->sample;
 
 	if (sample->chain_kind == CHAIN_TO_NAME) {

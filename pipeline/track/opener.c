@@ -155,3 +155,10 @@ void opener_release(struct batch *batch)
 		jit_origin_free(TAKE(entry->event->mapping.jit_origin));
 	}
 }
+
+void opener_free_batch(struct batch *batch)
+{
+	opener_release(batch);
+	batch_deinit(batch);
+	free(batch);
+}

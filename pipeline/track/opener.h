@@ -25,3 +25,7 @@ MUST_CHECK struct error *opener_open_mapping(struct store *store, struct event *
 
 /* Releases the images and origins that opener_open() put into @batch. */
 void opener_release(struct batch *batch);
+
+/* The same, and then frees a @batch that came from malloc(). */
+void opener_free_batch(struct batch *batch);
+DEFINE_OWNED(struct batch, opener_free_batch)

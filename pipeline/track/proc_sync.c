@@ -152,15 +152,6 @@ static struct error *sync_process(struct proc_sync *sync, struct process *proces
 	return NULL;
 }
 
-static bool has_anonymous_frame(const struct stack *stack)
-{
-	for (uint32_t i = 0; i < stack->depth; i++) {
-		if (stack->frames[i]->kind == FRAME_JIT)
-			return true;
-	}
-	return false;
-}
-
 static bool is_in_doubt(const struct process_doubts *doubts, const struct event *event)
 {
 	const struct stack *stack = &event->sample.stack;
@@ -170,7 +161,7 @@ static bool is_in_doubt(const struct process_doubts *doubts, const struct event 
 		       doubts->listed_ns + MIN(doubts->pause_ns, MAX_UNMAPPED_PAUSE_NS);
 	return event->time_ns >= doubts->listed_ns + doubts->pause_ns &&
 	       (stack->end == STACK_NO_RULE ||
-		(!doubts->knows_anonymous_code && has_anonymous_frame(stack)));
+		(!doubts->knows_anonymous_code && stack_has_kind(stack, FRAME_JIT)));
 }
 
 struct error *proc_sync_check_sample(struct proc_sync *sync, struct event *event, bool *has_changed)
@@ -214,7 +205,7 @@ static bool is_gone(const struct thread *thread)
 	       sched_getscheduler((pid_t)thread->tid) < 0 && errno == ESRCH;
 }
 
-/* A thread whose exit was not told would hold its process's files open for good. */
+/* Lists the threads that no longer exist. One whose exit was lost would keep its files open. */
 static struct error *take_census(struct proc_sync *sync)
 {
 	map_for_each(slot, &sync->tracker->processes.by_tid) {

@@ -12,15 +12,14 @@
 #define MAX_LISTINGS 1024
 
 struct listing {
-	struct space *space;
-	struct jit *jit; /* or NULL */
+	struct code_view view; /* held */
 	uint64_t time_ns;
 };
 
 static void free_listing(struct listing *listing)
 {
-	space_release(listing->space);
-	jit_release(listing->jit);
+	space_release(listing->view.space);
+	jit_release(listing->view.jit);
 	free(listing);
 }
 
@@ -57,35 +56,27 @@ struct error *unfollowed_tell(struct unfollowed *unfollowed, uint32_t pid,
 {
 	struct event event = { EVENT_MAPPING, .mapping = *mapping };
 	OWNED(image_release) struct image *image = NULL;
-	struct map_slot *slot;
+	struct space *space = map_get(&unfollowed->told, pid);
 	struct error *error;
-	struct space *space;
 
 	if (mapping->kind == FRAME_USER && !mapping->build_id.size)
 		TRY(open_told(unfollowed->store, &event));
 	image = event.mapping.image;
-	if (!unfollowed_told(unfollowed, pid)) {
+	if (!space) {
 		OWNED(space_release) struct space *empty = space_new(unfollowed->last_tag);
 
 		TRY_ALLOC(empty && map_set(&unfollowed->told, pid, empty));
-		empty = NULL;
+		space = TAKE(empty);
 	}
 	event.pid = pid;
-	slot = map_probe(&unfollowed->told, pid);
-	space = slot->pointer;
 	error = space_map_event(&space, unfollowed->catalog, &event);
-	slot->pointer = space;
+	map_probe(&unfollowed->told, pid)->pointer = space;
 	return error;
 }
 
 void unfollowed_forget(struct unfollowed *unfollowed, uint32_t pid)
 {
 	space_release(map_remove(&unfollowed->told, pid));
-}
-
-struct space *unfollowed_told(const struct unfollowed *unfollowed, uint32_t pid)
-{
-	return map_get(&unfollowed->told, pid);
 }
 
 /* A main thread that has exited shows no mappings, though the others run on. */
@@ -147,15 +138,15 @@ static struct error *renew_jit(const struct unfollowed *unfollowed, uint32_t pid
 	vector_for_each(line, &maps->lines) {
 		if (!line->is_code || line->mapping.kind != FRAME_JIT)
 			continue;
-		if (find_same(listing->space, &line->mapping))
+		if (find_same(listing->view.space, &line->mapping))
 			return NULL;
 		has_any = true;
 	}
-	jit_release(TAKE(listing->jit));
+	jit_release(TAKE(listing->view.jit));
 	if (!has_any)
 		return NULL;
-	listing->jit = jit_new(NULL, UINT64_MAX, unfollowed->notes);
-	TRY_ALLOC(listing->jit && (listing->jit->origin = jit_origin_note(pid, NULL)));
+	listing->view.jit = jit_new(NULL, UINT64_MAX, unfollowed->notes);
+	TRY_ALLOC(listing->view.jit && (listing->view.jit->origin = jit_origin_note(pid, NULL)));
 	return NULL;
 }
 
@@ -169,14 +160,14 @@ static struct error *renew(struct unfollowed *unfollowed, uint32_t pid,
 	vector_for_each(line, &maps->lines) {
 		const struct event event = { EVENT_MAPPING, pid, maps->tid,
 					     .mapping = line->mapping };
-		const struct mapping *known = find_same(listing->space, &line->mapping);
+		const struct mapping *known = find_same(listing->view.space, &line->mapping);
 
 		if (line->is_code)
 			TRY(known ? space_map(&space, known)
 				  : add_listed(unfollowed, event, &space));
 	}
-	space_release(listing->space);
-	listing->space = TAKE(space);
+	space_release(listing->view.space);
+	listing->view.space = TAKE(space);
 	return NULL;
 }
 
@@ -202,12 +193,11 @@ struct error *unfollowed_list(struct unfollowed *unfollowed, uint32_t pid, uint6
 			TRY(unfollowed_sweep(unfollowed, UINT64_MAX));
 		listing = listing ?: add_listing(unfollowed, pid);
 		TRY_ALLOC(listing);
-		if (!is_current(listing->space, &maps))
+		if (!is_current(listing->view.space, &maps))
 			TRY(renew(unfollowed, pid, &maps, listing));
 		listing->time_ns = now_ns;
 	}
-	*view = listing ? (struct code_view){ listing->space, listing->jit }
-			: (struct code_view){ 0 };
+	*view = listing ? listing->view : (struct code_view){ 0 };
 	return NULL;
 }
 

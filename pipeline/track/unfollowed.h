@@ -21,9 +21,6 @@ MUST_CHECK struct error *unfollowed_tell(struct unfollowed *unfollowed, uint32_t
 					 const struct mapping_event *mapping);
 void unfollowed_forget(struct unfollowed *unfollowed, uint32_t pid);
 
-/* Or NULL. */
-struct space *unfollowed_told(const struct unfollowed *unfollowed, uint32_t pid);
-
 /*
  * Gives what /proc listed at @time_ns or later. If it lists nothing now, that is the last that it
  * did, if any. The view is valid until the next call.

@@ -58,13 +58,6 @@ static struct error *try_fill(struct stack_holes *holes, const struct event *eve
 	return fill(event->tid, start, start + size);
 }
 
-static struct error *take_hole(struct stack_holes *holes, struct event *event)
-{
-	event->sample.stack.end = STACK_UNREADABLE;
-	return try_fill(holes, event, event->sample.snapshot->ranges[0].address,
-			holes->stack_bytes);
-}
-
 /* A thread that is seldom sampled is left as it is. */
 static struct error *take_faults(struct stack_holes *holes, const struct event *event,
 				 const struct snapshot_range *range)
@@ -86,20 +79,16 @@ struct error *stack_holes_take(struct stack_holes *holes, struct event *event)
 {
 	const struct snapshot *snapshot = event->sample.snapshot;
 
-	if (has_met_hole(holes, &event->sample))
-		return take_hole(holes, event);
+	if (has_met_hole(holes, &event->sample)) {
+		event->sample.stack.end = STACK_UNREADABLE;
+		return try_fill(holes, event, snapshot->ranges[0].address, holes->stack_bytes);
+	}
 	/* What lies beyond a stack with no known end is not the thread's. */
 	for (uint32_t i = 0; snapshot && snapshot->live_bytes && i < snapshot->range_count; i++) {
 		if (snapshot->ranges[i].missing)
 			TRY(take_faults(holes, event, &snapshot->ranges[i]));
 	}
 	return NULL;
-}
-
-void stack_holes_describe(struct stack_holes *holes, const struct header *header)
-{
-	if (strcmp(header->backend, "perf") == 0)
-		holes->stack_bytes = header->stack_bytes;
 }
 
 void stack_holes_deinit(struct stack_holes *holes)

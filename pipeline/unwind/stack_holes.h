@@ -13,12 +13,10 @@
 
 /* All zeros is a new one. */
 struct stack_holes {
-	uint32_t stack_bytes; /* 0 unless the perf backend copies stacks */
+	uint32_t stack_bytes; /* the owner sets it if the perf backend copies stacks */
 	struct map tried_ns;  /* by thread */
 	struct map faults;    /* likewise, those that count towards MAX_FAULTS */
 };
-
-void stack_holes_describe(struct stack_holes *holes, const struct header *header);
 
 /* For each sample, once it is unwound. A stack that ended at a hole gets that as its reason. */
 MUST_CHECK struct error *stack_holes_take(struct stack_holes *holes, struct event *event);

@@ -66,15 +66,6 @@ static struct error *unwind_user(struct unwind_stage *unwind, const struct event
 	return code_pages_announce(&unwind->code.pages, event->time_ns, &unwind->stage);
 }
 
-static bool has_kind(const struct stack *stack, enum frame_kind kind)
-{
-	for (uint32_t i = 0; i < stack->depth; i++) {
-		if (stack->frames[i]->kind == kind)
-			return true;
-	}
-	return false;
-}
-
 /* Only the recorder could tell which variant of some generated code a sample met. */
 static struct error *keep_variants(struct unwind_stage *unwind, const struct stack *recorded,
 				   struct stack *stack)
@@ -109,9 +100,9 @@ static bool prefers_recorded(const struct sample *sample, const struct stack *un
 	if (sample->runtimes && unwound->end == STACK_ROOT)
 		return false;
 	/* The recorder may have had unwind information from a jitdump file. */
-	if (has_kind(recorded, FRAME_JIT) && recorded->end == STACK_ROOT)
+	if (stack_has_kind(recorded, FRAME_JIT) && recorded->end == STACK_ROOT)
 		return true;
-	return !sample->runtimes && has_kind(recorded, FRAME_INTERPRETED);
+	return !sample->runtimes && stack_has_kind(recorded, FRAME_INTERPRETED);
 }
 
 static struct error *make_stack(struct unwind_stage *unwind, struct event *event)
@@ -122,7 +113,7 @@ static struct error *make_stack(struct unwind_stage *unwind, struct event *event
 	TRY(unwind_user(unwind, event, &user));
 	if (sample->has_stack && prefers_recorded(sample, &user.stack))
 		return NULL;
-	if (sample->has_stack && has_kind(&sample->stack, FRAME_JIT))
+	if (sample->has_stack && stack_has_kind(&sample->stack, FRAME_JIT))
 		TRY(keep_variants(unwind, &sample->stack, &user.stack));
 	sample->has_stack = true;
 	sample->stack = user.stack;
@@ -232,8 +223,8 @@ static struct error *follow(struct unwind_stage *unwind, const struct event *eve
 	if (event->type == EVENT_HEADER) {
 		unwind->arch = event->header.arch;
 		unwinder_set_pointer_auth_mask(unwind->unwinder, event->header.pointer_auth_mask);
-		if (unwind->options->is_live)
-			stack_holes_describe(&unwind->holes, &event->header);
+		if (unwind->options->is_live && strcmp(event->header.backend, "perf") == 0)
+			unwind->holes.stack_bytes = event->header.stack_bytes;
 	}
 	if (event->type == EVENT_CODE)
 		TRY(take_code(unwind, event));

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "core/clock.h"
-#include "sampler/bpf/switch_probe.h"
 
 BPF_EMBED(switches);
 BPF_EMBED(sleepers);
@@ -32,7 +31,7 @@ static enum waits_hook choose_hook(struct bpf_waits *waits)
 {
 	if (libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) >= 0)
 		return WAITS_TRACEPOINT;
-	waits->kprobe_fd = switch_probe_open();
+	waits->kprobe_fd = kprobes_open_switch();
 	return waits->kprobe_fd >= 0 ? WAITS_KPROBE : WAITS_SWITCH;
 }
 

@@ -1,7 +1,6 @@
 /* One perf event, opened for each scope on each CPU, and writing to that CPU's ring. */
 #pragma once
 
-#include "sampler/options.h"
 #include "sampler/perf/perf_ring.h"
 
 /* PERF_FORMAT_LOST, which came with Linux 6.0. An older kernel's events are opened without it. */

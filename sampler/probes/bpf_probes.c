@@ -8,7 +8,6 @@
 #include <stdatomic.h>
 
 #include "sampler/perf/perf_ring.h"
-#include "sampler/probes/iterators.h"
 
 #define MAX_CLOSERS 64
 #define COUNT_INTERVAL_NS (100 * NS_PER_MS)

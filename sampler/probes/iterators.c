@@ -1,6 +1,9 @@
-#include "sampler/probes/iterators.h"
-
+/*
+ * While a tracepoint has several users, the kernel calls them from a function __traceiter_NAME.
+ * That frame comes and goes with other people's tracing, and is left out of stacks.
+ */
 #include "core/text.h"
+#include "sampler/probes/probe.h"
 
 #define PREFIX " __traceiter_"
 

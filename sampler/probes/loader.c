@@ -1,6 +1,5 @@
 #include "sampler/probes/loader.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <sys/utsname.h>
 
@@ -26,8 +25,6 @@ struct walk {
 	char origin[PATH_MAX]; /* the program's folder */
 	bool is_done;
 };
-
-DEFINE_OWNED(DIR, closedir)
 
 static struct error *visit_file(struct walk *walk, const char *path)
 {

@@ -68,6 +68,12 @@ probe_finder probes_find, tracepoints_find, kprobes_find, uprobes_find, usdt_fin
 typedef struct error *tracepoint_visitor(void *context, const char *system, const char *name);
 MUST_CHECK struct error *tracepoints_list(tracepoint_visitor *visit, void *context);
 
+/* Tells the site of each tracepoint in @probes which frame to leave out: see iterators.c. */
+void iterators_locate(const probe_list *probes);
+
+/* Opens a disabled kprobe that every thread hits as it gets a CPU, or gives -1. */
+int kprobes_open_switch(void);
+
 void probe_list_deinit(probe_list *probes);
 
 static inline bool probe_kind_is_user(enum probe_kind kind)

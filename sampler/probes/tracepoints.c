@@ -1,5 +1,4 @@
 /* Finds the tracepoints that match a pattern, and reads from their formats what BPF must copy. */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -118,8 +117,6 @@ static int compare_names(const void *a, const void *b)
 {
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
-
-DEFINE_OWNED(DIR, closedir)
 
 /* Gives the folders in @path that match @pattern, in order. */
 static struct error *list_folders(int events, const char *path, const char *pattern,

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "core/text.h"
 #include "core/text_file.h"
 
 DEFINE_OWNED(FTS, fts_close)

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "core/number.h"
-#include "core/text.h"
 
 /* The most that a kernel can be configured for, NR_CPUS with MAXSMP. */
 #define MAX_CPUS 8192

@@ -1,10 +1,8 @@
 #include "sampler/targets/proc.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <time.h>
 
-#include "core/text.h"
 #include "core/text_file.h"
 #include "sampler/targets/cpus.h"
 #include "sampler/targets/proc_maps.h"
@@ -18,8 +16,6 @@
 #define STAT_CSTIME 17
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
-
-DEFINE_OWNED(DIR, closedir)
 
 int64_t proc_read_number(const char *path, int64_t fallback)
 {
