@@ -12,7 +12,7 @@ struct stage {
 	struct error *(*take)(struct stage *stage, struct event *event);
 	/* Optional. Pass on or write out what is held. More events follow only in a new file. */
 	struct error *(*finish)(struct stage *stage);
-	void (*free)(struct stage *stage);
+	void (*free)(struct stage *stage); /* NULL if free(3) is enough */
 	/*
 	 * For a stage of a live pipeline that keeps pointers to frames or symbols, or their ids.
 	 * Drop them: the catalog is about to.
@@ -59,8 +59,10 @@ MUST_CHECK static inline struct error *stage_finish(struct stage *stage)
 /* Frees this stage alone. */
 static inline void stage_free(struct stage *stage)
 {
-	if (stage)
+	if (stage && stage->free)
 		stage->free(stage);
+	else
+		free(stage);
 }
 
 DEFINE_OWNED(struct stage, stage_free)

@@ -31,27 +31,21 @@ struct error *apk_open_member(const struct zip *zip, const struct zip_member *me
 	return image_from_memory(TAKE(copy), member->size, path, image);
 }
 
-static struct error *open_in_archive(int fd, const char *name, const char *path,
-				     struct image **image)
-{
-	CLEANUP(zip_deinit) struct zip zip = { 0 };
-	struct zip_member member;
-
-	TRY(zip_init(&zip, fd, path));
-	if (!zip_find_name(&zip, name, &member))
-		return error_new(ENOENT, "%s does not exist, or is compressed", path);
-	return apk_open_member(&zip, &member, path, image);
-}
-
 /* A folder's name may end in '!' too, as where an archive was unpacked for --symfs. */
 struct error *apk_open_path(const char *path, struct image **image)
 {
 	for (const char *at = path; (at = strstr(at, APK_SEPARATOR)); at++) {
 		OWNED(free) char *archive = strndup(path, at - path);
 		OWNED(close) int fd = archive ? file_open(archive) : -1;
+		CLEANUP(zip_deinit) struct zip zip = { 0 };
+		struct zip_member member;
 
-		if (fd >= 0 && access(path, F_OK) != 0)
-			return open_in_archive(fd, at + strlen(APK_SEPARATOR), path, image);
+		if (fd < 0 || access(path, F_OK) == 0)
+			continue;
+		TRY(zip_init(&zip, fd, path));
+		if (!zip_find_name(&zip, at + strlen(APK_SEPARATOR), &member))
+			return error_new(ENOENT, "%s does not exist, or is compressed", path);
+		return apk_open_member(&zip, &member, path, image);
 	}
 	return image_open(path, image);
 }

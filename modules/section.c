@@ -267,16 +267,13 @@ struct error *section_read_at(const struct image *image, uint64_t address, uint6
 			      struct section *section)
 {
 	const struct image_segment *segment = image_segment_at(image, address);
-	uint64_t skipped;
 
 	*section = (struct section){ .address = address };
 	if (!segment)
 		return NULL;
-	skipped = address - segment->address;
-	size = MIN(MIN(size, segment->size - skipped), image->file_size);
+	size = MIN(MIN(size, segment->size - (address - segment->address)), image->file_size);
 	section->bytes = malloc(size + 1);
 	TRY_ALLOC(section->bytes);
-	section->size =
-		image_read_file(image, segment->file_offset + skipped, section->bytes, size);
+	section->size = image_read(image, address, section->bytes, size);
 	return NULL;
 }

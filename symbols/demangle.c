@@ -51,15 +51,6 @@ static bool try_scheme(struct buffer *to, const char *name, int options,
 	return false;
 }
 
-/* Rust's older scheme is also valid C++, but for its escapes and the hash at its end. */
-static bool demangle_rust_or_cplus(struct buffer *to, const char *name, bool with_parameters)
-{
-	int options = with_parameters ? DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP : DMGL_NO_OPTS;
-
-	return try_scheme(to, name, DMGL_NO_OPTS, rust_demangle_callback) ||
-	       try_scheme(to, name, DMGL_NO_RECURSE_LIMIT | options, cplus_demangle_v3_callback);
-}
-
 /* The byte that "$2b" stands for, or 0. */
 static uint8_t ocaml_escape(const char *at)
 {
@@ -94,11 +85,16 @@ static bool demangle_ocaml(struct buffer *to, const char *name)
 
 static bool demangle_bare(struct buffer *to, const char *name, bool with_parameters)
 {
+	int options = with_parameters ? DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP : DMGL_NO_OPTS;
+
 	/* A C name keeps the prefix: glibc and musl have functions that start so. */
 	if (text_starts_with(name, BIONIC_LINKER_PREFIX))
 		name += strlen(BIONIC_LINKER_PREFIX);
+	/* Rust's older scheme is also valid C++, but for its escapes and the hash at its end. */
 	if (text_starts_with(name, "_Z") || text_starts_with(name, "_R"))
-		return demangle_rust_or_cplus(to, name, with_parameters);
+		return try_scheme(to, name, DMGL_NO_OPTS, rust_demangle_callback) ||
+		       try_scheme(to, name, DMGL_NO_RECURSE_LIMIT | options,
+				  cplus_demangle_v3_callback);
 	if (text_starts_with(name, "_D"))
 		return demangle_d(to, name, with_parameters, MAX_DEMANGLED_SIZE);
 	return text_starts_with(name, "caml") && demangle_ocaml(to, name);

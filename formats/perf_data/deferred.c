@@ -13,7 +13,7 @@ struct held_sample {
 };
 
 /* A thread's latest entry into the kernel. All samples until it returns have the same cookie. */
-struct stay {
+struct kernel_entry {
 	uint64_t cookie;
 	struct held_sample *first, *last;
 	bool has_chain; /* it is kept, since a sample can fall between it and the return */
@@ -43,113 +43,114 @@ static struct held_sample *copy_sample(const struct event *event)
 	return held;
 }
 
-static struct error *give_out(struct perf_deferred *deferred, const struct stay *stay,
+static struct error *give_out(struct perf_deferred *deferred, const struct kernel_entry *entry,
 			      struct event *event)
 {
-	deferred->unjoined_count += !stay->has_chain;
-	if (stay->has_chain && stay->chain.count) {
-		event->sample.user_chain = stay->chain.items;
-		event->sample.user_depth = stay->chain.count;
+	deferred->unjoined_count += !entry->has_chain;
+	if (entry->has_chain && entry->chain.count) {
+		event->sample.user_chain = entry->chain.items;
+		event->sample.user_depth = entry->chain.count;
 	}
 	return stage_take(deferred->stage, event);
 }
 
-static struct error *give_out_held(struct perf_deferred *deferred, struct stay *stay)
+static struct error *give_out_held(struct perf_deferred *deferred, struct kernel_entry *entry)
 {
-	while (stay->first) {
-		OWNED(free) struct held_sample *held = stay->first;
+	while (entry->first) {
+		OWNED(free) struct held_sample *held = entry->first;
 
-		stay->first = held->next;
+		entry->first = held->next;
 		deferred->held_bytes -= held->size;
-		TRY(give_out(deferred, stay, &held->event));
+		TRY(give_out(deferred, entry, &held->event));
 	}
 	return NULL;
 }
 
 /* Returns NULL without memory. */
-static struct stay *stay_of(struct perf_deferred *deferred, uint32_t tid)
+static struct kernel_entry *entry_of(struct perf_deferred *deferred, uint32_t tid)
 {
-	struct stay *stay = map_get(&deferred->threads, tid);
+	struct kernel_entry *entry = map_get(&deferred->threads, tid);
 
-	if (stay)
-		return stay;
-	stay = calloc(1, sizeof(*stay));
-	if (stay && map_set(&deferred->threads, tid, stay))
-		return stay;
-	free(stay);
+	if (entry)
+		return entry;
+	entry = calloc(1, sizeof(*entry));
+	if (entry && map_set(&deferred->threads, tid, entry))
+		return entry;
+	free(entry);
 	return NULL;
 }
 
 /* A new cookie means that the thread has returned. The chain of any sample still held was lost. */
-static struct error *set_cookie(struct perf_deferred *deferred, struct stay *stay, uint64_t cookie)
+static struct error *set_cookie(struct perf_deferred *deferred, struct kernel_entry *entry,
+				uint64_t cookie)
 {
-	if (stay->cookie == cookie)
+	if (entry->cookie == cookie)
 		return NULL;
-	TRY(give_out_held(deferred, stay));
-	stay->cookie = cookie;
-	stay->has_chain = false;
+	TRY(give_out_held(deferred, entry));
+	entry->cookie = cookie;
+	entry->has_chain = false;
 	return NULL;
 }
 
 struct error *perf_deferred_take_sample(struct perf_deferred *deferred, struct event *event,
 					uint64_t cookie)
 {
-	struct stay *stay = stay_of(deferred, event->tid);
+	struct kernel_entry *entry = entry_of(deferred, event->tid);
 	struct held_sample *held;
 
-	TRY_ALLOC(stay);
-	TRY(set_cookie(deferred, stay, cookie));
-	if (stay->has_chain)
-		return give_out(deferred, stay, event);
+	TRY_ALLOC(entry);
+	TRY(set_cookie(deferred, entry, cookie));
+	if (entry->has_chain)
+		return give_out(deferred, entry, event);
 	held = copy_sample(event);
 	TRY_ALLOC(held);
-	if (stay->first)
-		stay->last->next = held;
+	if (entry->first)
+		entry->last->next = held;
 	else
-		stay->first = held;
-	stay->last = held;
+		entry->first = held;
+	entry->last = held;
 	deferred->held_bytes += held->size;
-	return deferred->held_bytes > MAX_HELD_BYTES ? give_out_held(deferred, stay) : NULL;
+	return deferred->held_bytes > MAX_HELD_BYTES ? give_out_held(deferred, entry) : NULL;
 }
 
 struct error *perf_deferred_take_chain(struct perf_deferred *deferred, uint32_t tid,
 				       uint64_t cookie, struct cursor addresses)
 {
-	struct stay *stay = stay_of(deferred, tid);
+	struct kernel_entry *entry = entry_of(deferred, tid);
 
-	TRY_ALLOC(stay);
-	TRY(set_cookie(deferred, stay, cookie));
-	stay->chain.count = 0;
+	TRY_ALLOC(entry);
+	TRY(set_cookie(deferred, entry, cookie));
+	entry->chain.count = 0;
 	while (cursor_left(&addresses) >= FIELD_SIZE)
-		TRY_ALLOC(vector_push(&stay->chain, cursor_u64(&addresses)));
-	stay->has_chain = true;
-	return give_out_held(deferred, stay);
+		TRY_ALLOC(vector_push(&entry->chain, cursor_u64(&addresses)));
+	entry->has_chain = true;
+	return give_out_held(deferred, entry);
 }
 
-static void stay_free(struct stay *stay)
+static void entry_free(struct kernel_entry *entry)
 {
-	while (stay->first) {
-		struct held_sample *held = stay->first;
+	while (entry->first) {
+		struct held_sample *held = entry->first;
 
-		stay->first = held->next;
+		entry->first = held->next;
 		free(held);
 	}
-	vector_deinit(&stay->chain);
-	free(stay);
+	vector_deinit(&entry->chain);
+	free(entry);
 }
 
 struct error *perf_deferred_end_thread(struct perf_deferred *deferred, uint32_t tid)
 {
-	struct stay *stay = map_remove(&deferred->threads, tid);
+	struct kernel_entry *entry = map_remove(&deferred->threads, tid);
 	struct error *error;
 
-	if (!stay)
+	if (!entry)
 		return NULL;
 	/* A thread that exits never returns to user space, so no chain will come. */
-	stay->has_chain = true;
-	stay->chain.count = 0;
-	error = give_out_held(deferred, stay);
-	stay_free(stay);
+	entry->has_chain = true;
+	entry->chain.count = 0;
+	error = give_out_held(deferred, entry);
+	entry_free(entry);
 	return error;
 }
 
@@ -163,6 +164,6 @@ struct error *perf_deferred_end(struct perf_deferred *deferred)
 void perf_deferred_deinit(struct perf_deferred *deferred)
 {
 	map_for_each(slot, &deferred->threads)
-		stay_free(slot->pointer);
+		entry_free(slot->pointer);
 	map_deinit(&deferred->threads);
 }

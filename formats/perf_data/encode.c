@@ -89,30 +89,26 @@ static uint64_t address_of(const struct sample *sample, uint32_t index)
 	return sample->addresses[index] - (frame->offset - frame_perf_offset(frame));
 }
 
-static uint64_t context_of(const struct frame *frame)
-{
-	return frame->kind == FRAME_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-}
-
 /* Returns how many frames it added, in no more than @room bytes. */
 static uint32_t add_chain(struct buffer *to, const struct sample *sample, size_t room)
 {
 	size_t start = to->size;
-	uint64_t context = 0, count;
+	uint64_t previous = 0, count;
 	uint32_t added = 0;
 
 	buffer_u64(to, 0);
 	for (uint32_t i = 0; i < sample->stack.depth; i++) {
 		const struct frame *frame = sample->stack.frames[i];
+		uint64_t context =
+			frame->kind == FRAME_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
 
 		if (frame->kind == FRAME_INTERPRETED)
 			continue;
 		if (to->size - start + 2 * sizeof(uint64_t) > room)
 			break;
-		if (context != context_of(frame)) {
-			context = context_of(frame);
+		if (context != previous)
 			buffer_u64(to, context);
-		}
+		previous = context;
 		buffer_u64(to, address_of(sample, i));
 		added++;
 	}

@@ -76,12 +76,7 @@ static struct error *finish(struct stage *stage)
 	return NULL;
 }
 
-static void destroy(struct stage *stage)
-{
-	free(container_of(stage, struct preamble_stage, stage));
-}
-
 struct stage *script_preamble_stage_new(struct buffer *to)
 {
-	return STAGE_NEW(struct preamble_stage, { take, finish, destroy }, to);
+	return STAGE_NEW(struct preamble_stage, { take, finish }, to);
 }

@@ -47,12 +47,7 @@ static struct error *finish(struct stage *stage)
 	return NULL;
 }
 
-static void free_stage(struct stage *stage)
-{
-	free(container_of(stage, struct loss_stage, stage));
-}
-
 struct stage *loss_stage_new(struct notes *notes)
 {
-	return STAGE_NEW(struct loss_stage, .stage = { take, finish, free_stage }, .notes = notes);
+	return STAGE_NEW(struct loss_stage, .stage = { take, finish }, .notes = notes);
 }

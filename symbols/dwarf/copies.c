@@ -8,17 +8,14 @@
 
 /*
  * gold also points the duplicates of an inline function at the one that it keeps. They all start on
- * one line, each in another unit, so this lists the sequences of one unit for each line. Several
+ * one line, each in another unit, so this keeps the sequences of one unit for each line. Several
  * there are instances of a template.
  */
-static struct error *list_distinct(struct image *image, uint64_t address, sequence_list *sequences,
-				   size_t *all)
+static struct error *keep_distinct(sequence_list *sequences)
 {
 	CLEANUP(map_deinit) struct map units = { 0 }; /* by line: the index plus one */
 	size_t kept = 0;
 
-	TRY(debug_info_list_sequences(image, address, sequences));
-	*all = sequences->count;
 	vector_for_each(found, sequences) {
 		uint64_t first = map_get_number(&units, found->first_line);
 
@@ -35,7 +32,9 @@ struct error *copies_count(struct image *image, uint64_t address, struct copy_co
 {
 	CLEANUP(vector_deinit) sequence_list sequences = { 0 };
 
-	TRY(list_distinct(image, address, &sequences, &counts->all));
+	TRY(debug_info_list_sequences(image, address, &sequences));
+	counts->all = sequences.count;
+	TRY(keep_distinct(&sequences));
 	counts->distinct = sequences.count;
 	return NULL;
 }
@@ -55,12 +54,12 @@ struct error *copies_list_names(struct image *image, uint64_t address, name_list
 	CLEANUP(vector_deinit) sequence_list sequences = { 0 };
 	struct unit_copy kept;
 	struct unit *unit;
-	size_t all;
 
 	TRY(debug_info_find_copy(image, address, &kept));
+	TRY(debug_info_list_sequences(image, address, &sequences));
 	/* A static function has no duplicates: in another unit its line is another instance's. */
-	TRY(unit_is_static(&kept) ? debug_info_list_sequences(image, address, &sequences)
-				  : list_distinct(image, address, &sequences, &all));
+	if (!unit_is_static(&kept))
+		TRY(keep_distinct(&sequences));
 	for (size_t i = 0, opened = 0; i < sequences.count && opened < MAX_UNITS_OPENED; i++) {
 		TRY(open_next(image, &sequences, i, &unit));
 		opened += unit != NULL;
