@@ -283,6 +283,7 @@ struct error *image_load_link(struct image *image, enum image_part_kind kind,
 	struct image **link;
 
 	TRY(image_load_part(image, &type, &link));
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): error_no_memory() is never NULL. */
 	*linked = *link;
 	return NULL;
 }

@@ -106,9 +106,7 @@ void jit_origin_free(struct jit_origin *origin)
 
 void jit_origin_locate_dump(struct jit_origin *origin, const struct event *event)
 {
-	struct stat status;
-
-	origin->dump = mapped_file_locate(event, &status);
+	origin->dump = mapped_file_locate(event, &(struct stat){ 0 });
 }
 
 const char *jit_origin_map_path(const struct jit_origin *origin, char path[JIT_MAP_PATH_SIZE])
