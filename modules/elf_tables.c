@@ -146,14 +146,12 @@ const char *elf_tables_name(const struct elf_symbols *table, const GElf_Sym *sym
 Elf_Data *elf_tables_plt_relocations(const struct image *image)
 {
 	Elf_Data *dynamic = elf_tables_dynamic(image);
-	Elf_Scn *section;
 
 	if (dynamic)
 		return data_at(image, elf_tables_tag(dynamic, DT_JMPREL),
 			       elf_tables_tag(dynamic, DT_PLTRELSZ), ELF_T_RELA);
 	/* A static program has only those that choose a function for the processor. */
-	section = find_section(image, SHT_RELA, &(GElf_Shdr){ 0 });
-	return elf_getdata(section, NULL);
+	return elf_getdata(find_section(image, SHT_RELA, &(GElf_Shdr){ 0 }), NULL);
 }
 
 Elf_Data *elf_tables_other_relocations(const struct image *image)

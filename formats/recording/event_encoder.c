@@ -2,11 +2,6 @@
 
 #include <errno.h>
 
-static struct buffer *begin(struct event_encoder *encoder, enum record_type type)
-{
-	return chunk_writer_begin(encoder->interner.chunks, LANE_EVENTS, type);
-}
-
 static struct error *end(struct event_encoder *encoder)
 {
 	chunk_writer_end(encoder->interner.chunks, LANE_EVENTS);
@@ -24,7 +19,7 @@ static void add_difference(struct buffer *to, uint64_t value, uint64_t *last)
 static struct buffer *begin_event(struct event_encoder *encoder, enum record_type type,
 				  const struct event *event)
 {
-	struct buffer *to = begin(encoder, type);
+	struct buffer *to = chunk_writer_begin(encoder->interner.chunks, LANE_EVENTS, type);
 
 	add_difference(to, event->time_ns, &encoder->context.time_ns);
 	buffer_zigzag(to, (int32_t)(event->pid - encoder->context.pid));
@@ -153,7 +148,7 @@ static struct error *add_sample(struct event_encoder *encoder, const struct even
 	context->trigger = sample->trigger;
 	thread->cpu = sample->cpu;
 
-	to = begin(encoder, RECORD_SAMPLE);
+	to = chunk_writer_begin(encoder->interner.chunks, LANE_EVENTS, RECORD_SAMPLE);
 	buffer_varint(to, flags);
 	add_difference(to, event->time_ns, &context->time_ns);
 	if (flags & SAMPLE_HAS_THREAD)
