@@ -151,7 +151,7 @@ static struct error *run(struct top *top)
 
 	TRY(sampling_prepare(&request->sampler, &top->child, request->command,
 			     has_browser ? CHILD_SPARES_TERMINAL : CHILD_SPARES_STDOUT));
-	TRY(filter_stage_new(&request->filter, 0, (struct filter_span){ 0 }, NULL, &top->filter));
+	TRY(filter_stage_new(&request->filter, 0, (struct closed_range){ 0 }, NULL, &top->filter));
 	top->recent = top->filter->next = recent_stage_new(&top->catalog, &request->recent);
 	TRY_ALLOC(top->recent);
 	TRY(look(top));

@@ -13,6 +13,13 @@ enum lines_time {
 	LINES_AT_END,  /* after the last sample; they are passed on as EVENT_NAME */
 };
 
+static inline enum lines_time lines_time_for(bool are_wanted, bool at_once)
+{
+	if (!are_wanted)
+		return LINES_NEVER;
+	return at_once ? LINES_AT_ONCE : LINES_AT_END;
+}
+
 struct pipeline_options {
 	bool is_live;	      /* the targets are running, so their memory can be read */
 	bool is_one_moment;   /* all samples are of one, so no name can come later */

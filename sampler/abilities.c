@@ -9,6 +9,7 @@
 #include "sampler/backend.h"
 #include "sampler/targets/proc.h"
 #include "sampler/triggers/triggers.h"
+#include "symbols/kallsyms.h"
 
 #define SYSCTL(name) "/proc/sys/kernel/" name
 
@@ -92,25 +93,12 @@ static void check_bpf(struct obstacle *obstacle)
 		suggest_capabilities(obstacle);
 }
 
-/* A few symbols at the start are at 0 for everyone. */
-static bool kallsyms_has_addresses(void)
-{
-	OWNED(fclose) FILE *file = fopen("/proc/kallsyms", "re");
-	char line[1024];
-
-	while (file && fgets(line, sizeof(line), file)) {
-		char *type;
-		uint64_t address = strtoull(line, &type, 16);
-
-		if (text_starts_with(type, " T "))
-			return address;
-	}
-	return false;
-}
-
 static void check_kernel_names(struct obstacle *obstacle)
 {
-	if (kallsyms_has_addresses())
+	CLEANUP(kallsyms_deinit) struct kallsyms kallsyms = { 0 };
+	OWNED(error_free) struct error *error = kallsyms_open(&kallsyms, KALLSYMS_LIVE_PATH);
+
+	if (!error && !kallsyms.is_hidden)
 		return;
 	buffer_text(&obstacle->cause, "/proc/kallsyms shows no addresses");
 	if (proc_read_number(SYSCTL("kptr_restrict"), 0) > 1)

@@ -55,7 +55,6 @@ struct error *attachment_init(struct attachment *attachment, const struct sample
 	if (options->cgroup)
 		TRY(cgroup_open(&attachment->cgroup, options->cgroup));
 	TRY(targets_list(&attachment->targets, options, &attachment->cgroup));
-	attachment->has_many_threads = has_too_many_threads(attachment);
 	attachment->filter = choose_filter(attachment);
 	return NULL;
 }
@@ -242,7 +241,7 @@ static void place_events(struct attachment *attachment, struct backend *backend)
 	const struct sampler_options *options = attachment->options;
 	/* Without BPF, events on CPUs would copy the stacks of other namespaces' processes. */
 	bool is_wide = options->cgroup ||
-		       (backend->bpf ? options->all_processes || attachment->has_many_threads
+		       (backend->bpf ? options->all_processes || has_too_many_threads(attachment)
 				     : options->all_processes && targets_see_whole_machine());
 
 	attachment->side_band.events.is_on_cpus = is_wide;

@@ -26,7 +26,6 @@ struct attachment {
 	struct cgroup cgroup;
 	struct targets targets;	     /* as they were last listed */
 	enum sampler_filter filter;  /* how the BPF programs pick the targets */
-	bool has_many_threads;	     /* the targets have too many threads for events of their own */
 	struct perf_scope cpu_scope; /* of the events on CPUs */
 	struct side_band side_band;
 	struct mapping_alert alert;    /* its events are wherever the side band's are */

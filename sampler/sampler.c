@@ -277,12 +277,6 @@ struct error *sampler_sweep(struct sampler *sampler)
 	return sampler->backend.waits ? bpf_waits_step(sampler->backend.waits) : NULL;
 }
 
-void sampler_add_generated(const struct sampler *sampler, const struct event *event)
-{
-	if (sampler->backend.bpf)
-		bpf_sampler_add_generated(sampler->backend.bpf, event);
-}
-
 const char *sampler_walk(const struct sampler *sampler, uint32_t pid,
 			 const struct walker_description *description)
 {
@@ -295,9 +289,10 @@ const char *sampler_walk(const struct sampler *sampler, uint32_t pid,
 	return NULL;
 }
 
-void sampler_follow_walked(const struct sampler *sampler, const struct event *event)
+void sampler_follow(const struct sampler *sampler, const struct event *event)
 {
-	bpf_sampler_follow_walked(sampler->backend.bpf, event);
+	if (sampler->backend.bpf)
+		bpf_sampler_follow(sampler->backend.bpf, event);
 }
 
 bool sampler_is_done(const struct sampler *sampler)

@@ -59,11 +59,11 @@ MUST_CHECK struct error *sampler_sweep(struct sampler *sampler);
 const char *sampler_walk(const struct sampler *sampler, uint32_t pid,
 			 const struct walker_description *description);
 
-/* After that has been done for any process: passes it on at a fork, and ends it at an exec. */
-void sampler_follow_walked(const struct sampler *sampler, const struct event *event);
-
-/* Has samples bring excerpts of the generated code that @event maps, if the backend can. */
-void sampler_add_generated(const struct sampler *sampler, const struct event *event);
+/*
+ * Takes each event in order. A fork passes the walkers on, and an exec ends them. After a mapping
+ * of generated code, samples bring excerpts of it, if the backend can.
+ */
+void sampler_follow(const struct sampler *sampler, const struct event *event);
 
 /* Whether nothing is left to sample, or -D or --control has ended the recording. */
 bool sampler_is_done(const struct sampler *sampler);

@@ -61,10 +61,10 @@ void watch_free(struct watch *watch)
 }
 
 /* The rings' own descriptors would hang up when the thread that opened them exits. */
-struct error *watch_list_fds(const struct watch *watch, id_list *fds)
+struct error *watch_list_fds(const struct watch *watch, poll_list *fds)
 {
 	vector_for_each(event, &watch->side_band.events.events)
-		TRY_ALLOC(vector_push(fds, event->fd));
+		TRY_ALLOC(vector_push(fds, (struct pollfd){ event->fd, POLLIN }));
 	return NULL;
 }
 

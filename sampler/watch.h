@@ -6,19 +6,21 @@
  */
 #pragma once
 
+#include <poll.h>
+
 #include "core/batch.h"
-#include "sampler/options.h"
 
 #define WATCH_ALL UINT32_MAX
 
 struct watch;
+typedef VECTOR(struct pollfd) poll_list;
 
 MUST_CHECK struct error *watch_new(struct watch **watch);
 void watch_free(struct watch *watch);
 DEFINE_OWNED(struct watch, watch_free)
 
 /* Adds the descriptors that poll as readable when there is something to drain. */
-MUST_CHECK struct error *watch_list_fds(const struct watch *watch, id_list *fds);
+MUST_CHECK struct error *watch_list_fds(const struct watch *watch, poll_list *fds);
 
 /* Fills the empty @batch, in order, with what has happened up to the present, @now_ns. */
 MUST_CHECK struct error *watch_drain(struct watch *watch, struct batch *batch, uint64_t *now_ns);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 
@@ -29,7 +28,7 @@ struct watch_thread {
 	uint64_t tick_ns;
 	_Atomic uint64_t horizon_ns; /* all before it has been queued */
 
-	VECTOR(struct pollfd) polled; /* the stop first */
+	poll_list polled; /* the stop first */
 	int stop_fd;
 	bool has_thread;
 	pthread_t thread;
@@ -115,16 +114,11 @@ static void *run(void *argument)
 
 static struct error *list_polled(struct watch_thread *self)
 {
-	CLEANUP(vector_deinit) id_list fds = { 0 };
-
 	self->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (self->stop_fd < 0)
 		return error_system(errno, "cannot make an eventfd");
-	TRY_ALLOC(vector_push(&fds, self->stop_fd));
-	TRY(watch_list_fds(self->watch, &fds));
-	vector_for_each(fd, &fds)
-		TRY_ALLOC(vector_push(&self->polled, (struct pollfd){ (int)*fd, POLLIN }));
-	return NULL;
+	TRY_ALLOC(vector_push(&self->polled, (struct pollfd){ self->stop_fd, POLLIN }));
+	return watch_list_fds(self->watch, &self->polled);
 }
 
 /* A signal that the host program waits for must not be delivered here. */

@@ -25,7 +25,6 @@ static void tell_sampler(struct feedback *feedback, const struct event *event,
 		return;
 	description.code_address = address;
 	refusal = sampler_walk(feedback->sampler, event->pid, &description);
-	feedback->has_told_any |= !refusal;
 	if (refusal && !feedback->has_noted_refusal)
 		notes_add(feedback->notes, "%s functions are not shown: %s", language->name,
 			  refusal);
@@ -37,8 +36,6 @@ static struct error *take_mapping(struct feedback *feedback, struct event *event
 	struct mapping_event *mapping = &event->mapping;
 	const struct runtime_build *build = NULL;
 
-	if (mapping->kind == FRAME_JIT)
-		sampler_add_generated(feedback->sampler, event);
 	if (mapping->image)
 		TRY(runtime_find_builds(mapping->image, feedback->hidden_languages, feedback->notes,
 					&build));
@@ -51,12 +48,9 @@ static struct error *take_mapping(struct feedback *feedback, struct event *event
 struct error *feedback_scan(struct feedback *feedback, struct batch *batch)
 {
 	vector_for_each(entry, &batch->entries) {
-		struct event *event = entry->event;
-
-		if (event->type == EVENT_MAPPING)
-			TRY(take_mapping(feedback, event));
-		else if (feedback->has_told_any)
-			sampler_follow_walked(feedback->sampler, event);
+		sampler_follow(feedback->sampler, entry->event);
+		if (entry->event->type == EVENT_MAPPING)
+			TRY(take_mapping(feedback, entry->event));
 	}
 	return NULL;
 }

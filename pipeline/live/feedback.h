@@ -11,7 +11,6 @@ struct feedback {
 	const struct sampler *sampler;
 	struct notes *notes;
 	uint32_t hidden_languages; /* a mask of those whose calls are not wanted */
-	bool has_told_any;
 	bool has_noted_refusal;
 };
 
@@ -19,8 +18,9 @@ struct feedback {
 MUST_CHECK struct error *feedback_scan(struct feedback *feedback, struct batch *batch);
 
 /*
- * The walkers to start a sampler with: those of the runtimes in the programs that the command names,
- * or in the files of the processes that @options names. Where that cannot be told, as for a script
- * or a whole machine, it is all of them, since a walker that is added later misses some samples.
+ * The walkers to start a sampler with: those of the runtimes in the programs that the command
+ * names, or in the files of the processes that @options names. Where that cannot be told, as for a
+ * script or a whole machine, it is all of them, since a walker that is added later misses some
+ * samples.
  */
 uint32_t feedback_first_walkers(const struct sampler_options *options);

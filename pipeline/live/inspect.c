@@ -3,12 +3,6 @@
 #include "pipeline/pipeline.h"
 #include "pipeline/track/opener.h"
 
-static void release_batch(struct batch *batch)
-{
-	opener_release(batch);
-	batch_deinit(batch);
-}
-
 struct error *inspect_run(const struct inspect_options *options, struct catalog *catalog,
 			  struct stage *sink)
 {
@@ -18,18 +12,19 @@ struct error *inspect_run(const struct inspect_options *options, struct catalog 
 						 .max_stack = options->ptrace.max_depth,
 						 .languages = options->languages,
 						 .demangle = options->demangle,
-						 .lines = options->source_lines ? LINES_AT_ONCE
-										: LINES_NEVER,
+						 .lines = lines_time_for(options->source_lines,
+									 true),
 						 .search.notes = options->ptrace.notes };
 	CLEANUP(pipeline_deinit) struct pipeline pipeline = { 0 };
-	CLEANUP(release_batch) struct batch batch = { 0 };
+	OWNED(opener_free_batch) struct batch *batch = calloc(1, sizeof(*batch));
 	struct event header = { .type = EVENT_HEADER };
 
+	TRY_ALLOC(batch);
 	TRY(pipeline_init(&pipeline, &stages, catalog, sink));
-	TRY(ptrace_sample(&options->ptrace, &batch, &header.header));
-	TRY(opener_open(&(struct opener){ pipeline.store, options->ptrace.notes }, &batch));
+	TRY(ptrace_sample(&options->ptrace, batch, &header.header));
+	TRY(opener_open(&(struct opener){ pipeline.store, options->ptrace.notes }, batch));
 	TRY(stage_take(pipeline.head, &header));
-	vector_for_each(entry, &batch.entries)
+	vector_for_each(entry, &batch->entries)
 		TRY(stage_take(pipeline.head, entry->event));
 	return stage_finish(pipeline.head);
 }

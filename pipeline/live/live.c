@@ -281,13 +281,6 @@ static void live_deinit(struct live *live)
 	pipeline_deinit(&live->pipeline);
 }
 
-static enum lines_time lines_time_of(const struct live_options *options)
-{
-	if (options->no_debug_info)
-		return LINES_NEVER;
-	return options->names_at_once ? LINES_AT_ONCE : LINES_AT_END;
-}
-
 struct error *live_run(struct sampler *sampler, const struct live_options *options,
 		       struct catalog *catalog, struct stage *sink, struct rotation *rotation)
 {
@@ -306,7 +299,7 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 		.languages = sampling->languages,
 		.max_stack = sampling->max_stack,
 		.demangle = options->names_at_once,
-		.lines = lines_time_of(options),
+		.lines = lines_time_for(!options->no_debug_info, options->names_at_once),
 		.hurry = options->hurry,
 		.kallsyms_path = "/proc/kallsyms",
 		.search.notes = options->notes,

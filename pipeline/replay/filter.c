@@ -3,23 +3,13 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "core/number.h"
 #include "core/text.h"
-#include "pipeline/replay/time_ranges.h"
-
-struct id_range {
-	uint64_t first, last;
-};
-
-/* An empty one holds every id. */
-typedef VECTOR(struct id_range) id_ranges;
 
 struct filter {
 	struct stage stage;
 	struct filter_options options;
 	uint32_t max_stack;
-	id_ranges pids, tids, cpus;
-	struct time_ranges times;
+	range_list pids, tids, cpus, times;
 	struct notes *notes;
 	uint64_t left_out_count;
 	bool has_passed_any;
@@ -28,28 +18,6 @@ struct filter {
 	uint32_t chosen_count;
 	struct buffer trigger_names;
 };
-
-static struct error *parse_ids(id_ranges *ids, const char *option, const char *list)
-{
-	for (const char *rest = list; rest; rest = *rest ? rest + 1 : NULL) {
-		struct id_range range;
-
-		if (!number_take_range(&rest, &range.first, &range.last) || (*rest && *rest != ','))
-			return error_new(EINVAL, "%s takes numbers such as 1,4-6, not '%s'", option,
-					 list);
-		TRY_ALLOC(vector_push(ids, range));
-	}
-	return NULL;
-}
-
-static bool ids_hold(const id_ranges *ids, uint32_t id)
-{
-	vector_for_each(range, ids) {
-		if (id >= range->first && id <= range->last)
-			return true;
-	}
-	return !ids->count;
-}
 
 static bool list_has(const char *list, const char *name)
 {
@@ -73,8 +41,10 @@ static bool list_has_module_of(const char *list, const struct frame *frame)
 
 static bool is_in_scope(const struct filter *filter, const struct event *event, uint32_t cpu)
 {
-	return ids_hold(&filter->pids, event->pid) && ids_hold(&filter->tids, event->tid) &&
-	       ids_hold(&filter->cpus, cpu) && time_ranges_hold(&filter->times, event->time_ns);
+	return range_list_holds(&filter->pids, event->pid) &&
+	       range_list_holds(&filter->tids, event->tid) &&
+	       range_list_holds(&filter->cpus, cpu) &&
+	       range_list_holds(&filter->times, event->time_ns);
 }
 
 static bool is_chosen(const struct filter *filter, const struct event *event)
@@ -159,14 +129,14 @@ static void filter_free(struct stage *stage)
 	vector_deinit(&filter->pids);
 	vector_deinit(&filter->tids);
 	vector_deinit(&filter->cpus);
-	time_ranges_deinit(&filter->times);
+	vector_deinit(&filter->times);
 	vector_deinit(&filter->triggers);
 	buffer_deinit(&filter->trigger_names);
 	free(filter);
 }
 
 struct error *filter_stage_new(const struct filter_options *options, uint32_t max_stack,
-			       struct filter_span span, struct notes *notes, struct stage **stage)
+			       struct closed_range span, struct notes *notes, struct stage **stage)
 {
 	OWNED(stage_free)
 	struct stage *made = STAGE_NEW(struct filter, { filter_take, filter_finish, filter_free },
@@ -174,13 +144,10 @@ struct error *filter_stage_new(const struct filter_options *options, uint32_t ma
 	struct filter *filter = (struct filter *)made;
 
 	TRY_ALLOC(made);
-	TRY(parse_ids(&filter->pids, "--pid", options->pids));
-	TRY(parse_ids(&filter->tids, "--tid", options->tids));
-	TRY(parse_ids(&filter->cpus, "--cpu", options->cpus));
-	if (options->times)
-		TRY(time_ranges_parse(&filter->times, options->times));
-	if (filter->times.is_relative)
-		time_ranges_resolve(&filter->times, span.first_ns, span.last_ns);
+	TRY(range_list_parse_ids(&filter->pids, "--pid", options->pids));
+	TRY(range_list_parse_ids(&filter->tids, "--tid", options->tids));
+	TRY(range_list_parse_ids(&filter->cpus, "--cpu", options->cpus));
+	TRY(range_list_parse_times(&filter->times, options->times, span));
 	*stage = TAKE(made);
 	return NULL;
 }
@@ -189,7 +156,7 @@ struct error *filter_check(const struct filter_options *options)
 {
 	OWNED(stage_free) struct stage *stage = NULL;
 
-	return filter_stage_new(options, 0, (struct filter_span){ 0 }, NULL, &stage);
+	return filter_stage_new(options, 0, (struct closed_range){ 0 }, NULL, &stage);
 }
 
 bool filter_needs_span(const struct filter_options *options)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/stage.h"
+#include "pipeline/replay/range_list.h"
 
 /* Lists have commas between their items, as on the command line. NULL lets everything pass. */
 struct filter_options {
@@ -11,13 +12,8 @@ struct filter_options {
 	const char *pids;   /* numbers, and ranges such as 2-5 */
 	const char *tids;
 	const char *cpus;
-	const char *times; /* see time_ranges_parse() */
+	const char *times; /* see range_list_parse_times() */
 	uint32_t skip;	   /* drop this many of the innermost frames */
-};
-
-/* The times of a recording's first and last samples. */
-struct filter_span {
-	uint64_t first_ns, last_ns;
 };
 
 /* Finds what is malformed in @options. */
@@ -30,7 +26,8 @@ bool filter_needs_span(const struct filter_options *options);
  * Keeps @max_stack frames after those that are skipped, or all for 0. Triggers that are not chosen
  * go too, and the others get new ids; finishing fails if none was chosen. It tells @notes, unless
  * that is NULL, if it has left out every sample. The strings of @options must outlive the stage.
+ * @span has the times of the first and the last sample.
  */
 MUST_CHECK struct error *filter_stage_new(const struct filter_options *options, uint32_t max_stack,
-					  struct filter_span span, struct notes *notes,
+					  struct closed_range span, struct notes *notes,
 					  struct stage **stage);

@@ -113,14 +113,6 @@ static struct error *read_text(struct input *input, struct catalog *catalog, str
 	return stage_finish(languages);
 }
 
-/* A recording brings its own lines at its end, so a sink that can wait spares the work. */
-static enum lines_time lines_time(const struct replay_options *options)
-{
-	if (!options->source_lines)
-		return LINES_NEVER;
-	return options->names_first ? LINES_AT_ONCE : LINES_AT_END;
-}
-
 static struct error *replay_all(const struct replay_options *options, struct catalog *catalog,
 				struct stage *sink)
 {
@@ -129,7 +121,8 @@ static struct error *replay_all(const struct replay_options *options, struct cat
 		.languages = options->languages,
 		.kallsyms_path = options->kallsyms_path,
 		.demangle = options->demangle,
-		.lines = lines_time(options),
+		/* A recording ends with its own lines, so a sink that can wait spares the work. */
+		.lines = lines_time_for(options->source_lines, options->names_first),
 		.search = { .symfs = options->symfs,
 			    .notes = options->notes,
 			    .may_download = !options->stays_offline },
@@ -157,24 +150,24 @@ static struct error *replay_all(const struct replay_options *options, struct cat
 
 struct span_finder {
 	struct stage stage;
-	struct filter_span span;
+	struct closed_range span;
 };
 
 static struct error *widen_span(struct stage *stage, struct event *event)
 {
-	struct filter_span *span = &container_of(stage, struct span_finder, stage)->span;
+	struct closed_range *span = &container_of(stage, struct span_finder, stage)->span;
 
 	if (event->type == EVENT_SAMPLE) {
-		span->first_ns = MIN(span->first_ns, event->time_ns);
-		span->last_ns = MAX(span->last_ns, event->time_ns);
+		span->first = MIN(span->first, event->time_ns);
+		span->last = MAX(span->last, event->time_ns);
 	}
 	return NULL;
 }
 
 /* A pass of its own, which unwinds no further than the leaf. */
-static struct error *find_span(const char *path, struct filter_span *span)
+static struct error *find_span(const char *path, struct closed_range *span)
 {
-	struct span_finder finder = { .stage.take = widen_span, .span.first_ns = UINT64_MAX };
+	struct span_finder finder = { .stage.take = widen_span, .span.first = UINT64_MAX };
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	struct stat status;
 
@@ -184,7 +177,7 @@ static struct error *find_span(const char *path, struct filter_span *span)
 	TRY(replay_all(&(struct replay_options){ .path = path, .max_stack = 1 }, &catalog,
 		       &finder.stage));
 	*span = finder.span;
-	span->first_ns = MIN(span->first_ns, span->last_ns);
+	span->first = MIN(span->first, span->last);
 	return NULL;
 }
 
@@ -194,7 +187,7 @@ struct error *replay_run(const struct replay_options *options, struct catalog *c
 	OWNED(stage_free) struct stage *losses = loss_stage_new(options->notes);
 	OWNED(stage_free) struct stage *filter = NULL;
 	OWNED(stage_free) struct stage *wakers = waker_stage_new();
-	struct filter_span span = { 0 };
+	struct closed_range span = { 0 };
 	struct stage *head;
 
 	if (filter_needs_span(&options->filter))

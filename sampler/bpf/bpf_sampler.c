@@ -35,6 +35,7 @@ struct bpf_sampler {
 	/* Of maps that the first object owns. Another thread uses them. */
 	int walked_fd;
 	int generated_fd;
+	bool has_walked; /* some process has been put into the first */
 
 	/* While draining. */
 	struct drain_round *round;
@@ -256,6 +257,7 @@ bool bpf_sampler_walk(struct bpf_sampler *sampler, uint32_t pid,
 {
 	const struct walker_key key = { pid, description->number };
 
+	sampler->has_walked = true;
 	bpf_objects_add_walker(&sampler->objects, key.number);
 	if (!bpf_map_update_elem(sampler->walked_fd, &key, description, BPF_ANY))
 		return true;
@@ -263,12 +265,25 @@ bool bpf_sampler_walk(struct bpf_sampler *sampler, uint32_t pid,
 	return !bpf_map_update_elem(sampler->walked_fd, &key, description, BPF_ANY);
 }
 
-void bpf_sampler_follow_walked(struct bpf_sampler *sampler, const struct event *event)
+/* The map has room for any process, since it drops the one that was sampled longest ago. */
+static void add_generated(const struct bpf_sampler *sampler, const struct event *event)
+{
+	const struct generated_region added = { event->mapping.start, event->mapping.end };
+	struct generated_regions regions = { 0 };
+
+	bpf_map_lookup_elem(sampler->generated_fd, &event->pid, &regions);
+	if (generated_regions_add(&regions, added))
+		bpf_map_update_elem(sampler->generated_fd, &event->pid, &regions, BPF_ANY);
+}
+
+void bpf_sampler_follow(struct bpf_sampler *sampler, const struct event *event)
 {
 	bool is_fork = event->type == EVENT_FORK && event->pid != event->fork.parent_pid;
 	struct walker_description inherited;
 
-	if (!is_fork && event->type != EVENT_EXEC)
+	if (event->type == EVENT_MAPPING && event->mapping.kind == FRAME_JIT)
+		add_generated(sampler, event);
+	if (!sampler->has_walked || (!is_fork && event->type != EVENT_EXEC))
 		return;
 	for (uint32_t left = sampler->objects.walkers; left; left &= left - 1) {
 		const struct walker_key key = { event->pid, __builtin_ctz(left) };
@@ -279,17 +294,6 @@ void bpf_sampler_follow_walked(struct bpf_sampler *sampler, const struct event *
 		else
 			bpf_map_delete_elem(sampler->walked_fd, &key);
 	}
-}
-
-/* The map has room for any process, since it drops the one that was sampled longest ago. */
-void bpf_sampler_add_generated(const struct bpf_sampler *sampler, const struct event *event)
-{
-	const struct generated_region added = { event->mapping.start, event->mapping.end };
-	struct generated_regions regions = { 0 };
-
-	bpf_map_lookup_elem(sampler->generated_fd, &event->pid, &regions);
-	if (generated_regions_add(&regions, added))
-		bpf_map_update_elem(sampler->generated_fd, &event->pid, &regions, BPF_ANY);
 }
 
 int bpf_sampler_fd(const struct bpf_sampler *sampler)

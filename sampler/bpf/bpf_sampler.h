@@ -38,12 +38,10 @@ MUST_CHECK struct error *bpf_sampler_open_object(struct bpf_sampler *sampler,
 MUST_CHECK struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id);
 bool bpf_sampler_is_admitted(const struct bpf_sampler *sampler, uint32_t id);
 
-/* As sampler_walk() and sampler_follow_walked(). The first fails if there is no room. */
+/* As sampler_walk() and sampler_follow(). The first fails if there is no room. */
 bool bpf_sampler_walk(struct bpf_sampler *sampler, uint32_t pid,
 		      const struct walker_description *description);
-void bpf_sampler_follow_walked(struct bpf_sampler *sampler, const struct event *event);
-
-void bpf_sampler_add_generated(const struct bpf_sampler *sampler, const struct event *event);
+void bpf_sampler_follow(struct bpf_sampler *sampler, const struct event *event);
 
 /* Wakes an edge-triggered poller when a ring is filling up. */
 int bpf_sampler_fd(const struct bpf_sampler *sampler);
