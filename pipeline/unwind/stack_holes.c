@@ -79,6 +79,9 @@ struct error *stack_holes_take(struct stack_holes *holes, struct event *event)
 {
 	const struct snapshot *snapshot = event->sample.snapshot;
 
+	/* Here, a thread with that id would be a bystander. */
+	if (event->sample.has_foreign_ids)
+		return NULL;
 	if (has_met_hole(holes, &event->sample)) {
 		event->sample.stack.end = STACK_UNREADABLE;
 		return try_fill(holes, event, snapshot->ranges[0].address, holes->stack_bytes);
