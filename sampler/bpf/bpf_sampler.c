@@ -13,6 +13,7 @@
 #include "sampler/targets/targets.h"
 
 #define MAX_WANTED 65536
+#define MAX_CHECKED_ENTRIES 128
 
 /* A sample is stamped before it takes its place, so the ring is in order only to within this. */
 #define RING_DISORDER_NS NS_PER_MS
@@ -35,7 +36,8 @@ struct bpf_sampler {
 	/* Of maps that the first object owns. Another thread uses them. */
 	int walked_fd;
 	int generated_fd;
-	bool has_walked; /* some process has been put into the first */
+	bool has_walked;	       /* some process has been put into the first */
+	struct walker_key last_living; /* there, as drop_ended_processes() found */
 
 	/* While draining. */
 	struct drain_round *round;
@@ -238,17 +240,22 @@ bool bpf_sampler_is_admitted(const struct bpf_sampler *sampler, uint32_t id)
 	return bpf_map_lookup_elem(map_fd(sampler, "wanted"), &id, &yes) == 0;
 }
 
-/* A process's entries outlive it, since its last thread's exit cannot be told from another's. */
-static void drop_ended_processes(int map)
+/*
+ * A process's entries outlive it, since its last thread's exit cannot be told from another's. Each
+ * check reads /proc, so a call checks only a few entries, and the next goes on from there.
+ */
+static void drop_ended_processes(struct bpf_sampler *sampler)
 {
-	struct walker_key key, next;
-	bool has_next = !bpf_map_get_next_key(map, NULL, &next);
+	struct walker_key key;
 
-	while (has_next) {
-		key = next;
-		has_next = !bpf_map_get_next_key(map, &key, &next);
-		if (!proc_is_alive(key.pid))
-			bpf_map_delete_elem(map, &key);
+	for (int i = 0; i < MAX_CHECKED_ENTRIES; i++) {
+		if (bpf_map_get_next_key(sampler->walked_fd, &sampler->last_living, &key) &&
+		    bpf_map_get_next_key(sampler->walked_fd, NULL, &key))
+			return;
+		if (proc_is_alive(key.pid))
+			sampler->last_living = key;
+		else
+			bpf_map_delete_elem(sampler->walked_fd, &key);
 	}
 }
 
@@ -261,7 +268,7 @@ bool bpf_sampler_walk(struct bpf_sampler *sampler, uint32_t pid,
 	bpf_objects_add_walker(&sampler->objects, key.number);
 	if (!bpf_map_update_elem(sampler->walked_fd, &key, description, BPF_ANY))
 		return true;
-	drop_ended_processes(sampler->walked_fd);
+	drop_ended_processes(sampler);
 	return !bpf_map_update_elem(sampler->walked_fd, &key, description, BPF_ANY);
 }
 
