@@ -19,11 +19,11 @@ MUST_CHECK struct error *watch_thread_start(struct stage *head, pthread_mutex_t 
 					    struct watch_thread **thread);
 
 /* The caller does not hold the lock. */
-void watch_thread_free(struct watch_thread *thread);
+void watch_thread_free(struct watch_thread *self);
 DEFINE_OWNED(struct watch_thread, watch_thread_free)
 
 /* For these two, it does. The first takes what watch_add() does. */
-MUST_CHECK struct error *watch_thread_add(struct watch_thread *thread, uint32_t pid);
+MUST_CHECK struct error *watch_thread_add(struct watch_thread *self, uint32_t pid);
 
 /* Delivers all that has happened up to @time_ns, and perhaps more. */
-MUST_CHECK struct error *watch_thread_catch_up(struct watch_thread *thread, uint64_t time_ns);
+MUST_CHECK struct error *watch_thread_catch_up(struct watch_thread *self, uint64_t time_ns);
