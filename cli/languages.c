@@ -27,8 +27,8 @@ void languages_init(void)
 		snprintf(text->only_help, sizeof(text->only_help),
 			 "Keep only %s frames, and the samples that have any", language->name);
 		snprintf(text->hide, sizeof(text->hide), "no-%s", language->word);
-		snprintf(text->hide_help, sizeof(text->hide_help),
-			 "Leave out %s frames, and keep the native ones", language->name);
+		snprintf(text->hide_help, sizeof(text->hide_help), "Leave out %s frames",
+			 language->name);
 		*option++ = (struct argp_option){ text->only, OPTION_ONLY + number,
 						  .doc = text->only_help };
 		*option++ = (struct argp_option){ text->hide, OPTION_HIDE + number,

@@ -72,10 +72,9 @@ struct dwprof_opts {
 	void (*note)(void *context, const char *text); /* must not call the library */
 	void *note_context;
 	/*
-	 * For dwprof_read(): languages, with commas between them, as a frame names them. As the
-	 * command's --lua-only, the first keeps only their frames, and the samples that have any.
-	 * As
-	 * --no-lua, the second leaves theirs out. An unknown language is EINVAL.
+	 * Languages, as frames name them, with commas between. An unknown one is EINVAL.
+	 * As --lua-only does, the first has dwprof_read() give only their frames, and only the
+	 * samples that have any. As --no-lua does, the second leaves their frames out.
 	 */
 	const char *only_languages;
 	const char *no_languages;

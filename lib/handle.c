@@ -123,6 +123,7 @@ static struct error *start_resolver(struct dwprof *dw)
 	const struct pipeline_options options = {
 		.max_stack = dw->opts.max_depth,
 		.history_ns = dw->opts.history_ms * NS_PER_MS,
+		.languages.hidden = dw->languages.hidden,
 		.demangle = true,
 		.lines = dw->result.omits_lines ? LINES_NEVER : LINES_AT_ONCE,
 		.kallsyms_path = KALLSYMS_LIVE_PATH,

@@ -109,6 +109,12 @@ static struct error *read_segments(struct image *image)
 	return NULL;
 }
 
+Elf *image_begin_elf(const struct image *image)
+{
+	return image->memory ? elf_memory((char *)image->memory, image->file_size)
+			     : elf_begin(image->fd, ELF_C_READ, NULL);
+}
+
 /* Completes an image that has its descriptor or its memory. */
 static struct error *load(struct image *image, const char *path)
 {
@@ -118,8 +124,7 @@ static struct error *load(struct image *image, const char *path)
 	TRY_ALLOC(image->path);
 	elf_version(EV_CURRENT);
 	errno = 0;
-	image->elf = image->memory ? elf_memory((char *)image->memory, image->file_size)
-				   : elf_begin(image->fd, ELF_C_READ, NULL);
+	image->elf = image_begin_elf(image);
 	TRY_ALLOC_IN_LIBRARY(image->elf);
 	if (!image->elf || !gelf_getehdr(image->elf, &header))
 		return error_new(ENOEXEC, "%s is not an ELF file", path);
@@ -146,9 +151,12 @@ static struct error *create(int fd, void *memory, uint64_t size, const char *pat
 		free(memory);
 		return error_no_memory();
 	}
-	*image = (struct image){
-		.references = 1, .root = -1, .fd = fd, .memory = memory, .file_size = size
-	};
+	*image = (struct image){ .references = 1,
+				 .runtimes_lock = PTHREAD_MUTEX_INITIALIZER,
+				 .root = -1,
+				 .fd = fd,
+				 .memory = memory,
+				 .file_size = size };
 	image->check = calloc(1, sizeof(*image->check));
 	TRY_ALLOC(image->check);
 	if (fd >= 0 && fstat(fd, &status) == 0)

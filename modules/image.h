@@ -18,6 +18,7 @@
 #pragma once
 
 #include <gelf.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "core/arch.h"
@@ -54,12 +55,13 @@ enum image_part_kind {
 	IMAGE_DEBUG_INFO,
 	IMAGE_ICF,
 	IMAGE_RULES,
-	IMAGE_RUNTIMES, /* belongs to the thread that opens files */
+	IMAGE_RUNTIMES, /* any thread may make it, under its lock */
 	IMAGE_PART_COUNT,
 };
 
 struct image {
 	atomic_uint references;
+	pthread_mutex_t runtimes_lock; /* of the part IMAGE_RUNTIMES */
 	char *path;
 	const struct search_paths *search; /* for its debug files, or NULL */
 	int root; /* of the container that it came from, for its debug files; or -1 */
@@ -142,3 +144,7 @@ static inline struct notes *image_notes(const struct image *image)
 {
 	return image->search ? image->search->notes : NULL;
 }
+
+/* Another libelf handle, for a thread that does not own @image->elf; or NULL. */
+Elf *image_begin_elf(const struct image *image);
+DEFINE_OWNED(Elf, elf_end)

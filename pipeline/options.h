@@ -22,7 +22,7 @@ static inline enum lines_time lines_time_for(bool are_wanted, bool at_once)
 
 struct pipeline_options {
 	bool is_live;	      /* the targets are running, so their memory can be read */
-	bool is_one_moment;   /* all samples are of one, so no name can come later */
+	bool is_one_moment;   /* all samples are from one instant, so no name can come later */
 	uint32_t command_pid; /* unless 0: a process whose first samples fall within its exec */
 	uint32_t max_stack; /* keep this many of the innermost frames; 0 sets no limit of its own */
 	uint32_t skip;	    /* and then drop this many of those */
@@ -34,5 +34,6 @@ struct pipeline_options {
 	enum lines_time lines;
 	const atomic_bool *hurry;  /* optional: once it is true, no more lines are looked for */
 	const char *kallsyms_path; /* NULL if the sampled kernel's symbols are not at hand */
+	struct stage *feedback;	   /* optional: is told of the mappings that only /proc has shown */
 	struct search_paths search;
 };

@@ -56,7 +56,7 @@ struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage
 	return insert(&pipeline->unwind->next, stage);
 }
 
-struct error *pipeline_settle(struct pipeline *pipeline)
+struct error *pipeline_flush(struct pipeline *pipeline)
 {
 	for (struct stage *stage = pipeline->head; stage != pipeline->sink; stage = stage->next) {
 		if (stage->finish)
@@ -67,7 +67,7 @@ struct error *pipeline_settle(struct pipeline *pipeline)
 
 static struct error *release_files(struct pipeline *pipeline)
 {
-	TRY(pipeline_settle(pipeline));
+	TRY(pipeline_flush(pipeline));
 	/* That drops its pointers to the files' rules too. */
 	TRY(pipeline->unwind->forget_frames(pipeline->unwind));
 	store_release_kept(pipeline->store);

@@ -42,12 +42,12 @@ MUST_CHECK struct error *pipeline_add_first(struct pipeline *pipeline, struct st
 MUST_CHECK struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage *stage);
 
 /* Passes on the names and lines that the stages have held back, as at the end of a recording. */
-MUST_CHECK struct error *pipeline_settle(struct pipeline *pipeline);
+MUST_CHECK struct error *pipeline_flush(struct pipeline *pipeline);
 
-/* If too many files are held only for their lines, settles and lets go of them. */
+/* If too many files are held only for their lines, flushes and lets go of them. */
 MUST_CHECK struct error *pipeline_limit_files(struct pipeline *pipeline);
 
-/* If there are too many frames, settles and frees them, with their symbols, rules and files. */
+/* If there are too many frames, flushes and frees them, with their symbols, rules and files. */
 MUST_CHECK struct error *pipeline_limit_frames(struct pipeline *pipeline);
 
 /* For a live pipeline: does both of those when due, and frees the names of ended programs. */

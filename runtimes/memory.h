@@ -26,7 +26,7 @@ struct runtime_memory {
 /* Fails unless all of it can be read. The process goes on running, so trust no value. */
 bool runtime_memory_read(struct runtime_memory *memory, uint64_t address, void *to, size_t size);
 
-/* Turns to a sample of the thread @tid. Unless that is live, its @log must outlast the reads. */
+/* Begins a sample of the thread @tid. Unless that is live, its @log must outlast the reads. */
 MUST_CHECK struct error *runtime_memory_begin(struct runtime_memory *memory, uint32_t tid,
 					      const uint8_t *log, size_t log_size);
 void runtime_memory_deinit(struct runtime_memory *memory);

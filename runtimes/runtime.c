@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "core/lock.h"
+
 /* Where two claim the same generated code, the earlier is asked first. */
 extern const struct runtime luajit_runtime, go_runtime, hotspot_runtime, v8_runtime;
 static const struct runtime *const runtimes[] = { &luajit_runtime, &go_runtime, &hotspot_runtime,
@@ -43,10 +45,12 @@ static void free_builds(void *first)
 static struct error *recognise(const struct image *image, uint32_t hidden, struct notes *notes,
 			       struct runtime_build **link)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
+	OWNED(elf_end) Elf *elf = image_begin_elf(image);
+
+	for (size_t i = 0; elf && i < ARRAY_SIZE(runtimes); i++) {
 		OWNED(error_free)
 		struct error *error =
-			runtimes[i]->recognise ? runtimes[i]->recognise(image, link) : NULL;
+			runtimes[i]->recognise ? runtimes[i]->recognise(image, elf, link) : NULL;
 
 		if (error && error->code != ENOTSUP)
 			return TAKE(error);
@@ -66,10 +70,12 @@ struct error *runtime_find_builds(struct image *image, uint32_t hidden, struct n
 {
 	static const struct image_part_type type = { IMAGE_RUNTIMES, sizeof(struct runtime_build *),
 						     .deinit = free_builds };
-	bool is_new = !image->parts[IMAGE_RUNTIMES].data;
-	struct runtime_build **builds = image_part(image, &type);
+	struct runtime_build **builds;
+	bool is_new;
 
-	TRY_ALLOC(builds);
+	LOCK_SCOPE(&image->runtimes_lock);
+	is_new = !image->parts[IMAGE_RUNTIMES].data;
+	TRY_ALLOC(builds = image_part(image, &type));
 	if (is_new)
 		TRY(recognise(image, hidden, notes, builds));
 	*first = *builds;

@@ -13,9 +13,9 @@
  * native stack, it has a walker.bpf.h, which adds them to each sample of that process. That BPF
  * code is loaded only once a target has the runtime: see bpf/walkers.bpf.h.
  *
- * For each sample, begin() comes first. While the stack is unwound, leave() gives the rules for the
- * runtime's frames. Then expand() puts the language's own frames in their place. An instance is
- * asked only about the code that it claims: its build's range, and any generated code that
+ * For each sample, begin() comes first. While the stack is unwound, find_layout() gives the rules
+ *for the runtime's frames. Then expand() puts the language's own frames in their place. An instance
+ *is asked only about the code that it claims: its build's range, and any generated code that
  * claims_generated() accepts. All else that it needs, it reads through memory.h, so that a raw
  * recording can be unwound again when the process has gone.
  */
@@ -36,20 +36,20 @@ struct language {
 	const char *name; /* in messages, such as "Lua" */
 };
 
-/* A runtime embeds this in a struct of its own. It never changes, and lives as long as its image.
- */
+/* A runtime embeds this in a struct of its own. It never changes, and ends with its image. */
 struct runtime_build {
 	const struct runtime *runtime;
-	uint64_t file_offset;		       /* of the code that it claims */
-	struct walker_description description; /* has that code's size, but no address */
-	struct runtime_build *next;	       /* in the same file */
+	/* The code that it claims begins here, and has the description's code_size. */
+	uint64_t file_offset;
+	struct walker_description description;
+	struct runtime_build *next; /* in the same file */
 };
 
 struct runtime_instance {
 	const struct runtime_build *build;
 	struct image *image;   /* held, since it owns the build */
 	uint64_t code_address; /* where the process has the code that the build claims */
-	void *state;	       /* the runtime's own. NULL at first, and again in a new file */
+	void *state;	       /* the runtime's own. NULL at first, and after each flush */
 };
 
 /* All of it lasts until the sample's frames have been expanded. */
@@ -77,11 +77,18 @@ struct runtime {
 
 	struct language language;
 
-	/* Leaves *@found alone if @image has none. The code is ENOTSUP for an unknown build. */
-	struct error *(*recognise)(const struct image *image, struct runtime_build **found);
+	/*
+	 * Leaves *@found alone if @image has none. The code is ENOTSUP for an unknown build. It may
+	 * run on any thread, so it reads only with image_read() and @elf, a handle of its own.
+	 */
+	struct error *(*recognise)(const struct image *image, Elf *elf,
+				   struct runtime_build **found);
 	void (*free_build)(struct runtime_build *build);
 
-	/* Makes the instance's state if it has none, and turns to @sample. */
+	/*
+	 * Makes the instance's state if it has none, and makes @sample the current one. The state
+	 * may point to frames and modules: it is freed before the catalog frees any.
+	 */
 	struct error *(*begin)(struct runtime_instance *instance,
 			       const struct runtime_sample *sample);
 	void (*free_state)(void *state);
@@ -90,8 +97,8 @@ struct runtime {
 	bool (*claims_generated)(const void *state, uint64_t address);
 
 	/* Optional. As in struct unwind_hook. If it declines, the next instance is asked. */
-	enum hook_answer (*leave)(void *state, const struct hook_frame *frame, unsigned attempt,
-				  struct frame_layout *layout);
+	enum hook_answer (*find_layout)(void *state, const struct hook_frame *frame,
+					unsigned attempt, struct frame_layout *layout);
 
 	/*
 	 * Adds the frames that @native stands for, from the innermost out, each with its language
@@ -112,8 +119,7 @@ const struct language *runtime_language(uint8_t number);
 
 /*
  * Gives the first of the builds in @image, or NULL. Only the first call for an image looks, and
- * adds notes about the languages that are not in the mask @hidden. That call may come from another
- * thread than the one that owns the image's other parts.
+ * adds notes about the languages that are not in the mask @hidden. Any thread may call it.
  */
 MUST_CHECK struct error *runtime_find_builds(struct image *image, uint32_t hidden,
 					     struct notes *notes,

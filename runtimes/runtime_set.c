@@ -74,15 +74,15 @@ static bool claims(const struct runtime_instance *instance, const struct frame *
 	       runtime->claims_generated(instance->state, address);
 }
 
-static enum hook_answer leave(struct unwind_hook *hook, const struct hook_frame *frame,
-			      unsigned attempt, struct frame_layout *layout)
+static enum hook_answer find_layout(struct unwind_hook *hook, const struct hook_frame *frame,
+				    unsigned attempt, struct frame_layout *layout)
 {
 	vector_for_each(instance, &container_of(hook, struct runtime_set, hook)->instances) {
 		const struct runtime *runtime = instance->build->runtime;
 		enum hook_answer answer = HOOK_DECLINES;
 
-		if (runtime->leave && claims(instance, frame->frame, frame->address))
-			answer = runtime->leave(instance->state, frame, attempt, layout);
+		if (runtime->find_layout && claims(instance, frame->frame, frame->address))
+			answer = runtime->find_layout(instance->state, frame, attempt, layout);
 		if (answer != HOOK_DECLINES)
 			return answer;
 	}
@@ -106,7 +106,7 @@ struct error *runtime_set_begin(struct runtime_set *set, const struct runtime_sa
 {
 	struct runtime_sample own = *sample;
 
-	set->hook.leave = leave;
+	set->hook.find_layout = find_layout;
 	vector_for_each(instance, &set->instances) {
 		const struct runtime *runtime = instance->build->runtime;
 

@@ -29,6 +29,6 @@ struct unwind_hook {
 	/*
 	 * @layout is all zeros. If a proposal finds no caller, it is asked again with @attempt + 1.
 	 */
-	enum hook_answer (*leave)(struct unwind_hook *hook, const struct hook_frame *frame,
-				  unsigned attempt, struct frame_layout *layout);
+	enum hook_answer (*find_layout)(struct unwind_hook *hook, const struct hook_frame *frame,
+					unsigned attempt, struct frame_layout *layout);
 };

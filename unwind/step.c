@@ -138,7 +138,8 @@ static struct error *ask_hook(struct walk *walk, bool *has_answered)
 
 	for (unsigned count = 0; !walk->has_ended; count++) {
 		struct frame_layout layout = { 0 };
-		enum hook_answer answer = walk->hook->leave(walk->hook, &frame, count, &layout);
+		enum hook_answer answer =
+			walk->hook->find_layout(walk->hook, &frame, count, &layout);
 		struct attempt attempt;
 		struct rule rule;
 

@@ -47,6 +47,9 @@ static void settle(const struct argp_state *state, struct record_request *reques
 		argp_error(state, "say what to sample: -p PID, -a, or a command to run");
 	if (request->skip && request->rotation.raw_stacks)
 		argp_error(state, "raw stacks are unwound when they are read: use --skip then");
+	if (sampler->languages.only && request->rotation.raw_stacks)
+		argp_error(state,
+			   "raw stacks are unwound when they are read: choose a language then");
 	if (request->remote.transport && rotation_is_wanted(&request->rotation))
 		argp_error(state, "--adb and --ssh bring back one file: drop --switch-output");
 	sampler->max_stack = MIN(sampler->max_stack + request->skip, STACK_MAX_DEPTH);

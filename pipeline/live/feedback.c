@@ -39,20 +39,18 @@ static struct error *take_mapping(struct feedback *feedback, struct event *event
 	if (mapping->image)
 		TRY(runtime_find_builds(mapping->image, feedback->hidden_languages, feedback->notes,
 					&build));
-	mapping->has_runtime = build;
 	for (; build; build = build->next)
 		tell_sampler(feedback, event, build);
 	return NULL;
 }
 
-struct error *feedback_scan(struct feedback *feedback, struct batch *batch)
+struct error *feedback_take(struct stage *stage, struct event *event)
 {
-	vector_for_each(entry, &batch->entries) {
-		sampler_follow(feedback->sampler, entry->event);
-		if (entry->event->type == EVENT_MAPPING)
-			TRY(take_mapping(feedback, entry->event));
-	}
-	return NULL;
+	struct feedback *feedback = container_of(stage, struct feedback, stage);
+
+	LOCK_SCOPE(&feedback->lock);
+	sampler_follow(feedback->sampler, event);
+	return event->type == EVENT_MAPPING ? take_mapping(feedback, event) : NULL;
 }
 
 static struct error *add_walkers_of(struct image *image, uint32_t *walkers)

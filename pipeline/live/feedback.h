@@ -4,18 +4,22 @@
  */
 #pragma once
 
+#include "core/lock.h"
+#include "core/stage.h"
 #include "sampler/sampler.h"
 
-/* The owner sets the first three, and leaves the rest zeros. */
+/* The owner sets all but the last. */
 struct feedback {
+	struct stage stage;
+	pthread_mutex_t lock;
 	const struct sampler *sampler;
 	struct notes *notes;
 	uint32_t hidden_languages; /* a mask of those whose calls are not wanted */
 	bool has_noted_refusal;
 };
 
-/* Looks for runtimes in the files that @batch maps, and marks those mappings. */
-MUST_CHECK struct error *feedback_scan(struct feedback *feedback, struct batch *batch);
+/* Its take(). The main thread calls it too, for the mappings that it finds in /proc. */
+MUST_CHECK struct error *feedback_take(struct stage *stage, struct event *event);
 
 /*
  * The walkers to start a sampler with: those of the runtimes in the programs that the command

@@ -31,6 +31,7 @@ struct live {
 	const struct live_options *options;
 	struct rotation *rotation;
 	struct pipeline pipeline;
+	struct feedback feedback;
 	struct queue drained, opened, spare;
 	atomic_uint spare_count;
 	atomic_bool must_stop; /* a stage has failed, or the output is full */
@@ -180,15 +181,15 @@ static void *run_opener(void *argument)
 {
 	struct live *live = argument;
 	struct opener opener = { live->pipeline.store, live->options->notes };
-	struct feedback feedback = { live->sampler, live->options->notes,
-				     live->pipeline.options.languages.hidden };
 	struct error *error = NULL;
 	struct batch *batch;
 
 	raise_priority();
 	while ((batch = queue_take(&live->drained))) {
 		if (!error)
-			error = opener_open(&opener, batch) ?: feedback_scan(&feedback, batch);
+			error = opener_open(&opener, batch);
+		for (size_t i = 0; !error && i < batch->entries.count; i++)
+			error = stage_take(&live->feedback.stage, batch->entries.items[i].event);
 		if (error) {
 			live->must_stop = true;
 			recycle(live, batch);
@@ -207,7 +208,7 @@ static struct error *take_tick(struct live *live, uint64_t time_ns)
 	struct rotation *rotation = live->rotation;
 
 	if (rotation && rotation_is_due(rotation, time_ns)) {
-		TRY(pipeline_settle(pipeline));
+		TRY(pipeline_flush(pipeline));
 		TRY(rotation_switch_file(rotation, time_ns));
 	}
 	if (rotation && rotation_is_full(rotation))
@@ -294,6 +295,7 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 	const struct sampler_options *sampling = sampler_options_of(sampler);
 	const struct pipeline_options stages = {
 		.is_live = true,
+		.feedback = &live.feedback.stage,
 		.command_pid = sampling->command_pid,
 		.skip = options->skip,
 		.languages = sampling->languages,
@@ -305,6 +307,11 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 		.search.notes = options->notes,
 	};
 
+	live.feedback = (struct feedback){ { feedback_take },
+					   PTHREAD_MUTEX_INITIALIZER,
+					   sampler,
+					   options->notes,
+					   sampling->languages.hidden };
 	TRY(pipeline_init(&live.pipeline, &stages, catalog, sink));
 	TRY(pipeline_add_first(&live.pipeline, trim_stage_new(stages.kallsyms_path)));
 	TRY(run_threads(&live));

@@ -53,7 +53,7 @@ static struct error *set_line(const struct tracker *tracker, struct frame *frame
 	return NULL;
 }
 
-/* Where the code was replaced among a variant's samples, the middle one is of the longer part. */
+/* If the code was replaced during a variant's samples, the code at their midpoint names it. */
 static struct error *name(const struct tracker *tracker, const struct jit *jit,
 			  struct variant *variant, bool *has_changed)
 {
@@ -272,7 +272,7 @@ struct error *jit_names_review(struct jit_names *names, uint64_t time_ns)
 	return NULL;
 }
 
-struct error *jit_names_settle(struct jit_names *names)
+struct error *jit_names_flush(struct jit_names *names)
 {
 	map_for_each(slot, &names->by_pid)
 		TRY(settle(names, slot->pointer));

@@ -28,7 +28,7 @@ MUST_CHECK struct error *jit_names_replace(struct jit_names *names, struct event
 
 /* Looks again for the processes that are due at @time_ns; or for all, in all of their files. */
 MUST_CHECK struct error *jit_names_review(struct jit_names *names, uint64_t time_ns);
-MUST_CHECK struct error *jit_names_settle(struct jit_names *names);
+MUST_CHECK struct error *jit_names_flush(struct jit_names *names);
 
 /* As forget_frames() in struct stage. */
 void jit_names_forget_frames(struct jit_names *names);

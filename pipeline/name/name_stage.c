@@ -20,7 +20,7 @@ struct name_stage {
 	uint64_t time_ns; /* of the last event */
 
 	/* Frames in code that the kernel may have loaded since its symbols were read. */
-	VECTOR(struct frame *) doubted;
+	VECTOR(struct frame *) kernel_frames;
 	uint64_t next_review_ns;
 	uint64_t review_interval_ns;
 };
@@ -67,13 +67,13 @@ static struct error *name_new_frames(struct name_stage *names)
 		bool is_list_old = names->namer.has_read_kallsyms && !names->namer.kallsyms.file;
 
 		if (waits_for_review(names, frame)) {
-			TRY_ALLOC(vector_push(&names->doubted, frame));
+			TRY_ALLOC(vector_push(&names->kernel_frames, frame));
 			continue;
 		}
 		TRY(name_if_nameless(names, frame));
 		TRY(folded_frames_note(&names->folded, frame));
 		if (names->options->is_live && is_list_old && namer_doubts(&names->namer, frame))
-			TRY_ALLOC(vector_push(&names->doubted, frame));
+			TRY_ALLOC(vector_push(&names->kernel_frames, frame));
 	}
 	return NULL;
 }
@@ -110,12 +110,12 @@ static struct error *add_lines(struct name_stage *names, bool is_late)
 }
 
 /* The kernel's list is slow to read, so each review waits twice as long as the last. */
-static struct error *review_doubted(struct name_stage *names)
+static struct error *rename_kernel_frames(struct name_stage *names)
 {
-	if (!names->doubted.count)
+	if (!names->kernel_frames.count)
 		return NULL;
 	namer_forget_kernel(&names->namer);
-	vector_for_each(each, &names->doubted) {
+	vector_for_each(each, &names->kernel_frames) {
 		struct frame *frame = *each;
 		struct symbol *before = frame->symbol;
 
@@ -126,7 +126,7 @@ static struct error *review_doubted(struct name_stage *names)
 		if (frame->symbol != before)
 			TRY(announce(&names->stage, frame));
 	}
-	names->doubted.count = 0;
+	names->kernel_frames.count = 0;
 	names->review_interval_ns = MAX(2 * names->review_interval_ns, NS_PER_S);
 	names->next_review_ns = names->time_ns + names->review_interval_ns;
 	return NULL;
@@ -136,9 +136,9 @@ static struct error *finish(struct stage *stage)
 {
 	struct name_stage *names = container_of(stage, struct name_stage, stage);
 
-	TRY(jit_names_settle(&names->jit));
+	TRY(jit_names_flush(&names->jit));
 	TRY(name_new_frames(names));
-	TRY(review_doubted(names));
+	TRY(rename_kernel_frames(names));
 	if (names->options->lines != LINES_NEVER)
 		TRY(add_lines(names, true));
 	return demangle_new_symbols(names);
@@ -163,7 +163,7 @@ static struct error *take(struct stage *stage, struct event *event)
 	else if (event->type == EVENT_NAME)
 		TRY(name_if_nameless(names, event->frame));
 	else if (event->type == EVENT_TICK && event->time_ns >= names->next_review_ns)
-		TRY(review_doubted(names));
+		TRY(rename_kernel_frames(names));
 	else if (event->type == EVENT_END)
 		TRY(finish(stage));
 	TRY(demangle_new_symbols(names));
@@ -175,7 +175,7 @@ static struct error *forget_frames(struct stage *stage)
 	struct name_stage *names = container_of(stage, struct name_stage, stage);
 
 	names->frames_named = names->frames_with_lines = names->symbols_seen = 0;
-	names->doubted.count = 0;
+	names->kernel_frames.count = 0;
 	folded_frames_deinit(&names->folded);
 	jit_names_forget_frames(&names->jit);
 	return NULL;
@@ -189,7 +189,7 @@ static void free_stage(struct stage *stage)
 	buffer_deinit(&names->text);
 	folded_frames_deinit(&names->folded);
 	jit_names_deinit(&names->jit);
-	vector_deinit(&names->doubted);
+	vector_deinit(&names->kernel_frames);
 	free(names);
 }
 

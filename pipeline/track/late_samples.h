@@ -1,6 +1,6 @@
 /*
- * Finds the code for a sample that the library's caller brings. It meets its process's mappings as
- * the caller has told them, as they were followed up to its time, or else as /proc lists them.
+ * Finds the code for a sample that the library's caller brings. The mappings come from the caller,
+ * from the events up to the sample's time, or else from /proc.
  */
 #pragma once
 

@@ -16,9 +16,9 @@
 #define COST_FACTOR 50
 #define BURST_NS (5 * NS_PER_S)
 
-#define CENSUS_INTERVAL_NS (30 * NS_PER_S)
+#define EXIT_SCAN_INTERVAL_NS (30 * NS_PER_S)
 
-struct listing {
+struct maps_reading {
 	uint32_t pid;
 	uint64_t time_ns;
 	struct proc_maps maps; /* holds the images that are set in it */
@@ -27,7 +27,7 @@ struct listing {
 	size_t mapping_count;
 };
 
-static void listing_deinit(struct listing *listing)
+static void listing_deinit(struct maps_reading *listing)
 {
 	vector_for_each(line, &listing->maps.lines)
 		image_release(line->mapping.image);
@@ -54,7 +54,7 @@ static struct error *send(struct proc_sync *sync, struct event *event)
 	return stage_take(sync->next, event);
 }
 
-static struct error *send_mapping(struct proc_sync *sync, const struct listing *listing,
+static struct error *send_mapping(struct proc_sync *sync, const struct maps_reading *listing,
 				  const struct mapping_event *mapping, uint64_t time_ns)
 {
 	const struct tracker *tracker = sync->tracker;
@@ -66,16 +66,18 @@ static struct error *send_mapping(struct proc_sync *sync, const struct listing *
 		TRY(opener_open_mapping(tracker->store, &event, tracker->options->search.notes));
 		opened = event.mapping.image;
 	}
+	if (tracker->options->feedback)
+		TRY(stage_take(tracker->options->feedback, &event));
 	return send(sync, &event);
 }
 
 struct outcome {
 	bool has_changed;
-	bool is_disputed;
+	bool has_conflict;
 };
 
-static struct error *apply(struct proc_sync *sync, const struct listing *listing, bool overrules,
-			   uint64_t time_ns, struct outcome *outcome)
+static struct error *apply(struct proc_sync *sync, const struct maps_reading *listing,
+			   bool overrules, uint64_t time_ns, struct outcome *outcome)
 {
 	const struct process *process = process_table_find(&sync->tracker->processes, listing->pid);
 
@@ -90,7 +92,7 @@ static struct error *apply(struct proc_sync *sync, const struct listing *listing
 			TRY(send_mapping(sync, listing, mapping, time_ns));
 			outcome->has_changed = true;
 		} else {
-			outcome->is_disputed = true;
+			outcome->has_conflict = true;
 		}
 	}
 	return NULL;
@@ -106,11 +108,11 @@ static bool may_be_moved_text(const struct space *space, const struct proc_maps_
 }
 
 static struct error *list(struct proc_sync *sync, const struct event *event,
-			  struct listing *listing)
+			  struct maps_reading *listing)
 {
 	struct proc_maps *maps = &listing->maps;
 
-	*listing = (struct listing){ .pid = event->pid, .time_ns = clock_ns(CLOCK_MONOTONIC) };
+	*listing = (struct maps_reading){ .pid = event->pid, .time_ns = clock_ns(CLOCK_MONOTONIC) };
 	TRY(proc_maps_read(maps, event->tid));
 	if (!maps->lines.count && event->tid != event->pid) {
 		proc_maps_deinit(maps);
@@ -131,67 +133,67 @@ static uint64_t doubled(uint64_t pause_ns)
 static struct error *sync_process(struct proc_sync *sync, struct process *process,
 				  const struct event *event, bool *has_changed)
 {
-	CLEANUP(listing_deinit) struct listing listing = { 0 };
-	struct process_doubts *doubts = &process->doubts;
+	CLEANUP(listing_deinit) struct maps_reading listing = { 0 };
+	struct proc_sync_state *listings = &process->listings;
 	struct outcome outcome = { 0 };
 
 	TRY(list(sync, event, &listing));
-	TRY(apply(sync, &listing, doubts->may_lack_records, event->time_ns, &outcome));
+	TRY(apply(sync, &listing, listings->may_lack_records, event->time_ns, &outcome));
 	*has_changed = outcome.has_changed;
-	doubts->may_lack_records = false;
-	doubts->listed_ns = listing.time_ns;
-	doubts->pause_ns = outcome.has_changed ? 0 : doubled(doubts->pause_ns);
+	listings->may_lack_records = false;
+	listings->listed_ns = listing.time_ns;
+	listings->pause_ns = outcome.has_changed ? 0 : doubled(listings->pause_ns);
 	/* Text that is being moved is not yet a copy, so one look is not enough. */
-	doubts->knows_anonymous_code |= doubts->pause_ns > MAX_UNMAPPED_PAUSE_NS;
-	if (!outcome.is_disputed)
+	listings->knows_anonymous_code |= listings->pause_ns > MAX_UNMAPPED_PAUSE_NS;
+	if (!outcome.has_conflict)
 		return NULL;
 	listing.space_tag = process->space->tag;
 	listing.mapping_count = space_mapping_count(process->space);
-	TRY_ALLOC(vector_push(&sync->disputed, listing));
+	TRY_ALLOC(vector_push(&sync->conflicting, listing));
 	listing.maps = (struct proc_maps){ 0 };
 	return NULL;
 }
 
-static bool is_in_doubt(const struct process_doubts *doubts, const struct event *event)
+static bool may_lack_mappings(const struct proc_sync_state *listings, const struct event *event)
 {
 	const struct stack *stack = &event->sample.stack;
 
 	if (stack->end == STACK_NO_MODULE)
 		return event->time_ns >=
-		       doubts->listed_ns + MIN(doubts->pause_ns, MAX_UNMAPPED_PAUSE_NS);
-	return event->time_ns >= doubts->listed_ns + doubts->pause_ns &&
+		       listings->listed_ns + MIN(listings->pause_ns, MAX_UNMAPPED_PAUSE_NS);
+	return event->time_ns >= listings->listed_ns + listings->pause_ns &&
 	       (stack->end == STACK_NO_RULE ||
-		(!doubts->knows_anonymous_code && stack_has_kind(stack, FRAME_JIT)));
+		(!listings->knows_anonymous_code && stack_has_kind(stack, FRAME_JIT)));
 }
 
 struct error *proc_sync_check_sample(struct proc_sync *sync, struct event *event, bool *has_changed)
 {
 	struct process *process = process_table_find(&sync->tracker->processes, event->pid);
-	bool is_affordable = sync->paid_until_ns < event->time_ns + BURST_NS;
+	bool is_affordable = sync->throttled_until_ns < event->time_ns + BURST_NS;
 	uint64_t cpu_ns;
 
 	/* The sample may have come with an earlier space, or with one that nothing here tracks. */
 	if (!process || event->sample.space != process->space)
 		return NULL;
-	if (likely(!process->doubts.may_lack_records &&
-		   !(is_affordable && is_in_doubt(&process->doubts, event))))
+	if (likely(!process->listings.may_lack_records &&
+		   !(is_affordable && may_lack_mappings(&process->listings, event))))
 		return NULL;
 	cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	TRY(sync_process(sync, process, event, has_changed));
-	sync->paid_until_ns = MAX(sync->paid_until_ns, event->time_ns) +
-			      COST_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+	sync->throttled_until_ns = MAX(sync->throttled_until_ns, event->time_ns) +
+				   COST_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 	return *has_changed ? tracker_apply(sync->tracker, event) : NULL;
 }
 
-static struct error *settle_disputes(struct proc_sync *sync, uint64_t time_ns)
+static struct error *resolve_conflicts(struct proc_sync *sync, uint64_t time_ns)
 {
-	while (sync->disputed.count && sync->disputed.items[0].time_ns <= time_ns) {
-		CLEANUP(listing_deinit) struct listing listing = sync->disputed.items[0];
+	while (sync->conflicting.count && sync->conflicting.items[0].time_ns <= time_ns) {
+		CLEANUP(listing_deinit) struct maps_reading listing = sync->conflicting.items[0];
 		const struct process *process =
 			process_table_find(&sync->tracker->processes, listing.pid);
 
-		memmove(sync->disputed.items, sync->disputed.items + 1,
-			--sync->disputed.count * sizeof(listing));
+		memmove(sync->conflicting.items, sync->conflicting.items + 1,
+			--sync->conflicting.count * sizeof(listing));
 		if (process && process->space->tag == listing.space_tag &&
 		    space_mapping_count(process->space) == listing.mapping_count)
 			TRY(apply(sync, &listing, true, time_ns, &(struct outcome){ 0 }));
@@ -206,7 +208,7 @@ static bool is_gone(const struct thread *thread)
 }
 
 /* Lists the threads that no longer exist. One whose exit was lost would keep its files open. */
-static struct error *take_census(struct proc_sync *sync)
+static struct error *scan_for_exits(struct proc_sync *sync)
 {
 	map_for_each(slot, &sync->tracker->processes.by_tid) {
 		const struct thread *thread = slot->pointer;
@@ -215,12 +217,12 @@ static struct error *take_census(struct proc_sync *sync)
 			TRY_ALLOC(vector_push(&sync->gone,
 					      map_key(thread->process->pid, thread->tid)));
 	}
-	sync->census_ns = clock_ns(CLOCK_MONOTONIC);
-	sync->wants_census = false;
+	sync->exit_scan_ns = clock_ns(CLOCK_MONOTONIC);
+	sync->wants_exit_scan = false;
 	return NULL;
 }
 
-/* By now the events have caught up with the census, and have told of most of these exits. */
+/* By now the events have caught up with the scan, and have told of most of these exits. */
 static struct error *send_exits(struct proc_sync *sync, uint64_t time_ns)
 {
 	vector_for_each(key, &sync->gone) {
@@ -235,34 +237,34 @@ static struct error *send_exits(struct proc_sync *sync, uint64_t time_ns)
 
 static struct error *take_tick(struct proc_sync *sync, uint64_t time_ns)
 {
-	TRY(settle_disputes(sync, time_ns));
-	if (time_ns < sync->census_ns)
+	TRY(resolve_conflicts(sync, time_ns));
+	if (time_ns < sync->exit_scan_ns)
 		return NULL;
 	TRY(send_exits(sync, time_ns));
-	if (sync->wants_census || time_ns >= sync->census_ns + CENSUS_INTERVAL_NS)
-		return take_census(sync);
+	if (sync->wants_exit_scan || time_ns >= sync->exit_scan_ns + EXIT_SCAN_INTERVAL_NS)
+		return scan_for_exits(sync);
 	return NULL;
 }
 
 /* The kernel does not say whose records it lost. */
-static void doubt_all(struct proc_sync *sync)
+static void mark_all_stale(struct proc_sync *sync)
 {
 	map_for_each(slot, &sync->tracker->processes.by_pid)
-		((struct process *)slot->pointer)->doubts.may_lack_records = true;
-	sync->wants_census = true;
+		((struct process *)slot->pointer)->listings.may_lack_records = true;
+	sync->wants_exit_scan = true;
 }
 
 struct error *proc_sync_follow(struct proc_sync *sync, const struct event *event)
 {
 	if (event->type == EVENT_LOSS && event->loss.kind == LOSS_RECORDS)
-		doubt_all(sync);
+		mark_all_stale(sync);
 	return event->type == EVENT_TICK ? take_tick(sync, event->time_ns) : NULL;
 }
 
 void proc_sync_deinit(struct proc_sync *sync)
 {
-	vector_for_each(listing, &sync->disputed)
+	vector_for_each(listing, &sync->conflicting)
 		listing_deinit(listing);
-	vector_deinit(&sync->disputed);
+	vector_deinit(&sync->conflicting);
 	vector_deinit(&sync->gone);
 }

@@ -14,11 +14,11 @@ struct proc_sync {
 	struct tracker *tracker;
 	struct stage *next; /* is given each event that this makes, after the tracker */
 
-	uint64_t paid_until_ns;
-	VECTOR(struct listing) disputed; /* those that differ from what is known */
-	uint64_t census_ns;		 /* when the threads were last checked */
-	bool wants_census;		 /* before its time */
-	VECTOR(uint64_t) gone;		 /* the threads that it missed, as map_key(pid, tid) */
+	uint64_t throttled_until_ns;
+	VECTOR(struct maps_reading) conflicting; /* those that differ from what is known */
+	uint64_t exit_scan_ns;			 /* when the threads were last checked */
+	bool wants_exit_scan;			 /* before its time */
+	VECTOR(uint64_t) gone; /* the threads that it missed, as map_key(pid, tid) */
 };
 
 /*

@@ -110,7 +110,7 @@ struct thread *process_table_fork(struct process_table *processes, uint32_t pid,
 	if (thread && parent && pid != parent_pid) {
 		space_release(thread->process->space);
 		thread->process->space = space_hold(parent->space);
-		thread->process->doubts.may_lack_records = parent->doubts.may_lack_records;
+		thread->process->listings.may_lack_records = parent->listings.may_lack_records;
 	}
 	return thread;
 }

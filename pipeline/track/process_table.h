@@ -15,7 +15,7 @@
 #define PROCESS_EXIT_GRACE_NS NS_PER_S
 
 /* Whether a live process's space is to be checked against /proc. */
-struct process_doubts {
+struct proc_sync_state {
 	uint64_t listed_ns;	   /* when it last was */
 	uint64_t pause_ns;	   /* before a broken stack is reason to do so again */
 	bool may_lack_records;	   /* some have been lost since */
@@ -29,7 +29,7 @@ struct process {
 	struct jit *jit;		 /* held; NULL if it has no generated code */
 	struct runtime_set runtimes;
 	uint64_t space_since_ns; /* where a history is kept: when the last space went into it */
-	struct process_doubts doubts;
+	struct proc_sync_state listings;
 	LIST_HEAD(, thread) threads; /* it lives as long as one of them */
 };
 

@@ -70,16 +70,17 @@ static bool covers_file(const struct space *space, const struct mapping_event *m
 
 /* A recording has no open files, so it says which mappings are worth a look. */
 static struct error *map_runtimes(struct tracker *tracker, struct process *process,
-				  const struct mapping_event *mapping)
+				  struct mapping_event *mapping)
 {
 	OWNED(image_release) struct image *image = image_hold(mapping->image);
 	const struct runtime_build *builds = NULL;
 
 	if (mapping->has_runtime && !image)
 		TRY(store_find(tracker->store, mapping->module, &image));
-	if (mapping->has_runtime && image)
+	if (image)
 		TRY(runtime_find_builds(image, tracker->options->languages.hidden,
 					tracker->options->search.notes, &builds));
+	mapping->has_runtime = builds;
 	return runtime_set_map(&process->runtimes, mapping, image, builds);
 }
 
@@ -94,9 +95,9 @@ static struct error *take_mapping(struct tracker *tracker, struct event *event)
 	TRY_ALLOC(thread = process_table_thread(&tracker->processes, event->pid, event->tid));
 	process = thread->process;
 	if (mapping->kind == FRAME_JIT && covers_file(process->space, mapping))
-		process->doubts =
-			(struct process_doubts){ .may_lack_records =
-							 process->doubts.may_lack_records };
+		process->listings =
+			(struct proc_sync_state){ .may_lack_records =
+							  process->listings.may_lack_records };
 	TRY(space_map_event(&process->space, tracker->catalog, event));
 	if (mapping->kind == FRAME_USER)
 		TRY(map_runtimes(tracker, process, mapping));

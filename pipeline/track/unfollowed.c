@@ -11,12 +11,12 @@
 
 #define MAX_LISTINGS 1024
 
-struct listing {
+struct listed_process {
 	struct code_view view; /* held */
 	uint64_t time_ns;
 };
 
-static void free_listing(struct listing *listing)
+static void free_listing(struct listed_process *listing)
 {
 	space_release(listing->view.space);
 	jit_release(listing->view.jit);
@@ -131,7 +131,7 @@ static struct error *add_listed(const struct unfollowed *unfollowed, struct even
 
 /* What was known of generated code holds only while one of its mappings stays. */
 static struct error *renew_jit(const struct unfollowed *unfollowed, uint32_t pid,
-			       const struct proc_maps *maps, struct listing *listing)
+			       const struct proc_maps *maps, struct listed_process *listing)
 {
 	bool has_any = false;
 
@@ -151,7 +151,7 @@ static struct error *renew_jit(const struct unfollowed *unfollowed, uint32_t pid
 }
 
 static struct error *renew(struct unfollowed *unfollowed, uint32_t pid,
-			   const struct proc_maps *maps, struct listing *listing)
+			   const struct proc_maps *maps, struct listed_process *listing)
 {
 	OWNED(space_release) struct space *space = space_new(unfollowed->last_tag);
 
@@ -172,9 +172,9 @@ static struct error *renew(struct unfollowed *unfollowed, uint32_t pid,
 }
 
 /* Returns NULL without memory. */
-static struct listing *add_listing(struct unfollowed *unfollowed, uint32_t pid)
+static struct listed_process *add_listing(struct unfollowed *unfollowed, uint32_t pid)
 {
-	OWNED(free) struct listing *listing = calloc(1, sizeof(*listing));
+	OWNED(free) struct listed_process *listing = calloc(1, sizeof(*listing));
 
 	return listing && map_set(&unfollowed->listed, pid, listing) ? TAKE(listing) : NULL;
 }
@@ -182,7 +182,7 @@ static struct listing *add_listing(struct unfollowed *unfollowed, uint32_t pid)
 struct error *unfollowed_list(struct unfollowed *unfollowed, uint32_t pid, uint64_t time_ns,
 			      struct code_view *view)
 {
-	struct listing *listing = map_get(&unfollowed->listed, pid);
+	struct listed_process *listing = map_get(&unfollowed->listed, pid);
 	CLEANUP(proc_maps_deinit) struct proc_maps maps = { 0 };
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
@@ -206,7 +206,7 @@ struct error *unfollowed_sweep(struct unfollowed *unfollowed, uint64_t time_ns)
 	CLEANUP(vector_deinit) id_list old = { 0 };
 
 	map_for_each(slot, &unfollowed->listed) {
-		if (((struct listing *)slot->pointer)->time_ns < time_ns)
+		if (((struct listed_process *)slot->pointer)->time_ns < time_ns)
 			TRY_ALLOC(vector_push(&old, slot->key));
 	}
 	vector_for_each(pid, &old)

@@ -115,7 +115,7 @@ static size_t read_code(struct code_source *source, uint64_t address, void *to, 
 }
 
 /* Compilers fill unused memory with zeros, or on x86-64 with int3. */
-bool code_pages_lack(const struct code_pages *pages, uint64_t address)
+bool code_pages_are_blank(const struct code_pages *pages, uint64_t address)
 {
 	size_t offset = MIN(address % CODE_PAGE_SIZE, CODE_PAGE_SIZE - sizeof(uint32_t));
 	const struct code_page *page = find(pages, pages->pid, address - address % CODE_PAGE_SIZE);

@@ -30,7 +30,7 @@ bool code_pages_match(struct code_pages *pages, const struct code_event *code);
 void code_pages_patch(struct code_pages *pages, const struct code_event *code);
 
 /* Whether the page of @address was copied before any code was written there. */
-bool code_pages_lack(const struct code_pages *pages, uint64_t address);
+bool code_pages_are_blank(const struct code_pages *pages, uint64_t address);
 
 /* Keeps the pages of an EVENT_CODE. */
 MUST_CHECK struct error *code_pages_add(struct code_pages *pages, const struct event *event);

@@ -38,7 +38,7 @@ struct error *kernel_frames_prepend(struct kernel_frames *self, struct sample *s
 		  vector_reserve(&self->frames, (size_t)sample->kernel_depth + stack->depth));
 	frames = self->frames.items;
 	for (uint32_t i = 0; i < sample->kernel_depth; i++) {
-		uint64_t address = sample->kernel_chain[i] | self->ones;
+		uint64_t address = sample->kernel_chain[i] | self->signature_bits;
 
 		frames[i] =
 			kernel_frame(self, address, i > 0 && sample->chain_kind != CHAIN_OF_CALLS);
@@ -59,7 +59,7 @@ struct error *kernel_frames_follow(struct kernel_frames *self, const struct even
 		return map_kernel_code(self, &event->mapping);
 	/* A kernel address has ones wherever a signature can be. */
 	if (event->type == EVENT_HEADER && header->arch == ARCH_ARM64 && header->pointer_auth_mask)
-		self->ones = header->pointer_auth_mask | ARM64_TAG_BITS;
+		self->signature_bits = header->pointer_auth_mask | ARM64_TAG_BITS;
 	return NULL;
 }
 

@@ -9,7 +9,7 @@ struct kernel_frames {
 	const struct module *kernel;
 	struct space *space; /* NULL unless the source tells where the kernel's code is */
 	uint64_t last_tag;
-	uint64_t ones; /* the bits to set, to strip an address of its signature */
+	uint64_t signature_bits; /* the bits to set, to strip an address of its signature */
 	VECTOR(struct frame *) frames;
 };
 

@@ -165,14 +165,14 @@ static struct error *read_constants(const struct image *image, struct buffer *by
 	return NULL;
 }
 
-struct error *build_recognise(const struct image *image, struct runtime_build **found)
+struct error *build_recognise(const struct image *image, Elf *elf, struct runtime_build **found)
 {
 	CLEANUP(buffer_deinit) struct buffer constants = { 0 };
 	OWNED(free_build) struct build *build = NULL;
 	uint64_t address = 0;
 	uint32_t size;
 
-	TRY(locate_vm(image, &address, &size));
+	TRY(locate_vm(image, elf, &address, &size));
 	if (!size)
 		return NULL;
 	build = calloc(1, sizeof(*build));

@@ -15,7 +15,8 @@ struct build {
 };
 
 /* As recognise() in struct runtime. */
-MUST_CHECK struct error *build_recognise(const struct image *image, struct runtime_build **found);
+MUST_CHECK struct error *build_recognise(const struct image *image, Elf *elf,
+					 struct runtime_build **found);
 
 void build_free(struct runtime_build *common);
 

@@ -21,13 +21,13 @@ const struct module *call_chunk(struct catalog *catalog, const char *name, size_
 	if (length && (*name == '@' || *name == '=')) {
 		memcpy(path, name + 1, length - 1);
 		path[length - 1] = '\0';
-		return catalog_module(catalog, path, NULL);
+		return catalog_weak_module(catalog, path, NULL);
 	}
 	while (shown < MIN(length, MAX_SHOWN_SOURCE) && (uint8_t)name[shown] >= ' ')
 		shown++;
 	snprintf(path, sizeof(path), "[string \"%.*s%s\"]", shown, name,
 		 shown < length ? "..." : "");
-	return catalog_module(catalog, path, NULL);
+	return catalog_weak_module(catalog, path, NULL);
 }
 
 static struct error *built_in_frame(struct catalog *catalog, const char *name,

@@ -23,6 +23,6 @@ static inline bool exits_is_in_vm(const struct exits *exits, uint64_t address)
 	return address - exits->code_address < exits->build->common.description.code_size;
 }
 
-/* As leave() in struct unwind_hook. */
+/* As find_layout() in struct unwind_hook. */
 enum hook_answer exits_propose(struct exits *exits, const struct hook_frame *frame,
 			       unsigned attempt, struct frame_layout *layout);

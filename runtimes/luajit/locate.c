@@ -95,21 +95,17 @@ static bool find_frames(Elf *elf, GElf_Shdr *header)
 	return false;
 }
 
-DEFINE_OWNED(Elf, elf_end)
-
-struct error *locate_vm(const struct image *image, uint64_t *address, uint32_t *size)
+struct error *locate_vm(const struct image *image, Elf *elf, uint64_t *address, uint32_t *size)
 {
-	/* The image's own handle belongs to another thread. */
-	OWNED(elf_end) Elf *elf = image->fd < 0 ? NULL : elf_begin(image->fd, ELF_C_READ, NULL);
 	GElf_Phdr header;
 	GElf_Shdr frames;
 
 	*size = 0;
-	for (int i = 0; elf && gelf_getphdr(elf, i, &header); i++) {
+	for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
 		if (header.p_type == PT_GNU_EH_FRAME)
 			return search_index(image, &header, address, size);
 	}
-	if (elf && find_frames(elf, &frames)) /* a static program has no index */
+	if (find_frames(elf, &frames)) /* a static program has no index */
 		return search_frames(image, &frames, address, size);
 	return NULL;
 }

@@ -51,14 +51,14 @@ static struct error *begin(struct runtime_instance *instance, const struct runti
 			    lua->catalog);
 }
 
-/* A trace may lie anywhere. It is known by its frame, so leave() and expand() decide. */
+/* A trace may lie anywhere. It is known by its frame, so find_layout() and expand() decide. */
 static bool claims_generated(const void *state, uint64_t address)
 {
 	return true;
 }
 
-static enum hook_answer leave(void *state, const struct hook_frame *frame, unsigned attempt,
-			      struct frame_layout *layout)
+static enum hook_answer find_layout(void *state, const struct hook_frame *frame, unsigned attempt,
+				    struct frame_layout *layout)
 {
 	return exits_propose(&((struct lua_state *)state)->exits, frame, attempt, layout);
 }
@@ -114,6 +114,6 @@ const struct runtime luajit_runtime = {
 	.begin = begin,
 	.free_state = free_state,
 	.claims_generated = claims_generated,
-	.leave = leave,
+	.find_layout = find_layout,
 	.expand = expand,
 };

@@ -186,7 +186,8 @@ static struct error *reload(const struct opened_object *old, uint32_t walkers)
 			bpf_object__find_program_by_name(old->object, bpf_program__name(program));
 		if (!is_loaded_writer(program))
 			continue;
-		dup3(bpf_program__fd(program), bpf_program__fd(old_program), O_CLOEXEC);
+		if (dup3(bpf_program__fd(program), bpf_program__fd(old_program), O_CLOEXEC) < 0)
+			return error_system(errno, "cannot replace a BPF program");
 		TRY(install(old->object, old_program));
 	}
 	return NULL;

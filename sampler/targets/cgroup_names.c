@@ -5,6 +5,9 @@
 /* A process's cgroup is read again after this long. */
 #define STAY_NS (100 * NS_PER_MS)
 
+/* Containers come and go, so past this many all are forgotten. */
+#define MAX_REMEMBERED_IDS 16384
+
 void cgroup_names_init(struct cgroup_names *names)
 {
 	*names = (struct cgroup_names){ .mount = cgroup_find_mount(NULL) };
@@ -27,6 +30,11 @@ const char *cgroup_names_find(struct cgroup_names *names, uint64_t id, uint32_t 
 	/* Where only version 1 is in use, every thread has the same id. */
 	if (!id || !names->mount)
 		return NULL;
+	if (!known && names->by_id.count >= MAX_REMEMBERED_IDS) {
+		map_clear(&names->by_id);
+		catalog_deinit(&names->paths);
+		names->paths = (struct catalog){ 0 };
+	}
 	if (!known) {
 		path = cgroup_path_of_id(names->mount, id, tid);
 		known = catalog_string(&names->paths, path ? path : "");

@@ -16,7 +16,7 @@ struct cgroup_names {
 void cgroup_names_init(struct cgroup_names *names);
 void cgroup_names_deinit(struct cgroup_names *names);
 
-/* The path of the cgroup that the kernel said @tid was in, or NULL. It lives as long as @names. */
+/* The path of the cgroup that the kernel said @tid was in, or NULL. Valid until the next call. */
 const char *cgroup_names_find(struct cgroup_names *names, uint64_t id, uint32_t tid);
 
 /* Names the cgroup of each sample in a sorted @batch that has none, by asking /proc. */

@@ -48,7 +48,7 @@ static void unmap_memory(uint8_t **memory)
 static void try_every_exit(struct unwind_hook *hook, const struct hook_frame *frame)
 {
 	for (unsigned attempt = 0;
-	     hook->leave(hook, frame, attempt, &(struct frame_layout){ 0 }) == HOOK_PROPOSES;
+	     hook->find_layout(hook, frame, attempt, &(struct frame_layout){ 0 }) == HOOK_PROPOSES;
 	     attempt++)
 		fuzz_require(attempt < MAX_ATTEMPTS);
 }

@@ -14,7 +14,7 @@ import pytest
 from tests.runtimes.lua import (AT_POINTS, FORKS, HERE, PRINT_POINTS, assert_only_true_calls,
                                 assert_points, assert_rooted, function_at, functions, luajit,
                                 unpacked)
-from tests.support import BUILD, DWPROF, compile_c, dwprof, info, run, samples
+from tests.support import BUILD, DWPROF, compile_c, dwprof, info, run, samples, wait_until
 
 pytestmark = pytest.mark.privileged
 
@@ -208,3 +208,21 @@ def test_mapped_luajit_with_a_vast_segment_does_not_end_the_recording():
     dwprof("record", "--no-debug-info", sys.executable, "-c",
            "import mmap; file = open('vast'); mmap.mmap(file.fileno(), 4096, prot=mmap.PROT_EXEC)")
     assert info()["complete"]
+
+
+def test_vm_is_found_in_a_file_that_was_copied_for_want_of_descriptors():
+    run("sh", "-c", 'ulimit -n 100 && exec "$@"', "sh", DWPROF, "record", "--no-debug-info", "-o",
+        pathlib.Path("dwprof.data").resolve(), "--", luajit(), "shares.lua", 0.2, cwd=HERE)
+    assert any(functions(sample) for sample in samples())
+
+
+def test_stack_leaves_a_compiled_trace(spawn):
+    target = spawn(luajit(), "-e", "print() io.flush() local n = 0 while true do n = n + 1 end")
+    target.stdout.readline()
+    wait_until(lambda: ".map)" in dwprof("stack", "-p", target.pid).stdout, "a trace")
+    assert "lua_pcall" in dwprof("stack", "-p", target.pid).stdout
+
+
+def test_raw_stacks_cannot_be_of_one_language():
+    done = run(DWPROF, "record", "--raw-stacks", "--lua-only", "true", status=2)
+    assert "choose a language then" in done.stderr
