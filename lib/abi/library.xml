@@ -13,7 +13,7 @@
   </elf-function-symbols>
   <abi-instr address-size='64' path='lib/handle.c' language='LANG_C11'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
-    <class-decl name='dwprof_opts' size-in-bits='384' is-struct='yes' visibility='default' id='5453b06a'>
+    <class-decl name='dwprof_opts' size-in-bits='512' is-struct='yes' visibility='default' id='5453b06a'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='sz' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -34,6 +34,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
         <var-decl name='note_context' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='only_languages' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='no_languages' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='__uint32_t' type-id='f0981eeb' id='62f1140c'/>
@@ -87,7 +93,7 @@
       <enumerator name='DWPROF_FRAME_UNMAPPED' value='4'/>
     </enum-decl>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
-    <class-decl name='dwprof_frame' size-in-bits='768' is-struct='yes' visibility='default' id='60989699'>
+    <class-decl name='dwprof_frame' size-in-bits='832' is-struct='yes' visibility='default' id='60989699'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='next' type-id='d71dc842' visibility='default'/>
       </data-member>
@@ -126,6 +132,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='704'>
         <var-decl name='line' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='language' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='dwprof_mapping' size-in-bits='448' is-struct='yes' visibility='default' id='aae50d7a'>
