@@ -23,10 +23,6 @@ MAY_INCLUDE = {
     "cli": ENGINE | {"pipeline", "report", "annotate", "lib"},
 }
 
-# The includes that still close a circle. Nothing may be added.
-KNOWN_CIRCLES = {
-}
-
 
 def includes_in(text):
     return re.findall(r'^\s*#\s*include\s*"([^"]+)"', text, re.M)
@@ -60,7 +56,7 @@ def find_circle(sources):
         unit = path[:-2]
         for header in includes_in(text):
             other = (header if "/" in header else f"{path.rpartition('/')[0]}/{header}")[:-2]
-            if other != unit and (unit, other) not in KNOWN_CIRCLES:
+            if other != unit:
                 graph.add(other, unit)
     try:
         graph.prepare()
