@@ -96,7 +96,7 @@ static struct cursor find_section(struct cursor calls, uint32_t number)
 		uint32_t found = cursor_u32(&calls), size = cursor_u32(&calls);
 		const void *bytes = cursor_bytes(&calls, size);
 
-		if (bytes && found == number)
+		if (bytes && found == number && (uintptr_t)bytes % sizeof(uint64_t) == 0)
 			return cursor_over(bytes, size);
 	}
 	return cursor_over(NULL, 0);

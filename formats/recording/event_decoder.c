@@ -95,7 +95,12 @@ static struct error *read_capture(struct event_decoder *decoder, struct cursor *
 		sample->wait_state = state < WAIT_STATE_COUNT ? state : WAIT_NONE;
 	}
 	if (flags & SAMPLE_HAS_RUNTIME_DATA) {
-		sample->calls = chunk_reader_bytes(from, &sample->calls_size);
+		const uint8_t *calls = chunk_reader_bytes(from, &sample->calls_size);
+
+		decoder->calls.size = 0;
+		buffer_add(&decoder->calls, calls, sample->calls_size);
+		TRY_ALLOC(!decoder->calls.failed);
+		sample->calls = decoder->calls.bytes;
 		sample->memory_log = chunk_reader_bytes(from, &sample->memory_log_size);
 	}
 	return NULL;
@@ -317,4 +322,5 @@ void event_decoder_deinit(struct event_decoder *decoder)
 	vector_deinit(&decoder->periods);
 	vector_deinit(&decoder->kernel_chain);
 	vector_deinit(&decoder->user_chain);
+	buffer_deinit(&decoder->calls);
 }

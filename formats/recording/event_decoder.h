@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/event.h"
+#include "core/buffer.h"
 #include "formats/recording/dictionary.h"
 
 typedef VECTOR(uint64_t) address_list;
@@ -14,6 +15,7 @@ struct event_decoder {
 	/* What the last event points to, beside its record. */
 	struct snapshot snapshot;
 	address_list kernel_chain, user_chain;
+	struct buffer calls; /* a copy, since runtimes read them as aligned structs */
 };
 
 /*

@@ -78,7 +78,7 @@ TEST_ROWS(each_runtime_of_a_process_is_asked_only_about_the_code_that_it_claims,
 	assert_ok(runtime_set_map(&set, &(struct mapping_event){ CODE, 2 * CODE }, NULL,
 				  &first.common));
 	assert_ok(runtime_set_begin(&set, &(struct runtime_sample){ 0 }));
-	assert_ok(runtime_set_expand(&set, hides_first << 2, &unwound, &frames));
+	assert_ok(runtime_set_expand(&set, hides_first ? BIT(2) : 0, &unwound, &frames));
 	for (size_t i = 0; i < ARRAY_SIZE(walked); i++)
 		ck_assert_ptr_eq(unwound.stack.frames[i], expected[i]);
 	ck_assert_uint_eq(first.asked, !hides_first);
@@ -88,7 +88,7 @@ TEST_ROWS(each_runtime_of_a_process_is_asked_only_about_the_code_that_it_claims,
 /* Row 1 cuts the last section short. */
 TEST_ROWS(each_runtime_gets_its_own_section_of_the_calls, 2)
 {
-	const uint32_t calls[] = { 3, 8, 30, 31, 9, 0, 2, 16, 20, 21, 22, 23 };
+	_Alignas(uint64_t) const uint32_t calls[] = { 3, 8, 30, 31, 9, 0, 2, 16, 20, 21, 22, 23 };
 	struct toy second = { { &compiler, CODE_SIZE } };
 	struct toy first = { { &interpreter, .next = &second.common } };
 	const struct runtime_sample sample = { .calls = cursor_over(calls, sizeof(calls) - row) };
@@ -121,8 +121,8 @@ TEST(process_has_its_runtime_until_its_last_thread_exits_and_a_child_until_its_e
 	const struct runtime_build build = { &interpreter, .description.code_size = CODE_SIZE };
 	const struct pipeline_options options = { 0 };
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
-	struct tracker *tracker = tracker_new(&options, &catalog, NULL);
-	OWNED(stage_free) struct stage *stage = &tracker->stage;
+	OWNED(stage_free) struct stage *stage = &tracker_new(&options, &catalog, NULL)->stage;
+	struct tracker *tracker = container_of(stage, struct tracker, stage);
 	const struct fork_event by_main = { MAIN, MAIN };
 
 	ck_assert(!has_runtime_after(tracker, MAIN,
