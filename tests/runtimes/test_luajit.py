@@ -145,7 +145,7 @@ def stacks_in(*flags):
 
 
 def test_raw_recording_has_all_that_the_runtime_read():
-    """Without its program a recording gives the recorder's stacks, and with it they are made anew."""
+    """With its program the stacks are made anew, and without it they are the recorder's."""
     copy = pathlib.Path(shutil.copy(luajit(), "luajit")).resolve()
     record("--raw-stacks", "-F", 1999, "--", copy, "recursion.lua", 0.5)
     replayed, native = stacks_in(), stacks_in("--no-lua")
