@@ -1,8 +1,8 @@
 /* Turns records into events. */
 #pragma once
 
-#include "core/event.h"
 #include "core/buffer.h"
+#include "core/event.h"
 #include "formats/recording/dictionary.h"
 
 typedef VECTOR(uint64_t) address_list;

@@ -35,8 +35,11 @@ def test_program_chooses_the_phases_that_are_sampled(backend):
                                 "-e", "uprobe:./prog:marked"], "enable", "disable", "enable")
     assert phases_of("cpu-clock") == phases_of("offcpu-time") == phases_of("uprobe") == {1, 3}
     if backend == "bpf":
-        idle = [sample for sample in samples("dwprof.data", "--no-inline")
-                if ";idle;" in sample.folded]
+        waits = samples("dwprof.data", "--no-inline", "--event", "offcpu-time")
+        states = re.findall(r"offcpu-time: state=(\w+)", dwprof("script", "-G").stdout)
+        # Woken to exit, the thread may also wait for a CPU.
+        idle = [wait for wait, state in zip(waits, states, strict=True)
+                if ";idle;" in wait.folded and state == "sleep"]
         assert len(idle) == 2
         assert idle[0].period >= lengths[1]
         assert idle[1].time - idle[1].period / 1e9 >= idle[0].time + lengths[2] / 1e9

@@ -1,6 +1,7 @@
 """What a recording keeps of names, and what its readers add."""
 import os
 import pathlib
+import re
 import shutil
 import signal
 import time
@@ -111,4 +112,4 @@ def test_an_overwritten_program_never_gets_the_lines_of_its_successor(build_id):
         for n in one two one two one two one two; do cp $n prog; ./as_$n; done; cp -p two prog""")
     for name, other in ("one", "two"), ("two", "one"):
         text = dwprof("script", "-c", f"as_{name}", "-F", "ip,sym,srcline").stdout
-        assert f" {name}\n" in text and other not in text
+        assert f" {name}\n" in text and not re.search(rf"\b{other}\b", text)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support import KEEP_FP, compile_c, dwprof, need_programs
+from tests.support import KEEP_FP, compile_c, dwprof, info, need_programs
 
 pytestmark = [pytest.mark.privileged,
               pytest.mark.skipif(platform.machine() != "x86_64", reason="the code is x86-64's")]
@@ -14,8 +14,12 @@ def record(program):
     """The time of each user stack. One that is not whole starts with its reason, in brackets."""
     dwprof("record", "--no-debug-info", "-F", 4999, program)
     text = dwprof("report", "--format", "folded", "--user-only", "--no-inline").stdout
-    return [(stack.split(";", 1)[1].replace(".cold", ""), int(ns))
-            for stack, ns in (line.rsplit(" ", 1) for line in text.splitlines())]
+    stacks = [(stack.split(";", 1)[1].replace(".cold", ""), int(ns))
+              for stack, ns in (line.rsplit(" ", 1) for line in text.splitlines())]
+    # On a busy machine the ring may fill. Only the copies that were counted as cut may be so.
+    facts = info()
+    assert facts["stack_ends"]["truncated"] <= facts["shortened_copies"]
+    return [(stack, ns) for stack, ns in stacks if not stack.startswith("[truncated]")]
 
 
 def share(stacks, pattern):
