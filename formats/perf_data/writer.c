@@ -203,7 +203,7 @@ static struct error *add_change(struct perf_writer *writer, const struct event *
 {
 	if (event->type == EVENT_COMM || event->type == EVENT_EXEC)
 		TRY_ALLOC(map_set_number(&writer->comms, event->tid, hash_comm(event->comm)));
-	else if (event->type == EVENT_FORK || event->type == EVENT_EXIT)
+	else if (event->type == EVENT_FORK)
 		map_remove(&writer->comms, event->tid);
 	if (event->type == EVENT_MAPPING && event->mapping.kind == FRAME_KERNEL) {
 		writer->has_kernel_map = true;
@@ -224,11 +224,14 @@ static struct error *writer_take(struct stage *stage, struct event *event)
 		TRY(catch_up(writer));
 		TRY(add_sample(writer, event));
 		break;
+	case EVENT_EXIT:
+		/* Samples follow an exit, and the newest perf would have dropped their mappings. */
+		map_remove(&writer->comms, event->tid);
+		return NULL;
 	case EVENT_MAPPING:
 	case EVENT_FORK:
 	case EVENT_EXEC:
 	case EVENT_COMM:
-	case EVENT_EXIT:
 	case EVENT_SWITCH:
 	case EVENT_LOSS:
 		TRY(catch_up(writer));

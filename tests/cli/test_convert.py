@@ -32,6 +32,9 @@ def recording(own_folder, shared_recording):
 def essence(every):
     """All but the names in libraries and the kernel, where a function may have several."""
     def kept(frame):
+        # A sample may fall in a BPF program, of which the perf.data has no record.
+        if frame.module == "[bpf]":
+            frame = frame._replace(module="[unknown]")
         return frame if frame.module.endswith("/walkable") else frame._replace(symbol="")
 
     return [sample._replace(frames=[kept(frame) for frame in sample.frames]) for sample in every]
@@ -105,3 +108,9 @@ def test_cargo_flamegraphs_two_calls_work(shared_recording, recording):
            shared_recording.parent / "walkable")
     stacks = {sample.folded for sample in parse_script(dwprof("script", "--force").stdout)}
     assert any(re.fullmatch("_start;.*;main;(descend;){4}leaf;spin", stack) for stack in stacks)
+
+
+def test_no_exit_makes_perf_drop_the_mappings_of_later_samples():
+    dwprof("convert", "--to", "perf", "-o", "perf.data")
+    text = run("perf", "script", "-i", "perf.data", "--show-task-events", "-G").stdout
+    assert "PERF_RECORD_FORK" in text and "PERF_RECORD_EXIT" not in text
