@@ -242,15 +242,14 @@ static size_t begin_comm(struct buffer *to, const struct event *event)
 	return start;
 }
 
-static size_t begin_task(struct buffer *to, const struct event *event)
+static size_t begin_fork(struct buffer *to, const struct event *event)
 {
-	bool is_fork = event->type == EVENT_FORK;
-	size_t start = perf_encode_begin(to, is_fork ? PERF_RECORD_FORK : PERF_RECORD_EXIT, 0);
+	size_t start = perf_encode_begin(to, PERF_RECORD_FORK, 0);
 
 	buffer_u32(to, event->pid);
-	buffer_u32(to, is_fork ? event->fork.parent_pid : event->pid);
+	buffer_u32(to, event->fork.parent_pid);
 	buffer_u32(to, event->tid);
-	buffer_u32(to, is_fork ? event->fork.parent_tid : event->tid);
+	buffer_u32(to, event->fork.parent_tid);
 	buffer_u64(to, event->time_ns);
 	return start;
 }
@@ -284,8 +283,8 @@ void perf_encode_event(struct buffer *to, const struct perf_event_attr *attr,
 		start = begin_mapping(to, event);
 	else if (event->type == EVENT_COMM || event->type == EVENT_EXEC)
 		start = begin_comm(to, event);
-	else if (event->type == EVENT_FORK || event->type == EVENT_EXIT)
-		start = begin_task(to, event);
+	else if (event->type == EVENT_FORK)
+		start = begin_fork(to, event);
 	else if (event->type == EVENT_SWITCH)
 		start = begin_switch(to, event);
 	else if (event->type == EVENT_LOSS &&

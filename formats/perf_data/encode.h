@@ -27,7 +27,7 @@ void perf_encode_text(struct buffer *to, const char *text, size_t alignment);
 uint32_t perf_encode_sample(struct buffer *to, const struct perf_event_attr *attr,
 			    const struct event *event);
 
-/* Any other event, if perf has a record for it. @attr is that of the first trigger. */
+/* Any other event but an exit, if perf has a record for it. @attr is the first trigger's. */
 void perf_encode_event(struct buffer *to, const struct perf_event_attr *attr,
 		       const struct event *event);
 

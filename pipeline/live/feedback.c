@@ -48,6 +48,8 @@ struct error *feedback_take(struct stage *stage, struct event *event)
 {
 	struct feedback *feedback = container_of(stage, struct feedback, stage);
 
+	if (event->type == EVENT_SAMPLE)
+		return NULL;
 	LOCK_SCOPE(&feedback->lock);
 	sampler_follow(feedback->sampler, event);
 	return event->type == EVENT_MAPPING ? take_mapping(feedback, event) : NULL;
