@@ -30,7 +30,7 @@ ENGINE := $(BUILD)/engine.a
 # the sources, libraries and pkg-config packages that only it needs. In C, WITHOUT_PART is then
 # defined, and what would have used the part returns error_left_out().
 PARTS += ZYDIS
-ZYDIS_SOURCES := unwind/x86_64/decoder.c
+ZYDIS_SOURCES := unwind/x86/decoder.c
 ZYDIS_LIBS := -lZydis
 PARTS += DEBUGINFOD
 PARTS += MICROHTTPD

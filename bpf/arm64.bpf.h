@@ -19,6 +19,7 @@
 /* PSR_MODE32_BIT in the kernel. A 32-bit thread keeps its stack pointer in x13. */
 #define DWPROF_MODE_32_BIT 0x10
 #define DWPROF_32_BIT_SP 13
+#define DWPROF_THUMB_STATE 0x20 /* PSR_AA32_T_BIT, which no 64-bit thread has */
 
 /* The kernel's struct pt_regs begins with x0 to x30, sp, pc and pstate: see <asm/ptrace.h>. */
 #define DWPROF_FP 29
@@ -67,7 +68,7 @@ static __always_inline void dwprof_store_registers(const struct dwprof_registers
 	bpf_probe_read_kernel(to, DWPROF_REGISTER_COUNT * sizeof(*to), from->all);
 	to[DWPROF_LR] = from->lr;
 	to[DWPROF_SP] = from->sp;
-	to[DWPROF_PC] = from->pc;
+	to[DWPROF_PC] = from->pc | (from->pstate & DWPROF_THUMB_STATE) / DWPROF_THUMB_STATE;
 }
 
 /* The kernel notes it when a thread is made, and at each switch. */

@@ -64,7 +64,8 @@ struct dwprof_record {
 	__u32 trigger;
 
 	__u32 live_bytes; /* the size of a copy that would hold the whole stack; 0 if not known */
-	__u64 registers[DWPROF_REGISTER_COUNT]; /* the user registers, by DWARF number */
+	/* The user registers, by DWARF number. 32-bit code has those of its 64-bit kernel. */
+	__u64 registers[DWPROF_REGISTER_COUNT];
 	struct dwprof_range ranges[DWPROF_MAX_RANGES];
 	struct dwprof_part kernel_chain; /* 64-bit addresses, the leaf first */
 	struct dwprof_part user_chain;	 /* the same, from frame pointers, in place of ranges */

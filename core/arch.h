@@ -7,7 +7,7 @@ enum arch {
 	ARCH_UNKNOWN,
 	ARCH_X86_64,
 	ARCH_ARM64,
-	ARCH_X86, /* 32-bit code is sampled and named, but not unwound */
+	ARCH_X86, /* these two are 32-bit code, which the kernels of the two above also run */
 	ARCH_ARM,
 	ARCH_COUNT,
 };
@@ -23,6 +23,8 @@ enum arch {
 /* For the code of one architecture. All other code takes the word size from struct abi. */
 #define X86_64_WORD 8
 #define ARM64_WORD 8
+#define X86_WORD 4
+#define ARM_WORD 4
 
 /* Registers go by their DWARF numbers, from each architecture's ABI. */
 enum x86_64_register {
@@ -53,6 +55,35 @@ enum arm64_register {
 	ARM64_PC,
 };
 
+enum x86_register {
+	X86_EAX,
+	X86_ECX,
+	X86_EDX,
+	X86_EBX,
+	X86_ESP,
+	X86_EBP,
+	X86_ESI,
+	X86_EDI,
+	X86_EIP,
+};
+
+enum arm_register {
+	ARM_R0 = 0,
+	ARM_R4 = 4,
+	ARM_R7 = 7,
+	ARM_R11 = 11,
+	ARM_R12,
+	ARM_SP,
+	ARM_LR,
+	ARM_PC,
+};
+
+/*
+ * Set in an address of Thumb code, and in a snapshot's ARM_PC if CPSR.T is. perf events do not
+ * report CPSR, so a program counter without this bit may still be in Thumb code.
+ */
+#define ARM_THUMB_BIT UINT64_C(1)
+
 /* The processor ignores these bits of an address, and allocators keep a tag there. */
 #define ARM64_TAG_BITS (UINT64_C(0xff) << 56)
 
@@ -67,10 +98,20 @@ static inline bool arch_is_32_bit(enum arch arch)
 	return arch == ARCH_X86 || arch == ARCH_ARM;
 }
 
+/* In bytes. */
+static inline unsigned arch_word_size(enum arch arch)
+{
+	return arch_is_32_bit(arch) ? sizeof(uint32_t) : sizeof(uint64_t);
+}
+
+/* The 32-bit and the 64-bit architecture of the family that @arch is in. */
+enum arch arch_32_bit(enum arch arch);
+enum arch arch_64_bit(enum arch arch);
+
 /* The bits in which this machine signs a user's return address; 0 if it does not. */
 uint64_t arch_host_pointer_auth_mask(void);
 
-/* The two registers that every snapshot has. 32-bit code has those of its 64-bit kernel. */
+/* The two registers that every snapshot has. The program counter has the highest number. */
 struct arch_registers {
 	uint8_t program_counter;
 	uint8_t stack_pointer;

@@ -145,7 +145,7 @@ enum loss_kind {
 	LOSS_STACK_BYTES,    /* counts samples whose copy was cut short to spare the buffer */
 	LOSS_RECORDS,	     /* counts records of mappings and threads */
 	LOSS_THROTTLES,	     /* counts the times that the kernel paused a trigger */
-	LOSS_32_BIT_CALLERS, /* counts samples of 32-bit code, of which only the leaf is known */
+	LOSS_32_BIT_CALLERS, /* only old recordings have it: samples that were not unwound */
 	LOSS_SKIPPED_HITS,   /* counts hits of probes that no filter has seen: bystanders' too */
 	LOSS_SWITCHES,	     /* counts records of context switches */
 	LOSS_KIND_COUNT,

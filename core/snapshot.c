@@ -4,6 +4,42 @@
 
 #include "core/stack_pages.h"
 
+/* For each register of 32-bit code, the number of the 64-bit one that holds it. */
+static const uint8_t wide_numbers[ARCH_COUNT][ARM_PC + 1] = {
+	[ARCH_X86] = { X86_64_RAX, X86_64_RCX, X86_64_RDX, X86_64_RBX, X86_64_RSP, X86_64_RBP,
+		       X86_64_RSI, X86_64_RDI, X86_64_RIP },
+	[ARCH_ARM] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, ARM64_SP, 14, ARM64_PC },
+};
+
+static void renumber(struct snapshot *snapshot, bool widens)
+{
+	uint64_t registers[ARCH_REGISTER_COUNT] = { 0 }, known = 0;
+
+	for (unsigned i = 0; i <= arch_registers(snapshot->arch)->program_counter; i++) {
+		unsigned wide = wide_numbers[snapshot->arch][i];
+		unsigned from = widens ? i : wide, to = widens ? wide : i;
+
+		if (snapshot->known_registers & BIT(from)) {
+			registers[to] = (uint32_t)snapshot->registers[from];
+			known |= BIT(to);
+		}
+	}
+	memcpy(snapshot->registers, registers, sizeof(registers));
+	snapshot->known_registers = known;
+}
+
+void snapshot_narrow_registers(struct snapshot *snapshot)
+{
+	if (arch_is_32_bit(snapshot->arch))
+		renumber(snapshot, false);
+}
+
+void snapshot_widen_registers(struct snapshot *snapshot)
+{
+	if (arch_is_32_bit(snapshot->arch))
+		renumber(snapshot, true);
+}
+
 static bool is_missing(const struct snapshot_range *range, uint64_t offset)
 {
 	return range->missing &&

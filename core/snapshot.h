@@ -23,6 +23,22 @@ enum snapshot_result {
 	SNAPSHOT_MISSING, /* its page could not be copied */
 };
 
+/* The address of the instruction at which the thread is. */
+static inline uint64_t snapshot_pc(const struct snapshot *snapshot)
+{
+	uint64_t pc = snapshot->registers[arch_registers(snapshot->arch)->program_counter];
+
+	return snapshot->arch == ARCH_ARM ? pc & ~ARM_THUMB_BIT : pc;
+}
+
+/*
+ * A 64-bit kernel keeps each register of 32-bit code in one of its own, and BPF records and
+ * recordings have it under the number of that one. These renumber a snapshot's registers from and
+ * to that form. They leave a snapshot of 64-bit code as it is.
+ */
+void snapshot_narrow_registers(struct snapshot *snapshot);
+void snapshot_widen_registers(struct snapshot *snapshot);
+
 /* The range that holds @address, or NULL. */
 static inline const struct snapshot_range *snapshot_range_at(const struct snapshot *snapshot,
 							     uint64_t address)

@@ -17,20 +17,18 @@
 #define EIGHT_FROM(n)                                                                        \
 	AS(n), AS((n) + 1), AS((n) + 2), AS((n) + 3), AS((n) + 4), AS((n) + 5), AS((n) + 6), \
 		AS((n) + 7)
-#define X86_REGISTERS                                                                   \
-	AS(X86_64_RAX), AS(X86_64_RBX), AS(X86_64_RCX), AS(X86_64_RDX), AS(X86_64_RSI), \
-		AS(X86_64_RDI), AS(X86_64_RBP), AS(X86_64_RSP), AS(X86_64_RIP)
 
-static const struct register_table {
-	enum arch compatible; /* what 32-bit code is on this kernel */
-	uint8_t numbers[PERF_REGISTER_COUNT];
-} register_tables[ARCH_COUNT] = {
-	[ARCH_X86_64] = { ARCH_X86, { X86_REGISTERS, [16] = EIGHT_FROM(X86_64_R8) } },
-	[ARCH_X86] = { ARCH_X86, { X86_REGISTERS } },
-	[ARCH_ARM64] = { ARCH_ARM,
-			 { EIGHT_FROM(0), EIGHT_FROM(8), EIGHT_FROM(16), EIGHT_FROM(24),
-			   AS(ARM64_PC) } },
-	[ARCH_ARM] = { ARCH_ARM, { [13] = AS(ARM64_SP), AS(ARM64_LR), AS(ARM64_PC) } },
+static const uint8_t register_numbers[ARCH_COUNT][PERF_REGISTER_COUNT] = {
+	[ARCH_X86_64] = { AS(X86_64_RAX), AS(X86_64_RBX), AS(X86_64_RCX), AS(X86_64_RDX),
+			  AS(X86_64_RSI), AS(X86_64_RDI), AS(X86_64_RBP), AS(X86_64_RSP),
+			  AS(X86_64_RIP), [16] = EIGHT_FROM(X86_64_R8) },
+	[ARCH_X86] = { AS(X86_EAX), AS(X86_EBX), AS(X86_ECX), AS(X86_EDX), AS(X86_ESI), AS(X86_EDI),
+		       AS(X86_EBP), AS(X86_ESP), AS(X86_EIP) },
+	[ARCH_ARM64] = { EIGHT_FROM(0), EIGHT_FROM(8), EIGHT_FROM(16), EIGHT_FROM(24),
+			 AS(ARM64_PC) },
+	/* For a 64-bit recorder, an arm64 kernel repeats three in the places of its own. */
+	[ARCH_ARM] = { EIGHT_FROM(0), EIGHT_FROM(8), [ARM64_LR] = AS(ARM_LR), AS(ARM_SP),
+		       AS(ARM_PC) },
 };
 
 uint64_t perf_sample_register_mask(enum arch arch)
@@ -38,7 +36,7 @@ uint64_t perf_sample_register_mask(enum arch arch)
 	uint64_t mask = 0;
 
 	for (unsigned i = 0; i < PERF_REGISTER_COUNT; i++)
-		mask |= register_tables[arch].numbers[i] ? BIT(i) : 0;
+		mask |= register_numbers[arch][i] ? BIT(i) : 0;
 	return mask;
 }
 
@@ -154,19 +152,19 @@ static void skip_branches(struct cursor *record, uint64_t branch_type)
 static bool decode_registers(struct cursor *record, uint64_t mask, enum arch arch,
 			     struct snapshot *snapshot)
 {
-	const struct register_table *table = &register_tables[arch];
 	uint64_t abi = cursor_u64(record);
+	bool is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
 
 	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return false;
-	snapshot->arch = abi == PERF_SAMPLE_REGS_ABI_32 ? table->compatible : arch;
+	snapshot->arch = is_32_bit ? arch_32_bit(arch) : arch_64_bit(arch);
 	memset(snapshot->registers, 0, sizeof(snapshot->registers));
 	for (; mask; mask &= mask - 1) {
-		unsigned number = table->numbers[__builtin_ctzll(mask)];
+		unsigned number = register_numbers[snapshot->arch][__builtin_ctzll(mask)];
 		uint64_t value = cursor_u64(record);
 
 		if (number) {
-			snapshot->registers[number - 1] = value;
+			snapshot->registers[number - 1] = is_32_bit ? (uint32_t)value : value;
 			snapshot->known_registers |= BIT(number - 1);
 		}
 	}
@@ -229,6 +227,13 @@ static void begin(struct perf_sample *sample, const struct perf_event_attr *attr
 	sample->counters = cursor_over(NULL, 0);
 }
 
+static uint64_t link_register_of(const struct snapshot *snapshot)
+{
+	unsigned number = snapshot->arch == ARCH_ARM ? ARM_LR : ARM64_LR;
+
+	return snapshot->known_registers & BIT(number) ? snapshot->registers[number] : 0;
+}
+
 /* Gives a sample that would have no leaf its own address, and says how its chain ends. */
 static void complete(struct perf_sample *decoded, const struct perf_event_attr *attr,
 		     bool has_registers)
@@ -239,9 +244,7 @@ static void complete(struct perf_sample *decoded, const struct perf_event_attr *
 	bool asked_for_user = (type & PERF_SAMPLE_REGS_USER) ||
 			      ((type & PERF_SAMPLE_CALLCHAIN) && !attr->exclude_callchain_user);
 
-	if (decoded->snapshot.known_registers & BIT(ARM64_LR) &&
-	    decoded->snapshot.arch == ARCH_ARM64)
-		sample->link_register = decoded->snapshot.registers[ARM64_LR];
+	sample->link_register = link_register_of(&decoded->snapshot);
 	if (decoded->is_in_kernel && asked_for_user && !has_user_part && !has_registers &&
 	    !decoded->deferred_cookie)
 		sample->user_chain_end = STACK_KERNEL_ONLY;

@@ -143,24 +143,55 @@ const char *elf_tables_name(const struct elf_symbols *table, const GElf_Sym *sym
 	return (const char *)table->names->d_buf + symbol->st_name;
 }
 
+struct elf_relocations elf_tables_dynamic_relocations(const struct image *image)
+{
+	Elf_Data *dynamic = elf_tables_dynamic(image);
+	bool is_rel = arch_is_32_bit(image->arch);
+	uint64_t entry_size = is_rel ? sizeof(Elf32_Rel) : sizeof(Elf64_Rela);
+	uint64_t size = elf_tables_tag(dynamic, is_rel ? DT_RELSZ : DT_RELASZ);
+	uint64_t relative_count = elf_tables_tag(dynamic, is_rel ? DT_RELCOUNT : DT_RELACOUNT);
+
+	return (struct elf_relocations){ elf_tables_tag(dynamic, is_rel ? DT_REL : DT_RELA), size,
+					 MIN(relative_count * entry_size, size) };
+}
+
+static Elf_Type relocation_type(const struct image *image)
+{
+	return arch_is_32_bit(image->arch) ? ELF_T_REL : ELF_T_RELA;
+}
+
 Elf_Data *elf_tables_plt_relocations(const struct image *image)
 {
 	Elf_Data *dynamic = elf_tables_dynamic(image);
+	uint32_t section_type = relocation_type(image) == ELF_T_REL ? SHT_REL : SHT_RELA;
 
 	if (dynamic)
 		return data_at(image, elf_tables_tag(dynamic, DT_JMPREL),
-			       elf_tables_tag(dynamic, DT_PLTRELSZ), ELF_T_RELA);
+			       elf_tables_tag(dynamic, DT_PLTRELSZ), relocation_type(image));
 	/* A static program has only those that choose a function for the processor. */
-	return elf_getdata(find_section(image, SHT_RELA, &(GElf_Shdr){ 0 }), NULL);
+	return elf_getdata(find_section(image, section_type, &(GElf_Shdr){ 0 }), NULL);
 }
 
 Elf_Data *elf_tables_other_relocations(const struct image *image)
 {
-	Elf_Data *dynamic = elf_tables_dynamic(image);
-	uint64_t relative = elf_tables_tag(dynamic, DT_RELACOUNT) * sizeof(Elf64_Rela);
+	const struct elf_relocations table = elf_tables_dynamic_relocations(image);
 
-	return data_at(image, elf_tables_tag(dynamic, DT_RELA) + relative,
-		       elf_tables_tag(dynamic, DT_RELASZ) - relative, ELF_T_RELA);
+	return data_at(image, table.address + table.relative_size, table.size - table.relative_size,
+		       relocation_type(image));
+}
+
+bool elf_tables_relocation(const struct image *image, Elf_Data *table, int index,
+			   GElf_Rela *relocation)
+{
+	uint32_t addend = 0;
+	GElf_Rel entry;
+
+	if (!gelf_getrel(table, index, &entry))
+		return gelf_getrela(table, index, relocation);
+	if (!GELF_R_SYM(entry.r_info))
+		image_read(image, entry.r_offset, &addend, sizeof(addend));
+	*relocation = (GElf_Rela){ entry.r_offset, entry.r_info, addend };
+	return true;
 }
 
 void elf_tables_relocate(const struct image *image, struct section *data)

@@ -21,9 +21,22 @@ struct elf_symbols elf_tables_dynsym(const struct image *image);
 /* NULL if the symbol has no name. */
 const char *elf_tables_name(const struct elf_symbols *table, const GElf_Sym *symbol);
 
+/* Where .rela.dyn is. 32-bit code has .rel.dyn and .rel.plt, whose addends are in the slots. */
+struct elf_relocations {
+	uint64_t address;
+	uint64_t size;
+	uint64_t relative_size; /* of the first entries, which are merely relative */
+};
+
+struct elf_relocations elf_tables_dynamic_relocations(const struct image *image);
+
 /* The relocations of .rela.plt, and those of .rela.dyn that are not merely relative; or NULL. */
 Elf_Data *elf_tables_plt_relocations(const struct image *image);
 Elf_Data *elf_tables_other_relocations(const struct image *image);
+
+/* One entry of such a table, of either kind. */
+bool elf_tables_relocation(const struct image *image, Elf_Data *table, int index,
+			   GElf_Rela *relocation);
 
 /* Fills in the pointers in @data as if the image were loaded at 0. lld leaves zeros for them. */
 void elf_tables_relocate(const struct image *image, struct section *data);

@@ -5,11 +5,18 @@
 /* Section 0 is always empty, section 1 holds the names, and the caller's follow. */
 #define NAMES_SECTION 1
 #define FIRST_SECTION 2
+#define MAX_SECTIONS (FIRST_SECTION + MEMORY_ELF_MAX_SECTIONS)
 
 struct header {
-	Elf64_Ehdr file;
-	Elf64_Shdr sections[FIRST_SECTION + MEMORY_ELF_MAX_SECTIONS];
-	char names[FIRST_SECTION + MEMORY_ELF_MAX_SECTIONS][NAME_SIZE];
+	union {
+		Elf32_Ehdr file_32;
+		Elf64_Ehdr file_64;
+	};
+	union {
+		Elf32_Shdr sections_32[MAX_SECTIONS];
+		Elf64_Shdr sections_64[MAX_SECTIONS];
+	};
+	char names[MAX_SECTIONS][NAME_SIZE];
 };
 
 /* The byte to spare ends the last string of a damaged table. */
@@ -41,44 +48,66 @@ void memory_elf_deinit(struct memory_elf *block)
 	*block = (struct memory_elf){ 0 };
 }
 
-static void add_section(struct header *header, const char *name, uint32_t type,
-			const struct section *section)
-{
-	size_t number = header->file.e_shnum++;
+/* The two classes have the same fields, in other sizes and places. */
+#define SECTION_HEADER(bits)                                                                  \
+	(Elf##bits##_Shdr)                                                                    \
+	{                                                                                     \
+		.sh_name = number * NAME_SIZE,                                                \
+		.sh_type = number == NAMES_SECTION ? SHT_STRTAB : SHT_PROGBITS,               \
+		.sh_addr = section->address, .sh_offset = section->bytes - (uint8_t *)header, \
+		.sh_size = section->size,                                                     \
+	}
 
+#define FILE_HEADER(bits)                                                               \
+	(Elf##bits##_Ehdr)                                                              \
+	{                                                                               \
+		.e_ident = { ELFMAG0,	     ELFMAG1,	  ELFMAG2,   ELFMAG3,           \
+			     ELFCLASS##bits, ELFDATA2LSB, EV_CURRENT },                 \
+		.e_type = ET_DYN, .e_machine = machines[arch], .e_version = EV_CURRENT, \
+		.e_ehsize = sizeof(Elf##bits##_Ehdr),                                   \
+		.e_shoff = offsetof(struct header, sections_##bits),                    \
+		.e_shentsize = sizeof(Elf##bits##_Shdr), .e_shnum = section_count,      \
+		.e_shstrndx = NAMES_SECTION,                                            \
+	}
+
+static void describe_section(struct header *header, enum arch arch, size_t number, const char *name,
+			     const struct section *section)
+{
 	snprintf(header->names[number], NAME_SIZE, "%s", name);
-	header->sections[number] = (Elf64_Shdr){
-		.sh_name = number * NAME_SIZE,
-		.sh_type = type,
-		.sh_addr = section->address,
-		.sh_offset = section->bytes - (uint8_t *)header,
-		.sh_size = section->size,
+	if (arch_is_32_bit(arch))
+		header->sections_32[number] = SECTION_HEADER(32);
+	else
+		header->sections_64[number] = SECTION_HEADER(64);
+}
+
+static void describe_file(struct header *header, enum arch arch, size_t section_count)
+{
+	static const uint16_t machines[ARCH_COUNT] = {
+		[ARCH_X86_64] = EM_X86_64,
+		[ARCH_ARM64] = EM_AARCH64,
+		[ARCH_X86] = EM_386,
+		[ARCH_ARM] = EM_ARM,
 	};
+
+	if (arch_is_32_bit(arch))
+		header->file_32 = FILE_HEADER(32);
+	else
+		header->file_64 = FILE_HEADER(64);
 }
 
 Elf *memory_elf_begin(const struct memory_elf *block, size_t number, enum arch arch,
 		      const char *const *names, const struct section *sections, size_t count)
 {
 	struct header *header = (struct header *)block->bytes + number;
+	size_t section_count = FIRST_SECTION;
 
-	header->file = (Elf64_Ehdr){
-		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
-			     EV_CURRENT },
-		.e_type = ET_DYN,
-		.e_machine = arch == ARCH_ARM64 ? EM_AARCH64 : EM_X86_64,
-		.e_version = EV_CURRENT,
-		.e_ehsize = sizeof(Elf64_Ehdr),
-		.e_shoff = offsetof(struct header, sections),
-		.e_shentsize = sizeof(Elf64_Shdr),
-		.e_shnum = NAMES_SECTION,
-		.e_shstrndx = NAMES_SECTION,
-	};
-	add_section(header, ".shstrtab", SHT_STRTAB,
-		    &(struct section){ (uint8_t *)header->names, sizeof(header->names) });
+	describe_section(header, arch, NAMES_SECTION, ".shstrtab",
+			 &(struct section){ (uint8_t *)header->names, sizeof(header->names) });
 	for (size_t i = 0; i < count; i++) {
 		if (sections[i].size)
-			add_section(header, names[i], SHT_PROGBITS, &sections[i]);
+			describe_section(header, arch, section_count++, names[i], &sections[i]);
 	}
+	describe_file(header, arch, section_count);
 	elf_version(EV_CURRENT);
 	return elf_memory((char *)header, block->size - number * sizeof(*header));
 }

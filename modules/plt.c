@@ -103,21 +103,28 @@ static bool may_be_in_table(const struct image *image, uint64_t address)
 	return false;
 }
 
-static bool is_indirect(const GElf_Rela *relocation)
+static const struct relocation_types {
+	uint32_t indirect;
+	uint32_t global;
+} relocation_types[ARCH_COUNT] = {
+	[ARCH_X86_64] = { R_X86_64_IRELATIVE, R_X86_64_GLOB_DAT },
+	[ARCH_ARM64] = { R_AARCH64_IRELATIVE, R_AARCH64_GLOB_DAT },
+	[ARCH_X86] = { R_386_IRELATIVE, R_386_GLOB_DAT },
+	[ARCH_ARM] = { R_ARM_IRELATIVE, R_ARM_GLOB_DAT },
+};
+
+static bool is_indirect(const struct image *image, const GElf_Rela *relocation)
 {
-	return GELF_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE ||
-	       GELF_R_TYPE(relocation->r_info) == R_AARCH64_IRELATIVE;
+	return GELF_R_TYPE(relocation->r_info) == relocation_types[image->arch].indirect;
 }
 
-static struct error *add_relocations(struct plt *plt, Elf_Data *data)
+static struct error *add_relocations(struct plt *plt, const struct image *image, Elf_Data *data)
 {
 	GElf_Rela relocation;
 
-	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
-		uint32_t type = GELF_R_TYPE(relocation.r_info);
-
-		if (data == plt->lazy_relocations || is_indirect(&relocation) ||
-		    type == R_X86_64_GLOB_DAT || type == R_AARCH64_GLOB_DAT)
+	for (int i = 0; elf_tables_relocation(image, data, i, &relocation); i++) {
+		if (data == plt->lazy_relocations || is_indirect(image, &relocation) ||
+		    GELF_R_TYPE(relocation.r_info) == relocation_types[image->arch].global)
 			TRY_ALLOC(vector_push(&plt->relocations, relocation));
 	}
 	return NULL;
@@ -127,19 +134,21 @@ static struct error *read_relocations(struct plt *plt, const struct image *image
 {
 	plt->is_read = true;
 	plt->lazy_relocations = elf_tables_plt_relocations(image);
-	TRY(add_relocations(plt, plt->lazy_relocations));
-	TRY(add_relocations(plt, elf_tables_other_relocations(image)));
+	TRY(add_relocations(plt, image, plt->lazy_relocations));
+	TRY(add_relocations(plt, image, elf_tables_other_relocations(image)));
 	vector_sort(&plt->relocations, vector_compare_keys);
 	return NULL;
 }
 
-static bool find_relocation(const struct plt *plt, const struct jump *jump, GElf_Rela *relocation)
+static bool find_relocation(const struct plt *plt, const struct image *image,
+			    const struct jump *jump, GElf_Rela *relocation)
 {
 	size_t rank = vector_rank(&plt->relocations, jump->slot);
 
 	if (!jump->slot)
 		return jump->lazy_index <= INT32_MAX &&
-		       gelf_getrela(plt->lazy_relocations, (int)jump->lazy_index, relocation);
+		       elf_tables_relocation(image, plt->lazy_relocations, (int)jump->lazy_index,
+					     relocation);
 	if (rank)
 		*relocation = plt->relocations.items[rank - 1];
 	return rank && relocation->r_offset == jump->slot;
@@ -158,12 +167,12 @@ struct error *plt_find(struct plt *plt, const struct image *image, uint64_t addr
 		return NULL;
 	if (!plt->is_read)
 		TRY(read_relocations(plt, image));
-	if (find_relocation(plt, &jump, &relocation))
+	if (find_relocation(plt, image, &jump, &relocation))
 		*stub = (struct plt_stub){
 			.start = jump.start,
 			.end = jump.end,
 			.symbol = GELF_R_SYM(relocation.r_info),
-			.resolver = is_indirect(&relocation) ? relocation.r_addend : 0,
+			.resolver = is_indirect(image, &relocation) ? relocation.r_addend : 0,
 		};
 	return NULL;
 }

@@ -222,16 +222,15 @@ static struct error *add(struct store *unlocked, struct image *fresh, struct ent
 
 static struct error *open_vdso(struct store *store, const struct event *event, struct image **image)
 {
-	/* No file has inode 0, and no other entry has this size with it. */
-	const struct file_version version = { .size = UINT64_MAX };
+	const bool is_ours = vdso_is_ours(&event->mapping);
+	/* No file has inode 0, and no other entry has one of these sizes with it. */
+	const struct file_version version = { .size = is_ours ? UINT64_MAX : UINT32_MAX };
 	OWNED(image_release) struct image *fresh = NULL;
 
-	if (!vdso_is_ours(&event->mapping))
-		return error_new(ENOTSUP, "the vdso of a 32-bit process is not read");
 	*image = find_version(store, &version);
 	if (*image)
 		return NULL;
-	TRY(vdso_open(&fresh));
+	TRY(is_ours ? vdso_open(&fresh) : vdso_open_32_bit(event, &fresh));
 	return add(store, fresh, (struct entry){ .version = version }, image);
 }
 

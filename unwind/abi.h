@@ -48,7 +48,7 @@ struct abi {
 	uint64_t (*call_target)(const struct code *code, uint64_t address);
 };
 
-extern const struct abi abi_x86_64, abi_arm64;
+extern const struct abi abi_x86_64, abi_arm64, abi_x86;
 
 /* The bits of a word. */
 static inline uint64_t abi_word_mask(const struct abi *abi)
@@ -59,7 +59,11 @@ static inline uint64_t abi_word_mask(const struct abi *abi)
 /* NULL if the architecture's stacks are not unwound. */
 static inline const struct abi *abi_of(enum arch arch)
 {
-	if (arch == ARCH_ARM64)
-		return &abi_arm64;
-	return arch == ARCH_X86_64 ? &abi_x86_64 : NULL;
+	static const struct abi *const abis[ARCH_COUNT] = {
+		[ARCH_X86_64] = &abi_x86_64,
+		[ARCH_ARM64] = &abi_arm64,
+		[ARCH_X86] = &abi_x86,
+	};
+
+	return arch < ARCH_COUNT ? abis[arch] : NULL;
 }

@@ -26,7 +26,7 @@ static uint64_t fail(struct evaluation *e, enum eval_result result)
 static void push(struct evaluation *e, uint64_t value)
 {
 	if (e->depth < EXPRESSION_MAX_DEPTH)
-		e->stack[e->depth++] = value;
+		e->stack[e->depth++] = value & abi_word_mask(e->state->abi);
 	else
 		fail(e, EVAL_UNKNOWN);
 }
@@ -87,6 +87,12 @@ static void jump(struct evaluation *e, const Dwarf_Op *op)
 		fail(e, EVAL_UNKNOWN);
 }
 
+/* The stack holds words, which may be narrower than its entries. */
+static int64_t with_sign(const struct evaluation *e, uint64_t word)
+{
+	return e->state->abi->word_size == sizeof(int32_t) ? (int32_t)word : (int64_t)word;
+}
+
 static uint64_t divide(struct evaluation *e, int64_t a, int64_t b)
 {
 	if (!b)
@@ -97,6 +103,7 @@ static uint64_t divide(struct evaluation *e, int64_t a, int64_t b)
 static uint64_t combine(struct evaluation *e, uint8_t atom)
 {
 	uint64_t b = pop(e), a = pop(e);
+	int64_t signed_a = with_sign(e, a), signed_b = with_sign(e, b);
 
 	switch (atom) {
 	case DW_OP_and:
@@ -112,7 +119,7 @@ static uint64_t combine(struct evaluation *e, uint8_t atom)
 	case DW_OP_mul:
 		return a * b;
 	case DW_OP_div:
-		return divide(e, (int64_t)a, (int64_t)b);
+		return divide(e, signed_a, signed_b);
 	case DW_OP_mod:
 		return b ? a % b : fail(e, EVAL_UNKNOWN);
 	case DW_OP_shl:
@@ -120,19 +127,19 @@ static uint64_t combine(struct evaluation *e, uint8_t atom)
 	case DW_OP_shr:
 		return b < 64 ? a >> b : 0;
 	case DW_OP_shra:
-		return (int64_t)a >> MIN(b, 63);
+		return signed_a >> MIN(b, 63);
 	case DW_OP_eq:
 		return a == b;
 	case DW_OP_ne:
 		return a != b;
 	case DW_OP_lt:
-		return (int64_t)a < (int64_t)b;
+		return signed_a < signed_b;
 	case DW_OP_le:
-		return (int64_t)a <= (int64_t)b;
+		return signed_a <= signed_b;
 	case DW_OP_gt:
-		return (int64_t)a > (int64_t)b;
+		return signed_a > signed_b;
 	case DW_OP_ge:
-		return (int64_t)a >= (int64_t)b;
+		return signed_a >= signed_b;
 	default:
 		return fail(e, EVAL_UNKNOWN);
 	}
@@ -165,7 +172,7 @@ static uint64_t compute(struct evaluation *e, const Dwarf_Op *op)
 	case DW_OP_plus_uconst:
 		return pop(e) + op->number;
 	case DW_OP_abs:
-		return (int64_t)peek(e, 0) < 0 ? -pop(e) : pop(e);
+		return with_sign(e, peek(e, 0)) < 0 ? -pop(e) : pop(e);
 	case DW_OP_neg:
 		return -pop(e);
 	case DW_OP_not:

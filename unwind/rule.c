@@ -82,7 +82,7 @@ static enum eval_result evaluate(struct frame_state *state, const struct place *
 		*value = *cfa;
 	else
 		result = frame_state_register(state, place->base, value);
-	*value += place->offset;
+	*value = (*value + place->offset) & abi_word_mask(state->abi);
 	if (result == EVAL_OK && (place->kind == PLACE_AT || place->kind == PLACE_AT_EXPRESSION))
 		return frame_state_load(state, *value, state->abi->word_size, value);
 	return result;

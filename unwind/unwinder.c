@@ -220,8 +220,7 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 	};
 
 	TRY(begin(unwinder, &walk, result));
-	TRY(push_leaf(&walk, snapshot->registers[names->program_counter],
-		      snapshot->registers[names->stack_pointer]));
+	TRY(push_leaf(&walk, snapshot_pc(snapshot), snapshot->registers[names->stack_pointer]));
 	if (walk.abi)
 		frame_state_init(&walk.state, walk.abi, walk.snapshot,
 				 find_code_mask(unwinder, walk.abi, space));
@@ -288,16 +287,45 @@ static bool stays_in_generated_code(const struct walk *walk)
 	       walk->frames[walk->depth - 1]->kind == FRAME_JIT;
 }
 
+/* A chain has its kernel's architecture. Only the files of a process tell that it is 32-bit. */
+static struct error *correct_arch(struct store *store, const struct space *space, enum arch *arch)
+{
+	if (!space || space_last_within(space, BIT(32), UINT64_MAX))
+		return NULL;
+	space_for_each(mapping, space) {
+		struct image *image = mapping->image;
+
+		if (!image && mapping->kind == FRAME_USER)
+			TRY(store_find_and_keep(store, mapping->module, &image));
+		if (image) {
+			*arch = arch_is_32_bit(image->arch) ? image->arch : *arch;
+			break;
+		}
+	}
+	return NULL;
+}
+
+static struct error *begin_chain(struct unwinder *unwinder, const struct address_chain *chain,
+				 struct walk *walk, struct unwound *result)
+{
+	enum arch arch = chain->arch;
+
+	TRY(correct_arch(unwinder->sites.store, walk->space, &arch));
+	walk->abi = abi_of(arch);
+	walk->state.code_mask = find_code_mask(unwinder, walk->abi, walk->space);
+	walk->max_depth = chain->depth + 1;
+	return begin(unwinder, walk, result);
+}
+
 struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space *space,
 				   const struct address_chain *chain, struct unwound *result)
 {
-	struct walk walk = { abi_of(chain->arch), space, .max_depth = chain->depth + 1 };
-	uint64_t code_mask = find_code_mask(unwinder, walk.abi, space);
+	struct walk walk = { .space = space };
 
-	TRY(begin(unwinder, &walk, result));
+	TRY(begin_chain(unwinder, chain, &walk, result));
 	if (chain->depth)
 		TRY(push_leaf(&walk, chain->addresses[0], 0));
-	TRY(push_link(&walk, chain->link_register & code_mask));
+	TRY(push_link(&walk, chain->link_register & walk.state.code_mask));
 	for (uint32_t next = 1; !walk.site.rule || !walk.site.rule->is_root; next++) {
 		struct site_key key = { .method = FOUND_BY_FRAME_POINTER, .is_return = true };
 
@@ -310,7 +338,7 @@ struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space
 			walk_end(&walk, chain->end);
 			return NULL;
 		}
-		key.address = chain->addresses[next] & code_mask;
+		key.address = chain->addresses[next] & walk.state.code_mask;
 		TRY(walk_find_site(&walk, key, &walk.site));
 		if (!walk.site.is_plausible && !stays_in_generated_code(&walk)) {
 			walk_end(&walk, STACK_NO_RULE);
@@ -326,10 +354,9 @@ struct error *unwinder_keep_chain(struct unwinder *unwinder, const struct space 
 				  const struct address_chain *chain, bool are_calls,
 				  struct unwound *result)
 {
-	struct walk walk = { abi_of(chain->arch), space, .max_depth = chain->depth + 1 };
-	uint64_t code_mask = find_code_mask(unwinder, walk.abi, space);
+	struct walk walk = { .space = space };
 
-	TRY(begin(unwinder, &walk, result));
+	TRY(begin_chain(unwinder, chain, &walk, result));
 	for (uint32_t i = 0; i < chain->depth; i++) {
 		struct site_key key = { chain->addresses[i], FOUND_BY_KERNEL, i > 0 && !are_calls };
 
@@ -338,7 +365,7 @@ struct error *unwinder_keep_chain(struct unwinder *unwinder, const struct space 
 		key.is_return &= walk.site.is_plausible;
 		TRY(push_given(&walk, key, 0));
 		if (i == 0 && !are_calls)
-			TRY(push_link(&walk, chain->link_register & code_mask));
+			TRY(push_link(&walk, chain->link_register & walk.state.code_mask));
 	}
 	walk_end(&walk, walk.site.rule && walk.site.rule->is_root ? STACK_ROOT : chain->end);
 	return NULL;

@@ -21,8 +21,8 @@ enum transfer {
 struct host {
 	/* Whether a call moves the stack pointer, so that it never equals a live frame's CFA. */
 	bool call_pushes;
-	uint32_t red_zone_bytes;
-	uint64_t breakpoint; /* a word that starts with a trapping instruction */
+	uint32_t red_zone_bytes; /* of 64-bit code */
+	uint64_t breakpoint;	 /* a word that starts with a trapping instruction */
 };
 
 extern const struct host host;
@@ -31,7 +31,9 @@ extern const struct host host;
 bool host_read_registers(pid_t tid, struct snapshot *snapshot);
 bool host_set_program_counter(pid_t tid, uint64_t address);
 
-enum transfer host_classify(const uint8_t bytes[HOST_INSTRUCTION_BYTES]);
+/* @bytes are those at the program counter of @snapshot, which may be of 32-bit code. */
+enum transfer host_classify(const struct snapshot *snapshot,
+			    const uint8_t bytes[HOST_INSTRUCTION_BYTES]);
 
 /* At the first instruction of a function or a signal handler: where it returns to, and its CFA. */
 void host_describe_entry(const struct snapshot *snapshot, uint64_t *return_address, uint64_t *cfa);

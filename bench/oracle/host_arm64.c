@@ -41,7 +41,8 @@ bool host_set_program_counter(pid_t tid, uint64_t address)
 }
 
 /* Bit 24, and some below 16, choose a form that authenticates its target. */
-enum transfer host_classify(const uint8_t bytes[HOST_INSTRUCTION_BYTES])
+enum transfer host_classify(const struct snapshot *snapshot,
+			    const uint8_t bytes[HOST_INSTRUCTION_BYTES])
 {
 	uint32_t word;
 

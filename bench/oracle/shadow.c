@@ -12,7 +12,7 @@ static void move_to(struct shadow *shadow, const struct snapshot *snapshot)
 	const struct arch_registers *names = arch_registers(snapshot->arch);
 	struct shadow_frame *caller = innermost(shadow);
 
-	shadow->program_counter = snapshot->registers[names->program_counter];
+	shadow->program_counter = snapshot_pc(snapshot);
 	shadow->stack_pointer = snapshot->registers[names->stack_pointer];
 	if (caller && shadow_is_one_stack(caller->stack_pointer, shadow->stack_pointer))
 		caller->left_at = shadow->stack_pointer;

@@ -89,7 +89,8 @@ static struct error *take_snapshot(struct tracee *tracee, struct tracee_thread *
 	if (!thread->stack_top)
 		thread->stack_top = sp + BYTES_ABOVE_START;
 	snapshot->range_count = 0;
-	return copy_stack(tracee, thread, sp - host.red_zone_bytes);
+	return copy_stack(tracee, thread,
+			  sp - (arch_is_32_bit(snapshot->arch) ? 0 : host.red_zone_bytes));
 }
 
 /* Callers may be on other stacks than the thread is now. */
@@ -116,9 +117,8 @@ static struct error *observe(struct tracee *tracee, struct tracee_thread *thread
 	enum transfer last = thread->transfer;
 
 	TRY(take_snapshot(tracee, thread));
-	tracee_read(tracee, snapshot->registers[arch_registers(snapshot->arch)->program_counter],
-		    bytes, sizeof(bytes));
-	thread->transfer = host_classify(bytes);
+	tracee_read(tracee, snapshot_pc(snapshot), bytes, sizeof(bytes));
+	thread->transfer = host_classify(snapshot, bytes);
 	if (last == TRANSFER_CALL && thread->transfer == TRANSFER_UNDO_CALL)
 		last = TRANSFER_OTHER;
 	TRY_ALLOC(thread->is_signalled ? shadow_enter_handler(&thread->shadow, snapshot)
@@ -138,17 +138,17 @@ static struct error *meet_thread(struct tracee *tracee, pid_t tid)
 	return observe(tracee, thread);
 }
 
-static uint64_t find_entry(pid_t pid)
+static uint64_t find_entry(pid_t pid, size_t word_size)
 {
 	OWNED(fclose) FILE *file = NULL;
-	Elf64_auxv_t item;
+	uint64_t type = 0, value = 0;
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/auxv", pid);
 	file = fopen(path, "re");
-	while (file && fread(&item, sizeof(item), 1, file) == 1) {
-		if (item.a_type == AT_ENTRY)
-			return item.a_un.a_val;
+	while (file && fread(&type, word_size, 1, file) && fread(&value, word_size, 1, file)) {
+		if (type == AT_ENTRY)
+			return value;
 	}
 	return 0;
 }
@@ -156,10 +156,12 @@ static uint64_t find_entry(pid_t pid)
 /* The dynamic linker jumps to the entry with no frame left, so the shadow stack can start there. */
 static struct error *run_to_entry(struct tracee *tracee)
 {
-	uint64_t entry = find_entry(tracee->pid), word;
 	pid_t pid = tracee->pid;
+	uint64_t entry, word;
 	int status;
 
+	TRY_SYSTEM(host_read_registers(pid, &tracee->snapshot));
+	entry = find_entry(pid, arch_word_size(tracee->snapshot.arch));
 	TRY_SYSTEM(tracee_read(tracee, entry, &word, sizeof(word)) == sizeof(word) &&
 		   ptrace(PTRACE_POKETEXT, pid, entry, host.breakpoint) == 0 &&
 		   ptrace(PTRACE_CONT, pid, NULL, NULL) == 0 && waitpid(pid, &status, 0) == pid);

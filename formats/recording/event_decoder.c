@@ -63,6 +63,7 @@ static void read_snapshot(struct cursor *from, struct snapshot *snapshot)
 	cursor_skip(from, sizeof(uint64_t) * __builtin_popcountll(snapshot->known_registers >>
 								  ARCH_REGISTER_COUNT));
 	snapshot->known_registers &= BIT(ARCH_REGISTER_COUNT) - 1;
+	snapshot_narrow_registers(snapshot);
 	snapshot->live_bytes = read_u32(from);
 	snapshot->range_count = chunk_reader_number(from, SNAPSHOT_MAX_RANGES);
 	for (size_t i = 0; i < snapshot->range_count; i++)

@@ -46,16 +46,21 @@ static void add_range_bytes(struct buffer *to, const struct snapshot_range *rang
 	to->size += range->size;
 }
 
+static void add_registers(struct buffer *to, struct snapshot snapshot)
+{
+	snapshot_widen_registers(&snapshot);
+	snapshot.known_registers &= BIT(ARCH_REGISTER_COUNT) - 1;
+	buffer_varint(to, snapshot.known_registers);
+	for (size_t i = 0; i < ARCH_REGISTER_COUNT; i++) {
+		if (snapshot.known_registers & BIT(i))
+			buffer_u64(to, snapshot.registers[i]);
+	}
+}
+
 static void add_snapshot(struct buffer *to, const struct snapshot *snapshot)
 {
-	uint64_t known = snapshot->known_registers & (BIT(ARCH_REGISTER_COUNT) - 1);
-
 	buffer_varint(to, snapshot->arch);
-	buffer_varint(to, known);
-	for (size_t i = 0; i < ARCH_REGISTER_COUNT; i++) {
-		if (known & BIT(i))
-			buffer_u64(to, snapshot->registers[i]);
-	}
+	add_registers(to, *snapshot);
 	buffer_varint(to, snapshot->live_bytes);
 	buffer_varint(to, snapshot->range_count);
 	for (size_t i = 0; i < snapshot->range_count; i++) {

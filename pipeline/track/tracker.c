@@ -21,7 +21,7 @@ static struct space *space_of(struct process *process, const struct sample *samp
 	if (likely(!process->space_before_exec))
 		return process->space;
 	if (snapshot)
-		address = snapshot->registers[arch_registers(snapshot->arch)->program_counter];
+		address = snapshot_pc(snapshot);
 	if (!sample->kernel_depth || space_find(process->space, address))
 		space_release(TAKE(process->space_before_exec));
 	return process->space_before_exec ?: process->space;

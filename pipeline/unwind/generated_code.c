@@ -85,8 +85,7 @@ void generated_code_prepare(struct generated_code *self, const struct event *eve
 	if (code->jit && jit_pass_time(event->sample.jit, event->time_ns))
 		shorten_code_life(self, SHORT_CODE_LIFETIME_NS);
 	if (code->jit && code->is_live && snapshot && !event->sample.excerpt_count &&
-	    code_pages_are_blank(
-		    code, snapshot->registers[arch_registers(snapshot->arch)->program_counter]))
+	    code_pages_are_blank(code, snapshot_pc(snapshot)))
 		shorten_code_life(self, LACKING_CODE_LIFETIME_NS);
 	expire_code(self, event->time_ns);
 	if (code->jit && event->sample.space)

@@ -15,7 +15,7 @@ struct unwind_stage {
 	struct store *store;
 	struct unwinder *unwinder;
 	enum arch arch;
-	bool has_announced_vdso;
+	bool has_announced_vdso[ARCH_COUNT];
 	struct kernel_frames kernel;
 	struct generated_code code;
 	struct runtime_memory memory;
@@ -169,10 +169,6 @@ static struct error *take_sample(struct unwind_stage *unwind, struct event *even
 		return make_unsampled_stack(unwind, sample);
 	if (sample->chain_kind == CHAIN_TO_NAME)
 		return make_given_stack(unwind, sample);
-	if (!sample->has_stack && sample->snapshot && arch_is_32_bit(sample->snapshot->arch))
-		TRY(stage_pass(&unwind->stage,
-			       &(struct event){ EVENT_LOSS, .time_ns = event->time_ns,
-						.loss = { LOSS_32_BIT_CALLERS, 1 } }));
 	if (sample->runtimes)
 		TRY(runtime_memory_begin(&unwind->memory, event->tid, sample->memory_log,
 					 sample->memory_log_size));
@@ -208,10 +204,10 @@ static struct error *announce_vdso(struct unwind_stage *unwind, const struct eve
 	const struct mapping_event *mapping = &event->mapping;
 	struct event code = { .type = EVENT_CODE, .time_ns = event->time_ns };
 
-	if (unwind->has_announced_vdso || !mapping->image ||
+	if (!mapping->image || unwind->has_announced_vdso[mapping->image->arch] ||
 	    strcmp(mapping->module->path, MODULE_VDSO) != 0)
 		return NULL;
-	unwind->has_announced_vdso = true;
+	unwind->has_announced_vdso[mapping->image->arch] = true;
 	code.code = (struct code_event){ .module = mapping->module,
 					 .bytes = mapping->image->memory,
 					 .size = mapping->image->file_size };

@@ -68,7 +68,7 @@ static struct error *find_rule(const struct location *at, struct rule *rule, boo
 	uint64_t address = at->address - at->is_return;
 	const struct pclntab *table = NULL;
 
-	if (frame.image)
+	if (frame.image && !arch_is_32_bit(frame.image->arch))
 		TRY(pclntab_open(frame.image, &table));
 	/* Code analysis knows a signal trampoline, whatever its name. */
 	*found = table && pclntab_find(table, address, &frame.function) &&

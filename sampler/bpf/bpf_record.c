@@ -37,9 +37,12 @@ static void decode_range(struct cursor *cursor, const struct dwprof_range *from,
 static void decode_snapshot(struct cursor *cursor, const struct dwprof_record *record,
 			    struct snapshot *snapshot)
 {
+	unsigned last = arch_registers(arch_64_bit(record->arch))->program_counter;
+
 	snapshot->arch = record->arch;
-	snapshot->known_registers = BIT(arch_registers(record->arch)->program_counter + 1) - 1;
+	snapshot->known_registers = BIT(last + 1) - 1;
 	memcpy(snapshot->registers, record->registers, sizeof(snapshot->registers));
+	snapshot_narrow_registers(snapshot);
 	snapshot->live_bytes = record->live_bytes;
 	snapshot->range_count = MIN(record->range_count, SNAPSHOT_MAX_RANGES);
 	for (uint32_t i = 0; i < snapshot->range_count; i++)
@@ -73,7 +76,7 @@ struct error *bpf_record_decode(const void *bytes, size_t size, struct bpf_sampl
 			.kernel_chain = part_of(&cursor, record->kernel_chain),
 			.kernel_depth = record->kernel_chain.size / sizeof(uint64_t),
 			.user_chain = part_of(&cursor, record->user_chain),
-			.link_register = record->registers[ARM64_LR],
+			.link_register = record->registers[record->arch == DWPROF_ARCH_ARM ? ARM_LR : ARM64_LR],
 			.user_depth = record->user_chain.size / sizeof(uint64_t),
 			.user_chain_end = record->arch ? STACK_NO_RULE : STACK_KERNEL_ONLY,
 			.payload = part_of(&cursor, record->payload),

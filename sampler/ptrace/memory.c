@@ -178,7 +178,7 @@ struct error *memory_copy_stacks(struct memory *memory, uint32_t tid,
 	}
 	if (go.other.start)
 		TRY(add_go_stacks(&copier, &go));
-	else if (!go.top)
+	else if (!go.top && !arch_is_32_bit(snapshot->arch))
 		TRY(add_calling_stacks(&copier, sp, landmarks->frame_pointer));
 	for (uint32_t i = 0; copier.bytes_left && i < snapshot->range_count; i++)
 		snapshot->live_bytes += snapshot->ranges[i].size;

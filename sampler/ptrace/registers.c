@@ -8,6 +8,7 @@
 
 #include "core/cleanup.h"
 #include "core/text_file.h"
+#include "modules/file.h"
 
 union register_set {
 	uint64_t words[34];
@@ -18,6 +19,9 @@ union register_set {
 #define ARM64_SET_SIZE (34 * sizeof(uint64_t))
 #define X86_SET_SIZE (17 * sizeof(uint32_t))
 #define ARM_SET_SIZE (18 * sizeof(uint32_t))
+
+#define ARM_CPSR 16
+#define ARM_CPSR_THUMB 0x20
 
 /* Returns the set's size, or 0. */
 static size_t read_set(uint32_t tid, uintptr_t type, union register_set *set)
@@ -65,6 +69,36 @@ static void take_arm64(uint32_t tid, const union register_set *set, struct snaps
 		landmarks->pointer_auth_mask = other.words[1];
 }
 
+/* The C libraries keep the thread pointer as the base of the first struct user_desc. */
+static void take_x86(uint32_t tid, const union register_set *set, struct snapshot *snapshot,
+		     struct thread_landmarks *landmarks)
+{
+	static const uint8_t positions[X86_EIP + 1] = { 6, 1, 2, 0, 15, 5, 3, 4, 12 };
+	union register_set segments;
+
+	snapshot->arch = ARCH_X86;
+	snapshot->known_registers = BIT(ARRAY_SIZE(positions)) - 1;
+	for (size_t i = 0; i < ARRAY_SIZE(positions); i++)
+		snapshot->registers[i] = set->halves[positions[i]];
+	if (read_set(tid, NT_386_TLS, &segments))
+		landmarks->thread_pointer = segments.halves[1];
+}
+
+static void take_arm(uint32_t tid, const union register_set *set, struct snapshot *snapshot,
+		     struct thread_landmarks *landmarks)
+{
+	union register_set other;
+
+	snapshot->arch = ARCH_ARM;
+	snapshot->known_registers = BIT(ARM_PC + 1) - 1;
+	for (size_t i = 0; i <= ARM_PC; i++)
+		snapshot->registers[i] = set->halves[i];
+	if (set->halves[ARM_CPSR] & ARM_CPSR_THUMB)
+		snapshot->registers[ARM_PC] |= ARM_THUMB_BIT;
+	if (read_set(tid, NT_ARM_TLS, &other))
+		landmarks->thread_pointer = other.halves[0];
+}
+
 static void take_two(struct snapshot *snapshot, enum arch arch, uint64_t pc, uint64_t sp)
 {
 	const struct arch_registers *names = arch_registers(arch);
@@ -87,14 +121,26 @@ bool registers_read(uint32_t tid, struct snapshot *snapshot, struct thread_landm
 		take_arm64(tid, &set, snapshot, landmarks);
 		return true;
 	case X86_SET_SIZE:
-		take_two(snapshot, ARCH_X86, set.halves[12], set.halves[15]);
+		take_x86(tid, &set, snapshot, landmarks);
 		return true;
 	case ARM_SET_SIZE:
-		take_two(snapshot, ARCH_ARM, set.halves[15], set.halves[13]);
+		take_arm(tid, &set, snapshot, landmarks);
 		return true;
 	default:
 		return false;
 	}
+}
+
+static enum arch arch_of_program(uint32_t tid)
+{
+	uint8_t identity[EI_NIDENT] = { 0 };
+	OWNED(close) int fd = -1;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/exe", tid);
+	fd = file_open(path);
+	file_read_at(fd, 0, identity, sizeof(identity));
+	return identity[EI_CLASS] == ELFCLASS32 ? arch_32_bit(ARCH_HOST) : ARCH_HOST;
 }
 
 /* The file ends with the stack pointer and the program counter, or else says "running". */
@@ -109,6 +155,6 @@ bool registers_read_blocked(uint32_t tid, struct snapshot *snapshot)
 		sp = pc;
 		pc = strtoull(word, NULL, 16);
 	}
-	take_two(snapshot, ARCH_HOST, pc, sp);
+	take_two(snapshot, arch_of_program(tid), pc, sp);
 	return pc != 0;
 }

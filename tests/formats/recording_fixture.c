@@ -88,6 +88,7 @@ static void fill_snapshot(struct take *take, struct snapshot *snapshot)
 	snapshot->known_registers = next_random(take) % BIT(ARCH_REGISTER_COUNT);
 	for (size_t i = 0; i < ARCH_REGISTER_COUNT; i++)
 		snapshot->registers[i] = snapshot->known_registers & BIT(i) ? any_number(take) : 0;
+	snapshot_narrow_registers(snapshot); /* 32-bit code has fewer, and smaller ones */
 	snapshot->live_bytes = any_number(take);
 	snapshot->range_count = below(take, SNAPSHOT_MAX_RANGES + 1);
 	for (size_t i = 0; i < snapshot->range_count; i++) {

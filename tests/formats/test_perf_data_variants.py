@@ -101,17 +101,6 @@ def test_a_loss_that_perf_repeats_in_its_totals_counts_once():
     assert info("perf.data")["lost"] == 10
 
 
-def test_32_bit_code_is_said_to_have_no_callers_and_is_no_overload():
-    user_registers, user_stack, abi_32, sp_and_ip = 1 << 12, 1 << 13, 1, 0x180
-    attr = bytearray(pd.attr(sample_type=pd.USUAL & ~pd.CALLCHAIN | user_registers | user_stack))
-    struct.pack_into("<QI", attr, 80, sp_and_ip, 8)
-    sample = pd.record(9, pd.words(0x1010, pd.PID << 32 | pd.PID, 1, 1, 1000,
-                                   abi_32, 0x8000, 0x1010, 8, 0, 8))
-    said = script(pd.file([APP, sample, sample], [attr], {pd.ARCH: pd.string("x86_64")})).stderr
-    assert "2 samples are of 32-bit code" in said
-    assert "overloaded" not in said
-
-
 def test_perfs_temporary_copy_of_the_vdso_is_the_vdso():
     save(pd.file([pd.mapping("/tmp/perf-vdso.so-AbCdEf", 0x1000), *some_samples(1)]))
     assert leaves() == [(1, "[vdso]")]

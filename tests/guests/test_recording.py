@@ -310,11 +310,7 @@ def test_frame_pointers_lead_through_signed_addresses(jobs, backend):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_32_bit_code_is_named_at_its_leaf(jobs, backend):
-    job = jobs[f"32-bit-{backend}"]
-    recording = job.file("dwprof.data")
-    assert_stacks(samples(recording), "spin")
-    assert "32-bit code, which was not unwound" in job.stderr
-    assert "32-bit code" in dwprof("report", "--stdio", "-i", recording).stdout
+    assert_stacks(samples(jobs[f"32-bit-{backend}"].file("dwprof.data")), "(_start;)?spin")
 
 
 def test_kprobe_samples_every_call_from_the_probed_function_down(jobs):

@@ -4,17 +4,29 @@
 
 #define RELOCATIONS_PER_READ 256
 
+static size_t relocation_size(const struct image *image)
+{
+	return arch_is_32_bit(image->arch) ? sizeof(Elf32_Rel) : sizeof(Elf64_Rela);
+}
+
 static bool add_relocations(struct imports *imports, const struct image *image, uint64_t address,
 			    uint64_t size)
 {
-	Elf64_Rela batch[RELOCATIONS_PER_READ];
+	const bool is_32_bit = arch_is_32_bit(image->arch);
+	union {
+		Elf32_Rel rel[RELOCATIONS_PER_READ];
+		Elf64_Rela rela[RELOCATIONS_PER_READ];
+	} batch;
+	const size_t most = is_32_bit ? sizeof(batch.rel) : sizeof(batch.rela);
 	size_t got;
 
-	for (; (got = image_read(image, address, batch, MIN(size, sizeof(batch)))); size -= got) {
-		for (size_t i = 0; i < got / sizeof(batch[0]); i++) {
-			uint64_t symbol = ELF64_R_SYM(batch[i].r_info);
+	for (; (got = image_read(image, address, &batch, MIN(size, most))); size -= got) {
+		for (size_t i = 0; i < got / relocation_size(image); i++) {
+			uint64_t slot = is_32_bit ? batch.rel[i].r_offset : batch.rela[i].r_offset;
+			uint64_t symbol = is_32_bit ? ELF32_R_SYM(batch.rel[i].r_info)
+						    : ELF64_R_SYM(batch.rela[i].r_info);
 
-			if (symbol && !map_set_number(&imports->symbols, batch[i].r_offset, symbol))
+			if (symbol && !map_set_number(&imports->symbols, slot, symbol))
 				return false;
 		}
 		address += got;
@@ -24,19 +36,34 @@ static bool add_relocations(struct imports *imports, const struct image *image, 
 
 static bool read_imports(struct imports *imports, const struct image *image)
 {
+	const struct elf_relocations table = elf_tables_dynamic_relocations(image);
 	Elf_Data *dynamic = elf_tables_dynamic(image);
-	uint64_t size = elf_tables_tag(dynamic, DT_RELASZ);
-	/* The relative relocations come first, and name no symbol. */
-	uint64_t skipped = MIN(elf_tables_tag(dynamic, DT_RELACOUNT) * sizeof(Elf64_Rela), size);
 
 	imports->is_read = true;
-	imports->relative_table = elf_tables_tag(dynamic, DT_RELA);
-	imports->relative_count = skipped / sizeof(Elf64_Rela);
+	imports->relative_table = table.address;
+	imports->relative_count =
+		arch_is_32_bit(image->arch) ? 0 : table.relative_size / sizeof(Elf64_Rela);
 	imports->symbol_table = elf_tables_tag(dynamic, DT_SYMTAB);
 	imports->string_table = elf_tables_tag(dynamic, DT_STRTAB);
 	return add_relocations(imports, image, elf_tables_tag(dynamic, DT_JMPREL),
 			       elf_tables_tag(dynamic, DT_PLTRELSZ)) &&
-	       add_relocations(imports, image, imports->relative_table + skipped, size - skipped);
+	       add_relocations(imports, image, table.address + table.relative_size,
+			       table.size - table.relative_size);
+}
+
+static bool read_symbol(const struct image *image, uint64_t table, uint64_t index,
+			Elf64_Sym *symbol)
+{
+	Elf32_Sym small;
+
+	if (!arch_is_32_bit(image->arch))
+		return image_read(image, table + index * sizeof(*symbol), symbol,
+				  sizeof(*symbol)) == sizeof(*symbol);
+	if (image_read(image, table + index * sizeof(small), &small, sizeof(small)) < sizeof(small))
+		return false;
+	*symbol = (Elf64_Sym){ small.st_name, small.st_info, small.st_other, small.st_shndx,
+			       small.st_value };
+	return true;
 }
 
 bool imports_find(struct imports *imports, const struct image *image, uint64_t slot,
@@ -48,8 +75,7 @@ bool imports_find(struct imports *imports, const struct image *image, uint64_t s
 	if (!imports->is_read && !read_imports(imports, image))
 		return false;
 	index = map_get_number(&imports->symbols, slot);
-	*found = index && image_read(image, imports->symbol_table + index * sizeof(symbol), &symbol,
-				     sizeof(symbol)) == sizeof(symbol);
+	*found = index && read_symbol(image, imports->symbol_table, index, &symbol);
 	if (!*found)
 		return true;
 	*import = (struct import){ 0 };

@@ -25,7 +25,7 @@ MUST_CHECK bool imports_find(struct imports *imports, const struct image *image,
 
 /*
  * Gives the address within the image that the dynamic linker puts in @slot, or 0. lld leaves zeros
- * in the file there. Returns false without memory.
+ * in a 64-bit file there. Returns false without memory.
  */
 MUST_CHECK bool imports_find_pointer(struct imports *imports, const struct image *image,
 				     uint64_t slot, uint64_t *pointer);

@@ -1,10 +1,10 @@
-#include "unwind/x86_64/decoder.h"
+#include "unwind/x86/decoder.h"
 
 #include <Zydis/Decoder.h>
 #include <string.h>
 
 #include "unwind/analysis/code_reader.h"
-#include "unwind/x86_64/patterns.h"
+#include "unwind/x86/patterns.h"
 
 #define SP X86_64_RSP
 #define FP X86_64_RBP

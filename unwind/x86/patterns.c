@@ -1,4 +1,4 @@
-#include "unwind/x86_64/patterns.h"
+#include "unwind/x86/patterns.h"
 
 #include <string.h>
 

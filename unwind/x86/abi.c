@@ -1,10 +1,10 @@
-/* x86-64, from the System V psABI and the encodings of CALL in Intel's manual. */
+/* x86-64 and 32-bit x86, from their System V psABIs and the encodings of CALL in Intel's manual. */
 #include "unwind/abi.h"
 
 #include <string.h>
 
 #include "unwind/rule.h"
-#include "unwind/x86_64/decoder.h"
+#include "unwind/x86/decoder.h"
 
 #define CALL_RELATIVE 0xe8
 #define CALL_RELATIVE_SIZE 5
@@ -63,7 +63,7 @@ static uint64_t call_target(const struct code *code, uint64_t address)
 	return call.opcode == CALL_RELATIVE ? address + call.distance : 0;
 }
 
-static const struct rule entry_rule = {
+static const struct rule x86_64_entry_rule = {
 	.method = FOUND_BY_ANALYSIS,
 	.certainty = CERTAINTY_LIKELY,
 	.is_simple = true,
@@ -83,11 +83,35 @@ const struct abi abi_x86_64 = {
 			BIT(X86_64_R14) | BIT(X86_64_R15),
 	.result_register = X86_64_RAX,
 	.pushed_by_call = 8,
-	.entry_rule = &entry_rule,
+	.entry_rule = &x86_64_entry_rule,
 	.signal_fault_offset = 216, /* uc_mcontext.cr2 */
 #ifndef WITHOUT_ZYDIS
 	.instruction_set = &decoder_x86_64,
 #endif
+	.follows_call = follows_call,
+	.call_target = call_target,
+};
+
+static const struct rule x86_entry_rule = {
+	.method = FOUND_BY_ANALYSIS,
+	.certainty = CERTAINTY_LIKELY,
+	.is_simple = true,
+	.cfa = { PLACE_SUM, X86_ESP, .offset = 4 },
+	.return_address = { PLACE_AT, PLACE_CFA, .offset = -4 },
+};
+
+const struct abi abi_x86 = {
+	.arch = ARCH_X86,
+	.word_size = X86_WORD,
+	.stack_alignment = X86_WORD, /* compilers keep to 16 only where the callee may need it */
+	.register_count = X86_EIP + 1,
+	.program_counter = X86_EIP,
+	.stack_pointer = X86_ESP,
+	.frame_pointer = X86_EBP,
+	.callee_saved = BIT(X86_EBX) | BIT(X86_EBP) | BIT(X86_ESI) | BIT(X86_EDI),
+	.result_register = X86_EAX,
+	.pushed_by_call = 4,
+	.entry_rule = &x86_entry_rule,
 	.follows_call = follows_call,
 	.call_target = call_target,
 };
