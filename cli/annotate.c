@@ -112,6 +112,7 @@ static struct error *annotate(struct request *request)
 	struct viewing *viewing = &request->viewing;
 
 	viewing->options.graph.by_line = true;
+	viewing->selection.shows_machinery = true;
 	TRY(viewing_load(viewing));
 	request->options.symfs = viewing->replay.symfs;
 	request->options.no_inline = viewing->options.no_inline;

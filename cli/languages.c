@@ -1,6 +1,6 @@
 #include "cli/languages.h"
 
-#include "runtimes/runtime.h"
+#include "runtimes/language.h"
 
 /* An option's key is one of these, plus its language's number. */
 enum {
@@ -18,7 +18,7 @@ void languages_init(void)
 	struct argp_option *option = options;
 
 	for (int number = 0; number < LANGUAGE_LIMIT; number++) {
-		const struct language *language = runtime_language(number);
+		const struct language *language = language_find(number);
 		__auto_type text = &texts[number];
 
 		if (!language)

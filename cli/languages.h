@@ -1,4 +1,4 @@
-/* The pair of flags that each runtime's language gets, such as --lua-only and --no-lua. */
+/* The pair of flags that each language gets, such as --lua-only and --no-lua. */
 #pragma once
 
 #include "cli/cli.h"
@@ -6,5 +6,5 @@
 /* A child for a command's parser. Its input is a struct language_choice. */
 extern const struct argp languages_argp;
 
-/* Makes its options from the table of runtimes. It comes before any parsing. */
+/* Makes its options from the table of languages. It comes before any parsing. */
 void languages_init(void);

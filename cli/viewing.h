@@ -40,6 +40,8 @@ extern const struct argp viewing_focus_argp;
 		.argp = &viewing_focus_argp, .header = "Keep only the stacks:", .group = 2 \
 	}
 
+#define VIEWING_MACHINERY_HELP "Keep a runtime's own native frames, such as its interpreter's"
+
 /* What --output does. */
 void viewing_set_output(struct viewing *viewing, const char *path);
 

@@ -75,6 +75,18 @@ struct language_choice {
 	uint32_t hidden;
 };
 
+/*
+ * What a native frame is to the runtime that it belongs to. Reports hide a runtime's machinery, so
+ * that a language's functions are seen to call each other. A stack without those stays as it is.
+ */
+enum machinery {
+	MACHINERY_NONE,
+	/* Work such as loading classes. It is hidden only on the way to a language's frame. */
+	MACHINERY_SERVICE,
+	/* It only runs bytecode or passes a call on. It is hidden at the leaf too. */
+	MACHINERY_DISPATCH,
+};
+
 struct frame {
 	/* What identifies it. */
 	const struct module *module; /* never NULL: an unmapped frame has MODULE_UNKNOWN */
@@ -86,6 +98,8 @@ struct frame {
 	uint32_t variant; /* tells apart generated code, or folded functions, at one address */
 
 	uint32_t id;
+	uint8_t machinery; /* enum machinery; it is set before the frame's first sample is passed on
+			    */
 
 	/* What is known of it. This can arrive after the frame's first use: see EVENT_NAME. */
 	uint32_t line_count;

@@ -87,7 +87,7 @@ static struct error *parse_languages(const char *list, uint32_t *mask)
 		uint32_t found = 0;
 
 		for (uint8_t number = 0; number < LANGUAGE_LIMIT; number++) {
-			const struct language *language = runtime_language(number);
+			const struct language *language = language_find(number);
 
 			if (language && text_list_has(language->word, word, length))
 				found = BIT(number);

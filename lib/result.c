@@ -1,6 +1,6 @@
 #include "lib/result.h"
 
-#include "runtimes/runtime.h"
+#include "runtimes/language.h"
 
 /* The engine's numbers are fixed too, by the format of recordings. */
 #define SAME(public, own) ((int)(public) == (int)(own))
@@ -38,7 +38,7 @@ static struct dwprof_frame describe(const struct frame *frame, uint64_t address,
 	const struct symbol *symbol = is_inlined ? line->inlined : frame->symbol;
 	bool has_name = symbol && symbol->name;
 	const struct module *module = module_of(frame);
-	const struct language *language = runtime_language(frame->language);
+	const struct language *language = language_find(frame->language);
 
 	return (struct dwprof_frame){
 		.address = address,

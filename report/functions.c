@@ -92,6 +92,10 @@ static bool add_level(struct functions *functions, const struct frame *frame,
 	};
 	uint32_t number;
 
+	/* A language's function is one and the same, wherever its code is: interpreted or compiled.
+	 */
+	if (frame->language && function.symbol)
+		function.module = function.symbol->module;
 	if (functions->identity == FUNCTIONS_BY_LINE && source && source->file) {
 		function.file = source->file;
 		function.line = source->line;

@@ -50,6 +50,7 @@ static bool copy_names(struct copier *copier, const struct frame *from, struct f
 		    !copy_string(copier->catalog, &line.file) || !vector_push(&copier->lines, line))
 			return false;
 	}
+	frame->machinery = from->machinery;
 	frame->symbol = from->symbol;
 	return copy_symbol(copier->catalog, &frame->symbol) &&
 	       (!from->line_count ||

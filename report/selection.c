@@ -5,6 +5,7 @@
 #include <regex.h>
 
 #include "report/functions.h"
+#include "report/machinery.h"
 #include "report/waits.h"
 
 enum {
@@ -174,7 +175,7 @@ static void keep_moments(struct selector *selector)
 	profile->moments.count = kept;
 }
 
-struct error *selection_apply(const struct selection *selection, struct profile *profile)
+static struct error *narrow(const struct selection *selection, struct profile *profile)
 {
 	CLEANUP(selector_deinit)
 	struct selector selector = {
@@ -197,6 +198,12 @@ struct error *selection_apply(const struct selection *selection, struct profile 
 			context->end = STACK_KERNEL_ONLY;
 	}
 	return NULL;
+}
+
+struct error *selection_apply(const struct selection *selection, struct profile *profile)
+{
+	TRY(narrow(selection, profile));
+	return selection->shows_machinery ? NULL : machinery_hide(profile);
 }
 
 struct selection_stage {

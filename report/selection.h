@@ -9,7 +9,7 @@
 #define SELECTION_KERNEL_KINDS BIT(FRAME_KERNEL)
 #define SELECTION_USER_KINDS (BIT(FRAME_KIND_COUNT) - 1 - SELECTION_KERNEL_KINDS)
 
-/* All zeros keeps everything. */
+/* All zeros keeps everything but the machinery of runtimes. */
 struct selection {
 	/* Extended regular expressions that are looked for in the names of functions, or NULL. */
 	const char *focus;  /* a stack stays only if it has such a function... */
@@ -19,6 +19,7 @@ struct selection {
 	uint32_t kinds;		/* a mask of the kinds of frame to keep; 0 keeps all */
 	uint32_t languages;	/* likewise, but a stack without such a frame goes */
 	uint32_t hidden_leaves; /* a mask of kinds: a stack whose innermost frame is of one goes */
+	bool shows_machinery;
 };
 
 /* Fails if an expression is malformed. */

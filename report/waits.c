@@ -56,6 +56,11 @@ bool wait_frame_is_label(const struct frame *frame)
 	       strcmp(frame->symbol->name, frame->module->path) == 0;
 }
 
+bool wait_frame_precedes_waker(const struct frame *label)
+{
+	return strcmp(label->module->path, SEPARATOR) == 0;
+}
+
 static struct error *add_waker(struct wait_stage *self, const struct sample *waker)
 {
 	const struct stack *stack = &waker->stack;

@@ -24,15 +24,6 @@ struct unwind_extensions runtime_extensions(void)
 	return extensions;
 }
 
-const struct language *runtime_language(uint8_t number)
-{
-	for (size_t i = 0; number && i < ARRAY_SIZE(runtimes); i++) {
-		if (runtimes[i]->language.number == number)
-			return &runtimes[i]->language;
-	}
-	return NULL;
-}
-
 static void free_builds(void *first)
 {
 	for (struct runtime_build *build = *(struct runtime_build **)first, *next; build;
@@ -54,9 +45,9 @@ static struct error *recognise(const struct image *image, uint32_t hidden, struc
 
 		if (error && error->code != ENOTSUP)
 			return TAKE(error);
-		if (error && !(hidden & BIT(runtimes[i]->language.number)))
+		if (error && !(hidden & BIT(runtimes[i]->language)))
 			notes_add(notes, "%s functions are not shown: %s",
-				  runtimes[i]->language.name, error->message);
+				  language_find(runtimes[i]->language)->name, error->message);
 		if (*link) {
 			(*link)->runtime = runtimes[i];
 			link = &(*link)->next;

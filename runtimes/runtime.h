@@ -14,9 +14,9 @@
  * code is loaded only once a target has the runtime: see bpf/walkers.bpf.h.
  *
  * For each sample, begin() comes first. While the stack is unwound, find_layout() gives the rules
- *for the runtime's frames. Then expand() puts the language's own frames in their place. An instance
- *is asked only about the code that it claims: its build's range, and any generated code that
- * claims_generated() accepts. All else that it needs, it reads through memory.h, so that a raw
+ * for the runtime's frames. Then expand() puts the language's own frames in their place. An
+ *instance is asked only about the code that it claims: its build's range, and any generated code
+ *that claims_generated() accepts. All else that it needs, it reads through memory.h, so that a raw
  * recording can be unwound again when the process has gone.
  */
 #pragma once
@@ -26,15 +26,10 @@
 #include "core/cursor.h"
 #include "core/event.h"
 #include "modules/image.h"
+#include "runtimes/language.h"
 #include "runtimes/memory.h"
 #include "unwind/extension.h"
 #include "unwind/hook.h"
-
-struct language {
-	uint8_t number;	  /* from 1 and below LANGUAGE_LIMIT. Recordings store it, so it is fixed */
-	const char *word; /* in flags and in the library, such as "lua" */
-	const char *name; /* in messages, such as "Lua" */
-};
 
 /* A runtime embeds this in a struct of its own. It never changes, and ends with its image. */
 struct runtime_build {
@@ -47,9 +42,10 @@ struct runtime_build {
 
 struct runtime_instance {
 	const struct runtime_build *build;
-	struct image *image;   /* held, since it owns the build */
-	uint64_t code_address; /* where the process has the code that the build claims */
-	void *state;	       /* the runtime's own. NULL at first, and after each flush */
+	struct image *image;	     /* held, since it owns the build */
+	const struct module *module; /* that file, as frames name it */
+	uint64_t code_address;	     /* where the process has the code that the build claims */
+	void *state;		     /* the runtime's own. NULL at first, and after each flush */
 };
 
 /* All of it lasts until the sample's frames have been expanded. */
@@ -63,7 +59,7 @@ struct runtime_sample {
 
 /* A frame of an unwound stack, and the part of the stack's memory that is its own. */
 struct native_frame {
-	const struct frame *frame;
+	struct frame *frame;
 	uint64_t address;
 	uint64_t stack_start;
 	uint64_t stack_end; /* 0 if the caller was not found */
@@ -75,7 +71,8 @@ struct runtime {
 	/* What the unwinder must know of its code. One with no frames of its own has only this. */
 	struct unwind_extension unwinding;
 
-	struct language language;
+	/* Of the runtimes that share a language, only one can have a walker. */
+	enum language_number language;
 
 	/*
 	 * Leaves *@found alone if @image has none. The code is ENOTSUP for an unknown build. It may
@@ -103,9 +100,18 @@ struct runtime {
 	/*
 	 * Adds the frames that @native stands for, from the innermost out, each with its language
 	 * and name: the calls that an interpreter runs, or the functions in generated code. If it
-	 * adds none, @native stays.
+	 * adds none, @native stays. To keep it beside them, for `script`, add it last.
 	 */
 	struct error *(*expand)(void *state, const struct native_frame *native, frame_list *frames);
+
+	/*
+	 * Optional. Says whether a native @frame, of any process, is this runtime's machinery. It
+	 * is asked once, when the frame has been named, if it can be: @frame->symbol or its name
+	 * may be NULL. @build is NULL unless the frame is in the file that has it, and that file is
+	 * at hand.
+	 */
+	enum machinery (*find_machinery)(const struct runtime_build *build,
+					 const struct frame *frame);
 };
 
 /* The rows of the table, from 0; NULL after the last. */
@@ -113,9 +119,6 @@ const struct runtime *runtime_at(size_t index);
 
 /* Those of all the rows, for unwinder_new(). */
 struct unwind_extensions runtime_extensions(void);
-
-/* NULL for native code, and for a language of a later release. */
-const struct language *runtime_language(uint8_t number);
 
 /*
  * Gives the first of the builds in @image, or NULL. Only the first call for an image looks, and

@@ -47,7 +47,7 @@ struct error *runtime_set_map(struct runtime_set *set, const struct mapping_even
 	}
 	set->instances.count = kept;
 	for (const struct runtime_build *build = builds; build; build = build->next) {
-		struct runtime_instance instance = { build, image };
+		struct runtime_instance instance = { build, image, mapping->module };
 
 		if (runtime_build_locate(build, mapping, &instance.code_address))
 			TRY(add(set, instance));
@@ -110,7 +110,7 @@ struct error *runtime_set_begin(struct runtime_set *set, const struct runtime_sa
 	vector_for_each(instance, &set->instances) {
 		const struct runtime *runtime = instance->build->runtime;
 
-		own.calls = find_section(sample->calls, runtime->language.number);
+		own.calls = find_section(sample->calls, runtime->language);
 		TRY(runtime->begin(instance, &own));
 	}
 	return NULL;
@@ -124,7 +124,7 @@ static struct error *expand(struct runtime_set *set, uint32_t hidden,
 	vector_for_each(instance, &set->instances) {
 		const struct runtime *runtime = instance->build->runtime;
 
-		if (frames->count == before && !(hidden & BIT(runtime->language.number)) &&
+		if (frames->count == before && !(hidden & BIT(runtime->language)) &&
 		    claims(instance, native->frame, native->address))
 			TRY(runtime->expand(instance->state, native, frames));
 	}
@@ -155,4 +155,29 @@ struct error *runtime_set_expand(struct runtime_set *set, uint32_t hidden, struc
 	stack->depth = frames->count;
 	unwound->positions = NULL;
 	return NULL;
+}
+
+static const struct runtime_build *
+build_in(const struct runtime_set *set, const struct runtime *runtime, const struct module *module)
+{
+	if (!set)
+		return NULL;
+	vector_for_each(instance, &set->instances) {
+		if (instance->build->runtime == runtime && instance->module == module)
+			return instance->build;
+	}
+	return NULL;
+}
+
+void runtime_set_mark_machinery(const struct runtime_set *set, struct frame *frame)
+{
+	const struct runtime *runtime;
+
+	if (frame->language || frame->kind == FRAME_KERNEL)
+		return;
+	for (size_t i = 0; !frame->machinery && (runtime = runtime_at(i)); i++) {
+		if (runtime->find_machinery)
+			frame->machinery = runtime->find_machinery(
+				build_in(set, runtime, frame->module), frame);
+	}
 }

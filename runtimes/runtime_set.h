@@ -34,3 +34,6 @@ MUST_CHECK struct error *runtime_set_begin(struct runtime_set *set,
  */
 MUST_CHECK struct error *runtime_set_expand(struct runtime_set *set, uint32_t hidden,
 					    struct unwound *unwound, frame_list *frames);
+
+/* Asks every runtime about a @frame that has just been named. @set is its process's, or NULL. */
+void runtime_set_mark_machinery(const struct runtime_set *set, struct frame *frame);

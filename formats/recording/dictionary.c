@@ -202,6 +202,8 @@ static struct error *define_frame(struct dictionary *dictionary, struct cursor *
 	frame = catalog_frame(dictionary->catalog, &key);
 	TRY_ALLOC(frame && mark_seen(dictionary, frame) &&
 		  vector_push(&span->frames, (struct defined_frame){ .frame = frame }));
+	if (!frame->machinery)
+		frame->machinery = traits >> TRAITS_MACHINERY_SHIFT & TRAITS_MACHINERY_MASK;
 	return apply_name(dictionary, frame, &key, renamed);
 }
 

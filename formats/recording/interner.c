@@ -164,7 +164,8 @@ static uint32_t write_frame(struct interner *interner, const struct frame *frame
 
 	buffer_varint(to, frame->kind | frame->method << TRAITS_METHOD_SHIFT |
 				  (frame->is_return ? TRAITS_IS_RETURN : 0) |
-				  frame->language << TRAITS_LANGUAGE_SHIFT);
+				  frame->language << TRAITS_LANGUAGE_SHIFT |
+				  frame->machinery << TRAITS_MACHINERY_SHIFT);
 	buffer_varint(to, interner_module(interner, frame->module));
 	interner_add_name(interner, to, frame, &interner->span.frame_names);
 	buffer_varint(to, frame->offset - (has_start ? symbol->start : 0));

@@ -64,6 +64,8 @@ enum sample_flag {
 #define TRAITS_METHOD_SHIFT 3
 #define TRAITS_IS_RETURN (1 << 6)
 #define TRAITS_LANGUAGE_SHIFT 7
+#define TRAITS_MACHINERY_SHIFT 12
+#define TRAITS_MACHINERY_MASK 3
 #define TRAITS_DEFAULT_LANGUAGE 1 /* Lua: that of an interpreted frame which gives none */
 
 /* How a chain names each frame. */

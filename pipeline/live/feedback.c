@@ -15,19 +15,19 @@
 static void tell_sampler(struct feedback *feedback, const struct event *event,
 			 const struct runtime_build *build)
 {
-	const struct language *language = &build->runtime->language;
+	const enum language_number language = build->runtime->language;
 	struct walker_description description = build->description;
 	const char *refusal;
 	uint64_t address;
 
-	if (!description.number || feedback->hidden_languages & BIT(language->number) ||
+	if (!description.number || feedback->hidden_languages & BIT(language) ||
 	    !runtime_build_locate(build, &event->mapping, &address))
 		return;
 	description.code_address = address;
 	refusal = sampler_walk(feedback->sampler, event->pid, &description);
 	if (refusal && !feedback->has_noted_refusal)
-		notes_add(feedback->notes, "%s functions are not shown: %s", language->name,
-			  refusal);
+		notes_add(feedback->notes, "%s functions are not shown: %s",
+			  language_find(language)->name, refusal);
 	feedback->has_noted_refusal |= refusal != NULL;
 }
 
@@ -133,6 +133,6 @@ uint32_t feedback_first_walkers(const struct sampler_options *options)
 		unknown = options->command ? add_walkers_of_command(options, &walkers)
 					   : add_walkers_of_running(options, &walkers);
 	for (size_t i = 0; (is_wide || unknown) && runtime_at(i); i++)
-		walkers |= BIT(runtime_at(i)->language.number);
+		walkers |= BIT(runtime_at(i)->language);
 	return walkers & ~options->languages.hidden;
 }

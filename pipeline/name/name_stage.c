@@ -58,7 +58,8 @@ static bool waits_for_review(const struct name_stage *names, const struct frame 
 	       !names->review_interval_ns;
 }
 
-static struct error *name_new_frames(struct name_stage *names)
+/* @runtimes are those of the process whose sample has brought the frames, or NULL. */
+static struct error *name_new_frames(struct name_stage *names, const struct runtime_set *runtimes)
 {
 	const struct catalog *catalog = names->namer.catalog;
 
@@ -71,6 +72,7 @@ static struct error *name_new_frames(struct name_stage *names)
 			continue;
 		}
 		TRY(name_if_nameless(names, frame));
+		runtime_set_mark_machinery(runtimes, frame);
 		TRY(folded_frames_note(&names->folded, frame));
 		if (names->options->is_live && is_list_old && namer_doubts(&names->namer, frame))
 			TRY_ALLOC(vector_push(&names->kernel_frames, frame));
@@ -137,7 +139,7 @@ static struct error *finish(struct stage *stage)
 	struct name_stage *names = container_of(stage, struct name_stage, stage);
 
 	TRY(jit_names_flush(&names->jit));
-	TRY(name_new_frames(names));
+	TRY(name_new_frames(names, NULL));
 	TRY(rename_kernel_frames(names));
 	if (names->options->lines != LINES_NEVER)
 		TRY(add_lines(names, true));
@@ -153,7 +155,7 @@ static struct error *take(struct stage *stage, struct event *event)
 		TRY(jit_names_replace(&names->jit, event));
 	else if (event->type == EVENT_TICK)
 		TRY(jit_names_review(&names->jit, event->time_ns));
-	TRY(name_new_frames(names));
+	TRY(name_new_frames(names, event->type == EVENT_SAMPLE ? event->sample.runtimes : NULL));
 	if (event->type == EVENT_SAMPLE && event->sample.chain_kind != CHAIN_TO_NAME)
 		TRY(folded_frames_replace(&names->folded, &names->namer, &event->sample.stack));
 	if (names->options->lines == LINES_AT_ONCE)

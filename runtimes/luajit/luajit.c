@@ -107,8 +107,10 @@ static struct error *expand(void *state, const struct native_frame *native, fram
 	return add_calls(lua, calls + 1, c_frame->call_count - 1, frames);
 }
 
+_Static_assert(LUAJIT_LANGUAGE == LANGUAGE_LUA, "the walker has its language's number");
+
 const struct runtime luajit_runtime = {
-	.language = { LUAJIT_LANGUAGE, "lua", "Lua" },
+	.language = LANGUAGE_LUA,
 	.recognise = build_recognise,
 	.free_build = build_free,
 	.begin = begin,

@@ -77,6 +77,7 @@ static struct frame *frame_of(struct take *take, uint32_t index)
 						      .is_return = index % 2,
 					      });
 
+	frame->machinery = index / 2 % (MACHINERY_DISPATCH + 1);
 	if (frame->id == known && below(take, 3))
 		name_frame(take, frame);
 	return frame;

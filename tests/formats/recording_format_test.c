@@ -25,7 +25,7 @@ static void add_start(struct buffer *to)
 	RECORD(to, 9, "\1\0\0");
 	RECORD(to, 10, "\7\2\1\0");
 	RECORD(to, 11, "\x41\1\1leaf\0");
-	RECORD(to, 12, "\x48\1\0\0\x20");
+	RECORD(to, 12, "\xc8\x40\1\0\0\x20");
 	RECORD(to, 12, "\0\1\1\0\5");
 	RECORD(to, 13, "\0\2\1\1");
 }
@@ -68,8 +68,8 @@ TEST_ROWS(reader_follows_the_document_and_skips_what_is_newer, 2)
 	ck_assert_str_eq(buffer_string(&read.lines), "header 0 0 1 0 2 0 0 r b h k c @a\n"
 						     "trigger 0 0 0 0 0 63 0 0 cycles @a\n"
 						     "sample 7 8 0 0 3 1 0 0 /app (none) 0 0"
-						     " leaf 40 /app 0 0 0 /app 0 0 0 45 0 0 0;"
-						     " (no symbol) /app 0 0 0 20 0 1 1; @10\n"
+						     " leaf 40 /app 0 0 0 /app 0 0 0 45 0 0 0 0;"
+						     " (no symbol) /app 0 0 0 20 0 1 1 2; @10\n"
 						     "end 0 0 @10\n");
 }
 

@@ -51,7 +51,8 @@ static void add_frame(struct buffer *to, const struct frame *frame)
 {
 	add_symbol(to, frame->symbol);
 	add_module(to, frame->module);
-	ADD_NUMBERS(to, frame->offset, frame->kind, frame->method, frame->is_return);
+	ADD_NUMBERS(to, frame->offset, frame->kind, frame->method, frame->is_return,
+		    frame->machinery);
 	for (uint32_t i = 0; i < frame->line_count; i++) {
 		add_symbol(to, frame->lines[i].inlined);
 		add_text(to, frame->lines[i].file);

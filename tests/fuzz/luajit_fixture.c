@@ -56,8 +56,8 @@ static void try_every_exit(struct unwind_hook *hook, const struct hook_frame *fr
 static struct error *read_frame(struct runtime_set *set, const struct snapshot *snapshot,
 				const struct scene_frame *given)
 {
-	const struct frame frame = { .kind = given->flags & IS_GENERATED ? FRAME_JIT : FRAME_USER,
-				     .is_return = !!(given->flags & IS_RETURN) };
+	struct frame frame = { .kind = given->flags & IS_GENERATED ? FRAME_JIT : FRAME_USER,
+			       .is_return = !!(given->flags & IS_RETURN) };
 	const struct native_frame native = { &frame, given->address, given->stack_start,
 					     given->stack_end };
 	CLEANUP(vector_deinit) frame_list calls = { 0 };
@@ -94,7 +94,7 @@ static struct error *read_scene(struct runtime_set *set, const struct scene *sce
 
 	TRY_ALLOC(calls);
 	memcpy(snapshot.registers, scene->registers, sizeof(snapshot.registers));
-	*calls = (struct walker_section){ runtime_at(0)->language.number, size };
+	*calls = (struct walker_section){ LANGUAGE_LUA, size };
 	memcpy(calls + 1, scene + 1, size);
 	sample.calls = cursor_over(calls, sizeof(*calls) + size);
 	for (size_t i = 0; i < FRAME_COUNT; i++) {

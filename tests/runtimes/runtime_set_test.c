@@ -49,9 +49,9 @@ static struct error *expand(void *state, const struct native_frame *native, fram
 }
 
 static const struct runtime interpreter = {
-	.language.number = 2, .begin = begin, .free_state = free_state, .expand = expand
+	.language = 2, .begin = begin, .free_state = free_state, .expand = expand
 };
-static const struct runtime compiler = { .language.number = 3,
+static const struct runtime compiler = { .language = 3,
 					 .begin = begin,
 					 .free_state = free_state,
 					 .claims_generated = claims_generated,
@@ -142,18 +142,15 @@ TEST(process_has_its_runtime_until_its_last_thread_exits_and_a_child_until_its_e
 	ck_assert(!has_runtime_after(tracker, MAIN, (struct event){ EVENT_EXIT, MAIN, EARLY }));
 }
 
-TEST(each_language_has_a_number_of_its_own)
+TEST(languages_have_the_numbers_that_the_format_gives)
 {
 	const struct runtime *runtime;
 
-	for (size_t i = 0; (runtime = runtime_at(i)); i++) {
-		const struct language *language = &runtime->language;
-
-		ck_assert_uint_lt(language->number, LANGUAGE_LIMIT);
-		if (language->number)
-			ck_assert_str_eq(runtime_language(language->number)->word, language->word);
-	}
-	ck_assert_str_eq(runtime_language(1)->word, "lua");
+	for (size_t i = 0; (runtime = runtime_at(i)); i++)
+		ck_assert(!runtime->recognise || language_find(runtime->language));
+	ck_assert_ptr_null(language_find(0));
+	ck_assert_str_eq(language_find(1)->word, "lua");
+	ck_assert_str_eq(language_find(2)->word, "java");
 }
 
 TEST(reads_of_a_live_process_are_answered_again_from_their_log)

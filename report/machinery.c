@@ -1,0 +1,70 @@
+#include "report/machinery.h"
+
+#include "core/cleanup.h"
+#include "report/waits.h"
+
+/* What is shown of a chain. That depends on the frames that will follow, so there are two. */
+struct shown {
+	uint32_t otherwise;
+	uint32_t before_language; /* if a language's frame follows */
+	bool has_language;
+	bool is_waker; /* a waker's frames run from its leaf to its root */
+};
+
+static bool is_hidden(const struct shown *shown, const struct frame *frame, bool language_follows)
+{
+	if (frame->machinery == MACHINERY_DISPATCH)
+		return shown->has_language || language_follows;
+	if (frame->machinery == MACHINERY_SERVICE)
+		return shown->is_waker ? shown->has_language : language_follows;
+	return false;
+}
+
+static bool extend(struct chains *chains, uint32_t *chain, const struct frame *frame)
+{
+	*chain = chains_extend(chains, *chain, frame->id);
+	return *chain != CHAIN_EMPTY;
+}
+
+static bool add_frame(struct chains *chains, struct shown *shown, const struct frame *frame)
+{
+	if (frame->language) {
+		shown->otherwise = shown->before_language;
+		shown->has_language = true;
+	} else if (wait_frame_is_label(frame)) {
+		*shown = (struct shown){ shown->otherwise, shown->otherwise,
+					 .is_waker = wait_frame_precedes_waker(frame) };
+	}
+	return (is_hidden(shown, frame, false) || extend(chains, &shown->otherwise, frame)) &&
+	       (is_hidden(shown, frame, true) || extend(chains, &shown->before_language, frame));
+}
+
+static bool has_machinery(const struct catalog *catalog)
+{
+	vector_for_each(frame, &catalog->frames) {
+		if ((*frame)->machinery)
+			return true;
+	}
+	return false;
+}
+
+/* A chain comes after its parent, so one pass settles them all. */
+struct error *machinery_hide(struct profile *profile)
+{
+	CLEANUP(vector_deinit) VECTOR(struct shown) by_chain = { 0 };
+	struct chains *chains = &profile->chains;
+	size_t count = chains->nodes.count;
+
+	if (!count || !has_machinery(profile->catalog))
+		return NULL;
+	TRY_ALLOC(vector_extend(&by_chain, count + 1));
+	for (uint32_t chain = 1; chain <= count; chain++) {
+		struct shown *shown = &by_chain.items[chain];
+
+		*shown = by_chain.items[chains_node(chains, chain)->parent];
+		TRY_ALLOC(add_frame(chains, shown, profile_frame_of(profile, chain)));
+	}
+	vector_for_each(stack, &profile->stacks)
+		stack->chain = by_chain.items[stack->chain].otherwise;
+	return NULL;
+}

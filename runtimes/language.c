@@ -1,0 +1,11 @@
+#include "runtimes/language.h"
+
+static const struct language languages[LANGUAGE_LIMIT] = {
+	[LANGUAGE_LUA] = { "lua", "Lua" },
+	[LANGUAGE_JAVA] = { "java", "Java" },
+};
+
+const struct language *language_find(uint8_t number)
+{
+	return number < LANGUAGE_LIMIT && languages[number].word ? &languages[number] : NULL;
+}
