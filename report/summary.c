@@ -288,10 +288,13 @@ static void explain_end(const struct summary_stage *self, enum stack_end end, st
 		[STACK_NO_RULE] = "nothing says how to unwind",
 	};
 	uint64_t count = self->summary.stack_ends[end];
+	const char *cause = causes[end];
 
+	if (end == STACK_NO_RULE && text_starts_with(self->summary.header.recorder, "simpleperf"))
+		cause = "the chain ends before a known root";
 	buffer_printf(text, "  %s: %" PRIu64 " (", stack_end_name(end), count);
 	add_share(text, count, self->summary.samples);
-	buffer_printf(text, "), %s", causes[end]);
+	buffer_printf(text, "), %s", cause);
 	if (end == STACK_TRUNCATED)
 		add_copy_advice(self, text);
 	add_modules_at_fault(self, end, text);

@@ -123,6 +123,12 @@ struct error *kallsyms_load(struct kallsyms *kallsyms, const char *path)
 	return kallsyms_need(kallsyms, UINT64_MAX);
 }
 
+struct error *kallsyms_parse(struct kallsyms *kallsyms, void *text, size_t size)
+{
+	TRY_ALLOC(kallsyms->file = fmemopen(text, size, "r"));
+	return kallsyms_need(kallsyms, UINT64_MAX);
+}
+
 void kallsyms_deinit(struct kallsyms *kallsyms)
 {
 	fclose_cleanup(&kallsyms->file);

@@ -35,6 +35,9 @@ struct kallsyms {
 /* Reads the whole file. */
 MUST_CHECK struct error *kallsyms_load(struct kallsyms *kallsyms, const char *path);
 
+/* The same, for a copy in memory. */
+MUST_CHECK struct error *kallsyms_parse(struct kallsyms *kallsyms, void *text, size_t size);
+
 /* Reads enough to tell whether it is hidden, and then as much as kallsyms_need() asks for. */
 MUST_CHECK struct error *kallsyms_open(struct kallsyms *kallsyms, const char *path);
 MUST_CHECK struct error *kallsyms_need(struct kallsyms *kallsyms, uint64_t address);

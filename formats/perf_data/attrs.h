@@ -16,6 +16,7 @@ struct perf_attr {
 	const char *name;	     /* interned; NULL if the file gives none */
 	const char *format;	     /* of a tracepoint's fields; interned, or NULL */
 	uint32_t trigger;	     /* PERF_NO_TRIGGER until it is announced */
+	bool begins_waits;	     /* see simpleperf_waits.h */
 };
 
 /* All zeros is an empty one. */

@@ -91,6 +91,10 @@ static struct error *read_features(struct perf_container *container, const struc
 			memcpy(&section, bytes.bytes, SECTION_SIZE);
 		if (section.offset > file_size || section.size > file_size - section.offset) {
 			container->flaw = "is cut short";
+		} else if (feature == SIMPLEPERF_FEATURE_INIT_MAP) {
+			container->first_mappings = *file;
+			container->first_mappings.position = section.offset;
+			container->first_mappings.end = section.offset + section.size;
 		} else if (perf_metadata_wants_feature(feature)) {
 			TRY(perf_source_read_at(file, section, &bytes));
 			TRY(perf_metadata_take_feature(metadata, feature,
@@ -198,6 +202,7 @@ void perf_container_deinit(struct perf_container *container)
 {
 	vector_for_each(source, &container->sources)
 		perf_source_deinit(source);
+	perf_source_deinit(&container->first_mappings);
 	vector_for_each(fd, &container->own_fds)
 		close(*fd);
 	vector_deinit(&container->sources);

@@ -6,6 +6,7 @@
 /* All zeros allows a deinit. It must not move once it is open. */
 struct perf_container {
 	VECTOR(struct perf_source) sources; /* the file or pipe, then the folder's other files */
+	struct perf_source first_mappings;  /* simpleperf's feature of them; or all zeros */
 	struct perf_blocks blocks;
 	VECTOR(int) own_fds;
 	const char *flaw; /* what the header shows to be wrong, to follow a name; or NULL */

@@ -53,6 +53,7 @@ enum perf_feature {
 	SIMPLEPERF_FEATURE_FILE = 128,
 	SIMPLEPERF_FEATURE_META_INFO,
 	SIMPLEPERF_FEATURE_FILE2 = 132,
+	SIMPLEPERF_FEATURE_INIT_MAP = 134,
 };
 
 /* The records that a recorder adds to the kernel's. */

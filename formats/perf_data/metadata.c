@@ -25,6 +25,7 @@ void perf_metadata_deinit(struct perf_metadata *metadata)
 	perf_attrs_deinit(&metadata->attrs);
 	stored_names_deinit(&metadata->names);
 	map_deinit(&metadata->modules);
+	buffer_deinit(&metadata->kernel.kallsyms);
 }
 
 /* The text ends at a NUL, or with the bytes. */
@@ -195,30 +196,13 @@ static struct error *refuse_counts(struct perf_metadata *metadata, struct cursor
 				  "perf stat report");
 }
 
-/* A line for each event in turn: "NAME,TYPE,CONFIG". */
-static struct error *take_simpleperf_events(struct perf_metadata *metadata, const char *lines)
-{
-	vector_for_each(attr, &metadata->attrs.list) {
-		if (!*lines)
-			break;
-		TRY(intern(metadata, cursor_over(lines, strcspn(lines, ",\n")), &attr->name));
-		lines += strcspn(lines, "\n");
-		lines += !!*lines;
-	}
-	return NULL;
-}
-
 static struct error *take_simpleperf_info(struct perf_metadata *metadata, struct cursor bytes)
 {
-	while (cursor_left(&bytes)) {
-		const char *key = cursor_string(&bytes), *value = cursor_string(&bytes);
+	struct simpleperf_info *info = &metadata->simpleperf;
 
-		if (strcmp(key, "simpleperf_version") == 0)
-			TRY(set_recorder(metadata, "simpleperf", value));
-		else if (strcmp(key, "event_type_info") == 0)
-			TRY(take_simpleperf_events(metadata, value));
-	}
-	return NULL;
+	TRY(simpleperf_info_parse(info, bytes, &metadata->attrs, metadata->catalog));
+	metadata->header.pointer_auth_mask = info->pointer_auth_mask;
+	return set_recorder(metadata, "simpleperf", info->version ?: "");
 }
 
 static struct error *take_simpleperf_files(struct perf_metadata *metadata, struct cursor bytes)
@@ -312,6 +296,17 @@ static struct error *take_simpleperf_ids(struct perf_metadata *metadata, struct 
 	return NULL;
 }
 
+static struct error *take_simpleperf_kallsyms(struct perf_metadata *metadata, struct cursor body)
+{
+	struct cursor text = cursor_slice(&body, cursor_u32(&body));
+	struct buffer *kallsyms = &metadata->kernel.kallsyms;
+
+	kallsyms->size = 0;
+	buffer_add(kallsyms, text.bytes, text.size);
+	TRY_ALLOC(!kallsyms->failed);
+	return NULL;
+}
+
 struct error *perf_metadata_take_record(struct perf_metadata *metadata, struct cursor record,
 					bool *is_known)
 {
@@ -334,6 +329,11 @@ struct error *perf_metadata_take_record(struct perf_metadata *metadata, struct c
 	case PERF_USER_FEATURE:
 		feature = cursor_u64(&body);
 		return perf_metadata_take_feature(metadata, feature, rest_of(&body));
+	case SIMPLEPERF_KERNEL_SYMBOL:
+		return take_simpleperf_kallsyms(metadata, body);
+	case SIMPLEPERF_UNWINDING_RESULT:
+		simpleperf_info_take_failure(&metadata->simpleperf, body);
+		return NULL;
 	case SIMPLEPERF_EVENT_ID:
 		return take_simpleperf_ids(metadata, body);
 	case PERF_USER_TRACING_DATA: /* an early simpleperf's, which has the data within it */

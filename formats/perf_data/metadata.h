@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/perf_data/attrs.h"
+#include "formats/perf_data/simpleperf_info.h"
 #include "formats/perf_data/source.h"
 #include "formats/perf_data/stored_names.h"
 
@@ -10,6 +11,7 @@ struct perf_kernel {
 	struct build_id build_id;
 	const char *landmark;	   /* a symbol such as "_text", or NULL... */
 	uint64_t landmark_address; /* ...and where it was, since each boot moves the kernel */
+	struct buffer kallsyms;	   /* the copy of that file which simpleperf may store */
 };
 
 /* Its strings are interned. */
@@ -19,6 +21,7 @@ struct perf_metadata {
 	uint64_t clock_time_ns; /* the samples' clock at the header's wall time, or 0 */
 	bool is_simpleperf;
 	bool has_arch; /* the file names one, whether or not dwprof knows it */
+	struct simpleperf_info simpleperf;
 	struct perf_kernel kernel;
 	struct perf_attrs attrs;
 	struct stored_names names;

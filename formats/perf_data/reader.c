@@ -77,6 +77,15 @@ static struct error *enqueue(struct perf_reader *reader, const struct perf_sourc
 	const struct perf_container *container = &reader->container;
 	uint64_t time_ns = perf_attrs_time_of(&reader->metadata->attrs, record->bytes);
 
+	/*
+	 * simpleperf has sorted its records, and unwound its samples in that order. Those that it
+	 * makes up have no time, or that at which a method was compiled, which may be days earlier.
+	 */
+	if (reader->metadata->is_simpleperf) {
+		if (record->type == PERF_RECORD_SAMPLE && !reader->first_ns)
+			reader->first_ns = time_ns;
+		time_ns = 0;
+	}
 	if (time_ns && time_ns < (reader->first_ns ?: PERF_WAIT_SUMS_TIME_NS))
 		reader->first_ns = time_ns;
 	reader->last_ns = MAX(reader->last_ns, time_ns);
@@ -177,6 +186,15 @@ static struct error *read_turn(struct perf_reader *reader, struct perf_source *s
 	return NULL;
 }
 
+static struct error *read_to_end(struct perf_reader *reader, struct perf_source *source)
+{
+	uint64_t latest_ns = 0;
+
+	while (latest_ns != UINT64_MAX)
+		TRY(read_turn(reader, source, &latest_ns));
+	return NULL;
+}
+
 /*
  * The first file is read to its end. The rings' files are merged, by reading the one furthest
  * behind.
@@ -186,11 +204,11 @@ static struct error *read_sources(struct perf_reader *reader)
 	struct perf_source *sources = reader->container.sources.items;
 	size_t count = reader->container.sources.count;
 	OWNED(free) uint64_t *latest_ns = calloc(count, sizeof(*latest_ns));
-	uint64_t ignored = 0;
 
 	TRY_ALLOC(latest_ns);
-	while (ignored != UINT64_MAX)
-		TRY(read_turn(reader, &sources[0], &ignored));
+	if (reader->container.first_mappings.end)
+		TRY(read_to_end(reader, &reader->container.first_mappings));
+	TRY(read_to_end(reader, &sources[0]));
 	latest_ns[0] = UINT64_MAX;
 	for (;;) {
 		size_t laggard = 0;
@@ -242,6 +260,9 @@ static void tell_omissions(const struct perf_reader *reader)
 	tell_count(reader, reader->translator.deferred.unjoined_count,
 		   "samples without user frames: their deferred call chains were lost, or had not "
 		   "come when the recording ended");
+	tell_count(reader, simpleperf_waits_unended(&reader->translator.simpleperf_waits),
+		   "waits without an end, which were left out: their threads did not run again "
+		   "while it was recorded");
 	tell_count(reader, reader->trace_bytes,
 		   "bytes of hardware trace, which were left out: perf inject --itrace makes "
 		   "samples of them");

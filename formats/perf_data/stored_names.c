@@ -1,12 +1,17 @@
 /* The layouts are those of record_file_format.h and record_file.proto in simpleperf. */
 #include "formats/perf_data/stored_names.h"
 
+#include "core/number.h"
+#include "core/text.h"
+
 #define NO_OFFSET UINT64_MAX
 
 enum file_type {
 	FILE_KERNEL,
 	FILE_KERNEL_MODULE,
 	FILE_ELF,
+	FILE_DEX,
+	FILE_SYMBOL_MAP,
 };
 
 struct function {
@@ -15,18 +20,26 @@ struct function {
 	const char *name;
 };
 
+struct segment {
+	uint64_t file_offset;
+	uint64_t size;
+};
+
 struct file {
 	uint32_t type;
 	uint64_t code_address; /* the lowest, in the file's own layout */
 	uint64_t code_offset;  /* where that is in the file; older versions do not say */
-	uint64_t bias;	       /* what to add to a frame's offset to get such an address */
+	uint64_t module_start; /* where a kernel module is in memory */
 	VECTOR(struct function) functions;
+	VECTOR(struct segment) segments; /* those that were mapped, if there is no @code_offset */
 };
 
 static void free_file(struct file *file)
 {
-	if (file)
-		vector_deinit(&file->functions);
+	if (!file)
+		return;
+	vector_deinit(&file->functions);
+	vector_deinit(&file->segments);
 	free(file);
 }
 
@@ -160,6 +173,44 @@ static struct error *parse_protobuf(struct stored_names *stored, struct cursor e
 	return NULL;
 }
 
+static struct error *list_methods(struct stored_names *stored, const char *path,
+				  const struct file *dex)
+{
+	vector_for_each(function, &dex->functions) {
+		const char *name = catalog_string(stored->catalog, function->name);
+
+		TRY_ALLOC(name && (map_get(&stored->methods, (uintptr_t)name) ||
+				   map_set(&stored->methods, (uintptr_t)name, path)));
+	}
+	return NULL;
+}
+
+/* Its path is "perf-PID.map". No record maps it: its functions have their addresses in memory. */
+static struct error *list_symbol_map(struct stored_names *stored, const char *path)
+{
+	const struct module *module = catalog_module(stored->catalog, path, NULL);
+	const char *rest = path + strcspn(path, "0123456789");
+	uint64_t pid;
+
+	TRY_ALLOC(module && (!number_take_decimal(&rest, &pid) ||
+			     map_set(&stored->symbol_maps, pid, module)));
+	return NULL;
+}
+
+/* Takes *@file, unless it fails. */
+static struct error *keep_parsed(struct stored_names *stored, struct cursor text,
+				 struct file **file)
+{
+	const char *path = catalog_text(stored->catalog, (const char *)text.bytes, text.size);
+
+	TRY_ALLOC(path && (path = catalog_text(stored->catalog, path, text_path_length(path))));
+	if ((*file)->type == FILE_DEX)
+		TRY(list_methods(stored, path, *file));
+	else if ((*file)->type == FILE_SYMBOL_MAP)
+		TRY(list_symbol_map(stored, path));
+	return keep_file(stored, path, file);
+}
+
 struct error *stored_names_parse(struct stored_names *stored, struct cursor feature,
 				 bool is_protobuf)
 {
@@ -171,9 +222,7 @@ struct error *stored_names_parse(struct stored_names *stored, struct cursor feat
 		TRY_ALLOC(file);
 		file->code_offset = NO_OFFSET;
 		TRY((is_protobuf ? parse_protobuf : parse_plain)(stored, entry, file, &path));
-		TRY(keep_file(stored,
-			      catalog_text(stored->catalog, (const char *)path.bytes, path.size),
-			      &file));
+		TRY(keep_parsed(stored, path, &file));
 	}
 	return NULL;
 }
@@ -187,36 +236,80 @@ struct error *stored_names_add_kernel_code(struct stored_names *stored, const ch
 	return keep_file(stored, name, &file);
 }
 
-bool stored_names_place(struct stored_names *stored, const char *path,
-			const struct mapping_event *mapping, bool is_code)
+bool stored_names_has_file(const struct stored_names *stored, const char *path)
 {
-	struct file *file = file_at(stored, path);
-	bool has_offset = file && file->code_offset != NO_OFFSET;
+	return file_at(stored, path);
+}
 
-	if (!file)
-		return false;
-	/* All else is listed by address or by offset in the file, as its frames are. */
+bool stored_names_has_functions(const struct stored_names *stored, const char *path)
+{
+	const struct file *file = file_at(stored, path);
+
+	return file && file->functions.count;
+}
+
+bool stored_names_is_dex(const struct stored_names *stored, const char *path)
+{
+	const struct file *file = file_at(stored, path);
+
+	return file && file->type == FILE_DEX;
+}
+
+struct error *stored_names_place(struct stored_names *stored, const char *path,
+				 const struct mapping_event *mapping, bool is_code)
+{
+	const struct segment segment = { mapping->file_offset, mapping->end - mapping->start };
+	struct file *file = file_at(stored, path);
+
+	if (file && file->type == FILE_KERNEL_MODULE)
+		file->module_start = mapping->start;
+	else if (file && file->code_offset == NO_OFFSET && is_code)
+		TRY_ALLOC(vector_push(&file->segments, segment));
+	return NULL;
+}
+
+/*
+ * Before Android 10, simpleperf took the code to start where a frame's mapping does. It also gave
+ * out data as executable, so only the frame can tell which of a file's mappings has the code.
+ */
+static uint64_t guess_code_offset(const struct file *file, uint64_t offset)
+{
+	for (size_t i = file->segments.count; i; i--) {
+		const struct segment *segment = &file->segments.items[i - 1];
+
+		if (offset - segment->file_offset < segment->size)
+			return segment->file_offset;
+	}
+	return file->code_address;
+}
+
+/* What to add to the offset of @frame to get an address in the list of @file. */
+static uint64_t bias_of(const struct file *file, const struct frame *frame)
+{
+	bool has_offset = file->code_offset != NO_OFFSET;
+
 	if (file->type == FILE_KERNEL_MODULE)
-		file->bias =
-			file->code_address - mapping->start - (has_offset ? file->code_offset : 0);
-	else if (file->type == FILE_ELF && mapping->kind == FRAME_USER && (has_offset || is_code))
-		file->bias = file->code_address -
-			     (has_offset ? file->code_offset : mapping->file_offset);
-	return true;
+		return file->code_address - file->module_start -
+		       (has_offset ? file->code_offset : 0);
+	/* All else is listed by address or by offset in the file, as its frames are. */
+	if (file->type != FILE_ELF || frame->kind != FRAME_USER)
+		return 0;
+	return file->code_address -
+	       (has_offset ? file->code_offset : guess_code_offset(file, frame_code_offset(frame)));
 }
 
 static struct error *name_from(const struct stored_names *stored, const char *path,
 			       struct frame *frame)
 {
 	const struct file *file = file_at(stored, path);
-	uint64_t address = file ? frame_code_offset(frame) + file->bias : 0;
+	uint64_t bias = file ? bias_of(file, frame) : 0, address = frame_code_offset(frame) + bias;
 	size_t rank = file ? vector_rank(&file->functions, address) : 0;
 	const struct function *function = rank ? &file->functions.items[rank - 1] : NULL;
 
 	if (!function || address - function->address >= function->size)
 		return NULL;
 	frame->symbol = catalog_symbol(stored->catalog, frame->module, function->name,
-				       function->address - file->bias);
+				       function->address - bias);
 	TRY_ALLOC(frame->symbol);
 	return NULL;
 }
@@ -235,5 +328,7 @@ void stored_names_deinit(struct stored_names *stored)
 	map_for_each(slot, &stored->files)
 		free_file(slot->pointer);
 	map_deinit(&stored->files);
+	map_deinit(&stored->symbol_maps);
+	map_deinit(&stored->methods);
 	arena_deinit(&stored->names);
 }

@@ -12,7 +12,9 @@
 /* The caller sets @catalog, and leaves the rest zeros. */
 struct stored_names {
 	struct catalog *catalog;
-	struct map files; /* by their interned paths */
+	struct map files;	/* by their interned paths */
+	struct map symbol_maps; /* the modules of those files, by pid */
+	struct map methods; /* by a Java method's interned name, the path of a dex file with it */
 	struct arena names;
 };
 
@@ -24,9 +26,14 @@ MUST_CHECK struct error *stored_names_parse(struct stored_names *stored, struct 
 MUST_CHECK struct error *stored_names_add_kernel_code(struct stored_names *stored, const char *name,
 						      uint64_t start, uint64_t size);
 
-/* Learns where the file at the interned @path is mapped. Returns whether it has names. */
-bool stored_names_place(struct stored_names *stored, const char *path,
-			const struct mapping_event *mapping, bool is_code);
+/* These take interned paths. A file is listed if any sample has a frame in it. */
+bool stored_names_has_file(const struct stored_names *stored, const char *path);
+bool stored_names_has_functions(const struct stored_names *stored, const char *path);
+bool stored_names_is_dex(const struct stored_names *stored, const char *path);
+
+/* Learns where the file at the interned @path is mapped. */
+MUST_CHECK struct error *stored_names_place(struct stored_names *stored, const char *path,
+					    const struct mapping_event *mapping, bool is_code);
 
 /* Sets the symbol of @frame, if its name is stored. */
 MUST_CHECK struct error *stored_names_apply(const struct stored_names *stored, struct frame *frame);

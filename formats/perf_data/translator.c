@@ -47,12 +47,12 @@ struct error *perf_translator_begin(struct perf_translator *translator, uint64_t
 	event.header = metadata->header;
 	if (event.header.wall_time_ns)
 		event.header.wall_time_ns += time_ns - metadata->clock_time_ns;
-	/* simpleperf does not say why its unwinder stopped, and a lone address is no stack. */
+	/* A lone address is no stack. */
 	event.header.lacks_stack_ends = true;
 	vector_for_each(attr, &metadata->attrs.list) {
 		translator->has_waits |= perf_attr_is_of_waits(attr);
 		if ((attr->attr.sample_type & PERF_SAMPLE_CALLCHAIN) || perf_attr_is_of_waits(attr))
-			event.header.lacks_stack_ends = metadata->is_simpleperf;
+			event.header.lacks_stack_ends = false;
 		if (attr->attr.sample_type & PERF_SAMPLE_STACK_USER)
 			event.header.stack_bytes =
 				MAX(event.header.stack_bytes, attr->attr.sample_stack_user);
@@ -69,8 +69,11 @@ struct error *perf_translator_begin(struct perf_translator *translator, uint64_t
 /* simpleperf, and older kernels for 32-bit Arm, may leave the sampled address out of the chain. */
 static struct error *add_leaf(struct perf_translator *translator, struct perf_sample *decoded)
 {
+	const struct perf_metadata *metadata = translator->metadata;
 	struct sample *sample = &decoded->event.sample;
 
+	if (!decoded->address || (!metadata->is_simpleperf && metadata->header.arch != ARCH_ARM))
+		return NULL;
 	if (decoded->is_in_kernel && !sample->kernel_depth) {
 		sample->kernel_chain = &decoded->address;
 		sample->kernel_depth = 1;
@@ -138,25 +141,73 @@ static struct error *emit_counters(struct perf_translator *translator,
 	return NULL;
 }
 
+/* Sets *@is_damaged if the record is too short for its fields. */
+static struct error *decode_sample(struct perf_translator *translator, const struct perf_attr *attr,
+				   struct cursor record, struct perf_sample *decoded,
+				   bool *is_damaged)
+{
+	const struct perf_metadata *metadata = translator->metadata;
+	struct sample *sample = &decoded->event.sample;
+
+	*is_damaged = !perf_sample_decode(record, &attr->attr, metadata->header.arch, decoded);
+	if (!*is_damaged && (attr->attr.sample_type & PERF_SAMPLE_RAW) &&
+	    perf_attr_is_of_waits(attr))
+		TRY(perf_waits_decode(&translator->waits, decoded, is_damaged));
+	translator->omissions.damaged += *is_damaged;
+	if (*is_damaged)
+		return NULL;
+	sample->chain_kind = metadata->is_simpleperf ? CHAIN_OF_CALLS : CHAIN_AS_RECORDED;
+	sample->cgroup = map_get(&translator->cgroups, decoded->cgroup_id);
+	if (metadata->is_simpleperf)
+		sample->user_chain_end =
+			simpleperf_info_chain_end(&metadata->simpleperf, &decoded->event);
+	return NULL;
+}
+
+/* Gives out the wait of simpleperf's that @event ends, if there is one. */
+static struct error *end_wait(struct perf_translator *translator, const struct event *event)
+{
+	OWNED(free)
+	struct simpleperf_wait *wait =
+		simpleperf_waits_follow(&translator->simpleperf_waits, event);
+	struct perf_sample decoded;
+	struct sample *sample = &decoded.event.sample;
+	struct perf_attr *attr;
+	struct cursor record;
+	bool is_damaged;
+
+	if (!wait)
+		return NULL;
+	record = cursor_over(wait->record, wait->size);
+	attr = perf_attrs_of_record(&translator->metadata->attrs, record);
+	if (!attr)
+		return NULL;
+	TRY(decode_sample(translator, attr, record, &decoded, &is_damaged));
+	if (is_damaged)
+		return NULL;
+	sample->period = MAX(excess(event->time_ns, wait->start_ns), 1);
+	sample->wait_state = wait->state;
+	sample->user_chain_end = wait->chain_end;
+	sample->payload_size = 0;
+	decoded.event.time_ns = wait->start_ns + sample->period;
+	TRY(add_leaf(translator, &decoded));
+	return emit_sample(translator, attr, &decoded);
+}
+
 static struct error *take_sample(struct perf_translator *translator, struct perf_attr *attr,
 				 struct cursor record)
 {
-	const struct perf_metadata *metadata = translator->metadata;
 	struct perf_sample decoded;
-	struct sample *sample = &decoded.event.sample;
-	bool is_damaged = !perf_sample_decode(record, &attr->attr, metadata->header.arch, &decoded);
+	bool is_damaged;
 
-	if (!is_damaged && (attr->attr.sample_type & PERF_SAMPLE_RAW) &&
-	    perf_attr_is_of_waits(attr))
-		TRY(perf_waits_decode(&translator->waits, &decoded, &is_damaged));
-	if (is_damaged) {
-		translator->omissions.damaged++;
+	TRY(decode_sample(translator, attr, record, &decoded, &is_damaged));
+	if (is_damaged)
 		return NULL;
-	}
-	sample->chain_kind = metadata->is_simpleperf ? CHAIN_OF_CALLS : CHAIN_AS_RECORDED;
-	sample->cgroup = map_get(&translator->cgroups, decoded.cgroup_id);
-	if (decoded.address && (metadata->is_simpleperf || metadata->header.arch == ARCH_ARM))
-		TRY(add_leaf(translator, &decoded));
+	TRY(end_wait(translator, &decoded.event));
+	if (attr->begins_waits)
+		return simpleperf_waits_begin(&translator->simpleperf_waits, &decoded.event,
+					      record);
+	TRY(add_leaf(translator, &decoded));
 	if ((attr->attr.sample_type & PERF_SAMPLE_READ) &&
 	    (attr->attr.read_format & PERF_FORMAT_ID))
 		return emit_counters(translator, attr, &decoded);
@@ -187,6 +238,29 @@ static uint32_t protection_of(struct cursor record, struct perf_event_header hea
 	return cursor_u32(&record);
 }
 
+/*
+ * simpleperf lists generated code by its address, and all else by its place in a file. That
+ * includes the dex files which Android's runtime has unpacked into anonymous memory.
+ */
+static struct error *take_simpleperf_mapping(struct perf_metadata *metadata, struct event *event,
+					     const char *path, uint32_t protection)
+{
+	struct mapping_event *mapping = &event->mapping;
+	bool is_anonymous = mapping->kind == FRAME_JIT || text_starts_with(path, "/memfd:");
+	bool is_generated = (protection & SIMPLEPERF_PROTECTION_JIT) ||
+			    (is_anonymous && (protection & PROT_EXEC) &&
+			     !stored_names_has_functions(&metadata->names, path));
+
+	/* Its own time may be of another clock, or long before the recording. */
+	event->time_ns = 0;
+	if (mapping->kind == FRAME_KERNEL)
+		return NULL;
+	mapping->kind = is_generated ? FRAME_JIT : FRAME_USER;
+	if (is_generated)
+		TRY_ALLOC(mapping->module = catalog_module(metadata->catalog, path, NULL));
+	return NULL;
+}
+
 static struct error *take_mapping(struct perf_translator *translator, struct event *event,
 				  uint32_t protection, bool is_data)
 {
@@ -210,14 +284,14 @@ static struct error *take_mapping(struct perf_translator *translator, struct eve
 	listed = map_get(&metadata->modules, (uintptr_t)path);
 	if (listed && !mapping->build_id.size)
 		mapping->build_id = listed->build_id;
-	if (metadata->is_simpleperf && mapping->kind != FRAME_KERNEL)
-		mapping->kind = protection & SIMPLEPERF_PROTECTION_JIT ? FRAME_JIT : FRAME_USER;
-	if (!stored_names_place(&metadata->names, path, mapping, protection & PROT_EXEC) && is_data)
+	if (!metadata->is_simpleperf)
+		return emit(translator, event);
+	path = catalog_text(metadata->catalog, path, text_path_length(path));
+	TRY_ALLOC(path);
+	if (is_data && !stored_names_has_file(&metadata->names, path))
 		return NULL;
-	if (metadata->is_simpleperf && mapping->kind == FRAME_JIT) {
-		mapping->module = catalog_module(metadata->catalog, path, NULL);
-		TRY_ALLOC(mapping->module);
-	}
+	TRY(take_simpleperf_mapping(metadata, event, path, protection));
+	TRY(stored_names_place(&metadata->names, path, mapping, protection & PROT_EXEC));
 	return emit(translator, event);
 }
 
@@ -254,10 +328,12 @@ static struct error *take_cgroup(struct perf_translator *translator, struct curs
 	return NULL;
 }
 
-static struct error *emit_lost(struct perf_translator *translator, uint64_t count)
+static struct error *emit_loss(struct perf_translator *translator, enum loss_kind kind,
+			       uint64_t count)
 {
-	return emit(translator,
-		    &(struct event){ .type = EVENT_LOSS, .loss = { LOSS_SAMPLES, count } });
+	struct event event = { .type = EVENT_LOSS, .loss = { kind, count } };
+
+	return count ? emit(translator, &event) : NULL;
 }
 
 /* With a time, this is a loss in the hardware. Without one, it is perf's total for an event. */
@@ -268,8 +344,8 @@ static struct error *take_lost_samples(struct perf_translator *translator, struc
 
 	cursor_skip(&record, HEADER_SIZE);
 	count = misc & MISC_LOST_BY_FILTER ? 0 : cursor_u64(&record);
-	if (time_ns && count)
-		return emit_lost(translator, count);
+	if (time_ns)
+		return emit_loss(translator, LOSS_SAMPLES, count);
 	translator->lost_in_all += count;
 	return NULL;
 }
@@ -316,8 +392,14 @@ static struct error *take_side_band(struct perf_translator *translator,
 		return take_mapping(translator, &event, protection_of(record, header),
 				    result == PERF_RECORD_IS_UNUSED);
 	}
+	/* An older simpleperf has each event report an exec, which must count only once. */
+	if (event.type == EVENT_EXEC && translator->metadata->is_simpleperf &&
+	    attr != translator->metadata->attrs.list.items)
+		event.type = EVENT_COMM;
 	if (event.type == EVENT_EXIT)
 		return take_exit(translator, &event);
+	if (result == PERF_RECORD_IS_EVENT)
+		TRY(end_wait(translator, &event));
 	if (translator->has_waits)
 		TRY(perf_waits_follow(&translator->waits, &event));
 	/* perf has one ring for all records, and nearly all of those are samples. */
@@ -361,9 +443,13 @@ struct error *perf_translator_take(struct perf_translator *translator, struct cu
 
 struct error *perf_translator_end(struct perf_translator *translator, bool is_complete)
 {
+	const struct simpleperf_info *info = &translator->metadata->simpleperf;
+	uint64_t lost_in_all = MAX(translator->lost_in_all, info->lost_in_kernel);
+
 	/* The kernel reports a loss with the next record, so the last one is only in the totals. */
-	if (translator->lost_in_all > translator->lost_in_ring)
-		TRY(emit_lost(translator, translator->lost_in_all - translator->lost_in_ring));
+	TRY(emit_loss(translator, LOSS_SAMPLES, excess(lost_in_all, translator->lost_in_ring)));
+	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++)
+		TRY(emit_loss(translator, kind, info->losses[kind]));
 	return is_complete ? emit(translator, &(struct event){ .type = EVENT_END }) : NULL;
 }
 
@@ -371,6 +457,7 @@ void perf_translator_deinit(struct perf_translator *translator)
 {
 	perf_deferred_deinit(&translator->deferred);
 	perf_waits_deinit(&translator->waits);
+	simpleperf_waits_deinit(&translator->simpleperf_waits);
 	map_deinit(&translator->counters);
 	map_deinit(&translator->cgroups);
 	vector_deinit(&translator->chain);

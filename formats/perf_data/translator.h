@@ -3,6 +3,7 @@
 
 #include "formats/perf_data/deferred.h"
 #include "formats/perf_data/metadata.h"
+#include "formats/perf_data/simpleperf_waits.h"
 #include "formats/perf_data/waits.h"
 
 /* What was left out, to be reported in notes. */
@@ -27,6 +28,7 @@ struct perf_translator {
 	struct map cgroups;    /* their interned paths, by id */
 	bool has_waits;	       /* the file is from `perf record --off-cpu` */
 	struct perf_waits waits;
+	struct simpleperf_waits simpleperf_waits;
 	struct perf_deferred deferred;
 	VECTOR(uint64_t) chain;
 };

@@ -25,6 +25,8 @@ struct perf_name_stage {
 	bool has_chosen_kallsyms;
 	uint64_t shift; /* from the sampled kernel's addresses to those in the list of symbols */
 	struct buffer cached_path;
+	struct kallsyms stored; /* the list in the file itself */
+	bool has_read_stored;
 };
 
 /* The address of the kernel's landmark in a list of symbols, or 0. It is among the first lines. */
@@ -131,6 +133,23 @@ static struct error *name_kernel_frame(struct perf_name_stage *names, struct fra
 	return NULL;
 }
 
+static struct error *name_from_stored_list(struct perf_name_stage *names, struct frame *frame)
+{
+	const struct buffer *text = &names->metadata->kernel.kallsyms;
+	const struct kernel_function *function;
+
+	if (!text->size)
+		return NULL;
+	if (!names->has_read_stored)
+		TRY(kallsyms_parse(&names->stored, text->bytes, text->size));
+	names->has_read_stored = true;
+	function = kallsyms_find(&names->stored, frame_code_offset(frame));
+	if (function)
+		TRY_ALLOC(frame->symbol = catalog_symbol(names->kernel.catalog, frame->module,
+							 function->name, function->start));
+	return NULL;
+}
+
 static struct error *take(struct stage *stage, struct event *event)
 {
 	struct perf_name_stage *names = container_of(stage, struct perf_name_stage, stage);
@@ -141,6 +160,8 @@ static struct error *take(struct stage *stage, struct event *event)
 
 		if (!frame->symbol)
 			TRY(stored_names_apply(&names->metadata->names, frame));
+		if (!frame->symbol && frame->kind == FRAME_KERNEL)
+			TRY(name_from_stored_list(names, frame));
 		if (!frame->symbol && frame->kind == FRAME_KERNEL)
 			TRY(name_kernel_frame(names, frame));
 	}
@@ -153,6 +174,7 @@ static void free_stage(struct stage *stage)
 
 	namer_deinit(&names->kernel);
 	buffer_deinit(&names->cached_path);
+	kallsyms_deinit(&names->stored);
 	free(names);
 }
 

@@ -78,6 +78,7 @@ static struct error *read_perf_data(const char *path, struct input *input,
 	common.kallsyms_path = NULL;
 	common.search.names_as_perf = true;
 	TRY(pipeline_init(&pipeline, &common, catalog, sink));
+	TRY(pipeline_add_before_naming(&pipeline, simpleperf_stage_new(&metadata)));
 	TRY(pipeline_add_before_naming(&pipeline, perf_name_stage_new(options, &metadata)));
 	TRY(pipeline_add_first(&pipeline,
 			       identify_stage_new(&pipeline, &metadata, time_written(input))));

@@ -25,5 +25,12 @@ struct stage *identify_stage_new(const struct pipeline *pipeline,
 struct stage *perf_name_stage_new(const struct pipeline_options *options,
 				  const struct perf_metadata *metadata);
 
+/*
+ * Completes the stacks in a file of simpleperf's: it finds their Java frames, their frames in
+ * symbol maps, and their roots. It comes just after the stage above, and leaves perf's own files
+ * alone.
+ */
+struct stage *simpleperf_stage_new(const struct perf_metadata *metadata);
+
 /* Whether the kernel that was sampled is a build of the one that is running. */
 bool perf_is_of_our_kernel(const struct perf_metadata *metadata);

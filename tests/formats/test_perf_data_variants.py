@@ -6,6 +6,7 @@ import struct
 
 import pytest
 
+from tests.formats.test_simpleperf import WAITS, java_file, off_cpu_file, phone_file
 from tests.support import DWPROF, compile_c, dwprof, finish, info, run, samples
 from tests.support import perfdata as pd
 
@@ -167,58 +168,6 @@ def test_a_file_of_another_machine_is_not_taken_for_ours():
     assert {symbol for symbol, _ in names()} == {"[unknown]"}
 
 
-def varint(number):
-    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
-
-
-def message(*fields):
-    return b"".join(varint(tag << 3) + varint(value) if isinstance(value, int)
-                    else varint(tag << 3 | 2) + varint(len(value)) + value for tag, value in fields)
-
-
-def stored_file(version, path, type, functions, address=0, offset=None):
-    if version == 1:
-        entry = (path + struct.pack("<xIQI", type, address, len(functions))
-                 + b"".join(struct.pack("<QI", start, 0x10) + name + b"\0"
-                            for start, name in functions)
-                 + (b"" if offset is None else pd.words(offset)))
-    else:
-        entry = message((1, path), (2, type), (3, address),
-                        *((4, message((1, start), (2, 0x10), (3, name)))
-                          for start, name in functions),
-                        *([] if offset is None else [(6, message((1, offset)))]))
-    return struct.pack("<I", len(entry)) + entry
-
-
-def phone_file(version):
-    files = [(b"[kernel.kallsyms]", 0, [(KERNEL, b"el0_svc")]),
-             (b"/system/libgl.so", 2, [(0x8000, b"before"), (0x8010, b"draw")], 0x8000, 0x3000),
-             (b"/system/old.so", 2, [(0x500, b"old")], 0x500),
-             (b"/app/base.dex", 3, [(0x40, b"com.app.Main.run")]),
-             (b"jit_cache:1-2", 2, [(0x40000, b"com.app.Hot.loop")])]
-    return pd.file(
-        [pd.mapping("/system/libgl.so", 0x10000, offset=0x3000),
-         pd.mapping("/system/old.so", 0x20000, offset=0x7000),
-         pd.mapping("/app/base.dex", 0x30000, misc=pd.IN_USER | 1 << 13, protection=1),
-         pd.mapping("jit_cache:1-2", 0x40000, offset=0x123, protection=0x4004),
-         pd.sample(1, pd.KERNEL_PART, KERNEL, pd.USER_PART, 0x20004, 0x10010, 0x30040, 0x40008,
-                   0x10020, misc=pd.IN_KERNEL)],
-        features={pd.ARCH: pd.string("aarch64"), 129: b"event_type_info\0task-clock:u,1,1\0",
-                  128 if version == 1 else 132: b"".join(stored_file(version, *each)
-                                                         for each in files)})
-
-
-@pytest.mark.parametrize("version", [1, 2])
-def test_simpleperf_stores_names_and_adjusted_addresses(version):
-    save(phone_file(version))
-    dwprof("convert", "-i", "perf.data", "-o", "small.data")
-    for path in "perf.data", "small.data":
-        [sample] = samples(path)
-        assert sample.event == "task-clock:u"
-        assert [frame.symbol for frame in sample.frames] == [
-            "el0_svc", "old", "draw", "com.app.Main.run", "com.app.Hot.loop", "[unknown]"]
-
-
 @pytest.mark.parametrize("record, words", [
     (pd.record(200, bytes(8)), "types that dwprof does not know, such as 200"),
     (pd.record(40, bytes(32)), "types that dwprof does not know, such as 40"),
@@ -262,7 +211,8 @@ def test_a_file_that_is_truncated_while_it_is_read(spawn):
 
 
 @pytest.mark.parametrize("contents", [phone_file(1), phone_file(2), kernel_file(FOREIGN),
-                                      pd.pipe([APP, *some_samples(3)])], ids=range(4))
+                                      pd.pipe([APP, *some_samples(3)]), java_file(),
+                                      off_cpu_file(WAITS)], ids=range(6))
 def test_damage_never_crashes(contents):
     chance = random.Random(len(contents))
     for _ in range(25):

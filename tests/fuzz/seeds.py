@@ -11,6 +11,7 @@ import zipfile
 
 from tests.formats import test_perf_data_late as late
 from tests.formats import test_perf_data_variants as variants
+from tests.formats import test_simpleperf as simpleperf
 from tests.formats import test_text as text
 from tests.fuzz import luajit_seeds
 from tests.support import KEEP_FP, NO_CFI, compile_c, dwprof, run
@@ -72,7 +73,8 @@ def recording():
 
 def perf_data():
     records = [pd.comm("app"), variants.APP, *variants.some_samples(3), pd.FINISHED_ROUND]
-    for contents in (variants.phone_file(1), variants.phone_file(2), pd.pipe(records),
+    for contents in (simpleperf.phone_file(1), simpleperf.phone_file(2), simpleperf.java_file(),
+                     simpleperf.off_cpu_file(simpleperf.WAITS), pd.pipe(records),
                      variants.kernel_file(variants.FOREIGN),
                      pd.file([variants.APP, late.deferring(1, 99), late.chain(2, 99, 0x1010)]),
                      late.file_of_waits(late.raw_wait(late.SUMS_TIME, (pd.PID, pd.PID), 5, 0x1010)),
