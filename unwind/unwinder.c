@@ -120,8 +120,16 @@ static struct error *push_given(struct walk *walk, struct site_key site, uint64_
 	return NULL;
 }
 
-static struct error *push_leaf(struct walk *walk, uint64_t address, uint64_t stack_pointer)
+/*
+ * A return to an address that has failed its authentication faults with the signature's bits in the
+ * program counter. The thread is then in the caller.
+ */
+static struct error *push_leaf(struct walk *walk, uint64_t address, uint64_t code_mask,
+			       uint64_t stack_pointer)
 {
+	if (unlikely(address & ~code_mask) && !space_find(walk->space, address) &&
+	    space_find(walk->space, address & code_mask))
+		address &= code_mask;
 	return push_given(walk, (struct site_key){ address, FOUND_IN_REGISTERS }, stack_pointer);
 }
 
@@ -218,12 +226,13 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 		abi_of(snapshot->arch), space, snapshot, .max_depth = max_depth, .state_depth = 1,
 		.hook = unwinder->hook
 	};
+	const uint64_t code_mask = find_code_mask(unwinder, walk.abi, space);
 
 	TRY(begin(unwinder, &walk, result));
-	TRY(push_leaf(&walk, snapshot_pc(snapshot), snapshot->registers[names->stack_pointer]));
+	TRY(push_leaf(&walk, snapshot_pc(snapshot), code_mask,
+		      snapshot->registers[names->stack_pointer]));
 	if (walk.abi)
-		frame_state_init(&walk.state, walk.abi, walk.snapshot,
-				 find_code_mask(unwinder, walk.abi, space));
+		frame_state_init(&walk.state, walk.abi, walk.snapshot, code_mask);
 	else
 		walk_end(&walk, STACK_NO_RULE);
 	while (!walk.has_ended) {
@@ -324,7 +333,7 @@ struct error *unwinder_check_chain(struct unwinder *unwinder, const struct space
 
 	TRY(begin_chain(unwinder, chain, &walk, result));
 	if (chain->depth)
-		TRY(push_leaf(&walk, chain->addresses[0], 0));
+		TRY(push_leaf(&walk, chain->addresses[0], walk.state.code_mask, 0));
 	TRY(push_link(&walk, chain->link_register & walk.state.code_mask));
 	for (uint32_t next = 1; !walk.site.rule || !walk.site.rule->is_root; next++) {
 		struct site_key key = { .method = FOUND_BY_FRAME_POINTER, .is_return = true };
