@@ -43,6 +43,28 @@ static bool contradicts(const struct rule *derived, const struct rule *cfi, cons
 	return !rule_saves(derived, abi->frame_pointer);
 }
 
+/* CFI is exact at a call, and so wherever the code runs on to one with that very frame. */
+static struct error *has_frame_of_call(const struct location *at, const struct rule *cfi,
+				       bool *has_it)
+{
+	struct location call = *at;
+	struct lookahead ahead;
+	struct rule rule;
+
+	*has_it = false;
+	if (cfi->is_root || cfi->is_signal || cfi->return_address.kind != PLACE_AT)
+		return NULL;
+	TRY(lookahead_find_frame(at, &ahead));
+	if (ahead.kind != LOOKAHEAD_CALL || ahead.sp_change || !ahead.keeps_fp)
+		return NULL;
+	call.address = ahead.address;
+	call.is_return = true;
+	TRY(cfi_find(&call, &rule, has_it));
+	*has_it = *has_it && rule_size(&rule) == rule_size(cfi) &&
+		  memcmp(&rule, cfi, rule_size(cfi)) == 0;
+	return NULL;
+}
+
 /*
  * On arm64, clang before version 15 describes a prologue only at its end, and an epilogue not at
  * all. Before Linux 5.8, the CFI of the signal trampoline leaves out the interrupted function.
@@ -51,8 +73,11 @@ static struct error *check_inexact_cfi(const struct location *at, const struct r
 				       bool *holds)
 {
 	struct rule derived;
-	bool found;
+	bool found, is_exact;
 
+	TRY(has_frame_of_call(at, cfi, &is_exact));
+	if (is_exact)
+		return NULL;
 	TRY(analysis_derive(at, CERTAINTY_LIKELY, &derived, &found));
 	if (found)
 		*holds = !derived.is_signal && !derived.is_root_in_child &&

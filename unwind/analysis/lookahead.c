@@ -5,6 +5,11 @@
 
 #define MAX_STEPS 96
 
+static bool is_unchanged(const struct state *state, unsigned number)
+{
+	return value_equals(state->registers[number], value_of(number));
+}
+
 static void note_call(const struct paths *paths, struct lookahead *ahead)
 {
 	const struct abi *abi = paths->reader->abi;
@@ -15,6 +20,7 @@ static void note_call(const struct paths *paths, struct lookahead *ahead)
 	ahead->kind = LOOKAHEAD_CALL;
 	ahead->address = paths->path.address;
 	ahead->sp_change = (int32_t)sp.offset;
+	ahead->keeps_fp = is_unchanged(&paths->path.state, abi->frame_pointer);
 }
 
 struct error *lookahead_find_frame(const struct location *at, struct lookahead *ahead)
@@ -46,11 +52,6 @@ struct error *lookahead_find_frame(const struct location *at, struct lookahead *
 		ahead->next = paths.sp_lost_before;
 	}
 	return code_reader_error(&reader);
-}
-
-static bool is_unchanged(const struct state *state, unsigned number)
-{
-	return value_equals(state->registers[number], value_of(number));
 }
 
 struct error *lookahead_find_tail_call(const struct location *at, uint64_t *target)

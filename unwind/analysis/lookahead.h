@@ -20,6 +20,7 @@ struct lookahead {
 	uint64_t address;  /* of the instruction that loses it, or after the call */
 	uint64_t next;	   /* what runs after that instruction, or 0 */
 	int32_t sp_change; /* from here to the call */
+	bool keeps_fp;	   /* the frame pointer does not change on the way */
 	struct rule rule;
 };
 
