@@ -8,6 +8,7 @@
 #include "core/table.h"
 #include "unwind/analysis/imports.h"
 #include "unwind/analysis/jumps.h"
+#include "unwind/analysis/large_functions.h"
 #include "unwind/cfi_table.h"
 #include "unwind/extension.h"
 
@@ -26,6 +27,7 @@ struct code_facts {
 	struct map may_leave, may_return; /* see callees.h */
 	struct imports imports;
 	struct jumps jumps;
+	struct large_functions large_functions;
 	uint64_t decoded_count;
 	struct decoded *decoded; /* recent instructions, or NULL: see code_reader.c */
 };

@@ -6,10 +6,12 @@
 #include "unwind/analysis/prologue.h"
 #include "unwind/analysis/roots.h"
 
+#define NEAR_EXIT_BUDGET 128
+
 /* Each way of deriving a rule has a budget of its own, so that none starves the next. */
 static struct paths *refill(struct paths *paths)
 {
-	paths->reader->budget = paths->reader->lacks_memory ? 0 : CODE_READER_BUDGET;
+	code_reader_refill(paths->reader, CODE_READER_BUDGET);
 	return paths;
 }
 
@@ -33,7 +35,9 @@ static bool look_back(struct paths *paths, const struct location *at, enum certa
 		*rule = found;
 	if ((has_entry || has_exit) && rule->certainty > CERTAINTY_GUESSED)
 		return true;
-	/* This scans the whole module, which costs too much for a check of CFI. */
+	/* These read a whole function and the whole module: too much for a check of CFI. */
+	if (least == CERTAINTY_GUESSED && large_functions_derive(paths->reader, at, rule))
+		return true;
 	if (!has_exit && least == CERTAINTY_GUESSED &&
 	    prologue_derive_cold(refill(paths), at, &found)) {
 		*rule = found;
@@ -42,6 +46,19 @@ static bool look_back(struct paths *paths, const struct location *at, enum certa
 	if (!has_entry && paths->reader->code->image && roots_is_fibre_start(refill(paths), at))
 		return make_root(rule, CERTAINTY_LIKELY);
 	return has_entry || has_exit;
+}
+
+/* A search in a large function would spend its whole budget, so only a near exit is tried. */
+static bool recall(struct paths *paths, const struct location *at, struct rule *rule)
+{
+	struct rule proven;
+
+	if (!large_functions_find(at, rule))
+		return false;
+	code_reader_refill(paths->reader, NEAR_EXIT_BUDGET);
+	if (epilogue_derive(paths, at, CERTAINTY_PROVEN, &proven))
+		*rule = proven;
+	return true;
 }
 
 /* Looking ahead is the cheaper way and mostly suffices. Where it has to guess, look back too. */
@@ -63,6 +80,8 @@ static bool derive(struct code_reader *reader, const struct location *at, enum c
 			return true;
 		}
 	}
+	if (least == CERTAINTY_GUESSED && recall(&paths, at, rule))
+		return true;
 	has_exit = epilogue_derive(&paths, at, least, rule);
 	if (has_exit && rule->certainty > CERTAINTY_GUESSED && !paths.path.may_have_overrun) {
 		rule->is_from_own_exit = true;

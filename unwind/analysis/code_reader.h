@@ -51,6 +51,11 @@ static inline bool code_reader_allocated(struct code_reader *reader, bool has_su
 	return has_succeeded;
 }
 
+static inline void code_reader_refill(struct code_reader *reader, unsigned budget)
+{
+	reader->budget = reader->lacks_memory ? 0 : budget;
+}
+
 static inline struct error *code_reader_error(const struct code_reader *reader)
 {
 	TRY_ALLOC(!reader->lacks_memory);

@@ -5,6 +5,7 @@
 /* How much of a table to try when no comparison has told its length. */
 #define UNBOUNDED_TABLE_ENTRIES 64
 #define MAX_FORKS 2048
+#define MAX_FORKS_OF_FUNCTION 16384
 #define MAX_PROBE_LOOP 64
 
 /* Not an event: the walk goes on. */
@@ -23,6 +24,7 @@ void paths_start(struct paths *paths, uint64_t address, unsigned steps)
 	paths->has_lost_track = paths->enters_handler = paths->loops_with_sp = false;
 	paths->path.has_returned = paths->path.has_popped = paths->path.hands_over_return = false;
 	paths->may_jump_away = paths->has_aligned = paths->takes_stack_as_aligned = false;
+	paths->disagrees_on_sp = false;
 	paths->sp_lost_at = 0;
 	map_clear(&paths->visited);
 	paths->saved.count = paths->forks.count = 0;
@@ -35,9 +37,34 @@ void paths_deinit(struct paths *paths)
 	vector_deinit(&paths->forks);
 }
 
+/* A hash of the stack pointer: its origin in the upper half, and its offset in the lower. */
+static uint64_t sp_key(const struct paths *paths, const struct path *path)
+{
+	struct value sp = path_sp(path, paths->reader->abi);
+
+	return map_key(1 + sp.origin * (VALUE_MAX_LOADS + 1) + sp.loads, (uint32_t)sp.offset);
+}
+
+/* Drops the latest forks if they lead nowhere new, and the saved paths that no fork needs. */
+static void drop_unused(struct paths *paths)
+{
+	for (; paths->forks.count; paths->forks.count--) {
+		const struct fork *last = &paths->forks.items[paths->forks.count - 1];
+
+		if (last->is_exit || map_get_number(&paths->visited, last->address) !=
+					     sp_key(paths, &paths->saved.items[last->path])) {
+			paths->saved.count = last->path + 1;
+			return;
+		}
+	}
+	paths->saved.count = 0;
+}
+
 /* Keeps the path as it is now for the forks that are added next. */
 static bool save(struct paths *paths)
 {
+	if (paths->admits)
+		drop_unused(paths);
 	return code_reader_allocated(paths->reader, vector_push(&paths->saved, paths->path));
 }
 
@@ -46,9 +73,9 @@ static void add_fork(struct paths *paths, struct fork fork)
 {
 	fork.doubt += paths->path.doubt;
 	fork.path = paths->saved.count - 1;
-	if (paths->forks.count == MAX_FORKS)
+	if (paths->forks.count == (paths->admits ? MAX_FORKS_OF_FUNCTION : MAX_FORKS))
 		paths->steps_left = 0;
-	else if (fork.is_exit || !map_get_number(&paths->visited, fork.address))
+	else if (fork.is_exit || paths->admits || !map_get_number(&paths->visited, fork.address))
 		code_reader_allocated(paths->reader, vector_push(&paths->forks, fork));
 }
 
@@ -211,14 +238,6 @@ static void follow_indirect_jump(struct paths *paths)
 	}
 }
 
-/* A hash of the stack pointer: its origin in the upper half, and its offset in the lower. */
-static uint64_t sp_key(const struct paths *paths)
-{
-	struct value sp = path_sp(&paths->path, paths->reader->abi);
-
-	return map_key(1 + sp.origin * (VALUE_MAX_LOADS + 1) + sp.loads, (uint32_t)sp.offset);
-}
-
 static void note_lost_sp(struct paths *paths, uint64_t address, uint64_t next)
 {
 	if (paths->sp_lost_at)
@@ -233,7 +252,8 @@ static void note_lost_sp(struct paths *paths, uint64_t address, uint64_t next)
  */
 static void check_loop(struct paths *paths, uint64_t target)
 {
-	uint64_t address = paths->path.address - paths->instruction.size, key = sp_key(paths);
+	uint64_t address = paths->path.address - paths->instruction.size,
+		 key = sp_key(paths, &paths->path);
 	uint64_t before = map_get_number(&paths->visited, target);
 
 	if (address - target > MAX_PROBE_LOOP || before == key || before >> 32 != key >> 32)
@@ -299,6 +319,8 @@ static int step(struct paths *paths)
 		paths->enters_handler = true;
 		paths->doubt_at_handler = paths->path.doubt;
 	}
+	if (paths->admits && !paths->admits(paths))
+		return NO_EVENT;
 	has_lost_sp = run(paths);
 	if (has_lost_sp)
 		note_lost_sp(paths, paths->path.address - instruction->size,
@@ -347,10 +369,10 @@ static int resume(struct paths *paths)
 
 	if (!paths->forks.count)
 		return PATHS_EXHAUSTED;
-	fork = take_fork(paths);
+	fork = paths->admits ? paths->forks.items[--paths->forks.count] : take_fork(paths);
 	if (fork.doubt > paths->most_doubt)
-		return PATHS_EXHAUSTED;
-	if (!fork.is_exit && map_get_number(&paths->visited, fork.address))
+		return paths->admits ? NO_EVENT : PATHS_EXHAUSTED;
+	if (!fork.is_exit && !paths->admits && map_get_number(&paths->visited, fork.address))
 		return NO_EVENT;
 	if (fork.follows_call && !paths->may_return(paths->reader, fork.callee, fork.its_slot))
 		return NO_EVENT;
@@ -368,15 +390,16 @@ static int resume(struct paths *paths)
 
 static int visit(struct paths *paths)
 {
-	uint64_t address = paths->path.address;
+	uint64_t address = paths->path.address, key = sp_key(paths, &paths->path);
+	uint64_t before = map_get_number(&paths->visited, address);
 
 	if (paths->goal && address == paths->goal) {
 		paths->goal = 0;
 		return PATHS_AT_GOAL;
 	}
-	if (map_get_number(&paths->visited, address) ||
-	    !code_reader_allocated(paths->reader,
-				   map_set_number(&paths->visited, address, sp_key(paths)))) {
+	paths->disagrees_on_sp |= before && before != key;
+	if (before ||
+	    !code_reader_allocated(paths->reader, map_set_number(&paths->visited, address, key))) {
 		paths->is_on_path = false;
 		return NO_EVENT;
 	}

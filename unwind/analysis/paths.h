@@ -54,11 +54,17 @@ enum paths_event {
 	PATHS_GAVE_UP,	 /* the limit came first */
 };
 
-/* Set the first two members, and leave the rest zeros. */
+/* Set the first two members, and perhaps @admits. Leave the rest zeros. */
 struct paths {
 	struct code_reader *reader;
 	/* Whether a callee may return. callees.h finds that out with paths of its own. */
 	bool (*may_return)(struct code_reader *reader, uint64_t target, uint64_t slot);
+	/*
+	 * For a walk of a whole function. It sees each instruction before that runs, and the path
+	 * ends if it returns false. Such a walk takes the latest fork first, whatever its doubt, so
+	 * that its cost grows no faster than the function.
+	 */
+	bool (*admits)(struct paths *paths);
 
 	uint64_t goal; /* an address to report, or 0 */
 	unsigned most_doubt;
@@ -74,6 +80,7 @@ struct paths {
 	bool enters_handler; /* a path has handed an exception over... */
 	unsigned doubt_at_handler; /* ...and the first such had this much */
 	bool loops_with_sp;	   /* a loop moves the stack pointer, by as much as it has rounds */
+	bool disagrees_on_sp;	   /* two paths have met, with the stack pointer in two places */
 	uint64_t sp_lost_at;	   /* the first instruction after which it is not known, or 0... */
 	uint64_t sp_lost_before;   /* ...and what runs next, if that is known */
 

@@ -12,13 +12,6 @@
 #define COLD_STEPS 256
 #define MAX_COLD_JUMPS 16
 
-/* What the code says of the claim that it was entered by a call. */
-enum evidence {
-	NO_EVIDENCE,
-	CONFIRMED,
-	REFUTED,
-};
-
 static const struct place nowhere = { .kind = PLACE_UNKNOWN };
 
 /* Expresses @value by a register. One that survives calls is best, and the frame pointer first. */
@@ -112,8 +105,8 @@ static struct place find_cfa(struct view *view)
 	return place.kind == PLACE_UNKNOWN ? sum_for(state, abi, cfa, view->usable) : place;
 }
 
-static bool make_rule(const struct state *state, const struct abi *abi, bool is_return,
-		      struct rule *rule)
+bool prologue_make_rule(const struct state *state, const struct abi *abi, bool is_return,
+			struct rule *rule)
 {
 	struct view view = { .abi = abi, .state = state };
 	struct value cfa = value_of_entry_cfa(abi);
@@ -149,12 +142,12 @@ static bool make_rule(const struct state *state, const struct abi *abi, bool is_
  * At its first call, a function has aligned the stack and saved every callee-saved register that it
  * changed. A runtime with other conventions at least begins each frame with a frame record.
  */
-static enum evidence judge_call(const struct path *path, const struct abi *abi)
+enum evidence prologue_judge_call(const struct path *path, const struct abi *abi)
 {
 	struct value sp = path_sp(path, abi), cfa = value_of_entry_cfa(abi);
 	struct rule rule;
 
-	if (!make_rule(&path->state, abi, true, &rule))
+	if (!prologue_make_rule(&path->state, abi, true, &rule))
 		return REFUTED;
 	if (keeps_frame_pointer(&path->state, abi) && rule.cfa.base == abi->frame_pointer &&
 	    rule.cfa.offset == 2 * abi->word_size)
@@ -168,7 +161,7 @@ static enum evidence judge_call(const struct path *path, const struct abi *abi)
 }
 
 /* A function leaves with the stack as it found it. A guessed exit can refute, but not confirm. */
-static enum evidence judge_exit(const struct path *path, const struct abi *abi)
+enum evidence prologue_judge_exit(const struct path *path, const struct abi *abi)
 {
 	struct value sp = path_sp(path, abi), cfa = value_of_entry_cfa(abi);
 
@@ -227,16 +220,17 @@ static struct trial try_entry(struct paths *paths, struct entry entry, const str
 	       (event = paths_next(paths)) < PATHS_EXHAUSTED) {
 		if (trial.evidence == NO_EVIDENCE && event == PATHS_AT_CALL &&
 		    path->doubt < DOUBT_BLIND) {
-			trial.evidence = judge_call(path, abi);
+			trial.evidence = prologue_judge_call(path, abi);
 			trial.has_realigned = has_switched_stacks(path, abi);
 		} else if (trial.evidence == NO_EVIDENCE && event == PATHS_AT_EXIT) {
-			trial.evidence = judge_exit(path, abi);
+			trial.evidence = prologue_judge_exit(path, abi);
 		}
 		trial.escapes |= event == PATHS_AT_EXIT && has_switched_stacks(path, abi);
 		if (!trial.has_arrived && is_at(paths, event, at)) {
-			trial.has_arrived = make_rule(&path->state, abi, at->is_return, rule) &&
-					    (!at->is_return || entry.has_prologue ||
-					     judge_call(path, abi) == CONFIRMED);
+			trial.has_arrived =
+				prologue_make_rule(&path->state, abi, at->is_return, rule) &&
+				(!at->is_return || entry.has_prologue ||
+				 prologue_judge_call(path, abi) == CONFIRMED);
 			trial.has_left_frame = !trial.has_arrived && path->doubt < DOUBT_PADDING &&
 					       has_switched_stacks(path, abi);
 			trial.may_have_overrun = path->may_have_overrun;
