@@ -5,12 +5,13 @@
  *
  * Each instruction counts once, however rarely it runs, and nothing is checked against a stack: a
  * rule that differs here mostly fails the walker's checks. -v lists the addresses that do not
- * agree.
+ * agree. Where the layout of the frame is known (layouts.h), that decides and not the CFI.
  */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "bench/analysis/layouts.h"
 #include "core/clock.h"
 #include "runtimes/runtime.h"
 #include "unwind/analysis/analysis.h"
@@ -19,16 +20,16 @@
 #include "unwind/cfi_check.h"
 
 enum outcome {
-	SAME,
-	OTHER_BASE, /* one rule rests on the stack pointer and the other does not */
+	RIGHT,
+	UNDECIDED, /* the layout is not known, and the CFI has another base or may be false */
 	NO_RULE,
-	OTHER_REGISTERS,
-	OTHER_CFA,
+	WRONG_REGISTERS,
+	WRONG_CALLER, /* the CFA or the return address */
 	OUTCOME_COUNT,
 };
 
-static const char *const outcome_names[] = { "same", "other base", "no rule", "other registers",
-					     "other CFA" };
+static const char *const outcome_names[] = { "right", "undecided", "no rule", "wrong registers",
+					     "wrong caller" };
 
 struct scoring {
 	bool is_verbose;
@@ -37,7 +38,10 @@ struct scoring {
 	const struct abi *abi;
 	struct unwind_extensions extensions;
 	struct rule_cache cache;
-	uint64_t refused; /* rules from CFI that the check against the code does not let stand */
+	struct layouts layouts;
+	uint64_t false_cfi; /* rules from CFI that the layout contradicts... */
+	uint64_t unnoticed; /* ...and those of them that the check lets stand */
+	uint64_t refused;   /* rules from CFI that the check against the code does not let stand */
 	uint64_t check_ns;
 	uint64_t counts[2][OUTCOME_COUNT]; /* for leaves and for return addresses */
 	uint64_t time_ns;
@@ -52,23 +56,45 @@ static const struct place *find_saved(const struct rule *rule, uint64_t number)
 	return NULL;
 }
 
-/* In a prologue or an epilogue a register is in two places, so only calls compare registers. */
-static enum outcome compare(const struct rule *cfi, const struct rule *derived, bool is_return)
+static bool is_same_place(const struct place *a, const struct place *b)
+{
+	return a->kind == b->kind && a->base == b->base && a->offset == b->offset;
+}
+
+static enum outcome compare_callers(const struct rule *cfi, const struct rule *derived,
+				    bool is_return)
 {
 	if (cfi->is_root || derived->is_root)
-		return cfi->is_root == derived->is_root ? SAME : OTHER_CFA;
+		return cfi->is_root == derived->is_root ? RIGHT : WRONG_CALLER;
 	if (cfi->cfa.kind != derived->cfa.kind || cfi->cfa.base != derived->cfa.base)
-		return OTHER_BASE;
+		return UNDECIDED;
 	if (cfi->cfa.offset != derived->cfa.offset)
-		return OTHER_CFA;
-	for (unsigned i = 0; is_return && i < cfi->saved_count; i++) {
+		return WRONG_CALLER;
+	if (is_same_place(&cfi->return_address, &derived->return_address))
+		return RIGHT;
+	return is_return ? WRONG_CALLER : UNDECIDED;
+}
+
+/* In a prologue or an epilogue a register is in two places, so only calls compare registers. */
+static enum outcome compare(const struct location *at, const struct layout *layout,
+			    const struct rule *cfi, const struct rule *derived)
+{
+	enum outcome outcome = compare_callers(cfi, derived, at->is_return);
+
+	if (!cfi->is_root && !cfi->is_signal && layout_can_judge(layout, derived, at->abi))
+		outcome = layout_confirms(layout, derived, at->abi) ? RIGHT : WRONG_CALLER;
+	else if (outcome == WRONG_CALLER && at->abi->has_inexact_cfi && !at->is_return &&
+		 !derived->is_root)
+		outcome = UNDECIDED;
+	for (unsigned i = 0; outcome == RIGHT && at->is_return && i < cfi->saved_count; i++) {
 		const struct place *place = find_saved(derived, cfi->saved[i].number);
 
-		if (!place || (place->base == PLACE_CFA &&
-			       memcmp(place, &cfi->saved[i].place, sizeof(*place))))
-			return OTHER_REGISTERS;
+		if (!derived->is_root && (at->abi->callee_saved & BIT(cfi->saved[i].number)) &&
+		    (!place ||
+		     (place->base == PLACE_CFA && !is_same_place(place, &cfi->saved[i].place))))
+			return WRONG_REGISTERS;
 	}
-	return SAME;
+	return outcome;
 }
 
 static struct location locate(struct scoring *scoring, uint64_t address, bool is_return)
@@ -78,25 +104,30 @@ static struct location locate(struct scoring *scoring, uint64_t address, bool is
 				  address,	   is_return };
 }
 
-static struct error *check(struct scoring *scoring, struct location at, struct rule cfi)
+static struct error *check(struct scoring *scoring, struct location at, const struct layout *layout,
+			   struct rule cfi)
 {
+	bool is_false =
+		layout_can_judge(layout, &cfi, at.abi) && !layout_confirms(layout, &cfi, at.abi);
 	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	bool holds = true;
 
 	TRY(cfi_check(&at, &cfi, &holds));
 	scoring->check_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
-	if (holds && !cfi.is_dead_end)
-		return NULL;
-	scoring->refused++;
-	if (scoring->is_verbose)
-		printf("%" PRIx64 " %s: CFI refused\n", at.address,
-		       at.is_return ? "return" : "leaf");
+	holds &= !cfi.is_dead_end;
+	scoring->false_cfi += is_false;
+	scoring->unnoticed += is_false && holds;
+	scoring->refused += !holds;
+	if (scoring->is_verbose && holds == is_false)
+		printf("%" PRIx64 " %s: %s\n", at.address, at.is_return ? "return" : "leaf",
+		       holds ? "false CFI accepted" : "CFI refused");
 	return NULL;
 }
 
 static struct error *score(struct scoring *scoring, struct location at)
 {
 	struct rule cfi, derived;
+	struct layout layout;
 	enum outcome outcome;
 	uint64_t start;
 	bool found;
@@ -104,11 +135,12 @@ static struct error *score(struct scoring *scoring, struct location at)
 	TRY(cfi_find(&at, &cfi, &found));
 	if (!found)
 		return NULL;
-	TRY(check(scoring, at, cfi));
+	TRY(layouts_find(&scoring->layouts, &at, &layout));
+	TRY(check(scoring, at, &layout, cfi));
 	start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	TRY(analysis_derive(&at, CERTAINTY_GUESSED, &derived, &found));
 	scoring->time_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
-	outcome = found && !derived.is_dead_end ? compare(&cfi, &derived, at.is_return) : NO_RULE;
+	outcome = found && !derived.is_dead_end ? compare(&at, &layout, &cfi, &derived) : NO_RULE;
 	scoring->counts[at.is_return][outcome]++;
 	if (scoring->is_verbose && outcome >= NO_RULE)
 		printf("%" PRIx64 " %s: %s, CFI %+d, analysis %+d, certainty %d%s\n", at.address,
@@ -158,10 +190,13 @@ static void print_scores(const struct scoring *scoring, const char *path)
 	printf("  %.1f us a rule; checking CFI takes %.1f us, and refuses it %" PRIu64 " times\n",
 	       (double)scoring->time_ns / NS_PER_US / rules,
 	       (double)scoring->check_ns / NS_PER_US / rules, scoring->refused);
+	printf("  CFI is false %" PRIu64 " times, and %" PRIu64 " of those pass the check\n",
+	       scoring->false_cfi, scoring->unnoticed);
 }
 
 static void scoring_deinit(struct scoring *scoring)
 {
+	vector_deinit(&scoring->layouts.by_offset);
 	rule_cache_deinit(&scoring->cache);
 	image_release(scoring->code.image);
 }
