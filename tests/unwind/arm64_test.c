@@ -106,6 +106,21 @@ static const struct {
 		0x8b2c63ff, /* add sp, sp, x12 */
 		0xd65f03c0, /* ret */
 	} },
+	/* A switch that jumps by the link register. */
+	{ true, ARM64_SP, 32, -32, {
+		0xd63f0000, /* blr x0 */
+		HERE,
+		0x7100001f, /* cmp w0, 0 */
+		0x100000a1, /* adr x1, 2f */
+		0x38606822, /* ldrb w2, [x1, x0] */
+		0x1000009e, /* adr x30, 1f */
+		0x8b020bde, /* add x30, x30, x2, lsl 2 */
+		0xd61f03c0, /* br x30 */
+		0x00000001, /* 2: .word 1 */
+		0xd4200000, /* 1: brk 0 */
+		0xf84207fe, /* ldr x30, [sp], 32 */
+		0xd65f03c0, /* ret */
+	} },
 	/* alloca. */
 	{ true, ARM64_FP, 32, -24, {
 		0xa9be7bfd, /* stp x29, x30, [sp, -32]! */

@@ -134,16 +134,21 @@ static void translate_register_branch(struct code_reader *reader, struct word wo
 	static const uint8_t flows[8] = { FLOW_JUMP, FLOW_CALL, FLOW_RETURN, FLOW_TRAP,
 					  FLOW_TRAP, FLOW_TRAP, FLOW_TRAP,   FLOW_TRAP };
 	uint8_t target = a64_rn(word.bits) == A64_ZERO ? ARM64_LR : a64_rn(word.bits);
+	bool has_writer;
 
 	to->flow = flows[a64_field(word.bits, 21, 3)];
 	instruction_add(to, (struct effect){ EFFECT_SUM, ARM64_PC, target, NO_REGISTER });
-	if (to->flow == FLOW_JUMP && target == ARM64_LR)
-		to->flow = FLOW_RETURN;
 	if (to->flow == FLOW_JUMP || to->flow == FLOW_CALL)
 		find_slot(reader, word, to);
+	if (to->flow != FLOW_JUMP)
+		return;
+	has_writer = find_writer(reader, target, &word);
 	/* A target that is the sum of two registers is a case or a label, and not a function. */
-	to->stays_in_function = to->flow == FLOW_JUMP && find_writer(reader, target, &word) &&
-				a64_is(word.bits, 0xff000000, 0x8b000000);
+	to->stays_in_function = has_writer && a64_is(word.bits, 0xff000000, 0x8b000000);
+	/* A compiler that is short of registers also jumps through a table by the link register. */
+	if (target == ARM64_LR && !to->stays_in_function &&
+	    !(has_writer && a64_is(word.bits, 0xffe00c00, 0xf8600800))) /* LDR with an index */
+		to->flow = FLOW_RETURN;
 }
 
 static void branch(struct instruction *to, enum flow flow, struct word word, unsigned low,
