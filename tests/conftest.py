@@ -3,8 +3,11 @@ import os
 
 import pytest
 
-from tests import support
-from tests.support.terminal import Terminal
+# So that a failed assertion there shows its values, as one in a test does.
+pytest.register_assert_rewrite("tests.support")
+
+from tests import support  # noqa: E402
+from tests.support.terminal import Terminal  # noqa: E402
 
 # A developer's own servers would add names, and no test may use the network.
 os.environ.pop("DEBUGINFOD_URLS", None)

@@ -42,6 +42,18 @@ def near(ns):
     return pytest.approx(ns, rel=0.05)
 
 
+def assert_time(found_ns, truth, name, thread):
+    """What a hypervisor steals from a running thread is no wait, and may have no samples."""
+    least_ns = truth[name] - truth[f"{thread}_stolen"]
+    assert 0.95 * least_ns <= found_ns <= 1.05 * truth[name], (name, truth)
+
+
+def assert_life(recording, truth, thread, *flags):
+    """A child has its parent's name at first, so the thread is chosen by its id too."""
+    stacks = folded(recording, "--wall", "--tid", truth[f"{thread}_id"], *flags)
+    assert_time(time_in(stacks, f"^{thread};"), truth, thread, thread)
+
+
 def waits_of(recording="dwprof.data"):
     return [each for each in samples(recording, "--no-inline") if each.event == "offcpu-time"]
 
@@ -51,20 +63,19 @@ def assert_places(recording, truth):
     stacks = folded(recording)
     for name, path in PLACES.items():
         rooted = rf"^\w+;(?!\[)[^;]+;[^;]+;play;{path.rsplit(';', 1)[0]};"
-        assert time_in(stacks, rooted) == near(truth[name]), name
+        assert_time(time_in(stacks, rooted), truth, name, path.split(";")[0])
         assert time_in(stacks, f";{path};.*schedule"), name
 
 
 def assert_lives(recording, truth):
-    stacks = folded(recording, "--wall")
-    for name in THREADS:
-        assert time_in(stacks, f"^{name};") == near(truth[name]), name
+    for thread in THREADS:
+        assert_life(recording, truth, thread)
 
 
 def assert_rally(recording, truth, interval_ns):
     """A thread's total is all but exact. How its stacks share that is left to chance, with a
     variance below time * interval. To ignore the lengths would double the quick one's."""
-    assert time_in(folded(recording, "--wall", "--no-wakers"), "^client;") == near(truth["client"])
+    assert_life(recording, truth, "client", "--no-wakers")
     stacks = folded(recording, "--no-wakers")
     for name in "await_quick", "await_slow":
         margin = 0.05 * truth[name] + 5 * (truth[name] * interval_ns) ** 0.5

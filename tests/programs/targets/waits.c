@@ -1,6 +1,7 @@
 /*
  * Waits in known places, through parts/blocking.c, and prints how long: "FUNCTION NANOSECONDS" for
  * the time off CPU within a function, and "THREAD NANOSECONDS" for how long a thread had a name.
+ * THREAD_stolen is the part of that which a hypervisor took while it ran, and THREAD_id is its id.
  *
  *   waits                 sleeps, locks and pipe reads, and a disk wait
  *   waits rally N         two threads wake each other N times
@@ -9,6 +10,7 @@
  *
  * Each parked thread has BYTES more of live stack.
  */
+#include <linux/perf_event.h>
 #include <linux/sched.h>
 #include <pthread.h>
 #include <signal.h>
@@ -156,9 +158,29 @@ struct role {
 	pthread_t thread;
 };
 
+static int open_task_clock(void)
+{
+	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, sizeof(attr), PERF_COUNT_SW_TASK_CLOCK,
+					.exclude_kernel = 1 };
+
+	return syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+}
+
+/* A task clock goes on while a hypervisor has the CPU, and the thread's CPU time does not. */
+static long long task_clock_lead(int fd)
+{
+	long long task_ns;
+
+	if (read(fd, &task_ns, sizeof(task_ns)) != sizeof(task_ns))
+		exit(1);
+	return task_ns - now(CLOCK_THREAD_CPUTIME_ID);
+}
+
 static void *play(void *argument)
 {
 	const struct role *role = argument;
+	int task_clock = open_task_clock();
+	long long stolen_ns = -task_clock_lead(task_clock);
 	long long life_ns = -now(CLOCK_MONOTONIC);
 
 	prctl(PR_SET_NAME, role->name);
@@ -166,7 +188,10 @@ static void *play(void *argument)
 		role->round();
 	life_ns += now(CLOCK_MONOTONIC);
 	prctl(PR_SET_NAME, "retired");
+	stolen_ns += task_clock_lead(task_clock);
 	printf("%s %lld\n", role->name, life_ns);
+	printf("%s_stolen %lld\n", role->name, stolen_ns > 0 ? stolen_ns : 0);
+	printf("%s_id %d\n", role->name, gettid());
 	return NULL;
 }
 
