@@ -34,13 +34,13 @@ static struct error *read_records(const struct buffer *records, struct transcrip
 {
 	CLEANUP(buffer_deinit) struct buffer file = { 0 };
 	size_t bound = ZSTD_compressBound(records->size);
-	ZSTD_CCtx *zstd = ZSTD_createCCtx();
+	static ZSTD_CCtx *zstd; /* to make one takes longer than the rest */
 
+	zstd = zstd ?: ZSTD_createCCtx();
 	ADD(&file, SIGNATURE "\1\0");
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
 	file.size += ZSTD_compress2(zstd, buffer_room(&file, bound), bound, records->bytes,
 				    records->size);
-	ZSTD_freeCCtx(zstd);
 	return read_bytes(file.bytes, file.size, read);
 }
 

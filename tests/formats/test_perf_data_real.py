@@ -3,6 +3,7 @@ import os
 import pathlib
 import shutil
 import signal
+import time
 
 import pytest
 
@@ -139,7 +140,8 @@ def test_a_program_that_was_rebuilt_is_not_used(has_build_ids, said):
     compile_c("plain.c")
     record(*DWARF, "--no-buildid", "--buildid-mmap" if has_build_ids else "--no-buildid-mmap")
     assert_stacks(samples("perf.data", "--no-inline"), PLAIN)
-    compile_c("signal.c")
+    # A file's own time is coarse, and could be that of the recording.
+    os.utime(compile_c("signal.c"), ns=(time.time_ns(),) * 2)
     done = dwprof("script")
     assert said in done.stderr
     assert {frame.symbol for sample in parse_script(done.stdout) for frame in sample.frames

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from tests.support import CFLAGS, PROGRAMS, ROOT, run
+from tests.support.cache import build_once
 
 # Following listens on every CPU, and in a namespace it hears only of the test's own processes.
 ALONE = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
@@ -36,10 +37,12 @@ def build_target(folder, compiler="gcc"):
 
 
 def build_hooks(output, *flags, machine=platform.machine()):
+    """A file that `flags` name must be the same for every test, as the kernel's vmlinux.h is."""
     arch = {"x86_64": "x86", "aarch64": "arm64"}[machine]
-    run("clang", "-target", "bpf", "-O2", "-g", "-Wall", "-Werror", f"-D__TARGET_ARCH_{arch}",
-        "-iquote", ROOT, "-idirafter", f"/usr/include/{platform.machine()}-linux-gnu", *flags,
-        "-c", ROOT / "tests/lib/hooks.bpf.c", "-o", output)
+    words = ["-target", "bpf", "-O2", "-g", "-Wall", "-Werror", f"-D__TARGET_ARCH_{arch}",
+             "-iquote", ROOT, "-idirafter", f"/usr/include/{platform.machine()}-linux-gnu", *flags,
+             "-c", ROOT / "tests/lib/hooks.bpf.c"]
+    build_once("clang", words, output, lambda: run("clang", *words, "-o", output))
     return output
 
 

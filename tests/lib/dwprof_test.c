@@ -148,6 +148,7 @@ TEST(library_names_generated_code_by_the_perf_map_as_it_grows)
 	FILE *map;
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	unlink(path);
 	map = fopen(path, "w");
 	ck_assert_int_eq(name_one(dw, getpid(), (uintptr_t)code + 5)->kind, DWPROF_FRAME_JIT);
 	unlink(path);

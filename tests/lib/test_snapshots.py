@@ -7,7 +7,7 @@ import pytest
 
 from tests.lib.client import (ALONE, GETPPID, ON_VERTEX, STACKS, WITH_TRACEFS, assert_all_whole,
                               build_hooks, build_target, parse_stacks)
-from tests.support import BUILD, PROGRAMS, compile_c, need_programs, run
+from tests.support import BUILD, IS_SANITIZED, PROGRAMS, compile_c, need_programs, run
 
 pytestmark = pytest.mark.privileged
 
@@ -109,12 +109,14 @@ def test_short_copy_says_that_it_was_truncated(hooks, target):
     assert "on_vertex;hooked" in stack.frames and "main" not in stack.frames
 
 
-def test_ten_thousand_processes_leak_nothing(hooks, target):
+def test_thousands_of_processes_leak_nothing(hooks, target):
+    # The sanitizer finds a single leak. Slow growth takes more runs, which the plain build makes.
+    count = 1000 if IS_SANITIZED else 10000
     # A static program starts in a fraction of the time.
     static = compile_c("targets/client.c", PROGRAMS / "parts/vendor.c", "-static")
-    text = trace("-fu", "-k", 1, "-n", 10000, hooks, HOOK, target, *[static] * 9, env=STOP)
+    text = trace("-fu", "-k", 1, "-n", count, hooks, HOOK, target, *[static] * 9, env=STOP)
     assert_all_whole(parse_stacks(text.replace("submit;shade", "[libblob.so];[libblob.so]")),
-                     GETPPID, 10000)
+                     GETPPID, count)
     start, early, late, end = uses(text)
     # A table may have doubled in between. Keeping one allocation for each would take this much.
     assert late[0] - early[0] < 8000 * 32

@@ -1,10 +1,10 @@
 import os
-import pathlib
 import subprocess
 
 import pytest
 
-from tests.support import compile_c, dwprof
+from tests.support import compile_c
+from tests.support.jit import remove_jit_files
 
 
 class Host:
@@ -32,16 +32,8 @@ def host(spawn):
     return Host(spawn)
 
 
-class Maps:
-    """The perf maps that a test's recorded processes leave in /tmp."""
-
-    def remove(self):
-        for name in {"dwprof.data", "perf.data"} & set(os.listdir()):
-            for pid in set(dwprof("script", "-i", name, "-F", "pid").stdout.split()):
-                pathlib.Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
-
-
 @pytest.fixture
 def maps(own_folder):
-    yield Maps()
-    Maps().remove()
+    """After the test, removes the perf maps that its recorded processes have left in /tmp."""
+    yield
+    remove_jit_files()

@@ -10,7 +10,8 @@ import subprocess
 import pytest
 
 from tests.support import (DWPROF, compile_c, dwprof, finish, need_programs, run, samples, start,
-                           stop, wait_for_samples, wait_until)
+                           stop, wait_for_recording, wait_for_samples)
+from tests.support.jit import remove_jit_files
 
 pytestmark = [pytest.mark.privileged, pytest.mark.usefixtures("maps")]
 
@@ -26,8 +27,8 @@ def start_recording(start, *words, **options):
 
 def finish_recording(recorder, recording="dwprof.data"):
     """Lets the target end once all of its generated code has been unwound."""
-    wait_until(lambda: "linger" in dwprof("script", "-i", recording, status=None).stdout,
-               "the target has taken its steps")
+    wait_for_recording(lambda: " linger+" in dwprof("script", "-i", recording, status=None).stdout,
+                       "the target has taken its steps", recording)
     finish(recorder)
 
 
@@ -43,12 +44,6 @@ def generated(recording="dwprof.data"):
 
 def calls(*names):
     return [f"{name}_outer;{name}_leaf" for name in names]
-
-
-def remove_jit_files(maps):
-    maps.remove()
-    for dump in pathlib.Path().glob("jit-*.dump"):
-        dump.unlink()
 
 
 CASES = {
@@ -76,6 +71,7 @@ def folders(jit, tmp_path_factory):
         for steps, folder in folders.items():
             recorders[folder] = start_recording(start, "--raw-stacks", jit, *steps.split(),
                                                 cwd=folder)
+            stack.callback(remove_jit_files, folder)
             stack.callback(stop, recorders[folder])
         for folder, recorder in recorders.items():
             finish_recording(recorder, folder / "dwprof.data")
@@ -83,15 +79,13 @@ def folders(jit, tmp_path_factory):
 
 
 @pytest.mark.parametrize("steps", CASES)
-def test_names_and_stacks_are_in_the_recording(folders, maps, monkeypatch, steps):
-    monkeypatch.chdir(folders[steps])
-    remove_jit_files(maps)
-    assert generated() == CASES[steps]
+def test_names_and_stacks_are_in_the_recording(folders, steps):
+    assert generated(folders[steps] / "dwprof.data") == CASES[steps]
 
 
-def test_names_and_lines_reach_every_format(jit, maps, spawn):
+def test_names_and_lines_reach_every_format(jit, spawn):
     finish_recording(start_recording(spawn, jit, "dump", "anon", "load=a", "run"))
-    remove_jit_files(maps)
+    remove_jit_files()
     for name in "text", "folded", "stacks", "html", "svg", "pprof", "firefox", "speedscope":
         dwprof("report", "--format", name, "-o", name)
         content = pathlib.Path(name).read_bytes()
@@ -109,6 +103,13 @@ def test_map_is_found_in_the_targets_namespaces(jit, spawn):
     assert generated() == calls("a")
 
 
+def test_map_that_another_user_left_under_the_same_pid_is_replaced(jit, spawn):
+    leave_map = 'install -o 54321 /dev/null /tmp/perf-$$.map && exec "$@"'
+    steps = "anon map=a run fork run anon map=b run"
+    finish_recording(start_recording(spawn, "sh", "-c", leave_map, "sh", jit, *steps.split()))
+    assert generated() == CASES[steps]
+
+
 def test_growing_map_is_followed_and_its_names_outlive_a_killed_recorder(jit, spawn):
     pid = int(spawn(jit, "anon", "map=first", "serve").stdout.readline())
     path = pathlib.Path(f"/tmp/perf-{pid}.map")
@@ -119,7 +120,7 @@ def test_growing_map_is_followed_and_its_names_outlive_a_killed_recorder(jit, sp
         wait_for_samples(recorder, 50)
         assert generated() == ["later_outer;first_leaf"]
         print(later[-5:], end="", file=file, flush=True)
-    wait_until(lambda: generated() == calls("later"), "the new name is recorded")
+    wait_for_recording(lambda: generated() == calls("later"), "the new name is recorded")
     recorder.kill()
     finish(recorder, None)
     assert generated() == calls("later")
@@ -132,7 +133,7 @@ def test_address_that_a_map_reuses_has_each_name_in_its_time(jit, spawn):
     wait_for_samples(recorder, 50)
     with path.open("a") as file:
         print(path.read_text().splitlines()[-1].replace("old", "new"), file=file)
-    wait_until(lambda: "old_outer;new_leaf" in generated(), "the new name is recorded")
+    wait_for_recording(lambda: "old_outer;new_leaf" in generated(), "the new name is recorded")
     recorder.terminate()
     finish(recorder)
     assert generated() == ["old_outer;old_leaf", "old_outer;new_leaf"]
@@ -155,13 +156,13 @@ def test_map_of_someone_else_is_ignored_with_one_note(jit, spawn, spoil, note):
 @pytest.mark.parametrize("steps, names", [("anon run map=a", "a"), ("memfd map=a run", "a"),
                                           ("dump anon load=a run load=b run", "ab")])
 @pytest.mark.perf
-def test_perf_data_needs_no_inject(jit, maps, steps, names):
+def test_perf_data_needs_no_inject(jit, steps, names):
     need_programs("perf")
     run("perf", "record", "-N", "-k", "mono", "-e", "cpu-clock:u", "-F", 500, "--call-graph",
         "dwarf", "-o", "perf.data", jit, *steps.split())
     dwprof("convert", "-i", "perf.data", "-o", "dwprof.data")
     direct = [sample.folded for sample in samples("perf.data")]
-    remove_jit_files(maps)
+    remove_jit_files()
     assert direct == [sample.folded for sample in samples()]
     leaves = collections.Counter(stack.split(";")[-1] for stack in direct)
     assert all(leaves[f"{name}_leaf"] > 10 for name in names), leaves

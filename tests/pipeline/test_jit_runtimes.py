@@ -9,6 +9,7 @@ import re
 import pytest
 
 from tests.support import DWPROF, finish, info, need_programs, samples, wait_for_samples
+from tests.support.jit import WITH_NEW_MAP
 
 pytestmark = [pytest.mark.privileged, pytest.mark.usefixtures("maps")]
 
@@ -45,7 +46,7 @@ public class Chain {
 
 
 def record(spawn, *command, least_whole=0.99):
-    recorder = spawn(DWPROF, "record", "-F", 5000, "--no-debug-info", *command)
+    recorder = spawn(DWPROF, "record", "-F", 5000, "--no-debug-info", *WITH_NEW_MAP, *command)
     wait_for_samples(recorder, 3000)
     pathlib.Path("stop").touch()
     finish(recorder)

@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from tests.support import (DWPROF, compile_c, dwprof, finish, info, samples, wait_for_samples,
-                           wait_until)
+from tests.support import (DWPROF, compile_c, dwprof, finish, info, samples, wait_for_recording,
+                           wait_for_samples, wait_until)
 
 pytestmark = pytest.mark.privileged
 
@@ -82,8 +82,8 @@ def test_library_whose_record_was_lost_is_found_in_proc(spawn, host):
     pause(recorder)
     host.tell("unload", "churn", f"load {second}")
     recorder.send_signal(signal.SIGCONT)
-    wait_until(lambda: "main;entry;second" in dwprof("report", "--format", "folded",
-                                                     "--no-inline").stdout, "it is sampled")
+    wait_for_recording(lambda: "main;entry;second" in dwprof("report", "--format", "folded",
+                                                             "--no-inline").stdout, "it is sampled")
     recorder.terminate()
     finish(recorder)
 

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from tests.runtimes.lua import AT_POINTS, functions, luajit
-from tests.support import DWPROF, dwprof, finish, info, samples, wait_for_samples, wait_until
+from tests.support import (DWPROF, dwprof, finish, info, samples, wait_for_recording,
+                           wait_for_samples)
 
 pytestmark = pytest.mark.privileged
 
@@ -52,7 +53,7 @@ def test_no_sample_is_lost_or_doubled_while_a_walker_is_added(spawn):
     recorder = spawn(DWPROF, "record", "--no-debug-info", "--off-cpu", *AT_POINTS, "--",
                      "sh", "late.sh", "-joff", "-e", COUNT_CALLS)
     wait_for_samples(recorder)
-    wait_until(lambda: has_lua_frames("getpgid") and has_lua_frames("off"), "Lua frames")
+    wait_for_recording(lambda: has_lua_frames("getpgid") and has_lua_frames("off"), "Lua frames")
     pathlib.Path("stop").touch()
     count = int(finish(recorder).stdout)
     text = dwprof("script", "-G", "--no-inline").stdout

@@ -242,7 +242,7 @@ def test_fields_are_perfs_and_perf_still_sees_the_hits(hits):
     events = f"{TRACEPOINT},syscalls:sys_exit_getpgid,sched:sched_process_e*"
     run("unshare", "--mount", "sh", "-c",
         'mount -t tracefs tracefs /sys/kernel/tracing; exec "$@"', "sh",
-        "perf", "record", "-o", "perf.data", "-e", events, "--",
+        "perf", "record", "-N", "-o", "perf.data", "-e", events, "--",
         DWPROF, "record", "--no-debug-info", "-e", events, "env", hits, "3")
 
     def lines(done):

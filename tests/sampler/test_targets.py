@@ -12,7 +12,7 @@ import sys
 import pytest
 
 from tests.support import (DWPROF, assert_stacks, compile_c, dwprof, finish, need_programs, run,
-                           samples, wait_for_samples, wait_until)
+                           samples, wait_for_recording, wait_for_samples, wait_until)
 
 pytestmark = pytest.mark.privileged
 
@@ -184,7 +184,8 @@ def test_cgroup_takes_residents_and_newcomers_and_labels_them(cgroup, spawn, rec
     recorder = spawn(DWPROF, *record, "-G", path.lstrip("/"))
     wait_for_samples(recorder, 0)
     (folder / "inner/cgroup.procs").write_text(str(migrant.pid))
-    wait_until(lambda: min(len(of("resident")), len(of("migrant"))) >= 50, "both have samples")
+    wait_for_recording(lambda: min(len(of("resident")), len(of("migrant"))) >= 50,
+                       "both have samples")
     interrupt(recorder)
 
     assert_stacks(of("resident"), BUSY)

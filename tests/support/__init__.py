@@ -5,4 +5,4 @@ from .needs import need_privileges, need_programs
 from .perfscript import Frame, Sample, parse_script
 from .processes import (BUILD, CFLAGS, COMMANDS, DWPROF, IN_SYSCALL, IS_SANITIZED, KEEP_FP, NO_CFI,
                         PROGRAMS, ROOT, compile_c, dwprof, finish, info, make, run, samples, start,
-                        stop, wait_for_samples, wait_until)
+                        stop, wait_for_recording, wait_for_samples, wait_until)

@@ -15,11 +15,13 @@ there or back: it starts at a real root, and the functions that `expect` names h
 that they have in a match. Within the last of those, a short stack must be the end of a match.
 """
 import collections
+import functools
 import os
 import re
 import shlex
 import signal
 
+from .cache import build_once
 from .processes import (CFLAGS, DWPROF, KEEP_FP, NO_CFI, PROGRAMS, dwprof, finish, info, run,
                         samples, wait_for_samples)
 
@@ -27,6 +29,8 @@ KEYS = {"about", "build", "record", "run", "attach", "after", "module", "expect"
 LEAST_SAMPLES = 50
 LEAST_SHARE = 0.75
 
+# A command that makes prog of the source, and needs nothing that an earlier command has made.
+PLAIN_BUILD = re.compile(r"(\S*gcc)( \$(CFLAGS|NO_CFI|KEEP_FP|SRC)| -[Dfps][\w=-]*)+ -o prog")
 
 ROOTS = {"_start", "_dl_start_user", "_dlstart", "clone", "__clone", "clone3", "__clone3",
          "thread_start",
@@ -98,7 +102,11 @@ class Case:
                      "CFLAGS": " ".join(CFLAGS), "NO_CFI": " ".join(NO_CFI),
                      "KEEP_FP": " ".join(KEEP_FP)}
         for command in self.lines[key]:
-            run("sh", "-c", command, env={**os.environ, **variables})
+            execute = functools.partial(run, "sh", "-c", command, env={**os.environ, **variables})
+            if plain := PLAIN_BUILD.fullmatch(command):
+                build_once(plain[1], [self.source, command], "prog", execute)
+            else:
+                execute()
 
     def record(self, spawn, *flags):
         """Builds the program in the current folder, and records it into dwprof.data."""

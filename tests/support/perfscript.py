@@ -1,4 +1,5 @@
 """Reads `perf script` text, whichever tool printed it."""
+import functools
 import os
 import re
 from typing import NamedTuple
@@ -45,14 +46,21 @@ class Sample(NamedTuple):
         return ";".join(frame.label for frame in reversed(self.user_frames))
 
 
+@functools.lru_cache(maxsize=1 << 16)
+def parse_frame(line: str) -> Frame | None:
+    """Most lines of a recording's text are repeated many times."""
+    found = FRAME.fullmatch(line)
+    return Frame(int(found[1], 16), found[2], found[3]) if found else None
+
+
 def parse_script(text: str) -> list[Sample]:
     """Takes perf's default fields, with call chains. Any other line is an error."""
     samples: list[Sample] = []
     for line in text.split("\n"):
-        if samples and (end := END.fullmatch(line)):
+        if samples and line.endswith("] ([unknown])") and (end := END.fullmatch(line)):
             samples[-1] = samples[-1]._replace(end=end[1])
-        elif line.startswith("\t") and samples and (frame := FRAME.fullmatch(line)):
-            samples[-1].frames.append(Frame(int(frame[1], 16), frame[2], frame[3]))
+        elif line.startswith("\t") and samples and (frame := parse_frame(line)):
+            samples[-1].frames.append(frame)
         elif head := HEADER.match(line):
             samples.append(Sample(head[1].strip(), int(head[2]), float(head[3]),
                                   int(head[4] or 1), head[5], []))

@@ -1,5 +1,6 @@
 """Runs dwprof, compilers and other programs."""
 import contextlib
+import functools
 import json
 import os
 import pathlib
@@ -11,6 +12,7 @@ import time
 
 import pytest
 
+from .cache import build_once
 from .perfscript import parse_script
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
@@ -25,6 +27,10 @@ CFLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-
           f"-I{PROGRAMS}"]
 KEEP_FP = ["-DKEEP_FP", "-fno-omit-frame-pointer"]
 NO_CFI = ["-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+
+# Flags that make a compiler read or write no other file.
+PLAIN_FLAG = re.compile(r"-([DOm].*|f(?!profile|.*[./]).*|g(\d|dwarf.*|z.*)?|Wl,(-z|--build-id).*"
+                        r"|[cs]|lm|shared|static|pthread|rdynamic|(no-)?pie)")
 
 # Only there to end a test that hangs.
 TIME_LIMIT_S = 120
@@ -92,9 +98,18 @@ def info(recording="dwprof.data"):
     return json.loads(dwprof("info", "--json", "-i", recording).stdout)
 
 
+def is_same_for_every_test(word):
+    return PLAIN_FLAG.fullmatch(str(word)) or pathlib.Path(word).is_relative_to(PROGRAMS)
+
+
 def compile_c(source, *flags, output="prog", compiler="gcc"):
     """Builds a file, named in full or within tests/programs, and returns the result's full path."""
-    run(compiler, *CFLAGS, PROGRAMS / source, *flags, "-o", output)
+    words = [PROGRAMS / source, *flags]
+    build = functools.partial(run, compiler, *CFLAGS, *words, "-o", output)
+    if all(map(is_same_for_every_test, words)):
+        build_once(compiler, words, output, build)
+    else:
+        build()
     return pathlib.Path(output).resolve()
 
 
@@ -108,11 +123,30 @@ def wait_until(condition, what):
         time.sleep(0.05)
 
 
+def wait_for_recording(condition, what, recording="dwprof.data", recorder=None):
+    """Waits for something that takes a reader to find out, so it asks only after each write."""
+    __tracebackhide__ = True
+    asked_of = set()
+
+    def has_become_so():
+        if recorder:
+            assert recorder.poll() is None, f"the recorder has exited: {recorder.communicate()}"
+        try:
+            status = os.stat(recording)
+        except FileNotFoundError:
+            return False
+        version = status.st_ino, status.st_size, status.st_mtime_ns
+        is_new = version not in asked_of
+        asked_of.add(version)
+        return is_new and condition()
+
+    wait_until(has_become_so, what)
+
+
 def wait_for_samples(recorder, count=1, recording="dwprof.data"):
     """Waits until a running recorder has put so many samples on the disk."""
     def has_enough():
-        assert recorder.poll() is None, f"the recorder has exited: {recorder.communicate()}"
         done = dwprof("info", "--json", "-i", recording, status=None)
         return done.returncode == 0 and json.loads(done.stdout)["samples"] >= count
 
-    wait_until(has_enough, f"{recording} holds {count} samples")
+    wait_for_recording(has_enough, f"{recording} holds {count} samples", recording, recorder)

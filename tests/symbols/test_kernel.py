@@ -8,7 +8,8 @@ import subprocess
 
 import pytest
 
-from tests.support import DWPROF, compile_c, dwprof, finish, samples, wait_for_samples, wait_until
+from tests.support import (DWPROF, compile_c, dwprof, finish, samples, wait_for_recording,
+                           wait_for_samples)
 
 pytestmark = pytest.mark.privileged
 
@@ -29,7 +30,8 @@ def test_the_kernel_and_a_later_bpf_program_are_named_as_kallsyms_lists_them(spa
     recorder = spawn(*launcher, DWPROF, "record", "-p", target.pid)
     wait_for_samples(recorder, 100)
     print(file=target.stdin, flush=True)
-    wait_until(lambda: "_multiply" in dwprof("script", status=None).stdout, "the program is named")
+    wait_for_recording(lambda: "_multiply" in dwprof("script", status=None).stdout,
+                       "the program is named")
     names = listed_symbols()
     recorder.send_signal(signal.SIGINT)
     finish(recorder)

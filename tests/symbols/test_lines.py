@@ -7,14 +7,21 @@ import shutil
 import pytest
 
 from tests.support import need_programs, run
+from tests.support.cache import build_once, cache_folder
 from tests.symbols.naming import SOURCES, ask, ask_llvm, assert_agrees_with_llvm, functions
 
 
 def build(compiler, *flags, output="prog"):
+    def compile_and_link():
+        run(compiler, "-O2", "-g", "-fno-exceptions", *flags, "-c", *sources)
+        run(compiler, "-O2", "-g", *flags, "tally.o", "audit.o", "-o", output)
+
     need_programs(compiler)
-    run(compiler, "-O2", "-g", "-fno-exceptions", *flags, "-c", SOURCES / "tally.cc",
-        SOURCES / "audit.cc")
-    run(compiler, "-O2", "-g", *flags, "tally.o", "audit.o", "-o", output)
+    sources = SOURCES / "tally.cc", SOURCES / "audit.cc"
+    if "-gsplit-dwarf" in flags:
+        compile_and_link()
+    else:
+        build_once(compiler, [*sources, *flags], output, compile_and_link)
     return pathlib.Path(output).resolve()
 
 
@@ -127,11 +134,11 @@ def move_fields_as_go_1_27(path):
 
 
 @pytest.mark.parametrize("kind", ["plain", "lld", "1.27"])
-def test_stripped_go_keeps_its_names_and_lines(kind, tmp_path_factory):
+def test_stripped_go_keeps_its_names_and_lines(kind):
     need_programs("go", "ld.lld")
     by_lld = ["-buildmode=pie", "-ldflags=-linkmode=external -extldflags=-fuse-ld=lld"]
     run("go", "build", *(by_lld if kind == "lld" else []), "-o", "prog", SOURCES / "spin.go",
-        env={"GOCACHE": str(tmp_path_factory.getbasetemp() / "go-cache"), **os.environ})
+        env={"GOCACHE": str(cache_folder() / "go"), **os.environ})
     run("strip", "prog", "-o", "stripped")
     if kind == "1.27":
         move_fields_as_go_1_27("stripped")

@@ -90,13 +90,25 @@ static void make_code(int fd, const char *start, const char *end)
 	__builtin___clear_cache(code, code + size);
 }
 
-static void append_to_map(const char *name)
+static const char *map_path(void)
 {
-	char path[32];
-	FILE *map;
+	static char path[32];
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
-	check((map = fopen(path, "a")) != NULL);
+	return path;
+}
+
+/* An earlier process with this id may have left a map, and one of another user's is not trusted. */
+static void remove_earlier_map(void)
+{
+	unlink(map_path());
+}
+
+static void append_to_map(const char *name)
+{
+	FILE *map = fopen(map_path(), "a");
+
+	check(map != NULL);
 	fprintf(map, "%lx %lx %s_outer\n", (uintptr_t)code, LEAF_OFFSET, name);
 	fprintf(map, "%lx %lx %s_leaf\n", (uintptr_t)code + LEAF_OFFSET, LEAF_SIZE, name);
 	fclose(map);
@@ -209,8 +221,10 @@ static void go_on_in_child(void)
 {
 	int status;
 
-	if (fork() == 0)
+	if (fork() == 0) {
+		remove_earlier_map();
 		return;
+	}
 	wait(&status);
 	exit(status != 0);
 }
@@ -247,6 +261,7 @@ INLINE void take_step(const char *step, const char *value)
 
 int main(int argc, char **argv)
 {
+	remove_earlier_map();
 	for (int i = 1; i < argc; i++) {
 		char *value = argv[i];
 		const char *step = strsep(&value, "=");
