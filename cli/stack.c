@@ -106,7 +106,7 @@ static void print_frame(struct buffer *to, uint32_t number, uint64_t address,
 	label = symbol_label(frame->symbol);
 	buffer_printf(to, "#%-3u 0x%016" PRIx64 " ", number, address);
 	text_escape(to, label ? label : MODULE_UNKNOWN);
-	if (label)
+	if (label && frame->symbol->start != SYMBOL_NO_START)
 		buffer_printf(to, "+0x%" PRIx64, frame->offset - frame->symbol->start);
 	buffer_text(to, " (");
 	text_escape(to, frame->module->path);

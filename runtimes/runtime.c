@@ -5,14 +5,23 @@
 #include "core/lock.h"
 
 /* Where two claim the same generated code, the earlier is asked first. */
-extern const struct runtime luajit_runtime, go_runtime, hotspot_runtime, v8_runtime;
-static const struct runtime *const runtimes[] = { &luajit_runtime, &go_runtime, &hotspot_runtime,
-						  &v8_runtime };
+extern const struct runtime luajit_runtime, art_runtime, go_runtime, hotspot_runtime, v8_runtime;
+static const struct runtime *const runtimes[] = { &luajit_runtime, &art_runtime, &go_runtime,
+						  &hotspot_runtime, &v8_runtime };
 _Static_assert(ARRAY_SIZE(runtimes) <= MAX_EXTENSIONS, "each runtime has an extension");
 
 const struct runtime *runtime_at(size_t index)
 {
 	return index < ARRAY_SIZE(runtimes) ? runtimes[index] : NULL;
+}
+
+bool runtime_owns_file(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
+		if (runtimes[i]->is_own_file && runtimes[i]->is_own_file(path))
+			return true;
+	}
+	return false;
 }
 
 struct unwind_extensions runtime_extensions(void)

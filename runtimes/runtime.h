@@ -48,6 +48,20 @@ struct runtime_instance {
 	void *state;		     /* the runtime's own. NULL at first, and after each flush */
 };
 
+/* A mapping of a running process that need not be executable. It starts with only @fd set, to -1.
+ */
+struct data_mapping {
+	int fd;		     /* of its file, or -1 */
+	char *path;	     /* NULL if nothing is mapped there */
+	uint64_t file_start; /* the address that the file's first byte would have */
+};
+
+static inline void data_mapping_deinit(struct data_mapping *mapping)
+{
+	close_cleanup(&mapping->fd);
+	free(mapping->path);
+}
+
 /* All of it lasts until the sample's frames have been expanded. */
 struct runtime_sample {
 	uint64_t time_ns;
@@ -55,6 +69,10 @@ struct runtime_sample {
 	struct cursor calls; /* what the runtime's walker has found, if anything */
 	struct runtime_memory *memory;
 	struct catalog *catalog;
+	const struct event *event; /* with the recorder's stack, if it is from a raw recording */
+	/* For a live sample. It is slow, and a raw recording does not keep its answer. */
+	struct error *(*find_mapping)(const struct event *event, uint64_t address,
+				      struct data_mapping *found);
 };
 
 /* A frame of an unwound stack, and the part of the stack's memory that is its own. */
@@ -81,6 +99,9 @@ struct runtime {
 	struct error *(*recognise)(const struct image *image, Elf *elf,
 				   struct runtime_build **found);
 	void (*free_build)(struct runtime_build *build);
+
+	/* Optional. Whether a file that a perf.data names is worth showing to recognise(). */
+	bool (*is_own_file)(const char *path);
 
 	/*
 	 * Makes the instance's state if it has none, and makes @sample the current one. The state
@@ -112,10 +133,21 @@ struct runtime {
 	 */
 	enum machinery (*find_machinery)(const struct runtime_build *build,
 					 const struct frame *frame);
+
+	/*
+	 * Optional, and asked at the same time. If @frame is in a function of the language that was
+	 * compiled to native code, sets *@own to the frame, with that language, to show in its
+	 * place.
+	 */
+	struct error *(*translate)(struct catalog *catalog, struct frame *frame,
+				   struct frame **own);
 };
 
 /* The rows of the table, from 0; NULL after the last. */
 const struct runtime *runtime_at(size_t index);
+
+/* Whether is_own_file() of any row says so. */
+bool runtime_owns_file(const char *path);
 
 /* Those of all the rows, for unwinder_new(). */
 struct unwind_extensions runtime_extensions(void);

@@ -242,6 +242,15 @@ static struct error *check_root(const struct location *at, struct rule *cfi)
 	return cfi->may_return || at->is_return ? NULL : is_stub(at, &cfi->may_return);
 }
 
+static bool is_trusted(const struct location *at, const struct rule *cfi)
+{
+	for_each_extension(extension, at->extensions) {
+		if (extension->trusts_cfi && extension->trusts_cfi(cfi))
+			return true;
+	}
+	return false;
+}
+
 struct error *cfi_check(const struct location *at, struct rule *cfi, bool *holds)
 {
 	const struct abi *abi = at->abi;
@@ -250,7 +259,7 @@ struct error *cfi_check(const struct location *at, struct rule *cfi, bool *holds
 
 	if (cfi->is_root)
 		TRY(check_root(at, cfi));
-	if (cfi->is_dead_end)
+	if (cfi->is_dead_end || is_trusted(at, cfi))
 		return NULL;
 	if (describes_destination(cfi, abi) ||
 	    (abi->has_inexact_cfi && returns_from_outside(cfi, abi)))

@@ -21,6 +21,9 @@ struct unwind_extension {
 	/* A source of rules, as in sources.c, that is trusted above CFI. */
 	struct error *(*find_rule)(const struct location *at, struct rule *rule, bool *found);
 
+	/* Whether a rule from CFI holds without a check: analysis cannot follow an interpreter. */
+	bool (*trusts_cfi)(const struct rule *rule);
+
 	/* Whether the function has made no frame yet, whatever the code ahead seems to say. */
 	bool (*precedes_prologue)(struct code_reader *reader, const struct location *at);
 

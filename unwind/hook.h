@@ -4,12 +4,15 @@
 #include "core/snapshot.h"
 #include "core/stack.h"
 
+struct rule;
+
 /* A frame, as far as the unwinder has restored its registers. */
 struct hook_frame {
 	const struct frame *frame;
 	uint64_t address;
 	uint64_t known_registers;
 	const uint64_t *registers;
+	const struct rule *rule; /* the best of the usual ones */
 };
 
 /* Where a frame has its caller's state. A place is an address in the stack. */

@@ -134,7 +134,7 @@ static void make_rule(const struct walk *walk, const struct frame_layout *layout
 static struct error *ask_hook(struct walk *walk, bool *has_answered)
 {
 	const struct hook_frame frame = { walk->site.frame, walk->site.address, walk->state.known,
-					  walk->state.registers };
+					  walk->state.registers, walk->site.rule };
 
 	for (unsigned count = 0; !walk->has_ended; count++) {
 		struct frame_layout layout = { 0 };

@@ -2,6 +2,7 @@
 
 #include "pipeline/name/folded_frames.h"
 #include "pipeline/name/jit_names.h"
+#include "pipeline/name/runtime_frames.h"
 #include "symbols/demangle.h"
 #include "symbols/namer.h"
 
@@ -16,6 +17,7 @@ struct name_stage {
 	size_t symbols_seen;
 	struct buffer text;
 	struct folded_frames folded;
+	struct runtime_frames runtime_frames;
 	struct jit_names jit;
 	uint64_t time_ns; /* of the last event */
 
@@ -72,7 +74,8 @@ static struct error *name_new_frames(struct name_stage *names, const struct runt
 			continue;
 		}
 		TRY(name_if_nameless(names, frame));
-		runtime_set_mark_machinery(runtimes, frame);
+		TRY(runtime_frames_note(&names->runtime_frames, names->namer.catalog, runtimes,
+					frame));
 		TRY(folded_frames_note(&names->folded, frame));
 		if (names->options->is_live && is_list_old && namer_doubts(&names->namer, frame))
 			TRY_ALLOC(vector_push(&names->kernel_frames, frame));
@@ -158,6 +161,8 @@ static struct error *take(struct stage *stage, struct event *event)
 	TRY(name_new_frames(names, event->type == EVENT_SAMPLE ? event->sample.runtimes : NULL));
 	if (event->type == EVENT_SAMPLE && event->sample.chain_kind != CHAIN_TO_NAME)
 		TRY(folded_frames_replace(&names->folded, &names->namer, &event->sample.stack));
+	if (event->type == EVENT_SAMPLE)
+		TRY(runtime_frames_replace(&names->runtime_frames, &event->sample.stack));
 	if (names->options->lines == LINES_AT_ONCE)
 		TRY(add_lines(names, false));
 	if (event->type == EVENT_HEADER)
@@ -179,6 +184,7 @@ static struct error *forget_frames(struct stage *stage)
 	names->frames_named = names->frames_with_lines = names->symbols_seen = 0;
 	names->kernel_frames.count = 0;
 	folded_frames_deinit(&names->folded);
+	runtime_frames_deinit(&names->runtime_frames);
 	jit_names_forget_frames(&names->jit);
 	return NULL;
 }
@@ -190,6 +196,7 @@ static void free_stage(struct stage *stage)
 	namer_deinit(&names->namer);
 	buffer_deinit(&names->text);
 	folded_frames_deinit(&names->folded);
+	runtime_frames_deinit(&names->runtime_frames);
 	jit_names_deinit(&names->jit);
 	vector_deinit(&names->kernel_frames);
 	free(names);

@@ -31,12 +31,16 @@ static bool list_has_event(const char *list, const char *name)
 	return list_has(list, name) || (modifiers && text_list_has(list, name, modifiers - name));
 }
 
+static bool list_has_module(const char *list, const struct module *module)
+{
+	return list_has(list, module->path) || list_has(list, text_basename(module->path));
+}
+
 static bool list_has_module_of(const char *list, const struct frame *frame)
 {
 	/* Only its symbol says which of the kernel's modules a frame is in. */
-	const char *path = (frame->symbol ? frame->symbol->module : frame->module)->path;
-
-	return list_has(list, path) || list_has(list, text_basename(path));
+	return list_has_module(list, frame->symbol ? frame->symbol->module : frame->module) ||
+	       (frame->language && list_has_module(list, frame->module));
 }
 
 static bool is_in_scope(const struct filter *filter, const struct event *event, uint32_t cpu)

@@ -253,6 +253,7 @@ static struct error *pass_mapping(struct identify_stage *identify, struct event 
 	if (mapping->kind == FRAME_USER && !mapping->build_id.size &&
 	    !identify->metadata->is_simpleperf && text_starts_with(mapping->path, "/memfd:"))
 		mapping->kind = FRAME_JIT;
+	mapping->has_runtime = runtime_owns_file(mapping->path);
 	TRY(offer_jit_files(identify, event));
 	error = stage_pass(&identify->stage, event);
 	jit_origin_free(TAKE(mapping->jit_origin));

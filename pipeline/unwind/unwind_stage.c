@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "pipeline/track/proc_sync.h"
+#include "pipeline/unwind/data_mapping.h"
 #include "pipeline/unwind/generated_code.h"
 #include "pipeline/unwind/given_frames.h"
 #include "pipeline/unwind/kernel_frames.h"
@@ -29,9 +30,11 @@ static struct error *walk_snapshot(struct unwind_stage *unwind, const struct eve
 				   struct unwound *user)
 {
 	const struct sample *sample = &event->sample;
-	const struct runtime_sample for_runtimes = { event->time_ns, sample->snapshot,
-						     cursor_over(sample->calls, sample->calls_size),
-						     &unwind->memory, unwind->catalog };
+	const struct runtime_sample for_runtimes = {
+		event->time_ns,	  sample->snapshot, cursor_over(sample->calls, sample->calls_size),
+		&unwind->memory,  unwind->catalog,  event,
+		data_mapping_find
+	};
 
 	if (sample->runtimes)
 		TRY(runtime_set_begin(sample->runtimes, &for_runtimes));
