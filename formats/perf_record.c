@@ -17,6 +17,10 @@ enum frame_kind perf_mapping_kind(const char *path)
 		"[anon",
 		"[heap]",
 		"[stack",
+		/* A 32-bit ARM process returns from signals by the first, and has helpers in the
+		   second. */
+		"[sigpage]",
+		"[vectors]",
 		"/SYSV",
 		"/dev/zero",
 		"/anon_hugepage",

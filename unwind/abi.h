@@ -16,7 +16,10 @@ struct abi {
 	uint8_t program_counter;
 	uint8_t stack_pointer;
 	uint8_t frame_pointer;
-	uint64_t callee_saved;	 /* a bit for each that a call preserves, but the stack pointer */
+	uint64_t callee_saved; /* a bit for each that a call preserves, but the stack pointer */
+	/* A caller relies on these others too, where its callee only fetches the program counter.
+	 */
+	uint64_t kept_by_thunks;
 	uint8_t result_register; /* of a function, and of a system call */
 
 	/* The size of the return address that a call pushes; or 0 if it goes in @link_register. */
@@ -26,8 +29,11 @@ struct abi {
 	/* The rule at a function's first instruction. */
 	const struct rule *entry_rule;
 
-	/* How far above a signal trampoline's stack pointer the address of the fault is. */
-	uint16_t signal_fault_offset;
+	/*
+	 * How far above a signal trampoline's stack pointer the address of the fault is, in each
+	 * kind of frame; or 0.
+	 */
+	uint16_t signal_fault_offsets[2];
 
 	/*
 	 * The bits of an address that the processor ignores. If not 0, addresses may also be

@@ -52,12 +52,18 @@ static bool is_accepted(const struct walk *walk, struct attempt *attempt)
 /* Whether the signal that the walk has come to was raised because @address holds no code. */
 static bool is_fetch_fault(const struct walk *walk, uint64_t address)
 {
-	uint64_t fault;
+	const struct abi *abi = walk->abi;
 
-	return snapshot_read(walk->snapshot,
-			     frame_state_sp(&walk->state) + walk->abi->signal_fault_offset,
-			     walk->abi->word_size, &fault) == SNAPSHOT_READ &&
-	       fault == address;
+	for (size_t i = 0; i < ARRAY_SIZE(abi->signal_fault_offsets); i++) {
+		uint64_t offset = abi->signal_fault_offsets[i], fault;
+
+		if (offset &&
+		    snapshot_read(walk->snapshot, frame_state_sp(&walk->state) + offset,
+				  abi->word_size, &fault) == SNAPSHOT_READ &&
+		    fault == address)
+			return true;
+	}
+	return false;
 }
 
 struct error *attempt_try(struct walk *walk, const struct rule *rule, struct attempt *attempt)

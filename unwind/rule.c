@@ -130,6 +130,8 @@ enum eval_result rule_apply(struct frame_state *state, const struct rule *rule,
 		return result;
 	*caller = *state;
 	caller->known &= abi->callee_saved & ~rule->lost_registers;
+	if (abi->kept_by_thunks && rule_is_frameless(rule, abi))
+		caller->known |= state->known & abi->kept_by_thunks;
 	caller->has_released_coroutine |= rule->releases_coroutine;
 	set(caller, abi->stack_pointer, cfa);
 	for (unsigned i = 0; i < rule->saved_count; i++)

@@ -14,6 +14,7 @@ void rule_cache_forget_code(struct rule_cache *cache)
 	map_deinit(&facts->follows_call);
 	map_deinit(&facts->may_leave);
 	map_deinit(&facts->may_return);
+	map_deinit(&facts->popped_arguments);
 	map_deinit(&facts->imports.symbols);
 	map_deinit(&facts->jumps.scanned);
 	vector_deinit(&facts->jumps.sorted);

@@ -25,6 +25,7 @@ struct code_facts {
 	struct map rules[FRAME_METHOD_COUNT]; /* these keep pointers: see sources.c */
 	struct map follows_call;
 	struct map may_leave, may_return; /* see callees.h */
+	struct map popped_arguments;	  /* see x86/arguments_32.c */
 	struct imports imports;
 	struct jumps jumps;
 	struct large_functions large_functions;

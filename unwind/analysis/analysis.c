@@ -66,6 +66,7 @@ static bool derive(struct code_reader *reader, const struct location *at, enum c
 		   struct rule *rule)
 {
 	CLEANUP(paths_deinit) struct paths paths = { reader, callees_may_return };
+	struct location within = *at;
 	bool has_exit;
 
 	if (reader->abi->instruction_set->recognise(reader, at->address, at->is_return, rule))
@@ -80,6 +81,9 @@ static bool derive(struct code_reader *reader, const struct location *at, enum c
 			return true;
 		}
 	}
+	/* Paths go through such a call as through any other instruction. */
+	within.is_return = at->is_return && !code_reader_follows_inlined_call(reader, at->address);
+	at = &within;
 	if (least == CERTAINTY_GUESSED && recall(&paths, at, rule))
 		return true;
 	has_exit = epilogue_derive(&paths, at, least, rule);

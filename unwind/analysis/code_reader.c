@@ -83,14 +83,27 @@ bool code_reader_decode(struct code_reader *reader, uint64_t address,
 	return true;
 }
 
-bool code_reader_call_before(struct code_reader *reader, uint64_t address, struct instruction *call)
+static bool find_call(struct code_reader *reader, uint64_t address, bool is_inlined,
+		      struct instruction *call)
 {
 	if (!reader->abi->instruction_set)
 		return false;
 	for (const uint8_t *size = reader->abi->instruction_set->call_sizes; *size; size++) {
-		if (code_reader_decode(reader, address - *size, call) && call->size == *size &&
-		    call->flow == FLOW_CALL && (call->target || call->target_slot))
+		if (!code_reader_decode(reader, address - *size, call) || call->size != *size)
+			continue;
+		if (is_inlined ? call->is_inlined_call
+			       : call->flow == FLOW_CALL && (call->target || call->target_slot))
 			return true;
 	}
 	return false;
+}
+
+bool code_reader_call_before(struct code_reader *reader, uint64_t address, struct instruction *call)
+{
+	return find_call(reader, address, false, call);
+}
+
+bool code_reader_follows_inlined_call(struct code_reader *reader, uint64_t address)
+{
+	return find_call(reader, address, true, &(struct instruction){ 0 });
 }

@@ -40,6 +40,7 @@ bool code_reader_decode(struct code_reader *reader, uint64_t address,
 /* Gives the call that ends at @address, if it is one with a fixed target or slot. */
 bool code_reader_call_before(struct code_reader *reader, uint64_t address,
 			     struct instruction *call);
+bool code_reader_follows_inlined_call(struct code_reader *reader, uint64_t address);
 
 /* Returns @has_succeeded. After a failed allocation the budget is 0, so the analysis soon ends. */
 static inline bool code_reader_allocated(struct code_reader *reader, bool has_succeeded)

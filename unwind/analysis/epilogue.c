@@ -155,7 +155,7 @@ static bool start_after_call(struct paths *paths, uint64_t address)
 	path->doubt += DOUBT_CALL;
 	path->has_called = true;
 	path->sp_at_call = path_sp(path, paths->reader->abi);
-	state_after_call(&path->state, paths->reader->abi);
+	paths_return_from_call(paths);
 	return true;
 }
 

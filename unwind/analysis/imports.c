@@ -43,6 +43,7 @@ static bool read_imports(struct imports *imports, const struct image *image)
 	imports->relative_table = table.address;
 	imports->relative_count =
 		arch_is_32_bit(image->arch) ? 0 : table.relative_size / sizeof(Elf64_Rela);
+	imports->got = elf_tables_tag(dynamic, DT_PLTGOT);
 	imports->symbol_table = elf_tables_tag(dynamic, DT_SYMTAB);
 	imports->string_table = elf_tables_tag(dynamic, DT_STRTAB);
 	return add_relocations(imports, image, elf_tables_tag(dynamic, DT_JMPREL),
@@ -106,4 +107,12 @@ bool imports_find_pointer(struct imports *imports, const struct image *image, ui
 			high = middle;
 	}
 	return true;
+}
+
+bool imports_find_got(struct imports *imports, const struct image *image, uint64_t *got)
+{
+	bool has_memory = imports->is_read || read_imports(imports, image);
+
+	*got = imports->got;
+	return has_memory;
 }

@@ -7,6 +7,7 @@
 /* All zeros is one that has read nothing yet. */
 struct imports {
 	bool is_read;
+	uint64_t got;
 	uint64_t symbol_table;
 	uint64_t string_table;
 	uint64_t relative_table; /* the relocations that name no symbol, sorted by address */
@@ -29,3 +30,6 @@ MUST_CHECK bool imports_find(struct imports *imports, const struct image *image,
  */
 MUST_CHECK bool imports_find_pointer(struct imports *imports, const struct image *image,
 				     uint64_t slot, uint64_t *pointer);
+
+/* Gives the address of _GLOBAL_OFFSET_TABLE_, or 0. Returns false without memory. */
+MUST_CHECK bool imports_find_got(struct imports *imports, const struct image *image, uint64_t *got);

@@ -50,9 +50,11 @@ struct instruction {
 	bool is_padding;	/* it is of a kind that fills the gaps between functions */
 	bool aligns_stack;	/* as calls need it, which it may be already */
 	bool stays_in_function; /* it is an indirect jump, and no tail call */
-	bool enters_handler; /* it leaves for the frame of an exception's handler, or of setjmp */
-	bool is_retpoline;   /* it is an indirect jump, and mostly a tail call */
+	bool enters_handler;  /* it leaves for the frame of an exception's handler, or of setjmp */
+	bool is_retpoline;    /* it is an indirect jump, and mostly a tail call */
+	bool is_inlined_call; /* it is a call, but its effects are all that the callee does */
 	uint8_t effect_count;
+	uint16_t popped_arguments; /* the bytes that a return takes off, which its effects omit */
 	/* Where control goes. If this is 0, the effects put that in the program counter. */
 	uint64_t target;
 	uint64_t target_slot; /* the fixed address that an indirect target is read from, or 0 */
@@ -76,6 +78,9 @@ struct instruction_set {
 	 * SIZE_MAX; and how far from there it goes. NULL if compilers keep a function in one piece.
 	 */
 	size_t (*find_long_jump)(const uint8_t *bytes, size_t from, size_t size, int64_t *distance);
+
+	/* Optional. How many bytes of arguments are gone when a call has returned to @address. */
+	unsigned (*popped_by_callee)(struct code_reader *reader, uint64_t address);
 
 	/* The registers that calls do not preserve, but in which a prologue may keep the CFA. */
 	uint64_t scratch_bases;

@@ -355,12 +355,24 @@ static int step(struct paths *paths)
 		return PATHS_AT_CALL;
 	case FLOW_RETURN:
 		paths->path.has_returned = true;
+		paths->path.popped_arguments = instruction->popped_arguments;
 		add_exit(paths, DOUBT_NONE);
 		break;
 	case FLOW_TRAP:
 		return PATHS_AT_TRAP;
 	}
 	return NO_EVENT;
+}
+
+void paths_return_from_call(struct paths *paths)
+{
+	const struct abi *abi = paths->reader->abi;
+	struct value *sp = &paths->path.state.registers[abi->stack_pointer];
+
+	state_after_call(&paths->path.state, abi);
+	if (abi->instruction_set->popped_by_callee && !paths->ignores_popped_arguments)
+		*sp = value_plus(*sp, abi->instruction_set->popped_by_callee(paths->reader,
+									     paths->path.address));
 }
 
 static int resume(struct paths *paths)
@@ -380,7 +392,7 @@ static int resume(struct paths *paths)
 	paths->path.address = fork.address;
 	paths->path.doubt = fork.doubt;
 	if (fork.follows_call) {
-		state_after_call(&paths->path.state, paths->reader->abi);
+		paths_return_from_call(paths);
 		paths->path.may_have_overrun |=
 			fork.doubt - paths->saved.items[fork.path].doubt > DOUBT_CALL;
 	}

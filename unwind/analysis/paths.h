@@ -25,13 +25,14 @@ struct path {
 	uint64_t address;
 	unsigned doubt;
 	bool has_called;
-	bool may_have_overrun;	 /* it went on after a call that seems to end its function */
-	bool has_released;	 /* the stack pointer rose when it last moved */
-	bool has_returned;	 /* its exit is a return, and no jump */
-	bool hands_over_return;	 /* its exit is a jump, and it has popped the return address */
-	bool has_popped;	 /* its last move of the stack pointer popped a return address... */
-	struct value popped;	 /* ...which is this */
-	struct value sp_at_call; /* the latest one */
+	bool may_have_overrun;	/* it went on after a call that seems to end its function */
+	bool has_released;	/* the stack pointer rose when it last moved */
+	bool has_returned;	/* its exit is a return, and no jump */
+	bool hands_over_return; /* its exit is a jump, and it has popped the return address */
+	bool has_popped;	/* its last move of the stack pointer popped a return address... */
+	struct value popped;	/* ...which is this */
+	uint16_t popped_arguments; /* by its return */
+	struct value sp_at_call;   /* the latest one */
 	struct state state;
 };
 
@@ -69,7 +70,8 @@ struct paths {
 	uint64_t goal; /* an address to report, or 0 */
 	unsigned most_doubt;
 	unsigned steps_left;
-	bool takes_stack_as_aligned; /* so aligning it changes nothing */
+	bool ignores_popped_arguments; /* for the walks that find out about them */
+	bool takes_stack_as_aligned;   /* so aligning it changes nothing */
 
 	struct path path; /* where the latest event happened */
 	struct instruction instruction;
@@ -93,6 +95,9 @@ struct paths {
 void paths_start(struct paths *paths, uint64_t address, unsigned steps);
 enum paths_event paths_next(struct paths *paths);
 void paths_deinit(struct paths *paths);
+
+/* Gives the path the state that it has once a call has returned to its address. */
+void paths_return_from_call(struct paths *paths);
 
 static inline struct value path_sp(const struct path *path, const struct abi *abi)
 {

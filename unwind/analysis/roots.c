@@ -13,6 +13,15 @@ static bool is_marked_outermost(const struct state *state, const struct abi *abi
 	return value_equals(state->registers[abi->frame_pointer], value_of(ORIGIN_ZERO));
 }
 
+/* A process starts with an aligned stack, as a function does not if its call has pushed a word. */
+static bool has_frame(const struct state *state, const struct abi *abi)
+{
+	struct value sp = state->registers[abi->stack_pointer];
+
+	return !value_is_related(sp, value_of(abi->stack_pointer)) ||
+	       (abi->pushed_by_call ? sp.offset % abi->stack_alignment : sp.offset);
+}
+
 /*
  * The start runs straight from the image's entry, until it jumps away or meets its own callee. A
  * library's entry may be any function, so the first call must also show that there is no frame.
@@ -39,9 +48,7 @@ bool roots_is_process_start(struct code_reader *reader, const struct location *a
 		address += instruction.size;
 		if (instruction.flow != FLOW_CALL)
 			continue;
-		if (!has_called && !is_marked_outermost(&state, abi) &&
-		    !value_equals(state.registers[abi->stack_pointer],
-				  value_of(abi->stack_pointer)))
+		if (!has_called && !is_marked_outermost(&state, abi) && has_frame(&state, abi))
 			return false;
 		has_called = true;
 		if (instruction.target >= address)

@@ -5,12 +5,14 @@
 
 #include "unwind/rule.h"
 #include "unwind/x86/decoder.h"
+#include "unwind/x86/patterns_32.h"
 
 #define CALL_RELATIVE 0xe8
 #define CALL_RELATIVE_SIZE 5
 #define GROUP_5 0xff /* with 2 in ModRM's reg field, an indirect call */
 #define LONGEST_CALL 7
 #define INT3 0xcc
+#define CR2_OFFSET 84 /* in a struct sigcontext_32 */
 
 /* The size of the indirect call at @bytes, without prefixes, or 0 if it is none. */
 static size_t indirect_call_size(const uint8_t *bytes, size_t size)
@@ -84,7 +86,7 @@ const struct abi abi_x86_64 = {
 	.result_register = X86_64_RAX,
 	.pushed_by_call = 8,
 	.entry_rule = &x86_64_entry_rule,
-	.signal_fault_offset = 216, /* uc_mcontext.cr2 */
+	.signal_fault_offsets = { 216 }, /* uc_mcontext.cr2 */
 #ifndef WITHOUT_ZYDIS
 	.instruction_set = &decoder_x86_64,
 #endif
@@ -103,15 +105,20 @@ static const struct rule x86_entry_rule = {
 const struct abi abi_x86 = {
 	.arch = ARCH_X86,
 	.word_size = X86_WORD,
-	.stack_alignment = X86_WORD, /* compilers keep to 16 only where the callee may need it */
+	.stack_alignment = 16,
 	.register_count = X86_EIP + 1,
 	.program_counter = X86_EIP,
 	.stack_pointer = X86_ESP,
 	.frame_pointer = X86_EBP,
 	.callee_saved = BIT(X86_EBX) | BIT(X86_EBP) | BIT(X86_ESI) | BIT(X86_EDI),
+	.kept_by_thunks = BIT(X86_ECX), /* the CFA, while a function realigns its stack */
 	.result_register = X86_EAX,
 	.pushed_by_call = 4,
 	.entry_rule = &x86_entry_rule,
+	.signal_fault_offsets = { X86_SIGCONTEXT + CR2_OFFSET, X86_RT_SIGCONTEXT + CR2_OFFSET },
+#ifndef WITHOUT_ZYDIS
+	.instruction_set = &decoder_x86,
+#endif
 	.follows_call = follows_call,
 	.call_target = call_target,
 };

@@ -1,9 +1,8 @@
-#include "unwind/x86/patterns.h"
+#include "unwind/x86/patterns_64.h"
 
 #include <string.h>
 
-/* How far the patterns reach on either side of an address. */
-#define REACH 96
+#include "unwind/x86/surroundings.h"
 
 /* The distances within which the parts of a clone stub follow each other. */
 #define NUMBER_TO_SYSCALL 48
@@ -20,33 +19,6 @@
 #define DROP_AND_RETURN "\x48\x8d\x64\x24\x08\xc3" /* lea rsp, [rsp + 8]; ret */
 #define SYSCALL "\x0f\x05"
 #define CLEAR_FRAME_POINTER "\x31\xed" /* xor ebp, ebp */
-
-/* The bytes around an address, which is at REACH. Those that are not code are zeros. */
-struct surroundings {
-	uint8_t bytes[2 * REACH];
-};
-
-static struct surroundings read_around(struct code_reader *reader, uint64_t address)
-{
-	struct surroundings around = { 0 };
-	size_t before = MIN(address - reader->code->start, REACH);
-
-	code_reader_read(reader, address - before, around.bytes + REACH - before, before + REACH);
-	return around;
-}
-
-/* The index of the first occurrence that starts from @first to @last, or -1. */
-static int find_bytes(const struct surroundings *around, int first, int last, const char *bytes,
-		      int size)
-{
-	for (int i = MAX(first, 0); i <= last && i + size <= 2 * REACH; i++) {
-		if (memcmp(around->bytes + i, bytes, size) == 0)
-			return i;
-	}
-	return -1;
-}
-
-#define FIND(around, first, last, text) find_bytes(around, first, last, text, sizeof(text) - 1)
 
 /* rt_sigreturn is number 15. A handler returns to the move, and a sample can be after the call. */
 static bool is_signal_trampoline(const struct surroundings *around, bool is_return)
@@ -139,7 +111,7 @@ static bool is_entering_context(const struct surroundings *around)
 bool x86_64_recognise_pattern(struct code_reader *reader, uint64_t address, bool is_return,
 			      struct rule *rule)
 {
-	const struct surroundings around = read_around(reader, address);
+	const struct surroundings around = surroundings_read(reader, address);
 
 	rule_init(rule, FOUND_BY_ANALYSIS);
 	rule->certainty = CERTAINTY_PROVEN;
@@ -195,7 +167,7 @@ bool x86_64_starts_retpoline(struct code_reader *reader, uint64_t next, uint64_t
 
 bool x86_64_ends_retpoline(struct code_reader *reader, uint64_t address)
 {
-	const struct surroundings around = read_around(reader, address);
+	const struct surroundings around = surroundings_read(reader, address);
 
 	return (replaces_return_address(around.bytes + REACH) ||
 		replaces_return_address(around.bytes + REACH - 4)) &&
@@ -206,7 +178,7 @@ bool x86_64_enters_handler(struct code_reader *reader, uint64_t address)
 {
 	static const char pops[] = "\x48\x89\xcc\x59\xff\xe1"; /* mov rsp, rcx; pop rcx; jmp rcx */
 	static const char returns[] = "\x48\x89\xcc\xc3";      /* before gcc 8 */
-	const struct surroundings around = read_around(reader, address);
+	const struct surroundings around = surroundings_read(reader, address);
 
 	return FIND(&around, REACH - 4, REACH, pops) >= 0 ||
 	       FIND(&around, REACH - 3, REACH, returns) >= 0;
