@@ -40,12 +40,38 @@ static bool decode_x86_64_at(const struct image *image, uint64_t start, struct j
 	return !code.failed;
 }
 
-static bool decode_x86_64(const struct image *image, uint64_t address, struct jump *jump)
+/* Position-independent code keeps the address of the GOT in ebx. */
+static bool decode_x86_at(const struct image *image, uint64_t start, struct jump *jump)
 {
+	uint8_t bytes[16];
+	struct cursor code = cursor_over(bytes, image_read(image, start, bytes, sizeof(bytes)));
+	bool has_landing_pad = cursor_accept_text(&code, "\xf3\x0f\x1e\xfb"); /* endbr32 */
+	uint32_t base = 0;
+
+	*jump = (struct jump){ .start = start, .end = start + 16 };
+	if (has_landing_pad && cursor_accept_text(&code, "\x68")) { /* push $offset */
+		jump->lazy_index = cursor_u32(&code) / sizeof(Elf32_Rel);
+		return !code.failed;
+	}
+	if (cursor_accept_text(&code, "\xb9")) /* mold's mov $offset, %ecx */
+		cursor_u32(&code);
+	if (cursor_accept_text(&code, "\xff\xa3")) /* jmp *offset(%ebx) */
+		base = elf_tables_tag(elf_tables_dynamic(image), DT_PLTGOT);
+	else if (!cursor_accept_text(&code, "\xff\x25")) /* jmp *slot */
+		return false;
+	jump->slot = (uint32_t)(base + cursor_u32(&code));
+	if (code.position < 8 && !cursor_accept_text(&code, "\x68"))
+		jump->end = start + 8;
+	return !code.failed;
+}
+
+static bool decode_x86(const struct image *image, uint64_t address, struct jump *jump)
+{
+	__auto_type decode_at = image->arch == ARCH_X86 ? decode_x86_at : decode_x86_64_at;
 	uint64_t start = address & ~UINT64_C(7);
 
-	return (decode_x86_64_at(image, start - 8, jump) && address < jump->end) ||
-	       decode_x86_64_at(image, start, jump);
+	return (decode_at(image, start - 8, jump) && address < jump->end) ||
+	       decode_at(image, start, jump);
 }
 
 /* [bti c;] adrp x16, page; ldr x17, [x16, offset]; up to two more; br x17. */
@@ -162,7 +188,7 @@ struct error *plt_find(struct plt *plt, const struct image *image, uint64_t addr
 
 	*stub = (struct plt_stub){ 0 };
 	if (!may_be_in_table(image, address) ||
-	    !((image->arch == ARCH_X86_64 && decode_x86_64(image, address, &jump)) ||
+	    !((arch_64_bit(image->arch) == ARCH_X86_64 && decode_x86(image, address, &jump)) ||
 	      (image->arch == ARCH_ARM64 && decode_arm64(image, address, &jump))))
 		return NULL;
 	if (!plt->is_read)

@@ -171,6 +171,9 @@ static bool is_proved_by_thread(const struct location *at, const struct rule *cf
 	/* If the CFI leaves out a frame, it may find a stale address from an earlier call. */
 	if (!at->snapshot || rule_is_frameless(cfi, abi))
 		return false;
+	/* Another register may lead to an exception's handler, which can follow such a call. */
+	if (!rule_rests_on(cfi, abi->stack_pointer) && !rule_rests_on(cfi, abi->frame_pointer))
+		return false;
 	frame_state_init(&state, abi, at->snapshot, UINT64_MAX);
 	if (rule_apply(&state, cfi, &caller) != EVAL_OK)
 		return false;

@@ -130,7 +130,7 @@ enum eval_result rule_apply(struct frame_state *state, const struct rule *rule,
 		return result;
 	*caller = *state;
 	caller->known &= abi->callee_saved & ~rule->lost_registers;
-	if (abi->kept_by_thunks && rule_is_frameless(rule, abi))
+	if (rule_rests_on(rule, abi->stack_pointer) && rule->cfa.offset == abi->pushed_by_call)
 		caller->known |= state->known & abi->kept_by_thunks;
 	caller->has_released_coroutine |= rule->releases_coroutine;
 	set(caller, abi->stack_pointer, cfa);

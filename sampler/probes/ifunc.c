@@ -83,6 +83,23 @@ static struct error *scan_x86_64(const struct scan *scan, const uint8_t *code, s
 	return NULL;
 }
 
+/* Tries each byte as the start of a LEA from the register that holds the GOT, or a MOV of "$X". */
+static struct error *scan_x86(const struct scan *scan, const uint8_t *code, size_t size)
+{
+	bool has_fixed_addresses = scan->image->segments.items[0].address != 0;
+	uint32_t got = elf_tables_tag(elf_tables_dynamic(scan->image), DT_PLTGOT);
+
+	for (size_t at = 0; at < size; at++) {
+		struct cursor rest = { code, size, at + 1 };
+
+		if ((code[at] & 0xf8) == 0xb8 && has_fixed_addresses)
+			TRY(consider(scan, cursor_u32(&rest)));
+		else if (code[at] == 0x8d && got && cursor_u8(&rest) >> 6 == 2)
+			TRY(consider(scan, (uint32_t)(got + cursor_u32(&rest))));
+	}
+	return NULL;
+}
+
 /* Follows ADRP into the ADD or LDR that completes it, and ADR. */
 static struct error *scan_arm64(const struct scan *scan, const uint8_t *code, size_t size)
 {
@@ -114,5 +131,7 @@ struct error *ifunc_list_choices(struct image *image, const GElf_Sym *resolver,
 	uint8_t code[MAX_RESOLVER_SIZE];
 	size_t size = image_read(image, scan.start, code, MIN(resolver->st_size, sizeof(code)));
 
+	if (image->arch == ARCH_X86)
+		return scan_x86(&scan, code, size);
 	return (image->arch == ARCH_ARM64 ? scan_arm64 : scan_x86_64)(&scan, code, size);
 }

@@ -70,12 +70,13 @@ static struct error *add_site(struct search *search, struct image *image, const 
 static struct error *take_note(struct search *search, struct image *image, struct cursor fields)
 {
 	const struct probe_request *request = search->request;
-	struct note note = { .address = cursor_u64(&fields) };
-	uint64_t base = cursor_u64(&fields), shift = 0;
+	const unsigned word_size = arch_word_size(image->arch);
+	struct note note = { .address = cursor_uint(&fields, word_size) };
+	uint64_t base = cursor_uint(&fields, word_size), shift = 0;
 	char whole[SUGGESTIONS_MAX_LENGTH + 2];
 	GElf_Shdr section;
 
-	note.semaphore = cursor_u64(&fields);
+	note.semaphore = cursor_uint(&fields, word_size);
 	note.provider = cursor_string(&fields);
 	note.name = cursor_string(&fields);
 	note.arguments = cursor_string(&fields);

@@ -144,11 +144,19 @@ static const char *end_of(const char *text)
 	return text + strcspn(text, " ");
 }
 
+/* The note names only one register of a pair, and a negative index would not wrap around. */
+static bool needs_64_bit_code(const struct probe_argument *argument, uint64_t size)
+{
+	if (argument->is_in_memory)
+		return argument->index != PROBE_NO_REGISTER;
+	return size > X86_WORD && argument->base != PROBE_NO_REGISTER;
+}
+
 bool usdt_argument_take(const char **text, enum arch arch, struct usdt_argument *result)
 {
 	struct probe_argument *argument = &result->argument;
 	const char *rest = *text + strspn(*text, " ");
-	uint64_t size = REGISTER_SIZE;
+	uint64_t size = arch_word_size(arch);
 
 	if (!*rest)
 		return false;
@@ -162,7 +170,8 @@ bool usdt_argument_take(const char **text, enum arch arch, struct usdt_argument 
 	}
 	if ((arch == ARCH_ARM64 ? take_arm64_operand(&rest, argument)
 				: take_x86_64_operand(&rest, result)) &&
-	    rest == *text && size <= REGISTER_SIZE)
+	    rest == *text && size <= REGISTER_SIZE &&
+	    !(arch_is_32_bit(arch) && needs_64_bit_code(argument, size)))
 		argument->size = size;
 	return true;
 }

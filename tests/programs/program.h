@@ -44,6 +44,13 @@ INLINE long cpu_ms(void)
 			 : "+a"(number)
 			 : "D"((long)CLOCK_THREAD_CPUTIME_ID), "S"(&now)
 			 : "rcx", "r11", "memory");
+#elif defined(__i386__)
+	long number = SYS_clock_gettime;
+
+	__asm__ volatile("int $0x80"
+			 : "+a"(number)
+			 : "b"(CLOCK_THREAD_CPUTIME_ID), "c"(&now)
+			 : "memory");
 #else
 	register long clock __asm__("x0") = CLOCK_THREAD_CPUTIME_ID;
 	register struct timespec *result __asm__("x1") = &now;
@@ -71,6 +78,8 @@ INLINE __attribute__((noreturn)) void quit(void)
 {
 #ifdef __x86_64__
 	__asm__ volatile("syscall" : : "a"((long)SYS_exit_group), "D"(0L));
+#elif defined(__i386__)
+	__asm__ volatile("int $0x80" : : "a"(SYS_exit_group), "b"(0));
 #else
 	register long status __asm__("x0") = 0;
 	register long number __asm__("x8") = SYS_exit_group;

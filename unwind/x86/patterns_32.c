@@ -169,6 +169,15 @@ static bool is_entering_context(const struct surroundings *around)
 	return at >= 0 && FIND(around, at, at + SWITCH_TO_RETURN, end) >= REACH - 3;
 }
 
+static bool is_entering_handler(const struct surroundings *around)
+{
+	static const char pops[] = "\x89\xcc\x59\xff\xe1"; /* mov esp, ecx; pop ecx; jmp ecx */
+	static const char returns[] = "\x89\xcc\xc3";	   /* before gcc 8 */
+
+	return FIND(around, REACH - 3, REACH, pops) >= 0 ||
+	       FIND(around, REACH - 2, REACH, returns) >= 0;
+}
+
 bool x86_recognise_pattern(struct code_reader *reader, uint64_t address, bool is_return,
 			   struct rule *rule)
 {
@@ -176,7 +185,8 @@ bool x86_recognise_pattern(struct code_reader *reader, uint64_t address, bool is
 
 	rule_init(rule, FOUND_BY_ANALYSIS);
 	rule->certainty = CERTAINTY_PROVEN;
-	rule->is_dead_end = !is_return && is_entering_context(&around);
+	rule->is_dead_end =
+		!is_return && (is_entering_context(&around) || is_entering_handler(&around));
 	return rule->is_dead_end ||
 	       recognise_trampoline(reader, address, &around, is_return, rule) ||
 	       recognise_clone(reader, address, &around, is_return, rule);
@@ -184,10 +194,7 @@ bool x86_recognise_pattern(struct code_reader *reader, uint64_t address, bool is
 
 bool x86_enters_handler(struct code_reader *reader, uint64_t address)
 {
-	static const char pops[] = "\x89\xcc\x59\xff\xe1"; /* mov esp, ecx; pop ecx; jmp ecx */
-	static const char returns[] = "\x89\xcc\xc3";	   /* before gcc 8 */
 	const struct surroundings around = surroundings_read(reader, address);
 
-	return FIND(&around, REACH - 3, REACH, pops) >= 0 ||
-	       FIND(&around, REACH - 2, REACH, returns) >= 0;
+	return is_entering_handler(&around);
 }
