@@ -64,7 +64,8 @@ static bool keep_contents(struct batch *batch, struct event *event)
 	case EVENT_MAPPING:
 		return keep_string(batch, &event->mapping.path);
 	case EVENT_CODE:
-		return keep(batch, &event->code.bytes, event->code.size);
+		return keep(batch, &event->code.bytes, event->code.size) &&
+		       keep(batch, &event->code.cfi.bytes, event->code.cfi.size);
 	case EVENT_EXEC:
 	case EVENT_COMM:
 		return keep_string(batch, &event->comm);

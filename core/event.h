@@ -26,6 +26,7 @@
 #include "core/trigger.h"
 #include "core/wait.h"
 
+struct debug_news;
 struct image;
 struct jit;
 struct jit_origin;
@@ -130,6 +131,14 @@ struct mapping_event {
 	bool has_runtime;	       /* the file has the code of one, such as an interpreter */
 };
 
+/* The .eh_frame that came with some generated code. */
+struct code_cfi {
+	uint64_t code_size;
+	uint64_t address; /* what its relative addresses count from */
+	const uint8_t *bytes;
+	uint32_t size;
+};
+
 /* Code that is in no file, kept so that snapshots can be unwound elsewhere. */
 struct code_event {
 	const struct module
@@ -137,6 +146,7 @@ struct code_event {
 	uint64_t address; /* 0 for a module */
 	const uint8_t *bytes;
 	uint32_t size;
+	struct code_cfi cfi; /* for the code at @address; an event that has it has no @bytes */
 };
 
 /* Recordings store these numbers. */
@@ -210,4 +220,5 @@ struct event {
 		struct loss loss;
 		struct frame *frame; /* interned */
 	};
+	struct debug_news *jit_news; /* for the tracker, or NULL: see pipeline/live/jit_watch.h */
 };

@@ -6,18 +6,17 @@
 #include "core/buffer.h"
 #include "modules/section.h"
 
-#define MAX_INFLATED_SIZE (256 * MIB)
 #define STEP (64 * KIB)
 
 /* Returns LZMA_STREAM_END if all went well. */
 static lzma_ret inflate_xz(const struct section *packed, struct buffer *to)
 {
 	CLEANUP(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
-	lzma_ret status = lzma_stream_decoder(&stream, MAX_INFLATED_SIZE, 0);
+	lzma_ret status = lzma_stream_decoder(&stream, DEBUGDATA_MAX_SIZE, 0);
 
 	stream.next_in = packed->bytes;
 	stream.avail_in = packed->size;
-	while (status == LZMA_OK && to->size < MAX_INFLATED_SIZE) {
+	while (status == LZMA_OK && to->size < DEBUGDATA_MAX_SIZE) {
 		stream.next_out = buffer_room(to, STEP);
 		stream.avail_out = STEP;
 		if (!stream.next_out)
@@ -46,7 +45,7 @@ static struct error *load(void *link, struct image *image)
 	if (!*embedded)
 		notes_add(image_notes(image),
 			  ".gnu_debugdata of %s is damaged or over %zu MiB, and is not used",
-			  image->path, MAX_INFLATED_SIZE / MIB);
+			  image->path, DEBUGDATA_MAX_SIZE / MIB);
 	return NULL;
 }
 

@@ -7,5 +7,7 @@
 
 #include "modules/image.h"
 
+#define DEBUGDATA_MAX_SIZE (256 * MIB) /* inflated */
+
 /* Gives the embedded image, which @image owns; or NULL. It is inflated once. */
 MUST_CHECK struct error *debugdata_open(struct image *image, struct image **embedded);

@@ -394,6 +394,16 @@ struct error *namer_add_lines(struct namer *namer, struct frame *frame)
 	return set_lines(namer, frame, &places);
 }
 
+struct error *namer_add_generated_lines(struct namer *namer, struct frame *frame,
+					struct image *object)
+{
+	struct places places;
+
+	places.count = 0;
+	TRY(debug_info_find(object, frame_code_offset(frame), &places));
+	return places.count ? set_lines(namer, frame, &places) : NULL;
+}
+
 void namer_deinit(struct namer *namer)
 {
 	kallsyms_deinit(&namer->kallsyms);

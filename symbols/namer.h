@@ -57,6 +57,10 @@ MUST_CHECK struct error *namer_choose_folded(struct namer *namer, struct frame *
  */
 MUST_CHECK struct error *namer_add_lines(struct namer *namer, struct frame *frame);
 
+/* The same for generated code, from the @object that describes it at its own addresses. */
+MUST_CHECK struct error *namer_add_generated_lines(struct namer *namer, struct frame *frame,
+						   struct image *object);
+
 /* Whether the name of @frame may be wrong: its code may be newer than the kernel's symbol list. */
 bool namer_doubts(const struct namer *namer, const struct frame *frame);
 

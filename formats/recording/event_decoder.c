@@ -217,6 +217,18 @@ static void read_mapping(struct event_decoder *decoder, struct cursor *from,
 	mapping->has_runtime = cursor_left(from) && cursor_varint(from) == true;
 }
 
+static void read_code(struct event_decoder *decoder, struct cursor *from, struct code_event *code)
+{
+	code->module = dictionary_module(&decoder->dictionary, from);
+	code->address = cursor_varint(from);
+	code->bytes = chunk_reader_bytes(from, &code->size);
+	if (code->size || !cursor_left(from))
+		return;
+	code->cfi.code_size = cursor_varint(from);
+	code->cfi.address = cursor_varint(from);
+	code->cfi.bytes = chunk_reader_bytes(from, &code->cfi.size);
+}
+
 /* Reads what every event but a sample begins with. */
 static void begin_event(struct event_context *context, uint64_t type, struct cursor *from,
 			struct event *event)
@@ -251,9 +263,7 @@ static struct error *read_event(struct event_decoder *decoder, struct cursor *fr
 		read_mapping(decoder, from, &event->mapping);
 		break;
 	case EVENT_CODE:
-		event->code.module = dictionary_module(&decoder->dictionary, from);
-		event->code.address = cursor_varint(from);
-		event->code.bytes = chunk_reader_bytes(from, &event->code.size);
+		read_code(decoder, from, &event->code);
 		break;
 	case EVENT_FORK:
 		event->fork.parent_pid = event->pid + (uint32_t)cursor_zigzag(from);

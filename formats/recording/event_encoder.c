@@ -232,6 +232,19 @@ static void add_mapping(struct event_encoder *encoder, struct buffer *to,
 		buffer_varint(to, true);
 }
 
+static void add_code(struct event_encoder *encoder, struct buffer *to,
+		     const struct code_event *code)
+{
+	buffer_varint(to, interner_module(&encoder->interner, code->module));
+	buffer_varint(to, code->address);
+	chunk_writer_bytes(to, code->bytes, code->size);
+	if (!code->cfi.size)
+		return;
+	buffer_varint(to, code->cfi.code_size);
+	buffer_varint(to, code->cfi.address);
+	chunk_writer_bytes(to, code->cfi.bytes, code->cfi.size);
+}
+
 /* Some readers skip this record, so it leaves the previous time and process as they are. */
 static struct error *add_switch(struct event_encoder *encoder, const struct event *event)
 {
@@ -270,9 +283,7 @@ static struct error *add_event(struct event_encoder *encoder, enum record_type t
 	} else if (type == RECORD_MAPPING) {
 		add_mapping(encoder, to, &event->mapping);
 	} else if (type == RECORD_CODE) {
-		buffer_varint(to, interner_module(&encoder->interner, event->code.module));
-		buffer_varint(to, event->code.address);
-		chunk_writer_bytes(to, event->code.bytes, event->code.size);
+		add_code(encoder, to, &event->code);
 	} else if (type == RECORD_FORK) {
 		buffer_zigzag(to, (int32_t)(event->fork.parent_pid - event->pid));
 		buffer_zigzag(to, (int32_t)(event->fork.parent_tid - event->fork.parent_pid));

@@ -5,6 +5,7 @@
 
 #define INTERFACE_VERSION 1
 #define MAX_STRUCT_SIZE 64
+#define MAX_UNLINKED_STEPS 8
 
 /* The magic, the flags, two sizes, the sequence lock and the time. */
 #define ANDROID_DESCRIPTOR_BYTES 32
@@ -132,10 +133,11 @@ static bool is_linked(const struct debug_list *list, enum debug_list_kind kind,
 	if (entry->previous)
 		return read_entry(list, kind, entry->previous, &previous) &&
 		       previous.next == entry->address;
-	/* It is the first, or was a moment ago, unless the list has no links back. */
-	for (walk = debug_list_walk(list); debug_walk_next(&walk);) {
-		if (walk.entry.address == entry->address)
-			return true;
+	/* It is the first, unless the list has no links back. Then a long one is believed. */
+	for (walk = debug_list_walk(list); !walk.failed && walk.entry.next;) {
+		walk.failed = !step(&walk);
+		if (walk.entry.address == entry->address || walk.count > MAX_UNLINKED_STEPS)
+			return !walk.failed;
 		if (walk.count > 1 && walk.entry.previous)
 			break;
 	}

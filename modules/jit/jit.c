@@ -24,6 +24,7 @@ enum note {
 	NOTE_BAD_LINES,
 	NOTE_DAMAGE,
 	NOTE_CYCLES,
+	NOTE_SKIPPED_OBJECTS,
 };
 
 struct jit *jit_new(struct jit *parent, uint64_t fork_ns, struct notes *notes)
@@ -59,6 +60,7 @@ void jit_release(struct jit *jit)
 		jitdump_deinit(&jit->dump);
 		log_file_close(&jit->dump_file);
 		free(jit->dump_path);
+		debug_index_deinit(&jit->objects);
 		free(jit);
 		jit = parent;
 	}
@@ -285,6 +287,27 @@ const struct jit_code *jit_find(const struct jit *jit, uint64_t address, uint64_
 	return find(&jit, address, time_ns);
 }
 
+struct error *jit_take_news(struct jit *jit, struct debug_news *news, uint64_t time_ns,
+			    bool wants_lines)
+{
+	jit->has_own_objects = true;
+	TRY(debug_index_update(&jit->objects, news, time_ns, wants_lines));
+	if (jit->objects.skipped_count && is_first(jit, NOTE_SKIPPED_OBJECTS))
+		notes_add(jit->notes,
+			  "some generated code of process %u has no names: it announces more "
+			  "through gdb's JIT interface than is read",
+			  news->pid);
+	return NULL;
+}
+
+const struct debug_function *jit_find_function(const struct jit *jit, uint64_t address,
+					       uint64_t time_ns)
+{
+	for (; jit && !jit->has_own_objects; jit = jit->parent)
+		time_ns = MIN(time_ns, jit->fork_ns);
+	return jit ? debug_index_find(&jit->objects, address, time_ns) : NULL;
+}
+
 uint64_t jit_revision(const struct jit *jit)
 {
 	uint64_t sum = 0;
@@ -315,7 +338,7 @@ bool jit_pass_time(struct jit *jit, uint64_t time_ns)
 	       jit->dump.times_ns.items[jit->pieces_passed] <= time_ns)
 		jit->pieces_passed++;
 	jit->epoch += jit->pieces_passed > before;
-	return jit->pieces_passed > before;
+	return jit->pieces_passed > before || time_ns < jit->objects.replaced_ns;
 }
 
 /* A buffer is flushed when it is full, which is mostly within a record. */

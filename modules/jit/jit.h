@@ -1,6 +1,7 @@
-/* What one process has said of its generated code, in a perf map and a jitdump file. */
+/* What one process has said of its generated code: in a perf map, a jitdump file or gdb's way. */
 #pragma once
 
+#include "modules/jit/debug_index.h"
 #include "modules/jit/jitdump.h"
 #include "modules/jit/log_file.h"
 #include "modules/jit/origin.h"
@@ -28,6 +29,9 @@ struct jit {
 	bool has_been_late;
 	unsigned notes_given;
 
+	struct debug_index objects; /* from gdb's JIT interface */
+	bool has_own_objects;	    /* its lists have been read, so its parent's do not count */
+
 	uint64_t read_ns;  /* when the files were last read */
 	uint64_t revision; /* rises whenever that brings something */
 };
@@ -53,10 +57,18 @@ void jit_add_notes(struct jit *jit);
 /* The code at @address at that time, or NULL. It is valid until the next reading. */
 const struct jit_code *jit_find(const struct jit *jit, uint64_t address, uint64_t time_ns);
 
+/* Takes what has been read of the process's lists, by the time of a sample. */
+MUST_CHECK struct error *jit_take_news(struct jit *jit, struct debug_news *news, uint64_t time_ns,
+				       bool wants_lines);
+
+/* As jit_find(), for gdb's JIT interface. It is valid until the next news. */
+const struct debug_function *jit_find_function(const struct jit *jit, uint64_t address,
+					       uint64_t time_ns);
+
 /* Changes whenever the answers of jit_find() may have. */
 uint64_t jit_revision(const struct jit *jit);
 
-/* Moves on to the time of a sample. Returns whether jitdump has code that was loaded meanwhile. */
+/* Moves on to the time of a sample. Returns whether code may have been replaced meanwhile. */
 bool jit_pass_time(struct jit *jit, uint64_t time_ns);
 
 /* Whether the process buffers its jitdump records, so that the file may be far behind the code. */

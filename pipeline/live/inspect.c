@@ -1,5 +1,6 @@
 #include "pipeline/live/inspect.h"
 
+#include "pipeline/live/jit_watch.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/track/opener.h"
 
@@ -17,12 +18,15 @@ struct error *inspect_run(const struct inspect_options *options, struct catalog 
 						 .search.notes = options->ptrace.notes };
 	CLEANUP(pipeline_deinit) struct pipeline pipeline = { 0 };
 	OWNED(opener_free_batch) struct batch *batch = calloc(1, sizeof(*batch));
+	CLEANUP(jit_watch_deinit) struct jit_watch jits = { 0 };
 	struct event header = { .type = EVENT_HEADER };
 
 	TRY_ALLOC(batch);
 	TRY(pipeline_init(&pipeline, &stages, catalog, sink));
 	TRY(ptrace_sample(&options->ptrace, batch, &header.header));
 	TRY(opener_open(&(struct opener){ pipeline.store, options->ptrace.notes }, batch));
+	jits.store = pipeline.store;
+	TRY(jit_watch_follow(&jits, batch));
 	TRY(stage_take(pipeline.head, &header));
 	vector_for_each(entry, &batch->entries)
 		TRY(stage_take(pipeline.head, entry->event));

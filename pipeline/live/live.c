@@ -5,6 +5,7 @@
 
 #include "core/clock.h"
 #include "pipeline/live/feedback.h"
+#include "pipeline/live/jit_watch.h"
 #include "pipeline/live/queue.h"
 #include "pipeline/live/shed.h"
 #include "pipeline/live/trim_stage.h"
@@ -181,6 +182,7 @@ static void *run_opener(void *argument)
 {
 	struct live *live = argument;
 	struct opener opener = { live->pipeline.store, live->options->notes };
+	CLEANUP(jit_watch_deinit) struct jit_watch jits = { live->pipeline.store };
 	struct error *error = NULL;
 	struct batch *batch;
 
@@ -190,12 +192,16 @@ static void *run_opener(void *argument)
 			error = opener_open(&opener, batch);
 		for (size_t i = 0; !error && i < batch->entries.count; i++)
 			error = stage_take(&live->feedback.stage, batch->entries.items[i].event);
-		if (error) {
-			live->must_stop = true;
+		if (!error)
+			error = jit_watch_follow(&jits, batch);
+		if (error)
 			recycle(live, batch);
-		} else {
+		else
 			queue_put(&live->opened, batch);
-		}
+		while (!error && jits.due_ns && !queue_wait(&live->drained, jits.due_ns))
+			error = jit_watch_poll(&jits);
+		if (error)
+			live->must_stop = true;
 	}
 	queue_close(&live->opened);
 	return error;

@@ -1,5 +1,6 @@
 #include "pipeline/live/queue.h"
 
+#include "core/lock.h"
 #include "pipeline/track/opener.h"
 
 /* A batch of one event still takes some pages. */
@@ -38,6 +39,17 @@ static struct batch *take(struct queue *queue, bool may_wait)
 struct batch *queue_take(struct queue *queue)
 {
 	return take(queue, true);
+}
+
+bool queue_wait(struct queue *queue, uint64_t time_ns)
+{
+	const struct timespec time = { (time_t)(time_ns / NS_PER_S), (long)(time_ns % NS_PER_S) };
+	int code = 0;
+
+	LOCK_SCOPE(&queue->lock);
+	while (!code && !queue->first && !queue->is_closed)
+		code = pthread_cond_clockwait(&queue->changed, &queue->lock, CLOCK_MONOTONIC, &time);
+	return !code;
 }
 
 struct batch *queue_try_take(struct queue *queue)

@@ -25,6 +25,9 @@ void queue_put(struct queue *queue, struct batch *batch);
 /* Waits for a batch. Returns NULL once the queue is closed and empty. */
 struct batch *queue_take(struct queue *queue);
 
+/* Waits until queue_take() would not. Returns false if the monotonic @time_ns comes first. */
+bool queue_wait(struct queue *queue, uint64_t time_ns);
+
 /* Returns NULL if the queue is empty. */
 struct batch *queue_try_take(struct queue *queue);
 

@@ -217,13 +217,25 @@ static struct error *choose_at_once(const struct tracker *tracker, const struct 
 	return set_line(tracker, *frame, code, &has_changed);
 }
 
+static struct error *choose(struct jit_names *names, struct named_process *process,
+			    const struct event *event, struct frame **frame)
+{
+	const struct jit *jit = event->sample.jit;
+	uint64_t address = frame_code_offset(*frame);
+	const struct debug_function *function = jit_find_function(jit, address, event->time_ns);
+
+	if (function && function->code.name && !jit_find(jit, address, event->time_ns))
+		return object_names_replace(&names->objects, function, frame);
+	return names->tracker->options->names_at_once ? choose_at_once(names->tracker, event, frame)
+						      : choose_variant(names, process, event, frame);
+}
+
 struct error *jit_names_replace(struct jit_names *names, struct event *event)
 {
 	struct named_process *process = map_get(&names->by_pid, event->pid);
-	bool is_at_once = names->tracker->options->names_at_once;
 	struct stack *stack = &event->sample.stack;
 
-	if (is_at_once) {
+	if (names->tracker->options->names_at_once) {
 		jit_add_notes(event->sample.jit);
 	} else if (!process || process->jit != event->sample.jit) {
 		TRY(retire(names, event->pid));
@@ -236,8 +248,7 @@ struct error *jit_names_replace(struct jit_names *names, struct event *event)
 
 		*frame = stack->frames[i];
 		if ((*frame)->kind == FRAME_JIT)
-			TRY(is_at_once ? choose_at_once(names->tracker, event, frame)
-				       : choose_variant(names, process, event, frame));
+			TRY(choose(names, process, event, frame));
 	}
 	stack->frames = names->frames.items;
 	return NULL;
@@ -282,6 +293,7 @@ struct error *jit_names_flush(struct jit_names *names)
 /* A reader knows a frame by its variant throughout a file, so no number may serve twice. */
 void jit_names_forget_frames(struct jit_names *names)
 {
+	object_names_forget_frames(&names->objects);
 	map_for_each(slot, &names->by_pid) {
 		struct named_process *process = slot->pointer;
 
@@ -296,6 +308,7 @@ void jit_names_deinit(struct jit_names *names)
 {
 	map_for_each(slot, &names->by_pid)
 		free_process(slot->pointer);
+	object_names_deinit(&names->objects);
 	map_deinit(&names->by_pid);
 	map_deinit(&names->seen_pids);
 	vector_deinit(&names->frames);

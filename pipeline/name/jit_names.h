@@ -1,5 +1,6 @@
 /*
- * Names the frames of generated code, from perf maps and jitdump files.
+ * Names the frames of generated code, from perf maps and jitdump files, and failing those with
+ * object_names.h.
  *
  * One address can hold many functions: in turn, in a parent and its child, or in processes that
  * have had one id. So each process gets its own variant of a frame, and another whenever the code
@@ -7,14 +8,16 @@
  */
 #pragma once
 
+#include "pipeline/name/object_names.h"
 #include "pipeline/track/tracker.h"
 
-/* The owner sets the first three, and leaves the rest zeros. */
+/* The owner sets the first three and the namer of @objects, and leaves the rest zeros. */
 struct jit_names {
 	const struct tracker *tracker;
 	/* Is told of each frame that gets another name later. */
 	struct error *(*announce)(struct stage *owner, struct frame *frame);
 	struct stage *owner;
+	struct object_names objects;
 
 	struct map by_pid;
 	struct map seen_pids;

@@ -220,7 +220,7 @@ struct stage *name_stage_new(const struct tracker *tracker)
 			   .notes = options->search.notes,
 			   .keeps_debug_info = options->lines != LINES_NEVER },
 		.options = options,
-		.jit = { tracker, announce, &names->stage },
+		.jit = { tracker, announce, &names->stage, { &names->namer } },
 	};
 	return &names->stage;
 }

@@ -47,6 +47,17 @@ static struct error *take_sample(const struct pipeline_options *options, struct 
 	return jit->read_ns ? NULL : jit_read_all(jit);
 }
 
+struct error *jit_track_news(const struct process_table *processes,
+			     const struct pipeline_options *options, struct event *event)
+{
+	OWNED(debug_news_free) struct debug_news *news = TAKE(event->jit_news);
+	struct process *process = process_table_find(processes, news->pid);
+
+	if (!process || !process->jit)
+		return NULL;
+	return jit_take_news(process->jit, news, event->time_ns, options->lines != LINES_NEVER);
+}
+
 struct error *jit_track(const struct process_table *processes,
 			const struct pipeline_options *options, struct process *process,
 			struct event *event)

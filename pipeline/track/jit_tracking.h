@@ -1,4 +1,4 @@
-/* Keeps each process's struct jit: what its perf map and its jitdump file have said so far. */
+/* Keeps each process's struct jit: what it has said of its generated code so far. */
 #pragma once
 
 #include "pipeline/options.h"
@@ -8,3 +8,7 @@
 MUST_CHECK struct error *jit_track(const struct process_table *processes,
 				   const struct pipeline_options *options, struct process *process,
 				   struct event *event);
+
+/* For any event that has @jit_news, before the table takes it. */
+MUST_CHECK struct error *jit_track_news(const struct process_table *processes,
+					const struct pipeline_options *options, struct event *event);

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "core/text.h"
+#include "modules/jit/debug_reader.h"
 #include "modules/jit/jitdump.h"
 #include "modules/jit/origin.h"
 
@@ -149,6 +150,7 @@ struct error *opener_open(struct opener *opener, struct batch *batch)
 void opener_release(struct batch *batch)
 {
 	vector_for_each(entry, &batch->entries) {
+		debug_news_free(TAKE(entry->event->jit_news));
 		if (entry->event->type != EVENT_MAPPING)
 			continue;
 		image_release(TAKE(entry->event->mapping.image));

@@ -134,6 +134,8 @@ static struct error *apply(struct tracker *tracker, struct event *event)
 	struct process_table *processes = &tracker->processes;
 	uint32_t command_pid = tracker->options->command_pid;
 
+	if (unlikely(event->jit_news))
+		TRY(jit_track_news(processes, tracker->options, event));
 	switch (event->type) {
 	case EVENT_HEADER:
 		return command_pid ? expect_command(processes, command_pid) : NULL;

@@ -80,9 +80,8 @@ static size_t read_logged(const struct code_pages *pages, uint64_t address, void
 				      : 0;
 }
 
-static bool find_eh_frame(struct code_source *source, uint64_t address, struct eh_frame *found)
+static bool find_in_jitdump(struct code_pages *pages, uint64_t address, struct eh_frame *found)
 {
-	const struct code_pages *pages = container_of(source, struct code_pages, source);
 	const struct jit_code *code =
 		has_current_log(pages) ? jit_find(pages->jit, address, pages->time_ns) : NULL;
 
@@ -90,7 +89,28 @@ static bool find_eh_frame(struct code_source *source, uint64_t address, struct e
 		return false;
 	*found = (struct eh_frame){ code->details->eh_frame, code->details->eh_frame_size,
 				    code->start + (code->size + 7) / 8 * 8 };
-	return true;
+	return recorded_cfi_use(&pages->cfi, code->start, code->size, found);
+}
+
+static bool find_in_object(struct code_pages *pages, uint64_t address, struct eh_frame *found)
+{
+	const struct debug_function *function =
+		jit_find_function(pages->jit, address, pages->time_ns);
+	const struct object_cfi *cfi = function ? &function->object->cfi : NULL;
+	const struct object_fde *fde = cfi ? object_cfi_find(cfi, address) : NULL;
+
+	if (!fde)
+		return false;
+	*found = (struct eh_frame){ cfi->tables.bytes + fde->table_offset, fde->table_size };
+	return recorded_cfi_use(&pages->cfi, fde->start, fde->size, found);
+}
+
+static bool find_eh_frame(struct code_source *source, uint64_t address, struct eh_frame *found)
+{
+	struct code_pages *pages = container_of(source, struct code_pages, source);
+
+	return find_in_jitdump(pages, address, found) || find_in_object(pages, address, found) ||
+	       recorded_cfi_find(&pages->cfi, pages->pid, address, pages->time_ns, found);
 }
 
 static size_t read_code(struct code_source *source, uint64_t address, void *to, size_t size)
@@ -188,6 +208,7 @@ void code_pages_deinit(struct code_pages *pages)
 	pages->is_live = false;
 	code_pages_expire(pages);
 	vector_deinit(&pages->fetched);
+	recorded_cfi_deinit(&pages->cfi);
 }
 
 void code_pages_expire(struct code_pages *pages)
@@ -222,7 +243,7 @@ struct error *code_pages_add(struct code_pages *pages, const struct event *event
 		memcpy(page->bytes, code->bytes + done, CODE_PAGE_SIZE);
 		page->size = CODE_PAGE_SIZE;
 	}
-	return NULL;
+	return code->cfi.size ? recorded_cfi_add(&pages->cfi, event) : NULL;
 }
 
 struct error *code_pages_announce(struct code_pages *pages, uint64_t time_ns, struct stage *stage)
@@ -241,5 +262,5 @@ struct error *code_pages_announce(struct code_pages *pages, uint64_t time_ns, st
 
 		TRY(stage_pass(stage, &event));
 	}
-	return NULL;
+	return recorded_cfi_announce(&pages->cfi, pages->pid, time_ns, stage);
 }

@@ -3,6 +3,7 @@
 
 #include "core/map.h"
 #include "core/stage.h"
+#include "pipeline/unwind/recorded_cfi.h"
 #include "unwind/code.h"
 
 struct code_pages {
@@ -14,6 +15,7 @@ struct code_pages {
 	uint64_t time_ns;      /* ...and the moment of interest */
 	struct map pages;
 	VECTOR(struct code_page *) fetched;
+	struct recorded_cfi cfi;
 };
 
 void code_pages_init(struct code_pages *pages, bool is_live);
@@ -32,9 +34,9 @@ void code_pages_patch(struct code_pages *pages, const struct code_event *code);
 /* Whether the page of @address was copied before any code was written there. */
 bool code_pages_are_blank(const struct code_pages *pages, uint64_t address);
 
-/* Keeps the pages of an EVENT_CODE. */
+/* Keeps the pages or the CFI of an EVENT_CODE. */
 MUST_CHECK struct error *code_pages_add(struct code_pages *pages, const struct event *event);
 
-/* Passes on an EVENT_CODE for each page that was fetched since the last call. */
+/* Passes on an EVENT_CODE for each page that was fetched, and CFI used, since the last call. */
 MUST_CHECK struct error *code_pages_announce(struct code_pages *pages, uint64_t time_ns,
 					     struct stage *stage);

@@ -104,6 +104,7 @@ struct error *generated_code_add(struct generated_code *self, const struct event
 	const struct code_event *code = &event->code;
 
 	expire_code(self, event->time_ns);
-	unwinder_expire_range(self->unwinder, code->address, code->address + code->size);
+	unwinder_expire_range(self->unwinder, code->address,
+			      code->address + MAX(code->size, code->cfi.code_size));
 	return code_pages_add(&self->pages, event);
 }

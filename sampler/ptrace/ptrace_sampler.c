@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "core/clock.h"
 #include "sampler/ptrace/hold.h"
 #include "sampler/ptrace/libunwind.h"
 #include "sampler/ptrace/memory.h"
@@ -29,6 +30,7 @@ static struct error *add_sample(struct ptrace_sampler *sampler, uint32_t tid, st
 	return batch_add(sampler->batch, &(struct event){ .type = EVENT_SAMPLE,
 							  .pid = sampler->pid,
 							  .tid = tid,
+							  .time_ns = clock_ns(CLOCK_MONOTONIC),
 							  .sample = sample });
 }
 
