@@ -11,6 +11,7 @@ enum {
 	OPTION_NO_INLINE,
 	OPTION_DEMANGLE,
 	OPTION_NO_DEMANGLE,
+	OPTION_PROGUARD,
 };
 
 #define INPUT_HELP "Read FILE, or standard input for - (default: dwprof.data, or else perf.data)"
@@ -114,6 +115,9 @@ static const struct argp_option stack_options[] = {
 	  "Name the kernel's functions from FILE" },
 	{ "symfs", CLI_FIELD(struct replay_options, symfs), "DIR", 0,
 	  "Look for binaries under DIR first" },
+	{ "proguard-mapping", OPTION_PROGUARD, "FILE", 0,
+	  "Give Java methods their original names, from the mapping.txt of R8 or ProGuard" },
+	{ "proguard-mapping-file", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN },
 	{ "no-inline", OPTION_NO_INLINE, NULL, 0, "Leave out inlined functions" },
 	{ "inline", OPTION_INLINE, NULL, OPTION_HIDDEN },
 	{ "no-demangle", OPTION_NO_DEMANGLE, NULL, 0, "Show names as the binary spells them" },
@@ -138,6 +142,12 @@ static error_t parse_stack_option(int key, char *value, struct argp_state *state
 		return 0;
 	case OPTION_SKIP:
 		options->filter.skip = cli_number(state, "--skip", value, 0, STACK_MAX_DEPTH);
+		return 0;
+	case OPTION_PROGUARD:
+		if (options->proguard.count == PROGUARD_MAX_FILES)
+			argp_error(state, "--proguard-mapping can be given at most %d times",
+				   PROGUARD_MAX_FILES);
+		options->proguard.items[options->proguard.count++] = value;
 		return 0;
 	case OPTION_INLINE:
 	case OPTION_NO_INLINE:

@@ -188,9 +188,12 @@ struct error *replay_run(const struct replay_options *options, struct catalog *c
 	OWNED(stage_free) struct stage *losses = loss_stage_new(options->notes);
 	OWNED(stage_free) struct stage *filter = NULL;
 	OWNED(stage_free) struct stage *wakers = waker_stage_new();
+	OWNED(stage_free) struct stage *proguard = NULL;
 	struct closed_range span = { 0 };
 	struct stage *head;
 
+	if (options->proguard.count)
+		TRY(proguard_stage_new(&options->proguard, catalog, options->notes, &proguard));
 	if (filter_needs_span(&options->filter))
 		TRY(find_span(replay_path(options->path), &span));
 	TRY(filter_stage_new(&options->filter, options->max_stack, span, options->notes, &filter));
@@ -199,5 +202,8 @@ struct error *replay_run(const struct replay_options *options, struct catalog *c
 	wakers->next = filter;
 	head = options->joins_wakers ? wakers : filter;
 	losses->next = head;
-	return replay_all(options, catalog, options->sink_shows_losses ? head : losses);
+	head = options->sink_shows_losses ? head : losses;
+	if (proguard)
+		proguard->next = head;
+	return replay_all(options, catalog, proguard ?: head);
 }

@@ -4,6 +4,7 @@
 #include "core/catalog.h"
 #include "core/stage.h"
 #include "pipeline/replay/filter.h"
+#include "pipeline/replay/proguard_stage.h"
 
 #define REPLAY_DEFAULT_PATH "dwprof.data"
 
@@ -11,6 +12,7 @@ struct replay_options {
 	const char *path;  /* "-" is standard input; NULL is dwprof.data, or else perf.data */
 	const char *symfs; /* a folder in which to look for modules first, or NULL */
 	const char *kallsyms_path; /* the sampled kernel's symbols, or NULL */
+	struct proguard_paths proguard;
 	struct filter_options filter;
 	struct language_choice languages;
 	uint32_t max_stack; /* keep this many of the innermost frames; 0 keeps all */
