@@ -2,6 +2,7 @@
 #include "core/text.h"
 #include "modules/space.h"
 #include "pipeline/replay/stages.h"
+#include "runtimes/art/method.h"
 #include "runtimes/language.h"
 
 struct simpleperf_stage {
@@ -9,6 +10,7 @@ struct simpleperf_stage {
 	const struct stored_names *names;
 	const struct perf_metadata *metadata;
 	struct catalog *catalog;
+	bool has_snapshots; /* so the names of interpreted methods come from the runtime */
 	VECTOR(struct frame *) replacements; /* by a frame's id; NULL until it has been seen */
 	VECTOR(struct frame *) frames;
 	struct map
@@ -67,6 +69,10 @@ static struct error *name_method(struct simpleperf_stage *self, struct frame *fr
 	const struct module *module = frame->module;
 
 	TRY_ALLOC(name);
+	if (self->has_snapshots) {
+		TRY_ALLOC(frame->symbol = method_symbol(self->catalog, name));
+		return NULL;
+	}
 	if (frame->kind != FRAME_INTERPRETED)
 		module = dex ? catalog_module(self->catalog, dex, NULL)
 			     : map_get(&self->methods, (uintptr_t)name) ?: module;
@@ -192,6 +198,7 @@ static struct error *take(struct stage *stage, struct event *event)
 	struct simpleperf_stage *self = container_of(stage, struct simpleperf_stage, stage);
 
 	if (event->type == EVENT_SAMPLE && self->metadata->is_simpleperf) {
+		self->has_snapshots |= event->sample.snapshot != NULL;
 		TRY(replace_frames(self, event));
 		settle_end(&event->sample);
 	}

@@ -14,6 +14,7 @@ from tests.formats import test_perf_data_variants as variants
 from tests.formats import test_simpleperf as simpleperf
 from tests.formats import test_text as text
 from tests.fuzz import luajit_seeds
+from tests.runtimes import dex
 from tests.support import KEEP_FP, NO_CFI, compile_c, dwprof, run
 from tests.support import perfdata as pd
 
@@ -253,10 +254,24 @@ def unwinder():
         yield from (moment(0, start, start + 256) + file for _ in range(4))
 
 
+def dex_files():
+    yield dex.make("standard", dex.SHOP + dex.BANK).contents
+    for layout in "container", "compact":
+        yield dex.make(layout, dex.BANK, dex.SHOP).contents
+
+
+def proguard():
+    yield (b'com.shop.Cart -> a.b:\n# {"id":"sourceFile","fileName":"Cart.kt"}\n    int n -> a\n'
+           b"    1:2:int com.shop.Item.price():20:21 -> a\n    1:2:int total(int):41 -> a\n"
+           b"    # {'id':'com.android.tools.r8.synthesized'}\n    3:3:void add() -> a\n"
+           b"    void clear() -> b\r\ncom.shop.Item -> a.c:\n")
+
+
 MAKERS = {"recording": recording, "perf_data": perf_data, "text": texts, "tracepoint": tracepoint,
           "zip": zips, "jit": jit, "kallsyms": kallsyms, "elf": elf, "dwarf": dwarf, "go": go,
           "expression": expression, "analysis": analysis, "unwinder": unwinder,
-          "lua_memory": luajit_seeds.memories, "lua_file": luajit_seeds.files}
+          "lua_memory": luajit_seeds.memories, "lua_file": luajit_seeds.files,
+          "dex": dex_files, "proguard": proguard}
 
 
 def main(folder, *targets):

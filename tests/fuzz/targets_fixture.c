@@ -19,6 +19,8 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "unwinder", fuzz_unwinder },
 	{ "lua_memory", fuzz_lua_memory, .has_offsets = true },
 	{ "lua_file", fuzz_lua_file, .has_offsets = true },
+	{ "dex", fuzz_dex, .has_offsets = true },
+	{ "proguard", fuzz_proguard },
 	{ 0 },
 };
 

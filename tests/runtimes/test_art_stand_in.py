@@ -1,0 +1,121 @@
+"""Interpreted Java methods, of a small program that has ART's CFI and its list of dex files."""
+import pathlib
+import re
+import subprocess
+
+import pytest
+
+from tests.runtimes.dex import BANK, SHOP, Method, make
+from tests.support import DWPROF, compile_c, dwprof, finish, parse_script, samples, wait_until
+
+MAIN, TOTAL, SIZE, BARE = (method.name for method in (SHOP[0], *SHOP[-3:]))
+RATE, TERM, SAME = (method.name for method in BANK)
+UNKNOWN = "[unknown Java method]"
+
+pytestmark = pytest.mark.privileged
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return compile_c("targets/art.c", "-rdynamic", output=tmp_path_factory.mktemp("art") / "art")
+
+
+@pytest.fixture
+def vm(program, spawn):
+    return spawn(program, stdin=subprocess.PIPE)
+
+
+def enter(vm, name, how, made, *calls):
+    """A call is a method and a pc, which is None for the switch interpreter."""
+    pathlib.Path(name).write_bytes(made.contents)
+    pcs = (f"{made.starts[method] + 2 * (pc or 0)}{'s' * (pc is None)}" for method, pc in calls)
+    print(name, how, name, ",".join(map(str, made.headers)), ",".join(pcs), file=vm.stdin,
+          flush=True)
+    assert vm.stdout.readline() == "ready\n"
+
+
+def java_stack(vm):
+    """Each frame's name, file name and line, the outermost first."""
+    printed = dwprof("stack", "--java-only", "-p", vm.pid).stdout
+    return re.findall(r"^#\S+ +0x\S+ (.*) \((?:.*/)?(.*)\)(?: at (.*))?$", printed, re.M)[::-1]
+
+
+@pytest.mark.parametrize("how", ["map", "copy"])
+@pytest.mark.parametrize("layout", ["standard", "container", "compact"])
+def test_methods_have_their_names_and_lines(vm, layout, how):
+    files = [SHOP + BANK] if layout == "standard" else [BANK, SHOP]
+    enter(vm, "app", how, make(layout, *files, prefix=bytes(4100)), (MAIN, 3), (MAIN, 31),
+          (MAIN, 39), (MAIN, 40), (TOTAL, 2199), (SIZE, 1), (BARE, 1), (RATE, None), (TERM, 0))
+    file = "app" if how == "map" else "[dex in memory]"
+    assert java_stack(vm) == [
+        (MAIN, file, "Main.java:10"), (MAIN, file, "Main.java:700"), (MAIN, file, "Main.java:11"),
+        (UNKNOWN, "[java]", ""), (TOTAL, file, "Cart.java:45"), (SIZE, file, "Cart.java:50"),
+        (BARE, file, "Cart.java:0"), (RATE, file, "Loan.java:0"), (f"{TERM} or {SAME}", file, "")]
+
+
+def test_code_that_compact_files_share_has_the_names_from_both(vm):
+    enter(vm, "app", "map", make("compact", BANK, [Method("a.B.c", shares=RATE)]), (RATE, 0))
+    assert sorted(java_stack(vm)[0][0].split(" or ")) == ["a.B.c", RATE]
+
+
+def test_mapping_gives_the_original_names_and_what_was_inlined(vm, spawn):
+    pathlib.Path("mapping.txt").write_text(
+        'com.shop.Cart -> a.b:\n# {"id":"sourceFile","fileName":"Cart.kt"}\n'
+        "    1:2:void clear():30:31 -> c\n"
+        "    3:5:int com.shop.Item.price():20:22 -> c\n    3:5:int total(int):41 -> c\n")
+    enter(vm, "app", "map", make("standard", [Method("a.b.c", ((0, 3), (5, 4)))]), ("a.b.c", 5))
+    finish(record_until(spawn, vm, "a.b.c"))
+    flags = "--proguard-mapping", "mapping.txt", "--java-only"
+    dwprof("convert", "-o", "converted", *flags)
+    for words in flags, ("-i", "converted"):
+        assert set(folded(*words)) == {"app;com.shop.Cart.total;com.shop.Item.price"}
+    assert re.search(r"Item\.price\n  Item.java:21 \(inlined\)\n.*Cart\.total.*\n  Cart.kt:41\n",
+                     dwprof("script", *flags, "-F", "+srcline").stdout)
+
+
+def wait_for(method):
+    def is_recorded():
+        return any(frame.symbol == method for sample in
+                   parse_script(dwprof("script", status=None).stdout) for frame in sample.frames)
+
+    wait_until(is_recorded, f"the recording has {method}")
+
+
+def record_until(spawn, vm, method):
+    recorder = spawn(DWPROF, "record", "--no-debug-info", "-p", vm.pid)
+    wait_for(method)
+    recorder.terminate()
+    return recorder
+
+
+def folded(*flags):
+    printed = dwprof("report", "--format", "folded", *flags).stdout
+    return {line.rpartition(" ")[0]: int(line.rpartition(" ")[2]) for line in printed.splitlines()}
+
+
+@pytest.mark.parametrize("flags", [["--backend", "bpf"], ["--backend", "perf", "--raw-stacks"]])
+def test_file_that_takes_anothers_address_has_its_own_names(vm, spawn, flags):
+    names = {"first": ["a.One.outer", "a.One.inner"], "second": ["b.Two.outer", "b.Two.inner"]}
+    recorder = None
+    for phase, methods in names.items():
+        enter(vm, phase, "map", make("standard", list(map(Method, methods))),
+              *((method, 1) for method in methods))
+        recorder = recorder or spawn(DWPROF, "record", "--no-debug-info", *flags, "-p", vm.pid)
+        wait_for(methods[-1])
+    recorder.terminate()
+    finish(recorder)
+    for phase in names:
+        pathlib.Path(phase).unlink()
+
+    found = [sample for sample in samples("dwprof.data", "--no-inline")
+             if "work" in sample.folded.split(";")]
+    assert {sample.comm for sample in found} == set(names)
+    for sample in found:
+        outer, inner = names[sample.comm]
+        assert f";call;interpret;{outer};call;interpret;{inner};work" in sample.folded
+
+    # All of the program is the runtime's machinery, and `work` is at the leaf.
+    hidden, shown = folded(), folded("--show-art-frames")
+    assert sum(hidden.values()) == sum(shown.values())
+    assert any(";b.Two.outer;b.Two.inner;work" in stack for stack in hidden)
+    assert any(";interpret;b.Two.outer;call;interpret;b.Two.inner;" in stack for stack in shown)
