@@ -1,6 +1,7 @@
 #include "modules/zip.h"
 
 #include <errno.h>
+#include <zlib.h>
 
 #include "modules/file.h"
 
@@ -17,8 +18,12 @@
 #define MAX_COMMENT_SIZE UINT16_MAX
 
 #define METHOD_STORED 0
+#define METHOD_DEFLATED 8
+#define METHOD_UNUSABLE (-1)
 #define FLAG_ENCRYPTED 1
 #define EXTRA_ZIP64 1
+
+#define BLOCK_SIZE (32 * KIB)
 
 struct extent {
 	uint64_t offset;
@@ -144,11 +149,11 @@ static uint64_t widen(uint64_t number, struct cursor *zip64)
 	return number == UINT32_MAX && cursor_left(zip64) ? cursor_u64(zip64) : number;
 }
 
-/* Returns whether the member is stored as it is. */
-static bool read_entry(struct cursor *entry, struct zip_member *member)
+/* Returns the method by which the member is compressed. */
+static int read_entry(struct cursor *entry, struct zip_member *member)
 {
 	uint16_t flags, method, extra_size, comment_size;
-	uint64_t stored_size;
+	uint64_t stored_size, full_size;
 	struct cursor zip64;
 
 	if (cursor_u32(entry) != ENTRY_SIGNATURE)
@@ -158,8 +163,8 @@ static bool read_entry(struct cursor *entry, struct zip_member *member)
 	method = cursor_u16(entry);
 	cursor_skip(entry, 8); /* the time and the checksum */
 	stored_size = cursor_u32(entry);
-	*member = (struct zip_member){ .size = cursor_u32(entry) };
-	member->name_length = cursor_u16(entry);
+	full_size = cursor_u32(entry);
+	*member = (struct zip_member){ .name_length = cursor_u16(entry) };
 	extra_size = cursor_u16(entry);
 	comment_size = cursor_u16(entry);
 	cursor_skip(entry, 8); /* the disk and attributes */
@@ -168,17 +173,19 @@ static bool read_entry(struct cursor *entry, struct zip_member *member)
 	zip64 = find_extra(cursor_slice(entry, extra_size), EXTRA_ZIP64);
 	cursor_skip(entry, comment_size);
 
-	member->size = widen(member->size, &zip64);
-	stored_size = widen(stored_size, &zip64);
+	full_size = widen(full_size, &zip64);
+	member->size = widen(stored_size, &zip64);
 	member->header_offset = widen(member->header_offset, &zip64);
-	return !entry->failed && method == METHOD_STORED && !(flags & FLAG_ENCRYPTED) &&
-	       stored_size == member->size;
+	if (entry->failed || (flags & FLAG_ENCRYPTED) ||
+	    (method == METHOD_STORED && full_size != member->size))
+		return METHOD_UNUSABLE;
+	return method;
 }
 
 bool zip_next(struct cursor *members, struct zip_member *member)
 {
 	while (cursor_left(members)) {
-		if (read_entry(members, member))
+		if (read_entry(members, member) == METHOD_STORED)
 			return true;
 	}
 	return false;
@@ -198,13 +205,18 @@ bool zip_place(const struct zip *zip, struct zip_member *member)
 	       member->size <= zip->data_end - member->offset;
 }
 
+static bool has_name(const struct zip_member *member, const char *name)
+{
+	return (size_t)member->name_length == strlen(name) &&
+	       !memcmp(member->name, name, member->name_length);
+}
+
 bool zip_find_name(const struct zip *zip, const char *name, struct zip_member *member)
 {
 	struct cursor members = zip_members(zip);
-	size_t length = strlen(name);
 
 	while (zip_next(&members, member)) {
-		if ((size_t)member->name_length == length && !memcmp(member->name, name, length))
+		if (has_name(member, name))
 			return zip_place(zip, member);
 	}
 	return false;
@@ -225,4 +237,62 @@ bool zip_find_offset(const struct zip *zip, uint64_t offset, struct zip_member *
 		}
 	}
 	return has_one && zip_place(zip, member) && offset - member->offset < member->size;
+}
+
+static bool inflate_member(const struct zip *zip, const struct zip_member *member,
+			   uint64_t max_size, int fd)
+{
+	CLEANUP(inflateEnd) z_stream stream = { 0 };
+	uint8_t packed[BLOCK_SIZE], plain[BLOCK_SIZE];
+	int status = inflateInit2(&stream, -MAX_WBITS);
+
+	while (status == Z_OK) {
+		size_t size;
+
+		if (!stream.avail_in) {
+			stream.next_in = packed;
+			stream.avail_in = MIN(member->size - stream.total_in, sizeof(packed));
+			if (!zip_read(zip, member->offset + stream.total_in, packed,
+				      stream.avail_in))
+				return false;
+		}
+		stream.next_out = plain;
+		stream.avail_out = sizeof(plain);
+		status = inflate(&stream, Z_NO_FLUSH);
+		size = sizeof(plain) - stream.avail_out;
+		if (stream.total_out > max_size || write(fd, plain, size) != (ssize_t)size)
+			return false;
+	}
+	return status == Z_STREAM_END;
+}
+
+static bool copy_member(const struct zip *zip, const struct zip_member *member, int fd)
+{
+	uint8_t block[BLOCK_SIZE];
+
+	for (uint64_t done = 0; done < member->size; done += sizeof(block)) {
+		size_t size = MIN(member->size - done, sizeof(block));
+
+		if (!zip_read(zip, member->offset + done, block, size) ||
+		    write(fd, block, size) != (ssize_t)size)
+			return false;
+	}
+	return true;
+}
+
+bool zip_extract(const struct zip *zip, const char *name, uint64_t max_size, int fd)
+{
+	for (struct cursor members = zip_members(zip); cursor_left(&members);) {
+		struct zip_member member;
+		int method = read_entry(&members, &member);
+
+		if (method == METHOD_UNUSABLE || !has_name(&member, name) ||
+		    !zip_place(zip, &member))
+			continue;
+		if (method == METHOD_DEFLATED)
+			return inflate_member(zip, &member, max_size, fd);
+		return method == METHOD_STORED && member.size <= max_size &&
+		       copy_member(zip, &member, fd);
+	}
+	return false;
 }

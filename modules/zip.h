@@ -1,6 +1,6 @@
 /*
  * Finds the members of a zip archive that are stored as they are, which are all that a loader can
- * map. The layout is that of PKWARE's APPNOTE.TXT, 4.3 and 4.5.3.
+ * map, and extracts the others. The layout is that of PKWARE's APPNOTE.TXT, 4.3 and 4.5.3.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct zip_member {
 	int name_length;
 	uint64_t header_offset;
 	uint64_t offset; /* of its contents, once it has been placed */
-	uint64_t size;
+	uint64_t size;	 /* of those, in the archive */
 };
 
 /* The code is ENOEXEC if the file is no archive, or too damaged to list. */
@@ -43,6 +43,10 @@ bool zip_place(const struct zip *zip, struct zip_member *member);
 /* These give a member whose offset is set. */
 bool zip_find_name(const struct zip *zip, const char *name, struct zip_member *member);
 bool zip_find_offset(const struct zip *zip, uint64_t offset, struct zip_member *member);
+
+/* Writes the member @name to @fd, stored or deflated. False unless it is whole, and at most
+ * @max_size. */
+bool zip_extract(const struct zip *zip, const char *name, uint64_t max_size, int fd);
 
 /* Reads exactly @size bytes of the archive. */
 bool zip_read(const struct zip *zip, uint64_t offset, void *to, size_t size);

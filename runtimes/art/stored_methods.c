@@ -1,10 +1,14 @@
 #include "runtimes/art/stored_methods.h"
 
+#include <sys/mman.h>
+
+#include "modules/apk.h"
 #include "modules/file.h"
 
 #define DEX_ALIGNMENT 4
 #define BLOCK_SIZE (64 * KIB)
 #define MAX_FILES 1024
+#define MAX_EXTRACTED_SIZE (512 * MIB)
 
 /* Moves *@offset to the next header. Returns false if there is none. */
 static bool find_header(int fd, uint64_t *offset, struct dex_header *header)
@@ -42,6 +46,26 @@ static struct error *search_file(struct stored_methods *methods, const struct mo
 	return NULL;
 }
 
+/* ART extracts a compressed dex file into memory, and simpleperf calls that ARCHIVE!/MEMBER. */
+static struct error *extract(const char *path, int *result)
+{
+	const char *separator = strstr(path, APK_SEPARATOR);
+	OWNED(free) char *archive = separator ? strndup(path, separator - path) : NULL;
+	OWNED(close) int fd = archive ? file_open(archive) : -1;
+	OWNED(close) int extracted = fd < 0 ? -1 : memfd_create("dex", MFD_CLOEXEC);
+	CLEANUP(zip_deinit) struct zip zip = { 0 };
+	OWNED(error_free) struct error *error = NULL;
+
+	TRY_ALLOC(archive || !separator);
+	if (extracted < 0)
+		return NULL;
+	error = zip_init(&zip, fd, archive);
+	if (!error &&
+	    zip_extract(&zip, separator + strlen(APK_SEPARATOR), MAX_EXTRACTED_SIZE, extracted))
+		*result = take_fd(&extracted);
+	return error && error->code == ENOMEM ? TAKE(error) : NULL;
+}
+
 /* Every app has a base.vdex, so a file is not looked for by its name alone. */
 static struct error *search(struct stored_methods *methods, const struct module *module)
 {
@@ -54,6 +78,8 @@ static struct error *search(struct stored_methods *methods, const struct module 
 	buffer_printf(&path, "%s/%s", methods->symfs, module->path);
 	fd = file_open(buffer_string(&path));
 	TRY_ALLOC(!path.failed);
+	if (fd < 0)
+		TRY(extract(buffer_string(&path), &fd));
 	return fd < 0 ? NULL : search_file(methods, module, fd);
 }
 

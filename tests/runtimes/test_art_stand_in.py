@@ -1,12 +1,18 @@
 """Interpreted Java methods, of a small program that has ART's CFI and its list of dex files."""
 import pathlib
+import platform
 import re
+import shutil
+import struct
 import subprocess
+import zipfile
 
 import pytest
 
+from tests.formats import test_simpleperf as simpleperf
 from tests.runtimes.dex import BANK, SHOP, Method, make
-from tests.support import DWPROF, compile_c, dwprof, finish, parse_script, samples, wait_until
+from tests.support import DWPROF, compile_c, dwprof, finish, parse_script, run, samples, wait_until
+from tests.support import perfdata as pd
 
 MAIN, TOTAL, SIZE, BARE = (method.name for method in (SHOP[0], *SHOP[-3:]))
 RATE, TERM, SAME = (method.name for method in BANK)
@@ -119,3 +125,34 @@ def test_file_that_takes_anothers_address_has_its_own_names(vm, spawn, flags):
     assert sum(hidden.values()) == sum(shown.values())
     assert any(";b.Two.outer;b.Two.inner;work" in stack for stack in hidden)
     assert any(";interpret;b.Two.outer;call;interpret;b.Two.inner;" in stack for stack in shown)
+
+
+def simpleperf_file(program, dex_path, dex_offset):
+    """With one sample, whose stack has not been unwound, at the call in `interpret`."""
+    [start] = re.findall(r"^(\w+) t interpret$", run("nm", program).stdout, re.M)
+    # perf's numbers for the registers of the dex pc, the stack and the pc; and the call's offset.
+    numbers, call = {"x86_64": ((20, 7, 8), 7), "aarch64": ((22, 31, 32), 12)}[platform.machine()]
+    pc = 0x100000 + int(start, 16) + call
+    registers = dict(sorted(zip(numbers, (0x200000 + dex_offset, 0x300000, pc))))
+    attr = bytearray(pd.attr(sample_type=pd.USUAL | 0x3000))
+    struct.pack_into("<QI", attr, 80, sum(1 << number for number in numbers), 64)
+    sample = pd.record(9, struct.pack("<QII", pc, pd.PID, pd.PID)
+                       + pd.words(1, 1, 1000, 0, 2, *registers.values(), 64, *[0] * 8, 64))
+    return simpleperf.recording(
+        [pd.mapping("/libart.so", 0x100000, 0x10000),
+         pd.mapping(dex_path, 0x200000, 0x20000, misc=pd.IN_USER | 1 << 13, protection=1), sample],
+        (dex_path.encode(), simpleperf.DEX, []), attrs=[bytes(attr)],
+        features={pd.ARCH: pd.string(platform.machine())})
+
+
+@pytest.mark.parametrize("path", ["/base.vdex", "/base.apk!/classes.dex", "/base.apk!/classes2.dex"])
+def test_simpleperfs_stack_copy_gets_its_methods_from_symfs(program, path):
+    made = make("compact", BANK, SHOP, prefix=b"vdex019\0" + bytes(70000))
+    pathlib.Path("base.vdex").write_bytes(made.contents)
+    with zipfile.ZipFile("base.apk", "w") as archive:
+        archive.writestr("classes.dex", made.contents, zipfile.ZIP_DEFLATED)
+        archive.writestr("classes2.dex", made.contents)
+    shutil.copy(program, "libart.so")
+    simpleperf.save(simpleperf_file(program, path, made.starts[TOTAL] + 4))
+    printed = dwprof("script", "--symfs", ".", "-F", "+srcline").stdout
+    assert f" {TOTAL} ({path})\n  Cart.java:41\n" in printed
