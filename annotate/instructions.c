@@ -8,6 +8,7 @@
 #include "annotate/objdump.h"
 #include "annotate/section.h"
 #include "core/text.h"
+#include "modules/elf_tables.h"
 #include "modules/ranges.h"
 #include "modules/symtab.h"
 #include "symbols/demangle.h"
@@ -190,6 +191,17 @@ static void write_titles(struct annotation *annotation, const struct piece *piec
 	document_end_heading(annotation->document);
 }
 
+/* objdump knows Thumb code by the file's own symbols, and dwprof may have found others. */
+static struct error *is_unmarked_thumb(struct image *image, uint64_t address, bool *is_one)
+{
+	const struct symtab_function *function = NULL;
+
+	if (image->arch == ARCH_ARM && !elf_tables_has_section(image, SHT_SYMTAB))
+		TRY(symtab_find(image, address, &function));
+	*is_one = function && function->mode == SYMTAB_MODE_THUMB;
+	return NULL;
+}
+
 static struct error *write_piece(struct annotation *annotation, const struct piece *piece,
 				 bool may_run)
 {
@@ -200,8 +212,10 @@ static struct error *write_piece(struct annotation *annotation, const struct pie
 					   piece->start, piece->end };
 
 	if (may_run && image && image->fd >= 0 && piece->start < piece->end &&
-	    piece->end - piece->start <= MAX_PIECE_SIZE)
+	    piece->end - piece->start <= MAX_PIECE_SIZE) {
+		TRY(is_unmarked_thumb(annotation->image, piece->start, &request.is_thumb));
 		TRY(objdump_run(&request, &listing));
+	}
 	write_titles(annotation, piece);
 	if (listing.lines.count)
 		return write_listing(annotation, piece, &listing);

@@ -48,9 +48,12 @@ static struct error *check_styles(const char *rest, enum arch arch)
  */
 static int spawn(const char *program, const struct objdump_request *request, int output, pid_t *pid)
 {
+	const char *thumb =
+		strstr(program, "llvm") ? "--triple=thumbv7" : "--disassembler-options=force-thumb";
 	char from[48], to[48];
 	char *words[] = { (char *)program,
 			  "-d",
+			  request->is_thumb ? (char *)thumb : "-d",
 			  "-z",
 			  "-C",
 			  "--no-show-raw-insn",

@@ -9,6 +9,7 @@ struct objdump_request {
 	const char *style;   /* for its -M, or NULL */
 	const struct image *image;
 	uint64_t start, end; /* addresses */
+	bool is_thumb;	     /* and the file has no symbols to tell objdump so */
 };
 
 struct objdump_line {

@@ -2,6 +2,7 @@
 
 #include "core/cursor.h"
 #include "core/text.h"
+#include "modules/arm_plt.h"
 
 #define ARM64_BTI_C 0xd503245f
 #define ARM64_BR_X17 0xd61f0220
@@ -108,6 +109,22 @@ static bool decode_arm64(const struct image *image, uint64_t address, struct jum
 	return false;
 }
 
+static bool decode_arm(const struct image *image, uint64_t address, struct jump *jump)
+{
+	for (uint64_t back = 0; back < ARM_PLT_SIZE; back += ARM_WORD) {
+		uint64_t start = address - address % ARM_WORD - back;
+		uint8_t bytes[ARM_PLT_SIZE] = { 0 };
+		struct arm_plt_stub stub;
+
+		image_read(image, start, bytes, sizeof(bytes));
+		if (arm_plt_decode(bytes, start, &stub) && address < stub.jump + ARM_WORD) {
+			*jump = (struct jump){ start, stub.jump + ARM_WORD, stub.slot };
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Elsewhere a function that only jumps to an import would pass for a stub. */
 static bool may_be_in_table(const struct image *image, uint64_t address)
 {
@@ -189,6 +206,7 @@ struct error *plt_find(struct plt *plt, const struct image *image, uint64_t addr
 	*stub = (struct plt_stub){ 0 };
 	if (!may_be_in_table(image, address) ||
 	    !((arch_64_bit(image->arch) == ARCH_X86_64 && decode_x86(image, address, &jump)) ||
+	      (image->arch == ARCH_ARM && decode_arm(image, address, &jump)) ||
 	      (image->arch == ARCH_ARM64 && decode_arm64(image, address, &jump))))
 		return NULL;
 	if (!plt->is_read)

@@ -42,7 +42,7 @@ static uint64_t end_of_code(const struct image *image, const GElf_Sym *symbol)
 	return segment && segment->is_code ? segment->address + segment->size : 0;
 }
 
-/* Arm's "$x" and "$d" mark code and data, and ".L" starts an assembler's own label. */
+/* Arm's "$a", "$t", "$x" and "$d" mark code and data, and ".L" starts an assembler's own label. */
 static bool is_marker(const char *name)
 {
 	return !name[0] || name[0] == '$' || text_starts_with(name, ".L");
@@ -60,8 +60,10 @@ static struct error *add_symbol(struct symtab *symtab, const struct image *image
 	if (!end || (type == STT_NOTYPE && is_marker(entry.name)))
 		return NULL;
 	/* The lowest bit says that a function is in Thumb code. */
+	if (image->arch == ARCH_ARM && type != STT_NOTYPE && symbol->st_size)
+		entry.mode = start & ARM_THUMB_BIT ? SYMTAB_MODE_THUMB : SYMTAB_MODE_ARM;
 	if (image->arch == ARCH_ARM)
-		start &= ~UINT64_C(1);
+		start &= ~ARM_THUMB_BIT;
 	if (symbol->st_size)
 		end = start + symbol->st_size;
 	TRY_ALLOC(intervals_add(symbol->st_size ? &symtab->sized : &symtab->unsized, start, end,
@@ -171,7 +173,8 @@ static struct symtab_function choose_alias(const struct symtab *symtab, const st
 		    compare(&entries[alias->value], &entries[best->value]) < 0)
 			best = alias;
 	}
-	return (struct symtab_function){ best->start, best->end, entries[best->value].name };
+	return (struct symtab_function){ best->start, best->end, entries[best->value].name,
+					 .mode = entries[best->value].mode };
 }
 
 static uint64_t next_start(const struct intervals *all, uint64_t address)

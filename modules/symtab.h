@@ -6,11 +6,19 @@
 
 #include "modules/image.h"
 
+/* Which set of instructions a function of 32-bit ARM is in. Only a symbol of a function says. */
+enum symtab_mode {
+	SYMTAB_MODE_UNKNOWN,
+	SYMTAB_MODE_ARM,
+	SYMTAB_MODE_THUMB,
+};
+
 struct symtab_function {
 	uint64_t start;
 	uint64_t end;
 	const char *name; /* without a version, unless it is to be as perf shows it */
 	bool is_label;	  /* it has no size, so the code before it may run on into it */
+	uint8_t mode;	  /* enum symtab_mode */
 };
 
 /*
@@ -24,6 +32,7 @@ struct symtab_name {
 	const char *name; /* it lives as long as the image */
 	uint8_t binding;  /* such as STB_WEAK */
 	bool is_old_version;
+	uint8_t mode; /* enum symtab_mode */
 };
 
 typedef VECTOR(struct symtab_name) symtab_names;

@@ -4,7 +4,15 @@
 #include "unwind/code.h"
 
 struct instruction_set;
+struct location;
 struct rule;
+
+/* Where a frame pointer leads: the caller's is saved in the word below the return address. */
+struct frame_record {
+	uint8_t mode;	       /* of the code that has such records: see @mode_bit below */
+	uint8_t frame_pointer; /* the register */
+	uint8_t return_offset; /* of the return address, from where that points */
+};
 
 struct abi {
 	enum arch arch;
@@ -26,6 +34,10 @@ struct abi {
 	uint8_t pushed_by_call;
 	uint8_t link_register;
 
+	/* If compilers differ in that, each kind of record; or else none. */
+	uint8_t frame_record_count;
+	const struct frame_record *frame_records;
+
 	/* The rule at a function's first instruction. */
 	const struct rule *entry_rule;
 
@@ -41,6 +53,16 @@ struct abi {
 	 */
 	uint64_t tag_bits;
 
+	/*
+	 * If there are two sets of instructions, this bit of an address chooses the second. Sites
+	 * and locations have it, and frames do not. add_mode() finds it for an interrupted address.
+	 */
+	uint64_t mode_bit;
+	struct error *(*add_mode)(const struct code *code, uint64_t *address);
+
+	/* Optional. It takes the place of cfi_check(). */
+	struct error *(*check_table)(const struct location *at, struct rule *rule, bool *holds);
+
 	/* Compilers in wide use make CFI that is right only at calls. */
 	bool has_inexact_cfi;
 
@@ -54,7 +76,7 @@ struct abi {
 	uint64_t (*call_target)(const struct code *code, uint64_t address);
 };
 
-extern const struct abi abi_x86_64, abi_arm64, abi_x86;
+extern const struct abi abi_x86_64, abi_arm64, abi_x86, abi_arm;
 
 /* The bits of a word. */
 static inline uint64_t abi_word_mask(const struct abi *abi)
@@ -69,6 +91,7 @@ static inline const struct abi *abi_of(enum arch arch)
 		[ARCH_X86_64] = &abi_x86_64,
 		[ARCH_ARM64] = &abi_arm64,
 		[ARCH_X86] = &abi_x86,
+		[ARCH_ARM] = &abi_arm,
 	};
 
 	return arch < ARCH_COUNT ? abis[arch] : NULL;

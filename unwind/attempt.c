@@ -15,7 +15,7 @@ static bool shares_frame(const struct walk *walk, const struct attempt *attempt)
 	uint64_t sp = frame_state_sp(&attempt->state);
 
 	for (uint32_t i = walk->depth; i-- && walk->positions[i].stack_pointer == sp;) {
-		if (walk->positions[i].address == address)
+		if (walk->positions[i].address == (address & ~walk->mode_bit))
 			return false;
 	}
 	return walk->site.frame->kind == FRAME_JIT && mapping && mapping->kind == FRAME_JIT;

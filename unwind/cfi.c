@@ -141,7 +141,7 @@ static bool keep_expression(struct rule_cache *cache, struct place *place)
 static struct error *compile(const struct location *at, const struct cfi_table *table,
 			     struct rule *rule, bool *found)
 {
-	OWNED(free) Dwarf_Frame *frame = cfi_table_find(table, at->address - at->is_return);
+	OWNED(free) Dwarf_Frame *frame = cfi_table_find(table, location_instruction(at));
 
 	*found = frame && compile_frame(frame, at->abi, rule);
 	if (!*found)
@@ -160,7 +160,7 @@ static struct error *find_in_generated(const struct location *at, struct rule *r
 	struct eh_frame eh_frame;
 
 	if (source && source->find_eh_frame &&
-	    source->find_eh_frame(source, at->address - at->is_return, &eh_frame))
+	    source->find_eh_frame(source, location_instruction(at), &eh_frame))
 		TRY(cfi_table_open_generated(&table, &eh_frame, at->abi->arch));
 	return compile(at, &table, rule, found);
 }
@@ -212,7 +212,7 @@ struct error *cfi_find(const struct location *at, struct rule *rule, bool *found
 bool cfi_leads_to_frame(const struct location *at)
 {
 	const struct cfi_table *table = &at->cache->eh_frame;
-	uint64_t address = at->address - at->is_return;
+	uint64_t address = location_instruction(at);
 	OWNED(free) Dwarf_Frame *frame = cfi_table_find(table, address);
 	OWNED(free) Dwarf_Frame *next_frame = NULL;
 	struct rule next;

@@ -260,6 +260,8 @@ struct error *cfi_check(const struct location *at, struct rule *cfi, bool *holds
 	enum landing landing = LANDING_NONE;
 	bool is_settled = false;
 
+	if (abi->check_table)
+		return abi->check_table(at, cfi, holds);
 	if (cfi->is_root)
 		TRY(check_root(at, cfi));
 	if (cfi->is_dead_end || is_trusted(at, cfi))

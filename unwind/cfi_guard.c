@@ -2,8 +2,8 @@
 
 #include <dwarf.h>
 
-/* Compilers stay far below these. */
-#define MAX_REGISTER 255
+/* Compilers stay below these. ARM's last floating-point register is 287. */
+#define MAX_REGISTER 319
 #define MAX_REMEMBERED 1024
 
 #define PRIMARY_MASK 0xc0

@@ -1,5 +1,23 @@
 #include "unwind/frame_record.h"
 
+void frame_record_make_rule(const struct abi *abi, struct frame_record record, struct rule *rule)
+{
+	rule_init(rule, FOUND_BY_FRAME_POINTER);
+	rule->cfa = place_sum(record.frame_pointer, record.return_offset + abi->word_size);
+	rule->return_address = place_at(PLACE_CFA, -abi->word_size);
+	rule->lost_registers = abi->callee_saved;
+	rule_save(rule, record.frame_pointer, place_at(PLACE_CFA, -2 * abi->word_size));
+}
+
+bool frame_record_is_chained(const struct attempt *attempt)
+{
+	uint64_t saved;
+
+	return attempt->result == EVAL_OK &&
+	       frame_state_register(&attempt->state, attempt->rule->cfa.base, &saved) == EVAL_OK &&
+	       (!saved || saved - frame_state_sp(&attempt->state) < SNAPSHOT_MAX_BYTES);
+}
+
 /* Where the rule has the frame's own record, from the CFA; or 0 if it has none. */
 static int32_t record_offset(const struct rule *rule, const struct abi *abi)
 {

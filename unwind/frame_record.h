@@ -7,7 +7,12 @@
  */
 #pragma once
 
-#include "unwind/walk.h"
+#include "unwind/attempt.h"
+
+void frame_record_make_rule(const struct abi *abi, struct frame_record record, struct rule *rule);
+
+/* Whether the frame pointer that @attempt has restored could be that of a caller, or marks none. */
+bool frame_record_is_chained(const struct attempt *attempt);
 
 /*
  * @caller has come from a frame record, and @rule is the best one there. Corrects its stack

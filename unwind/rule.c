@@ -30,11 +30,6 @@ bool rule_saves(const struct rule *rule, unsigned number)
 	return false;
 }
 
-static bool is_in_frame(const struct place *place)
-{
-	return place->kind == PLACE_AT && place->base == PLACE_CFA && place->offset < 0;
-}
-
 /*
  * A rule is simple if its CFA is an offset from the stack or frame pointer, and all that it
  * restores is in the frame. Nearly all are, and they take the fast path.
@@ -43,12 +38,13 @@ void rule_finish(struct rule *rule, const struct abi *abi)
 {
 	if (rule->is_root || rule->is_signal || rule->cfa.kind != PLACE_SUM ||
 	    (rule->cfa.base != abi->stack_pointer && rule->cfa.base != abi->frame_pointer) ||
-	    !is_in_frame(&rule->return_address) || (rule->lost_registers & BIT(abi->frame_pointer)))
+	    !place_is_in_frame(&rule->return_address) ||
+	    (rule->lost_registers & BIT(abi->frame_pointer)))
 		return;
 	for (unsigned i = 0; i < rule->saved_count; i++) {
 		const struct saved_register *saved = &rule->saved[i];
 
-		if (!is_in_frame(&saved->place) || saved->number == abi->stack_pointer)
+		if (!place_is_in_frame(&saved->place) || saved->number == abi->stack_pointer)
 			return;
 		if (saved->number == abi->frame_pointer)
 			rule->frame_pointer_offset = saved->place.offset;

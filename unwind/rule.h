@@ -91,6 +91,11 @@ static inline struct place place_computed(place_function *compute, int32_t offse
 	return (struct place){ PLACE_SUM, PLACE_COMPUTED, .offset = offset, .compute = compute };
 }
 
+static inline bool place_is_in_frame(const struct place *place)
+{
+	return place->kind == PLACE_AT && place->base == PLACE_CFA && place->offset < 0;
+}
+
 static inline size_t rule_size(const struct rule *rule)
 {
 	return offsetof(struct rule, saved) + rule->saved_count * sizeof(rule->saved[0]);

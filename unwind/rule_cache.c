@@ -15,6 +15,7 @@ void rule_cache_forget_code(struct rule_cache *cache)
 	map_deinit(&facts->may_leave);
 	map_deinit(&facts->may_return);
 	map_deinit(&facts->popped_arguments);
+	map_deinit(&facts->data_in_code);
 	map_deinit(&facts->imports.symbols);
 	map_deinit(&facts->jumps.scanned);
 	vector_deinit(&facts->jumps.sorted);
@@ -29,6 +30,7 @@ void rule_cache_deinit(struct rule_cache *cache)
 	cfi_table_deinit(&cache->eh_frame);
 	for (size_t i = 0; i < ARRAY_SIZE(cache->debug_frames); i++)
 		cfi_table_deinit(&cache->debug_frames[i]);
+	section_deinit(&cache->exidx);
 	table_deinit(&cache->interned);
 	arena_deinit(&cache->arena);
 }

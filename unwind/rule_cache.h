@@ -26,6 +26,7 @@ struct code_facts {
 	struct map follows_call;
 	struct map may_leave, may_return; /* see callees.h */
 	struct map popped_arguments;	  /* see x86/arguments_32.c */
+	struct map data_in_code;	  /* see arm/pools.c */
 	struct imports imports;
 	struct jumps jumps;
 	struct large_functions large_functions;
@@ -38,6 +39,7 @@ struct rule_cache {
 	struct code_facts facts;
 	struct cfi_table eh_frame;
 	struct cfi_table debug_frames[DEBUG_FRAME_FILE_COUNT];
+	struct section exidx;
 	struct table interned;
 	struct arena arena;
 };
@@ -51,6 +53,12 @@ struct location {
 	bool is_return;			 /* the frame is in the call that ends at @address */
 	const struct snapshot *snapshot; /* of a thread that was interrupted here; or NULL */
 };
+
+/* An address within the location's instruction, by which tables are searched. */
+static inline uint64_t location_instruction(const struct location *at)
+{
+	return (at->address & ~at->abi->mode_bit) - at->is_return;
+}
 
 /* Gives the cache that @image owns. */
 MUST_CHECK struct error *rule_cache_of(struct image *image, struct rule_cache **cache);

@@ -17,7 +17,7 @@ static struct rule_cache *anonymous_cache(struct sites *sites, const struct spac
 static struct error *locate_in_image(struct sites *sites, const struct mapping *mapping,
 				     struct location *at)
 {
-	uint64_t offset = mapping_frame_offset(mapping, at->address - at->is_return);
+	uint64_t offset = mapping_frame_offset(mapping, location_instruction(at));
 	const struct image_segment *segment;
 	struct image *image = mapping->image;
 	uint64_t address;
@@ -27,29 +27,43 @@ static struct error *locate_in_image(struct sites *sites, const struct mapping *
 	if (!image || image->arch != at->abi->arch || !image_address_of(image, offset, &address))
 		return NULL;
 	segment = image_segment_at(image, address);
-	at->address = address + at->is_return;
+	at->address += address - location_instruction(at);
 	at->code = (struct code){ .image = image,
 				  .start = segment->address,
 				  .end = segment->address + segment->size };
 	return rule_cache_of(image, &at->cache);
 }
 
-struct error *sites_locate(struct sites *sites, const struct abi *abi, const struct space *space,
-			   struct site_key key, struct location *at)
+static struct error *locate_anonymous(struct sites *sites, const struct space *space,
+				      const struct mapping *mapping, struct location *at)
 {
-	const struct mapping *mapping = space_find(space, key.address - key.is_return);
-
-	*at = (struct location){ abi, &sites->extensions, .address = key.address,
-				 .is_return = key.is_return };
-	if (!abi || !mapping)
-		return NULL;
-	if (mapping->kind == FRAME_USER)
-		return locate_in_image(sites, mapping, at);
 	at->code = (struct code){ .source = sites->source,
 				  .start = mapping->start,
 				  .end = mapping->end };
 	at->cache = anonymous_cache(sites, space);
 	TRY_ALLOC(at->cache);
+	return NULL;
+}
+
+static uint64_t without_mode(const struct abi *abi, uint64_t address)
+{
+	return abi ? address & ~abi->mode_bit : address;
+}
+
+struct error *sites_locate(struct sites *sites, const struct abi *abi, const struct space *space,
+			   struct site_key key, struct location *at)
+{
+	const struct mapping *mapping =
+		space_find(space, without_mode(abi, key.address) - key.is_return);
+
+	*at = (struct location){ abi, &sites->extensions, .address = key.address,
+				 .is_return = key.is_return };
+	if (!abi || !mapping)
+		return NULL;
+	TRY(mapping->kind == FRAME_USER ? locate_in_image(sites, mapping, at)
+					: locate_anonymous(sites, space, mapping, at));
+	if (abi->add_mode && at->cache && !at->is_return)
+		TRY(abi->add_mode(&at->code, &at->address));
 	return NULL;
 }
 
@@ -70,12 +84,12 @@ static struct error *describe(const struct sites *sites, const struct location *
 	return NULL;
 }
 
-static struct frame *frame_of(struct catalog *catalog, const struct mapping *mapping,
-			      const struct site *site)
+static struct frame *frame_of(struct catalog *catalog, const struct abi *abi,
+			      const struct mapping *mapping, const struct site *site)
 {
 	const struct frame key = {
 		.module = mapping->module,
-		.offset = mapping_frame_offset(mapping, site->address),
+		.offset = mapping_frame_offset(mapping, without_mode(abi, site->address)),
 		.kind = mapping->kind,
 		.method = site->method,
 		.is_return = site->is_return && !(site->rule && site->rule->is_signal),
@@ -99,13 +113,13 @@ struct error *sites_find(struct sites *sites, const struct abi *abi, const struc
 			       .tag = space->tag,
 			       .method = key.method,
 			       .is_return = key.is_return };
-	mapping = space_find(space, key.address - key.is_return);
+	mapping = space_find(space, without_mode(abi, key.address) - key.is_return);
 	if (!mapping)
 		return NULL;
 	TRY(sites_locate(sites, abi, space, key, &at));
 	at.snapshot = snapshot;
 	TRY(describe(sites, &at, site));
-	site->frame = frame_of(sites->catalog, mapping, site);
+	site->frame = frame_of(sites->catalog, abi, mapping, site);
 	TRY_ALLOC(site->frame && site_table_add(&sites->table, site));
 	return NULL;
 }

@@ -1,8 +1,10 @@
 #include "unwind/sources.h"
 
 #include "unwind/analysis/analysis.h"
+#include "unwind/arm/exidx.h"
 #include "unwind/cfi.h"
 #include "unwind/cfi_check.h"
+#include "unwind/frame_record.h"
 
 static struct error *ask_extensions(const struct location *at, struct rule *rule, bool *found)
 {
@@ -27,11 +29,8 @@ static struct error *follow_frame_pointer(const struct location *at, struct rule
 {
 	const struct abi *abi = at->abi;
 
-	rule_init(rule, FOUND_BY_FRAME_POINTER);
-	rule->cfa = place_sum(abi->frame_pointer, 2 * abi->word_size);
-	rule->return_address = place_at(PLACE_CFA, -abi->word_size);
-	rule->lost_registers = abi->callee_saved;
-	rule_save(rule, abi->frame_pointer, place_at(PLACE_CFA, -2 * abi->word_size));
+	frame_record_make_rule(abi, (struct frame_record){ 0, abi->frame_pointer, abi->word_size },
+			       rule);
 	if (at->is_return && !at->code.image) {
 		rule->certainty = CERTAINTY_LIKELY;
 		/* With a link register, frame_record.h has more to do than the fast path can. */
@@ -53,6 +52,7 @@ static const struct rule_source {
 	{ FOUND_BY_CFI, ask_extensions },
 	{ FOUND_BY_CFI, cfi_find_in_eh_frame, cfi_check },
 	{ FOUND_BY_CFI, cfi_find_in_debug_frame, cfi_check },
+	{ FOUND_BY_CFI, arm_exidx_find, cfi_check },
 	{ FOUND_BY_ANALYSIS, analyse },
 	{ FOUND_BY_FRAME_POINTER, follow_frame_pointer },
 };

@@ -25,9 +25,10 @@ static void catch_up(struct walk *walk)
  * If this function keeps no frame pointer, the register is some caller's, and following it skips
  * the frames in between. Each of those would have left a return address on the way.
  */
-static struct error *may_skip_frames(struct walk *walk, bool *may_skip)
+static struct error *may_skip_frames(struct walk *walk, const struct attempt *attempt,
+				     bool *may_skip)
 {
-	uint64_t record = walk->state.registers[walk->abi->frame_pointer] & ~walk->abi->tag_bits;
+	uint64_t record = frame_state_sp(&attempt->state) - 2UL * walk->abi->word_size;
 	uint64_t sp = frame_state_sp(&walk->state);
 
 	*may_skip = record - sp > MAX_GUESSED_FRAME;
@@ -68,13 +69,36 @@ static struct error *try_frame_pointer(struct walk *walk, const struct rule *rul
 
 	TRY(attempt_try(walk, rule, attempt));
 	if (attempt->site.is_plausible && rule->certainty == CERTAINTY_GUESSED)
-		TRY(may_skip_frames(walk, &may_skip));
+		TRY(may_skip_frames(walk, attempt, &may_skip));
 	if (attempt->site.is_plausible && !walk->abi->pushed_by_call) {
 		may_skip |= frame_record_may_skip_link(walk, &attempt->state);
-		frame_record_settle(&attempt->state, attempt->site.rule);
+		if (!walk->abi->frame_records)
+			frame_record_settle(&attempt->state, attempt->site.rule);
 	}
 	if (may_skip)
 		attempt->site.is_plausible = false;
+	return NULL;
+}
+
+/* Tries each kind of record that this code may have. @rule is for the attempt to point at. */
+static struct error *try_frame_records(struct walk *walk, const struct rule *usual,
+				       struct rule *rule, struct attempt *attempt)
+{
+	const struct abi *abi = walk->abi;
+	struct location at;
+
+	if (!abi->frame_records)
+		return try_frame_pointer(walk, usual, attempt);
+	TRY(walk_locate(walk, walk->site.address, walk->site.is_return, &at));
+	*attempt = (struct attempt){ 0 };
+	for (unsigned i = 0; i < abi->frame_record_count && !attempt->site.is_plausible; i++) {
+		if (abi->frame_records[i].mode != (at.address & abi->mode_bit))
+			continue;
+		frame_record_make_rule(abi, abi->frame_records[i], rule);
+		rule->certainty = usual->certainty;
+		TRY(try_frame_pointer(walk, rule, attempt));
+		attempt->site.is_plausible &= frame_record_is_chained(attempt);
+	}
 	return NULL;
 }
 
@@ -86,6 +110,7 @@ static struct error *fall_back(struct walk *walk, const struct attempt *cfi,
 	const struct attempt *trusted = found.attempt;
 	bool is_guess = analysis->rule && analysis->rule->certainty == CERTAINTY_GUESSED;
 	struct attempt last;
+	struct rule record;
 
 	if (attempt_end_if_not_copied(walk, cfi) ||
 	    (!is_guess && attempt_end_if_not_copied(walk, analysis)))
@@ -98,7 +123,7 @@ static struct error *fall_back(struct walk *walk, const struct attempt *cfi,
 		attempt_commit(walk, cfi);
 		return NULL;
 	}
-	TRY(try_frame_pointer(walk, frame_pointer, &last));
+	TRY(try_frame_records(walk, frame_pointer, &record, &last));
 	if (last.site.is_plausible) {
 		attempt_commit(walk, &last);
 	} else if (trusted && !trusted->site.frame) {

@@ -94,6 +94,7 @@ static uint64_t find_code_mask(const struct unwinder *unwinder, const struct abi
 static struct error *begin(struct unwinder *unwinder, struct walk *walk, struct unwound *result)
 {
 	walk->result = result;
+	walk->mode_bit = walk->abi ? walk->abi->mode_bit : 0;
 	TRY_ALLOC(vector_reserve(&unwinder->frames, walk->max_depth) &&
 		  vector_reserve(&unwinder->positions, walk->max_depth) &&
 		  vector_reserve(&unwinder->rules, walk->max_depth));
@@ -229,7 +230,7 @@ struct error *unwinder_walk(struct unwinder *unwinder, const struct space *space
 	const uint64_t code_mask = find_code_mask(unwinder, walk.abi, space);
 
 	TRY(begin(unwinder, &walk, result));
-	TRY(push_leaf(&walk, snapshot_pc(snapshot), code_mask,
+	TRY(push_leaf(&walk, snapshot->registers[names->program_counter], code_mask,
 		      snapshot->registers[names->stack_pointer]));
 	if (walk.abi)
 		frame_state_init(&walk.state, walk.abi, walk.snapshot, code_mask);
@@ -258,6 +259,8 @@ struct error *unwinder_check_entries(struct unwinder *unwinder, const struct spa
 		    !caller->is_return)
 			continue;
 		TRY(sites_locate(&unwinder->sites, abi_of(arch), space, key, &at));
+		if (at.cache && at.abi->add_mode)
+			TRY(at.abi->add_mode(&at.code, &at.address));
 		if (at.cache)
 			TRY(callees_may_leave_code(&at, &may_enter));
 		if (!may_enter) {

@@ -13,6 +13,7 @@ struct walk {
 	const struct abi *abi;
 	const struct space *space;
 	const struct snapshot *snapshot;
+	uint64_t mode_bit; /* that of @abi, which may be NULL */
 	struct sites *sites;
 	struct unwind_hook *hook; /* or NULL */
 
@@ -34,7 +35,8 @@ struct walk {
 static inline void walk_push(struct walk *walk, const struct site *site, uint64_t stack_pointer)
 {
 	walk->frames[walk->depth] = site->frame;
-	walk->positions[walk->depth++] = (struct frame_position){ site->address, stack_pointer };
+	walk->positions[walk->depth++] =
+		(struct frame_position){ site->address & ~walk->mode_bit, stack_pointer };
 }
 
 static inline void walk_end(struct walk *walk, enum stack_end reason)

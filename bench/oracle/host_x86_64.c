@@ -9,7 +9,10 @@
 #define USER32_CS 0x23
 
 const struct host host = {
-	.call_pushes = true, .red_zone_bytes = 128, .breakpoint = 0xcc, /* int3 */
+	.call_pushes = true,
+	.red_zone_bytes = 128,
+	.breakpoint = 0xcc, /* int3 */
+	.breakpoint_32 = 0xcc,
 };
 
 static void fill(struct snapshot *snapshot, const struct user_regs_struct *r)
@@ -78,6 +81,12 @@ enum transfer host_classify(const struct snapshot *snapshot,
 	if (bytes[at] == 0xc2 || bytes[at] == 0xc3)
 		return TRANSFER_RETURN;
 	return bytes[at] == 0xff && extension == 4 ? TRANSFER_INDIRECT_JUMP : TRANSFER_OTHER;
+}
+
+void host_emulate_exclusive(pid_t tid, const struct snapshot *snapshot,
+			    const uint8_t bytes[HOST_INSTRUCTION_BYTES],
+			    struct host_exclusive *exclusive)
+{
 }
 
 void host_describe_entry(const struct snapshot *snapshot, uint64_t *return_address, uint64_t *cfa)

@@ -119,6 +119,7 @@ static struct error *observe(struct tracee *tracee, struct tracee_thread *thread
 	TRY(take_snapshot(tracee, thread));
 	tracee_read(tracee, snapshot_pc(snapshot), bytes, sizeof(bytes));
 	thread->transfer = host_classify(snapshot, bytes);
+	host_emulate_exclusive(thread->tid, snapshot, bytes, &thread->exclusive);
 	if (last == TRANSFER_CALL && thread->transfer == TRANSFER_UNDO_CALL)
 		last = TRANSFER_OTHER;
 	TRY_ALLOC(thread->is_signalled ? shadow_enter_handler(&thread->shadow, snapshot)
@@ -157,13 +158,16 @@ static uint64_t find_entry(pid_t pid, size_t word_size)
 static struct error *run_to_entry(struct tracee *tracee)
 {
 	pid_t pid = tracee->pid;
-	uint64_t entry, word;
+	uint64_t entry, word, breakpoint;
 	int status;
 
 	TRY_SYSTEM(host_read_registers(pid, &tracee->snapshot));
 	entry = find_entry(pid, arch_word_size(tracee->snapshot.arch));
+	if (tracee->snapshot.arch == ARCH_ARM)
+		entry &= ~ARM_THUMB_BIT;
+	breakpoint = arch_is_32_bit(tracee->snapshot.arch) ? host.breakpoint_32 : host.breakpoint;
 	TRY_SYSTEM(tracee_read(tracee, entry, &word, sizeof(word)) == sizeof(word) &&
-		   ptrace(PTRACE_POKETEXT, pid, entry, host.breakpoint) == 0 &&
+		   ptrace(PTRACE_POKETEXT, pid, entry, breakpoint) == 0 &&
 		   ptrace(PTRACE_CONT, pid, NULL, NULL) == 0 && waitpid(pid, &status, 0) == pid);
 	if (!WIFSTOPPED(status)) {
 		tracee->pid = 0;

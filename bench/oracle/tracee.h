@@ -14,6 +14,7 @@ struct tracee_thread {
 	uint64_t stack_top;
 	enum transfer transfer; /* of the instruction that it is about to run */
 	bool is_signalled;	/* instead, it is about to enter a handler */
+	struct host_exclusive exclusive;
 	struct shadow shadow;
 };
 

@@ -33,6 +33,21 @@ INLINE void keep(void *local)
 	__asm__ volatile("" : : "r"(local) : "memory");
 }
 
+#ifdef __arm__
+/* The number goes in r7, which Thumb code may have as its frame pointer. */
+INLINE void arm_system_call(long number, long first, void *second)
+{
+	register long r0 __asm__("r0") = first;
+	register void *r1 __asm__("r1") = second;
+	register long r2 __asm__("r2") = number;
+
+	__asm__ volatile("mov ip, r7; mov r7, r2; svc 0; mov r7, ip"
+			 : "+r"(r0)
+			 : "r"(r1), "r"(r2)
+			 : "ip", "memory");
+}
+#endif
+
 /* The thread's CPU time. It goes straight to the kernel, so that it adds no frame to a sample. */
 INLINE long cpu_ms(void)
 {
@@ -51,6 +66,8 @@ INLINE long cpu_ms(void)
 			 : "+a"(number)
 			 : "b"(CLOCK_THREAD_CPUTIME_ID), "c"(&now)
 			 : "memory");
+#elif defined(__arm__)
+	arm_system_call(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now);
 #else
 	register long clock __asm__("x0") = CLOCK_THREAD_CPUTIME_ID;
 	register struct timespec *result __asm__("x1") = &now;
@@ -80,6 +97,8 @@ INLINE __attribute__((noreturn)) void quit(void)
 	__asm__ volatile("syscall" : : "a"((long)SYS_exit_group), "D"(0L));
 #elif defined(__i386__)
 	__asm__ volatile("int $0x80" : : "a"(SYS_exit_group), "b"(0));
+#elif defined(__arm__)
+	arm_system_call(SYS_exit_group, 0, NULL);
 #else
 	register long status __asm__("x0") = 0;
 	register long number __asm__("x8") = SYS_exit_group;

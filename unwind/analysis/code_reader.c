@@ -17,6 +17,7 @@ void code_reader_init(struct code_reader *reader, const struct location *at)
 	reader->code = &at->code;
 	reader->extensions = at->extensions;
 	reader->facts = &at->cache->facts;
+	reader->mode = at->address & at->abi->mode_bit;
 	reader->depth = 0;
 	reader->budget = at->abi->instruction_set ? CODE_READER_BUDGET : 0;
 	reader->lacks_memory = false;

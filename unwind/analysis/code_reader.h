@@ -21,6 +21,7 @@ struct code_reader {
 	const struct code *code;
 	const struct unwind_extensions *extensions;
 	struct code_facts *facts;
+	uint64_t mode;	 /* the mode bit of the location that is being analysed: see struct abi */
 	unsigned depth;	 /* how many callees are being examined, one within the other */
 	unsigned budget; /* how many more instructions may be decoded */
 	bool lacks_memory;

@@ -65,7 +65,7 @@ static uint64_t find_next(struct code_reader *reader, uint64_t address, unsigned
 	uint64_t aligned = (address / FUNCTION_ALIGNMENT + 1) * FUNCTION_ALIGNMENT;
 	struct instruction first;
 
-	if (!reader->code->image && aligned < address + size &&
+	if (!reader->code->image && !reader->abi->mode_bit && aligned < address + size &&
 	    code_reader_decode(reader, aligned, &first) && is_prologue(reader, aligned, &first))
 		return aligned;
 	return address + size;
@@ -78,20 +78,24 @@ static void sweep(struct entries *entries)
 	uint64_t address = start - MIN(start - reader->code->start, RUN_UP);
 	enum flow before = address == reader->code->start ? FLOW_TRAP : FLOW_NEXT;
 
+	/* A word's boundary is one of instructions in either set, or is soon followed by one. */
+	if (reader->abi->mode_bit)
+		address += reader->mode - address % reader->abi->word_size;
 	while (address < entries->end && reader->budget) {
 		struct instruction instruction;
 
 		if (!code_reader_decode(reader, address, &instruction))
-			instruction = (struct instruction){ .size = 1, .flow = FLOW_TRAP };
+			instruction =
+				(struct instruction){ .size = 1 + reader->mode, .flow = FLOW_TRAP };
 		if (!instruction.is_padding) {
 			bool has_prologue = is_prologue(reader, address, &instruction);
 
-			if (address >= start &&
-			    (has_prologue || (before != FLOW_NEXT && before != FLOW_BRANCH)))
+			if (address >= start && (has_prologue || instruction.may_begin_function ||
+						 (before != FLOW_NEXT && before != FLOW_BRANCH)))
 				entries->found[entries->count++] =
 					(struct entry){ address, before == FLOW_CALL,
 							has_prologue };
-			before = instruction.flow;
+			before = instruction.is_conditional ? FLOW_BRANCH : instruction.flow;
 		} else if (instruction.flow == FLOW_TRAP) {
 			before = FLOW_TRAP;
 		}

@@ -48,7 +48,7 @@ static struct value cfa_at_exit(const struct path *path, const struct abi *abi)
 }
 
 /* A place cannot add an offset to what it loads, so a saved stack pointer itself is the CFA. */
-static bool make_rule(const struct path *path, const struct abi *abi, struct rule *rule)
+bool epilogue_rule_of_path(const struct path *path, const struct abi *abi, struct rule *rule)
 {
 	const struct state *state = &path->state;
 	struct value sp = cfa_at_exit(path, abi);
@@ -105,7 +105,7 @@ static bool make_exit_rule(struct paths *paths, struct rule *rule)
 	}
 	if (abi->pushed_by_call && path_has_left_frame(path, abi))
 		rest_on_record(&path->state, abi);
-	return make_rule(path, abi, rule);
+	return epilogue_rule_of_path(path, abi, rule);
 }
 
 /* A stack pointer that comes from an argument or from memory may be another fibre's. */

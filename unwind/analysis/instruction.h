@@ -24,9 +24,11 @@ enum flow {
 };
 
 enum effect_kind {
-	EFFECT_SUM,    /* reg = base + index + offset */
-	EFFECT_LOAD,   /* reg = the word at base + offset */
-	EFFECT_STORE,  /* the word at base + offset = reg */
+	EFFECT_SUM,	  /* reg = base + index + offset */
+	EFFECT_LOAD,	  /* reg = the word at base + offset */
+	EFFECT_STORE,	  /* the word at base + offset = reg */
+	EFFECT_LOAD_MANY, /* each of @registers from base + offset on, the lowest first */
+	EFFECT_STORE_MANY,
 	EFFECT_LOOKUP, /* reg = an entry of @size bytes from a table at offset + base, or + index */
 	EFFECT_SCALE,  /* reg = base + (index << @shift), if index is the entry of a table */
 	EFFECT_LIMIT,  /* the next table, if one follows, has @offset entries */
@@ -37,8 +39,13 @@ struct effect {
 	uint8_t reg;
 	uint8_t base;
 	uint8_t index;
-	uint8_t size;
-	uint8_t shift;
+	union {
+		struct {
+			uint8_t size; /* if 0, each entry is its own index */
+			uint8_t shift;
+		};
+		uint16_t registers; /* a bit for each */
+	};
 	bool is_link;	  /* what is stored is the link register */
 	bool is_unsigned; /* of the entry that is scaled, if it is narrower than 32 bits */
 	int64_t offset;
@@ -47,11 +54,13 @@ struct effect {
 struct instruction {
 	uint8_t size;
 	uint8_t flow;
-	bool is_padding;	/* it is of a kind that fills the gaps between functions */
-	bool aligns_stack;	/* as calls need it, which it may be already */
-	bool stays_in_function; /* it is an indirect jump, and no tail call */
+	bool is_conditional;	 /* it leaves the path, or else does nothing at all */
+	bool may_begin_function; /* though the code before seems to run into it */
+	bool is_padding;	 /* it is of a kind that fills the gaps between functions */
+	bool aligns_stack;	 /* as calls need it, which it may be already */
+	bool stays_in_function;	 /* it is an indirect jump, and no tail call */
 	bool enters_handler;  /* it leaves for the frame of an exception's handler, or of setjmp */
-	bool is_retpoline;    /* it is an indirect jump, and mostly a tail call */
+	bool is_retpoline;    /* it or a veneer: an indirect jump, and mostly a tail call */
 	bool is_inlined_call; /* it is a call, but its effects are all that the callee does */
 	uint8_t effect_count;
 	uint16_t popped_arguments; /* the bytes that a return takes off, which its effects omit */
@@ -91,6 +100,9 @@ struct instruction_set {
 	 */
 	uint8_t handler_register;
 
+	/* A function that never returns may change callee-saved registers, and not save them. */
+	bool saves_only_link_without_return;
+
 	/* The instruction that ends an ordinary function. */
 	const struct instruction *plain_return;
 
@@ -101,4 +113,20 @@ struct instruction_set {
 static inline void instruction_add(struct instruction *instruction, struct effect effect)
 {
 	instruction->effects[instruction->effect_count++] = effect;
+}
+
+/* A bit for each register that its effects write. */
+static inline uint64_t instruction_results(const struct instruction *instruction)
+{
+	uint64_t results = 0;
+
+	for (unsigned i = 0; i < instruction->effect_count; i++) {
+		const struct effect *effect = &instruction->effects[i];
+
+		if (effect->kind == EFFECT_LOAD_MANY)
+			results |= effect->registers;
+		else if (effect->kind != EFFECT_STORE && effect->reg != NO_REGISTER)
+			results |= BIT(effect->reg);
+	}
+	return results;
 }

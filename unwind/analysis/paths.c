@@ -159,7 +159,9 @@ static bool read_entry(struct code_reader *reader, const struct jump_table *tabl
 	size_t size = image ? image_read(image, address, &bits, table->entry_size)
 			    : code_reader_read(reader, address, &bits, table->entry_size);
 
-	if (!table->is_unsigned)
+	if (!table->entry_size)
+		bits = index;
+	else if (!table->is_unsigned)
 		bits = (int64_t)(bits << unused) >> unused;
 	if (image && size == sizeof(bits) && !bits)
 		code_reader_allocated(reader, imports_find_pointer(&reader->facts->imports, image,
@@ -171,17 +173,22 @@ static bool read_entry(struct code_reader *reader, const struct jump_table *tabl
 /* @origin is what has been added to the entry. Returns whether the table leads anywhere. */
 static bool follow_table(struct paths *paths, const struct jump_table *table, uint64_t origin)
 {
+	const struct abi *abi = paths->reader->abi;
 	uint32_t count = table->count ? table->count : UNBOUNDED_TABLE_ENTRIES, i;
 
 	if (!table->address || !save(paths))
 		return false;
 	for (i = 0; i < count; i++) {
+		uint64_t target;
 		int64_t entry;
 
-		if (!read_entry(paths->reader, table, i, &entry) ||
-		    !code_reader_holds(paths->reader, origin + entry))
+		if (!read_entry(paths->reader, table, i, &entry))
 			break;
-		add_fork(paths, (struct fork){ .address = origin + entry,
+		target = ((origin + entry) & abi_word_mask(abi)) |
+			 (paths->path.address & abi->mode_bit);
+		if (!code_reader_holds(paths->reader, target))
+			break;
+		add_fork(paths, (struct fork){ .address = target,
 					       .doubt = table->count || !i ? 0 : DOUBT_GUESS });
 	}
 	return i > 0;
@@ -321,6 +328,9 @@ static int step(struct paths *paths)
 	}
 	if (paths->admits && !paths->admits(paths))
 		return NO_EVENT;
+	if (instruction->is_conditional)
+		fork_once(paths,
+			  (struct fork){ .address = paths->path.address + instruction->size });
 	has_lost_sp = run(paths);
 	if (has_lost_sp)
 		note_lost_sp(paths, paths->path.address - instruction->size,

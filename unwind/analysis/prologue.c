@@ -152,7 +152,7 @@ enum evidence prologue_judge_call(const struct path *path, const struct abi *abi
 	if (keeps_frame_pointer(&path->state, abi) && rule.cfa.base == abi->frame_pointer &&
 	    rule.cfa.offset == 2 * abi->word_size)
 		return CONFIRMED;
-	if (rule.lost_registers)
+	if (rule.lost_registers && !abi->instruction_set->saves_only_link_without_return)
 		return REFUTED;
 	if (!value_is_related(sp, cfa))
 		return CONFIRMED;

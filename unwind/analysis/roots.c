@@ -7,10 +7,12 @@
 #define MAX_SIZE 128
 #define MAX_STEPS 32
 
-/* Both psABIs ask that the outermost frame be marked by a frame pointer of zero. */
+/* The psABIs mark the outermost frame by a frame pointer of zero. ARM has no one such register. */
 static bool is_marked_outermost(const struct state *state, const struct abi *abi)
 {
-	return value_equals(state->registers[abi->frame_pointer], value_of(ORIGIN_ZERO));
+	unsigned marker = abi->frame_records ? abi->link_register : abi->frame_pointer;
+
+	return value_equals(state->registers[marker], value_of(ORIGIN_ZERO));
 }
 
 /* A process starts with an aligned stack, as a function does not if its call has pushed a word. */

@@ -64,7 +64,7 @@ static struct slot *find_slot(struct state *state, struct value address)
 	return NULL;
 }
 
-static struct value load(struct state *state, struct value address)
+struct value state_load(struct state *state, struct value address)
 {
 	const struct slot *slot = find_slot(state, address);
 
@@ -123,7 +123,8 @@ static struct value look_up(struct state *state, const struct effect *effect)
 	for (size_t i = 0; i < ARRAY_SIZE(candidates); i++) {
 		struct value table = value_plus(operand(state, candidates[i]), effect->offset);
 
-		if (value_is_constant(table) && table.offset >= LOWEST_TABLE) {
+		if (value_is_constant(table) &&
+		    (table.offset >= LOWEST_TABLE || effect->index == NO_REGISTER)) {
 			state->table.address = table.offset;
 			break;
 		}
@@ -142,7 +143,22 @@ static struct value scale(struct state *state, const struct effect *effect)
 	return add(state, operand(state, effect->base), entry);
 }
 
-static void apply(struct state *state, const struct effect *effect)
+static void move_many(struct state *state, const struct abi *abi, const struct effect *effect,
+		      struct value address)
+{
+	for (unsigned left = effect->registers; left; left &= left - 1) {
+		unsigned number = __builtin_ctz(left);
+
+		if (effect->kind == EFFECT_LOAD_MANY)
+			state->registers[number] = state_load(state, address);
+		else
+			store(state, address, state->registers[number],
+			      number == abi->link_register);
+		address = value_plus(address, abi->word_size);
+	}
+}
+
+static void apply(struct state *state, const struct abi *abi, const struct effect *effect)
 {
 	struct value address = value_plus(operand(state, effect->base), effect->offset);
 
@@ -151,12 +167,16 @@ static void apply(struct state *state, const struct effect *effect)
 		state->registers[effect->reg] = add(state, address, operand(state, effect->index));
 		break;
 	case EFFECT_LOAD:
-		state->registers[effect->reg] = load(state, address);
+		state->registers[effect->reg] = state_load(state, address);
 		break;
 	case EFFECT_STORE:
 		store(state, address,
 		      effect->reg == NO_REGISTER ? unknown(state) : state->registers[effect->reg],
 		      effect->is_link);
+		break;
+	case EFFECT_LOAD_MANY:
+	case EFFECT_STORE_MANY:
+		move_many(state, abi, effect, address);
 		break;
 	case EFFECT_LOOKUP:
 		state->registers[effect->reg] = look_up(state, effect);
@@ -182,7 +202,7 @@ void state_run(struct state *state, const struct abi *abi, const struct instruct
 	for (unsigned i = 0; i < instruction->effect_count; i++) {
 		const struct effect *effect = &instruction->effects[i];
 
-		apply(state, effect);
+		apply(state, abi, effect);
 		if (effect->kind == EFFECT_SUM && effect->index != NO_REGISTER)
 			clobbered |= BIT(effect->reg) & BIT(abi->stack_pointer);
 	}

@@ -109,5 +109,8 @@ bool value_source(struct value value, struct value *address);
 void state_init(struct state *state);
 void state_run(struct state *state, const struct abi *abi, const struct instruction *instruction);
 
+/* The word at @address. */
+struct value state_load(struct state *state, struct value address);
+
 /* Forgets the registers that a callee may change. */
 void state_after_call(struct state *state, const struct abi *abi);
