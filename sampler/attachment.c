@@ -311,3 +311,42 @@ struct error *attachment_refresh(struct attachment *attachment)
 		TRY(pid_filter_add(&attachment->pid_filter, *pid));
 	return NULL;
 }
+
+struct error *attachment_add_thread(struct attachment *attachment, struct backend *backend,
+				    uint32_t pid, uint32_t tid)
+{
+	const struct perf_scope scope = { (int)tid };
+
+	TRY(pid_filter_add(&attachment->pid_filter, pid));
+	if (!attachment->side_band.events.is_on_cpus) {
+		TRY(attachment_open_side_band(attachment, backend, scope));
+		TRY(open_triggers(attachment, backend, scope));
+	}
+	if (!backend->bpf)
+		return NULL;
+	return bpf_sampler_admit(backend->bpf,
+				 attachment->filter == SAMPLER_FILTER_PROCESSES ? pid : tid);
+}
+
+static bool add_count(attachment_mark *mark, struct perf_group *group)
+{
+	return vector_push(mark, ((struct attachment_count){ group, group->events.count }));
+}
+
+struct error *attachment_set_mark(struct attachment *attachment, struct backend *backend,
+				  attachment_mark *mark)
+{
+	TRY_ALLOC(add_count(mark, &attachment->side_band.events) &&
+		  add_count(mark, &attachment->alert.events) &&
+		  add_count(mark, &attachment->leader.events) &&
+		  add_count(mark, &attachment->switches.events));
+	vector_for_each(group, &backend->triggers)
+		TRY_ALLOC(add_count(mark, group));
+	return NULL;
+}
+
+void attachment_return_to_mark(const attachment_mark *mark)
+{
+	vector_for_each(each, mark)
+		perf_group_truncate(each->group, each->count);
+}

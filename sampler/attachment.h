@@ -55,6 +55,20 @@ MUST_CHECK struct error *attachment_open_side_band(struct attachment *attachment
 						   const struct backend *backend,
 						   struct perf_scope scope);
 
+/* Makes one more thread a target, of the process @pid, while the recording runs. */
+MUST_CHECK struct error *attachment_add_thread(struct attachment *attachment,
+					       struct backend *backend, uint32_t pid, uint32_t tid);
+
+/* Which events were open at some moment. To return to a mark closes those opened since. */
+typedef VECTOR(struct attachment_count {
+	struct perf_group *group;
+	size_t count;
+}) attachment_mark;
+
+MUST_CHECK struct error *attachment_set_mark(struct attachment *attachment, struct backend *backend,
+					     attachment_mark *mark);
+void attachment_return_to_mark(const attachment_mark *mark);
+
 /* Reopens what the kernel has taken away, and adds to the drained @batch what that has missed. */
 MUST_CHECK struct error *reattach_lost_events(struct attachment *attachment,
 					      struct backend *backend, struct batch *batch);

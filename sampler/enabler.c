@@ -92,7 +92,6 @@ static struct error *follow_control(struct enabler *enabler)
 
 struct error *enabler_start(struct enabler *enabler)
 {
-	TRY(schedule_start(&enabler->schedule, &enabler->options->windows));
 	return sampler_options_delay_ns(enabler->options) ? NULL
 							  : switch_triggers(enabler, NULL, true);
 }

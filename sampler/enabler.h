@@ -6,7 +6,7 @@
 #include "sampler/schedule.h"
 #include "sampler/wait_joiner.h"
 
-/* Its owner sets all but the last two fields, and opens the control. */
+/* Its owner sets all but the last two fields, opens the control and starts the schedule. */
 struct enabler {
 	const struct sampler_options *options;
 	struct trigger_set *trigger_set;

@@ -31,7 +31,7 @@ enum sampler_backend {
 	BACKEND_PERF,
 };
 
-/* Running processes by name. process_names_find() turns them into ids. */
+/* Processes by name. process_names_find() turns @programs into ids; the sampler finds the app. */
 struct process_names {
 	VECTOR(char *) programs; /* a process's name, or the first word of its command line */
 	const char *app; /* an Android package, whose processes are PACKAGE and PACKAGE:ANY */
@@ -43,7 +43,7 @@ static inline bool process_names_are_given(const struct process_names *names)
 }
 
 struct sampler_options {
-	struct process_names names; /* more for @pids; the sampler itself does not look for them */
+	struct process_names names; /* beside @pids */
 
 	/* One of these names the targets. */
 	id_list pids;	      /* running processes */

@@ -7,6 +7,7 @@
 #include "core/clock.h"
 #include "modules/running_kernel.h"
 #include "sampler/access.h"
+#include "sampler/app_follower.h"
 #include "sampler/attachment.h"
 #include "sampler/enabler.h"
 #include "sampler/targets/command.h"
@@ -27,6 +28,7 @@ struct sampler {
 	uint64_t swept_ns; /* when the waits that were under way were last recorded */
 	struct unsampled unsampled;
 	struct enabler enabler;
+	struct app_follower app;
 
 	int epoll_fd;
 	struct batch early; /* what belongs in the next batch */
@@ -59,6 +61,7 @@ static struct error *watch_rings(struct sampler *sampler)
 	if (backend->bpf)
 		TRY(watch(sampler, bpf_sampler_fd(backend->bpf)));
 	TRY(watch(sampler, attachment->alert.timer_fd));
+	TRY(watch(sampler, sampler->app.timer_fd));
 	return watch(sampler, sampler->enabler.control.fd);
 }
 
@@ -140,6 +143,15 @@ static struct error *describe_targets(struct sampler *sampler, uint64_t time_ns)
 	return NULL;
 }
 
+/* The times of -D count from the start of an app that is awaited. */
+static struct error *start_schedule(struct sampler *sampler)
+{
+	if (sampler_is_waiting(sampler))
+		return NULL;
+	TRY(schedule_start(&sampler->enabler.schedule, &sampler->options->windows));
+	return watch(sampler, sampler->enabler.schedule.fd);
+}
+
 static struct error *begin(struct sampler *sampler)
 {
 	const struct sampler_options *options = sampler->options;
@@ -153,8 +165,9 @@ static struct error *begin(struct sampler *sampler)
 	TRY(unsampled_init(&sampler->unsampled, &sampler->backend, &sampler->trigger_set, options,
 			   &sampler->attachment.targets.pids));
 	sampler->swept_ns = time_ns;
+	TRY(start_schedule(sampler));
 	TRY(enabler_start(&sampler->enabler));
-	return watch(sampler, sampler->enabler.schedule.fd);
+	return app_follower_start(&sampler->app);
 }
 
 struct error *sampler_start(const struct sampler_options *options, struct sampler **result)
@@ -171,6 +184,8 @@ struct error *sampler_start(const struct sampler_options *options, struct sample
 					     .early = &sampler->early,
 					     .schedule = SCHEDULE_INIT,
 					     .control = CONTROL_INIT };
+	sampler->app = (struct app_follower){ &sampler->attachment, &sampler->backend,
+					      &sampler->unsampled, .timer_fd = -1 };
 	uname(&sampler->system);
 	cgroup_names_init(&sampler->cgroup_names);
 	TRY(control_open(&sampler->enabler.control, options->control));
@@ -180,6 +195,7 @@ struct error *sampler_start(const struct sampler_options *options, struct sample
 	TRY(choose_backend(sampler));
 	wait_joiner_init(&sampler->joiner, options, &sampler->trigger_set);
 	TRY(attachment_open(&sampler->attachment, &sampler->backend));
+	TRY(app_follower_init(&sampler->app));
 	TRY(watch_rings(sampler));
 	TRY(bpf_probes_attach(&sampler->backend.probes, &sampler->attachment.targets.pids));
 	TRY(begin(sampler));
@@ -192,6 +208,7 @@ struct error *sampler_start(const struct sampler_options *options, struct sample
 
 void sampler_free(struct sampler *sampler)
 {
+	app_follower_deinit(&sampler->app);
 	attachment_deinit(&sampler->attachment);
 	backend_deinit(&sampler->backend);
 	wait_joiner_deinit(&sampler->joiner);
@@ -238,6 +255,14 @@ static struct error *join_waits(struct sampler *sampler, struct batch *batch, ui
 				 sampler->options->split_wait_ns / 2);
 }
 
+static struct error *follow_app(struct sampler *sampler, struct batch *batch, uint64_t now_ns)
+{
+	bool was_waiting = sampler_is_waiting(sampler);
+
+	TRY(app_follower_follow(&sampler->app, batch, now_ns));
+	return was_waiting ? start_schedule(sampler) : NULL;
+}
+
 struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64_t *now_ns)
 {
 	bool sweeps = is_sweep_due(sampler);
@@ -259,6 +284,7 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	batch_sort(batch);
 	wait_joiner_hide_bystanders(&sampler->joiner, batch);
 	TRY(pid_filter_apply(&sampler->attachment.pid_filter, batch));
+	TRY(follow_app(sampler, batch, *now_ns));
 	mapping_alert_follow(&sampler->attachment.alert, batch);
 	TRY(confinement_follow(&sampler->backend.probes.confinement, batch));
 	TRY(join_waits(sampler, batch, *now_ns, sweeps));
@@ -295,13 +321,28 @@ void sampler_follow(const struct sampler *sampler, const struct event *event)
 		bpf_sampler_follow(sampler->backend.bpf, event);
 }
 
+bool sampler_is_waiting(const struct sampler *sampler)
+{
+	return app_follower_is_waiting(&sampler->app);
+}
+
 bool sampler_is_done(const struct sampler *sampler)
 {
-	return sampler->enabler.is_told_to_stop || targets_have_ended(sampler->options);
+	const struct sampler_options *options = sampler->options;
+
+	if (sampler->enabler.is_told_to_stop)
+		return true;
+	if (!options->names.app)
+		return targets_have_ended(options);
+	return app_follower_has_ended(&sampler->app) &&
+	       (!options->pids.count || targets_have_ended(options));
 }
 
 struct error *sampler_stop(struct sampler *sampler)
 {
+	if (sampler_is_waiting(sampler))
+		notes_add(sampler->options->notes, "the recording ended before %s started",
+			  sampler->options->names.app);
 	TRY(enabler_stop(&sampler->enabler));
 	backend_stop(&sampler->backend);
 	unsampled_measure(&sampler->unsampled, true);

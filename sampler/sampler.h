@@ -13,7 +13,8 @@
  *
  * The caller then polls sampler_fd() and calls sampler_drain(). That empties every ring into a
  * batch (drain_round.h), sorts it by time, drops the events of bystanders (processes that are not
- * targets), and joins the two ends of each wait into one sample (wait_joiner.h).
+ * targets), and joins the two ends of each wait into one sample (wait_joiner.h). The later
+ * processes of an Android app are attached to at that time too (app_follower.h).
  *
  * watch.h is the side band alone, for the library. ptrace/ is a separate source, which does stop
  * each thread to take one sample of it.
@@ -64,6 +65,9 @@ const char *sampler_walk(const struct sampler *sampler, uint32_t pid,
  * of generated code, samples bring excerpts of it, if the backend can.
  */
 void sampler_follow(const struct sampler *sampler, const struct event *event);
+
+/* Whether the options name an app, and no process of it has been seen yet. */
+bool sampler_is_waiting(const struct sampler *sampler);
 
 /* Whether nothing is left to sample, or -D or --control has ended the recording. */
 bool sampler_is_done(const struct sampler *sampler);

@@ -68,6 +68,14 @@ void unsampled_deinit(struct unsampled *unsampled)
 	vector_deinit(&unsampled->pids);
 }
 
+struct error *unsampled_add(struct unsampled *unsampled, const struct sampler_options *options,
+			    uint32_t pid)
+{
+	if (unsampled->accounts.count && samples_whole_processes(options))
+		TRY_ALLOC(id_list_has(&unsampled->pids, pid) || vector_push(&unsampled->pids, pid));
+	return NULL;
+}
+
 void unsampled_measure(struct unsampled *unsampled, bool is_last)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), cost_ns, cpu_ns, steal_ns;
@@ -79,7 +87,8 @@ void unsampled_measure(struct unsampled *unsampled, bool is_last)
 	steal_ns = proc_steal_since(unsampled->steal_before_ns);
 	vector_for_each(account, &unsampled->accounts) {
 		const struct perf_group *group = account->group;
-		uint64_t count = group->is_on_cpus ? 0 : perf_group_read(group).count;
+		bool has_count = !group->is_on_cpus && !unsampled->counts_bystanders;
+		uint64_t count = has_count ? perf_group_read(group).count : 0;
 
 		if (account->is_clock) {
 			count -= MIN(count, steal_ns);

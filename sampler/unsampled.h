@@ -31,7 +31,8 @@ struct unsampled {
 	id_list pids; /* parents first; empty unless all of their time is being sampled */
 	uint64_t cpu_before_ns;
 	uint64_t steal_before_ns;
-	uint64_t due_ns; /* when to measure again */
+	uint64_t due_ns;	/* when to measure again */
+	bool counts_bystanders; /* they inherit the events too, so only /proc tells the time */
 };
 
 /* For a @backend whose events are open on @pids, and about to start. It must outlive the result. */
@@ -39,6 +40,10 @@ MUST_CHECK struct error *unsampled_init(struct unsampled *unsampled, const struc
 					const struct trigger_set *set,
 					const struct sampler_options *options, const id_list *pids);
 void unsampled_deinit(struct unsampled *unsampled);
+
+/* Adds a new target. All its time counts, also that from before it was attached to. */
+MUST_CHECK struct error *unsampled_add(struct unsampled *unsampled,
+				       const struct sampler_options *options, uint32_t pid);
 
 /* Measures the targets' time now and then, and always if @is_last. Call it before a drain. */
 void unsampled_measure(struct unsampled *unsampled, bool is_last);

@@ -29,6 +29,7 @@ struct error *scrape_run(const struct sampler_options *options, uint64_t duratio
 {
 	const struct live_options live = { .stop_fd = stop_fd,
 					   .duration_ns = duration_ns,
+					   .is_duration_fixed = true,
 					   .notes = options->notes };
 	OWNED(close) int fd = memfd_create("recording", MFD_CLOEXEC);
 	CLEANUP(output_deinit) struct output recording = { .fd = fd, .name = "memory" };

@@ -143,6 +143,9 @@ static struct error *drain_until_stopped(struct live *live)
 		uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 		bool is_tick = now_ns >= tick_ns;
 
+		if (duration_ns && !live->options->is_duration_fixed &&
+		    sampler_is_waiting(live->sampler))
+			end_ns = now_ns + duration_ns;
 		if (now_ns >= end_ns || (is_tick && sampler_is_done(live->sampler)))
 			break;
 		if (is_tick)

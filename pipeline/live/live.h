@@ -16,6 +16,7 @@
 struct live_options {
 	int stop_fd;		  /* the recording ends when this becomes readable */
 	uint64_t duration_ns;	  /* or after this long, unless it is 0 */
+	bool is_duration_fixed;	  /* otherwise it counts from the start of an awaited app */
 	uint32_t skip;		  /* so many of each stack's innermost frames are dropped */
 	bool no_debug_info;	  /* do not add inlined functions and lines at the end... */
 	const atomic_bool *hurry; /* ...or stop doing so once this is true; optional */

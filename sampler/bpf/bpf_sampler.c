@@ -233,6 +233,11 @@ struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id)
 	return error_system(errno, "cannot give a target to the BPF program");
 }
 
+void bpf_sampler_dismiss(struct bpf_sampler *sampler, uint32_t id)
+{
+	bpf_map_delete_elem(map_fd(sampler, "wanted"), &id);
+}
+
 bool bpf_sampler_is_admitted(const struct bpf_sampler *sampler, uint32_t id)
 {
 	uint8_t yes;

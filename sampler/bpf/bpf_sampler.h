@@ -34,8 +34,9 @@ MUST_CHECK struct error *bpf_sampler_open_object(struct bpf_sampler *sampler,
 						 struct bpf_image image, uint32_t trigger,
 						 struct bpf_object **object);
 
-/* Lets a process or a thread through the filter, by its id. */
+/* Lets a process or a thread through the filter, by its id; or no longer. */
 MUST_CHECK struct error *bpf_sampler_admit(struct bpf_sampler *sampler, uint32_t id);
+void bpf_sampler_dismiss(struct bpf_sampler *sampler, uint32_t id);
 bool bpf_sampler_is_admitted(const struct bpf_sampler *sampler, uint32_t id);
 
 /* As sampler_walk() and sampler_follow(). The first fails if there is no room. */

@@ -107,6 +107,12 @@ void perf_group_prune(struct perf_group *group, uint32_t cpu)
 	group->events.count = kept;
 }
 
+void perf_group_truncate(struct perf_group *group, size_t count)
+{
+	while (group->events.count > count)
+		close(group->events.items[--group->events.count].fd);
+}
+
 void perf_group_close(struct perf_group *group)
 {
 	vector_for_each(event, &group->events)

@@ -31,6 +31,9 @@ MUST_CHECK struct error *perf_group_open(struct perf_group *group, struct perf_s
 MUST_CHECK struct error *perf_group_switch(struct perf_group *group, bool is_on);
 void perf_group_close(struct perf_group *group);
 
+/* Closes all but the first @count events. */
+void perf_group_truncate(struct perf_group *group, size_t count);
+
 /* Closes the events on @cpu; and with PERF_ANY_CPU, those whose threads have all ended. */
 void perf_group_prune(struct perf_group *group, uint32_t cpu);
 

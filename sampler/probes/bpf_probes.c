@@ -137,7 +137,8 @@ static struct error *attach_place(struct bpf_probes *probes, const struct probe 
 		scope = confinement_describe(&probes->confinement, place, &attr);
 		return attach(probes, probe, place, &attr, scope, site);
 	}
-	if (options->all_processes || options->cgroup || follows_family(options))
+	if (options->all_processes || options->cgroup || options->names.app ||
+	    follows_family(options))
 		return attach(probes, probe, place, &attr, PERF_SCOPE_ALL, site);
 	vector_for_each(pid, pids)
 		TRY(attach(probes, probe, place, &attr, (struct perf_scope){ (int)*pid }, site));
@@ -151,7 +152,8 @@ static struct error *try_to_confine(struct bpf_probes *probes)
 
 	vector_for_each(probe, &probes->trigger_set->probes)
 		count += probe_kind_is_user(probe->kind) ? probe->places.count : 0;
-	if (!count || !follows_family(probes->options))
+	/* An app's later processes do not descend from its first. */
+	if (!count || !follows_family(probes->options) || probes->options->names.app)
 		return NULL;
 	obstacle = confinement_init(&probes->confinement, probes->options, count);
 	if (obstacle) {

@@ -18,38 +18,31 @@ static bool is_program(uint32_t pid, const char *name)
 	return word && (strcmp(word, name) == 0 || strcmp(text_basename(word), name) == 0);
 }
 
-/* Zygote writes the process's name, PACKAGE or PACKAGE:ANY, over its command line. */
-static bool is_of_app(uint32_t pid, const char *package)
-{
-	OWNED(free) char *word = text_file_read("/proc/%u/cmdline", pid);
-
-	return word && strcspn(word, ":") == strlen(package) && text_starts_with(word, package);
-}
-
-static struct error *add_matches(const id_list *all, bool (*matches)(uint32_t, const char *),
-				 const char *name, const char *advice, id_list *pids)
+static struct error *add_program(const id_list *all, const char *name, id_list *pids)
 {
 	bool has_one = false;
 
 	vector_for_each(pid, all) {
-		if (*pid == (uint32_t)getpid() || !matches(*pid, name) || !proc_is_alive(*pid))
+		if (*pid == (uint32_t)getpid() || !is_program(*pid, name) || !proc_is_alive(*pid))
 			continue;
 		has_one = true;
 		TRY_ALLOC(id_list_has(pids, *pid) || vector_push(pids, *pid));
 	}
-	return has_one ? NULL : error_new(ESRCH, "no process has the name %s: %s", name, advice);
+	if (!has_one)
+		return error_new(ESRCH, "no process has the name %s: find it with pgrep or ps",
+				 name);
+	return NULL;
 }
 
 struct error *process_names_find(const struct process_names *names, id_list *pids)
 {
 	CLEANUP(vector_deinit) id_list all = { 0 };
 
-	if (process_names_are_given(names))
+	if (names->programs.count)
 		TRY(proc_list_processes(&all));
 	vector_for_each(name, &names->programs)
-		TRY(add_matches(&all, is_program, *name, "find it with pgrep or ps", pids));
-	return names->app ? add_matches(&all, is_of_app, names->app, "start the app first", pids)
-			  : NULL;
+		TRY(add_program(&all, *name, pids));
+	return NULL;
 }
 
 void process_names_deinit(struct process_names *names)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "sampler/targets/app_search.h"
 #include "sampler/targets/proc.h"
 
 /* PROC_PID_INIT_INO, which also serves for a kernel that is built without PID namespaces. */
@@ -96,6 +97,17 @@ static struct error *add_descendants(struct targets *targets)
 	return NULL;
 }
 
+static struct error *add_app(struct targets *targets, const char *package, id_list *waiting)
+{
+	CLEANUP(app_search_deinit) struct app_search search = { package };
+	CLEANUP(app_finds_deinit) struct app_finds finds = { 0 };
+
+	TRY(app_search_run(&search, NULL, &finds));
+	vector_for_each(pid, &finds.own)
+		TRY(add_process(targets, *pid, waiting));
+	return NULL;
+}
+
 struct error *targets_list(struct targets *targets, const struct sampler_options *options,
 			   const struct cgroup *cgroup)
 {
@@ -114,13 +126,16 @@ struct error *targets_list(struct targets *targets, const struct sampler_options
 	vector_for_each(pid, &options->pids)
 		TRY(add_process(targets, proc_thread_status(*pid).pid,
 				options->inherit ? &waiting : NULL));
+	if (options->names.app)
+		TRY(add_app(targets, options->names.app, options->inherit ? &waiting : NULL));
 	while (waiting.count) {
 		uint32_t pid = waiting.items[--waiting.count];
 
 		if (!is_dwprof(pid))
 			TRY(add_process(targets, pid, &waiting));
 	}
-	if (options->pids.count && options->inherit && !proc_lists_children())
+	if ((options->pids.count || options->names.app) && options->inherit &&
+	    !proc_lists_children())
 		return add_descendants(targets);
 	return NULL;
 }

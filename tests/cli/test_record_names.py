@@ -29,8 +29,7 @@ def test_names_and_ids_find_their_processes_and_no_others(spawn):
 
 
 @pytest.mark.parametrize("command", [["record"], ["top", "--stdio"]], ids=" ".join)
-@pytest.mark.parametrize("flag", ["-p", "--app"])
-def test_name_that_no_process_has_is_an_error(command, flag):
+def test_name_that_no_process_has_is_an_error(command):
     name = f"nobody{os.getpid()}"
-    assert f"no process has the name {name}" in dwprof(*command, flag, name, status=1).stderr
+    assert f"no process has the name {name}" in dwprof(*command, "-p", name, status=1).stderr
     assert not os.listdir()
