@@ -3,8 +3,15 @@
 #include <errno.h>
 
 #include "cli/cli.h"
+#include "cli/remote/agent.h"
+#include "cli/remote/client.h"
 #include "core/text.h"
 #include "sampler/abilities.h"
+
+struct request {
+	struct remote_options remote;
+	bool is_verbose;
+};
 
 static bool show(const struct ability *ability, struct buffer *text)
 {
@@ -23,9 +30,14 @@ static bool show(const struct ability *ability, struct buffer *text)
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-	if (key != 'v')
+	struct request *request = state->input;
+
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = &request->remote;
+	else if (key == 'v')
+		request->is_verbose = true;
+	else
 		return ARGP_ERR_UNKNOWN;
-	*(bool *)state->input = true;
 	return 0;
 }
 
@@ -37,20 +49,27 @@ static const struct argp argp = {
 			{ 0 },
 		},
 	.parser = parse_option,
+	.children = (const struct argp_child[]){ { .argp = &remote_argp }, { 0 } },
 	.doc = "Say what this machine lets this user record, and how to close each gap. It changes "
-	       "nothing, and fails only if nothing at all can be recorded.\v"
+	       "nothing here, and fails only if nothing at all can be recorded. Another machine is "
+	       "entered as `record` would.\v"
 	       "Examples:\n"
 	       "  dwprof check\n"
-	       "  sudo dwprof check",
+	       "  sudo dwprof check\n"
+	       "  dwprof check --adb",
 };
 
 int check_main(int argc, char **argv)
 {
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
-	bool is_verbose = false, can_record;
+	struct request request = { 0 };
+	bool can_record;
 
-	cli_parse(&argp, argc, argv, &is_verbose);
-	if (!is_verbose)
+	cli_parse(&argp, argc, argv, &request);
+	if (request.remote.transport && !agent_is_running())
+		return client_print(
+			&(struct client){ &request.remote, .argc = argc, .argv = argv });
+	if (!request.is_verbose)
 		libbpf_set_print(NULL);
 	can_record = show(&abilities[0], &text);
 	for (size_t i = 1; can_record && abilities[i].name; i++)

@@ -173,6 +173,13 @@ double cli_percent(const struct argp_state *state, const char *option, const cha
 	return percent;
 }
 
+const char *cli_package(const struct argp_state *state, const char *earlier, const char *text)
+{
+	if (!*text || *text == '-' || earlier)
+		argp_error(state, "--app takes one package, such as com.example.game");
+	return text;
+}
+
 const char *cli_command_line(struct buffer *line, int argc, char **argv)
 {
 	buffer_text(line, "dwprof");

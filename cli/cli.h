@@ -12,7 +12,7 @@
  *  - reading.h: which recording to read, and the filters on its samples;
  *  - viewing.h: on top of those, the format and the output of report, diff and annotate.
  *
- * browser/ is the terminal interface, serve/ the HTTP server, and remote/ records over adb or ssh.
+ * browser/ is the terminal interface, serve/ the HTTP server, and remote/ works over adb or ssh.
  */
 #pragma once
 
@@ -80,6 +80,9 @@ uint64_t cli_number(const struct argp_state *state, const char *option, const ch
 
 /* The same for a number from 0 to 100. */
 double cli_percent(const struct argp_state *state, const char *option, const char *text);
+
+/* The value of --app, which is wrong usage if there is an @earlier one. */
+const char *cli_package(const struct argp_state *state, const char *earlier, const char *text);
 
 /* Puts the command into @line as a user would type it, and returns that. */
 const char *cli_command_line(struct buffer *line, int argc, char **argv);

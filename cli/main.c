@@ -3,19 +3,21 @@
 #include <signal.h>
 
 #include "cli/languages.h"
+#include "cli/remote/agent.h"
 
 struct command {
 	const char *name;
 	int (*main)(int argc, char **argv);
 	const char *purpose;
 	const char *example;
+	bool has_agent; /* it takes --adb and --ssh */
 };
 
 static const struct command commands[] = {
 	{ "record", record_main, "Sample a command or a running process, with whole stacks",
-	  "-p 1234 --duration 10" },
+	  "-p 1234 --duration 10", true },
 	{ "report", report_main, "Show where the time went", "--no-children --sort dso,symbol" },
-	{ "top", top_main, "Show where the time is going, live", "-p 1234" },
+	{ "top", top_main, "Show where the time is going, live", "-p 1234", true },
 	{ "annotate", annotate_main, "Show a function's samples by source line and instruction",
 	  "parse_header" },
 	{ "diff", diff_main, "Show what changed between two recordings", "before.data after.data" },
@@ -26,9 +28,11 @@ static const struct command commands[] = {
 	{ "info", info_main, "Describe a recording", "-i dwprof.data --json" },
 	{ "serve", serve_main, "Answer a continuous profiler's requests for pprof profiles",
 	  "-p 1234" },
-	{ "check", check_main, "Say what this user may record here, and how to allow more", "-v" },
+	{ "check", check_main, "Say what this user may record here, and how to allow more", "-v",
+	  true },
 	{ "list", list_main, "List the events that can be sampled here", "'sched:*'" },
-	{ "stack", stack_main, "Print the stack of each thread of a process, once", "-p 1234" },
+	{ "stack", stack_main, "Print the stack of each thread of a process, once", "-p 1234",
+	  true },
 };
 
 static void print_help(FILE *to)
@@ -50,8 +54,11 @@ static void print_help(FILE *to)
 static int run_command(int argc, char **argv)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (strcmp(argv[0], commands[i].name) == 0)
-			return commands[i].main(argc, argv);
+		if (strcmp(argv[0], commands[i].name) != 0)
+			continue;
+		if (commands[i].has_agent && agent_is_asked_for(argc, argv))
+			return agent_run(commands[i].main);
+		return commands[i].main(argc, argv);
 	}
 	cli_say("'%s' is not a command; `dwprof --help` lists them", argv[0]);
 	return EXIT_USAGE;

@@ -7,8 +7,8 @@
 #include "cli/record/progress.h"
 #include "cli/record/request.h"
 #include "cli/remote/agent.h"
-#include "cli/remote/protocol.h"
-#include "cli/remote/remote.h"
+#include "cli/remote/launch.h"
+#include "cli/remote/record.h"
 #include "cli/sampling.h"
 #include "cli/stop.h"
 #include "pipeline/live/live.h"
@@ -46,34 +46,50 @@ static struct error *write_recording(const struct record_request *request, struc
 	return NULL;
 }
 
-/* Whatever can fail at the start comes before the command runs. */
-static struct error *record(struct record_request *request, struct child *child,
-			    const struct agent *agent)
+/* Over adb, the client does it. */
+static struct error *prepare_launch(const struct record_request *request, struct launch *launch)
 {
-	const char *path = agent ? "-" : request->output_path;
+	static const struct remote_options here = { REMOTE_NONE };
+
+	if (request->remote.transport == REMOTE_ADB)
+		return NULL;
+	return launch_prepare(launch, &here, request->sampler.names.app, request->activity);
+}
+
+/* Whatever can fail at the start comes before the command runs. */
+static struct error *record(struct record_request *request, struct child *child)
+{
+	bool is_agent = agent_is_running();
+	const char *path = is_agent ? "-" : request->output_path;
 	CLEANUP(destination_deinit) struct destination destination = DESTINATION_INIT;
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	CLEANUP(rotation_deinit) struct rotation rotation = { 0 };
 	OWNED(sampler_free) struct sampler *sampler = NULL;
+	CLEANUP(launch_deinit) struct launch launch = { 0 };
 	int stop_fd;
 
 	TRY(sampling_prepare(&request->sampler, child, request->command,
 			     strcmp(path, "-") == 0 ? CHILD_SPARES_STDOUT : CHILD_SHARES_ALL));
 	TRY(destination_open(&destination, path));
-	if (agent && strcmp(request->output_path, "-") != 0)
+	if (is_agent && strcmp(request->output_path, "-") != 0)
 		destination.output.name = request->output_path; /* as the user knows it */
 	request->rotation.is_signalled = &must_switch_file;
 	request->rotation.notes = &cli_notes;
 	TRY(rotation_init(&rotation, &request->rotation, &destination));
+	TRY(prepare_launch(request, &launch));
 	signal(SIGUSR2, ask_to_switch_file);
 	TRY(stop_on_signals(child->pid, &stop_fd));
-	if (agent)
-		TRY(agent_watch(agent, child->pid));
+	if (is_agent)
+		TRY(agent_watch(child->pid));
 	else
 		stop_watch_output(&destination.output);
 	TRY(sampler_start(&request->sampler, &sampler));
 	TRY(child_release(child));
-	return write_recording(request, sampler, stop_fd, &catalog, &rotation);
+	if (sampler_is_waiting(sampler) && !request->activity && !request->is_quiet)
+		cli_say("waiting for %s to start", request->sampler.names.app);
+	TRY(launch_begin(&launch, stop_fd));
+	TRY(write_recording(request, sampler, stop_fd, &catalog, &rotation));
+	return launch_finish(&launch);
 }
 
 /* A full disk is no reason to end the build or the server that was being recorded. */
@@ -85,8 +101,7 @@ static void let_target_finish(const struct record_request *request, const struct
 	stop_is_asked(-1);
 }
 
-/* With an @agent, this process is the remote end of --adb or --ssh, and records here. */
-static int run(int argc, char **argv, const struct agent *agent)
+int record_main(int argc, char **argv)
 {
 	CLEANUP(record_request_deinit) struct record_request request = { 0 };
 	CLEANUP(buffer_deinit) struct buffer command_line = { 0 };
@@ -94,32 +109,14 @@ static int run(int argc, char **argv, const struct agent *agent)
 	int status, child_status;
 
 	record_request_parse(&request, argc, argv);
-	if (request.remote.transport && !agent)
+	if (request.remote.transport && !agent_is_running())
 		return remote_record(&request, argc, argv);
 	request.sampler.command_line = cli_command_line(&command_line, argc, argv);
 	if (!request.is_verbose)
 		libbpf_set_print(NULL);
-	status = cli_exit_status(record(&request, &child, agent));
+	status = cli_exit_status(record(&request, &child));
 	if (status)
 		let_target_finish(&request, &child);
 	child_status = child_finish(&child);
 	return status ? status : child_status;
-}
-
-static int run_as_agent(void)
-{
-	CLEANUP(agent_deinit) struct agent agent = { 0 };
-	int status = cli_exit_status(agent_init(&agent));
-
-	if (status)
-		return status;
-	status = run((int)agent.words.count - 1, agent.words.items, &agent);
-	agent_finish(status);
-	return status;
-}
-
-int record_main(int argc, char **argv)
-{
-	return argc == 2 && strcmp(argv[1], AGENT_FLAG) == 0 ? run_as_agent()
-							     : run(argc, argv, NULL);
 }

@@ -23,7 +23,8 @@ static const struct argp_option options[] = {
 	{ .doc = "What to sample:" },
 	{ "pid", 'p', "PID,...", 0,
 	  "These running processes, by id or name, and their descendants" },
-	{ "app", OPTION_APP, "PACKAGE", 0, "The running processes of an Android app" },
+	{ "app", OPTION_APP, "PACKAGE", 0,
+	  "The processes of an Android app, also later ones; wait for it if it is not running" },
 	{ "tid", 't', "TID,...", 0, "These running threads, and no others" },
 	{ "cgroup", 'G', "CGROUP", 0,
 	  "The processes in and below a cgroup, such as a container's" },
@@ -146,9 +147,7 @@ static error_t parse_target(int key, char *value, const struct argp_state *state
 		cli_check_usage(state, add_targets(state, key, value));
 		return 0;
 	case OPTION_APP:
-		if (!*value || *value == '-' || sampler->names.app)
-			argp_error(state, "--app takes one package, such as com.example.game");
-		sampler->names.app = value;
+		sampler->names.app = cli_package(state, sampler->names.app, value);
 		return 0;
 	case 'G':
 		if (!*value || (sampler->cgroup && strcmp(sampler->cgroup, value) != 0))

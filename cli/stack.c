@@ -3,19 +3,31 @@
 
 #include "cli/cli.h"
 #include "cli/languages.h"
+#include "cli/remote/agent.h"
+#include "cli/remote/client.h"
 #include "core/stream.h"
 #include "core/text.h"
 #include "pipeline/live/inspect.h"
+#include "sampler/targets/app_search.h"
 
 enum {
 	OPTION_UNWINDER = 0x100,
+	OPTION_APP,
 	OPTION_MAX_STACK,
 	OPTION_NO_INLINE,
 	OPTION_NO_DEMANGLE,
 };
 
+struct request {
+	struct inspect_options inspect;
+	struct remote_options remote;
+	const char *app;
+};
+
 static const struct argp_option options[] = {
 	{ "pid", 'p', "PID", 0, "The process to look at" },
+	{ "app", OPTION_APP, "PACKAGE", 0,
+	  "The Android app to look at; if it has several processes, choose one with -p" },
 	{ "unwinder", OPTION_UNWINDER, "NAME", 0,
 	  "dwprof (the default), or libunwind for a second opinion" },
 	{ "max-stack", OPTION_MAX_STACK, "N", 0, "Show only the N innermost frames" },
@@ -26,34 +38,39 @@ static const struct argp_option options[] = {
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-	struct inspect_options *request = state->input;
+	struct request *request = state->input;
+	struct inspect_options *inspect = &request->inspect;
 
 	switch (key) {
 	case 'p':
-		if (request->ptrace.pid)
+		if (inspect->ptrace.pid)
 			argp_error(state, "-p takes one process");
-		request->ptrace.pid = cli_number(state, "-p", value, 1, INT32_MAX);
+		inspect->ptrace.pid = cli_number(state, "-p", value, 1, INT32_MAX);
+		return 0;
+	case OPTION_APP:
+		request->app = cli_package(state, request->app, value);
 		return 0;
 	case OPTION_UNWINDER:
-		request->ptrace.uses_libunwind = strcmp(value, "libunwind") == 0;
-		if (!request->ptrace.uses_libunwind && strcmp(value, "dwprof") != 0)
+		inspect->ptrace.uses_libunwind = strcmp(value, "libunwind") == 0;
+		if (!inspect->ptrace.uses_libunwind && strcmp(value, "dwprof") != 0)
 			argp_error(state, "--unwinder takes dwprof or libunwind, not '%s'", value);
 		return 0;
 	case OPTION_MAX_STACK:
-		request->ptrace.max_depth =
+		inspect->ptrace.max_depth =
 			cli_number(state, "--max-stack", value, 1, STACK_MAX_DEPTH);
 		return 0;
 	case OPTION_NO_INLINE:
-		request->source_lines = false;
+		inspect->source_lines = false;
 		return 0;
 	case OPTION_NO_DEMANGLE:
-		request->demangle = false;
+		inspect->demangle = false;
 		return 0;
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->languages;
+		state->child_inputs[0] = &inspect->languages;
+		state->child_inputs[1] = &request->remote;
 		return 0;
 	case ARGP_KEY_END:
-		if (!request->ptrace.pid)
+		if (!inspect->ptrace.pid && !request->app)
 			argp_error(state, "name a process with -p PID");
 		return 0;
 	default:
@@ -64,10 +81,13 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = (const struct argp_child[]){ { .argp = &languages_argp }, { 0 } },
+	.children = (const struct argp_child[]){ { .argp = &languages_argp },
+						 { .argp = &remote_argp },
+						 { 0 } },
 	.doc = "Print the stack of each thread of a process, and leave it as it was.\v"
-	       "Example:\n"
-	       "  dwprof stack -p $(pgrep -n postgres)",
+	       "Examples:\n"
+	       "  dwprof stack -p $(pgrep -n postgres)\n"
+	       "  dwprof stack --adb --app com.example.game",
 };
 
 struct printer {
@@ -135,25 +155,52 @@ static struct error *print_thread(struct stage *stage, struct event *event)
 	return output_spill(&printer->output);
 }
 
-static struct error *run(const struct inspect_options *request)
+static struct error *find_app(const char *package, uint32_t *pid)
+{
+	CLEANUP(app_search_deinit) struct app_search search = { package, &cli_notes };
+	CLEANUP(app_finds_deinit) struct app_finds finds = { 0 };
+	CLEANUP(buffer_deinit) struct buffer list = { 0 };
+
+	TRY(app_search_run(&search, NULL, &finds));
+	if (!finds.own.count)
+		return error_new(ESRCH, "no process has the name %s: start the app first", package);
+	if (!*pid && finds.own.count == 1)
+		*pid = finds.own.items[0];
+	if (id_list_has(&finds.own, *pid))
+		return NULL;
+	vector_for_each(each, &finds.own)
+		buffer_printf(&list, " %" PRIu32, *each);
+	return error_new(EINVAL, "choose with -p one of the processes of %s:%s", package,
+			 buffer_string(&list));
+}
+
+static struct error *run(struct request *request)
 {
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	struct printer printer = { .stage.take = print_thread, .output = CLI_OUTPUT };
-	struct error *error =
-		inspect_run(request, &catalog, &printer.stage) ?: output_flush(&printer.output);
+	struct error *error;
 
+	if (agent_is_running())
+		TRY(agent_watch(0));
+	if (request->app)
+		TRY(find_app(request->app, &request->inspect.ptrace.pid));
+	error = inspect_run(&request->inspect, &catalog, &printer.stage)
+			?: output_flush(&printer.output);
 	output_deinit(&printer.output);
 	return error;
 }
 
 int stack_main(int argc, char **argv)
 {
-	struct inspect_options request = {
-		.ptrace = { .max_depth = STACK_MAX_DEPTH, .notes = &cli_notes },
-		.demangle = true,
-		.source_lines = true,
+	struct request request = {
+		.inspect.ptrace = { .max_depth = STACK_MAX_DEPTH, .notes = &cli_notes },
+		.inspect.demangle = true,
+		.inspect.source_lines = true,
 	};
 
 	cli_parse(&argp, argc, argv, &request);
+	if (request.remote.transport && !agent_is_running())
+		return client_print(&(struct client){ &request.remote, request.app, .argc = argc,
+						      .argv = argv });
 	return cli_exit_status(run(&request));
 }

@@ -32,8 +32,9 @@ bool recording_has_magic(struct cursor start);
 
 /*
  * A sink that writes to @output, which must outlive it. Every sample must have a stack. A chunk is
- * on its way to the disk within a second of its first event, as long as ticks keep coming. With
- * @raw_stacks it keeps snapshots, and the code that is in no file.
+ * on its way to the disk within a second of its first event, as long as ticks keep coming; to
+ * finish the stage sends it at once. With @raw_stacks it keeps snapshots, and the code that is in
+ * no file.
  */
 struct stage *recording_writer_new(struct output *output, bool raw_stacks);
 

@@ -7,12 +7,15 @@
 
 enum {
 	OPTION_DURATION = 0x100,
+	OPTION_LAUNCH,
 	OPTION_SKIP,
 };
 
 static const struct argp_option options[] = {
 	{ .doc = "When:", .group = 3 },
 	{ "duration", OPTION_DURATION, "SECONDS", 0, "Stop after this long" },
+	{ "launch", OPTION_LAUNCH, "ACTIVITY", OPTION_ARG_OPTIONAL,
+	  "Stop the app of --app, and record it as it starts again" },
 	{ .doc = "Output:" },
 	{ "output", 'o', "FILE", 0, "Write to FILE (dwprof.data); - is standard output" },
 	{ "skip", OPTION_SKIP, "N", 0, "Drop the N innermost frames, before --max-stack counts" },
@@ -43,6 +46,8 @@ static void settle(const struct argp_state *state, struct record_request *reques
 {
 	struct sampler_options *sampler = &request->sampler;
 
+	if (request->activity && !sampler->names.app)
+		argp_error(state, "--launch goes with --app PACKAGE");
 	if (!request->command && !sampler_options_attach(sampler))
 		argp_error(state, "say what to sample: -p PID, -a, or a command to run");
 	if (request->skip && request->rotation.raw_stacks)
@@ -65,6 +70,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	switch (key) {
 	case OPTION_DURATION:
 		request->duration_ns = parse_duration(state, value);
+		return 0;
+	case OPTION_LAUNCH:
+		request->activity = value ?: "";
 		return 0;
 	case 'o':
 		request->output_path = value;
@@ -115,7 +123,7 @@ static const struct argp argp = {
 	       "  sudo dwprof record -e uprobe:libc:malloc -- ./server\n"
 	       "  sudo dwprof record -G system.slice/nginx.service -- sleep 10\n"
 	       "  sudo dwprof record -p postgres --duration 10\n"
-	       "  dwprof record --adb --app com.example.game",
+	       "  dwprof record --adb --app com.example.game --launch",
 };
 
 void record_request_parse(struct record_request *request, int argc, char **argv)

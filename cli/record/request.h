@@ -11,6 +11,7 @@ struct record_request {
 	const char *output_path;
 	struct rotation_options rotation;
 	struct remote_options remote;
+	const char *activity; /* to launch: empty for the launcher's, or NULL */
 	uint64_t duration_ns;
 	uint32_t skip; /* frames, which the sampler's max_stack includes */
 	bool is_per_thread;

@@ -6,18 +6,21 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "cli/cli.h"
 #include "cli/remote/protocol.h"
 #include "cli/stop.h"
-#include "core/buffer.h"
+#include "core/vector.h"
 
 #define GRACE_STEP_MS 20
 #define GRACE_STEPS 50
 
 /* Static, because the thread that reads it runs until the process ends. */
 static struct {
-	int fd;
+	int fd;	     /* the client's input, or -1 */
 	pid_t group; /* the command's, or 0 */
-} watched;
+} watched = { .fd = -1 };
+
+typedef VECTOR(char *) word_list; /* ended by NULL */
 
 /* Returns false if the connection is lost. */
 static bool read_byte(int fd, char *byte)
@@ -42,26 +45,33 @@ static char *read_word(int fd)
 	return text.failed ? NULL : (char *)TAKE(text.bytes);
 }
 
-static bool read_words(struct agent *agent)
+static bool read_words(int fd, word_list *words)
 {
-	OWNED(free) char *count = read_word(agent->fd);
+	OWNED(free) char *count = read_word(fd);
 	size_t left = count ? strtoul(count, NULL, 10) : 0;
 
 	for (; left; left--) {
-		OWNED(free) char *word = read_word(agent->fd);
+		OWNED(free) char *word = read_word(fd);
 
-		if (!word || !vector_push(&agent->words, TAKE(word)))
+		if (!word || !vector_push(words, TAKE(word)))
 			return false;
 	}
-	return agent->words.count && vector_push(&agent->words, NULL);
+	return words->count && vector_push(words, NULL);
 }
 
-struct error *agent_init(struct agent *agent)
+static void free_words(word_list *words)
 {
-	*agent = (struct agent){ .fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) };
-	if (agent->fd < 0 || !freopen("/dev/null", "r", stdin))
+	vector_for_each(word, words)
+		free(*word);
+	vector_deinit(words);
+}
+
+static struct error *greet(word_list *words)
+{
+	watched.fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (watched.fd < 0 || !freopen("/dev/null", "r", stdin))
 		return error_system(errno, "cannot take over standard input");
-	if (!read_words(agent))
+	if (!read_words(watched.fd, words))
 		return error_new(EINVAL,
 				 AGENT_FLAG " is for dwprof's own use: give --ssh or --adb");
 	fputs(AGENT_HELLO, stdout);
@@ -69,11 +79,27 @@ struct error *agent_init(struct agent *agent)
 	return NULL;
 }
 
-void agent_deinit(struct agent *agent)
+bool agent_is_asked_for(int argc, char **argv)
 {
-	vector_for_each(word, &agent->words)
-		free(*word);
-	vector_deinit(&agent->words);
+	return argc == 2 && strcmp(argv[1], AGENT_FLAG) == 0;
+}
+
+int agent_run(int (*command)(int argc, char **argv))
+{
+	CLEANUP(free_words) word_list words = { 0 };
+	int status = cli_exit_status(greet(&words));
+
+	if (status)
+		return status;
+	status = command((int)words.count - 1, words.items);
+	printf(AGENT_GOODBYE "%c", status);
+	fflush(stdout);
+	return status;
+}
+
+bool agent_is_running(void)
+{
+	return watched.fd >= 0;
 }
 
 static void end_group(pid_t group)
@@ -125,24 +151,17 @@ static struct error *guard_command(pid_t command)
 	_exit(EXIT_SUCCESS);
 }
 
-struct error *agent_watch(const struct agent *agent, pid_t command)
+struct error *agent_watch(pid_t command)
 {
 	pthread_t thread;
 	int code;
 
 	if (command)
 		TRY(guard_command(command));
-	watched.fd = agent->fd;
 	watched.group = command;
 	code = pthread_create(&thread, NULL, watch, NULL);
 	if (code)
 		return error_system(code, "cannot start a thread");
 	pthread_detach(thread);
 	return NULL;
-}
-
-void agent_finish(int status)
-{
-	printf(AGENT_GOODBYE "%c", status);
-	fflush(stdout);
 }

@@ -26,6 +26,24 @@
 	"setprop security.perf_harden 0; "                                       \
 	"[ \"$(cat /proc/sys/kernel/perf_event_paranoid)\" -lt 3 ] 2>/dev/null || sleep 1; "
 
+#define APP_RUNS \
+	"app_runs() { { ps -A -o NAME | cut -d: -f1 | grep -qxF -e \"$p\"; } 2>/dev/null; }; "
+
+/* --user is left out for the device's owner, since the oldest run-as lack it. */
+#define SURVEY_APP                                                                               \
+	"u=$(am get-current-user 2>/dev/null); [ \"$u\" -gt 0 ] 2>/dev/null || u=; "             \
+	"if run-as \"$p\" ${u:+--user $u} true 2>/dev/null; then echo \"user=$u\"; "             \
+	"else pm path ${u:+--user $u} \"$p\" 2>/dev/null | grep -q package: && echo installed; " \
+	"command -v simpleperf_app_runner >/dev/null && echo has_runner && "                     \
+	"simpleperf_app_runner \"$p\" --show-app-type 2>/dev/null; fi; true"
+
+void android_add_app_definitions(struct buffer *script, const char *package)
+{
+	buffer_text(script, "p=");
+	text_quote_for_shell(script, package);
+	buffer_text(script, "; " APP_RUNS);
+}
+
 static struct error *survey_device(const struct link *link, struct buffer *survey)
 {
 	struct error *error = link_ask(link, SURVEY, -1, survey);
@@ -75,53 +93,42 @@ static bool try_su(struct link *link)
 	return false;
 }
 
-static struct error *refuse_app(const struct link *link, const char *app, struct buffer *answer)
+/* For an app that run-as refuses. simpleperf_app_runner came with Android 10. */
+static struct error *judge_release_app(const struct link *link, const char *app,
+				       struct buffer *answer, enum android_access *access)
 {
-	CLEANUP(buffer_deinit) struct buffer adb = { 0 }, word = { 0 };
-
 	if (!link_answer_has(answer, "installed"))
 		return error_new(ENOENT,
 				 "%s is not installed on %s\n"
 				 "`adb shell pm list packages` lists what is.",
 				 app, link_name(link));
-	if (link_answer_has(answer, "non_profileable"))
+	if (!link_answer_has(answer, "has_runner"))
 		return error_new(EACCES,
-				 "%s is neither debuggable nor profileable, and %s gives no root\n"
+				 "%s is not debuggable, and %s is too old for profileable apps\n"
 				 "Install a build with android:debuggable=\"true\".",
 				 app, link_name(link));
-	buffer_text(&adb, "adb");
-	if (link->options->address) {
-		buffer_text(&adb, " -s ");
-		text_quote_for_shell(&adb, link->options->address);
-	}
-	text_quote_for_shell(&word, app);
-	return error_new(EACCES,
-			 "%s is not debuggable. If it is profileable, it admits only the system's "
-			 "simpleperf, whose file dwprof reads:\n"
-			 "%s shell simpleperf record --app %s -g --duration 10 -o "
-			 "/data/local/tmp/perf.data && %s pull /data/local/tmp/perf.data && "
-			 "dwprof report -i perf.data",
-			 app, buffer_string(&adb), buffer_string(&word), buffer_string(&adb));
+	if (link_answer_has(answer, "non_profileable"))
+		return error_new(EACCES,
+				 "%s is neither debuggable nor profileable, and %s gives no "
+				 "root\n" ANDROID_PROFILEABLE_ADVICE,
+				 app, link_name(link));
+	*access = link_answer_has(answer, "profileable") ? ANDROID_PROFILEABLE
+							 : ANDROID_MAYBE_PROFILEABLE;
+	return NULL;
 }
 
-/* --user is left out for the device's owner, since the oldest run-as lack it. */
-static struct error *enter_app(struct link *link, const char *app)
+static struct error *enter_app(struct link *link, const char *app, enum android_access *access)
 {
 	CLEANUP(buffer_deinit) struct buffer script = { 0 }, answer = { 0 };
 	const char *found;
 	uint32_t user;
 
-	buffer_text(&script, "p=");
-	text_quote_for_shell(&script, app);
-	buffer_text(&script,
-		    "; u=$(am get-current-user 2>/dev/null); [ \"$u\" -gt 0 ] 2>/dev/null || u=; "
-		    "if run-as \"$p\" ${u:+--user $u} true 2>/dev/null; then echo \"user=$u\"; "
-		    "else pm path \"$p\" 2>/dev/null | grep -q package: && echo installed; "
-		    "simpleperf_app_runner \"$p\" --show-app-type 2>/dev/null; fi; true");
+	android_add_app_definitions(&script, app);
+	buffer_text(&script, SURVEY_APP);
 	TRY(link_ask(link, buffer_string(&script), -1, &answer));
 	found = strstr(buffer_string(&answer), "user=");
 	if (!found)
-		return refuse_app(link, app, &answer);
+		return judge_release_app(link, app, &answer, access);
 	user = strtoul(found + strlen("user="), NULL, 10);
 	buffer_text(&link->shell, "run-as ");
 	text_quote_for_shell(&link->shell, app);
@@ -129,11 +136,12 @@ static struct error *enter_app(struct link *link, const char *app)
 		buffer_printf(&link->shell, " --user %" PRIu32, user);
 	buffer_text(&link->shell, " sh -c");
 	link->folder = APP_FOLDER;
+	*access = ANDROID_APP;
 	return NULL;
 }
 
-struct error *android_prepare(struct link *link, const struct record_request *request,
-			      bool *is_root)
+struct error *android_prepare(struct link *link, const char *app, bool is_quiet,
+			      enum android_access *access)
 {
 	CLEANUP(buffer_deinit) struct buffer survey = { 0 };
 	bool may_ask = !link->options->no_root;
@@ -142,14 +150,15 @@ struct error *android_prepare(struct link *link, const struct record_request *re
 	TRY(survey_device(link, &survey));
 	if (may_ask && !link_answer_has(&survey, "uid=0") &&
 	    link_answer_has(&survey, "debuggable=1"))
-		TRY(restart_as_root(link, request->is_quiet, &survey));
-	*is_root = link_answer_has(&survey, "uid=0") ||
-		   (may_ask && link_answer_has(&survey, "su") && try_su(link));
-	if (*is_root)
+		TRY(restart_as_root(link, is_quiet, &survey));
+	*access = ANDROID_ROOT;
+	if (link_answer_has(&survey, "uid=0") ||
+	    (may_ask && link_answer_has(&survey, "su") && try_su(link)))
 		return NULL;
-	if (request->sampler.names.app)
-		TRY(enter_app(link, request->sampler.names.app));
-	else
+	*access = ANDROID_SHELL;
+	if (app)
+		TRY(enter_app(link, app, access));
+	if (*access != ANDROID_APP)
 		buffer_text(&link->shell, "sh -c"); /* not with exec, which would drop the traps */
 	if (link_answer_has(&survey, "harden=1"))
 		link->prologue = LIFT_HARDENING;

@@ -12,13 +12,6 @@
 #define BINARY_VARIABLE "DWPROF_REMOTE_BINARY"
 #define MACHINE_LABEL "\nmachine="
 
-/* Nobody else may be able to replace what is about to be run. */
-#define ENTER_FOLDER                                                                      \
-	"umask 077; d=%s; mkdir -p \"$d\" || exit; "                                      \
-	"if [ -L \"$d\" ]; then false; else [ -O \"$d\" ]; fi || "                        \
-	"{ echo \"$d is a link, or belongs to another user: remove it\" >&2; exit 1; }; " \
-	"chmod 700 \"$d\" && cd \"$d\" || exit; "
-
 /* A login script may have left a line unfinished. */
 #define SURVEY                                 \
 	"echo; echo \"machine=$(uname -m)\"; " \
@@ -106,8 +99,8 @@ static struct error *push(const struct link *link, const struct binary *binary, 
 
 	if (!is_quiet)
 		cli_say("copying dwprof to %s", link_name(link));
-	buffer_printf(&script, ENTER_FOLDER RECEIVE, link->folder, binary->size, binary->name,
-		      binary->name);
+	link_add_folder_entry(link, &script);
+	buffer_printf(&script, RECEIVE, binary->size, binary->name, binary->name);
 	error = link_ask(link, buffer_string(&script), binary->fd, &answer);
 	return error ? error_wrap(error, "cannot copy dwprof to %s", link_name(link)) : NULL;
 }
@@ -120,10 +113,11 @@ struct error *install_recorder(const struct link *link, bool is_quiet, struct bu
 	struct error *error;
 	char listed[64];
 
-	buffer_printf(&script, ENTER_FOLDER SURVEY, link->folder);
+	link_add_folder_entry(link, &script);
+	buffer_text(&script, SURVEY);
 	error = link_ask(link, buffer_string(&script), -1, &survey);
 	if (error)
-		return error_wrap(error, "cannot record on %s", link_name(link));
+		return error_wrap(error, "cannot run dwprof on %s", link_name(link));
 	TRY(read_arch(link, &survey, &arch));
 	TRY(open_binary(arch, &binary.fd));
 	TRY(measure(&binary));

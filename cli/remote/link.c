@@ -12,6 +12,13 @@
 #define MAX_ANSWER_BYTES MIB
 #define EXIT_NOT_RUN 127
 
+/* Nobody else may be able to replace what is about to be run. */
+#define ENTER_FOLDER                                                                      \
+	"umask 077; d=%s; mkdir -p \"$d\" || exit; "                                      \
+	"if [ -L \"$d\" ]; then false; else [ -O \"$d\" ]; fi || "                        \
+	"{ echo \"$d is a link, or belongs to another user: remove it\" >&2; exit 1; }; " \
+	"chmod 700 \"$d\" && cd \"$d\" || exit; "
+
 struct words {
 	const char *items[MAX_WORDS];
 	size_t count;
@@ -32,6 +39,11 @@ const char *link_name(const struct link *link)
 	return link->options->address ?: "the device";
 }
 
+void link_add_folder_entry(const struct link *link, struct buffer *script)
+{
+	buffer_printf(script, ENTER_FOLDER, link->folder);
+}
+
 static struct words adb_words(const struct link *link, const char *command)
 {
 	struct words words = { { "adb" }, 1 };
@@ -49,6 +61,8 @@ static struct words shell_words(const struct link *link, const char *line)
 {
 	struct words words;
 
+	if (link->options->transport == REMOTE_NONE)
+		return (struct words){ { "sh", "-c", line } };
 	if (link->options->transport == REMOTE_SSH)
 		return (struct words){ { "ssh", "-T", "-o", "ServerAliveInterval=20", "--",
 					 link->options->address, line } };
@@ -59,20 +73,22 @@ static struct words shell_words(const struct link *link, const char *line)
 }
 
 /* ssh stays in the terminal's process group, to ask for a password. It respects SIG_IGN. */
-static _Noreturn void run(const struct words *words, int input, int output, bool is_sheltered)
+static _Noreturn void run(const struct words *words, int input, int output, int errors,
+			  bool is_sheltered)
 {
 	static const int stopping[] = { SIGINT, SIGTERM, SIGHUP };
 
 	for (size_t i = 0; is_sheltered && i < ARRAY_SIZE(stopping); i++)
 		signal(stopping[i], SIG_IGN);
-	if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0)
+	if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+	    (errors < 0 || dup2(errors, STDERR_FILENO) >= 0))
 		execvp(words->items[0], (char *const *)words->items);
 	cli_say("cannot run %s: %s\nInstall it, and see that it is in PATH.", words->items[0],
 		strerror(errno));
 	_exit(EXIT_NOT_RUN);
 }
 
-static struct error *start(const struct words *words, int input, bool is_sheltered,
+static struct error *start(const struct words *words, int input, int errors, bool is_sheltered,
 			   struct channel *channel)
 {
 	OWNED(close) int output = -1;
@@ -87,7 +103,7 @@ static struct error *start(const struct words *words, int input, bool is_shelter
 	if (pid < 0)
 		return error_system(errno, "cannot start %s", words->items[0]);
 	if (pid == 0)
-		run(words, input, output, is_sheltered);
+		run(words, input, output, errors, is_sheltered);
 	channel->pid = pid;
 	return NULL;
 }
@@ -98,6 +114,7 @@ int channel_finish(struct channel *channel)
 
 	close_cleanup(&channel->to);
 	close_cleanup(&channel->from);
+	close_cleanup(&channel->errors);
 	if (channel->pid)
 		TEMP_FAILURE_RETRY(waitpid(channel->pid, &status, 0));
 	channel->pid = 0;
@@ -121,7 +138,7 @@ static struct error *ask(const struct link *link, const struct words *words, int
 	int status;
 
 	answer->size = 0;
-	TRY(start(words, input_fd < 0 ? nothing : input_fd, false, &channel));
+	TRY(start(words, input_fd < 0 ? nothing : input_fd, -1, false, &channel));
 	while (answer->size < MAX_ANSWER_BYTES &&
 	       (got = TEMP_FAILURE_RETRY(read(channel.from, block, sizeof(block)))) > 0)
 		buffer_add(answer, block, got);
@@ -173,10 +190,11 @@ bool link_answer_has(struct buffer *answer, const char *line)
 	return false;
 }
 
-struct error *link_open(const struct link *link, const char *script, struct channel *channel)
+struct error *link_open(const struct link *link, const char *script, bool takes_errors,
+			struct channel *channel)
 {
 	CLEANUP(buffer_deinit) struct buffer line = { 0 };
-	OWNED(close) int input = -1;
+	OWNED(close) int input = -1, errors = -1;
 	struct words words;
 	int ends[2];
 
@@ -189,5 +207,11 @@ struct error *link_open(const struct link *link, const char *script, struct chan
 		return error_system(errno, "cannot start %s", words.items[0]);
 	input = ends[0];
 	channel->to = ends[1];
-	return start(&words, input, true, channel);
+	if (takes_errors) {
+		if (pipe2(ends, O_CLOEXEC))
+			return error_system(errno, "cannot start %s", words.items[0]);
+		channel->errors = ends[0];
+		errors = ends[1];
+	}
+	return start(&words, input, errors, true, channel);
 }

@@ -1,9 +1,10 @@
 /*
- * Runs shell scripts on the remote machine, through the installed adb or ssh.
+ * Runs shell scripts on the remote machine, through the installed adb or ssh. Options that
+ * name neither run them here.
  *
- * A script passes through a login shell, which may be csh or fish. So it is one line, and has no
- * backslash or exclamation mark. What the transport and the script print on standard error goes
- * straight to the user.
+ * Over ssh a script passes through a login shell, which may be csh or fish. So it is one line, and
+ * has no backslash or exclamation mark. What the transport and the script print on standard error
+ * goes straight to the user.
  */
 #pragma once
 
@@ -26,6 +27,9 @@ void link_deinit(struct link *link);
 /* What to call the remote machine. */
 const char *link_name(const struct link *link);
 
+/* Adds the text that makes and enters the folder, and ends a script if others could change that. */
+void link_add_folder_entry(const struct link *link, struct buffer *script);
+
 /* Runs @script with @input_fd as its input, or none for -1. If the script fails, so does this. */
 MUST_CHECK struct error *link_ask(const struct link *link, const char *script, int input_fd,
 				  struct buffer *answer);
@@ -40,14 +44,15 @@ bool link_answer_has(struct buffer *answer, const char *line);
 struct channel {
 	pid_t pid;    /* of the transport; 0 when it has been waited for */
 	int to, from; /* the script's standard input and output */
+	int errors;   /* its standard error, or -1 if that is the user's */
 };
 
-#define CHANNEL_INIT                 \
-	{                            \
-		.to = -1, .from = -1 \
+#define CHANNEL_INIT                               \
+	{                                          \
+		.to = -1, .from = -1, .errors = -1 \
 	}
 
-MUST_CHECK struct error *link_open(const struct link *link, const char *script,
+MUST_CHECK struct error *link_open(const struct link *link, const char *script, bool takes_errors,
 				   struct channel *channel);
 
 /* Closes the script's input, and returns the transport's exit status. */

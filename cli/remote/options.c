@@ -9,8 +9,8 @@ enum {
 static const struct argp_option options[] = {
 	{ .doc = "On another machine:", .group = 7 },
 	{ "adb", OPTION_ADB, "SERIAL", OPTION_ARG_OPTIONAL,
-	  "Record on an Android device, into a file here" },
-	{ "ssh", OPTION_SSH, "HOST", 0, "Record on [USER@]HOST, into a file here" },
+	  "Do this on an Android device, with the output here" },
+	{ "ssh", OPTION_SSH, "HOST", 0, "Do this on [USER@]HOST, with the output here" },
 	{ "no-root", OPTION_NO_ROOT, NULL, 0, "With --adb, try neither `adb root` nor su" },
 	{ 0 },
 };
@@ -21,7 +21,7 @@ static void choose(const struct argp_state *state, enum remote_transport transpo
 	struct remote_options *remote = state->input;
 
 	if (remote->transport)
-		argp_error(state, "choose one machine to record on, with --adb or --ssh");
+		argp_error(state, "choose one machine, with --adb or --ssh");
 	if (address && (!address[0] || address[0] == '-'))
 		argp_error(state, "'%s' is not the name of a %s", address,
 			   transport == REMOTE_SSH ? "host" : "device");

@@ -1,4 +1,4 @@
-/* --adb and --ssh: which machine records. */
+/* --adb and --ssh: on which machine a command looks at processes. */
 #pragma once
 
 #include <argp.h>

@@ -1,12 +1,12 @@
 /*
- * The protocol between the client, which is the user's `dwprof record --adb` or `--ssh`, and the
- * agent, which is the `dwprof record --tethered` that it starts on the remote machine.
+ * The protocol between the client, which is the user's `dwprof COMMAND --adb` or `--ssh`, and the
+ * agent, which is the `dwprof COMMAND --tethered` that it starts on the remote machine.
  *
  * The agent's standard input has the user's arguments, so that no shell ever sees them: their count
  * in decimal and then each one, all ended by NULs. Bytes of enum agent_byte follow. The end of that
  * input means that the connection is lost.
  *
- * Its standard output has whatever a login script prints, AGENT_HELLO, the recording,
+ * Its standard output has whatever a login script prints, AGENT_HELLO, the output,
  * AGENT_GOODBYE, and a byte for the exit status. Without that byte a lost connection would look
  * like a command's failure, and not every su passes a status on.
  */

@@ -74,6 +74,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &request->sampler;
 		state->child_inputs[1] = &request->selection;
+		state->child_inputs[2] = &request->remote;
 		return 0;
 	case 'd':
 		request->recent.slice_ns = parse_seconds(state, "-d", value, MAX_WINDOW_S);
@@ -131,12 +132,14 @@ static const struct argp argp = {
 	.parser = parse_option,
 	.children = (const struct argp_child[]){ { .argp = &sampling_argp },
 						 VIEWING_FOCUS_CHILD,
+						 { .argp = &remote_argp },
 						 { 0 } },
 	.args_doc = "[-p PID | -t TID | -G CGROUP | -a] [[--] COMMAND...]",
 	.doc = "Show where the time is going, live. Without a target it samples every process.\v"
 	       "In the browser, ? lists the keys.\n\n"
 	       "Examples:\n"
 	       "  sudo dwprof top -p $(pgrep -o postgres)\n"
+	       "  dwprof top --adb --app com.example.game\n"
 	       "  dwprof top --stdio -d 5 --zero -- make -j8",
 };
 

@@ -1,6 +1,7 @@
 /* The options of `dwprof top`, as parsed. */
 #pragma once
 
+#include "cli/remote/options.h"
 #include "pipeline/replay/filter.h"
 #include "report/recent.h"
 #include "report/selection.h"
@@ -9,6 +10,7 @@
 
 struct top_request {
 	struct sampler_options sampler;
+	struct remote_options remote;
 	char **command; /* or NULL */
 	uint64_t duration_ns;
 	struct recent_options recent;

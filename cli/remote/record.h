@@ -1,4 +1,4 @@
-/* The client of --adb and --ssh: starts the remote agent, and saves what it sends. */
+/* `dwprof record --adb` and `--ssh`: saves the recording that the remote machine sends. */
 #pragma once
 
 #include "cli/record/request.h"

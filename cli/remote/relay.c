@@ -1,4 +1,4 @@
-#include "cli/remote/remote.h"
+#include "cli/remote/relay.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,30 +8,24 @@
 #include <sys/wait.h>
 
 #include "cli/cli.h"
-#include "cli/remote/android.h"
-#include "cli/remote/install.h"
 #include "cli/remote/protocol.h"
 #include "cli/stop.h"
 #include "core/clock.h"
-#include "formats/destination.h"
 
-#define SSH_FOLDER "\"${XDG_CACHE_HOME:-$HOME/.cache}/dwprof\""
-
-#define CUT "the connection to %s was cut, or the recorder there was killed"
+#define CUT "the connection to %s was cut, or dwprof there was killed"
 
 #define EXIT_POLL_MS 2
 
 #define BLOCK_SIZE (64 * KIB)
+#define MAX_MESSAGE_BYTES (16 * KIB)
 #define HELLO_SIZE (sizeof(AGENT_HELLO) - 1)
 #define GOODBYE_SIZE (sizeof(AGENT_GOODBYE) - 1)
 
 struct relay {
-	const struct link *link;
-	struct destination *destination;
+	const struct relay_job *job;
 	struct channel channel;
-	int stop_fd;
 	struct buffer unsent;
-	struct buffer held; /* received, and not yet known to be part of the recording */
+	struct buffer held; /* received, and not yet known to be part of the output */
 	bool has_begun;	    /* the agent has said hello */
 	bool has_ended;	    /* its output is closed, or stuck */
 	bool shows_status;
@@ -52,16 +46,6 @@ static void drop(struct buffer *buffer, size_t size)
 	buffer->size -= size;
 	if (size)
 		memmove(buffer->bytes, buffer->bytes + size, buffer->size);
-}
-
-/* @extra, unless it is NULL, comes first so that the user's words overrule it. */
-static void add_words(struct buffer *to, int argc, char **argv, const char *extra)
-{
-	buffer_printf(to, "%d%c%s%c", argc + !!extra, '\0', argv[0], '\0');
-	if (extra)
-		buffer_add(to, extra, strlen(extra) + 1);
-	for (int i = 1; i < argc; i++)
-		buffer_add(to, argv[i], strlen(argv[i]) + 1);
 }
 
 /* If the transport has gone, the end of its output says so. */
@@ -87,14 +71,14 @@ static size_t goodbye_size(const struct buffer *held)
 /* An earlier file is moved aside only once there is something to take its place. */
 static struct error *keep(struct relay *relay, size_t size)
 {
-	struct output *output = &relay->destination->output;
+	const struct relay_job *job = relay->job;
 
 	if (!size)
 		return NULL;
-	buffer_add(&output->pending, relay->held.bytes, size);
+	buffer_add(&job->output->pending, relay->held.bytes, size);
 	drop(&relay->held, size);
-	TRY(output_flush(output));
-	return destination_commit(relay->destination);
+	TRY(output_flush(job->output));
+	return job->destination ? destination_commit(job->destination) : NULL;
 }
 
 static void skip_to_hello(struct relay *relay)
@@ -121,6 +105,36 @@ static struct error *receive_some(struct relay *relay)
 	return relay->has_begun ? keep(relay, relay->held.size - goodbye_size(&relay->held)) : NULL;
 }
 
+static struct error *receive_messages(struct relay *relay)
+{
+	struct buffer *messages = relay->job->messages;
+	uint8_t *room = buffer_room(messages, BLOCK_SIZE);
+	ssize_t got;
+
+	TRY_ALLOC(room);
+	got = TEMP_FAILURE_RETRY(read(relay->channel.errors, room, BLOCK_SIZE));
+	if (got <= 0)
+		close_cleanup(&relay->channel.errors);
+	messages->size += MAX(got, 0);
+	drop(messages, excess(messages->size, MAX_MESSAGE_BYTES));
+	return NULL;
+}
+
+static bool has_messages(const struct relay *relay)
+{
+	return poll(&(struct pollfd){ .fd = relay->channel.errors, .events = POLLIN }, 1, 0) > 0;
+}
+
+static struct error *launch_if_ready(const struct relay *relay)
+{
+	const struct relay_job *job = relay->job;
+	bool is_recording = job->records_at_hello ? relay->has_begun : job->output->written;
+
+	if (!job->launch || !is_recording || relay->interrupts || relay->has_ended)
+		return NULL;
+	return launch_begin(job->launch, job->stop_fd);
+}
+
 static void hide_status(struct relay *relay)
 {
 	if (relay->shows_status)
@@ -133,7 +147,7 @@ static void show_status(const struct relay *relay)
 {
 	CLEANUP(buffer_deinit) struct buffer line = { 0 };
 
-	cli_size_text(&line, relay->destination->output.written);
+	cli_size_text(&line, relay->job->output->written);
 	buffer_text(&line, " (Ctrl-C stops)");
 	cli_show_status(buffer_string(&line));
 }
@@ -143,10 +157,11 @@ static struct error *pass_on_interrupt(struct relay *relay)
 {
 	eventfd_t count;
 
-	eventfd_read(relay->stop_fd, &count);
+	eventfd_read(relay->job->stop_fd, &count);
 	hide_status(relay);
 	if (!relay->has_begun || relay->interrupts == 2)
-		return error_new(EINTR, "interrupted while waiting for %s", link_name(relay->link));
+		return error_new(EINTR, "interrupted while waiting for %s",
+				 link_name(relay->job->link));
 	if (!relay->interrupts || stop_is_urgent) {
 		buffer_u8(&relay->unsent, AGENT_INTERRUPT);
 		relay->interrupts++;
@@ -162,7 +177,7 @@ static void keep_alive(struct relay *relay)
 		return;
 	relay->alive_ns = now_ns + AGENT_ALIVE_INTERVAL_MS * NS_PER_MS;
 	buffer_u8(&relay->unsent, AGENT_ALIVE);
-	if (relay->shows_status && relay->destination->output.written)
+	if (relay->shows_status && relay->job->output->written)
 		show_status(relay);
 }
 
@@ -182,8 +197,9 @@ static struct error *relay_until_end(struct relay *relay)
 	while (!relay->has_ended) {
 		struct pollfd fds[] = {
 			{ .fd = relay->channel.from, .events = POLLIN },
-			{ .fd = relay->stop_fd, .events = POLLIN },
+			{ .fd = relay->job->stop_fd, .events = POLLIN },
 			{ .fd = relay->unsent.size ? relay->channel.to : -1, .events = POLLOUT },
+			{ .fd = relay->channel.errors, .events = POLLIN },
 		};
 
 		poll(fds, ARRAY_SIZE(fds), AGENT_ALIVE_INTERVAL_MS);
@@ -193,6 +209,9 @@ static struct error *relay_until_end(struct relay *relay)
 			TRY(pass_on_interrupt(relay));
 		if (fds[2].revents)
 			send_some(relay);
+		if (fds[3].revents)
+			TRY(receive_messages(relay));
+		TRY(launch_if_ready(relay));
 		relay->has_ended |= is_stuck(relay, fds[0].revents);
 		keep_alive(relay);
 		TRY_ALLOC(!relay->unsent.failed);
@@ -210,22 +229,26 @@ static int finish_transport(struct relay *relay)
 	while (!waitid(P_PID, channel->pid, &info, WEXITED | WNOHANG | WNOWAIT) && !info.si_pid) {
 		if (is_stuck(relay, false))
 			kill(channel->pid, SIGKILL);
+		if (has_messages(relay))
+			error_free(receive_messages(relay));
 		poll(NULL, 0, EXIT_POLL_MS);
 	}
+	if (has_messages(relay))
+		error_free(receive_messages(relay));
 	return channel_finish(channel);
 }
 
 static struct error *conclude(struct relay *relay, int *status)
 {
-	const struct output *output = &relay->destination->output;
-	const char *machine = link_name(relay->link);
+	const struct output *output = relay->job->output;
+	const char *machine = link_name(relay->job->link);
 	int transport_status = finish_transport(relay);
 
 	if (relay->has_begun && relay->held.size == GOODBYE_SIZE + 1) {
 		*status = relay->held.bytes[GOODBYE_SIZE];
-		return destination_close(relay->destination);
+		return NULL;
 	}
-	if (output->written) {
+	if (output->written && relay->job->destination) {
 		TRY(keep(relay, relay->held.size));
 		return error_new(ECONNRESET, CUT "\nWhat had arrived is in %s.", machine,
 				 output->name);
@@ -241,68 +264,17 @@ static struct error *conclude(struct relay *relay, int *status)
 			 transport_status);
 }
 
-static struct error *run_recorder(struct relay *relay, const char *script, int *status)
+struct error *relay_run(const struct relay_job *job, int *status)
 {
+	CLEANUP(relay_deinit)
+	struct relay relay = { job, CHANNEL_INIT, .shows_status = job->shows_status };
 	struct error *error;
 
-	TRY(link_open(relay->link, script, &relay->channel));
-	fcntl(relay->channel.to, F_SETFL, O_NONBLOCK);
-	error = relay_until_end(relay);
-	hide_status(relay);
-	return error ?: conclude(relay, status);
-}
-
-/* An existing path is not opened: a FIFO's reader would take the close for the end. */
-static struct error *check_output(const char *path)
-{
-	CLEANUP(destination_deinit) struct destination trial = DESTINATION_INIT;
-
-	return access(path, F_OK) == 0 ? NULL : destination_open(&trial, path);
-}
-
-/* Leaves no file open: until the recorder is about to start, a signal just ends this process. */
-static struct error *prepare(struct link *link, const struct record_request *request,
-			     struct buffer *script, bool *may_use_bpf)
-{
-	TRY(check_output(request->output_path));
-	if (request->remote.transport == REMOTE_ADB)
-		TRY(android_prepare(link, request, may_use_bpf));
-	buffer_text(script, "exec ");
-	TRY(install_recorder(link, request->is_quiet, script));
-	buffer_text(script, " record " AGENT_FLAG);
-	return NULL;
-}
-
-static bool needs_root(const struct sampler_options *sampler)
-{
-	return sampler_options_attach(sampler) && !sampler->names.app;
-}
-
-static struct error *record(const struct record_request *request, int argc, char **argv,
-			    int *status)
-{
-	CLEANUP(link_deinit) struct link link = { &request->remote, .folder = SSH_FOLDER };
-	CLEANUP(destination_deinit) struct destination destination = DESTINATION_INIT;
-	CLEANUP(buffer_deinit) struct buffer script = { 0 };
-	CLEANUP(relay_deinit) struct relay relay = { &link, &destination, CHANNEL_INIT };
-	bool may_use_bpf = true;
-
-	TRY(prepare(&link, request, &script, &may_use_bpf));
-	TRY(destination_open(&destination, request->output_path)); /* a FIFO makes this wait */
-	TRY(stop_on_signals(0, &relay.stop_fd));
-	stop_watch_output(&destination.output);
-	relay.shows_status = !request->is_quiet && cli_has_status_line();
-	add_words(&relay.unsent, argc, argv, may_use_bpf ? NULL : "--backend=perf");
-	TRY(run_recorder(&relay, buffer_string(&script), status));
-	if (*status && !destination.output.written && !may_use_bpf && needs_root(&request->sampler))
-		cli_say("without root, a device allows a command, the shell's own processes, "
-			"or a debuggable app with --app PACKAGE");
-	return NULL;
-}
-
-int remote_record(const struct record_request *request, int argc, char **argv)
-{
-	int status = EXIT_SUCCESS;
-
-	return cli_exit_status(record(request, argc, argv, &status)) ?: status;
+	if (job->words)
+		buffer_add(&relay.unsent, job->words->bytes, job->words->size);
+	TRY(link_open(job->link, job->script, job->messages, &relay.channel));
+	fcntl(relay.channel.to, F_SETFL, O_NONBLOCK);
+	error = relay_until_end(&relay);
+	hide_status(&relay);
+	return error ?: conclude(&relay, status);
 }
