@@ -86,6 +86,7 @@ def test_missing_privileges_point_to_sudo():
     (["-t", "1x"], "1x"),
     (["-p", "12 13"], "12 13"),
     (["--app", ""], "--app"),
+    (["--launch", "true"], "--app"),
     (["--app", "com.example", "-a"], "--app"),
     (["--ssh", "-oProxyCommand=x", "true"], "not the name of a host"),
     (["--ssh", "a", "--adb", "true"], "one machine"),

@@ -103,7 +103,7 @@ def test_failure_afar_keeps_the_earlier_file(server):
 def test_refused_login_is_an_error_that_names_the_host(server):
     (server.near / "user.pub").write_text("")
     done = dwprof("record", server.flag, "true", status=1)
-    assert "Permission denied" in done.stderr and "cannot record on far" in done.stderr
+    assert "Permission denied" in done.stderr and "cannot run dwprof on far" in done.stderr
     assert not os.listdir()
 
 
@@ -133,6 +133,6 @@ def test_recorder_is_the_one_for_the_far_architecture(phone, monkeypatch, progra
 
 
 def test_folder_that_another_user_could_change_is_refused(phone):
-    (phone.far / "tmp/dwprof-2000").mkdir(mode=0o777)
+    (phone.data / "local/tmp/dwprof-2000").mkdir(mode=0o777)
     assert "belongs to another user" in dwprof("record", "--adb", "true", status=1).stderr
     assert not phone.recorders()
