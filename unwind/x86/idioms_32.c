@@ -205,8 +205,9 @@ static bool decode_table(const struct idiom *idiom)
 		return false;
 	if (!is_added)
 		emit(idiom, EFFECT_SUM, sib.rm, NO_REGISTER, got);
-	instruction_add(idiom->to, (struct effect){ EFFECT_LOOKUP, modrm.reg, NO_REGISTER,
-						    NO_REGISTER, X86_WORD, .offset = table });
+	instruction_add(idiom->to,
+			(struct effect){ EFFECT_LOOKUP, modrm.reg, NO_REGISTER, NO_REGISTER,
+					 .size = X86_WORD, .offset = table });
 	if (is_added)
 		emit(idiom, EFFECT_SUM, modrm.reg, modrm.reg, got);
 	return finish(idiom, 7, FLOW_NEXT);
