@@ -173,18 +173,6 @@ static struct error *parse_protobuf(struct stored_names *stored, struct cursor e
 	return NULL;
 }
 
-static struct error *list_methods(struct stored_names *stored, const char *path,
-				  const struct file *dex)
-{
-	vector_for_each(function, &dex->functions) {
-		const char *name = catalog_string(stored->catalog, function->name);
-
-		TRY_ALLOC(name && (map_get(&stored->methods, (uintptr_t)name) ||
-				   map_set(&stored->methods, (uintptr_t)name, path)));
-	}
-	return NULL;
-}
-
 /* Its path is "perf-PID.map". No record maps it: its functions have their addresses in memory. */
 static struct error *list_symbol_map(struct stored_names *stored, const char *path)
 {
@@ -204,9 +192,7 @@ static struct error *keep_parsed(struct stored_names *stored, struct cursor text
 	const char *path = catalog_text(stored->catalog, (const char *)text.bytes, text.size);
 
 	TRY_ALLOC(path && (path = catalog_text(stored->catalog, path, text_path_length(path))));
-	if ((*file)->type == FILE_DEX)
-		TRY(list_methods(stored, path, *file));
-	else if ((*file)->type == FILE_SYMBOL_MAP)
+	if ((*file)->type == FILE_SYMBOL_MAP)
 		TRY(list_symbol_map(stored, path));
 	return keep_file(stored, path, file);
 }
@@ -329,6 +315,5 @@ void stored_names_deinit(struct stored_names *stored)
 		free_file(slot->pointer);
 	map_deinit(&stored->files);
 	map_deinit(&stored->symbol_maps);
-	map_deinit(&stored->methods);
 	arena_deinit(&stored->names);
 }

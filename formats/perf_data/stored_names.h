@@ -14,7 +14,6 @@ struct stored_names {
 	struct catalog *catalog;
 	struct map files;	/* by their interned paths */
 	struct map symbol_maps; /* the modules of those files, by pid */
-	struct map methods; /* by a Java method's interned name, the path of a dex file with it */
 	struct arena names;
 };
 

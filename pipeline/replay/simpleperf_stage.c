@@ -10,11 +10,8 @@ struct simpleperf_stage {
 	const struct stored_names *names;
 	const struct perf_metadata *metadata;
 	struct catalog *catalog;
-	bool has_snapshots; /* so the names of interpreted methods come from the runtime */
 	VECTOR(struct frame *) replacements; /* by a frame's id; NULL until it has been seen */
 	VECTOR(struct frame *) frames;
-	struct map
-		methods; /* for one that no dex file has, by its interned name: its first module */
 };
 
 static const char *name_of(const struct frame *frame)
@@ -39,69 +36,36 @@ static const char *jit_cache_of(const struct frame *frame)
 	return text_starts_with(name, "TemporaryFile") ? "[JIT cache]" : NULL;
 }
 
-/* Such a file also has ART's stubs, whose names lack a class. */
-static bool is_precompiled_method(const struct frame *frame)
-{
-	const char *path = frame->module->path, *name = name_of(frame);
-
-	return frame->kind == FRAME_USER &&
-	       (text_ends_with(path, ".oat") || text_ends_with(path, ".odex") ||
-		text_ends_with(path, ".dex")) &&
-	       (!name || strchr(name, '.'));
-}
-
-/* Older compilers write "void a.B.run(int)" for what a dex file calls "a.B.run". */
-static const char *without_signature(struct catalog *catalog, const char *name)
-{
-	size_t length = strcspn(name, "(");
-	const char *space = name[length] ? memrchr(name, ' ', length) : NULL;
-	const char *start = space ? space + 1 : name;
-
-	return catalog_text(catalog, start, name + length - start);
-}
-
-/* All the code of a method shares one symbol: that in its dex file, or else the first one seen. */
-static struct error *name_method(struct simpleperf_stage *self, struct frame *frame,
-				 const char *stored_name)
-{
-	const char *name = without_signature(self->catalog, stored_name);
-	const char *dex = map_get(&self->names->methods, (uintptr_t)name);
-	const struct module *module = frame->module;
-
-	TRY_ALLOC(name);
-	if (self->has_snapshots) {
-		TRY_ALLOC(frame->symbol = method_symbol(self->catalog, name));
-		return NULL;
-	}
-	if (frame->kind != FRAME_INTERPRETED)
-		module = dex ? catalog_module(self->catalog, dex, NULL)
-			     : map_get(&self->methods, (uintptr_t)name) ?: module;
-	TRY_ALLOC(module && (dex || map_set(&self->methods, (uintptr_t)name, module)));
-	frame->symbol = catalog_symbol(self->catalog, module, name, SYMBOL_NO_START);
-	TRY_ALLOC(frame->symbol);
-	return NULL;
-}
-
-/* Sets *@result to the Java frame that @frame is, or to @frame itself. */
+/*
+ * Sets *@result to the frame to show for @frame. Precompiled methods are in ordinary ELF files, so
+ * the name stage finds them, as in any recording.
+ */
 static struct error *find_java_frame(struct simpleperf_stage *self, struct frame *frame,
 				     struct frame **result)
 {
-	const char *cache = jit_cache_of(frame);
+	const char *cache = jit_cache_of(frame), *name = name_of(frame);
+	bool is_stub = cache && name && !strchr(name, '.');
 	struct frame key = *frame;
 
 	*result = frame;
-	key.language = LANGUAGE_JAVA;
 	if (cache) {
 		/* A later method may have the same address, but it has another file. */
 		key.variant = frame->module->id + 1;
 		TRY_ALLOC(key.module = catalog_module(self->catalog, cache, NULL));
 	} else if (stored_names_is_dex(self->names, frame->module->path)) {
 		key.kind = FRAME_INTERPRETED;
-	} else if (!is_precompiled_method(frame)) {
+	} else {
 		return NULL;
 	}
+	key.language = is_stub ? LANGUAGE_NATIVE : LANGUAGE_JAVA;
 	TRY_ALLOC(*result = catalog_frame(self->catalog, &key));
-	return name_of(frame) ? name_method(self, *result, name_of(frame)) : NULL;
+	if (!name)
+		return NULL;
+	(*result)->symbol =
+		is_stub ? catalog_symbol(self->catalog, key.module, name, SYMBOL_NO_START)
+			: method_symbol(self->catalog, name);
+	TRY_ALLOC((*result)->symbol);
+	return NULL;
 }
 
 /* Replaces *@frame if the symbol @map of its process has its address. */
@@ -198,7 +162,6 @@ static struct error *take(struct stage *stage, struct event *event)
 	struct simpleperf_stage *self = container_of(stage, struct simpleperf_stage, stage);
 
 	if (event->type == EVENT_SAMPLE && self->metadata->is_simpleperf) {
-		self->has_snapshots |= event->sample.snapshot != NULL;
 		TRY(replace_frames(self, event));
 		settle_end(&event->sample);
 	}
@@ -211,7 +174,6 @@ static void free_stage(struct stage *stage)
 
 	vector_deinit(&self->replacements);
 	vector_deinit(&self->frames);
-	map_deinit(&self->methods);
 	free(self);
 }
 

@@ -201,7 +201,15 @@ def test_a_java_method_is_one_row_however_it_runs():
     assert folded("--java-only") == {"a.B.main;a.B.run": 4000}
     report = dwprof("report", "--stdio", "--java-only", "-g", "none").stdout
     [row] = [line for line in report.splitlines() if "a.B.run" in line]
-    assert "classes.dex" in row
+    assert "100.00%" in row
+
+
+def test_reports_hide_the_frames_of_art_between_methods():
+    save(java_file())
+    assert folded() == {"__start_thread;a.B.main;a.B.run": 3000,
+                        "__start_thread;a.B.main;a.B.run;poll": 1000}
+    assert ("__start_thread;ExecuteNterpImpl;a.B.main;a.B.run;art_jni_trampoline;poll"
+            in folded("--show-art-frames"))
 
 
 def switch(time, misc=0, tid=pd.PID):
