@@ -123,8 +123,8 @@ static bool reaches_root(const struct stack *stack)
 {
 	const struct frame *last = stack->frames[stack->depth - 1];
 
-	if (is_one_of(last,
-		      "__start_thread,__libc_init,__real_libc_init,_start,_start_main,__dl__start"))
+	if (is_one_of(last, "__start_thread,__libc_init,_start,_start_main,__dl__start") ||
+	    text_starts_with(name_of(last) ?: "", "_ZL16__real_libc_init"))
 		return true;
 	return stack->depth > 1 && last->kind == FRAME_USER &&
 	       is_one_of(stack->frames[stack->depth - 2], "__start_thread,start_thread");

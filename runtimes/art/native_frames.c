@@ -9,6 +9,7 @@ static const char *const dispatchers[] = {
 	"ExecuteSwitchImpl",
 	"ExecuteMterpImpl",
 	"ExecuteNterp",
+	"artMterpAsm",
 	"mterp_op_",
 	"nterp_op_",
 	"nterp_helper",

@@ -74,7 +74,9 @@ def test_simpleperf_stores_names_and_adjusted_addresses(version):
             "el0_svc", "old", "draw", "com.app.Main.run", "com.app.Hot.loop", "[unknown]"]
 
 
-NATIVE = ["__start_thread", "__libc_init", "_start", "clone", "start_thread", "main", "poll"]
+STATIC_INIT = "_ZL16__real_libc_initPv"
+NATIVE = ["__start_thread", "__libc_init", STATIC_INIT, "_start", "clone", "start_thread", "main",
+          "poll"]
 AT = {name: 0x1000 + 0x10 * index for index, name in enumerate(NATIVE)}
 LIBC = pd.mapping("/system/libc.so", 0x1000)
 LIBC_NAMES = (b"/system/libc.so", ELF, [(AT[name], name.encode()) for name in NATIVE], 0x1000, 0)
@@ -116,10 +118,10 @@ def test_a_stack_is_whole_only_if_it_ends_at_a_root():
               (["main", "_start"], "whole"), (["poll", "start_thread", "clone"], "whole"),
               (["poll", "main"], "no_rule"), (["clone"], "no_rule"), (["poll", "clone"], "no_rule"),
               (["__libc_init", "main"], "no_rule"), (["poll", 0x9999], "no_module"),
-              (["main"] * 512, "depth_limit")]
+              (["main"] * 512, "depth_limit"), (["main", STATIC_INIT], "whole")]
     save(recording([LIBC, *(sample(1, *chain) for chain, _ in chains)]))
     assert ends() == [end for _, end in chains]
-    assert "Whole stacks: 40.0%" in dwprof("info").stdout
+    assert "Whole stacks: 45.5% (5 of 11)" in dwprof("info").stdout
 
 
 def test_a_stack_keeps_the_reason_why_its_unwinding_failed():
