@@ -57,8 +57,12 @@ static __always_inline void dwprof_read_registers(struct dwprof_registers *to, c
 {
 	to->all = pt_regs;
 	bpf_probe_read_kernel(to, offsetof(struct dwprof_registers, all), to->all + DWPROF_FP);
-	if (dwprof_arch_of(to) == DWPROF_ARCH_ARM)
+	if (dwprof_arch_of(to) == DWPROF_ARCH_ARM) {
 		bpf_probe_read_kernel(&to->sp, sizeof(to->sp), to->all + DWPROF_32_BIT_SP);
+		/* Thumb code keeps its frame pointer in r7, and other code in r11. */
+		bpf_probe_read_kernel(&to->fp, sizeof(to->fp),
+				      to->all + (to->pstate & DWPROF_THUMB_STATE ? 7 : 11));
+	}
 	to->fp = dwprof_untag(to->fp);
 	to->sp = dwprof_untag(to->sp);
 }

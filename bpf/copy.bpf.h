@@ -109,6 +109,10 @@ static __always_inline __u64 dwprof_follow(struct dwprof_writer *writer)
 	if (!writer->address ||
 	    dwprof_read_user(writer->task, writer->address, record, sizeof(record)))
 		return 0;
+	if (dwprof_is_32_bit(writer->task, writer->address)) {
+		record[1] = record[0] >> 32;
+		record[0] = (__u32)record[0];
+	}
 	record[0] = dwprof_untag(record[0]);
 	writer->address = record[0] > writer->address ? record[0] : 0;
 	return record[1];

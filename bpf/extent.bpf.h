@@ -221,8 +221,11 @@ static long dwprof_check_action(__u32 index, struct dwprof_signal_search *search
 /* Linux 6.1 allows a program and its callback 512 bytes of stack together, in units of 32. */
 static long dwprof_check_ucontext(__u32 index, struct dwprof_signal_search *search)
 {
-	search->top =
-		dwprof_altstack_top(search->task, search->sp, search->address, DWPROF_UCONTEXT_SP);
+	if (search->step != -DWPROF_CONTEXT_32_ALIGNMENT)
+		search->top = dwprof_altstack_top(search->task, search->sp, search->address,
+						  DWPROF_UCONTEXT_SP);
+	else if (dwprof_interrupted_sp_32(search->task, search->sp, search->address))
+		search->top = search->address + DWPROF_CONTEXT_32_SIZE;
 	if (search->top)
 		return 1;
 	search->address += search->step;
@@ -246,6 +249,10 @@ static __always_inline __u64 dwprof_leave_altstack(struct task_struct___dwprof *
 		search.address = base + size;
 		search.step = -search.step;
 		reach = DWPROF_MAX_SIGNAL_FRAME;
+		if (dwprof_is_32_bit(task, *sp)) {
+			search.step = -DWPROF_CONTEXT_32_ALIGNMENT;
+			reach *= DWPROF_UCONTEXT_ALIGNMENT / DWPROF_CONTEXT_32_ALIGNMENT;
+		}
 	} else {
 		struct sighand_struct___dwprof *handlers = BPF_CORE_READ(task, sighand);
 
@@ -260,7 +267,9 @@ static __always_inline __u64 dwprof_leave_altstack(struct task_struct___dwprof *
 	}
 	search.address &= -DWPROF_UCONTEXT_ALIGNMENT;
 	bpf_loop(reach / DWPROF_UCONTEXT_ALIGNMENT, dwprof_check_ucontext, &search, 0);
-	if (search.top)
+	if (search.top && search.step == -DWPROF_CONTEXT_32_ALIGNMENT)
+		*sp = dwprof_interrupted_sp_32(task, *sp, search.address);
+	else if (search.top)
 		*sp = dwprof_word(task, search.address + DWPROF_UCONTEXT_SP);
 	return search.top;
 }

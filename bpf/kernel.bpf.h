@@ -44,10 +44,14 @@ struct mm_struct___dwprof {
 	unsigned long start_code;
 	unsigned long end_code;
 	unsigned long start_stack;
+	unsigned long task_size;
 };
 
 struct thread_struct___dwprof {
 	unsigned long fsbase; /* x86-64 */
+	struct desc_struct___dwprof {
+		__u16 limit0;
+	} tls_array[1]; /* 32-bit x86 */
 	struct {
 		unsigned long tp_value;
 	} uw; /* arm64 */
@@ -111,6 +115,12 @@ static __always_inline long dwprof_read_user(const void *task, __u64 address, vo
 #else
 	return bpf_probe_read_user(to, size, (void *)address);
 #endif
+}
+
+/* @address is one of the thread's. If that is high, it settles the question without a read. */
+static __always_inline int dwprof_is_32_bit(const struct task_struct___dwprof *task, __u64 address)
+{
+	return !(address >> 32) && BPF_CORE_READ(task, mm, task_size) <= 1ULL << 32;
 }
 
 /*

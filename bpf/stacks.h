@@ -74,6 +74,56 @@ DWPROF_INLINE __u64 dwprof_altstack_top(const void *thread, __u64 sp, __u64 addr
 	return top;
 }
 
+/* The saved registers of a 32-bit thread begin at a multiple of the one, and end within the other.
+ */
+#define DWPROF_CONTEXT_32_ALIGNMENT 4ULL
+#define DWPROF_CONTEXT_32_SIZE 128
+
+/* Offsets in x86's struct sigcontext_32, and the selectors of 32-bit code and its stack. */
+#define DWPROF_X86_SP 28
+#define DWPROF_X86_CS 60
+#define DWPROF_X86_SP_AND_SS 68
+#define DWPROF_X86_CODE_SELECTOR 0x23
+#define DWPROF_X86_STACK_SELECTOR 0x2bULL
+
+/* Offsets in ARM's ucontext, and the flags that mark the one of a handler without SA_SIGINFO. */
+#define DWPROF_ARM_SS_SP 8
+#define DWPROF_ARM_SS_SIZE 16
+#define DWPROF_ARM_SP 84
+#define DWPROF_ARM_PLAIN_FLAGS 0x5ac3c35a
+
+DWPROF_INLINE __u32 dwprof_word_32(const void *thread, __u64 address)
+{
+	return dwprof_word(thread, address);
+}
+
+/*
+ * If @address holds the registers that a signal saved as it moved a 32-bit thread to the stack that
+ * @sp is on, this gives the stack pointer among them; otherwise 0. Only some of these frames say
+ * where the alternate stack is, so they are known by their constants.
+ */
+DWPROF_INLINE __u32 dwprof_interrupted_sp_32(const void *thread, __u32 sp, __u64 address)
+{
+	__u32 saved = 0;
+
+	if (dwprof_word_32(thread, address + DWPROF_X86_CS) == DWPROF_X86_CODE_SELECTOR) {
+		saved = dwprof_word_32(thread, address + DWPROF_X86_SP);
+		if (dwprof_word(thread, address + DWPROF_X86_SP_AND_SS) !=
+		    (DWPROF_X86_STACK_SELECTOR << 32 | saved))
+			return 0;
+	} else if (dwprof_word_32(thread, address) == DWPROF_ARM_PLAIN_FLAGS ||
+		   (!dwprof_word(thread, address) &&
+		    dwprof_word_32(thread, address + DWPROF_ARM_SS_SP) <= sp &&
+		    dwprof_word_32(thread, address + DWPROF_ARM_SS_SP) +
+				    dwprof_word_32(thread, address + DWPROF_ARM_SS_SIZE) - address -
+				    DWPROF_MIN_SIGNAL_FRAME <
+			    DWPROF_MIN_SIGNAL_FRAME)) {
+		saved = dwprof_word_32(thread, address + DWPROF_ARM_SP);
+	}
+	/* A nested signal found the thread just above its frame. */
+	return saved - address < DWPROF_MAX_SIGNAL_FRAME ? 0 : saved;
+}
+
 /* Offsets in the struct g of Go's runtime, the same from Go 1.18 on. Its m starts with its g0. */
 #define DWPROF_G_M 48
 #define DWPROF_G_SAVED_SP 56

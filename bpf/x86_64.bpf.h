@@ -91,9 +91,15 @@ static __always_inline void dwprof_store_registers(const struct dwprof_registers
 	__builtin_memset(spare, 0, sizeof(*spare));
 }
 
+/* 32-bit code has it as the base of a segment, whose descriptor holds that in two parts. */
 static __always_inline __u64 dwprof_thread_pointer(struct task_struct___dwprof *task)
 {
-	return BPF_CORE_READ(task, thread.fsbase);
+	__u64 word = BPF_CORE_READ(task, thread.fsbase);
+
+	if (word)
+		return word;
+	bpf_core_read(&word, sizeof(word), &task->thread.tls_array);
+	return (word >> 16 & 0xffffff) | (word >> 56 << 24);
 }
 
 /* Go keeps its current g in a register, which C code and assembly may use for other things. */
@@ -130,6 +136,15 @@ static __always_inline int dwprof_is_past_breakpoint(const void *task,
 	    (__u8)(word >> 8) == DWPROF_INT3)
 		return 0;
 	dwprof_read_user(task, registers->sp, &top, sizeof(top));
+	if (dwprof_arch_of(registers) == DWPROF_ARCH_X86) {
+		top = (__u32)top;
+		bpf_probe_read_kernel(&word, sizeof(word), &general->rsi);
+		if (top == word)
+			return 0;
+		bpf_probe_read_kernel(&word, sizeof(word), &general->rdi);
+		if (top == word)
+			return 0;
+	}
 	bpf_probe_read_kernel(&word, sizeof(word), &general->rbx);
 	if (top == registers->fp || top == word)
 		return 0;

@@ -1,5 +1,5 @@
 /*
- * Tells which function a stub in a procedure linkage table leads to, on x86-64 and arm64.
+ * Tells which function a stub in a procedure linkage table leads to, on x86 and arm64.
  *
  * Each linker lays the table out in its own way, so the stub is decoded: it jumps through a slot
  * of the GOT, and the relocation of that slot names the function.

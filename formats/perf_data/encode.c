@@ -315,6 +315,8 @@ void perf_encode_build_id(struct buffer *to, const struct mapping_event *mapping
 		return;
 	if (text_starts_with(path, MODULE_KERNEL))
 		path = MODULE_KERNEL;
+	if (strcmp(path, MODULE_VDSO) == 0 && mapping->start <= UINT32_MAX)
+		path = PERF_VDSO_32;
 	entry.size = copy_build_id(entry.bytes, mapping);
 	buffer_add(to, &entry, sizeof(entry));
 	perf_encode_text(to, path, PERF_STRING_ALIGNMENT);

@@ -104,3 +104,6 @@ struct perf_build_id_entry {
 
 /* Tracing data is the head of a trace.dat, from trace-cmd.dat(5). A version follows this. */
 #define PERF_TRACING_MAGIC "\027\010\104tracing"
+
+/* The name under which a 64-bit perf lists the build id of the vdso of 32-bit processes. */
+#define PERF_VDSO_32 "[vdso32]"

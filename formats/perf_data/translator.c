@@ -261,6 +261,28 @@ static struct error *take_simpleperf_mapping(struct perf_metadata *metadata, str
 	return NULL;
 }
 
+/* The kernel names the machine, so a 32-bit perf shows only in the few registers that it asks for.
+ */
+static bool is_from_32_bit_perf(const struct perf_metadata *metadata)
+{
+	vector_for_each(attr, &metadata->attrs.list) {
+		if (attr->attr.sample_regs_user)
+			return attr->attr.sample_regs_user <= UINT16_MAX;
+	}
+	return arch_is_32_bit(metadata->header.arch);
+}
+
+/* The name by which the file lists a mapping's build id. perf calls only its own vdso "[vdso]". */
+static const char *listed_name(const struct perf_metadata *metadata,
+			       const struct mapping_event *mapping)
+{
+	bool is_vdso_32 = strcmp(mapping->path, MODULE_VDSO) == 0 && mapping->start <= UINT32_MAX;
+
+	return is_vdso_32 && !metadata->is_simpleperf && !is_from_32_bit_perf(metadata)
+		       ? PERF_VDSO_32
+		       : mapping->path;
+}
+
 static struct error *take_mapping(struct perf_translator *translator, struct event *event,
 				  uint32_t protection, bool is_data)
 {
@@ -274,12 +296,13 @@ static struct error *take_mapping(struct perf_translator *translator, struct eve
 	if (mapping->kind == FRAME_KERNEL && text_starts_with(mapping->path, MODULE_KERNEL))
 		TRY(take_kernel_mapping(metadata, mapping));
 	/* `perf inject -B` names the vdso by a copy of it, which it then deletes. */
-	if (text_starts_with(mapping->path, "/tmp/perf-vdso.so-"))
+	if (text_starts_with(mapping->path, "/tmp/perf-vdso.so-") ||
+	    strcmp(mapping->path, PERF_VDSO_32) == 0)
 		mapping->path = MODULE_VDSO;
 	/* Interpreted Java is in files that are mapped as data. */
 	if (is_data && !metadata->is_simpleperf)
 		return NULL;
-	path = catalog_string(metadata->catalog, mapping->path);
+	path = catalog_string(metadata->catalog, listed_name(metadata, mapping));
 	TRY_ALLOC(path);
 	listed = map_get(&metadata->modules, (uintptr_t)path);
 	if (listed && !mapping->build_id.size)

@@ -8,7 +8,7 @@
 #include "bpf/second_stack.h"
 #include "modules/process_memory.h"
 
-/* On every architecture, a signal's ucontext is at a multiple of this. */
+/* On every 64-bit architecture, a signal's ucontext is at a multiple of this. */
 #define UCONTEXT_ALIGNMENT 16
 
 /* How far above the stack pointer the frame of a signal on an alternate stack is looked for. */
@@ -81,19 +81,41 @@ static struct error *add_stack(struct copier *copier, struct dwprof_stack stack,
 	return NULL;
 }
 
+/* If @at holds the frame that entered the stack that @sp is on, gives its top and moves @sp off. */
+static uint64_t leave_by_frame(const struct copier *copier, uint64_t at, uint64_t *sp)
+{
+	uint32_t sp_offset = copier->landmarks->ucontext_sp;
+	uint64_t top, interrupted;
+
+	if (arch_is_32_bit(copier->snapshot->arch)) {
+		interrupted = dwprof_interrupted_sp_32(copier, *sp, at);
+		top = interrupted ? at + DWPROF_CONTEXT_32_SIZE : 0;
+		/* Within the thread's own stack the frame may be a stale one, below live frames. */
+		if (top &&
+		    region_end(copier->memory, interrupted) == region_end(copier->memory, at))
+			top = region_end(copier->memory, at);
+	} else {
+		interrupted = dwprof_word(copier, at + sp_offset);
+		top = sp_offset ? dwprof_altstack_top(copier, *sp, at, sp_offset) : 0;
+	}
+	if (top)
+		*sp = interrupted;
+	return top;
+}
+
 /* If the one range so far is a handler's stack, ends it at its top and moves @sp off it. */
 static bool leave_altstack(struct copier *copier, uint64_t *sp)
 {
 	struct snapshot_range *range = &copier->snapshot->ranges[0];
 	uint64_t end = MIN(range->address + range->size, *sp + MAX_HANDLER_BYTES);
-	uint32_t sp_offset = copier->landmarks->ucontext_sp;
+	bool is_32_bit = arch_is_32_bit(copier->snapshot->arch);
+	uint64_t step = is_32_bit ? DWPROF_CONTEXT_32_ALIGNMENT : UCONTEXT_ALIGNMENT;
+	uint64_t size = is_32_bit ? DWPROF_CONTEXT_32_SIZE : copier->landmarks->ucontext_sp;
 
-	for (uint64_t at = align_up(*sp, UCONTEXT_ALIGNMENT); sp_offset && at + sp_offset < end;
-	     at += UCONTEXT_ALIGNMENT) {
-		uint64_t top = dwprof_altstack_top(copier, *sp, at, sp_offset);
+	for (uint64_t at = align_up(*sp, step); at + size < end; at += step) {
+		uint64_t top = leave_by_frame(copier, at, sp);
 
 		if (top) {
-			*sp = dwprof_word(copier, at + sp_offset);
 			range->size = MIN(range->size, top - range->address);
 			copier->bytes_left = SNAPSHOT_MAX_BYTES - range->size;
 			return true;
