@@ -52,8 +52,11 @@ static struct error *add_located(struct search *search, int located, const struc
 		if (fd < 0)
 			return error_system(errno, "cannot open %s", path);
 		TRY(image_from_fd(fd, path, &image));
-		if (image->arch != ARCH_HOST)
+		if (arch_64_bit(image->arch) != ARCH_HOST)
 			return error_new(ENOEXEC, "%s is for another architecture", path);
+		if (image->arch == ARCH_ARM)
+			return error_new(ENOTSUP, "%s is 32-bit ARM code, which arm64 cannot probe",
+					 path);
 		TRY_ALLOC(vector_push(search->images, image));
 		image = NULL;
 	}

@@ -155,10 +155,6 @@ struct error *probe_add_user_place(struct probe *probe, struct image *image, uin
 	const struct image_segment *segment = image_segment_at(image, address);
 	struct probe_place place = { .site = *site };
 
-	if (image->arch == ARCH_ARM)
-		return error_new(ENOTSUP,
-				 "%s is 32-bit ARM code, which an arm64 kernel cannot probe",
-				 image->path);
 	if (!segment || !segment->is_code || !image_offset_of(image, address, &place.file_offset))
 		return error_new(ENOEXEC, "%s has no code at 0x%" PRIx64, image->path, address);
 	if (semaphore && (!image_offset_of(image, semaphore, &place.semaphore_offset) ||

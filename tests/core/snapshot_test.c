@@ -36,3 +36,26 @@ TEST(range_counts_each_page_that_it_touches)
 	ck_assert_uint_eq(snapshot_range_pages(&snapshot.ranges[0]), 3);
 	ck_assert_uint_eq(snapshot_range_pages(&snapshot.ranges[1]), 1);
 }
+
+/* Each register holds its number as a recording has it, under bits that 32-bit code cannot see. */
+static struct snapshot narrowed(enum arch arch)
+{
+	struct snapshot result = { arch, BIT(ARCH_REGISTER_COUNT) - 1 };
+
+	for (unsigned i = 0; i < ARCH_REGISTER_COUNT; i++)
+		result.registers[i] = BIT(40) | i;
+	snapshot_narrow_registers(&result);
+	return result;
+}
+
+TEST(registers_of_32_bit_code_come_from_those_of_its_kernel)
+{
+	const struct snapshot x86 = narrowed(ARCH_X86), arm = narrowed(ARCH_ARM);
+	const uint64_t in_x86[] = { 0, 2, 1, 3, 7, 6, 4, 5, 16 };
+	const uint64_t in_arm[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 31, 14, 32 };
+
+	ck_assert_uint_eq(x86.known_registers, 0x1ff);
+	ck_assert_mem_eq(x86.registers, in_x86, sizeof(in_x86));
+	ck_assert_uint_eq(arm.known_registers, 0xffff);
+	ck_assert_mem_eq(arm.registers, in_arm, sizeof(in_arm));
+}

@@ -10,7 +10,8 @@ ORACLE = BUILD / "bench" / "oracle"
 
 @pytest.mark.parametrize("name", ["shapes-gcc-hardened", "shapes-clang-O0-fp", "shapes-musl",
                                   "objects-gcc-O2", "assembly", "contexts", "libffi",
-                                  "split-stack", "retpolines-thunk"])
+                                  "split-stack", "retpolines-thunk", "x86-conventions-gcc",
+                                  "x86-shapes-clang-O2"])
 def test_stacks_are_true_at_every_instruction(name):
     need_programs("clang", "g++", "musl-gcc", "ld.gold")
     table = run(ROOT / "bench/oracle/run", "--faults", "--exact", name, status=None)

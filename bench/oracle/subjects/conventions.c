@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #define FRAME static __attribute__((noinline))
-#define ROUNDS 40
+#define ROUNDS 8
 
 struct triple {
 	int first, second, third;
