@@ -63,8 +63,10 @@ def test_stack_beyond_the_copy_is_cut_and_the_advice_cures_it(flags, kib):
     program = compile_deep(400)
     found, summary = record(*flags, program)
     assert_stacks(found, "(descend;)+spin")
-    assert all(kib // 4 - 2 <= sample.folded.count("descend") <= kib // 4 + 1
-               for sample in in_spin(found))
+    depths = [sample.folded.count("descend") for sample in in_spin(found)]
+    assert kib // 4 - 2 <= max(depths) <= kib // 4 + 1
+    # A busy machine may leave a copy less room, but then that is counted.
+    assert sum(depth < kib // 4 - 2 for depth in depths) <= info()["shortened_copies"]
     assert info()["stack_ends"]["truncated"] >= len(in_spin(found))
 
     advice = re.search(r"--call-graph dwarf,\d+", summary)
@@ -122,8 +124,11 @@ def test_kernel_frames_come_first_and_have_the_kernels_names():
         address, _, name = line.split()[:3]
         addresses.setdefault(name, []).append(int(address, 16))
 
+    # Other tools' BPF programs run in the target too, and may be gone before they are listed.
+    [text_start], [text_end] = addresses["_stext"], addresses["_etext"]
     frames = {frame for sample in found for frame in sample.frames
-              if frame.module == "[kernel.kallsyms]"}
+              if text_start <= frame.address < text_end}
+    assert {frame.module for frame in frames} == {"[kernel.kallsyms]"}
     assert [frame for frame in frames if frame.symbol.endswith("sys_read")]
     for frame in frames:
         assert any(0 <= frame.address - start < 1 << 16 for start in addresses[frame.symbol])

@@ -34,7 +34,9 @@ def assert_same_text(ours, perfs, maps_data=False):
     pairs = list(zip(ours.split(separator), perfs.split(separator), strict=True))
     assert len(pairs) > 100
     for our, perf in pairs:
-        is_excused = ("@plt" in our or separator == "\n\n" and "\t" not in perf
+        # Without its BPF events, perf may have no name for another profiler's program.
+        is_excused = ("@plt" in our or "bpf_prog_" in our
+                      or separator == "\n\n" and "\t" not in perf
                       or "[unknown] (/" in our and "/prog" not in our
                       or our.count("([unknown])") > perf.count("([unknown])") and maps_data)
         assert our == perf or is_excused

@@ -47,7 +47,8 @@ def test_stacks_have_their_true_time_and_threads_their_wall_time(program, record
     waits.assert_places("dwprof.data", truth)
     waits.assert_lives("dwprof.data", truth)
     assert info()["lost"] == 0
-    assert not time_in(folded(), "bpf_|__traceiter")
+    # A thread may be preempted in another tool's BPF program, but the tracer's own frames are cut.
+    assert not time_in(folded(), "schedule;.*(bpf_|__traceiter)|(bpf_|__traceiter)[^;]*$")
 
 
 def test_frame_pointers_serve_too(tmp_path):

@@ -7,9 +7,12 @@ from tests.support import dwprof, need_programs, run
 
 pytestmark = pytest.mark.privileged
 
+# A nap may be over before the thread has left its CPU, so it naps until it has left 50 times.
 NAPS = ("import resource, time\n"
-        "for _ in range(50): time.sleep(0.001)\n"
-        "print(resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw)")
+        "def count(): return resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw\n"
+        "enough = count() + 50\n"
+        "while count() < enough: time.sleep(0.001)\n"
+        "print(count())")
 
 
 def switches(text):

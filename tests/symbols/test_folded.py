@@ -31,8 +31,8 @@ def build(compiler, linker, *flags):
 
 
 def stacks(*flags):
-    """The stacks below main that hold more than a stray sample."""
-    text = dwprof("report", "--format", "folded", *flags).stdout
+    """The user stacks below main that hold more than a stray sample."""
+    text = dwprof("report", "--format", "folded", "--user-only", *flags).stdout
     rows = [(stack, int(count)) for stack, count in re.findall(r";main;(.*) (\d+)$", text, re.M)]
     return {stack for stack, count in rows if count > sum(count for _, count in rows) / 50}
 

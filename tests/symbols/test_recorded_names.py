@@ -64,8 +64,11 @@ def test_a_second_ctrl_c_skips_the_lines_and_finishes_the_file(spawn):
     # The main thread cannot get to its lines while it polls for room in a pipe that nobody reads.
     wait_until(lambda: "poll" in pathlib.Path(f"/proc/{recorder.pid}/wchan").read_text(),
                "the pipe is full")
+    status = pathlib.Path(f"/proc/{recorder.pid}/status")
     for _ in range(2):
         recorder.send_signal(signal.SIGINT)
+        wait_until(lambda: re.search(r"ShdPnd:\s0+\n", status.read_text()), "it has the signal")
+        # Two that come closer together are one request.
         time.sleep(0.2)
     pathlib.Path("dwprof.data").write_bytes(finish(recorder).stdout)
     stop(target)
