@@ -24,6 +24,12 @@ as_root() {
 	fi
 }
 
+# sudo would drop the variables that the tests heed.
+make_as_root() {
+	as_root env BUILD="$BUILD" CI="${CI:-}" PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-}" \
+		TEST_CACHE="${TEST_CACHE:-}" make --silent "$@"
+}
+
 build() {
 	make --silent --jobs "$(nproc)" "$@"
 }
