@@ -17,7 +17,7 @@ LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm $(LDLIBS)
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 MACHINE := $(shell $(CC) -dumpmachine | cut -d- -f1)
-BPF_FLAGS := -target bpf -std=gnu11 -O2 -g -D__TARGET_ARCH_$(subst aarch64,arm64,$(MACHINE:_64=)) \
+BPF_FLAGS := -target bpf -mcpu=v2 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(subst aarch64,arm64,$(MACHINE:_64=)) \
 	-iquote . -idirafter /usr/include/$(MACHINE)-linux-gnu \
 	-Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 
@@ -83,16 +83,28 @@ WALKERS := $(wildcard runtimes/*/walker.bpf.h)
 WALKER_NAMES := $(WALKERS:runtimes/%/walker.bpf.h=%)
 WALKER_FLAGS := $(WALKERS:%=-include %) -D'DWPROF_FOR_EACH_WALKER(f)=$(patsubst %,f(%),$(WALKER_NAMES))'
 
-$(BUILD)/obj/bpf/sleepers.bpf.o: WALKER_FLAGS += -DDWPROF_OTHER_THREADS
+$(BUILD)/obj/runtimes/walkers.o: ALL_CPPFLAGS += $(WALKER_FLAGS)
+$(BUILD)/obj/runtimes/walkers.o: $(WALKERS)
+
+define COMPILE_BPF
+@mkdir -p $(@D)
+$(BPF_CC) $(BPF_FLAGS) $(WALKER_FLAGS) $(1) -MMD -MP -c $< -o $@
+$(if $(BPF_STRIP),$(BPF_STRIP) $@)
+endef
+
 $(BUILD)/obj/bpf/%.o: bpf/%.c $(WALKERS)
-	@mkdir -p $(@D)
-	$(BPF_CC) $(BPF_FLAGS) $(WALKER_FLAGS) -MMD -MP -c $< -o $@
-	$(if $(BPF_STRIP),$(BPF_STRIP) $@)
+	$(COMPILE_BPF)
+
+$(BUILD)/obj/bpf/sleepers.bpf.o: bpf/sleepers.bpf.c $(WALKERS)
+	$(call COMPILE_BPF,-DDWPROF_SWEEP -DDWPROF_OTHER_THREADS)
+
+$(BUILD)/obj/bpf/offers.bpf.o: bpf/sleepers.bpf.c $(WALKERS)
+	$(call COMPILE_BPF,-DDWPROF_SWEEP)
 
 # The assembler embeds these files, so the compiler does not know of the dependencies.
 $(BUILD)/obj/report/html.o: $(wildcard report/page/*)
 $(BUILD)/obj/sampler/bpf/bpf_sampler.o: $(BUILD)/obj/bpf/sampler.bpf.o
-$(BUILD)/obj/sampler/bpf/bpf_waits.o: $(BUILD)/obj/bpf/switches.bpf.o $(BUILD)/obj/bpf/sleepers.bpf.o
+$(BUILD)/obj/sampler/bpf/bpf_waits.o: $(patsubst %,$(BUILD)/obj/bpf/%.bpf.o,switches sleepers offers)
 $(BUILD)/obj/sampler/probes/bpf_probes.o: $(BUILD)/obj/bpf/probes.bpf.o
 
 demo: ## Install what is missing, profile a small program, and show the report

@@ -27,6 +27,7 @@
 #define DWPROF_SP 31
 #define DWPROF_PC 32
 #define DWPROF_PT_REGS_PC (DWPROF_PC * sizeof(__u64))
+#define DWPROF_KPROBE_PC_AHEAD 0
 
 /* Neither a call nor a uretprobe's trampoline pushes anything. */
 #define DWPROF_CALL_PUSHES 0
@@ -36,7 +37,7 @@
 /* A uprobe's slot holds one instruction, and a thread that has run it is just past that. */
 #define DWPROF_SLOT_SIZE 8
 
-/* All of them would take more than half of a BPF program's stack. */
+/* The registers that finding a stack needs. */
 struct dwprof_registers {
 	__u64 fp, lr, sp, pc, pstate;
 	const __u64 *all; /* in the kernel's memory */
@@ -91,21 +92,22 @@ static __always_inline __u64 dwprof_goroutine_register(const struct dwprof_regis
 }
 
 /* ...and saves it for C code at an offset that only its linker knows. */
-static __always_inline __u64 dwprof_saved_goroutine(struct task_struct___dwprof *task)
+static __always_inline __u64 dwprof_saved_goroutine(const struct dwprof_thread *thread)
 {
 	return 0;
 }
 
 /* A breakpoint leaves the thread on itself. */
-static __always_inline int dwprof_is_past_breakpoint(const void *task,
+static __always_inline int dwprof_is_past_breakpoint(const struct dwprof_thread *thread,
 						     const struct dwprof_registers *registers)
 {
 	return 0;
 }
 
 /* The trampoline is one breakpoint, from which the kernel goes straight to the caller. */
-static __always_inline void
-dwprof_finish_trampoline(const void *task, struct dwprof_registers *registers, __u64 offset)
+static __always_inline void dwprof_finish_trampoline(const struct dwprof_thread *thread,
+						     struct dwprof_registers *registers,
+						     __u64 offset)
 {
 }
 
@@ -119,8 +121,5 @@ static __always_inline void dwprof_replace_link(struct dwprof_registers *registe
 /* The return address of a kernel function that is at its first instruction. */
 static __always_inline __u64 dwprof_kernel_caller(const __u64 *registers)
 {
-	__u64 word;
-
-	bpf_probe_read_kernel(&word, sizeof(word), registers + DWPROF_LR);
-	return word;
+	return dwprof_kernel_word(registers + DWPROF_LR);
 }

@@ -1,57 +1,40 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
  * Puts a snapshot of the current thread into a ring buffer, from another tool's BPF program. It
- * needs Linux 5.19. Include vmlinux.h first, or not at all.
+ * needs Linux 5.10. Include vmlinux.h first, or not at all.
  *
  * dwprof_output() and its options stay as they are in later releases. Every other name here, and in
  * the headers that this includes, may change.
  */
 #pragma once
 
+/* As much as a value of a per-CPU map can be. */
+#define DWPROF_MAX_FIELDS (32 << 10)
+
 #include "writer.bpf.h"
 
-static long dwprof_copy_ids(__u32 level, struct dwprof_writer *writer)
-{
-	struct task_struct___dwprof *task = writer->task;
-	struct dwprof_ids *ids = dwprof_slice(writer, writer->offset, sizeof(*ids));
-	struct upid___dwprof *number = dwprof_number_at(BPF_CORE_READ(task, thread_pid), level);
+/*
+ * Linux 5.10 refuses an object's BTF, which global functions need, if its .rodata has no variable
+ * with a name. That happens where clang has put only an initialiser there.
+ */
+static const volatile char dwprof_named_constant __attribute__((used));
 
-	if (!ids || level > BPF_CORE_READ(task, thread_pid, level))
+/* The reader may be in any PID namespace, and picks the ids of its own. */
+DWPROF_STEP(dwprof_add_ids, void, unused)
+{
+	struct task_struct___dwprof *task = thread->task;
+	struct dwprof_job *job = thread->job;
+	struct dwprof_ids *ids = dwprof_at(job, job->now.head_size + index * sizeof(*ids));
+	struct upid___dwprof *number = dwprof_number_at(BPF_CORE_READ(task, thread_pid), index);
+
+	if (index > BPF_CORE_READ(task, thread_pid, level))
 		return 1;
 	ids->pid_namespace = BPF_CORE_READ(number, ns, ns.inum);
 	ids->tid = BPF_CORE_READ(number, nr);
-	number = dwprof_number_at(BPF_CORE_READ(task, group_leader, thread_pid), level);
+	number = dwprof_number_at(BPF_CORE_READ(task, group_leader, thread_pid), index);
 	ids->pid = BPF_CORE_READ(number, nr);
-	writer->offset += sizeof(*ids);
+	job->record.ids.size += sizeof(*ids);
 	return 0;
-}
-
-struct dwprof_fields {
-	const void *bytes;
-	__u32 size;
-};
-
-static __always_inline void dwprof_finish_output(const struct dwprof_request *request,
-						 struct dwprof_job *job,
-						 struct dwprof_record *record)
-{
-	const struct dwprof_fields *fields = request->argument;
-
-	if (fields->size)
-		dwprof_write(&job->writer, 0, fields->bytes, fields->size);
-	/* The reader may be in any PID namespace, and picks the ids of its own. */
-	record->ids.offset = job->writer.offset;
-	bpf_loop(DWPROF_MAX_PID_LEVEL + 1, dwprof_copy_ids, &job->writer, 0);
-	record->ids.size = job->writer.offset - record->ids.offset;
-
-	/* The parts count from the record, and not from the fields before it. */
-#pragma unroll
-	for (int i = 0; i < DWPROF_MAX_RANGES; i++) {
-		record->ranges[i].bytes.offset -= request->record_offset;
-		record->ranges[i].missing.offset -= request->record_offset;
-	}
-	record->kernel_chain.offset -= request->record_offset;
-	record->ids.offset -= request->record_offset;
 }
 
 #define DWPROF_DEFAULT_STACK_BYTES (256 << 10)
@@ -59,7 +42,7 @@ static __always_inline void dwprof_finish_output(const struct dwprof_request *re
 
 /* Zero is each field's default. Later releases may add more. */
 struct dwprof_output_opts {
-	__u32 stack_bytes; /* the most of the live stack to copy; 256 KiB */
+	__u32 stack_bytes; /* the most of the live stack to copy; 256 KiB, and at most 8 MiB */
 	/*
 	 * Wake the reader only when the ring holds this much; it must then call
 	 * ring_buffer__consume() now and then. By default it is woken as by bpf_ringbuf_output().
@@ -67,37 +50,51 @@ struct dwprof_output_opts {
 	__u32 wakeup_bytes;
 };
 
+DWPROF_VERIFIED_ONCE __u32 dwprof_stack_bytes_for(__u32 wanted)
+{
+	if (!wanted)
+		return DWPROF_DEFAULT_STACK_BYTES;
+	return wanted < DWPROF_MAX_STACK_BYTES ? wanted : DWPROF_MAX_STACK_BYTES;
+}
+
 /*
  * As bpf_ringbuf_output(), but a snapshot of the current thread follows the @size bytes at @fields:
  * its user registers, its live user stack and its kernel stack. The reader hands the whole record
- * to dwprof_unwind(). @context is the program's own, and @size is a constant. @fields and @opts may
- * be NULL.
+ * to dwprof_unwind(). @context is the program's own, and @size is a constant, of at most 32 KiB.
+ * @fields and @opts may be NULL.
  *
  * It suits perf events, tracepoints of any kind, kprobes and uprobes, in a program whose licence is
- * compatible with the GPL. The record takes the live stack and some 5 KiB more. This call takes
- * most of a program's 512 bytes of stack, so keep fields of more than 64 bytes in a per-CPU map.
+ * compatible with the GPL. The record takes the live stack and some 1 KiB more; one of over 128 KiB
+ * may take twice that. This call takes most of a program's 512 bytes of stack, so keep fields of
+ * more than 64 bytes in a per-CPU map.
  *
- * Returns 0, or -ENOSPC if the ring is full.
+ * Returns 0, or -ENOSPC if the ring is full or 64 other calls are under way.
  */
 static __always_inline long dwprof_output(void *context, void *ring, const void *fields, __u32 size,
 					  const struct dwprof_output_opts *opts)
 {
-	const __u32 stack_bytes =
-		opts && opts->stack_bytes ? opts->stack_bytes : DWPROF_DEFAULT_STACK_BYTES;
-	struct dwprof_request request = {
+	const __u32 stack_bytes = dwprof_stack_bytes_for(opts ? opts->stack_bytes : 0);
+	const struct dwprof_request request = {
 		.context = context,
 		.ring = ring,
-		.task = (void *)bpf_get_current_task_btf(),
+		.task = dwprof_current_task(),
+		.job_count = DWPROF_JOB_TRIES,
 		.pid_namespace = DWPROF_FIRST_PID_NAMESPACE,
 		.stack_bytes = stack_bytes,
 		.open_stack_bytes = stack_bytes,
+		.max_body_size = opts ? DWPROF_MAX_STACK_BYTES : DWPROF_DEFAULT_STACK_BYTES,
 		.wakeup_bytes = opts ? opts->wakeup_bytes : 0,
-		.record_offset = dwprof_align(size),
-		.argument = &(struct dwprof_fields){ fields, size },
+		.fields_size = dwprof_align(size),
 	};
+	struct dwprof_thread thread;
 
-	if (dwprof_write_sample(&request, dwprof_keep_size, dwprof_finish_output) ==
-	    DWPROF_RING_FULL)
+	if (size > DWPROF_MAX_FIELDS || !dwprof_begin(&thread, &request))
 		return -DWPROF_ENOSPC;
-	return 0;
+	if (size)
+		bpf_probe_read_kernel(thread.job->bytes - request.fields_size, size, fields);
+	dwprof_add_calls(&thread, &request);
+	DWPROF_REPEAT(&thread, dwprof_add_ids, 0, DWPROF_MAX_PID_LEVEL + 1,
+		      DWPROF_MAX_PID_LEVEL + 1);
+	thread.job->record.ids = dwprof_add_part(thread.job, thread.job->record.ids.size);
+	return dwprof_send(&thread, &request) == DWPROF_NO_ROOM ? -DWPROF_ENOSPC : 0;
 }

@@ -57,29 +57,28 @@ static __always_inline void *ring_of_this_cpu(void)
 
 static __always_inline void count(enum dwprof_result result)
 {
-	if (result != DWPROF_DECLINED)
-		__sync_fetch_and_add(&counters.taken_samples, 1);
-	if (result == DWPROF_RING_FULL)
-		__sync_fetch_and_add(&counters.lost_samples, 1);
+	dwprof_add(&counters.taken_samples, 1);
+	if (result == DWPROF_NO_ROOM)
+		dwprof_add(&counters.lost_samples, 1);
 	if (result == DWPROF_SHORTENED)
-		__sync_fetch_and_add(&counters.shortened_copies, 1);
+		dwprof_add(&counters.shortened_copies, 1);
 }
 
 /* Asks for a sample of the current thread, within the limits that the user has set. */
-static __always_inline struct dwprof_request usual_request(void *context, void *ring,
-							   void *argument)
+static __always_inline struct dwprof_request usual_request(void *context, void *ring)
 {
 	return (struct dwprof_request){
 		.context = context,
 		.ring = ring,
-		.task = (void *)bpf_get_current_task_btf(),
+		.task = dwprof_current_task(),
+		.job_count = config.job_count,
 		.pid_namespace = config.pid_namespace,
 		.stack_bytes = config.stack_bytes,
 		.open_stack_bytes = config.open_stack_bytes,
 		.max_depth = config.max_depth,
+		.max_body_size = config.stack_bytes ?: config.max_depth * sizeof(__u64),
 		.wakeup_bytes = config.wakeup_bytes,
 		.spares_ring = 1,
-		.argument = argument,
 	};
 }
 

@@ -2,18 +2,8 @@
 /* Works out which of a thread's memory is its live stack, which may be in several places. */
 #pragma once
 
-#ifdef __TARGET_ARCH_arm64
-#include "arm64.bpf.h"
-#else
-#include "x86_64.bpf.h"
-#endif
-
-/* As dwprof_forget(), but the verifier still knows the search's first member, its thread. */
-#define dwprof_forget_search(search) \
-	bpf_probe_read_kernel(&(search)->sp, sizeof(*(search)) - sizeof(void *), &(search)->sp)
-#define DWPROF_REPEAT(count, step, search) \
-	(dwprof_forget_search(search), bpf_loop(count, step, search, 0))
-
+#include "job.bpf.h"
+#include "mappings.bpf.h"
 #include "second_stack.h"
 
 /* A candidate for the top that is further above the stack pointer belongs to another stack. */
@@ -31,41 +21,16 @@
 /* How much of a stack that SS_AUTODISARM has hidden is searched for the signal's frame. */
 #define DWPROF_MAX_DISARMED_STACK (128 << 10)
 
+/* Enough for that, and for the frame of a 32-bit thread. */
+#define DWPROF_MAX_SIGNAL_PLACES 8192
+
 /* From asm-generic/signal-defs.h. */
 #define DWPROF_SIGNAL_COUNT 64
 #define DWPROF_SA_ONSTACK 0x08000000
 #define DWPROF_SA_NODEFER 0x40000000
 
-struct dwprof_extent {
-	__u64 start;
-	__u32 size; /* to be copied; 0 if there is no such stack */
-};
-
-/* In the order of their frames, the innermost first. */
-enum {
-	DWPROF_HANDLER_STACK,
-	DWPROF_OWN_STACK,
-	DWPROF_SECOND_TO_LAST, /* the stack from which that was called; in Go, the goroutine's g */
-	DWPROF_LAST_STACK,     /* the stack before that one; in Go, the thread's other stack */
-	DWPROF_EXTENT_COUNT
-};
-
-/* An array of struct dwprof_extent would have padding, and a BPF program has little stack. */
-struct dwprof_extents {
-	__u64 starts[DWPROF_EXTENT_COUNT];
-	__u32 sizes[DWPROF_EXTENT_COUNT];
-	__u32 bytes_left; /* that may still be copied */
-	__u32 live_bytes; /* to the tops of all the stacks; 0 if that is not known */
-	__u32 has_open_end;
-};
-
-static __always_inline struct dwprof_extent dwprof_extent_at(const struct dwprof_extents *extents,
-							     int index)
-{
-	return (struct dwprof_extent){ extents->starts[index], extents->sizes[index] };
-}
-
-DWPROF_INLINE void dwprof_read(const void *thread, __u64 address, void *to, __u32 size)
+DWPROF_INLINE void dwprof_read(const struct dwprof_thread *thread, __u64 address, void *to,
+			       __u32 size)
 {
 	dwprof_read_user(thread, address, to, size);
 }
@@ -83,28 +48,20 @@ static __always_inline __u64 dwprof_distance_to_top(struct task_struct___dwprof 
 	return to_main < to_thread ? to_main : to_thread;
 }
 
-static long dwprof_note_end(void *task, struct vm_area_struct___dwprof *mapping, __u64 *end)
-{
-	*end = BPF_CORE_READ(mapping, vm_end);
-	return 0;
-}
-
 struct dwprof_block_search {
-	const void *task;
 	__u64 thread_pointer;
 	__u64 start; /* of the block, once found */
 };
 
-static long dwprof_check_block(__u32 index, struct dwprof_block_search *search)
+DWPROF_STEP(dwprof_check_block, struct dwprof_block_search, search)
 {
 	struct {
 		__u64 start, size;
 	} block;
 
-	dwprof_read_user(search->task,
-			 search->thread_pointer + DWPROF_CONTROL_BLOCK_OFFSET +
-				 index * sizeof(__u64),
-			 &block, sizeof(block));
+	dwprof_read(thread,
+		    search->thread_pointer + DWPROF_CONTROL_BLOCK_OFFSET + index * sizeof(__u64),
+		    &block, sizeof(block));
 	if (!block.start || (block.start | block.size) % DWPROF_PAGE_SIZE ||
 	    block.start > search->thread_pointer ||
 	    block.start + block.size - search->thread_pointer > DWPROF_MAX_ABOVE_STACK)
@@ -114,72 +71,75 @@ static long dwprof_check_block(__u32 index, struct dwprof_block_search *search)
 }
 
 /*
- * Whether the thread's own stack reaches down to @stack_pointer, as far as the C library tells. The
- * kernel merges adjacent mappings, so a fibre can share one with a control block far above it.
+ * The lowest address of the thread's own stack, as far as the C library tells. The kernel merges
+ * adjacent mappings, so a fibre can share one with a control block far above it.
  *
  * A control block has the start and the size of its thread's memory, side by side, at an offset
  * that each release chooses. That of a main thread has none, and no stack below it.
  */
-static __always_inline int dwprof_is_thread_stack(struct task_struct___dwprof *task,
-						  __u64 stack_pointer)
+DWPROF_FUNCTION(dwprof_thread_stack_start)
 {
-	struct dwprof_block_search search = { .task = task,
-					      .thread_pointer = dwprof_thread_pointer(task) };
+	const __u32 words = DWPROF_CONTROL_BLOCK_SIZE / sizeof(__u64);
+	struct dwprof_block_search *search = dwprof_spare(thread);
+	struct task_struct___dwprof *task = thread->task;
 
 	if (!(BPF_CORE_READ(task, flags) & DWPROF_PF_FORKNOEXEC))
-		return 0;
-	bpf_loop(DWPROF_CONTROL_BLOCK_SIZE / sizeof(__u64), dwprof_check_block, &search, 0);
-	if (search.start)
-		return stack_pointer >= search.start;
-	return BPF_CORE_READ(task, group_leader) != task;
+		return -1;
+	*search = (struct dwprof_block_search){ .thread_pointer = dwprof_thread_pointer(task) };
+	DWPROF_REPEAT(thread, dwprof_check_block, search, words, words);
+	if (search->start)
+		return search->start;
+	return BPF_CORE_READ(task, group_leader) != task ? 0 : -1;
 }
 
 /* Gives the top of the thread's own stack, or 0 if @sp is not on it or is @reach below that. */
-static __always_inline __u64 dwprof_own_top(struct task_struct___dwprof *task, __u64 sp,
+static __always_inline __u64 dwprof_own_top(const struct dwprof_thread *thread, __u64 sp,
 					    __u64 reach)
 {
-	__u64 distance = dwprof_distance_to_top(task, sp);
+	__u64 distance = dwprof_distance_to_top(thread->task, sp);
 
 	if (distance >= reach)
 		return 0;
-	if (sp + distance != dwprof_thread_pointer(task))
+	if (sp + distance != dwprof_thread_pointer(thread->task))
 		return sp + distance;
-	return dwprof_is_thread_stack(task, sp) ? dwprof_thread_pointer(task) : 0;
+	return sp >= dwprof_thread_stack_start(thread) ? sp + distance : 0;
 }
 
 /*
- * Gives the top of the thread's own stack if @sp is on it. Otherwise gives 0, and sets @end to that
- * of the mapping. To find that takes a lock, which may be busy, so it is done only when the
- * thread's own top is further away than a fibre's copy would go.
+ * Gives the top of the thread's own stack if the extents' sp is on it. Otherwise gives 0, and sets
+ * their end. To find that takes a search, so it is done only when the thread's own top is further
+ * away than a fibre's copy would go.
  *
- * If a signal found @sp where there is no memory, the stack that has overflowed is just above it.
+ * If a signal found sp where there is no memory, the stack that has overflowed is just above it.
  */
-static __always_inline __u64 dwprof_find_top(struct task_struct___dwprof *task, __u64 sp,
-					     int is_from_signal, __u32 open_bytes, __u64 *end)
+DWPROF_FUNCTION(dwprof_find_top)
 {
-	__u64 distance = dwprof_distance_to_top(task, sp), reach;
+	struct dwprof_extents *extents = &thread->job->now.extents;
+	struct task_struct___dwprof *task = thread->task;
+	__u64 sp = extents->sp, distance = dwprof_distance_to_top(task, sp), reach;
 
+	extents->end = 0;
 	/* A main thread's control block lies among other mappings, such as second stacks. */
-	if (distance < open_bytes && (sp + distance != dwprof_thread_pointer(task) ||
-				      BPF_CORE_READ(task, group_leader) != task))
+	if (distance < extents->open_bytes && (sp + distance != dwprof_thread_pointer(task) ||
+					       BPF_CORE_READ(task, group_leader) != task))
 		return sp + distance;
-	if (is_from_signal && dwprof_read_user(task, sp, end, sizeof(*end))) {
+	if (extents->is_from_signal && dwprof_read_user(thread, sp, &reach, sizeof(reach))) {
 		sp += distance < DWPROF_MAX_OVERFLOW ? distance : DWPROF_MAX_OVERFLOW;
 		reach = DWPROF_MAX_STACK_SIZE;
 	} else {
-		*end = 0;
-		bpf_find_vma((void *)task, sp, dwprof_note_end, end, 0);
-		if (*end && *end - sp < distance)
+		extents->end = dwprof_mapping_end(task, sp);
+		if (extents->end && extents->end - sp < distance)
 			return 0;
-		reach = *end ? DWPROF_MAX_STACK_SIZE : DWPROF_USUAL_STACK_SIZE;
-		if (distance < open_bytes)
-			*end = sp + distance;
+		reach = extents->end ? DWPROF_MAX_STACK_SIZE : DWPROF_USUAL_STACK_SIZE;
+		if (distance < extents->open_bytes)
+			extents->end = sp + distance;
 	}
-	return dwprof_own_top(task, sp, reach);
+	return dwprof_own_top(thread, sp, reach);
 }
 
-static __always_inline void dwprof_add_stack(struct dwprof_extents *extents, int index, __u64 start,
-					     __u64 top, __u32 open_bytes)
+/* @top is 0 if it is not known. */
+static __always_inline void dwprof_add_stack(struct dwprof_extents *extents, __u32 index,
+					     __u64 start, __u64 top)
 {
 	__u64 size = top - start;
 
@@ -187,199 +147,219 @@ static __always_inline void dwprof_add_stack(struct dwprof_extents *extents, int
 		extents->live_bytes += size;
 	} else {
 		extents->has_open_end = 1;
-		size = DWPROF_RED_ZONE + open_bytes;
+		size = DWPROF_RED_ZONE + extents->open_bytes;
 	}
 	if (size > extents->bytes_left)
 		size = extents->bytes_left;
-	extents->starts[index] = start;
-	extents->sizes[index] = size;
+	extents->each[index % DWPROF_EXTENT_COUNT] = (struct dwprof_extent){ start, size };
 	extents->bytes_left -= size;
 }
 
 struct dwprof_signal_search {
-	const void *task;
 	const char *actions;
 	__u64 blocked;
-	__u64 sp;
-	__u64 address; /* of the next candidate for the ucontext */
+	__u64 has_handler; /* that asks for the alternate stack, and could be running */
+	__u64 address;	   /* of the next candidate for the ucontext */
 	__u64 step;
 	__u64 top; /* of the handler's stack, once found */
+	__u64 interrupted_sp;
 };
 
-/* Ends the loop at a signal whose handler asks for the alternate stack, and could be running. */
-static long dwprof_check_action(__u32 index, struct dwprof_signal_search *search)
+DWPROF_STEP(dwprof_check_action, struct dwprof_signal_search, search)
 {
 	struct k_sigaction___dwprof *action =
 		(void *)(search->actions +
 			 (__u64)index * bpf_core_type_size(struct k_sigaction___dwprof));
-	__u64 flags = index < DWPROF_SIGNAL_COUNT ? BPF_CORE_READ(action, sa.sa_flags) : 0;
+	__u64 flags = BPF_CORE_READ(action, sa.sa_flags);
 
-	return (flags & DWPROF_SA_ONSTACK) &&
-	       ((flags & DWPROF_SA_NODEFER) || (search->blocked >> index % 64 & 1));
-}
-
-/* Linux 6.1 allows a program and its callback 512 bytes of stack together, in units of 32. */
-static long dwprof_check_ucontext(__u32 index, struct dwprof_signal_search *search)
-{
-	if (search->step != -DWPROF_CONTEXT_32_ALIGNMENT)
-		search->top = dwprof_altstack_top(search->task, search->sp, search->address,
-						  DWPROF_UCONTEXT_SP);
-	else if (dwprof_interrupted_sp_32(search->task, search->sp, search->address))
-		search->top = search->address + DWPROF_CONTEXT_32_SIZE;
-	if (search->top)
-		return 1;
-	search->address += search->step;
-	return 0;
-}
-
-/*
- * Gives the top of the alternate signal stack if @sp is on it, and moves @sp to where the signal
- * found the thread. With SS_AUTODISARM the kernel forgets that stack while the handler runs.
- */
-static __always_inline __u64 dwprof_leave_altstack(struct task_struct___dwprof *task, __u64 *sp,
-						   __u32 open_bytes)
-{
-	__u64 base = BPF_CORE_READ(task, sas_ss_sp), size = BPF_CORE_READ(task, sas_ss_size);
-	__u64 reach = dwprof_distance_to_top(task, *sp);
-	struct dwprof_signal_search search = {
-		.task = task, .sp = *sp, .address = *sp, .step = DWPROF_UCONTEXT_ALIGNMENT
-	};
-
-	if (*sp - base < size) {
-		search.address = base + size;
-		search.step = -search.step;
-		reach = DWPROF_MAX_SIGNAL_FRAME;
-		if (dwprof_is_32_bit(task, *sp)) {
-			search.step = -DWPROF_CONTEXT_32_ALIGNMENT;
-			reach *= DWPROF_UCONTEXT_ALIGNMENT / DWPROF_CONTEXT_32_ALIGNMENT;
-		}
-	} else {
-		struct sighand_struct___dwprof *handlers = BPF_CORE_READ(task, sighand);
-
-		search.actions = (const char *)&handlers->action[0];
-		search.blocked = BPF_CORE_READ(task, blocked.sig[0]);
-		if (size || (!search.blocked && reach < open_bytes) ||
-		    bpf_loop(DWPROF_SIGNAL_COUNT + 1, dwprof_check_action, &search, 0) >
-			    DWPROF_SIGNAL_COUNT)
-			return 0;
-		if (reach > DWPROF_MAX_DISARMED_STACK)
-			reach = DWPROF_MAX_DISARMED_STACK;
-	}
-	search.address &= -DWPROF_UCONTEXT_ALIGNMENT;
-	bpf_loop(reach / DWPROF_UCONTEXT_ALIGNMENT, dwprof_check_ucontext, &search, 0);
-	if (search.top && search.step == -DWPROF_CONTEXT_32_ALIGNMENT)
-		*sp = dwprof_interrupted_sp_32(task, *sp, search.address);
-	else if (search.top)
-		*sp = dwprof_word(task, search.address + DWPROF_UCONTEXT_SP);
-	return search.top;
-}
-
-/* Go gives every thread an alternate signal stack. That spares most other programs the reads. */
-static __always_inline int dwprof_add_go_stacks(struct task_struct___dwprof *task,
-						const struct dwprof_registers *registers, __u64 sp,
-						__u32 open_bytes, struct dwprof_extents *extents)
-{
-	struct dwprof_go_stacks go = { 0 };
-	__u64 end = 0;
-
-	if (!BPF_CORE_READ(task, sas_ss_size) ||
-	    (!dwprof_find_go_stacks(task, dwprof_saved_goroutine(task), sp, &go) &&
-	     !dwprof_find_go_stacks(task, dwprof_goroutine_register(registers), sp, &go)))
+	if (!(flags & DWPROF_SA_ONSTACK) ||
+	    !((flags & DWPROF_SA_NODEFER) || (search->blocked >> index % 64 & 1)))
 		return 0;
-	if (!go.top)
-		go.top = dwprof_find_top(task, sp, 0, open_bytes, &end);
-	if (!go.top && end - sp < open_bytes)
-		go.top = end;
-	if (go.other.start && !go.other.top)
-		go.other.top = go.other.start + dwprof_distance_to_top(task, go.other.start);
-	dwprof_add_stack(extents, DWPROF_OWN_STACK, sp - DWPROF_RED_ZONE, go.top, open_bytes);
-	if (go.waiting_g)
-		dwprof_add_stack(extents, DWPROF_SECOND_TO_LAST, go.waiting_g,
-				 go.waiting_g + DWPROF_G_SIZE, open_bytes);
-	dwprof_forget(extents);
-	dwprof_add_stack(extents, DWPROF_LAST_STACK, go.other.start, go.other.top, open_bytes);
+	search->has_handler = 1;
+	return 1;
+}
+
+DWPROF_STEP(dwprof_check_ucontext, struct dwprof_signal_search, search)
+{
+	const __u64 sp = thread->job->registers.sp, address = search->address;
+
+	search->address += search->step;
+	if (search->step == -DWPROF_CONTEXT_32_ALIGNMENT) {
+		search->interrupted_sp = dwprof_interrupted_sp_32(thread, sp, address);
+		if (!search->interrupted_sp)
+			return 0;
+		search->top = address + DWPROF_CONTEXT_32_SIZE;
+		return 1;
+	}
+	search->top = dwprof_altstack_top(thread, sp, address, DWPROF_UCONTEXT_SP);
+	if (!search->top)
+		return 0;
+	search->interrupted_sp = dwprof_word(thread, address + DWPROF_UCONTEXT_SP);
 	return 1;
 }
 
 /*
- * For a stack that is not the thread's own, gives the stack pointer on the one from which it was
- * called, or 0. *@top is the end of its mapping or 0, and becomes its top if that is found.
+ * Begins a search for the frame of a signal, and gives the number of places to look at. With
+ * SS_AUTODISARM the kernel forgets the alternate stack while the handler runs.
  */
-static __always_inline __u64 dwprof_leave_second_stack(const void *task, __u64 sp, __u64 fp,
-						       __u32 reach, __u64 *top)
+DWPROF_FUNCTION(dwprof_begin_signal_search)
 {
-	struct dwprof_way_back search = { .thread = task, .sp = sp, .limit = *top, .fp = fp };
+	struct dwprof_signal_search *search = dwprof_spare(thread);
+	struct task_struct___dwprof *task = thread->task;
+	const __u64 base = BPF_CORE_READ(task, sas_ss_sp), size = BPF_CORE_READ(task, sas_ss_size);
+	const __u64 sp = thread->job->registers.sp, reach = dwprof_distance_to_top(task, sp);
+	struct sighand_struct___dwprof *handlers = BPF_CORE_READ(task, sighand);
 
-	if (search.limit - sp > DWPROF_MAX_SECOND_STACK)
-		search.limit = (sp + DWPROF_MAX_SECOND_STACK) & -DWPROF_STACK_PAGE;
-	/* Nothing tells where a fibre's stack ends, but it ends within its mapping. */
-	if (*top - sp >= reach)
-		*top = 0;
-	dwprof_forget(top);
-	dwprof_forget_search(&search);
-	/* To look at the end of every page that is copied would cost a fibre a quarter more. */
-	if (dwprof_find_way_back(&search, reach / 4))
-		*top = search.limit;
-	dwprof_forget(top);
-	dwprof_forget_search(&search);
-	return search.found;
+	if (sp - base < size) {
+		const __u64 step = dwprof_is_32_bit(thread->job) ? DWPROF_CONTEXT_32_ALIGNMENT
+								 : DWPROF_UCONTEXT_ALIGNMENT;
+
+		*search = (struct dwprof_signal_search){ .address = base + size, .step = -step };
+		return DWPROF_MAX_SIGNAL_FRAME / step;
+	}
+	*search = (struct dwprof_signal_search){ .address = sp, .step = DWPROF_UCONTEXT_ALIGNMENT };
+	search->actions = (const char *)&handlers->action[0];
+	search->blocked = BPF_CORE_READ(task, blocked.sig[0]);
+	if (size || (!search->blocked && reach < thread->job->now.extents.open_bytes))
+		return 0;
+	DWPROF_REPEAT(thread, dwprof_check_action, search, DWPROF_SIGNAL_COUNT,
+		      DWPROF_SIGNAL_COUNT);
+	if (!search->has_handler)
+		return 0;
+	return (reach < DWPROF_MAX_DISARMED_STACK ? reach : DWPROF_MAX_DISARMED_STACK) /
+	       DWPROF_UCONTEXT_ALIGNMENT;
 }
 
-/* An interrupt can lock the mappings only once, so only the first stack's end is looked up. */
-static __always_inline void dwprof_add_called_stacks(struct task_struct___dwprof *task, __u64 sp,
-						     __u64 fp, __u32 open_bytes,
-						     struct dwprof_extents *extents)
+/* If the thread is on an alternate signal stack, adds that and moves on to where it was before. */
+DWPROF_FUNCTION(dwprof_leave_altstack)
 {
-	__u64 end = 0, top;
+	const __u64 places = dwprof_begin_signal_search(thread);
+	struct dwprof_extents *extents = &thread->job->now.extents;
+	struct dwprof_signal_search *search = dwprof_spare(thread);
 
-	dwprof_forget(extents);
-	top = dwprof_find_top(task, sp, extents->sizes[DWPROF_HANDLER_STACK], open_bytes, &end);
-#pragma unroll
-	for (int i = DWPROF_OWN_STACK; i < DWPROF_EXTENT_COUNT; i++) {
-		/* A program moves to a second stack when its first is nearly full, so that is
-		 * large. */
-		__u32 reach = i == DWPROF_OWN_STACK ? open_bytes : DWPROF_MAX_SECOND_STACK;
+	search->address &= -DWPROF_UCONTEXT_ALIGNMENT;
+	DWPROF_REPEAT(thread, dwprof_check_ucontext, search, places, DWPROF_MAX_SIGNAL_PLACES);
+	if (!search->top)
+		return 0;
+	dwprof_add_stack(extents, DWPROF_HANDLER_STACK, extents->sp - DWPROF_RED_ZONE, search->top);
+	extents->sp = search->interrupted_sp;
+	return 0;
+}
 
-		extents->starts[i] = sp - DWPROF_RED_ZONE;
-		sp = top ? 0 : dwprof_leave_second_stack(task, sp, fp, reach, &end);
-		dwprof_add_stack(extents, i, extents->starts[i], top ? top : end, open_bytes);
-		if (!sp)
-			return;
-		dwprof_forget(extents);
-		fp = dwprof_word(task, sp);
-		top = dwprof_own_top(task, sp, DWPROF_LARGE_STACK_SIZE);
-		end = 0;
-	}
+/* Go gives every thread an alternate signal stack. That spares most other programs the reads. */
+DWPROF_FUNCTION(dwprof_look_for_go)
+{
+	const __u64 sp = thread->job->now.extents.sp;
+	struct dwprof_go_stacks *go = dwprof_spare(thread);
+	struct task_struct___dwprof *task = thread->task;
+
+	*go = (struct dwprof_go_stacks){ 0 };
+	return BPF_CORE_READ(task, sas_ss_size) &&
+	       (dwprof_find_go_stacks(thread, dwprof_saved_goroutine(thread), sp, go) ||
+		dwprof_find_go_stacks(thread, dwprof_goroutine_register(&thread->job->registers),
+				      sp, go));
+}
+
+DWPROF_FUNCTION(dwprof_add_go_stacks)
+{
+	struct dwprof_extents *extents = &thread->job->now.extents;
+	struct dwprof_go_stacks go = *(struct dwprof_go_stacks *)dwprof_spare(thread);
+
+	if (!go.top)
+		go.top = dwprof_find_top(thread);
+	if (!go.top && extents->end - extents->sp < extents->open_bytes)
+		go.top = extents->end;
+	if (go.other.start && !go.other.top)
+		go.other.top =
+			go.other.start + dwprof_distance_to_top(thread->task, go.other.start);
+	dwprof_forget(&go);
+	dwprof_add_stack(extents, DWPROF_OWN_STACK, extents->sp - DWPROF_RED_ZONE, go.top);
+	if (go.waiting_g)
+		dwprof_add_stack(extents, DWPROF_SECOND_TO_LAST, go.waiting_g,
+				 go.waiting_g + DWPROF_G_SIZE);
+	dwprof_add_stack(extents, DWPROF_LAST_STACK, go.other.start, go.other.top);
+	return 0;
 }
 
 /*
- * @extents is all zeros. The stacks share @max_bytes, and the innermost come first. One whose top
- * is not known gets no more than @open_bytes.
+ * For a stack that is not the thread's own, gives the stack pointer on the one from which it was
+ * called, or 0. The extents' end becomes its top if that is found.
  */
-static __always_inline void dwprof_find_extents(struct task_struct___dwprof *task,
-						const struct dwprof_registers *registers,
-						__u32 max_bytes, __u32 open_bytes,
-						struct dwprof_extents *extents)
+DWPROF_FUNCTION(dwprof_leave_second_stack)
 {
-	__u64 sp = registers->sp, top;
+	struct dwprof_extents *extents = &thread->job->now.extents;
+	struct dwprof_way_back *search = dwprof_spare(thread);
+	const __u64 sp = extents->sp;
 
-	extents->bytes_left = DWPROF_RED_ZONE + max_bytes;
-	top = dwprof_leave_altstack(task, &sp, open_bytes);
-	if (top)
-		dwprof_add_stack(extents, DWPROF_HANDLER_STACK, registers->sp - DWPROF_RED_ZONE,
-				 top, open_bytes);
-	if (!dwprof_add_go_stacks(task, registers, sp, open_bytes, extents))
-		dwprof_add_called_stacks(task, sp, registers->fp, open_bytes, extents);
-	if (extents->has_open_end)
-		extents->live_bytes = 0;
+	*search = (struct dwprof_way_back){ .sp = sp, .limit = extents->end, .fp = extents->fp };
+	if (search->limit - sp > DWPROF_MAX_SECOND_STACK)
+		search->limit = (sp + DWPROF_MAX_SECOND_STACK) & -DWPROF_STACK_PAGE;
+	/* Nothing tells where a fibre's stack ends, but it ends within its mapping. */
+	if (extents->end - sp >= extents->reach)
+		extents->end = 0;
+	/* To look at the end of every page that is copied would cost a fibre a quarter more. */
+	if (dwprof_find_way_back(thread, search, extents->reach / 4))
+		extents->end = search->limit;
+	return search->found;
 }
 
-static __always_inline void dwprof_limit_extents(struct dwprof_extents *extents, __u32 max_bytes)
+/* Adds the stack that the extents are at, and moves on to the one from which it was called. */
+DWPROF_STEP(dwprof_add_called_stack, void, unused)
 {
-	dwprof_forget(extents);
+	struct dwprof_extents *extents = &thread->job->now.extents;
+	const __u64 sp = extents->top ? 0 : dwprof_leave_second_stack(thread);
+
+	dwprof_add_stack(extents, DWPROF_OWN_STACK + index, extents->sp - DWPROF_RED_ZONE,
+			 extents->top ?: extents->end);
+	if (!sp)
+		return 1;
+	extents->sp = sp;
+	extents->fp = dwprof_word(thread, sp);
+	extents->top = dwprof_own_top(thread, sp, DWPROF_LARGE_STACK_SIZE);
+	extents->end = 0;
+	/* A program moves to a second stack when its first is nearly full, so that is large. */
+	extents->reach = DWPROF_MAX_SECOND_STACK;
+	return 0;
+}
+
+DWPROF_FUNCTION(dwprof_add_called_stacks)
+{
+	const __u32 most = DWPROF_EXTENT_COUNT - DWPROF_OWN_STACK;
+	struct dwprof_extents *extents = &thread->job->now.extents;
+
+	extents->is_from_signal = extents->each[DWPROF_HANDLER_STACK].size;
+	extents->reach = extents->open_bytes;
+	extents->top = dwprof_find_top(thread);
+	DWPROF_REPEAT(thread, dwprof_add_called_stack, 0, most, most);
+	return 0;
+}
+
+/*
+ * The extents have their two limits, and are otherwise zeros. The stacks share the bytes that are
+ * left, and the innermost come first.
+ */
+DWPROF_FUNCTION(dwprof_find_extents)
+{
+	struct dwprof_progress *now = &thread->job->now;
+	struct dwprof_extents *extents = &now->extents;
+
+	extents->sp = thread->job->registers.sp;
+	extents->fp = thread->job->registers.fp;
+	dwprof_leave_altstack(thread);
+	if (dwprof_look_for_go(thread))
+		dwprof_add_go_stacks(thread);
+	else
+		dwprof_add_called_stacks(thread);
+	if (extents->has_open_end)
+		extents->live_bytes = 0;
+	if (extents->bytes_left)
+		now->is_shortened = 0;
+		/* A stack that is cut in any case leaves the ring's room to those that may be
+		 * whole. */
 #pragma unroll
 	for (int i = 0; i < DWPROF_EXTENT_COUNT; i++) {
-		if (extents->sizes[i] > max_bytes)
-			extents->sizes[i] = max_bytes;
+		if (now->is_shortened && extents->each[i].size > extents->open_bytes)
+			extents->each[i].size = extents->open_bytes;
 	}
+	return 0;
 }

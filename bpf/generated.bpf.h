@@ -26,54 +26,64 @@ struct {
 } generated SEC(".maps");
 
 struct generated_search {
-	struct dwprof_writer *writer;
-	const struct generated_regions *regions;
-	__u32 stack_offset; /* in the writer's memory */
-	__u32 end_offset;   /* of the room for excerpts */
+	struct generated_regions regions;
+	__u64 words[2 * GENERATED_SEARCHED_WORDS]; /* the second half is for the verifier */
 };
 
-static __always_inline void generated_copy(struct dwprof_writer *writer, __u64 address)
+static __always_inline void generated_copy(const struct dwprof_thread *thread, __u64 address)
 {
-	struct generated_excerpt *excerpt = dwprof_slice(writer, writer->offset, sizeof(*excerpt));
+	struct dwprof_job *job = thread->job;
+	struct generated_excerpt *excerpt = dwprof_head_end(job);
 	__u64 page = address / DWPROF_PAGE_SIZE * DWPROF_PAGE_SIZE;
 	__u64 start = address - GENERATED_BYTES_BEFORE;
 
-	if (!excerpt)
-		return;
-	if (dwprof_read_user(writer->task, start, excerpt->bytes, GENERATED_EXCERPT_SIZE)) {
+	if (dwprof_read_user(thread, start, excerpt->bytes, GENERATED_EXCERPT_SIZE)) {
 		/* The neighbouring page is not there. */
 		start = start < page ? page : page + DWPROF_PAGE_SIZE - GENERATED_EXCERPT_SIZE;
-		if (dwprof_read_user(writer->task, start, excerpt->bytes, GENERATED_EXCERPT_SIZE))
+		if (dwprof_read_user(thread, start, excerpt->bytes, GENERATED_EXCERPT_SIZE))
 			return;
 	}
 	excerpt->address = start;
-	writer->offset += sizeof(*excerpt);
+	job->record.payload.size += dwprof_add_part(job, sizeof(*excerpt)).size;
 }
 
-static __always_inline void generated_copy_if_known(struct generated_search *search, __u64 word)
+static __always_inline void generated_copy_if_known(const struct dwprof_thread *thread,
+						    const struct generated_regions *regions,
+						    __u64 word)
 {
 	__u64 address = word & GENERATED_ADDRESS_MASK;
 
 #pragma unroll
 	for (int i = 0; i < GENERATED_REGION_COUNT; i++) {
-		if (address >= search->regions->each[i].start &&
-		    address < search->regions->each[i].end) {
-			generated_copy(search->writer, address);
+		if (address >= regions->each[i].start && address < regions->each[i].end) {
+			generated_copy(thread, address);
 			break;
 		}
 	}
 }
 
-static long generated_check_word(__u32 index, struct generated_search *search)
+DWPROF_STEP(generated_check_word, struct generated_search, search)
 {
-	struct dwprof_writer *writer = search->writer;
-	const __u64 *word =
-		dwprof_slice(writer, search->stack_offset + index * sizeof(*word), sizeof(*word));
-
-	if (!word || writer->offset >= search->end_offset)
+	if (thread->job->record.payload.size >=
+	    GENERATED_MAX_EXCERPTS * sizeof(struct generated_excerpt))
 		return 1;
-	generated_copy_if_known(search, *word);
+	generated_copy_if_known(thread, &search->regions,
+				search->words[index % GENERATED_SEARCHED_WORDS]);
 	return 0;
+}
+
+/* In two reads, since either page may be absent. */
+static __always_inline void generated_read_words(const struct dwprof_thread *thread,
+						 struct generated_search *search, __u64 address)
+{
+	const __u64 size = sizeof(search->words) / 2;
+	__u64 first = DWPROF_PAGE_SIZE - address % DWPROF_PAGE_SIZE;
+
+	DWPROF_OPAQUE(first);
+	if (first > size)
+		first = size;
+	dwprof_read(thread, address, search->words, first);
+	dwprof_read(thread, address + first, (char *)search->words + first, size - first);
 }
 
 static __always_inline int generated_is_in_program(struct task_struct___dwprof *task, __u64 address)
@@ -83,33 +93,31 @@ static __always_inline int generated_is_in_program(struct task_struct___dwprof *
 }
 
 /*
- * The excerpts fit in what the kernel's chain leaves of the page to spare. A process's first
- * samples come before its regions are known, so the leaf's code is copied even if it may be a
- * library's.
+ * A process's first samples come before its regions are known, so the leaf's code is copied even if
+ * it may be a library's.
  */
-static __always_inline void generated_add_excerpts(struct dwprof_job *job,
-						   struct dwprof_record *record)
+DWPROF_FUNCTION(generated_add_excerpts)
 {
-	struct dwprof_writer *writer = &job->writer;
-	const __u32 pid = record->pid, words = record->ranges[0].bytes.size / sizeof(__u64);
-	struct generated_search search = {
-		.writer = writer,
-		.regions = bpf_map_lookup_elem(&generated, &pid),
-		.stack_offset = record->ranges[0].bytes.offset,
-		.end_offset =
-			writer->offset + GENERATED_MAX_EXCERPTS * sizeof(struct generated_excerpt),
-	};
+	struct generated_search *search = dwprof_spare(thread);
+	struct dwprof_job *job = thread->job;
+	struct dwprof_record *record = &job->record;
+	const struct generated_regions *regions;
 
 	if (!record->range_count)
-		return;
-	record->payload.offset = writer->offset;
-	if (!generated_is_in_program(writer->task, job->registers.pc))
-		generated_copy(writer, job->registers.pc);
+		return 0;
+	record->payload.offset = job->now.head_size;
+	if (!generated_is_in_program(thread->task, job->registers.pc))
+		generated_copy(thread, job->registers.pc);
+	regions = bpf_map_lookup_elem(&generated, &record->pid);
+	if (!regions)
+		return 0;
 	/* A leaf need not store its return address. */
-	if (search.regions && !DWPROF_CALL_PUSHES)
-		generated_copy_if_known(&search, record->registers[GENERATED_LINK_REGISTER]);
-	if (search.regions)
-		bpf_loop(words < GENERATED_SEARCHED_WORDS ? words : GENERATED_SEARCHED_WORDS,
-			 generated_check_word, &search, 0);
-	record->payload.size = writer->offset - record->payload.offset;
+	if (!DWPROF_CALL_PUSHES)
+		generated_copy_if_known(thread, regions,
+					record->registers[GENERATED_LINK_REGISTER]);
+	search->regions = *regions;
+	generated_read_words(thread, search, record->ranges[0].address);
+	DWPROF_REPEAT(thread, generated_check_word, search,
+		      record->ranges[0].bytes.size / sizeof(__u64), GENERATED_SEARCHED_WORDS);
+	return 0;
 }

@@ -2,10 +2,20 @@
 /* Chooses which hits of a tracepoint or a probe become samples. */
 #pragma once
 
-#include "bpf/kernel.bpf.h"
+#include "bpf/atomic.bpf.h"
 #include "bpf/probe.h"
 
-/* By the cookie that a program was attached with. */
+const volatile struct probe_config probe_config SEC(PROBE_CONFIG_SECTION);
+
+/* Without cookies, each site has a stub that leaves its number here: see site_stub.h. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} probe_site_hit SEC(".maps");
+
+/* By a site's number, which is the cookie that a program was attached with. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
@@ -21,6 +31,16 @@ struct {
 	__type(value, __u8);
 } probe_cpus SEC(".maps");
 
+static __always_inline __u32 hit_site_number(void *context)
+{
+	const __u32 key = 0, *number;
+
+	if (probe_config.has_cookies)
+		return bpf_get_attach_cookie(context);
+	number = bpf_map_lookup_elem(&probe_site_hit, &key);
+	return number ? *number : -1;
+}
+
 /* NULL while this CPU, or the site, is not being sampled. */
 static __always_inline struct probe_site *hit_site(void *context)
 {
@@ -30,7 +50,7 @@ static __always_inline struct probe_site *hit_site(void *context)
 
 	if (!is_on || !*is_on)
 		return NULL;
-	key = bpf_get_attach_cookie(context);
+	key = hit_site_number(context);
 	site = bpf_map_lookup_elem(&probe_sites, &key);
 	return site && site->is_enabled ? site : NULL;
 }
@@ -54,6 +74,26 @@ static __always_inline __u64 hit_weigh_by_time(struct probe_site *site)
 	return bpf_get_prandom_u32() % weight ? 0 : weight;
 }
 
+static __always_inline int hit_is_due(const struct probe_site *site)
+{
+	return (__s64)(dwprof_load(&site->hits) - dwprof_load(&site->sampled_hits) -
+		       site->period) >= 0;
+}
+
+/* If CPUs race for a sample, one of them takes it, or else the next hit does. */
+static __always_inline __u64 hit_weigh_by_count(struct probe_site *site)
+{
+	__u64 weight;
+
+	dwprof_add(&site->hits, 1);
+	if (!hit_is_due(site) || !dwprof_try_lock(&site->lock))
+		return 0;
+	weight = hit_is_due(site) ? site->period : 0;
+	dwprof_add(&site->sampled_hits, weight);
+	dwprof_unlock(&site->lock);
+	return weight;
+}
+
 /* How many hits this one stands for, or 0 if it is not to be sampled. */
 static __always_inline __u64 hit_weigh(const struct probe_site *site)
 {
@@ -65,7 +105,5 @@ static __always_inline __u64 hit_weigh(const struct probe_site *site)
 	first = bpf_map_lookup_elem(&probe_sites, &key);
 	if (!first)
 		return 0;
-	if (first->window_ns)
-		return hit_weigh_by_time(first);
-	return (__sync_fetch_and_add(&first->hits, 1) + 1) % first->period ? 0 : first->period;
+	return first->window_ns ? hit_weigh_by_time(first) : hit_weigh_by_count(first);
 }

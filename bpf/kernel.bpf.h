@@ -44,7 +44,6 @@ struct mm_struct___dwprof {
 	unsigned long start_code;
 	unsigned long end_code;
 	unsigned long start_stack;
-	unsigned long task_size;
 };
 
 struct thread_struct___dwprof {
@@ -57,8 +56,12 @@ struct thread_struct___dwprof {
 	} uw; /* arm64 */
 };
 
-struct vm_area_struct___dwprof {
-	unsigned long vm_end;
+struct vm_struct___dwprof {
+	unsigned long size; /* with a guard page */
+	unsigned int nr_pages;
+};
+
+struct pt_regs___dwprof {
 };
 
 struct sigaction___dwprof {
@@ -86,6 +89,9 @@ struct css_set___dwprof {
 };
 
 struct task_struct___dwprof {
+	void *stack;				  /* the kernel's */
+	struct vm_struct___dwprof *stack_vm_area; /* only with CONFIG_VMAP_STACK */
+	unsigned int kasan_depth;		  /* only where KASAN doubles that stack */
 	unsigned int flags;
 	unsigned int in_execve : 1;
 	struct mm_struct___dwprof *mm;
@@ -104,29 +110,74 @@ struct task_struct___dwprof {
 
 #pragma clang attribute pop
 
+enum bpf_func_id___dwprof {
+	BPF_FUNC_task_pt_regs___dwprof
+};
+
+/* From Linux 5.15. The verifier ignores an unknown helper where it is never reached. */
+#define DWPROF_HAS_TASK_HELPERS \
+	bpf_core_enum_value_exists(enum bpf_func_id___dwprof, BPF_FUNC_task_pt_regs___dwprof)
+
+#define DWPROF_USUAL_KERNEL_STACK (16 << 10)
+
+static __always_inline struct task_struct___dwprof *dwprof_current_task(void)
+{
+	return DWPROF_HAS_TASK_HELPERS ? (void *)bpf_get_current_task_btf()
+				       : (void *)bpf_get_current_task();
+}
+
+static __always_inline __u64 dwprof_kernel_stack_size(struct task_struct___dwprof *task)
+{
+	__u64 pages;
+
+	if (!bpf_core_field_exists(task->stack_vm_area))
+		return DWPROF_USUAL_KERNEL_STACK << bpf_core_field_exists(task->kasan_depth);
+	pages = BPF_CORE_READ(task, stack_vm_area, nr_pages);
+	return BPF_CORE_READ(task, stack_vm_area, size) / (pages + 1) * pages;
+}
+
+/* The struct pt_regs that @task left user space with, which lies at the top of its kernel stack. */
+static __always_inline const void *dwprof_user_registers(struct task_struct___dwprof *task)
+{
+	if (DWPROF_HAS_TASK_HELPERS)
+		return (void *)bpf_task_pt_regs((void *)task);
+	return (char *)BPF_CORE_READ(task, stack) + dwprof_kernel_stack_size(task) -
+	       bpf_core_type_size(struct pt_regs___dwprof);
+}
+
+/* The thread that is being sampled. This lives in registers, where the verifier knows its types. */
+struct dwprof_thread {
+	struct dwprof_job *job; /* see job.bpf.h */
+	struct task_struct___dwprof *task;
+	__u32 slot; /* of the job */
+};
+
 /*
  * Leaves zeros if it fails. A sleepable program may define DWPROF_OTHER_THREADS, and then read any
- * @task that does not run meanwhile. Otherwise @task is the current one.
+ * @thread that does not run meanwhile. Otherwise that is the current one.
  */
-static __always_inline long dwprof_read_user(const void *task, __u64 address, void *to, __u32 size)
+static __always_inline long dwprof_read_user(const struct dwprof_thread *thread, __u64 address,
+					     void *to, __u32 size)
 {
 #ifdef DWPROF_OTHER_THREADS
-	return bpf_copy_from_user_task(to, size, (void *)address, (void *)task, 0);
+	return bpf_copy_from_user_task(to, size, (void *)address, (void *)thread->task, 0);
 #else
 	return bpf_probe_read_user(to, size, (void *)address);
 #endif
 }
 
-/* @address is one of the thread's. If that is high, it settles the question without a read. */
-static __always_inline int dwprof_is_32_bit(const struct task_struct___dwprof *task, __u64 address)
+static __always_inline __u64 dwprof_kernel_word(const void *address)
 {
-	return !(address >> 32) && BPF_CORE_READ(task, mm, task_size) <= 1ULL << 32;
+	__u64 word;
+
+	bpf_probe_read_kernel(&word, sizeof(word), address);
+	return word;
 }
 
 /*
- * The verifier walks the rest of a program again for each set of bounds that it knows a variable to
- * have, and from Linux 6.7 for each round of a callback. It knows none for what a helper has
- * written, so after a copy of *@object onto itself all the paths that led here go on as one.
+ * The verifier walks the rest of a function again for each set of bounds that it knows a variable
+ * to have. It knows none for what a helper has written, so after a copy of *@object onto itself all
+ * the paths that led here go on as one.
  */
 #define dwprof_forget(object) bpf_probe_read_kernel(object, sizeof(*(object)), object)
 
@@ -151,6 +202,7 @@ DWPROF_VERIFIED_ONCE __u32 dwprof_id_in_namespace(__u64 pid_address, __u32 names
 	struct pid___dwprof *pid = (void *)pid_address;
 	__u32 level = BPF_CORE_READ(pid, level);
 
+#pragma nounroll
 	for (__u32 i = 0; i <= DWPROF_MAX_PID_LEVEL && i <= level; i++) {
 		struct upid___dwprof *number = dwprof_number_at(pid, i);
 

@@ -24,5 +24,5 @@ static __always_inline enum dwprof_result send_overflow(const struct message *me
 	entry.pid = dwprof_task_id(BPF_CORE_READ(task, group_leader), config.pid_namespace);
 	entry.cgroup_id = dwprof_cgroup_id(task);
 	BPF_CORE_READ_STR_INTO(&entry.comm, task, comm);
-	return bpf_map_push_elem(&waits_overflow, &entry, 0) ? DWPROF_RING_FULL : DWPROF_CAPTURED;
+	return bpf_map_push_elem(&waits_overflow, &entry, 0) ? DWPROF_NO_ROOM : DWPROF_CAPTURED;
 }

@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Writes a hit's fields as its format lays them out. Each payload_of function returns the size. */
+/* Writes a hit's fields as its format lays them out, into a payload that has been begun. */
 #pragma once
 
-#include "bpf/copy.bpf.h"
+#include "bpf/job.bpf.h"
 #include "bpf/probe.h"
 
-/* A usual payload fits in a record's spare page. The larger size is the kernel's limit. */
-#define PAYLOAD_USUAL_SIZE 2048
-#define PAYLOAD_MAX_SIZE 8192
+#define PAYLOAD_MAX_SIZE 8192 /* the kernel's limit */
 
 /* As much of a system call's arguments as the kernel's own tracing keeps by default. */
 #define MAX_USER_STRINGS 3
@@ -16,18 +14,24 @@
 
 static __always_inline __u64 kernel_word(const void *start, __u32 offset)
 {
-	__u64 word;
-
-	bpf_probe_read_kernel(&word, sizeof(word), (const char *)start + offset);
-	return word;
+	return dwprof_kernel_word((const char *)start + offset);
 }
 
-static __always_inline void write_common(struct dwprof_writer *writer,
-					 const struct probe_site *site)
+static __always_inline void *payload_at(struct dwprof_job *job, __u32 offset)
 {
-	struct probe_common common = { .type = site->type, .tid = bpf_get_current_pid_tgid() };
+	return dwprof_at(job, job->record.payload.offset + offset);
+}
 
-	dwprof_write(writer, writer->offset, &common, sizeof(common));
+static __always_inline void write_common(struct dwprof_job *job, const struct probe_site *site)
+{
+	*(struct probe_common *)payload_at(job, 0) =
+		(struct probe_common){ .type = site->type, .tid = bpf_get_current_pid_tgid() };
+}
+
+static __always_inline void write_word(struct dwprof_job *job, __u64 word)
+{
+	*(__u64 *)payload_at(job, job->record.payload.size) = word;
+	job->record.payload.size += sizeof(word);
 }
 
 /* The kernel does not say how long a hit's data is, but each string says where it ends. */
@@ -48,16 +52,14 @@ static __always_inline __u32 tracepoint_size(void *context, const struct probe_s
 }
 
 /* A system call's tracepoint reads user memory for perf, but hands BPF only the pointer. */
-static __always_inline void add_user_string(void *context, struct dwprof_writer *writer,
+static __always_inline void add_user_string(void *context, struct dwprof_job *job,
 					    const struct probe_string *string)
 {
-	void *to = dwprof_slice(writer, writer->offset + writer->left, MAX_USER_STRING);
+	struct dwprof_part *payload = &job->record.payload;
+	void *to = payload_at(job, payload->size);
 	const void *from = (const void *)kernel_word(context, string->pointer);
 	__u64 size = kernel_word(context, string->byte_count);
-	__u32 locator;
 
-	if (!to)
-		return;
 	if (size > MAX_USER_BYTES)
 		size = MAX_USER_BYTES;
 	if (!string->byte_count)
@@ -67,35 +69,22 @@ static __always_inline void add_user_string(void *context, struct dwprof_writer 
 	/* An error is a large number here. Every failed read has left zeros. */
 	if (size > MAX_USER_STRING)
 		size = 1;
-	locator = size << 16 | writer->left;
-	dwprof_write(writer, writer->offset + string->locator, &locator, sizeof(locator));
-	writer->left += size;
-	dwprof_forget(&writer->left);
+	*(__u32 *)payload_at(job, string->locator) = size << 16 | payload->size;
+	payload->size += size;
 }
 
-static __always_inline __u32 copy_fields(void *context, struct dwprof_writer *writer, __u64 size,
-					 const __u32 room)
+static __always_inline void write_tracepoint(void *context, struct dwprof_job *job,
+					     const struct probe_site *site)
 {
-	void *to = dwprof_slice(writer, writer->offset, room);
+	__u64 size = tracepoint_size(context, site);
 
-	/* The compiler would drop the test of a bound that the verifier needs. */
-	asm volatile("" : "+r"(size));
-	return to && size <= room && !bpf_probe_read_kernel(to, size, context) ? size : 0;
-}
-
-static __always_inline __u32 payload_of_tracepoint(void *context, struct dwprof_writer *writer,
-						   const struct probe_site *site, __u32 size)
-{
-	if (size <= PAYLOAD_USUAL_SIZE)
-		writer->left = copy_fields(context, writer, size, PAYLOAD_USUAL_SIZE);
-	else
-		writer->left = copy_fields(context, writer, size, PAYLOAD_MAX_SIZE);
+	DWPROF_OPAQUE(size);
+	if (size <= PAYLOAD_MAX_SIZE && !bpf_probe_read_kernel(payload_at(job, 0), size, context))
+		job->record.payload.size = size;
 	/* For BPF, the kernel has put a pointer to its registers over these fields. */
-	write_common(writer, site);
-	dwprof_forget(&writer->left);
+	write_common(job, site);
 	for (__u32 i = 0; i < MAX_USER_STRINGS && site->strings[i].pointer; i++)
-		add_user_string(context, writer, &site->strings[i]);
-	return writer->left;
+		add_user_string(context, job, &site->strings[i]);
 }
 
 static __always_inline __u64 register_at(void *context, __u16 place)
@@ -118,23 +107,19 @@ static __always_inline __u64 evaluate(void *context, const struct probe_argument
 }
 
 /* The probe's address comes first, as in the kernel's own samples. */
-static __always_inline __u32 payload_of_probe(struct dwprof_writer *writer,
-					      const struct probe_site *site, __u64 address)
+static __always_inline void write_probe(struct dwprof_job *job, const struct probe_site *site,
+					__u64 address)
 {
-	write_common(writer, site);
-	writer->offset += sizeof(struct probe_common);
-	dwprof_write_address(writer, address);
-	return sizeof(struct probe_common) + sizeof(address);
+	write_common(job, site);
+	job->record.payload.size = sizeof(struct probe_common);
+	write_word(job, address);
 }
 
-static __always_inline __u32 payload_of_uprobe(void *context, struct dwprof_writer *writer,
-					       const struct probe_site *site)
+static __always_inline void write_uprobe(void *context, struct dwprof_job *job,
+					 const struct probe_site *site)
 {
-	__u32 size = payload_of_probe(writer, site, kernel_word(context, DWPROF_PT_REGS_PC));
-
-	for (__u32 i = 0; i < PROBE_MAX_ARGUMENTS && size < site->fixed_size; i++) {
-		dwprof_write_address(writer, evaluate(context, &site->arguments[i]));
-		size += sizeof(__u64);
-	}
-	return size;
+	write_probe(job, site, kernel_word(context, DWPROF_PT_REGS_PC));
+	for (__u32 i = 0; i < PROBE_MAX_ARGUMENTS && job->record.payload.size < site->fixed_size;
+	     i++)
+		write_word(job, evaluate(context, &site->arguments[i]));
 }

@@ -8,6 +8,12 @@
 #define PROBE_MAX_STRINGS 12
 #define PROBE_NO_REGISTER 0xffff
 
+#define PROBE_CONFIG_SECTION ".rodata.probes"
+
+struct probe_config {
+	__u32 has_cookies; /* from Linux 5.15, a program can tell where it has been put */
+};
+
 /* How a payload starts: the "common" fields of every format in tracefs. */
 struct probe_common {
 	__u16 type;
@@ -54,4 +60,6 @@ struct probe_site {
 	__u64 hits;
 	__u64 window;
 	__u64 previous_hits;
+	__u64 sampled_hits;
+	__u64 lock;
 };

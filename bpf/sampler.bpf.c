@@ -5,10 +5,7 @@
 #include "bpf/generated.bpf.h"
 #include "bpf/ticks.bpf.h"
 
-/*
- * This runs for every thread of its CPU, so the filter comes before anything is read of one. It is
- * not inlined, so that its variables do not add to the stack that the writer needs.
- */
+/* This runs for every thread of its CPU, so the filter comes before anything is read of one. */
 static __noinline int admit_tick(struct bpf_perf_event_data *context)
 {
 	__u64 skipped = clock.period_ns ? ticks_find_skipped(context) : 0;
@@ -25,7 +22,7 @@ static __noinline int admit_tick(struct bpf_perf_event_data *context)
  * budget is taken at only one tick in several, and its sample has the period of them all. This
  * gives their number. A ring that is about to grow, for want of room for such stacks, gets fewer.
  */
-DWPROF_VERIFIED_ONCE __u32 ticks_per_sample(__u64 size, __u64 most, __u64 budget, __u64 ring_size)
+static __always_inline __u32 ticks_per_sample(__u64 size, __u64 most, __u64 budget, __u64 ring_size)
 {
 	if (size > most)
 		size = most;
@@ -34,42 +31,46 @@ DWPROF_VERIFIED_ONCE __u32 ticks_per_sample(__u64 size, __u64 most, __u64 budget
 	return budget ? 1 + size / budget : 1;
 }
 
-static __always_inline __u32 plan_tick(struct dwprof_request *request, struct dwprof_job *job,
-				       __u32 size)
+/* How many ticks this one stands for, or 0 if it is left out. */
+DWPROF_VERIFIED_ONCE __u32 weigh_tick(__u64 live_bytes, __u64 ring_size)
 {
-	__u32 *stride = request->argument;
+	const __u32 stride =
+		ticks_per_sample(live_bytes, config.stack_bytes, clock.budget_bytes, ring_size);
 
-	*stride = ticks_per_sample(job->extents.live_bytes, config.stack_bytes, clock.budget_bytes,
-				   bpf_ringbuf_query(request->ring, BPF_RB_RING_SIZE));
-	if ((clock.period_ns ? ticks_number() : bpf_get_prandom_u32()) % *stride)
+	if ((clock.period_ns ? ticks_number() : bpf_get_prandom_u32()) % stride)
 		return 0;
-	if (clock.period_ns && *stride > 1)
-		ticks_allow_late(*stride - 1);
-	return size;
+	if (clock.period_ns && stride > 1)
+		ticks_allow_late(stride - 1);
+	return stride;
 }
 
-static __always_inline void finish_tick(const struct dwprof_request *request,
-					struct dwprof_job *job, struct dwprof_record *record)
-{
-	const struct bpf_perf_event_data *context = request->context;
-	const __u32 *stride = request->argument;
-
-	record->trigger = config.trigger;
-	record->period = context->sample_period * *stride;
-	generated_add_excerpts(job, record);
-}
-
+/* It returns 0, so that the perf event writes no sample of its own. */
 WRITER_PROGRAM("perf_event", take_sample, struct bpf_perf_event_data *context)
 {
 	void *ring = ring_of_this_cpu();
 	struct dwprof_request request;
-	__u32 stride;
+	struct dwprof_thread thread;
+	struct dwprof_record *record;
+	__u32 ticks;
 
 	if (!admit_tick(context) || !ring)
 		return 0;
-	request = usual_request(context, ring, &stride);
-	count(dwprof_write_sample(&request, plan_tick, finish_tick));
-	/* The perf event is to write no sample of its own. */
+	request = usual_request(context, ring);
+	if (!dwprof_begin(&thread, &request)) {
+		count(DWPROF_NO_ROOM);
+		return 0;
+	}
+	record = &thread.job->record;
+	ticks = weigh_tick(record->live_bytes, bpf_ringbuf_query(ring, BPF_RB_RING_SIZE));
+	if (!ticks) {
+		dwprof_end(&thread);
+		return 0;
+	}
+	record->trigger = config.trigger;
+	record->period = context->sample_period * ticks;
+	dwprof_add_calls(&thread, &request);
+	generated_add_excerpts(&thread);
+	count(dwprof_send(&thread, &request));
 	return 0;
 }
 
@@ -78,7 +79,7 @@ SEC("raw_tp/sched_process_fork")
 int follow_fork(struct bpf_raw_tracepoint_args *context)
 {
 	if (!filter_follow_fork((struct task_struct___dwprof *)context->args[1], &config))
-		__sync_fetch_and_add(&counters.unfollowed_processes, 1);
+		dwprof_add(&counters.unfollowed_processes, 1);
 	return 0;
 }
 

@@ -25,6 +25,7 @@ struct sampler_config {
 	__u32 wakeup_bytes;
 	__u32 cpus_per_ring;
 	__u32 ring_count;
+	__u32 job_count;
 	__u32 filter;	   /* enum sampler_filter */
 	__u32 command_pid; /* becomes wanted by its exec; or 0 */
 	__u32 trigger;

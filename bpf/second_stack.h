@@ -4,8 +4,8 @@
  * function that switches keeps its old stack pointer in a register, which its callees save or leave
  * alone. It is known by its code: it sets the stack pointer, and calls. A fibre has no such frame.
  *
- * This only chooses what to copy. BPF programs and ptrace share it, as they do stacks.h, and each
- * defines DWPROF_REPEAT(count, step, state), which runs a step until that returns 1.
+ * This only chooses what to copy. BPF programs and user space share it, so job.bpf.h or
+ * user_space.h must come first, for the loops.
  */
 #pragma once
 
@@ -28,7 +28,6 @@
 #define DWPROF_STACK_PAGE 4096
 
 struct dwprof_way_back {
-	const void *thread;
 	__u64 sp;
 	__u64 limit; /* the stack ends here at the latest; exactly here once its top is found */
 	__u64 fp;
@@ -104,7 +103,7 @@ DWPROF_INLINE __u64 dwprof_sets_sp(__u64 code)
 #endif
 
 /* Whether the word at @slot is a return address. */
-DWPROF_INLINE int dwprof_holds_return(const void *thread, __u64 slot)
+DWPROF_INLINE int dwprof_holds_return(const struct dwprof_thread *thread, __u64 slot)
 {
 	__u64 address = dwprof_code_address(dwprof_word(thread, slot));
 
@@ -113,7 +112,7 @@ DWPROF_INLINE int dwprof_holds_return(const void *thread, __u64 slot)
 }
 
 /* Whether it is one into a function that has set the stack pointer just before the call. */
-DWPROF_INLINE int dwprof_holds_switch(const void *thread, __u64 slot)
+DWPROF_INLINE int dwprof_holds_switch(const struct dwprof_thread *thread, __u64 slot)
 {
 	__u64 address = dwprof_code_address(dwprof_word(thread, slot)), code;
 
@@ -127,18 +126,18 @@ DWPROF_INLINE int dwprof_holds_switch(const void *thread, __u64 slot)
 }
 
 /* The function that switches has pushed one register, or three, and kept the stack pointer. */
-DWPROF_INLINE int dwprof_leads_back(const struct dwprof_way_back *search, __u64 word)
+DWPROF_INLINE int dwprof_leads_back(const struct dwprof_thread *thread,
+				    const struct dwprof_way_back *search, __u64 word)
 {
 	return dwprof_may_be_address(word) && word % 16 == 0 &&
 	       (word < search->sp || word >= search->limit) &&
-	       (dwprof_holds_return(search->thread, word + 8) ||
-		dwprof_holds_return(search->thread, word + 24));
+	       (dwprof_holds_return(thread, word + 8) || dwprof_holds_return(thread, word + 24));
 }
 
 /* Ends at the last frame record on this stack. */
-static long dwprof_check_record(__u32 index, struct dwprof_way_back *search)
+DWPROF_STEP(dwprof_check_record, struct dwprof_way_back, search)
 {
-	__u64 next = dwprof_word(search->thread, search->at);
+	__u64 next = dwprof_word(thread, search->at);
 
 	if (next <= search->at || next >= search->limit || next - search->at > DWPROF_MAX_FRAME) {
 		search->found = next;
@@ -149,46 +148,48 @@ static long dwprof_check_record(__u32 index, struct dwprof_way_back *search)
 }
 
 /* These two end just above a return address of the function that switches, and set the limit. */
-static long dwprof_check_mapping_end(__u32 index, struct dwprof_way_back *search)
+DWPROF_STEP(dwprof_check_mapping_end, struct dwprof_way_back, search)
 {
 	search->at -= 16;
-	if (!dwprof_holds_switch(search->thread, search->at - 8))
+	if (!dwprof_holds_switch(thread, search->at - 8))
 		return 0;
 	search->limit = search->at;
 	return 1;
 }
 
-static long dwprof_check_page_end(__u32 index, struct dwprof_way_back *search)
+DWPROF_STEP(dwprof_check_page_end, struct dwprof_way_back, search)
 {
 	if (search->at + DWPROF_STACK_PAGE >= search->limit)
 		return 1;
 	search->at += DWPROF_STACK_PAGE;
-	if (!dwprof_holds_switch(search->thread, search->at - 8))
+	if (!dwprof_holds_switch(thread, search->at - 8))
 		return 0;
 	search->limit = search->at;
 	return 1;
 }
 
 /* From the top down, the first callee to use the register has saved it. */
-static long dwprof_check_saved_word(__u32 index, struct dwprof_way_back *search)
+DWPROF_STEP(dwprof_check_saved_word, struct dwprof_way_back, search)
 {
 	search->at -= 8;
 	if (search->at < search->sp)
 		return 1;
-	search->found = dwprof_word(search->thread, search->at);
-	if (dwprof_leads_back(search, search->found))
+	search->found = dwprof_word(thread, search->at);
+	if (dwprof_leads_back(thread, search, search->found))
 		return 1;
 	search->found = 0;
 	return 0;
 }
 
-DWPROF_INLINE int dwprof_follow_records(struct dwprof_way_back *search)
+DWPROF_INLINE int dwprof_follow_records(const struct dwprof_thread *thread,
+					struct dwprof_way_back *search)
 {
 	if (search->fp < search->sp || search->fp >= search->limit)
 		return 0;
 	search->at = search->fp;
-	DWPROF_REPEAT(DWPROF_MAX_FRAME_COUNT, dwprof_check_record, search);
-	if (!search->found || !dwprof_holds_switch(search->thread, search->at + 8)) {
+	DWPROF_REPEAT(thread, dwprof_check_record, search, DWPROF_MAX_FRAME_COUNT,
+		      DWPROF_MAX_FRAME_COUNT);
+	if (!search->found || !dwprof_holds_switch(thread, search->at + 8)) {
 		search->found = 0;
 		return 0;
 	}
@@ -198,14 +199,17 @@ DWPROF_INLINE int dwprof_follow_records(struct dwprof_way_back *search)
 }
 
 /* The top is at the end of its mapping; or of some page, if the kernel has merged two mappings. */
-DWPROF_INLINE int dwprof_find_first_frame(struct dwprof_way_back *search, __u32 reach)
+DWPROF_INLINE int dwprof_find_first_frame(const struct dwprof_thread *thread,
+					  struct dwprof_way_back *search, __u32 reach)
 {
 	search->at = search->limit + 16;
-	DWPROF_REPEAT(DWPROF_TOP_PLACES, dwprof_check_mapping_end, search);
+	DWPROF_REPEAT(thread, dwprof_check_mapping_end, search, DWPROF_TOP_PLACES,
+		      DWPROF_TOP_PLACES);
 	if (search->at == search->limit)
 		return 1;
 	search->at = search->sp & -DWPROF_STACK_PAGE;
-	DWPROF_REPEAT(reach / DWPROF_STACK_PAGE, dwprof_check_page_end, search);
+	DWPROF_REPEAT(thread, dwprof_check_page_end, search, reach / DWPROF_STACK_PAGE,
+		      DWPROF_MAX_SECOND_STACK / DWPROF_STACK_PAGE);
 	return search->at == search->limit;
 }
 
@@ -213,17 +217,19 @@ DWPROF_INLINE int dwprof_find_first_frame(struct dwprof_way_back *search, __u32 
  * Sets @search->found if there is a way back. Returns whether the limit is then the stack's top,
  * which is looked for in the pages up to @reach bytes above the stack pointer.
  */
-DWPROF_INLINE int dwprof_find_way_back(struct dwprof_way_back *search, __u32 reach)
+DWPROF_INLINE int dwprof_find_way_back(const struct dwprof_thread *thread,
+				       struct dwprof_way_back *search, __u32 reach)
 {
 	int has_top;
 
 	search->found = 0;
-	if (dwprof_follow_records(search))
+	if (dwprof_follow_records(thread, search))
 		return 1;
-	has_top = DWPROF_HAS_RETURN_AT_TOP && dwprof_find_first_frame(search, reach);
+	has_top = DWPROF_HAS_RETURN_AT_TOP && dwprof_find_first_frame(thread, search, reach);
 	if (has_top)
-		DWPROF_REPEAT(DWPROF_MAX_SAVED_DEPTH / 8, dwprof_check_saved_word, search);
-	if (!search->found && dwprof_leads_back(search, search->fp))
+		DWPROF_REPEAT(thread, dwprof_check_saved_word, search, DWPROF_MAX_SAVED_DEPTH / 8,
+			      DWPROF_MAX_SAVED_DEPTH / 8);
+	if (!search->found && dwprof_leads_back(thread, search, search->fp))
 		search->found = search->fp;
 	return has_top && search->found;
 }

@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
  * Sweeps over all threads, for the waits that outlast either end of a recording. The makefile
- * defines DWPROF_OTHER_THREADS for this file: see dwprof_read_user().
+ * compiles this file twice.
+ *
+ * With DWPROF_OTHER_THREADS, which needs Linux 5.18, the program copies their stacks itself.
+ *
+ * Without, a sweep has two passes. The first offers each thread's registers to user space, which
+ * copies the stack (sampler/bpf/offers.h). The second records those waits that have gone on since.
  */
 #include <linux/bpf.h>
 
@@ -17,7 +22,12 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+struct bpf_iter_meta___sleepers {
+	void *seq;
+};
+
 struct bpf_iter__task___sleepers {
+	struct bpf_iter_meta___sleepers *meta;
 	struct task_struct___dwprof *task;
 };
 
@@ -25,7 +35,7 @@ struct task_struct___sleepers {
 	struct {
 		__u32 cpu;
 	} thread_info;
-	unsigned int __state;
+	__u32 cpu;  /* in its place, before Linux 5.16 */
 	int on_cpu; /* only with CONFIG_SMP; its size varies */
 	unsigned long nvcsw;
 	unsigned long nivcsw;
@@ -78,22 +88,24 @@ static __always_inline __u64 wait_number(struct task_struct___sleepers *task)
 }
 
 /* Does nothing for a thread whose wait the scheduler's programs have seen begin. */
-static __always_inline struct waiter *begin_wait(struct task_struct___sleepers *task)
+static __noinline struct waiter *begin_wait(struct task_struct___sleepers *task)
 {
 	__u64 number = wait_number(task), born_ns = BPF_CORE_READ(task, start_time);
 	__u64 start_ns = born_ns > control.since_ns ? born_ns : control.since_ns;
-	__u32 cpu_number = 0, state = state_of(BPF_CORE_READ(task, __state));
+	__u32 cpu_number = 0, state = state_of(task_state_of(task));
 	const struct waits_cpu *cpu;
 	struct waiter *waiter;
 
 	if (bpf_core_field_exists(task->thread_info.cpu))
 		cpu_number = BPF_CORE_READ(task, thread_info.cpu);
+	else if (bpf_core_field_exists(task->cpu))
+		cpu_number = BPF_CORE_READ(task, cpu);
 	cpu = cpu_at(cpu_number);
 	if (!number || !cpu || cpu->is_excluded || is_exiting((void *)task) ||
 	    !is_target((void *)task))
 		return 0;
 	waiter = find_waiter(task) ?: add_waiter(task);
-	if (!waiter || __sync_val_compare_and_swap(&waiter->unrecorded_ns, 0, start_ns))
+	if (!waiter || exchange_if(&waiter->unrecorded_ns, 0, start_ns))
 		return 0;
 	waiter->start_ns = start_ns;
 	waiter->cpu = cpu_number;
@@ -101,7 +113,7 @@ static __always_inline struct waiter *begin_wait(struct task_struct___sleepers *
 	waiter->shift = 0;
 	if (wait_number(task) == number)
 		return waiter;
-	__sync_val_compare_and_swap(&waiter->unrecorded_ns, start_ns, 0);
+	exchange_if(&waiter->unrecorded_ns, start_ns, 0);
 	if (is_exiting((void *)task))
 		remove_waiter(task);
 	return 0;
@@ -116,7 +128,7 @@ static __always_inline int is_due(const struct waiter *waiter, __u64 since_ns, _
 /* Fails if the scheduler's programs have changed it. */
 static __always_inline int move_start(struct waiter *waiter, __u64 from_ns, __u64 to_ns)
 {
-	return __sync_val_compare_and_swap(&waiter->unrecorded_ns, from_ns, to_ns) == from_ns;
+	return exchange_if(&waiter->unrecorded_ns, from_ns, to_ns) == from_ns;
 }
 
 static __always_inline int must_pause(void *ring)
@@ -128,8 +140,45 @@ static __always_inline int must_pause(void *ring)
 	return held > STEP_BYTES || held > 2 * (__u64)config.wakeup_bytes;
 }
 
+#ifdef DWPROF_OTHER_THREADS
+#define SWEEP_SECTION "iter.s/task"
+
+/* Returns whether the wait may be recorded in this pass. */
+static __always_inline int give_stacks(struct bpf_iter__task___sleepers *context, void *ring,
+				       struct waiter *waiter, const struct message *message)
+{
+	send_stacks(context, ring, message);
+	return 1;
+}
+#else
+#define SWEEP_SECTION "iter/task"
+
+static __always_inline int give_stacks(struct bpf_iter__task___sleepers *context, void *ring,
+				       struct waiter *waiter, const struct message *message)
+{
+	struct dwprof_request request = request_for(context, ring, message);
+	struct waits_offer offer = { .task = (__u64)message->task,
+				     .start_ns = waiter->start_ns,
+				     .thread_pointer = dwprof_thread_pointer(message->task) };
+	struct dwprof_thread thread;
+
+	if (!control.is_offering)
+		return waiter->offered_ns == offer.start_ns;
+	request.stacks = DWPROF_REGISTERS_ALONE;
+	waiter->offered_ns = offer.start_ns;
+	if (!begin_message(&thread, &request, message))
+		return 0;
+	offer.record_size = dwprof_begin_body(&thread);
+	dwprof_complete(&thread);
+	bpf_seq_write(context->meta->seq, &offer, sizeof(offer));
+	bpf_seq_write(context->meta->seq, thread.job->bytes, offer.record_size % DWPROF_BLOCK_SIZE);
+	dwprof_end(&thread);
+	return 0;
+}
+#endif
+
 /* It is attached anew for each sweep, so it needs no stub: see WRITER_PROGRAM. */
-SEC("iter.s/task")
+SEC(SWEEP_SECTION)
 int sweep_writer(struct bpf_iter__task___sleepers *context)
 {
 	struct task_struct___dwprof *task = context->task;
@@ -147,22 +196,21 @@ int sweep_writer(struct bpf_iter__task___sleepers *context)
 	waiter = control.sweep == WAITS_SWEEP_START ? begin_wait((void *)task) : find_waiter(task);
 	if (!waiter)
 		return 0;
-	since_ns = waiter->unrecorded_ns;
+	since_ns = dwprof_value_of(&waiter->unrecorded_ns);
 	now_ns = within_recording(bpf_ktime_get_ns());
 	if (control.sweep == WAITS_SWEEP_START ? !copies_early()
 					       : !is_due(waiter, since_ns, now_ns))
 		return 0;
 	message = message_about(task, waiter, WAITS_STACK);
-	send_stacks(context, ring, &message);
 	/* If the thread has resumed meanwhile, the copy may be torn, and its wait is recorded. */
-	if (control.sweep == WAITS_SWEEP_START ||
+	if (!give_stacks(context, ring, waiter, &message) || control.sweep == WAITS_SWEEP_START ||
 	    !move_start(waiter, since_ns, is_last ? 0 : now_ns))
 		return 0;
 	message.period = now_ns - since_ns;
 	message.note.part = is_last || !copies_early() ? WAITS_END : WAITS_SO_FAR;
 	result = send_length(ring, &message);
 	/* Others have filled the ring meanwhile, so this time is left for the next try. */
-	if (result == DWPROF_RING_FULL && move_start(waiter, is_last ? 0 : now_ns, since_ns))
+	if (result == DWPROF_NO_ROOM && move_start(waiter, is_last ? 0 : now_ns, since_ns))
 		return TRY_AGAIN;
 	count(result);
 	return 0;

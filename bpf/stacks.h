@@ -3,7 +3,7 @@
  * Finds, from a thread's own memory, the stacks that the kernel does not know of: the one that a
  * signal handler has interrupted, and those of Go's runtime.
  *
- * BPF programs and ptrace share this. Each defines dwprof_read() before it includes the file.
+ * BPF programs and user space share this. Each has its own struct dwprof_thread and dwprof_read().
  */
 #pragma once
 
@@ -13,8 +13,11 @@
 
 #define DWPROF_INLINE static inline __attribute__((always_inline))
 
+struct dwprof_thread;
+
 /* Copies the memory of @thread, and leaves zeros if that fails. */
-DWPROF_INLINE void dwprof_read(const void *thread, __u64 address, void *to, __u32 size);
+DWPROF_INLINE void dwprof_read(const struct dwprof_thread *thread, __u64 address, void *to,
+			       __u32 size);
 
 /* The live part of one stack. All zeros is none. */
 struct dwprof_stack {
@@ -22,7 +25,7 @@ struct dwprof_stack {
 	__u64 top; /* 0 if not known */
 };
 
-DWPROF_INLINE __u64 dwprof_word(const void *thread, __u64 address)
+DWPROF_INLINE __u64 dwprof_word(const struct dwprof_thread *thread, __u64 address)
 {
 	__u64 word;
 
@@ -50,7 +53,7 @@ DWPROF_INLINE __u64 dwprof_word(const void *thread, __u64 address)
  * the ucontext of the signal that entered that stack, and @sp is on it, this gives the stack's top;
  * otherwise 0. @sp_offset is where a ucontext has the stack pointer.
  */
-DWPROF_INLINE __u64 dwprof_altstack_top(const void *thread, __u64 sp, __u64 address,
+DWPROF_INLINE __u64 dwprof_altstack_top(const struct dwprof_thread *thread, __u64 sp, __u64 address,
 					__u32 sp_offset)
 {
 	struct {
@@ -74,8 +77,7 @@ DWPROF_INLINE __u64 dwprof_altstack_top(const void *thread, __u64 sp, __u64 addr
 	return top;
 }
 
-/* The saved registers of a 32-bit thread begin at a multiple of the one, and end within the other.
- */
+/* A 32-bit thread's saved registers begin at a multiple of the one, and fit in the other. */
 #define DWPROF_CONTEXT_32_ALIGNMENT 4ULL
 #define DWPROF_CONTEXT_32_SIZE 128
 
@@ -92,7 +94,7 @@ DWPROF_INLINE __u64 dwprof_altstack_top(const void *thread, __u64 sp, __u64 addr
 #define DWPROF_ARM_SP 84
 #define DWPROF_ARM_PLAIN_FLAGS 0x5ac3c35a
 
-DWPROF_INLINE __u32 dwprof_word_32(const void *thread, __u64 address)
+DWPROF_INLINE __u32 dwprof_word_32(const struct dwprof_thread *thread, __u64 address)
 {
 	return dwprof_word(thread, address);
 }
@@ -102,7 +104,8 @@ DWPROF_INLINE __u32 dwprof_word_32(const void *thread, __u64 address)
  * @sp is on, this gives the stack pointer among them; otherwise 0. Only some of these frames say
  * where the alternate stack is, so they are known by their constants.
  */
-DWPROF_INLINE __u32 dwprof_interrupted_sp_32(const void *thread, __u32 sp, __u64 address)
+DWPROF_INLINE __u32 dwprof_interrupted_sp_32(const struct dwprof_thread *thread, __u32 sp,
+					     __u64 address)
 {
 	__u32 saved = 0;
 
@@ -131,7 +134,7 @@ DWPROF_INLINE __u32 dwprof_interrupted_sp_32(const void *thread, __u32 sp, __u64
 /* This much of a g holds its stack's bounds and its saved registers. The unwinder expects it. */
 #define DWPROF_G_SIZE 112
 
-/* How the struct g starts. No more is read at once: a BPF program has 512 bytes of stack. */
+/* How the struct g starts. */
 struct dwprof_g {
 	__u64 stack_low, stack_high;
 };
@@ -156,7 +159,7 @@ DWPROF_INLINE int dwprof_g_holds(const struct dwprof_g *g, __u64 address)
 }
 
 /* The goroutine that the thread @m is running, or 0. */
-DWPROF_INLINE __u64 dwprof_find_curg(const void *thread, __u64 m)
+DWPROF_INLINE __u64 dwprof_find_curg(const struct dwprof_thread *thread, __u64 m)
 {
 	for (int i = DWPROF_CURG_FIRST; i <= DWPROF_CURG_LAST; i++) {
 		__u64 address = dwprof_word(thread, m + i * sizeof(__u64));
@@ -168,7 +171,7 @@ DWPROF_INLINE __u64 dwprof_find_curg(const void *thread, __u64 m)
 }
 
 /* Fails unless @address is that of a g. */
-DWPROF_INLINE int dwprof_find_go_stacks(const void *thread, __u64 address, __u64 sp,
+DWPROF_INLINE int dwprof_find_go_stacks(const struct dwprof_thread *thread, __u64 address, __u64 sp,
 					struct dwprof_go_stacks *stacks)
 {
 	__u64 m = address ? dwprof_word(thread, address + DWPROF_G_M) : 0;

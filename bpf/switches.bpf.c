@@ -22,7 +22,7 @@
 struct stash {
 	__u8 bytes[STASH_BYTES];
 	__u64 size;
-	__u64 is_taken;
+	__u64 lock;
 };
 
 struct {
@@ -41,13 +41,13 @@ static __always_inline struct stash *stash_at(__u64 number)
 }
 
 /* A thread mostly gets the same one again, which is then in the cache. */
-static __noinline __u64 take_stash(__u32 tid)
+DWPROF_VERIFIED_ONCE __u64 take_stash(__u32 tid)
 {
 	for (__u32 i = 0; i < STASH_TRIES; i++) {
 		__u64 number = 1 + (2 * tid + i) % WAITS_STASH_COUNT;
 		struct stash *stash = stash_at(number);
 
-		if (stash && !__sync_val_compare_and_swap(&stash->is_taken, 0, 1))
+		if (stash && dwprof_try_lock(&stash->lock))
 			return number;
 	}
 	return IN_RING;
@@ -56,7 +56,7 @@ static __noinline __u64 take_stash(__u32 tid)
 /* Empties *@holder, and sends the record that it had stashed if @ring is not NULL. */
 static __noinline int release_stash(__u64 *holder, void *ring)
 {
-	__u64 number = *holder ? __sync_lock_test_and_set(holder, NOT_COPIED) : NOT_COPIED;
+	__u64 number = *holder ? exchange(holder, NOT_COPIED) : NOT_COPIED;
 	struct stash *stash = stash_at(number);
 	__u64 size;
 
@@ -65,52 +65,38 @@ static __noinline int release_stash(__u64 *holder, void *ring)
 	size = stash->size;
 	if (ring && size <= sizeof(stash->bytes))
 		bpf_ringbuf_output(ring, stash->bytes, size, BPF_RB_NO_WAKEUP);
-	__sync_lock_test_and_set(&stash->is_taken, 0);
+	dwprof_unlock(&stash->lock);
 	return 1;
 }
 
-/* A copy of the stacks that is made before it is known whether the wait will be recorded. */
-struct early_copy {
-	struct message message;
-	__u64 place; /* the number of its stash, IN_RING, or NOT_COPIED until that is settled */
-};
-
-static __always_inline __u32 plan_early(struct dwprof_request *request, struct dwprof_job *job,
-					__u32 size)
-{
-	struct early_copy *copy = request->argument;
-
-	if (copy->place == NOT_COPIED)
-		copy->place = size <= STASH_BYTES ? take_stash(copy->message.note.tid) : IN_RING;
-	dwprof_forget(&copy->place);
-	request->map_value = stash_at(copy->place);
-	request->map_value_size = STASH_BYTES;
-	request->ring = ring_of_this_cpu();
-	return request->ring ? size : 0;
-}
-
-static __always_inline void finish_early(const struct dwprof_request *request,
-					 struct dwprof_job *job, struct dwprof_record *record)
-{
-	struct stash *stash = request->map_value;
-
-	finish_wait(request, job, record);
-	if (stash)
-		stash->size = record->payload.offset + record->payload.size;
-}
-
-/* Returns where the copy is. */
+/* Copies the stacks before it is known whether the wait will be recorded, and returns where to. */
 static __always_inline __u64 copy_early(void *context, const struct waiter *waiter,
 					struct message message)
 {
 	const int may_be_unwanted = waiter->shift || waits_config.interval_ns > 1 ||
 				    waits_config.min_ns || waits_config.max_ns;
-	struct early_copy copy = { message, may_be_unwanted ? NOT_COPIED : IN_RING };
-	struct dwprof_request request = request_for(context, 0, &copy.message);
+	struct dwprof_request request = request_for(context, ring_of_this_cpu(), &message);
+	struct dwprof_thread thread;
+	__u64 place = IN_RING, size;
+	struct stash *stash;
 
 	request.spares_ring = 0;
-	dwprof_write_sample(&request, plan_early, finish_early);
-	return copy.place;
+	if (!request.ring || !begin_message(&thread, &request, &message))
+		return IN_RING;
+	if (may_be_unwanted && dwprof_size_of(thread.job) <= STASH_BYTES)
+		place = take_stash(message.note.tid);
+	dwprof_forget(&place);
+	stash = stash_at(place);
+	if (!stash) {
+		dwprof_send(&thread, &request);
+		return IN_RING;
+	}
+	size = stash->size = dwprof_begin_body(&thread);
+	dwprof_complete(&thread);
+	if (size <= STASH_BYTES)
+		bpf_probe_read_kernel(stash->bytes, size, thread.job->bytes);
+	dwprof_end(&thread);
+	return place;
 }
 
 static __always_inline void clear_wait(struct waiter *waiter)
@@ -123,13 +109,12 @@ static __always_inline void clear_wait(struct waiter *waiter)
 	waiter->serial++;
 }
 
-/* The stacks come last: what is still needed after them takes room on the program's own stack. */
 static __always_inline void record_wait(void *context, struct task_struct___dwprof *task,
 					struct waiter *waiter, __u64 weight_ns)
 {
 	struct message message =
 		message_about(task, waiter, copies_early() ? WAITS_END : WAITS_WHOLE);
-	enum dwprof_result result = DWPROF_RING_FULL;
+	enum dwprof_result result = DWPROF_NO_ROOM;
 	void *ring = ring_of_this_cpu();
 
 	message.period = weight_ns;
@@ -145,9 +130,9 @@ static __always_inline void record_wait(void *context, struct task_struct___dwpr
 	if (!copies_early())
 		result = send_stacks(context, ring, &message);
 	message.note.part = WAITS_END;
-	if (result == DWPROF_RING_FULL)
+	if (result == DWPROF_NO_ROOM)
 		result = send_length(ring, &message);
-	count(result == DWPROF_RING_FULL ? send_overflow(&message) : result);
+	count(result == DWPROF_NO_ROOM ? send_overflow(&message) : result);
 }
 
 /* A sweep may be recording the same wait. The one that takes its start time records it. */
@@ -159,7 +144,7 @@ static __always_inline void end_wait(void *context, struct task_struct___dwprof 
 
 	if (!waiter)
 		return;
-	since_ns = __sync_lock_test_and_set(&waiter->unrecorded_ns, 0);
+	since_ns = exchange(&waiter->unrecorded_ns, 0);
 	end_ns = within_recording(cpu->switch_ns);
 	if (since_ns && since_ns < end_ns && is_length_wanted(end_ns - waiter->start_ns))
 		weight_ns = weigh(waiter, end_ns - since_ns);
@@ -209,9 +194,18 @@ static __noinline struct waiter *begin_wait(struct task_struct___dwprof *task,
 }
 
 /* The arguments are whether it is a preemption, the current task, the next, and its state. */
+static __always_inline __u32 state_at_switch(struct bpf_raw_tracepoint_args *context)
+{
+	if ((__u8)context->args[0])
+		return 0;
+	/* A waker may have changed the task's own by now. */
+	return waits_config.has_switch_state ? context->args[3]
+					     : task_state_of((void *)context->args[1]);
+}
+
 WRITER_PROGRAM("raw_tp/sched_switch", leave_cpu, struct bpf_raw_tracepoint_args *context)
 {
-	struct task_struct___dwprof *task = (void *)bpf_get_current_task_btf();
+	struct task_struct___dwprof *task = dwprof_current_task();
 	struct waits_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
 	struct waiter *waiter;
 
@@ -221,7 +215,7 @@ WRITER_PROGRAM("raw_tp/sched_switch", leave_cpu, struct bpf_raw_tracepoint_args 
 	cpu->next_task = context->args[2];
 	if (is_idle())
 		return 0;
-	waiter = begin_wait(task, cpu, (__u8)context->args[0] ? 0 : context->args[3]);
+	waiter = begin_wait(task, cpu, state_at_switch(context));
 	if (waiter && copies_early())
 		waiter->stash =
 			copy_early(context, waiter, message_about(task, waiter, WAITS_STACK));
@@ -241,7 +235,7 @@ int enter_cpu(struct bpf_raw_tracepoint_args *context)
 
 static __always_inline void resume_current(void *context)
 {
-	struct task_struct___dwprof *task = (void *)bpf_get_current_task_btf();
+	struct task_struct___dwprof *task = dwprof_current_task();
 	struct waits_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
 
 	if (!cpu || is_idle())
@@ -282,11 +276,11 @@ WRITER_PROGRAM("raw_tp/sched_waking", wake, struct bpf_raw_tracepoint_args *cont
 	waiter->is_waker_skipped = !is_wanted;
 	if (is_wanted) {
 		message = message_about(sleeper, waiter, WAITS_WAKER);
-		message.task = (void *)bpf_get_current_task_btf();
+		message.task = dwprof_current_task();
 		message.note.is_bystander = !is_target(message.task);
 		copy = copy_early(context, waiter, message);
 	}
-	older = __sync_lock_test_and_set(&waiter->waker_stash, copy);
+	older = exchange(&waiter->waker_stash, copy);
 	release_stash(&older, 0);
 	return 0;
 }

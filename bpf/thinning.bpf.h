@@ -45,8 +45,8 @@ static __always_inline __u32 phase_index_of(struct task_struct___dwprof *task)
 {
 	struct dwprof_registers registers;
 
-	dwprof_read_registers(&registers, (void *)bpf_task_pt_regs((void *)task));
-	return (registers.sp ^ registers.pc) * 0x9e3779b97f4a7c15ULL >> (64 - PHASE_INDEX_BITS);
+	dwprof_read_registers(&registers, dwprof_user_registers(task));
+	return (registers.sp ^ registers.pc) * 0x9e3779b97f4a7c15ULL >> (64 - WAITS_PHASE_BITS);
 }
 
 /* The interval is fixed when a wait begins, so that a waker on another CPU uses the same one. */
@@ -62,7 +62,7 @@ static __always_inline __u64 interval_of(const struct waiter *waiter)
  */
 static __always_inline __u32 *phase_of(struct waiter *waiter)
 {
-	return &waiter->phases[waiter->phase_index % (1 << PHASE_INDEX_BITS)];
+	return &waiter->phases[waiter->phase_index % (1 << WAITS_PHASE_BITS)];
 }
 
 static __always_inline __u64 phase_step(const struct waiter *waiter, __u64 length_ns)

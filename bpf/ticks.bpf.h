@@ -87,10 +87,10 @@ static __always_inline void ticks_count_skipped(__u64 skipped)
 	__u64 gap_ns = skipped * clock.period_ns;
 
 	if (gap_ns < TICKS_STALL_NS) {
-		__sync_fetch_and_add(&counters.skipped_ticks, skipped);
+		dwprof_add(&counters.skipped_ticks, skipped);
 	} else {
-		__sync_fetch_and_add(&counters.stalled_ticks, skipped);
-		__sync_fetch_and_add(&counters.stalled_ns, gap_ns);
+		dwprof_add(&counters.stalled_ticks, skipped);
+		dwprof_add(&counters.stalled_ns, gap_ns);
 	}
 }
 

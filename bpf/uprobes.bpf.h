@@ -47,9 +47,9 @@ struct task_struct___dwprof_uprobes {
 #pragma clang attribute pop
 
 /* NULL for a thread that has never hit a uprobe. */
-static __always_inline struct uprobe_task___dwprof *dwprof_uprobes_of(const void *thread)
+static __always_inline struct uprobe_task___dwprof *dwprof_uprobes_of(const void *any_task)
 {
-	const struct task_struct___dwprof_uprobes *task = thread;
+	const struct task_struct___dwprof_uprobes *task = any_task;
 
 	return bpf_core_field_exists(task->utask) ? BPF_CORE_READ(task, utask) : NULL;
 }
@@ -72,6 +72,7 @@ DWPROF_VERIFIED_ONCE __u64 dwprof_find_return(__u64 first, __u64 address, __u64 
 {
 	struct return_instance___dwprof *instance = (void *)first;
 
+#pragma nounroll
 	for (int i = 0; i < DWPROF_MAX_URETPROBES && instance; i++) {
 		__u64 distance = BPF_CORE_READ(instance, stack) - address;
 
@@ -93,9 +94,10 @@ static __always_inline __u64 dwprof_true_return(const void *task, __u64 address,
 	return dwprof_find_return((__u64)first, address, word);
 }
 
-static __always_inline void dwprof_leave_trampoline(const void *task,
-						    struct dwprof_registers *registers)
+static __always_inline void dwprof_leave_trampoline(const struct dwprof_thread *thread)
 {
+	struct dwprof_registers *registers = &thread->job->registers;
+	const void *task = thread->task;
 	struct return_instance___dwprof *instance = dwprof_first_return(task);
 	__u64 trampoline = dwprof_trampoline(task), offset = registers->pc - trampoline;
 	__u64 sp = BPF_CORE_READ(instance, stack) + DWPROF_CALL_PUSHES;
@@ -107,17 +109,18 @@ static __always_inline void dwprof_leave_trampoline(const void *task,
 	/* Once the kernel has dealt with this return, the first instance is a caller's. */
 	if (!instance || offset > DWPROF_TRAMPOLINE_TRAP ||
 	    sp - registers->sp > DWPROF_TRAMPOLINE_PUSHES) {
-		dwprof_finish_trampoline(task, registers, offset);
+		dwprof_finish_trampoline(thread, registers, offset);
 		return;
 	}
 	registers->pc = BPF_CORE_READ(instance, orig_ret_vaddr);
 	registers->sp = sp;
 }
 
-/* Moves @registers out of a slot, to where the thread would be without the probe. */
-static __always_inline void dwprof_leave_slots(const void *task, struct dwprof_registers *registers)
+/* Moves the registers out of a slot, to where the thread would be without the probe. */
+static __always_inline void dwprof_leave_slots(const struct dwprof_thread *thread)
 {
-	struct uprobe_task___dwprof *uprobes = dwprof_uprobes_of(task);
+	struct dwprof_registers *registers = &thread->job->registers;
+	struct uprobe_task___dwprof *uprobes = dwprof_uprobes_of(thread->task);
 	__u64 slot;
 
 	if (!uprobes)
@@ -125,7 +128,7 @@ static __always_inline void dwprof_leave_slots(const void *task, struct dwprof_r
 	slot = BPF_CORE_READ(uprobes, xol_vaddr);
 	if (slot && registers->pc - slot < DWPROF_SLOT_SIZE)
 		registers->pc += BPF_CORE_READ(uprobes, vaddr) - slot;
-	else if (dwprof_is_past_breakpoint(task, registers))
+	else if (dwprof_is_past_breakpoint(thread, registers))
 		registers->pc--;
-	dwprof_leave_trampoline(task, registers);
+	dwprof_leave_trampoline(thread);
 }

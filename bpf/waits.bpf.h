@@ -10,28 +10,10 @@
 #define TASK_NOLOAD 0x400
 #define PF_EXITING 0x4
 
-#define PHASE_INDEX_BITS 4
 #define BYTES_PER_WAIT (512 << 10)
 
 const volatile struct waits_config waits_config SEC(WAITS_CONFIG_SECTION);
 struct waits_control control SEC(WAITS_CONTROL_SECTION);
-
-/* A target thread that has waited, and its latest wait. */
-struct waiter {
-	__u64 unrecorded_ns; /* since when its wait has yet to be recorded; 0 if it runs */
-	__u64 start_ns;
-	__u64 stash;	   /* where its stacks are, if they were copied early: see switches.bpf.c */
-	__u64 waker_stash; /* where its waker's are */
-	__s64 credit;	   /* see wakers.bpf.h */
-	__u32 is_waker_skipped;
-	__u32 serial; /* as in struct waits_note */
-	__u32 cpu;
-	__u32 state;	   /* enum waits_state */
-	__u32 phase_index; /* these four are for thinning.bpf.h */
-	__u32 shift;
-	__u32 seed;
-	__u32 phases[1 << PHASE_INDEX_BITS];
-};
 
 /*
  * By the address of the task. Task storage would allocate memory under the scheduler's lock, which
@@ -78,18 +60,45 @@ static __always_inline void remove_waiter(const void *task)
 /* Fails if the task has one already. A wait that finds no room is a lost sample. */
 static __noinline struct waiter *add_waiter(const void *task)
 {
-	/* Not on the stack: before Linux 6.13 all the functions share 512 bytes of that. */
+	/* Not on the stack, of which all the functions together have 512 bytes. */
 	static const struct waiter blank;
 	__u64 key = (__u64)task;
 	long error = bpf_map_update_elem(&waiters, &key, &blank, BPF_NOEXIST);
 	struct waiter *waiter = bpf_map_lookup_elem(&waiters, &key);
 
 	if (!waiter)
-		count(DWPROF_RING_FULL);
+		count(DWPROF_NO_ROOM);
 	if (!waiter || error)
 		return 0;
 	waiter->seed = bpf_get_prandom_u32();
 	return waiter;
+}
+
+static __noinline __u64 exchange_if(__u64 *word, __u64 expected, __u64 value)
+{
+	__u64 old = dwprof_exchange_if(word, expected, value);
+
+	dwprof_forget(&old);
+	return old;
+}
+
+/* Gives 0 if another program is changing the word, and has been interrupted. */
+static __always_inline __u64 exchange(__u64 *word, __u64 value)
+{
+	return exchange_if(word, DWPROF_ANY_VALUE, value) % DWPROF_WORD_LOCK;
+}
+
+struct task_struct___waits {
+	unsigned int __state;
+	long state; /* before Linux 5.14 */
+} __attribute__((preserve_access_index));
+
+static __always_inline __u32 task_state_of(const void *any_task)
+{
+	const struct task_struct___waits *task = any_task;
+
+	return bpf_core_field_exists(task->__state) ? BPF_CORE_READ(task, __state)
+						    : BPF_CORE_READ(task, state);
 }
 
 static __always_inline int is_exiting(struct task_struct___dwprof *task)
@@ -152,22 +161,28 @@ static __always_inline void count_deep_copy(__u32 cpu_number, __u32 size)
 }
 
 static __always_inline struct dwprof_request request_for(void *context, void *ring,
-							 struct message *message)
+							 const struct message *message)
 {
-	struct dwprof_request request = usual_request(context, ring, message);
+	struct dwprof_request request = usual_request(context, ring);
 
 	request.task = message->task;
 	request.stacks = message->note.is_bystander ? DWPROF_KERNEL_STACK : DWPROF_ALL_STACKS;
 	return request;
 }
 
-static __always_inline void finish_wait(const struct dwprof_request *request,
-					struct dwprof_job *job, struct dwprof_record *record)
+/* As dwprof_begin(), and then completes the record's head. */
+static __always_inline int begin_message(struct dwprof_thread *thread,
+					 const struct dwprof_request *request,
+					 const struct message *message)
 {
-	const struct message *message = request->argument;
-	struct dwprof_writer *writer = &job->writer;
 	const int is_waker = message->note.part == WAITS_WAKER;
+	struct dwprof_record *record;
 
+	if (!dwprof_begin(thread, request))
+		return 0;
+	if (request->stacks != DWPROF_NO_STACKS)
+		dwprof_add_calls(thread, request);
+	record = &thread->job->record;
 	record->trigger = is_waker ? waits_config.waker_trigger : config.trigger;
 	record->period = message->period;
 	if (!is_waker)
@@ -179,30 +194,34 @@ static __always_inline void finish_wait(const struct dwprof_request *request,
 		record->kernel_chain.size -= sizeof(__u64);
 	}
 	if (message->note.part == WAITS_WHOLE)
-		count_deep_copy(message->cpu, writer->offset);
-	record->payload = (struct dwprof_part){ writer->offset, sizeof(message->note) };
-	dwprof_write(writer, writer->offset, &message->note, sizeof(message->note));
+		count_deep_copy(message->cpu, dwprof_size_of(thread->job));
+	*(struct waits_note *)dwprof_head_end(thread->job) = message->note;
+	record->payload = dwprof_add_part(thread->job, sizeof(message->note));
+	return 1;
+}
+
+static __always_inline enum dwprof_result send_message(const struct dwprof_request *request,
+						       const struct message *message)
+{
+	struct dwprof_thread thread;
+
+	return begin_message(&thread, request, message) ? dwprof_send(&thread, request)
+							: DWPROF_NO_ROOM;
 }
 
 static __always_inline enum dwprof_result send_stacks(void *context, void *ring,
-						      struct message *message)
+						      const struct message *message)
 {
-	struct dwprof_request request = request_for(context, ring, message);
+	const struct dwprof_request request = request_for(context, ring, message);
 
-	return dwprof_write_sample(&request, dwprof_keep_size, finish_wait);
-}
-
-static __always_inline __u32 plan_length(struct dwprof_request *request, struct dwprof_job *job,
-					 __u32 size)
-{
-	return size + sizeof(struct waits_note);
+	return send_message(&request, message);
 }
 
 /* Sends a record without stacks. If they never came, the reader keeps the time without them. */
-static __always_inline enum dwprof_result send_length(void *ring, struct message *message)
+static __always_inline enum dwprof_result send_length(void *ring, const struct message *message)
 {
 	struct dwprof_request request = request_for(0, ring, message);
 
 	request.stacks = DWPROF_NO_STACKS;
-	return dwprof_write_sample(&request, plan_length, finish_wait);
+	return send_message(&request, message);
 }

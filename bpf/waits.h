@@ -11,6 +11,7 @@
 #define WAITS_MAX_OVERFLOW (2 * WAITS_MAX_THREADS)
 #define WAITS_STASH_COUNT 1024
 #define WAITS_MAX_INTERVAL_NS 1000000000
+#define WAITS_PHASE_BITS 4
 
 /* Which program sees a thread resume: the first that the kernel allows. */
 enum waits_hook {
@@ -27,6 +28,7 @@ struct waits_config {
 	__u32 hook;	   /* enum waits_hook */
 	__u32 records_wakers;
 	__u32 waker_trigger;
+	__u32 has_switch_state; /* sched_switch has the state as an argument, from Linux 5.18 */
 };
 
 /* A sweep visits the threads that are off CPU. */
@@ -37,10 +39,29 @@ enum waits_sweep {
 };
 
 struct waits_control {
-	__u64 since_ns; /* when the recording of waits last began */
-	__u64 until_ns; /* when it ended; all ones while it goes on */
-	__u64 split_ns; /* how much of a wait is worth recording by itself */
-	__u32 sweep;	/* enum waits_sweep */
+	__u64 since_ns;	   /* when the recording of waits last began */
+	__u64 until_ns;	   /* when it ended; all ones while it goes on */
+	__u64 split_ns;	   /* how much of a wait is worth recording by itself */
+	__u32 sweep;	   /* enum waits_sweep */
+	__u32 is_offering; /* this is the first of its two passes: see sleepers.bpf.c */
+};
+
+/* A target thread that has waited, and its latest wait. The first word is for exchange(). */
+struct waiter {
+	__u64 unrecorded_ns; /* since when its wait has yet to be recorded; 0 if it runs */
+	__u64 start_ns;
+	__u64 offered_ns;  /* the start of the latest wait that a sweep has offered */
+	__u64 stash;	   /* where its stacks are, if they were copied early: see switches.bpf.c */
+	__u64 waker_stash; /* where its waker's are */
+	__s64 credit;	   /* see wakers.bpf.h */
+	__u32 is_waker_skipped;
+	__u32 serial; /* as in struct waits_note */
+	__u32 cpu;
+	__u32 state;	   /* enum waits_state */
+	__u32 phase_index; /* these four are for thinning.bpf.h */
+	__u32 shift;
+	__u32 seed;
+	__u32 phases[1 << WAITS_PHASE_BITS];
 };
 
 /* A cache line for each CPU. */
@@ -93,4 +114,12 @@ struct waits_overflow {
 	char comm[16];
 	struct waits_note note;
 	__u32 padding;
+};
+
+/* What a sweep writes for a thread whose stack user space is to copy. A record follows it. */
+struct waits_offer {
+	__u64 task; /* the key of its struct waiter */
+	__u64 start_ns;
+	__u64 thread_pointer;
+	__u64 record_size;
 };

@@ -30,7 +30,8 @@ static __always_inline __u64 full_margin(const struct waiter *waiter)
 
 static __always_inline int is_waker_wanted(struct waiter *waiter)
 {
-	__u64 since_ns = waiter->unrecorded_ns, margin_ns = full_margin(waiter), earned_ns, end_ns;
+	__u64 since_ns = dwprof_value_of(&waiter->unrecorded_ns), earned_ns, end_ns;
+	__u64 margin_ns = full_margin(waiter);
 	__s64 credit = waiter->credit;
 
 	/* Without a start, the thread has not quite left its CPU. */

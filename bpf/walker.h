@@ -11,6 +11,11 @@
 #define WALKER_MAX_PROCESSES 4096
 #define WALKER_MASK_SECTION ".rodata.walkers"
 
+#define WALKER_MEMORY_SIZE (128 << 10)
+
+/* For all the walkers of a sample together. A section that would go beyond it is left out. */
+#define WALKER_MAX_CALLS_SIZE (96 << 10)
+
 /* A process may have several runtimes. */
 struct walker_key {
 	__u32 pid;
@@ -24,6 +29,26 @@ struct walker_description {
 	__u32 number;	  /* of the walker; 0 if the runtime has none */
 	__u32 layout[12]; /* room for a struct of the runtime's own, with its build's offsets */
 };
+
+/* What a walker is told of its thread. */
+struct walker_start {
+	const __u64 *registers; /* by DWARF number */
+	__u64 stack_start;	/* the live part of its own stack, as far as that is copied */
+	__u64 stack_end;
+	__u64 thread_pointer;
+};
+
+#ifndef __bpf__
+/* A thread as user space reads it. The owner embeds this. A read that fails leaves zeros. */
+struct dwprof_thread {
+	void (*read)(const struct dwprof_thread *thread, __u64 address, void *to, __u32 size);
+};
+
+/* Runs a walker in @memory, and returns the size of the result at its start. */
+typedef __u32 walker_runner(const struct dwprof_thread *thread,
+			    const struct walker_description *description,
+			    const struct walker_start *start, void *memory);
+#endif
 
 /* A sample's calls are a list of sections. Each is this header, and what one walker has found. */
 struct walker_section {

@@ -3,24 +3,21 @@
  * Runs the walkers of a sample's process, and gives each a section of the record's calls.
  *
  * The makefile includes every runtimes/NAME/walker.bpf.h, and lists the names in
- * DWPROF_FOR_EACH_WALKER. Such a file defines three things:
+ * DWPROF_FOR_EACH_WALKER. Such a file includes walker_tools.h, and defines three things:
  *
  *	NAME_number	  a constant: the number of the runtime's language
- *	struct NAME_walk  all the memory that the walker needs, with its result at the start. This
- *			  lies in the record, since a program has no stack to spare
- *	NAME_walk()	  takes the thread, its struct walker_description, its registers, its own
- *			  stack as a struct dwprof_extent, and that memory. It returns the size of
- *			  the result, which is a multiple of 8, or 0 if there is none
+ *	struct NAME_walk  all the memory that the walker needs, with its result at the start. It
+ *			  holds what an earlier sample has left there
+ *	NAME_walk()	  takes the thread, its struct walker_description, its struct walker_start
+ *			  and that memory. It returns the size of the result, which is a multiple of
+ *			  8, or 0 if there is none
  *
  * A constant says which walkers are on. The verifier skips the others, and the kernel drops their
  * code. When one more is needed, sampler/bpf/bpf_objects.c loads the programs again.
  */
 #pragma once
 
-#include "copy.bpf.h"
-#include "walker.h"
-
-const volatile __u32 walker_mask SEC(WALKER_MASK_SECTION);
+#include "walker_tools.h"
 
 /* User space fills it as it finds runtimes in mapped files. */
 struct {
@@ -30,92 +27,66 @@ struct {
 	__type(value, struct walker_description);
 } walked SEC(".maps");
 
-static __always_inline int walker_is_on(__u32 number)
+_Static_assert(WALKER_MEMORY_SIZE <= DWPROF_BLOCK_SIZE, "a walker works in the spare block");
+
+/* Adds the @size bytes that a walker has left in the spare block. */
+static __always_inline void walker_add_section(const struct dwprof_thread *thread, __u32 number,
+					       __u64 size)
 {
-	return walker_mask >> number & 1;
+	struct dwprof_job *job = thread->job;
+	struct walker_section *section = dwprof_at(job, job->now.head_size);
+
+	DWPROF_OPAQUE(size);
+	if (!size || size > WALKER_MAX_CALLS_SIZE ||
+	    job->record.calls.size + size > WALKER_MAX_CALLS_SIZE)
+		return;
+	*section = (struct walker_section){ number, size };
+	bpf_probe_read_kernel(section + 1, size, dwprof_spare(thread));
+	job->record.calls.size += sizeof(*section) + size;
+	job->now.head_size += sizeof(*section) + size;
 }
 
-/* NULL unless the process has the runtime, and its walker is on. */
-static __always_inline const struct walker_description *walker_find(__u32 pid, __u32 number)
-{
-	const struct walker_key key = { pid, number };
-
-	return walker_is_on(number) ? bpf_map_lookup_elem(&walked, &key) : 0;
-}
-
-/*
- * The verifier checks a global function once, and any other for each path that leads to it. But a
- * task cannot be passed to a global one, which can therefore read only the current thread.
- */
-#ifdef DWPROF_OTHER_THREADS
-#define THREAD_FUNCTION(name, ...) \
-	static __always_inline __u32 name(struct task_struct___dwprof *thread, __VA_ARGS__)
-#define CALL_FOR_THREAD(name, thread, ...) name(thread, __VA_ARGS__)
-#define THREAD thread
-#else
-#define THREAD_FUNCTION(name, ...) __noinline __u32 name(__VA_ARGS__)
-#define CALL_FOR_THREAD(name, thread, ...) name(__VA_ARGS__)
-#define THREAD ((struct task_struct___dwprof *)bpf_get_current_task())
-#endif
-
-/* NAME_write_section() returns the size of the section, or 0 if the walker has found nothing. */
-#define DEFINE_SECTION(name)                                                                       \
-	struct name##_section {                                                                    \
-		struct walker_section header;                                                      \
-		struct name##_walk walk;                                                           \
-	};                                                                                         \
-	THREAD_FUNCTION(name##_write_section, const struct dwprof_record *record,                  \
-			struct name##_section *section, __u64 stack_start, __u32 stack_size)       \
-	{                                                                                          \
-		const struct walker_description *description =                                     \
-			record ? walker_find(record->pid, name##_number) : 0;                      \
-		const struct dwprof_extent stack = { stack_start, stack_size };                    \
-		__u32 size;                                                                        \
-                                                                                                   \
-		if (!description || !section)                                                      \
-			return 0;                                                                  \
-		size = name##_walk(THREAD, description, record->registers, stack, &section->walk); \
-		section->header = (struct walker_section){ name##_number, size };                  \
-		return size ? sizeof(section->header) + size : 0;                                  \
+#define DEFINE_WALKER(name)                                                                      \
+	_Static_assert(sizeof(struct name##_walk) <= WALKER_MEMORY_SIZE, "it is too large");     \
+                                                                                                 \
+	DWPROF_FUNCTION(name##_add_section)                                                      \
+	{                                                                                        \
+		const struct dwprof_job *job = thread->job;                                      \
+		const struct dwprof_extent *stack = &job->now.extents.each[DWPROF_OWN_STACK];    \
+		const struct walker_key key = { job->record.pid, name##_number };                \
+		const struct walker_description *description =                                   \
+			WALKER_IS_ON(name##_number) ? bpf_map_lookup_elem(&walked, &key) : 0;    \
+		const struct walker_start start = {                                              \
+			.registers = job->record.registers,                                      \
+			.stack_start = stack->start + DWPROF_RED_ZONE,                           \
+			.stack_end = stack->start + stack->size,                                 \
+			.thread_pointer = dwprof_thread_pointer(thread->task),                   \
+		};                                                                               \
+                                                                                                 \
+		if (description)                                                                 \
+			walker_add_section(                                                      \
+				thread, name##_number,                                           \
+				name##_walk(thread, description, &start, dwprof_spare(thread))); \
+		return 0;                                                                        \
 	}
-DWPROF_FOR_EACH_WALKER(DEFINE_SECTION)
+DWPROF_FOR_EACH_WALKER(DEFINE_WALKER)
 
-DWPROF_VERIFIED_ONCE __u32 walkers_room_in(__u32 pid)
+DWPROF_FUNCTION(walkers_add_sections)
 {
-	__u32 size = 0;
+	struct dwprof_job *job = thread->job;
 
-#define ADD_ROOM(name) size += walker_find(pid, name##_number) ? sizeof(struct name##_section) : 0;
-	DWPROF_FOR_EACH_WALKER(ADD_ROOM)
-	return size;
-}
-
-/* How many bytes to reserve for the calls of @task. */
-static __always_inline __u32 dwprof_calls_room(struct task_struct___dwprof *task,
-					       __u32 pid_namespace)
-{
-	if (!walker_mask)
+	if (!job->record.range_count)
 		return 0;
-	return walkers_room_in(dwprof_task_id(BPF_CORE_READ(task, group_leader), pid_namespace));
+	job->record.calls.offset = job->now.head_size;
+#define RUN_WALKER(name)                 \
+	if (WALKER_IS_ON(name##_number)) \
+		name##_add_section(thread);
+	DWPROF_FOR_EACH_WALKER(RUN_WALKER)
+	return 0;
 }
 
-/* A slice that also covers the record's spare page exists only if room was reserved for it. */
-static __always_inline void dwprof_copy_calls(struct dwprof_writer *writer,
-					      const struct dwprof_extents *extents,
-					      struct dwprof_record *record)
+static __always_inline void dwprof_run_walkers(const struct dwprof_thread *thread)
 {
-	void *section;
-
-#define ADD_SECTION(name)                                                                     \
-	section = walker_is_on(name##_number)                                                 \
-			  ? dwprof_slice(writer, writer->offset,                              \
-					 sizeof(struct name##_section) + DWPROF_PAGE_SIZE)    \
-			  : 0;                                                                \
-	if (section)                                                                          \
-		writer->offset += CALL_FOR_THREAD(name##_write_section, writer->task, record, \
-						  section, extents->starts[DWPROF_OWN_STACK], \
-						  extents->sizes[DWPROF_OWN_STACK]);
-
-	record->calls.offset = writer->offset;
-	DWPROF_FOR_EACH_WALKER(ADD_SECTION)
-	record->calls.size = writer->offset - record->calls.offset;
+	if (walker_mask)
+		walkers_add_sections(thread);
 }

@@ -1,219 +1,205 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * The one writer of a sample, dwprof_write_sample(), and the place to start reading in bpf/.
+ * The one writer of a sample, and the place to start reading in bpf/.
  *
  * The programs here run in the kernel when a trigger fires: a clock or a counter (sampler.bpf.c), a
  * tracepoint or a probe (probes.bpf.c), a switch of threads (switches.bpf.c), or a visit to each
  * sleeping thread (sleepers.bpf.c). Other people's programs come in by capture.bpf.h. Each decides
- * whether it wants a sample, fills in a struct dwprof_request, and calls the writer, which
+ * whether it wants a sample, fills in a struct dwprof_request, and takes these steps:
  *
- *  1. measures: it reads the user registers, and finds the live parts of the stack (extent.bpf.h);
- *  2. reserves that much of a ring buffer (buffer.bpf.h), so that each byte is copied only once;
- *  3. begins a struct dwprof_record (record.h), which says who was sampled and when;
- *  4. copies the stacks (copy.bpf.h), and the calls that runtimes keep elsewhere (walkers.bpf.h);
- *  5. lets the program add its payload, and submits the record.
+ *  1. dwprof_begin() takes a job (job.bpf.h), and begins a struct dwprof_record (record.h) there.
+ *     It reads the user registers, and finds the live parts of the stack (extent.bpf.h).
+ *  2. dwprof_add_calls() adds the calls that runtimes keep elsewhere (walkers.bpf.h), and the
+ *     kernel's own.
+ *  3. The program adds its payload. That completes the record's head.
+ *  4. dwprof_send() copies the stack behind it (copy.bpf.h), and all to a ring buffer (ring.bpf.h).
  *
  * Nothing is unwound here. In user space, sampler/bpf/bpf_record.c turns a record into an event.
  *
  * A *.bpf.h file is for BPF programs alone; a plain *.h is shared with user space. The headers that
  * capture.bpf.h includes are installed, so their names begin with dwprof_.
  *
- * The verifier shapes this code in two ways. Before Linux 6.13 a program and all that it calls have
- * 512 bytes of stack, and the writer takes nearly all of them. And the verifier walks every path,
- * so paths have to be merged: see dwprof_forget() and DWPROF_VERIFIED_ONCE in kernel.bpf.h.
+ * The same code runs on every kernel from Linux 5.10, so it does without bpf_loop(), dynptrs and
+ * atomic exchanges. That kernel refuses their instructions even where they are never reached.
  */
 #pragma once
 
-#include "copy.bpf.h"
+#include "ring.bpf.h"
 
 #ifdef DWPROF_FOR_EACH_WALKER
 #include "walkers.bpf.h"
 #else
-#define dwprof_calls_room(task, pid_namespace) 0
-#define dwprof_copy_calls(writer, extents, record) ((void)0)
+#define dwprof_run_walkers(thread) ((void)0)
 #endif
+
+#define DWPROF_KERNEL_CHAIN_ROOM (128 * sizeof(__u64))
 
 enum dwprof_stacks {
 	DWPROF_ALL_STACKS,
+	DWPROF_REGISTERS_ALONE, /* of the user stack; with the kernel's stack */
 	DWPROF_KERNEL_STACK,
 	DWPROF_NO_STACKS,
 };
 
-/* What a program asks of the writer. */
+/* What a program asks of the writer. The verifier must know the limits as constants. */
 struct dwprof_request {
 	void *context; /* the program's own */
 	void *ring;
 	struct task_struct___dwprof *task; /* the thread to sample */
 	enum dwprof_stacks stacks;
+	__u32 job_count;
 	__u32 pid_namespace;	/* the inode of the one whose ids are wanted */
 	__u32 stack_bytes;	/* the most to copy; if 0, frame pointers are walked instead */
 	__u32 max_depth;	/* the most frames that such a walk takes */
 	__u32 open_stack_bytes; /* the most to copy of a stack whose end is not known */
-	__u32 wakeup_bytes;	/* as for dwprof_submit() */
+	__u32 max_body_size;	/* no less than either of those can come to */
+	__u32 wakeup_bytes;	/* as for dwprof_wakeup_flags() */
 	__u32 spares_ring;	/* copy less of the stack when the ring is nearly full */
-	__u32 record_offset;	/* leave so many bytes before the record; a constant */
-	void *map_value;	/* if not NULL, write there and not to the ring */
-	__u32 map_value_size;	/* a constant */
-	void *argument;		/* for the program's own two steps */
+	__u32 fields_size;	/* of what the job has just before the record */
 };
 
 enum dwprof_result {
 	DWPROF_CAPTURED,
 	DWPROF_SHORTENED, /* captured, but cut short for want of room in the ring */
-	DWPROF_RING_FULL,
-	DWPROF_DECLINED, /* the program did not want the sample once it was measured */
+	DWPROF_NO_ROOM,
 };
-
-/* A sample that is being written, and what has been measured for it. */
-struct dwprof_job {
-	struct dwprof_writer writer;
-	struct dwprof_registers registers;
-	struct dwprof_extents extents;
-	__u32 has_user_stack;
-	__u32 is_shortened;
-};
-
-/*
- * A program's two steps, which must be __always_inline. The first comes when the record is known to
- * need @size bytes. It returns how many to reserve, or 0 to decline, and may change where they go.
- * The second comes after the stacks, and adds the trigger, the period and the payload.
- */
-typedef __u32 dwprof_plan_step(struct dwprof_request *request, struct dwprof_job *job, __u32 size);
-typedef void dwprof_finish_step(const struct dwprof_request *request, struct dwprof_job *job,
-				struct dwprof_record *record);
-
-static __always_inline __u32 dwprof_keep_size(struct dwprof_request *request,
-					      struct dwprof_job *job, __u32 size)
-{
-	return size;
-}
 
 /*
  * During an exec the registers belong to the old program and the memory to the new, whose end_code
  * is set only when it is about to run. By then the old thread pointer has been cleared.
  */
-static __always_inline int dwprof_has_user_stack(struct task_struct___dwprof *task)
+DWPROF_FUNCTION(dwprof_has_user_stack)
 {
+	struct task_struct___dwprof *task = thread->task;
+
 	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) && !dwprof_thread_pointer(task))
 		return 0;
 	return !(BPF_CORE_READ(task, flags) & (DWPROF_PF_KTHREAD | DWPROF_PF_IO_WORKER)) &&
 	       BPF_CORE_READ(task, mm, end_code);
 }
 
-/*
- * How much of a stack may be copied now. A deep one leaves a sixteenth of the ring to others. Once
- * the ring is three quarters full each gets a page, so that stack bytes are lost before samples.
- */
-DWPROF_VERIFIED_ONCE __u32 dwprof_ring_room(__u64 size, __u64 held, __u32 stack_bytes)
+DWPROF_FUNCTION(dwprof_begin_record)
 {
-	__u64 room = held < size / 4 * 3 ? size - size / 16 - held : DWPROF_PAGE_SIZE;
+	struct task_struct___dwprof *task = thread->task;
+	struct dwprof_job *job = thread->job;
+	struct dwprof_record *record = &job->record;
 
-	return room < stack_bytes ? room : stack_bytes;
-}
-
-static __always_inline __u32 dwprof_allowed_bytes(const struct dwprof_request *request)
-{
-	if (!request->spares_ring)
-		return request->stack_bytes;
-	return dwprof_ring_room(bpf_ringbuf_query(request->ring, BPF_RB_RING_SIZE),
-				bpf_ringbuf_query(request->ring, BPF_RB_AVAIL_DATA),
-				request->stack_bytes);
-}
-
-/* Returns the size that the record needs. */
-static __always_inline __u32 dwprof_measure(const struct dwprof_request *request,
-					    struct dwprof_job *job)
-{
-	struct dwprof_writer *writer = &job->writer;
-
-	if (request->stacks == DWPROF_NO_STACKS)
-		return sizeof(struct dwprof_record);
-	job->has_user_stack =
-		request->stacks == DWPROF_ALL_STACKS && dwprof_has_user_stack(writer->task);
-	/* The context has the kernel's registers if the sample fell in the kernel. */
-	dwprof_read_registers(&job->registers, (void *)bpf_task_pt_regs((void *)writer->task));
-	dwprof_leave_slots(writer->task, &job->registers);
-	if (request->stack_bytes && job->has_user_stack) {
-		const __u32 max_bytes = dwprof_allowed_bytes(request);
-
-		job->is_shortened = max_bytes < request->stack_bytes;
-		dwprof_find_extents(writer->task, &job->registers, max_bytes,
-				    request->open_stack_bytes, &job->extents);
-		if (job->extents.bytes_left)
-			job->is_shortened = 0;
-		/* A stack that is cut in any case leaves the room to those that may be whole. */
-		if (job->is_shortened)
-			dwprof_limit_extents(&job->extents, request->open_stack_bytes);
-	} else if (job->has_user_stack) {
-		writer->address = job->registers.fp;
-		bpf_loop(request->max_depth, dwprof_count_frame, writer, 0);
-	}
-	dwprof_forget(&job->extents);
-	dwprof_forget(&job->is_shortened);
-	/*
-	 * The verifier lets a program write only to slices of a constant size, so a page to spare
-	 * comes last. The kernel's chain then goes there, and leaves room for a payload.
-	 */
-	return sizeof(struct dwprof_record) + dwprof_ranges_size(&job->extents) +
-	       (1 + writer->left) * sizeof(__u64) +
-	       dwprof_calls_room(writer->task, request->pid_namespace) + DWPROF_PAGE_SIZE;
-}
-
-static __always_inline void dwprof_begin_record(const struct dwprof_request *request,
-						struct task_struct___dwprof *task,
-						struct dwprof_record *record)
-{
+	job->previous_holes = job->previous_task == task ? job->now.copy.holes : 0;
+	job->previous_task = task;
+	__builtin_memset(&job->now, 0, sizeof(job->now));
 	__builtin_memset(record, 0, sizeof(*record));
+	job->now.head_size = sizeof(*record);
 	record->version = DWPROF_RECORD_VERSION;
 	record->cpu = bpf_get_smp_processor_id();
-	record->time_ns = bpf_ktime_get_ns();
-	record->pid = dwprof_task_id(BPF_CORE_READ(task, group_leader), request->pid_namespace);
-	record->tid = dwprof_task_id(task, request->pid_namespace);
+	record->pid = dwprof_task_id(BPF_CORE_READ(task, group_leader), job->pid_namespace);
+	record->tid = dwprof_task_id(task, job->pid_namespace);
 	record->cgroup_id = dwprof_cgroup_id(task);
 	BPF_CORE_READ_STR_INTO(&record->comm, task, comm);
+	return 0;
 }
 
-static __always_inline void dwprof_copy_stacks(const struct dwprof_request *request,
-					       struct dwprof_job *job, struct dwprof_record *record)
+DWPROF_FUNCTION(dwprof_add_registers)
 {
-	if (job->has_user_stack) {
-		record->arch = dwprof_arch_of(&job->registers);
-		dwprof_store_registers(&job->registers, record->registers);
-	}
-	if (request->stack_bytes && job->has_user_stack)
-		dwprof_copy_ranges(&job->writer, &job->extents, record);
-	else if (job->has_user_stack)
-		dwprof_copy_chain(&job->writer, &job->registers, &record->user_chain);
-	dwprof_copy_calls(&job->writer, &job->extents, record);
-	dwprof_copy_kernel_chain(request->context, &job->writer, &record->kernel_chain);
+	struct dwprof_job *job = thread->job;
+
+	dwprof_read_registers(&job->registers, job->registers.all);
+	dwprof_leave_slots(thread);
+	job->record.arch = dwprof_arch_of(&job->registers);
+	dwprof_store_registers(&job->registers, job->record.registers);
+	return 0;
 }
 
-static __always_inline enum dwprof_result dwprof_write_sample(struct dwprof_request *request,
-							      dwprof_plan_step *plan,
-							      dwprof_finish_step *finish)
+static __always_inline void dwprof_measure_stacks(const struct dwprof_thread *thread,
+						  const struct dwprof_request *request)
 {
-	struct dwprof_job job = { .writer.task = request->task };
-	const __u32 size = plan(request, &job, dwprof_measure(request, &job));
-	struct dwprof_record *record;
+	struct dwprof_progress *now = &thread->job->now;
+	__u32 max_bytes = request->stack_bytes;
 
-	if (!size)
-		return DWPROF_DECLINED;
-	if (request->map_value)
-		dwprof_use_map_value(&job.writer, request->map_value, request->map_value_size);
-	else
-		dwprof_reserve(&job.writer, request->ring, request->record_offset + size);
-	record = dwprof_slice(&job.writer, request->record_offset, sizeof(*record));
-	if (!record) {
-		if (!request->map_value)
-			dwprof_discard(&job.writer);
-		return DWPROF_RING_FULL;
-	}
-	dwprof_begin_record(request, job.writer.task, record);
-	job.writer.offset = request->record_offset + sizeof(*record);
-	if (request->stacks != DWPROF_NO_STACKS)
-		dwprof_copy_stacks(request, &job, record);
-	finish(request, &job, record);
-	if (!request->map_value)
-		dwprof_submit(&job.writer, request->ring, request->wakeup_bytes);
-	return job.is_shortened ? DWPROF_SHORTENED : DWPROF_CAPTURED;
+	if (request->spares_ring)
+		max_bytes = dwprof_ring_room(bpf_ringbuf_query(request->ring, BPF_RB_RING_SIZE),
+					     bpf_ringbuf_query(request->ring, BPF_RB_AVAIL_DATA),
+					     max_bytes);
+	now->is_shortened = max_bytes < request->stack_bytes;
+	now->extents.open_bytes = request->open_stack_bytes;
+	now->extents.bytes_left = DWPROF_RED_ZONE + max_bytes;
+	dwprof_find_extents(thread);
+	dwprof_list_ranges(thread);
+}
+
+/* Fails if no job is free. Otherwise dwprof_end() must follow, or dwprof_send(). */
+static __always_inline int dwprof_begin(struct dwprof_thread *thread,
+					const struct dwprof_request *request)
+{
+	const __u32 slot = dwprof_claim_job(request->job_count);
+	struct dwprof_job *job = dwprof_job_at(slot);
+
+	if (!job)
+		return 0;
+	*thread = (struct dwprof_thread){ job, request->task, slot };
+	job->task = request->task;
+	job->pid_namespace = request->pid_namespace;
+	dwprof_begin_record(thread);
+	if (request->stacks > DWPROF_REGISTERS_ALONE || !dwprof_has_user_stack(thread))
+		return 1;
+	/* The context has the kernel's registers if the sample fell in the kernel. */
+	job->registers.all = dwprof_user_registers(request->task);
+	dwprof_add_registers(thread);
+	if (request->stacks == DWPROF_ALL_STACKS && request->stack_bytes)
+		dwprof_measure_stacks(thread, request);
+	else if (request->stacks == DWPROF_ALL_STACKS)
+		dwprof_measure_chain(thread, request->max_depth);
+	return 1;
+}
+
+static __always_inline void dwprof_end(const struct dwprof_thread *thread)
+{
+	dwprof_unlock(&thread->job->lock);
+}
+
+/* Where the head goes on. */
+static __always_inline void *dwprof_head_end(struct dwprof_job *job)
+{
+	return dwprof_at(job, job->now.head_size);
+}
+
+/* Makes a part of the @size bytes that have been written there. */
+static __always_inline struct dwprof_part dwprof_add_part(struct dwprof_job *job, __u32 size)
+{
+	const struct dwprof_part part = { job->now.head_size, size };
+
+	job->now.head_size += dwprof_align(size);
+	return part;
+}
+
+static __always_inline void dwprof_add_calls(const struct dwprof_thread *thread,
+					     const struct dwprof_request *request)
+{
+	struct dwprof_job *job = thread->job;
+	long size;
+
+	dwprof_run_walkers(thread);
+#ifdef DWPROF_SWEEP
+	size = bpf_get_task_stack((void *)thread->task, dwprof_head_end(job),
+				  DWPROF_KERNEL_CHAIN_ROOM, 0);
+#else
+	size = bpf_get_stack(request->context, dwprof_head_end(job), DWPROF_KERNEL_CHAIN_ROOM, 0);
+#endif
+	/* An error is negative, and this takes no branch. */
+	job->record.kernel_chain = dwprof_add_part(job, size & ~(size >> 63));
+}
+
+static __always_inline enum dwprof_result dwprof_send(const struct dwprof_thread *thread,
+						      const struct dwprof_request *request)
+{
+	const __u64 size = dwprof_begin_body(thread);
+	enum dwprof_result result = DWPROF_NO_ROOM;
+
+	if (size <= DWPROF_BLOCK_SIZE || request->stacks != DWPROF_ALL_STACKS
+		    ? dwprof_output_small(thread, request->ring, request->fields_size, size,
+					  request->wakeup_bytes)
+		    : dwprof_output_large(thread, request->ring, request->fields_size, size,
+					  request->max_body_size, request->wakeup_bytes))
+		result = thread->job->now.is_shortened ? DWPROF_SHORTENED : DWPROF_CAPTURED;
+	dwprof_end(thread);
+	return result;
 }

@@ -28,6 +28,7 @@
 #define DWPROF_SLOT_SIZE 128
 
 #define DWPROF_PT_REGS_PC offsetof(struct dwprof_pt_regs, rip)
+#define DWPROF_KPROBE_PC_AHEAD 1 /* it is past the breakpoint */
 #define DWPROF_INT3 0xcc
 #define DWPROF_CALL 0xe8
 
@@ -42,7 +43,7 @@ struct dwprof_pt_regs {
 	__u64 orig_rax, rip, cs, flags, rsp, ss;
 };
 
-/* The registers that finding a stack needs. All would take a third of a BPF program's stack. */
+/* The registers that finding a stack needs. */
 struct dwprof_registers {
 	__u64 pc, cs, flags, sp, fp;
 	const struct dwprof_pt_regs *all; /* in the kernel's memory */
@@ -112,11 +113,11 @@ static __always_inline __u64 dwprof_goroutine_register(const struct dwprof_regis
 }
 
 /* It also keeps it in a thread-local variable, which lies just below the thread pointer. */
-static __always_inline __u64 dwprof_saved_goroutine(struct task_struct___dwprof *task)
+static __always_inline __u64 dwprof_saved_goroutine(const struct dwprof_thread *thread)
 {
 	__u64 g;
 
-	dwprof_read_user(task, dwprof_thread_pointer(task) - sizeof(g), &g, sizeof(g));
+	dwprof_read_user(thread, dwprof_thread_pointer(thread->task) - sizeof(g), &g, sizeof(g));
 	return g;
 }
 
@@ -125,17 +126,17 @@ static __always_inline __u64 dwprof_saved_goroutine(struct task_struct___dwprof 
  * byte may end an ordinary instruction, where a step back does no harm. It also pads the gap before
  * a function, and may stand for a one-byte push that the kernel has done by now.
  */
-static __always_inline int dwprof_is_past_breakpoint(const void *task,
+static __always_inline int dwprof_is_past_breakpoint(const struct dwprof_thread *thread,
 						     const struct dwprof_registers *registers)
 {
 	const struct dwprof_general_registers *general = &registers->all->general;
 	__u64 top, word;
 
-	dwprof_read_user(task, registers->pc - 1, &word, sizeof(__u16));
+	dwprof_read_user(thread, registers->pc - 1, &word, sizeof(__u16));
 	if (registers->pc % 16 == 0 || (__u8)word != DWPROF_INT3 ||
 	    (__u8)(word >> 8) == DWPROF_INT3)
 		return 0;
-	dwprof_read_user(task, registers->sp, &top, sizeof(top));
+	dwprof_read_user(thread, registers->sp, &top, sizeof(top));
 	if (dwprof_arch_of(registers) == DWPROF_ARCH_X86) {
 		top = (__u32)top;
 		bpf_probe_read_kernel(&word, sizeof(word), &general->rsi);
@@ -156,14 +157,15 @@ static __always_inline int dwprof_is_past_breakpoint(const void *task,
  * A uretprobe's trampoline pushes three registers and makes a system call. That puts the return
  * address in the place of the first, and "pop %r11; pop %rcx; ret" follow, from byte 13.
  */
-static __always_inline void
-dwprof_finish_trampoline(const void *task, struct dwprof_registers *registers, __u64 offset)
+static __always_inline void dwprof_finish_trampoline(const struct dwprof_thread *thread,
+						     struct dwprof_registers *registers,
+						     __u64 offset)
 {
 	__u64 sp = registers->sp + (offset == 13 ? 16 : offset == 15 ? 8 : 0), pc;
 	__u8 code;
 
-	dwprof_read_user(task, sp, &pc, sizeof(pc));
-	dwprof_read_user(task, pc - 5, &code, sizeof(code));
+	dwprof_read_user(thread, sp, &pc, sizeof(pc));
+	dwprof_read_user(thread, pc - 5, &code, sizeof(code));
 	/* The kernel may not have written the address yet. */
 	if (offset < 13 || (offset == 13 && code != DWPROF_CALL))
 		return;
@@ -179,9 +181,5 @@ static __always_inline void dwprof_replace_link(struct dwprof_registers *registe
 /* The return address of a kernel function that is at its first instruction. */
 static __always_inline __u64 dwprof_kernel_caller(const struct dwprof_pt_regs *registers)
 {
-	__u64 word;
-
-	bpf_probe_read_kernel(&word, sizeof(word), &registers->rsp);
-	bpf_probe_read_kernel(&word, sizeof(word), (void *)word);
-	return word;
+	return dwprof_kernel_word((void *)dwprof_kernel_word(&registers->rsp));
 }

@@ -264,6 +264,6 @@ struct error *sampling_prepare(struct sampler_options *sampler, struct child *ch
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
-	sampler->walkers = feedback_first_walkers(sampler);
+	feedback_choose_walkers(sampler);
 	return NULL;
 }

@@ -1,6 +1,7 @@
 /* What to sample, and how. */
 #pragma once
 
+#include "bpf/walker.h"
 #include "core/error.h"
 #include "core/snapshot.h"
 #include "core/vector.h"
@@ -77,6 +78,7 @@ struct sampler_options {
 	uint32_t max_stack;
 	struct language_choice languages;
 	uint32_t walkers; /* a mask of those to load at once; others are loaded when needed */
+	walker_runner *run_walker; /* for threads that BPF cannot read; or NULL */
 
 	const char *command_line; /* for the header */
 	struct notes *notes;

@@ -300,7 +300,8 @@ bool sampler_is_sweeping(const struct sampler *sampler)
 
 struct error *sampler_sweep(struct sampler *sampler)
 {
-	return sampler->backend.waits ? bpf_waits_step(sampler->backend.waits) : NULL;
+	return sampler->backend.waits ? bpf_waits_step(sampler->backend.waits, &sampler->early)
+				      : NULL;
 }
 
 const char *sampler_walk(const struct sampler *sampler, uint32_t pid,

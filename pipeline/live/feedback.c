@@ -4,6 +4,7 @@
 
 #include "pipeline/track/opener.h"
 #include "runtimes/runtime.h"
+#include "runtimes/walkers.h"
 #include "sampler/targets/command.h"
 #include "sampler/targets/proc.h"
 #include "sampler/targets/targets.h"
@@ -121,7 +122,7 @@ static struct error *add_walkers_of_running(const struct sampler_options *option
 	return NULL;
 }
 
-uint32_t feedback_first_walkers(const struct sampler_options *options)
+static uint32_t first_walkers(const struct sampler_options *options)
 {
 	bool is_wide = options->all_processes || options->cgroup;
 	OWNED(error_free) struct error *unknown = NULL;
@@ -135,4 +136,10 @@ uint32_t feedback_first_walkers(const struct sampler_options *options)
 	for (size_t i = 0; (is_wide || unknown) && runtime_at(i); i++)
 		walkers |= BIT(runtime_at(i)->language);
 	return walkers & ~options->languages.hidden;
+}
+
+void feedback_choose_walkers(struct sampler_options *options)
+{
+	options->walkers = first_walkers(options);
+	options->run_walker = walkers_run;
 }

@@ -22,9 +22,9 @@ struct feedback {
 MUST_CHECK struct error *feedback_take(struct stage *stage, struct event *event);
 
 /*
- * The walkers to start a sampler with: those of the runtimes in the programs that the command
+ * Sets the walkers to start a sampler with: those of the runtimes in the programs that the command
  * names, or in the files of the processes that @options names. Where that cannot be told, as for a
  * script or a whole machine, it is all of them, since a walker that is added later misses some
  * samples.
  */
-uint32_t feedback_first_walkers(const struct sampler_options *options);
+void feedback_choose_walkers(struct sampler_options *options);

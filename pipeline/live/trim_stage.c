@@ -24,6 +24,9 @@ static const struct {
 	{ "asm_sysvec_", CODE_INTERRUPT_ENTRY },
 	{ "el0t_64_irq", CODE_INTERRUPT_ENTRY },
 	{ "el1h_64_irq", CODE_INTERRUPT_ENTRY },
+	/* The same two, before Linux 5.14. */
+	{ "el0_irq", CODE_INTERRUPT_ENTRY },
+	{ "el1_irq", CODE_INTERRUPT_ENTRY },
 };
 
 struct trim_stage {

@@ -8,14 +8,13 @@
  */
 #pragma once
 
-#include "bpf/extent.bpf.h"
-#include "bpf/walker.h"
+#include "bpf/walker_tools.h"
 #include "runtimes/luajit/walker.h"
 
 #define luajit_number LUAJIT_LANGUAGE
 
 /* The interpreter's registers by DWARF number, from vm_x64.dasc and vm_arm64.dasc. */
-#ifdef __TARGET_ARCH_arm64
+#if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)
 typedef struct luajit_arm64_c_frame luajit_c_frame;
 enum {
 	LUAJIT_SP = 31,
@@ -106,18 +105,10 @@ struct luajit_walk {
 	__u64 word; /* follows @name, for its first character */
 };
 
-struct luajit_context {
-	const void *thread;
-	struct luajit_walk *walk;
-};
-
-/* For functions that have the context's two members as arguments. */
+/* For functions that have the arguments thread and walk. */
 #define LUAJIT_READ(address, member) \
 	dwprof_read(thread, address, &walk->member, sizeof(walk->member))
 #define LUAJIT_WORD(address) (LUAJIT_READ(address, word), walk->word)
-
-/* Keeps the compiler from dropping a test of a bound that the verifier needs. */
-#define LUAJIT_OPAQUE(variable) asm volatile("" : "+r"(variable))
 
 /* An entry that reaches past the bound is the last. */
 DWPROF_INLINE struct luajit_entry *luajit_add(struct luajit_walk *walk, __u16 kind, __u32 number,
@@ -126,7 +117,7 @@ DWPROF_INLINE struct luajit_entry *luajit_add(struct luajit_walk *walk, __u16 ki
 	__u64 size = walk->size;
 	struct luajit_entry *entry;
 
-	LUAJIT_OPAQUE(size);
+	DWPROF_OPAQUE(size);
 	if (size > LUAJIT_MAX_ENTRY_BYTES)
 		return 0;
 	entry = (struct luajit_entry *)(walk->entries + size);
@@ -135,7 +126,8 @@ DWPROF_INLINE struct luajit_entry *luajit_add(struct luajit_walk *walk, __u16 ki
 	return entry;
 }
 
-DWPROF_INLINE enum luajit_step luajit_search(const void *thread, struct luajit_walk *walk)
+DWPROF_INLINE enum luajit_step luajit_search(const struct dwprof_thread *thread,
+					     struct luajit_walk *walk)
 {
 	__u64 address = walk->cursor, start = address & -(__u64)LUAJIT_WINDOW;
 	const luajit_c_frame *frame =
@@ -167,7 +159,8 @@ DWPROF_INLINE enum luajit_step luajit_search(const void *thread, struct luajit_w
 	return LUAJIT_LIST_C_FRAMES;
 }
 
-DWPROF_INLINE enum luajit_step luajit_list_c_frame(const void *thread, struct luajit_walk *walk)
+DWPROF_INLINE enum luajit_step luajit_list_c_frame(const struct dwprof_thread *thread,
+						   struct luajit_walk *walk)
 {
 	__u64 address = walk->next_c_frame;
 
@@ -182,7 +175,8 @@ DWPROF_INLINE enum luajit_step luajit_list_c_frame(const void *thread, struct lu
 	return LUAJIT_CHOOSE_TOP;
 }
 
-DWPROF_INLINE __u64 luajit_base_of_trace(const void *thread, struct luajit_walk *walk)
+DWPROF_INLINE __u64 luajit_base_of_trace(const struct dwprof_thread *thread,
+					 struct luajit_walk *walk)
 {
 	const struct luajit_offsets *offsets = &walk->offsets;
 	__u64 base = 0;
@@ -202,7 +196,8 @@ DWPROF_INLINE __u64 luajit_base_of_trace(const void *thread, struct luajit_walk 
 }
 
 /* The thread's own note of its base is stale unless the interpreter has stored it for this call. */
-DWPROF_INLINE __u64 luajit_base_if_just_stored(const void *thread, struct luajit_walk *walk)
+DWPROF_INLINE __u64 luajit_base_if_just_stored(const struct dwprof_thread *thread,
+					       struct luajit_walk *walk)
 {
 	__s32 state = LUAJIT_WORD(walk->thread.global + walk->offsets.vm_state);
 
@@ -213,7 +208,8 @@ DWPROF_INLINE __u64 luajit_base_if_just_stored(const void *thread, struct luajit
 	return state == LUAJIT_STATE_C ? walk->thread.base : 0;
 }
 
-DWPROF_INLINE enum luajit_step luajit_choose_top(const void *thread, struct luajit_walk *walk)
+DWPROF_INLINE enum luajit_step luajit_choose_top(const struct dwprof_thread *thread,
+						 struct luajit_walk *walk)
 {
 	__u32 top = walk->top++;
 
@@ -258,7 +254,8 @@ DWPROF_INLINE __u64 luajit_bottom(const struct luajit_walk *walk)
 }
 
 /* @index is that of the instruction after the current one. */
-DWPROF_INLINE __u32 luajit_line(const void *thread, struct luajit_walk *walk, __u64 index)
+DWPROF_INLINE __u32 luajit_line(const struct dwprof_thread *thread, struct luajit_walk *walk,
+				__u64 index)
 {
 	const struct luajit_prototype *prototype = &walk->prototype;
 	__u32 size = luajit_line_size(prototype->line_count);
@@ -271,7 +268,7 @@ DWPROF_INLINE __u32 luajit_line(const void *thread, struct luajit_walk *walk, __
 	return prototype->first_line + (walk->word & ((1ULL << 8 * size) - 1));
 }
 
-DWPROF_INLINE int luajit_add_name(const void *thread, struct luajit_walk *walk,
+DWPROF_INLINE int luajit_add_name(const struct dwprof_thread *thread, struct luajit_walk *walk,
 				  struct luajit_entry *entry)
 {
 	__u64 size, most = LUAJIT_MAX_SOURCE;
@@ -284,7 +281,7 @@ DWPROF_INLINE int luajit_add_name(const void *thread, struct luajit_walk *walk,
 		most = LUAJIT_MAX_PATH;
 	size = walk->name.length + 1ULL;
 	size = size < most ? size : most;
-	LUAJIT_OPAQUE(size);
+	DWPROF_OPAQUE(size);
 	if (size > LUAJIT_MAX_PATH)
 		return 0;
 	entry->name_size = size;
@@ -293,7 +290,7 @@ DWPROF_INLINE int luajit_add_name(const void *thread, struct luajit_walk *walk,
 	return 1;
 }
 
-DWPROF_INLINE int luajit_add_lua_call(const void *thread, struct luajit_walk *walk)
+DWPROF_INLINE int luajit_add_lua_call(const struct dwprof_thread *thread, struct luajit_walk *walk)
 {
 	__u64 address = walk->function.bytecode - sizeof(walk->prototype);
 	__u64 index = (walk->pc - walk->function.bytecode) / sizeof(__u32);
@@ -311,7 +308,8 @@ DWPROF_INLINE int luajit_add_lua_call(const void *thread, struct luajit_walk *wa
 	       luajit_add_name(thread, walk, entry);
 }
 
-DWPROF_INLINE enum luajit_step luajit_read_frame(const void *thread, struct luajit_walk *walk)
+DWPROF_INLINE enum luajit_step luajit_read_frame(const struct dwprof_thread *thread,
+						 struct luajit_walk *walk)
 {
 	__u64 type;
 
@@ -339,7 +337,8 @@ DWPROF_INLINE enum luajit_step luajit_read_frame(const void *thread, struct luaj
 	return LUAJIT_FOLLOW_LINK;
 }
 
-DWPROF_INLINE enum luajit_step luajit_follow_link(const void *thread, struct luajit_walk *walk)
+DWPROF_INLINE enum luajit_step luajit_follow_link(const struct dwprof_thread *thread,
+						  struct luajit_walk *walk)
 {
 	__u64 link = walk->frame.link, kind = link & LUAJIT_LINK_MASK;
 	__u64 distance = link & ~LUAJIT_LINK_MASK;
@@ -368,12 +367,9 @@ DWPROF_INLINE enum luajit_step luajit_follow_link(const void *thread, struct lua
 	return LUAJIT_READ_FRAME;
 }
 
-static long luajit_take_step(__u32 index, struct luajit_context *context)
+DWPROF_STEP(luajit_take_step, struct luajit_walk, walk)
 {
-	struct luajit_walk *walk = context->walk;
-	const void *thread = context->thread;
-
-	if (walk->size > LUAJIT_MAX_ENTRY_BYTES)
+	if (!WALKER_IS_ON(luajit_number) || walk->size > LUAJIT_MAX_ENTRY_BYTES)
 		return 1;
 	switch (walk->step) {
 	case LUAJIT_SEARCH:
@@ -397,11 +393,11 @@ static long luajit_take_step(__u32 index, struct luajit_context *context)
 }
 
 /* Returns the size of the capture at the start of @walk, or 0 if the thread is not in Lua. */
-DWPROF_INLINE __u32 luajit_walk(const void *thread, const struct walker_description *description,
-				const __u64 *registers, struct dwprof_extent stack,
-				struct luajit_walk *walk)
+DWPROF_INLINE __u32 luajit_walk(const struct dwprof_thread *thread,
+				const struct walker_description *description,
+				const struct walker_start *start, struct luajit_walk *walk)
 {
-	struct luajit_context context = { thread, walk };
+	const __u64 *registers = start->registers;
 
 	walk->capture = (struct luajit_capture){ 0 };
 	walk->size = walk->window_address = 0;
@@ -414,9 +410,11 @@ DWPROF_INLINE __u32 luajit_walk(const void *thread, const struct walker_descript
 	walk->base_register = registers[LUAJIT_BASE];
 	walk->pc_register = registers[LUAJIT_PC];
 	walk->kept_register = registers[LUAJIT_KEPT_BASE];
-	walk->cursor = (stack.start + DWPROF_RED_ZONE) & -(__u64)LUAJIT_C_FRAME_ALIGNMENT;
-	walk->end = stack.start + (stack.size < LUAJIT_MAX_SEARCH ? stack.size : LUAJIT_MAX_SEARCH);
-	bpf_loop(LUAJIT_MAX_STEPS, luajit_take_step, &context, 0);
+	walk->cursor = start->stack_start & -(__u64)LUAJIT_C_FRAME_ALIGNMENT;
+	walk->end = start->stack_end;
+	if (walk->end > walk->cursor + LUAJIT_MAX_SEARCH)
+		walk->end = walk->cursor + LUAJIT_MAX_SEARCH;
+	DWPROF_REPEAT(thread, luajit_take_step, walk, LUAJIT_MAX_STEPS, LUAJIT_MAX_STEPS);
 	walk->capture.is_cut = walk->step != LUAJIT_DONE && walk->step != LUAJIT_SEARCH;
 	return walk->size ? sizeof(walk->capture) + walk->size : 0;
 }

@@ -101,10 +101,10 @@ static struct error *load_error(int code)
 	if (access(KERNEL_TYPES_PATH, R_OK))
 		return error_new(code,
 				 "this kernel has no BTF\n"
-				 "BPF needs Linux 5.19 or later, with CONFIG_DEBUG_INFO_BTF.");
+				 "BPF needs Linux 5.10 or later, with CONFIG_DEBUG_INFO_BTF.");
 	return error_new(code,
 			 "the kernel refused the BPF program: %s\n"
-			 "It needs Linux 5.19 or later. Add -v to see why.",
+			 "It needs Linux 5.10 or later. Add -v to see why.",
 			 strerror(code));
 }
 
@@ -112,6 +112,14 @@ static bool is_loaded_writer(const struct bpf_program *program)
 {
 	return bpf_program__autoload(program) &&
 	       text_ends_with(bpf_program__name(program), WRITER_SUFFIX);
+}
+
+int bpf_object_writer_array(struct bpf_object *object, const struct bpf_program *stub)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), OWN_PREFIX "%s" WRITER_SUFFIX, bpf_program__name(stub));
+	return bpf_object__find_map_fd_by_name(object, name);
 }
 
 /* If the writer has a stub, makes that jump to the program that its descriptor has now. */

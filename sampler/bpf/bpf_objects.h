@@ -12,6 +12,8 @@
 #include "core/vector.h"
 #include "sampler/bpf/bpf_image.h"
 
+struct bpf_program;
+
 struct opened_object {
 	struct bpf_object *object;
 	struct bpf_image image;
@@ -35,6 +37,9 @@ MUST_CHECK struct error *bpf_objects_open(struct bpf_objects *objects, struct bp
 					  struct bpf_object **object);
 MUST_CHECK struct error *bpf_object_load_chosen(struct bpf_object *object);
 void bpf_objects_deinit(struct bpf_objects *objects);
+
+/* The descriptor of the array through which @stub jumps to its writer. */
+int bpf_object_writer_array(struct bpf_object *object, const struct bpf_program *stub);
 
 /* Gives -1 if no object has such a map. */
 int bpf_objects_map_fd(const struct bpf_objects *objects, const char *name);

@@ -14,6 +14,8 @@
 
 #define MAX_WANTED 65536
 #define MAX_CHECKED_ENTRIES 128
+#define SPARE_JOBS_FOR_WAITS 4
+#define SPARE_JOBS_FOR_PROBES 48
 
 /* A sample is stamped before it takes its place, so the ring is in order only to within this. */
 #define RING_DISORDER_NS NS_PER_MS
@@ -93,6 +95,23 @@ static int take_record(void *context, void *bytes, size_t size)
 	return 0;
 }
 
+/*
+ * Programs on perf events never interrupt one another, but those for waits do. And one on a uprobe
+ * may be preempted.
+ */
+static uint32_t count_jobs(const struct bpf_sampler_setup *setup)
+{
+	uint32_t count = setup->cpu_limit;
+
+	if (trigger_plans_have(&setup->options->triggers, TRIGGER_WAITS))
+		count += setup->cpu_limit + SPARE_JOBS_FOR_WAITS;
+	vector_for_each(plan, &setup->options->triggers) {
+		if (plan->probe)
+			return count + SPARE_JOBS_FOR_PROBES;
+	}
+	return count;
+}
+
 struct error *bpf_sampler_open_object(struct bpf_sampler *sampler, struct bpf_image image,
 				      uint32_t trigger, struct bpf_object **object)
 {
@@ -105,6 +124,7 @@ struct error *bpf_sampler_open_object(struct bpf_sampler *sampler, struct bpf_im
 		.wakeup_bytes = bpf_rings_first_bytes(options, sampler->setup.cpu_limit) / 4,
 		.cpus_per_ring = BPF_RINGS_CPUS_PER_RING,
 		.ring_count = bpf_rings_count(sampler->setup.cpu_limit),
+		.job_count = count_jobs(&sampler->setup),
 		.filter = sampler->setup.filter,
 		.command_pid = options->command_pid,
 		.trigger = trigger,
@@ -119,6 +139,8 @@ struct error *bpf_sampler_open_object(struct bpf_sampler *sampler, struct bpf_im
 	if (sampler->objects.opened.count == 1 &&
 	    (bpf_map__set_max_entries(bpf_object__find_map_by_name(*object, "rings"),
 				      config.ring_count) ||
+	     bpf_map__set_max_entries(bpf_object__find_map_by_name(*object, "dwprof_jobs"),
+				      config.job_count) ||
 	     bpf_map__set_max_entries(bpf_object__find_map_by_name(*object, "wanted"),
 				      has_wanted_list(sampler) ? MAX_WANTED : 1)))
 		return error_system(errno, "cannot configure the BPF program");

@@ -6,9 +6,12 @@
 #include <sys/stat.h>
 
 #include "core/clock.h"
+#include "sampler/bpf/kernel_features.h"
+#include "sampler/bpf/offers.h"
 
 BPF_EMBED(switches);
 BPF_EMBED(sleepers);
+BPF_EMBED(offers);
 
 struct bpf_waits {
 	struct bpf_sampler *sampler;
@@ -16,10 +19,12 @@ struct bpf_waits {
 	struct cgroup_names *cgroup_names;
 	uint32_t trigger;
 	uint32_t cpu_count;
+	struct wait_features features;
 	struct waits_config config;
 	struct waits_control control;
 	struct bpf_object *switches;
 	struct bpf_object *sleepers;
+	struct offers offers;
 	VECTOR(struct bpf_link *) links;
 	int kprobe_fd; /* for WAITS_KPROBE, until its link owns it; or -1 */
 	int sweep_fd;  /* the iterator of the sweep that is under way, or -1 */
@@ -29,7 +34,7 @@ DEFINE_OWNED(struct bpf_link, bpf_link__destroy)
 
 static enum waits_hook choose_hook(struct bpf_waits *waits)
 {
-	if (libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) >= 0)
+	if (waits->features.has_resume_tracepoint)
 		return WAITS_TRACEPOINT;
 	waits->kprobe_fd = kprobes_open_switch();
 	return waits->kprobe_fd >= 0 ? WAITS_KPROBE : WAITS_SWITCH;
@@ -52,6 +57,7 @@ static struct error *configure(struct bpf_waits *waits, const struct bpf_sampler
 		.hook = choose_hook(waits),
 		.records_wakers = wakers != NULL,
 		.waker_trigger = wakers ? wakers->trigger.id : 0,
+		.has_switch_state = waits->features.has_switch_state,
 	};
 	return NULL;
 }
@@ -124,12 +130,18 @@ struct error *bpf_waits_new(struct bpf_sampler *sampler, const struct bpf_sample
 		.cgroup_names = setup->cgroup_names,
 		.trigger = resolved->trigger.id,
 		.cpu_count = MAX(libbpf_num_possible_cpus(), (int)setup->cpu_limit),
+		.features = kernel_features_for_waits(),
+		.offers = { setup->options, setup->cgroup_names },
 		.kprobe_fd = -1,
 		.sweep_fd = -1,
 	};
 	TRY(configure(waits, setup, set));
 	TRY(load(waits, BPF_IMAGE(switches), &waits->switches));
-	TRY(load(waits, BPF_IMAGE(sleepers), &waits->sleepers));
+	TRY(load(waits,
+		 waits->features.reads_other_threads ? BPF_IMAGE(sleepers) : BPF_IMAGE(offers),
+		 &waits->sleepers));
+	waits->offers.waiters_fd = bpf_object__find_map_fd_by_name(waits->switches, "waiters");
+	waits->offers.walked_fd = bpf_object__find_map_fd_by_name(waits->switches, "walked");
 	TRY(exclude_cpus(waits, &setup->options->cpus));
 	*result = TAKE(waits);
 	return NULL;
@@ -140,6 +152,7 @@ void bpf_waits_free(struct bpf_waits *waits)
 	vector_for_each(link, &waits->links)
 		bpf_link__destroy(*link);
 	vector_deinit(&waits->links);
+	offers_deinit(&waits->offers);
 	close_cleanup(&waits->kprobe_fd);
 	close_cleanup(&waits->sweep_fd);
 	free(waits);
@@ -182,28 +195,12 @@ bool bpf_waits_is_sweeping(const struct bpf_waits *waits)
 	return waits->sweep_fd >= 0;
 }
 
-/* The iterator writes nothing to its file, and a read fails where it pauses. */
-struct error *bpf_waits_step(struct bpf_waits *waits)
-{
-	char byte;
-
-	if (!bpf_waits_is_sweeping(waits))
-		return NULL;
-	if (read(waits->sweep_fd, &byte, sizeof(byte)) < 0)
-		return errno == EAGAIN || errno == EINTR
-			       ? NULL
-			       : error_system(errno, "cannot look for threads that wait");
-	close_cleanup(&waits->sweep_fd);
-	return NULL;
-}
-
-static struct error *begin_sweep(struct bpf_waits *waits, enum waits_sweep sweep)
+static struct error *begin_pass(struct bpf_waits *waits, bool is_offering)
 {
 	OWNED(bpf_link__destroy) struct bpf_link *link = NULL;
 
-	waits->control.sweep = sweep;
-	waits->control.split_ns =
-		sweep == WAITS_SWEEP_SPLIT ? waits->options->split_wait_ns / 2 : 0;
+	waits->control.is_offering = is_offering;
+	waits->offers.input.size = 0;
 	TRY(update(waits, WAITS_CONTROL_SECTION, 0, &waits->control));
 	link = bpf_program__attach(
 		bpf_object__find_program_by_name(waits->sleepers, "sweep_writer"));
@@ -214,6 +211,44 @@ static struct error *begin_sweep(struct bpf_waits *waits, enum waits_sweep sweep
 	return NULL;
 }
 
+static struct error *begin_sweep(struct bpf_waits *waits, enum waits_sweep sweep)
+{
+	waits->control.sweep = sweep;
+	waits->control.split_ns =
+		sweep == WAITS_SWEEP_SPLIT ? waits->options->split_wait_ns / 2 : 0;
+	return begin_pass(waits, !waits->features.reads_other_threads);
+}
+
+/* The first sweep records no wait, so it needs no second pass. */
+static struct error *take_offers(struct bpf_waits *waits, struct batch *early)
+{
+	bool is_done = false;
+
+	TRY(offers_take(&waits->offers, waits->sweep_fd, early, &is_done));
+	if (is_done && waits->control.sweep != WAITS_SWEEP_START)
+		return begin_pass(waits, false);
+	if (is_done)
+		close_cleanup(&waits->sweep_fd);
+	return NULL;
+}
+
+/* Unless it offers, the iterator writes nothing to its file, and a read fails where it pauses. */
+struct error *bpf_waits_step(struct bpf_waits *waits, struct batch *early)
+{
+	char byte;
+
+	if (!bpf_waits_is_sweeping(waits))
+		return NULL;
+	if (waits->control.is_offering)
+		return take_offers(waits, early);
+	if (read(waits->sweep_fd, &byte, sizeof(byte)) < 0)
+		return errno == EAGAIN || errno == EINTR
+			       ? NULL
+			       : error_system(errno, "cannot look for threads that wait");
+	close_cleanup(&waits->sweep_fd);
+	return NULL;
+}
+
 /* A split need not be finished: the last sweep records all that it would. */
 static struct error *finish_sweep(struct bpf_waits *waits, struct batch *early)
 {
@@ -221,7 +256,7 @@ static struct error *finish_sweep(struct bpf_waits *waits, struct batch *early)
 		struct drain_round round = { clock_ns(CLOCK_MONOTONIC), early, early };
 
 		TRY(bpf_sampler_drain(waits->sampler, &round));
-		TRY(bpf_waits_step(waits));
+		TRY(bpf_waits_step(waits, early));
 	}
 	return NULL;
 }
@@ -235,7 +270,7 @@ struct error *bpf_waits_switch(struct bpf_waits *waits, bool is_on, struct batch
 		waits->control.since_ns = clock_ns(CLOCK_MONOTONIC);
 	waits->control.until_ns = is_on ? UINT64_MAX : clock_ns(CLOCK_MONOTONIC);
 	TRY(begin_sweep(waits, is_on ? WAITS_SWEEP_START : WAITS_SWEEP_END));
-	return bpf_waits_step(waits);
+	return bpf_waits_step(waits, early);
 }
 
 struct error *bpf_waits_split(struct bpf_waits *waits)

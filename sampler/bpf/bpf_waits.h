@@ -23,9 +23,9 @@ MUST_CHECK struct error *bpf_waits_switch(struct bpf_waits *waits, bool is_on, s
 /* Begins a sweep that records the long waits so far, unless one is under way or waits are off. */
 MUST_CHECK struct error *bpf_waits_split(struct bpf_waits *waits);
 
-/* A sweep goes in steps, each of which puts a few MiB in a ring. Drain that between them. */
+/* A sweep goes in steps, each of which puts a few MiB in a ring or @early. Drain between them. */
 bool bpf_waits_is_sweeping(const struct bpf_waits *waits);
-MUST_CHECK struct error *bpf_waits_step(struct bpf_waits *waits);
+MUST_CHECK struct error *bpf_waits_step(struct bpf_waits *waits, struct batch *early);
 
 /* After the rings are drained: takes the lengths of the waits for which they had no room. */
 MUST_CHECK struct error *bpf_waits_drain(struct bpf_waits *waits, struct drain_round *round);

@@ -130,12 +130,17 @@ static uint64_t hash_name(const char *name)
 	return hash_bytes(name, mark ? (size_t)(mark - name) : strlen(name));
 }
 
+static bool has_name_to_match(const struct btf_type *type)
+{
+	return (btf_is_composite(type) || btf_is_enum(type)) && type->name_off;
+}
+
 static bool list_wanted(struct excerpt *excerpt, const struct btf *wanted)
 {
 	for (uint32_t id = 1; id < btf__type_cnt(wanted); id++) {
 		const struct btf_type *type = btf__type_by_id(wanted, id);
 
-		if (btf_is_composite(type) && type->name_off &&
+		if (has_name_to_match(type) &&
 		    !map_set_number(&excerpt->wanted,
 				    hash_name(btf__name_by_offset(wanted, type->name_off)), 1))
 			return false;
@@ -154,7 +159,7 @@ static struct error *index_types(struct excerpt *excerpt)
 		    !cursor_bytes(&rest, extra_size(type)))
 			return malformed(excerpt);
 		TRY_ALLOC(vector_push(&excerpt->by_id, type));
-		if (btf_is_composite(type) && type->name_off &&
+		if (has_name_to_match(type) &&
 		    map_get_number(&excerpt->wanted, hash_name(string_at(excerpt, type->name_off))))
 			choose(excerpt, excerpt->by_id.count);
 	}

@@ -3,8 +3,8 @@
  *
  * To relocate an object, libbpf copies and checks all of the kernel's 6 MB, then searches it once
  * for each struct. That would be half of the time that `record` takes to start. The excerpt serves
- * for the offsets and sizes of fields, but not for the ids of types, and its pointers point to
- * void.
+ * for the offsets and sizes of fields and for enums, but not for the ids of types, and its pointers
+ * point to void.
  */
 #pragma once
 
@@ -14,5 +14,5 @@
 
 struct btf;
 
-/* Gives a file in memory with the types in @path that have the name of a struct in @wanted. */
+/* Gives a file in memory with the types in @path that have the name of one in @wanted. */
 MUST_CHECK struct error *kernel_types_excerpt(const char *path, const struct btf *wanted, int *fd);

@@ -7,7 +7,9 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+#include "sampler/bpf/kernel_features.h"
 #include "sampler/perf/perf_ring.h"
+#include "sampler/probes/site_stub.h"
 
 #define MAX_CLOSERS 64
 #define COUNT_INTERVAL_NS (100 * NS_PER_MS)
@@ -27,6 +29,7 @@ static struct error *load(struct bpf_probes *probes, struct bpf_object *object)
 {
 	struct bpf_map *sites = bpf_object__find_map_by_name(object, "probe_sites");
 	struct bpf_map *cpus = bpf_object__find_map_by_name(object, "probe_cpus");
+	const struct probe_config config = { probes->has_cookies };
 	struct bpf_program *program;
 	uint32_t site_count = 0;
 
@@ -41,7 +44,9 @@ static struct error *load(struct bpf_probes *probes, struct bpf_object *object)
 		site_count += probe->places.count;
 	}
 	if (bpf_map__set_max_entries(sites, site_count) ||
-	    bpf_map__set_max_entries(cpus, probes->cpu_limit))
+	    bpf_map__set_max_entries(cpus, probes->cpu_limit) ||
+	    bpf_map__set_initial_value(bpf_object__find_map_by_name(object, PROBE_CONFIG_SECTION),
+				       &config, sizeof(config)))
 		return error_system(errno, "cannot configure the BPF program");
 	TRY(bpf_object_load_chosen(object));
 	probes->object = object;
@@ -76,7 +81,8 @@ struct error *bpf_probes_load(struct bpf_probes *probes, struct bpf_sampler *sam
 
 	if (!set->probes.count)
 		return NULL;
-	*probes = (struct bpf_probes){ set, setup->options, setup->cpu_limit };
+	*probes = (struct bpf_probes){ set, setup->options, setup->cpu_limit,
+				       kernel_features_has_cookies() };
 	TRY(bpf_sampler_open_object(sampler, BPF_IMAGE(probes), 0, &object));
 	TRY(load(probes, object));
 	iterators_locate(&set->probes);
@@ -95,14 +101,17 @@ static struct error *attach(struct bpf_probes *probes, const struct probe *probe
 {
 	link_list *links =
 		probe->kind == PROBE_TRACEPOINT ? &probes->tracepoints : &probes->breakpoints;
+	const struct bpf_program *program = program_for(probes->object, probe->kind);
 	LIBBPF_OPTS(bpf_link_create_opts, how, .perf_event.bpf_cookie = site);
 	OWNED(close) int event = -1, link = -1;
 
 	event = perf_open(attr, scope, scope.id < 0 ? (uint32_t)sched_getcpu() : PERF_ANY_CPU);
 	if (event < 0)
 		return errno == ESRCH ? NULL : probe_refusal(errno, probe, place);
-	link = bpf_link_create(bpf_program__fd(program_for(probes->object, probe->kind)), event,
-			       BPF_PERF_EVENT, &how);
+	if (probes->has_cookies)
+		link = bpf_link_create(bpf_program__fd(program), event, BPF_PERF_EVENT, &how);
+	else if (site_stub_attach(probes->object, program, site, event))
+		link = take_fd(&event);
 	if (link < 0)
 		return probe_refusal(errno, probe, place);
 	TRY_ALLOC(vector_push(links, link));
@@ -244,6 +253,8 @@ static bool switch_sites(const struct bpf_probes *probes, const struct resolved_
 		if (bpf_map_lookup_elem(map_fd, &key, &site))
 			return false;
 		site.is_enabled = is_on;
+		/* The update that switched it off may have put back a lock that was held. */
+		site.lock = 0;
 		if (bpf_map_update_elem(map_fd, &key, &site, BPF_ANY))
 			return false;
 	}

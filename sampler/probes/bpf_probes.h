@@ -11,12 +11,14 @@
 #include "sampler/probes/confinement.h"
 #include "sampler/triggers/trigger_set.h"
 
+/* Descriptors that keep programs attached: links, or perf events where there are no cookies. */
 typedef VECTOR(int) link_list;
 
 struct bpf_probes {
 	const struct trigger_set *trigger_set;
 	const struct sampler_options *options;
 	uint32_t cpu_limit;
+	bool has_cookies;
 	struct bpf_object *object; /* once it is loaded; the sampler owns it */
 	struct confinement confinement;
 	link_list tracepoints;

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#define DWPROF_REPEAT(count, step, state) \
-	for (uint32_t round = 0; round < (count) && !step(round, state); round++)
+#include "bpf/user_space.h"
 
 #include "bpf/second_stack.h"
 #include "modules/process_memory.h"
@@ -15,6 +14,7 @@
 #define MAX_HANDLER_BYTES MIB
 
 struct copier {
+	struct dwprof_thread thread;
 	struct memory *memory;
 	uint32_t tid;
 	const struct thread_landmarks *landmarks;
@@ -22,9 +22,9 @@ struct copier {
 	size_t bytes_left;
 };
 
-DWPROF_INLINE void dwprof_read(const void *thread, __u64 address, void *to, __u32 size)
+static void read_thread(const struct dwprof_thread *thread, __u64 address, void *to, __u32 size)
 {
-	const struct copier *copier = thread;
+	const struct copier *copier = (const struct copier *)thread;
 	const struct snapshot_range *first = &copier->snapshot->ranges[0];
 	uint64_t offset = address - first->address;
 
@@ -32,6 +32,11 @@ DWPROF_INLINE void dwprof_read(const void *thread, __u64 address, void *to, __u3
 		memcpy(to, first->bytes + offset, size);
 	else if (process_memory_read(copier->tid, address, to, size) < size)
 		memset(to, 0, size);
+}
+
+static size_t max_bytes(const struct memory *memory)
+{
+	return memory->max_bytes ?: SNAPSHOT_MAX_BYTES;
 }
 
 /* The end of the mapping that holds @address, or 0. */
@@ -88,15 +93,15 @@ static uint64_t leave_by_frame(const struct copier *copier, uint64_t at, uint64_
 	uint64_t top, interrupted;
 
 	if (arch_is_32_bit(copier->snapshot->arch)) {
-		interrupted = dwprof_interrupted_sp_32(copier, *sp, at);
+		interrupted = dwprof_interrupted_sp_32(&copier->thread, *sp, at);
 		top = interrupted ? at + DWPROF_CONTEXT_32_SIZE : 0;
 		/* Within the thread's own stack the frame may be a stale one, below live frames. */
 		if (top &&
 		    region_end(copier->memory, interrupted) == region_end(copier->memory, at))
 			top = region_end(copier->memory, at);
 	} else {
-		interrupted = dwprof_word(copier, at + sp_offset);
-		top = sp_offset ? dwprof_altstack_top(copier, *sp, at, sp_offset) : 0;
+		interrupted = dwprof_word(&copier->thread, at + sp_offset);
+		top = sp_offset ? dwprof_altstack_top(&copier->thread, *sp, at, sp_offset) : 0;
 	}
 	if (top)
 		*sp = interrupted;
@@ -117,7 +122,7 @@ static bool leave_altstack(struct copier *copier, uint64_t *sp)
 
 		if (top) {
 			range->size = MIN(range->size, top - range->address);
-			copier->bytes_left = SNAPSHOT_MAX_BYTES - range->size;
+			copier->bytes_left = max_bytes(copier->memory) - range->size;
 			return true;
 		}
 	}
@@ -142,8 +147,10 @@ static struct dwprof_go_stacks find_go(const struct copier *copier, uint64_t sp)
 	const struct thread_landmarks *landmarks = copier->landmarks;
 	struct dwprof_go_stacks go = { 0 };
 
-	if (!dwprof_find_go_stacks(copier, dwprof_word(copier, landmarks->goroutine_slot), sp, &go))
-		dwprof_find_go_stacks(copier, landmarks->goroutine_register, sp, &go);
+	if (!dwprof_find_go_stacks(&copier->thread,
+				   dwprof_word(&copier->thread, landmarks->goroutine_slot), sp,
+				   &go))
+		dwprof_find_go_stacks(&copier->thread, landmarks->goroutine_register, sp, &go);
 	return go;
 }
 
@@ -164,20 +171,18 @@ static struct error *add_calling_stacks(struct copier *copier, uint64_t sp, uint
 	while (snapshot->range_count && snapshot->range_count < SNAPSHOT_MAX_RANGES) {
 		struct snapshot_range *range = &snapshot->ranges[snapshot->range_count - 1];
 		uint64_t end = range->address + range->size;
-		struct dwprof_way_back search = {
-			.thread = copier, .sp = sp, .limit = end, .fp = fp
-		};
+		struct dwprof_way_back search = { .sp = sp, .limit = end, .fp = fp };
 
 		if (sp - range->address >= range->size || end == copier->landmarks->thread_pointer)
 			break;
-		if (dwprof_find_way_back(&search, range->size)) {
+		if (dwprof_find_way_back(&copier->thread, &search, range->size)) {
 			copier->bytes_left += end - search.limit;
 			range->size -= end - search.limit;
 		}
 		if (!search.found)
 			break;
 		sp = search.found;
-		fp = dwprof_word(copier, sp);
+		fp = dwprof_word(&copier->thread, sp);
 		TRY(add_stack(copier, (struct dwprof_stack){ sp }, 0));
 	}
 	return NULL;
@@ -187,13 +192,16 @@ struct error *memory_copy_stacks(struct memory *memory, uint32_t tid,
 				 const struct thread_landmarks *landmarks,
 				 struct snapshot *snapshot)
 {
-	struct copier copier = { memory, tid, landmarks, snapshot, SNAPSHOT_MAX_BYTES };
+	struct copier copier = { { read_thread }, memory,   tid,
+				 landmarks,	  snapshot, max_bytes(memory) };
 	uint64_t sp = snapshot->registers[arch_registers(snapshot->arch)->stack_pointer];
 	struct dwprof_go_stacks go = find_go(&copier, sp);
 
 	arena_reset(&memory->copies);
+	memory->own_range = 0;
 	TRY(add_stack(&copier, (struct dwprof_stack){ sp, go.top }, landmarks->red_zone));
 	if (leave_altstack(&copier, &sp)) {
+		memory->own_range = 1;
 		sp = skip_guard(&copier, sp);
 		go = find_go(&copier, sp);
 		TRY(add_stack(&copier, (struct dwprof_stack){ sp, go.top }, landmarks->red_zone));
@@ -207,8 +215,40 @@ struct error *memory_copy_stacks(struct memory *memory, uint32_t tid,
 	return NULL;
 }
 
+struct error *memory_add_calls(struct memory *memory, uint32_t tid,
+			       const struct thread_landmarks *landmarks, walker_runner *run,
+			       const walker_descriptions *walkers, struct sample *sample)
+{
+	struct snapshot snapshot = *sample->snapshot;
+	const struct snapshot_range *stack = &snapshot.ranges[memory->own_range];
+	const struct copier copier = { { read_thread }, memory, tid, landmarks, &snapshot };
+	const struct walker_start start = {
+		.registers = (const __u64 *)snapshot.registers,
+		.stack_start = stack->address + landmarks->red_zone,
+		.stack_end = stack->address + stack->size,
+		.thread_pointer = landmarks->thread_pointer,
+	};
+
+	if (!run || memory->own_range >= snapshot.range_count)
+		return NULL;
+	memory->calls.size = 0;
+	vector_for_each(description, walkers) {
+		struct walker_section *section =
+			(void *)buffer_room(&memory->calls, sizeof(*section) + WALKER_MEMORY_SIZE);
+
+		TRY_ALLOC(section);
+		section->number = description->number;
+		section->size = run(&copier.thread, description, &start, section + 1);
+		memory->calls.size += section->size ? sizeof(*section) + section->size : 0;
+	}
+	sample->calls = memory->calls.size ? memory->calls.bytes : NULL;
+	sample->calls_size = memory->calls.size;
+	return NULL;
+}
+
 void memory_deinit(struct memory *memory)
 {
 	proc_maps_deinit(&memory->maps);
 	arena_deinit(&memory->copies);
+	buffer_deinit(&memory->calls);
 }

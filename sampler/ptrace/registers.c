@@ -36,20 +36,12 @@ static void take_x86_64(const union register_set *set, struct snapshot *snapshot
 {
 	static const uint8_t positions[X86_64_RIP + 1] = { 10, 12, 11, 5, 13, 14, 4, 19, 9,
 							   8,  7,  6,  3, 2,  1,  0, 16 };
-	uint64_t fs_base = set->words[21];
 
 	snapshot->arch = ARCH_X86_64;
 	snapshot->known_registers = BIT(ARRAY_SIZE(positions)) - 1;
 	for (size_t i = 0; i < ARRAY_SIZE(positions); i++)
 		snapshot->registers[i] = set->words[positions[i]];
-	*landmarks = (struct thread_landmarks){
-		.thread_pointer = fs_base,
-		.frame_pointer = snapshot->registers[X86_64_RBP],
-		.goroutine_register = snapshot->registers[X86_64_R14],
-		.goroutine_slot = fs_base - sizeof(uint64_t),
-		.red_zone = 128,
-		.ucontext_sp = 160,
-	};
+	landmarks->thread_pointer = set->words[21];
 }
 
 static void take_arm64(uint32_t tid, const union register_set *set, struct snapshot *snapshot,
@@ -60,9 +52,6 @@ static void take_arm64(uint32_t tid, const union register_set *set, struct snaps
 	snapshot->arch = ARCH_ARM64;
 	snapshot->known_registers = BIT(ARM64_PC + 1) - 1;
 	memcpy(snapshot->registers, set->words, (ARM64_PC + 1) * sizeof(uint64_t));
-	*landmarks = (struct thread_landmarks){ .frame_pointer = set->words[ARM64_FP],
-						.goroutine_register = set->words[28],
-						.ucontext_sp = 432 };
 	if (read_set(tid, NT_ARM_TLS, &other))
 		landmarks->thread_pointer = other.words[0];
 	if (read_set(tid, NT_ARM_PAC_MASK, &other))
@@ -109,6 +98,21 @@ static void take_two(struct snapshot *snapshot, enum arch arch, uint64_t pc, uin
 	snapshot->registers[names->stack_pointer] = sp;
 }
 
+void registers_find_landmarks(const struct snapshot *snapshot, struct thread_landmarks *landmarks)
+{
+	if (snapshot->arch == ARCH_X86_64) {
+		landmarks->frame_pointer = snapshot->registers[X86_64_RBP];
+		landmarks->goroutine_register = snapshot->registers[X86_64_R14];
+		landmarks->goroutine_slot = landmarks->thread_pointer - sizeof(uint64_t);
+		landmarks->red_zone = 128;
+		landmarks->ucontext_sp = 160;
+	} else if (snapshot->arch == ARCH_ARM64) {
+		landmarks->frame_pointer = snapshot->registers[ARM64_FP];
+		landmarks->goroutine_register = snapshot->registers[28];
+		landmarks->ucontext_sp = 432;
+	}
+}
+
 bool registers_read(uint32_t tid, struct snapshot *snapshot, struct thread_landmarks *landmarks)
 {
 	union register_set set;
@@ -116,19 +120,21 @@ bool registers_read(uint32_t tid, struct snapshot *snapshot, struct thread_landm
 	switch (read_set(tid, NT_PRSTATUS, &set)) {
 	case X86_64_SET_SIZE:
 		take_x86_64(&set, snapshot, landmarks);
-		return true;
+		break;
 	case ARM64_SET_SIZE:
 		take_arm64(tid, &set, snapshot, landmarks);
-		return true;
+		break;
 	case X86_SET_SIZE:
 		take_x86(tid, &set, snapshot, landmarks);
-		return true;
+		break;
 	case ARM_SET_SIZE:
 		take_arm(tid, &set, snapshot, landmarks);
-		return true;
+		break;
 	default:
 		return false;
 	}
+	registers_find_landmarks(snapshot, landmarks);
+	return true;
 }
 
 static enum arch arch_of_program(uint32_t tid)

@@ -14,6 +14,9 @@ struct thread_landmarks {
 	uint32_t ucontext_sp; /* where a ucontext has the stack pointer */
 };
 
+/* Adds the landmarks that follow from the registers and the thread pointer. */
+void registers_find_landmarks(const struct snapshot *snapshot, struct thread_landmarks *landmarks);
+
 /* For a thread in a ptrace stop. Fails if it has been killed since. */
 bool registers_read(uint32_t tid, struct snapshot *snapshot, struct thread_landmarks *landmarks);
 

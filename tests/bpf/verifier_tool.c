@@ -1,9 +1,8 @@
 /*
- * verifier_tool OBJECT... loads BPF objects, to copy stacks with every walker, to copy them with
- * none, and to walk frame pointers. It prints each program's name, that mode, and how many
- * instructions the verifier walked.
+ * verifier_tool OBJECT... loads BPF objects, to copy stacks with every walker, and to walk frame
+ * pointers. It prints each program's name, that mode, and how many instructions the verifier
+ * walked.
  */
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +11,10 @@
 #include "bpf/sampler.h"
 #include "bpf/waits.h"
 #include "bpf/walker.h"
+
+#define LOG_STATISTICS 4
+
+static const char *mode;
 
 static void set_constants(struct bpf_object *object, const char *name, const void *from,
 			  size_t size)
@@ -32,6 +35,7 @@ static struct bpf_object *open_object(const char *path, __u32 stack_bytes, __u32
 		.wakeup_bytes = 2 << 20,
 		.cpus_per_ring = 8,
 		.ring_count = 1,
+		.job_count = 1,
 		.filter = SAMPLER_FILTER_PROCESSES,
 	};
 	const struct waits_config waits = { .hook = WAITS_SWITCH, .records_wakers = 1 };
@@ -50,29 +54,41 @@ static struct bpf_object *open_object(const char *path, __u32 stack_bytes, __u32
 	return object;
 }
 
-static void load_all(const char *path, const char *mode, __u32 stack_bytes, __u32 walkers)
+/* Kernels tell the number in a program's information only from Linux 5.16. */
+static int print_count(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	char *text = NULL, *count;
+
+	if (vasprintf(&text, format, arguments) < 0)
+		exit(1);
+	count = strstr(text, "\nprocessed ");
+	if (level == LIBBPF_WARN)
+		fputs(text, stderr);
+	else if (count)
+		printf("%s %s %lu\n", strtok(strchr(text, '\''), "'"), mode,
+		       strtoul(count + strlen("\nprocessed "), NULL, 10));
+	free(text);
+	return 0;
+}
+
+static void load_all(const char *path, const char *name, __u32 stack_bytes, __u32 walkers)
 {
 	struct bpf_object *object = open_object(path, stack_bytes, walkers);
 	struct bpf_program *program;
 
+	mode = name;
+	bpf_object__for_each_program(program, object)
+		bpf_program__set_log_level(program, LOG_STATISTICS);
 	if (bpf_object__load(object))
 		exit(1);
-	bpf_object__for_each_program(program, object) {
-		struct bpf_prog_info info = { 0 };
-		__u32 size = sizeof(info);
-
-		if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
-			exit(1);
-		printf("%s %s %u\n", bpf_program__name(program), mode, info.verified_insns);
-	}
 	bpf_object__close(object);
 }
 
 int main(int argc, char **argv)
 {
+	libbpf_set_print(print_count);
 	for (int i = 1; i < argc; i++) {
 		load_all(argv[i], "walkers", 8 << 20, ~0U);
-		load_all(argv[i], "dwarf", 8 << 20, 0);
 		load_all(argv[i], "fp", 0, 0);
 	}
 	return 0;

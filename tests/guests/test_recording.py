@@ -172,10 +172,15 @@ def add_go_jobs(batch):
         batch.add(f"go-{name}", f"dwprof record -F 999 -- {name}")
 
 
+def is_oldest(guest):
+    return guest.name.endswith("-5.10")
+
+
 def add_verifier_job(batch):
     built = BUILD / batch.guest.arch.name
     shutil.copy(built / "tests/bpf/verifier_tool", batch.root / "bin")
     shutil.copytree(built / "obj/bpf", batch.root / "bpf")
+    (batch.root / "bpf" / f"{'sleepers' if is_oldest(batch.guest) else 'offers'}.bpf.o").unlink()
     batch.add("verifier", "timeout -s KILL 60 verifier_tool /bpf/*.o")
 
 
@@ -333,7 +338,7 @@ def test_probes_sample_every_hit_under_uretprobes(jobs, event):
 
 def test_uprobe_follows_descendants_and_warns_where_it_slows_bystanders(guest, jobs):
     assert len(samples(jobs["family"].file("dwprof.data"))) == 410
-    assert ("are slowed too" in jobs["family"].stderr) == guest.name.endswith("-6.1")
+    assert ("are slowed too" in jobs["family"].stderr) == ("-6.12" not in guest.name)
 
 
 def test_usdt_arguments_are_the_programs(guest, jobs):

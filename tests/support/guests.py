@@ -43,20 +43,22 @@ class Arch(NamedTuple):
     console: str
     many_cpus: str = ""  # what QEMU needs for more than one
 
-    def unpack(self, *packages):
+    def unpack(self, *packages, release=""):
         """A folder, shared and not to be changed, that holds just these Debian packages."""
         key = hashlib.sha256(" ".join(packages).encode()).hexdigest()[:12]
         folder = DOWNLOADS / "unpacked" / f"{self.debian}-{key}"
         if not folder.exists():
-            subprocess.run([ROOT / "scripts/unpack-packages", self.debian, folder, *packages],
-                           check=True)
+            flags = ["--release", release] if release else []
+            subprocess.run([ROOT / "scripts/unpack-packages", *flags, self.debian, folder,
+                            *packages], check=True)
         return folder
 
 
 # QEMU's own way to sign pointers is far quicker to emulate than the architecture's.
 ARM64 = Arch("arm64", "arm64", "aarch64", "-M virt -cpu max,pauth-impdef=on,sve=off", "ttyAMA0",
              "-M gic-version=3")
-X86_64 = Arch("x86_64", "amd64", "x86_64", "-cpu max", "ttyS0")
+# With ERMS the kernel copies by "rep movsb", and QEMU's clock counts an instruction for each byte.
+X86_64 = Arch("x86_64", "amd64", "x86_64", "-cpu max,-erms,-fsrm", "ttyS0")
 
 
 class Guest(NamedTuple):
@@ -64,12 +66,17 @@ class Guest(NamedTuple):
     arch: Arch
     kernel: str  # a regular expression for its package
     page_size: int = 4096
+    release: str = ""  # of Debian, if the host's lacks that kernel
 
     def __str__(self):
         return self.name
 
 
 GUESTS = {guest.name: guest for guest in [
+    Guest("arm64-5.10", ARM64, r"linux-image-5\.10\.[0-9]+-[0-9]+-arm64-unsigned$",
+          release="bullseye"),
+    Guest("amd64-5.10", X86_64, r"linux-image-5\.10\.[0-9]+-[0-9]+-amd64-unsigned$",
+          release="bullseye"),
     Guest("arm64-6.1", ARM64, r"linux-image-6\.1\.[0-9]+-[0-9]+-arm64-unsigned$"),
     Guest("arm64-6.12-16k", ARM64, r"linux-image-6\.12\.[0-9]+\+deb[0-9]+-arm64-16k-unsigned$",
           page_size=16384),
@@ -159,7 +166,7 @@ class Batch:
 
     def boot(self):
         arch, console = self.guest.arch, self.folder / "console"
-        [kernel] = arch.unpack(self.guest.kernel).glob("boot/vmlinuz-*")
+        [kernel] = arch.unpack(self.guest.kernel, release=self.guest.release).glob("boot/vmlinuz-*")
         options = f"console={arch.console} loglevel=1 panic=-1 cryptomgr.notests"
         cpus = f"-smp {self.cpus} {arch.many_cpus if self.cpus > 1 else ''}"
         subprocess.run([f"qemu-system-{arch.machine}", *arch.qemu.split(), "-m", "1024",

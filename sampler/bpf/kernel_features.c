@@ -1,0 +1,41 @@
+#include "sampler/bpf/kernel_features.h"
+
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+
+#include "core/cleanup.h"
+#include "sampler/bpf/kernel_types.h"
+
+/* The tracepoint's own data, whether it is a preemption, the two tasks, and the state. */
+#define SWITCH_PARAMETERS_WITH_STATE 5
+
+DEFINE_OWNED(struct btf, btf__free)
+
+/* Every tracepoint and every helper has a typedef of a pointer to its function. */
+static const struct btf_type *find_prototype(const struct btf *btf, const char *name)
+{
+	int id = btf ? btf__find_by_name_kind(btf, name, BTF_KIND_TYPEDEF) : -1;
+
+	if (id < 0)
+		return NULL;
+	return btf__type_by_id(btf, btf__type_by_id(btf, btf__type_by_id(btf, id)->type)->type);
+}
+
+struct wait_features kernel_features_for_waits(void)
+{
+	OWNED(btf__free) struct btf *btf = btf__parse_raw(KERNEL_TYPES_PATH);
+	const struct btf_type *on_switch = find_prototype(btf, "btf_trace_sched_switch");
+
+	return (struct wait_features){
+		.has_resume_tracepoint = find_prototype(btf, "btf_trace_sched_exit_tp"),
+		.has_switch_state =
+			on_switch && btf_vlen(on_switch) >= SWITCH_PARAMETERS_WITH_STATE,
+		.reads_other_threads = find_prototype(btf, "btf_bpf_copy_from_user_task"),
+	};
+}
+
+bool kernel_features_has_cookies(void)
+{
+	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_TRACEPOINT, BPF_FUNC_get_attach_cookie, NULL) >
+	       0;
+}
