@@ -16,7 +16,7 @@ def test_debuggable_app_is_recorded_as_its_own_user(phone, spawn):
     phone.switch_user(10)
     pids = {phone.start_app(), phone.start_app(f"{APP}:render")}
     phone.start_app(f"{APP}.other")
-    recorder = spawn(DWPROF, "record", f"--adb={SERIAL}", "--app", APP)
+    recorder = spawn(DWPROF, "record", f"--adb={SERIAL}", "--app", APP, "-F", "4999")
     wait_for_samples(recorder, 200)
     assert phone.hardening() == ["0"]
     os.killpg(recorder.pid, signal.SIGINT)

@@ -24,8 +24,13 @@ def steps_by_process():
 
 
 def wait_until_serving(*pids):
-    wait_until(lambda: all("serve" in steps_by_process()[pid] for pid in pids),
-               f"the recording has {pids}")
+    """A main thread has its process's id."""
+    def all_serve():
+        printed = dwprof("script", "--no-inline", status=None).stdout
+        return {*pids} <= {sample.tid for sample in parse_script(printed)
+                           if any(frame.label == "serve" for frame in sample.frames)}
+
+    wait_until(all_serve, f"the recording has {pids}")
 
 
 @pytest.mark.parametrize("backend, first, second", [("bpf", "zygote", "usap"),

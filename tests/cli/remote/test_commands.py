@@ -53,7 +53,7 @@ def test_top_has_the_browser_here_and_holds_messages_until_it_closes(phone, term
     terminal.open(DWPROF, "top", "--adb", "--app", APP, "-d", "0.1")
     terminal.wait_for(f"dwprof top --adb --app {APP}")
     phone.start_app()
-    assert not any("waiting" in line for line in terminal.wait_for("serve"))
+    assert not any("waiting" in line for line in terminal.wait_for("burn (inlined)"))
     terminal.press("q")
     terminal.wait_for(f"waiting for {APP} to start", "modes kept", "exited 0")
     assert not phone.processes() and phone.hardening() == ["0", "1"]

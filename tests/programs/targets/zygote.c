@@ -13,8 +13,8 @@
 
 #include "program.h"
 
-#define STEP_MS 30
-#define REST_US 20000
+#define STEP_MS 20
+#define REST_US 150000
 
 static char *arguments;
 static size_t arguments_size;
@@ -42,7 +42,7 @@ FRAME void await_application(void)
 FRAME void *serve(void *unused)
 {
 	for (;; usleep(REST_US))
-		burn(3);
+		burn(2);
 }
 
 FRAME void run_app(int uid, const char *name)
