@@ -54,7 +54,8 @@ def test_perfs_own_copy_of_the_32_bit_vdso_is_found():
     run("perf", "--buildid-dir", cache["PERF_BUILDID_DIR"], "record", "-e", "cpu-clock", "-F", 500,
         "--call-graph", "dwarf", "-o", "perf.data", "--", build("prog32", *M32))
     listed = "[vdso32]" in run("perf", "buildid-list", "-i", "perf.data").stdout
-    text = dwprof("report", "-i", "perf.data", "--format", "folded", "--no-inline", env=cache).stdout
+    text = dwprof("report", "-i", "perf.data", "--format", "folded", "--no-inline",
+                  env=cache).stdout
     assert re.search(rf"^prog32;{IN_THREAD};spin ", text, re.M)
     # A perf that was built without its 32-bit helper has no copy.
     assert listed == (";make_calls;getppid;__kernel_vsyscall" in text)
@@ -77,7 +78,8 @@ def test_stack_goes_on_from_a_handler_on_the_alternate_stack(spawn):
 
 def test_probes_have_their_callers_and_arguments():
     program = build("prog32", *M32)
-    dwprof("record", "-e", f"uprobe:{program}:nap", "-e", f"usdt:{program}:sizes:nap", "--", program)
+    dwprof("record", "-e", f"uprobe:{program}:nap", "-e", f"usdt:{program}:sizes:nap",
+           "--", program)
     found = samples("dwprof.data", "--no-inline")
     assert [bool(re.fullmatch(f"{IN_THREAD};nap", each.folded)) for each in found] == [True] * 6
     assert re.findall(r"arg1=(\S+) arg2=(\S+)", dwprof("script").stdout) == [
