@@ -401,6 +401,12 @@ struct error *namer_add_generated_lines(struct namer *namer, struct frame *frame
 
 	places.count = 0;
 	TRY(debug_info_find(object, frame_code_offset(frame), &places));
+	/* Julia ends the name of each inlined function with a semicolon. */
+	for (struct place *place = places.items; place < places.items + places.count; place++) {
+		if (place->inlined && text_ends_with(place->inlined, ";"))
+			TRY_ALLOC(place->inlined = catalog_weak_text(namer->catalog, place->inlined,
+								     strlen(place->inlined) - 1));
+	}
 	return places.count ? set_lines(namer, frame, &places) : NULL;
 }
 

@@ -39,7 +39,7 @@ static void date_function(struct debug_index *index, struct debug_function *func
 		return;
 	if (!is_same_function(&before->code, code)) {
 		index->replaced_ns = MAX(index->replaced_ns, change->latest_ns);
-	} else if (object->is_java && !object->has_exact_time) {
+	} else if (object->is_from_art && !object->has_exact_time) {
 		code->time_ns = before->code.time_ns;
 		code->doubt_ns = before->code.doubt_ns;
 		before->object->packed_count++;
@@ -65,7 +65,7 @@ static struct error *add(struct debug_index *index, struct debug_change *change,
 	TRY(debug_object_parse(TAKE(change->bytes), change->size, wants_lines, &object));
 	index->objects.items[index->objects.count++] = object;
 	index->size += object->size;
-	object->is_java = change->is_from_art;
+	object->is_from_art = change->is_from_art;
 	object->has_exact_time =
 		change->is_from_art && object->functions.count == 1 && !object->is_compressed;
 	object->last_seen_ns = UINT64_MAX;

@@ -52,22 +52,33 @@ static uint64_t find_text(const struct image *image)
 	return 0;
 }
 
-static struct error *add_file(struct debug_object *object, struct image *image, bool wants_lines)
+static struct error *add_relocated(struct debug_object *object, struct image *image,
+				   bool wants_lines)
 {
 	struct elf_symbols table = elf_tables_symtab(image);
 	GElf_Sym symbol;
 
 	if (!table.symbols)
 		table = elf_tables_dynsym(image);
-	for (int i = 0; object->functions.count < MAX_FUNCTIONS &&
-			object->names.size < MAX_NAMES_BYTES && gelf_getsym(table.symbols, i, &symbol);
-	     i++)
-		TRY(add_symbol(object, image, &symbol, elf_tables_name(&table, &symbol)));
+	for (int i = 0; gelf_getsym(table.symbols, i, &symbol); i++) {
+		if (object->functions.count < MAX_FUNCTIONS && object->names.size < MAX_NAMES_BYTES)
+			TRY(add_symbol(object, image, &symbol, elf_tables_name(&table, &symbol)));
+	}
 	if (wants_lines && !object->dwarf && section_find(image, ".debug_info")) {
 		object->dwarf = image_hold(image);
 		object->size += image->file_size + IMAGE_OVERHEAD;
 	}
 	return object_cfi_add(&object->cfi, image, find_text(image));
+}
+
+static struct error *add_file(struct debug_object *object, struct image *file, bool wants_lines)
+{
+	OWNED(image_release) struct image *image = image_hold(file);
+	OWNED(error_free) struct error *error = relocation_apply(&image);
+
+	if (error)
+		return error->code == ENOMEM ? TAKE(error) : NULL;
+	return add_relocated(object, image, wants_lines);
 }
 
 /* Of the names of one function, the first public one is the first. */
@@ -108,8 +119,9 @@ static struct error *finish(struct debug_object *object)
 	     i++) {
 		const struct object_fde *fde = &object->cfi.fdes.items[i];
 
-		TRY_ALLOC(vector_push(&object->functions,
-				      (struct debug_function){ { fde->start, fde->size }, object }));
+		TRY_ALLOC(
+			vector_push(&object->functions,
+				    (struct debug_function){ { fde->start, fde->size }, object }));
 	}
 	trim(object);
 	for (size_t i = 0; object->names.size && i < object->functions.count; i++) {
@@ -147,8 +159,6 @@ struct error *debug_object_parse(uint8_t *bytes, size_t size, bool wants_lines,
 	OWNED(error_free) struct error *error = image_from_memory(bytes, size, OBJECT_PATH, &image);
 	OWNED(debug_object_free) struct debug_object *object = calloc(1, sizeof(*object));
 
-	if (!error)
-		error = relocation_apply(&image);
 	TRY_ALLOC(object && (!error || error->code != ENOMEM));
 	if (!error) {
 		TRY(add_file(object, image, wants_lines));

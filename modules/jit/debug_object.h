@@ -21,9 +21,9 @@ struct debug_object {
 	size_t size; /* of the memory that it takes, or took to parse */
 
 	/* The rest is for debug_index.c. */
-	bool is_java;
-	bool has_exact_time;  /* none of its code ran before it was added */
-	size_t packed_count;  /* of its functions that a later object has taken over */
+	bool is_from_art;
+	bool has_exact_time;   /* none of its code ran before it was added */
+	size_t packed_count;   /* of its functions that a later object has taken over */
 	uint64_t last_seen_ns; /* UINT64_MAX until it is removed */
 };
 

@@ -132,14 +132,16 @@ static struct error *walk_list(struct reading *reading)
 
 		if (!known || !is_same_entry(&known->entry, entry) ||
 		    (!is_past_new && is_plain(reading) && !has_same_file(&reader->list, known))) {
-			const struct new_entry added = { *entry, is_past_new ? 0 : reader->read_ns };
+			const struct new_entry added = { *entry,
+							 is_past_new ? 0 : reader->read_ns };
 
 			TRY_ALLOC(vector_push(&reading->added, added));
 			unchanged = 0;
 			continue;
 		}
 		known->seen_ns = reading->start_ns;
-		if (!is_past_new && (!is_plain(reading) || ++unchanged == PLAIN_UNCHANGED_ENTRIES)) {
+		if (!is_past_new &&
+		    (!is_plain(reading) || ++unchanged == PLAIN_UNCHANGED_ENTRIES)) {
 			is_past_new = true;
 			reading->is_sweep = is_sweep_due(reading);
 		}

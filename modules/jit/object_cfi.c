@@ -86,7 +86,8 @@ static struct error *add_section(struct object_cfi *cfi, const struct image *ima
 			continue;
 		/* LuaJIT and PHP count from the code, which no linker does. */
 		if ((table.encoding & APPLICATION_MASK) == DW_EH_PE_textrel)
-			fde.start = text_address + frame_table_number(&table, &body, table.encoding);
+			fde.start =
+				text_address + frame_table_number(&table, &body, table.encoding);
 		/* The lowest bit says that a function is in Thumb code. */
 		if (image->arch == ARCH_ARM)
 			fde.start &= ~UINT64_C(1);

@@ -9,18 +9,12 @@ static const struct relocation_kind {
 	uint8_t size;
 	bool is_relative;
 } kinds[] = {
-	{ ARCH_X86_64, R_X86_64_64, 8 },
-	{ ARCH_X86_64, R_X86_64_32, 4 },
-	{ ARCH_X86_64, R_X86_64_32S, 4 },
-	{ ARCH_X86_64, R_X86_64_PC64, 8, true },
-	{ ARCH_X86_64, R_X86_64_PC32, 4, true },
-	{ ARCH_ARM64, R_AARCH64_ABS64, 8 },
-	{ ARCH_ARM64, R_AARCH64_ABS32, 4 },
-	{ ARCH_ARM64, R_AARCH64_PREL64, 8, true },
-	{ ARCH_ARM64, R_AARCH64_PREL32, 4, true },
-	{ ARCH_X86, R_386_32, 4 },
-	{ ARCH_X86, R_386_PC32, 4, true },
-	{ ARCH_ARM, R_ARM_ABS32, 4 },
+	{ ARCH_X86_64, R_X86_64_64, 8 },	   { ARCH_X86_64, R_X86_64_32, 4 },
+	{ ARCH_X86_64, R_X86_64_32S, 4 },	   { ARCH_X86_64, R_X86_64_PC64, 8, true },
+	{ ARCH_X86_64, R_X86_64_PC32, 4, true },   { ARCH_ARM64, R_AARCH64_ABS64, 8 },
+	{ ARCH_ARM64, R_AARCH64_ABS32, 4 },	   { ARCH_ARM64, R_AARCH64_PREL64, 8, true },
+	{ ARCH_ARM64, R_AARCH64_PREL32, 4, true }, { ARCH_X86, R_386_32, 4 },
+	{ ARCH_X86, R_386_PC32, 4, true },	   { ARCH_ARM, R_ARM_ABS32, 4 },
 	{ ARCH_ARM, R_ARM_REL32, 4, true },
 };
 

@@ -48,7 +48,8 @@ bool queue_wait(struct queue *queue, uint64_t time_ns)
 
 	LOCK_SCOPE(&queue->lock);
 	while (!code && !queue->first && !queue->is_closed)
-		code = pthread_cond_clockwait(&queue->changed, &queue->lock, CLOCK_MONOTONIC, &time);
+		code = pthread_cond_clockwait(&queue->changed, &queue->lock, CLOCK_MONOTONIC,
+					      &time);
 	return !code;
 }
 

@@ -226,8 +226,9 @@ static struct error *choose(struct jit_names *names, struct named_process *proce
 
 	if (function && function->code.name && !jit_find(jit, address, event->time_ns))
 		return object_names_replace(&names->objects, function, frame);
-	return names->tracker->options->names_at_once ? choose_at_once(names->tracker, event, frame)
-						      : choose_variant(names, process, event, frame);
+	return names->tracker->options->names_at_once
+		       ? choose_at_once(names->tracker, event, frame)
+		       : choose_variant(names, process, event, frame);
 }
 
 struct error *jit_names_replace(struct jit_names *names, struct event *event)

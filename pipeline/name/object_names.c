@@ -1,5 +1,6 @@
 #include "pipeline/name/object_names.h"
 
+#include "runtimes/art/method.h"
 #include "runtimes/language.h"
 
 /* The variants of perf maps and jitdump files count from 0, and stay below this. */
@@ -18,11 +19,21 @@ static struct error *add_lines(struct object_names *names, struct image *dwarf, 
 	return namer_add_generated_lines(names->namer, frame, dwarf);
 }
 
+/* ART also compiles stubs, such as art_jni_trampoline, which are in no class. */
+static bool is_method(const struct debug_function *function)
+{
+	return function->object->is_from_art && strchr(function->code.name, '.');
+}
+
 static struct error *name(struct object_names *names, const struct debug_function *function,
 			  struct frame *frame)
 {
-	frame->symbol = catalog_symbol(names->namer->catalog, frame->module, function->code.name,
-				       function->code.start);
+	struct catalog *catalog = names->namer->catalog;
+	const struct jit_code *code = &function->code;
+
+	frame->symbol = frame->language
+				? method_symbol(catalog, code->name)
+				: catalog_symbol(catalog, frame->module, code->name, code->start);
 	TRY_ALLOC(frame->symbol);
 	return function->object->dwarf ? add_lines(names, function->object->dwarf, frame) : NULL;
 }
@@ -33,11 +44,12 @@ struct error *object_names_replace(struct object_names *names,
 	struct frame key = **frame, **latest;
 
 	key.variant = FIRST_VARIANT | function->hash;
-	key.language = function->object->is_java ? LANGUAGE_JAVA : LANGUAGE_NATIVE;
 	TRY_ALLOC(vector_extend(&names->latest, (size_t)key.id + 1));
 	latest = &names->latest.items[key.id];
-	if (!*latest || (*latest)->variant != key.variant)
+	if (!*latest || (*latest)->variant != key.variant) {
+		key.language = is_method(function) ? LANGUAGE_JAVA : LANGUAGE_NATIVE;
 		TRY_ALLOC(*latest = catalog_frame(names->namer->catalog, &key));
+	}
 	*frame = *latest;
 	return (*frame)->symbol ? NULL : name(names, function, *frame);
 }

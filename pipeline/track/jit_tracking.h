@@ -11,4 +11,5 @@ MUST_CHECK struct error *jit_track(const struct process_table *processes,
 
 /* For any event that has @jit_news, before the table takes it. */
 MUST_CHECK struct error *jit_track_news(const struct process_table *processes,
-					const struct pipeline_options *options, struct event *event);
+					const struct pipeline_options *options,
+					struct event *event);

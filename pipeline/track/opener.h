@@ -23,7 +23,7 @@ MUST_CHECK struct error *opener_open(struct opener *opener, struct batch *batch)
 MUST_CHECK struct error *opener_open_mapping(struct store *store, struct event *event,
 					     struct notes *notes);
 
-/* Releases the images and origins that opener_open() put into @batch, and any JIT news. */
+/* Releases the images and origins that opener_open() put into @batch, and its @jit_news. */
 void opener_release(struct batch *batch);
 
 /* The same, and then frees a @batch that came from malloc(). */

@@ -10,8 +10,9 @@
 bool recorded_cfi_use(struct recorded_cfi *cfi, uint64_t start, uint64_t size,
 		      const struct eh_frame *table)
 {
-	const struct code_event code = { .address = start,
-					 .cfi = { size, table->address, table->bytes, table->size } };
+	const struct code_event code = {
+		.address = start, .cfi = { size, table->address, table->bytes, table->size }
+	};
 
 	if (table->size > MAX_TABLE_BYTES ||
 	    (cfi->used.count && cfi->used.items[cfi->used.count - 1].cfi.bytes == table->bytes))

@@ -11,7 +11,6 @@
  * Compiled methods are native code with symbols and CFI, and need only be recognised
  * (native_frames.h).
  */
-#include "core/clock.h"
 #include "runtimes/art/build.h"
 #include "runtimes/art/dex_pc.h"
 #include "runtimes/art/live_methods.h"
@@ -89,9 +88,6 @@ static struct error *begin(struct runtime_instance *instance, const struct runti
 
 	TRY_ALLOC(instance->state = art);
 	art->sample = *sample;
-	/* What ptrace has copied has no time, and is unwound at once. */
-	if (!sample->time_ns)
-		art->sample.time_ns = clock_ns(CLOCK_MONOTONIC);
 	art->frames.count = art->expanded_count = 0;
 	map_clear(&art->recorded);
 	return captured->has_stack ? list_recorded(art, &captured->stack) : NULL;

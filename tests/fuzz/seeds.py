@@ -1,5 +1,6 @@
 """python3 -m tests.fuzz.seeds FOLDER makes the inputs that fuzzing starts from. It needs root."""
 import io
+import lzma
 import os
 import pathlib
 import random
@@ -14,6 +15,7 @@ from tests.formats import test_perf_data_variants as variants
 from tests.formats import test_simpleperf as simpleperf
 from tests.formats import test_text as text
 from tests.fuzz import luajit_seeds
+from tests.modules import test_jit_objects as jit_objects
 from tests.runtimes import dex
 from tests.support import KEEP_FP, NO_CFI, compile_c, dwprof, run
 from tests.support import perfdata as pd
@@ -130,6 +132,23 @@ def jit():
     yield b"1a00 10 first one\r\n0x1a10 0x20 second\n\n00001000 10000 large\n2ff8 10 sm"
     run(compile_c("targets/jit.c"), "anon", "dump", "load=a", "move", "veil")
     yield from map(read, pathlib.Path().glob("jit-*.dump"))
+
+
+def gdb_jit():
+    """Two entries with one object, of which the second descriptor lists only the older."""
+    for number, target in enumerate(["x86_64-linux", "aarch64-linux", "i686-linux", "armv7-linux"]):
+        jit_objects.make_object(target, CODE_START)
+        pathlib.Path("packed").write_bytes(lzma.compress(read("jit.o"), lzma.FORMAT_XZ, 0, 0))
+        run("llvm-objcopy", "--strip-all", "--add-section=.gnu_debugdata=packed", "jit.o", "outer.o")
+        pointer, gap = ["Q", "Q", "I", "I"][number], "4x" * (number == 3)
+        for magic, file in (b"", "jit.o"), (b"Android1", "outer.o"), (b"Android2", "jit.o"):
+            size = len(read(file))
+            parts = [struct.pack(f"<II2{pointer}8s4IQ", 1, 1, 192, 192, magic, 0, 0, 0, 4, 2),
+                     struct.pack(f"<II2{pointer}8s4IQ", 1, 2, 192, 256, magic, 0, 0, 0, 6, 3),
+                     bytes([number]),
+                     struct.pack(f"<3{pointer}{gap}QQI", 256, 0, 320, size, 2, 0),
+                     struct.pack(f"<3{pointer}{gap}QQI", 0, 192, 320, size, 1, 0)]
+            yield b"".join(part.ljust(64, b"\0") for part in parts) + read(file)
 
 
 def kallsyms():
@@ -269,6 +288,7 @@ def proguard():
 
 MAKERS = {"recording": recording, "perf_data": perf_data, "text": texts, "tracepoint": tracepoint,
           "zip": zips, "jit": jit, "kallsyms": kallsyms, "elf": elf, "dwarf": dwarf, "go": go,
+          "gdb_jit": gdb_jit,
           "expression": expression, "analysis": analysis, "unwinder": unwinder,
           "lua_memory": luajit_seeds.memories, "lua_file": luajit_seeds.files,
           "dex": dex_files, "proguard": proguard}

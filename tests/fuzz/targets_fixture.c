@@ -10,6 +10,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "tracepoint", fuzz_tracepoint },
 	{ "zip", fuzz_zip, .has_offsets = true },
 	{ "jit", fuzz_jit },
+	{ "gdb_jit", fuzz_gdb_jit, .has_offsets = true },
 	{ "kallsyms", fuzz_kallsyms },
 	{ "elf", fuzz_elf, .has_offsets = true },
 	{ "dwarf", fuzz_elf, .has_offsets = true },
