@@ -49,6 +49,15 @@ test-e2e: all $(TOOLS) $(USERS_OBJECTS) ## Run the end-to-end tests; T=WORD pick
 test-java: all ## Record Java; needs default-jdk-headless, and is no part of CI
 	$(PYTEST) -m java
 
+# A folder that has no VM yet gets one, in some minutes.
+ART_VM ?= build/art
+
+.PHONY: test-art
+
+test-art: all ## Build Android's VM, unless ART_VM=FOLDER has it, and record it; no part of CI
+	scripts/build-art $(ART_VM)
+	ART_VM=$(ART_VM) $(PYTEST) -m art $(if $(T),-k '$(T)')
+
 PERF_RELEASE ?= sid
 
 .PHONY: test-perf
