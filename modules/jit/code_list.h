@@ -29,7 +29,7 @@ struct jit_code {
 	const char *name;
 	const struct jit_details *details; /* or NULL */
 	uint64_t doubt_ns;		   /* it may have come this long after its time */
-	const void *data;		   /* whatever else the list's owner knows of it */
+	void *data;			   /* whatever else the list's owner knows of it */
 
 	/* The list sets these. */
 	uint64_t rank;

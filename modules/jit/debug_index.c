@@ -1,5 +1,8 @@
 #include "modules/jit/debug_index.h"
 
+#include "core/clock.h"
+#include "modules/process_memory.h"
+
 /* A process that has freed some code is expected to free more for this long. */
 #define REPLACING_NS (10 * NS_PER_S)
 
@@ -7,7 +10,9 @@
 #define KEEP_NS NS_PER_S
 #define MIN_FREED_BYTES MIB
 
-static const struct debug_function *function_of(const struct jit_code *code)
+#define MAX_HASHED_BYTES (16 * KIB)
+
+static struct debug_function *function_of(const struct jit_code *code)
 {
 	return code ? code->data : NULL;
 }
@@ -21,6 +26,35 @@ static bool is_same_function(const struct jit_code *a, const struct jit_code *b)
 {
 	return a->start == b->start && a->size == b->size && a->name && b->name &&
 	       strcmp(a->name, b->name) == 0;
+}
+
+/*
+ * Android 10's ART runs new code before it lists that, and only then removes what it has collected
+ * from the same place. But it never patches code, so the instructions show whose they are.
+ */
+static void check_code(const struct debug_index *index, struct debug_function *function)
+{
+	size_t size = MIN(function->code.size, MAX_HASHED_BYTES);
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), hash = function->code_hash;
+	uint8_t bytes[MAX_HASHED_BYTES];
+
+	if (process_memory_read(index->pid, function->code.start, bytes, size) == size)
+		hash = hash_bytes(bytes, size);
+	function->is_overwritten = function->code_hash && hash != function->code_hash;
+	if (function->is_overwritten)
+		return;
+	function->code_hash = hash;
+	function->checked_ns = now_ns;
+}
+
+static bool has_its_code(const struct debug_index *index, struct debug_function *function,
+			 uint64_t time_ns)
+{
+	if (!function->object->is_from_art)
+		return true;
+	if (time_ns > function->checked_ns && !function->is_overwritten)
+		check_code(index, function);
+	return time_ns <= function->checked_ns || !function->is_overwritten;
 }
 
 /* ART packs the objects of functions that are already running into one, and removes the rest. */
@@ -39,9 +73,11 @@ static void date_function(struct debug_index *index, struct debug_function *func
 		return;
 	if (!is_same_function(&before->code, code)) {
 		index->replaced_ns = MAX(index->replaced_ns, change->latest_ns);
-	} else if (object->is_from_art && !object->has_exact_time) {
+	} else if (object->is_from_art && !object->has_exact_time && !before->is_overwritten) {
 		code->time_ns = before->code.time_ns;
 		code->doubt_ns = before->code.doubt_ns;
+		function->code_hash = before->code_hash;
+		function->checked_ns = before->checked_ns;
 		before->object->packed_count++;
 	}
 }
@@ -69,8 +105,11 @@ static struct error *add(struct debug_index *index, struct debug_change *change,
 	object->has_exact_time =
 		change->is_from_art && object->functions.count == 1 && !object->is_compressed;
 	object->last_seen_ns = UINT64_MAX;
-	vector_for_each(function, &object->functions)
+	vector_for_each(function, &object->functions) {
 		date_function(index, function, change);
+		if (object->is_from_art && !function->checked_ns)
+			check_code(index, function);
+	}
 	TRY_ALLOC(map_set(&index->present, change->id, object));
 	return list_functions(index, object);
 }
@@ -113,6 +152,7 @@ static struct error *free_removed(struct debug_index *index, uint64_t time_ns)
 struct error *debug_index_update(struct debug_index *index, struct debug_news *news,
 				 uint64_t time_ns, bool wants_lines)
 {
+	index->pid = news->pid;
 	TRY(free_removed(index, time_ns));
 	vector_for_each(change, &news->changes) {
 		if (change->bytes)
@@ -130,14 +170,16 @@ const struct debug_function *debug_index_find(const struct debug_index *index, u
 {
 	const struct jit_code *code = code_list_find(&index->list, address, time_ns);
 	bool is_replacing = index->replaced_ns && time_ns < index->replaced_ns + REPLACING_NS;
-	const struct debug_function *function = function_of(code);
+	struct debug_function *function = function_of(code);
 
 	if (!code || time_ns < code->time_ns || time_ns > function->object->last_seen_ns)
 		return NULL;
 	if (time_ns - code->time_ns < code->doubt_ns &&
 	    (is_replacing || function->object->has_exact_time))
 		return NULL;
-	return is_replacing && index->last_ns && time_ns > index->last_ns ? NULL : function;
+	if (is_replacing && index->last_ns && time_ns > index->last_ns)
+		return NULL;
+	return has_its_code(index, function, time_ns) ? function : NULL;
 }
 
 void debug_index_deinit(struct debug_index *index)

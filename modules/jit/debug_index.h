@@ -22,6 +22,7 @@ struct debug_index {
 	uint64_t replaced_ns; /* by when code was last freed or overwritten, or 0 */
 	uint64_t last_ns;     /* as in the last news */
 	uint64_t skipped_count;
+	uint32_t pid;
 };
 
 /* Takes the bytes out of @news. Samples from well before @time_ns will not be asked about. */

@@ -10,6 +10,11 @@ struct debug_function {
 	uint32_t hash; /* of its name, its bounds and its DWARF */
 	uint32_t name_offset;
 	bool is_local;
+
+	/* The rest is for debug_index.c, and only of ART's functions. */
+	bool is_overwritten;
+	uint64_t code_hash;  /* of its instructions; 0 if they could not be read */
+	uint64_t checked_ns; /* when they last had that hash */
 };
 
 struct debug_object {

@@ -187,6 +187,8 @@ static struct error *copy_file(struct reading *reading, const struct new_entry *
 		reading->news->skipped_count++;
 		return NULL;
 	}
+	if (!list->read(list->memory, added->entry.file_address + size - 1, &(uint8_t){ 0 }, 1))
+		return NULL;
 	reader->excess_bytes += size;
 	TRY_ALLOC(bytes = malloc(size));
 	has_all = list->read(list->memory, added->entry.file_address, bytes, size);

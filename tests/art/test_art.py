@@ -48,10 +48,10 @@ def make_dex(source, folder):
     return folder / "app.dex"
 
 
-def art(dex, main_class, *flags, log="*:f"):
+def art(dex, main_class, *flags):
     """As on a phone, the JIT writes mini-debug-info. There is no boot image, and no verifier."""
-    homes = [f"ANDROID_{name}={VM}/data" for name in ["ROOT", "RUNTIME_ROOT", "TZDATA_ROOT", "DATA"]]
-    return ["env", *homes, f"ANDROID_LOG_TAGS={log}", f"LD_LIBRARY_PATH={LIBRARIES}",
+    homes = [f"ANDROID_{name}={VM}/data" for name in "ROOT RUNTIME_ROOT TZDATA_ROOT DATA".split()]
+    return ["env", *homes, "ANDROID_LOG_TAGS=*:f", f"LD_LIBRARY_PATH={LIBRARIES}",
             f"LD_PRELOAD={LIBRARIES}/libnativehelper.so", VM / "dalvikvm", "-Xusejit:true",
             "-Xcompiler-option", "--generate-mini-debug-info", f"-Xbootclasspath:{VM}/core.dex",
             "-Xnoimage-dex2oat", "-Xverify:none", *flags, "-cp", dex, main_class]

@@ -139,7 +139,7 @@ def gdb_jit():
     for number, target in enumerate(["x86_64-linux", "aarch64-linux", "i686-linux", "armv7-linux"]):
         jit_objects.make_object(target, CODE_START)
         pathlib.Path("packed").write_bytes(lzma.compress(read("jit.o"), lzma.FORMAT_XZ, 0, 0))
-        run("llvm-objcopy", "--strip-all", "--add-section=.gnu_debugdata=packed", "jit.o", "outer.o")
+        run("llvm-objcopy", "-S", "--add-section=.gnu_debugdata=packed", "jit.o", "outer.o")
         pointer, gap = ["Q", "Q", "I", "I"][number], "4x" * (number == 3)
         for magic, file in (b"", "jit.o"), (b"Android1", "outer.o"), (b"Android2", "jit.o"):
             size = len(read(file))

@@ -46,7 +46,7 @@ static uint64_t moment(void)
 
 static void catch_up(void)
 {
-	CLEANUP(debug_news_deinit) struct debug_news news = { 0 };
+	CLEANUP(debug_news_deinit) struct debug_news news = { getpid() };
 
 	assert_ok(debug_reader_read(&reader, &news));
 	assert_ok(debug_index_update(&known, &news, 0, false));
@@ -147,6 +147,21 @@ TEST(packed_successor_does_not_name_a_collected_function)
 	ck_assert_str_eq(name_at(CODE, collected_ns), "kept");
 	ck_assert_str_eq(name_at(CODE + CODE_SIZE, collected_ns), "none");
 	ck_assert_str_eq(name_at(CODE + CODE_SIZE, moment()), "successor");
+}
+
+TEST(collected_method_that_is_still_listed_does_not_name_new_code)
+{
+	uint8_t code[CODE_SIZE] = { 1 };
+	uint64_t own_ns;
+
+	start(DEBUG_LIST_ANDROID_1, 1);
+	add(0, (uintptr_t)code, "collected");
+	catch_up();
+	own_ns = moment();
+	ck_assert_str_eq(name_at((uintptr_t)code, own_ns), "collected");
+	*(volatile uint8_t *)&code[CODE_SIZE - 1] = 2;
+	ck_assert_str_eq(name_at((uintptr_t)code, moment()), "none");
+	ck_assert_str_eq(name_at((uintptr_t)code, own_ns), "collected");
 }
 
 TEST(what_the_zygote_adds_at_the_end_is_found)

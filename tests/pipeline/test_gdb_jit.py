@@ -1,13 +1,12 @@
 """Generated code gets its names and its CFI through gdb's JIT interface: see targets/gdb-jit.c."""
 import collections
-import lzma
 import pathlib
 import re
 
 import pytest
 
-from tests.support import (DWPROF, PROGRAMS, compile_c, dwprof, finish, need_programs,
-                           parse_script, run, samples, wait_until)
+from tests.support import (DWPROF, compile_c, dwprof, finish, need_programs, parse_script, run,
+                           samples, wait_until)
 
 pytestmark = pytest.mark.privileged
 
@@ -61,8 +60,8 @@ def test_replaced_function_never_lends_its_name(spawn, jit, kind, backend):
 
 def move_symbols_to_debugdata(jit):
     run("objcopy", "--only-keep-debug", jit, "symbols")
-    pathlib.Path("packed").write_bytes(lzma.compress(pathlib.Path("symbols").read_bytes(), preset=0))
-    run("objcopy", "--strip-all", "--add-section=.gnu_debugdata=packed", jit, "stripped")
+    run("xz", "-0", "symbols")
+    run("objcopy", "--strip-all", "--add-section=.gnu_debugdata=symbols.xz", jit, "stripped")
     return ["./stripped", "plain"]
 
 
@@ -93,7 +92,7 @@ def test_raw_recording_is_unwound_again_with_the_cfi(spawn, jit):
 def test_llvm_gives_lines_and_inlined_functions(spawn):
     need_programs("clang", "lli")
     pathlib.Path("work.c").write_text(INLINING)
-    run("clang", "-O2", "-g", "-S", "-emit-llvm", f"-I{PROGRAMS}", "work.c")
+    run("clang", "-O2", "-g", "-S", "-emit-llvm", "work.c")
     # With RuntimeDyld as its linker, lli would also write a jitdump file.
     record_until(spawn("env", "JITDUMPDIR=.", DWPROF, "record", "lli", "--jit-kind=orc",
                        "--jit-linker=jitlink", "work.ll"), r" inner\+")
