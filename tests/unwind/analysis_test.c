@@ -310,6 +310,37 @@ TEST(analysis_knows_the_start_of_a_thread_after_another_system_call)
 	ck_assert(rule.is_root);
 }
 
+/* mov $56,%eax; syscall; test %rax,%rax; je 1f; jg 2f; neg %eax; ret; 1: pop %rdi; pop %rsi; call
+ * 2f; hlt; 2: ret */
+#define CLONE_WITH_CHILD_LAST \
+	"\xb8\x38\0\0\0\x0f\x05\x48\x85\xc0\x74\x05\x7f\x0b\xf7\xd8\xc3\x5f\x5e\xe8\x01\0\0\0\xf4\xc3"
+
+TEST(analysis_knows_the_start_of_a_thread_that_keeps_its_frame_pointer)
+{
+	struct rule rule;
+
+	ck_assert(derive(&(struct snippet){ CODE(CLONE_WITH_CHILD_LAST), 7 }, false, &rule));
+	ck_assert(rule.is_root_in_child);
+	ck_assert(derive(&(struct snippet){ CODE(CLONE_WITH_CHILD_LAST), 24 }, true, &rule));
+	ck_assert(rule.is_root);
+	ck_assert(derive(&(struct snippet){ CODE(CLONE_WITH_CHILD_LAST), 25 }, false, &rule));
+	ck_assert(!rule.is_root && !rule.is_root_in_child);
+}
+
+TEST(analysis_gives_no_caller_once_longjmp_is_on_its_destinations_stack)
+{
+	/* xor %rcx,%rsp; xor %rcx,%r11; push %rax; push %r11; call *%rbx; | pop %r11; pop %rax; mov
+	 * %r11,(%rsp); ret */
+	const struct snippet sample = {
+		CODE("\x48\x31\xcc\x49\x31\xcb\x50\x41\x53\xff\xd3\x41\x5b\x58\x4c\x89\x1c\x24\xc3"),
+		11
+	};
+	struct rule rule;
+
+	ck_assert(derive(&sample, true, &rule));
+	ck_assert(rule.is_dead_end);
+}
+
 TEST(analysis_takes_no_table_from_a_far_jump)
 {
 	/* | lea 9f(%rip),%rdx; rex64 ljmp *(%rdx,%rdi,8); 9: .quad 0,0 */

@@ -8,6 +8,8 @@
 #define NUMBER_TO_SYSCALL 48
 #define SYSCALL_TO_CHILD 16
 #define CHILD_TO_END 40
+#define SYSCALL_TO_BIONIC_CHILD 32
+#define BIONIC_CHILD_SIZE 7
 
 /* How far before a retpoline's return its trap may be. */
 #define TRAP_TO_RETURN 32
@@ -15,10 +17,15 @@
 /* How far setcontext goes on after it has pushed its destination. */
 #define PUSH_TO_RETURN 48
 
+/* How far bionic's longjmp reaches before and after it has unmasked the stack pointer. */
+#define POP_TO_UNMASK 64
+#define UNMASK_TO_RETURN 32
+
 #define SPECULATION_TRAP "\xf3\x90\x0f\xae\xe8"	   /* pause; lfence */
 #define DROP_AND_RETURN "\x48\x8d\x64\x24\x08\xc3" /* lea rsp, [rsp + 8]; ret */
 #define SYSCALL "\x0f\x05"
 #define CLEAR_FRAME_POINTER "\x31\xed" /* xor ebp, ebp */
+#define BIONIC_CHILD "\x5f\x5e\xe8"    /* pop rdi; pop rsi; call */
 
 /* rt_sigreturn is number 15. A handler returns to the move, and a sample can be after the call. */
 static bool is_signal_trampoline(const struct surroundings *around, bool is_return)
@@ -75,7 +82,8 @@ static int find_clone(const struct surroundings *around)
 
 /*
  * Both threads come out of the system call and test its result. The parent returns. The child
- * clears the frame pointer, calls the thread's function, and exits.
+ * clears the frame pointer, calls the thread's function, and exits. In bionic it comes last,
+ * and only pops the function and its argument for a call.
  */
 static bool make_clone_rule(const struct surroundings *around, bool is_return, struct rule *rule)
 {
@@ -85,6 +93,10 @@ static bool make_clone_rule(const struct surroundings *around, bool is_return, s
 		return false;
 	child = FIND(around, syscall, syscall + SYSCALL_TO_CHILD, CLEAR_FRAME_POINTER);
 	end = FIND(around, child, child + CHILD_TO_END, SYSCALL);
+	if (child < 0) {
+		child = FIND(around, syscall, syscall + SYSCALL_TO_BIONIC_CHILD, BIONIC_CHILD);
+		end = child + BIONIC_CHILD_SIZE;
+	}
 	if (child < 0 || end < 0 || REACH > end)
 		return false;
 	rule->is_root = REACH >= child;
@@ -108,6 +120,20 @@ static bool is_entering_context(const struct surroundings *around)
 	       FIND(around, at, at + PUSH_TO_RETURN, end) >= REACH - 2;
 }
 
+/*
+ * bionic's longjmp loads the masked registers of its destination, and then makes a call on that
+ * stack. Its CFI is empty, and its return goes to the destination.
+ */
+static bool is_ending_longjmp(const struct surroundings *around, bool is_return)
+{
+	static const char unmask[] = "\x48\x31\xcc\x49\x31\xcb"; /* xor rsp, rcx; xor r11, rcx */
+	static const char end[] = "\x4c\x89\x1c\x24\xc3";	 /* mov [rsp], r11; ret */
+	int at = FIND(around, REACH - UNMASK_TO_RETURN, REACH + (is_return ? 0 : POP_TO_UNMASK),
+		      unmask);
+
+	return at >= 0 && FIND(around, at, at + UNMASK_TO_RETURN, end) >= REACH - 4;
+}
+
 bool x86_64_recognise_pattern(struct code_reader *reader, uint64_t address, bool is_return,
 			      struct rule *rule)
 {
@@ -115,7 +141,8 @@ bool x86_64_recognise_pattern(struct code_reader *reader, uint64_t address, bool
 
 	rule_init(rule, FOUND_BY_ANALYSIS);
 	rule->certainty = CERTAINTY_PROVEN;
-	rule->is_dead_end = !is_return && is_entering_context(&around);
+	rule->is_dead_end = (!is_return && is_entering_context(&around)) ||
+			    is_ending_longjmp(&around, is_return);
 	if (rule->is_dead_end)
 		return true;
 	if (!is_signal_trampoline(&around, is_return))
