@@ -2,6 +2,7 @@
 
 #include "unwind/analysis/analysis.h"
 #include "unwind/analysis/lookahead.h"
+#include "unwind/analysis/roots.h"
 #include "unwind/cfi.h"
 #include "unwind/cfi_guard.h"
 
@@ -258,15 +259,14 @@ struct error *cfi_check(const struct location *at, struct rule *cfi, bool *holds
 {
 	const struct abi *abi = at->abi;
 	enum landing landing = LANDING_NONE;
-	bool is_settled = false;
+	bool is_settled = false, is_start = false;
 
 	if (abi->check_table)
 		return abi->check_table(at, cfi, holds);
-	if (cfi->is_root)
-		TRY(check_root(at, cfi));
+	TRY(cfi->is_root ? check_root(at, cfi) : roots_find_compiled_start(at, &is_start));
 	if (cfi->is_dead_end || is_trusted(at, cfi))
 		return NULL;
-	if (describes_destination(cfi, abi) ||
+	if (is_start || describes_destination(cfi, abi) ||
 	    (abi->has_inexact_cfi && returns_from_outside(cfi, abi)))
 		*holds = false;
 	else if (may_enter_handler(cfi, abi))

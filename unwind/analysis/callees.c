@@ -33,6 +33,7 @@ static const char *const final_imports[] = {
 	"__fortify_fail",
 	"__stack_chk_fail",
 	"__libc_fatal",
+	"__libc_init",
 	"__libc_start_main",
 	"__pthread_unwind_next",
 	"_Unwind_Resume",
@@ -185,20 +186,23 @@ struct error *callees_may_leave_code(const struct location *at, bool *may_leave)
 	return NULL;
 }
 
+void callees_name(struct code_reader *reader, const struct instruction *call, struct callee *callee)
+{
+	uint64_t slot = call->target ? slot_of_stub(reader, call->target) : call->target_slot;
+
+	*callee = (struct callee){ .address = slot ? 0 : call->target };
+	if (slot)
+		find_import(reader, slot, &callee->import);
+}
+
 struct error *callees_identify(const struct location *at, struct callee *callee)
 {
 	struct code_reader reader;
 	struct instruction call;
-	uint64_t slot;
 
 	code_reader_init(&reader, at);
 	*callee = (struct callee){ 0 };
-	if (!code_reader_call_before(&reader, at->address, &call))
-		return NULL;
-	slot = call.target ? slot_of_stub(&reader, call.target) : call.target_slot;
-	if (slot)
-		find_import(&reader, slot, &callee->import);
-	else
-		callee->address = call.target;
+	if (code_reader_call_before(&reader, at->address, &call))
+		callees_name(&reader, &call, callee);
 	return code_reader_error(&reader);
 }

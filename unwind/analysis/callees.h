@@ -15,5 +15,9 @@ struct callee {
 	struct import import; /* otherwise this, whose name may be empty */
 };
 
-/* Says what is called by the instruction that ends at @at. */
+/* Says what @call calls. */
+void callees_name(struct code_reader *reader, const struct instruction *call,
+		  struct callee *callee);
+
+/* The same, for the instruction that ends at @at. */
 MUST_CHECK struct error *callees_identify(const struct location *at, struct callee *callee);

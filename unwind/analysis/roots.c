@@ -6,6 +6,7 @@
 /* Such code is a few instructions long. */
 #define MAX_SIZE 128
 #define MAX_STEPS 32
+#define MAX_JUMP_FROM_ENTRY 512
 
 /* The psABIs mark the outermost frame by a frame pointer of zero. ARM has no one such register. */
 static bool is_marked_outermost(const struct state *state, const struct abi *abi)
@@ -28,7 +29,7 @@ static bool has_frame(const struct state *state, const struct abi *abi)
  * The start runs straight from the image's entry, until it jumps away or meets its own callee. A
  * library's entry may be any function, so the first call must also show that there is no frame.
  */
-bool roots_is_process_start(struct code_reader *reader, const struct location *at)
+static bool is_hand_written_start(struct code_reader *reader, const struct location *at)
 {
 	const struct abi *abi = reader->abi;
 	uint64_t entry = reader->code->image ? reader->code->image->entry : 0;
@@ -59,6 +60,57 @@ bool roots_is_process_start(struct code_reader *reader, const struct location *a
 			end = address;
 	}
 	return true;
+}
+
+/* Whether nothing calls the entry of the image: it is no library, or @call starts bionic. */
+static bool is_program(struct code_reader *reader, const struct instruction *call)
+{
+	struct callee callee;
+	GElf_Ehdr header;
+
+	callees_name(reader, call, &callee);
+	return strcmp(callee.import.name, "__libc_init") == 0 ||
+	       (gelf_getehdr(reader->code->image->elf, &header) && header.e_type == ET_EXEC);
+}
+
+/*
+ * bionic's start is a function in C, or jumps to one nearby. That has a frame and CFI like any
+ * other, and its return address is whatever the loader has left. It makes a single call.
+ */
+static bool is_compiled_start(struct code_reader *reader, const struct location *at)
+{
+	const uint64_t wanted = at->address - at->is_return;
+	uint64_t address = reader->code->image ? reader->code->image->entry : 0;
+	struct instruction instruction;
+	bool has_arrived = false;
+
+	if (!address || llabs((int64_t)(wanted - address)) > MAX_JUMP_FROM_ENTRY)
+		return false;
+	for (int i = 0; i < MAX_STEPS && code_reader_decode(reader, address, &instruction); i++) {
+		has_arrived |= wanted - address < instruction.size;
+		if (instruction.flow == FLOW_NEXT)
+			address += instruction.size;
+		else if (instruction.flow == FLOW_JUMP && instruction.target)
+			address = instruction.target;
+		else
+			return has_arrived && instruction.flow == FLOW_CALL &&
+			       is_program(reader, &instruction);
+	}
+	return false;
+}
+
+bool roots_is_process_start(struct code_reader *reader, const struct location *at)
+{
+	return is_hand_written_start(reader, at) || is_compiled_start(reader, at);
+}
+
+struct error *roots_find_compiled_start(const struct location *at, bool *is_start)
+{
+	struct code_reader reader;
+
+	code_reader_init(&reader, at);
+	*is_start = is_compiled_start(&reader, at);
+	return code_reader_error(&reader);
 }
 
 /* Whether the call's target was in a register, or on the stack, when the code was entered. */
