@@ -111,7 +111,6 @@ static void add_rule(struct function_walk *walk, uint64_t address, bool is_call)
 {
 	struct code_reader *reader = walk->paths.reader;
 	rule_ranges *ranges = &walk->function->ranges;
-	struct rule_range *last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
 	struct rule_range range = { address, address + walk->paths.instruction.size };
 	struct rule rule;
 
@@ -119,10 +118,10 @@ static void add_rule(struct function_walk *walk, uint64_t address, bool is_call)
 		return;
 	rule.certainty = CERTAINTY_LIKELY;
 	range.rule = rule_cache_intern(walk->cache, &rule, rule_size(&rule));
-	if (last && last->end == range.start && last->rule == range.rule)
-		last->end = range.end;
-	else
-		code_reader_allocated(reader, range.rule && vector_push(ranges, range));
+	if (ranges->count && ranges->items[ranges->count - 1].end == range.start &&
+	    ranges->items[ranges->count - 1].rule == range.rule)
+		range.start = ranges->items[--ranges->count].start;
+	code_reader_allocated(reader, range.rule && vector_push(ranges, range));
 }
 
 static bool holds(const struct large_function *function, uint64_t address)

@@ -412,16 +412,16 @@ static int resume(struct paths *paths)
 
 static int visit(struct paths *paths)
 {
-	uint64_t address = paths->path.address, key = sp_key(paths, &paths->path);
+	uint64_t address = paths->path.address, sp = sp_key(paths, &paths->path);
 	uint64_t before = map_get_number(&paths->visited, address);
 
 	if (paths->goal && address == paths->goal) {
 		paths->goal = 0;
 		return PATHS_AT_GOAL;
 	}
-	paths->disagrees_on_sp |= before && before != key;
+	paths->disagrees_on_sp |= before && before != sp;
 	if (before ||
-	    !code_reader_allocated(paths->reader, map_set_number(&paths->visited, address, key))) {
+	    !code_reader_allocated(paths->reader, map_set_number(&paths->visited, address, sp))) {
 		paths->is_on_path = false;
 		return NO_EVENT;
 	}
