@@ -102,6 +102,17 @@ static struct error *try_frame_records(struct walk *walk, const struct rule *usu
 	return NULL;
 }
 
+/* A frame that starts past the copy may only lack a register that its callee saved there. */
+static void end_without_rule(struct walk *walk)
+{
+	bool is_cut_off = snapshot_missed_bytes(walk->snapshot) && walk->site.is_return &&
+			  !walk_range_at(walk, frame_state_sp(&walk->state)).size;
+
+	if (is_cut_off)
+		walk->result->stack.needed_bytes = walk->snapshot->live_bytes;
+	walk_end(walk, is_cut_off ? STACK_TRUNCATED : STACK_NO_RULE);
+}
+
 /* CFI and analysis have led to no caller. What is left is a fibre's end or the frame pointer. */
 static struct error *fall_back(struct walk *walk, const struct attempt *cfi,
 			       const struct attempt *analysis, const struct rule *frame_pointer)
@@ -131,7 +142,7 @@ static struct error *fall_back(struct walk *walk, const struct attempt *cfi,
 		walk_end(walk, STACK_NO_MODULE);
 	} else if (!attempt_end_if_not_copied(walk, &last) &&
 		   !attempt_end_if_not_copied(walk, analysis)) {
-		walk_end(walk, STACK_NO_RULE);
+		end_without_rule(walk);
 	}
 	return NULL;
 }
