@@ -19,6 +19,7 @@ from tests.modules import test_jit_objects as jit_objects
 from tests.runtimes import dex
 from tests.support import KEEP_FP, NO_CFI, compile_c, dwprof, run
 from tests.support import perfdata as pd
+from tests.support.arm import arm_compiler
 
 ARM64_GCC = "aarch64-linux-gnu-gcc-12"
 SMALL = ["-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16"]
@@ -286,10 +287,20 @@ def proguard():
            b"    void clear() -> b\r\ncom.shop.Item -> a.c:\n")
 
 
+def exidx():
+    for source in "signal.c", "noreturn.c", "huge-frame.c", "targets/cleanups.c":
+        for flags in ["-O2", "-mthumb"], ["-O0", "-mthumb"], ["-O2", "-marm", *KEEP_FP]:
+            file = library(source, *flags, "-fexceptions", "-g0", "-s", compiler=arm_compiler("."))
+            code = objcopy("-O", "binary", "--only-section=.text")
+            start = file.index(code) + ("-mthumb" in flags)
+            places = (2 * chance.randrange(start, start + len(code), 4) + i % 2 for i in range(8))
+            yield struct.pack("<8H", *places) + file
+
+
 MAKERS = {"recording": recording, "perf_data": perf_data, "text": texts, "tracepoint": tracepoint,
           "zip": zips, "jit": jit, "kallsyms": kallsyms, "elf": elf, "dwarf": dwarf, "go": go,
           "gdb_jit": gdb_jit,
-          "expression": expression, "analysis": analysis, "unwinder": unwinder,
+          "expression": expression, "analysis": analysis, "unwinder": unwinder, "exidx": exidx,
           "lua_memory": luajit_seeds.memories, "lua_file": luajit_seeds.files,
           "dex": dex_files, "proguard": proguard}
 

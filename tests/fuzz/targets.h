@@ -23,7 +23,7 @@ extern const struct fuzz_target fuzz_targets[];
 
 fuzz_function fuzz_recording, fuzz_profile, fuzz_tracepoint;
 fuzz_function fuzz_zip, fuzz_jit, fuzz_gdb_jit, fuzz_kallsyms, fuzz_elf;
-fuzz_function fuzz_expression, fuzz_analysis, fuzz_unwinder;
+fuzz_function fuzz_expression, fuzz_analysis, fuzz_unwinder, fuzz_exidx;
 fuzz_function fuzz_lua_memory, fuzz_lua_file;
 fuzz_function fuzz_dex, fuzz_proguard;
 

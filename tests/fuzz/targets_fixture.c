@@ -18,6 +18,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "expression", fuzz_expression },
 	{ "analysis", fuzz_analysis },
 	{ "unwinder", fuzz_unwinder },
+	{ "exidx", fuzz_exidx, .has_offsets = true },
 	{ "lua_memory", fuzz_lua_memory, .has_offsets = true },
 	{ "lua_file", fuzz_lua_file, .has_offsets = true },
 	{ "dex", fuzz_dex, .has_offsets = true },

@@ -2,8 +2,10 @@
 #include "runtimes/runtime.h"
 #include "tests/fuzz/targets.h"
 #include "unwind/analysis/analysis.h"
+#include "unwind/arm/exidx.h"
 #include "unwind/cfi.h"
 #include "unwind/frame_state.h"
+#include "unwind/sources.h"
 #include "unwind/unwinder.h"
 
 #define CODE_START 0x10000
@@ -150,6 +152,37 @@ struct error *fuzz_analysis(struct cursor input)
 
 		TRY(analysis_derive(&at, CERTAINTY_GUESSED, &rule, &found));
 		fuzz_require(!found || rule.saved_count <= abi->register_count);
+	}
+	return NULL;
+}
+
+/* A few positions, and a file of 32-bit ARM code. The positions also serve as opcodes. */
+struct error *fuzz_exidx(struct cursor input)
+{
+	struct cursor positions = cursor_slice(&input, POSITION_COUNT * sizeof(uint16_t));
+	const struct unwind_extensions extensions = runtime_extensions();
+	OWNED(image_release) struct image *image = NULL;
+	const size_t size = cursor_left(&input);
+	struct location at = { &abi_arm, &extensions };
+	struct rule compiled;
+	void *copy;
+
+	fuzz_require(!arm_exidx_compile(positions, &compiled) || compiled.saved_count <= ARM_PC);
+	TRY_ALLOC(copy = malloc(size + 1));
+	cursor_copy(&input, copy, size);
+	TRY(image_from_memory(copy, size, "[fuzz]", &image));
+	TRY(rule_cache_of(image, &at.cache));
+	at.code = (struct code){ image, .end = size };
+	while (cursor_left(&positions)) {
+		uint16_t number = cursor_u16(&positions);
+		const struct rule *rule;
+
+		at.address = number / 2 % size;
+		at.is_return = number % 2;
+		if (!at.is_return)
+			TRY(abi_arm.add_mode(&at.code, &at.address));
+		TRY(sources_find_next(&at, FOUND_IN_REGISTERS, &rule));
+		fuzz_require(rule->saved_count <= abi_arm.register_count);
 	}
 	return NULL;
 }
