@@ -184,8 +184,8 @@ struct error *proguard_read(struct proguard *proguard, FILE *file, const char *p
 		if (!strchr(line, '\n') && !feof(file))
 			return error_new(
 				EINVAL,
-				"%s is not a mapping of R8 or ProGuard: line %zu is not UTF-8 text, or is over %zu MiB",
-				path, number, PROGUARD_MAX_LINE_SIZE / MIB);
+				"%s is not a mapping of R8 or ProGuard: line %zu is not UTF-8 text, or is over %zu KiB",
+				path, number, PROGUARD_MAX_LINE_SIZE / KIB);
 		TRY(parse_line(&parser, line));
 		if (parser.is_malformed)
 			return error_new(

@@ -15,8 +15,8 @@ struct proguard_stage {
 	struct catalog *catalog;
 	struct notes *notes;
 	struct proguard proguard;
-	VECTOR(struct frame *)
-		shown; /* by a frame's id: itself or its copy; NULL until it is seen */
+	/* By a frame's id: itself or its copy; NULL until it is seen. */
+	VECTOR(struct frame *) shown;
 	VECTOR(struct frame *) frames;
 	bool has_mapped_any;
 };

@@ -15,17 +15,17 @@ struct pooled_dex {
 /* Owns the descriptor or the memory of @made. */
 static struct error *add(struct dex_pool *pool, struct pooled_dex made, struct dex **dex)
 {
-	OWNED(free) struct pooled_dex *pooled = malloc(sizeof(*pooled));
-	struct error *error = pooled ? dex_index(&made.dex) : error_no_memory();
+	struct error *error = dex_index(&made.dex);
+	struct pooled_dex *pooled = error ? NULL : malloc(sizeof(*pooled));
 
-	if (error) {
+	if (!pooled) {
 		dex_deinit(&made.dex);
-		return error;
+		return error ?: error_no_memory();
 	}
 	*pooled = made;
 	pooled->references = 1;
 	pooled->next = pool->first;
-	pool->first = TAKE(pooled);
+	pool->first = pooled;
 	*dex = &pool->first->dex;
 	return NULL;
 }

@@ -6,26 +6,18 @@
 /* Parts of the names, mangled or not, of the interpreters and of the stubs that calls go through.
  */
 static const char *const dispatchers[] = {
+	"art::interpreter::",
+	"_ZN3art11interpreter",
 	"ExecuteSwitchImpl",
-	"ExecuteMterpImpl",
-	"ExecuteNterp",
-	"artMterpAsm",
-	"mterp_op_",
-	"nterp_op_",
-	"nterp_helper",
-	"MterpInvoke",
-	"NterpCommonInvoke",
+	"Mterp",
+	"mterp_",
+	"Nterp",
+	"nterp_",
 	"jni_trampoline",
 	"art_quick_invoke_stub",
 	"art_quick_invoke_static_stub",
 	"art_quick_to_interpreter_bridge",
 	"artQuickToInterpreterBridge",
-	"ArtInterpreterTo",
-	"EnterInterpreterFrom",
-	"interpreter::Execute",
-	"interpreterL7Execute",
-	"interpreter::DoCall",
-	"interpreter6DoCall",
 };
 
 static bool is_dispatcher(const char *name)

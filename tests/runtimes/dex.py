@@ -1,4 +1,4 @@
-"""Makes dex files by hand, after Android's "Dalvik executable format" and ART's compact_dex_file.h."""
+"""Makes dex files by hand, after "Dalvik executable format" and ART's compact_dex_file.h."""
 import hashlib
 import struct
 from typing import NamedTuple
@@ -105,8 +105,8 @@ def make_tables(methods, data, is_compact):
         for before, index in zip([0, 0, *own[1:]], own):
             members += leb(index - before) + b"\1" + leb(
                 data.add_code(methods[index], debug[index], is_compact))
-        definitions.append(struct.pack("<I12xI4xI4x", number,
-                                       string(name.rpartition(".")[2] + ".java"), data.add(members)))
+        source = string(name.rpartition(".")[2] + ".java")
+        definitions.append(struct.pack("<I12xI4xI4x", number, source, data.add(members)))
     return (strings, types, ids, definitions), debug
 
 

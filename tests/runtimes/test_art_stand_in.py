@@ -13,6 +13,7 @@ from tests.formats import test_simpleperf as simpleperf
 from tests.runtimes.dex import BANK, SHOP, Method, make
 from tests.support import DWPROF, compile_c, dwprof, finish, parse_script, run, samples, wait_until
 from tests.support import perfdata as pd
+from tests.unwind.test_32_bit import M32
 
 MAIN, TOTAL, SIZE, BARE = (method.name for method in (SHOP[0], *SHOP[-3:]))
 RATE, TERM, SAME = (method.name for method in BANK)
@@ -57,6 +58,14 @@ def test_methods_have_their_names_and_lines(vm, layout, how):
         (MAIN, file, "Main.java:10"), (MAIN, file, "Main.java:700"), (MAIN, file, "Main.java:11"),
         (UNKNOWN, "[java]", ""), (TOTAL, file, "Cart.java:45"), (SIZE, file, "Cart.java:50"),
         (BARE, file, "Cart.java:0"), (RATE, file, "Loan.java:0"), (f"{TERM} or {SAME}", file, "")]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it runs x86 code")
+def test_32_bit_process_has_its_methods(spawn):
+    vm = spawn(compile_c("targets/art.c", "-rdynamic", *M32), stdin=subprocess.PIPE)
+    enter(vm, "app", "map", make("compact", BANK, SHOP), (MAIN, 31), (RATE, None), (TOTAL, 2))
+    assert java_stack(vm) == [(MAIN, "app", "Main.java:700"), (RATE, "app", "Loan.java:0"),
+                              (TOTAL, "app", "Cart.java:41")]
 
 
 def test_code_that_compact_files_share_has_the_names_from_both(vm):
@@ -145,7 +154,8 @@ def simpleperf_file(program, dex_path, dex_offset):
         features={pd.ARCH: pd.string(platform.machine())})
 
 
-@pytest.mark.parametrize("path", ["/base.vdex", "/base.apk!/classes.dex", "/base.apk!/classes2.dex"])
+@pytest.mark.parametrize("path",
+                         ["/base.vdex", "/base.apk!/classes.dex", "/base.apk!/classes2.dex"])
 def test_simpleperfs_stack_copy_gets_its_methods_from_symfs(program, path):
     made = make("compact", BANK, SHOP, prefix=b"vdex019\0" + bytes(70000))
     pathlib.Path("base.vdex").write_bytes(made.contents)

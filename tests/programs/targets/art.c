@@ -66,6 +66,27 @@ FUNCTION(interpret, PUSH(x29, x30) PUSH(x21, x22) "mov x22, x2\n" MARK(22) "blr 
 			    POP(x29, x30) "ret\n");
 FUNCTION(interpret_by_switch,
 	 PUSH(x19, x30) "mov x19, x2\n" MARK(19) "blr x1\n" POP(x19, x30) "ret\n");
+#elif defined(__i386__)
+#define PUSH(name) "push %" #name "\n.cfi_adjust_cfa_offset 4\n.cfi_rel_offset " #name ", 0\n"
+#define POP(name) "pop %" #name "\n.cfi_adjust_cfa_offset -4\n.cfi_restore " #name "\n"
+#define CALL(pad, arguments)                                                    \
+	"sub $" #pad ", %esp\n.cfi_adjust_cfa_offset " #pad "\nmov " #arguments \
+	"(%esp), %eax\nmov %eax, (%esp)\n"                                      \
+	"call *" #arguments "+4(%esp)\nadd $" #pad ", %esp\n.cfi_adjust_cfa_offset -" #pad "\n"
+FUNCTION(interpret,
+	 PUSH(ebx) PUSH(esi) "mov 20(%esp), %esi\n" MARK(6) CALL(4, 16) POP(esi) POP(ebx) "ret\n");
+FUNCTION(interpret_by_switch,
+	 PUSH(ebx) "mov 16(%esp), %ebx\n" MARK(3) CALL(8, 16) POP(ebx) "ret\n");
+#elif defined(__arm__)
+#define PUSH(a, b)                                                             \
+	"push {" #a ", " #b "}\n.cfi_adjust_cfa_offset 8\n.cfi_rel_offset " #a \
+	", 0\n.cfi_rel_offset " #b ", 4\n"
+#define POP(a, b)                                                                                \
+	"pop {" #a ", " #b "}\n.cfi_adjust_cfa_offset -8\n.cfi_restore " #a "\n.cfi_restore " #b \
+	"\n"
+FUNCTION(interpret, PUSH(r6, lr) PUSH(r4, r5) "mov r4, r2\n" MARK(4) "blx r1\n" POP(r4, r5)
+			    POP(r6, lr) "bx lr\n");
+FUNCTION(interpret_by_switch, PUSH(r4, lr) "mov r4, r2\n" MARK(4) "blx r1\n" POP(r4, lr) "bx lr\n");
 #endif
 
 static uint64_t now_ns(clockid_t clock)
