@@ -1,14 +1,5 @@
 #include "unwind/frame_record.h"
 
-void frame_record_make_rule(const struct abi *abi, struct frame_record record, struct rule *rule)
-{
-	rule_init(rule, FOUND_BY_FRAME_POINTER);
-	rule->cfa = place_sum(record.frame_pointer, record.return_offset + abi->word_size);
-	rule->return_address = place_at(PLACE_CFA, -abi->word_size);
-	rule->lost_registers = abi->callee_saved;
-	rule_save(rule, record.frame_pointer, place_at(PLACE_CFA, -2 * abi->word_size));
-}
-
 bool frame_record_is_chained(const struct attempt *attempt)
 {
 	uint64_t saved;

@@ -9,8 +9,6 @@
 
 #include "unwind/attempt.h"
 
-void frame_record_make_rule(const struct abi *abi, struct frame_record record, struct rule *rule);
-
 /* Whether the frame pointer that @attempt has restored could be that of a caller, or marks none. */
 bool frame_record_is_chained(const struct attempt *attempt);
 

@@ -19,7 +19,7 @@ void rule_cache_forget_code(struct rule_cache *cache)
 	map_deinit(&facts->imports.symbols);
 	map_deinit(&facts->jumps.scanned);
 	vector_deinit(&facts->jumps.sorted);
-	large_functions_deinit(&facts->large_functions);
+	walked_functions_deinit(&facts->large_functions);
 	free(facts->decoded);
 	*facts = (struct code_facts){ 0 };
 }

@@ -8,7 +8,7 @@
 #include "core/table.h"
 #include "unwind/analysis/imports.h"
 #include "unwind/analysis/jumps.h"
-#include "unwind/analysis/large_functions.h"
+#include "unwind/analysis/walked_functions.h"
 #include "unwind/cfi_table.h"
 #include "unwind/extension.h"
 
@@ -29,7 +29,7 @@ struct code_facts {
 	struct map data_in_code;	  /* see arm/pools.c */
 	struct imports imports;
 	struct jumps jumps;
-	struct large_functions large_functions;
+	struct walked_functions large_functions;
 	uint64_t decoded_count;
 	struct decoded *decoded; /* recent instructions, or NULL: see code_reader.c */
 };

@@ -4,7 +4,6 @@
 #include "unwind/arm/exidx.h"
 #include "unwind/cfi.h"
 #include "unwind/cfi_check.h"
-#include "unwind/frame_record.h"
 
 static struct error *ask_extensions(const struct location *at, struct rule *rule, bool *found)
 {
@@ -20,6 +19,15 @@ static struct error *analyse(const struct location *at, struct rule *rule, bool 
 	return analysis_derive(at, CERTAINTY_GUESSED, rule, found);
 }
 
+void sources_make_record_rule(const struct abi *abi, struct frame_record record, struct rule *rule)
+{
+	rule_init(rule, FOUND_BY_FRAME_POINTER);
+	rule->cfa = place_sum(record.frame_pointer, record.return_offset + abi->word_size);
+	rule->return_address = place_at(PLACE_CFA, -abi->word_size);
+	rule->lost_registers = abi->callee_saved;
+	rule_save(rule, record.frame_pointer, place_at(PLACE_CFA, -2 * abi->word_size));
+}
+
 /*
  * The frame pointer points at the caller's saved one, and the return address is the next word. A
  * JIT compiler that keeps frame pointers has set one up before any call. In other code the register
@@ -29,8 +37,8 @@ static struct error *follow_frame_pointer(const struct location *at, struct rule
 {
 	const struct abi *abi = at->abi;
 
-	frame_record_make_rule(abi, (struct frame_record){ 0, abi->frame_pointer, abi->word_size },
-			       rule);
+	sources_make_record_rule(
+		abi, (struct frame_record){ 0, abi->frame_pointer, abi->word_size }, rule);
 	if (at->is_return && !at->code.image) {
 		rule->certainty = CERTAINTY_LIKELY;
 		/* With a link register, frame_record.h has more to do than the fast path can. */

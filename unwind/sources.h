@@ -16,3 +16,6 @@ MUST_CHECK struct error *sources_find(const struct location *at, enum frame_meth
  */
 MUST_CHECK struct error *sources_find_next(const struct location *at, enum frame_method tried,
 					   const struct rule **rule);
+
+/* The rule that follows the frame pointer, where it leads to such a @record. */
+void sources_make_record_rule(const struct abi *abi, struct frame_record record, struct rule *rule);

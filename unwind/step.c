@@ -94,7 +94,7 @@ static struct error *try_frame_records(struct walk *walk, const struct rule *usu
 	for (unsigned i = 0; i < abi->frame_record_count && !attempt->site.is_plausible; i++) {
 		if (abi->frame_records[i].mode != (at.address & abi->mode_bit))
 			continue;
-		frame_record_make_rule(abi, abi->frame_records[i], rule);
+		sources_make_record_rule(abi, abi->frame_records[i], rule);
 		rule->certainty = usual->certainty;
 		TRY(try_frame_pointer(walk, rule, attempt));
 		attempt->site.is_plausible &= frame_record_is_chained(attempt);

@@ -83,7 +83,7 @@ static uint64_t find_entry(struct code_reader *reader, uint64_t start, uint64_t 
 
 /* Narrows @function to the entries around @address. Returns whether it then starts at one. */
 static bool find_bounds(struct code_reader *reader, uint64_t address,
-			struct large_function *function)
+			struct walked_function *function)
 {
 	uint64_t entry = 0, next = 0;
 
@@ -103,7 +103,7 @@ static bool find_bounds(struct code_reader *reader, uint64_t address,
 struct function_walk {
 	struct paths paths;
 	struct rule_cache *cache;
-	struct large_function *function;
+	struct walked_function *function;
 };
 
 /* Notes the rule for the instruction at @address. That of a call also serves its return address. */
@@ -124,7 +124,7 @@ static void add_rule(struct function_walk *walk, uint64_t address, bool is_call)
 	code_reader_allocated(reader, range.rule && vector_push(ranges, range));
 }
 
-static bool holds(const struct large_function *function, uint64_t address)
+static bool holds(const struct walked_function *function, uint64_t address)
 {
 	return address >= function->start && address < function->end;
 }
@@ -170,7 +170,7 @@ static void drop_rules_on_sp(rule_ranges *ranges, const struct abi *abi)
 
 /* Fills in the ranges. Returns false unless every call and exit is as a function's should be. */
 static bool walk_function(struct code_reader *reader, struct rule_cache *cache,
-			  struct large_function *function)
+			  struct walked_function *function)
 {
 	struct function_walk walk = { { reader, callees_may_return, admit_to_function },
 				      cache,
@@ -199,38 +199,22 @@ static bool walk_function(struct code_reader *reader, struct rule_cache *cache,
 
 bool large_functions_find(const struct location *at, struct rule *rule)
 {
-	const struct large_functions *known = &at->cache->facts.large_functions;
-	const uint64_t address = at->address - at->is_return;
-	size_t rank = vector_rank(&known->sorted, address);
-	const rule_ranges *ranges = rank ? &known->sorted.items[rank - 1].ranges : NULL;
-	const struct rule_range *range;
+	const struct rule *found = walked_functions_find(&at->cache->facts.large_functions,
+							 at->address - at->is_return);
 
-	rank = ranges ? vector_rank(ranges, address) : 0;
-	range = rank ? &ranges->items[rank - 1] : NULL;
-	if (!range || address >= range->end)
-		return false;
-	memcpy(rule, range->rule, rule_size(range->rule));
-	return true;
-}
-
-static bool insert(struct large_functions *known, size_t index, struct large_function function)
-{
-	if (!vector_push(&known->sorted, function))
-		return false;
-	memmove(&known->sorted.items[index + 1], &known->sorted.items[index],
-		(known->sorted.count - 1 - index) * sizeof(function));
-	known->sorted.items[index] = function;
-	return true;
+	if (found)
+		memcpy(rule, found, rule_size(found));
+	return found;
 }
 
 /* What proves to be no function is kept too, so that no large stretch of code is read twice. */
 bool large_functions_derive(struct code_reader *reader, const struct location *at,
 			    struct rule *rule)
 {
-	struct large_functions *known = &reader->facts->large_functions;
+	struct walked_functions *known = &reader->facts->large_functions;
 	const uint64_t address = at->address - at->is_return;
 	const size_t rank = vector_rank(&known->sorted, address);
-	struct large_function function = {
+	struct walked_function function = {
 		MAX(at->code.start, excess(address, LARGE_FUNCTION_REACH)),
 		address + MIN(at->code.end - address, LARGE_FUNCTION_REACH),
 	};
@@ -247,14 +231,8 @@ bool large_functions_derive(struct code_reader *reader, const struct location *a
 		return false;
 	if (!has_entry || !walk_function(reader, at->cache, &function))
 		vector_deinit(&function.ranges);
-	if (!code_reader_allocated(reader, !reader->lacks_memory && insert(known, rank, function)))
+	if (!code_reader_allocated(reader,
+				   !reader->lacks_memory && walked_functions_add(known, function)))
 		vector_deinit(&function.ranges);
 	return large_functions_find(at, rule);
-}
-
-void large_functions_deinit(struct large_functions *functions)
-{
-	vector_for_each(function, &functions->sorted)
-		vector_deinit(&function->ranges);
-	vector_deinit(&functions->sorted);
 }

@@ -7,34 +7,10 @@
  */
 #pragma once
 
-#include "core/vector.h"
-#include "unwind/rule.h"
+#include "unwind/analysis/code_reader.h"
 
 #define LARGE_FUNCTION_MIN_SIZE (4 * KIB)
 #define LARGE_FUNCTION_REACH (2 * MIB) /* from an address to each end */
-
-/* Instructions that have one rule. */
-struct rule_range {
-	uint64_t start;
-	uint64_t end;
-	const struct rule *rule; /* the rule cache owns it */
-};
-
-typedef VECTOR(struct rule_range) rule_ranges;
-
-struct large_function {
-	uint64_t start;
-	uint64_t end;
-	rule_ranges ranges; /* sorted; empty if the code proved to be no function */
-};
-
-/* Those that have been walked, sorted. All zeros is none. */
-struct large_functions {
-	VECTOR(struct large_function) sorted;
-};
-
-struct code_reader;
-struct location;
 
 /* Gives the rule for @at, if its function has been walked. */
 bool large_functions_find(const struct location *at, struct rule *rule);
@@ -42,5 +18,3 @@ bool large_functions_find(const struct location *at, struct rule *rule);
 /* The same, but first walks the function, if it is a large one of an image. */
 bool large_functions_derive(struct code_reader *reader, const struct location *at,
 			    struct rule *rule);
-
-void large_functions_deinit(struct large_functions *functions);
