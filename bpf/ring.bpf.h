@@ -69,19 +69,45 @@ static __always_inline int dwprof_output_small(const struct dwprof_thread *threa
 				   flags);
 }
 
-/* Copies the next block of the body to @to. Fails after the last. */
-static __always_inline int dwprof_output_block(const struct dwprof_thread *thread, void *to)
+/* The memory that has been reserved for a large record. */
+struct dwprof_reservation {
+	const struct dwprof_thread *thread;
+	__u8 *record;
+	__u64 last_block; /* its offset */
+};
+
+/* Copies the next block of the body. Returns 1 if there is none. */
+static __always_inline long dwprof_output_block(__u32 index,
+						const struct dwprof_reservation *reserved)
 {
+	const struct dwprof_thread *thread = reserved->thread;
 	const struct dwprof_copy *copy = &thread->job->now.copy;
 	const __u64 size = dwprof_next_block(thread);
+	__u64 offset = copy->position;
 
-	if (size > DWPROF_BLOCK_SIZE)
-		return 0;
-	if (!copy->direct_size || dwprof_read_user(thread, copy->address, to, size)) {
+	DWPROF_OPAQUE(offset);
+	if (size > DWPROF_BLOCK_SIZE || offset > reserved->last_block)
+		return 1;
+	if (!copy->direct_size ||
+	    dwprof_read_user(thread, copy->address, reserved->record + offset, size)) {
 		dwprof_copy_block(thread);
-		bpf_probe_read_kernel(to, size, dwprof_spare(thread));
+		bpf_probe_read_kernel(reserved->record + offset, size, dwprof_spare(thread));
 	}
-	return 1;
+	return 0;
+}
+
+static __always_inline void dwprof_output_body(struct dwprof_reservation reserved, __u64 blocks)
+{
+#ifdef DWPROF_OTHER_THREADS
+	/* Without global functions, all that a round calls would be verified for each round. */
+	bpf_loop(blocks, dwprof_output_block, &reserved, 0);
+#else
+#pragma nounroll
+	for (__u64 i = 0; i < blocks; i++) {
+		if (dwprof_output_block(i, &reserved))
+			break;
+	}
+#endif
 }
 
 /* @blocks is a constant. */
@@ -95,13 +121,9 @@ static __always_inline int dwprof_output_blocks(const struct dwprof_thread *thre
 	if (!to)
 		return 0;
 	job->record.time_ns = bpf_ktime_get_ns();
-	dwprof_output_block(thread, to + fields_size + job->now.head_size % DWPROF_BLOCK_SIZE);
-#pragma nounroll
-	for (__u64 i = 1; i < blocks; i++) {
-		DWPROF_OPAQUE(i);
-		if (!dwprof_output_block(thread, to + fields_size + i * DWPROF_BLOCK_SIZE))
-			break;
-	}
+	dwprof_output_body((struct dwprof_reservation){ thread, to + fields_size,
+							(blocks - 1) * DWPROF_BLOCK_SIZE },
+			   blocks);
 	/* The head comes last, since it has the flags of the pages that could not be read. */
 	bpf_probe_read_kernel(to, fields_size + job->now.head_size % DWPROF_BLOCK_SIZE,
 			      job->bytes - fields_size);

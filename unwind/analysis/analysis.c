@@ -2,8 +2,8 @@
 
 #include "unwind/analysis/callees.h"
 #include "unwind/analysis/epilogue.h"
-#include "unwind/analysis/lookahead.h"
 #include "unwind/analysis/large_functions.h"
+#include "unwind/analysis/lookahead.h"
 #include "unwind/analysis/prologue.h"
 #include "unwind/analysis/roots.h"
 
