@@ -184,6 +184,21 @@ static const struct {
 		HERE,
 		0xde00,		/* udf */
 	} },
+	/* A block that only a computed goto leads to, and that ends in another. */
+	{ false, false, { ARM_SP, 8, -4 }, {
+		0xe92d4010,	/* push {r4, lr} */
+		0xe28f401c,	/* adr r4, the word before the table */
+		0xe3500001,	/* cmp r0, 1 */
+		0xe0843100,	/* add r3, r4, r0, lsl 2 */
+		0xe5933004,	/* ldr r3, [r3, 4] */
+		0xe1a0f003,	/* mov pc, r3 */
+		0xe8bd8010,	/* pop {r4, pc} */
+		HERE,
+		0xe0843100,	/* add r3, r4, r0, lsl 2 */
+		0xe5933004,	/* ldr r3, [r3, 4] */
+		0xe1a0f003,	/* mov pc, r3 */
+		0, START + 28, START + 24,
+	} },
 	/* gcc's frame pointer in ARM code. */
 	{ false, true, { ARM_R11, 4, -4 }, {
 		0xe92d4800,	/* push {fp, lr} */

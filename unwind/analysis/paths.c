@@ -24,7 +24,7 @@ void paths_start(struct paths *paths, uint64_t address, unsigned steps)
 	paths->has_lost_track = paths->enters_handler = paths->loops_with_sp = false;
 	paths->path.has_returned = paths->path.has_popped = paths->path.hands_over_return = false;
 	paths->may_jump_away = paths->has_aligned = paths->takes_stack_as_aligned = false;
-	paths->disagrees_on_sp = false;
+	paths->disagrees_on_sp = paths->has_lost_cases = false;
 	paths->sp_lost_at = 0;
 	map_clear(&paths->visited);
 	paths->saved.count = paths->forks.count = 0;
@@ -176,7 +176,7 @@ static bool follow_table(struct paths *paths, const struct jump_table *table, ui
 	const struct abi *abi = paths->reader->abi;
 	uint32_t count = table->count ? table->count : UNBOUNDED_TABLE_ENTRIES, i;
 
-	if (!table->address || !save(paths))
+	if (!table->address || (!table->entry_size && !table->shift) || !save(paths))
 		return false;
 	for (i = 0; i < count; i++) {
 		uint64_t target;
@@ -238,6 +238,7 @@ static void follow_indirect_jump(struct paths *paths)
 		fork_once(paths,
 			  (struct fork){ .address = path->address,
 					 .doubt = is_from_table ? DOUBT_GUESS : DOUBT_BLIND });
+		paths->has_lost_cases |= paths->instruction.stays_in_function;
 		/* A stale link register would pass for the return address of this guess. */
 		if (paths->instruction.stays_in_function)
 			return;

@@ -77,6 +77,7 @@ struct paths {
 	struct instruction instruction;
 	bool is_on_path;
 	bool has_lost_track; /* a path met what cannot be decoded, or a jump to places unknown */
+	bool has_lost_cases; /* one of those jumps stays in the function */
 	bool has_aligned;    /* a path has aligned the stack */
 	bool may_jump_away;  /* a path met an indirect jump, or one out of the code */
 	bool enters_handler; /* a path has handed an exception over... */

@@ -237,6 +237,9 @@ static struct trial try_entry(struct paths *paths, struct entry entry, const str
 			trial.doubt = path->doubt;
 		}
 	}
+	/* A block that ends in a computed goto looks like a leaf, whose link register is stale. */
+	if (trial.evidence == NO_EVIDENCE && paths->has_lost_cases && abi->mode_bit)
+		trial.has_arrived = false;
 	if (trial.has_arrived && rule_rests_on(rule, abi->stack_pointer) &&
 	    is_past_probe(paths, entry.address, at)) {
 		trial.has_arrived = false;

@@ -143,6 +143,19 @@ static struct value scale(struct state *state, const struct effect *effect)
 	return add(state, operand(state, effect->base), entry);
 }
 
+/* After a lookup of no size, which is the address of an entry, a load gives the entry itself. */
+static struct value load_word(struct state *state, const struct abi *abi, struct value address)
+{
+	struct jump_table *table = &state->table;
+
+	if (!table->entry || table->entry_size || address.origin != table->entry)
+		return state_load(state, address);
+	table->address += table->address ? address.offset : 0;
+	table->entry_size = abi->word_size;
+	table->entry = unknown(state).origin;
+	return value_of(table->entry);
+}
+
 static void move_many(struct state *state, const struct abi *abi, const struct effect *effect,
 		      struct value address)
 {
@@ -167,7 +180,7 @@ static void apply(struct state *state, const struct abi *abi, const struct effec
 		state->registers[effect->reg] = add(state, address, operand(state, effect->index));
 		break;
 	case EFFECT_LOAD:
-		state->registers[effect->reg] = state_load(state, address);
+		state->registers[effect->reg] = load_word(state, abi, address);
 		break;
 	case EFFECT_STORE:
 		store(state, address,

@@ -66,6 +66,8 @@ static void compute_with_registers(struct arm_operation *to, uint32_t bits)
 	else if (arm_is(bits, 0x0ffffff0,
 			0x008ff100)) /* into a run of branches, one for each case */
 		arm_jump_by_table(to, arm_pc(to), 0, 2, arm_pc(to));
+	else if (opcode == OPCODE_ADD && is_shifted_by(bits, 2))
+		arm_index(to, rd(bits), rn(bits));
 	else if (opcode < OPCODE_TST || opcode > OPCODE_CMN)
 		arm_clobber(to, rd(bits));
 	to->instruction.stays_in_function |= opcode == OPCODE_ADD && rd(bits) == ARM_PC;

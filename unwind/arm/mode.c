@@ -26,8 +26,8 @@ static const struct form {
 	{ 0xfff00000, 0xfff00000, 0 },
 	{ 0xffffffff, 0xd4d4d4d4, 0 },	/* lld's fill */
 	{ 0x0fffffd0, 0x012fff10, 12 }, /* BX, BLX */
-	{ 0xffff0000, 0xe92d0000, 5 },	/* PUSH, POP */
-	{ 0xffff0000, 0xe8bd0000, 5 },
+	{ 0xffff0000, 0xe92d0000, 7 },	/* PUSH, POP */
+	{ 0xffff0000, 0xe8bd0000, 7 },
 	{ 0x0800f000, 0x0000f000, -1 }, /* it seldom writes the program counter */
 	{ 0xfd90f000, 0xe1100000, 6 },	/* a comparison writes no register */
 	{ 0xfd900000, 0xe1100000, 0 },

@@ -90,6 +90,12 @@ void arm_look_up(struct arm_operation *to, uint8_t reg, uint8_t base)
 	to->instruction.stays_in_function = reg == ARM_PC;
 }
 
+void arm_index(struct arm_operation *to, uint8_t reg, uint8_t base)
+{
+	arm_look_up(to, reg, base);
+	to->instruction.effects[0].size = 0;
+}
+
 void arm_jump_by_table(struct arm_operation *to, uint64_t table, uint8_t entry_size, uint8_t shift,
 		       uint64_t origin)
 {

@@ -57,6 +57,9 @@ void arm_compare(struct arm_operation *to, uint32_t constant);
 /* Loads the word at @base plus four times some register. */
 void arm_look_up(struct arm_operation *to, uint8_t reg, uint8_t base);
 
+/* Gives just the address of that word. */
+void arm_index(struct arm_operation *to, uint8_t reg, uint8_t base);
+
 /* Jumps to @origin plus an entry of the table at @table, shifted: see EFFECT_LOOKUP. */
 void arm_jump_by_table(struct arm_operation *to, uint64_t table, uint8_t entry_size, uint8_t shift,
 		       uint64_t origin);

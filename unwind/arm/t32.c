@@ -203,6 +203,8 @@ static void compute_with_registers(struct arm_operation *to, uint32_t bits)
 		arm_add_constant(to, rd(bits), rm(bits), 0);
 	else if (is_plain && opcode == OPCODE_ADD)
 		arm_add_registers(to, rd(bits), rn(bits), rm(bits));
+	else if (arm_is(bits, 0x01f070f0, 0x01000080)) /* ADD, with a shift by 2 */
+		arm_index(to, rd(bits), rn(bits));
 	else
 		arm_clobber_unless_pc(to, rd(bits));
 }
