@@ -12,6 +12,7 @@ import pytest
 from tests.lib import client
 from tests.support import (BUILD, CFLAGS, KEEP_FP, PROGRAMS, Batch, Case, assert_stacks, dwprof,
                            info, need_programs, parse_script, run, samples)
+from tests.support.arm import arm_compiler, install_arm_libraries
 
 pytestmark = pytest.mark.guest
 
@@ -31,6 +32,18 @@ COMPILERS = {
     "clang": ["clang", "-mbranch-protection=standard", "-fno-omit-frame-pointer"],
     "musl": ["musl-gcc"],
 }
+
+# For 32-bit ARM. Without -g, the index is a program's only table.
+ARM_COMPILERS = {
+    "thumb": ["gcc", "-mthumb", "-funwind-tables", "-g0"],
+    "arm": ["clang", "-marm", "-funwind-tables", "-fno-omit-frame-pointer"],
+}
+ARM_CASES = {"thumb": ["noreturn", "threads", "null-call", "deep", "arm/sigpage"],
+             "arm": ["signal"]}
+
+
+def runs_arm_glibc(guest):
+    return guest.arch.name == "arm64" and guest.page_size == 4096
 
 
 class Program(NamedTuple):
@@ -54,6 +67,8 @@ def programs(guest, backend="bpf"):
         found += [Program(f"arm64/{source.stem}") for source in sorted(PROGRAMS.glob("arm64/*.c"))]
         found += [Program(case, "protected") for case in BASICS + ["blob-fp-only"]]
         found += [Program(case, "clang") for case in ("blob-bare", "arm64/link-register")]
+    if runs_arm_glibc(guest):
+        found += [Program(case, name) for name, cases in ARM_CASES.items() for case in cases]
     return [each for each in found if backend == "bpf" or each.case not in ONLY_BPF]
 
 
@@ -124,6 +139,18 @@ def add_small_jobs(batch):
     batch.add("pages", "awk '/^KernelPageSize/ { print $2 * 1024; exit }' /proc/self/smaps")
 
 
+def add_stack_job(batch):
+    """The program is 32-bit where the guest can run such a one."""
+    compiler = batch.compiler()
+    if runs_arm_glibc(batch.guest):
+        install_arm_libraries(batch.root)
+        compiler = arm_compiler(batch.folder, *ARM_COMPILERS["thumb"])
+    run(compiler, *CFLAGS, PROGRAMS / "targets/sleeper.c", "-o", batch.root / "bin/sleeper")
+    batch.add("stack", "mkfifo ready; sleeper >ready & read pid <ready; rm ready\n"
+                       "until grep -q '^State:.S' /proc/$pid/status; do :; done\n"
+                       "dwprof stack --no-inline -p $pid; kill $pid")
+
+
 PROBES = {
     "syscalls:sys_enter_getpgid": "loop;probed;syscall",
     "uprobe:hits:copy": "loop;copy",
@@ -192,7 +219,9 @@ def batch(guest, tmp_path_factory):
 @pytest.fixture(scope="module")
 def jobs(guest, batch):
     for each in programs(guest):
-        compiler = batch.compiler(*COMPILERS[each.compiler])
+        compiler = (arm_compiler(batch.folder, *ARM_COMPILERS[each.compiler])
+                    if each.compiler in ARM_COMPILERS
+                    else batch.compiler(*COMPILERS[each.compiler]))
         with building_in(batch.root / "job" / str(each), compiler):
             Case(PROGRAMS / f"{each.case}.c").shell("build")
     for backend in BACKENDS:
@@ -200,6 +229,7 @@ def jobs(guest, batch):
     add_recording(batch, "raw", raw_programs(guest), "--raw-stacks", "--max-stack", "1")
     batch.add("replay", "dwprof script --no-inline -i ../raw/dwprof.data")
     add_small_jobs(batch)
+    add_stack_job(batch)
     add_phone_jobs(batch)
     add_probe_jobs(batch)
     add_library_job(batch)
@@ -316,6 +346,11 @@ def test_frame_pointers_lead_through_signed_addresses(jobs, backend):
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_32_bit_code_is_named_at_its_leaf(jobs, backend):
     assert_stacks(samples(jobs[f"32-bit-{backend}"].file("dwprof.data")), "(_start;)?spin")
+
+
+def test_stack_shows_a_sleeping_thread_down_to_its_root(jobs):
+    text = jobs["stack"].file("stdout").read_text()
+    assert re.search(r"\bpause\b.*\bsleep_here\b.*\bmain\b.*\b_start\b", text, re.S), text
 
 
 def test_kprobe_samples_every_call_from_the_probed_function_down(jobs):
