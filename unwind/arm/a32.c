@@ -38,20 +38,19 @@ static void compute_with_constant(struct arm_operation *to, uint32_t bits)
 {
 	int32_t constant = (int32_t)arm_rotate(arm_field(bits, 0, 8), 2 * arm_field(bits, 8, 4));
 	enum opcode opcode = arm_field(bits, 21, 4);
+	bool is_movt = arm_is(bits, 0x0ff00000, 0x03400000);
 
 	if (arm_is(bits, 0x0ff00000, 0x03000000)) /* MOVW */
 		arm_add_constant(to, rd(bits), NO_REGISTER,
 				 rn(bits) << 12 | arm_field(bits, 0, 12));
-	else if (arm_is(bits, 0x0ff00000, 0x03400000)) /* MOVT */
-		arm_clobber(to, rd(bits));
 	else if (opcode == OPCODE_MOV)
 		arm_add_constant(to, rd(bits), NO_REGISTER, constant);
 	else if (opcode == OPCODE_ADD || opcode == OPCODE_SUB)
 		arm_add_constant(to, rd(bits), rn(bits),
 				 opcode == OPCODE_ADD ? constant : -(int64_t)constant);
-	else if (opcode == OPCODE_CMP)
+	else if (opcode == OPCODE_CMP && !is_movt)
 		arm_compare(to, constant);
-	else if (opcode < OPCODE_TST || opcode > OPCODE_CMN)
+	else if (opcode < OPCODE_TST || opcode > OPCODE_CMN || is_movt)
 		arm_clobber(to, rd(bits));
 }
 
