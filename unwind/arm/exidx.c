@@ -223,7 +223,7 @@ struct error *arm_exidx_find(const struct location *at, struct rule *rule, bool 
 
 	if (at->abi != &abi_arm || !image)
 		return NULL;
-	if (!index->size && image_program_header(image, PT_ARM_EXIDX, &header))
+	if (!index->bytes && image_program_header(image, PT_ARM_EXIDX, &header))
 		TRY(section_read_at(image, header.p_vaddr, header.p_filesz, index));
 	rank = rank_of(index, location_instruction(at));
 	*found = rank && function_of(index, rank - 1) >= at->code.start &&

@@ -118,8 +118,7 @@ static struct error *check_between_calls(struct paths *paths, const struct locat
 		*rule = derived;
 		rule->method = FOUND_BY_CFI;
 	} else {
-		is_in_body &= !paths->may_jump_away || paths->has_lost_cases ||
-			      paths->instruction.stays_in_function;
+		is_in_body &= !paths->may_jump_away || paths->has_lost_cases;
 		TRY(check_by_analysis(at, is_in_body, holds));
 	}
 	return NULL;
