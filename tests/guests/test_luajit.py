@@ -10,7 +10,8 @@ from tests.support import Batch, samples
 pytestmark = pytest.mark.guest
 
 RUNS = ["luajit -joff", "luajit2 -jon"]
-NAP = "f = require('ffi') f.cdef('int usleep(int);') for _ = 1, 20 do f.C.usleep(9000) end"
+NAP = ("f = require('ffi') f.cdef('int usleep(int), pause(void);') "
+       "for _ = 1, 20 do f.C.usleep(9000) end f.C.pause()")
 UNTIL_SEEN = ("f = require('ffi') f.cdef('int getpgid(int);') for _ = 1, 50 do f.C.getpgid(0) "
               "if os.execute('sleep 1; dwprof script --no-inline | grep -q L:') == 0 then break "
               "end end")
@@ -36,7 +37,8 @@ def jobs(guest, tmp_path_factory):
     (batch.root / "late.sh").write_text('exec luajit "$@"')
     batch.add("late", f"dwprof record --no-debug-info {' '.join(AT_POINTS)} -- "
               f'sh /late.sh -e "{UNTIL_SEEN}"')
-    batch.add("waits", f'dwprof record --no-debug-info --off-cpu -- luajit -e "{NAP}"')
+    batch.add("waits", "dwprof record --no-debug-info --off-cpu --duration 1 -- "
+              f'luajit -e "{NAP}"')
     return batch.run()
 
 
@@ -56,7 +58,10 @@ def test_walker_is_added_when_luajit_comes_after_the_start(jobs):
     assert functions(samples(jobs["late"].file("dwprof.data"))[-1]) == ("L:(command line):0",)
 
 
-def test_waits_have_lua_frames(jobs):
+@pytest.mark.parametrize("function", ["usleep", "pause"])
+def test_waits_have_lua_frames(jobs, function):
+    """The last outlasts the recording. Before Linux 5.18 its walker then runs in user space."""
     found = samples(jobs["waits"].file("dwprof.data"))
-    waits = [sample for sample in found if "usleep" in sample.folded and "off" in sample.event]
+    waits = [sample for sample in found
+             if function in sample.folded.split(";") and "off" in sample.event]
     assert functions(waits[-1]) == ("L:(command line):0",)
