@@ -179,6 +179,11 @@ static __always_inline void *dwprof_spare(const struct dwprof_thread *thread)
 
 #ifdef DWPROF_OTHER_THREADS
 
+static __always_inline __u32 dwprof_at_most(__u64 count, __u32 most)
+{
+	return count < most ? count : most;
+}
+
 /* To read another thread takes a pointer whose type the verifier knows, and Linux 5.18. */
 #define DWPROF_FUNCTION(name) static __noinline __u64 name(const struct dwprof_thread *thread)
 
@@ -191,7 +196,7 @@ static __always_inline void *dwprof_spare(const struct dwprof_thread *thread)
 	DWPROF_STEP_HEAD(name, type, state)
 
 #define DWPROF_REPEAT(thread, name, state, count, most) \
-	bpf_loop((count) < (most) ? (count) : (most), name##_round, (void *)(thread), 0)
+	bpf_loop(dwprof_at_most(count, most), name##_round, (void *)(thread), 0)
 
 #else
 
