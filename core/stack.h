@@ -85,6 +85,8 @@ enum machinery {
 	MACHINERY_SERVICE,
 	/* It only runs bytecode or passes a call on. It is hidden at the leaf too. */
 	MACHINERY_DISPATCH,
+	/* Dispatch that goes on with its caller's own call, in new code: on-stack replacement. */
+	MACHINERY_REPLACEMENT,
 };
 
 struct frame {
@@ -106,6 +108,16 @@ struct frame {
 	const struct source_line *lines; /* the innermost inlined function first */
 	struct symbol *symbol;
 };
+
+/*
+ * Whether two frames of a language, with MACHINERY_REPLACEMENT between them, are one call. If the
+ * new code has given up, the interpreter may be in a function that was inlined there.
+ */
+static inline bool frame_replaces(const struct frame *inner, const struct frame *outer)
+{
+	return inner->language && inner->language == outer->language &&
+	       (inner->kind != FRAME_INTERPRETED || inner->symbol == outer->symbol);
+}
 
 /* Why a stack goes no further. */
 enum stack_end {

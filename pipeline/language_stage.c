@@ -10,6 +10,18 @@ struct language_stage {
 	VECTOR(struct frame *) frames;
 };
 
+/* Whether the frame at @index is what on-stack replacement has left of a call. */
+static bool is_replaced(const struct stack *stack, uint32_t index)
+{
+	const struct frame *outer = stack->frames[index];
+	bool has_replacement = false;
+
+	while (index-- && stack->frames[index]->machinery)
+		has_replacement |= stack->frames[index]->machinery == MACHINERY_REPLACEMENT;
+	return has_replacement && index < stack->depth &&
+	       frame_replaces(stack->frames[index], outer);
+}
+
 static struct error *take(struct stage *stage, struct event *event)
 {
 	struct language_stage *self = container_of(stage, struct language_stage, stage);
@@ -20,7 +32,9 @@ static struct error *take(struct stage *stage, struct event *event)
 		return stage_pass(stage, event);
 	self->frames.count = 0;
 	for (uint32_t i = 0; i < stack->depth; i++) {
-		if (shown & BIT(stack->frames[i]->language))
+		/* Once the machinery is gone, a replaced call would look like recursion. */
+		if (shown & BIT(stack->frames[i]->language) &&
+		    !(self->choice.only && is_replaced(stack, i)))
 			TRY_ALLOC(vector_push(&self->frames, stack->frames[i]));
 	}
 	if (self->choice.only && !self->frames.count) {

@@ -8,12 +8,13 @@ struct shown {
 	uint32_t otherwise;
 	uint32_t before_language; /* if a language's frame follows */
 	bool has_language;
-	bool is_waker; /* a waker's frames run from its leaf to its root */
+	bool is_waker;	      /* a waker's frames run from its leaf to its root */
+	bool has_replacement; /* among the machinery at the chain's end */
 };
 
 static bool is_hidden(const struct shown *shown, const struct frame *frame, bool language_follows)
 {
-	if (frame->machinery == MACHINERY_DISPATCH)
+	if (frame->machinery >= MACHINERY_DISPATCH)
 		return shown->has_language || language_follows;
 	if (frame->machinery == MACHINERY_SERVICE)
 		return shown->is_waker ? shown->has_language : language_follows;
@@ -26,8 +27,32 @@ static bool extend(struct chains *chains, uint32_t *chain, const struct frame *f
 	return *chain != CHAIN_EMPTY;
 }
 
-static bool add_frame(struct chains *chains, struct shown *shown, const struct frame *frame)
+/* Of a call that was replaced on the stack, keeps the inner frame. Returns whether that is not
+ * @next. */
+static bool merge_call(const struct profile *profile, struct shown *shown, const struct frame *next)
 {
+	const struct frame *last;
+
+	if (!shown->has_replacement || !shown->has_language)
+		return false;
+	last = profile_frame_of(profile, shown->before_language);
+	if (shown->is_waker)
+		return frame_replaces(last, next);
+	if (frame_replaces(next, last))
+		shown->before_language =
+			chains_node(&profile->chains, shown->before_language)->parent;
+	return false;
+}
+
+static bool add_frame(struct profile *profile, struct shown *shown, const struct frame *frame)
+{
+	struct chains *chains = &profile->chains;
+	bool is_replaced = merge_call(profile, shown, frame);
+
+	if (!frame->machinery || frame->machinery == MACHINERY_REPLACEMENT)
+		shown->has_replacement = frame->machinery;
+	if (is_replaced)
+		return true;
 	if (frame->language) {
 		shown->otherwise = shown->before_language;
 		shown->has_language = true;
@@ -62,7 +87,7 @@ struct error *machinery_hide(struct profile *profile)
 		struct shown *shown = &by_chain.items[chain];
 
 		*shown = by_chain.items[chains_node(chains, chain)->parent];
-		TRY_ALLOC(add_frame(chains, shown, profile_frame_of(profile, chain)));
+		TRY_ALLOC(add_frame(profile, shown, profile_frame_of(profile, chain)));
 	}
 	vector_for_each(stack, &profile->stacks)
 		stack->chain = by_chain.items[stack->chain].otherwise;

@@ -200,10 +200,16 @@ static struct error *narrow(const struct selection *selection, struct profile *p
 	return NULL;
 }
 
+/* Languages come last, since it takes the machinery to tell a replaced call from recursion. */
 struct error *selection_apply(const struct selection *selection, struct profile *profile)
 {
-	TRY(narrow(selection, profile));
-	return selection->shows_machinery ? NULL : machinery_hide(profile);
+	struct selection any_language = *selection;
+
+	any_language.languages = 0;
+	TRY(narrow(&any_language, profile));
+	if (!selection->shows_machinery)
+		TRY(machinery_hide(profile));
+	return narrow(&(struct selection){ .languages = selection->languages }, profile);
 }
 
 struct selection_stage {

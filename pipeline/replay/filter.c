@@ -43,6 +43,20 @@ static bool list_has_module_of(const char *list, const struct frame *frame)
 	       (frame->language && list_has_module(list, frame->module));
 }
 
+/* Reports show time in a runtime's dispatch as the own time of the function that it runs. */
+static bool list_has_module_of_leaf(const char *list, const struct stack *stack)
+{
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		const struct frame *frame = stack->frames[i];
+
+		if ((!i || frame->language) && list_has_module_of(list, frame))
+			return true;
+		if (frame->machinery < MACHINERY_DISPATCH)
+			break;
+	}
+	return false;
+}
+
 static bool is_in_scope(const struct filter *filter, const struct event *event, uint32_t cpu)
 {
 	return range_list_holds(&filter->pids, event->pid) &&
@@ -58,8 +72,7 @@ static bool is_chosen(const struct filter *filter, const struct event *event)
 
 	if (options->comms && !list_has(options->comms, sample->comm))
 		return false;
-	if (options->dsos &&
-	    (!sample->stack.depth || !list_has_module_of(options->dsos, sample->stack.frames[0])))
+	if (options->dsos && !list_has_module_of_leaf(options->dsos, &sample->stack))
 		return false;
 	return is_in_scope(filter, event, sample->cpu);
 }

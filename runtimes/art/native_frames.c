@@ -13,6 +13,8 @@ static const char *const dispatchers[] = {
 	"mterp_",
 	"Nterp",
 	"nterp_",
+	"art::ArtMethod::Invoke",
+	"_ZN3art9ArtMethod6Invoke",
 	"jni_trampoline",
 	"art_quick_invoke_stub",
 	"art_quick_invoke_static_stub",
@@ -27,6 +29,20 @@ static bool is_dispatcher(const char *name)
 			return true;
 	}
 	return false;
+}
+
+/* The interpreter calls these to run the rest of a long loop's method as compiled code. */
+static bool is_replacer(const char *name)
+{
+	return name &&
+	       (strstr(name, "MaybeDoOnStackReplacement") || strstr(name, "art_quick_osr_stub"));
+}
+
+static enum machinery machinery_named(const char *name)
+{
+	if (is_replacer(name))
+		return MACHINERY_REPLACEMENT;
+	return is_dispatcher(name) ? MACHINERY_DISPATCH : MACHINERY_SERVICE;
 }
 
 static bool path_ends_with(const char *path, const char *suffix)
@@ -70,7 +86,7 @@ enum machinery native_frames_find_machinery(const struct runtime_build *build,
 
 	if (build || native_frames_is_art_file(frame->module->path) ||
 	    (is_precompiled(frame) && is_stub(name)))
-		return is_dispatcher(name) ? MACHINERY_DISPATCH : MACHINERY_SERVICE;
+		return machinery_named(name);
 	return name && strcmp(name, "art_jni_trampoline") == 0 ? MACHINERY_DISPATCH
 							       : MACHINERY_NONE;
 }

@@ -114,6 +114,17 @@ def test_interpreted_methods_have_their_shares(spawn, shop, backend):
     assert_true_shares(r".*\.dex")
 
 
+def test_method_that_was_replaced_on_the_stack_does_not_call_itself(spawn, shop):
+    pid = start_shop(spawn, shop, "-Xjitthreshold:1000")
+    wait_until(lambda: dwprof("stack", "-p", pid).stdout.count("Shop.main") == 2,
+               "main is replaced")
+    record(spawn, 500, "-p", pid)
+    for flags in ([], ["--java-only"]):
+        folded = dwprof("report", "--format", "folded", *flags).stdout
+        assert "Shop.main;com.example.Shop.serve;" in folded
+        assert not re.search(r"(com\.example\.Shop\.\w+);\1\b", folded)
+
+
 def test_raw_recording_gives_the_same_methods(spawn, shop):
     record(spawn, 3000, "--raw-stacks", "-p", start_shop(spawn, shop, "-Xjitthreshold:1000"))
     assert_true_shares(".*")

@@ -134,6 +134,8 @@ static const struct {
 	{ "/system/boot.oat", "art_jni_trampoline", NULL, MACHINERY_DISPATCH },
 	{ "/apex/lib64/libart.so", "nterp_op_add_int", NULL, MACHINERY_DISPATCH },
 	{ "/apex/lib64/libart.so", "_ZN3art2gc4Heap14CollectGarbageEb", NULL, MACHINERY_SERVICE },
+	{ "/apex/lib64/libart.so", "MterpMaybeDoOnStackReplacement", NULL, MACHINERY_REPLACEMENT },
+	{ "/apex/lib64/libart.so", "art::ArtMethod::Invoke", NULL, MACHINERY_DISPATCH },
 	{ "/system/lib64/libz.so", "deflate.part.0", NULL, MACHINERY_NONE },
 	{ "/data/libsmart.so", "ExecuteSwitchImpl", NULL, MACHINERY_NONE },
 };
