@@ -13,6 +13,7 @@
 #define MAX_ALIASES 256
 
 #define MAX_START_SIZE 128
+#define THUMB_START_SIZE 48 /* glibc's, up to its last call */
 #define VERSION_HIDDEN 0x8000
 
 struct symtab {
@@ -273,6 +274,24 @@ static void symtab_deinit(void *part)
 static const struct image_part_type part_type = { IMAGE_SYMTAB, sizeof(struct symtab), load,
 						  symtab_deinit };
 
+/*
+ * glibc's _start for Thumb has neither a size nor CFI. So in a stripped program nothing else keeps
+ * it from reaching over the local functions that follow it.
+ */
+static void bound_thumb_start(const struct symtab *symtab, const struct image *image,
+			      uint64_t address, struct symtab_function *function)
+{
+	uint64_t start = image->entry - ARM_THUMB_BIT;
+
+	if (image->arch != ARCH_ARM || !(image->entry & ARM_THUMB_BIT) || symtab->has_full_table ||
+	    !symtab->imports_libc_start || symtab->names_as_perf)
+		return;
+	if (address - start < THUMB_START_SIZE)
+		*function = (struct symtab_function){ start, start + THUMB_START_SIZE, "_start" };
+	else if (function->start == start)
+		function->name = NULL;
+}
+
 /* Every C library calls the entry of such a program _start. With that, a root shows as one. */
 static struct error *find_start(const struct symtab *symtab, struct image *image, uint64_t address,
 				struct symtab_function *function)
@@ -304,6 +323,7 @@ struct error *symtab_find(struct image *image, uint64_t address,
 	if (found.name)
 		return keep(symtab, found, "@plt", function);
 	TRY(find_unsized(symtab, image, address, &found));
+	bound_thumb_start(symtab, image, address, &found);
 	if (!found.name)
 		TRY(find_start(symtab, image, address, &found));
 	return found.name ? keep(symtab, found, "", function) : NULL;

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import run
 from tests.support.arm import arm_compiler
-from tests.symbols.naming import ask
+from tests.symbols.naming import ask, functions
 
 SOURCE = """
 int imported(int), other_import(int);
@@ -39,3 +39,14 @@ def test_stubs_are_named_for_their_imports(library):
         stub = int(re.search(rf"<{caller}>:.*?\tblx?\t(\w+)", listing, re.S)[1], 16)
         names, _ = ask(library, range(stub, stub + 12, 4))
         assert {each.function for each in names} == {f"{name}@plt"}
+
+
+@pytest.mark.parametrize("flags", [[], ["-rdynamic"]])
+def test_start_of_a_stripped_program_ends_before_its_local_functions(flags):
+    pathlib.Path("main.c").write_text("static int local(int n) { return n * n; }\n"
+                                      "int main(int n, char **words) { return local(n); }\n")
+    run(arm_compiler("."), "-O0", *flags, "main.c", "-o", "program")
+    start, local = (functions("program")[name].start & ~1 for name in ("_start", "local"))
+    run("arm-linux-gnueabihf-strip", "program")
+    names, _ = ask("program", [start, start + 32, local])
+    assert [each.function for each in names] == ["_start", "_start", ""]
