@@ -96,6 +96,7 @@ struct task_struct___dwprof {
 	unsigned int in_execve : 1;
 	struct mm_struct___dwprof *mm;
 	struct task_struct___dwprof *group_leader;
+	struct task_struct___dwprof *real_parent;
 	struct pid___dwprof *thread_pid;
 	struct sighand_struct___dwprof *sighand;
 	struct {

@@ -27,7 +27,7 @@ struct walker_description {
 	__u64 code_address; /* of the code that the runtime claims, such as its main loop */
 	__u32 code_size;
 	__u32 number;	  /* of the walker; 0 if the runtime has none */
-	__u32 layout[12]; /* room for a struct of the runtime's own, with its build's offsets */
+	__u32 layout[20]; /* room for a struct of the runtime's own, with its build's offsets */
 };
 
 /* What a walker is told of its thread. */

@@ -29,6 +29,21 @@ struct {
 
 _Static_assert(WALKER_MEMORY_SIZE <= DWPROF_BLOCK_SIZE, "a walker works in the spare block");
 
+/* Until user space has seen a fork, the child goes by its parent, whose memory it has a copy of. */
+static __always_inline const struct walker_description *
+walker_find_description(const struct dwprof_thread *thread, __u32 number)
+{
+	struct walker_key key = { thread->job->record.pid, number };
+	const struct walker_description *description = bpf_map_lookup_elem(&walked, &key);
+	struct task_struct___dwprof *task = thread->task;
+
+	if (description || !(BPF_CORE_READ(task, group_leader, flags) & DWPROF_PF_FORKNOEXEC))
+		return description;
+	key.pid = dwprof_task_id(BPF_CORE_READ(task, real_parent, group_leader),
+				 thread->job->pid_namespace);
+	return bpf_map_lookup_elem(&walked, &key);
+}
+
 /* Adds the @size bytes that a walker has left in the spare block. */
 static __always_inline void walker_add_section(const struct dwprof_thread *thread, __u32 number,
 					       __u64 size)
@@ -53,9 +68,10 @@ static __always_inline void walker_add_section(const struct dwprof_thread *threa
 	{                                                                                        \
 		const struct dwprof_job *job = thread->job;                                      \
 		const struct dwprof_extent *stack = &job->now.extents.each[DWPROF_OWN_STACK];    \
-		const struct walker_key key = { job->record.pid, name##_number };                \
 		const struct walker_description *description =                                   \
-			WALKER_IS_ON(name##_number) ? bpf_map_lookup_elem(&walked, &key) : 0;    \
+			WALKER_IS_ON(name##_number)                                              \
+				? walker_find_description(thread, name##_number)                 \
+				: 0;                                                             \
 		const struct walker_start start = {                                              \
 			.registers = job->record.registers,                                      \
 			.stack_start = stack->start + DWPROF_RED_ZONE,                           \

@@ -3,11 +3,12 @@
 
 #include "core/stack.h"
 
-/* Recordings store these numbers, so they are fixed. 3 is kept for Python, and 4 for JavaScript. */
+/* Recordings store these numbers, so they are fixed. 4 is kept for JavaScript. */
 enum language_number {
 	LANGUAGE_NATIVE,
 	LANGUAGE_LUA,
 	LANGUAGE_JAVA, /* and all else that is compiled to its bytecode, such as Kotlin */
+	LANGUAGE_PYTHON,
 };
 
 struct language {

@@ -5,9 +5,10 @@
 #include "core/lock.h"
 
 /* Where two claim the same generated code, the earlier is asked first. */
-extern const struct runtime luajit_runtime, art_runtime, go_runtime, hotspot_runtime, v8_runtime;
-static const struct runtime *const runtimes[] = { &luajit_runtime, &art_runtime, &go_runtime,
-						  &hotspot_runtime, &v8_runtime };
+extern const struct runtime luajit_runtime, art_runtime, go_runtime, hotspot_runtime, v8_runtime,
+	python_runtime;
+static const struct runtime *const runtimes[] = { &luajit_runtime,  &art_runtime, &go_runtime,
+						  &hotspot_runtime, &v8_runtime,  &python_runtime };
 _Static_assert(ARRAY_SIZE(runtimes) <= MAX_EXTENSIONS, "each runtime has an extension");
 
 const struct runtime *runtime_at(size_t index)

@@ -30,6 +30,7 @@
 #include "runtimes/memory.h"
 #include "unwind/extension.h"
 #include "unwind/hook.h"
+#include "unwind/unwound.h"
 
 /* A runtime embeds this in a struct of its own. It never changes, and ends with its image. */
 struct runtime_build {
@@ -117,6 +118,9 @@ struct runtime {
 	/* Optional. As in struct unwind_hook. If it declines, the next instance is asked. */
 	enum hook_answer (*find_layout)(void *state, const struct hook_frame *frame,
 					unsigned attempt, struct frame_layout *layout);
+
+	/* Optional. Sees all of the native stack, before the first of its frames is expanded. */
+	struct error *(*survey)(void *state, const struct unwound *native);
 
 	/*
 	 * Adds the frames that @native stands for, from the innermost out, each with its language

@@ -137,6 +137,12 @@ struct error *runtime_set_expand(struct runtime_set *set, uint32_t hidden, struc
 	const struct frame_position *positions = unwound->positions;
 	struct stack *stack = &unwound->stack;
 
+	vector_for_each(instance, &set->instances) {
+		const struct runtime *runtime = instance->build->runtime;
+
+		if (runtime->survey && !(hidden & BIT(runtime->language)))
+			TRY(runtime->survey(instance->state, unwound));
+	}
 	frames->count = 0;
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		const struct native_frame native = {

@@ -58,6 +58,20 @@ test-art: all ## Build Android's VM, unless ART_VM=FOLDER has it, and record it;
 	scripts/build-art $(ART_VM)
 	ART_VM=$(ART_VM) $(PYTEST) -m art $(if $(T),-k '$(T)')
 
+# A folder in PYTHONS_AT that is missing comes from conda-forge. A "t" is a free-threaded build.
+PYTHONS ?= 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15
+PYTHONS_AT ?= build/pythons
+
+.PHONY: test-pythons
+
+$(PYTHONS_AT)/%:
+	micromamba create --quiet --yes --prefix $(abspath $@) --override-channels -c conda-forge \
+		python=$(*:t=) 'python_abi=*=*_cp$(subst .,,$*)'
+
+test-pythons: all $(PYTHONS:%=$(PYTHONS_AT)/%) ## Record each version of CPython; needs micromamba, and is no part of CI
+	PYTHONS='$(abspath $(PYTHONS:%=$(PYTHONS_AT)/%/bin/python))' \
+		$(PYTEST) -m 'pythons or not pythons' tests/runtimes/test_python.py $(if $(T),-k '$(T)')
+
 PERF_RELEASE ?= sid
 
 .PHONY: test-perf

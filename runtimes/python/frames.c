@@ -1,0 +1,124 @@
+#include "runtimes/python/frames.h"
+
+#include "core/text.h"
+#include "runtimes/python/lines.h"
+
+#define OWN_MODULE "[python]"
+#define CUT_NAME "[outer Python frames]"
+#define UNKNOWN_NAME "[unknown Python function]"
+
+static struct error *find_module(const struct python_frames *maker, struct python_code *code)
+{
+	const struct python_code *owner = &maker->capture->codes.items[code->file_owner];
+	char path[PYTHON_TEXT_SIZE];
+
+	if (owner != code) {
+		code->module = owner->module;
+		code->globals = owner->globals;
+		code->file.address = owner->file.address;
+		return NULL;
+	}
+	if (code->file.bytes)
+		python_text_to_utf8(&code->file, path);
+	code->module = catalog_weak_module(maker->catalog,
+					   code->file.bytes && *path ? path : OWN_MODULE, NULL);
+	TRY_ALLOC(code->module);
+	return NULL;
+}
+
+/*
+ * Code from a string has a file such as <string>. Its plain name stays, since what replaces it at
+ * its address may differ only in its class.
+ */
+static bool needs_qualifying(const struct python_frames *maker, const struct python_code *code)
+{
+	const char *path = code->module->path;
+
+	return maker->objects->build->layout.frame_globals &&
+	       (*path != '<' || text_starts_with(path, "<frozen "));
+}
+
+static struct error *find_symbol(const struct python_frames *maker, struct python_code *code)
+{
+	char text[PYTHON_TEXT_SIZE];
+	const char *name = UNKNOWN_NAME;
+
+	if (code->name.bytes) {
+		python_text_to_utf8(&code->name, text);
+		if (needs_qualifying(maker, code))
+			TRY(qualified_names_find(maker->qualified_names, code, text));
+		name = *text ? text : name;
+	}
+	/* Several functions may begin on one line. */
+	code->variant = (uint16_t)hash_bytes(name, strlen(name));
+	code->symbol = catalog_symbol(maker->catalog, code->module, name,
+				      (uint64_t)code->first_line << 32);
+	TRY_ALLOC(code->symbol);
+	return NULL;
+}
+
+struct error *python_frames_name_codes(const struct python_frames *maker)
+{
+	vector_for_each(code, &maker->capture->codes) {
+		TRY(python_objects_complete(maker->objects, code));
+		TRY(find_module(maker, code));
+	}
+	for (size_t i = maker->capture->codes.count; i--;)
+		TRY(find_symbol(maker, &maker->capture->codes.items[i]));
+	return NULL;
+}
+
+static struct error *add_frame(struct catalog *catalog, const struct python_code *code,
+			       uint32_t line, frame_list *frames)
+{
+	const struct source_line place = { .file = code->module->path,
+					   .line = line,
+					   .start_line = code->first_line };
+	struct frame *frame, key = { .module = code->module,
+				     .offset = code->symbol->start | line,
+				     .kind = FRAME_INTERPRETED,
+				     .language = LANGUAGE_PYTHON,
+				     .variant = code->variant };
+
+	while ((frame = catalog_frame(catalog, &key)) && frame->symbol &&
+	       frame->symbol != code->symbol)
+		key.variant++;
+	TRY_ALLOC(frame && vector_push(frames, frame));
+	if (!frame->symbol && code->first_line)
+		TRY_ALLOC(catalog_set_lines(catalog, frame, &place, 1));
+	frame->symbol = code->symbol;
+	return NULL;
+}
+
+static struct error *add_cut(struct catalog *catalog, frame_list *frames)
+{
+	struct python_code code = { .module = catalog_module(catalog, OWN_MODULE, NULL) };
+
+	TRY_ALLOC(code.module && (code.symbol = catalog_symbol(catalog, code.module, CUT_NAME, 0)));
+	return add_frame(catalog, &code, 0, frames);
+}
+
+static uint32_t line_of(const struct python_frames *maker, const struct python_call *call)
+{
+	const struct python_code *code = &maker->capture->codes.items[call->code];
+
+	if (!code->lines.bytes)
+		return 0;
+	return python_line_at(cursor_over(code->lines.bytes, code->lines.size),
+			      maker->objects->build->version->minor, code->first_line,
+			      call->position);
+}
+
+struct error *python_frames_add(const struct python_frames *maker, const struct python_run *run,
+				frame_list *frames)
+{
+	const struct python_capture *capture = maker->capture;
+
+	for (size_t i = run->first_call; i < run->end_call; i++) {
+		const struct python_call *call = &capture->calls.items[i];
+
+		TRY(add_frame(maker->catalog, &capture->codes.items[call->code],
+			      line_of(maker, call), frames));
+	}
+	return run->is_cut ? add_cut(maker->catalog, frames) : NULL;
+}
