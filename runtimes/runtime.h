@@ -93,6 +93,10 @@ struct runtime {
 	/* Of the runtimes that share a language, only one can have a walker. */
 	enum language_number language;
 
+	/* Optional. How its library's name begins: a command that needs that has the walker at
+	 * once. */
+	const char *library_name;
+
 	/*
 	 * Leaves *@found alone if @image has none. The code is ENOTSUP for an unknown build. It may
 	 * run on any thread, so it reads only with image_read() and @elf, a handle of its own.

@@ -43,6 +43,15 @@ static inline bool process_names_are_given(const struct process_names *names)
 	return names->programs.count || names->app;
 }
 
+/* Running processes whose runtimes are known at the start, so that no sample lacks their calls. */
+struct walked_processes {
+	size_t count;
+	struct walked_process {
+		uint32_t pid;
+		struct walker_description description;
+	} items[32];
+};
+
 struct sampler_options {
 	struct process_names names; /* beside @pids */
 
@@ -78,6 +87,7 @@ struct sampler_options {
 	uint32_t max_stack;
 	struct language_choice languages;
 	uint32_t walkers; /* a mask of those to load at once; others are loaded when needed */
+	struct walked_processes first_walked;
 	walker_runner *run_walker; /* for threads that BPF cannot read; or NULL */
 
 	const char *command_line; /* for the header */

@@ -158,6 +158,10 @@ static struct error *begin(struct sampler *sampler)
 	uint64_t time_ns = clock_ns(CLOCK_MONOTONIC);
 
 	TRY(announce(sampler, time_ns));
+	/* A refusal is reported when the process's mappings come by. */
+	for (size_t i = 0; i < options->first_walked.count; i++)
+		sampler_walk(sampler, options->first_walked.items[i].pid,
+			     &options->first_walked.items[i].description);
 	/* Changes are followed from before /proc is read, so that none falls between the two. */
 	TRY(attachment_switch_side_band(&sampler->attachment, true));
 	if (!options->command_pid)

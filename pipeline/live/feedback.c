@@ -1,7 +1,10 @@
 #include "pipeline/live/feedback.h"
 
 #include <errno.h>
+#include <limits.h>
 
+#include "core/text.h"
+#include "modules/elf_tables.h"
 #include "pipeline/track/opener.h"
 #include "runtimes/runtime.h"
 #include "runtimes/walkers.h"
@@ -67,6 +70,26 @@ static struct error *add_walkers_of(struct image *image, uint32_t *walkers)
 	return NULL;
 }
 
+static void add_walkers_of_libraries(const struct image *program, uint32_t *walkers)
+{
+	Elf_Data *dynamic = elf_tables_dynamic(program);
+	uint64_t names = elf_tables_tag(dynamic, DT_STRTAB);
+	const struct runtime *runtime;
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
+		char name[NAME_MAX + 1] = "";
+
+		if (entry.d_tag == DT_NEEDED)
+			image_read(program, names + entry.d_un.d_val, name, NAME_MAX);
+		for (size_t j = 0; (runtime = runtime_at(j)); j++) {
+			if (runtime->library_name &&
+			    text_starts_with(text_basename(name), runtime->library_name))
+				*walkers |= BIT(runtime->language);
+		}
+	}
+}
+
 static struct error *add_walkers_of_program(const char *name, uint32_t *walkers)
 {
 	struct command_search search = { name };
@@ -74,6 +97,8 @@ static struct error *add_walkers_of_program(const char *name, uint32_t *walkers)
 
 	if (command_search_next(&search) && !access(search.path, X_OK))
 		TRY(image_open(search.path, &image));
+	if (image)
+		add_walkers_of_libraries(image, walkers);
 	return add_walkers_of(image, walkers);
 }
 
@@ -90,7 +115,29 @@ static struct error *add_walkers_of_command(const struct sampler_options *option
 	return add_walkers_of_program(options->command, walkers);
 }
 
-static struct error *add_walkers_of_process(struct store *store, uint32_t pid, uint32_t *walkers)
+static struct error *add_walked(struct sampler_options *options, const struct event *event)
+{
+	struct walked_processes *walked = &options->first_walked;
+	const struct runtime_build *build = NULL;
+	uint64_t address;
+
+	if (event->mapping.image)
+		TRY(runtime_find_builds(event->mapping.image, 0, NULL, &build));
+	for (; build && walked->count < ARRAY_SIZE(walked->items); build = build->next) {
+		struct walked_process process = { event->pid, build->description };
+
+		if (!process.description.number ||
+		    options->languages.hidden & BIT(build->runtime->language) ||
+		    !runtime_build_locate(build, &event->mapping, &address))
+			continue;
+		process.description.code_address = address;
+		walked->items[walked->count++] = process;
+	}
+	return NULL;
+}
+
+static struct error *add_walkers_of_process(struct sampler_options *options, struct store *store,
+					    uint32_t pid, uint32_t *walkers)
 {
 	CLEANUP(batch_deinit) struct batch batch = { 0 };
 
@@ -103,12 +150,12 @@ static struct error *add_walkers_of_process(struct store *store, uint32_t pid, u
 		TRY(opener_open_mapping(store, entry->event, NULL));
 		image = entry->event->mapping.image;
 		TRY(add_walkers_of(image, walkers));
+		TRY(add_walked(options, entry->event));
 	}
 	return NULL;
 }
 
-static struct error *add_walkers_of_running(const struct sampler_options *options,
-					    uint32_t *walkers)
+static struct error *add_walkers_of_running(struct sampler_options *options, uint32_t *walkers)
 {
 	OWNED(store_free) struct store *store = store_new(&(struct search_paths){ 0 });
 	CLEANUP(targets_deinit) struct targets targets = { 0 };
@@ -118,11 +165,11 @@ static struct error *add_walkers_of_running(const struct sampler_options *option
 	if (targets.pids.count > MAX_EXAMINED_PROCESSES)
 		return error_new(E2BIG, "there are too many processes to examine");
 	vector_for_each(pid, &targets.pids)
-		TRY(add_walkers_of_process(store, *pid, walkers));
+		TRY(add_walkers_of_process(options, store, *pid, walkers));
 	return NULL;
 }
 
-static uint32_t first_walkers(const struct sampler_options *options)
+static uint32_t first_walkers(struct sampler_options *options)
 {
 	bool is_wide = options->all_processes || options->cgroup;
 	OWNED(error_free) struct error *unknown = NULL;

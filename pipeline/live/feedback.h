@@ -25,6 +25,6 @@ MUST_CHECK struct error *feedback_take(struct stage *stage, struct event *event)
  * Sets the walkers to start a sampler with: those of the runtimes in the programs that the command
  * names, or in the files of the processes that @options names. Where that cannot be told, as for a
  * script or a whole machine, it is all of them, since a walker that is added later misses some
- * samples.
+ * samples. It also lists the processes in which it has found them.
  */
 void feedback_choose_walkers(struct sampler_options *options);

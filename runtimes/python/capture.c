@@ -22,7 +22,7 @@ static struct python_object read_object(struct cursor *from, const struct python
 {
 	struct python_object object = { entry->address,
 					cursor_bytes(from, align_up(entry->value, 8)), entry->value,
-					entry->width };
+					entry->width, entry->kind == PYTHON_ENTRY_FIRST_LINES };
 
 	if (object.bytes && (!object.width || is_zeros(object.bytes, object.size)))
 		object.bytes = NULL;
@@ -52,7 +52,7 @@ static struct error *read_about_code(struct python_capture *capture, struct curs
 		code->name = read_object(from, entry);
 	else if (entry->kind == PYTHON_ENTRY_FILE)
 		code->file = read_object(from, entry);
-	else if (entry->kind == PYTHON_ENTRY_LINES)
+	else if (entry->kind == PYTHON_ENTRY_LINES || entry->kind == PYTHON_ENTRY_FIRST_LINES)
 		code->lines = read_object(from, entry);
 	return NULL;
 }

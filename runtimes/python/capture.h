@@ -11,6 +11,7 @@ struct python_object {
 	const uint8_t *bytes; /* NULL if they were not captured */
 	uint32_t size;
 	uint8_t width; /* of a character */
+	bool is_partial;
 };
 
 struct python_code {

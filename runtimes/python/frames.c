@@ -98,27 +98,17 @@ static struct error *add_cut(struct catalog *catalog, frame_list *frames)
 	return add_frame(catalog, &code, 0, frames);
 }
 
-static uint32_t line_of(const struct python_frames *maker, const struct python_call *call)
-{
-	const struct python_code *code = &maker->capture->codes.items[call->code];
-
-	if (!code->lines.bytes)
-		return 0;
-	return python_line_at(cursor_over(code->lines.bytes, code->lines.size),
-			      maker->objects->build->version->minor, code->first_line,
-			      call->position);
-}
-
 struct error *python_frames_add(const struct python_frames *maker, const struct python_run *run,
 				frame_list *frames)
 {
-	const struct python_capture *capture = maker->capture;
+	const unsigned minor_version = maker->objects->build->version->minor;
 
 	for (size_t i = run->first_call; i < run->end_call; i++) {
-		const struct python_call *call = &capture->calls.items[i];
+		const struct python_call *call = &maker->capture->calls.items[i];
+		const struct python_code *code = &maker->capture->codes.items[call->code];
 
-		TRY(add_frame(maker->catalog, &capture->codes.items[call->code],
-			      line_of(maker, call), frames));
+		TRY(add_frame(maker->catalog, code,
+			      python_line_at(code, minor_version, call->position), frames));
 	}
 	return run->is_cut ? add_cut(maker->catalog, frames) : NULL;
 }

@@ -3,11 +3,14 @@
 #include "runtimes/python/walker.h"
 
 /* Objects/lnotab_notes.txt: the distance to the next line's first instruction, and to that line. */
-static uint32_t line_in_3_9(struct cursor *table, uint32_t line, uint64_t position)
+static uint32_t line_in_3_9(struct cursor *table, bool is_partial, uint32_t line, uint64_t position)
 {
-	for (uint64_t start = 0; cursor_left(table) && (start += cursor_u8(table)) <= position;)
-		line += (int8_t)cursor_u8(table);
-	return line;
+	for (uint64_t start = 0; cursor_left(table); line += (int8_t)cursor_u8(table)) {
+		start += cursor_u8(table);
+		if (start > position)
+			return line;
+	}
+	return is_partial ? 0 : line;
 }
 
 /* The same file: the size of a range of instructions, and the distance to its line. */
@@ -71,13 +74,16 @@ static uint32_t line_from_3_11(struct cursor *table, uint32_t line, uint64_t pos
 	return 0;
 }
 
-uint32_t python_line_at(struct cursor table, unsigned minor_version, uint32_t first_line,
-			int32_t position)
+uint32_t python_line_at(const struct python_code *code, unsigned minor_version, int32_t position)
 {
+	struct cursor table = cursor_over(code->lines.bytes, code->lines.size);
+
 	if (position < 0)
-		return first_line;
+		return code->first_line;
+	if (!code->lines.bytes)
+		return 0;
 	if (minor_version == 9)
-		return line_in_3_9(&table, first_line, position);
-	return minor_version == 10 ? line_in_3_10(&table, first_line, position)
-				   : line_from_3_11(&table, first_line, position);
+		return line_in_3_9(&table, code->lines.is_partial, code->first_line, position);
+	return minor_version == 10 ? line_in_3_10(&table, code->first_line, position)
+				   : line_from_3_11(&table, code->first_line, position);
 }

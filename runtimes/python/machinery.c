@@ -103,6 +103,9 @@ enum machinery python_find_machinery(const struct runtime_build *build, const st
 {
 	const char *name = frame->symbol ? frame->symbol->name : NULL;
 
+	/* With -X perf, each call also has a trampoline that is named for it. */
+	if (frame->kind == FRAME_JIT && name && text_starts_with(name, "py::"))
+		return MACHINERY_DISPATCH;
 	if (!build)
 		return MACHINERY_NONE;
 	if (!name)

@@ -64,6 +64,7 @@ static struct error *read_table(struct python_objects *objects, struct python_ob
 	if (!read_bytes(objects, table->address + at->bytes_size, &size, sizeof(size)))
 		return NULL;
 	table->size = MIN(size, PYTHON_MAX_LINE_TABLE);
+	table->is_partial = table->size < size;
 	return read_data(objects, table, at->bytes_data);
 }
 
@@ -94,9 +95,6 @@ struct error *python_objects_complete(struct python_objects *objects, struct pyt
 {
 	const struct python_layout *at = &objects->build->layout;
 
-	/* Only 3.9 has empty tables. In the others, the size could not be read. */
-	if (!code->lines.size && objects->build->version->minor > 9)
-		code->lines.bytes = NULL;
 	TRY(complete(objects, code, at->code_name, &code->name));
 	TRY(complete(objects, code, at->code_file, &code->file));
 	return complete(objects, code, at->code_lines, &code->lines);

@@ -72,6 +72,9 @@ static struct error *pair_off(const struct python_placing *placing, size_t first
 		paired = i + 1;
 		next++;
 	}
+	/* In 3.9, throw() leaves the outermost generator without a link to its caller. */
+	if (capture->runs.count && next < placing->frames.count)
+		capture->runs.items[capture->runs.count - 1].end_call = capture->calls.count;
 	return NULL;
 }
 

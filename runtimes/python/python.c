@@ -73,7 +73,7 @@ static struct error *begin(struct runtime_instance *instance, const struct runti
 	python->objects.memory = sample->memory;
 	python->placing.snapshot = sample->snapshot;
 	arena_reset(&python->objects.copies);
-	qualified_names_begin(&python->qualified_names, sample->time_ns);
+	qualified_names_begin(&python->qualified_names);
 	return python_capture_read(&python->capture, sample->calls);
 }
 
@@ -114,6 +114,7 @@ _Static_assert(PYTHON_LANGUAGE == LANGUAGE_PYTHON, "the walker has its language'
 
 const struct runtime python_runtime = {
 	.language = LANGUAGE_PYTHON,
+	.library_name = "libpython",
 	.recognise = python_build_recognise,
 	.free_build = python_build_free,
 	.begin = begin,

@@ -11,9 +11,6 @@
 #define MAX_NESTING 4
 #define MAX_ITEMS 200000
 
-/* A module that is being imported gains classes. */
-#define RELIST_NS (100 * NS_PER_MS)
-
 #define TYPE_IS_HEAP_TYPE BIT(9)
 #define TYPE_IS_METACLASS BIT(31)
 
@@ -106,20 +103,19 @@ static enum kind kind_of(struct qualified_names *names, uint64_t object)
 	return kind;
 }
 
-/* Gives how many there are. Modules and classes have their values beside their keys. */
-static size_t read_entries(struct qualified_names *names, uint64_t dictionary,
-			   struct dictionary_entry *entries)
+/* Gives their address, and sets their count. Modules and classes have values beside their keys. */
+static uint64_t find_entries(struct qualified_names *names, uint64_t dictionary, size_t *count)
 {
 	uint64_t address = MEMBER(dictionary, dictionary_keys);
 	struct dictionary_keys keys;
-	size_t index_size, count;
+	size_t index_size;
 
+	*count = 0;
 	if (!read_target(names, address, &keys, sizeof(keys)))
 		return 0;
+	*count = MIN(keys.entry_count, MAX_MEMBERS);
 	index_size = keys.index_count <= UINT8_MAX ? 1 : keys.index_count <= UINT16_MAX ? 2 : 4;
-	address += sizeof(keys) + keys.index_count * index_size;
-	count = MIN(keys.entry_count, MAX_MEMBERS);
-	return read_target(names, address, entries, count * sizeof(*entries)) ? count : 0;
+	return address + sizeof(keys) + keys.index_count * index_size;
 }
 
 /* Names are interned, so a key has the address that a code object has for its name. */
@@ -146,10 +142,20 @@ static struct error *add_member(struct qualified_names *names, uint64_t globals,
 static struct error *list_members(struct qualified_names *names, uint64_t globals,
 				  uint64_t dictionary, int depth)
 {
-	OWNED(free) struct dictionary_entry *entries = malloc(MAX_MEMBERS * sizeof(*entries));
+	OWNED(free) struct dictionary_entry *entries = NULL;
+	size_t count;
+	const uint64_t address = find_entries(names, dictionary, &count);
+	const uint64_t key = hash_pair(globals, dictionary), shape = hash_pair(address, count) | 1;
 
-	TRY_ALLOC(entries);
-	for (size_t i = 0, count = read_entries(names, dictionary, entries); i < count; i++) {
+	/* A module that is being imported gains members. */
+	if (!count || map_get_number(&names->listed, key) == shape)
+		return NULL;
+	names->item_count++;
+	TRY_ALLOC(map_set_number(&names->listed, key, shape) &&
+		  (entries = malloc(count * sizeof(*entries))));
+	if (!read_target(names, address, entries, count * sizeof(*entries)))
+		return NULL;
+	for (size_t i = 0; i < count; i++) {
 		uint64_t value = entries[i].value;
 		enum kind kind = kind_of(names, value);
 
@@ -269,13 +275,11 @@ static struct error *keep_inner(struct qualified_names *names, uint64_t outer, i
 static struct error *look_for(struct qualified_names *names, const struct python_code *code,
 			      const char *plain, uint64_t identity)
 {
-	uint64_t listed_ns = map_get_number(&names->listed_ns, code->globals);
 	uint64_t function = find_function(names, code);
 	char name[PYTHON_TEXT_SIZE] = "";
 
-	/* A lambda or a module is no member, and the classes of one being imported are not yet. */
-	if (!function && *plain != '<' && (!listed_ns || names->time_ns - listed_ns > RELIST_NS)) {
-		TRY_ALLOC(map_set_number(&names->listed_ns, code->globals, names->time_ns | 1));
+	/* A lambda, a comprehension or a module is no member. */
+	if (!function && *plain != '<') {
 		TRY(list_members(names, code->globals, code->globals, 0));
 		function = find_function(names, code);
 	}
@@ -288,12 +292,11 @@ static struct error *look_for(struct qualified_names *names, const struct python
 	return keep_inner(names, code->address, 0);
 }
 
-void qualified_names_begin(struct qualified_names *names, uint64_t time_ns)
+void qualified_names_begin(struct qualified_names *names)
 {
 	if (names->item_count > MAX_ITEMS)
 		qualified_names_deinit(names);
 	names->reads_left = MAX_READS_PER_SAMPLE;
-	names->time_ns = time_ns;
 }
 
 struct error *qualified_names_find(struct qualified_names *names, const struct python_code *code,
@@ -314,7 +317,7 @@ void qualified_names_deinit(struct qualified_names *names)
 {
 	map_deinit(&names->by_code);
 	map_deinit(&names->members);
-	map_deinit(&names->listed_ns);
+	map_deinit(&names->listed);
 	map_deinit(&names->kinds);
 	arena_deinit(&names->arena);
 	*names = (struct qualified_names){ names->objects };

@@ -11,17 +11,16 @@
 /* All zeros but for @objects is an empty one. */
 struct qualified_names {
 	struct python_objects *objects;
-	struct map by_code;   /* what is known of each code object, by its address */
-	struct map members;   /* lists of a module's and its classes' values, by their names */
-	struct map listed_ns; /* when each module's members were listed, by its dictionary */
-	struct map kinds;     /* of objects, by their types */
+	struct map by_code; /* what is known of each code object, by its address */
+	struct map members; /* lists of a module's and its classes' values, by their names */
+	struct map listed;  /* the shape that each dictionary had when its members were listed */
+	struct map kinds;   /* of objects, by their types */
 	struct arena arena;
 	size_t item_count;   /* in that */
 	unsigned reads_left; /* in this sample */
-	uint64_t time_ns;
 };
 
-void qualified_names_begin(struct qualified_names *names, uint64_t time_ns);
+void qualified_names_begin(struct qualified_names *names);
 
 /* Replaces the plain @name of @code, if the qualified one is found. Ask about callers first. */
 MUST_CHECK struct error *qualified_names_find(struct qualified_names *names,

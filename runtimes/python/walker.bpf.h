@@ -374,20 +374,24 @@ DWPROF_STEP(python_follow, struct python_walk, walk)
 DWPROF_STEP(python_add_lines, struct python_walk, walk)
 {
 	const struct python_seen_code *code = &walk->codes[index % PYTHON_MAX_CODES];
-	__u64 size =
+	struct python_entry entry = { PYTHON_ENTRY_LINES, .code = index, .address = code->lines };
+	__u64 most =
 		code->last_position * (__u64)PYTHON_TABLE_BYTES_PER_BYTE + PYTHON_SPARE_TABLE_BYTES;
-	__u64 room = PYTHON_MAX_ENTRY_BYTES - walk->size;
+	__u64 size, room = PYTHON_MAX_ENTRY_BYTES - walk->size;
 
-	if (!WALKER_IS_ON(python_number) || room <= sizeof(struct python_entry))
+	if (!WALKER_IS_ON(python_number) || room <= sizeof(entry))
 		return 1;
-	room -= sizeof(struct python_entry);
-	if (PYTHON_WORD(code->lines + PYTHON_OFFSET(bytes_size)) < size)
-		size = walk->word;
-	size = size < room ? size : room;
-	size = size < PYTHON_MAX_LINE_TABLE ? size : PYTHON_MAX_LINE_TABLE;
-	python_add_object(thread, walk,
-			  (struct python_entry){ PYTHON_ENTRY_LINES, 1, index, size, code->lines },
-			  PYTHON_OFFSET(bytes_data));
+	room -= sizeof(entry);
+	most = most < room ? most : room;
+	most = most < PYTHON_MAX_LINE_TABLE ? most : PYTHON_MAX_LINE_TABLE;
+	python_read_struct(thread, walk, code->lines, PYTHON_OFFSET(bytes_data));
+	size = PYTHON_MEMBER(bytes_size);
+	/* An empty table that could be read still has a count of references. */
+	entry.width = size || walk->words[0];
+	entry.value = size < most ? size : most;
+	if (size > most)
+		entry.kind = PYTHON_ENTRY_FIRST_LINES;
+	python_add_object(thread, walk, entry, PYTHON_OFFSET(bytes_data));
 	return 0;
 }
 

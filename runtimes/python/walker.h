@@ -81,6 +81,7 @@ enum python_entry_kind {
 	PYTHON_ENTRY_NAME,
 	PYTHON_ENTRY_FILE,
 	PYTHON_ENTRY_LINES,
+	PYTHON_ENTRY_FIRST_LINES, /* only the start of the table */
 };
 
 struct python_entry {

@@ -21,6 +21,8 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "exidx", fuzz_exidx, .has_offsets = true },
 	{ "lua_memory", fuzz_lua_memory, .has_offsets = true },
 	{ "lua_file", fuzz_lua_file, .has_offsets = true },
+	{ "python_memory", fuzz_python_memory, .has_offsets = true },
+	{ "python_file", fuzz_python_file, .has_offsets = true },
 	{ "dex", fuzz_dex, .has_offsets = true },
 	{ "proguard", fuzz_proguard },
 	{ 0 },
