@@ -42,7 +42,10 @@ def test_walker_is_loaded_at_the_start_only_for_its_runtime(spawn):
     assert verifier_work(*lua) == verifier_work("-p", running.pid, *shell) > without
     pathlib.Path("script").write_text("#!/bin/sh\nsh work.sh $$")
     pathlib.Path("script").chmod(0o755)
-    assert verifier_work("--", "env", *lua[1:]) == verifier_work("./script") == verifier_work(*lua)
+    assert verifier_work("--", "env", *lua[1:]) == verifier_work(*lua)
+    # A script may start any runtime.
+    assert verifier_work("--no-python", "./script") == verifier_work(*lua)
+    assert verifier_work("./script") > verifier_work(*lua)
 
 
 def test_no_sample_is_lost_or_doubled_while_a_walker_is_added(spawn):
