@@ -74,6 +74,7 @@ static struct error *find_version(const struct image *image, const struct python
 		    head.is_free_threaded == version->is_free_threaded)
 			break;
 	}
+	*found = version;
 	if (!version->minor)
 		return error_new(ENOTSUP, "%s has CPython %u.%u, and dwprof knows 3.%u to 3.%u",
 				 image->path, MAJOR_OF(head.version), MINOR_OF(head.version),
@@ -81,7 +82,6 @@ static struct error *find_version(const struct image *image, const struct python
 	if (version->minor >= FIRST_PUBLISHING_MINOR && IS_ALPHA_OR_BETA(head.version))
 		return error_new(ENOTSUP, "%s has an alpha or a beta of CPython 3.%u", image->path,
 				 version->minor);
-	*found = version;
 	return NULL;
 }
 

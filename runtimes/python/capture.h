@@ -25,6 +25,13 @@ struct python_code {
 	const struct module *module;
 	struct symbol *symbol;
 	uint32_t variant;
+
+	/* So that a recursion does not decode the line table for each call. */
+	struct python_recent_call {
+		struct frame *frame;
+		int32_t position;
+	} recent[4];
+	unsigned recent_count;
 };
 
 struct python_call {

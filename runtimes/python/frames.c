@@ -98,17 +98,29 @@ static struct error *add_cut(struct catalog *catalog, frame_list *frames)
 	return add_frame(catalog, &code, 0, frames);
 }
 
+static struct error *add_call(const struct python_frames *maker, const struct python_call *call,
+			      frame_list *frames)
+{
+	struct python_code *code = &maker->capture->codes.items[call->code];
+	const unsigned minor_version = maker->objects->build->version->minor;
+
+	for (size_t i = 0; i < MIN(code->recent_count, ARRAY_SIZE(code->recent)); i++) {
+		if (code->recent[i].position == call->position) {
+			TRY_ALLOC(vector_push(frames, code->recent[i].frame));
+			return NULL;
+		}
+	}
+	TRY(add_frame(maker->catalog, code, python_line_at(code, minor_version, call->position),
+		      frames));
+	code->recent[code->recent_count++ % ARRAY_SIZE(code->recent)] =
+		(struct python_recent_call){ frames->items[frames->count - 1], call->position };
+	return NULL;
+}
+
 struct error *python_frames_add(const struct python_frames *maker, const struct python_run *run,
 				frame_list *frames)
 {
-	const unsigned minor_version = maker->objects->build->version->minor;
-
-	for (size_t i = run->first_call; i < run->end_call; i++) {
-		const struct python_call *call = &maker->capture->calls.items[i];
-		const struct python_code *code = &maker->capture->codes.items[call->code];
-
-		TRY(add_frame(maker->catalog, code,
-			      python_line_at(code, minor_version, call->position), frames));
-	}
+	for (size_t i = run->first_call; i < run->end_call; i++)
+		TRY(add_call(maker, &maker->capture->calls.items[i], frames));
 	return run->is_cut ? add_cut(maker->catalog, frames) : NULL;
 }

@@ -61,6 +61,7 @@ static bool make_build(const struct scene *scene, struct python_build *build)
 	build->layout = build->version->fixed;
 	if (build->version->published.code_bytecode)
 		build->layout = scene->published;
+	build->layout.text_kind_shift = build->version->fixed.text_kind_shift;
 	build->common.description.code_address = MEMORY_START;
 	return python_build_describe(build, sizeof(*scene), false);
 }

@@ -38,6 +38,6 @@ def test_calls_and_lines_are_those_of_traceback(jobs):
 
 
 def test_threads_that_slept_before_the_recording_have_their_frames(jobs):
-    last = {sample.tid: functions(sample) for sample in samples(jobs["sleepers"].file("dwprof.data"))}
-    assert sorted(calls[-2:] for calls in last.values()) == [("<module>", "nap"),
-                                                            ("Thread.run", "nap")]
+    found = samples(jobs["sleepers"].file("dwprof.data"))
+    last = {sample.tid: functions(sample)[-2:] for sample in found}
+    assert sorted(last.values()) == [("<module>", "nap"), ("Thread.run", "nap")]
