@@ -95,16 +95,23 @@ endef
 $(BUILD)/obj/bpf/%.o: bpf/%.c $(WALKERS)
 	$(COMPILE_BPF)
 
+# Without the walkers, whose relocations would need the kernel's BTF.
+$(BUILD)/obj/bpf/calibration.bpf.o: WALKER_FLAGS :=
+
 $(BUILD)/obj/bpf/sleepers.bpf.o: bpf/sleepers.bpf.c $(WALKERS)
 	$(call COMPILE_BPF,-DDWPROF_SWEEP -DDWPROF_OTHER_THREADS)
 
 $(BUILD)/obj/bpf/offers.bpf.o: bpf/sleepers.bpf.c $(WALKERS)
 	$(call COMPILE_BPF,-DDWPROF_SWEEP)
 
+$(BUILD)/obj/bpf/listed.bpf.o: bpf/sleepers.bpf.c $(WALKERS)
+	$(call COMPILE_BPF,-DDWPROF_LISTED_SWEEP)
+
 # The assembler embeds these files, so the compiler does not know of the dependencies.
 $(BUILD)/obj/report/html.o: $(wildcard report/page/*)
 $(BUILD)/obj/sampler/bpf/bpf_sampler.o: $(BUILD)/obj/bpf/sampler.bpf.o
-$(BUILD)/obj/sampler/bpf/bpf_waits.o: $(patsubst %,$(BUILD)/obj/bpf/%.bpf.o,switches sleepers offers)
+$(BUILD)/obj/sampler/bpf/own_structs.o: $(BUILD)/obj/bpf/calibration.bpf.o
+$(BUILD)/obj/sampler/bpf/bpf_waits.o: $(patsubst %,$(BUILD)/obj/bpf/%.bpf.o,switches sleepers offers listed)
 $(BUILD)/obj/sampler/probes/bpf_probes.o: $(BUILD)/obj/bpf/probes.bpf.o
 
 demo: ## Install what is missing, profile a small program, and show the report

@@ -26,6 +26,8 @@
 #define DWPROF_LR 30
 #define DWPROF_SP 31
 #define DWPROF_PC 32
+#define DWPROF_PSTATE 33
+#define DWPROF_SYSCALL_NUMBER 35 /* in the low half, after orig_x0 */
 #define DWPROF_PT_REGS_PC (DWPROF_PC * sizeof(__u64))
 #define DWPROF_KPROBE_PC_AHEAD 0
 
@@ -66,6 +68,16 @@ static __always_inline void dwprof_read_registers(struct dwprof_registers *to, c
 	}
 	to->fp = dwprof_untag(to->fp);
 	to->sp = dwprof_untag(to->sp);
+}
+
+/* Whether the thread with these registers is in execve() or execveat(). */
+static __always_inline int dwprof_calls_exec(const __u64 *all)
+{
+	const __u32 number = dwprof_kernel_word(all + DWPROF_SYSCALL_NUMBER);
+
+	if (dwprof_kernel_word(all + DWPROF_PSTATE) & DWPROF_MODE_32_BIT)
+		return number == 11 || number == 387;
+	return number == 221 || number == 281;
 }
 
 static __always_inline void dwprof_store_registers(const struct dwprof_registers *from, __u64 *to)

@@ -3,6 +3,9 @@
  * The few fields of the kernel's structs that the programs read. libbpf finds their offsets in the
  * running kernel's BTF, ignoring the suffix "___dwprof", so the build needs no kernel's headers and
  * a program may include vmlinux.h as well.
+ *
+ * For a kernel without BTF, dwprof finds the offsets itself (sampler/bpf/calibration.h). A field
+ * that it does not find must be read only under bpf_core_field_exists().
  */
 #pragma once
 
@@ -109,7 +112,15 @@ struct task_struct___dwprof {
 	struct thread_struct___dwprof thread;
 };
 
+/* No kernel has this type, so it exists only after calibration. */
+struct dwprof_calibrated {
+	char user_registers; /* its offset is theirs in a kernel stack */
+	char has_cgroups;
+};
+
 #pragma clang attribute pop
+
+#define DWPROF_IS_CALIBRATED bpf_core_type_exists(struct dwprof_calibrated)
 
 enum bpf_func_id___dwprof {
 	BPF_FUNC_task_pt_regs___dwprof
@@ -142,6 +153,11 @@ static __always_inline const void *dwprof_user_registers(struct task_struct___dw
 {
 	if (DWPROF_HAS_TASK_HELPERS)
 		return (void *)bpf_task_pt_regs((void *)task);
+	if (DWPROF_IS_CALIBRATED) {
+		struct dwprof_calibrated *stack = BPF_CORE_READ(task, stack);
+
+		return &stack->user_registers;
+	}
 	return (char *)BPF_CORE_READ(task, stack) + dwprof_kernel_stack_size(task) -
 	       bpf_core_type_size(struct pt_regs___dwprof);
 }
@@ -219,10 +235,14 @@ static __always_inline __u32 dwprof_task_id(struct task_struct___dwprof *task, _
 	return dwprof_id_in_namespace((__u64)BPF_CORE_READ(task, thread_pid), namespace);
 }
 
-/* In the unified hierarchy; 0 if the kernel has no cgroups. */
+/* In the unified hierarchy; 0 if it is not known. */
 static __always_inline __u64 dwprof_cgroup_id(struct task_struct___dwprof *task)
 {
-	if (!bpf_core_field_exists(task->cgroups))
-		return 0;
-	return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+	const struct dwprof_calibrated *calibrated = 0;
+
+	if (bpf_core_field_exists(task->cgroups))
+		return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+	if (bpf_core_field_exists(calibrated->has_cgroups) && (__u64)task == bpf_get_current_task())
+		return bpf_get_current_cgroup_id();
+	return 0;
 }

@@ -7,20 +7,9 @@
 #pragma once
 
 #include "kernel.bpf.h"
+#include "maple.h"
 
 #define DWPROF_MAX_TREE_DEPTH 40
-
-/*
- * From include/linux/maple_tree.h. A pointer to a node has the node's type in its low bits. A node
- * has its parent, then the last address of each child but the final one, then the children.
- */
-#define DWPROF_MAPLE_NODE_SIZE 256ULL
-#define DWPROF_MAPLE_TYPE(pointer) ((pointer) >> 3 & 15)
-#define DWPROF_MAPLE_LEAF 1
-#define DWPROF_MAPLE_WITH_GAPS 3
-#define DWPROF_MAPLE_PIVOTS 15
-#define DWPROF_MAPLE_PIVOTS_WITH_GAPS 9
-#define DWPROF_MAX_MAPLE_DEPTH 10
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -48,9 +37,7 @@ struct mm_struct___dwprof_mappings {
 DWPROF_VERIFIED_ONCE __u64 dwprof_maple_child(__u64 pointer, __u64 address)
 {
 	const __u64 *pivots = (__u64 *)(pointer & -DWPROF_MAPLE_NODE_SIZE) + 1;
-	const __u64 count = DWPROF_MAPLE_TYPE(pointer) == DWPROF_MAPLE_WITH_GAPS
-				    ? DWPROF_MAPLE_PIVOTS_WITH_GAPS
-				    : DWPROF_MAPLE_PIVOTS;
+	const __u64 count = DWPROF_MAPLE_PIVOTS(pointer);
 	__u64 i;
 
 #pragma nounroll
@@ -129,8 +116,8 @@ static __always_inline __u64 dwprof_mapping_end(struct task_struct___dwprof *tas
 	struct vm_area_struct___dwprof *mapping = (void *)dwprof_find_mapping((__u64)mm, address);
 	__u64 end;
 
-	if (!mapping || BPF_CORE_READ(mapping, vm_mm) != mm ||
-	    BPF_CORE_READ(mapping, vm_start) > address)
+	if (!bpf_core_field_exists(mapping->vm_mm) || !mapping ||
+	    BPF_CORE_READ(mapping, vm_mm) != mm || BPF_CORE_READ(mapping, vm_start) > address)
 		return 0;
 	end = BPF_CORE_READ(mapping, vm_end);
 	return end > address ? end : 0;

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
  * Sweeps over all threads, for the waits that outlast either end of a recording. The makefile
- * compiles this file twice.
+ * compiles this file three times.
  *
  * With DWPROF_OTHER_THREADS, which needs Linux 5.18, the program copies their stacks itself.
  *
  * Without, a sweep has two passes. The first offers each thread's registers to user space, which
  * copies the stack (sampler/bpf/offers.h). The second records those waits that have gone on since.
+ *
+ * DWPROF_LISTED_SWEEP is the same for a kernel without BTF, which has no iterators. User space runs
+ * the program for each task in the map "waiters": see sampler/bpf/listed_sweep.h.
  */
 #include <linux/bpf.h>
 
@@ -20,6 +23,7 @@
 /* The most that one read adds to a ring, give or take a stack. */
 #define STEP_BYTES (4 << 20)
 
+#ifndef DWPROF_LISTED_SWEEP
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct bpf_iter_meta___sleepers {
@@ -119,6 +123,15 @@ static __noinline struct waiter *begin_wait(struct task_struct___sleepers *task)
 	return 0;
 }
 
+/* No typedef, whose name CO-RE would look for in the kernel. */
+#define SWEEP_CONTEXT struct bpf_iter__task___sleepers
+#define task_of(context) ((context)->task)
+#else
+#define SWEEP_CONTEXT struct bpf_raw_tracepoint_args
+#define task_of(context) ((void *)(context)->args[0])
+#define begin_wait(task) NULL /* see begin_listed_wait() in switches.bpf.c */
+#endif
+
 static __always_inline int is_due(const struct waiter *waiter, __u64 since_ns, __u64 now_ns)
 {
 	return since_ns && since_ns + control.split_ns < now_ns &&
@@ -144,17 +157,47 @@ static __always_inline int must_pause(void *ring)
 #define SWEEP_SECTION "iter.s/task"
 
 /* Returns whether the wait may be recorded in this pass. */
-static __always_inline int give_stacks(struct bpf_iter__task___sleepers *context, void *ring,
-				       struct waiter *waiter, const struct message *message)
+static __always_inline int give_stacks(SWEEP_CONTEXT *context, void *ring, struct waiter *waiter,
+				       const struct message *message)
 {
 	send_stacks(context, ring, message);
 	return 1;
 }
 #else
+#ifdef DWPROF_LISTED_SWEEP
+#define SWEEP_SECTION "raw_tp"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct waits_offer_slot);
+} offered SEC(".maps");
+
+static __always_inline void write_offer(SWEEP_CONTEXT *context, const struct waits_offer *offer,
+					const void *record)
+{
+	const __u32 key = 0;
+	struct waits_offer_slot *slot = bpf_map_lookup_elem(&offered, &key);
+
+	if (!slot || offer->record_size > sizeof(slot->record))
+		return;
+	slot->offer = *offer;
+	bpf_probe_read_kernel(slot->record, sizeof(slot->record), record);
+}
+#else
 #define SWEEP_SECTION "iter/task"
 
-static __always_inline int give_stacks(struct bpf_iter__task___sleepers *context, void *ring,
-				       struct waiter *waiter, const struct message *message)
+static __always_inline void write_offer(SWEEP_CONTEXT *context, const struct waits_offer *offer,
+					const void *record)
+{
+	bpf_seq_write(context->meta->seq, offer, sizeof(*offer));
+	bpf_seq_write(context->meta->seq, record, offer->record_size % DWPROF_BLOCK_SIZE);
+}
+#endif
+
+static __always_inline int give_stacks(SWEEP_CONTEXT *context, void *ring, struct waiter *waiter,
+				       const struct message *message)
 {
 	struct dwprof_request request = request_for(context, ring, message);
 	struct waits_offer offer = { .task = (__u64)message->task,
@@ -170,8 +213,7 @@ static __always_inline int give_stacks(struct bpf_iter__task___sleepers *context
 		return 0;
 	offer.record_size = dwprof_begin_body(&thread);
 	dwprof_complete(&thread);
-	bpf_seq_write(context->meta->seq, &offer, sizeof(offer));
-	bpf_seq_write(context->meta->seq, thread.job->bytes, offer.record_size % DWPROF_BLOCK_SIZE);
+	write_offer(context, &offer, thread.job->bytes);
 	dwprof_end(&thread);
 	return 0;
 }
@@ -179,9 +221,9 @@ static __always_inline int give_stacks(struct bpf_iter__task___sleepers *context
 
 /* It is attached anew for each sweep, so it needs no stub: see WRITER_PROGRAM. */
 SEC(SWEEP_SECTION)
-int sweep_writer(struct bpf_iter__task___sleepers *context)
+int sweep_writer(SWEEP_CONTEXT *context)
 {
-	struct task_struct___dwprof *task = context->task;
+	struct task_struct___dwprof *task = task_of(context);
 	int is_last = control.sweep == WAITS_SWEEP_END;
 	void *ring = ring_of_this_cpu();
 	__u64 since_ns, now_ns;

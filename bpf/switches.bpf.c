@@ -32,6 +32,14 @@ struct {
 	__type(value, struct stash);
 } stashes SEC(".maps");
 
+/* With lists_sleepers: the enum waits_state of each target that waited as the recording began. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, WAITS_MAX_THREADS);
+	__type(key, __u32);
+	__type(value, __u32);
+} asleep SEC(".maps");
+
 static __always_inline struct stash *stash_at(__u64 number)
 {
 	__u32 index = number - 1;
@@ -135,13 +143,40 @@ static __always_inline void record_wait(void *context, struct task_struct___dwpr
 	count(result == DWPROF_NO_ROOM ? send_overflow(&message) : result);
 }
 
+/* A listed thread that resumes, and has not been seen to leave, has waited since the start. */
+DWPROF_VERIFIED_ONCE int begin_listed_wait(__u64 task_address)
+{
+	struct task_struct___dwprof *task = (void *)task_address;
+	struct waiter *waiter = find_waiter(task);
+	__u32 tid, *state;
+
+	if (control.sweep == WAITS_SWEEP_END || (waiter && waiter->start_ns >= control.since_ns))
+		return 0;
+	tid = dwprof_task_id(task, config.pid_namespace);
+	state = bpf_map_lookup_elem(&asleep, &tid);
+	if (!state || is_exiting(task))
+		return 0;
+	waiter = waiter ?: add_waiter(task);
+	if (waiter) {
+		waiter->cpu = bpf_get_smp_processor_id();
+		waiter->state = *state;
+		waiter->shift = 0;
+		waiter->start_ns = waiter->unrecorded_ns = control.since_ns;
+	}
+	bpf_map_delete_elem(&asleep, &tid);
+	return 0;
+}
+
 /* A sweep may be recording the same wait. The one that takes its start time records it. */
 static __always_inline void end_wait(void *context, struct task_struct___dwprof *task,
 				     struct waits_cpu *cpu)
 {
-	struct waiter *waiter = find_waiter(task);
 	__u64 since_ns, end_ns, weight_ns = 0;
+	struct waiter *waiter;
 
+	if (waits_config.lists_sleepers)
+		begin_listed_wait((__u64)task);
+	waiter = find_waiter(task);
 	if (!waiter)
 		return;
 	since_ns = exchange(&waiter->unrecorded_ns, 0);
@@ -282,5 +317,15 @@ WRITER_PROGRAM("raw_tp/sched_waking", wake, struct bpf_raw_tracepoint_args *cont
 	}
 	older = exchange(&waiter->waker_stash, copy);
 	release_stash(&older, 0);
+	return 0;
+}
+
+/* For lists_sleepers. A new thread, the second argument, may have the id of a listed one. */
+SEC("raw_tp/sched_process_fork")
+int unlist(struct bpf_raw_tracepoint_args *context)
+{
+	__u32 tid = dwprof_task_id((void *)context->args[1], config.pid_namespace);
+
+	bpf_map_delete_elem(&asleep, &tid);
 	return 0;
 }

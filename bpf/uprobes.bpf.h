@@ -72,6 +72,8 @@ DWPROF_VERIFIED_ONCE __u64 dwprof_find_return(__u64 first, __u64 address, __u64 
 {
 	struct return_instance___dwprof *instance = (void *)first;
 
+	if (!bpf_core_field_exists(instance->stack))
+		return word;
 #pragma nounroll
 	for (int i = 0; i < DWPROF_MAX_URETPROBES && instance; i++) {
 		__u64 distance = BPF_CORE_READ(instance, stack) - address;
@@ -123,6 +125,9 @@ static __always_inline void dwprof_leave_slots(const struct dwprof_thread *threa
 	struct uprobe_task___dwprof *uprobes = dwprof_uprobes_of(thread->task);
 	__u64 slot;
 
+	/* Calibration finds none of these structs, so any thread may have hit a uprobe. */
+	if (DWPROF_IS_CALIBRATED && dwprof_is_past_breakpoint(thread, registers))
+		registers->pc--;
 	if (!uprobes)
 		return;
 	slot = BPF_CORE_READ(uprobes, xol_vaddr);

@@ -58,7 +58,7 @@ static __always_inline void remove_waiter(const void *task)
 }
 
 /* Fails if the task has one already. A wait that finds no room is a lost sample. */
-static __noinline struct waiter *add_waiter(const void *task)
+static __noinline __attribute__((unused)) struct waiter *add_waiter(const void *task)
 {
 	/* Not on the stack, of which all the functions together have 512 bytes. */
 	static const struct waiter blank;

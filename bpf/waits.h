@@ -12,6 +12,7 @@
 #define WAITS_STASH_COUNT 1024
 #define WAITS_MAX_INTERVAL_NS 1000000000
 #define WAITS_PHASE_BITS 4
+#define WAITS_MAX_OFFERED_RECORD 1024
 
 /* Which program sees a thread resume: the first that the kernel allows. */
 enum waits_hook {
@@ -29,6 +30,8 @@ struct waits_config {
 	__u32 records_wakers;
 	__u32 waker_trigger;
 	__u32 has_switch_state; /* sched_switch has the state as an argument, from Linux 5.18 */
+	__u32 lists_sleepers;	/* user space fills the map "asleep", as no sweep can find them */
+	__u32 padding;
 };
 
 /* A sweep visits the threads that are off CPU. */
@@ -122,4 +125,10 @@ struct waits_offer {
 	__u64 start_ns;
 	__u64 thread_pointer;
 	__u64 record_size;
+};
+
+/* Where a sweep without an iterator leaves an offer. */
+struct waits_offer_slot {
+	struct waits_offer offer; /* its task is 0 if there is none */
+	__u8 record[WAITS_MAX_OFFERED_RECORD];
 };

@@ -64,6 +64,13 @@ enum dwprof_result {
 	DWPROF_NO_ROOM,
 };
 
+static __always_inline int dwprof_is_in_exec(struct task_struct___dwprof *task)
+{
+	if (bpf_core_field_exists(task->in_execve))
+		return BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+	return dwprof_calls_exec(dwprof_user_registers(task));
+}
+
 /*
  * During an exec the registers belong to the old program and the memory to the new, whose end_code
  * is set only when it is about to run. By then the old thread pointer has been cleared.
@@ -72,7 +79,7 @@ DWPROF_FUNCTION(dwprof_has_user_stack)
 {
 	struct task_struct___dwprof *task = thread->task;
 
-	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) && !dwprof_thread_pointer(task))
+	if (dwprof_is_in_exec(task) && !dwprof_thread_pointer(task))
 		return 0;
 	return !(BPF_CORE_READ(task, flags) & (DWPROF_PF_KTHREAD | DWPROF_PF_IO_WORKER)) &&
 	       BPF_CORE_READ(task, mm, end_code);
@@ -178,7 +185,9 @@ static __always_inline void dwprof_add_calls(const struct dwprof_thread *thread,
 	long size;
 
 	dwprof_run_walkers(thread);
-#ifdef DWPROF_SWEEP
+#if defined(DWPROF_LISTED_SWEEP)
+	size = 0; /* another thread's kernel stack can be walked only with BTF */
+#elif defined(DWPROF_SWEEP)
 	size = bpf_get_task_stack((void *)thread->task, dwprof_head_end(job),
 				  DWPROF_KERNEL_CHAIN_ROOM, 0);
 #else

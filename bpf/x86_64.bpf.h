@@ -66,6 +66,16 @@ static __always_inline enum dwprof_arch dwprof_arch_of(const struct dwprof_regis
 	return (__u16)registers->cs == DWPROF_USER32_CS ? DWPROF_ARCH_X86 : DWPROF_ARCH_X86_64;
 }
 
+/* Whether the thread with these registers is in execve() or execveat(). */
+static __always_inline int dwprof_calls_exec(const struct dwprof_pt_regs *all)
+{
+	const __u64 number = dwprof_kernel_word(&all->orig_rax);
+
+	if ((__u16)dwprof_kernel_word(&all->cs) == DWPROF_USER32_CS)
+		return number == 11 || number == 358;
+	return number == 59 || number == 322;
+}
+
 /* x86-64 has 17 registers, so the rest of @to can hold them while they are put in order. */
 static __always_inline void dwprof_store_registers(const struct dwprof_registers *from, __u64 *to)
 {
@@ -97,7 +107,7 @@ static __always_inline __u64 dwprof_thread_pointer(struct task_struct___dwprof *
 {
 	__u64 word = BPF_CORE_READ(task, thread.fsbase);
 
-	if (word)
+	if (word || !bpf_core_field_exists(task->thread.tls_array))
 		return word;
 	bpf_core_read(&word, sizeof(word), &task->thread.tls_array);
 	return (word >> 16 & 0xffffff) | (word >> 56 << 24);

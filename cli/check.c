@@ -7,6 +7,7 @@
 #include "cli/remote/client.h"
 #include "core/text.h"
 #include "sampler/abilities.h"
+#include "sampler/kernel_support.h"
 
 struct request {
 	struct remote_options remote;
@@ -26,6 +27,22 @@ static bool show(const struct ability *ability, struct buffer *text)
 	}
 	buffer_u8(text, '\n');
 	return !obstacle.cause.size;
+}
+
+static void show_kernel(struct buffer *text)
+{
+	buffer_text(text, "\nThis kernel has:\n");
+	for (const struct kernel_support *feature = kernel_support_list; feature->name; feature++) {
+		enum support support = feature->probe();
+
+		buffer_printf(text, "%-26s", feature->name);
+		if (support == SUPPORT_MISSING)
+			buffer_printf(text, "missing: it needs %s\n    Cost: %s\n", feature->needs,
+				      feature->cost);
+		else
+			buffer_text(text, support == SUPPORT_PRESENT ? "yes\n"
+								     : "unknown to this user\n");
+	}
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -50,7 +67,7 @@ static const struct argp argp = {
 		},
 	.parser = parse_option,
 	.children = (const struct argp_child[]){ { .argp = &remote_argp }, { 0 } },
-	.doc = "Say what this machine lets this user record, and how to close each gap. It changes "
+	.doc = "Say what this machine lets this user record, and how to close each gap, and what its kernel lacks. It changes "
 	       "nothing here, and fails only if nothing at all can be recorded. Another machine is "
 	       "entered as `record` would.\v"
 	       "Examples:\n"
@@ -74,6 +91,8 @@ int check_main(int argc, char **argv)
 	can_record = show(&abilities[0], &text);
 	for (size_t i = 1; can_record && abilities[i].name; i++)
 		show(&abilities[i], &text);
+	if (can_record)
+		show_kernel(&text);
 	if (fputs(buffer_string(&text), stdout) < 0 || fflush(stdout))
 		return cli_exit_status(error_system(errno, "cannot write to standard output"));
 	return can_record ? EXIT_SUCCESS : EXIT_FAILURE;

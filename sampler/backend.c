@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "sampler/bpf/kernel_types.h"
 #include "sampler/perf/side_band.h"
 #include "sampler/targets/targets.h"
 
@@ -191,6 +192,9 @@ void backend_explain(const struct backend *backend, const struct sampler_options
 	if (!backend->bpf && trigger_set_find(set, TRIGGER_WAITS) && !options->command_pid)
 		notes_add(options->notes,
 			  "the perf backend misses the waits that began before the recording");
+	if (backend->waits && !kernel_types_exist() && !options->command_pid)
+		notes_add(options->notes, "this kernel has no BTF, so threads that wait throughout "
+					  "the recording are missed");
 }
 
 struct error *backend_init(struct backend *backend, const struct bpf_sampler_setup *setup,

@@ -72,7 +72,7 @@ static struct error *choose_backend(struct sampler *sampler)
 		.options = options,
 		.cpu_limit = cpus_limit(&sampler->online),
 		.filter = sampler->attachment.filter,
-		.cgroup_fd = sampler->attachment.cgroup.fd,
+		.cgroup = &sampler->attachment.cgroup,
 		.cgroup_names = &sampler->cgroup_names,
 	};
 

@@ -13,6 +13,18 @@
 /* Before Linux 6.15 the per-CPU offsets come first, and one or two of those are 0. */
 #define ZEROS_WHEN_HIDDEN 64
 
+#define HASH_DIGITS 32
+
+size_t kallsyms_plain_length(const char *name, size_t length)
+{
+	const char *dollar = memchr(name, '$', length);
+
+	return dollar && dollar != name && name + length == dollar + 1 + HASH_DIGITS &&
+			       strspn(dollar + 1, "0123456789abcdef") == HASH_DIGITS
+		       ? (size_t)(dollar - name)
+		       : length;
+}
+
 static bool is_called(const char *name, size_t length, const char *wanted)
 {
 	return length == strlen(wanted) && text_starts_with(name, wanted);
@@ -49,7 +61,8 @@ static struct error *add_line(struct kallsyms *kallsyms, const char *line)
 	if (module || function.start < last_start(kallsyms))
 		kallsyms->is_in_order = false;
 	if (function.start && is_function(rest[1], name, length)) {
-		function.name = arena_string(&kallsyms->names, name, length);
+		function.name =
+			arena_string(&kallsyms->names, name, kallsyms_plain_length(name, length));
 		if (module)
 			function.module =
 				arena_string(&kallsyms->names, module, strcspn(module, "\r\n"));

@@ -46,3 +46,6 @@ void kallsyms_deinit(struct kallsyms *kallsyms);
 
 /* The function that holds @address, or NULL. It is valid until more is read. */
 const struct kernel_function *kallsyms_find(const struct kallsyms *kallsyms, uint64_t address);
+
+/* The length of a name without the "$HASH" that a kernel with CFI gives to static functions. */
+size_t kallsyms_plain_length(const char *name, size_t length);

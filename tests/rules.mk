@@ -91,7 +91,7 @@ test-races: test-races-build ## Use the library from two threads, under ThreadSa
 
 # A guest's name begins with Debian's name for its architecture.
 GUESTS ?= arm64-5.10 arm64-6.1 arm64-6.12-16k amd64-5.10 amd64-6.1
-GUEST_GOALS := dwprof tests/bpf/verifier_tool tests/lib/client_tool
+GUEST_GOALS := dwprof tests/bpf/verifier_tool tests/lib/client_tool tests/sampler/calibration_tool
 
 test-guests: all ## Run the tests that boot kernels in QEMU; GUESTS=arm64-6.1 and T=WORD pick some
 	$(MAKE) static ARCH=arm64 STATIC_GOALS='$(GUEST_GOALS) bench/oracle'

@@ -4,9 +4,12 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "bpf/walker.h"
 #include "core/text.h"
+#include "sampler/bpf/calibration.h"
 #include "sampler/bpf/kernel_types.h"
 
 /* See WRITER_PROGRAM in bpf/common.bpf.h. */
@@ -24,6 +27,33 @@ int bpf_objects_map_fd(const struct bpf_objects *objects, const char *name)
 			return bpf_map__fd(map);
 	}
 	return -1;
+}
+
+/* Before Linux 5.11, maps count as locked memory. libbpf lifts the limit there, if it may. */
+static bool is_denied_for_memory(void)
+{
+	struct rlimit limit;
+
+	return !getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_cur != RLIM_INFINITY &&
+	       libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_ktime_get_coarse_ns,
+				       NULL) == 0 &&
+	       libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL) > 0;
+}
+
+static struct error *load_error(int code)
+{
+	if (code == EPERM && is_denied_for_memory())
+		return error_new(ENOBUFS, "this user may not lock the memory for BPF's maps\n"
+					  "Raise `ulimit -l`, or add CAP_SYS_RESOURCE.");
+	if (code == EPERM)
+		return error_new(code, "this user may not load BPF programs\n"
+				       "Run dwprof with sudo, or with CAP_BPF and CAP_PERFMON.");
+	if (code == EMFILE || code == ENOMEM)
+		return error_system(code, "cannot load the BPF program");
+	return error_new(code,
+			 "the kernel refused the BPF program: %s\n"
+			 "It needs Linux 5.10 or later. Add -v to see why.",
+			 strerror(code));
 }
 
 static struct error *open_image(const struct opened_object *from, uint32_t walkers,
@@ -44,14 +74,42 @@ static struct error *open_image(const struct opened_object *from, uint32_t walke
 	return NULL;
 }
 
-/* Puts an excerpt in the place of the kernel's BTF. If that fails, the whole will do. */
-static void narrow_types(const struct opened_object *opened)
+static struct error *calibrate(struct kernel_layout *layout)
 {
+	OWNED(error_free) struct error *error = calibration_run(layout);
+
+	if (!error)
+		return NULL;
+	if (error->code != ENOTSUP)
+		return load_error(error->code);
+	return error_new(ENOTSUP,
+			 "this kernel has no BTF, and %s\n"
+			 "Build it with CONFIG_DEBUG_INFO_BTF.",
+			 error->message);
+}
+
+/*
+ * libbpf is told the path of the types before they can be chosen, so they take the place of the
+ * file that it leads to. If no excerpt of the kernel's BTF can be made, the whole will do.
+ */
+static struct error *choose_types(struct bpf_objects *objects, const struct opened_object *opened)
+{
+	const struct btf *wanted = bpf_object__btf(opened->object);
 	OWNED(close) int fd = -1;
 
-	error_free(kernel_types_excerpt(KERNEL_TYPES_PATH, bpf_object__btf(opened->object), &fd));
+	if (objects->layout.count)
+		TRY(kernel_layout_describe(&objects->layout, wanted, &fd));
+	else
+		error_free(kernel_types_excerpt(KERNEL_TYPES_PATH, wanted, &fd));
 	if (fd >= 0)
 		dup3(fd, opened->types_fd, O_CLOEXEC);
+	return NULL;
+}
+
+static int open_types(const struct bpf_objects *objects)
+{
+	return objects->layout.count ? memfd_create("no types yet", MFD_CLOEXEC)
+				     : open(KERNEL_TYPES_PATH, O_RDONLY | O_CLOEXEC);
 }
 
 /* An object keeps its constants and its maps named own_*, and shares the rest with earlier ones. */
@@ -76,36 +134,21 @@ struct error *bpf_objects_open(struct bpf_objects *objects, struct bpf_image ima
 	struct opened_object *opened;
 	int known_fd = -1;
 
+	if (!objects->opened.count && !kernel_types_exist())
+		TRY(calibrate(&objects->layout));
 	vector_for_each(earlier, &objects->opened) {
 		if (earlier->image.start == image.start)
 			known_fd = earlier->types_fd;
 	}
 	TRY_ALLOC(vector_push(&objects->opened, (struct opened_object){ .image = image }));
 	opened = &objects->opened.items[objects->opened.count - 1];
-	opened->types_fd = known_fd >= 0 ? fcntl(known_fd, F_DUPFD_CLOEXEC, 0)
-					 : open(KERNEL_TYPES_PATH, O_RDONLY | O_CLOEXEC);
+	opened->types_fd =
+		known_fd >= 0 ? fcntl(known_fd, F_DUPFD_CLOEXEC, 0) : open_types(objects);
 	TRY(open_image(opened, objects->walkers, &opened->object));
 	if (known_fd < 0)
-		narrow_types(opened);
+		TRY(choose_types(objects, opened));
 	*object = opened->object;
 	return share_maps(objects, *object);
-}
-
-static struct error *load_error(int code)
-{
-	if (code == EPERM)
-		return error_new(code, "this user may not load BPF programs\n"
-				       "Run dwprof with sudo, or with CAP_BPF and CAP_PERFMON.");
-	if (code == EMFILE || code == ENOMEM)
-		return error_system(code, "cannot load the BPF program");
-	if (access(KERNEL_TYPES_PATH, R_OK))
-		return error_new(code,
-				 "this kernel has no BTF\n"
-				 "BPF needs Linux 5.10 or later, with CONFIG_DEBUG_INFO_BTF.");
-	return error_new(code,
-			 "the kernel refused the BPF program: %s\n"
-			 "It needs Linux 5.10 or later. Add -v to see why.",
-			 strerror(code));
 }
 
 static bool is_loaded_writer(const struct bpf_program *program)

@@ -11,13 +11,14 @@
 #include "core/error.h"
 #include "core/vector.h"
 #include "sampler/bpf/bpf_image.h"
+#include "sampler/bpf/kernel_layout.h"
 
 struct bpf_program;
 
 struct opened_object {
 	struct bpf_object *object;
 	struct bpf_image image;
-	int types_fd; /* the kernel's BTF, by which it is relocated; or -1 */
+	int types_fd; /* the BTF by which it is relocated; or -1 */
 };
 
 /* The owner sets the first two, and leaves the rest zeros. */
@@ -25,6 +26,7 @@ struct bpf_objects {
 	struct notes *notes;
 	uint32_t walkers; /* a mask of those that are loaded, or being loaded */
 	VECTOR(struct opened_object) opened;
+	struct kernel_layout layout; /* empty if the kernel has BTF */
 	pthread_t reloader;
 	bool has_reloader;
 };

@@ -212,7 +212,8 @@ struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup, struct bpf_
 	sampler->walked_fd = map_fd(sampler, "walked");
 	sampler->generated_fd = map_fd(sampler, "generated");
 	if (setup->filter == SAMPLER_FILTER_CGROUP &&
-	    bpf_map_update_elem(map_fd(sampler, "wanted_cgroup"), &key, &setup->cgroup_fd, BPF_ANY))
+	    bpf_map_update_elem(map_fd(sampler, "wanted_cgroup"), &key, &setup->cgroup->fd,
+				BPF_ANY))
 		return error_system(errno, "cannot give the cgroup to the BPF program");
 	TRY(attach_loaded(sampler, object));
 	*result = TAKE(sampler);

@@ -6,6 +6,7 @@
 #include "sampler/bpf/bpf_objects.h"
 #include "sampler/drain_round.h"
 #include "sampler/options.h"
+#include "sampler/targets/cgroup.h"
 #include "sampler/targets/cgroup_names.h"
 
 struct bpf_sampler;
@@ -15,7 +16,7 @@ struct bpf_sampler_setup {
 	const struct sampler_options *options;
 	uint32_t cpu_limit; /* above the number of every CPU that is sampled */
 	enum sampler_filter filter;
-	int cgroup_fd; /* for SAMPLER_FILTER_CGROUP */
+	const struct cgroup *cgroup; /* the one that the options name, if any */
 	struct cgroup_names *cgroup_names;
 };
 

@@ -7,11 +7,12 @@
 
 #include "core/clock.h"
 #include "sampler/bpf/kernel_features.h"
-#include "sampler/bpf/offers.h"
+#include "sampler/bpf/listed_sweep.h"
 
 BPF_EMBED(switches);
 BPF_EMBED(sleepers);
 BPF_EMBED(offers);
+BPF_EMBED(listed);
 
 struct bpf_waits {
 	struct bpf_sampler *sampler;
@@ -25,6 +26,7 @@ struct bpf_waits {
 	struct bpf_object *switches;
 	struct bpf_object *sleepers;
 	struct offers offers;
+	struct listed_sweep listed; /* in the place of an iterator */
 	VECTOR(struct bpf_link *) links;
 	int kprobe_fd; /* for WAITS_KPROBE, until its link owns it; or -1 */
 	int sweep_fd;  /* the iterator of the sweep that is under way, or -1 */
@@ -47,7 +49,7 @@ static struct error *configure(struct bpf_waits *waits, const struct bpf_sampler
 	struct stat cgroup = { 0 };
 
 	/* In the unified hierarchy a cgroup's id is its inode. */
-	if (setup->filter == SAMPLER_FILTER_CGROUP && fstat(setup->cgroup_fd, &cgroup))
+	if (setup->filter == SAMPLER_FILTER_CGROUP && fstat(setup->cgroup->fd, &cgroup))
 		return error_system(errno, "cannot identify the cgroup");
 	waits->config = (struct waits_config){
 		.min_ns = setup->options->min_wait_ns,
@@ -58,6 +60,8 @@ static struct error *configure(struct bpf_waits *waits, const struct bpf_sampler
 		.records_wakers = wakers != NULL,
 		.waker_trigger = wakers ? wakers->trigger.id : 0,
 		.has_switch_state = waits->features.has_switch_state,
+		/* With -C, a thread may leave another CPU unseen. */
+		.lists_sleepers = !waits->features.has_iterators && !setup->options->cpus.count,
 	};
 	return NULL;
 }
@@ -70,6 +74,8 @@ static bool is_needed(const struct waits_config *config, const char *program)
 		return config->hook == WAITS_KPROBE;
 	if (strcmp(program, "resume") == 0)
 		return config->hook == WAITS_TRACEPOINT;
+	if (strcmp(program, "unlist") == 0)
+		return config->lists_sleepers;
 	return strcmp(program, "wake") != 0 || config->records_wakers;
 }
 
@@ -91,6 +97,8 @@ static struct error *load(struct bpf_waits *waits, struct bpf_image image,
 	if (stashes &&
 	    (bpf_map__set_max_entries(bpf_object__find_map_by_name(*object, "waits_cpus"),
 				      waits->cpu_count) ||
+	     (!config->lists_sleepers &&
+	      bpf_map__set_max_entries(bpf_object__find_map_by_name(*object, "asleep"), 1)) ||
 	     (config->hook != WAITS_SWITCH && !config->records_wakers &&
 	      bpf_map__set_max_entries(stashes, 1))))
 		return error_system(errno, "cannot configure the BPF program");
@@ -112,6 +120,13 @@ static struct error *exclude_cpus(struct bpf_waits *waits, const id_list *wanted
 		TRY(update(waits, "waits_cpus", cpu,
 			   &(struct waits_cpu){ .is_excluded = !id_list_has(wanted, cpu) }));
 	return NULL;
+}
+
+static struct bpf_image choose_sweep(const struct wait_features *features)
+{
+	if (!features->has_iterators)
+		return BPF_IMAGE(listed);
+	return features->reads_other_threads ? BPF_IMAGE(sleepers) : BPF_IMAGE(offers);
 }
 
 struct error *bpf_waits_new(struct bpf_sampler *sampler, const struct bpf_sampler_setup *setup,
@@ -137,9 +152,9 @@ struct error *bpf_waits_new(struct bpf_sampler *sampler, const struct bpf_sample
 	};
 	TRY(configure(waits, setup, set));
 	TRY(load(waits, BPF_IMAGE(switches), &waits->switches));
-	TRY(load(waits,
-		 waits->features.reads_other_threads ? BPF_IMAGE(sleepers) : BPF_IMAGE(offers),
-		 &waits->sleepers));
+	TRY(load(waits, choose_sweep(&waits->features), &waits->sleepers));
+	if (!waits->features.has_iterators)
+		listed_sweep_init(&waits->listed, setup, waits->switches, waits->sleepers);
 	waits->offers.waiters_fd = bpf_object__find_map_fd_by_name(waits->switches, "waiters");
 	waits->offers.walked_fd = bpf_object__find_map_fd_by_name(waits->switches, "walked");
 	TRY(exclude_cpus(waits, &setup->options->cpus));
@@ -153,6 +168,7 @@ void bpf_waits_free(struct bpf_waits *waits)
 		bpf_link__destroy(*link);
 	vector_deinit(&waits->links);
 	offers_deinit(&waits->offers);
+	listed_sweep_deinit(&waits->listed);
 	close_cleanup(&waits->kprobe_fd);
 	close_cleanup(&waits->sweep_fd);
 	free(waits);
@@ -173,8 +189,8 @@ static struct bpf_link *attach_program(struct bpf_waits *waits, const char *name
 
 static struct error *attach(struct bpf_waits *waits)
 {
-	static const char *const order[] = { "leave_cpu", "enter_cpu", "resume", "finish_switch",
-					     "wake" };
+	static const char *const order[] = { "leave_cpu",     "enter_cpu", "resume",
+					     "finish_switch", "wake",	   "unlist" };
 
 	TRY_ALLOC(vector_reserve(&waits->links, ARRAY_SIZE(order)));
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
@@ -192,7 +208,7 @@ static struct error *attach(struct bpf_waits *waits)
 
 bool bpf_waits_is_sweeping(const struct bpf_waits *waits)
 {
-	return waits->sweep_fd >= 0;
+	return waits->sweep_fd >= 0 || waits->listed.is_under_way;
 }
 
 static struct error *begin_pass(struct bpf_waits *waits, bool is_offering)
@@ -202,6 +218,8 @@ static struct error *begin_pass(struct bpf_waits *waits, bool is_offering)
 	waits->control.is_offering = is_offering;
 	waits->offers.input.size = 0;
 	TRY(update(waits, WAITS_CONTROL_SECTION, 0, &waits->control));
+	if (!waits->features.has_iterators)
+		return listed_sweep_begin(&waits->listed, &waits->control, &waits->config);
 	link = bpf_program__attach(
 		bpf_object__find_program_by_name(waits->sleepers, "sweep_writer"));
 	close_cleanup(&waits->sweep_fd);
@@ -232,6 +250,14 @@ static struct error *take_offers(struct bpf_waits *waits, struct batch *early)
 	return NULL;
 }
 
+static struct error *step_through_list(struct bpf_waits *waits, struct batch *early)
+{
+	const bool is_offering = waits->control.is_offering;
+
+	TRY(listed_sweep_step(&waits->listed, is_offering ? &waits->offers : NULL, early));
+	return is_offering && !waits->listed.is_under_way ? begin_pass(waits, false) : NULL;
+}
+
 /* Unless it offers, the iterator writes nothing to its file, and a read fails where it pauses. */
 struct error *bpf_waits_step(struct bpf_waits *waits, struct batch *early)
 {
@@ -239,6 +265,8 @@ struct error *bpf_waits_step(struct bpf_waits *waits, struct batch *early)
 
 	if (!bpf_waits_is_sweeping(waits))
 		return NULL;
+	if (!waits->features.has_iterators)
+		return step_through_list(waits, early);
 	if (waits->control.is_offering)
 		return take_offers(waits, early);
 	if (read(waits->sweep_fd, &byte, sizeof(byte)) < 0)

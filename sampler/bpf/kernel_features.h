@@ -7,6 +7,7 @@
 struct wait_features {
 	bool has_resume_tracepoint; /* sched_exit_tp */
 	bool has_switch_state;	    /* as an argument of sched_switch */
+	bool has_iterators;	    /* over tasks; they need BTF */
 	bool reads_other_threads;   /* bpf_copy_from_user_task() */
 };
 

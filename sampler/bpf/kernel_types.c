@@ -10,9 +10,6 @@
 #include "core/map.h"
 #include "core/stream.h"
 
-/* CO-RE ignores what follows this in a type's name. */
-#define FLAVOUR_MARK "___"
-
 /* The words that follow a type: those for each of its items, or else those that it has once. */
 static const struct {
 	uint8_t each, once;
@@ -125,7 +122,7 @@ static uint32_t choose(struct excerpt *excerpt, uint32_t id)
 
 static uint64_t hash_name(const char *name)
 {
-	const char *mark = strstr(name, FLAVOUR_MARK);
+	const char *mark = strstr(name, KERNEL_TYPES_FLAVOUR_MARK);
 
 	return hash_bytes(name, mark ? (size_t)(mark - name) : strlen(name));
 }

@@ -12,7 +12,15 @@
 
 #define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
 
+/* CO-RE ignores what follows this in a type's name. */
+#define KERNEL_TYPES_FLAVOUR_MARK "___"
+
 struct btf;
+
+static inline bool kernel_types_exist(void)
+{
+	return access(KERNEL_TYPES_PATH, R_OK) == 0;
+}
 
 /* Gives a file in memory with the types in @path that have the name of one in @wanted. */
 MUST_CHECK struct error *kernel_types_excerpt(const char *path, const struct btf *wanted, int *fd);

@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
-#include "bpf/waits.h"
 #include "core/cursor.h"
 #include "sampler/bpf/bpf_record.h"
 
@@ -15,7 +14,6 @@
 
 /* So that the rings are drained in between. */
 #define MAX_READS 64
-#define MAX_COPIED_BYTES (4 * MIB)
 
 static struct error *enter_process(struct offers *offers, uint32_t pid)
 {
@@ -42,8 +40,8 @@ static bool still_waits(const struct offers *offers, const struct waits_offer *o
 	       waiter.unrecorded_ns && waiter.start_ns == offer->start_ns;
 }
 
-static struct error *take_offer(struct offers *offers, const struct waits_offer *offer,
-				struct batch *batch, size_t *copied_bytes)
+struct error *offers_take_one(struct offers *offers, const struct waits_offer *offer,
+			      struct batch *batch, size_t *copied_bytes)
 {
 	struct thread_landmarks landmarks = { .thread_pointer = offer->thread_pointer };
 	struct bpf_sample taken;
@@ -76,7 +74,7 @@ static struct error *take_whole_offers(struct offers *offers, struct batch *batc
 
 		if (!offer || !cursor_bytes(&rest, offer->record_size))
 			return NULL;
-		TRY(take_offer(offers, offer, batch, copied_bytes));
+		TRY(offers_take_one(offers, offer, batch, copied_bytes));
 		memmove(input->bytes, input->bytes + input->size - cursor_left(&rest),
 			cursor_left(&rest));
 		input->size = cursor_left(&rest);
@@ -89,7 +87,7 @@ struct error *offers_take(struct offers *offers, int iterator, struct batch *bat
 
 	/* A process may have run another program since the last call. */
 	offers->pid = 0;
-	for (int i = 0; i < MAX_READS && copied_bytes < MAX_COPIED_BYTES && !*is_done; i++) {
+	for (int i = 0; i < MAX_READS && copied_bytes < OFFERS_STEP_BYTES && !*is_done; i++) {
 		uint8_t *room = buffer_room(&offers->input, READ_BYTES);
 		ssize_t size;
 

@@ -5,11 +5,15 @@
  */
 #pragma once
 
+#include "bpf/waits.h"
 #include "core/batch.h"
 #include "core/buffer.h"
 #include "sampler/options.h"
 #include "sampler/ptrace/memory.h"
 #include "sampler/targets/cgroup_names.h"
+
+/* So many bytes of stacks are copied between two drains of the rings. */
+#define OFFERS_STEP_BYTES (4 * MIB)
 
 /* The owner sets the first four, and leaves the rest zeros. */
 struct offers {
@@ -27,4 +31,8 @@ struct offers {
 /* Reads some offers from a sweep's @iterator, and adds their samples to @batch. */
 MUST_CHECK struct error *offers_take(struct offers *offers, int iterator, struct batch *batch,
 				     bool *is_done);
+
+/* For an @offer that has its record behind it. Set offers->pid to 0 before each step. */
+MUST_CHECK struct error *offers_take_one(struct offers *offers, const struct waits_offer *offer,
+					 struct batch *batch, size_t *copied_bytes);
 void offers_deinit(struct offers *offers);

@@ -36,13 +36,14 @@ static struct perf_event_attr uprobe_attr(uint64_t id, bool inherits)
 					 .enable_on_exec = inherits };
 }
 
-static struct error *check_kernel(void)
+struct error *confinement_check_kernel(void)
 {
 	struct perf_event_attr attr = uprobe_attr(0, true);
 	OWNED(close) int fd = -1;
 
 	attr.type = PERF_TYPE_SOFTWARE;
 	attr.config = PERF_COUNT_SW_DUMMY;
+	attr.exclude_kernel = true;
 	fd = perf_open(&attr, PERF_SCOPE_SELF, PERF_ANY_CPU);
 	if (fd < 0 && errno == EINVAL)
 		return error_new(EOPNOTSUPP, "this kernel is older than Linux 6.12");
@@ -54,7 +55,7 @@ struct error *confinement_init(struct confinement *confinement,
 {
 	CLEANUP(targets_deinit) struct targets targets = { 0 };
 
-	TRY(check_kernel());
+	TRY(confinement_check_kernel());
 	TRY(targets_list(&targets, options, NULL));
 	if (targets.pids.count > MAX_PROCESSES)
 		return error_new(E2BIG, "there are over %d target processes", MAX_PROCESSES);

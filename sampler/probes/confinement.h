@@ -26,6 +26,9 @@ struct confinement {
 	bool is_lifted;	    /* the breakpoints are in every process after all */
 };
 
+/* Fails with EOPNOTSUPP if the kernel rules it out. */
+MUST_CHECK struct error *confinement_check_kernel(void);
+
 /* Fails if the kernel, this user's rights or the limit on open files rule it out. */
 MUST_CHECK struct error *confinement_init(struct confinement *confinement,
 					  const struct sampler_options *options,

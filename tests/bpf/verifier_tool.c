@@ -38,7 +38,9 @@ static struct bpf_object *open_object(const char *path, __u32 stack_bytes, __u32
 		.job_count = 1,
 		.filter = SAMPLER_FILTER_PROCESSES,
 	};
-	const struct waits_config waits = { .hook = WAITS_SWITCH, .records_wakers = 1 };
+	const struct waits_config waits = { .hook = WAITS_SWITCH,
+					    .records_wakers = 1,
+					    .lists_sleepers = 1 };
 	const struct sampler_clock clock = { .period_ns = 1000000, .budget_bytes = 2500000 };
 	struct bpf_object *object = bpf_object__open(path);
 	struct bpf_map *map;

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import pytest
 
 from tests.lib import client
-from tests.support import (BUILD, CFLAGS, KEEP_FP, PROGRAMS, Batch, Case, assert_stacks, dwprof,
-                           info, need_programs, parse_script, run, samples)
+from tests.support import (BUILD, CFLAGS, KEEP_FP, PROGRAMS, Batch, Case, assert_stacks,
+                           calibration, dwprof, info, need_programs, parse_script, run, samples)
 from tests.support.arm import arm_compiler, install_arm_libraries
 
 pytestmark = pytest.mark.guest
@@ -81,12 +81,12 @@ def building_in(folder, compiler):
         yield
 
 
-def add_recording(batch, name, chosen, *flags):
+def add_recording(batch, name, chosen, *flags, before=""):
     """One recording serves many programs, since starting dwprof costs more than any of them."""
     (batch.root / "job" / name).write_text("".join(
         f"sh -c 'echo {each} $$; export LD_LIBRARY_PATH=/job/{each}; exec /job/{each}/prog'\n"
         for each in chosen))
-    batch.add(name, f"dwprof record -F 499 {' '.join(flags)} -- sh /job/{name} >pids")
+    batch.add(name, f"{before}\ndwprof record -F 499 {' '.join(flags)} -- sh /job/{name} >pids")
 
 
 def split(job, found):
@@ -134,8 +134,6 @@ def add_small_jobs(batch):
         batch.add(f"32-bit-{backend}", f"dwprof record --backend {backend} -- 32-bit")
     run(compiler, "-O2", PROGRAMS / "targets/old-kernel.c", "-o", batch.root / "bin/old-kernel")
     batch.add("old-kernel", "old-kernel chroot /bare /dwprof record -o - -- /plain >dwprof.data")
-    batch.add("no-btf", "mount -t tmpfs none /bare/sys/kernel/btf\n"
-                        "chroot /bare /dwprof record -o - -- /plain >dwprof.data")
     batch.add("pages", "awk '/^KernelPageSize/ { print $2 * 1024; exit }' /proc/self/smaps")
 
 
@@ -181,6 +179,18 @@ def add_phone_jobs(batch):
                       "dwprof record --ssh far -F 499 -- /job/apk-gcc/prog")
 
 
+WITHOUT_BTF = [Program(case) for case in ("threads", "deep", "altstack-disarmed", "second-stack")]
+
+
+def add_kernel_jobs(batch):
+    shutil.copy(BUILD / batch.guest.arch.name / "tests/sampler/calibration_tool",
+                batch.root / "bin")
+    batch.add("calibration", "calibration_tool")
+    batch.add("check", "dwprof check")
+    add_recording(batch, "no-btf", WITHOUT_BTF, "--off-cpu", "-e", "cpu-clock,uprobe:hits:copy",
+                  before="trap 'umount /sys/kernel/btf' EXIT; mount -t tmpfs none /sys/kernel/btf")
+
+
 def add_library_job(batch):
     arch, folder = batch.guest.arch, batch.root / "bin"
     client.build_target(folder, batch.compiler())
@@ -207,7 +217,8 @@ def add_verifier_job(batch):
     built = BUILD / batch.guest.arch.name
     shutil.copy(built / "tests/bpf/verifier_tool", batch.root / "bin")
     shutil.copytree(built / "obj/bpf", batch.root / "bpf")
-    (batch.root / "bpf" / f"{'sleepers' if is_oldest(batch.guest) else 'offers'}.bpf.o").unlink()
+    for name in ["sleepers"] if is_oldest(batch.guest) else ["offers", "listed"]:
+        (batch.root / "bpf" / f"{name}.bpf.o").unlink()
     batch.add("verifier", "timeout -s KILL 60 verifier_tool /bpf/*.o")
 
 
@@ -232,6 +243,7 @@ def jobs(guest, batch):
     add_stack_job(batch)
     add_phone_jobs(batch)
     add_probe_jobs(batch)
+    add_kernel_jobs(batch)
     add_library_job(batch)
     add_go_jobs(batch)
     add_verifier_job(batch)
@@ -319,13 +331,35 @@ def test_records_with_nothing_but_proc_and_sys(jobs):
                   "_start;.*;main;outer;inner;spin")
 
 
-@pytest.mark.parametrize("job", ["old-kernel", "no-btf"])
-def test_perf_backend_takes_over_by_itself(jobs, job):
-    recording = jobs[job].file("dwprof.data")
+def test_calibration_finds_the_offsets_that_btf_has(jobs):
+    calibration.assert_true(jobs["calibration"].stdout)
+
+
+def test_bpf_records_without_btf(jobs):
+    job = jobs["no-btf"]
+    assert info(job.file("dwprof.data"))["backend"] == "bpf", job.stderr
+    found = samples(job.file("dwprof.data"), "--no-inline")
+    parts = split(job, [sample for sample in found if sample.event == "cpu-clock"])
+    for each in WITHOUT_BTF:
+        assert_stacks(parts[str(each)], each.expected)
+    assert any(sample.event == "offcpu-time" and "wait" in sample.folded for sample in found)
+
+
+def test_check_names_what_the_kernel_lacks(guest, jobs):
+    """The guests mount no cgroups."""
+    missing = re.findall(r"^(.*?) +missing: .*\n    Cost: ", jobs["check"].stdout, re.MULTILINE)
+    assert missing == (["Sleepers' stacks by BPF"] * is_oldest(guest)
+                       + ["Uprobes for targets only"] * ("-6.12" not in guest.name)
+                       + ["Cgroups", "Perf events on cgroups"])
+    assert "unknown" not in jobs["check"].stdout
+
+
+def test_perf_backend_takes_over_by_itself(jobs):
+    recording = jobs["old-kernel"].file("dwprof.data")
     facts = info(recording)
     assert facts["backend"] == "perf"
     assert not facts["stack_ends"].get("no_module"), "the samples of the exec have no user stack"
-    assert "so the perf backend records" in jobs[job].stderr
+    assert "so the perf backend records" in jobs["old-kernel"].stderr
     assert_stacks(samples(recording, "--no-inline"), "_start;.*;main;outer;inner;spin")
 
 

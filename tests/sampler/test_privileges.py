@@ -1,6 +1,7 @@
 """Recording without root: the perf backend, capabilities, and what `dwprof check` says of them."""
 import os
 import pathlib
+import re
 import shutil
 import signal
 import tempfile
@@ -137,6 +138,13 @@ def test_check_gives_an_ordinary_user_a_fix_for_each_gap(public_folder):
     fixes = [lines[index + 1] for index, line in enumerate(lines) if " no: " in line]
     assert all(line.startswith("    Fix: ") for line in fixes)
     assert any("sudo" in line for line in fixes)
+
+
+def test_check_says_what_a_kernel_without_btf_costs():
+    hide = f"mount -t tmpfs none /sys/kernel/btf && {DWPROF} check"
+    text = run("unshare", "-m", "sh", "-c", hide).stdout
+    assert re.search(r"^Stacks over 64 KiB \(BPF\) +yes$", text, re.MULTILINE)
+    assert re.search(r"^BTF +missing: .*\n    Cost: threads that wait", text, re.MULTILINE)
 
 
 def test_root_without_bpf_gets_the_perf_backend_unless_it_insists():

@@ -8,6 +8,7 @@ static const char listing[] = "0000000000000000 A fixed_percpu_data\n"
 			      "ffffffff81000000 T _stext\n"
 			      "ffffffff81000100 t __do_sys_getpid\n"
 			      "ffffffff81000100 T __x64_sys_getpid\n"
+			      "ffffffff81000180 t pipe_read$d47f1e9a3b5c4d6e8f708192a3b4c5d6\n"
 			      "ffffffff81000200 T schedule\n"
 			      "ffffffff81000300 T _etext\n"
 			      "ffffffff81000400 D jiffies\n"
@@ -32,6 +33,7 @@ static const struct {
 	bool reads_all;
 } examples[] = {
 	{ 0xffffffff81000110, "__x64_sys_getpid", MODULE_KERNEL },
+	{ 0xffffffff81000190, "pipe_read", MODULE_KERNEL },
 	{ 0xffffffff810002ff, "schedule", MODULE_KERNEL },
 	{ 0xffffffff81000310, .reads_all = true },
 	{ 0xffffffffc0002010, "xfs_read", "[xfs]", true },

@@ -1,4 +1,4 @@
-/* Runs a command under a seccomp filter that refuses one system call: "bpf" or "perf". */
+/* Runs a command under a seccomp filter that refuses one call: "bpf", "perf" or "sigaltstack". */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -10,7 +10,9 @@
 
 int main(int argc, char **argv)
 {
-	unsigned refused = strcmp(argv[1], "bpf") == 0 ? SYS_bpf : SYS_perf_event_open;
+	unsigned refused = strcmp(argv[1], "bpf") == 0	  ? SYS_bpf
+			   : strcmp(argv[1], "perf") == 0 ? SYS_perf_event_open
+							  : SYS_sigaltstack;
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, refused, 0, 1),
