@@ -5,6 +5,8 @@
 #include "cli/languages.h"
 #include "cli/remote/agent.h"
 #include "cli/remote/client.h"
+#include "cli/viewing.h"
+#include "core/machinery.h"
 #include "core/stream.h"
 #include "core/text.h"
 #include "pipeline/live/inspect.h"
@@ -16,12 +18,14 @@ enum {
 	OPTION_MAX_STACK,
 	OPTION_NO_INLINE,
 	OPTION_NO_DEMANGLE,
+	OPTION_SHOW_MACHINERY,
 };
 
 struct request {
 	struct inspect_options inspect;
 	struct remote_options remote;
 	const char *app;
+	bool shows_machinery;
 };
 
 static const struct argp_option options[] = {
@@ -33,6 +37,7 @@ static const struct argp_option options[] = {
 	{ "max-stack", OPTION_MAX_STACK, "N", 0, "Show only the N innermost frames" },
 	{ "no-inline", OPTION_NO_INLINE, NULL, 0, "Do not look for inlined functions and lines" },
 	{ "no-demangle", OPTION_NO_DEMANGLE, NULL, 0, "Show names as the program spells them" },
+	{ "show-runtime-frames", OPTION_SHOW_MACHINERY, NULL, 0, VIEWING_MACHINERY_HELP },
 	{ 0 },
 };
 
@@ -65,6 +70,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_NO_DEMANGLE:
 		inspect->demangle = false;
 		return 0;
+	case OPTION_SHOW_MACHINERY:
+		request->shows_machinery = true;
+		return 0;
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &inspect->languages;
 		state->child_inputs[1] = &request->remote;
@@ -93,6 +101,7 @@ static const struct argp argp = {
 struct printer {
 	struct stage stage;
 	struct output output;
+	bool shows_machinery;
 	bool has_printed;
 };
 
@@ -104,6 +113,26 @@ static void end_line(struct buffer *to, const struct source_line *line)
 		buffer_printf(to, ":%u", line->line);
 	}
 	buffer_u8(to, '\n');
+}
+
+/* An interpreted function has no address, and blanks stand in its place. */
+static void begin_line(struct buffer *to, uint32_t number, uint64_t address,
+		       const struct frame *frame, const char *label)
+{
+	if (frame->kind == FRAME_INTERPRETED)
+		buffer_printf(to, "#%-3u %18s ", number, "");
+	else
+		buffer_printf(to, "#%-3u 0x%016" PRIx64 " ", number, address);
+	text_escape(to, label ? label : MODULE_UNKNOWN);
+}
+
+static void add_module(struct buffer *to, const struct frame *frame, bool has_name)
+{
+	buffer_text(to, " (");
+	text_escape(to, frame->module->path);
+	if (!has_name && frame->kind == FRAME_USER)
+		buffer_printf(to, "+0x%" PRIx64, frame->offset);
+	buffer_u8(to, ')');
 }
 
 static void print_frame(struct buffer *to, uint32_t number, uint64_t address,
@@ -118,22 +147,30 @@ static void print_frame(struct buffer *to, uint32_t number, uint64_t address,
 			own = &frame->lines[i];
 			continue;
 		}
-		buffer_printf(to, "#%-3u 0x%016" PRIx64 " ", number, address);
-		text_escape(to, label ? label : MODULE_UNKNOWN);
+		begin_line(to, number, address, frame, label);
 		buffer_text(to, " (inlined)");
 		end_line(to, &frame->lines[i]);
 	}
 	label = symbol_label(frame->symbol);
-	buffer_printf(to, "#%-3u 0x%016" PRIx64 " ", number, address);
-	text_escape(to, label ? label : MODULE_UNKNOWN);
-	if (label && frame->symbol->start != SYMBOL_NO_START)
+	begin_line(to, number, address, frame, label);
+	if (label && frame->kind != FRAME_INTERPRETED && frame->symbol->start != SYMBOL_NO_START)
 		buffer_printf(to, "+0x%" PRIx64, frame->offset - frame->symbol->start);
-	buffer_text(to, " (");
-	text_escape(to, frame->module->path);
-	if (!label && frame->kind == FRAME_USER)
-		buffer_printf(to, "+0x%" PRIx64, frame->offset);
-	buffer_u8(to, ')');
+	/* A script is its own module. */
+	if (!own || !own->file || strcmp(own->file, frame->module->path) != 0)
+		add_module(to, frame, label);
 	end_line(to, own);
+}
+
+static void print_frames(struct printer *printer, const struct sample *sample)
+{
+	const struct stack *stack = &sample->stack;
+	uint32_t language = machinery_find_language(stack), number = 0;
+
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		if (printer->shows_machinery || !machinery_is_hidden(stack, language, i))
+			print_frame(&printer->output.pending, number++, sample->addresses[i],
+				    stack->frames[i]);
+	}
 }
 
 static struct error *print_thread(struct stage *stage, struct event *event)
@@ -148,8 +185,7 @@ static struct error *print_thread(struct stage *stage, struct event *event)
 	printer->has_printed = true;
 	text_escape(to, event->sample.comm);
 	buffer_text(to, "):\n");
-	for (uint32_t i = 0; i < stack->depth; i++)
-		print_frame(to, i, event->sample.addresses[i], stack->frames[i]);
+	print_frames(printer, &event->sample);
 	if (!stack_end_is_whole(stack->end))
 		buffer_printf(to, "The stack is not whole: %s\n", stack_end_name(stack->end));
 	return output_spill(&printer->output);
@@ -177,7 +213,9 @@ static struct error *find_app(const char *package, uint32_t *pid)
 static struct error *run(struct request *request)
 {
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
-	struct printer printer = { .stage.take = print_thread, .output = CLI_OUTPUT };
+	struct printer printer = { .stage.take = print_thread,
+				   .output = CLI_OUTPUT,
+				   .shows_machinery = request->shows_machinery };
 	struct error *error;
 
 	if (agent_is_running())

@@ -101,7 +101,7 @@ def test_libunwind_agrees_wherever_a_real_program_is_stopped(spawn):
     for _ in range(8):
         process.send_signal(signal.SIGSTOP)
         wait_for_states(process.pid, "T")
-        ours = addresses(process.pid)
+        ours = addresses(process.pid, "--show-runtime-frames")
         assert len(ours[process.pid]) > 5
         assert ours == addresses(process.pid, "--unwinder", "libunwind")
         process.send_signal(signal.SIGCONT)

@@ -44,7 +44,7 @@ def enter(vm, name, how, made, *calls):
 def java_stack(vm):
     """Each frame's name, file name and line, the outermost first."""
     printed = dwprof("stack", "--java-only", "-p", vm.pid).stdout
-    return re.findall(r"^#\S+ +0x\S+ (.*) \((?:.*/)?(.*)\)(?: at (.*))?$", printed, re.M)[::-1]
+    return re.findall(r"^#\S+ +(?:0x\S+ )?(.*) \((?:.*/)?(.*)\)(?: at (.*))?$", printed, re.M)[::-1]
 
 
 @pytest.mark.parametrize("how", ["map", "copy"])
