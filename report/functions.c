@@ -12,11 +12,12 @@ static bool find_number(struct functions *functions, const struct function *func
 {
 	struct key key = { { (uintptr_t)function->name, function->kind == FRAME_KERNEL } };
 
-	if (functions->identity == FUNCTIONS_BY_SYMBOL ||
-	    functions->identity == FUNCTIONS_BY_LINE) {
+	key.words[2] = (uintptr_t)function->file;
+	if (functions->identity < FUNCTIONS_BY_NAME) {
 		key.words[1] = (uintptr_t)function->symbol;
-		key.words[2] = (uintptr_t)function->file;
 		key.words[3] = map_key(function->line, function->inlined);
+	} else {
+		key.words[3] = function->start_line;
 	}
 	/* Room comes first, so that no number is left without its function. */
 	if (!vector_reserve(&functions->all, functions->all.count + 1) ||
@@ -54,29 +55,47 @@ static bool name_function(struct catalog *catalog, const struct frame *frame,
 }
 
 static void add_address_name(struct buffer *to, const struct frame *frame,
-			     const struct function *function)
+			     const struct source_line *source, const struct function *function)
 {
 	const struct symbol *symbol = function->symbol;
 	uint64_t offset = frame_code_offset(frame);
 
+	if (frame->kind == FRAME_INTERPRETED && source && source->file) {
+		buffer_printf(to, "%s (%s:%" PRIu32 ")", function->name, source->file,
+			      source->line);
+		return;
+	}
 	buffer_printf(to, "%" PRIx64 " %s", offset, function->name);
 	if (symbol->name && symbol->start <= offset)
 		buffer_printf(to, "+0x%" PRIx64, offset - symbol->start);
 }
 
 static bool adapt_name(struct functions *functions, const struct frame *frame,
-		       struct function *function)
+		       const struct source_line *source, struct function *function)
 {
 	CLEANUP(buffer_deinit) struct buffer name = { 0 };
 
 	if (functions->identity == FUNCTIONS_BY_ADDRESS)
-		add_address_name(&name, frame, function);
+		add_address_name(&name, frame, source, function);
 	else if (functions->identity == FUNCTIONS_BY_STABLE_NAME)
 		stable_name_add(&name, function->name);
 	else
 		return true;
 	function->name = intern_text(functions->catalog, &name);
 	return function->name;
+}
+
+static void set_place(enum function_identity identity, const struct source_line *source,
+		      struct function *function)
+{
+	bool has_line = identity == FUNCTIONS_BY_LINE ||
+			(identity == FUNCTIONS_BY_LANGUAGE_LINE && function->language);
+
+	if (!has_line && !(identity == FUNCTIONS_BY_DEFINITION && function->language))
+		return;
+	function->file = source->file;
+	function->line = has_line ? source->line : 0;
+	function->start_line = source->start_line;
 }
 
 /* @source is NULL for a frame that has no lines. */
@@ -89,6 +108,7 @@ static bool add_level(struct functions *functions, const struct frame *frame,
 		.symbol = inlined ? source->inlined : frame->symbol,
 		.kind = frame->kind,
 		.inlined = inlined,
+		.language = frame->language,
 	};
 	uint32_t number;
 
@@ -96,13 +116,10 @@ static bool add_level(struct functions *functions, const struct frame *frame,
 	 */
 	if (frame->language && function.symbol)
 		function.module = function.symbol->module;
-	if (functions->identity == FUNCTIONS_BY_LINE && source && source->file) {
-		function.file = source->file;
-		function.line = source->line;
-		function.start_line = source->start_line;
-	}
+	if (source && source->file)
+		set_place(functions->identity, source, &function);
 	return name_function(functions->catalog, frame, &function) &&
-	       adapt_name(functions, frame, &function) &&
+	       adapt_name(functions, frame, source, &function) &&
 	       find_number(functions, &function, &number) &&
 	       vector_push(&functions->numbers, number);
 }

@@ -16,15 +16,20 @@ struct function {
 	uint32_t start_line;
 	enum frame_kind kind;
 	bool inlined;
+	uint8_t language;
 };
 
 /* What tells one function from another. */
 enum function_identity {
 	FUNCTIONS_BY_SYMBOL,
-	FUNCTIONS_BY_LINE, /* each source line of a symbol counts as a function */
+	FUNCTIONS_BY_LINE,	    /* each source line of a symbol counts as a function */
+	FUNCTIONS_BY_LANGUAGE_LINE, /* the same for a language's functions, and others by symbol */
 	/* These merge functions of one name, kernel ones apart. The first sets the other fields. */
 	FUNCTIONS_BY_NAME,
-	FUNCTIONS_BY_ADDRESS,	  /* a name is as in script text: "4011a3 main+0x1f" */
+	FUNCTIONS_BY_DEFINITION, /* but a language's stay apart if their files or first lines differ
+				  */
+	/* A name is as in script text, "4011a3 main+0x1f", or if interpreted "main (app.py:7)". */
+	FUNCTIONS_BY_ADDRESS,
 	FUNCTIONS_BY_STABLE_NAME, /* a name lacks what differs from build to build */
 };
 

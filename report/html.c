@@ -185,11 +185,23 @@ static const char *kind_name(const struct function *function)
 	return function->inlined ? "inlined" : names[function->kind];
 }
 
-static void add_label(struct buffer *json, const char *name, const char *kind, int64_t module)
+static void begin_label(struct buffer *json, const char *name, const char *kind, int64_t module)
 {
 	buffer_text(json, ",[");
 	json_string_for_page(json, name);
-	buffer_printf(json, ",\"%s\",%" PRId64 "]", kind, module);
+	buffer_printf(json, ",\"%s\",%" PRId64, kind, module);
+}
+
+static void add_function(struct buffer *json, const struct function *function)
+{
+	begin_label(json, function->name, kind_name(function),
+		    function->module ? (int64_t)function->module->id : -1);
+	if (function->file) {
+		buffer_u8(json, ',');
+		json_string_for_page(json, function->file);
+		buffer_printf(json, ",%" PRIu32, function->start_line);
+	}
+	buffer_u8(json, ']');
 }
 
 /* The root's label comes first, then those of the functions, then those of the groups. */
@@ -205,12 +217,13 @@ static struct error *write_labels(const struct page *page)
 	}
 	buffer_text(json, "],\n\"labels\":[[\"all\",\"group\",-1]");
 	vector_for_each(function, &page->tree.functions.all) {
-		add_label(json, function->name, kind_name(function),
-			  function->module ? (int64_t)function->module->id : -1);
+		add_function(json, function);
 		TRY(output_spill(page->output));
 	}
-	vector_for_each(group, &page->tree.groups)
-		add_label(json, (*group)->comm, "group", -1);
+	vector_for_each(group, &page->tree.groups) {
+		begin_label(json, (*group)->comm, "group", -1);
+		buffer_u8(json, ']');
+	}
 	buffer_u8(json, ']');
 	return NULL;
 }
@@ -268,7 +281,7 @@ struct error *html_write(const struct view *view, struct output *output)
 {
 	CLEANUP(page_deinit) struct page page = { view, view->profile, .output = output };
 
-	TRY(view_named_tree(view, NULL, BIT(SORT_COMM), &page.tree));
+	TRY(view_page_tree(view, &page.tree));
 	TRY(fill_cells(&page));
 	buffer_text(&output->pending, page_before_data);
 	add_description(&page, &output->pending);

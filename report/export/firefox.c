@@ -29,10 +29,15 @@ struct subset {
 	struct map rows; /* from a member to its row plus one */
 };
 
-/* A thread has a frame and a string for each function; its resources' strings come after those. */
+/*
+ * Each of the tree's functions is a frame. The lines of a language's function are several frames,
+ * and the first of them stands for the function. The strings are the functions' names, then the
+ * modules', and then the files of those functions that have one.
+ */
 struct tables {
 	const struct calltree *tree;
-	struct subset nodes, functions, modules;
+	struct subset nodes, frames, functions, modules, files;
+	struct map first_frames; /* from a symbol's id to that frame plus one */
 	struct output *output;
 };
 
@@ -51,12 +56,36 @@ static int64_t subset_row(const struct subset *subset, uint32_t member)
 
 static void tables_deinit(struct tables *tables)
 {
-	struct subset *subsets[] = { &tables->nodes, &tables->functions, &tables->modules };
+	struct subset *subsets[] = { &tables->nodes, &tables->frames, &tables->functions,
+				     &tables->modules, &tables->files };
 
 	for (size_t i = 0; i < ARRAY_SIZE(subsets); i++) {
 		vector_deinit(&subsets[i]->members);
 		map_deinit(&subsets[i]->rows);
 	}
+	map_deinit(&tables->first_frames);
+}
+
+static uint32_t first_frame(const struct tables *tables, uint32_t frame)
+{
+	const struct function *function = &tables->tree->functions.all.items[frame];
+	uint64_t first =
+		function->file ? map_get_number(&tables->first_frames, function->symbol->id) : 0;
+
+	return first ? first - 1 : frame;
+}
+
+static bool add_frame(struct tables *tables, uint32_t frame)
+{
+	const struct function *function = &tables->tree->functions.all.items[frame];
+	uint32_t first = first_frame(tables, frame);
+
+	if (function->file &&
+	    !(map_set_number(&tables->first_frames, function->symbol->id, first + 1) &&
+	      subset_add(&tables->files, first)))
+		return false;
+	return subset_add(&tables->frames, frame) && subset_add(&tables->functions, first) &&
+	       (!function->module || subset_add(&tables->modules, function->module->id));
 }
 
 static bool gather(struct tables *tables, uint32_t node)
@@ -65,11 +94,8 @@ static bool gather(struct tables *tables, uint32_t node)
 	uint32_t depth = 1;
 
 	while ((node = calltree_next(tree, node, &depth)) && calltree_is_function(tree, node)) {
-		const struct module *module = calltree_function(tree, node)->module;
-
 		if (!subset_add(&tables->nodes, node) ||
-		    !subset_add(&tables->functions, calltree_at(tree, node)->item) ||
-		    (module && !subset_add(&tables->modules, module->id)))
+		    !add_frame(tables, calltree_at(tree, node)->item))
 			return false;
 	}
 	return true;
@@ -78,6 +104,11 @@ static bool gather(struct tables *tables, uint32_t node)
 static const struct function *function_at(const struct tables *tables, size_t row)
 {
 	return &tables->tree->functions.all.items[tables->functions.members.items[row]];
+}
+
+static const struct function *frame_at(const struct tables *tables, size_t row)
+{
+	return &tables->tree->functions.all.items[tables->frames.members.items[row]];
 }
 
 static const struct calltree_node *node_at(const struct tables *tables, size_t row)
@@ -93,9 +124,33 @@ static int64_t own_row(const struct tables *tables, size_t row)
 	return (int64_t)row;
 }
 
-static int64_t function_category(const struct tables *tables, size_t row)
+static int64_t frame_function(const struct tables *tables, size_t row)
 {
-	return function_at(tables, row)->kind;
+	return subset_row(&tables->functions,
+			  first_frame(tables, tables->frames.members.items[row]));
+}
+
+static int64_t frame_category(const struct tables *tables, size_t row)
+{
+	return frame_at(tables, row)->kind;
+}
+
+static int64_t frame_line(const struct tables *tables, size_t row)
+{
+	return (int64_t)frame_at(tables, row)->line ?: -1;
+}
+
+static int64_t function_file(const struct tables *tables, size_t row)
+{
+	int64_t file = subset_row(&tables->files, tables->functions.members.items[row]);
+	size_t before = tables->functions.members.count + tables->modules.members.count;
+
+	return file < 0 ? -1 : (int64_t)before + file;
+}
+
+static int64_t function_line(const struct tables *tables, size_t row)
+{
+	return (int64_t)function_at(tables, row)->start_line ?: -1;
 }
 
 static int64_t function_resource(const struct tables *tables, size_t row)
@@ -122,12 +177,12 @@ static int64_t stack_prefix(const struct tables *tables, size_t row)
 
 static int64_t stack_frame(const struct tables *tables, size_t row)
 {
-	return subset_row(&tables->functions, node_at(tables, row)->item);
+	return subset_row(&tables->frames, node_at(tables, row)->item);
 }
 
 static int64_t stack_category(const struct tables *tables, size_t row)
 {
-	return function_category(tables, stack_frame(tables, row));
+	return frame_category(tables, stack_frame(tables, row));
 }
 
 struct column {
@@ -141,22 +196,22 @@ static const struct column function_columns[] = {
 	{ "isJS", NULL, "false" },
 	{ "relevantForJS", NULL, "false" },
 	{ "resource", function_resource, "-1" },
-	{ "fileName", NULL, "null" },
-	{ "lineNumber", NULL, "null" },
+	{ "fileName", function_file, "null" },
+	{ "lineNumber", function_line, "null" },
 	{ "columnNumber", NULL, "null" },
 	{ 0 },
 };
 
 static const struct column frame_columns[] = {
-	{ "func", own_row },
-	{ "category", function_category },
+	{ "func", frame_function },
+	{ "category", frame_category },
 	{ "subcategory", NULL, "0" },
 	{ "address", NULL, "-1" },
 	{ "inlineDepth", NULL, "0" },
 	{ "nativeSymbol", NULL, "null" },
 	{ "innerWindowID", NULL, "0" },
 	{ "implementation", NULL, "null" },
-	{ "line", NULL, "null" },
+	{ "line", frame_line, "null" },
 	{ "column", NULL, "null" },
 	{ 0 },
 };
@@ -213,6 +268,10 @@ static void add_strings(const struct tables *tables, struct buffer *json)
 		json_string(
 			json,
 			text_basename(tables->tree->functions.catalog->modules.items[*id]->path));
+	}
+	vector_for_each(frame, &tables->files.members) {
+		buffer_u8(json, ',');
+		json_string(json, tables->tree->functions.all.items[*frame].file);
 	}
 	buffer_u8(json, ']');
 }
@@ -290,7 +349,7 @@ static struct error *write_thread_body(const struct timeline *timeline,
 
 	TRY_ALLOC(gather(&tables, thread->node));
 	TRY(write_table(&tables, "funcTable", function_columns, &tables.functions));
-	TRY(write_table(&tables, "frameTable", frame_columns, &tables.functions));
+	TRY(write_table(&tables, "frameTable", frame_columns, &tables.frames));
 	TRY(write_table(&tables, "resourceTable", resource_columns, &tables.modules));
 	TRY(write_table(&tables, "stackTable", stack_columns, &tables.nodes));
 	add_strings(&tables, &output->pending);

@@ -15,8 +15,10 @@ static struct error *write_frames(const struct functions *functions, struct outp
 		json_string(json, function->name);
 		if (function->module) {
 			buffer_text(json, ",\"file\":");
-			json_string(json, function->module->path);
+			json_string(json, function->file ?: function->module->path);
 		}
+		if (function->line)
+			buffer_printf(json, ",\"line\":%" PRIu32, function->line);
 		buffer_u8(json, '}');
 		TRY(output_spill(output));
 	}

@@ -31,6 +31,7 @@ struct error *timeline_build(struct timeline *timeline, const struct view *view,
 {
 	struct calltree_options options = {
 		.group_by = BIT(SORT_PID) | BIT(SORT_TID),
+		.identity = FUNCTIONS_BY_LANGUAGE_LINE,
 		.no_inline = view->options->no_inline,
 		.mark_broken = true,
 	};

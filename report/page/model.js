@@ -1,5 +1,5 @@
 // The profile as report/html.c writes it, and the sums over it. Nothing here touches the page.
-/* exported Model */
+/* exported Model, placeOf */
 "use strict";
 
 /**
@@ -18,7 +18,8 @@
  * @property {{name: string, samples: number, scales: Scale[]}[]} events
  * @property {{thread: string, pid: number, tid: number, event: number, isWait: boolean}[]} contexts
  * @property {string[]} modules
- * @property {[string, Kind, number][]} labels A name, a kind, and a module or -1.
+ * @property {[string, Kind, number, string?, number?][]} labels A name, a kind, and a module or -1.
+ *     A language's function also has its file, and the line on which it begins or 0.
  * @property {number[]} nodes The call tree, depth first. For each node: how many levels its parent
  *     is above the node before it, and its label.
  * @property {number[]} cells For each: a leaf node, a context, a slot, samples, and their weight.
@@ -156,4 +157,14 @@ class Model {
     }
     return weight;
   }
+}
+
+/**
+ * Where a function is: its file and line, or else its module.
+ * @param {Data} data
+ * @param {number} label
+ */
+function placeOf(data, label) {
+  const [, , module, file, line] = data.labels[label];
+  return line ? `${file}:${line}` : file || data.modules[module] || "";
 }

@@ -1,5 +1,5 @@
 // The page: its controls, and which part is redrawn when one changes.
-/* global Model, calleeTree, callerTree, Flame, Strip, FunctionTable */
+/* global Model, placeOf, calleeTree, callerTree, Flame, Strip, FunctionTable */
 /* global LEGEND, tone, changeTone, formatAmount, formatShare, find, make, swatch */
 "use strict";
 
@@ -137,14 +137,14 @@ class Page {
   /** @param {Branch} branch */
   describe({ label, total, waiting, other }) {
     const { costs, others } = this.source;
-    const [name, kind, module] = this.data.labels[label];
+    const [name, kind] = this.data.labels[label];
     const cost = (/** @type {number} */ weight, /** @type {Costs} */ all) =>
       `${formatAmount(weight, this.scales())}, ${formatShare(weight, all.total[0])}`;
     let figures = cost(total, costs);
     if (others) figures += ` (${this.isNewer() ? "old" : "new"}: ${cost(other, others)})`;
     else if (waiting && waiting < total) figures += ` (${formatShare(waiting, total)} of it off CPU)`;
     find("#details", HTMLElement).replaceChildren(`${figures} `, make("b", "", name), " ",
-      make("span", "module", `${kind === "inlined" ? "inlined in " : ""}${this.data.modules[module] || ""}`));
+      make("span", "module", `${kind === "inlined" ? "inlined in " : ""}${placeOf(this.data, label)}`));
   }
 
   showLegend() {

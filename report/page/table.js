@@ -1,6 +1,6 @@
 // The table of functions.
 /* exported FunctionTable */
-/* global find, make, swatch, tone, formatAmount, formatShare */
+/* global placeOf, find, make, swatch, tone, formatAmount, formatShare */
 "use strict";
 
 const MAX_ROWS = 500;
@@ -87,8 +87,8 @@ class FunctionTable {
    * @param {number} label
    */
   row(data, columns, label) {
-    const [name, kind, module] = data.labels[label];
-    const path = data.modules[module] || "";
+    const [name, kind] = data.labels[label];
+    const path = placeOf(data, label);
     const button = make("button", "", name);
     const place = make("td", "module", path.slice(path.lastIndexOf("/") + 1));
     button.title = name;
