@@ -80,6 +80,7 @@ static struct error *count_frame(struct counter *counter, size_t index, uint32_t
 		struct location hit = { .offset = frame_code_offset(frame),
 					.file = function->line ? function->file : NULL,
 					.line = function->line,
+					.start_line = function->start_line,
 					.total = stack->cost,
 					.last_stack = index + 1 };
 
@@ -90,8 +91,9 @@ static struct error *count_frame(struct counter *counter, size_t index, uint32_t
 		add_cost(&locations->all, &hit);
 		TRY_ALLOC(add_hit(&locations->lines, &counter->line_keys,
 				  (struct key){ { (uintptr_t)hit.file, hit.line } }, &hit));
-		TRY_ALLOC(add_hit(&locations->instructions, &counter->offset_keys,
-				  (struct key){ { hit.offset } }, &hit));
+		if (frame->kind != FRAME_INTERPRETED)
+			TRY_ALLOC(add_hit(&locations->instructions, &counter->offset_keys,
+					  (struct key){ { hit.offset } }, &hit));
 	}
 	return NULL;
 }

@@ -8,9 +8,10 @@ struct location {
 	uint64_t offset;  /* within an instruction; first, for vector_compare_keys() */
 	const char *file; /* NULL if not known */
 	uint32_t line;
-	struct cost self;  /* of the stacks that end here, and not in an inlined callee */
-	struct cost total; /* of those that hold it, each once however often it recurs */
-	size_t last_stack; /* that was counted: its index plus one */
+	uint32_t start_line; /* of the function; 0 if not known */
+	struct cost self;    /* of the stacks that end here, and not in an inlined callee */
+	struct cost total;   /* of those that hold it, each once however often it recurs */
+	size_t last_stack;   /* that was counted: its index plus one */
 };
 
 typedef VECTOR(struct location) location_list;
@@ -18,7 +19,7 @@ typedef VECTOR(struct location) location_list;
 struct locations {
 	struct location all;
 	location_list lines; /* in order of file and line; unknown places come last, as one */
-	location_list instructions; /* in order of offset */
+	location_list instructions; /* in order of offset; interpreted code has none */
 };
 
 /* Fills in @locations, which starts as zeros, for the function that has @symbol in a call tree. */

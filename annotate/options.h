@@ -8,7 +8,8 @@ struct annotate_options {
 	const char *source_folder; /* where the sources are now */
 	const char *objdump;
 	const char *disassembler_style;
-	uint32_t context; /* how many lines or instructions to show around a sampled one */
+	uint64_t recorded_ns; /* by CLOCK_REALTIME, when the recording ended; 0 if not known */
+	uint32_t context;     /* how many lines or instructions to show around a sampled one */
 	bool no_inline;
 	bool no_instructions;
 	bool ranks_lines; /* start with the hottest source lines */

@@ -44,10 +44,29 @@ static bool try_path(struct source *source, const char *folder, const char *path
 	return source->file;
 }
 
-/* Under the source folder, the longest ending of the path that is there. */
-static bool find_file(struct source *source, const struct annotate_options *options,
-		      const char *path)
+/* Java's classes name only the file, which is in its package's folder: a/b/C.java for a.b.C.f. */
+static bool try_packages(struct source *source, const char *folder, const char *name,
+			 const char *file)
 {
+	CLEANUP(buffer_deinit) struct buffer package = { 0 };
+
+	buffer_text(&package, folder);
+	for (size_t size; size = strcspn(name, "./"), size && name[size] == '.'; name += size + 1) {
+		buffer_printf(&package, "/%.*s", (int)size, name);
+		if (try_path(source, buffer_string(&package), file))
+			return true;
+	}
+	return false;
+}
+
+/* Under the source folder, the longest ending of the path that is there. */
+static bool find_file(struct source *source, const struct annotation *annotation, const char *path)
+{
+	const struct annotate_options *options = annotation->options;
+
+	if (annotation->function->language && !strchr(path, '/') &&
+	    try_packages(source, options->source_folder ?: ".", annotation->function->name, path))
+		return true;
 	for (const char *rest = path; options->source_folder && rest && *rest;
 	     rest = strchr(rest + 1, '/')) {
 		if (try_path(source, options->source_folder, rest))
@@ -104,13 +123,34 @@ static bool is_newer_than_binary(const struct source *source, const struct image
 	       source->status.st_mtime > binary.st_mtime;
 }
 
+static bool is_newer_than_recording(const struct source *source,
+				    const struct annotation *annotation)
+{
+	uint64_t recorded_ns = annotation->options->recorded_ns;
+
+	return annotation->function->language && recorded_ns &&
+	       source->status.st_mtime > (time_t)(recorded_ns / NS_PER_S);
+}
+
+/* Names such as <lambda> and L:app.lua:7 say little, so the line that begins the function is shown.
+ */
+static uint64_t add_definition(struct annotation *annotation, struct source *source,
+			       const struct location *first)
+{
+	if (!annotation->function->language || !first->start_line ||
+	    first->start_line >= first->line)
+		return 1;
+	add_context(annotation, source, first->start_line, (uint64_t)first->start_line + 1);
+	return (uint64_t)first->start_line + 1;
+}
+
 static void write_file(struct annotation *annotation, const struct location *first,
 		       const struct location *end)
 {
 	CLEANUP(source_deinit) struct source source = { 0 };
 	struct buffer *text = &annotation->document->text;
-	bool is_found = find_file(&source, annotation->options, first->file);
-	uint64_t context = annotation->options->context, next = 1;
+	bool is_found = find_file(&source, annotation, first->file);
+	uint64_t context = annotation->options->context, next;
 
 	document_end_line(annotation->document, 0);
 	section_add_titles(annotation);
@@ -125,10 +165,15 @@ static void write_file(struct annotation *annotation, const struct location *fir
 		document_add_text(
 			annotation->document,
 			"# That file is newer than the binary, so its lines may have moved.");
+	else if (is_newer_than_recording(&source, annotation))
+		document_add_text(
+			annotation->document,
+			"# That file is newer than the recording, so its lines may have moved.");
+	next = add_definition(annotation, &source, first);
 	for (const struct location *location = first; location < end; location++) {
 		uint64_t start = MAX(next, location->line - MIN(location->line, context));
 
-		if (is_found && location > first && start > next)
+		if (is_found && next > 1 && start > next)
 			section_add_gap(annotation);
 		add_context(annotation, &source, start, location->line);
 		add_line(annotation, location->line, read_line(&source, location->line), location);

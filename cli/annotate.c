@@ -3,6 +3,8 @@
 
 #include "annotate/lookup.h"
 #include "cli/viewing.h"
+#include "report/machinery.h"
+#include "report/summary.h"
 
 #define MAX_FUNCTIONS 20
 #define MAX_CONTEXT 10000
@@ -107,9 +109,21 @@ static struct error *write_document(const struct view *view, struct output *outp
 
 static const struct view_format formats[] = { { "text", { ".txt" }, write_document }, { 0 } };
 
+static bool are_all_of_languages(const struct lookup *lookup)
+{
+	vector_for_each(function, &lookup->found) {
+		if (!(*function)->language)
+			return false;
+	}
+	return true;
+}
+
+/* Machinery can be annotated too. In a language's function it is that function's own time. */
 static struct error *annotate(struct request *request)
 {
 	struct viewing *viewing = &request->viewing;
+	bool shows_machinery = viewing->selection.shows_machinery;
+	const struct summary *summary;
 
 	viewing->options.graph.by_line = true;
 	viewing->selection.shows_machinery = true;
@@ -118,6 +132,12 @@ static struct error *annotate(struct request *request)
 	request->options.no_inline = viewing->options.no_inline;
 	TRY(lookup_functions(&request->lookup, viewing->view.profile, request->name,
 			     viewing->options.no_inline));
+	if (!shows_machinery && are_all_of_languages(&request->lookup))
+		TRY(machinery_hide(profile_of(viewing->loader.profile)));
+	summary = summary_of(viewing->view.summary);
+	if (summary->header.wall_time_ns)
+		request->options.recorded_ns =
+			summary->header.wall_time_ns + summary_duration_ns(summary);
 	if (request->lookup.found.count > MAX_FUNCTIONS)
 		notes_add(&cli_notes,
 			  "%zu functions have that name; these are the %d with the most samples",
