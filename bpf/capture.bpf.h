@@ -3,13 +3,21 @@
  * Puts a snapshot of the current thread into a ring buffer, from another tool's BPF program. It
  * needs Linux 5.10. Include vmlinux.h first, or not at all.
  *
- * dwprof_output() and its options stay as they are in later releases. Every other name here, and in
- * the headers that this includes, may change.
+ * With DWPROF_RUNTIMES defined, a snapshot also has the calls that interpreters such as CPython
+ * keep in their heaps. The tool then hands the map dwprof_runtimes to dwprof_describe_runtimes().
+ * That code's names begin with walker_, or with a runtime's name, such as python_.
+ *
+ * Those two names, dwprof_output() and its options stay as they are in later releases. Every other
+ * name here, and in the headers that this includes, may change.
  */
 #pragma once
 
 /* As much as a value of a per-CPU map can be. */
 #define DWPROF_MAX_FIELDS (32 << 10)
+
+#ifdef DWPROF_RUNTIMES
+#include <dwprof/runtimes.bpf.h>
+#endif
 
 #include "writer.bpf.h"
 
@@ -74,12 +82,13 @@ static __always_inline long dwprof_output(void *context, void *ring, const void 
 					  const struct dwprof_output_opts *opts)
 {
 	const __u32 stack_bytes = dwprof_stack_bytes_for(opts ? opts->stack_bytes : 0);
+	const __u32 pid_namespace = dwprof_walked_namespace(DWPROF_FIRST_PID_NAMESPACE);
 	const struct dwprof_request request = {
 		.context = context,
 		.ring = ring,
 		.task = dwprof_current_task(),
 		.job_count = DWPROF_JOB_TRIES,
-		.pid_namespace = DWPROF_FIRST_PID_NAMESPACE,
+		.pid_namespace = pid_namespace,
 		.stack_bytes = stack_bytes,
 		.open_stack_bytes = stack_bytes,
 		.max_body_size = opts ? DWPROF_MAX_STACK_BYTES : DWPROF_DEFAULT_STACK_BYTES,

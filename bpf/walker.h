@@ -3,12 +3,18 @@
  * What user space shares with the walkers. A walker is a runtime's own BPF code, which adds to each
  * sample the calls that the runtime keeps outside the native stack. It is known by the number of
  * its runtime's language. walkers.bpf.h says how to write one.
+ *
+ * Another tool's BPF object keeps the walkers that it was built with, whichever libdwprof it meets.
+ * So once a walker has been released, its layout and its result may only grow, and never move.
  */
 #pragma once
 
+#ifndef __VMLINUX_H__
 #include <linux/types.h>
+#endif
 
 #define WALKER_MAX_PROCESSES 4096
+#define WALKER_MAP_NAME "dwprof_runtimes"
 #define WALKER_MASK_SECTION ".rodata.walkers"
 
 #define WALKER_MEMORY_SIZE (128 << 10)
@@ -21,6 +27,9 @@ struct walker_key {
 	__u32 pid;
 	__u32 number;
 };
+
+/* In another tool's map, this entry's code_address is the inode of the library's PID namespace. */
+#define WALKER_NAMESPACE_KEY ((struct walker_key){ 0, 0 })
 
 /* What a walker is told of its runtime in one process. */
 struct walker_description {

@@ -6,16 +6,20 @@
 #pragma once
 
 #ifdef __bpf__
-#include "bpf/extent.bpf.h"
+#include "extent.bpf.h"
 #else
-#include "bpf/user_space.h"
+#include "user_space.h"
 #endif
 
-#include "bpf/stacks.h"
-#include "bpf/walker.h"
+#include "stacks.h"
+#include "walker.h"
 
 #ifdef __bpf__
+#ifdef DWPROF_RUNTIMES
+#define walker_mask (~0U)
+#else
 const volatile __u32 walker_mask SEC(WALKER_MASK_SECTION);
+#endif
 
 /* Before Linux 6.8 a step is verified even if nothing calls it, unless it begins with this test. */
 #define WALKER_IS_ON(number) (walker_mask >> (number)&1)

@@ -14,6 +14,7 @@
  *
  * A constant says which walkers are on. The verifier skips the others, and the kernel drops their
  * code. When one more is needed, sampler/bpf/bpf_objects.c loads the programs again.
+ * Another tool's programs have them all, or none: see capture.bpf.h.
  */
 #pragma once
 
@@ -25,7 +26,16 @@ struct {
 	__uint(max_entries, WALKER_MAX_PROCESSES);
 	__type(key, struct walker_key);
 	__type(value, struct walker_description);
-} walked SEC(".maps");
+} dwprof_runtimes SEC(".maps") __weak;
+
+/* For another tool's programs: the PID namespace whose ids the map has, or else @otherwise. */
+DWPROF_VERIFIED_ONCE __u32 dwprof_walked_namespace(__u32 otherwise)
+{
+	const struct walker_description *entry =
+		bpf_map_lookup_elem(&dwprof_runtimes, &WALKER_NAMESPACE_KEY);
+
+	return entry ? entry->code_address : otherwise;
+}
 
 _Static_assert(WALKER_MEMORY_SIZE <= DWPROF_BLOCK_SIZE, "a walker works in the spare block");
 
@@ -34,14 +44,14 @@ static __always_inline const struct walker_description *
 walker_find_description(const struct dwprof_thread *thread, __u32 number)
 {
 	struct walker_key key = { thread->job->record.pid, number };
-	const struct walker_description *description = bpf_map_lookup_elem(&walked, &key);
+	const struct walker_description *description = bpf_map_lookup_elem(&dwprof_runtimes, &key);
 	struct task_struct___dwprof *task = thread->task;
 
 	if (description || !(BPF_CORE_READ(task, group_leader, flags) & DWPROF_PF_FORKNOEXEC))
 		return description;
 	key.pid = dwprof_task_id(BPF_CORE_READ(task, real_parent, group_leader),
 				 thread->job->pid_namespace);
-	return bpf_map_lookup_elem(&walked, &key);
+	return bpf_map_lookup_elem(&dwprof_runtimes, &key);
 }
 
 /* Adds the @size bytes that a walker has left in the spare block. */

@@ -30,6 +30,7 @@
 #include "walkers.bpf.h"
 #else
 #define dwprof_run_walkers(thread) ((void)0)
+#define dwprof_walked_namespace(otherwise) (otherwise)
 #endif
 
 #define DWPROF_KERNEL_CHAIN_ROOM (128 * sizeof(__u64))

@@ -33,6 +33,8 @@ static int on_event(void *dw, void *data, size_t size)
 	print(" ", sample->comm);
 	print(" opens ", event->path);
 	for (const struct dwprof_frame *frame = sample->frames; frame; frame = frame->next) {
+		if (frame->flags & DWPROF_FRAME_MACHINERY)
+			continue;
 		print("\n\t", *frame->function ? frame->function : "?");
 		print(" in ", frame->module);
 		if (frame->line) {
@@ -68,7 +70,9 @@ int main(void)
 
 	if (!dw || !object)
 		err(1, "cannot start");
-	if (dwprof_follow(dw, DWPROF_ALL_PROCESSES) < 0)
+	if (dwprof_describe_runtimes(
+		    dw, bpf_object__find_map_fd_by_name(object, "dwprof_runtimes")) < 0 ||
+	    dwprof_follow(dw, DWPROF_ALL_PROCESSES) < 0)
 		errx(1, "%s", dwprof_error(dw));
 	ring = ring_buffer__new(bpf_object__find_map_fd_by_name(object, "events"), on_event, dw,
 				NULL);

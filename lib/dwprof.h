@@ -35,6 +35,7 @@
  *  - a descriptor and the tables of each file in those, of up to 128 others, and of their debug
  *    files. Past half of RLIMIT_NOFILE, up to 64 MiB of small files are copied and closed;
  *  - up to 300,000 distinct frames, of some 200 bytes each, after which that cache starts again;
+ *  - what it has read of the interpreters in those processes;
  *  - one copy of each distinct path and name that it has met;
  *  - once it follows a process, two descriptors and 256 KiB of locked memory for each CPU.
  */
@@ -141,6 +142,21 @@ DWPROF_API int dwprof_map(struct dwprof *dw, int pid, const struct dwprof_mappin
 /* Forgets all that dwprof_map() has told of a process, if anything. */
 DWPROF_API int dwprof_unmap(struct dwprof *dw, int pid);
 
+/*
+ * Gives snapshots the functions of interpreters, such as Python's and Lua's. @map_fd is that of the
+ * map dwprof_runtimes, which <dwprof/capture.bpf.h> adds to a BPF object where DWPROF_RUNTIMES is
+ * defined. The handle keeps a duplicate, and from now on describes there each process in which it
+ * finds an interpreter. Call it once, best before the BPF program is attached.
+ *
+ * A process has those frames once it is described. If it is followed, that is a moment after it has
+ * mapped the interpreter; with dwprof_map() it is at once. From /proc it is when its first snapshot
+ * is unwound, so only the later ones have them.
+ *
+ * EINVAL means that it is no such map, and EBUSY that the handle has one. With ENOTSUP the map is
+ * from a release that this one cannot serve, and snapshots keep their native frames.
+ */
+DWPROF_API int dwprof_describe_runtimes(struct dwprof *dw, int map_fd);
+
 /* Stacks */
 
 enum dwprof_frame_kind {
@@ -155,18 +171,20 @@ enum dwprof_frame_flag {
 	/* The function was inlined into that of the next frame, which has the same address. */
 	DWPROF_FRAME_INLINED = 1 << 0,
 	/* It is a return address. The names and the line are those of the call before it. */
-	DWPROF_FRAME_RETURN = 1 << 1
+	DWPROF_FRAME_RETURN = 1 << 1,
+	/* It is a runtime's own, such as its interpreter's loop, and dwprof's reports hide it. */
+	DWPROF_FRAME_MACHINERY = 1 << 2
 };
 
 struct dwprof_frame {
 	const struct dwprof_frame *next; /* its caller, or NULL */
-	uint64_t address;
+	uint64_t address; /* for an interpreted frame, only a number that tells it from others */
 	enum dwprof_frame_kind kind;
 	uint32_t flags; /* of enum dwprof_frame_flag */
 
 	const char *function;	  /* demangled */
 	const char *symbol;	  /* the same, as the file spells it */
-	uint64_t function_offset; /* from its start; 0 if it is inlined or has no name */
+	uint64_t function_offset; /* from its start; 0 if inlined, interpreted or without a name */
 
 	const char *module;	 /* a path as the process saw it, or a name in brackets */
 	uint64_t module_offset;	 /* in that file, for a user frame; otherwise the address */

@@ -60,8 +60,14 @@ int dwprof_unmap(struct dwprof *dw, int pid)
 {
 	if (!dw)
 		return handle_missing();
-	resolver_forget(dw->resolver, pid);
-	return handle_finish(dw, check_pid(pid, 0));
+	return handle_finish(dw, check_pid(pid, 0) ?: resolver_forget(dw->resolver, pid));
+}
+
+int dwprof_describe_runtimes(struct dwprof *dw, int map_fd)
+{
+	if (!dw)
+		return handle_missing();
+	return handle_finish(dw, resolver_describe(dw->resolver, map_fd, dw->pid_namespace));
 }
 
 /* Leaves *@bytes aligned, which a copy out of the ring need not be. */

@@ -1,5 +1,6 @@
 #include "lib/result.h"
 
+#include "core/machinery.h"
 #include "runtimes/language.h"
 
 /* The engine's numbers are fixed too, by the format of recordings. */
@@ -37,6 +38,7 @@ static struct dwprof_frame describe(const struct frame *frame, uint64_t address,
 	bool is_inlined = line && line->inlined;
 	const struct symbol *symbol = is_inlined ? line->inlined : frame->symbol;
 	bool has_name = symbol && symbol->name;
+	bool has_offset = has_name && !is_inlined && frame->kind != FRAME_INTERPRETED;
 	const struct module *module = module_of(frame);
 	const struct language *language = language_find(frame->language);
 
@@ -47,7 +49,7 @@ static struct dwprof_frame describe(const struct frame *frame, uint64_t address,
 			 (frame->is_return ? DWPROF_FRAME_RETURN : 0),
 		.function = has_name ? symbol_label(symbol) : "",
 		.symbol = has_name ? symbol->name : "",
-		.function_offset = has_name && !is_inlined && symbol->start <= frame->offset
+		.function_offset = has_offset && symbol->start <= frame->offset
 					   ? frame->offset - symbol->start
 					   : 0,
 		.module = module->path,
@@ -71,13 +73,27 @@ static struct error *add_frame(struct result *result, const struct frame *frame,
 	return NULL;
 }
 
+static struct error *set_frames(struct result *result, const struct sample *sample)
+{
+	const struct stack *stack = &sample->stack;
+	uint32_t language = machinery_find_language(stack);
+
+	result->frames.count = 0;
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		size_t level = result->frames.count;
+
+		TRY(add_frame(result, stack->frames[i], sample->addresses[i]));
+		while (machinery_is_hidden(stack, language, i) && level < result->frames.count)
+			result->frames.items[level++].flags |= DWPROF_FRAME_MACHINERY;
+	}
+	return NULL;
+}
+
 struct error *result_set(struct result *result, const struct event *event)
 {
 	const struct sample *sample = &event->sample;
 
-	result->frames.count = 0;
-	for (uint32_t i = 0; i < sample->stack.depth; i++)
-		TRY(add_frame(result, sample->stack.frames[i], sample->addresses[i]));
+	TRY(set_frames(result, sample));
 	for (size_t i = 1; i < result->frames.count; i++)
 		result->frames.items[i - 1].next = &result->frames.items[i];
 	result->sample = (struct dwprof_sample){

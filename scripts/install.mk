@@ -11,9 +11,10 @@ BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 INSTALL ?= install
 
-# capture.bpf.h, and all that it includes on any architecture.
+# capture.bpf.h, and all that it may include from bpf/ on any architecture.
 BPF_HEADERS = $(sort $(filter bpf/%.h,$(foreach arch,x86 arm64,$(shell $(BPF_CC) \
-	$(filter-out -D__TARGET_ARCH_%,$(BPF_FLAGS)) -D__TARGET_ARCH_$(arch) -w -MM bpf/capture.bpf.h))))
+	$(filter-out -D__TARGET_ARCH_%,$(BPF_FLAGS)) -D__TARGET_ARCH_$(arch) -w -MM \
+	-D'DWPROF_FOR_EACH_WALKER(f)=' bpf/capture.bpf.h))))
 
 # The architectures that `make static` has built for.
 STATIC_BUILT = $(patsubst $(BUILD)/%/dwprof,%,$(wildcard $(BUILD)/arm64/dwprof $(BUILD)/x86_64/dwprof))
@@ -50,8 +51,8 @@ EMPTY :=
 for_pc = $(subst &,\&,$(subst $(EMPTY) ,\\ ,$(1)))
 under_prefix = $(subst $(call for_pc,$(PREFIX))/,$${prefix}/,$(call for_pc,$(1)))
 
-install-library: $(LIBRARY_FILES)
-	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/dwprof" lib/dwprof.h $(BPF_HEADERS)
+install-library: $(LIBRARY_FILES) $(WALKERS_HEADER)
+	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/dwprof" lib/dwprof.h $(BPF_HEADERS) $(WALKERS_HEADER)
 	$(INSTALL) -D -m 644 $(BUILD)/libdwprof.a "$(DESTDIR)$(LIBDIR)/libdwprof.a"
 	$(INSTALL) -m 755 $(BUILD)/$(SONAME) "$(DESTDIR)$(LIBDIR)/libdwprof.so.$(VERSION)"
 	ln -sf libdwprof.so.$(VERSION) "$(DESTDIR)$(LIBDIR)/$(SONAME)"

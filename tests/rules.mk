@@ -25,7 +25,7 @@ $(TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(ENGINE)
 USERS_OBJECTS := $(call objects_of,$(wildcard examples/*.c tests/lib/*.bpf.c))
 STAGED_HEADERS := $(addprefix $(BUILD)/include/dwprof/,dwprof.h $(notdir $(wildcard bpf/*.h)))
 $(USERS_OBJECTS): ALL_CPPFLAGS += -I$(BUILD)/include
-$(USERS_OBJECTS) compile_commands.json: | $(STAGED_HEADERS)
+$(USERS_OBJECTS) compile_commands.json: | $(STAGED_HEADERS) $(WALKERS_HEADER)
 
 $(STAGED_HEADERS):
 	@mkdir -p $(@D)

@@ -13,7 +13,7 @@ $(BUILD)/abi/library.xml: $(BUILD)/$(SONAME)
 	$(ABIDW) $<
 	@grep -q function_offset $@ || { echo "the ABI is read from DWARF: build with -g" >&2; exit 1; }
 
-$(BUILD)/abi/types.xml: lib/abi/types.c lib/dwprof.h bpf/record.h
+$(BUILD)/abi/types.xml: lib/abi/types.c lib/dwprof.h bpf/record.h bpf/walker.h
 	$(CC) -iquote . -g -shared -fPIC -nostdlib -o $(BUILD)/obj/types.so $<
 	$(ABIDW) $(BUILD)/obj/types.so
 

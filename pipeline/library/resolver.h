@@ -23,7 +23,11 @@ MUST_CHECK struct error *resolver_follow(struct resolver *resolver, uint32_t pid
 
 MUST_CHECK struct error *resolver_tell(struct resolver *resolver, uint32_t pid,
 				       const struct mapping_event *mapping);
-void resolver_forget(struct resolver *resolver, uint32_t pid);
+MUST_CHECK struct error *resolver_forget(struct resolver *resolver, uint32_t pid);
+
+/* From now on, describes the processes' runtimes in another tool's BPF map. */
+MUST_CHECK struct error *resolver_describe(struct resolver *resolver, int map_fd,
+					   uint32_t pid_namespace);
 
 /* Gives the sink the sample @event, unwound and named. */
 MUST_CHECK struct error *resolver_take(struct resolver *resolver, struct event *event);

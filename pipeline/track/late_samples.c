@@ -71,9 +71,11 @@ static struct error *find_for_names(const struct code_sources *sources, const st
 struct error *late_sample_find_code(const struct code_sources *sources, struct event *event,
 				    bool *is_found)
 {
-	struct code_view view = { map_get(&sources->unfollowed->told, event->pid) };
 	struct sample *sample = &event->sample;
+	struct code_view view = { 0 };
 
+	if (!sample->has_foreign_ids)
+		view.space = map_get(&sources->unfollowed->told, event->pid);
 	if (sample->chain_kind == CHAIN_TO_NAME) {
 		if (has_user_addresses_outside(sample, sources->empty))
 			TRY(find_for_names(sources, event, &view));
@@ -90,5 +92,8 @@ struct error *late_sample_find_code(const struct code_sources *sources, struct e
 	*is_found = true;
 	sample->space = view.space ?: sources->empty;
 	sample->jit = view.jit;
+	if (view.space && sample->snapshot)
+		TRY(space_runtimes_find(sources->runtimes, event->pid, view.space,
+					&sample->runtimes));
 	return view.jit && view.jit->read_ns <= event->time_ns ? jit_read_all(view.jit) : NULL;
 }

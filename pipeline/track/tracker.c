@@ -171,7 +171,8 @@ struct error *tracker_apply(struct tracker *tracker, struct event *event)
 		return apply(tracker, event);
 	if (event->type == EVENT_SAMPLE) {
 		const struct code_sources sources = { processes, &tracker->history,
-						      &tracker->unfollowed, tracker->empty };
+						      &tracker->unfollowed, tracker->empty,
+						      &tracker->space_runtimes };
 
 		TRY(late_sample_find_code(&sources, event, &is_done));
 		return is_done ? NULL : apply(tracker, event);
@@ -192,8 +193,11 @@ static struct error *take(struct stage *stage, struct event *event)
 /* A raw recording must hold every read that its samples rest on, and another file may follow. */
 static struct error *finish(struct stage *stage)
 {
-	map_for_each(slot, &container_of(stage, struct tracker, stage)->processes.by_pid)
+	struct tracker *tracker = container_of(stage, struct tracker, stage);
+
+	map_for_each(slot, &tracker->processes.by_pid)
 		runtime_set_forget(&((struct process *)slot->pointer)->runtimes);
+	space_runtimes_deinit(&tracker->space_runtimes);
 	return NULL;
 }
 
@@ -224,6 +228,7 @@ static void free_stage(struct stage *stage)
 	struct tracker *tracker = container_of(stage, struct tracker, stage);
 
 	space_release(tracker->empty);
+	space_runtimes_deinit(&tracker->space_runtimes);
 	unfollowed_deinit(&tracker->unfollowed);
 	history_deinit(&tracker->history);
 	process_table_deinit(&tracker->processes);
@@ -244,6 +249,7 @@ struct tracker *tracker_new(const struct pipeline_options *options, struct catal
 		.store = store,
 		.unfollowed = { catalog, store, options->search.notes,
 				&tracker->processes.last_tag },
+		.space_runtimes = { options, store },
 	};
 	process_table_init(&tracker->processes);
 	history_init(&tracker->history, options->history_ns);

@@ -11,6 +11,7 @@
 
 #include "core/stage.h"
 #include "pipeline/options.h"
+#include "pipeline/track/space_runtimes.h"
 #include "pipeline/track/unfollowed.h"
 
 struct tracker {
@@ -23,6 +24,7 @@ struct tracker {
 	/* Only if the options ask for a history. */
 	struct history history;
 	struct unfollowed unfollowed;
+	struct space_runtimes space_runtimes;
 	struct space *empty;
 };
 

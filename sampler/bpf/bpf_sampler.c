@@ -9,11 +9,11 @@
 #include "sampler/bpf/bpf_rings.h"
 #include "sampler/bpf/deep_stacks.h"
 #include "sampler/bpf/generated_regions.h"
+#include "sampler/bpf/walked_map.h"
 #include "sampler/targets/proc.h"
 #include "sampler/targets/targets.h"
 
 #define MAX_WANTED 65536
-#define MAX_CHECKED_ENTRIES 128
 #define SPARE_JOBS_FOR_WAITS 4
 #define SPARE_JOBS_FOR_PROBES 48
 
@@ -36,10 +36,8 @@ struct bpf_sampler {
 	uint64_t steal_before_ns;
 
 	/* Of maps that the first object owns. Another thread uses them. */
-	int walked_fd;
+	struct walked_map walked;
 	int generated_fd;
-	bool has_walked;	       /* some process has been put into the first */
-	struct walker_key last_living; /* there, as drop_ended_processes() found */
 
 	/* While draining. */
 	struct drain_round *round;
@@ -209,7 +207,7 @@ struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup, struct bpf_
 			&object));
 	TRY(bpf_rings_new(setup->options, setup->cpu_limit, map_fd(sampler, "rings"), take_record,
 			  sampler, &sampler->rings));
-	sampler->walked_fd = map_fd(sampler, "walked");
+	sampler->walked.fd = map_fd(sampler, WALKER_MAP_NAME);
 	sampler->generated_fd = map_fd(sampler, "generated");
 	if (setup->filter == SAMPLER_FILTER_CGROUP &&
 	    bpf_map_update_elem(map_fd(sampler, "wanted_cgroup"), &key, &setup->cgroup->fd,
@@ -268,36 +266,11 @@ bool bpf_sampler_is_admitted(const struct bpf_sampler *sampler, uint32_t id)
 	return bpf_map_lookup_elem(map_fd(sampler, "wanted"), &id, &yes) == 0;
 }
 
-/*
- * A process's entries outlive it, since its last thread's exit cannot be told from another's. Each
- * check reads /proc, so a call checks only a few entries, and the next goes on from there.
- */
-static void drop_ended_processes(struct bpf_sampler *sampler)
-{
-	struct walker_key key;
-
-	for (int i = 0; i < MAX_CHECKED_ENTRIES; i++) {
-		if (bpf_map_get_next_key(sampler->walked_fd, &sampler->last_living, &key) &&
-		    bpf_map_get_next_key(sampler->walked_fd, NULL, &key))
-			return;
-		if (proc_is_alive(key.pid))
-			sampler->last_living = key;
-		else
-			bpf_map_delete_elem(sampler->walked_fd, &key);
-	}
-}
-
 bool bpf_sampler_walk(struct bpf_sampler *sampler, uint32_t pid,
 		      const struct walker_description *description)
 {
-	const struct walker_key key = { pid, description->number };
-
-	sampler->has_walked = true;
-	bpf_objects_add_walker(&sampler->objects, key.number);
-	if (!bpf_map_update_elem(sampler->walked_fd, &key, description, BPF_ANY))
-		return true;
-	drop_ended_processes(sampler);
-	return !bpf_map_update_elem(sampler->walked_fd, &key, description, BPF_ANY);
+	bpf_objects_add_walker(&sampler->objects, description->number);
+	return walked_map_put(&sampler->walked, pid, description);
 }
 
 /* The map has room for any process, since it drops the one that was sampled longest ago. */
@@ -313,22 +286,12 @@ static void add_generated(const struct bpf_sampler *sampler, const struct event 
 
 void bpf_sampler_follow(struct bpf_sampler *sampler, const struct event *event)
 {
-	bool is_fork = event->type == EVENT_FORK && event->pid != event->fork.parent_pid;
-	struct walker_description inherited;
-
 	if (event->type == EVENT_MAPPING && event->mapping.kind == FRAME_JIT)
 		add_generated(sampler, event);
-	if (!sampler->has_walked || (!is_fork && event->type != EVENT_EXEC))
-		return;
-	for (uint32_t left = sampler->objects.walkers; left; left &= left - 1) {
-		const struct walker_key key = { event->pid, __builtin_ctz(left) };
-		const struct walker_key parent = { event->fork.parent_pid, key.number };
-
-		if (is_fork && !bpf_map_lookup_elem(sampler->walked_fd, &parent, &inherited))
-			bpf_sampler_walk(sampler, event->pid, &inherited);
-		else
-			bpf_map_delete_elem(sampler->walked_fd, &key);
-	}
+	if (event->type == EVENT_FORK && event->pid != event->fork.parent_pid)
+		walked_map_inherit(&sampler->walked, event->pid, event->fork.parent_pid);
+	if (event->type == EVENT_EXEC)
+		walked_map_drop(&sampler->walked, event->pid, 0);
 }
 
 int bpf_sampler_fd(const struct bpf_sampler *sampler)

@@ -156,7 +156,7 @@ struct error *bpf_waits_new(struct bpf_sampler *sampler, const struct bpf_sample
 	if (!waits->features.has_iterators)
 		listed_sweep_init(&waits->listed, setup, waits->switches, waits->sleepers);
 	waits->offers.waiters_fd = bpf_object__find_map_fd_by_name(waits->switches, "waiters");
-	waits->offers.walked_fd = bpf_object__find_map_fd_by_name(waits->switches, "walked");
+	waits->offers.walked_fd = bpf_object__find_map_fd_by_name(waits->switches, WALKER_MAP_NAME);
 	TRY(exclude_cpus(waits, &setup->options->cpus));
 	*result = TAKE(waits);
 	return NULL;
