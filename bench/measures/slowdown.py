@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from .commands import WORKLOAD, running, scratch_folder
 from .figures import Setup, interval, print_heading, print_row
@@ -17,17 +17,22 @@ RATES = 999, 9999
 ROUNDS_PER_REPEAT = 7
 SETTLE_S = 0.4
 WINDOW_S = 0.8
+COUNTER = sys.executable, WORKLOAD.with_name("counter.py")
 
 
 class Worker:
-    """A pinned process that counts its pieces of work in a shared file."""
+    """A pinned process that counts its pieces of work in the file that is its last argument."""
 
-    def __init__(self, stack: contextlib.ExitStack, cpu: int):
+    def __init__(self, stack: contextlib.ExitStack, cpu: int, words: Sequence[object] = COUNTER):
         with open(f"count{cpu}", "w+b") as file:
             file.truncate(8)
             self.count = memoryview(mmap.mmap(file.fileno(), 8)).cast("Q")
-        self.pid = stack.enter_context(running(
-            "taskset", "-c", cpu, sys.executable, WORKLOAD.with_name("counter.py"), file.name)).pid
+        self.pid = stack.enter_context(running("taskset", "-c", cpu, *words, file.name)).pid
+
+    def speed(self, seconds: float) -> float:
+        start, before = time.monotonic(), self.count[0]
+        time.sleep(seconds)
+        return (self.count[0] - before) / (time.monotonic() - start)
 
 
 def speeds(workers: list[Worker]) -> list[float]:
