@@ -93,7 +93,7 @@ test-races: test-races-build ## Use the library from two threads, under ThreadSa
 GUESTS ?= arm64-5.10 arm64-6.1 arm64-6.12-16k amd64-5.10 amd64-6.1
 GUEST_GOALS := dwprof tests/bpf/verifier_tool tests/lib/client_tool tests/sampler/calibration_tool
 
-test-guests: all ## Run the tests that boot kernels in QEMU; GUESTS=arm64-6.1 and T=WORD pick some
+test-guests: all $(STAGED_HEADERS) ## Run the tests that boot kernels in QEMU; GUESTS=arm64-6.1 and T=WORD pick some
 	$(MAKE) static ARCH=arm64 STATIC_GOALS='$(GUEST_GOALS) bench/oracle'
 	$(if $(filter amd64-%,$(GUESTS)),$(MAKE) static ARCH=x86_64 STATIC_GOALS='$(GUEST_GOALS)')
 	GUESTS='$(GUESTS)' $(PYTEST) -m guest $(if $(T),-k '$(T)')

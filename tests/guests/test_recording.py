@@ -194,7 +194,7 @@ def add_kernel_jobs(batch):
 def add_library_job(batch):
     arch, folder = batch.guest.arch, batch.root / "bin"
     client.build_target(folder, batch.compiler())
-    client.build_hooks(folder / "hooks.bpf.o", machine=arch.machine)
+    client.build_hooks(folder / "hooks.bpf.o", *client.WITH_RUNTIMES, machine=arch.machine)
     shutil.copy(BUILD / arch.name / "tests/lib/client_tool", folder)
     batch.add("library", "client_tool -f /bin/hooks.bpf.o on_kprobe /bin/client")
 

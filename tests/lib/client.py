@@ -3,7 +3,7 @@ import platform
 import re
 from typing import NamedTuple
 
-from tests.support import CFLAGS, PROGRAMS, ROOT, run
+from tests.support import BUILD, CFLAGS, PROGRAMS, ROOT, run
 from tests.support.cache import build_once
 
 # Following listens on every CPU, and in a namespace it hears only of the test's own processes.
@@ -11,6 +11,8 @@ ALONE = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
 WITH_TRACEFS = [*ALONE, "sh", "-ec",
                 'mountpoint -q "$0" || mount -t tracefs none "$0"; exec "$@"',
                 "/sys/kernel/tracing"]
+
+WITH_RUNTIMES = ["-DDWPROF_RUNTIMES", f"-I{BUILD}/include"]
 
 ON_VERTEX = r"_start;.*;main;render;draw;\[libblob.so\];\[libblob.so\];on_vertex"
 GETPPID = ON_VERTEX + r";hooked;\w*getppid(;[^;]+_\[k\])+"

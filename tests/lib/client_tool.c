@@ -1,16 +1,22 @@
 /*
  * A BPF tool that uses only the library's public header:
  *
- *     client_tool [-2] [-f] [-k HISTORY_MS] [-n RUNS] [-s STACK_BYTES] [-u] OBJECT HOOK PROGRAM...
+ *     client_tool [-2cfmu] [-k HISTORY_MS] [-n RUNS] [-s STACK_BYTES] OBJECT HOOK PROGRAM...
  *
  * It attaches one program of hooks.bpf.c, and runs the PROGRAMs in turn. When one has exited or has
  * stopped itself, it prints each snapshot as "PID COMM END OUTERMOST;...;INNERMOST". With -f it
  * follows them. With -2 two threads each do all that with a handle of their own. With -u it prints
  * "use BYTES DESCRIPTORS" at the start, after a fifth of the runs, after all, and at the end.
+ *
+ * A program that has stopped is killed, or with -c continued. With -m the library is told of its
+ * mappings then. A language's frame is printed as "FUNCTION@LANGUAGE@FILE:LINE", and machinery ends
+ * in "_[m]".
  */
 #include <bpf/libbpf.h>
 #include <dirent.h>
 #include <err.h>
+#include <errno.h>
+#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -26,7 +32,7 @@
 #include "tests/lib/hooks.h"
 
 struct job {
-	bool follows, tells_use;
+	bool follows, tells_use, continues, tells_mappings;
 	int runs, history_ms, stack_bytes;
 	const char *object, *hook;
 	char **programs;
@@ -86,6 +92,10 @@ static void print_frames(const struct dwprof_frame *frame)
 		printf("[%s]", basename(frame->module));
 	if (frame->kind == DWPROF_FRAME_KERNEL)
 		fputs("_[k]", stdout);
+	if (frame->flags & DWPROF_FRAME_MACHINERY)
+		fputs("_[m]", stdout);
+	if (*frame->language)
+		printf("@%s@%s:%u", frame->language, frame->file, frame->line);
 }
 
 static int print_snapshot(void *dw, void *data, size_t size)
@@ -120,6 +130,19 @@ static struct bpf_link *attach(const struct job *job, const struct bpf_program *
 	return bpf_program__attach(program);
 }
 
+static void describe_runtimes(const struct client *client)
+{
+	int map_fd = bpf_object__find_map_fd_by_name(client->object, "dwprof_runtimes");
+	int ring_fd = bpf_object__find_map_fd_by_name(client->object, "events");
+
+	if (map_fd < 0)
+		return;
+	if (dwprof_describe_runtimes(client->dw, ring_fd) != -EINVAL)
+		errx(1, "another map was taken for that of the runtimes");
+	if (dwprof_describe_runtimes(client->dw, map_fd))
+		errx(1, "%s", dwprof_error(client->dw));
+}
+
 static void load(struct client *client)
 {
 	const struct job *job = client->job;
@@ -138,6 +161,7 @@ static void load(struct client *client)
 				       &settings, sizeof(settings)) ||
 	    bpf_object__load(object))
 		err(1, "cannot load %s", job->hook);
+	describe_runtimes(client);
 	client->ring = ring_buffer__new(bpf_object__find_map_fd_by_name(object, "events"),
 					print_snapshot, client->dw, NULL);
 	client->link = attach(job, bpf_object__find_program_by_name(object, job->hook));
@@ -145,18 +169,39 @@ static void load(struct client *client)
 		err(1, "cannot attach %s", job->hook);
 }
 
+static void tell_mappings(struct dwprof *dw, pid_t pid)
+{
+	char line[1024], path[512], access[5];
+	struct dwprof_mapping mapping = { sizeof(mapping), .path = path };
+	FILE *maps;
+
+	snprintf(line, sizeof(line), "/proc/%d/maps", pid);
+	maps = fopen(line, "re");
+	if (!maps)
+		err(1, "%s", line);
+	while (fgets(line, sizeof(line), maps)) {
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %511s",
+			   &mapping.start, &mapping.end, access, &mapping.file_offset, path) == 5 &&
+		    access[2] == 'x' && *path == '/' && dwprof_map(dw, pid, &mapping))
+			errx(1, "%s", dwprof_error(dw));
+	}
+	fclose(maps);
+}
+
 static void run_program(struct client *client, char *path)
 {
 	int status;
 	pid_t pid;
 
-	if (posix_spawn(&pid, path, NULL, NULL, (char *[]){ path, NULL }, environ) ||
-	    waitpid(pid, &status, WUNTRACED) < 0)
+	if (posix_spawn(&pid, path, NULL, NULL, (char *[]){ path, NULL }, environ))
 		errx(1, "cannot run %s", path);
-	ring_buffer__consume(client->ring);
-	if (WIFSTOPPED(status)) {
-		kill(pid, SIGKILL);
-		waitpid(pid, NULL, 0);
+	while (waitpid(pid, &status, WUNTRACED) == pid) {
+		ring_buffer__consume(client->ring);
+		if (!WIFSTOPPED(status))
+			return;
+		if (client->job->tells_mappings)
+			tell_mappings(client->dw, pid);
+		kill(pid, client->job->continues ? SIGCONT : SIGKILL);
 	}
 }
 
@@ -202,8 +247,10 @@ int main(int argc, char **argv)
 	bool has_twin = false;
 	pthread_t twin;
 
-	for (int flag; (flag = getopt(argc, argv, "2fk:n:s:u")) != -1;) {
+	for (int flag; (flag = getopt(argc, argv, "2cfk:mn:s:u")) != -1;) {
 		has_twin |= flag == '2';
+		job.continues |= flag == 'c';
+		job.tells_mappings |= flag == 'm';
 		job.follows |= flag == 'f';
 		job.tells_use |= flag == 'u';
 		job.history_ms = flag == 'k' ? atoi(optarg) : job.history_ms;

@@ -1,4 +1,5 @@
-/* languages_tool FILE ONLY NO: prints the language of each frame that the library reads. */
+/* languages_tool FILE ONLY NO: prints each frame that the library reads, as "LANGUAGE FUNCTION
+ * FILE:LINE", or as an empty line if it is native. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,8 +8,12 @@
 
 static int print(void *context, const struct dwprof_sample *sample)
 {
-	for (const struct dwprof_frame *frame = sample->frames; frame; frame = frame->next)
-		puts(frame->language);
+	for (const struct dwprof_frame *frame = sample->frames; frame; frame = frame->next) {
+		if (*frame->language)
+			printf("%s %s %s:%u", frame->language, frame->function, frame->file,
+			       frame->line);
+		putchar('\n');
+	}
 	return 0;
 }
 

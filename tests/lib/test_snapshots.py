@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from tests.lib.client import (ALONE, GETPPID, ON_VERTEX, STACKS, WITH_TRACEFS, assert_all_whole,
-                              build_hooks, build_target, parse_stacks)
+from tests.lib.client import (ALONE, GETPPID, ON_VERTEX, STACKS, WITH_RUNTIMES, WITH_TRACEFS,
+                              assert_all_whole, build_hooks, build_target, parse_stacks)
 from tests.support import BUILD, IS_SANITIZED, PROGRAMS, compile_c, need_programs, run
 
 pytestmark = pytest.mark.privileged
@@ -64,7 +64,8 @@ def test_header_works_after_vmlinux_h(target, tmp_path):
     need_programs("bpftool")
     (tmp_path / "vmlinux.h").write_text(
         run("bpftool", "btf", "dump", "file", "/sys/kernel/btf/vmlinux", "format", "c").stdout)
-    hooks = build_hooks("hooks.bpf.o", "-include", "vmlinux.h", "-Wno-missing-declarations")
+    hooks = build_hooks("hooks.bpf.o", "-include", "vmlinux.h", "-Wno-missing-declarations",
+                        *WITH_RUNTIMES)
     assert_all_whole(parse_stacks(trace("-f", hooks, HOOK, target)), GETPPID, 1)
 
 

@@ -172,7 +172,8 @@ def test_every_command_and_the_library_choose_frames_by_language(recording):
         assert {"--lua-only", "--no-lua"} <= set(dwprof(command, "--help").stdout.split())
 
     def languages(*choice):
-        return set(run(BUILD / "tests/lib/languages_tool", recording, *choice).stdout.splitlines())
+        printed = run(BUILD / "tests/lib/languages_tool", recording, *choice).stdout
+        return {re.sub(r"^lua .*", "lua", line) for line in printed.splitlines()}
 
     assert languages("", "") == {"", "lua"}
     assert languages("lua", "") == {"lua"}
@@ -219,8 +220,10 @@ def test_vm_is_found_in_a_file_that_was_copied_for_want_of_descriptors():
 def test_stack_leaves_a_compiled_trace(spawn):
     target = spawn(luajit(), "-e", "print() io.flush() local n = 0 while true do n = n + 1 end")
     target.stdout.readline()
-    wait_until(lambda: ".map)" in dwprof("stack", "-p", target.pid).stdout, "a trace")
-    assert "lua_pcall" in dwprof("stack", "-p", target.pid).stdout
+    wait_until(lambda: ".map)" in dwprof("stack", "--no-lua", "-p", target.pid).stdout, "a trace")
+    assert "lua_pcall" in dwprof("stack", "--no-lua", "-p", target.pid).stdout
+    assert re.search(r"^#0 +L:\(command line\):0 at \(command line\):1$.* lua_pcall",
+                     dwprof("stack", "-p", target.pid).stdout, re.M | re.S)
 
 
 def test_raw_stacks_cannot_be_of_one_language():

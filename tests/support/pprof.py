@@ -44,12 +44,14 @@ class Function(NamedTuple):
     id: int
     name: str
     start_line: int
+    file: str
 
 
 class Location(NamedTuple):
     id: int
     mapping_id: int
     function_ids: list
+    lines: list
 
 
 class Sample(NamedTuple):
@@ -73,9 +75,10 @@ class Profile:
                         for m in top.messages(2)]
         self.mappings = [Mapping(m.number(1), strings[m.number(5)]) for m in top.messages(3)]
         self.locations = [Location(m.number(1), m.number(2),
-                                   [line.number(1) for line in m.messages(4)])
+                                   [line.number(1) for line in m.messages(4)],
+                                   [line.number(2) for line in m.messages(4)])
                           for m in top.messages(4)]
-        self.functions = [Function(m.number(1), strings[m.number(2)], m.number(5))
+        self.functions = [Function(m.number(1), strings[m.number(2)], m.number(5), strings[m.number(4)])
                           for m in top.messages(5)]
 
     def total(self, sample_type):
