@@ -1,5 +1,6 @@
 <abi-corpus version='2.1' soname='libdwprof.so.0'>
   <elf-function-symbols>
+    <elf-symbol name='dwprof_describe_runtimes' version='DWPROF_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='dwprof_end_name' version='DWPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='dwprof_error' version='DWPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='dwprof_follow' version='DWPROF_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -232,6 +233,10 @@
     </function-decl>
     <function-decl name='dwprof_unmap' mangled-name='dwprof_unmap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='dwprof_unmap@@DWPROF_0.1'>
       <parameter type-id='95e97e5e' name='pid'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='dwprof_describe_runtimes' mangled-name='dwprof_describe_runtimes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='dwprof_describe_runtimes@@DWPROF_0.2'>
+      <parameter type-id='95e97e5e' name='map_fd'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='dwprof_unwind' mangled-name='dwprof_unwind' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='dwprof_unwind@@DWPROF_0.1'>

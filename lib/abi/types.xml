@@ -6,8 +6,14 @@
     <elf-symbol name='dwprof_ids' size='12' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='dwprof_name_flag' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='dwprof_record' size='464' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='walker_description' size='96' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='walker_key' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='walker_section' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-variable-symbols>
   <abi-instr address-size='64' path='lib/abi/types.c' language='LANG_C11'>
+    <array-type-def dimensions='1' type-id='3f1a6b60' size-in-bits='640' id='49c024a5'>
+      <subrange length='20' type-id='f0981eeb' id='fdca39cf'/>
+    </array-type-def>
     <array-type-def dimensions='1' type-id='d3130597' size-in-bits='2112' id='0f67605e'>
       <subrange length='33' type-id='f0981eeb' id='6a5934df'/>
     </array-type-def>
@@ -35,6 +41,7 @@
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='DWPROF_FRAME_INLINED' value='1'/>
       <enumerator name='DWPROF_FRAME_RETURN' value='2'/>
+      <enumerator name='DWPROF_FRAME_MACHINERY' value='4'/>
     </enum-decl>
     <enum-decl name='dwprof_name_flag' id='fe35f52f'>
       <underlying-type type-id='9cac1fee'/>
@@ -130,6 +137,36 @@
         <var-decl name='calls' type-id='ca8af3f9' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='walker_description' size-in-bits='768' is-struct='yes' visibility='default' id='70532d3a'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='code_address' type-id='d3130597' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='code_size' type-id='3f1a6b60' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='number' type-id='3f1a6b60' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='layout' type-id='49c024a5' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='walker_key' size-in-bits='64' is-struct='yes' visibility='default' id='3a045a8f'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='pid' type-id='3f1a6b60' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='number' type-id='3f1a6b60' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='walker_section' size-in-bits='64' is-struct='yes' visibility='default' id='5005bd87'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='number' type-id='3f1a6b60' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='size' type-id='3f1a6b60' visibility='default'/>
+      </data-member>
+    </class-decl>
     <typedef-decl name='__u16' type-id='f0981eec' id='d315442e'/>
     <typedef-decl name='__u32' type-id='f0981eed' id='3f1a6b60'/>
     <typedef-decl name='__u64' type-id='f0981eee' id='d3130597'/>
@@ -146,5 +183,8 @@
     <var-decl name='dwprof_arch' type-id='e90c2fc7' mangled-name='dwprof_arch' visibility='default' elf-symbol-id='dwprof_arch'/>
     <var-decl name='dwprof_record' type-id='7610f0f9' mangled-name='dwprof_record' visibility='default' elf-symbol-id='dwprof_record'/>
     <var-decl name='dwprof_ids' type-id='7e1ccb06' mangled-name='dwprof_ids' visibility='default' elf-symbol-id='dwprof_ids'/>
+    <var-decl name='walker_key' type-id='3a045a8f' mangled-name='walker_key' visibility='default' elf-symbol-id='walker_key'/>
+    <var-decl name='walker_description' type-id='70532d3a' mangled-name='walker_description' visibility='default' elf-symbol-id='walker_description'/>
+    <var-decl name='walker_section' type-id='5005bd87' mangled-name='walker_section' visibility='default' elf-symbol-id='walker_section'/>
   </abi-instr>
 </abi-corpus>
