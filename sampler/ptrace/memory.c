@@ -6,6 +6,7 @@
 
 #include "bpf/second_stack.h"
 #include "modules/process_memory.h"
+#include "sampler/ptrace/page_cache.h"
 
 /* On every 64-bit architecture, a signal's ucontext is at a multiple of this. */
 #define UCONTEXT_ALIGNMENT 16
@@ -20,7 +21,15 @@ struct copier {
 	const struct thread_landmarks *landmarks;
 	struct snapshot *snapshot;
 	size_t bytes_left;
+	struct page_cache *cache; /* optional */
 };
+
+static bool read_process(const struct copier *copier, uint64_t address, void *to, size_t size)
+{
+	if (copier->cache)
+		return page_cache_read(copier->cache, address, to, size);
+	return process_memory_read(copier->tid, address, to, size) == size;
+}
 
 static void read_thread(const struct dwprof_thread *thread, __u64 address, void *to, __u32 size)
 {
@@ -30,7 +39,7 @@ static void read_thread(const struct dwprof_thread *thread, __u64 address, void 
 
 	if (offset < first->size && size <= first->size - offset)
 		memcpy(to, first->bytes + offset, size);
-	else if (process_memory_read(copier->tid, address, to, size) < size)
+	else if (!read_process(copier, address, to, size))
 		memset(to, 0, size);
 }
 
@@ -221,7 +230,7 @@ struct error *memory_add_calls(struct memory *memory, uint32_t tid,
 {
 	struct snapshot snapshot = *sample->snapshot;
 	const struct snapshot_range *stack = &snapshot.ranges[memory->own_range];
-	const struct copier copier = { { read_thread }, memory, tid, landmarks, &snapshot };
+	struct copier copier = { { read_thread }, memory, tid, landmarks, &snapshot };
 	const struct walker_start start = {
 		.registers = (const __u64 *)snapshot.registers,
 		.stack_start = stack->address + landmarks->red_zone,
@@ -229,8 +238,11 @@ struct error *memory_add_calls(struct memory *memory, uint32_t tid,
 		.thread_pointer = landmarks->thread_pointer,
 	};
 
-	if (!run || memory->own_range >= snapshot.range_count)
+	if (!run || !walkers->count || memory->own_range >= snapshot.range_count)
 		return NULL;
+	TRY_ALLOC(memory->cache = memory->cache ?: malloc(sizeof(*memory->cache)));
+	page_cache_begin(memory->cache, tid);
+	copier.cache = memory->cache;
 	memory->calls.size = 0;
 	vector_for_each(description, walkers) {
 		struct walker_section *section =
@@ -251,4 +263,5 @@ void memory_deinit(struct memory *memory)
 	proc_maps_deinit(&memory->maps);
 	arena_deinit(&memory->copies);
 	buffer_deinit(&memory->calls);
+	free(TAKE(memory->cache));
 }

@@ -17,6 +17,7 @@ struct memory {
 	uint32_t
 		own_range; /* of the latest snapshot: the first, unless that is a handler's stack */
 	struct buffer calls;
+	struct page_cache *cache; /* for the walkers; NULL until one has run */
 };
 
 typedef VECTOR(struct walker_description) walker_descriptions;
