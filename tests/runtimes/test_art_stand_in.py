@@ -166,3 +166,16 @@ def test_simpleperfs_stack_copy_gets_its_methods_from_symfs(program, path):
     simpleperf.save(simpleperf_file(program, path, made.starts[TOTAL] + 4))
     printed = dwprof("script", "--symfs", ".", "-F", "+srcline").stdout
     assert f" {TOTAL} ({path})\n  Cart.java:41\n" in printed
+
+
+def test_annotate_finds_a_methods_source_in_its_packages_folder(vm, spawn):
+    enter(vm, "app", "map", make("standard", SHOP), (TOTAL, 0))
+    finish(record_until(spawn, vm, TOTAL))
+    [(_, _, place)] = java_stack(vm)
+    file, line = place.split(":")
+    source = pathlib.Path("src", *TOTAL.split(".")[:-2], file)
+    source.parent.mkdir(parents=True)
+    source.write_text("".join(f"code {number}\n" for number in range(1, 100)))
+    text = dwprof("annotate", TOTAL, "--source-dir", "src").stdout
+    assert re.search(rf"^ 100.00% .* {line}  code {line}$", text, re.M)
+    assert f"Line  {source}\n" in text and "Instructions" not in text
