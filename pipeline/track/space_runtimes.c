@@ -39,8 +39,7 @@ static struct error *add_mapping(const struct space_runtimes *self, const struct
 	return builds ? runtime_set_map(set, &event, image, builds) : NULL;
 }
 
-static struct error *add_entry(struct space_runtimes *self, uint32_t pid, const struct space *space,
-			       struct entry **added)
+static struct error *add_entry(struct space_runtimes *self, uint32_t pid, const struct space *space)
 {
 	OWNED(free_entry) struct entry *entry = malloc(sizeof(*entry));
 
@@ -54,7 +53,7 @@ static struct error *add_entry(struct space_runtimes *self, uint32_t pid, const 
 	if (self->by_pid.count >= MAX_PROCESSES)
 		space_runtimes_deinit(self);
 	TRY_ALLOC(map_set(&self->by_pid, pid, entry));
-	*added = TAKE(entry);
+	entry = NULL;
 	return NULL;
 }
 
@@ -65,7 +64,8 @@ struct error *space_runtimes_find(struct space_runtimes *self, uint32_t pid,
 
 	if (!entry || entry->space_tag != space->tag ||
 	    entry->mapping_count != space_mapping_count(space))
-		TRY(add_entry(self, pid, space, &entry));
+		TRY(add_entry(self, pid, space));
+	entry = map_probe(&self->by_pid, pid)->pointer;
 	entry->used_ns = clock_ns(CLOCK_MONOTONIC);
 	*found = entry->set.instances.count ? &entry->set : NULL;
 	return NULL;

@@ -45,8 +45,8 @@ def trace(hooks, flags, *steps):
 
 def assert_calls(python, lua, line):
     """The interpreter's own frames lie between, and are marked."""
-    assert re.search(rf"^_start;.*;<module>@python@\S*/app.py:{line};hit@python@\S*/app.py:4;.*getppid",
-                     python)
+    assert re.search(rf"^_start;.*;<module>@python@\S*/app.py:{line};"
+                     r"hit@python@\S*/app.py:4;.*getppid", python)
     assert "_PyEval_EvalFrameDefault_[m];" in python
     assert re.search(rf"^_start;.*;L:./app.lua:0@lua@./app.lua:{line};"
                      r"L:./app.lua:3@lua@./app.lua:4;.*getppid", lua)

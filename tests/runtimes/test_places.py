@@ -101,7 +101,8 @@ def test_pprof(recording):
 def test_firefox_has_one_function_for_all_its_lines(recording):
     found, count = set(), 0
     for thread in json.loads(report(recording, "--format", "firefox"))["threads"]:
-        strings, functions, frames = thread["stringArray"], thread["funcTable"], thread["frameTable"]
+        strings = thread["stringArray"]
+        functions, frames = thread["funcTable"], thread["frameTable"]
         count += sum(file is not None and is_ours(strings[file]) for file in functions["fileName"])
         for row in thread["stackTable"]["frame"]:
             name, file, first = (functions[column][frames["func"][row]]
@@ -150,16 +151,18 @@ def test_perf_data_keeps_the_native_frames_and_says_what_it_lacks(recording):
     assert not any(is_ours(frame.module) for sample in found for frame in sample.frames)
 
 
-@pytest.mark.parametrize("name, file, lines", [("work", "app.py", (3, 4)), ("work", "other.py", (4,)),
-                                               ("app.lua:2", "app.lua", (3, 4))])
+@pytest.mark.parametrize("name, file, lines", [
+    ("work", "app.py", (3, 4)), ("work", "other.py", (4,)), ("app.lua:2", "app.lua", (3, 4))])
 def test_annotate_has_each_lines_samples_beside_its_source(recording, name, file, lines):
     text = dwprof("annotate", "-i", recording, name, "--context", 0, cwd=recording.parent).stdout
-    [section] = [part for part in text.split("# Samples") if re.search(rf"Line .*{file}$", part, re.M)]
+    [section] = [part for part in text.split("# Samples")
+                 if re.search(rf"Line .*{file}$", part, re.M)]
     script = dwprof("script", "-i", recording, "--no-inline", "-F", "+srcline").stdout
     source = SOURCES[file].splitlines()
     for line in lines:
         count = script.count(f"\n  {file}:{line}\n")
-        assert re.search(rf"^ *\S+% +{count} .* {line}  {re.escape(source[line - 1])}$", section, re.M)
+        assert re.search(rf"^ *\S+% +{count} .* {line}  {re.escape(source[line - 1])}$", section,
+                         re.M)
     assert re.search(r"^ +[23]  .* work\(\):?$", section, re.M)
     assert "Instructions" not in text and "newer" not in text
 

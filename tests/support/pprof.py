@@ -78,7 +78,8 @@ class Profile:
                                    [line.number(1) for line in m.messages(4)],
                                    [line.number(2) for line in m.messages(4)])
                           for m in top.messages(4)]
-        self.functions = [Function(m.number(1), strings[m.number(2)], m.number(5), strings[m.number(4)])
+        self.functions = [Function(m.number(1), strings[m.number(2)], m.number(5),
+                                   strings[m.number(4)])
                           for m in top.messages(5)]
 
     def total(self, sample_type):
