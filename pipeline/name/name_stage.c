@@ -158,7 +158,10 @@ static struct error *take(struct stage *stage, struct event *event)
 		TRY(jit_names_replace(&names->jit, event));
 	else if (event->type == EVENT_TICK)
 		TRY(jit_names_review(&names->jit, event->time_ns));
-	TRY(name_new_frames(names, event->type == EVENT_SAMPLE ? event->sample.runtimes : NULL));
+	/* These may come between a sample's unwinding and the sample, which knows its runtimes. */
+	if (event->type != EVENT_CODE && event->type != EVENT_MAPPING)
+		TRY(name_new_frames(names,
+				    event->type == EVENT_SAMPLE ? event->sample.runtimes : NULL));
 	if (event->type == EVENT_SAMPLE && event->sample.chain_kind != CHAIN_TO_NAME)
 		TRY(folded_frames_replace(&names->folded, &names->namer, &event->sample.stack));
 	if (event->type == EVENT_SAMPLE)
