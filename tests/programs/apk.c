@@ -4,9 +4,9 @@
 // build: python3 $PARTS/apk.py base.apk lib/arm64-v8a/liba.so=a.so lib/arm64-v8a/libb.so=b.so >offsets
 // build: gcc $CFLAGS $SRC -o prog && rm a.so b.so
 // expect: _start;.*;main;entry;first;between;entry;second;spin
-#include <elf.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <link.h>
 #include <sys/mman.h>
 
 #include "program.h"
@@ -19,8 +19,8 @@ static entry_function *inner;
 static entry_function *load(int fd, long offset)
 {
 	char *base = mmap(NULL, 1 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	Elf64_Ehdr header;
-	Elf64_Phdr segment;
+	ElfW(Ehdr) header;
+	ElfW(Phdr) segment;
 
 	pread(fd, &header, sizeof(header), offset);
 	for (int i = 0; i < header.e_phnum; i++) {
