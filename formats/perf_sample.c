@@ -148,26 +148,38 @@ static void skip_branches(struct cursor *record, uint64_t branch_type)
 	take_words(record, count, BRANCH_ENTRY_WORDS + !!(branch_type & BRANCH_COUNTERS));
 }
 
+static void take_registers(struct cursor values, uint64_t mask, enum arch arch,
+			   struct snapshot *snapshot)
+{
+	snapshot->arch = arch;
+	snapshot->known_registers = 0;
+	memset(snapshot->registers, 0, sizeof(snapshot->registers));
+	for (; mask; mask &= mask - 1) {
+		unsigned number = register_numbers[arch][__builtin_ctzll(mask)];
+		uint64_t value = cursor_u64(&values);
+
+		if (number) {
+			snapshot->registers[number - 1] =
+				arch_is_32_bit(arch) ? (uint32_t)value : value;
+			snapshot->known_registers |= BIT(number - 1);
+		}
+	}
+}
+
 /* Returns whether the thread has user registers at all. */
 static bool decode_registers(struct cursor *record, uint64_t mask, enum arch arch,
 			     struct snapshot *snapshot)
 {
 	uint64_t abi = cursor_u64(record);
-	bool is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
+	struct cursor values;
 
 	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return false;
-	snapshot->arch = is_32_bit ? arch_32_bit(arch) : arch_64_bit(arch);
-	memset(snapshot->registers, 0, sizeof(snapshot->registers));
-	for (; mask; mask &= mask - 1) {
-		unsigned number = register_numbers[snapshot->arch][__builtin_ctzll(mask)];
-		uint64_t value = cursor_u64(record);
-
-		if (number) {
-			snapshot->registers[number - 1] = is_32_bit ? (uint32_t)value : value;
-			snapshot->known_registers |= BIT(number - 1);
-		}
-	}
+	values = take_words(record, __builtin_popcountll(mask), 1);
+	take_registers(values, mask, arch_64_bit(arch), snapshot);
+	/* Within an exec, a thread counts as 32-bit while it has a 64-bit program's registers. */
+	if (abi == PERF_SAMPLE_REGS_ABI_32 && snapshot_pc(snapshot) <= UINT32_MAX)
+		take_registers(values, mask, arch_32_bit(arch), snapshot);
 	return true;
 }
 

@@ -84,6 +84,24 @@ TEST(perf_sample_of_arm64_has_all_its_registers)
 	ck_assert_uint_eq(decoded.snapshot.ranges[0].address, 131);
 }
 
+TEST(perf_sample_within_the_exec_of_a_32_bit_program_keeps_its_64_bit_registers)
+{
+	const struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_REGS_USER,
+					      .sample_regs_user = BIT(ARM64_PC) };
+	uint64_t record[] = { HEADER(PERF_RECORD_MISC_KERNEL), PERF_SAMPLE_REGS_ABI_32,
+			      0x7100002000 };
+	struct perf_sample decoded;
+
+	ck_assert(perf_sample_decode(cursor_over(record, sizeof(record)), &attr, ARCH_ARM64,
+				     &decoded));
+	ck_assert_int_eq(decoded.snapshot.arch, ARCH_ARM64);
+	ck_assert_uint_eq(snapshot_pc(&decoded.snapshot), 0x7100002000);
+	record[2] = 0x2000;
+	ck_assert(perf_sample_decode(cursor_over(record, sizeof(record)), &attr, ARCH_ARM64,
+				     &decoded));
+	ck_assert_int_eq(decoded.snapshot.arch, ARCH_ARM);
+}
+
 TEST(perf_sample_of_a_kernel_thread_has_no_user_stack)
 {
 	const struct perf_event_attr attr = {
