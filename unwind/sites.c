@@ -1,5 +1,7 @@
 #include "unwind/sites.h"
 
+#include "unwind/arm/sigpage.h"
+
 static struct rule_cache *anonymous_cache(struct sites *sites, const struct space *space)
 {
 	struct rule_cache *cache = map_get(&sites->anonymous, space->tag);
@@ -37,7 +39,9 @@ static struct error *locate_in_image(struct sites *sites, const struct mapping *
 static struct error *locate_anonymous(struct sites *sites, const struct space *space,
 				      const struct mapping *mapping, struct location *at)
 {
-	at->code = (struct code){ .source = sites->source,
+	bool is_sigpage = strcmp(mapping->module->path, MODULE_SIGPAGE) == 0;
+
+	at->code = (struct code){ .source = is_sigpage ? arm_sigpage_source() : sites->source,
 				  .start = mapping->start,
 				  .end = mapping->end };
 	at->cache = anonymous_cache(sites, space);

@@ -338,3 +338,43 @@ TEST(each_kind_of_frame_record_is_followed_and_frames_have_no_thumb_bit)
 	assert_records_are_followed(0, ARM_R11, 0);
 	assert_records_are_followed(0, ARM_R11, ARM_WORD);
 }
+
+/* A thread at @offset in the page, whose signal frame has its ucontext at word @context. */
+static void assert_sigpage_is_left(uint64_t offset, size_t context, uint32_t depth)
+{
+	const size_t r0 = context + 8;
+	uint32_t words[64] = { 0 };
+	struct snapshot snapshot = { ARCH_ARM, BIT(ARM_PC + 1) - 1, .range_count = 1,
+				     .ranges = {
+					     { STACK, (const uint8_t *)words, sizeof(words) } } };
+	uint64_t last_tag = 0;
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+	OWNED(space_release) struct space *space = space_new(&last_tag);
+	OWNED(unwinder_free)
+	struct unwinder *unwinder = unwinder_new(&catalog, NULL, NULL, runtime_extensions());
+	struct mapping page = { START, START + 0x1000, .kind = FRAME_JIT,
+				.module = catalog_module(&catalog, "[sigpage]", NULL) };
+	struct unwound result;
+
+	words[r0 + ARM_SP] = STACK + sizeof(words);
+	words[r0 + ARM_PC] = START + 0x800;
+	snapshot.registers[ARM_PC] = START + offset;
+	snapshot.registers[ARM_SP] = STACK;
+	assert_ok(space_map(&space, &page));
+	assert_ok(unwinder_walk(unwinder, space, &snapshot, 8, &result));
+	ck_assert_msg(result.stack.depth == depth, "offset %d", (int)offset);
+	if (depth > 1)
+		ck_assert_uint_eq(result.positions[1].address, START + 0x800);
+}
+
+TEST(sigpage_of_an_arm64_kernel_needs_no_copy)
+{
+	static const uint8_t plain[] = { 0, 4, 8, 9, 10 }, with_info[] = { 12, 16, 20, 21, 22, 24 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(plain); i++)
+		assert_sigpage_is_left(plain[i], 0, 2);
+	for (size_t i = 0; i < ARRAY_SIZE(with_info); i++)
+		assert_sigpage_is_left(with_info[i], 32, 2);
+	/* A 32-bit kernel has its code further on. */
+	assert_sigpage_is_left(0x200, 0, 1);
+}

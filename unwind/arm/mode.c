@@ -8,6 +8,7 @@
 
 #include "modules/symtab.h"
 #include "unwind/arm/encoding.h"
+#include "unwind/arm/sigpage.h"
 
 /* In words, on each side. */
 #define REACH 48
@@ -147,6 +148,7 @@ struct error *arm_mode_add(const struct code *code, uint64_t *address)
 		TRY(symtab_find(code->image, *address, &function));
 	mode = function ? function->mode : SYMTAB_MODE_UNKNOWN;
 	if (*address % ARM_WORD || mode == SYMTAB_MODE_THUMB ||
+	    arm_sigpage_is_at_end(code, *address) ||
 	    (mode == SYMTAB_MODE_UNKNOWN && arm_mode_looks_like_thumb(code, *address)))
 		*address |= ARM_THUMB_BIT;
 	return NULL;
