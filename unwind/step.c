@@ -4,6 +4,7 @@
 #include "unwind/analysis/callees.h"
 #include "unwind/frame_record.h"
 #include "unwind/root.h"
+#include "unwind/x86/vdso_32.h"
 
 /* A frame pointer that is further up the stack than this is not examined, and not believed. */
 #define MAX_GUESSED_FRAME (16 * KIB)
@@ -238,11 +239,30 @@ static struct error *try_tail_call(struct walk *walk, const struct rule *rule, b
 	return NULL;
 }
 
+static bool is_in_unread_vdso(const struct walk *walk)
+{
+	return !walk->site.rule && walk->abi->arch == ARCH_X86 &&
+	       strcmp(walk->site.frame->module->path, MODULE_VDSO) == 0;
+}
+
+static struct error *leave_unread_vdso(struct walk *walk)
+{
+	struct rule rule;
+
+	catch_up(walk);
+	if (x86_vdso_make_rule(&walk->state, walk->site.is_return, &rule))
+		return attempt_last(walk, &rule, STACK_NO_MODULE);
+	walk_end(walk, STACK_NO_MODULE);
+	return NULL;
+}
+
 struct error *step_take(struct walk *walk)
 {
 	const struct rule *rule = walk->site.rule;
 	struct attempt cfi, analysis;
 
+	if (is_in_unread_vdso(walk))
+		return leave_unread_vdso(walk);
 	if (!rule || root_is_certain(rule)) {
 		walk_end(walk, rule ? STACK_ROOT : STACK_NO_MODULE);
 		return NULL;

@@ -29,11 +29,11 @@ class Stack(NamedTuple):
     frames: str
 
 
-def build_target(folder, compiler="gcc"):
+def build_target(folder, compiler="gcc", flags=()):
     """A program that calls through a stripped library, and nothing has frame pointers."""
-    run(compiler, *CFLAGS, "-shared", "-fPIC", "-s", PROGRAMS / "parts/vendor.c", "-o",
+    run(compiler, *CFLAGS, *flags, "-shared", "-fPIC", "-s", PROGRAMS / "parts/vendor.c", "-o",
         folder / "libblob.so")
-    run(compiler, *CFLAGS, PROGRAMS / "targets/client.c", f"-L{folder}", "-lblob",
+    run(compiler, *CFLAGS, *flags, PROGRAMS / "targets/client.c", f"-L{folder}", "-lblob",
         "-Wl,-rpath,$ORIGIN,-z,now", "-o", folder / "client")
     return folder / "client"
 

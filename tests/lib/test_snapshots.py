@@ -1,13 +1,14 @@
 """Another tool's BPF programs take snapshots with dwprof_output(), and the library unwinds them."""
 import os
 import pathlib
+import platform
 import re
 
 import pytest
 
 from tests.lib.client import (ALONE, GETPPID, ON_VERTEX, STACKS, WITH_RUNTIMES, WITH_TRACEFS,
                               assert_all_whole, build_hooks, build_target, parse_stacks)
-from tests.support import BUILD, IS_SANITIZED, PROGRAMS, compile_c, need_programs, run
+from tests.support import BUILD, IS_SANITIZED, M32, PROGRAMS, compile_c, need_programs, run
 
 pytestmark = pytest.mark.privileged
 
@@ -40,6 +41,18 @@ def test_followed_process_is_unwound_after_it_has_gone(hooks, target, hook):
     stacks = parse_stacks(trace("-f", hooks, hook, target))
     assert_all_whole(stacks, STACKS[hook], 1)
     assert stacks[0].comm == "client" and 1 < stacks[0].pid < 10  # the namespace's own id
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host")
+def test_32_bit_process_is_unwound(hooks, tmp_path):
+    target = build_target(tmp_path, flags=M32)
+    assert_all_whole(parse_stacks(trace(hooks, "on_uprobe", target, env=STOP)),
+                     STACKS["on_uprobe"], 1)
+    stacks = parse_stacks(trace("-f", hooks, "on_perf_event", target,
+                                env={**os.environ, "BURN": "1"}))
+    busy = [stack for stack in stacks if "on_vertex" in stack.frames]
+    assert busy
+    assert_all_whole(busy, ON_VERTEX + "(;.*)?", len(busy))
 
 
 def test_samples_of_a_perf_event_are_whole(hooks, target):

@@ -26,6 +26,8 @@ PROGRAMS = ROOT / "tests" / "programs"
 CFLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-D_GNU_SOURCE",
           f"-I{PROGRAMS}"]
 KEEP_FP = ["-DKEEP_FP", "-fno-omit-frame-pointer"]
+# The kernel's headers serve both sizes, and only gcc-multilib links them for -m32.
+M32 = ["-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"]
 NO_CFI = ["-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 
 # Flags that make a compiler read or write no other file.

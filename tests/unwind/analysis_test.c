@@ -451,4 +451,21 @@ TEST(analysis_makes_only_usable_rules_of_random_bytes)
 	ck_assert_uint_gt(found, 0);
 }
 
+TEST(system_call_of_32_bit_gos_trampoline_is_in_the_signal_frame)
+{
+	/* mov $173,%eax; int $0x80; | int $3; ret */
+	const struct snippet sample = { CODE("\xb8\xad\0\0\0\xcd\x80\xcd\x03\xc3"), 7 };
+	struct memory memory = { { read_memory }, &sample };
+	const struct code code = { NULL, &memory.source, START, START + sample.size };
+	const struct unwind_extensions extensions = runtime_extensions();
+	CLEANUP(rule_cache_deinit) struct rule_cache cache = { 0 };
+	const struct location at = { abi_of(ARCH_X86), &extensions, &cache, code,
+				     START + sample.position };
+	struct rule rule;
+	bool found;
+
+	assert_ok(analysis_derive(&at, CERTAINTY_PROVEN, &rule, &found));
+	ck_assert(found && rule.is_signal);
+}
+
 #endif

@@ -5,13 +5,11 @@ import re
 
 import pytest
 
-from tests.support import KEEP_FP, compile_c, dwprof, need_programs, run, samples
+from tests.support import KEEP_FP, M32, compile_c, dwprof, need_programs, run, samples
 
 pytestmark = [pytest.mark.privileged,
               pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host")]
 
-# The kernel's headers serve both sizes, and only gcc-multilib links them for -m32.
-M32 = "-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"
 IN_THREAD = r"[^;]+;[^;]+;work"
 IN_HANDLER = rf"{IN_THREAD};(.*;)?__kernel_vsyscall;__kernel_sigreturn;handler"
 
@@ -59,6 +57,17 @@ def test_perfs_own_copy_of_the_32_bit_vdso_is_found():
     assert re.search(rf"^prog32;{IN_THREAD};spin ", text, re.M)
     # A perf that was built without its 32-bit helper has no copy.
     assert listed == (";make_calls;getppid;__kernel_vsyscall" in text)
+
+
+def test_system_calls_and_handlers_are_unwound_without_the_vdsos_bytes():
+    need_programs("perf")
+    run("perf", "record", "--no-buildid-cache", "-e", "cpu-clock", "-F", 500, "--call-graph",
+        "dwarf,32768", "-o", "perf.data", "--", compile_c("targets/vdso-32.c", *M32))
+    text = dwprof("report", "-i", "perf.data", "--format", "folded", "--no-inline",
+                  env={**os.environ, "PERF_BUILDID_DIR": os.path.abspath("empty")}).stdout
+    signal = r"raise;([^;]+;)*\[vdso\][^;]*;\[vdso\][^;]*"
+    assert re.search(rf"^\w+;_start;.*;main;{signal};plain;{signal};with_info;getppid;\[vdso\]",
+                     text, re.M), text
 
 
 def test_frame_pointers_are_followed_in_words_of_four_bytes():

@@ -13,13 +13,13 @@
 /* How far setcontext goes on after it has switched stacks. */
 #define SWITCH_TO_RETURN 32
 
-#define SYSCALL "\xcd\x80"     /* int 0x80 */
-#define TEST_RESULT "\x85\xc0" /* test eax, eax */
+#define SYSCALL "\xcd\x80"	   /* int 0x80 */
+#define TEST_RESULT "\x85\xc0"	   /* test eax, eax */
+#define LONG_BREAKPOINT "\xcd\x03" /* int 3, as Go writes it */
 #define JUMP_IF_ZERO 0x74
 #define JUMP_IF_NOT_ZERO 0x75
 
-/* The stack pointer is @offset below a struct sigcontext_32, which is in <asm/sigcontext.h>. */
-static bool make_signal_rule(struct rule *rule, int offset)
+bool x86_make_signal_rule(struct rule *rule, int offset)
 {
 	static const uint8_t positions[] = {
 		[X86_EDI] = 4, [X86_ESI] = 5,  [X86_EBP] = 6,  [X86_ESP] = 7,  [X86_EBX] = 8,
@@ -55,19 +55,20 @@ static bool recognise_trampoline(struct code_reader *reader, uint64_t address,
 	int reach;
 
 	if (FIND(around, REACH, REACH, plain) >= 0)
-		return make_signal_rule(rule, X86_SIGCONTEXT);
+		return x86_make_signal_rule(rule, X86_SIGCONTEXT);
 	if (FIND(around, REACH, REACH, with_info) >= 0)
-		return make_signal_rule(rule, X86_RT_SIGCONTEXT);
+		return x86_make_signal_rule(rule, X86_RT_SIGCONTEXT);
 	if (is_return)
 		return false;
 	reach = !code_reader_decode(reader, address, &next) || next.is_padding ||
-				next.flow == FLOW_TRAP
+				next.flow == FLOW_TRAP ||
+				FIND(around, REACH, REACH, LONG_BREAKPOINT) >= 0
 			? 7
 			: 5;
 	if (FIND(around, REACH - reach - 1, REACH, plain) >= 0)
-		return make_signal_rule(rule, X86_SIGCONTEXT - X86_WORD);
+		return x86_make_signal_rule(rule, X86_SIGCONTEXT - X86_WORD);
 	return FIND(around, REACH - reach, REACH, with_info) >= 0 &&
-	       make_signal_rule(rule, X86_RT_SIGCONTEXT);
+	       x86_make_signal_rule(rule, X86_RT_SIGCONTEXT);
 }
 
 /* clone is number 120, which musl moves into al, and clone3 is 435. */
