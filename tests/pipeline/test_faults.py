@@ -37,10 +37,12 @@ def test_hang_up_finishes_the_file(spawn, host):
 def test_full_disk_leaves_a_file_that_opens_and_the_command_running():
     compile_c("targets/heavy.c")
     os.mkdir("disk")
-    # The command ends only once the recorder has given up, and says so itself.
-    command = "./prog 1 & until grep -q 'runs on' log; do sleep 0.1; done; kill $!; echo unharmed"
-    script = ('mount -t tmpfs -o size=12k none disk && "$0" record -F 2000 -o disk/out sh -c "$1" '
-              "2>log; echo status $?; cp disk/out dwprof.data")
+    # The command fills the disk once the file has samples, and ends once the recorder has given up.
+    command = ("./prog 1 & until [ $(\"$0\" script -i disk/out -c prog -F comm | wc -l) -gt 200 ]; "
+               "do sleep 0.3; done 2>/dev/null; cat /dev/zero >disk/rest 2>/dev/null; "
+               "until grep -q 'runs on' log; do sleep 0.1; done; kill $!; echo unharmed")
+    script = ('mount -t tmpfs -o size=4m none disk && "$0" record -F 2000 -o disk/out '
+              'sh -c "$1" "$0" 2>log; echo status $?; cp disk/out dwprof.data')
     done = run("unshare", "--mount", "sh", "-c", script, DWPROF, command)
     assert done.stdout.endswith("unharmed\nstatus 1\n")
     assert "No space left" in pathlib.Path("log").read_text()
