@@ -57,7 +57,8 @@ struct error *offers_take_one(struct offers *offers, const struct waits_offer *o
 		sample->snapshot = &taken.snapshot;
 		TRY(memory_add_calls(&offers->memory, taken.event.tid, &landmarks,
 				     offers->options->run_walker, &offers->walkers, sample));
-		*copied_bytes += taken.snapshot.ranges[0].size;
+		for (uint32_t i = 0; i < taken.snapshot.range_count; i++)
+			*copied_bytes += taken.snapshot.ranges[i].size;
 	}
 	return still_waits(offers, offer) ? batch_add(batch, &taken.event) : NULL;
 }

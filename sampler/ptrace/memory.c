@@ -37,7 +37,7 @@ static void read_thread(const struct dwprof_thread *thread, __u64 address, void 
 	const struct snapshot_range *first = &copier->snapshot->ranges[0];
 	uint64_t offset = address - first->address;
 
-	if (offset < first->size && size <= first->size - offset)
+	if (copier->snapshot->range_count && offset < first->size && size <= first->size - offset)
 		memcpy(to, first->bytes + offset, size);
 	else if (!read_process(copier, address, to, size))
 		memset(to, 0, size);
@@ -231,15 +231,13 @@ struct error *memory_add_calls(struct memory *memory, uint32_t tid,
 	struct snapshot snapshot = *sample->snapshot;
 	const struct snapshot_range *stack = &snapshot.ranges[memory->own_range];
 	struct copier copier = { { read_thread }, memory, tid, landmarks, &snapshot };
-	const struct walker_start start = {
-		.registers = (const __u64 *)snapshot.registers,
-		.stack_start = stack->address + landmarks->red_zone,
-		.stack_end = stack->address + stack->size,
-		.thread_pointer = landmarks->thread_pointer,
-	};
+	struct walker_start start = { .registers = (const __u64 *)snapshot.registers,
+				      .thread_pointer = landmarks->thread_pointer };
 
 	if (!run || !walkers->count || memory->own_range >= snapshot.range_count)
 		return NULL;
+	start.stack_start = stack->address + landmarks->red_zone;
+	start.stack_end = stack->address + stack->size;
 	TRY_ALLOC(memory->cache = memory->cache ?: malloc(sizeof(*memory->cache)));
 	page_cache_begin(memory->cache, tid);
 	copier.cache = memory->cache;
