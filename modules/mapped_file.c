@@ -136,14 +136,18 @@ int mapped_file_locate(const struct event *event, struct stat *status)
 	return fd;
 }
 
-/* A mapping that still exists shows what the file holds now, whenever that was written. */
+/*
+ * A mapping that still exists shows what the file holds now, whenever that was written. cp -p sets
+ * the mtime back, so the ctime decides, unless it is the time at which the file was deleted.
+ */
 bool mapped_file_is_newer(const struct event *event, const struct stat *status)
 {
-	uint64_t written_ns = status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec;
+	const struct timespec *written = status->st_nlink ? &status->st_ctim : &status->st_mtim;
+	uint64_t written_ns = written->tv_sec * NS_PER_S + written->tv_nsec;
 	uint64_t mapping_age_ns = clock_ns(CLOCK_MONOTONIC) - event->time_ns;
 	uint64_t now_ns = clock_ns(CLOCK_REALTIME);
 	char link[MAPPING_LINK_SIZE];
 
 	return event->time_ns && written_ns <= now_ns && now_ns - written_ns < mapping_age_ns &&
-	       lstat(mapping_link(event, link), &(struct stat){ 0 }) && errno == ENOENT;
+	       lstat(mapping_link(event, link), &(struct stat){ 0 });
 }

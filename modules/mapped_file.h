@@ -8,5 +8,5 @@
 /* For an EVENT_MAPPING: a located file (see file.h) that is the one mapped, or -1 and errno. */
 int mapped_file_locate(const struct event *event, struct stat *status);
 
-/* Whether the file of @status was written after the mapping was made, which has gone since. */
+/* Whether the file of @status has changed since the mapping was made, which has gone since. */
 bool mapped_file_is_newer(const struct event *event, const struct stat *status);

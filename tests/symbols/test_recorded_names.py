@@ -116,3 +116,17 @@ def test_an_overwritten_program_never_gets_the_lines_of_its_successor(build_id):
     for name, other in ("one", "two"), ("two", "one"):
         text = dwprof("script", "-c", f"as_{name}", "-F", "ip,sym,srcline").stdout
         assert f" {name}\n" in text and not re.search(rf"\b{other}\b", text)
+
+
+def test_a_program_that_is_overwritten_before_it_is_opened_gets_no_name():
+    """The recorder stands still from before the program starts until after `cp -p`."""
+    for name in "one", "two":
+        pathlib.Path(f"{name}.c").write_text(
+            f"int {name}(int n) {{ for (volatile int i = 0; i < n; i++); return 0; }}\n"
+            f"int main(void) {{ return {name}(30000000); }}\n")
+        run("gcc", f"{name}.c", "-o", name)
+    os.utime("two", (0, 0))
+    dwprof("record", "--no-debug-info", "--", "sh", "-c",
+           "kill -STOP $PPID; sleep 0.1; ./one; sleep 0.1; cp -p two one; kill -CONT $PPID")
+    text = dwprof("script", "-c", "one", "-F", "ip,sym,dso").stdout
+    assert "/one)" in text and not re.search(r"\btwo\b", text)
