@@ -41,7 +41,9 @@ def test_one_process_is_unwound_before_and_after_an_exec_to_the_other_size(backe
     found = samples("dwprof.data", "--no-inline")
     assert_both_sizes(found)
     waits = [sample for sample in found if sample.event == "offcpu-time"]
-    assert_whole(waits, "prog32", "__kernel_vsyscall", f"{IN_THREAD};nap;usleep;.*")
+    # From glibc 2.41, a call that can be cancelled does not go through the vDSO.
+    assert any(re.fullmatch(f"{IN_THREAD};nap;usleep;.*", sample.folded) and not sample.end
+               for sample in waits if sample.comm == "prog32")
     if backend == "bpf":
         assert_whole(found, "prog32", "spin", f"{IN_HANDLER};spin")
 
