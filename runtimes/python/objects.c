@@ -39,11 +39,12 @@ struct error *python_objects_read_text(struct python_objects *objects, struct py
 {
 	const struct python_layout *at = &objects->build->layout;
 	uint8_t head[PYTHON_MAX_STRUCT];
-	struct cursor from = cursor_over(head, at->text_ascii_data);
+	struct cursor from;
 	uint32_t state;
 
-	if (!read_bytes(objects, text->address, head, from.size))
+	if (!read_bytes(objects, text->address, head, at->text_ascii_data))
 		return NULL;
+	from = cursor_over(head, at->text_ascii_data);
 	cursor_seek(&from, at->text_state);
 	state = cursor_u32(&from) >> at->text_kind_shift;
 	text->width = state & PYTHON_TEXT_IS_COMPACT ? state & PYTHON_TEXT_KIND : 0;

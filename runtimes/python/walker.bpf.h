@@ -72,8 +72,7 @@ struct python_walk {
 	__u64 state_by_thread[PYTHON_STATE_SLOTS];
 };
 
-/* For functions that have the arguments thread and walk. A member is one of the last struct read.
- */
+/* For functions with the arguments thread and walk. A member is one of the last struct read. */
 #define PYTHON_OFFSET(member) (walk->build.layout.member)
 #define PYTHON_MEMBER(member)                                                      \
 	(walk->words[PYTHON_OFFSET(member) % PYTHON_MAX_STRUCT / sizeof(__u64)] >> \
