@@ -158,6 +158,7 @@ enum loss_kind {
 	LOSS_32_BIT_CALLERS, /* only old recordings have it: samples that were not unwound */
 	LOSS_SKIPPED_HITS,   /* counts hits of probes that no filter has seen: bystanders' too */
 	LOSS_SWITCHES,	     /* counts records of context switches */
+	LOSS_MISSED_TICKS,   /* counts ticks of a clock whose timer was held up for long */
 	LOSS_KIND_COUNT,
 };
 

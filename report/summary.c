@@ -354,6 +354,17 @@ static bool has_waits(const struct summary *summary)
 	return false;
 }
 
+/* Any machine misses a tick now and then, as when its host takes a page fault. */
+static bool is_worth_telling(const struct summary *summary, enum loss_kind kind)
+{
+	const uint64_t min_missed_ticks = 100, samples_per_missed_tick = 50;
+
+	if (kind != LOSS_MISSED_TICKS)
+		return summary->losses[kind];
+	return summary->losses[kind] >=
+	       MAX(min_missed_ticks, summary->samples / samples_per_missed_tick);
+}
+
 static void explain_losses(const struct summary *summary, struct buffer *text)
 {
 	static const struct {
@@ -375,12 +386,14 @@ static void explain_losses(const struct summary *summary, struct buffer *text)
 					"some may be other processes'" },
 		[LOSS_SWITCHES] = { "Lost records of context switches",
 				    "samples are not affected" },
+		[LOSS_MISSED_TICKS] = { "Ticks that the kernel's timer missed",
+					"a lower -F may help" },
 	};
 
 	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++) {
 		const char *advice = has_waits(summary) ? kinds[kind].with_waits : NULL;
 
-		if (summary->losses[kind])
+		if (is_worth_telling(summary, kind))
 			buffer_printf(text, "%s: %" PRIu64 "; %s\n", kinds[kind].what,
 				      summary->losses[kind], advice ?: kinds[kind].advice);
 	}

@@ -323,8 +323,8 @@ static struct error *report_losses(struct bpf_sampler *sampler, struct drain_rou
 		return error_system(errno, "cannot read the BPF program's counters");
 	TRY(drain_round_add_loss(round, LOSS_SAMPLES,
 				 counters.lost_samples - sampler->reported.lost_samples +
-					 counters.skipped_ticks - sampler->reported.skipped_ticks +
-					 count_new_stalls(sampler, &counters)));
+					 counters.skipped_ticks - sampler->reported.skipped_ticks));
+	TRY(drain_round_add_loss(round, LOSS_MISSED_TICKS, count_new_stalls(sampler, &counters)));
 	TRY(drain_round_add_loss(round, LOSS_STACK_BYTES,
 				 counters.shortened_copies - sampler->reported.shortened_copies));
 	if (counters.unfollowed_processes && !sampler->reported.unfollowed_processes)

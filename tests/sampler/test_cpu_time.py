@@ -94,4 +94,6 @@ def test_tick_that_the_timer_skips_is_counted_as_lost(level):
     """plain.c burns 0.3 s, which is 30,000 of these periods."""
     dwprof("record", "--backend", "bpf", "--no-debug-info", "-e", "cpu-clock", "-c", 10_000, *level,
            compile_c("plain.c"))
-    assert info()["samples"] + info()["lost"] == pytest.approx(30_000, rel=0.1)
+    facts = info()
+    ticks = facts["samples"] + facts["lost"] + facts["missed_ticks"]
+    assert ticks == pytest.approx(30_000, rel=0.1)

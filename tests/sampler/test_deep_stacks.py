@@ -60,7 +60,7 @@ def test_very_deep_stack_is_sampled_less_often_and_keeps_its_time(spawn, depths,
     periods = [sample.period for sample in found]
     assert periods == sorted(periods, reverse=True) and periods[-1] == 3 * tick_ns
     # The thread spins for half a second of CPU time, which leaves out what a hypervisor takes.
-    assert 0.4e9 < sum(periods) + info()["lost"] * 3 * tick_ns < 0.7e9
+    assert 0.4e9 < sum(periods) + (3 * info()["lost"] + info()["missed_ticks"]) * tick_ns < 0.7e9
 
 
 def test_absent_pages_that_are_met_at_every_sample_get_mapped():
