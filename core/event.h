@@ -21,6 +21,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "core/length.h"
 #include "core/snapshot.h"
 #include "core/stack.h"
 #include "core/trigger.h"
@@ -78,6 +79,12 @@ struct sample {
 	bool is_unsampled;    /* likewise; elsewhere stack_is_unsampled() does */
 	bool has_foreign_ids; /* they are those of a PID namespace that this process cannot see */
 
+	/* More of a wait. Its waker has the same length. */
+	bool goes_on;	    /* the sample is a piece of it, and not the last */
+	uint8_t lock_doubt; /* enum lock_doubt */
+	uint64_t length_ns; /* so far, where that is not the period (see length.h); or 0 */
+	struct wait_lock lock;
+
 	/* What was captured. Chains hold addresses, the leaf first. */
 	const struct snapshot *snapshot; /* or NULL */
 	const uint64_t *kernel_chain;
@@ -105,6 +112,7 @@ struct sample {
 	bool has_stack;
 	struct stack stack;	    /* its frames are interned; the array is not */
 	const struct sample *waker; /* of a wait, or NULL; from the waker stage */
+	struct length length;	    /* of a wait or a call; from the length stage */
 	const uint64_t *addresses;  /* where its frames were in memory; from the address stage */
 };
 

@@ -33,6 +33,13 @@ const struct module *dictionary_module(const struct dictionary *dictionary, stru
 	return number ? dictionary->span.modules.items[number - 1] : NULL;
 }
 
+struct symbol *dictionary_symbol(const struct dictionary *dictionary, struct cursor *from)
+{
+	uint32_t number = chunk_reader_number(from, dictionary->span.symbols.count);
+
+	return number ? dictionary->span.symbols.items[number - 1] : NULL;
+}
+
 static struct error *define_string(struct dictionary *dictionary, struct cursor *from)
 {
 	const char *text = chunk_reader_text(from);

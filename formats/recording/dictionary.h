@@ -70,6 +70,7 @@ MUST_CHECK struct error *dictionary_rename(struct dictionary *dictionary, struct
 /* These read a number, for which 0 gives NULL. */
 const char *dictionary_string(const struct dictionary *dictionary, struct cursor *from);
 const struct module *dictionary_module(const struct dictionary *dictionary, struct cursor *from);
+struct symbol *dictionary_symbol(const struct dictionary *dictionary, struct cursor *from);
 
 /* The last chain of the oldest CHAIN record that no sample has used yet; 0 if there is none. */
 uint32_t dictionary_take_run(struct dictionary *dictionary);

@@ -107,6 +107,20 @@ static struct error *read_capture(struct event_decoder *decoder, struct cursor *
 	return NULL;
 }
 
+static void read_wait(const struct dictionary *dictionary, struct cursor *from, uint64_t flags,
+		      struct sample *sample)
+{
+	if (flags & SAMPLE_HAS_LENGTH) {
+		sample->length_ns = cursor_varint(from);
+		sample->goes_on = chunk_reader_number(from, true);
+	}
+	if (flags & SAMPLE_HAS_LOCK) {
+		sample->lock.address = cursor_varint(from);
+		sample->lock.symbol = dictionary_symbol(dictionary, from);
+		sample->lock.offset = cursor_varint(from);
+	}
+}
+
 static uint32_t read_chain(struct dictionary *dictionary, struct cursor *from, uint64_t flags)
 {
 	uint32_t chain;
@@ -155,6 +169,7 @@ static struct error *read_sample(struct event_decoder *decoder, struct cursor *f
 		.has_stack = true,
 	};
 	TRY(read_capture(decoder, from, flags, sample));
+	read_wait(dictionary, from, flags, sample);
 	return dictionary_expand(dictionary, chain, &sample->stack);
 }
 

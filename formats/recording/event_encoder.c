@@ -82,6 +82,10 @@ static unsigned capture_flags(const struct event_encoder *encoder, const struct 
 		flags |= SAMPLE_HAS_END;
 	if (sample->wait_state)
 		flags |= SAMPLE_HAS_WAIT_STATE;
+	if (sample->length_ns || sample->goes_on)
+		flags |= SAMPLE_HAS_LENGTH;
+	if (sample->lock.address)
+		flags |= SAMPLE_HAS_LOCK;
 	if (!encoder->raw_stacks)
 		return flags;
 	if (sample->kernel_depth || sample->user_depth || sample->user_chain_end != STACK_ROOT)
@@ -111,6 +115,20 @@ static void add_capture(struct buffer *to, const struct sample *sample, unsigned
 	if (flags & SAMPLE_HAS_RUNTIME_DATA) {
 		chunk_writer_bytes(to, sample->calls, sample->calls_size);
 		chunk_writer_bytes(to, sample->memory_log, sample->memory_log_size);
+	}
+}
+
+static void add_wait(struct interner *interner, struct buffer *to, const struct sample *sample,
+		     unsigned flags)
+{
+	if (flags & SAMPLE_HAS_LENGTH) {
+		buffer_varint(to, sample->length_ns);
+		buffer_varint(to, sample->goes_on);
+	}
+	if (flags & SAMPLE_HAS_LOCK) {
+		buffer_varint(to, sample->lock.address);
+		buffer_varint(to, interner_symbol(interner, sample->lock.symbol));
+		buffer_varint(to, sample->lock.offset);
 	}
 }
 
@@ -167,6 +185,7 @@ static struct error *add_sample(struct event_encoder *encoder, const struct even
 	if (flags & SAMPLE_HAS_PERIOD)
 		add_difference(to, sample->period, period);
 	add_capture(to, sample, flags);
+	add_wait(&encoder->interner, to, sample, flags);
 	return end(encoder);
 }
 

@@ -96,7 +96,7 @@ struct interned_thread *interner_thread(struct interner *interner, const struct 
 	return thread;
 }
 
-static uint32_t intern_symbol(struct interner *interner, const struct symbol *symbol)
+uint32_t interner_symbol(struct interner *interner, const struct symbol *symbol)
 {
 	struct interner_span *span = &interner->span;
 	struct buffer *to;
@@ -126,12 +126,12 @@ static uint32_t first_kept_line(const struct frame *frame)
 void interner_add_name(struct interner *interner, struct buffer *to, const struct frame *frame,
 		       struct name_references *references)
 {
-	chunk_writer_reference(to, intern_symbol(interner, frame->symbol), &references->symbol);
+	chunk_writer_reference(to, interner_symbol(interner, frame->symbol), &references->symbol);
 	buffer_varint(to, frame->line_count - first_kept_line(frame));
 	for (uint32_t i = first_kept_line(frame); i < frame->line_count; i++) {
 		const struct source_line *line = &frame->lines[i];
 
-		chunk_writer_reference(to, intern_symbol(interner, line->inlined),
+		chunk_writer_reference(to, interner_symbol(interner, line->inlined),
 				       &references->symbol);
 		chunk_writer_reference(to, interner_string(interner, line->file),
 				       &references->file);

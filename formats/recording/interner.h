@@ -61,6 +61,7 @@ struct interner {
 
 uint32_t interner_string(struct interner *interner, const char *text);
 uint32_t interner_module(struct interner *interner, const struct module *module);
+uint32_t interner_symbol(struct interner *interner, const struct symbol *symbol);
 
 /* The thread of a sample, as it is named now; NULL on failure. */
 struct interned_thread *interner_thread(struct interner *interner, const struct event *event);

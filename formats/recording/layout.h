@@ -57,6 +57,8 @@ enum sample_flag {
 	SAMPLE_HAS_SNAPSHOT = 1 << 8,
 	SAMPLE_HAS_WAIT_STATE = 1 << 9,
 	SAMPLE_HAS_RUNTIME_DATA = 1 << 10,
+	SAMPLE_HAS_LENGTH = 1 << 11,
+	SAMPLE_HAS_LOCK = 1 << 12,
 };
 
 /* A frame's traits are one number. */

@@ -122,6 +122,11 @@ static void give_random_sample(struct take *take, struct event event)
 		sample->stack.needed_bytes = any_number(take);
 		sample->payload = (const uint8_t *)memory;
 		sample->payload_size = below(take, 200);
+		sample->length_ns = any_number(take);
+		sample->goes_on = below(take, 2);
+		sample->lock = (struct wait_lock){ any_number(take) | 4,
+						   frame_of(take, below(take, 99))->symbol,
+						   any_number(take) };
 	}
 	if (!below(take, 8)) {
 		fill_snapshot(take, &snapshot);

@@ -87,6 +87,11 @@ static void add_sample(struct buffer *to, const struct sample *sample, bool omit
 {
 	ADD_NUMBERS(to, sample->trigger, sample->cpu, sample->period, sample->has_stack,
 		    sample->stack.end, sample->stack.needed_bytes);
+	if (sample->length_ns || sample->goes_on || sample->lock.address) {
+		ADD_NUMBERS(to, sample->length_ns, sample->goes_on, sample->lock.address,
+			    sample->lock.offset);
+		add_symbol(to, sample->lock.symbol);
+	}
 	add_text(to, sample->comm);
 	add_text(to, sample->cgroup);
 	add_bytes(to, sample->payload, sample->payload_size);
