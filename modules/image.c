@@ -97,6 +97,7 @@ static struct error *read_segments(struct image *image)
 			.address = header.p_vaddr,
 			.file_offset = header.p_offset,
 			.size = header.p_filesz,
+			.writable_size = header.p_flags & PF_W ? header.p_memsz : 0,
 			.is_code = header.p_flags & PF_X,
 		};
 

@@ -32,7 +32,8 @@
 struct image_segment {
 	uint64_t address;
 	uint64_t file_offset;
-	uint64_t size; /* in the file */
+	uint64_t size;		/* in the file */
+	uint64_t writable_size; /* in memory, and so with .bss; 0 if it is read-only */
 	bool is_code;
 };
 
@@ -52,6 +53,7 @@ enum image_part_kind {
 	IMAGE_RANGES,
 	IMAGE_PCLNTAB,
 	IMAGE_SYMTAB,
+	IMAGE_VARIABLES,
 	IMAGE_DEBUG_INFO,
 	IMAGE_ICF,
 	IMAGE_RULES,

@@ -4,6 +4,7 @@
 
 #include "pipeline/address_stage.h"
 #include "pipeline/language_stage.h"
+#include "pipeline/name/lock_stage.h"
 #include "pipeline/name/name_stage.h"
 #include "pipeline/unwind/unwind_stage.h"
 
@@ -48,7 +49,8 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_opt
 	TRY(pipeline_add_first(pipeline, &pipeline->tracker->stage));
 	pipeline->unwind = unwind_stage_new(pipeline->tracker);
 	TRY(insert(&pipeline->head->next, pipeline->unwind));
-	return insert(&pipeline->unwind->next, name_stage_new(pipeline->tracker));
+	TRY(insert(&pipeline->unwind->next, name_stage_new(pipeline->tracker)));
+	return pipeline_add_before_naming(pipeline, lock_stage_new(pipeline->tracker));
 }
 
 struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage *stage)
