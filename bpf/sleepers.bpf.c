@@ -244,6 +244,10 @@ int sweep_writer(SWEEP_CONTEXT *context)
 					       : !is_due(waiter, since_ns, now_ns))
 		return 0;
 	message = message_about(task, waiter, WAITS_STACK);
+	message.note.length_ns = now_ns - waiter->start_ns;
+	message.note.goes_on = !is_last;
+	if (control.sweep == WAITS_SWEEP_SPLIT)
+		waiter->is_split = 1;
 	/* If the thread has resumed meanwhile, the copy may be torn, and its wait is recorded. */
 	if (!give_stacks(context, ring, waiter, &message) || control.sweep == WAITS_SWEEP_START ||
 	    !move_start(waiter, since_ns, is_last ? 0 : now_ns))

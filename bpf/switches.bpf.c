@@ -113,12 +113,12 @@ static __always_inline void clear_wait(struct waiter *waiter)
 		release_stash(&waiter->stash, 0);
 	if (waits_config.records_wakers)
 		release_stash(&waiter->waker_stash, 0);
-	waiter->is_waker_skipped = 0;
+	waiter->is_waker_skipped = waiter->is_split = 0;
 	waiter->serial++;
 }
 
 static __always_inline void record_wait(void *context, struct task_struct___dwprof *task,
-					struct waiter *waiter, __u64 weight_ns)
+					struct waiter *waiter, __u64 weight_ns, __u64 length_ns)
 {
 	struct message message =
 		message_about(task, waiter, copies_early() ? WAITS_END : WAITS_WHOLE);
@@ -126,6 +126,7 @@ static __always_inline void record_wait(void *context, struct task_struct___dwpr
 	void *ring = ring_of_this_cpu();
 
 	message.period = weight_ns;
+	message.note.length_ns = length_ns;
 	if (waits_config.records_wakers && waiter->state != WAITS_PREEMPTED) {
 		update_credit(waiter, weight_ns);
 		message.note.has_waker = release_stash(&waiter->waker_stash, ring);
@@ -184,7 +185,8 @@ static __always_inline void end_wait(void *context, struct task_struct___dwprof 
 	if (since_ns && since_ns < end_ns && is_length_wanted(end_ns - waiter->start_ns))
 		weight_ns = weigh(waiter, end_ns - since_ns);
 	if (weight_ns)
-		record_wait(context, task, waiter, weight_ns);
+		record_wait(context, task, waiter, weight_ns,
+			    end_ns - (waiter->is_split ? waiter->start_ns : since_ns));
 	else
 		clear_wait(waiter);
 }

@@ -49,9 +49,14 @@ static __always_inline __u32 phase_index_of(struct task_struct___dwprof *task)
 	return (registers.sp ^ registers.pc) * 0x9e3779b97f4a7c15ULL >> (64 - WAITS_PHASE_BITS);
 }
 
-/* The interval is fixed when a wait begins, so that a waker on another CPU uses the same one. */
+/*
+ * The interval is fixed when a wait begins, so that a waker on another CPU uses the same one. The
+ * last piece of a wait is always recorded, since it tells the wait's length.
+ */
 static __always_inline __u64 interval_of(const struct waiter *waiter)
 {
+	if (waiter->is_split)
+		return 1;
 	return waits_config.interval_ns ?: 1ULL << waiter->shift;
 }
 

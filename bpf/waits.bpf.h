@@ -2,8 +2,7 @@
 /* The waits that are under way, and the records that tell of them. */
 #pragma once
 
-#include "bpf/common.bpf.h"
-#include "bpf/waits.h"
+#include "bpf/futex.bpf.h"
 
 /* From include/linux/sched.h. */
 #define TASK_UNINTERRUPTIBLE 0x2
@@ -36,6 +35,12 @@ struct {
 static __always_inline int copies_early(void)
 {
 	return waits_config.hook == WAITS_SWITCH;
+}
+
+/* sched_switch has the thread that resumes as a mere number, which leads to no registers. */
+static __always_inline int has_registers_at_end(void)
+{
+	return !copies_early();
 }
 
 static __always_inline struct waits_cpu *cpu_at(__u32 number)
@@ -196,6 +201,10 @@ static __always_inline int begin_message(struct dwprof_thread *thread,
 	if (message->note.part == WAITS_WHOLE)
 		count_deep_copy(message->cpu, dwprof_size_of(thread->job));
 	*(struct waits_note *)dwprof_head_end(thread->job) = message->note;
+	if (!is_waker && (request->stacks != DWPROF_NO_STACKS || has_registers_at_end())) {
+		thread->job->registers.all = dwprof_user_registers(request->task);
+		add_lock(thread);
+	}
 	record->payload = dwprof_add_part(thread->job, sizeof(message->note));
 	return 1;
 }

@@ -58,7 +58,8 @@ struct waiter {
 	__u64 waker_stash; /* where its waker's are */
 	__s64 credit;	   /* see wakers.bpf.h */
 	__u32 is_waker_skipped;
-	__u32 serial; /* as in struct waits_note */
+	__u32 is_split; /* a sweep has recorded a piece of the wait */
+	__u32 serial;	/* as in struct waits_note */
 	__u32 cpu;
 	__u32 state;	   /* enum waits_state */
 	__u32 phase_index; /* these four are for thinning.bpf.h */
@@ -97,6 +98,11 @@ enum waits_part {
 	WAITS_RESUMPTION,
 };
 
+/* A note's lock is an address, perhaps with a flag. */
+#define WAITS_LOCK_ADDRESS ((1ULL << 56) - 1)
+#define WAITS_LOCK_IS_VECTOR (1ULL << 62) /* the address is that of futex_waitv(2)'s vector */
+#define WAITS_LOCK_IS_UNSURE (1ULL << 63) /* it is the argument of a call that may be another */
+
 /* The payload of every record. */
 struct waits_note {
 	__u32 tid;    /* of the thread that waits */
@@ -105,6 +111,9 @@ struct waits_note {
 	__u8 state;   /* enum waits_state */
 	__u8 has_waker;
 	__u8 is_bystander; /* the waker is no target: the record has only its kernel stack */
+	__u32 goes_on;	   /* the record is of a piece of the wait, and not the last */
+	__u64 length_ns;   /* of the wait so far, whatever time the record stands for */
+	__u64 lock;	   /* the futex that the thread sleeps on, or 0 */
 };
 
 /* The length of a wait, where a ring has no room even for a record without stacks. */
@@ -116,7 +125,6 @@ struct waits_overflow {
 	__u32 cpu;
 	char comm[16];
 	struct waits_note note;
-	__u32 padding;
 };
 
 /* What a sweep writes for a thread whose stack user space is to copy. A record follows it. */
