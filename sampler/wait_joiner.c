@@ -1,6 +1,7 @@
 #include "sampler/wait_joiner.h"
 
 #include "sampler/targets/proc.h"
+#include "sampler/wait_note.h"
 
 _Static_assert((int)WAITS_SLEEP == WAIT_SLEEP && (int)WAITS_DISK == WAIT_DISK &&
 		       (int)WAITS_PREEMPTED == WAIT_PREEMPTED,
@@ -103,13 +104,13 @@ static struct error *hold(struct map *map, const struct event *event, struct wai
 
 /* Adds a sample with the stacks of @part. */
 static struct error *add(struct batch *batch, const struct event *part, uint64_t time_ns,
-			 uint64_t length_ns, enum wait_state state)
+			 uint64_t length_ns, const struct waits_note *end)
 {
 	struct event event = *part;
 
 	event.time_ns = time_ns;
 	event.sample.period = length_ns;
-	event.sample.wait_state = state;
+	wait_note_apply(end, &event.sample);
 	event.sample.payload = NULL;
 	event.sample.payload_size = 0;
 	return batch_add(batch, &event);
@@ -133,7 +134,8 @@ static void forget(struct wait_joiner *joiner, uint32_t tid)
  * does, in whose mappings its stack would have false frames.
  */
 static struct error *add_waker(const struct wait_joiner *joiner, struct batch *batch,
-			       struct event waker, const struct event *end)
+			       struct event waker, const struct event *end,
+			       const struct waits_note *note)
 {
 	const struct wait_joiner_exec *exec = &joiner->execs[waker.pid % WAIT_JOINER_EXEC_SLOTS];
 
@@ -142,7 +144,7 @@ static struct error *add_waker(const struct wait_joiner *joiner, struct batch *b
 		waker.sample.user_depth = 0;
 		waker.sample.user_chain_end = STACK_KERNEL_ONLY;
 	}
-	return add(batch, &waker, end->time_ns, end->sample.period, WAIT_NONE);
+	return add(batch, &waker, end->time_ns, end->sample.period, note);
 }
 
 static struct error *end_wait(struct wait_joiner *joiner, struct batch *batch,
@@ -156,8 +158,8 @@ static struct error *end_wait(struct wait_joiner *joiner, struct batch *batch,
 	joiner->lost_stacks += !stacks;
 	joiner->lost_wakers += note->has_waker && !waker;
 	if (waker)
-		TRY(add_waker(joiner, batch, *waker, end));
-	TRY(add(batch, stacks ?: &bare_end, end->time_ns, end->sample.period, note->state));
+		TRY(add_waker(joiner, batch, *waker, end, note));
+	TRY(add(batch, stacks ?: &bare_end, end->time_ns, end->sample.period, note));
 	if (note->part != WAITS_SO_FAR)
 		held_free(map_remove(&joiner->stacks, note->tid));
 	/* A sweep may split the wait of a thread that has been woken, whose rest then needs it. */
@@ -168,7 +170,7 @@ static struct error *end_wait(struct wait_joiner *joiner, struct batch *batch,
 
 /* For the perf backend: adds a sample for the part of a wait that has not been recorded yet. */
 static struct error *add_so_far(const struct wait_joiner *joiner, struct batch *batch,
-				struct held *held, uint64_t time_ns)
+				struct held *held, uint64_t time_ns, bool goes_on)
 {
 	const struct sampler_options *options = joiner->options;
 	uint64_t length_ns = time_ns - held->event->time_ns, since_ns = held->recorded_ns;
@@ -177,7 +179,9 @@ static struct error *add_so_far(const struct wait_joiner *joiner, struct batch *
 	    (options->max_wait_ns && length_ns > options->max_wait_ns))
 		return NULL;
 	held->recorded_ns = time_ns;
-	return add(batch, held->event, time_ns, time_ns - since_ns, held->note.state);
+	held->note.length_ns = length_ns;
+	held->note.goes_on = goes_on;
+	return add(batch, held->event, time_ns, time_ns - since_ns, &held->note);
 }
 
 static struct error *take_part(struct wait_joiner *joiner, struct batch *batch,
@@ -196,7 +200,7 @@ static struct error *take_part(struct wait_joiner *joiner, struct batch *batch,
 		return NULL;
 	case WAITS_RESUMPTION:
 		if (held)
-			TRY(add_so_far(joiner, batch, held, event->time_ns));
+			TRY(add_so_far(joiner, batch, held, event->time_ns, false));
 		forget(joiner, note->tid);
 		return NULL;
 	default:
@@ -261,7 +265,7 @@ struct error *wait_joiner_sweep(struct wait_joiner *joiner, struct batch *batch,
 		if (!proc_thread_is_alive(held->note.tid))
 			TRY_ALLOC(vector_push(&ended, held->note.tid));
 		else
-			TRY(add_so_far(joiner, batch, held, now_ns));
+			TRY(add_so_far(joiner, batch, held, now_ns, least_ns > 0));
 	}
 	vector_for_each(tid, &ended)
 		forget(joiner, *tid);
