@@ -33,6 +33,10 @@ static void drop_stacks(struct sample *wait)
 				 .comm = wait->comm,
 				 .cgroup = wait->cgroup,
 				 .wait_state = wait->wait_state,
+				 .goes_on = wait->goes_on,
+				 .lock_doubt = wait->lock_doubt,
+				 .length_ns = wait->length_ns,
+				 .lock = wait->lock,
 				 .user_chain_end = STACK_TRUNCATED };
 }
 

@@ -4,6 +4,8 @@
  * A chain that is taken at a tracepoint begins with the tracer's own frames, whose number depends
  * on the kernel and on who else is tracing. And where an interrupt ends a wait, the thread that it
  * happened to interrupt has nothing to do with that.
+ *
+ * As it knows the kernel's functions before any other stage, it also settles doubts about locks.
  */
 #pragma once
 
