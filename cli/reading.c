@@ -89,6 +89,12 @@ static const struct argp_option filter_options[] = {
 	{ "time", CLI_FIELD(struct filter_options, times), "SPAN", 0,
 	  "Within START,STOP in seconds, as script prints them; or a share of the recording, such "
 	  "as 10%/2 (the second tenth) or 0%-25%" },
+	{ "min-block", CLI_FIELD(struct filter_options, min_length), "TIME", 0,
+	  "Of single waits or calls of at least this length; in microseconds, or such as 10ms" },
+	{ "max-block", CLI_FIELD(struct filter_options, max_length), "TIME", 0,
+	  "Of those of at most this length" },
+	{ "locks", CLI_FIELD(struct filter_options, locks), "NAME,...", 0,
+	  "Of waits for these locks, by their variables' names or their addresses" },
 	{ 0 },
 };
 

@@ -14,6 +14,7 @@ enum {
 	OPTION_HEADER,
 	OPTION_HEADER_ONLY,
 	OPTION_SHOW_TOTAL_PERIOD,
+	OPTION_HISTOGRAM,
 };
 
 struct request {
@@ -35,6 +36,8 @@ static const struct argp_option options[] = {
 	  "Add a column with the sum of their periods" },
 	{ "header", OPTION_HEADER, NULL, 0, "Start with comments that describe the recording" },
 	{ "header-only", OPTION_HEADER_ONLY, NULL, 0, "Print only those comments" },
+	{ "histogram", OPTION_HISTOGRAM, NULL, 0,
+	  "Show how the lengths of single waits or calls are spread; with --sort, for each row" },
 	{ NULL, 0, NULL, 0, "For folded and stacks:", 4 },
 	{ "delimiter", CLI_FIELD(struct request, viewing.options.delimiter), NULL, 0,
 	  "Mark where a stack enters the kernel" },
@@ -130,6 +133,17 @@ static error_t parse_row_option(int key, char *value, struct argp_state *state)
 	return 0;
 }
 
+static void settle_histogram(struct request *request, const struct argp_state *state)
+{
+	struct sort_order *order = &request->viewing.options.order;
+
+	if (!request->is_sorted)
+		order->count = 0;
+	if (sort_order_mask(order) & SORT_FRAME_KEYS)
+		argp_error(state, "a histogram can be sorted by " SORT_SAMPLE_KEY_NAMES
+				  "; choose functions with --focus");
+}
+
 static void settle(struct request *request, const struct argp_state *state)
 {
 	struct viewing *viewing = &request->viewing;
@@ -142,6 +156,8 @@ static void settle(struct request *request, const struct argp_state *state)
 		request->text_option = view->graph.shape == GRAPH_FLAT ? "-g flat" : "-g folded";
 	viewing_require_text(viewing, state, request->text_option);
 	viewing_require_text(viewing, state, view->symbols ? "--symbols" : NULL);
+	if (viewing->format && viewing->format->needs_lengths)
+		settle_histogram(request, state);
 	if (request->interface == OPTION_TUI && (viewing->format || viewing->has_output))
 		argp_error(state, "--tui cannot be given with -o or --format");
 	if (request->interface == OPTION_TUI && request->text_option)
@@ -179,6 +195,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		viewing->options.show_period = true;
 		request->text_option = "--show-total-period";
 		return 0;
+	case OPTION_HISTOGRAM:
+		cli_check_usage(state,
+				view_format_named(view_formats, "histogram", &viewing->format));
+		return 0;
 	case 'd':
 		viewing->replay.filter.dsos = value;
 		return 0;
@@ -197,10 +217,11 @@ static const struct argp argp = {
 		(const struct argp_child[]){ { &reading_files_argp }, { &viewing_argp }, { 0 } },
 	.doc = "Show where the time went: on a terminal in a browser, where ? lists the keys, and "
 	       "elsewhere as the hottest functions and a call tree.\v"
-	       "Formats: text, folded, stacks, html, svg, pprof, firefox and speedscope.\n\n"
+	       "Formats: text, folded, stacks, histogram, html, svg, pprof, firefox and speedscope.\n\n"
 	       "Examples:\n"
 	       "  dwprof report --no-children --percent-limit 2\n"
 	       "  dwprof report --sort pid,dso -g none\n"
+	       "  dwprof report --event offcpu-time --sort lock --min-block 1ms\n"
 	       "  dwprof report --focus '^malloc$' -o flames.html",
 };
 
@@ -241,6 +262,7 @@ static struct error *report(struct request *request)
 		has_browser = browser_is_usable();
 	if (!viewing->output_path)
 		viewing->options.screen_height = screen_height();
+	viewing->aggregation.keep_lengths = has_browser;
 	TRY(viewing_load(viewing));
 	return has_browser ? browse(viewing) : viewing_write(viewing);
 }

@@ -149,27 +149,38 @@ static void settle_options(struct viewing *viewing)
 {
 	const struct view_format *format = viewing->format;
 	const char *events = viewing->replay.filter.events;
+	const uint32_t keys = sort_order_mask(&viewing->options.order);
 
 	viewing->replay.joins_wakers = !events || !strstr(events, TRIGGER_NAME_WAKERS);
 	viewing->options.no_inline = viewing->selection.no_inline = !viewing->replay.source_lines;
 	viewing->replay.source_lines |= view_shows_lines(&viewing->options);
 	viewing->replay.sink_shows_losses = format->shows_summary;
-	viewing->aggregation.by_cpu = sort_order_mask(&viewing->options.order) & BIT(SORT_CPU);
+	viewing->replay.filter.wants_only_lengths = format->needs_lengths;
+	viewing->replay.filter.keeps_cpu_time = viewing->aggregation.wall && !format->needs_lengths;
+	viewing->aggregation.keep_lengths |= format->needs_lengths;
+	viewing->replay.gives_lengths = viewing->aggregation.keep_lengths;
+	viewing->aggregation.by_cpu = keys & BIT(SORT_CPU);
+	viewing->aggregation.by_lock = keys & BIT(SORT_LOCK);
+	viewing->waits.shows_locks = viewing->aggregation.by_lock && !format->shows_keys;
 	viewing->aggregation.keep_moments = format->needs_moments;
 }
 
 static struct error *read_recordings(struct viewing *viewing)
 {
+	CLEANUP(wait_pieces_deinit)
+	struct wait_pieces pieces = { viewing->paths.items, viewing->paths.count };
+	struct replay_options replay = viewing->replay;
 	struct loader *loader = &viewing->loader;
 
+	replay.pieces = &pieces;
 	TRY(loader_init(loader, &viewing->aggregation, &viewing->waits));
 	if (viewing->wants_preamble) {
 		TRY_ALLOC(viewing->preamble_stage = script_preamble_stage_new(&viewing->preamble));
 		loader->profile->next = viewing->preamble_stage;
 	}
 	vector_for_each(path, &viewing->paths) {
-		viewing->replay.path = *path;
-		TRY(reading_progress_run(&viewing->replay, &loader->catalog, loader->summary));
+		replay.path = *path;
+		TRY(reading_progress_run(&replay, &loader->catalog, loader->summary));
 	}
 	viewing->view = (struct view){ .options = &viewing->options,
 				       .preamble = buffer_string(&viewing->preamble),
@@ -189,7 +200,10 @@ struct error *viewing_load(struct viewing *viewing)
 	TRY(check_output(viewing));
 	settle_options(viewing);
 	TRY(read_recordings(viewing));
-	if (!viewing->format->shows_summary && viewing->selection.kinds != SELECTION_KERNEL_KINDS)
+	if (viewing->aggregation.by_lock)
+		loader_note_lack_of_locks(&viewing->loader, &cli_notes);
+	if (!viewing->format->shows_summary && !viewing->format->needs_lengths &&
+	    viewing->selection.kinds != SELECTION_KERNEL_KINDS)
 		loader_note_broken_stacks(&viewing->loader, &cli_notes);
 	return NULL;
 }

@@ -77,7 +77,8 @@ static uint32_t find_group(struct builder *builder, const struct profile_context
 		by & BIT(SORT_COMM) ? (uintptr_t)context->comm : 0,
 		map_key(by & BIT(SORT_PID) ? context->pid : 0,
 			by & BIT(SORT_TID) ? context->tid : 0),
-		by & BIT(SORT_CPU) ? context->cpu : 0,
+		map_key(by & BIT(SORT_CPU) ? context->cpu : 0,
+			by & BIT(SORT_LOCK) ? context->lock_number : 0),
 		by & BIT(SORT_CGROUP) ? (uintptr_t)context->cgroup : 0,
 	} };
 

@@ -56,6 +56,23 @@ struct error *loader_finish(struct loader *loader, const struct selection *selec
 	return NULL;
 }
 
+void loader_note_lack_of_locks(const struct loader *loader, struct notes *notes)
+{
+	const struct profile *profile = profile_of(loader->profile);
+	bool has_waits = false;
+
+	vector_for_each(context, &profile->contexts) {
+		if (context->lock_number)
+			return;
+		has_waits |= context->is_wait;
+	}
+	if (has_waits)
+		notes_add(notes, "no wait is for a futex, or the file does not hold its locks");
+	else if (profile->stacks.count)
+		notes_add(notes,
+			  "only waits have locks, and there are none here: see record --off-cpu");
+}
+
 void loader_note_broken_stacks(const struct loader *loader, struct notes *notes)
 {
 	const struct summary *summary = summary_of(loader->summary);

@@ -29,5 +29,8 @@ void loader_deinit(struct loader *loader);
 MUST_CHECK struct error *loader_finish(struct loader *loader, const struct selection *selection,
 				       const char *const *paths, size_t count, struct view *view);
 
+/* For a profile that tells locks apart: says why, if it has samples and no lock. */
+void loader_note_lack_of_locks(const struct loader *loader, struct notes *notes);
+
 /* Says how many stacks are not whole, if any. It is for a view that does not show the summary. */
 void loader_note_broken_stacks(const struct loader *loader, struct notes *notes);

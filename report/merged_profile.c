@@ -96,6 +96,7 @@ static bool copy_context(struct copier *copier, struct profile_context context)
 
 	return copy_string(copier->catalog, &context.comm) &&
 	       copy_string(copier->catalog, &context.cgroup) &&
+	       copy_symbol(copier->catalog, &context.lock.symbol) &&
 	       profile_add_context(copier->to, &context, &index) &&
 	       vector_push(&copier->contexts, index);
 }

@@ -89,16 +89,36 @@ static bool add_trigger(struct profile_stage *self, const struct trigger *trigge
 	return true;
 }
 
+/* An address is one lock only in one process, and only while that runs one program. */
+static bool number_lock(struct profile *profile, struct profile_context *context)
+{
+	struct key key = { { context->pid, context->lock.address,
+			     (uintptr_t)context->lock.symbol } };
+
+	if (!keys_number(&profile->lock_keys, key, &context->lock_number))
+		return false;
+	context->lock_number++;
+	return true;
+}
+
 bool profile_add_context(struct profile *profile, const struct profile_context *context,
 			 uint32_t *index)
 {
-	uint32_t small_fields = context->event << 8 | context->end << 1 | context->is_wait;
-	struct key key = { { map_key(context->pid, context->tid), (uintptr_t)context->comm,
-			     (uintptr_t)context->cgroup, map_key(context->cpu, small_fields) } };
+	const bool has_lock = context->lock.address;
+	uint32_t small_fields =
+		context->event << 8 | context->end << 2 | has_lock << 1 | context->is_wait;
+	struct profile_context added = *context;
+	struct key key;
 
+	if (has_lock && !number_lock(profile, &added))
+		return false;
+	/* A lock's number stands for its process too. */
+	key = (struct key){ { map_key(has_lock ? added.lock_number : added.pid, added.tid),
+			      (uintptr_t)added.comm, (uintptr_t)added.cgroup,
+			      map_key(added.cpu, small_fields) } };
 	if (!keys_number(&profile->context_keys, key, index))
 		return false;
-	return *index < profile->contexts.count || vector_push(&profile->contexts, *context);
+	return *index < profile->contexts.count || vector_push(&profile->contexts, added);
 }
 
 static struct error *find_chain(struct chains *chains, struct last_stack *last,
@@ -163,11 +183,17 @@ static struct error *add_sample(struct profile_stage *self, const struct event *
 
 	if (use->is_left_out)
 		return NULL;
+	if (self->options.by_lock && sample->lock.address)
+		context.lock = sample->lock;
 	TRY_ALLOC(profile_add_context(&self->profile, &context, &stack.context));
 	TRY(find_chain(&self->profile.chains, &self->last_stacks[event->tid % LAST_STACK_COUNT],
 		       &sample->stack, &stack.chain));
 	TRY_ALLOC(profile_add_stack(&self->profile, &stack, &moment.stack));
 	TRY_ALLOC(!self->options.keep_moments || add_moment(self, moment));
+	if (self->options.keep_lengths && sample->length.ns)
+		TRY_ALLOC(vector_push(
+			&self->profile.lengths,
+			(struct profile_length){ sample->length, moment.weight, moment.stack }));
 	cost_add(&self->profile.events.items[context.event].cost, stack.cost);
 	return NULL;
 }
@@ -204,7 +230,9 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->stacks);
 	chains_deinit(&profile->chains);
 	vector_deinit(&profile->moments);
+	vector_deinit(&profile->lengths);
 	keys_deinit(&profile->context_keys);
+	keys_deinit(&profile->lock_keys);
 	map_deinit(&profile->stack_index);
 }
 

@@ -57,6 +57,10 @@ struct profile_context {
 	uint32_t event;	    /* an index */
 	enum stack_end end;
 	bool is_wait; /* the thread was off the CPU */
+
+	/* Only if locks are told apart. profile_add_context() numbers them from 1. */
+	uint32_t lock_number; /* 0 for none */
+	struct wait_lock lock;
 };
 
 struct profile_stack {
@@ -72,6 +76,13 @@ struct profile_moment {
 	uint32_t stack; /* an index */
 };
 
+/* One sample of a wait or a call. */
+struct profile_length {
+	struct length length; /* first, for vector_compare_keys() */
+	uint64_t weight;
+	uint32_t stack; /* an index */
+};
+
 /* Each vector is in the order of first appearance, and an index never changes. */
 struct profile {
 	struct catalog *catalog;
@@ -80,9 +91,10 @@ struct profile {
 	VECTOR(struct profile_stack) stacks;
 	struct chains chains;		       /* of the ids of frames, the outermost first */
 	VECTOR(struct profile_moment) moments; /* only if they are kept */
+	VECTOR(struct profile_length) lengths; /* the same */
 
 	/* For adding to it. */
-	struct keys context_keys;
+	struct keys context_keys, lock_keys;
 	struct map stack_index; /* from context and chain to the index plus one */
 };
 
@@ -90,8 +102,10 @@ struct profile {
 
 struct profile_options {
 	bool keep_moments; /* then memory grows with the samples, not just with distinct stacks */
+	bool keep_lengths; /* the same, with those of waits and calls */
 	bool keep_apart;   /* each recording has events of its own */
 	bool by_cpu;	   /* samples of different CPUs are told apart */
+	bool by_lock;	   /* and so are the waits for different locks */
 	bool in_time;	   /* a sample that was taken at a frequency weighs the time between two */
 	bool wall; /* as @in_time, and the first CPU event and the waits are the only event */
 };

@@ -106,6 +106,20 @@ static bool visit(struct builder *builder, uint32_t group, uint32_t node, uint32
 	return true;
 }
 
+static bool has_locks_of_several_processes(const struct rows *rows)
+{
+	const struct profile_context *first = NULL;
+
+	vector_for_each(row, &rows->all) {
+		if (!row->context->lock_number)
+			continue;
+		first = first ?: row->context;
+		if (row->context->pid != first->pid)
+			return true;
+	}
+	return false;
+}
+
 struct error *rows_build(struct rows *rows, const struct calltree *tree, uint32_t keys)
 {
 	CLEANUP(builder_deinit) struct builder builder = { rows, tree };
@@ -119,6 +133,10 @@ struct error *rows_build(struct rows *rows, const struct calltree *tree, uint32_
 			TRY_ALLOC(visit(&builder, group, node, depth - 2));
 		else
 			group = calltree_at(tree, node)->item;
+	}
+	if (!(keys & BIT(SORT_PID)) && has_locks_of_several_processes(rows)) {
+		vector_for_each(row, &rows->all)
+			row->shows_lock_pid = row->context->lock_number;
 	}
 	return NULL;
 }
@@ -188,6 +206,13 @@ static const char *module_path(const struct row *row)
 	return row->function->module ? row->function->module->path : NULL;
 }
 
+static int compare_locks(const struct profile_context *a, const struct profile_context *b)
+{
+	int order = strcmp(symbol_label(a->lock.symbol) ?: "", symbol_label(b->lock.symbol) ?: "");
+
+	return order ?: COMPARE(a->lock.address, b->lock.address);
+}
+
 static int compare_cells(const struct row *a, const struct row *b, unsigned column)
 {
 	switch (column) {
@@ -201,6 +226,8 @@ static int compare_cells(const struct row *a, const struct row *b, unsigned colu
 		return strcmp(a->context->cgroup ?: "", b->context->cgroup ?: "");
 	case SORT_CPU:
 		return COMPARE(a->context->cpu, b->context->cpu);
+	case SORT_LOCK:
+		return compare_locks(a->context, b->context);
 	case SORT_DSO:
 		return compare_file_names(module_path(a), module_path(b));
 	case SORT_SYMBOL:

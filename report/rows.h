@@ -11,6 +11,7 @@ struct row {
 	struct cost children; /* of the stacks that hold it, each once however often it recurs */
 	uint32_t min_depth;   /* how near to the root it comes */
 	uint32_t first_node;
+	bool shows_lock_pid; /* the rows have locks of several processes, and no key says which */
 };
 
 /* What a node of the tree is to its row. */

@@ -160,20 +160,20 @@ static void keep_stacks(struct selector *selector)
 	profile->stacks.count = kept;
 }
 
-static void keep_moments(struct selector *selector)
-{
-	struct profile *profile = selector->profile;
-	size_t kept = 0;
-
-	vector_for_each(moment, &profile->moments) {
-		uint32_t survivor = selector->survivors.items[moment->stack];
-
-		moment->stack = survivor - 1;
-		if (survivor)
-			profile->moments.items[kept++] = *moment;
-	}
-	profile->moments.count = kept;
-}
+/* For a vector of single samples, each of which has the index of its stack. */
+#define KEEP_SAMPLES(samples, survivors)                                     \
+	do {                                                                 \
+		size_t kept = 0;                                             \
+                                                                             \
+		vector_for_each(each, samples) {                             \
+			uint32_t survivor = (survivors)->items[each->stack]; \
+                                                                             \
+			each->stack = survivor - 1;                          \
+			if (survivor)                                        \
+				(samples)->items[kept++] = *each;            \
+		}                                                            \
+		(samples)->count = kept;                                     \
+	} while (0)
 
 static struct error *narrow(const struct selection *selection, struct profile *profile)
 {
@@ -191,7 +191,8 @@ static struct error *narrow(const struct selection *selection, struct profile *p
 	TRY(settle_chains(&selector));
 	TRY_ALLOC(vector_extend(&selector.survivors, profile->stacks.count));
 	keep_stacks(&selector);
-	keep_moments(&selector);
+	KEEP_SAMPLES(&profile->moments, &selector.survivors);
+	KEEP_SAMPLES(&profile->lengths, &selector.survivors);
 	/* Only a user stack can be broken. */
 	if (selection->kinds == SELECTION_KERNEL_KINDS) {
 		vector_for_each(context, &profile->contexts)

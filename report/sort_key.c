@@ -15,6 +15,7 @@ static const struct {
 	[SORT_SRCLINE] = { "srcline", "Source:Line" },
 	[SORT_SRCFILE] = { "srcfile", "Source File" },
 	[SORT_CPU] = { "cpu", "CPU" },
+	[SORT_LOCK] = { "lock", "Lock" },
 };
 
 bool sort_key_find(const char *name, enum sort_key *key)

@@ -9,6 +9,7 @@ enum sort_key {
 	SORT_TID,
 	SORT_CGROUP,
 	SORT_CPU,
+	SORT_LOCK,
 	SORT_DSO,
 	SORT_SYMBOL,
 	SORT_SRCLINE,
@@ -16,7 +17,8 @@ enum sort_key {
 	SORT_KEY_COUNT,
 };
 
-#define SORT_KEY_NAMES "comm, pid, tid, cgroup, cpu, dso, symbol, srcline and srcfile"
+#define SORT_SAMPLE_KEY_NAMES "comm, pid, tid, cgroup, cpu, lock"
+#define SORT_KEY_NAMES SORT_SAMPLE_KEY_NAMES ", dso, symbol, srcline and srcfile"
 
 /* The keys that need debug information. */
 #define SORT_SOURCE_KEYS (BIT(SORT_SRCLINE) | BIT(SORT_SRCFILE))

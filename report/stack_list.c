@@ -16,7 +16,7 @@ static void add_thread(const struct profile_context *context, uint32_t keys, str
 		return;
 	buffer_text(text, "    ");
 	text_escape(text, context->comm);
-	if (keys & (BIT(SORT_PID) | BIT(SORT_TID)))
+	if ((keys & (BIT(SORT_PID) | BIT(SORT_TID))) || context->lock_number)
 		buffer_printf(text, " [%" PRIu32 "]",
 			      keys & BIT(SORT_TID) ? context->tid : context->pid);
 	if (keys & BIT(SORT_CPU))
@@ -24,6 +24,10 @@ static void add_thread(const struct profile_context *context, uint32_t keys, str
 	if ((keys & BIT(SORT_CGROUP)) && context->cgroup) {
 		buffer_u8(text, ' ');
 		text_escape(text, context->cgroup);
+	}
+	if (context->lock_number) {
+		buffer_text(text, " lock ");
+		wait_lock_add_name(text, &context->lock);
 	}
 	buffer_u8(text, '\n');
 }

@@ -25,6 +25,16 @@ void text_table_add_function(const struct function *function, struct buffer *tex
 	buffer_text(text, function->inlined ? " (inlined)" : "");
 }
 
+static void add_lock(const struct row *row, struct buffer *text)
+{
+	if (row->context->lock_number)
+		wait_lock_add_name(text, &row->context->lock);
+	else
+		buffer_u8(text, '-');
+	if (row->shows_lock_pid)
+		buffer_printf(text, " (pid %" PRIu32 ")", row->context->pid);
+}
+
 void text_table_add_cell(const struct row *row, enum sort_key key, struct buffer *text)
 {
 	const struct profile_context *context = row->context;
@@ -42,6 +52,9 @@ void text_table_add_cell(const struct row *row, enum sort_key key, struct buffer
 		break;
 	case SORT_CPU:
 		buffer_printf(text, "%03" PRId32, (int32_t)context->cpu);
+		break;
+	case SORT_LOCK:
+		add_lock(row, text);
 		break;
 	case SORT_DSO:
 		text_escape(text, function->module ? text_basename(function->module->path) : "-");

@@ -7,9 +7,10 @@
 #include "report/export/pprof.h"
 
 const struct view_format view_formats[] = {
-	{ "text", { ".txt" }, text_view_write, .shows_summary = true },
+	{ "text", { ".txt" }, text_view_write, .shows_keys = true, .shows_summary = true },
 	{ "folded", { ".folded" }, folded_write },
-	{ "stacks", { ".stacks" }, stack_list_write },
+	{ "stacks", { ".stacks" }, stack_list_write, .shows_keys = true },
+	{ "histogram", { 0 }, histogram_view_write, .needs_lengths = true, .shows_keys = true },
 	{ "html", { ".html", ".htm" }, html_write, .needs_moments = true },
 	{ "svg", { ".svg" }, svg_write },
 	{ "pprof", { ".pprof", ".pb.gz" }, pprof_write, .is_binary = true },

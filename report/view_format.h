@@ -9,6 +9,8 @@ struct view_format {
 	/* Leaves the last flush to the caller. */
 	struct error *(*write)(const struct view *view, struct output *output);
 	bool needs_moments;
+	bool needs_lengths;
+	bool shows_keys;    /* those that the view is sorted by */
 	bool shows_summary; /* the losses and the share of whole stacks */
 	bool is_binary;
 };
@@ -17,6 +19,7 @@ struct view_format {
 MUST_CHECK struct error *text_view_write(const struct view *view, struct output *output);
 MUST_CHECK struct error *folded_write(const struct view *view, struct output *output);
 MUST_CHECK struct error *stack_list_write(const struct view *view, struct output *output);
+MUST_CHECK struct error *histogram_view_write(const struct view *view, struct output *output);
 MUST_CHECK struct error *html_write(const struct view *view, struct output *output);
 MUST_CHECK struct error *svg_write(const struct view *view, struct output *output);
 MUST_CHECK struct error *speedscope_write(const struct view *view, struct output *output);

@@ -1,6 +1,7 @@
 #include "report/waits.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 #include "core/buffer.h"
 
@@ -35,6 +36,20 @@ static const char *bracketed(struct wait_stage *self, const char *word)
 {
 	self->text.size = 0;
 	buffer_printf(&self->text, "[%s]", word);
+	return buffer_string(&self->text);
+}
+
+/* These views merge processes, in which only a variable's name means the same. */
+static const char *label_of_lock(struct wait_stage *self, const struct event *event)
+{
+	const struct wait_lock *lock = &event->sample.lock;
+
+	self->text.size = 0;
+	buffer_text(&self->text, "[lock ");
+	wait_lock_add_name(&self->text, lock);
+	if (!symbol_label(lock->symbol))
+		buffer_printf(&self->text, " (pid %" PRIu32 ")", event->pid);
+	buffer_u8(&self->text, ']');
 	return buffer_string(&self->text);
 }
 
@@ -79,16 +94,19 @@ static struct error *take_sample(struct wait_stage *self, struct event *event)
 	struct sample *sample = &event->sample;
 	bool shows_state = self->options.states && sample->wait_state;
 	bool shows_waker = sample->waker && !self->options.hides_wakers;
+	bool shows_lock = self->options.shows_locks && sample->lock.address;
 
 	if (shows_state && !(self->options.states & BIT(sample->wait_state)))
 		return NULL;
-	if (!shows_state && !shows_waker)
+	if (!shows_state && !shows_waker && !shows_lock)
 		return stage_pass(&self->stage, event);
 	self->frames.count = 0;
 	if (shows_waker)
 		TRY(add_waker(self, sample->waker));
 	for (uint32_t i = 0; i < sample->stack.depth; i++)
 		TRY_ALLOC(vector_push(&self->frames, sample->stack.frames[i]));
+	if (shows_lock)
+		TRY_ALLOC(add_label(self, label_of_lock(self, event)));
 	if (shows_state)
 		TRY_ALLOC(add_label(self, bracketed(self, wait_state_name(sample->wait_state))));
 	sample->stack.frames = self->frames.items;

@@ -1,8 +1,9 @@
 /*
  * The wait stage writes into a wait's stack what else is known of it, so that every view shows it.
  *
- * From the root, the stack then has: the state, if that is asked for; the wait's own frames; "--";
- * the waker's frames from its leaf to its root; and the waker's name, as bcc's offwaketime has it.
+ * From the root, the stack then has: the state and the lock, if those are asked for; the wait's own
+ * frames; "--"; the waker's frames from its leaf to its root; and the waker's name, as bcc's
+ * offwaketime has it.
  */
 #pragma once
 
@@ -14,6 +15,7 @@
 struct wait_options {
 	uint32_t states; /* a bit for each state to keep and to show; 0 keeps all and shows none */
 	bool hides_wakers;
+	bool shows_locks;
 };
 
 /* Sets the states from a list such as "sleep,disk". */
@@ -21,7 +23,7 @@ MUST_CHECK struct error *wait_options_parse_states(struct wait_options *options,
 
 struct stage *wait_stage_new(struct catalog *catalog, const struct wait_options *options);
 
-/* Whether the stage made @frame, for a state, the separator or a waker's name. */
+/* Whether the stage made @frame, for a state, a lock, the separator or a waker's name. */
 bool wait_frame_is_label(const struct frame *frame);
 
 /* Whether such a @label is the separator. */

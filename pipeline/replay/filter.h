@@ -13,7 +13,14 @@ struct filter_options {
 	const char *tids;
 	const char *cpus;
 	const char *times; /* see range_list_parse_times() */
+	const char *locks; /* names of variables, with an offset or for any; or addresses */
 	uint32_t skip;	   /* drop this many of the innermost frames */
+
+	/* The least and the greatest length of a single wait or call: see length_parse(). */
+	const char *min_length, *max_length;
+	/* With either of those or this, the events that have no lengths go... */
+	bool wants_only_lengths;
+	bool keeps_cpu_time; /* ...unless this is set */
 };
 
 /* Finds what is malformed in @options. */
@@ -21,6 +28,9 @@ MUST_CHECK struct error *filter_check(const struct filter_options *options);
 
 /* Whether times are given as shares of the recording, so that the stage needs its span. */
 bool filter_needs_span(const struct filter_options *options);
+
+/* Whether the samples must have been through the length stage. */
+bool filter_needs_lengths(const struct filter_options *options);
 
 /*
  * Keeps @max_stack frames after those that are skipped, or all for 0. Triggers that are not chosen

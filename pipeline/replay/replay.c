@@ -10,6 +10,7 @@
 #include "formats/text.h"
 #include "formats/wrong_file.h"
 #include "pipeline/language_stage.h"
+#include "pipeline/replay/length_stage.h"
 #include "pipeline/replay/stages.h"
 
 const char *replay_path(const char *path)
@@ -149,6 +150,20 @@ static struct error *replay_all(const struct replay_options *options, struct cat
 	return stage_finish(pipeline.head);
 }
 
+bool replay_is_pipe(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
+struct error *replay_skim(const char *path, struct stage *sink)
+{
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+
+	return replay_all(&(struct replay_options){ .path = path, .max_stack = 1 }, &catalog, sink);
+}
+
 struct span_finder {
 	struct stage stage;
 	struct closed_range span;
@@ -165,18 +180,14 @@ static struct error *widen_span(struct stage *stage, struct event *event)
 	return NULL;
 }
 
-/* A pass of its own, which unwinds no further than the leaf. */
 static struct error *find_span(const char *path, struct closed_range *span)
 {
 	struct span_finder finder = { .stage.take = widen_span, .span.first = UINT64_MAX };
-	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
-	struct stat status;
 
-	if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+	if (replay_is_pipe(path))
 		return error_new(ESPIPE, "the length of a recording in a pipe is not known: give "
 					 "--time in seconds, or save it to a file first");
-	TRY(replay_all(&(struct replay_options){ .path = path, .max_stack = 1 }, &catalog,
-		       &finder.stage));
+	TRY(replay_skim(path, &finder.stage));
 	*span = finder.span;
 	span->first = MIN(span->first, span->last);
 	return NULL;
@@ -185,6 +196,12 @@ static struct error *find_span(const char *path, struct closed_range *span)
 struct error *replay_run(const struct replay_options *options, struct catalog *catalog,
 			 struct stage *sink)
 {
+	const char *path = replay_path(options->path);
+	const bool needs_lengths = filter_needs_lengths(&options->filter);
+	CLEANUP(wait_pieces_deinit) struct wait_pieces own_pieces = { &path, 1 };
+	OWNED(stage_free)
+	struct stage *lengths =
+		length_stage_new(options->pieces ?: &own_pieces, needs_lengths, options->notes);
 	OWNED(stage_free) struct stage *losses = loss_stage_new(options->notes);
 	OWNED(stage_free) struct stage *filter = NULL;
 	OWNED(stage_free) struct stage *wakers = waker_stage_new();
@@ -195,12 +212,14 @@ struct error *replay_run(const struct replay_options *options, struct catalog *c
 	if (options->proguard.count)
 		TRY(proguard_stage_new(&options->proguard, catalog, options->notes, &proguard));
 	if (filter_needs_span(&options->filter))
-		TRY(find_span(replay_path(options->path), &span));
+		TRY(find_span(path, &span));
 	TRY(filter_stage_new(&options->filter, options->max_stack, span, options->notes, &filter));
 	filter->next = sink;
-	TRY_ALLOC(losses && wakers);
-	wakers->next = filter;
-	head = options->joins_wakers ? wakers : filter;
+	TRY_ALLOC(lengths && losses && wakers);
+	lengths->next = filter;
+	head = needs_lengths || options->gives_lengths ? lengths : filter;
+	wakers->next = head;
+	head = options->joins_wakers ? wakers : head;
 	losses->next = head;
 	head = options->sink_shows_losses ? head : losses;
 	if (proguard)

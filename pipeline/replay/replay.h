@@ -5,6 +5,7 @@
 #include "core/stage.h"
 #include "pipeline/replay/filter.h"
 #include "pipeline/replay/proguard_stage.h"
+#include "pipeline/replay/wait_pieces.h"
 
 #define REPLAY_DEFAULT_PATH "dwprof.data"
 
@@ -22,13 +23,19 @@ struct replay_options {
 	bool names_first;   /* the sink uses names as samples arrive, so read ahead for late ones */
 	bool joins_wakers;  /* the sink takes a waker with its wait, not as a sample of its own */
 	bool stays_offline; /* asks no debuginfod server */
-	bool sink_shows_losses; /* so no note is needed */
+	bool sink_shows_losses;	    /* so no note is needed */
+	bool gives_lengths;	    /* of waits and calls, even if the filter needs none */
+	struct wait_pieces *pieces; /* of all the files that are read together; NULL if it is one */
 	struct notes *notes;
 };
 
 /* Gives the file's events to @sink, with a stack in every sample, and finishes it. */
 MUST_CHECK struct error *replay_run(const struct replay_options *options, struct catalog *catalog,
 				    struct stage *sink);
+
+/* A pass of its own over a file that is no pipe. It unwinds no further than the leaf. */
+MUST_CHECK struct error *replay_skim(const char *path, struct stage *sink);
+bool replay_is_pipe(const char *path);
 
 /* The path that replay_run() reads for @path. */
 const char *replay_path(const char *path);
