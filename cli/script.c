@@ -17,12 +17,13 @@ struct request {
 	struct replay_options replay;
 	struct selection selection;
 	struct script_options script;
+	struct wait_pieces pieces;
 };
 
 static const struct argp_option options[] = {
 	{ "fields", 'F', "LIST", 0,
-	  "Print these of comm, pid, tid, cpu, time, tod, period, event, trace, ip, sym, symoff, "
-	  "dso, method, srcline and end; +FIELD and -FIELD change the default" },
+	  "Print these of comm, pid, tid, cpu, time, tod, period, event, length, lock, trace, ip, "
+	  "sym, symoff, dso, method, srcline and end; +FIELD and -FIELD change the default" },
 	{ "ns", CLI_FIELD(struct request, script.nanoseconds), NULL, 0,
 	  "Print times to the nanosecond" },
 	{ "reltime", OPTION_RELTIME, NULL, 0, "Count times from the first sample" },
@@ -119,6 +120,8 @@ static struct error *print_file(struct request *request)
 static struct error *run(struct request *request)
 {
 	TRY_ALLOC(request->paths.count || vector_push(&request->paths, replay_path(NULL)));
+	request->pieces = (struct wait_pieces){ request->paths.items, request->paths.count };
+	request->replay.pieces = &request->pieces;
 	vector_for_each(path, &request->paths) {
 		request->replay.path = *path;
 		TRY(print_file(request));
@@ -129,6 +132,7 @@ static struct error *run(struct request *request)
 static void request_deinit(struct request *request)
 {
 	vector_deinit(&request->paths);
+	wait_pieces_deinit(&request->pieces);
 }
 
 int script_main(int argc, char **argv)

@@ -18,8 +18,13 @@ enum script_clock {
 	SCRIPT_CLOCK_SINCE_PREVIOUS,
 };
 
-/* What comes between the event and the state in the heading of a wait. */
+/* These begin what follows the event in the heading of a wait, in this order. */
 #define SCRIPT_WAIT_STATE "state="
+#define SCRIPT_WAIT_LENGTH "length="
+#define SCRIPT_WAIT_LOCK "lock="
+
+/* After the length of a wait so far. */
+#define SCRIPT_WAIT_GOES_ON '+'
 
 struct script_options {
 	enum script_inlines inlines;

@@ -7,9 +7,9 @@
 #define FRAME_FIELDS (SCRIPT_IP | SCRIPT_SYM | SCRIPT_SYMOFF | SCRIPT_DSO)
 
 /* In the order of the bits of enum script_field. */
-static const char *const field_names[] = { "comm",   "pid",	"tid",	  "cpu", "time", "tod",
-					   "period", "event",	"trace",  "ip",	 "sym",	 "symoff",
-					   "dso",    "srcline", "method", "end" };
+static const char *const field_names[] = { "comm",   "pid",	"tid",	  "cpu", "time",   "tod",
+					   "period", "event",	"trace",  "ip",	 "sym",	   "symoff",
+					   "dso",    "srcline", "method", "end", "length", "lock" };
 
 static const char *const type_prefixes[PERF_TYPE_MAX] = {
 	[PERF_TYPE_HARDWARE] = "hw:",	   [PERF_TYPE_SOFTWARE] = "sw:",

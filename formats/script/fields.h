@@ -22,6 +22,8 @@ enum script_field {
 	SCRIPT_SRCLINE = 1 << 13,
 	SCRIPT_METHOD = 1 << 14,
 	SCRIPT_END = 1 << 15,
+	SCRIPT_LENGTH = 1 << 16,
+	SCRIPT_LOCK = 1 << 17,
 };
 
 /* All zeros leaves the defaults. */

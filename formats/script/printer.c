@@ -20,6 +20,7 @@ struct layout {
 	const char *name; /* escaped */
 	uint32_t fields;
 	bool shows_chain;
+	bool has_lengths;
 	struct tracepoint *tracepoint; /* or NULL */
 };
 
@@ -159,6 +160,27 @@ static void end_preamble(struct script *script)
 	script->is_in_preamble = false;
 }
 
+static void print_wait(struct buffer *to, const struct sample *sample, const struct layout *layout)
+{
+	const size_t start = to->size;
+
+	if (sample->wait_state && (layout->fields & SCRIPT_EVENT)) {
+		buffer_text(to, SCRIPT_WAIT_STATE);
+		buffer_text(to, wait_state_name(sample->wait_state));
+	}
+	if (layout->has_lengths && (layout->fields & SCRIPT_LENGTH)) {
+		buffer_repeat(to, ' ', to->size > start);
+		buffer_text(to, SCRIPT_WAIT_LENGTH);
+		buffer_decimal(to, sample->length_ns ?: sample->period, 0, ' ');
+		buffer_repeat(to, SCRIPT_WAIT_GOES_ON, sample->goes_on);
+	}
+	if (sample->lock.address && (layout->fields & SCRIPT_LOCK)) {
+		buffer_repeat(to, ' ', to->size > start);
+		buffer_text(to, SCRIPT_WAIT_LOCK);
+		wait_lock_add_address(to, &sample->lock);
+	}
+}
+
 static struct error *print_sample(struct script *script, const struct event *event)
 {
 	const struct sample *sample = &event->sample;
@@ -181,10 +203,8 @@ static struct error *print_sample(struct script *script, const struct event *eve
 		buffer_text(to, layout->name);
 		buffer_text(to, ": ");
 	}
-	if (sample->wait_state && (layout->fields & SCRIPT_EVENT)) {
-		buffer_text(to, SCRIPT_WAIT_STATE);
-		buffer_text(to, wait_state_name(sample->wait_state));
-	}
+	if (unlikely(layout->has_lengths || sample->wait_state))
+		print_wait(to, sample, layout);
 	if (layout->tracepoint && sample->payload_size)
 		TRY(tracepoint_print(layout->tracepoint, to, sample->payload,
 				     sample->payload_size));
@@ -300,6 +320,7 @@ static struct error *add_trigger(struct script *script, const struct trigger *tr
 	script->scratch.size = 0;
 	text_escape(&script->scratch, trigger->name);
 	layout.name = catalog_string(&script->strings, buffer_string(&script->scratch));
+	layout.has_lengths = length_is_known_for(trigger);
 	layout.shows_chain = has_chains && (layout.fields & SCRIPT_IP);
 	TRY_ALLOC(layout.name && vector_push(&script->layouts, layout));
 	script->name_width = MAX(script->name_width, strlen(layout.name));

@@ -127,13 +127,41 @@ struct error *script_parser_finish(struct text_parser *parser)
 	return NULL;
 }
 
-static enum wait_state read_wait_state(const char *rest)
+static bool take_key(const char **rest, const char *key)
 {
-	rest += strspn(rest, " ");
-	if (!text_starts_with(rest, SCRIPT_WAIT_STATE))
-		return WAIT_NONE;
-	rest += strlen(SCRIPT_WAIT_STATE);
-	return wait_state_named(rest, strcspn(rest, " "));
+	*rest += strspn(*rest, " ");
+	if (!text_starts_with(*rest, key))
+		return false;
+	*rest += strlen(key);
+	return true;
+}
+
+/* The place of a lock, between < and >, serves as its variable's name. */
+static struct error *read_lock(struct text_parser *parser, const char *rest, struct wait_lock *lock)
+{
+	const char *end = strrchr(rest, '>'), *name;
+	const struct module *module;
+
+	if (!take_key(&rest, "0x") || !number_take_hex(&rest, &lock->address) ||
+	    !take_key(&rest, "<") || !end || end <= rest)
+		return NULL;
+	TRY_ALLOC(name = catalog_text(parser->catalog, rest, end - rest));
+	TRY_ALLOC(module = catalog_module(parser->catalog, MODULE_UNKNOWN, NULL));
+	TRY_ALLOC(lock->symbol = catalog_symbol(parser->catalog, module, name, SYMBOL_NO_START));
+	return NULL;
+}
+
+static struct error *read_wait(struct text_parser *parser, const char *rest, struct sample *sample)
+{
+	if (take_key(&rest, SCRIPT_WAIT_STATE)) {
+		size_t length = strcspn(rest, " ");
+
+		sample->wait_state = wait_state_named(rest, length);
+		rest += length;
+	}
+	if (take_key(&rest, SCRIPT_WAIT_LENGTH) && number_take_decimal(&rest, &sample->length_ns))
+		sample->goes_on = text_take(&rest, SCRIPT_WAIT_GOES_ON);
+	return take_key(&rest, SCRIPT_WAIT_LOCK) ? read_lock(parser, rest, &sample->lock) : NULL;
 }
 
 static struct error *begin_sample(struct text_parser *parser, const struct heading_line *heading,
@@ -160,8 +188,8 @@ static struct error *begin_sample(struct text_parser *parser, const struct headi
 	TRY_ALLOC(parser->sample.sample.comm && trigger->name && !parser->leaf.failed);
 	trigger->kind = trigger_kind_by_name(trigger->name, trigger->perf_type);
 	trigger->unit = heading->has_period ? trigger_unit_by_name(trigger->name) : UNIT_EVENTS;
-	if (trigger->kind == TRIGGER_WAITS)
-		parser->sample.sample.wait_state = read_wait_state(heading->rest);
+	if (trigger->kind == TRIGGER_WAITS || trigger->kind == TRIGGER_WAKERS)
+		TRY(read_wait(parser, heading->rest, &parser->sample.sample));
 	return NULL;
 }
 
