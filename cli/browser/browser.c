@@ -174,6 +174,8 @@ static struct error *press_on_entry(struct browser *browser, const struct outlin
 		return go_to_row(browser);
 	case 't':
 		return zoom_to_busiest_thread(browser, entry->row);
+	case 'H':
+		return dialog_histogram(browser, entry->row);
 	case 'd':
 		if (module && (keys & SORT_FRAME_KEYS))
 			return zoom_to_module(browser, module->path);

@@ -1,10 +1,11 @@
-/* The browser's other screens: help, the recording's summary, annotation and the threads. */
+/* The browser's other screens: help, the recording's summary, annotation, lengths and threads. */
 #include <inttypes.h>
 
 #include "annotate/annotate.h"
 #include "cli/browser/state.h"
 #include "core/text.h"
 #include "report/summary.h"
+#include "report/text_table.h"
 
 static const struct {
 	const char *keys; /* NULL for a heading */
@@ -21,6 +22,7 @@ static const struct {
 	{ "E C", "Open everything; close everything" },
 	{ "v", "Switch between callees and callers" },
 	{ "a", "Annotate: samples by source line and by instruction" },
+	{ "H", "Histogram of the lengths of this row's waits or calls" },
 	{ NULL, "Narrow" },
 	{ "/", "Search for functions by a part of their name" },
 	{ "t T", "Zoom to this row's busiest thread; choose a thread" },
@@ -94,6 +96,28 @@ struct error *dialog_annotate(const struct browser *browser, const struct functi
 	TRY(annotate_function(&options, &outline->part, outline->event, function, &document));
 	text_escape(&title, function->name);
 	return show(&document, buffer_string(&title));
+}
+
+struct error *dialog_histogram(struct browser *browser, const struct row *row)
+{
+	const struct outline *outline = &browser->outline;
+	const struct sort_order *order = &outline->options.order;
+	CLEANUP(vector_deinit) histogram_lengths lengths = { 0 };
+	CLEANUP(document_deinit) struct document document = { 0 };
+	CLEANUP(buffer_deinit) struct buffer text = { 0 };
+
+	TRY(outline_list_lengths(outline, row, &lengths));
+	if (!lengths.count) {
+		browser->message = "Only the waits and calls of a recording have lengths";
+		return NULL;
+	}
+	histogram_add(&text, outline->event, &lengths);
+	document_add_text(&document, buffer_string(&text));
+	text.size = 0;
+	buffer_text(&text, "Lengths: ");
+	text_table_add_cell(row, order->keys[order->count - 1], &text);
+	TRY_ALLOC(!text.failed);
+	return show(&document, buffer_string(&text));
 }
 
 struct error *dialog_choose_thread(const struct browser *browser,

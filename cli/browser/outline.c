@@ -35,6 +35,13 @@ static void forget_tree(struct outline *outline)
 	rows_deinit(&outline->rows);
 }
 
+static bool is_in_part(const struct outline *outline, const struct profile_stack *stack)
+{
+	return profile_event_of(outline->profile, stack) == outline->event &&
+	       (!outline->has_thread ||
+		profile_context_of(outline->profile, stack)->tid == outline->tid);
+}
+
 static bool choose_stacks(struct outline *outline)
 {
 	const struct profile *profile = outline->profile;
@@ -47,8 +54,7 @@ static bool choose_stacks(struct outline *outline)
 	vector_for_each(stack, &profile->stacks) {
 		const struct profile_context *context = profile_context_of(profile, stack);
 
-		if (profile_event_of(profile, stack) != outline->event ||
-		    (outline->has_thread && context->tid != outline->tid))
+		if (!is_in_part(outline, stack))
 			continue;
 		if (!vector_push(&outline->part.stacks, *stack))
 			return false;
@@ -317,6 +323,26 @@ struct error *outline_list_threads(const struct outline *outline, const struct r
 		cost_add(&threads->items[number - 1].cost, stack->cost);
 	}
 	vector_sort(threads, compare_threads);
+	return NULL;
+}
+
+struct error *outline_list_lengths(const struct outline *outline, const struct row *row,
+				   histogram_lengths *lengths)
+{
+	const struct profile *profile = outline->profile;
+	const struct calltree_place *place = outline->tree.places.items;
+	OWNED(free) bool *marks = mark_nodes(outline, row);
+	OWNED(free) bool *holds_row = calloc(profile->stacks.count + 1, sizeof(*holds_row));
+
+	TRY_ALLOC(marks && holds_row);
+	/* The tree has a place for each stack of the part, in the same order. */
+	for (size_t i = 0; i < profile->stacks.count; i++)
+		holds_row[i] =
+			is_in_part(outline, &profile->stacks.items[i]) && marks[place++->leaf];
+	vector_for_each(length, &profile->lengths) {
+		if (holds_row[length->stack])
+			TRY_ALLOC(vector_push(lengths, *length));
+	}
 	return NULL;
 }
 

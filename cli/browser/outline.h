@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "report/histogram.h"
 #include "report/rows.h"
 #include "report/view.h"
 
@@ -78,5 +79,9 @@ size_t outline_row_of(const struct outline *outline, size_t entry);
 /* Lists the threads whose stacks hold @row, or all for NULL, the busiest first. */
 MUST_CHECK struct error *outline_list_threads(const struct outline *outline, const struct row *row,
 					      outline_threads *threads);
+
+/* Lists the waits or calls whose stacks hold @row. */
+MUST_CHECK struct error *outline_list_lengths(const struct outline *outline, const struct row *row,
+					      histogram_lengths *lengths);
 
 void outline_deinit(struct outline *outline);

@@ -33,6 +33,9 @@ MUST_CHECK struct error *dialog_info(const struct browser *browser);
 MUST_CHECK struct error *dialog_annotate(const struct browser *browser,
 					 const struct function *function);
 
+/* Leaves a message if @row has no waits or calls. */
+MUST_CHECK struct error *dialog_histogram(struct browser *browser, const struct row *row);
+
 /* Gives NULL if none was chosen. */
 MUST_CHECK struct error *dialog_choose_thread(const struct browser *browser,
 					      const struct profile_context **thread);

@@ -151,6 +151,7 @@ void top_request_parse(struct top_request *request, int argc, char **argv)
 	request->view.children = false;
 	cli_parse(&argp, argc, argv, request);
 	request->recent.profile.by_cpu = sort_order_mask(&request->view.order) & BIT(SORT_CPU);
+	request->recent.profile.by_lock = sort_order_mask(&request->view.order) & BIT(SORT_LOCK);
 	if (!request->command && !sampler_options_attach(&request->sampler))
 		request->sampler.all_processes = true;
 }
