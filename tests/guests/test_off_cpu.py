@@ -1,7 +1,7 @@
 """Off-CPU time under kernels that have no tracepoint where a thread resumes."""
 import pytest
 
-from tests.support import Batch, info, waits
+from tests.support import Batch, info, locks, waits
 
 pytestmark = pytest.mark.guest
 
@@ -18,6 +18,7 @@ def jobs(guest, tmp_path_factory):
     # than this, switches take long enough to tilt a thread's total.
     batch = Batch(guest, tmp_path_factory.mktemp("batch"), clock_shift=0)
     waits.build(batch.root / "bin", compiler=batch.compiler())
+    locks.build(batch.root / "bin", compiler=batch.compiler())
     batch.add("bpf", f"{RECORD} --backend bpf --off-cpu --wakers waits")
     batch.add("no-kprobes", f"mount -t tmpfs none {SOURCES}\n"
               f"{RECORD} --backend bpf --off-cpu --wakers waits\numount {SOURCES}")
@@ -26,6 +27,11 @@ def jobs(guest, tmp_path_factory):
     batch.add("perf", f"{RECORD} --backend perf --off-cpu waits")
     batch.add("rally", f"{RECORD} --backend bpf --off-cpu waits rally {ROUNDS}")
     batch.add("park", "waits park 2 >pid &\nsleep 1\n"
+              f"{RECORD} --backend bpf -e offcpu-time -p $! --duration 0.2\nkill $!")
+    for backend in "bpf", "perf":
+        batch.add(f"locks-{backend}", f"{RECORD} --backend {backend} -e offcpu-time locks")
+    batch.add("locks-park", "sleep 1000 | locks park &\n"
+              "sleep 1; kill -STOP $!; sleep 1; kill -CONT $!; sleep 1\n"
               f"{RECORD} --backend bpf -e offcpu-time -p $! --duration 0.2\nkill $!")
     return batch.run()
 
@@ -61,3 +67,13 @@ def test_sampled_short_waits_keep_their_totals(jobs):
 
 def test_threads_that_sleep_throughout_are_counted(jobs):
     waits.assert_parked(jobs["park"].file("dwprof.data"), 3, 0.2)
+
+
+@pytest.mark.parametrize("way", ["bpf", "perf", "park"])
+def test_waits_have_their_locks(jobs, way):
+    job = jobs[f"locks-{way}"]
+    truth = locks.truth_in(job.stdout)
+    if way == "park":
+        del truth["twin"]
+    locks.assert_locks(job.file("dwprof.data"),
+                       locks.woken_by_second(truth) if way == "bpf" else truth)
