@@ -120,7 +120,7 @@ static struct error *print_file(struct request *request)
 static struct error *run(struct request *request)
 {
 	TRY_ALLOC(request->paths.count || vector_push(&request->paths, replay_path(NULL)));
-	request->pieces = (struct wait_pieces){ request->paths.items, request->paths.count };
+	request->pieces = replay_wait_pieces(request->paths.items, request->paths.count);
 	request->replay.pieces = &request->pieces;
 	vector_for_each(path, &request->paths) {
 		request->replay.path = *path;

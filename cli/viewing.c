@@ -168,7 +168,7 @@ static void settle_options(struct viewing *viewing)
 static struct error *read_recordings(struct viewing *viewing)
 {
 	CLEANUP(wait_pieces_deinit)
-	struct wait_pieces pieces = { viewing->paths.items, viewing->paths.count };
+	struct wait_pieces pieces = replay_wait_pieces(viewing->paths.items, viewing->paths.count);
 	struct replay_options replay = viewing->replay;
 	struct loader *loader = &viewing->loader;
 

@@ -150,18 +150,26 @@ static struct error *replay_all(const struct replay_options *options, struct cat
 	return stage_finish(pipeline.head);
 }
 
-bool replay_is_pipe(const char *path)
+static bool is_pipe(const char *path)
 {
 	struct stat status;
 
 	return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
-struct error *replay_skim(const char *path, struct stage *sink)
+/* A pass of its own, which unwinds no further than the leaf. It leaves a pipe unread. */
+static struct error *skim(const char *path, struct stage *sink)
 {
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 
+	if (is_pipe(path))
+		return NULL;
 	return replay_all(&(struct replay_options){ .path = path, .max_stack = 1 }, &catalog, sink);
+}
+
+struct wait_pieces replay_wait_pieces(const char *const *paths, size_t count)
+{
+	return (struct wait_pieces){ paths, count, skim };
 }
 
 struct span_finder {
@@ -184,10 +192,10 @@ static struct error *find_span(const char *path, struct closed_range *span)
 {
 	struct span_finder finder = { .stage.take = widen_span, .span.first = UINT64_MAX };
 
-	if (replay_is_pipe(path))
+	if (is_pipe(path))
 		return error_new(ESPIPE, "the length of a recording in a pipe is not known: give "
 					 "--time in seconds, or save it to a file first");
-	TRY(replay_skim(path, &finder.stage));
+	TRY(skim(path, &finder.stage));
 	*span = finder.span;
 	span->first = MIN(span->first, span->last);
 	return NULL;
@@ -198,7 +206,7 @@ struct error *replay_run(const struct replay_options *options, struct catalog *c
 {
 	const char *path = replay_path(options->path);
 	const bool needs_lengths = filter_needs_lengths(&options->filter);
-	CLEANUP(wait_pieces_deinit) struct wait_pieces own_pieces = { &path, 1 };
+	CLEANUP(wait_pieces_deinit) struct wait_pieces own_pieces = replay_wait_pieces(&path, 1);
 	OWNED(stage_free)
 	struct stage *lengths =
 		length_stage_new(options->pieces ?: &own_pieces, needs_lengths, options->notes);

@@ -33,9 +33,8 @@ struct replay_options {
 MUST_CHECK struct error *replay_run(const struct replay_options *options, struct catalog *catalog,
 				    struct stage *sink);
 
-/* A pass of its own over a file that is no pipe. It unwinds no further than the leaf. */
-MUST_CHECK struct error *replay_skim(const char *path, struct stage *sink);
-bool replay_is_pipe(const char *path);
+/* For @count @paths, which must outlive the result. */
+struct wait_pieces replay_wait_pieces(const char *const *paths, size_t count);
 
 /* The path that replay_run() reads for @path. */
 const char *replay_path(const char *path);

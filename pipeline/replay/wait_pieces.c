@@ -1,7 +1,5 @@
 #include "pipeline/replay/wait_pieces.h"
 
-#include "pipeline/replay/replay.h"
-
 struct collector {
 	struct stage stage;
 	struct wait_pieces *pieces;
@@ -58,10 +56,8 @@ static struct error *load(struct wait_pieces *pieces)
 	struct collector collector = { { .take = collect }, pieces };
 
 	pieces->is_loaded = true;
-	for (size_t i = 0; i < pieces->path_count; i++) {
-		if (!replay_is_pipe(pieces->paths[i]))
-			TRY(replay_skim(pieces->paths[i], &collector.stage));
-	}
+	for (size_t i = 0; i < pieces->path_count; i++)
+		TRY(pieces->read(pieces->paths[i], &collector.stage));
 	vector_sort(&pieces->all, compare_pieces);
 	spread_lengths(pieces);
 	return NULL;

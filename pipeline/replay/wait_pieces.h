@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "core/event.h"
+#include "core/stage.h"
 #include "core/vector.h"
 
 struct wait_piece {
@@ -16,10 +16,11 @@ struct wait_piece {
 	bool is_last;
 };
 
-/* Set the paths, and leave the rest as zeros. */
+/* See replay_wait_pieces(). */
 struct wait_pieces {
 	const char *const *paths;
 	size_t path_count;
+	struct error *(*read)(const char *path, struct stage *sink);
 	bool is_loaded;
 	VECTOR(struct wait_piece) all;
 };
