@@ -5,7 +5,7 @@ import pytest
 
 from tests.sampler.test_off_cpu import park, sleeps_in
 from tests.support import (BUILD, DWPROF, PROGRAMS, Case, assert_stacks, calibration, compile_c,
-                           finish, info, run, samples, wait_until, waits)
+                           finish, info, locks, run, samples, wait_until, waits)
 
 pytestmark = pytest.mark.privileged
 
@@ -46,6 +46,13 @@ def test_waits_have_their_true_time(program):
     waits.assert_places("dwprof.data", truth)
     waits.assert_lives("dwprof.data", truth)
     assert info()["lost"] == 0
+
+
+def test_waits_have_their_locks(tmp_path):
+    """Whether the stacks are copied early depends on the kernel, and with that a vector's futex."""
+    truth = locks.truth_in(run(*RECORD, "-e", "offcpu-time", locks.build(tmp_path)).stdout)
+    truth.pop("either", None)
+    locks.assert_locks("dwprof.data", truth)
 
 
 def test_waits_that_outlast_either_end_are_recorded(spawn, program):
