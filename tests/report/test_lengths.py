@@ -114,7 +114,8 @@ def test_pieces_of_a_wait_have_its_whole_length_across_files():
 
 def test_a_file_that_lacks_the_lengths_of_sampled_waits_says_so():
     write(*[sample("brief", 2**20)] * 10)
-    assert "10 short waits were sampled" in dwprof("script", "-i", "made", "--min-block", "1").stderr
+    done = dwprof("script", "-i", "made", "--min-block", "1")
+    assert "10 short waits were sampled" in done.stderr
 
 
 def test_an_earlier_recording_has_lengths_but_no_locks():
