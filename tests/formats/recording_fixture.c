@@ -124,8 +124,7 @@ static void give_random_sample(struct take *take, struct event event)
 		sample->payload_size = below(take, 200);
 		sample->length_ns = any_number(take);
 		sample->goes_on = below(take, 2);
-		sample->lock = (struct wait_lock){ any_number(take) | 4,
-						   frame_of(take, below(take, 99))->symbol,
+		sample->lock = (struct wait_lock){ any_number(take) | 4, any_symbol(take),
 						   any_number(take) };
 	}
 	if (!below(take, 8)) {
