@@ -8,26 +8,19 @@ _Static_assert((int)WAITS_SLEEP == WAIT_SLEEP && (int)WAITS_DISK == WAIT_DISK &&
 
 /* A part that is kept until its wait ends. */
 struct held {
+	struct beginning beginning;
 	struct batch copy;
 	struct event *event; /* in @copy */
 	struct waits_note note;
 	uint64_t recorded_ns; /* the perf backend's wait has been recorded up to this time */
 };
 
-static void held_free(struct held *held)
+static void held_free(struct beginning *beginning)
 {
-	if (held)
-		batch_deinit(&held->copy);
+	struct held *held = container_of(beginning, struct held, beginning);
+
+	batch_deinit(&held->copy);
 	free(held);
-}
-
-DEFINE_OWNED(struct held, held_free)
-
-static void free_all(struct map *map)
-{
-	map_for_each(slot, map)
-		held_free(slot->pointer);
-	map_deinit(map);
 }
 
 void wait_joiner_init(struct wait_joiner *joiner, const struct sampler_options *options,
@@ -43,8 +36,7 @@ void wait_joiner_init(struct wait_joiner *joiner, const struct sampler_options *
 
 void wait_joiner_deinit(struct wait_joiner *joiner)
 {
-	free_all(&joiner->stacks);
-	free_all(&joiner->wakers);
+	pairs_deinit(&joiner->parts);
 }
 
 /* The perf backend's sample of a context switch is the one part that has no note. */
@@ -84,21 +76,22 @@ void wait_joiner_hide_bystanders(const struct wait_joiner *joiner, struct batch 
 	}
 }
 
-static struct error *hold(struct map *map, const struct event *event, struct waits_note note)
+static struct error *hold(struct pairs *parts, const struct event *event, struct waits_note note)
 {
-	OWNED(held_free) struct held *held = map_remove(map, note.tid);
+	struct held *held = malloc(sizeof(*held));
+	struct error *error;
 
-	if (!held)
-		held = calloc(1, sizeof(*held));
 	TRY_ALLOC(held);
-	batch_reset(&held->copy);
-	TRY(batch_add(&held->copy, event));
+	*held = (struct held){ { note.tid, note.part, event->time_ns, held_free },
+			       .note = note,
+			       .recorded_ns = event->time_ns };
+	error = batch_add(&held->copy, event);
+	if (error) {
+		held_free(&held->beginning);
+		return error;
+	}
 	held->event = held->copy.entries.items[0].event;
-	held->note = note;
-	held->recorded_ns = event->time_ns;
-	TRY_ALLOC(map_set(map, note.tid, held));
-	held = NULL;
-	return NULL;
+	return pairs_begin(parts, &held->beginning);
 }
 
 /* Adds a sample with the stacks of @part. */
@@ -115,17 +108,12 @@ static struct error *add(struct batch *batch, const struct event *part, uint64_t
 	return batch_add(batch, &event);
 }
 
-static const struct event *find(const struct map *map, const struct waits_note *note)
+static const struct event *find(const struct wait_joiner *joiner, enum waits_part part,
+				const struct waits_note *note)
 {
-	const struct held *held = map_get(map, note->tid);
+	const struct held *held = pairs_find(&joiner->parts, note->tid, part);
 
 	return held && held->note.serial == note->serial ? held->event : NULL;
-}
-
-static void forget(struct wait_joiner *joiner, uint32_t tid)
-{
-	held_free(map_remove(&joiner->stacks, tid));
-	held_free(map_remove(&joiner->wakers, tid));
 }
 
 /*
@@ -148,8 +136,9 @@ static struct error *add_waker(const struct wait_joiner *joiner, struct batch *b
 static struct error *end_wait(struct wait_joiner *joiner, struct batch *batch,
 			      const struct event *end, const struct waits_note *note)
 {
-	const struct event *stacks = note->part == WAITS_WHOLE ? end : find(&joiner->stacks, note);
-	const struct event *waker = note->has_waker ? find(&joiner->wakers, note) : NULL;
+	const struct event *stacks =
+		note->part == WAITS_WHOLE ? end : find(joiner, WAITS_STACK, note);
+	const struct event *waker = note->has_waker ? find(joiner, WAITS_WAKER, note) : NULL;
 	struct event bare_end = *end;
 
 	bare_end.sample.user_chain_end = STACK_TRUNCATED;
@@ -159,10 +148,10 @@ static struct error *end_wait(struct wait_joiner *joiner, struct batch *batch,
 		TRY(add_waker(joiner, batch, *waker, end));
 	TRY(add(batch, stacks ?: &bare_end, end->time_ns, end->sample.period, note->state));
 	if (note->part != WAITS_SO_FAR)
-		held_free(map_remove(&joiner->stacks, note->tid));
+		pairs_end(&joiner->parts, note->tid, WAITS_STACK);
 	/* A sweep may split the wait of a thread that has been woken, whose rest then needs it. */
 	if (note->has_waker)
-		held_free(map_remove(&joiner->wakers, note->tid));
+		pairs_end(&joiner->parts, note->tid, WAITS_WAKER);
 	return NULL;
 }
 
@@ -171,7 +160,7 @@ static struct error *add_so_far(const struct wait_joiner *joiner, struct batch *
 				struct held *held, uint64_t time_ns)
 {
 	const struct sampler_options *options = joiner->options;
-	uint64_t length_ns = time_ns - held->event->time_ns, since_ns = held->recorded_ns;
+	uint64_t length_ns = time_ns - held->beginning.time_ns, since_ns = held->recorded_ns;
 
 	if (time_ns <= since_ns || length_ns < options->min_wait_ns ||
 	    (options->max_wait_ns && length_ns > options->max_wait_ns))
@@ -183,13 +172,12 @@ static struct error *add_so_far(const struct wait_joiner *joiner, struct batch *
 static struct error *take_part(struct wait_joiner *joiner, struct batch *batch,
 			       const struct event *event, const struct waits_note *note)
 {
-	struct held *held = map_get(&joiner->stacks, note->tid);
+	struct held *held = pairs_find(&joiner->parts, note->tid, WAITS_STACK);
 
 	switch (note->part) {
 	case WAITS_STACK:
-		return hold(&joiner->stacks, event, *note);
 	case WAITS_WAKER:
-		return hold(&joiner->wakers, event, *note);
+		return hold(&joiner->parts, event, *note);
 	case WAITS_PREEMPTION:
 		if (held)
 			held->note.state = WAITS_PREEMPTED;
@@ -197,7 +185,7 @@ static struct error *take_part(struct wait_joiner *joiner, struct batch *batch,
 	case WAITS_RESUMPTION:
 		if (held)
 			TRY(add_so_far(joiner, batch, held, event->time_ns));
-		forget(joiner, note->tid);
+		pairs_end_owner(&joiner->parts, note->tid);
 		return NULL;
 	default:
 		return end_wait(joiner, batch, event, note);
@@ -211,7 +199,7 @@ static struct error *end_all_if_disabled(struct wait_joiner *joiner, struct batc
 	if (!joiner->disabled_ns || joiner->disabled_ns > now_ns)
 		return NULL;
 	TRY(wait_joiner_sweep(joiner, batch, joiner->disabled_ns, 0));
-	free_all(&joiner->stacks);
+	pairs_deinit(&joiner->parts);
 	joiner->disabled_ns = 0;
 	return NULL;
 }
@@ -229,7 +217,7 @@ struct error *wait_joiner_join(struct wait_joiner *joiner, struct batch *batch, 
 
 		TRY(end_all_if_disabled(joiner, batch, entry.time_ns));
 		if (entry.event->type == EVENT_EXIT)
-			forget(joiner, entry.event->tid);
+			pairs_end_owner(&joiner->parts, entry.event->tid);
 		if (entry.event->type == EVENT_EXEC)
 			joiner->execs[entry.event->pid % WAIT_JOINER_EXEC_SLOTS] =
 				(struct wait_joiner_exec){ entry.event->pid, entry.time_ns };
@@ -247,23 +235,28 @@ struct error *wait_joiner_join(struct wait_joiner *joiner, struct batch *batch, 
 	return NULL;
 }
 
+struct sweep {
+	const struct wait_joiner *joiner;
+	struct batch *batch;
+	uint64_t now_ns, least_ns;
+};
+
+/* The perf backend has no wakers, so each part is a waiting thread's stacks. */
+static struct error *sweep_wait(void *context, struct beginning *beginning, bool *ends)
+{
+	struct held *held = container_of(beginning, struct held, beginning);
+	const struct sweep *sweep = context;
+
+	if (held->recorded_ns + sweep->least_ns > sweep->now_ns)
+		return NULL;
+	/* An event on a whole CPU also sees a thread leave for good. */
+	*ends = !proc_thread_is_alive(held->note.tid);
+	return *ends ? NULL : add_so_far(sweep->joiner, sweep->batch, held, sweep->now_ns);
+}
+
 struct error *wait_joiner_sweep(struct wait_joiner *joiner, struct batch *batch, uint64_t now_ns,
 				uint64_t least_ns)
 {
-	CLEANUP(vector_deinit) id_list ended = { 0 };
-
-	map_for_each(slot, &joiner->stacks) {
-		struct held *held = slot->pointer;
-
-		if (held->recorded_ns + least_ns > now_ns)
-			continue;
-		/* An event on a whole CPU also sees a thread leave for good. */
-		if (!proc_thread_is_alive(held->note.tid))
-			TRY_ALLOC(vector_push(&ended, held->note.tid));
-		else
-			TRY(add_so_far(joiner, batch, held, now_ns));
-	}
-	vector_for_each(tid, &ended)
-		forget(joiner, *tid);
-	return NULL;
+	return pairs_visit(&joiner->parts, sweep_wait,
+			   &(struct sweep){ joiner, batch, now_ns, least_ns });
 }

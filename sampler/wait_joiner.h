@@ -7,7 +7,7 @@
 
 #include "bpf/waits.h"
 #include "core/batch.h"
-#include "core/map.h"
+#include "core/pairs.h"
 #include "sampler/triggers/trigger_set.h"
 
 #define WAIT_JOINER_EXEC_SLOTS 1024
@@ -17,8 +17,7 @@ struct wait_joiner {
 	const struct sampler_options *options; /* NULL unless waits are recorded */
 	uint32_t wait_trigger;
 	uint32_t waker_trigger; /* the same as that of waits, if there is none */
-	struct map stacks;	/* these hold a batch of one event, by the waiting thread's id */
-	struct map wakers;
+	struct pairs parts;	/* by the waiting thread's id, and WAITS_STACK or WAITS_WAKER */
 	uint64_t lost_wakers;
 	uint64_t lost_stacks; /* of waits whose time was kept */
 	uint64_t disabled_ns; /* unless 0: the perf backend stopped following waits at this time */
