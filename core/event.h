@@ -158,6 +158,9 @@ enum loss_kind {
 	LOSS_32_BIT_CALLERS, /* only old recordings have it: samples that were not unwound */
 	LOSS_SKIPPED_HITS,   /* counts hits of probes that no filter has seen: bystanders' too */
 	LOSS_SWITCHES,	     /* counts records of context switches */
+	LOSS_RETURNS,	     /* counts probed calls that were not seen to return */
+	LOSS_FREES,	  /* counts blocks that stay live because their free may have been missed */
+	LOSS_LIVE_BLOCKS, /* counts allocations whose free could not be watched for */
 	LOSS_KIND_COUNT,
 };
 
@@ -201,6 +204,7 @@ enum event_type {
 	EVENT_NAME, /* @frame, which earlier samples may hold, has a new symbol or lines */
 	EVENT_TICK, /* a live source has delivered all up to this time; ten come each second */
 	EVENT_END,  /* the last event, if the recorder finished in good order */
+	EVENT_FREE, /* of a sampled @block; it goes no further than pipeline/live/heap_stage.h */
 };
 
 struct event {
@@ -219,6 +223,7 @@ struct event {
 		const char *comm;
 		struct loss loss;
 		struct frame *frame; /* interned */
+		uint64_t block;	     /* its id: see bpf/heap.h */
 	};
 	struct debug_news *jit_news; /* for the tracker, or NULL: see pipeline/live/jit_watch.h */
 };

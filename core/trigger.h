@@ -11,6 +11,9 @@
 
 #define TRIGGER_NAME_WAITS "offcpu-time"
 #define TRIGGER_NAME_WAKERS "offcpu-waker"
+#define TRIGGER_NAME_ALLOCATIONS "heap-alloc"
+#define TRIGGER_NAME_LIVE_BLOCKS "heap-live"
+#define TRIGGER_PREFIX_CALLS "duration:"
 
 enum trigger_kind {
 	TRIGGER_OTHER,	/* such as page faults or cache misses */
@@ -19,6 +22,9 @@ enum trigger_kind {
 	TRIGGER_PROBE,	/* the hits of a tracepoint, a kprobe, a uprobe or a USDT probe */
 	TRIGGER_WAITS,	/* a sample has the time of a wait's end, and its length as the period */
 	TRIGGER_WAKERS, /* a sample of the thread that ended a wait, just before the wait's own */
+	TRIGGER_CALLS,	/* a sample has the time of a call's return, and its length as the period */
+	TRIGGER_ALLOCATIONS, /* blocks of the heap, as they are allocated */
+	TRIGGER_LIVE_BLOCKS, /* those of them that were not freed, as the recording ends */
 };
 
 /* Recordings store these numbers. Each has a row in report/units.c. */

@@ -24,6 +24,12 @@ enum trigger_kind trigger_kind_by_name(const char *name, uint32_t perf_type)
 		return TRIGGER_WAITS;
 	if (strcmp(name, TRIGGER_NAME_WAKERS) == 0)
 		return TRIGGER_WAKERS;
+	if (text_starts_with(name, TRIGGER_PREFIX_CALLS))
+		return TRIGGER_CALLS;
+	if (strcmp(name, TRIGGER_NAME_ALLOCATIONS) == 0)
+		return TRIGGER_ALLOCATIONS;
+	if (strcmp(name, TRIGGER_NAME_LIVE_BLOCKS) == 0)
+		return TRIGGER_LIVE_BLOCKS;
 	if (names_counter(name, "cpu-clock") || names_counter(name, "task-clock"))
 		return TRIGGER_CLOCK;
 	if (names_counter(name, "cycles") || names_counter(name, "cpu-cycles") ||
@@ -36,7 +42,11 @@ enum trigger_unit trigger_unit_by_name(const char *name)
 {
 	if (text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock") ||
 	    text_starts_with(name, TRIGGER_NAME_WAITS) ||
-	    text_starts_with(name, TRIGGER_NAME_WAKERS))
+	    text_starts_with(name, TRIGGER_NAME_WAKERS) ||
+	    text_starts_with(name, TRIGGER_PREFIX_CALLS))
 		return UNIT_NANOSECONDS;
+	if (text_starts_with(name, TRIGGER_NAME_ALLOCATIONS) ||
+	    text_starts_with(name, TRIGGER_NAME_LIVE_BLOCKS))
+		return UNIT_BYTES;
 	return UNIT_EVENTS;
 }

@@ -125,6 +125,9 @@ void info_json(const struct summary *summary, struct buffer *json)
 		[LOSS_32_BIT_CALLERS] = "callers_of_32_bit_code",
 		[LOSS_SKIPPED_HITS] = "skipped_hits",
 		[LOSS_SWITCHES] = "lost_switches",
+		[LOSS_RETURNS] = "unseen_returns",
+		[LOSS_FREES] = "lost_frees",
+		[LOSS_LIVE_BLOCKS] = "unwatched_blocks",
 	};
 
 	buffer_text(json, "{\n");

@@ -78,7 +78,8 @@ static bool add_trigger(struct profile_stage *self, const struct trigger *trigge
 	}
 	if (options->wall) {
 		use.is_left_out =
-			!use.is_wait && (event.unit != UNIT_NANOSECONDS || self->has_cpu_time);
+			!use.is_wait && (event.unit != UNIT_NANOSECONDS || self->has_cpu_time ||
+					 trigger->kind == TRIGGER_CALLS);
 		self->has_cpu_time |= !use.is_wait && !use.is_left_out;
 		event = (struct profile_event){ PROFILE_WALL_EVENT, UNIT_NANOSECONDS };
 	}

@@ -345,10 +345,10 @@ static void explain_unsampled(const struct summary *summary, struct buffer *text
 	}
 }
 
-static bool has_waits(const struct summary *summary)
+static bool has_kind(const struct summary *summary, enum trigger_kind kind)
 {
 	vector_for_each(each, &summary->triggers) {
-		if (each->trigger.kind == TRIGGER_WAITS)
+		if (each->trigger.kind == kind)
 			return true;
 	}
 	return false;
@@ -375,11 +375,23 @@ static void explain_losses(const struct summary *summary, struct buffer *text)
 					"some may be other processes'" },
 		[LOSS_SWITCHES] = { "Lost records of context switches",
 				    "samples are not affected" },
+		[LOSS_RETURNS] = { "Calls that were not seen to return",
+				   "they threw, were still running, or left by a jump that "
+				   "has no probe" },
+		[LOSS_FREES] = { "Frees that may have been missed",
+				 "so many samples of " TRIGGER_NAME_LIVE_BLOCKS " may be no leak" },
+		[LOSS_LIVE_BLOCKS] = { "Allocations that " TRIGGER_NAME_LIVE_BLOCKS " leaves out",
+				       "too many were live, so raise --heap-interval" },
 	};
 
 	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++) {
-		const char *advice = has_waits(summary) ? kinds[kind].with_waits : NULL;
+		const char *advice =
+			has_kind(summary, TRIGGER_WAITS) ? kinds[kind].with_waits : NULL;
 
+		if (kinds[kind].with_waits && has_kind(summary, TRIGGER_ALLOCATIONS))
+			advice = "a larger --heap-interval would help";
+		else if (kinds[kind].with_waits && has_kind(summary, TRIGGER_CALLS))
+			advice = "--min-block would help";
 		if (summary->losses[kind])
 			buffer_printf(text, "%s: %" PRIu64 "; %s\n", kinds[kind].what,
 				      summary->losses[kind], advice ?: kinds[kind].advice);

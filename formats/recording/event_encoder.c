@@ -326,6 +326,7 @@ struct error *event_encoder_add(struct event_encoder *encoder, const struct even
 	case EVENT_END:
 		return add_event(encoder, RECORD_END, event);
 	case EVENT_TICK:
+	case EVENT_FREE:
 		break;
 	}
 	return NULL;

@@ -28,6 +28,8 @@ static struct error *finish(struct stage *stage)
 		[LOSS_THROTTLES] = "pauses by the kernel",
 		[LOSS_SKIPPED_HITS] = "skipped hits of probes",
 		[LOSS_SWITCHES] = "lost records of context switches",
+		[LOSS_FREES] = "missed frees, whose blocks seem live",
+		[LOSS_LIVE_BLOCKS] = "allocations that were not watched for a free",
 	};
 	const struct loss_stage *losses = container_of(stage, struct loss_stage, stage);
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
@@ -39,6 +41,9 @@ static struct error *finish(struct stage *stage)
 	}
 	if (text.size)
 		notes_add(losses->notes, "the recorder was overloaded (%s)", buffer_string(&text));
+	if (losses->counts[LOSS_RETURNS])
+		notes_add(losses->notes, "%" PRIu64 " calls were not seen to return",
+			  losses->counts[LOSS_RETURNS]);
 	if (losses->counts[LOSS_32_BIT_CALLERS])
 		notes_add(losses->notes,
 			  "%" PRIu64 " samples are of 32-bit code, which was not unwound: they "
