@@ -133,6 +133,11 @@ int mapped_file_locate(const struct event *event, struct stat *status)
 	if (fd < 0)
 		fd = keep_if_mapped(file_locate(event->mapping.path, status), status,
 				    &event->mapping, false);
+	/* The recorder gives a command one such file, which may have ended by now. */
+	if (fd < 0 && text_starts_with(event->mapping.path, "/memfd:dwprof-")) {
+		in_main_thread.tid = getpid();
+		fd = among_links(&in_main_thread, "fd", status);
+	}
 	return fd;
 }
 
