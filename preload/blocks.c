@@ -1,0 +1,81 @@
+#include "preload/blocks.h"
+
+/*
+ * A block goes into the first level whose bucket for it has room. Each level is eight times as
+ * large as the last, so a program touches few pages unless it has many blocks.
+ */
+#define BUCKET_SLOTS 8 /* a line of the cache */
+#define FIRST_LEVEL_BITS 9
+#define LEVEL_STEP_BITS 3
+#define LEVEL_COUNT 4
+#define FIRST_LEVEL_SLOTS ((size_t)BUCKET_SLOTS << FIRST_LEVEL_BITS)
+#define SLOTS_BELOW(level)                                             \
+	(FIRST_LEVEL_SLOTS * ((1U << LEVEL_STEP_BITS * (level)) - 1) / \
+	 ((1U << LEVEL_STEP_BITS) - 1))
+
+/* A slot holds one of these, or a block's address. */
+#define SLOT_FREE 0
+#define SLOT_TAKEN 1
+
+_Atomic uint16_t blocks_filter[1 << BLOCKS_FILTER_BITS];
+
+static _Alignas(64) atomic_uintptr_t slots[SLOTS_BELOW(LEVEL_COUNT)];
+static atomic_bool is_level_used[LEVEL_COUNT];
+
+static atomic_uintptr_t *bucket_of(const void *block, unsigned level)
+{
+	const unsigned bits = FIRST_LEVEL_BITS + LEVEL_STEP_BITS * level;
+
+	return &slots[SLOTS_BELOW(level) + (blocks_hash(block) >> (64 - bits)) * BUCKET_SLOTS];
+}
+
+/* Gives the id of a slot in @bucket that it has changed, or HEAP_UNWATCHED. */
+static uint64_t exchange(atomic_uintptr_t *bucket, uintptr_t from, uintptr_t to)
+{
+	for (atomic_uintptr_t *slot = bucket; slot < bucket + BUCKET_SLOTS; slot++) {
+		uintptr_t expected = from;
+
+		if (*slot == from && atomic_compare_exchange_strong(slot, &expected, to))
+			return HEAP_FIRST_ID + (slot - slots);
+	}
+	return HEAP_UNWATCHED;
+}
+
+uint64_t blocks_add(const void *block)
+{
+	uint64_t id = HEAP_UNWATCHED;
+
+	for (unsigned level = 0; id == HEAP_UNWATCHED && level < LEVEL_COUNT; level++) {
+		if (!is_level_used[level])
+			is_level_used[level] = true;
+		id = exchange(bucket_of(block, level), SLOT_FREE, (uintptr_t)block);
+	}
+	if (id != HEAP_UNWATCHED)
+		++*blocks_counter(block);
+	return id;
+}
+
+uint64_t blocks_take(const void *block)
+{
+	uint64_t id = HEAP_UNWATCHED;
+
+	if ((uintptr_t)block <= SLOT_TAKEN)
+		return id;
+	for (unsigned level = 0;
+	     id == HEAP_UNWATCHED && level < LEVEL_COUNT && is_level_used[level]; level++)
+		id = exchange(bucket_of(block, level), (uintptr_t)block, SLOT_TAKEN);
+	if (id != HEAP_UNWATCHED)
+		--*blocks_counter(block);
+	return id;
+}
+
+void blocks_put_back(uint64_t id, const void *block)
+{
+	slots[id - HEAP_FIRST_ID] = (uintptr_t)block;
+	++*blocks_counter(block);
+}
+
+void blocks_release(uint64_t id)
+{
+	slots[id - HEAP_FIRST_ID] = SLOT_FREE;
+}

@@ -1,0 +1,25 @@
+/*
+ * The library that `record --heap` preloads into a command, to choose the samples of its heap.
+ *
+ * It stands in for malloc() and its family (malloc.c) and for C++'s operators (new.c), and passes
+ * each call on to the allocator that the program would have used (next.h). For a block that it
+ * chooses (sampling.h), and for the free of one (blocks.h), it calls a function that does nothing.
+ * dwprof has a uprobe there, which takes the stack. So without a recorder, the program just runs
+ * on. exec.c keeps the library in the programs that the command starts.
+ *
+ * It takes no lock and allocates nothing, so it is safe wherever the allocator is. It calls only
+ * what glibc, musl and bionic all have, and names none of them.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "bpf/heap.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+#define HIDDEN __attribute__((visibility("hidden")))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
+extern HIDDEN struct heap_preload_settings preload_settings;

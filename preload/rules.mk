@@ -1,0 +1,20 @@
+# Builds the library that `record --heap` preloads, which dwprof embeds.
+#
+# It must load beside any C library and in any program. So it names no library that it needs, and
+# takes none of the user's flags or sanitizers.
+
+PRELOAD := $(BUILD)/obj/preload/preload.so
+PRELOAD_OBJECTS := $(call objects_of,$(wildcard preload/*.c))
+PRELOAD_CFLAGS := $(filter --sysroot=%,$(ALL_CFLAGS)) -std=gnu11 $(WARNINGS) -O2 -fPIC \
+	-fvisibility=hidden -fno-builtin -fno-stack-protector -fasynchronous-unwind-tables \
+	-ftls-model=initial-exec -U_FORTIFY_SOURCE $(if $(filter aarch64,$(MACHINE)),-mno-outline-atomics)
+
+$(PRELOAD_OBJECTS): $(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE -iquote . $(PRELOAD_CFLAGS) -MMD -MP -c $< -o $@
+
+$(PRELOAD): $(PRELOAD_OBJECTS)
+	$(CC) $(PRELOAD_CFLAGS) -shared -nostdlib -o $@ $^ \
+		-Wl,--build-id,--eh-frame-hdr,--hash-style=both,-z,now,-z,noexecstack
+
+$(BUILD)/obj/sampler/heap/preload.o: $(PRELOAD)
