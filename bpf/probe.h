@@ -4,6 +4,8 @@
 
 #include <linux/types.h>
 
+#include "heap.h"
+
 #define PROBE_MAX_ARGUMENTS 12 /* as in <sys/sdt.h> */
 #define PROBE_MAX_STRINGS 12
 #define PROBE_NO_REGISTER 0xffff
@@ -12,6 +14,9 @@
 
 struct probe_config {
 	__u32 has_cookies; /* from Linux 5.15, a program can tell where it has been put */
+	__u64 min_call_ns;
+	__u64 max_call_ns; /* or 0 */
+	struct heap_intervals heap;
 };
 
 /* How a payload starts: the "common" fields of every format in tracefs. */
@@ -52,7 +57,8 @@ struct probe_site {
 	__u16 fixed_size; /* of the payload */
 	__u16 is_entry;	  /* it is on a function's first instruction */
 	__u16 string_count;
-	__u64 is_enabled;
+	__u32 is_enabled;
+	__u32 roles; /* enum call_role; with any, the arguments are as in enum call_argument */
 	struct probe_string strings[PROBE_MAX_STRINGS];
 	struct probe_argument arguments[PROBE_MAX_ARGUMENTS];
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* The programs that sample the hits of tracepoints and probes. */
+/* The programs that sample the hits of tracepoints and probes, and the calls between probes. */
 #include <linux/bpf.h>
 
 #include "bpf/common.bpf.h"
+#include "bpf/durations.bpf.h"
+#include "bpf/heap.bpf.h"
 #include "bpf/hits.bpf.h"
 #include "bpf/payloads.bpf.h"
 
@@ -123,4 +125,54 @@ WRITER_PROGRAM("kprobe", take_kprobe, void *context)
 WRITER_PROGRAM("uprobe", take_uprobe, void *context)
 {
 	return take_hit(context, UPROBE);
+}
+
+static __always_inline int take_call(struct call_hit *hit, __u32 payload_size)
+{
+	void *ring = ring_of_this_cpu();
+	struct dwprof_request request;
+	struct dwprof_thread thread;
+
+	dwprof_forget(&hit->period);
+	dwprof_forget(&hit->entry);
+	dwprof_forget(&hit->block_id);
+	if (!hit->period || !ring || !hit_site(hit->context) || !is_visible())
+		return PASS_ON;
+	request = usual_request(hit->context, ring);
+	if (!dwprof_begin(&thread, &request)) {
+		count(DWPROF_NO_ROOM);
+		return PASS_ON;
+	}
+	thread.job->record.trigger = hit->site->trigger;
+	thread.job->record.period = hit->period;
+	call_rewind(hit, thread.job);
+	dwprof_add_calls(&thread, &request);
+	if (DWPROF_CALL_PUSHES != 0)
+		add_user_caller(&thread);
+	*(__u64 *)dwprof_head_end(thread.job) = hit->block_id;
+	thread.job->record.payload = dwprof_add_part(thread.job, payload_size);
+	count(dwprof_send(&thread, &request));
+	return PASS_ON;
+}
+
+WRITER_PROGRAM("uprobe", take_duration, void *context)
+{
+	struct call_hit hit;
+
+	if (!filter_admits(&config) || !call_hit_init(&hit, context))
+		return PASS_ON;
+	duration_follow(&hit);
+	return take_call(&hit, 0);
+}
+
+WRITER_PROGRAM("uprobe", take_block, void *context)
+{
+	struct call_hit hit;
+
+	if (!call_hit_init(&hit, context))
+		return PASS_ON;
+	heap_follow(&hit);
+	if (!hit.period || !filter_admits(&config))
+		return PASS_ON;
+	return take_call(&hit, sizeof(hit.block_id));
 }

@@ -12,6 +12,7 @@
 #include "cli/sampling.h"
 #include "cli/stop.h"
 #include "pipeline/live/live.h"
+#include "sampler/heap/preload.h"
 
 static atomic_bool must_switch_file;
 
@@ -64,12 +65,15 @@ static struct error *record(struct record_request *request, struct child *child)
 	CLEANUP(destination_deinit) struct destination destination = DESTINATION_INIT;
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	CLEANUP(rotation_deinit) struct rotation rotation = { 0 };
+	CLEANUP(preload_deinit) struct preload preload = PRELOAD_INIT;
 	OWNED(sampler_free) struct sampler *sampler = NULL;
 	CLEANUP(launch_deinit) struct launch launch = { 0 };
 	int stop_fd;
 
+	TRY(preload_offer(&preload, &request->sampler.heap));
 	TRY(sampling_prepare(&request->sampler, child, request->command,
 			     strcmp(path, "-") == 0 ? CHILD_SPARES_STDOUT : CHILD_SHARES_ALL));
+	preload_withdraw(&preload);
 	TRY(destination_open(&destination, path));
 	if (is_agent && strcmp(request->output_path, "-") != 0)
 		destination.output.name = request->output_path; /* as the user knows it */

@@ -17,12 +17,30 @@ static const struct profile_event *find_event(const struct profile *profile, uin
 	return NULL;
 }
 
+/* Of two heaps, the question is what grew. One of them may be empty. */
+static bool choose_live_blocks(struct view *view)
+{
+	const struct profile_event *live[2] = { NULL };
+
+	vector_for_each(event, &view->profile->events) {
+		if (event->kind == TRIGGER_LIVE_BLOCKS)
+			live[event->recording != 0] = event;
+	}
+	if (!live[0] || !live[1] || !(live[0]->cost.samples || live[1]->cost.samples))
+		return false;
+	view->before = live[0];
+	view->after = live[1];
+	return true;
+}
+
 struct error *comparison_choose_events(struct view *view)
 {
 	const struct profile *profile = view->profile;
 
 	view->before = find_event(profile, 0, NULL);
 	view->after = find_event(profile, 1, NULL);
+	if (choose_live_blocks(view))
+		return NULL;
 	if (!view->before || !view->after)
 		return error_new(ENODATA, "the %s recording has no samples to compare",
 				 view->before ? "second" : "first");
@@ -110,8 +128,11 @@ static void add_heading(const struct view *view, struct buffer *text)
 	units_add_amount(text, view->before->unit, view->before->cost.weight);
 	buffer_printf(text, " in %" PRIu64 " samples, then ", view->before->cost.samples);
 	units_add_amount(text, view->after->unit, view->after->cost.weight);
-	buffer_printf(text, " in %" PRIu64 " samples (%+.1f%%)\n", view->after->cost.samples,
-		      cost_percent(view->after->cost, view->before->cost) - 100);
+	buffer_printf(text, " in %" PRIu64 " samples", view->after->cost.samples);
+	if (view->before->cost.weight)
+		buffer_printf(text, " (%+.1f%%)",
+			      cost_percent(view->after->cost, view->before->cost) - 100);
+	buffer_u8(text, '\n');
 	buffer_printf(text, "# Each function's cost %s its callees, the greatest %s first\n#\n",
 		      view->options->children ? "with" : "without", name_of_rank(view->options));
 	buffer_printf(text, "#%*s%s %*s%s %*s%s %8s %9s %9s ", 11 - (int)strlen(unit), "Old", unit,

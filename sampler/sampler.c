@@ -10,6 +10,7 @@
 #include "sampler/app_follower.h"
 #include "sampler/attachment.h"
 #include "sampler/enabler.h"
+#include "sampler/heap/coverage.h"
 #include "sampler/targets/command.h"
 #include "sampler/targets/cpus.h"
 #include "sampler/targets/proc.h"
@@ -26,6 +27,7 @@ struct sampler {
 	struct cgroup_names cgroup_names;
 	struct wait_joiner joiner;
 	uint64_t swept_ns; /* when the waits that were under way were last recorded */
+	struct heap_coverage heap_coverage;
 	struct unsampled unsampled;
 	struct enabler enabler;
 	struct app_follower app;
@@ -198,6 +200,8 @@ struct error *sampler_start(const struct sampler_options *options, struct sample
 	TRY(attachment_init(&sampler->attachment, options, &sampler->online));
 	TRY(choose_backend(sampler));
 	wait_joiner_init(&sampler->joiner, options, &sampler->trigger_set);
+	TRY(heap_coverage_init(&sampler->heap_coverage, &sampler->trigger_set.probes,
+			       options->notes));
 	TRY(attachment_open(&sampler->attachment, &sampler->backend));
 	TRY(app_follower_init(&sampler->app));
 	TRY(watch_rings(sampler));
@@ -216,6 +220,7 @@ void sampler_free(struct sampler *sampler)
 	attachment_deinit(&sampler->attachment);
 	backend_deinit(&sampler->backend);
 	wait_joiner_deinit(&sampler->joiner);
+	heap_coverage_deinit(&sampler->heap_coverage);
 	trigger_set_deinit(&sampler->trigger_set);
 	cgroup_names_deinit(&sampler->cgroup_names);
 	unsampled_deinit(&sampler->unsampled);
@@ -291,6 +296,7 @@ struct error *sampler_drain(struct sampler *sampler, struct batch *batch, uint64
 	TRY(follow_app(sampler, batch, *now_ns));
 	mapping_alert_follow(&sampler->attachment.alert, batch);
 	TRY(confinement_follow(&sampler->backend.probes.confinement, batch));
+	TRY(heap_coverage_follow(&sampler->heap_coverage, batch, *now_ns));
 	TRY(join_waits(sampler, batch, *now_ns, sweeps));
 	if (!sampler->backend.bpf || !sampler->cgroup_names.mount)
 		TRY(cgroup_names_fill(&sampler->cgroup_names, batch));

@@ -5,7 +5,8 @@
  * sampler_start() goes from the options (options.h) to open perf events in three steps:
  *
  *   1. The plans that were parsed from the names of events are tried on this kernel, and become a
- *      trigger set (triggers/). Tracepoints and probes are looked up in probes/.
+ *      trigger set (triggers/). Tracepoints and probes are looked up in probes/, and allocators
+ *      in heap/.
  *   2. A backend is chosen (backend.h). With BPF, our programs copy each sample into ring buffers
  *      (bpf/). Without it, perf's own records carry the samples (perf/).
  *   3. The attachment (attachment.h) opens each trigger on whole CPUs, or on the threads of the

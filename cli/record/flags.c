@@ -92,6 +92,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		state->child_inputs[2] = request;
 		state->child_inputs[3] = &request->remote;
 		state->child_inputs[4] = request;
+		state->child_inputs[5] = request;
 		return 0;
 	case ARGP_KEY_ARG:
 		request->command = state->argv + state->next - 1;
@@ -113,6 +114,7 @@ static const struct argp argp = {
 						 { .argp = &waits_argp },
 						 { .argp = &remote_argp },
 						 { .argp = &timing_argp },
+						 { .argp = &heap_argp },
 						 { .argp = &perf_flags_argp },
 						 { 0 } },
 	.args_doc = "[--] COMMAND...\n-p PID | -t TID | -G CGROUP | -a [[--] COMMAND...]",
@@ -121,6 +123,7 @@ static const struct argp argp = {
 	       "Examples:\n"
 	       "  dwprof record -- make -j8\n"
 	       "  sudo dwprof record -e uprobe:libc:malloc -- ./server\n"
+	       "  sudo dwprof record --heap -- ./server\n"
 	       "  sudo dwprof record -G system.slice/nginx.service -- sleep 10\n"
 	       "  sudo dwprof record -p postgres --duration 10\n"
 	       "  dwprof record --adb --app com.example.game --launch",

@@ -17,6 +17,7 @@ struct record_request {
 	bool is_per_thread;
 	bool off_cpu;
 	bool wakers;
+	bool heap;
 	bool no_debug_info;
 	bool is_quiet;
 	bool is_verbose;
@@ -28,7 +29,7 @@ void record_request_parse(struct record_request *request, int argc, char **argv)
 void record_request_deinit(struct record_request *request);
 
 /* Children of that parser. The input of the first is @rotation, and of the others the request. */
-extern const struct argp rotation_argp, timing_argp, waits_argp, perf_flags_argp;
+extern const struct argp rotation_argp, timing_argp, waits_argp, heap_argp, perf_flags_argp;
 
 /* Reads a size as perf writes them: 500K, 10M. */
 bool rotation_parse_size(const char *text, uint64_t *bytes);

@@ -20,8 +20,8 @@ static const struct argp_option options[] = {
 	{ "wakers", CLI_FIELD(struct record_request, wakers), NULL, 0,
 	  "Add the stack of the thread that ends each wait" },
 	{ "min-block", OPTION_MIN_BLOCK, "TIME", 0,
-	  "Leave out shorter waits; in microseconds, or such as 10ms" },
-	{ "max-block", OPTION_MAX_BLOCK, "TIME", 0, "Leave out longer waits" },
+	  "Leave out shorter waits and timed calls; in microseconds, or such as 10ms" },
+	{ "max-block", OPTION_MAX_BLOCK, "TIME", 0, "Leave out longer ones" },
 	{ 0 },
 };
 
@@ -67,13 +67,17 @@ static void settle(const struct argp_state *state, struct record_request *reques
 		sampler->adds_default = !sampler->triggers.count;
 		cli_check_usage(state, waits_parse(TRIGGER_NAME_WAITS, &sampler->triggers));
 	}
-	if (!trigger_plans_have(&sampler->triggers, TRIGGER_WAITS)) {
-		if (request->wakers || sampler->min_wait_ns || sampler->max_wait_ns)
-			argp_error(state, "--wakers, --min-block and --max-block need --off-cpu");
-		return;
-	}
 	if (sampler->max_wait_ns && sampler->min_wait_ns > sampler->max_wait_ns)
 		argp_error(state, "--min-block is above --max-block, so no wait would be recorded");
+	if (!trigger_plans_have(&sampler->triggers, TRIGGER_WAITS)) {
+		if (request->wakers || ((sampler->min_wait_ns || sampler->max_wait_ns) &&
+					!trigger_plans_have(&sampler->triggers, TRIGGER_CALLS)))
+			argp_error(
+				state,
+				"--wakers, --min-block and --max-block need --off-cpu; the last two "
+				"also go with -e duration:FILE:FUNCTION");
+		return;
+	}
 	if (request->wakers)
 		cli_check_usage(state, waits_plan_wakers(&sampler->triggers));
 	sampler->split_wait_ns = split_interval(request);

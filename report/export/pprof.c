@@ -375,14 +375,19 @@ static void add_comments(struct exporter *self, const struct view *view)
 		protobuf_number(self->out, PROFILE_COMMENT, string_index(self, line));
 }
 
-/* A profile without samples still says what it would have measured. */
+/* A profile without samples still says what it would have measured; so does a heap without leaks.
+ */
 static bool list_events(struct exporter *self)
 {
 	static const struct profile_event idle = { "cpu", UNIT_NANOSECONDS };
 	const struct profile *profile = self->profile;
 
 	vector_for_each(event, &profile->events) {
-		if (event->cost.samples && !vector_push(&self->events, event))
+		bool is_empty_heap =
+			event->kind == TRIGGER_LIVE_BLOCKS && self->events.count &&
+			self->events.items[self->events.count - 1]->kind == TRIGGER_ALLOCATIONS;
+
+		if ((event->cost.samples || is_empty_heap) && !vector_push(&self->events, event))
 			return false;
 	}
 	return self->events.count ||

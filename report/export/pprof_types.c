@@ -15,6 +15,11 @@ bool pprof_type_is_cpu_time(const struct profile_event *event)
  */
 void pprof_type_add_name(struct buffer *to, const struct profile_event *event)
 {
+	/* As in Go's profiles of the heap, by which pprof and the collectors know them. */
+	if (event->kind == TRIGGER_ALLOCATIONS || event->kind == TRIGGER_LIVE_BLOCKS) {
+		buffer_text(to, event->kind == TRIGGER_ALLOCATIONS ? "alloc_space" : "inuse_space");
+		return;
+	}
 	if (event->kind == TRIGGER_CYCLES && !strstr(event->name, "cpu"))
 		buffer_text(to, "cpu_");
 	for (const char *letter = event->name; *letter; letter++)

@@ -18,10 +18,13 @@ BPF_EMBED(probes);
 
 static struct bpf_program *program_for(struct bpf_object *object, enum probe_kind kind)
 {
-	if (probe_kind_is_user(kind))
-		return bpf_object__find_program_by_name(object, "take_uprobe");
-	return bpf_object__find_program_by_name(object, kind == PROBE_KPROBE ? "take_kprobe"
-									     : "take_tracepoint");
+	static const char *const names[] = {
+		[PROBE_TRACEPOINT] = "take_tracepoint", [PROBE_KPROBE] = "take_kprobe",
+		[PROBE_UPROBE] = "take_uprobe",		[PROBE_USDT] = "take_uprobe",
+		[PROBE_DURATION] = "take_duration",	[PROBE_HEAP] = "take_block",
+	};
+
+	return bpf_object__find_program_by_name(object, names[kind]);
 }
 
 /* Only the programs that are asked for are loaded. */
@@ -29,7 +32,9 @@ static struct error *load(struct bpf_probes *probes, struct bpf_object *object)
 {
 	struct bpf_map *sites = bpf_object__find_map_by_name(object, "probe_sites");
 	struct bpf_map *cpus = bpf_object__find_map_by_name(object, "probe_cpus");
-	const struct probe_config config = { probes->has_cookies };
+	const struct sampler_options *options = probes->options;
+	const struct probe_config config = { probes->has_cookies, options->min_wait_ns,
+					     options->max_wait_ns, options->heap.intervals };
 	struct bpf_program *program;
 	uint32_t site_count = 0;
 
@@ -45,12 +50,13 @@ static struct error *load(struct bpf_probes *probes, struct bpf_object *object)
 	}
 	if (bpf_map__set_max_entries(sites, site_count) ||
 	    bpf_map__set_max_entries(cpus, probes->cpu_limit) ||
+	    !bpf_calls_size_maps(object, &probes->trigger_set->probes) ||
 	    bpf_map__set_initial_value(bpf_object__find_map_by_name(object, PROBE_CONFIG_SECTION),
 				       &config, sizeof(config)))
 		return error_system(errno, "cannot configure the BPF program");
 	TRY(bpf_object_load_chosen(object));
 	probes->object = object;
-	return NULL;
+	return bpf_calls_init(&probes->calls, object, &probes->trigger_set->probes);
 }
 
 static struct error *describe_sites(int map_fd, const struct resolved_trigger *resolved,
@@ -142,6 +148,8 @@ static struct error *attach_place(struct bpf_probes *probes, const struct probe 
 	probe_place_describe(place, &attr);
 	if (!probe_kind_is_user(probe->kind))
 		return attach(probes, probe, place, &attr, PERF_SCOPE_SELF, site);
+	if (place->is_in_own_file)
+		return attach(probes, probe, place, &attr, PERF_SCOPE_ALL, site);
 	if (confinement_is_in_use(&probes->confinement)) {
 		scope = confinement_describe(&probes->confinement, place, &attr);
 		return attach(probes, probe, place, &attr, scope, site);
@@ -154,13 +162,20 @@ static struct error *attach_place(struct bpf_probes *probes, const struct probe 
 	return NULL;
 }
 
+static bool may_slow_others(const struct probe *probe, const struct probe_place *place)
+{
+	return probe_kind_is_user(probe->kind) && !place->is_in_own_file;
+}
+
 static struct error *try_to_confine(struct bpf_probes *probes)
 {
 	OWNED(error_free) struct error *obstacle = NULL;
 	size_t count = 0;
 
-	vector_for_each(probe, &probes->trigger_set->probes)
-		count += probe_kind_is_user(probe->kind) ? probe->places.count : 0;
+	vector_for_each(probe, &probes->trigger_set->probes) {
+		vector_for_each(place, &probe->places)
+			count += may_slow_others(probe, place);
+	}
 	/* An app's later processes do not descend from its first. */
 	if (!count || !follows_family(probes->options) || probes->options->names.app)
 		return NULL;
@@ -173,8 +188,10 @@ static struct error *try_to_confine(struct bpf_probes *probes)
 		return NULL;
 	}
 	vector_for_each(probe, &probes->trigger_set->probes) {
-		for (size_t i = 0; probe_kind_is_user(probe->kind) && i < probe->places.count; i++)
-			TRY(confinement_add(&probes->confinement, probe, &probe->places.items[i]));
+		vector_for_each(place, &probe->places) {
+			if (may_slow_others(probe, place))
+				TRY(confinement_add(&probes->confinement, probe, place));
+		}
 	}
 	return confinement_cover(&probes->confinement);
 }
@@ -284,7 +301,7 @@ struct error *bpf_probes_drain(struct bpf_probes *probes, struct drain_round *ro
 	}
 	TRY(drain_round_add_loss(round, LOSS_SKIPPED_HITS, probes->skipped));
 	probes->skipped = 0;
-	return NULL;
+	return bpf_calls_drain(&probes->calls, round);
 }
 
 struct closing {
@@ -320,6 +337,7 @@ static void close_links(link_list *links)
 void bpf_probes_stop(struct bpf_probes *probes)
 {
 	switch_cpus(probes, false);
+	bpf_calls_stop(&probes->calls);
 	close_links(&probes->breakpoints);
 	confinement_deinit(&probes->confinement);
 }
@@ -328,5 +346,6 @@ void bpf_probes_close(struct bpf_probes *probes)
 {
 	bpf_probes_stop(probes);
 	close_links(&probes->tracepoints);
+	bpf_calls_deinit(&probes->calls);
 	*probes = (struct bpf_probes){ 0 };
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "sampler/bpf/bpf_sampler.h"
+#include "sampler/probes/bpf_calls.h"
 #include "sampler/probes/confinement.h"
 #include "sampler/triggers/trigger_set.h"
 
@@ -21,6 +22,7 @@ struct bpf_probes {
 	bool has_cookies;
 	struct bpf_object *object; /* once it is loaded; the sampler owns it */
 	struct confinement confinement;
+	struct bpf_calls calls;
 	link_list tracepoints;
 	link_list breakpoints;	 /* kprobes and uprobes */
 	uint32_t enabled_count;	 /* of triggers */
@@ -41,7 +43,7 @@ MUST_CHECK struct error *bpf_probes_attach(struct bpf_probes *probes, const id_l
 MUST_CHECK struct error *bpf_probes_switch(struct bpf_probes *probes,
 					   const struct resolved_trigger *resolved, bool is_on);
 
-/* Adds the hits that the kernel has skipped, as a loss. */
+/* Adds the frees of sampled blocks, and as losses the hits and the returns that were missed. */
 MUST_CHECK struct error *bpf_probes_drain(struct bpf_probes *probes, struct drain_round *round);
 
 /*

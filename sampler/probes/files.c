@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "core/map.h"
 #include "core/text.h"
 #include "modules/file.h"
 #include "sampler/probes/loader.h"
@@ -12,11 +13,20 @@
 #include "sampler/targets/proc_maps.h"
 
 struct search {
-	const char *name;
+	const char *name; /* NULL stands for any */
 	image_list *images;
-	uint32_t pid; /* whose root a path is in; 0 for ours */
-	size_t found; /* counts those that were in @images already, too */
+	uint32_t pid;	  /* whose root a path is in; 0 for ours */
+	size_t found;	  /* counts those that were in @images already, too */
+	struct map *seen; /* if not NULL, the mapped files that have been tried */
+	enum arch arch;	  /* of the library that is needed */
 };
+
+struct error *image_list_add(image_list *images, struct image *image)
+{
+	TRY_ALLOC(vector_push(images, image));
+	image_hold(image);
+	return NULL;
+}
 
 void image_list_deinit(image_list *images)
 {
@@ -54,6 +64,8 @@ static struct error *add_located(struct search *search, int located, const struc
 		TRY(image_from_fd(fd, path, &image));
 		if (arch_64_bit(image->arch) != ARCH_HOST)
 			return error_new(ENOEXEC, "%s is for another architecture", path);
+		if (search->arch && image->arch != search->arch)
+			return error_new(ENOEXEC, "%s has another size of word", path);
 		if (image->arch == ARCH_ARM)
 			return error_new(ENOTSUP, "%s is 32-bit ARM code, which arm64 cannot probe",
 					 path);
@@ -123,8 +135,16 @@ static struct error *add_mapped(struct search *search)
 		char link[80];
 		int located;
 
-		if (!line->is_code || !is_meant(mapping->path, search->name))
+		if (!line->is_code || (search->name ? !is_meant(mapping->path, search->name)
+						    : !mapping->identity.inode))
 			continue;
+		if (search->seen) {
+			uint64_t key = hash_pair(mapping->identity.device, mapping->identity.inode);
+
+			if (map_get_number(search->seen, key))
+				continue;
+			TRY_ALLOC(map_set_number(search->seen, key, true));
+		}
 		snprintf(link, sizeof(link), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, search->pid,
 			 mapping->start, mapping->end);
 		located = file_locate(link, &status);
@@ -211,4 +231,64 @@ struct error *probe_files_find(const char *name, const struct probe_targets *tar
 		return NULL;
 	return error_new(
 		ENOENT, "the targets have no library or program called '%s'\nGive its path.", name);
+}
+
+static struct error *consider_exact(void *context, const char *path, bool *is_done)
+{
+	struct search *search = context;
+
+	if (!search->found && strcmp(text_basename(path), search->name) == 0)
+		TRY(unless_trivial(add_path(search, path)));
+	*is_done = search->found;
+	return NULL;
+}
+
+struct needs {
+	const struct image *image;
+	image_list *images;
+	size_t first; /* of those that belong to this program */
+};
+
+/* The loader takes a library that it has already, wherever it found that. */
+static struct error *add_needed(void *context, const char *name, bool *is_done)
+{
+	const struct needs *needs = context;
+	struct search search = { name, needs->images, .arch = needs->image->arch };
+
+	if (strchr(name, '/'))
+		return unless_trivial(add_path(&search, name));
+	for (size_t i = needs->first; i < needs->images->count; i++) {
+		if (strcmp(text_basename(needs->images->items[i]->path), name) == 0)
+			return NULL;
+	}
+	return loader_search(needs->image, consider_exact, &search);
+}
+
+static struct error *add_all_for_command(const char *command, image_list *images)
+{
+	CLEANUP(image_list_deinit) image_list programs = { 0 };
+	const size_t first = images->count;
+
+	TRY(add_from_path(&(struct search){ .images = &programs }, command));
+	if (!programs.count)
+		return NULL;
+	TRY(add_from_path(&(struct search){ .images = images }, command));
+	TRY(loader_list_needed(programs.items[0], add_needed,
+			       &(struct needs){ programs.items[0], images, first }));
+	/* By index, since more are added meanwhile. */
+	for (size_t i = first; i < images->count; i++)
+		TRY(loader_list_needed(images->items[i], add_needed,
+				       &(struct needs){ images->items[i], images, first }));
+	return NULL;
+}
+
+struct error *probe_files_list(const struct probe_targets *targets, image_list *images)
+{
+	CLEANUP(map_deinit) struct map seen = { 0 };
+
+	if (targets->command)
+		return add_all_for_command(targets->command, images);
+	for (size_t i = 0; i < targets->pid_count; i++)
+		TRY(add_mapped(&(struct search){ NULL, images, targets->pids[i], .seen = &seen }));
+	return NULL;
 }

@@ -11,4 +11,13 @@ typedef VECTOR(struct image *) image_list;
  */
 MUST_CHECK struct error *probe_files_find(const char *name, const struct probe_targets *targets,
 					  image_list *images);
+
+/*
+ * Adds each file that running targets map, or that a command would start with, unless @images has
+ * it. One that cannot be read or probed is passed over.
+ */
+MUST_CHECK struct error *probe_files_list(const struct probe_targets *targets, image_list *images);
+
+/* Holds @image. */
+MUST_CHECK struct error *image_list_add(image_list *images, struct image *image);
 void image_list_deinit(image_list *images);

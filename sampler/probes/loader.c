@@ -149,6 +149,27 @@ struct error *loader_search(const struct image *program, loader_visitor *visit, 
 	return visit_system(&walk);
 }
 
+struct error *loader_list_needed(const struct image *image, loader_visitor *visit, void *context)
+{
+	Elf_Data *dynamic = elf_tables_dynamic(image);
+	const uint64_t strings = elf_tables_tag(dynamic, DT_STRTAB);
+	struct walk walk = { visit, context };
+	char text[PATH_MAX];
+	GElf_Dyn entry;
+
+	if (*interpreter(image, text)) {
+		TRY(visit_file(&walk, text));
+		TRY(visit_list(&walk, getenv("LD_PRELOAD"), visit_file));
+	}
+	for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
+		if (entry.d_tag != DT_NEEDED)
+			continue;
+		text[image_read(image, strings + entry.d_un.d_val, text, PATH_MAX - 1)] = '\0';
+		TRY(visit_file(&walk, text));
+	}
+	return NULL;
+}
+
 struct error *loader_search_system(uint32_t pid, loader_visitor *visit, void *context)
 {
 	return visit_system(&(struct walk){ visit, context, pid });

@@ -10,5 +10,12 @@ typedef struct error *loader_visitor(void *context, const char *path, bool *is_d
 MUST_CHECK struct error *loader_search(const struct image *program, loader_visitor *visit,
 				       void *context);
 
+/*
+ * What is loaded along with @image, each as a path or a bare name: a program's interpreter and what
+ * dwprof's own environment preloads, and then the libraries that it says it needs.
+ */
+MUST_CHECK struct error *loader_list_needed(const struct image *image, loader_visitor *visit,
+					    void *context);
+
 /* Only the system's libraries, in the root of process @pid. */
 MUST_CHECK struct error *loader_search_system(uint32_t pid, loader_visitor *visit, void *context);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "bpf/calls.h"
 #include "sampler/targets/proc.h"
 
 /* Where perf_event_attr.config has a uprobe's semaphore: PERF_UPROBE_REF_CTR_OFFSET_SHIFT. */
@@ -16,10 +17,9 @@ struct error *probes_find(const struct probe_request *request, const char *name,
 			  const struct probe_targets *targets, probe_list *probes)
 {
 	static probe_finder *const finders[] = {
-		[PROBE_TRACEPOINT] = tracepoints_find,
-		[PROBE_KPROBE] = kprobes_find,
-		[PROBE_UPROBE] = uprobes_find,
-		[PROBE_USDT] = usdt_find,
+		[PROBE_TRACEPOINT] = tracepoints_find, [PROBE_KPROBE] = kprobes_find,
+		[PROBE_UPROBE] = uprobes_find,	       [PROBE_USDT] = usdt_find,
+		[PROBE_DURATION] = durations_find,     [PROBE_HEAP] = heap_find,
 	};
 	struct error *error = finders[request->kind](request, name, targets, probes);
 
@@ -149,6 +149,21 @@ struct error *probe_make_format(struct probe *probe, size_t argument_count)
 	return NULL;
 }
 
+struct probe_place *probe_find_user_place(const struct probe *probe, const struct image *image,
+					  uint64_t address, const struct probe_site *site)
+{
+	uint64_t file_offset;
+
+	if (!image_offset_of(image, address, &file_offset))
+		return NULL;
+	vector_for_each(place, &probe->places) {
+		if (place->image == image && place->file_offset == file_offset &&
+		    !((place->site.roles ^ site->roles) & CALL_RESUMES))
+			return place;
+	}
+	return NULL;
+}
+
 struct error *probe_add_user_place(struct probe *probe, struct image *image, uint64_t address,
 				   uint64_t semaphore, const struct probe_site *site)
 {
@@ -160,10 +175,8 @@ struct error *probe_add_user_place(struct probe *probe, struct image *image, uin
 	if (semaphore && (!image_offset_of(image, semaphore, &place.semaphore_offset) ||
 			  place.semaphore_offset > UINT32_MAX))
 		return error_new(ENOEXEC, "its semaphore is not in the data of %s", image->path);
-	vector_for_each(other, &probe->places) {
-		if (other->image == image && other->file_offset == place.file_offset)
-			return NULL;
-	}
+	if (probe_find_user_place(probe, image, address, site))
+		return NULL;
 	TRY(probe_source_type("uprobe", &place.perf_type));
 	place.perf_config = place.semaphore_offset << SEMAPHORE_SHIFT;
 	/* This names the very file that was read, though it be deleted or in a container. */

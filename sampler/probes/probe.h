@@ -10,11 +10,15 @@
 #include "core/buffer.h"
 #include "modules/image.h"
 
+struct heap_options;
+
 enum probe_kind {
 	PROBE_TRACEPOINT,
 	PROBE_KPROBE,
 	PROBE_UPROBE,
 	PROBE_USDT,
+	PROBE_DURATION, /* the uprobes at both ends of a function's calls */
+	PROBE_HEAP,	/* those by which blocks of the heap are sampled */
 };
 
 /* One allocation. The strings point into @text, and are empty where they do not apply. */
@@ -33,6 +37,7 @@ struct probe_targets {
 	size_t pid_count;
 	const char *command; /* ...or a program that has yet to start, as execvp(3) takes it */
 	struct notes *notes;
+	const struct heap_options *heap;
 };
 
 /* What one perf event is opened on. */
@@ -43,6 +48,7 @@ struct probe_place {
 	struct image *image; /* held, or NULL */
 	uint64_t file_offset;
 	uint64_t semaphore_offset; /* in the file, for a USDT probe that has one; or 0 */
+	bool is_in_own_file;	   /* dwprof made @image, so none but its targets map it */
 	struct probe_site site;	   /* the layout of the payload; the rest is left to the backend */
 };
 
@@ -63,6 +69,7 @@ typedef struct error *probe_finder(const struct probe_request *request, const ch
 				   const struct probe_targets *targets, probe_list *probes);
 
 probe_finder probes_find, tracepoints_find, kprobes_find, uprobes_find, usdt_find;
+probe_finder durations_find, heap_find;
 
 /* Visits each of this kernel's tracepoints, in the order of their names. */
 typedef struct error *tracepoint_visitor(void *context, const char *system, const char *name);
@@ -78,7 +85,7 @@ void probe_list_deinit(probe_list *probes);
 
 static inline bool probe_kind_is_user(enum probe_kind kind)
 {
-	return kind == PROBE_UPROBE || kind == PROBE_USDT;
+	return kind != PROBE_TRACEPOINT && kind != PROBE_KPROBE;
 }
 
 /* Says in @attr what to open. It then points into @place. */
@@ -96,6 +103,13 @@ MUST_CHECK struct error *probe_source_type(const char *source, uint32_t *type);
 
 /* Gives @probe a format of its address, and then the arguments of its first place. */
 MUST_CHECK struct error *probe_make_format(struct probe *probe, size_t argument_count);
+
+/*
+ * The place at @address that can also serve as @site, or NULL. After a call there may be two: the
+ * return to an instruction comes before what that instruction does.
+ */
+struct probe_place *probe_find_user_place(const struct probe *probe, const struct image *image,
+					  uint64_t address, const struct probe_site *site);
 
 /* Adds a place at @address, unless it is there already. @semaphore is an address too, or 0. */
 MUST_CHECK struct error *probe_add_user_place(struct probe *probe, struct image *image,

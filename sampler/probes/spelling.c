@@ -19,6 +19,7 @@ static const struct prefix {
 	{ "p:", PROBE_UPROBE },
 	{ "usdt:", PROBE_USDT },
 	{ "u:", PROBE_USDT },
+	{ TRIGGER_PREFIX_CALLS, PROBE_DURATION },
 	{ "", PROBE_TRACEPOINT },
 };
 
@@ -27,6 +28,7 @@ static const char *const forms[] = {
 	[PROBE_KPROBE] = "kprobe:FUNCTION",
 	[PROBE_UPROBE] = "uprobe:FILE:FUNCTION",
 	[PROBE_USDT] = "usdt:FILE:PROVIDER:NAME",
+	[PROBE_DURATION] = "duration:FILE:FUNCTION",
 };
 
 /* Paths and Go's functions have slashes too. */
@@ -84,6 +86,7 @@ static struct error *read_request(const char *name, struct probe_request **resul
 	OWNED(free) struct probe_request *request = malloc(sizeof(*request) + strlen(name) + 2);
 	const char *terms = find_terms(name);
 	const struct prefix *prefix = prefixes;
+	bool is_function;
 	char *end;
 
 	TRY_ALLOC(request);
@@ -97,7 +100,8 @@ static struct error *read_request(const char *name, struct probe_request **resul
 	/* bcc's "p:FUNCTION" */
 	if (strcmp(prefix->text, "p:") == 0 && !strchr(request->text, ':'))
 		request->kind = PROBE_KPROBE;
-	if (!(request->kind == PROBE_UPROBE ? split_uprobe : split)(request, request->text))
+	is_function = request->kind == PROBE_UPROBE || request->kind == PROBE_DURATION;
+	if (!(is_function ? split_uprobe : split)(request, request->text))
 		return error_new(EINVAL, "it must be written as %s", forms[request->kind]);
 	*result = TAKE(request);
 	return NULL;
@@ -107,10 +111,19 @@ static struct error *read_plan(const char *name, struct trigger_plan *plan)
 {
 	if (text_starts_with(name, "r:") || text_starts_with(name, "kretprobe:") ||
 	    text_starts_with(name, "uretprobe:"))
-		return error_new(EINVAL, "probes on returns are not supported");
+		return error_new(
+			EINVAL,
+			"probes on returns are not supported: duration:FILE:FUNCTION times calls");
 	TRY(counters_parse_suffix(find_terms(name), plan));
 	if (plan->has_modifiers)
 		return error_new(EINVAL, "it takes no modifiers");
+	if (text_starts_with(name, TRIGGER_PREFIX_CALLS)) {
+		if (*find_terms(name))
+			return error_new(EINVAL,
+					 "it takes no rate: --min-block keeps the slow calls");
+		plan->kind = TRIGGER_CALLS;
+		plan->unit = UNIT_NANOSECONDS;
+	}
 	return read_request(name, &plan->probe);
 }
 

@@ -99,3 +99,26 @@ struct error *probe_symbols_find(struct image *image, const char *name, symbol_l
 		TRY_ALLOC(vector_push(symbols, *symbol));
 	return NULL;
 }
+
+struct error *probe_symbol_list_entries(struct image *image, const GElf_Sym *symbol,
+					address_list *entries)
+{
+	if (GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+		return ifunc_list_choices(image, symbol, entries);
+	TRY_ALLOC(vector_push(entries, symbol->st_value));
+	return NULL;
+}
+
+struct error *probe_symbols_find_exported(struct image *image, const char *name,
+					  address_list *entries)
+{
+	CLEANUP(vector_deinit) symbol_list symbols = { 0 };
+
+	TRY(search_table(&(struct lookup){ image, name, &symbols, &symbols },
+			 elf_tables_dynsym(image)));
+	vector_for_each(symbol, &symbols) {
+		if (probe_symbol_is_code(image, symbol))
+			TRY(probe_symbol_list_entries(image, symbol, entries));
+	}
+	return NULL;
+}

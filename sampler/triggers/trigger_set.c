@@ -202,6 +202,21 @@ static bool is_repeated(const probe_list *probes, const struct probe *probe)
 	return false;
 }
 
+/* No rate applies to these, and no event of perf's is like them. */
+static struct error *resolve_measured(struct trigger_set *set, const struct trigger_plan *plan,
+				      const struct probe *probe)
+{
+	const struct resolved_trigger resolved = { .trigger = { .perf_type = PERF_TYPE_SOFTWARE,
+								.perf_config =
+									PERF_COUNT_SW_BPF_OUTPUT,
+								.unit = plan->unit,
+								.kind = plan->kind },
+						   .attr.sample_period = 1,
+						   .probe = probe };
+
+	return add(set, resolved, plan->name, "");
+}
+
 /* Every hit is a sample, unless a rate is given. */
 static struct error *resolve_probe(struct trigger_set *set, const struct trigger_plan *plan,
 				   const struct sampler_options *options, const struct probe *probe)
@@ -214,6 +229,8 @@ static struct error *resolve_probe(struct trigger_set *set, const struct trigger
 	if (options->levels == (probe_kind_is_user(probe->kind) ? LEVEL_KERNEL : LEVEL_USER))
 		return error_new(EINVAL, "--all-%s would leave out every hit of '%s'",
 				 options->levels == LEVEL_USER ? "user" : "kernel", probe->name);
+	if (plan->kind != TRIGGER_PROBE)
+		return resolve_measured(set, plan, probe);
 	perf_ring_prepare(attr);
 	if (!attr->sample_period && !options->period && !options->frequency_hz)
 		attr->sample_period = 1;
@@ -231,7 +248,7 @@ static struct error *resolve_probes(struct trigger_set *set, const struct trigge
 				    const struct sampler_options *options, const id_list *pids)
 {
 	const struct probe_targets targets = { pids->items, pids->count, options->command,
-					       options->notes };
+					       options->notes, &options->heap };
 	probe_list *probes = &set->probes;
 	size_t first = probes->count;
 
@@ -251,9 +268,14 @@ struct error *trigger_set_init(struct trigger_set *set, const struct sampler_opt
 	*set = (struct trigger_set){ 0 };
 	if (!options->triggers.count || options->adds_default)
 		TRY(resolve_default(set, options, cpus));
-	vector_for_each(plan, &options->triggers)
-		TRY(plan->probe ? resolve_probes(set, plan, options, pids)
-				: resolve(set, plan, options, cpus));
+	vector_for_each(plan, &options->triggers) {
+		if (plan->probe)
+			TRY(resolve_probes(set, plan, options, pids));
+		else if (plan->kind == TRIGGER_LIVE_BLOCKS)
+			TRY(resolve_measured(set, plan, NULL));
+		else
+			TRY(resolve(set, plan, options, cpus));
+	}
 	return NULL;
 }
 

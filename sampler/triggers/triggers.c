@@ -16,6 +16,9 @@ static struct error *parse_name(const char *name, trigger_plans *plans)
 
 	if (name[0] == '{')
 		return error_new(EINVAL, "groups of events are not supported: drop the braces");
+	if (strcmp(name, TRIGGER_NAME_ALLOCATIONS) == 0 ||
+	    strcmp(name, TRIGGER_NAME_LIVE_BLOCKS) == 0)
+		return error_new(EINVAL, "the event %s comes from `record --heap`", name);
 	for (size_t i = 0; i < ARRAY_SIZE(parsers); i++) {
 		TRY(parsers[i](name, plans));
 		if (plans->count > count)
