@@ -136,6 +136,7 @@ clean: ## Remove all that was built
 help: ## List the targets
 	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 24
 
+include preload/rules.mk
 include lib/rules.mk lib/abi/rules.mk packaging/rules.mk scripts/install.mk demo/rules.mk tests/rules.mk bench/rules.mk
 include tests/fuzz/rules.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -35,7 +35,7 @@ static const struct argp_option options[] = {
 	{ "event", 'e', "EVENT,...", 0,
 	  "Sample on these (cycles, or else cpu-clock): counters such as cycles:u or page-faults, "
 	  "tracepoints such as 'syscalls:sys_enter_*', kprobe:FUNCTION, uprobe:FILE:FUNCTION or "
-	  "usdt:FILE:PROVIDER:NAME" },
+	  "usdt:FILE:PROVIDER:NAME; or duration:FILE:FUNCTION, which times each call" },
 	{ "freq", 'F', "HZ", 0, "Samples for each second of CPU time (999), or max" },
 	{ "count", 'c', "N", 0, "One sample for every N events instead" },
 	{ "all-user", OPTION_ALL_USER, NULL, 0, "Sample only while user code runs" },

@@ -48,12 +48,18 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct pipeline_opt
 	TRY(pipeline_add_first(pipeline, &pipeline->tracker->stage));
 	pipeline->unwind = unwind_stage_new(pipeline->tracker);
 	TRY(insert(&pipeline->head->next, pipeline->unwind));
-	return insert(&pipeline->unwind->next, name_stage_new(pipeline->tracker));
+	pipeline->name = name_stage_new(pipeline->tracker);
+	return insert(&pipeline->unwind->next, pipeline->name);
 }
 
 struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage *stage)
 {
 	return insert(&pipeline->unwind->next, stage);
+}
+
+struct error *pipeline_add_after_naming(struct pipeline *pipeline, struct stage *stage)
+{
+	return insert(&pipeline->name->next, stage);
 }
 
 struct error *pipeline_flush(struct pipeline *pipeline)

@@ -28,6 +28,7 @@ struct pipeline {
 	struct stage *head; /* takes the source's events */
 	struct tracker *tracker;
 	struct stage *unwind;
+	struct stage *name;
 	struct stage *sink;
 	size_t kept_names; /* in the catalog, by the last sweep */
 };
@@ -40,6 +41,7 @@ void pipeline_deinit(struct pipeline *pipeline);
 /* These take over @stage. NULL means that there was no memory for it. */
 MUST_CHECK struct error *pipeline_add_first(struct pipeline *pipeline, struct stage *stage);
 MUST_CHECK struct error *pipeline_add_before_naming(struct pipeline *pipeline, struct stage *stage);
+MUST_CHECK struct error *pipeline_add_after_naming(struct pipeline *pipeline, struct stage *stage);
 
 /* Passes on the names and lines that the stages have held back, as at the end of a recording. */
 MUST_CHECK struct error *pipeline_flush(struct pipeline *pipeline);

@@ -67,7 +67,8 @@ static struct error *start_bpf(struct backend *backend, const struct bpf_sampler
 	TRY(bpf_waits_new(backend->bpf, setup, set, &backend->waits));
 	vector_for_each(resolved, &set->triggers) {
 		if (!resolved->probe && resolved->trigger.kind != TRIGGER_WAITS &&
-		    resolved->trigger.kind != TRIGGER_WAKERS)
+		    resolved->trigger.kind != TRIGGER_WAKERS &&
+		    resolved->trigger.kind != TRIGGER_LIVE_BLOCKS)
 			TRY(add_bpf_group(backend, resolved, setup->options));
 	}
 	return NULL;
@@ -99,14 +100,18 @@ static struct error *open_largest_perf_rings(struct backend *backend, const id_l
 	}
 }
 
-static struct error *check_perf_waits(const struct backend *backend,
-				      const struct sampler_options *options,
-				      const struct trigger_set *set)
+static struct error *check_perf_can_record(const struct backend *backend,
+					   const struct sampler_options *options,
+					   const struct trigger_set *set)
 {
 	const struct resolved_trigger *waits = trigger_set_find(set, TRIGGER_WAITS);
 	const char *what = NULL;
 
-	if (trigger_set_find(set, TRIGGER_WAKERS))
+	if (trigger_set_find(set, TRIGGER_ALLOCATIONS))
+		what = "--heap";
+	else if (trigger_set_find(set, TRIGGER_CALLS))
+		what = "timing calls";
+	else if (trigger_set_find(set, TRIGGER_WAKERS))
 		what = "--wakers";
 	else if (waits && waits->wait_interval_ns > 1)
 		what = "a period for off-CPU time";
@@ -144,7 +149,7 @@ static struct error *add_perf_groups(struct backend *backend,
 static struct error *start_perf(struct backend *backend, const struct sampler_options *options,
 				const struct trigger_set *set, const id_list *online)
 {
-	TRY(check_perf_waits(backend, options, set));
+	TRY(check_perf_can_record(backend, options, set));
 	TRY(perf_sampler_init(&backend->perf, options));
 	vector_for_each(resolved, &set->triggers)
 		TRY(add_perf_groups(backend, resolved));

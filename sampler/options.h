@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/snapshot.h"
 #include "core/vector.h"
+#include "sampler/heap/options.h"
 #include "sampler/triggers/trigger_plan.h"
 
 #define SAMPLER_DEFAULT_HZ 999
@@ -76,9 +77,10 @@ struct sampler_options {
 	const char *control;  /* as control_open() takes it, or NULL */
 
 	bool adds_default;	/* sample cycles or the clock first, though there are @triggers */
-	uint64_t min_wait_ns;	/* leave out shorter waits... */
+	uint64_t min_wait_ns;	/* leave out shorter waits and calls... */
 	uint64_t max_wait_ns;	/* ...and longer ones, unless this is 0 */
 	uint64_t split_wait_ns; /* unless 0: this often, record the long waits so far */
+	struct heap_options heap;
 
 	enum sampler_backend backend;
 	size_t ring_bytes;	   /* for each CPU's samples: a power of two; or 0 to choose */
@@ -120,6 +122,8 @@ static inline bool sampler_options_bursts(const struct sampler_options *options)
 		uint64_t period =
 			plan->attr.sample_period ? plan->attr.sample_period : options->period;
 
+		if (plan->kind == TRIGGER_CALLS || plan->kind == TRIGGER_ALLOCATIONS)
+			return true;
 		if (plan->probe && period <= 1 && (period || !options->frequency_hz))
 			return true;
 	}

@@ -5,6 +5,7 @@
 
 #include "core/clock.h"
 #include "pipeline/live/feedback.h"
+#include "pipeline/live/heap_stage.h"
 #include "pipeline/live/jit_watch.h"
 #include "pipeline/live/queue.h"
 #include "pipeline/live/shed.h"
@@ -32,6 +33,7 @@ struct live {
 	const struct live_options *options;
 	struct rotation *rotation;
 	struct pipeline pipeline;
+	struct stage *heap; /* in the pipeline, if the heap is recorded */
 	struct feedback feedback;
 	struct queue drained, opened, spare;
 	atomic_uint spare_count;
@@ -217,6 +219,8 @@ static struct error *take_tick(struct live *live, uint64_t time_ns)
 	struct rotation *rotation = live->rotation;
 
 	if (rotation && rotation_is_due(rotation, time_ns)) {
+		if (live->heap)
+			TRY(heap_stage_end_file(live->heap, time_ns));
 		TRY(pipeline_flush(pipeline));
 		TRY(rotation_switch_file(rotation, time_ns));
 	}
@@ -302,13 +306,15 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 			     .opened = QUEUE_INIT,
 			     .spare = QUEUE_INIT };
 	const struct sampler_options *sampling = sampler_options_of(sampler);
+	const bool has_heap = trigger_plans_have(&sampling->triggers, TRIGGER_ALLOCATIONS);
 	const struct pipeline_options stages = {
 		.is_live = true,
 		.feedback = &live.feedback.stage,
 		.command_pid = sampling->command_pid,
-		.skip = options->skip,
+		.skip = has_heap ? 0 : options->skip,
 		.languages = sampling->languages,
-		.max_stack = sampling->max_stack,
+		.max_stack = MIN(sampling->max_stack + (has_heap ? HEAP_STAGE_OWN_FRAMES : 0),
+				 STACK_MAX_DEPTH),
 		.demangle = options->names_at_once,
 		.lines = lines_time_for(!options->no_debug_info, options->names_at_once),
 		.hurry = options->hurry,
@@ -323,6 +329,11 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 					   sampling->languages.hidden };
 	TRY(pipeline_init(&live.pipeline, &stages, catalog, sink));
 	TRY(pipeline_add_first(&live.pipeline, trim_stage_new(stages.kallsyms_path)));
+	if (has_heap) {
+		live.heap =
+			heap_stage_new(live.pipeline.tracker, sampling->max_stack, options->skip);
+		TRY(pipeline_add_after_naming(&live.pipeline, live.heap));
+	}
 	TRY(run_threads(&live));
 	return stage_finish(live.pipeline.head);
 }
