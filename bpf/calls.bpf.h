@@ -33,6 +33,7 @@ struct call {
 			__u64 block_place;
 			__u64 old_block;
 			__u64 old_id;
+			__u64 is_counted; /* 1 if it began while the heap was being sampled */
 		};
 	};
 };

@@ -31,9 +31,12 @@ enum call_argument {
 };
 
 struct call_counters {
-	__u64 begun;
-	__u64 returned;
-	__u64 resizing; /* calls that have a sampled block, and have not been seen to return */
+	/* Calls that have not been seen to return: timed ones, an allocator's, and of the latter...
+	 */
+	__u64 timing;
+	__u64 allocating;
+	__u64 resizing; /* ...those that were given a sampled block */
+
 	__u64 lost_frees;
 	__u64 watched_blocks; /* those in the map "heap_blocks" */
 	__u64 sampled_bytes;

@@ -11,7 +11,7 @@ static __always_inline void duration_begin(const struct call_hit *hit)
 	if (open && open->repeats) {
 		open->repeats = 0;
 	} else if (hit->site->is_enabled) {
-		dwprof_add(&hit->counters->begun, 1);
+		dwprof_add(&hit->counters->timing, 1);
 		call.start_ns = bpf_ktime_get_ns();
 		call_begin(hit, &call);
 	} else if (open) {
@@ -27,7 +27,7 @@ static __always_inline void duration_end(struct call_hit *hit)
 
 	if (!call_end(hit, &call) || !hit->site->is_enabled)
 		return;
-	dwprof_add(&hit->counters->returned, 1);
+	dwprof_add(&hit->counters->timing, -1);
 	length_ns = now_ns - call.start_ns;
 	if (length_ns >= probe_config.min_call_ns &&
 	    (!probe_config.max_call_ns || length_ns <= probe_config.max_call_ns))

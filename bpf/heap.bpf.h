@@ -96,9 +96,10 @@ static __noinline int heap_begin(const struct call_hit *hit)
 	call.block_place = call_argument(hit, CALL_BLOCK_PLACE);
 	call.old_block = call_argument(hit, CALL_BLOCK);
 	call.old_id = call.old_block ? heap_unwatch(hit, call.old_block) : HEAP_UNWATCHED;
+	call.is_counted = hit->site->is_enabled;
 	if (call.old_id != HEAP_UNWATCHED)
-		dwprof_add(&hit->counters->resizing, 1);
-	dwprof_add(&hit->counters->begun, 1);
+		dwprof_add(&hit->counters->resizing, call.is_counted);
+	dwprof_add(&hit->counters->allocating, call.is_counted);
 	call_begin(hit, &call);
 	return 0;
 }
@@ -150,14 +151,14 @@ static __noinline int heap_end(struct call_hit *hit)
 
 	if (!call_end(hit, &call))
 		return 0;
-	dwprof_add(&hit->counters->returned, 1);
+	dwprof_add(&hit->counters->allocating, -call.is_counted);
 	block = call.size ? heap_new_block(hit, &call) : 0;
 	if (call.old_id != HEAP_UNWATCHED) {
 		if (block || !call.size)
 			heap_tell_free(hit, call.old_id);
 		else if (heap_watch(hit, call.old_block, call.old_id) == HEAP_UNWATCHED)
 			dwprof_add(&hit->counters->lost_frees, 1);
-		dwprof_add(&hit->counters->resizing, -1);
+		dwprof_add(&hit->counters->resizing, -call.is_counted);
 	}
 	return block ? heap_choose(hit, block, call.size) : 0;
 }

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <poll.h>
 
 #include "core/map.h"
 #include "sampler/targets/proc.h"
@@ -14,6 +15,7 @@
 #define FREES_RING_BYTES (8 * MIB)
 
 #define SWEEP_INTERVAL_NS (10 * NS_PER_S)
+#define MAX_RETURN_WAIT_MS 100
 
 /* Whether a probe of this @kind has a site with one of the @roles. */
 static bool has_role(const probe_list *probes, enum probe_kind kind, uint32_t roles)
@@ -79,9 +81,26 @@ void bpf_calls_deinit(struct bpf_calls *calls)
 	*calls = (struct bpf_calls){ 0 };
 }
 
+static bool read_counters(const struct bpf_calls *calls, struct call_counters *counters)
+{
+	const uint32_t key = 0;
+
+	return !bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(calls->object, "call_counters"),
+				    &key, counters);
+}
+
+/* A busy target is mostly within its allocator, and those calls are about to return. */
 void bpf_calls_stop(struct bpf_calls *calls)
 {
-	calls->stopped_ns = calls->stopped_ns ?: clock_ns(CLOCK_MONOTONIC);
+	struct call_counters counters;
+
+	if (!calls->object || calls->stopped_ns)
+		return;
+	calls->stopped_ns = clock_ns(CLOCK_MONOTONIC);
+	for (unsigned waited_ms = 0; waited_ms < MAX_RETURN_WAIT_MS &&
+				     read_counters(calls, &counters) && counters.allocating;
+	     waited_ms++)
+		poll(NULL, 0, 1);
 }
 
 /* Nobody frees the blocks of a process that has ended, and they would fill the map. */
@@ -110,7 +129,7 @@ static struct error *sweep_blocks(struct bpf_calls *calls)
 	return NULL;
 }
 
-/* Until the probes are out, calls are under way that will yet return. */
+/* Until the end, calls are under way that will yet return. */
 static struct error *report_losses(struct bpf_calls *calls, const struct call_counters *counters)
 {
 	struct call_counters *reported = &calls->reported;
@@ -121,10 +140,10 @@ static struct error *report_losses(struct bpf_calls *calls, const struct call_co
 	if (!calls->stopped_ns)
 		return NULL;
 	TRY(drain_round_add_loss(calls->round, LOSS_FREES,
-				 counters->resizing - reported->resizing));
+				 excess(counters->resizing, reported->resizing)));
 	TRY(drain_round_add_loss(calls->round, LOSS_RETURNS,
-				 excess(counters->begun - reported->begun,
-					counters->returned - reported->returned)));
+				 excess(counters->timing + counters->allocating,
+					reported->timing + reported->allocating)));
 	*reported = *counters;
 	return NULL;
 }
@@ -132,7 +151,6 @@ static struct error *report_losses(struct bpf_calls *calls, const struct call_co
 struct error *bpf_calls_drain(struct bpf_calls *calls, struct drain_round *round)
 {
 	struct call_counters counters;
-	const uint32_t key = 0;
 
 	if (!calls->object)
 		return NULL;
@@ -140,8 +158,7 @@ struct error *bpf_calls_drain(struct bpf_calls *calls, struct drain_round *round
 	if (calls->frees)
 		ring_buffer__consume(calls->frees);
 	TRY(TAKE(calls->error));
-	if (bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(calls->object, "call_counters"),
-				&key, &counters))
+	if (!read_counters(calls, &counters))
 		return error_system(errno, "cannot read the BPF program's counters");
 	if (counters.watched_blocks - calls->swept_blocks > MAX_WATCHED_BLOCKS / 2 &&
 	    round->horizon_ns > calls->swept_ns + SWEEP_INTERVAL_NS) {

@@ -29,7 +29,8 @@ MUST_CHECK struct error *bpf_calls_init(struct bpf_calls *calls, struct bpf_obje
 					const probe_list *probes);
 void bpf_calls_deinit(struct bpf_calls *calls);
 
-/* Later frees do not count. Once the probes are out too, the next drain has every loss. */
+/* Call it once the triggers are off. Later frees do not count, and the next drain has every loss.
+ */
 void bpf_calls_stop(struct bpf_calls *calls);
 
 MUST_CHECK struct error *bpf_calls_drain(struct bpf_calls *calls, struct drain_round *round);

@@ -334,17 +334,37 @@ static void close_links(link_list *links)
 	vector_deinit(links);
 }
 
+static void *run_removal(void *argument)
+{
+	struct probe_removal *removal = argument;
+
+	close_links(&removal->links);
+	confinement_deinit(&removal->confinement);
+	return NULL;
+}
+
 void bpf_probes_stop(struct bpf_probes *probes)
 {
+	struct probe_removal *removal = &probes->removal;
+
 	switch_cpus(probes, false);
 	bpf_calls_stop(&probes->calls);
-	close_links(&probes->breakpoints);
-	confinement_deinit(&probes->confinement);
+	if (!probes->breakpoints.count && !confinement_is_in_use(&probes->confinement))
+		return;
+	*removal = (struct probe_removal){ probes->breakpoints, probes->confinement };
+	probes->breakpoints = (link_list){ 0 };
+	probes->confinement = (struct confinement){ 0 };
+	removal->has_thread = !pthread_create(&removal->thread, NULL, run_removal, removal);
+	if (!removal->has_thread)
+		run_removal(removal);
 }
 
 void bpf_probes_close(struct bpf_probes *probes)
 {
 	bpf_probes_stop(probes);
+	if (probes->removal.has_thread)
+		pthread_join(probes->removal.thread, NULL);
+	vector_deinit(&probes->breakpoints);
 	close_links(&probes->tracepoints);
 	bpf_calls_deinit(&probes->calls);
 	*probes = (struct bpf_probes){ 0 };

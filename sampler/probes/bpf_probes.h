@@ -15,6 +15,14 @@
 /* Descriptors that keep programs attached: links, or perf events where there are no cookies. */
 typedef VECTOR(int) link_list;
 
+/* The breakpoints, while a thread takes them out. */
+struct probe_removal {
+	link_list links;
+	struct confinement confinement;
+	pthread_t thread;
+	bool has_thread;
+};
+
 struct bpf_probes {
 	const struct trigger_set *trigger_set;
 	const struct sampler_options *options;
@@ -23,6 +31,7 @@ struct bpf_probes {
 	struct bpf_object *object; /* once it is loaded; the sampler owns it */
 	struct confinement confinement;
 	struct bpf_calls calls;
+	struct probe_removal removal;
 	link_list tracepoints;
 	link_list breakpoints;	 /* kprobes and uprobes */
 	uint32_t enabled_count;	 /* of triggers */
@@ -47,8 +56,8 @@ MUST_CHECK struct error *bpf_probes_switch(struct bpf_probes *probes,
 MUST_CHECK struct error *bpf_probes_drain(struct bpf_probes *probes, struct drain_round *round);
 
 /*
- * Stops the sampling at once, and takes the breakpoints out. Tracepoints, which are cheap to keep
- * and slow to remove, stay until the close, so that no recording waits for them.
+ * Stops the sampling at once, and begins to take the breakpoints out. Tracepoints, which are cheap
+ * to keep, stay until the close. Both are slow to remove, and no recording waits for that.
  */
 void bpf_probes_stop(struct bpf_probes *probes);
 void bpf_probes_close(struct bpf_probes *probes);

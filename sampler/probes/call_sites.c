@@ -48,6 +48,8 @@ static void describe_parameters(const struct convention *convention,
 	arguments[CALL_COUNT] = parameter(convention, signature->count);
 	arguments[CALL_SIZE] = parameter(convention, signature->size);
 	arguments[CALL_BLOCK_PLACE] = parameter(convention, signature->block_place);
+	if (signature->result)
+		arguments[CALL_RESULT] = parameter(convention, signature->result);
 	if (!signature->count) {
 		arguments[CALL_COUNT].offset = 1;
 		arguments[CALL_COUNT].size = convention->word_size;

@@ -10,11 +10,12 @@ struct call_signature {
 	uint8_t count;
 	uint8_t size;
 	uint8_t block_place;
+	uint8_t result; /* the one that it will return */
 };
 
 /*
  * Gives the instruction at @address one more @role in @probe. @signature is for a function's first
- * instruction, and may be NULL.
+ * instruction, or a jump to that, and may be NULL.
  */
 MUST_CHECK struct error *call_sites_add(struct probe *probe, struct image *image, uint64_t address,
 					enum call_role role,

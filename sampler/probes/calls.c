@@ -1,5 +1,7 @@
 #include "sampler/probes/calls.h"
 
+#include "core/text.h"
+#include "modules/symtab.h"
 #include "sampler/probes/callers.h"
 #include "sampler/probes/symbols.h"
 #include "sampler/probes/transfers.h"
@@ -74,11 +76,27 @@ static struct error *add_import(struct walk *walk, struct image *importer, const
 	return NULL;
 }
 
+/* calloc() may end in memset(). That is too hot to probe, but its result is known beforehand. */
+static struct error *returns_first_parameter(struct image *image, const struct transfer *jump,
+					     const char *import, bool *result)
+{
+	const struct symtab_function *function = NULL;
+	const char *name;
+
+	if (!import && jump->target)
+		TRY(symtab_find(image, jump->target, &function));
+	name = function && function->name ? function->name : import ?: "";
+	*result = !jump->is_conditional &&
+		  (text_starts_with(name, "memset") || text_starts_with(name, "memcpy"));
+	return NULL;
+}
+
 static struct error *follow_jump(struct walk *walk, const struct part *part,
 				 const struct transfer *jump)
 {
 	const struct part *first = &walk->parts.items[0];
 	const char *import = NULL;
+	bool has_result = false;
 
 	if (part->image == first->image && jump->target == first->address && walk->is_timed)
 		return call_sites_add(walk->finder->probe, part->image, jump->address, CALL_REPEATS,
@@ -86,6 +104,11 @@ static struct error *follow_jump(struct walk *walk, const struct part *part,
 	if (jump->target >= part->range.start && jump->target < part->range.end)
 		return NULL;
 	TRY(callers_find_import(part->image, jump->target, jump->slot, &import));
+	if (!walk->is_timed)
+		TRY(returns_first_parameter(part->image, jump, import, &has_result));
+	if (has_result)
+		return call_sites_add(walk->finder->probe, part->image, jump->address, CALL_RETURNS,
+				      &(struct call_signature){ .result = 1 });
 	if (import)
 		return add_import(walk, part->image, import);
 	walk->has_unknown_exit |= !jump->target;

@@ -58,6 +58,7 @@ static bool decode_x86(struct decoding *decoding, struct transfer *transfer)
 		return false;
 	cursor_skip(&decoding->code, instruction.length);
 	transfer->next = transfer->address + instruction.length;
+	transfer->is_conditional = instruction.meta.category == ZYDIS_CATEGORY_COND_BR;
 	is_by_register = instruction.raw.modrm.mod == 3;
 	if (instruction.mnemonic == ZYDIS_MNEMONIC_RET)
 		transfer->kind = TRANSFER_RETURN;
@@ -96,6 +97,7 @@ static bool decode_arm64(struct decoding *decoding, struct transfer *transfer)
 		transfer->target = arm64_target(address, word, 5, 19); /* B.cond, CBZ, CBNZ */
 	else if ((word & 0x7e000000) == 0x36000000)
 		transfer->target = arm64_target(address, word, 5, 14); /* TBZ, TBNZ */
+	transfer->is_conditional = transfer->target && (word & 0x7c000000) != 0x14000000;
 	if ((word & 0xfc000000) == 0x94000000)
 		transfer->kind = TRANSFER_CALL;
 	else if ((word & 0xfffffc1f) == 0xd65f0000 || (word & 0xfffffbff) == 0xd65f0bff)

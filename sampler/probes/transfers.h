@@ -15,6 +15,7 @@ struct transfer {
 	uint64_t address;
 	uint64_t next; /* the address after it */
 	enum transfer_kind kind;
+	bool is_conditional;
 	uint64_t target; /* 0 if it is indirect */
 	uint64_t slot;	 /* the fixed address that an indirect target is read from, or 0 */
 };
