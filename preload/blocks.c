@@ -19,14 +19,15 @@
 
 _Atomic uint16_t blocks_filter[1 << BLOCKS_FILTER_BITS];
 
-static _Alignas(64) atomic_uintptr_t slots[SLOTS_BELOW(LEVEL_COUNT)];
+static _Alignas(PRELOAD_CACHE_LINE) atomic_uintptr_t slots[SLOTS_BELOW(LEVEL_COUNT)];
 static atomic_bool is_level_used[LEVEL_COUNT];
 
 static atomic_uintptr_t *bucket_of(const void *block, unsigned level)
 {
 	const unsigned bits = FIRST_LEVEL_BITS + LEVEL_STEP_BITS * level;
 
-	return &slots[SLOTS_BELOW(level) + (blocks_hash(block) >> (64 - bits)) * BUCKET_SLOTS];
+	return &slots[SLOTS_BELOW(level) +
+		      (preload_hash((uintptr_t)block) >> (64 - bits)) * BUCKET_SLOTS];
 }
 
 /* Gives the id of a slot in @bucket that it has changed, or HEAP_UNWATCHED. */

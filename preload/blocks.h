@@ -15,15 +15,9 @@
 /* For each value of a hash, how many blocks have it. */
 extern HIDDEN _Atomic uint16_t blocks_filter[1 << BLOCKS_FILTER_BITS];
 
-/* The hash is in the high bits. */
-static inline uint64_t blocks_hash(const void *block)
-{
-	return (uintptr_t)block * UINT64_C(0x9e3779b97f4a7c15);
-}
-
 static inline _Atomic uint16_t *blocks_counter(const void *block)
 {
-	return &blocks_filter[blocks_hash(block) >> (64 - BLOCKS_FILTER_BITS)];
+	return &blocks_filter[preload_hash((uintptr_t)block) >> (64 - BLOCKS_FILTER_BITS)];
 }
 
 static inline bool blocks_may_have(const void *block)

@@ -23,7 +23,7 @@ EXPORTED pid_t fork(void)
 	const pid_t pid = NEXT(fork)();
 
 	if (!pid)
-		sampling_thread.random = 0;
+		threads_self()->random = 0;
 	return pid;
 }
 

@@ -6,7 +6,12 @@
 #include "preload/sampling.h"
 
 /* Some C libraries lack some of these functions, and their programs do not call them. */
-#define ALLOCATE(name, size, ...) (sampling_begin(), sampling_end(NEXT(name)(__VA_ARGS__), size))
+#define ALLOCATE(name, size, ...)                                  \
+	({                                                         \
+		struct thread *self = sampling_begin();            \
+                                                                   \
+		sampling_end(self, NEXT(name)(__VA_ARGS__), size); \
+	})
 
 /* The headers' names for the parameters are reserved. */
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
@@ -43,19 +48,17 @@ EXPORTED void *pvalloc(size_t size)
 
 EXPORTED int posix_memalign(void **block, size_t alignment, size_t size)
 {
-	int code;
+	struct thread *self = sampling_begin();
+	const int code = NEXT(posix_memalign)(block, alignment, size);
 
-	sampling_begin();
-	code = NEXT(posix_memalign)(block, alignment, size);
 	if (!code)
-		sampling_end(*block, size);
+		sampling_end(self, *block, size);
 	return code;
 }
 
 /* Another thread may get the old block's address before the call returns, so it is taken first. */
-static inline uint64_t begin_resizing(const void *old)
+static inline uint64_t take_old_block(const void *old)
 {
-	sampling_begin();
 	return RARELY(blocks_may_have(old)) ? blocks_take(old) : HEAP_UNWATCHED;
 }
 
@@ -70,20 +73,22 @@ static inline void settle_old_block(uint64_t id, const void *old, bool has_faile
 
 EXPORTED void *realloc(void *old, size_t size)
 {
-	const uint64_t id = begin_resizing(old);
+	struct thread *self = sampling_begin();
+	const uint64_t id = take_old_block(old);
 	void *block = NEXT(realloc)(old, size);
 
 	settle_old_block(id, old, !block && size);
-	return sampling_end(block, size);
+	return sampling_end(self, block, size);
 }
 
 EXPORTED void *reallocarray(void *old, size_t count, size_t size)
 {
-	const uint64_t id = begin_resizing(old);
+	struct thread *self = sampling_begin();
+	const uint64_t id = take_old_block(old);
 	void *block = NEXT(reallocarray)(old, count, size);
 
 	settle_old_block(id, old, !block && count && size);
-	return sampling_end(block, count * size);
+	return sampling_end(self, block, count * size);
 }
 
 EXPORTED void free(void *block)

@@ -31,13 +31,14 @@ static inline void *pass_new(enum next_number number, bool is_aligned, size_t si
 {
 	const struct next_function *function = next_function(number);
 	new_operator *real = function->address;
+	struct thread *self;
 
 	if (RARELY(!real))
 		return new_without_next(number, is_aligned, size, second, third);
 	if (!function->is_allocators)
 		return real(size, second, third);
-	sampling_begin();
-	return sampling_end(real(size, second, third), size);
+	self = sampling_begin();
+	return sampling_end(self, real(size, second, third), size);
 }
 
 static inline void pass_delete(enum next_number number, void *block, size_t second, size_t third)

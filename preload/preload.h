@@ -22,4 +22,12 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
+#define PRELOAD_CACHE_LINE 64
+
 extern HIDDEN struct heap_preload_settings preload_settings;
+
+/* The hash is in the high bits. */
+static inline uint64_t preload_hash(uintptr_t address)
+{
+	return address * UINT64_C(0x9e3779b97f4a7c15);
+}

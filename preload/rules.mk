@@ -7,7 +7,7 @@ PRELOAD := $(BUILD)/obj/preload/preload.so
 PRELOAD_OBJECTS := $(call objects_of,$(wildcard preload/*.c))
 PRELOAD_CFLAGS := $(filter --sysroot=%,$(ALL_CFLAGS)) -std=gnu11 $(WARNINGS) -O2 -fPIC \
 	-fvisibility=hidden -fno-builtin -fno-stack-protector -fasynchronous-unwind-tables \
-	-ftls-model=initial-exec -U_FORTIFY_SOURCE $(if $(filter aarch64,$(MACHINE)),-mno-outline-atomics)
+	-U_FORTIFY_SOURCE $(if $(filter aarch64,$(MACHINE)),-mno-outline-atomics)
 
 $(PRELOAD_OBJECTS): $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)

@@ -3,7 +3,6 @@
 /* Not zeros, so that it has bytes in the file for dwprof to replace. */
 struct heap_preload_settings preload_settings = { .fd = -1 };
 
-__thread struct sampling_thread sampling_thread;
 _Atomic uint64_t sampling_interval;
 
 static _Atomic uint64_t sampled_bytes;
@@ -53,7 +52,7 @@ static uint64_t read_cycles(void)
 /* Close seeds would give related numbers, so this mixes them with the finaliser of SplitMix64. */
 uint64_t sampling_seed(void)
 {
-	uint64_t seed = read_cycles() ^ blocks_hash(&sampling_thread);
+	uint64_t seed = read_cycles() ^ preload_hash(threads_pointer());
 
 	seed = (seed ^ seed >> 30) * 0xbf58476d1ce4e5b9U;
 	seed = (seed ^ seed >> 27) * 0x94d049bb133111ebU;

@@ -2,13 +2,8 @@
 #pragma once
 
 #include "preload/blocks.h"
+#include "preload/threads.h"
 
-struct sampling_thread {
-	uint64_t random;    /* 0 until it is seeded */
-	const void *latest; /* the block that an allocator has returned since one was last called */
-};
-
-extern HIDDEN __thread struct sampling_thread sampling_thread;
 extern HIDDEN _Atomic uint64_t sampling_interval;
 
 /* If the program's own allocator hides ours, nothing is chosen: it needs probes. */
@@ -21,14 +16,14 @@ void sampling_tell_block(const void *block, uint64_t weight);
 void sampling_tell_free(uint64_t id);
 
 /* A linear congruential generator, with the constants of Knuth's MMIX. Its high bits are good. */
-static inline uint32_t sampling_draw(void)
+static inline uint32_t sampling_draw(struct thread *self)
 {
-	uint64_t random = sampling_thread.random;
+	uint64_t random = self->random;
 
 	if (RARELY(!random))
 		random = sampling_seed();
-	sampling_thread.random = random * 6364136223846793005U + 1442695040888963407U;
-	return sampling_thread.random >> 32;
+	self->random = random * 6364136223846793005U + 1442695040888963407U;
+	return self->random >> 32;
 }
 
 /* Call it before the allocator has the block back. */
@@ -43,22 +38,25 @@ static inline void sampling_free(const void *block)
  * the innermost call that returns a block counts it. So nothing has to be undone after an
  * exception.
  */
-static inline void sampling_begin(void)
+static inline struct thread *sampling_begin(void)
 {
-	sampling_thread.latest = NULL;
+	struct thread *self = threads_self();
+
+	self->latest = NULL;
+	return self;
 }
 
-static inline __attribute__((always_inline)) void *sampling_end(void *block, size_t size)
+static inline void *sampling_end(struct thread *self, void *block, size_t size)
 {
 	uint64_t weight;
 
-	if (RARELY(!block || block == sampling_thread.latest))
+	if (RARELY(!block || block == self->latest))
 		return block;
-	sampling_thread.latest = block;
+	self->latest = block;
 	/* If a live block has this address, it was freed in some way that passes us by. */
 	sampling_free(block);
 	weight = heap_weigh(size, atomic_load_explicit(&sampling_interval, memory_order_relaxed),
-			    sampling_draw());
+			    sampling_draw(self));
 	if (RARELY(weight))
 		sampling_tell_block(block, weight);
 	return block;
