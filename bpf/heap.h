@@ -17,7 +17,7 @@
 #define HEAP_MAX_INTERVAL (1ULL << 30)
 
 /* The interval is the bytes so far over this, so a short run gets about so many samples. */
-#define HEAP_FIRST_SAMPLES 1024
+#define HEAP_FIRST_SAMPLES 512
 
 /* The bounds of the mean number of bytes from one sample to the next. */
 struct heap_intervals {

@@ -97,23 +97,24 @@ DEFINE_LISTED(execl, run_path, false)
 DEFINE_LISTED(execle, run_path, true)
 DEFINE_LISTED(execlp, run_from_search, false)
 
+/* For NULL, glibc gives the program no environment and bionic the process's own. */
+#define PREPARED_OR_NULL(variables) \
+	((variables) ? PREPARED(variables) : (environment_check(), NULL))
+
 EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
 			 const posix_spawnattr_t *attributes, char *const words[],
 			 char *const variables[])
 {
-	/* bionic takes NULL for the process's own environment. */
-	char *const *given = variables ?: environ;
-
-	return NEXT(posix_spawn)(pid, path, actions, attributes, words, PREPARED(given));
+	return NEXT(posix_spawn)(pid, path, actions, attributes, words,
+				 PREPARED_OR_NULL(variables));
 }
 
 EXPORTED int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,
 			  const posix_spawnattr_t *attributes, char *const words[],
 			  char *const variables[])
 {
-	char *const *given = variables ?: environ;
-
-	return NEXT(posix_spawnp)(pid, name, actions, attributes, words, PREPARED(given));
+	return NEXT(posix_spawnp)(pid, name, actions, attributes, words,
+				  PREPARED_OR_NULL(variables));
 }
 
 EXPORTED int system(const char *command)

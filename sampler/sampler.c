@@ -356,6 +356,7 @@ struct error *sampler_stop(struct sampler *sampler)
 			  sampler->options->names.app);
 	TRY(enabler_stop(&sampler->enabler));
 	backend_stop(&sampler->backend);
+	sampler->heap_coverage.is_ending = true;
 	unsampled_measure(&sampler->unsampled, true);
 	hotplug_explain(&sampler->attachment.hotplug, &sampler->online, sampler->options->notes);
 	return attachment_switch_side_band(&sampler->attachment, false);

@@ -14,7 +14,7 @@ static const struct argp_option options[] = {
 	  "), and those of them that are not freed (" TRIGGER_NAME_LIVE_BLOCKS ")" },
 	{ "heap-interval", OPTION_HEAP_INTERVAL, "SIZE", 0,
 	  "One sample for so many bytes, such as 64K; a larger block always has one (from 16K, "
-	  "rising to 512K)" },
+	  "rising to 1M)" },
 	{ "heap-probes", CLI_FIELD(struct record_request, sampler.heap.is_by_probes), NULL, 0,
 	  "Probe a command's allocator, as for -p, and preload nothing; far slower" },
 	{ 0 },

@@ -6,6 +6,7 @@
 
 /* By this time after its exec, a program has loaded the libraries that it starts with. */
 #define LOADING_NS (5 * NS_PER_S)
+#define USUAL_LOADING_NS (200 * NS_PER_MS)
 
 enum reach {
 	REACHED_BY_PRELOAD = 1 << 0,
@@ -93,7 +94,8 @@ static struct error *review_program(void *context, struct beginning *exec, bool 
 {
 	const struct review *review = context;
 
-	*ends = review->now_ns > exec->time_ns + LOADING_NS;
+	*ends = review->now_ns >
+		exec->time_ns + (review->coverage->is_ending ? USUAL_LOADING_NS : LOADING_NS);
 	return *ends ? judge(review->coverage, container_of(exec, struct program, exec)) : NULL;
 }
 

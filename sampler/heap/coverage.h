@@ -15,6 +15,7 @@ struct heap_coverage {
 	struct map files;      /* by inode: what mapping each does for a process */
 	struct pairs programs; /* those that are running, by their processes */
 	struct map named;      /* the hashes of the names that the user has been told of */
+	bool is_ending;	       /* the owner sets it, for the last batch */
 };
 
 MUST_CHECK struct error *heap_coverage_init(struct heap_coverage *coverage,

@@ -13,7 +13,7 @@
 #include "bpf/heap.h"
 #include "core/base.h"
 
-#define HEAP_DEFAULT_INTERVALS ((struct heap_intervals){ 16 * KIB, 512 * KIB })
+#define HEAP_DEFAULT_INTERVALS ((struct heap_intervals){ 16 * KIB, MIB })
 
 struct heap_options {
 	struct heap_intervals intervals; /* zeros unless the heap is recorded */

@@ -34,12 +34,12 @@ static bool set_size(struct bpf_object *object, const char *map, uint32_t size)
 	return !bpf_map__set_max_entries(bpf_object__find_map_by_name(object, map), size);
 }
 
-bool bpf_calls_size_maps(struct bpf_object *object, const probe_list *probes)
+bool bpf_calls_size_maps(struct bpf_object *object, const probe_list *probes, size_t ring_bytes)
 {
 	const bool has_allocator = has_role(probes, PROBE_HEAP, CALL_BEGINS);
 
 	if (has_role(probes, PROBE_HEAP, UINT32_MAX) &&
-	    !set_size(object, "heap_frees", FREES_RING_BYTES))
+	    !set_size(object, "heap_frees", ring_bytes ?: FREES_RING_BYTES))
 		return false;
 	if (has_allocator && !(set_size(object, "heap_blocks", MAX_WATCHED_BLOCKS) &&
 			       set_size(object, "heap_latest", MAX_THREADS_IN_ALLOCATOR)))

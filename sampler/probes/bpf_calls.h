@@ -22,8 +22,11 @@ struct bpf_calls {
 	struct error *error;
 };
 
-/* Gives the maps of @object the sizes that @probes need, before it is loaded. Sets errno. */
-bool bpf_calls_size_maps(struct bpf_object *object, const probe_list *probes);
+/*
+ * Gives the maps of @object the sizes that @probes need, before it is loaded. @ring_bytes is the
+ * user's choice, or 0. Fails with errno set.
+ */
+bool bpf_calls_size_maps(struct bpf_object *object, const probe_list *probes, size_t ring_bytes);
 
 MUST_CHECK struct error *bpf_calls_init(struct bpf_calls *calls, struct bpf_object *object,
 					const probe_list *probes);

@@ -50,7 +50,7 @@ static struct error *load(struct bpf_probes *probes, struct bpf_object *object)
 	}
 	if (bpf_map__set_max_entries(sites, site_count) ||
 	    bpf_map__set_max_entries(cpus, probes->cpu_limit) ||
-	    !bpf_calls_size_maps(object, &probes->trigger_set->probes) ||
+	    !bpf_calls_size_maps(object, &probes->trigger_set->probes, options->ring_bytes) ||
 	    bpf_map__set_initial_value(bpf_object__find_map_by_name(object, PROBE_CONFIG_SECTION),
 				       &config, sizeof(config)))
 		return error_system(errno, "cannot configure the BPF program");

@@ -204,15 +204,18 @@ static bool is_repeated(const probe_list *probes, const struct probe *probe)
 
 /* No rate applies to these, and no event of perf's is like them. */
 static struct error *resolve_measured(struct trigger_set *set, const struct trigger_plan *plan,
+				      const struct sampler_options *options,
 				      const struct probe *probe)
 {
-	const struct resolved_trigger resolved = { .trigger = { .perf_type = PERF_TYPE_SOFTWARE,
-								.perf_config =
-									PERF_COUNT_SW_BPF_OUTPUT,
-								.unit = plan->unit,
-								.kind = plan->kind },
-						   .attr.sample_period = 1,
-						   .probe = probe };
+	const struct resolved_trigger resolved = {
+		.trigger = { .perf_type = PERF_TYPE_SOFTWARE,
+			     .perf_config = PERF_COUNT_SW_BPF_OUTPUT,
+			     .unit = plan->unit,
+			     .kind = plan->kind },
+		.attr.sample_period =
+			plan->kind == TRIGGER_CALLS ? 1 : options->heap.intervals.most,
+		.probe = probe
+	};
 
 	return add(set, resolved, plan->name, "");
 }
@@ -230,7 +233,7 @@ static struct error *resolve_probe(struct trigger_set *set, const struct trigger
 		return error_new(EINVAL, "--all-%s would leave out every hit of '%s'",
 				 options->levels == LEVEL_USER ? "user" : "kernel", probe->name);
 	if (plan->kind != TRIGGER_PROBE)
-		return resolve_measured(set, plan, probe);
+		return resolve_measured(set, plan, options, probe);
 	perf_ring_prepare(attr);
 	if (!attr->sample_period && !options->period && !options->frequency_hz)
 		attr->sample_period = 1;
@@ -272,7 +275,7 @@ struct error *trigger_set_init(struct trigger_set *set, const struct sampler_opt
 		if (plan->probe)
 			TRY(resolve_probes(set, plan, options, pids));
 		else if (plan->kind == TRIGGER_LIVE_BLOCKS)
-			TRY(resolve_measured(set, plan, NULL));
+			TRY(resolve_measured(set, plan, options, NULL));
 		else
 			TRY(resolve(set, plan, options, cpus));
 	}
