@@ -1,0 +1,67 @@
+"""`-e duration:`, on programs whose functions end in every way."""
+import os
+import shutil
+
+import pytest
+
+from tests.support import KEEP_FP, PROGRAMS, compile_c, dwprof, info, need_programs, run, samples
+from tests.support.heap import TIMED, assert_every_call_is_timed
+
+pytestmark = pytest.mark.privileged
+
+
+@pytest.fixture(scope="module")
+def calls(tmp_path_factory):
+    """It has a libc of its own, so that no probe is ever set in the machine's."""
+    folder = tmp_path_factory.mktemp("calls")
+    shutil.copy(run("gcc", "-print-file-name=libc.so.6").stdout.strip(), folder)
+    return compile_c("targets/calls.c", "-foptimize-sibling-calls", *KEEP_FP, "-pthread",
+                     "-Wl,-rpath,$ORIGIN", output=folder / "calls", compiler="g++")
+
+
+def test_each_call_that_returns_is_a_sample_and_the_others_are_counted(calls):
+    done = dwprof("record", "--no-debug-info", *(f"-eduration:calls:{name}" for name in TIMED),
+                  calls)
+    assert_every_call_is_timed()
+    assert info()["unseen_returns"] == 4
+    assert "Calls that were not seen to return: 4" in done.stderr
+
+
+@pytest.mark.parametrize("mode", ["dwarf", "fp"])
+def test_threshold_keeps_the_slow_call_with_its_length(calls, mode):
+    done = dwprof("record", "--no-debug-info", "--call-graph", mode, "--min-block", "300ms",
+                  "-e", "duration:calls:nap", calls)
+    found = samples()
+    [slow] = [sample for sample in found if sample.folded.endswith(";main;slow;nap")]
+    assert 300e6 <= slow.period <= int(done.stdout)
+    assert all(sample.period >= 300e6 for sample in found)
+
+
+def test_other_events_have_whole_stacks_within_a_timed_call(calls):
+    dwprof("record", "--no-debug-info", "-e", "duration:calls:recurse,offcpu-time", calls)
+    waits = [sample for sample in samples() if sample.event == "offcpu-time"]
+    assert any(";in_thread;recurse;recurse;recurse;nap;" in wait.folded for wait in waits)
+    assert not any(wait.end for wait in waits if "recurse" in wait.folded)
+
+
+def test_go_survives_and_has_one_sample_for_each_call(tmp_path):
+    need_programs("go")
+    run("go", "build", "-o", "descend", PROGRAMS / "targets/calls.go",
+        env={"HOME": str(tmp_path), **os.environ, "GO111MODULE": "off", "CGO_ENABLED": "0"})
+    dwprof("record", "--no-debug-info", "-e", "duration:descend:main.descend", "./descend")
+    found = samples("dwprof.data", "--no-inline")
+    assert sorted(sample.folded.count("main.descend") for sample in found) == \
+        sorted(8 * list(range(1, 21)))
+    assert min(sample.period for sample in found) > 2e6
+    assert info()["unseen_returns"] == 0
+
+
+@pytest.mark.parametrize("flags, status, words", [
+    (["-e", "duration:calls"], 2, "duration:FILE:FUNCTION"),
+    (["-e", "duration:calls:nap/period=2/"], 2, "--min-block keeps the slow calls"),
+    (["-e", "duration:calls:napp"], 1, "Did you mean nap"),
+    (["-e", "duration:calls:_start"], 1, "no place was found at which it returns"),
+    (["-e", "duration:calls:nap", "--backend", "perf"], 1, "timing calls needs BPF"),
+])
+def test_what_cannot_be_timed_is_refused(calls, flags, status, words):
+    assert words in dwprof("record", *flags, calls, status=status).stderr
