@@ -14,6 +14,7 @@ MAY_INCLUDE = {
     "symbols": {"core", "modules"},
     "formats": {"core"},
     "bpf": set(),
+    "preload": {"bpf"},
     "sampler": {"core", "modules", "symbols", "formats", "bpf"},
     "runtimes": {"core", "modules", "unwind", "bpf"},
     "pipeline": ENGINE,
