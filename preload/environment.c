@@ -6,6 +6,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#pragma weak environ
+#pragma weak memmove
+#pragma weak strcspn
+#pragma weak strlen
+#pragma weak strncmp
+#pragma weak strstr
+#pragma weak syscall
+
 #define VARIABLE "LD_PRELOAD="
 #define SEPARATORS ": "
 
@@ -94,7 +102,9 @@ size_t environment_room(char *const *variables)
 
 static char *add_text(char *to, const char *text)
 {
-	return (char *)memmove(to, text, strlen(text)) + strlen(text);
+	while (*text)
+		*to++ = *text++;
+	return to;
 }
 
 char **environment_prepare(char *const *variables, void *room)

@@ -10,6 +10,8 @@
 #include "preload/next.h"
 #include "preload/sampling.h"
 
+#pragma weak environ
+
 #define PREPARED(variables) environment_prepare(variables, alloca(environment_room(variables)))
 
 typedef int exec_function(const char *file, char *const *words, char *const *variables);

@@ -5,6 +5,8 @@
 
 #include "preload/sampling.h"
 
+#pragma weak dl_iterate_phdr
+
 #define VERSION_HIDDEN 0x8000
 
 struct next next;
@@ -151,10 +153,10 @@ __attribute__((constructor)) void next_find_all(void)
 
 	if (next.is_known)
 		return;
-	dl_iterate_phdr(search_file, &search);
-	next.is_bypassed = search.has_earlier_malloc;
+	if (dl_iterate_phdr)
+		dl_iterate_phdr(search_file, &search);
 	next.is_known = true;
-	sampling_start(next.is_bypassed);
+	sampling_start(search.has_earlier_malloc || !next.functions[NEXT_malloc].address);
 }
 
 void *next_find_late(enum next_number number)

@@ -36,7 +36,6 @@ struct next_function {
 
 struct next {
 	bool is_known;
-	bool is_bypassed; /* the program has a malloc() of its own, which comes before ours */
 	struct next_function functions[NEXT_COUNT];
 };
 

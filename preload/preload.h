@@ -8,7 +8,8 @@
  * on. exec.c keeps the library in the programs that the command starts.
  *
  * It takes no lock and allocates nothing, so it is safe wherever the allocator is. It calls only
- * what glibc, musl and bionic all have, and names none of them.
+ * what glibc, musl and bionic all have, and names none of them. Each such reference is weak: a
+ * program may have a loader and no C library, as Go's position-independent ones do.
  */
 #pragma once
 

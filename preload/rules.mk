@@ -15,6 +15,6 @@ $(PRELOAD_OBJECTS): $(BUILD)/obj/%.o: %.c
 
 $(PRELOAD): $(PRELOAD_OBJECTS)
 	$(CC) $(PRELOAD_CFLAGS) -shared -nostdlib -o $@ $^ \
-		-Wl,--build-id,--eh-frame-hdr,--hash-style=both,-z,now,-z,noexecstack
+		-Wl,--build-id,--no-undefined,--eh-frame-hdr,--hash-style=both,-z,now,-z,noexecstack
 
 $(BUILD)/obj/sampler/heap/preload.o: $(PRELOAD)

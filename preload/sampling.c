@@ -66,8 +66,8 @@ void sampling_tell_block(const void *block, uint64_t weight)
 	if (is_silent)
 		return;
 	if (sampling_interval < bounds->most)
-		sampling_interval =
-			heap_interval(sampled_bytes += weight, bounds->least, bounds->most);
+		sampling_interval = heap_interval(atomic_fetch_add(&sampled_bytes, weight) + weight,
+						  bounds->least, bounds->most);
 	preload_tells_block(blocks_add(block), weight);
 }
 

@@ -95,7 +95,7 @@ static struct error *add_if_real(struct search *search, const struct transfer *g
 		return error->code == ENOEXEC ? NULL : TAKE(error);
 	vector_for_each(call, &transfers) {
 		if (call->kind == TRANSFER_CALL && call->next == guess->next &&
-		    call->next < range.end)
+		    call->next < range.end && transfers_can_probe(search->caller, call->next))
 			TRY_ALLOC(vector_push(search->returns, call->next));
 	}
 	return NULL;

@@ -11,6 +11,9 @@
 
 #define MAX_FUNCTION_SIZE (16 * MIB)
 
+#define ARM64_NOP 0xd503201f
+
+#define X86_MAX_SIZE 15
 #define X86_CALL 0xe8
 #define X86_INDIRECT 0xff
 #define X86_CALL_BY_RIP 0x15 /* the byte after that */
@@ -171,6 +174,24 @@ struct error *transfers_list(struct image *image, uint64_t address, struct code_
 	return error_new(ENOEXEC,
 			 "the function at 0x%" PRIx64 " of %s holds more than instructions",
 			 range->start, image->path);
+}
+
+/* See is_prefix_bad() in arch/x86/kernel/uprobes.c, and aarch64_insn_is_steppable(). */
+bool transfers_can_probe(const struct image *image, uint64_t address)
+{
+	static const char harmless_prefixes[] = "\x66\x67\xf2\xf3";
+	/* The prefixes of segments, LOCK, those of AVX, and INT3. */
+	static const char refused[] = "\x26\x2e\x36\x3e\xf0\x62\xc4\xc5\xcc";
+	char bytes[X86_MAX_SIZE + 1] = "";
+	uint32_t word;
+
+	image_read(image, address, bytes, X86_MAX_SIZE);
+	if (image->arch != ARCH_ARM64)
+		return !memchr(refused, bytes[strspn(bytes, harmless_prefixes)], strlen(refused));
+	memcpy(&word, bytes, sizeof(word));
+	/* Exclusive loads and stores, and then traps and system instructions. */
+	return (word & 0x3f000000) != 0x08000000 &&
+	       ((word & 0xfe000000) != 0xd4000000 || word == ARM64_NOP);
 }
 
 bool transfers_guess_call(enum arch arch, const uint8_t *bytes, size_t size, uint64_t address,

@@ -32,6 +32,9 @@ typedef VECTOR(struct transfer) transfer_list;
 MUST_CHECK struct error *transfers_list(struct image *image, uint64_t address,
 					struct code_range *range, transfer_list *transfers);
 
+/* Whether the kernel is sure to accept a uprobe on the instruction at @address. */
+bool transfers_can_probe(const struct image *image, uint64_t address);
+
 /* Whether the @size bytes at @address may begin a call with a fixed target or slot. It is quick. */
 bool transfers_guess_call(enum arch arch, const uint8_t *bytes, size_t size, uint64_t address,
 			  struct transfer *call);

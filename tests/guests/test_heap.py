@@ -12,9 +12,10 @@ HEAPS = {"preloaded": "heap", "probed": "--heap-probes heap", "musl": "heap-musl
 @pytest.fixture(scope="module")
 def jobs(guest, tmp_path_factory):
     batch = Batch(guest, tmp_path_factory.mktemp("heap"))
-    for name, compiler in ("heap", "gcc"), ("heap-musl", "musl-gcc"):
-        run(batch.compiler(compiler), *CFLAGS, PROGRAMS / "targets/heap.c", "-o",
-            batch.root / "bin" / name)
+    run(batch.compiler(), *CFLAGS, PROGRAMS / "targets/heap.c", "-o", batch.root / "bin/heap")
+    [musl] = batch.root.glob("lib/*-musl")  # without it, the linker finds only the static one
+    run(batch.compiler("musl-gcc"), *CFLAGS, PROGRAMS / "targets/heap.c", "-L", musl, "-o",
+        batch.root / "bin/heap-musl")
     run(batch.compiler(), *CFLAGS, "-foptimize-sibling-calls", PROGRAMS / "targets/calls.c", "-o",
         batch.root / "bin/calls")
     for name, words in HEAPS.items():

@@ -102,6 +102,12 @@ def test_program_that_is_out_of_reach_is_named(static_musl):
     assert re.search(r"the heap of static \(\d+\) is not recorded", done.stderr)
 
 
+def test_program_with_a_loader_and_no_c_library_runs():
+    pathlib.Path("bare.c").write_text("void _exit(int); void _start(void) { _exit(7); }")
+    run("gcc", "-nostdlib", "-pie", "-fPIE", "bare.c", "-l:libc.a", "-o", "bare")
+    assert "the heap of bare" in dwprof(*EVERY_BLOCK, "./bare", status=7).stderr
+
+
 def test_running_process_is_probed_and_each_file_has_what_is_live(heap, spawn):
     target = spawn(heap, "paced", stdin=-1)
     target.stdout.readline()
