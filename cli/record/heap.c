@@ -8,7 +8,7 @@ enum {
 };
 
 static const struct argp_option options[] = {
-	{ .doc = "Memory:", .group = 7 },
+	{ .doc = "Memory:", .group = 8 },
 	{ "heap", CLI_FIELD(struct record_request, heap), NULL, 0,
 	  "Record the bytes that are allocated (" TRIGGER_NAME_ALLOCATIONS
 	  "), and those of them that are not freed (" TRIGGER_NAME_LIVE_BLOCKS ")" },

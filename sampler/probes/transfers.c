@@ -187,7 +187,8 @@ bool transfers_can_probe(const struct image *image, uint64_t address)
 
 	image_read(image, address, bytes, X86_MAX_SIZE);
 	if (image->arch != ARCH_ARM64)
-		return !memchr(refused, bytes[strspn(bytes, harmless_prefixes)], strlen(refused));
+		return !memchr(refused, bytes[strspn(bytes, harmless_prefixes)],
+			       sizeof(refused) - 1);
 	memcpy(&word, bytes, sizeof(word));
 	/* Exclusive loads and stores, and then traps and system instructions. */
 	return (word & 0x3f000000) != 0x08000000 &&
