@@ -52,8 +52,8 @@ static struct error *judge(struct heap_coverage *coverage, const struct program 
 	    map_get_number(&coverage->named, name))
 		return NULL;
 	notes_add(coverage->notes,
-		  "the heap of %s (%u) is not recorded, as its allocator is out of reach: make it "
-		  "the command, or attach with -p; a static program needs its symbols",
+		  "the heap of %s (%u) is not recorded: if it has a malloc, and symbols for that, "
+		  "make it the command or attach with -p",
 		  program->comm, program->exec.owner);
 	TRY_ALLOC(map_set_number(&coverage->named, name, true));
 	return NULL;
