@@ -8,13 +8,10 @@
 
 #include "core/trigger.h"
 
-#define TRIGGER_PREFIX_CALLS "duration:"
-
 /* What a sample says of lengths, once that has been sorted out. All zeros if it has none. */
 struct length {
 	uint64_t ns; /* of the whole wait or call */
-	/* How many of that length the sample stands for. Of a wait's pieces only the last counts.
-	 */
+	/* How many such the sample stands for. Of a wait's pieces only the last counts. */
 	double count;
 };
 

@@ -126,6 +126,9 @@ void info_json(const struct summary *summary, struct buffer *json)
 		[LOSS_SKIPPED_HITS] = "skipped_hits",
 		[LOSS_SWITCHES] = "lost_switches",
 		[LOSS_MISSED_TICKS] = "missed_ticks",
+		[LOSS_RETURNS] = "unseen_returns",
+		[LOSS_FREES] = "lost_frees",
+		[LOSS_LIVE_BLOCKS] = "unwatched_blocks",
 	};
 
 	buffer_text(json, "{\n");

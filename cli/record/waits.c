@@ -1,7 +1,7 @@
 /* The options of `dwprof record` that concern off-CPU time. */
 #include "sampler/triggers/waits.h"
 #include "cli/record/request.h"
-#include "core/number.h"
+#include "core/length.h"
 
 /* With rotation, each file gets its own part of a long wait, to within a tenth of the file. */
 #define SPLITS_PER_FILE 10
@@ -20,29 +20,18 @@ static const struct argp_option options[] = {
 	{ "wakers", CLI_FIELD(struct record_request, wakers), NULL, 0,
 	  "Add the stack of the thread that ends each wait" },
 	{ "min-block", OPTION_MIN_BLOCK, "TIME", 0,
-	  "Leave out shorter waits; in microseconds, or such as 10ms" },
-	{ "max-block", OPTION_MAX_BLOCK, "TIME", 0, "Leave out longer waits" },
+	  "Leave out shorter waits and timed calls; in microseconds, or such as 10ms" },
+	{ "max-block", OPTION_MAX_BLOCK, "TIME", 0, "Leave out longer ones" },
 	{ 0 },
 };
 
 /* A bare number is in microseconds, as for bcc's offcputime. */
 static uint64_t parse_time(const struct argp_state *state, const char *option, const char *text)
 {
-	static const struct {
-		const char *name;
-		uint64_t ns;
-	} units[] = {
-		{ "", NS_PER_US },   { "ns", 1 },	{ "us", NS_PER_US },
-		{ "ms", NS_PER_MS }, { "s", NS_PER_S },
-	};
-	const char *rest = text;
-	uint64_t billionths;
-	bool is_number = number_take_billionths(&rest, &billionths);
+	uint64_t ns;
 
-	for (size_t i = 0; is_number && i < ARRAY_SIZE(units); i++) {
-		if (strcmp(rest, units[i].name) == 0)
-			return billionths / (NS_PER_S / units[i].ns);
-	}
+	if (length_parse(text, &ns))
+		return ns;
 	argp_error(state, "%s takes microseconds, or a time such as 500ns, 10ms or 1.5s, not '%s'",
 		   option, text);
 	return 0;
@@ -67,13 +56,17 @@ static void settle(const struct argp_state *state, struct record_request *reques
 		sampler->adds_default = !sampler->triggers.count;
 		cli_check_usage(state, waits_parse(TRIGGER_NAME_WAITS, &sampler->triggers));
 	}
-	if (!trigger_plans_have(&sampler->triggers, TRIGGER_WAITS)) {
-		if (request->wakers || sampler->min_wait_ns || sampler->max_wait_ns)
-			argp_error(state, "--wakers, --min-block and --max-block need --off-cpu");
-		return;
-	}
 	if (sampler->max_wait_ns && sampler->min_wait_ns > sampler->max_wait_ns)
 		argp_error(state, "--min-block is above --max-block, so no wait would be recorded");
+	if (!trigger_plans_have(&sampler->triggers, TRIGGER_WAITS)) {
+		if (request->wakers || ((sampler->min_wait_ns || sampler->max_wait_ns) &&
+					!trigger_plans_have(&sampler->triggers, TRIGGER_CALLS)))
+			argp_error(
+				state,
+				"--wakers, --min-block and --max-block need --off-cpu; the last two "
+				"also go with -e duration:FILE:FUNCTION");
+		return;
+	}
 	if (request->wakers)
 		cli_check_usage(state, waits_plan_wakers(&sampler->triggers));
 	sampler->split_wait_ns = split_interval(request);
