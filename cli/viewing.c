@@ -6,6 +6,7 @@
 #include "cli/memory.h"
 #include "formats/destination.h"
 #include "formats/script/preamble.h"
+#include "runtimes/language.h"
 
 enum {
 	OPTION_FORMAT = 0x2000,
@@ -145,6 +146,13 @@ static struct error *check_output(const struct viewing *viewing)
 	return NULL;
 }
 
+static const char *language_name(uint8_t number)
+{
+	const struct language *language = language_find(number);
+
+	return language ? language->name : NULL;
+}
+
 static void settle_options(struct viewing *viewing)
 {
 	const struct view_format *format = viewing->format;
@@ -156,6 +164,8 @@ static void settle_options(struct viewing *viewing)
 	viewing->replay.sink_shows_losses = format->shows_summary;
 	viewing->aggregation.by_cpu = sort_order_mask(&viewing->options.order) & BIT(SORT_CPU);
 	viewing->aggregation.keep_moments = format->needs_moments;
+	viewing->options.html.is_excerpt = viewing->replay.filter.times;
+	viewing->options.html.language_name = language_name;
 }
 
 static struct error *read_recordings(struct viewing *viewing)

@@ -89,7 +89,10 @@ struct error *machinery_hide(struct profile *profile)
 		*shown = by_chain.items[chains_node(chains, chain)->parent];
 		TRY_ALLOC(add_frame(profile, shown, profile_frame_of(profile, chain)));
 	}
-	vector_for_each(stack, &profile->stacks)
+	profile->chains_with_machinery.count = 0;
+	vector_for_each(stack, &profile->stacks) {
+		TRY_ALLOC(vector_push(&profile->chains_with_machinery, stack->chain));
 		stack->chain = by_chain.items[stack->chain].otherwise;
+	}
 	return NULL;
 }

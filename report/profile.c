@@ -204,6 +204,7 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->stacks);
 	chains_deinit(&profile->chains);
 	vector_deinit(&profile->moments);
+	vector_deinit(&profile->chains_with_machinery);
 	keys_deinit(&profile->context_keys);
 	map_deinit(&profile->stack_index);
 }

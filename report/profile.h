@@ -81,6 +81,9 @@ struct profile {
 	struct chains chains;		       /* of the ids of frames, the outermost first */
 	VECTOR(struct profile_moment) moments; /* only if they are kept */
 
+	/* By stack, the chain that it had before machinery_hide(); or empty. */
+	VECTOR(uint32_t) chains_with_machinery;
+
 	/* For adding to it. */
 	struct keys context_keys;
 	struct map stack_index; /* from context and chain to the index plus one */

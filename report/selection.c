@@ -158,6 +158,7 @@ static void keep_stacks(struct selector *selector)
 		selector->survivors.items[i] = kept;
 	}
 	profile->stacks.count = kept;
+	profile->chains_with_machinery.count = 0;
 }
 
 static void keep_moments(struct selector *selector)

@@ -5,6 +5,7 @@
 #include "report/callgraph.h"
 #include "report/columns.h"
 #include "report/graph_style.h"
+#include "report/html_options.h"
 #include "report/measure.h"
 #include "report/units.h"
 
@@ -33,6 +34,8 @@ struct view_options {
 	/* These shape the folded and stacks views. */
 	bool delimiter; /* between a stack's user and kernel halves */
 	bool addresses;
+
+	struct html_options html;
 };
 
 #define VIEW_OPTIONS_DEFAULT                                 \
