@@ -1,119 +1,44 @@
-/* One page that needs no network: the files of report/page/, and the JSON that model.js reads. */
-#include <inttypes.h>
+/*
+ * One page that needs no network: the files of report/page/, and the profile in two elements that
+ * page/data.js reads. "names" is JSON, and "numbers" is a stream of varints.
+ */
+#include <libdeflate.h>
 
+#include "report/html_samples.h"
+#include "report/html_source.h"
 #include "report/json.h"
 #include "report/summary.h"
 #include "report/view_format.h"
 
-/* The time strip has this many steps. */
-#define SLOT_COUNT 200
+/* Up to this size the names are left as text, in which grep can find them. */
+#define MAX_PLAIN_SIZE MIB
+#define GZIP_LEVEL 6
 
+#define EMBED(file) ".incbin \"report/page/" file "\"\n"
+
+/* clang-format off */
 __asm__(".pushsection .rodata\n"
 	"page_before_data:\n"
-	".incbin \"report/page/page.html\"\n"
+	EMBED("page.html")
 	".ascii \"<style>\"\n"
-	".incbin \"report/page/page.css\"\n"
-	".asciz \"</style>\\n<script id='data' type='application/json'>\"\n"
+	EMBED("page.css")
+	".asciz \"</style>\\n\"\n"
 	"page_after_data:\n"
-	".ascii \"</script>\\n<script>\"\n"
-	".incbin \"report/page/model.js\"\n"
-	".incbin \"report/page/branch.js\"\n"
-	".incbin \"report/page/paint.js\"\n"
-	".incbin \"report/page/flame.js\"\n"
-	".incbin \"report/page/strip.js\"\n"
-	".incbin \"report/page/table.js\"\n"
-	".incbin \"report/page/page.js\"\n"
+	".ascii \"<script>\"\n"
+	EMBED("data.js") EMBED("model.js") EMBED("branch.js") EMBED("breakdown.js") EMBED("bins.js")
+	EMBED("search.js") EMBED("state.js") EMBED("format.js") EMBED("colour.js") EMBED("dom.js")
+	EMBED("flame.js") EMBED("table.js") EMBED("function.js") EMBED("threads.js")
+	EMBED("strip.js") EMBED("tracks.js") EMBED("heat.js") EMBED("footer.js") EMBED("keys.js")
+	EMBED("page.js")
 	".asciz \"</script>\\n\"\n"
 	".popsection");
+/* clang-format on */
 extern const char page_before_data[] __attribute__((visibility("hidden")));
 extern const char page_after_data[] __attribute__((visibility("hidden")));
 
-/* What one stack cost in one slot of time. */
-struct cell {
-	uint32_t stack, slot;
-	struct cost cost;
-};
-
-struct page {
-	const struct view *view;
-	const struct profile *profile;
-	struct calltree tree;
-	VECTOR(uint32_t) ranks; /* by node: its place in a depth-first walk */
-	uint64_t start_ns, slot_ns;
-	VECTOR(struct cell) cells;
-	struct map cell_index; /* from a stack and a slot to the index plus one */
-	struct output *output;
-};
-
-static void page_deinit(struct page *page)
+static void add_description(const struct view *view, struct buffer *json)
 {
-	calltree_deinit(&page->tree);
-	vector_deinit(&page->ranks);
-	vector_deinit(&page->cells);
-	map_deinit(&page->cell_index);
-}
-
-static bool add_to_cell(struct page *page, uint32_t stack, uint32_t slot, struct cost cost)
-{
-	uint64_t number = map_get_number(&page->cell_index, map_key(stack, slot));
-
-	if (!number)
-		return vector_push(&page->cells, (struct cell){ stack, slot, cost }) &&
-		       map_set_number(&page->cell_index, map_key(stack, slot), page->cells.count);
-	cost_add(&page->cells.items[number - 1].cost, cost);
-	return true;
-}
-
-/* A wait reaches back from its end, and so into earlier slots. */
-static uint64_t reach_ns(const struct profile *profile, const struct profile_moment *moment)
-{
-	bool is_wait = profile_context_of(profile, &profile->stacks.items[moment->stack])->is_wait;
-
-	return is_wait ? MIN(moment->weight, moment->time_ns) : 0;
-}
-
-static struct error *add_moment(struct page *page, const struct profile_moment *moment)
-{
-	uint64_t end_ns = moment->time_ns - page->start_ns;
-	uint32_t first = (end_ns - reach_ns(page->profile, moment)) / page->slot_ns;
-	struct cost left = { 1, moment->weight };
-
-	for (uint32_t slot = end_ns / page->slot_ns; slot > first; slot--) {
-		struct cost part = { left.samples, end_ns - slot * page->slot_ns };
-
-		TRY_ALLOC(add_to_cell(page, moment->stack, slot, part));
-		end_ns -= part.weight;
-		left = (struct cost){ 0, left.weight - part.weight };
-	}
-	TRY_ALLOC(add_to_cell(page, moment->stack, first, left));
-	return NULL;
-}
-
-static struct error *fill_cells(struct page *page)
-{
-	const struct profile *profile = page->profile;
-	uint64_t end_ns = 0;
-
-	if (!profile->moments.count) {
-		for (size_t i = 0; i < profile->stacks.count; i++)
-			TRY_ALLOC(add_to_cell(page, i, 0, profile->stacks.items[i].cost));
-		return NULL;
-	}
-	page->start_ns = UINT64_MAX;
-	vector_for_each(moment, &profile->moments) {
-		page->start_ns = MIN(page->start_ns, moment->time_ns - reach_ns(profile, moment));
-		end_ns = MAX(end_ns, moment->time_ns);
-	}
-	page->slot_ns = (end_ns - page->start_ns) / SLOT_COUNT + 1;
-	vector_for_each(moment, &profile->moments)
-		TRY(add_moment(page, moment));
-	return NULL;
-}
-
-static void add_description(const struct page *page, struct buffer *json)
-{
-	const struct view *view = page->view;
-	const struct profile_event *events = page->profile->events.items;
+	const struct profile_event *events = view->profile->events.items;
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
 	const char *lines;
 
@@ -129,166 +54,93 @@ static void add_description(const struct page *page, struct buffer *json)
 		json_separate(json, start);
 		json_string_for_page(json, lines + start);
 	}
-	buffer_printf(json, "],\"durationNs\":%" PRIu64 ",\"slots\":%d,\"slotNs\":%" PRIu64,
-		      summary_duration_ns(summary_of(view->summary)), SLOT_COUNT, page->slot_ns);
+	buffer_u8(json, ']');
 	if (view->after)
 		buffer_printf(json, ",\"compared\":[%td,%td]", view->before - events,
 			      view->after - events);
 }
 
-static void add_scales(struct buffer *json, const char *key, enum trigger_unit unit)
+static struct error *write_base64(struct output *output, const uint8_t *bytes, size_t size)
 {
-	const struct unit_scale *scales = unit_styles[unit].scales;
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-	buffer_printf(json, ",\"%s\":[", key);
-	for (size_t i = 0; scales[i].size; i++) {
-		json_separate(json, i);
-		buffer_printf(json, "[%" PRIu64 ",\"%s\"]", scales[i].size, scales[i].suffix);
+	for (size_t offset = 0; offset < size; offset += 3) {
+		size_t count = MIN(size - offset, 3);
+		char text[] = "====";
+		uint32_t bits = 0;
+
+		for (size_t i = 0; i < count; i++)
+			bits |= (uint32_t)bytes[offset + i] << (16 - 8 * i);
+		for (size_t i = 0; i <= count; i++)
+			text[i] = digits[bits >> (18 - 6 * i) & 63];
+		buffer_add(&output->pending, text, 4);
+		TRY(output_spill(output));
 	}
-	buffer_u8(json, ']');
-}
-
-static void add_contexts(const struct profile *profile, struct buffer *json)
-{
-	add_scales(json, "timeScales", UNIT_NANOSECONDS);
-	buffer_text(json, ",\n\"events\":[");
-	vector_for_each(event, &profile->events) {
-		json_separate(json, event - profile->events.items);
-		buffer_text(json, "{\"name\":");
-		json_string_for_page(json, event->name);
-		buffer_printf(json, ",\"samples\":%" PRIu64, event->cost.samples);
-		add_scales(json, "scales", event->unit);
-		buffer_u8(json, '}');
-	}
-	buffer_text(json, "],\n\"contexts\":[");
-	vector_for_each(context, &profile->contexts) {
-		json_separate(json, context - profile->contexts.items);
-		buffer_text(json, "{\"thread\":");
-		json_string_for_page(json, context->comm);
-		buffer_printf(json,
-			      ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"event\":%" PRIu32
-			      ",\"isWait\":%s}",
-			      context->pid, context->tid, context->event,
-			      context->is_wait ? "true" : "false");
-	}
-	buffer_u8(json, ']');
-}
-
-static const char *kind_name(const struct function *function)
-{
-	static const char *const names[FRAME_KIND_COUNT] = {
-		[FRAME_USER] = "user",	      [FRAME_KERNEL] = "kernel",
-		[FRAME_JIT] = "jit",	      [FRAME_INTERPRETED] = "interpreted",
-		[FRAME_UNMAPPED] = "missing",
-	};
-
-	return function->inlined ? "inlined" : names[function->kind];
-}
-
-static void begin_label(struct buffer *json, const char *name, const char *kind, int64_t module)
-{
-	buffer_text(json, ",[");
-	json_string_for_page(json, name);
-	buffer_printf(json, ",\"%s\",%" PRId64, kind, module);
-}
-
-static void add_function(struct buffer *json, const struct function *function)
-{
-	begin_label(json, function->name, kind_name(function),
-		    function->module ? (int64_t)function->module->id : -1);
-	if (function->file) {
-		buffer_u8(json, ',');
-		json_string_for_page(json, function->file);
-		buffer_printf(json, ",%" PRIu32, function->start_line);
-	}
-	buffer_u8(json, ']');
-}
-
-/* The root's label comes first, then those of the functions, then those of the groups. */
-static struct error *write_labels(const struct page *page)
-{
-	const struct catalog *catalog = page->profile->catalog;
-	struct buffer *json = &page->output->pending;
-
-	buffer_text(json, ",\n\"modules\":[");
-	vector_for_each(module, &catalog->modules) {
-		json_separate(json, (*module)->id);
-		json_string_for_page(json, (*module)->path);
-	}
-	buffer_text(json, "],\n\"labels\":[[\"all\",\"group\",-1]");
-	vector_for_each(function, &page->tree.functions.all) {
-		add_function(json, function);
-		TRY(output_spill(page->output));
-	}
-	vector_for_each(group, &page->tree.groups) {
-		begin_label(json, (*group)->comm, "group", -1);
-		buffer_u8(json, ']');
-	}
-	buffer_u8(json, ']');
 	return NULL;
 }
 
-/* A comparison has one group, which stands in for the root. */
-static struct error *write_nodes(struct page *page)
+static struct error *write_gzip(struct output *output, const struct buffer *data)
 {
-	const struct calltree *tree = &page->tree;
-	struct buffer *json = &page->output->pending;
-	uint32_t node = CALLTREE_ROOT, depth = 0, last_depth = page->view->after != NULL, rank = 0;
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
+	OWNED(free) uint8_t *packed = NULL;
+	size_t size;
 
-	TRY_ALLOC(vector_extend(&page->ranks, tree->nodes.count));
-	buffer_text(json, ",\n\"nodes\":[0,0");
-	while ((node = calltree_next(tree, node, &depth))) {
-		size_t label = 1 + calltree_at(tree, node)->item;
+	TRY_ALLOC(compressor);
+	size = libdeflate_gzip_compress_bound(compressor, data->size);
+	packed = malloc(size);
+	if (packed)
+		size = libdeflate_gzip_compress(compressor, data->bytes, data->size, packed, size);
+	libdeflate_free_compressor(compressor);
+	TRY_ALLOC(packed);
+	return write_base64(output, packed, size);
+}
 
-		if (!calltree_is_function(tree, node)) {
-			if (page->view->after)
-				continue;
-			label += tree->functions.all.count;
-		}
-		page->ranks.items[node] = ++rank;
-		json_item(json, rank, last_depth + 1 - depth);
-		json_item(json, rank, label);
-		last_depth = depth;
-		TRY(output_spill(page->output));
-	}
-	buffer_u8(json, ']');
+static struct error *write_element(struct output *output, const char *id, const struct buffer *data,
+				   bool is_plain)
+{
+	TRY_ALLOC(!data->failed);
+	buffer_printf(&output->pending, "<script id='%s' type='application/%s'>", id,
+		      is_plain ? "json" : "gzip");
+	if (is_plain)
+		buffer_add(&output->pending, data->bytes, data->size);
+	else
+		TRY(write_gzip(output, data));
+	buffer_text(&output->pending, "</script>\n");
 	return NULL;
 }
 
-static struct error *write_cells(const struct page *page)
+static struct error *write_names(const struct view *view, const struct html_tree *tree,
+				 struct output *output)
 {
-	struct buffer *json = &page->output->pending;
+	CLEANUP(buffer_deinit) struct buffer json = { 0 };
 
-	buffer_text(json, ",\n\"cells\":[");
-	vector_for_each(cell, &page->cells) {
-		uint64_t fields[] = {
-			page->ranks.items[page->tree.places.items[cell->stack].leaf],
-			page->profile->stacks.items[cell->stack].context,
-			cell->slot,
-			cell->cost.samples,
-			cell->cost.weight,
-		};
+	add_description(view, &json);
+	html_samples_add_names(view, &json);
+	html_tree_add_names(tree, &view->options->html, &json);
+	TRY(html_source_add(view, tree, &json));
+	buffer_u8(&json, '}');
+	return write_element(output, "names", &json, json.size <= MAX_PLAIN_SIZE);
+}
 
-		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-			json_item(json, i + (cell - page->cells.items), fields[i]);
-		TRY(output_spill(page->output));
-	}
-	buffer_text(json, "]}");
-	return NULL;
+static struct error *write_numbers(const struct view *view, struct html_tree *tree,
+				   struct output *output)
+{
+	CLEANUP(buffer_deinit) struct buffer numbers = { 0 };
+
+	TRY(html_tree_add_numbers(tree, &numbers));
+	html_samples_add_numbers(view, tree, &numbers);
+	return write_element(output, "numbers", &numbers, false);
 }
 
 struct error *html_write(const struct view *view, struct output *output)
 {
-	CLEANUP(page_deinit) struct page page = { view, view->profile, .output = output };
+	CLEANUP(html_tree_deinit) struct html_tree tree = { 0 };
 
-	TRY(view_page_tree(view, &page.tree));
-	TRY(fill_cells(&page));
+	TRY(html_tree_build(&tree, view));
 	buffer_text(&output->pending, page_before_data);
-	add_description(&page, &output->pending);
-	add_contexts(view->profile, &output->pending);
-	TRY(write_labels(&page));
-	TRY(write_nodes(&page));
-	TRY(write_cells(&page));
+	TRY(write_names(view, &tree, output));
+	TRY(write_numbers(view, &tree, output));
 	buffer_text(&output->pending, page_after_data);
 	return NULL;
 }

@@ -1,170 +1,228 @@
-// The profile as report/html.c writes it, and the sums over it. Nothing here touches the page.
-/* exported Model, placeOf */
+// The profile's functions, threads and events, and the sums over its samples. Nothing here touches the page.
+/* exported Model, NS_PER_US, US_PER_S */
 "use strict";
 
+const NS_PER_US = 1e3;
+const US_PER_S = 1e6;
+
 /**
- * @typedef {"user" | "kernel" | "inlined" | "jit" | "interpreted" | "missing" | "group"} Kind
+ * @typedef {[number, number]} Span In microseconds, with both ends.
  *
- * @typedef {[number, string]} Scale A multiple of a unit and its suffix, such as 1e6 and " ms".
+ * @typedef {object} Func
+ * @property {string} name
+ * @property {string} kind Such as "native", "kernel" or "python". The root and threads are "thread".
+ * @property {number} language 0 for none.
+ * @property {boolean} isInlined Wherever it appears.
+ * @property {string} module
+ * @property {string} file
+ * @property {number} line
  *
- * @typedef {object} Data
- * @property {string} title
- * @property {string[]} notes The share of whole stacks, why the others ended, and the losses.
- * @property {number} durationNs
- * @property {number} slots
- * @property {number} slotNs 0 if the samples have no times.
- * @property {[number, number]} [compared] The old and the new event of a comparison.
- * @property {Scale[]} timeScales
- * @property {{name: string, samples: number, scales: Scale[]}[]} events
- * @property {{thread: string, pid: number, tid: number, event: number, isWait: boolean}[]} contexts
- * @property {string[]} modules
- * @property {[string, Kind, number, string?, number?][]} labels A name, a kind, and a module or -1.
- *     A language's function also has its file, and the line on which it begins or 0.
- * @property {number[]} nodes The call tree, depth first. For each node: how many levels its parent
- *     is above the node before it, and its label.
- * @property {number[]} cells For each: a leaf node, a context, a slot, samples, and their weight.
+ * @typedef {{key: string, name: string, pid: number, tid: number}} Thread The key is "PID/TID".
  *
- * @typedef {object} Filter
- * @property {number} event
- * @property {string} thread "PID", "PID/TID", or "" for all.
- * @property {number} from The first slot.
- * @property {number} to The slot after the last.
+ * @typedef {{name: string, events: number[], scales: Scale[]}} Measure Events that are added up.
+ *
+ * @typedef {object} Shape The tree, with some kinds of frame hidden.
+ * @property {Uint8Array} isShown By function.
+ * @property {Int32Array} owner By node: itself if it is shown, or else the nearest caller that is.
+ * @property {Int32Array} leaf By stack: a node that is shown.
  *
  * @typedef {object} Costs What passes a filter.
- * @property {Float64Array} self By node.
+ * @property {Float64Array} byStack
+ * @property {Float64Array} counts By stack, the samples.
+ * @property {Float64Array} byThread Of all threads, whether they pass or not.
  * @property {Float64Array} total By node.
- * @property {Float64Array} waiting By node: the part of `self` that was off the CPU.
- * @property {Float64Array} totalWaiting
- * @property {Float64Array} bySlot Of all slots, whatever the filter's range.
+ * @property {Float64Array | null} waiting By node, the part of the total that was off the CPU.
  * @property {number} samples
+ *
+ * @typedef {{model: Model, shape: Shape, costs: Costs, others: Costs | null}} Source
+ *     What a view is drawn from. In a comparison, `others` are the costs in the other recording.
+ *
+ * @typedef {{self: Float64Array, total: Float64Array}} Tally By function.
  */
-
-const CELL_SIZE = 5;
 
 class Model {
   /** @param {Data} data */
   constructor(data) {
     this.data = data;
-    this.size = data.nodes.length / 2;
-    this.label = new Int32Array(this.size);
-    this.parent = new Int32Array(this.size);
-    /** A node's descendants are the nodes between it and its end. */
-    this.end = new Int32Array(this.size);
-    for (let node = 1; node < this.size; node++) {
-      let parent = node - 1;
-      for (let levels = data.nodes[2 * node]; levels; levels--) parent = this.parent[parent];
-      this.parent[node] = parent;
-      this.label[node] = data.nodes[2 * node + 1];
-    }
-    for (let node = this.size - 1; node >= 0; node--) {
-      this.end[node] = this.end[node] || node + 1;
-      this.end[this.parent[node]] = this.end[this.parent[node]] || this.end[node];
-    }
+    /** @type {Func[]} */
+    this.functions = data.functions.map(([name, kind, module, file, line]) => ({
+      name,
+      kind: typeof kind === "number" ? data.languages[kind].toLowerCase() : kind,
+      language: typeof kind === "number" ? kind : 0,
+      isInlined: true,
+      module: data.modules[module] || "",
+      file: data.files[file] || "",
+      line,
+    }));
+    data.sites.func.forEach((func, site) => {
+      if (!data.sites.isInlined[site]) this.functions[func].isInlined = false;
+    });
+
+    /** @type {Map<string, number>} */
+    const numbers = new Map();
+    /** @type {Thread[]} */
+    this.threads = [];
+    /** By context. A thread that was renamed has its last name. */
+    this.threadOf = Int32Array.from(data.contexts, ([name, pid, tid]) => {
+      const key = `${pid}/${tid}`;
+      if (!numbers.has(key)) numbers.set(key, numbers.size);
+      const number = Number(numbers.get(key));
+      this.threads[number] = { key, name, pid, tid };
+      return number;
+    });
+    /** By context. */
+    this.isWait = Uint8Array.from(data.contexts, (context) => context[4]);
+    this.measures = this.listMeasures();
+  }
+
+  /** @returns {Measure[]} */
+  listMeasures() {
+    const { events, compared } = this.data;
+    const measure = (/** @type {string} */ name, /** @type {number[]} */ ...parts) =>
+      ({ name, events: parts, scales: events[parts[0]].scales });
+    if (compared) return [measure("new", compared[1]), measure("old", compared[0])];
+    const measures = events.flatMap(({ name, samples }, event) => samples ? [measure(name, event)] : []);
+    const clock = this.eventOf("clock"), waits = this.eventOf("waits");
+    if (clock >= 0 && waits >= 0) measures.push(measure("wall-time", clock, waits));
+    return measures.length ? measures : [{ name: "no event", events: [], scales: [[1, ""]] }];
+  }
+
+  /** @param {ProfileEvent["role"]} role */
+  eventOf(role) {
+    return this.data.events.findIndex((event) => event.role === role && event.samples);
+  }
+
+  /** @param {number} node */
+  functionAt(node) {
+    return this.data.sites.func[this.data.nodes.site[node]];
   }
 
   /**
-   * @param {Filter} filter
-   * @returns {Costs}
+   * By thread, whether it is among those chosen.
+   * @param {string[]} keys Each is "PID" or "PID/TID". None stands for all.
    */
-  weigh({ event, thread, from, to }) {
-    const { cells, contexts, slots } = this.data;
-    const passes = contexts.map((context) => context.event === event &&
-      ["", `${context.pid}`, `${context.pid}/${context.tid}`].includes(thread));
-    const self = new Float64Array(this.size);
-    const waiting = new Float64Array(this.size);
-    const bySlot = new Float64Array(slots);
-    let samples = 0;
-
-    for (let i = 0; i < cells.length; i += CELL_SIZE) {
-      const leaf = cells[i], context = cells[i + 1], slot = cells[i + 2], weight = cells[i + 4];
-      if (!passes[context]) continue;
-      bySlot[slot] += weight;
-      if (slot < from || slot >= to) continue;
-      samples += cells[i + 3];
-      self[leaf] += weight;
-      if (contexts[context].isWait) waiting[leaf] += weight;
-    }
-    return { self, total: this.sumUp(self), waiting, totalWaiting: this.sumUp(waiting), bySlot, samples };
+  chooseThreads(keys) {
+    const chosen = new Set(keys);
+    return Uint8Array.from(this.threads, ({ key, pid }) =>
+      Number(!chosen.size || chosen.has(key) || chosen.has(`${pid}`)));
   }
 
-  /** @param {Float64Array} self */
-  sumUp(self) {
-    const total = self.slice();
-    for (let node = this.size - 1; node; node--) total[this.parent[node]] += total[node];
+  /**
+   * A hidden frame's own cost goes to its caller, so every sample stays.
+   * @param {string[]} hidden Kinds, and "inlined".
+   * @param {boolean} showsMachinery
+   * @returns {Shape}
+   */
+  shape(hidden, showsMachinery) {
+    const { sites, nodes: { site, parent }, stacks } = this.data;
+    const isShown = new Uint8Array(this.functions.length), showsInlined = !hidden.includes("inlined");
+    const showsSite = sites.isInlined.map((isInlined, index) => {
+      const func = sites.func[index];
+      const shows = Number((showsInlined || !isInlined) && !hidden.includes(this.functions[func].kind));
+      isShown[func] |= shows;
+      return shows;
+    });
+    const owner = new Int32Array(site.length);
+    for (let node = 1; node < site.length; node++) owner[node] = showsSite[site[node]] ? node : owner[parent[node]];
+    const leaf = ((showsMachinery && stacks.machineryLeaf) || stacks.leaf).slice();
+    for (let stack = 0; stack < leaf.length; stack++) leaf[stack] = owner[leaf[stack]];
+    return { isShown, owner, leaf };
+  }
+
+  /**
+   * A wait counts for the part of it that is within the range.
+   * @param {Shape} shape
+   * @param {number[]} events
+   * @param {Uint8Array} threads
+   * @param {Span | null} range
+   * @returns {Costs}
+   */
+  weigh(shape, events, threads, range) {
+    const { contexts, stacks: { context }, samples: { timeUs, stack, weight, count } } = this.data;
+    const { isWait, threadOf } = this, [from, to] = range || [-Infinity, Infinity];
+    const isOfEvent = Uint8Array.from(contexts, ([, , , event]) => Number(events.includes(event)));
+    const byStack = new Float64Array(context.length), counts = new Float64Array(context.length);
+    const byThread = new Float64Array(this.threads.length);
+    let samples = 0, hasWaits = false;
+
+    for (let i = 0; i < stack.length; i++) {
+      if (timeUs[i] < from) continue;
+      const where = context[stack[i]];
+      let part = weight[i];
+      if (!isOfEvent[where]) continue;
+      if (isWait[where]) {
+        part = Math.min(part, (timeUs[i] - from) * NS_PER_US) - Math.max(0, timeUs[i] - to) * NS_PER_US;
+        if (part <= 0) continue;
+      } else if (timeUs[i] > to) {
+        continue;
+      }
+      byThread[threadOf[where]] += part;
+      if (!threads[threadOf[where]]) continue;
+      byStack[stack[i]] += part;
+      counts[stack[i]] += count ? count[i] : 1;
+      samples += count ? count[i] : 1;
+      if (isWait[where]) hasWaits = true;
+    }
+    const waits = hasWaits && byStack.map((part, index) => part * isWait[context[index]]);
+    const total = this.sumUp(shape, byStack);
+    return { byStack, counts, byThread, samples, total, waiting: waits ? this.sumUp(shape, waits) : null };
+  }
+
+  /**
+   * By node, the sum over the stacks that pass through it.
+   * @param {Shape} shape
+   * @param {Float64Array} byStack
+   */
+  sumUp({ leaf }, byStack) {
+    const { parent } = this.data.nodes, total = new Float64Array(parent.length);
+    for (let stack = 0; stack < leaf.length; stack++) total[leaf[stack]] += byStack[stack];
+    for (let node = parent.length - 1; node; node--) total[parent[node]] += total[node];
     return total;
   }
 
   /**
-   * The contexts' weights in one event.
-   * @param {number} event
-   */
-  weighContexts(event) {
-    const { cells, contexts } = this.data;
-    const weights = new Float64Array(contexts.length);
-    for (let i = 0; i < cells.length; i += CELL_SIZE) {
-      if (contexts[cells[i + 1]].event === event) weights[cells[i + 1]] += cells[i + 4];
-    }
-    return weights;
-  }
-
-  /**
-   * Each label's own cost, and that of the stacks that hold it: once each, however often it recurs.
+   * Each function's own cost, and that of the stacks that hold it: once each, however often it recurs.
+   * @param {Shape} shape
    * @param {Costs} costs
+   * @returns {Tally}
    */
-  weighLabels(costs) {
-    const count = this.data.labels.length;
-    const self = new Float64Array(count), total = new Float64Array(count);
-    const coveredUntil = new Int32Array(count);
-    for (let node = 1; node < this.size; node++) {
-      const label = this.label[node];
-      self[label] += costs.self[node];
-      if (node < coveredUntil[label]) continue;
-      total[label] += costs.total[node];
-      coveredUntil[label] = this.end[node];
+  tally({ owner, leaf }, costs) {
+    const { sites: { func }, nodes: { site, end } } = this.data, count = this.functions.length;
+    const self = new Float64Array(count), total = new Float64Array(count), coveredUntil = new Int32Array(count);
+    for (let stack = 0; stack < leaf.length; stack++) self[func[site[leaf[stack]]]] += costs.byStack[stack];
+    for (let node = 0; node < site.length; node = costs.total[node] ? node + 1 : end[node]) {
+      const here = func[site[node]];
+      if (owner[node] !== node || node < coveredUntil[here]) continue;
+      total[here] += costs.total[node];
+      coveredUntil[here] = end[node];
     }
     return { self, total };
   }
 
   /**
-   * Which labels hold `query` as text or match it as an expression. Case counts if it has capitals.
-   * @param {string} query
+   * By node, whether it or one of its callers is a match that is shown.
+   * @param {Shape} shape
+   * @param {Uint8Array} matches By function.
    */
-  search(query) {
-    const flags = query === query.toLowerCase() ? "i" : "";
-    const patterns = [new RegExp(query.replace(/[^\w\s]/g, "\\$&"), flags)];
-    try {
-      patterns.push(new RegExp(query, flags));
-    } catch (error) {
-      // It is no expression, so it is only text.
+  markMatched({ owner }, matches) {
+    const { sites: { func }, nodes: { site, parent } } = this.data, isMatched = new Uint8Array(site.length);
+    for (let node = 1; node < site.length; node++) {
+      isMatched[node] = isMatched[parent[node]] | matches[func[site[owner[node]]]];
     }
-    return this.data.labels.map(([name], label) => label > 0 && patterns.some((p) => p.test(name)));
+    return isMatched;
   }
 
   /**
-   * The weight of the stacks that hold any of the labels.
-   * @param {boolean[]} matches
-   * @param {Costs} costs
+   * The weight of the stacks that hold any of the matches.
+   * @param {Source} source
+   * @param {Uint8Array} matches
    */
-  weighMatches(matches, costs) {
+  weighMatches({ shape, costs }, matches) {
+    const isMatched = this.markMatched(shape, matches);
     let weight = 0;
-    for (let node = 1; node < this.size;) {
-      if (matches[this.label[node]]) {
-        weight += costs.total[node];
-        node = this.end[node];
-      } else {
-        node++;
-      }
+    for (let stack = 0; stack < shape.leaf.length; stack++) {
+      if (isMatched[shape.leaf[stack]]) weight += costs.byStack[stack];
     }
     return weight;
   }
-}
-
-/**
- * Where a function is: its file and line, or else its module.
- * @param {Data} data
- * @param {number} label
- */
-function placeOf(data, label) {
-  const [, , module, file, line] = data.labels[label];
-  return line ? `${file}:${line}` : file || data.modules[module] || "";
 }

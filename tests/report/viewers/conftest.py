@@ -1,9 +1,8 @@
 """The viewers: a browser, and the programs that `make test-viewers` has npm install."""
-import shutil
-
 import pytest
 
-from tests.support import BUILD, need_programs
+from tests.report.viewers.page import Page
+from tests.support import BUILD, browsers, need_programs
 
 
 @pytest.fixture(scope="session")
@@ -15,13 +14,16 @@ def node_modules():
 
 @pytest.fixture(scope="session")
 def browser():
-    need_programs("chromium", "chromedriver")
-    webdriver = pytest.importorskip("selenium.webdriver")
-    options = webdriver.ChromeOptions()
-    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1200,800",
-                 "--host-resolver-rules=MAP * ~NOTFOUND"):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
-    with webdriver.Chrome(service=service, options=options) as driver:
+    """Chromium, or with PAGE_BROWSER=firefox that."""
+    need_programs(*browsers.PROGRAMS[browsers.CHOSEN])
+    with browsers.start(pytest.importorskip("selenium.webdriver"), keeps_logs=True) as driver:
         yield driver
+
+
+@pytest.fixture
+def blank(browser):
+    """A test that opens a page also demands no error, no console message and no request."""
+    page = Page(browser)
+    page.complaints()
+    yield page
+    assert page.complaints() == []

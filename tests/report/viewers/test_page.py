@@ -1,71 +1,15 @@
-"""The HTML report, in Chromium. Every test also demands no console message and no request."""
-import json
+"""The page's graphs, search, table, keys and URL, on made-up profiles."""
 import pathlib
 
 import pytest
 
 from tests.report import known
-from tests.support import dwprof
+from tests.report.viewers.page import (BACKSPACE, DOWN, ENTER, ESCAPE, RIGHT, ROW_HEIGHT, SHIFT)
+from tests.support import dwprof, wait_until
 
 pytestmark = pytest.mark.viewer
 
-ROW_HEIGHT = 19
-ENTER, ESCAPE, RIGHT, DOWN = "\ue007", "\ue00c", "\ue014", "\ue015"
-
-
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def open(self, *words):
-        dwprof(*words, "-o", "page.html")
-        self.browser.get(pathlib.Path("page.html").resolve().as_uri())
-        return self
-
-    def __getitem__(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def mouse(self, selector, kind, share, y):
-        """At a share of an element's width."""
-        box = self[selector].rect
-        self.browser.execute_cdp_cmd("Input.dispatchMouseEvent", {
-            "type": kind, "x": box["x"] + share * box["width"], "y": box["y"] + y,
-            "button": "left", "clickCount": 1})
-
-    def click_box(self, share, row):
-        for kind in "mousePressed", "mouseReleased":
-            self.mouse("#flame canvas", kind, share, (row + 0.5) * ROW_HEIGHT)
-        return self["#details"].text
-
-    def press(self, keys):
-        self["#flame"].send_keys(keys)
-        return self["#details"].text
-
-    def colour(self, share, row):
-        """Reads a copy, since Chromium warns of a canvas that is read often."""
-        return self.browser.execute_script(
-            "const [canvas, share, y] = arguments, pen = new OffscreenCanvas(1, 1).getContext('2d')"
-            "; pen.drawImage(canvas, -Math.round(share * canvas.width), -y);"
-            "return [...pen.getImageData(0, 0, 1, 1).data]",
-            self["#flame canvas"], share, row * ROW_HEIGHT + 2)
-
-    def table(self):
-        self["#show-table"].click()
-        rows = self.browser.execute_script(
-            "return [...document.querySelectorAll('tbody tr')]"
-            ".map(row => [...row.cells].map(cell => cell.textContent))")
-        return {row[-2]: row[:-2] for row in rows}
-
-
-@pytest.fixture
-def blank(browser):
-    browser.get("about:blank")
-    browser.get_log("browser"), browser.get_log("performance")
-    yield Page(browser)
-    assert browser.get_log("browser") == []
-    messages = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
-    assert {message["params"]["request"]["url"] for message in messages
-            if message["method"] == "Network.requestWillBeSent"} <= {browser.current_url, "data:,"}
+LONG_NAME = "space::Table<" + "std::pair<int, long>, " * 200 + "int>::find_or_insert"
 
 
 @pytest.fixture
@@ -76,91 +20,227 @@ def page(blank):
 def test_table_has_the_totals_and_awkward_names_as_text(page):
     assert {name: (float(row[1][:-1]), float(row[3][:-1]))
             for name, row in page.table().items()} == known.TOTALS
+    page.type("#search", "onerror" + ENTER + ESCAPE + ENTER)
+    assert page.text("#function h2") == known.AWKWARD[0]
+    assert page.run("return document.images.length") == 0
+
+
+def test_table_sorts_both_ways(page):
+    def column(index):
+        return [row[index] for row in page.rows("#table tbody tr")]
+
+    page.press("3")
+    assert column(0)[0] == "30.0 ms"
+    page.click("#table th:nth-child(3) button")
+    falling = [float(cell[:-1]) for cell in column(3)]
+    assert falling == sorted((total for _, total in known.TOTALS.values()), reverse=True)
+    page.click("#table th:nth-child(3) button")
+    assert [float(cell[:-1]) for cell in column(3)] == falling[::-1]
+    page.click("#table th.name button")
+    assert column(4) == sorted(known.TOTALS)
+    page.click("#table th.name button")
+    assert column(4) == sorted(known.TOTALS, reverse=True)
 
 
 def test_click_zooms_and_reset_undoes_it(page):
-    assert page.click_box(0.9, 2).startswith("24.0 ms, 24.00% worker")
-    assert page.click_box(0.1, 4).startswith("24.0 ms, 24.00% sys_write")
-    page["#reset"].click()
-    assert page.click_box(0.1, 2).startswith("76.0 ms, 76.00% main")
+    assert page.click_box(0.9, 2) == "worker: 24.0 ms, 24.00%"
+    assert page.click_box(0.1, 4) == "sys_write: 24.0 ms, 24.00%"
+    page.click("#reset")
+    assert page.click_box(0.1, 2) == "main: 76.0 ms, 76.00%"
+    page.click("#show-inverted")
+    assert page.click_box(0.7, 1) == "sys_write: 24.0 ms, 24.00%"
+    assert page.click_box(0.5, 3) == "worker: 24.0 ms, 24.00%"
 
 
-def test_keys_move_and_zoom(page):
-    assert page.press(DOWN * 3).startswith("40.0 ms, 40.00% parse")
-    assert page.press(RIGHT + ENTER).startswith("30.0 ms, 30.00% print")
-    assert page.press(RIGHT).startswith("30.0 ms, 30.00% print"), "nothing is beside it now"
-    assert page.press(ESCAPE).startswith("100.0 ms, 100.00% all")
-    page.press("/")
-    assert page.browser.switch_to.active_element == page["#search"]
+def test_keys_work_wherever_the_focus_is(page):
+    assert page.press(DOWN * 3) == "parse: 40.0 ms, 40.00%"
+    assert page.press(RIGHT + ENTER) == "print: 30.0 ms, 30.00%"
+    assert page.press(RIGHT) == "print: 30.0 ms, 30.00%", "nothing is beside it now"
+    assert page.press(BACKSPACE) == "main: 76.0 ms, 76.00%"
+    for selector in "#title", "#theme", "#show-flame":
+        page.click(selector)
+        assert page.press(ESCAPE + DOWN * 3 + ENTER + RIGHT) == "parse: 40.0 ms, 40.00%", selector
+    for selector in "#thread", "#theme":
+        page.run("document.querySelector(arguments[0]).focus()", selector)
+        assert page.press("1" + ESCAPE + "3" + DOWN) in ("scan: 30.0 ms, 30.00%",
+                                                         "write: 54.0 ms, 54.00%")
+    page.press("/2")
+    assert page.view == "tab=table&search=2", "in a field, a key is text"
+    page.press(ESCAPE + ESCAPE + "?")
+    assert page.view == "tab=table" and page["#help"].is_displayed()
 
 
-@pytest.mark.parametrize("query, share", [("parse", 40), ("^(write|scan)$", 84), ("alert(1", 1)])
-def test_search_counts_each_matched_stack_once(page, query, share):
-    page["#search"].send_keys(query)
-    assert page["#matched"].text == f"{share}.00% matched"
+def test_copies_a_name_a_stack_and_a_link(page):
+    page.click_box(0.9, 4)
+    page.press("c")
+    assert page.pasted() == "sys_write"
+    page.click("#copy-stack")
+    assert page.pasted() == "sys_write\nwrite\nworker\napp\n"
+    page.click("#copy-link")
+    assert page.pasted() == page.browser.current_url
 
 
-def test_kinds_and_matches_have_their_own_colours(page):
-    user, kernel = page.colour(0.9, 3), page.colour(0.9, 4)
+def test_search_is_text_unless_an_expression_is_asked_for(blank):
+    page = blank.open("report", "-i", known.write(stacks=[
+        (10, ["main", "V::operator()", "V::operator()"], 5), (10, ["main", "V::operator+"], 30),
+        (10, ["[truncated]", "deep"], 2), (10, ["main", "rest"], 63)]))
+    for query, share in ("V::operator()", 5), ("[truncated]", 2), ("v::OPERATOR", 0), ("app", 0):
+        assert page.type("#search", query).text("#matched") == f"{share}.00% matched"
+    page.click("#regex")
+    for query, share in ("V::operator()", 35), ("^(deep|v::.*\\W)$", 37):
+        assert page.type("#search", query).text("#matched") == f"{share}.00% matched"
+    assert page.type("#search", "(a").text("#matched") == ""
+    assert page["#problem"].text.startswith("Not a regular expression: ")
+
+
+def test_expression_that_never_ends_leaves_the_page_working(blank):
+    name = "a_long_name_with_many_parts_" * 8 + "::insert"
+    page = blank.open("report", "-i", known.write(stacks=[(10, ["main", name], 3)]))
+    page.run("location.hash = new URLSearchParams(arguments[0])",
+             {"regex": 1, "search": r"^(\w+_?)+::find"})
+    wait_until(lambda: page.text("#matched") == "Searching…" or page.text("#problem"), "it begins")
+    assert page.press(DOWN * 2) == "main: 3.0 ms, 100.00%"
+    assert page.settle().text("#problem").startswith(("Stopped after", "The expression could not"))
+    assert page.type("#search", "::ins.*").text("#matched") == "100.00% matched"
+
+
+def test_next_match_goes_from_the_widest_box_to_the_narrowest(page):
+    page.type("#search", "write")
+    assert page.press(ENTER) == "write: 30.0 ms, 30.00%"
+    assert page.press(ENTER) == "write: 24.0 ms, 24.00%"
+    assert page.text("#position") == "2 of 2"
+    assert page.press(ENTER, holding=SHIFT) == "write: 30.0 ms, 30.00%"
+    assert page.press(ESCAPE + "n") == "write: 24.0 ms, 24.00%"
+    assert page.press("2n") == "write: 30.0 ms, 30.00%"
+    assert page.press("n") == "sys_write: 24.0 ms, 24.00%"
+
+
+def test_kinds_matches_and_themes_have_their_own_colours(page):
+    user, kernel = page.box_colour(0.9, 3), page.box_colour(0.9, 4)
     assert user[1] - user[2] > 30 > abs(kernel[1] - kernel[2])
-    page["#search"].send_keys("^write")
-    assert page.colour(0.9, 3) != user
-    assert page.colour(0.9, 4) == kernel
+    page.type("#search", "sys_")
+    red, green, blue, _ = page.box_colour(0.9, 4)
+    assert blue > red > green and page.box_colour(0.9, 3)[3] < 200
+    page.click("#reset")
+    page.click("#theme")
+    assert sum(page.box_colour(0.9, 3)) < sum(user) - 200
 
 
-def test_inverted_view_starts_at_the_innermost_functions(page):
-    page["#show-inverted"].click()
-    assert page.click_box(0.7, 1).startswith("24.0 ms, 24.00% sys_write")
-    assert page.click_box(0.5, 3).startswith("24.0 ms, 24.00% worker")
+def test_view_survives_reload_back_forward_and_a_link(page):
+    def seen():
+        return page.settle().run(
+            "return [...document.querySelectorAll('input, select, #matched, #amount, #details')]"
+            ".map(element => element.value ?? element.textContent).concat([...document"
+            ".querySelectorAll('[aria-pressed=true]')].map(element => element.textContent))")
+
+    views = [seen()]
+    for step in (lambda: page["#thread option[value='10/10']"].click(),
+                 lambda: page.type("#to", "3.95" + ENTER), lambda: page.type("#search", "scan"),
+                 lambda: page.click("#show-inverted"), lambda: page.click_box(0.9, 1)):
+        step()
+        views.append(seen())
+    assert page.details == "parse: 10.0 ms, 25.00%" and page.text("#matched") == "75.00% matched"
+    assert len(set(map(tuple, views))) == len(views)
+    link = page.browser.current_url
+    page.browser.refresh()
+    assert seen() == views[-1]
+    for view in views[-2::-1]:
+        page.browser.back()
+        assert seen() == view
+    page.browser.forward()
+    assert seen() == views[1]
+    page.browser.get("data:,")
+    page.browser.back()
+    assert seen() == views[1], "after a visit to another page"
+    pathlib.Path("sent.html").write_bytes(next(pathlib.Path().glob("page*.html")).read_bytes())
+    page.visit(f"{pathlib.Path('sent.html').resolve().as_uri()}#{link.partition('#')[2]}")
+    assert seen() == views[-1]
 
 
-def test_time_range_by_mouse_and_by_keys(page):
-    for kind, share in ("mousePressed", 0.001), ("mouseMoved", 0.3), ("mouseReleased", 0.3):
-        page.mouse("#strip", kind, share, 10)
-    assert set(page.table()) == {"main", "parse", "scan"}
-    assert page["#amount"].text == "30.0 ms in 30 samples"
-    for field, seconds in ("#to", "6.35"), ("#from", "3.95"):
-        page[field].send_keys("\ue009a\ue000", seconds, ENTER)
-    assert set(page.table()) == {"worker", "write", "sys_write"}
+def test_nonsense_in_the_url_is_ignored(page):
+    page.go("tab=x&event=x&threads=1,__proto__&from=x&to=-1&zoom=1e9.-1.x&function=0.5&hide=thread"
+            "&sort=x&time=x&%zz")
+    assert page.text("#amount").startswith("100.0 ms in 100 samples")
+    assert page.details == "all: 100.0 ms, 100.00%"
 
 
-def test_choice_of_thread(page):
-    page["#thread option[value='10/11']"].click()
-    assert page.table()["worker"] == ["0.000 ms", "0.00%", "24.0 ms", "100.00%"]
+def test_callers_and_callees_count_a_recursive_stack_once(page):
+    page.press(DOWN * 3 + "4")
+    assert page.text("#function h2") == "parse"
+    assert page.rows(".callers tbody tr") == [["100.00%", "40.0 ms", "main"],
+                                              ["75.00%", "30.0 ms", "parse"]]
+    assert sorted(page.rows(".callees tbody tr")) == [["75.00%", "30.0 ms", "parse"],
+                                                      ["75.00%", "30.0 ms", "scan"]]
+    page.click(".callers .link")
+    assert page.text("#function h2") == "main"
+    page.type("#search", "write" + ENTER)
+    assert page.rows(".callers tbody tr") == [["55.56%", "30.0 ms", "print"],
+                                              ["44.44%", "24.0 ms", "worker"]]
+    assert page.click("#locate") == "write: 30.0 ms, 30.00%"
 
 
-def test_waits_are_an_event_of_their_own_and_spread_over_time(blank):
-    with open(known.write(), "a") as text:
-        text.write("app 10/12 110.000000: 10000000000 offcpu-time:\n\t10 sleep (/bin/app)\n")
-    page = blank.open("report", "-i", "known.txt")
-    page["#event option[value='1']"].click()
-    red, _, blue, _ = page.colour(0.5, 2)
-    assert blue > red
-    page["#to"].send_keys("\ue009a\ue000", "2.5", ENTER)
-    assert page.table()["sleep"][0] == "2.50 s"
-
-
-def test_dark_theme(page):
-    light = page.colour(0.5, 2)
-    page["#theme"].click()
-    assert sum(page.colour(0.5, 2)) < sum(light) - 200
-
-
-def test_diff_is_red_where_it_grew_and_blue_where_it_shrank(blank):
-    old = known.write("old.txt", [(10, ["main", "grew"], 10), (10, ["main", "shrank"], 60)])
+def test_diff_has_both_totals_and_is_red_where_it_grew(blank):
+    old = known.write("old.txt", [(10, ["main", "grew"], 10), (10, ["main", "shrank"], 60),
+                                  (10, ["main", "went"], 10)])
     new = known.write("new.txt", [(10, ["main", "grew"], 30), (10, ["main", "shrank"], 30)])
     page = blank.open("diff", old, new)
-    grew, shrank = page.colour(0.3, 2), page.colour(0.8, 2)
+    assert page.text("#amount") == ("Old: 80.0 ms in 80 samples → new: 60.0 ms in 60 samples "
+                                    "-20.0 ms (-25.00%)")
+    grew, shrank = page.box_colour(0.3, 2), page.box_colour(0.8, 2)
     assert grew[0] > grew[2] and shrank[0] < shrank[2]
-    assert page.table()["shrank"][:2] == ["-30.0 ms", "30.0 ms"]
+    assert page.click_box(0.3, 2) == "grew: 10.0 ms, 12.50% → 30.0 ms, 50.00% (+20.0 ms)"
+    assert [row[:3] + row[6:] for row in page.listing()[:3]] == [
+        ["60.0 ms", "30.0 ms", "-30.0 ms", "shrank"], ["10.0 ms", "30.0 ms", "+20.0 ms", "grew"],
+        ["10.0 ms", "0 ms", "-10.0 ms", "went"]]
+    assert page.go("event=old").click_box(0.95, 2) == "went: 10.0 ms, 12.50% → 0 ms, 0.00% (-10.0 ms)"
+    page.press(BACKSPACE + "4")
+    assert page.rows(".callees tbody tr")[0] == ["60.0 ms", "30.0 ms", "-30.0 ms", "shrank"]
 
 
-def test_stack_of_8192_frames_scrolls(blank):
+def test_zoom_in_a_stack_of_8192_frames_keeps_its_frame_in_sight(blank):
+    def is_in_sight(depth):
+        top, height = page.run("const {scrollTop, clientHeight} = document.getElementById('flame');"
+                               "return [scrollTop, clientHeight]")
+        return top <= depth * ROW_HEIGHT <= top + height - ROW_HEIGHT
+
     stack = [f"f{level}" for level in range(8192)]
     page = blank.open("report", "-i", known.write(stacks=[(10, stack, 2)]))
-    page.browser.execute_script("arguments[0].scrollTop = 19 * 8002", page["#flame"])
-    assert "f8000" in page.click_box(0.5, 0)
+    page.run("document.getElementById('flame').scrollTop = arguments[0]", 8002 * ROW_HEIGHT)
+    assert page.settle().click_box(0.5, 0).startswith("f8000:") and is_in_sight(8002)
+    page.browser.refresh()
+    assert page.settle().details.startswith("f8000:") and is_in_sight(8002)
+    assert page.type("#search", "f4000" + ENTER).details.startswith("f4000:") and is_in_sight(4002)
+
+
+def test_long_name_can_be_read_at_every_width(blank):
+    dwprof("report", "-i", known.write(stacks=[(10, ["main", LONG_NAME], 3)]), "-o", "inner.html")
+    pathlib.Path("outer.html").write_text(
+        "<link rel=icon href=data:,><iframe src=inner.html height=700 frameborder=0></iframe>")
+    blank.browser.get(pathlib.Path("outer.html").resolve().as_uri())
+    for width in 390, 768, 1200:
+        blank.run("document.querySelector('iframe').width = arguments[0]", width)
+        blank.browser.switch_to.frame(0)
+        try:
+            blank.settle().run("""
+                window.drawn = [];
+                CanvasRenderingContext2D.prototype.fillText = (text) => drawn.push(text);""")
+            assert "space::Table<…>::find_or_insert" in blank.go("tab=flame").run("return drawn")
+            assert blank.go("tab=table").box("#table td.name .link")["width"] > 150
+            assert blank.go("tab=function").text("#function h2") == LONG_NAME
+            assert blank.run("return [document.documentElement, document.getElementById('function')]"
+                             ".every(each => each.scrollWidth <= each.clientWidth)")
+        finally:
+            blank.browser.switch_to.default_content()
+
+
+def test_names_of_over_a_megabyte_are_compressed(blank):
+    stacks = [(10, ["main", f"{'long_' * 400}{number}"], 1) for number in range(600)]
+    page = blank.open("report", "-i", known.write(stacks=stacks), view="search=_599&tab=table")
+    assert list(page.table()) == [stacks[-1][1][1]]
+    assert next(pathlib.Path().glob("page*.html")).stat().st_size < 300_000
 
 
 def test_profile_without_samples(blank):
-    assert blank.open("report", "-i", known.write(), "--focus", "nothing").table() == {}
+    page = blank.open("report", "-i", known.write(), "--focus", "nothing")
+    page.press("24")
+    assert page.table() == {} and page.text("#amount") == "0 in 0 samples"

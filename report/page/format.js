@@ -1,0 +1,107 @@
+// Figures and names, as the page writes them.
+/* exported formatAmount, formatChange, formatCount, formatShare, formatSeconds, baseName, placeOf, fitName, fitText */
+/* global US_PER_S */
+"use strict";
+
+/**
+ * @param {number} weight
+ * @param {Scale[]} scales Of the weight's unit, in ascending order.
+ */
+function formatAmount(weight, scales) {
+  const reached = scales.filter(([size]) => Math.abs(weight) >= size);
+  const [size, suffix] = reached[reached.length - 1] || scales[0];
+  if (size === 1 || !weight) return weight.toLocaleString("en") + suffix;
+  // Three decimals below the smallest scale, one at it, and two at any other.
+  return (weight / size).toFixed(reached.length ? Math.min(reached.length, 2) : 3) + suffix;
+}
+
+/**
+ * @param {number} change
+ * @param {Scale[]} scales
+ */
+function formatChange(change, scales) {
+  return (change > 0 ? "+" : "") + formatAmount(change, scales);
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+function formatCount(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * A tie goes to the even digit, as in the text report. Only a multiple of 1/8 can be one.
+ * @param {number} part
+ * @param {number} all
+ */
+function formatShare(part, all) {
+  const percent = all ? 100 * part / all : 0, roundsDown = percent % 0.5 === 0.125;
+  return `${(roundsDown ? percent - 0.005 : percent).toFixed(2)}%`;
+}
+
+/** @param {number} timeUs */
+function formatSeconds(timeUs) {
+  return `${Math.round(timeUs) / US_PER_S}`;
+}
+
+/** @param {string} path */
+function baseName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/**
+ * Where a function is: its module, and the file and line on which it begins.
+ * @param {Func} func
+ * @param {(path: string) => string} shorten
+ */
+function placeOf({ kind, language, module, file, line }, shorten = (path) => path) {
+  const source = file && (line ? `${shorten(file)}:${line}` : shorten(file));
+  const showsModule = kind !== "label" && !(language && file);
+  return [showsModule && shorten(module), source].filter(Boolean).join(" · ");
+}
+
+/**
+ * Ever shorter forms of a name: without what is in its brackets, and then without its scopes.
+ * @param {string} name
+ */
+function shortForms(name) {
+  let depth = 0;
+  const bare = name.replace(/operator\s*(\(\)|[<>=-]+)|->|[<(]|[>)]|[^<>()o-]+|./g, (token) => {
+    if (token === "<" || token === "(") return depth++ ? "" : `${token}…`;
+    if (token === ">" || token === ")") return depth && --depth ? "" : token;
+    return depth ? "" : token;
+  });
+  const scopes = bare.split("::");
+  // Such as Python's <module>, of which nothing would be left.
+  if (depth || !/\w/.test(scopes[scopes.length - 1])) return [name];
+  return [name, bare, scopes.slice(-2).join("::"), scopes[scopes.length - 1]];
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {string} text
+ * @param {number} room
+ */
+function fitText(pen, text, room) {
+  // No glyph is narrower than two pixels, and a template's name can be thousands long.
+  let kept = text.slice(0, room / 2), shown = kept === text ? text : `${kept}…`;
+  for (let width; kept && (width = pen.measureText(shown).width) > room; shown = `${kept}…`) {
+    kept = kept.slice(0, Math.min(kept.length - 1, kept.length * room / width));
+  }
+  return kept ? shown : "";
+}
+
+/**
+ * The longest form of a name that fits, or else the start of the shortest.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {string} name
+ * @param {number} room
+ */
+function fitName(pen, name, room) {
+  const fits = (/** @type {string} */ text) => text.length < room / 2 && pen.measureText(text).width <= room;
+  if (fits(name)) return name;
+  const forms = shortForms(name);
+  return forms.slice(1).find(fits) || fitText(pen, forms[forms.length - 1], room);
+}

@@ -1,0 +1,207 @@
+// A track for each thread: when it ran and when it waited. The selected range fills the width.
+/* exported Tracks */
+/* global NS_PER_US, Bins, binSamples, Scroller, find, make, freshCanvas, showTip, hideTip, themeColour */
+/* global followDrags, drawAxis, shadeOutside, describeRange, roundStep, fitText, formatSeconds, formatShare */
+"use strict";
+
+const TRACK_HEIGHT = 22;
+const TRACK_GAP = 4;
+const WIDEST_GUTTER = 220;
+/** Below this width, the labels leave out the thread's number. */
+const NARROW_GUTTER = 160;
+
+class Tracks {
+  /** @param {Page} page */
+  constructor(page) {
+    const { threads } = page.model;
+    this.page = page;
+    /** @type {number[]} The threads that have samples in the range. */
+    this.order = [];
+    this.scroller = new Scroller("#tracks", () => this.show(), () => this.draw());
+    this.scroller.frame.style.height = `${threads.length * TRACK_HEIGHT}px`;
+    followDrags(page, this.scroller.canvas, this);
+  }
+
+  span() {
+    return this.page.state.range || this.page.model.data.spanUs;
+  }
+
+  /** Where the tracks are, beside their labels. */
+  place() {
+    const { clientWidth } = this.scroller.frame, left = Math.round(Math.min(WIDEST_GUTTER, clientWidth / 3));
+    return { left, width: clientWidth - left, top: 0, height: this.order.length * TRACK_HEIGHT };
+  }
+
+  /** The event that is drawn over the waits: the chosen one, unless that is the waits themselves. */
+  foreground() {
+    const { model, measure: { events: [event = -1] } } = this.page;
+    if (event < 0 || model.data.events[event].role !== "waits") return event;
+    return Math.max(model.eventOf("clock"), model.eventOf("cycles"));
+  }
+
+  /** The busiest come first. The order is that of all of the time, so that a track stays where it is. */
+  show() {
+    const { page } = this, { model } = page, event = this.foreground();
+    this.order = page.remember("order", [event], () => {
+      const { contexts, stacks: { context }, samples: { stack, weight } } = model.data;
+      const busy = new Float64Array(model.threads.length);
+      for (let i = 0; i < stack.length; i++) {
+        const where = context[stack[i]];
+        if (contexts[where][3] === event && !model.isWait[where]) busy[model.threadOf[where]] += weight[i];
+      }
+      return [...busy.keys()].sort((a, b) => busy[b] - busy[a]);
+    });
+    this.scroller.setHeight(this.place().height);
+    drawAxis(freshCanvas(find("#time-axis", HTMLCanvasElement)), this.span(), this.place());
+    this.draw();
+  }
+
+  /** For each thread in sight, its running and its waiting. */
+  bins() {
+    const { page } = this, { model } = page, span = this.span(), { width } = this.place(), shown = this.foreground();
+    const [first, end] = this.scroller.rowsInSight(TRACK_HEIGHT);
+    return page.remember("tracks", [shown, ...span, width, first, end], () => {
+      const rows = new Map(this.order.slice(first, end).map((thread) =>
+        [thread, [new Bins(span, width), new Bins(span, width)]]));
+      binSamples(model, (context, event) => {
+        const row = rows.get(model.threadOf[context]);
+        return row && (event === shown || model.isWait[context]) ? row[model.isWait[context]] : null;
+      });
+      return [...rows];
+    });
+  }
+
+  /** @param {Span | null} preview */
+  draw(preview = null) {
+    if (!this.scroller.isShown()) return;
+    const pen = this.scroller.pen(), place = this.place(), rows = this.bins(), height = TRACK_HEIGHT - TRACK_GAP;
+    const [first] = this.scroller.rowsInSight(TRACK_HEIGHT), event = this.page.model.data.events[this.foreground()];
+    const isTime = !event || event.role === "clock" || event.role === "wall";
+    const peak = Math.max(...rows.map(([, [running]]) => running.peak()));
+    const [ground, runs, waits] = ["panel", "running", "waiting"].map(themeColour);
+    rows.forEach(([thread, [running, waiting]], index) => {
+      const top = (first + index) * TRACK_HEIGHT + TRACK_GAP / 2, stepNs = running.stepUs * NS_PER_US;
+      const bar = (/** @type {number} */ weight, /** @type {number} */ full) =>
+        weight && Math.max(1, Math.round(Math.min(weight / full, 1) * height));
+      pen.globalAlpha = this.page.threads[thread] ? 1 : 0.35;
+      pen.fillStyle = ground;
+      pen.fillRect(place.left, top, place.width, height);
+      pen.fillStyle = waits;
+      fillColumns(pen, waiting.weights.map((weight) => bar(weight, stepNs)), place.left, top);
+      pen.fillStyle = runs;
+      fillColumns(pen, running.weights.map((weight) => -bar(weight, isTime ? stepNs : peak)), place.left, top + height);
+      this.drawLabel(pen, thread, top + height / 2, place.left);
+    });
+    pen.globalAlpha = 1;
+    if (preview) shadeOutside(pen, this.span(), preview, place);
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {number} thread
+   * @param {number} y
+   * @param {number} gutter
+   */
+  drawLabel(pen, thread, y, gutter) {
+    const { name, tid } = this.page.model.threads[thread], share = this.shareOf(thread);
+    const shareLeft = gutter - 10 - pen.measureText(share).width, shown = fitText(pen, name, shareLeft - 6);
+    const tidLeft = pen.measureText(shown).width + 6;
+    pen.fillStyle = themeColour("text");
+    pen.fillText(shown, 0, y);
+    pen.fillStyle = themeColour("faint");
+    pen.fillText(share, shareLeft, y);
+    if (gutter > NARROW_GUTTER && tidLeft + pen.measureText(`${tid} `).width < shareLeft) {
+      pen.fillText(`${tid}`, tidLeft, y);
+    }
+  }
+
+  /** @param {number} thread */
+  shareOf(thread) {
+    const { byThread } = this.page.source.costs;
+    return formatShare(byThread[thread], byThread.reduce((sum, weight) => sum + weight, 0));
+  }
+
+  /** @param {PointerEvent} event */
+  timeAt(event) {
+    const { left, width } = this.place(), [from, to] = this.span(), step = roundStep((to - from) / width / 2);
+    const timeUs = from + (this.scroller.pointOf(event).x - left) / width * (to - from);
+    return Math.max(from, Math.min(to, Math.round(timeUs / step) * step));
+  }
+
+  /**
+   * @param {PointerEvent} press
+   * @param {PointerEvent} now
+   * @returns {Span}
+   */
+  rangeOf(press, now) {
+    const times = [this.timeAt(press), this.timeAt(now)];
+    return [Math.min(...times), Math.max(...times)];
+  }
+
+  /**
+   * The thread under the pointer, and the wait if there is one.
+   * @param {PointerEvent} event
+   */
+  targetOf(event) {
+    const { model } = this.page, { stacks: { context }, samples: { timeUs, stack, weight } } = model.data;
+    const { x, y } = this.scroller.pointOf(event), thread = this.order[Math.floor(y / TRACK_HEIGHT)];
+    const time = this.timeAt(event), mayWait = x >= this.place().left && model.isWait.includes(1);
+    for (let i = 0; mayWait && i < stack.length; i++) {
+      const startUs = Math.ceil(timeUs[i] - weight[i] / NS_PER_US);
+      if (timeUs[i] <= time || startUs > time) continue;
+      if (model.isWait[context[stack[i]]] && model.threadOf[context[stack[i]]] === thread) {
+        return { thread, wait: /** @type {Span} */ ([startUs, timeUs[i]]) };
+      }
+    }
+    return { thread, wait: null };
+  }
+
+  /** @param {PointerEvent} event */
+  click(event) {
+    const { page } = this, { model } = page, { thread, wait } = this.targetOf(event);
+    if (thread === undefined) return;
+    const { key } = model.threads[thread];
+    if (event.ctrlKey || event.metaKey || event.shiftKey) {
+      const isChosen = (/** @type {number} */ each) => page.state.threads.length > 0 && page.threads[each] > 0;
+      const chosen = model.threads.filter((_, each) => isChosen(each) !== (each === thread));
+      page.go({ threads: chosen.map((each) => each.key) });
+    } else if (wait) {
+      // The graph should then say what the thread was waiting in.
+      const waits = model.data.events[model.eventOf("waits")];
+      const switches = waits && !page.measure.events.includes(model.eventOf("waits"));
+      page.go({ threads: [key], range: wait, event: switches ? waits.name : page.state.event });
+    } else {
+      page.go({ threads: page.state.threads.join() === key ? [] : [key] });
+    }
+  }
+
+  /** @param {PointerEvent} event */
+  hover(event) {
+    const { thread, wait } = this.targetOf(event), isLabel = this.scroller.pointOf(event).x < this.place().left;
+    if (thread === undefined) return hideTip();
+    const { name, key } = this.page.model.threads[thread];
+    this.scroller.canvas.style.cursor = isLabel ? "pointer" : "";
+    if (wait) {
+      const [length, times] = describeRange(this.page, wait);
+      length.prepend(`${name} (${key}) waited `);
+      return showTip(event, length, times, make("span", "place", "Click to see in what"));
+    }
+    showTip(event, make("b", "", `${name} (${key})`), make("span", "place",
+      isLabel ? "Click to select it; with Ctrl or Shift, several" : `${formatSeconds(this.timeAt(event))} s`));
+  }
+}
+
+/**
+ * Columns a pixel wide, from a line at `y`. A run of equal ones is one rectangle.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Float64Array} heights
+ * @param {number} left
+ * @param {number} y
+ */
+function fillColumns(pen, heights, left, y) {
+  for (let start = 0, x = 1; start < heights.length; x++) {
+    if (heights[x] === heights[start]) continue;
+    if (heights[start]) pen.fillRect(left + start, y, x - start, heights[start]);
+    start = x;
+  }
+}
