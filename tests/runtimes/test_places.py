@@ -121,9 +121,11 @@ def test_speedscope(recording):
 
 def test_page_keeps_functions_of_one_name_apart(recording):
     page = report(recording, "--format", "html")
-    labels = json.loads(re.search(r"application/json'>(.*?)</script>", page, re.S)[1])["labels"]
-    assert sorted((label[0], os.path.basename(label[3]), label[4])
-                  for label in labels if label[3:]) == sorted({place[:3] for place in PLACES})
+    names = json.loads(re.search(r"application/json'>(.*?)</script>", page, re.S)[1])
+    assert sorted((name, os.path.basename(names["files"][file]), line)
+                  for name, kind, _, file, line in names["functions"]
+                  if str(kind) in names["languages"] and file >= 0
+                  ) == sorted({place[:3] for place in PLACES})
 
 
 @pytest.mark.parametrize("format", ["folded", "stacks"])
