@@ -16,8 +16,6 @@ static bool find_number(struct functions *functions, const struct function *func
 	if (functions->identity < FUNCTIONS_BY_NAME) {
 		key.words[1] = (uintptr_t)function->symbol;
 		key.words[3] = map_key(function->line, function->inlined);
-	} else {
-		key.words[3] = function->start_line;
 	}
 	/* Room comes first, so that no number is left without its function. */
 	if (!vector_reserve(&functions->all, functions->all.count + 1) ||
@@ -91,10 +89,10 @@ static void set_place(enum function_identity identity, const struct source_line 
 	bool has_line = identity == FUNCTIONS_BY_LINE ||
 			(identity == FUNCTIONS_BY_LANGUAGE_LINE && function->language);
 
-	if (!has_line && !(identity == FUNCTIONS_BY_DEFINITION && function->language))
+	if (!has_line)
 		return;
 	function->file = source->file;
-	function->line = has_line ? source->line : 0;
+	function->line = source->line;
 	function->start_line = source->start_line;
 }
 

@@ -26,8 +26,6 @@ enum function_identity {
 	FUNCTIONS_BY_LANGUAGE_LINE, /* the same for a language's functions, and others by symbol */
 	/* These merge functions of one name, kernel ones apart. The first sets the other fields. */
 	FUNCTIONS_BY_NAME,
-	FUNCTIONS_BY_DEFINITION, /* but a language's stay apart if their files or first lines differ
-				  */
 	/* A name is as in script text, "4011a3 main+0x1f", or if interpreted "main (app.py:7)". */
 	FUNCTIONS_BY_ADDRESS,
 	FUNCTIONS_BY_STABLE_NAME, /* a name lacks what differs from build to build */

@@ -84,13 +84,12 @@ const struct profile_event *view_only_event(const struct view *view)
 	return chosen ?: &none;
 }
 
-static struct error *build_named_tree(const struct view *view, const struct profile_event *event,
-				      uint32_t group_by, enum function_identity identity,
-				      struct calltree *tree)
+struct error *view_named_tree(const struct view *view, const struct profile_event *event,
+			      uint32_t group_by, struct calltree *tree)
 {
 	struct calltree_options options = {
 		.group_by = group_by,
-		.identity = view->options->addresses ? FUNCTIONS_BY_ADDRESS : identity,
+		.identity = view->options->addresses ? FUNCTIONS_BY_ADDRESS : FUNCTIONS_BY_NAME,
 		.no_inline = view->options->no_inline,
 		.mark_broken = true,
 	};
@@ -102,15 +101,4 @@ static struct error *build_named_tree(const struct view *view, const struct prof
 	}
 	TRY(calltree_build(tree, view->profile, event, &options));
 	return calltree_sort_by_name(tree);
-}
-
-struct error *view_named_tree(const struct view *view, const struct profile_event *event,
-			      uint32_t group_by, struct calltree *tree)
-{
-	return build_named_tree(view, event, group_by, FUNCTIONS_BY_NAME, tree);
-}
-
-struct error *view_page_tree(const struct view *view, struct calltree *tree)
-{
-	return build_named_tree(view, NULL, BIT(SORT_COMM), FUNCTIONS_BY_DEFINITION, tree);
 }

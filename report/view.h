@@ -86,6 +86,3 @@ const struct profile_event *view_only_event(const struct view *view);
  */
 MUST_CHECK struct error *view_named_tree(const struct view *view, const struct profile_event *event,
 					 uint32_t group_by, struct calltree *tree);
-
-/* The same, of all events and by thread name, for a view that can show a function's file. */
-MUST_CHECK struct error *view_page_tree(const struct view *view, struct calltree *tree);
