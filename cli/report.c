@@ -1,6 +1,7 @@
 /* `dwprof report`: aggregates recordings, and writes one view of them. */
 #include <sys/ioctl.h>
 
+#include "annotate/source_file.h"
 #include "cli/browser/browser.h"
 #include "cli/viewing.h"
 #include "report/summary.h"
@@ -23,6 +24,8 @@ struct request {
 	const char *text_option; /* the last one given that only printed text can obey, or NULL */
 	bool is_sorted;
 	bool is_header_only;
+	bool wants_source;
+	struct annotate_options sources;
 };
 
 static const struct argp_option options[] = {
@@ -35,6 +38,11 @@ static const struct argp_option options[] = {
 	  "Add a column with the sum of their periods" },
 	{ "header", OPTION_HEADER, NULL, 0, "Start with comments that describe the recording" },
 	{ "header-only", OPTION_HEADER_ONLY, NULL, 0, "Print only those comments" },
+	{ NULL, 0, NULL, 0, "For html:", 5 },
+	{ "source", CLI_FIELD(struct request, wants_source), NULL, 0,
+	  "Put the source text around the sampled lines into the page" },
+	{ "source-dir", CLI_FIELD(struct request, sources.source_folder), "DIR", 0,
+	  "The same, and look for source files under DIR first" },
 	{ NULL, 0, NULL, 0, "For folded and stacks:", 4 },
 	{ "delimiter", CLI_FIELD(struct request, viewing.options.delimiter), NULL, 0,
 	  "Mark where a stack enters the kernel" },
@@ -130,11 +138,30 @@ static error_t parse_row_option(int key, char *value, struct argp_state *state)
 	return 0;
 }
 
+static void settle_source(struct request *request, const struct argp_state *state)
+{
+	struct viewing *viewing = &request->viewing;
+	const struct view_format *format = viewing->format;
+
+	if (!request->wants_source && !request->sources.source_folder)
+		return;
+	if (!format)
+		error_free(view_format_for_path(viewing->formats, viewing->output_path, NULL,
+						&format));
+	if (!format || format->write != html_write)
+		argp_error(state, "source text goes only into a page: add -o NAME.html, or see "
+				  "`dwprof annotate`");
+	request->sources.symfs = viewing->replay.symfs;
+	viewing->options.html.read_source = source_file_read_for_page;
+	viewing->options.html.source_context = &request->sources;
+}
+
 static void settle(struct request *request, const struct argp_state *state)
 {
 	struct viewing *viewing = &request->viewing;
 	struct view_options *view = &viewing->options;
 
+	settle_source(request, state);
 	if (request->fields)
 		cli_check_usage(state,
 				view_choose_columns(view, request->fields, request->is_sorted));
