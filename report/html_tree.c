@@ -33,13 +33,13 @@ static struct error *build_calls(struct html_tree *tree, const struct view *view
 	CLEANUP(vector_deinit) VECTOR(struct profile_stack) stacks = { 0 };
 	struct profile doubled = *profile;
 	struct calltree_options options = {
-		.group_by = tree->has_threads ? BIT(SORT_COMM) : 0,
+		.group_by = tree->is_comparison ? 0 : BIT(SORT_COMM),
 		.identity = view->options->addresses ? FUNCTIONS_BY_ADDRESS : FUNCTIONS_BY_LINE,
 		.no_inline = view->options->no_inline,
 		.mark_broken = true,
 	};
 
-	if (view->after)
+	if (tree->is_comparison)
 		options.identity = FUNCTIONS_BY_STABLE_NAME;
 	for (size_t i = 0; i < profile->chains_with_machinery.count; i++)
 		tree->has_machinery |=
@@ -80,7 +80,7 @@ static bool number_module(struct html_tree *tree, struct keys *keys, const struc
 			  uint32_t *number)
 {
 	*number = HTML_NONE;
-	if (!site->module || !tree->has_threads)
+	if (!site->module || tree->is_comparison)
 		return true;
 	return keys_number(keys, (struct key){ { (uintptr_t)site->module->path } }, number) &&
 	       (*number < tree->modules.count || vector_push(&tree->modules, site->module->path));
@@ -108,7 +108,7 @@ struct error *html_tree_build(struct html_tree *tree, const struct view *view)
 {
 	CLEANUP(numbering_deinit) struct numbering numbering = { 0 };
 
-	tree->has_threads = !view->after;
+	tree->is_comparison = view->after;
 	TRY(build_calls(tree, view));
 	vector_for_each(site, &tree->calls.functions.all)
 		TRY(add_site(tree, &numbering, site));
@@ -226,8 +226,9 @@ static void add_sites(const struct html_tree *tree, struct buffer *numbers)
 		const struct function *place =
 			&tree->calls.functions.all.items[site - tree->sites.items];
 
+		/* A comparison does not tell a function's inlined copies from its others. */
 		add_site_numbers(numbers, 1 + site->function, site->file, place->line,
-				 place->inlined);
+				 place->inlined && !tree->is_comparison);
 	}
 	for (size_t i = 0; i < tree->calls.groups.count; i++)
 		add_site_numbers(numbers, 1 + tree->functions.count + i, HTML_NONE, 0, false);
@@ -241,7 +242,7 @@ static uint32_t site_of(const struct html_tree *tree, uint32_t node)
 		return 0;
 	if (calltree_is_function(&tree->calls, node))
 		return 1 + item;
-	return tree->has_threads ? 1 + tree->sites.count + item : 0;
+	return tree->is_comparison ? 0 : 1 + tree->sites.count + item;
 }
 
 /* A site has few successors, so their numbers compress several times better than the sites do. */
@@ -262,11 +263,12 @@ struct error *html_tree_add_numbers(struct html_tree *tree, struct buffer *numbe
 {
 	CLEANUP(successors_deinit) struct successors successors = { 0 };
 	const struct calltree *calls = &tree->calls;
-	uint32_t node = CALLTREE_ROOT, depth = 0, last_depth = !tree->has_threads, rank = 0;
+	uint32_t node = CALLTREE_ROOT, depth = 0, last_depth = tree->is_comparison, rank = 0;
 
 	add_sites(tree, numbers);
 	TRY_ALLOC(vector_extend(&tree->ranks, calls->nodes.count));
-	buffer_varint(numbers, calls->nodes.count - (tree->has_threads ? 0 : calls->groups.count));
+	buffer_varint(numbers,
+		      calls->nodes.count - (tree->is_comparison ? calls->groups.count : 0));
 	while ((node = calltree_next(calls, node, &depth))) {
 		uint32_t site = site_of(tree, node);
 

@@ -27,7 +27,7 @@ struct html_tree {
 	 */
 	struct calltree calls;
 	bool has_machinery;
-	bool has_threads; /* in a comparison, stacks start at the root */
+	bool is_comparison; /* then there are no threads, and stacks start at the root */
 
 	VECTOR(struct html_site) sites;
 	VECTOR(struct html_function) functions;

@@ -3,8 +3,8 @@
 /* global NS_PER_US */
 "use strict";
 
-/** Less than this share of a bin is the rounding error of a running sum. */
-const NEGLIGIBLE = 1e-6;
+/** Periods are whole numbers, so a bin with less has only the rounding error of a running sum. */
+const LEAST_WEIGHT = 0.5;
 
 /** A row of equal steps of time. */
 class Bins {
@@ -48,10 +48,9 @@ class Bins {
   finish() {
     const { weights, rises } = this;
     for (let bin = 0, level = 0; bin < this.count; bin++) {
-      const before = level;
       level += rises[bin];
       weights[bin] += level;
-      if (Math.abs(weights[bin]) < NEGLIGIBLE * Math.min(Math.max(before, level) + 1, 1 / NEGLIGIBLE)) weights[bin] = 0;
+      if (weights[bin] < LEAST_WEIGHT) weights[bin] = 0;
     }
   }
 

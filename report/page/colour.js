@@ -21,6 +21,11 @@ const HUES = {
 /** Languages take these by their numbers. They keep clear of the reds, ambers and blues above. */
 const LANGUAGE_HUES = [180, 258, 128, 162, 78, 322, 288];
 
+/** @param {Hue} hue */
+function isGrey([, saturation]) {
+  return saturation < 20;
+}
+
 function isDark() {
   return document.documentElement.classList.contains("dark");
 }
@@ -31,10 +36,11 @@ function isDark() {
  * @param {number} seed
  */
 function shade([hue, saturation], seed) {
+  const [dark, light] = isGrey([hue, saturation]) ? [26, 87] : [33, 76];
   const spread = seed && (Math.imul(seed, 0x9e3779b1) >>> 24) / 255 - 0.5;
   return isDark()
-    ? `hsl(${hue + 10 * spread}, ${0.62 * saturation}%, ${31 + 7 * spread}%)`
-    : `hsl(${hue + 10 * spread}, ${saturation}%, ${(saturation < 20 ? 87 : 76) + 8 * spread}%)`;
+    ? `hsl(${hue + 10 * spread}, ${0.7 * saturation}%, ${dark + 6 * spread}%)`
+    : `hsl(${hue + 10 * spread}, ${saturation}%, ${light + 8 * spread}%)`;
 }
 
 /** @param {string} look One of HUES. */
@@ -53,7 +59,7 @@ function languageTone(language, seed = 0) {
  */
 function toneOf({ kind, language, isInlined }, seed = 0, isWaiting = false) {
   if (language) return languageTone(language, seed);
-  if (HUES[kind][1] < 20) return tone(kind);
+  if (isGrey(HUES[kind])) return tone(kind);
   if (isWaiting) return tone(kind === "kernel" ? "kernelWait" : "wait", seed);
   return tone(isInlined && kind !== "kernel" ? "inlined" : kind, seed);
 }
@@ -74,8 +80,8 @@ function changeTone(before, after) {
  * @param {boolean} isWait
  */
 function heatTone(heat, isWait) {
-  const hue = isWait ? 200 + 22 * heat : 44 - 30 * heat;
-  return `hsl(${hue}, ${isWait ? 70 : 88}%, ${isDark() ? 19 + 39 * heat : 88 - 36 * heat}%)`;
+  if (isDark()) return `hsl(${isWait ? 215 - 12 * heat : 14 + 22 * heat}, ${50 + 40 * heat}%, ${23 + 37 * heat}%)`;
+  return `hsl(${isWait ? 200 + 22 * heat : 42 - 26 * heat}, ${isWait ? 70 : 90}%, ${87 - 33 * heat}%)`;
 }
 
 /** @param {string} name One of the style sheet's variables. */

@@ -76,6 +76,8 @@ function freshCanvas(canvas) {
   canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = `${fontSize} ${fontFamily}`;
+  // Any spacing turns ligatures off, with which some fonts draw the x of 0x10 as a times sign.
+  Object.assign(pen, { letterSpacing: "0.01px" });
   pen.textBaseline = "middle";
   return pen;
 }

@@ -99,7 +99,8 @@ class Footer {
   }
 
   showLegend() {
-    const { kinds, state: { hide, machinery }, model, source } = this.page, legend = find("#legend", HTMLElement);
+    const { kinds, state: { hide, machinery, time }, model, source } = this.page;
+    const legend = find("#legend", HTMLElement);
     const switches = kinds.map(({ kind, title, colour }) => {
       const isOn = !hide.includes(kind), changes = { hide: isOn ? [...hide, kind] : hide.filter((k) => k !== kind) };
       return this.toggle(kind, isOn, changes, swatch(source.others ? "var(--faint)" : colour()), title);
@@ -110,7 +111,7 @@ class Footer {
     }
     const keys = source.others
       ? [["Doubled", changeTone(1, 2)], ["The same", changeTone(1, 1)], ["Halved", changeTone(2, 1)]]
-      : model.isWait.includes(1) ? [["Off CPU", tone("wait")]] : [];
+      : source.costs.waiting || (time === "threads" && model.isWait.includes(1)) ? [["Off CPU", tone("wait")]] : [];
     const focused = switches[Array.from(legend.children).findIndex((child) => child === document.activeElement)];
     legend.replaceChildren(...switches, ...keys.map(([title, colour]) => make("span", "", swatch(colour), title)));
     if (focused) focused.focus();

@@ -50,9 +50,18 @@ class HeatMap {
     const { least, most } = HEAT_ROW_HEIGHTS;
     this.rowHeight = Math.max(least, Math.min(most, Math.floor(this.scroller.frame.clientHeight / this.rowCount)));
     this.scroller.setHeight(this.rowCount * this.rowHeight);
+    this.page.remember("heat in sight", [`${this.page.state.range}`], () => this.scrollToRange());
     drawAxis(freshCanvas(find("#time-axis", HTMLCanvasElement)), [0, this.rowUs],
       { left: HEAT_GUTTER, width: this.cellWidth() * HEAT_COLUMNS, top: 0 }, (timeUs) => `+${timeUs / 1000} ms`);
     this.draw();
+  }
+
+  scrollToRange() {
+    const { range } = this.page.state, { frame } = this.scroller;
+    const [top, bottom] = (range || []).map((timeUs) => (timeUs - this.startUs) / this.rowUs * this.rowHeight);
+    if (bottom < frame.scrollTop || top > frame.scrollTop + frame.clientHeight) {
+      frame.scrollTop = top - frame.clientHeight / 2;
+    }
   }
 
   /** @param {Span | null} range */
@@ -100,13 +109,9 @@ class HeatMap {
     return [this.startUs + first * this.cellUs, this.startUs + (last + 1) * this.cellUs];
   }
 
-  /**
-   * @param {PointerEvent} press
-   * @param {PointerEvent} now
-   */
-  rangeOf(press, now) {
-    const cells = [this.cellAt(press), this.cellAt(now)];
-    return this.spanOf(Math.min(...cells), Math.max(...cells));
+  /** @param {PointerEvent} event */
+  spanAt(event) {
+    return this.spanOf(this.cellAt(event), this.cellAt(event));
   }
 
   /**

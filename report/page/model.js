@@ -13,6 +13,7 @@ const US_PER_S = 1e6;
  * @property {string} kind Such as "native", "kernel" or "python". The root and threads are "thread".
  * @property {number} language 0 for none.
  * @property {boolean} isInlined Wherever it appears.
+ * @property {boolean} hasTwin Another function has the same name.
  * @property {string} module
  * @property {string} file
  * @property {number} line
@@ -44,12 +45,16 @@ class Model {
   /** @param {Data} data */
   constructor(data) {
     this.data = data;
+    /** @type {Map<string, number>} */
+    const uses = new Map();
+    for (const [name, kind] of data.functions) if (kind !== "thread") uses.set(name, (uses.get(name) || 0) + 1);
     /** @type {Func[]} */
     this.functions = data.functions.map(([name, kind, module, file, line]) => ({
       name,
       kind: typeof kind === "number" ? data.languages[kind].toLowerCase() : kind,
       language: typeof kind === "number" ? kind : 0,
       isInlined: true,
+      hasTwin: Number(uses.get(name)) > 1,
       module: data.modules[module] || "",
       file: data.files[file] || "",
       line,

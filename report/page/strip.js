@@ -1,5 +1,5 @@
 // The strip, which shows cost over all of the time, and the choice of a range: by dragging, or in two fields.
-/* exported Strip, followDrags, drawAxis, shadeOutside, describeRange, roundStep */
+/* exported Strip, followDrags, drawAxis, shadeOutside, describeRange, roundStep, timeAcross */
 /* global US_PER_S, NS_PER_US, Bins, binSamples, find, make, freshCanvas, setValue, showTip, hideTip, themeColour */
 /* global formatAmount, formatSeconds */
 "use strict";
@@ -17,6 +17,17 @@ const LEAST_DRAG = 4;
 function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(Math.max(least, 1)));
   return power * ([1, 2, 5].find((factor) => factor * power >= least) || 10);
+}
+
+/**
+ * The time at `x` on an axis, in no more digits than a pixel is worth.
+ * @param {Span} span
+ * @param {number} x
+ * @param {number} width
+ */
+function timeAcross([from, to], x, width) {
+  const step = roundStep((to - from) / width / 2);
+  return Math.max(from, Math.min(to, Math.round((from + x / width * (to - from)) / step) * step));
 }
 
 /**
@@ -63,7 +74,7 @@ function describeRange(page, [from, to]) {
 
 /**
  * @typedef {object} Draggable
- * @property {(press: PointerEvent, now: PointerEvent) => Span} rangeOf
+ * @property {(event: PointerEvent) => Span} spanAt The time that is under the pointer.
  * @property {(event: PointerEvent) => void} click
  * @property {(event: PointerEvent) => void} hover
  * @property {(preview?: Span | null) => void} draw
@@ -80,15 +91,17 @@ function followDrags(page, canvas, view) {
   let press = null;
   /** @type {Span | null} */
   let range = null;
+  let anchor = [0, 0];
   canvas.addEventListener("pointerdown", (event) => {
     if (event.button) return;
-    [press, range] = [event, null];
+    [press, range, anchor] = [event, null, view.spanAt(event)];
     canvas.setPointerCapture(event.pointerId);
   });
   canvas.addEventListener("pointermove", (event) => {
     if (!press) return view.hover(event);
     if (!range && Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) < LEAST_DRAG) return;
-    range = view.rangeOf(press, event);
+    const times = [...anchor, ...view.spanAt(event)];
+    range = [Math.min(...times), Math.max(...times)];
     view.draw(range);
     showTip(event, ...describeRange(page, range));
   });
@@ -173,21 +186,13 @@ class Strip {
     if (range) shadeOutside(pen, this.span, range, { left: 0, width, top: 0, height });
   }
 
-  /** @param {PointerEvent} event */
-  timeAt({ clientX }) {
-    const { left, width } = this.canvas.getBoundingClientRect(), [from, to] = this.span;
-    const step = roundStep((to - from) / width / 2), timeUs = from + (clientX - left) / width * (to - from);
-    return Math.max(from, Math.min(to, Math.round(timeUs / step) * step));
-  }
-
   /**
-   * @param {PointerEvent} press
-   * @param {PointerEvent} now
+   * @param {PointerEvent} event
    * @returns {Span}
    */
-  rangeOf(press, now) {
-    const times = [this.timeAt(press), this.timeAt(now)];
-    return [Math.min(...times), Math.max(...times)];
+  spanAt({ clientX }) {
+    const { left, width } = this.canvas.getBoundingClientRect(), timeUs = timeAcross(this.span, clientX - left, width);
+    return [timeUs, timeUs];
   }
 
   click() {
@@ -196,7 +201,7 @@ class Strip {
 
   /** @param {PointerEvent} event */
   hover(event) {
-    showTip(event, make("b", "", `${formatSeconds(this.timeAt(event))} s`),
+    showTip(event, make("b", "", `${formatSeconds(this.spanAt(event)[0])} s`),
       make("span", "place", this.page.state.range ? "Click to select all of the time" : "Drag to select a range"));
   }
 }

@@ -16,7 +16,7 @@ const ROW_BATCH = 100;
  */
 
 /**
- * A share, over a bar of its size.
+ * A share, above a bar of its size.
  * @param {number} part
  * @param {number} all
  */
@@ -45,7 +45,8 @@ function nameCell(page, number) {
     : button("link", () => page.openFunction(number), func.name);
   const tag = func.isInlined ? "inlined" : func.kind === "thread" && number && "thread";
   label.title = `${func.name}\n${placeOf(func)}`;
-  return make("td", "name", make("div", "", swatch(toneOf(func)), label, tag ? make("small", "", tag) : ""));
+  return make("td", "name", make("div", "", swatch(toneOf(func)), label, tag ? make("small", "", tag) : "",
+    func.hasTwin ? make("small", "twin", placeOf(func, baseName)) : ""));
 }
 
 class FunctionTable {

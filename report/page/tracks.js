@@ -1,7 +1,7 @@
 // A track for each thread: when it ran and when it waited. The selected range fills the width.
 /* exported Tracks */
 /* global NS_PER_US, Bins, binSamples, Scroller, find, make, freshCanvas, showTip, hideTip, themeColour */
-/* global followDrags, drawAxis, shadeOutside, describeRange, roundStep, fitText, formatSeconds, formatShare */
+/* global followDrags, drawAxis, shadeOutside, describeRange, timeAcross, fitText, formatSeconds, formatShare */
 "use strict";
 
 const TRACK_HEIGHT = 22;
@@ -39,18 +39,23 @@ class Tracks {
     return Math.max(model.eventOf("clock"), model.eventOf("cycles"));
   }
 
-  /** The busiest come first. The order is that of all of the time, so that a track stays where it is. */
-  show() {
-    const { page } = this, { model } = page, event = this.foreground();
-    this.order = page.remember("order", [event], () => {
-      const { contexts, stacks: { context }, samples: { stack, weight } } = model.data;
-      const busy = new Float64Array(model.threads.length);
+  /** The threads that are in the range. The busiest in all of the time come first, so that tracks keep their order. */
+  listThreads() {
+    const { model } = this.page, event = this.foreground(), [from, to] = this.span();
+    return this.page.remember("order", [event, from, to], () => {
+      const { contexts, stacks: { context }, samples: { timeUs, stack, weight } } = model.data;
+      const busy = new Float64Array(model.threads.length), isInRange = new Uint8Array(model.threads.length);
       for (let i = 0; i < stack.length; i++) {
-        const where = context[stack[i]];
-        if (contexts[where][3] === event && !model.isWait[where]) busy[model.threadOf[where]] += weight[i];
+        const where = context[stack[i]], thread = model.threadOf[where], isWait = model.isWait[where];
+        if (contexts[where][3] === event && !isWait) busy[thread] += weight[i];
+        if (timeUs[i] >= from && timeUs[i] - isWait * weight[i] / NS_PER_US <= to) isInRange[thread] = 1;
       }
-      return [...busy.keys()].sort((a, b) => busy[b] - busy[a]);
+      return [...busy.keys()].filter((thread) => isInRange[thread]).sort((a, b) => busy[b] - busy[a]);
     });
+  }
+
+  show() {
+    this.order = this.listThreads();
     this.scroller.setHeight(this.place().height);
     drawAxis(freshCanvas(find("#time-axis", HTMLCanvasElement)), this.span(), this.place());
     this.draw();
@@ -123,19 +128,16 @@ class Tracks {
 
   /** @param {PointerEvent} event */
   timeAt(event) {
-    const { left, width } = this.place(), [from, to] = this.span(), step = roundStep((to - from) / width / 2);
-    const timeUs = from + (this.scroller.pointOf(event).x - left) / width * (to - from);
-    return Math.max(from, Math.min(to, Math.round(timeUs / step) * step));
+    const { left, width } = this.place();
+    return timeAcross(this.span(), this.scroller.pointOf(event).x - left, width);
   }
 
   /**
-   * @param {PointerEvent} press
-   * @param {PointerEvent} now
+   * @param {PointerEvent} event
    * @returns {Span}
    */
-  rangeOf(press, now) {
-    const times = [this.timeAt(press), this.timeAt(now)];
-    return [Math.min(...times), Math.max(...times)];
+  spanAt(event) {
+    return [this.timeAt(event), this.timeAt(event)];
   }
 
   /**

@@ -68,7 +68,7 @@ class Page:
 
     def text(self, selector):
         return self.run("const element = document.querySelector(arguments[0]);"
-                        "return element.value ?? element.textContent", selector)
+                        "return element.value || element.textContent", selector)
 
     def box(self, selector):
         return self.run("return document.querySelector(arguments[0]).getBoundingClientRect()"

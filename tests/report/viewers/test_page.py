@@ -4,7 +4,7 @@ import pathlib
 import pytest
 
 from tests.report import known
-from tests.report.viewers.page import (BACKSPACE, DOWN, ENTER, ESCAPE, RIGHT, ROW_HEIGHT, SHIFT)
+from tests.report.viewers.page import BACKSPACE, DOWN, ENTER, ESCAPE, RIGHT, ROW_HEIGHT, SHIFT
 from tests.support import dwprof, wait_until
 
 pytestmark = pytest.mark.viewer
@@ -60,10 +60,10 @@ def test_keys_work_wherever_the_focus_is(page):
     for selector in "#title", "#theme", "#show-flame":
         page.click(selector)
         assert page.press(ESCAPE + DOWN * 3 + ENTER + RIGHT) == "parse: 40.0 ms, 40.00%", selector
-    for selector in "#thread", "#theme":
-        page.run("document.querySelector(arguments[0]).focus()", selector)
-        assert page.press("1" + ESCAPE + "3" + DOWN) in ("scan: 30.0 ms, 30.00%",
-                                                         "write: 54.0 ms, 54.00%")
+    page.run("document.getElementById('thread').focus()")
+    assert page.press(ESCAPE + "3") == "all: 100.0 ms, 100.00%"
+    page.run("document.getElementById('theme').focus()")
+    assert page.press(DOWN * 2) == "scan: 30.0 ms, 30.00%"
     page.press("/2")
     assert page.view == "tab=table&search=2", "in a field, a key is text"
     page.press(ESCAPE + ESCAPE + "?")

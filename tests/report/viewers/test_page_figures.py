@@ -64,10 +64,10 @@ def test_functions_are_those_of_the_report_under_every_switch(blank, recording):
         page.click("#reset")
     assert_as_in_report(page.go("event=offcpu-time"), recording, "--event", "offcpu-time")
     assert_as_in_report(page.go("event=wall-time"), recording, "--wall")
-    for _, _, thread in report(recording, "tid", *CPU)[:3]:
-        tid = thread.partition(":")[0]
-        page.go("")[f"#thread option[value$='{tid}']"].click()
-        assert_as_in_report(page, recording, *CPU, "--tid" if "/" in page.view else "--pid", tid)
+    pid, *tids = (row[2].partition(":")[0] for key in ("pid", "tid")
+                  for row in report(recording, key, *CPU, "--comms", "twins"))
+    assert_as_in_report(page.go(f"threads={pid}"), recording, *CPU, "--pid", pid)
+    assert_as_in_report(page.go(f"threads={pid}/{tids[1]}"), recording, *CPU, "--tid", tids[1])
 
 
 @pytest.mark.parametrize("name", ["lua", "arm64"])
