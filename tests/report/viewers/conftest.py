@@ -23,6 +23,7 @@ def browser():
 @pytest.fixture
 def blank(browser):
     """A test that opens a page also demands no error, no console message and no request."""
+    browser.get("about:blank")
     page = Page(browser)
     page.complaints()
     yield page

@@ -18,7 +18,8 @@ if (!window.errors) {
   addEventListener("error", (event) => errors.push(event.message));
   addEventListener("securitypolicyviolation", (event) => errors.push(event.blockedURI));
 }
-const check = () => document.body.getAttribute("aria-busy") === "false" ? requestAnimationFrame(done)
+const check = () => document.body.getAttribute("aria-busy") === "false"
+  ? requestAnimationFrame(done)
   : /cannot/.test(document.getElementById("status").textContent) ? done() : setTimeout(check, 20);
 requestAnimationFrame(check);
 """
@@ -112,8 +113,7 @@ class Page:
         return self.act("key", each("keyDown", holding) + strokes + each("keyUp", holding))
 
     def type(self, selector, text):
-        self.run("const field = document.querySelector(arguments[0]); field.focus(); field.select()",
-                 selector)
+        self.run("arguments[0].focus(); arguments[0].select()", self[selector])
         self.press(text)
         return self.settle()
 

@@ -146,10 +146,11 @@ def test_view_survives_reload_back_forward_and_a_link(page):
     assert seen() == views[-1]
     for view in views[-2::-1]:
         page.browser.back()
-        assert seen() == view
+        wait_until(lambda: seen() == view, f"Back has led to {view}")
     page.browser.forward()
-    assert seen() == views[1]
-    page.browser.get("data:,")
+    wait_until(lambda: seen() == views[1], "Forward has led to the thread")
+    pathlib.Path("other.html").write_text("<link rel=icon href=data:,>")
+    page.browser.get(pathlib.Path("other.html").resolve().as_uri())
     page.browser.back()
     assert seen() == views[1], "after a visit to another page"
     pathlib.Path("sent.html").write_bytes(next(pathlib.Path().glob("page*.html")).read_bytes())
@@ -192,7 +193,8 @@ def test_diff_has_both_totals_and_is_red_where_it_grew(blank):
     assert [row[:3] + row[6:] for row in page.listing()[:3]] == [
         ["60.0 ms", "30.0 ms", "-30.0 ms", "shrank"], ["10.0 ms", "30.0 ms", "+20.0 ms", "grew"],
         ["10.0 ms", "0 ms", "-10.0 ms", "went"]]
-    assert page.go("event=old").click_box(0.95, 2) == "went: 10.0 ms, 12.50% → 0 ms, 0.00% (-10.0 ms)"
+    page.go("event=old")
+    assert page.click_box(0.95, 2) == "went: 10.0 ms, 12.50% → 0 ms, 0.00% (-10.0 ms)"
     page.press(BACKSPACE + "4")
     assert page.rows(".callees tbody tr")[0] == ["60.0 ms", "30.0 ms", "-30.0 ms", "shrank"]
 
@@ -227,7 +229,7 @@ def test_long_name_can_be_read_at_every_width(blank):
             assert "space::Table<…>::find_or_insert" in blank.go("tab=flame").run("return drawn")
             assert blank.go("tab=table").box("#table td.name .link")["width"] > 150
             assert blank.go("tab=function").text("#function h2") == LONG_NAME
-            assert blank.run("return [document.documentElement, document.getElementById('function')]"
+            assert blank.run("return [...document.querySelectorAll('html, #function')]"
                              ".every(each => each.scrollWidth <= each.clientWidth)")
         finally:
             blank.browser.switch_to.default_content()

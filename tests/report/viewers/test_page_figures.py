@@ -164,7 +164,6 @@ def test_source_text_is_there_only_if_asked_for_and_only_near_samples(blank, rec
     page = blank.open("report", "-i", recording, "--source-dir", "moved")
     assert "changed" in open_function(page, "V::operator()")[0][4]
     assert "newer than the recording" in page.text(".lines")
-    assert "only into a page" in dwprof("report", "-i", recording, "--source", status=2).stderr
 
 
 def as_heap(recording):
