@@ -56,8 +56,8 @@ bool source_file_find(struct source_file *source, const struct annotate_options 
 	if (function->language && !strchr(path, '/') &&
 	    try_packages(source, options->source_folder ?: ".", function->name, path))
 		return true;
-	for (const char *rest = path; options->source_folder && rest && *rest;
-	     rest = strchr(rest + 1, '/')) {
+	for (const char *rest = path; options->source_folder && *rest;
+	     rest = strchrnul(rest + 1, '/')) {
 		if (try_path(source, options->source_folder, rest))
 			return true;
 	}
