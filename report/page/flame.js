@@ -26,6 +26,8 @@ class Flame {
     this.chosen = tree.root;
     /** @type {Box[][]} */
     this.rows = [];
+    /** Pixels for each unit of weight. */
+    this.scale = 0;
     this.scroller = new Scroller("#flame", () => this.refit(), () => this.draw());
     this.scroller.canvas.addEventListener("pointermove", (event) => this.hover(event));
     this.scroller.canvas.addEventListener("click", (event) => this.click(event));
@@ -116,6 +118,7 @@ class Flame {
 
   layOut() {
     const { zoomed } = this, width = this.scroller.frame.clientWidth, scale = width / (zoomed.total || 1);
+    this.scale = scale;
     this.rows = [];
     for (let at = zoomed.parent; at; at = at.parent) this.rows.push([{ branch: at, x: 0, width }]);
     this.rows.reverse();
@@ -124,7 +127,8 @@ class Flame {
         ({ branch, x: (branch.start - zoomed.start) * scale, width: branch.total * scale })));
       row = row.flatMap((branch) => branch.children().filter((child) => child.total * scale >= NARROWEST));
     }
-    this.scroller.setHeight(this.rows.length * ROW_HEIGHT);
+    // The last row is for children that are too narrow to draw.
+    this.scroller.setHeight((this.rows.length + 1) * ROW_HEIGHT);
   }
 
   /** @param {Branch} branch */
@@ -137,7 +141,7 @@ class Flame {
   draw() {
     const pen = this.scroller.pen(), { matches } = this.page.found;
     const [ink, match, matchInk] = ["text", "match", "match-text"].map(themeColour);
-    const boxes = this.rows.slice(...this.scroller.rowsInSight(ROW_HEIGHT)).flat();
+    const [first, end] = this.scroller.rowsInSight(ROW_HEIGHT), boxes = this.rows.slice(first, end).flat();
     for (const { branch, x, width } of boxes) {
       const y = branch.depth * ROW_HEIGHT, isMatch = matches && matches[branch.func];
       // In a comparison the colour is the news, so a match keeps it.
@@ -152,11 +156,37 @@ class Flame {
       pen.fillText(fitName(pen, this.page.model.functions[branch.func].name, width - 2 * LABEL_PADDING),
         x + LABEL_PADDING, y + ROW_HEIGHT / 2);
     }
+    Object.assign(pen, { globalAlpha: 0.7, fillStyle: themeColour("line") });
+    for (const { branch } of this.rows.slice(Math.max(first - 1, this.zoomed.depth), end).flat()) {
+      this.drawNarrowChildren(pen, branch);
+    }
     const chosen = boxes.find(({ branch }) => branch === this.chosen && branch.parent);
     if (!chosen) return;
     Object.assign(pen, { globalAlpha: 1, strokeStyle: ink, lineWidth: 1.5 });
     pen.strokeRect(chosen.x + 0.75, this.chosen.depth * ROW_HEIGHT + 0.75, Math.max(chosen.width - 2.5, 1),
       ROW_HEIGHT - 2.5);
+  }
+
+  /**
+   * Each run of children that are too narrow to draw is one grey box. A gap would pass for the parent's own cost.
+   * @param {CanvasRenderingContext2D} pen
+   * @param {Branch} branch
+   */
+  drawNarrowChildren(pen, branch) {
+    const { zoomed, scale } = this;
+    let start = branch.start, end = start;
+    const fillRun = () => {
+      const width = (end - start) * scale;
+      if (width >= NARROWEST) fillBox(pen, (start - zoomed.start) * scale, (branch.depth + 1) * ROW_HEIGHT, width);
+    };
+    for (const child of branch.children()) {
+      if (child.total * scale >= NARROWEST) {
+        fillRun();
+        start = child.start + child.total;
+      }
+      end = child.start + child.total;
+    }
+    fillRun();
   }
 
   /** @param {MouseEvent} event */

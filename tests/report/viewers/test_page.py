@@ -242,6 +242,13 @@ def test_names_of_over_a_megabyte_are_compressed(blank):
     assert next(pathlib.Path().glob("page*.html")).stat().st_size < 300_000
 
 
+def test_boxes_too_narrow_to_draw_do_not_pass_for_their_callers_own_cost(blank):
+    pathlib.Path("folded").write_text("".join(f"main;f{number} 1\n" for number in range(2000))
+                                      + "main 2000\n")
+    page = blank.open("report", "-i", "folded")
+    assert page.box_colour(0.25, 3)[3] > 0 == page.box_colour(0.75, 3)[3]
+
+
 def test_profile_without_samples(blank):
     page = blank.open("report", "-i", known.write(), "--focus", "nothing")
     page.press("24")
