@@ -232,6 +232,7 @@ void profile_deinit(struct profile *profile)
 	chains_deinit(&profile->chains);
 	vector_deinit(&profile->moments);
 	vector_deinit(&profile->lengths);
+	vector_deinit(&profile->chains_with_machinery);
 	keys_deinit(&profile->context_keys);
 	keys_deinit(&profile->lock_keys);
 	map_deinit(&profile->stack_index);

@@ -93,6 +93,9 @@ struct profile {
 	VECTOR(struct profile_moment) moments; /* only if they are kept */
 	VECTOR(struct profile_length) lengths; /* the same */
 
+	/* By stack, the chain that it had before machinery_hide(); or empty. */
+	VECTOR(uint32_t) chains_with_machinery;
+
 	/* For adding to it. */
 	struct keys context_keys, lock_keys;
 	struct map stack_index; /* from context and chain to the index plus one */

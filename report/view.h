@@ -5,6 +5,7 @@
 #include "report/callgraph.h"
 #include "report/columns.h"
 #include "report/graph_style.h"
+#include "report/html_options.h"
 #include "report/measure.h"
 #include "report/units.h"
 
@@ -33,6 +34,8 @@ struct view_options {
 	/* These shape the folded and stacks views. */
 	bool delimiter; /* between a stack's user and kernel halves */
 	bool addresses;
+
+	struct html_options html;
 };
 
 #define VIEW_OPTIONS_DEFAULT                                 \
@@ -83,6 +86,3 @@ const struct profile_event *view_only_event(const struct view *view);
  */
 MUST_CHECK struct error *view_named_tree(const struct view *view, const struct profile_event *event,
 					 uint32_t group_by, struct calltree *tree);
-
-/* The same, of all events and by thread name, for a view that can show a function's file. */
-MUST_CHECK struct error *view_page_tree(const struct view *view, struct calltree *tree);
