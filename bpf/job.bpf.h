@@ -10,6 +10,7 @@
 #pragma once
 
 #include "atomic.bpf.h"
+#include "walker.h"
 
 #ifdef __TARGET_ARCH_arm64
 #include "arm64.bpf.h"
@@ -94,6 +95,7 @@ struct dwprof_job {
 		__u32 head_size;    /* so far */
 		__u32 body_size;
 		__u32 is_shortened;
+		struct walker_gap gap;
 	} now;
 	struct dwprof_registers registers;
 

@@ -39,12 +39,18 @@ struct walker_description {
 	__u32 layout[20]; /* room for a struct of the runtime's own, with its build's offsets */
 };
 
+/* A part of a thread's own stack that holds no native frames, and so need not be copied. */
+struct walker_gap {
+	__u64 start, end;
+};
+
 /* What a walker is told of its thread. */
 struct walker_start {
 	const __u64 *registers; /* by DWARF number */
 	__u64 stack_start;	/* the live part of its own stack, as far as that is copied */
 	__u64 stack_end;
 	__u64 thread_pointer;
+	struct walker_gap *gap; /* for the walker to set, unless it is NULL */
 };
 
 #ifndef __bpf__

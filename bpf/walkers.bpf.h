@@ -87,6 +87,7 @@ static __always_inline void walker_add_section(const struct dwprof_thread *threa
 			.stack_start = stack->start + DWPROF_RED_ZONE,                           \
 			.stack_end = stack->start + stack->size,                                 \
 			.thread_pointer = dwprof_thread_pointer(thread->task),                   \
+			.gap = &thread->job->now.gap,                                            \
 		};                                                                               \
                                                                                                  \
 		if (description)                                                                 \
@@ -96,6 +97,46 @@ static __always_inline void walker_add_section(const struct dwprof_thread *threa
 		return 0;                                                                        \
 	}
 DWPROF_FOR_EACH_WALKER(DEFINE_WALKER)
+
+/* A gap of this size leaves room for the second range's flags, which must be aligned. */
+#define WALKER_MIN_GAP (12ULL * DWPROF_PAGE_SIZE)
+
+static __always_inline __u32 walkers_count_pages(__u64 address, __u64 size)
+{
+	return (address % DWPROF_PAGE_SIZE + size + DWPROF_PAGE_SIZE - 1) / DWPROF_PAGE_SIZE;
+}
+
+/*
+ * Leaves a walker's gap out of a record that has one range, by making two of it. The second takes
+ * over the later flags of the first. It may reach further than that did, if the copy was cut short.
+ */
+DWPROF_FUNCTION(walkers_skip_gap)
+{
+	struct dwprof_progress *now = &thread->job->now;
+	struct dwprof_record *record = &thread->job->record;
+	struct dwprof_range *below = &record->ranges[0];
+	const __u64 whole = record->live_bytes ?: below->bytes.size;
+	const __u64 kept = now->gap.start - below->address, end = now->gap.end - below->address;
+	const __u64 rest = end < whole ? whole - end : 0;
+	const __u32 pages = walkers_count_pages(below->address, kept);
+
+	if (record->range_count != 1 || end < kept || kept >= below->bytes.size ||
+	    kept + rest + WALKER_MIN_GAP > below->bytes.size)
+		return 0;
+	record->ranges[1] = (struct dwprof_range){
+		.address = now->gap.end,
+		.bytes = { dwprof_align(kept), rest },
+		.missing = { below->missing.offset + dwprof_align(pages),
+			     walkers_count_pages(now->gap.end, rest) },
+	};
+	record->range_count += rest != 0;
+	record->live_bytes = record->live_bytes ? kept + rest : 0;
+	below->bytes.size = kept;
+	below->missing.size = pages;
+	now->body_size = rest ? dwprof_align(kept) + rest : kept;
+	now->is_shortened = 0;
+	return 0;
+}
 
 DWPROF_FUNCTION(walkers_add_sections)
 {
@@ -108,6 +149,8 @@ DWPROF_FUNCTION(walkers_add_sections)
 	if (WALKER_IS_ON(name##_number)) \
 		name##_add_section(thread);
 	DWPROF_FOR_EACH_WALKER(RUN_WALKER)
+	if (job->now.gap.end)
+		walkers_skip_gap(thread);
 	return 0;
 }
 
