@@ -72,6 +72,20 @@ test-pythons: all $(PYTHONS:%=$(PYTHONS_AT)/%) ## Record each version of CPython
 	PYTHONS='$(abspath $(PYTHONS:%=$(PYTHONS_AT)/%/bin/python))' \
 		$(PYTEST) -m 'pythons or not pythons' tests/runtimes/test_python.py $(if $(T),-k '$(T)')
 
+# A folder in RUBIES_AT that is missing comes from conda-forge. If RUBY_SOURCES has releases' internal
+# headers, as the gem datadog-ruby_core_source does, the table of offsets is checked against them.
+RUBIES ?= 3.1 3.2 3.3 3.4 4.0
+RUBIES_AT ?= build/rubies
+
+.PHONY: test-rubies
+
+$(RUBIES_AT)/%/bin/ruby:
+	micromamba create --quiet --yes --prefix $(abspath $(RUBIES_AT)/$*) --override-channels -c conda-forge ruby=$*
+
+test-rubies: test-build $(RUBIES:%=$(RUBIES_AT)/%/bin/ruby) ## Record each version of Ruby; needs micromamba, and is no part of CI
+	RUBIES='$(abspath $(RUBIES:%=$(RUBIES_AT)/%/bin/ruby))' RUBY_SOURCES=$(abspath $(RUBY_SOURCES)) \
+		$(PYTEST) $(if $(RUBY_SOURCES),-m 'rubies or not rubies') tests/runtimes/test_ruby.py $(if $(T),-k '$(T)')
+
 PERF_RELEASE ?= sid
 
 .PHONY: test-perf
