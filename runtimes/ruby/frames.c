@@ -79,18 +79,19 @@ static void make_name(const struct ruby_frames *maker, const struct ruby_functio
 	strcpy(name, method);
 }
 
-static struct error *make_symbol(const struct ruby_frames *maker, struct ruby_function *function,
-				 const char *name)
+/* Returns false without memory. */
+static bool make_symbol(const struct ruby_frames *maker, struct ruby_function *function,
+			const char *name)
 {
 	const struct module *module = find_module(maker, function->names.path);
 
-	TRY_ALLOC(module);
+	if (!module)
+		return false;
 	/* Several functions may begin on one line. */
 	function->variant = (uint16_t)hash_bytes(name, strlen(name));
 	function->symbol =
 		catalog_symbol(maker->catalog, module, name, (uint64_t)function->first_line << 32);
-	TRY_ALLOC(function->symbol);
-	return NULL;
+	return function->symbol;
 }
 
 static bool is_taken(const struct frame *frame, const struct symbol *symbol, const char *file)
@@ -145,7 +146,7 @@ static struct error *add_call(const struct ruby_frames *maker, size_t call, size
 
 	if (!function->symbol) {
 		make_name(maker, function, name);
-		TRY(make_symbol(maker, function, name));
+		TRY_ALLOC(make_symbol(maker, function, name));
 	}
 	while (at < last && !ruby_capture_is_bytecode(capture, at))
 		at++;
@@ -172,6 +173,6 @@ struct error *ruby_frames_add(const struct ruby_frames *maker, size_t first, siz
 	}
 	if (end < capture->calls.count || !ruby_capture_is_cut(capture))
 		return NULL;
-	TRY(make_symbol(maker, &cut, CUT_NAME));
+	TRY_ALLOC(make_symbol(maker, &cut, CUT_NAME));
 	return add_frame(maker->catalog, &cut, NULL, 0, frames);
 }

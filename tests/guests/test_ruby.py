@@ -40,6 +40,7 @@ def test_calls_and_lines_are_those_of_caller_locations(jobs):
 
 
 def test_threads_that_slept_before_the_recording_have_their_frames(jobs):
-    last = {sample.tid: functions(sample) for sample in samples(jobs["sleepers"].file("dwprof.data"))}
+    found = samples(jobs["sleepers"].file("dwprof.data"))
+    last = {sample.tid: functions(sample) for sample in found}
     assert sorted(last.values()) == [(root, "Object#nap", "Kernel#sleep")
                                      for root in ("<main>", "block in <main>")]

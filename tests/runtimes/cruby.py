@@ -11,8 +11,8 @@ CUT = "[outer Ruby frames]"
 POINT_COUNT = 59
 
 # A frame is indented by a tab, and its source line by two spaces.
-FRAME = re.compile(r"^\t +\w+ (.*?)(?:\+0x\w+)? \((?:\S*\.rb|<\S*>|\[ruby\])\)$(?:\n  (.*):(\d+)$)?",
-                   re.M)
+FRAME = re.compile(r"^\t +\w+ (.*?)(?:\+0x\w+)? \((?:\S*\.rb|<\S*>|\[ruby\])\)$"
+                   r"(?:\n  (.*):(\d+)$)?", re.M)
 
 
 def is_ruby(frame):
