@@ -3,7 +3,7 @@ require 'zlib'
 
 TEXT = Array.new(2000) { |i| i * i % 11 }.pack('C*')
 
-def weigh(number) = number * 7 % 11
+def weigh(number) = number * 7 % 11 * 5 % 13 * 3 % 17 * 7 % 19
 def rank = (1..300).sort_by { |number| weigh(number) }
 def shrink = Zlib::Deflate.deflate(TEXT)
 def refuse = raise('no')
