@@ -1,6 +1,7 @@
 /* A hook gives the caller of a runtime's frame, from what it knows of one process and sample. */
 #pragma once
 
+#include "core/error.h"
 #include "core/snapshot.h"
 #include "core/stack.h"
 
@@ -13,6 +14,9 @@ struct hook_frame {
 	uint64_t known_registers;
 	const uint64_t *registers;
 	const struct rule *rule; /* the best of the usual ones */
+
+	/* For code that the hook knows: gives the rule that analysis finds, or NULL. It is slow. */
+	struct error *(*analyse)(const struct hook_frame *frame, const struct rule **rule);
 };
 
 /* Where a frame has its caller's state. A place is an address in the stack. */
@@ -34,4 +38,10 @@ struct unwind_hook {
 	 */
 	enum hook_answer (*find_layout)(struct unwind_hook *hook, const struct hook_frame *frame,
 					unsigned attempt, struct frame_layout *layout);
+
+	/*
+	 * Optional. Whether it will decline no frame at this address of generated code, which is
+	 * then analysed only if it asks.
+	 */
+	bool (*knows_code)(const struct unwind_hook *hook, uint64_t address);
 };

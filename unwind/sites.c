@@ -71,12 +71,21 @@ struct error *sites_locate(struct sites *sites, const struct abi *abi, const str
 	return NULL;
 }
 
+static bool is_known_to_hook(const struct sites *sites, const struct location *at)
+{
+	const struct unwind_hook *hook = sites->hook;
+
+	return at->cache && !at->code.image && hook && hook->knows_code &&
+	       hook->knows_code(hook, at->address);
+}
+
 static struct error *describe(const struct sites *sites, const struct location *at,
 			      struct site *site)
 {
+	enum frame_method skipped = sites->hides_cfi ? FOUND_BY_CFI : FOUND_IN_REGISTERS;
 	bool is_plausible = true;
 
-	TRY(sources_find_next(at, sites->hides_cfi ? FOUND_BY_CFI : FOUND_IN_REGISTERS,
+	TRY(sources_find_next(at, is_known_to_hook(sites, at) ? FOUND_BY_ANALYSIS : skipped,
 			      &site->rule));
 	/* The kernel plants the address of the signal trampoline, which nothing has called. */
 	if (at->cache && at->is_return && !site->rule->is_signal && !site->rule->is_planted)

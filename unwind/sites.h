@@ -4,6 +4,7 @@
 #include "core/catalog.h"
 #include "modules/space.h"
 #include "modules/store.h"
+#include "unwind/hook.h"
 #include "unwind/site_table.h"
 #include "unwind/sources.h"
 
@@ -13,6 +14,7 @@ struct sites {
 	struct code_source *source;
 	struct unwind_extensions extensions;
 	bool hides_cfi;
+	const struct unwind_hook *hook; /* or NULL */
 	struct map anonymous; /* a rule_cache for the anonymous code of each space, by its tag */
 	struct site_table table;
 };

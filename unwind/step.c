@@ -167,16 +167,40 @@ static void make_rule(const struct walk *walk, const struct frame_layout *layout
 	}
 }
 
+struct asked_frame {
+	struct hook_frame frame;
+	struct walk *walk;
+};
+
+static struct error *analyse_for_hook(const struct hook_frame *frame, const struct rule **rule)
+{
+	struct walk *walk = container_of(frame, struct asked_frame, frame)->walk;
+	struct location at;
+
+	*rule = NULL;
+	TRY(walk_locate(walk, walk->site.address, walk->site.is_return, &at));
+	at.snapshot = walk->depth == 1 ? walk->snapshot : NULL;
+	return at.cache ? sources_find(&at, FOUND_BY_ANALYSIS, rule) : NULL;
+}
+
+/* In code that the hook knows, a return address need not follow a call. */
+static bool is_vouched_for(const struct unwind_hook *hook, const struct site *caller)
+{
+	return caller->frame && hook->knows_code && hook->knows_code(hook, caller->address);
+}
+
 /* Takes a step or ends the walk, unless the hook declines the frame. */
 static struct error *ask_hook(struct walk *walk, bool *has_answered)
 {
-	const struct hook_frame frame = { walk->site.frame, walk->site.address, walk->state.known,
-					  walk->state.registers, walk->site.rule };
+	const struct asked_frame asked = { { walk->site.frame, walk->site.address,
+					     walk->state.known, walk->state.registers,
+					     walk->site.rule, analyse_for_hook },
+					   walk };
 
 	for (unsigned count = 0; !walk->has_ended; count++) {
 		struct frame_layout layout = { 0 };
 		enum hook_answer answer =
-			walk->hook->find_layout(walk->hook, &frame, count, &layout);
+			walk->hook->find_layout(walk->hook, &asked.frame, count, &layout);
 		struct attempt attempt;
 		struct rule rule;
 
@@ -187,7 +211,7 @@ static struct error *ask_hook(struct walk *walk, bool *has_answered)
 			break;
 		make_rule(walk, &layout, &rule);
 		TRY(attempt_try(walk, &rule, &attempt));
-		if (attempt.site.is_plausible) {
+		if (attempt.site.is_plausible || is_vouched_for(walk->hook, &attempt.site)) {
 			attempt_commit(walk, &attempt);
 			break;
 		}

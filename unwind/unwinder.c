@@ -69,7 +69,7 @@ void unwinder_set_pointer_auth_mask(struct unwinder *unwinder, uint64_t mask)
 
 void unwinder_set_hook(struct unwinder *unwinder, struct unwind_hook *hook)
 {
-	unwinder->hook = hook;
+	unwinder->sites.hook = unwinder->hook = hook;
 }
 
 /*
