@@ -1,10 +1,14 @@
 #include "runtimes/memory.h"
 
+#include "core/clock.h"
 #include "core/cursor.h"
+#include "core/snapshot_range.h"
 #include "modules/process_memory.h"
 
 /* With the largest stack, this still fits in a record of a recording. */
 #define MAX_LOG_BYTES (4 * MIB)
+
+#define TIME_ADDRESS 0
 
 static bool read_logged(const struct runtime_memory *memory, uint64_t address, void *to,
 			size_t size)
@@ -18,18 +22,60 @@ static bool read_logged(const struct runtime_memory *memory, uint64_t address, v
 	return true;
 }
 
-bool runtime_memory_read(struct runtime_memory *memory, uint64_t address, void *to, size_t size)
+static void log_read(struct runtime_memory *memory, uint64_t address, const void *bytes,
+		     size_t size)
 {
-	if (!memory->is_live)
-		return read_logged(memory, address, to, size);
-	if (process_memory_read(memory->tid, address, to, size) != size)
-		return false;
 	if (memory->log.size + size <= MAX_LOG_BYTES) {
 		buffer_varint(&memory->log, address);
 		buffer_varint(&memory->log, size);
-		buffer_add(&memory->log, to, size);
+		buffer_add(&memory->log, bytes, size);
 	}
+}
+
+static bool read_live(struct runtime_memory *memory, uint64_t address, void *to, size_t size)
+{
+	errno = 0;
+	if (process_memory_read(memory->tid, address, to, size) == size)
+		return true;
+	if (errno != ESRCH || !memory->pid || memory->tid == memory->pid)
+		return false;
+	memory->tid = memory->pid;
+	return process_memory_read(memory->tid, address, to, size) == size;
+}
+
+bool runtime_memory_read(struct runtime_memory *memory, uint64_t address, void *to, size_t size)
+{
+	if (!memory->is_live)
+		return address != TIME_ADDRESS && read_logged(memory, address, to, size);
+	if (!read_live(memory, address, to, size))
+		return false;
+	log_read(memory, address, to, size);
 	return true;
+}
+
+/* The next page may not be mapped, so it is read only if the string goes on there. */
+bool runtime_memory_read_string(struct runtime_memory *memory, uint64_t address, char *to,
+				size_t size)
+{
+	size_t length = MIN(size - 1, SNAPSHOT_PAGE_SIZE - address % SNAPSHOT_PAGE_SIZE);
+	bool is_read = runtime_memory_read(memory, address, to, length);
+
+	if (is_read && length < size - 1 && !memchr(to, '\0', length))
+		is_read = runtime_memory_read(memory, address + length, to + length,
+					      size - 1 - length);
+	to[is_read ? size - 1 : 0] = '\0';
+	return is_read;
+}
+
+uint64_t runtime_memory_time(struct runtime_memory *memory)
+{
+	if (!memory->time_ns && memory->is_live) {
+		memory->time_ns = clock_ns(CLOCK_MONOTONIC);
+		log_read(memory, TIME_ADDRESS, &memory->time_ns, sizeof(memory->time_ns));
+	} else if (!memory->time_ns) {
+		read_logged(memory, TIME_ADDRESS, &memory->time_ns, sizeof(memory->time_ns));
+	}
+	return memory->time_ns;
 }
 
 static int compare_reads(const void *left, const void *right)
@@ -46,6 +92,7 @@ struct error *runtime_memory_begin(struct runtime_memory *memory, uint32_t tid, 
 
 	TRY_ALLOC(!memory->log.failed);
 	memory->tid = tid;
+	memory->time_ns = 0;
 	memory->log.size = memory->logged.count = 0;
 	while (cursor_left(&from)) {
 		struct logged_read read = { cursor_varint(&from) };

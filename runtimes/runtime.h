@@ -74,6 +74,7 @@ struct runtime_sample {
 	/* For a live sample. It is slow, and a raw recording does not keep its answer. */
 	struct error *(*find_mapping)(const struct event *event, uint64_t address,
 				      struct data_mapping *found);
+	uint32_t hidden_languages; /* a mask of those whose frames will not be expanded */
 };
 
 /* A frame of an unwound stack, and the part of the stack's memory that is its own. */
@@ -97,6 +98,9 @@ struct runtime {
 	 * once. */
 	const char *library_name;
 
+	/* It needs the running process to unwind a stack, so samples should not wait for long. */
+	bool reads_process;
+
 	/*
 	 * Leaves *@found alone if @image has none. The code is ENOTSUP for an unknown build. It may
 	 * run on any thread, so it reads only with image_read() and @elf, a handle of its own.
@@ -118,6 +122,9 @@ struct runtime {
 
 	/* Optional. Whether the generated code at @address may be this instance's. */
 	bool (*claims_generated)(const void *state, uint64_t address);
+
+	/* Optional. As in struct unwind_hook, for code that it claims. */
+	bool (*knows_code)(const void *state, uint64_t address);
 
 	/* Optional. As in struct unwind_hook. If it declines, the next instance is asked. */
 	enum hook_answer (*find_layout)(void *state, const struct hook_frame *frame,

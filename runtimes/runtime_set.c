@@ -89,6 +89,17 @@ static enum hook_answer find_layout(struct unwind_hook *hook, const struct hook_
 	return HOOK_DECLINES;
 }
 
+static bool knows_code(const struct unwind_hook *hook, uint64_t address)
+{
+	vector_for_each(instance, &container_of(hook, struct runtime_set, hook)->instances) {
+		const struct runtime *runtime = instance->build->runtime;
+
+		if (runtime->knows_code && runtime->knows_code(instance->state, address))
+			return true;
+	}
+	return false;
+}
+
 /* Gives what the walker @number has put in @calls; an empty cursor if it has no section. */
 static struct cursor find_section(struct cursor calls, uint32_t number)
 {
@@ -106,7 +117,7 @@ struct error *runtime_set_begin(struct runtime_set *set, const struct runtime_sa
 {
 	struct runtime_sample own = *sample;
 
-	set->hook.find_layout = find_layout;
+	set->hook = (struct unwind_hook){ find_layout, knows_code };
 	vector_for_each(instance, &set->instances) {
 		const struct runtime *runtime = instance->build->runtime;
 

@@ -231,6 +231,12 @@ static struct error *choose(struct jit_names *names, struct named_process *proce
 		       : choose_variant(names, process, event, frame);
 }
 
+/* A perf map or a jitdump file gives each function a start. */
+static bool is_named_by_runtime(const struct frame *frame)
+{
+	return frame->symbol && frame->symbol->start == SYMBOL_NO_START;
+}
+
 struct error *jit_names_replace(struct jit_names *names, struct event *event)
 {
 	struct named_process *process = map_get(&names->by_pid, event->pid);
@@ -248,7 +254,7 @@ struct error *jit_names_replace(struct jit_names *names, struct event *event)
 		struct frame **frame = &names->frames.items[i];
 
 		*frame = stack->frames[i];
-		if ((*frame)->kind == FRAME_JIT)
+		if ((*frame)->kind == FRAME_JIT && !is_named_by_runtime(*frame))
 			TRY(choose(names, process, event, frame));
 	}
 	stack->frames = names->frames.items;

@@ -31,9 +31,14 @@ static struct error *walk_snapshot(struct unwind_stage *unwind, const struct eve
 {
 	const struct sample *sample = &event->sample;
 	const struct runtime_sample for_runtimes = {
-		event->time_ns,	  sample->snapshot, cursor_over(sample->calls, sample->calls_size),
-		&unwind->memory,  unwind->catalog,  event,
-		data_mapping_find
+		.time_ns = event->time_ns,
+		.snapshot = sample->snapshot,
+		.calls = cursor_over(sample->calls, sample->calls_size),
+		.memory = &unwind->memory,
+		.catalog = unwind->catalog,
+		.event = event,
+		.find_mapping = data_mapping_find,
+		.hidden_languages = unwind->options->languages.hidden,
 	};
 
 	if (sample->runtimes)
@@ -58,6 +63,7 @@ static struct error *unwind_user(struct unwind_stage *unwind, const struct event
 					     sample->user_chain_end, sample->link_register };
 
 	generated_code_prepare(&unwind->code, event);
+	unwinder_set_hook(unwind->unwinder, NULL);
 	if (sample->snapshot)
 		TRY(walk_snapshot(unwind, event, user));
 	else if (sample->chain_kind != CHAIN_UNCHECKED)
@@ -172,6 +178,7 @@ static struct error *take_sample(struct unwind_stage *unwind, struct event *even
 		return make_unsampled_stack(unwind, sample);
 	if (sample->chain_kind == CHAIN_TO_NAME)
 		return make_given_stack(unwind, sample);
+	unwind->memory.pid = event->pid;
 	if (sample->runtimes)
 		TRY(runtime_memory_begin(&unwind->memory, event->tid, sample->memory_log,
 					 sample->memory_log_size));
