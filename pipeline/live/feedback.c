@@ -43,8 +43,11 @@ static struct error *take_mapping(struct feedback *feedback, struct event *event
 	if (mapping->image)
 		TRY(runtime_find_builds(mapping->image, feedback->hidden_languages, feedback->notes,
 					&build));
-	for (; build; build = build->next)
+	for (; build; build = build->next) {
 		tell_sampler(feedback, event, build);
+		if (build->runtime->reads_process)
+			feedback->reader_mapped_ns = event->time_ns;
+	}
 	return NULL;
 }
 

@@ -8,7 +8,7 @@
 #include "core/stage.h"
 #include "sampler/sampler.h"
 
-/* The owner sets all but the last. */
+/* The owner sets all but the last two. */
 struct feedback {
 	struct stage stage;
 	pthread_mutex_t lock;
@@ -16,6 +16,8 @@ struct feedback {
 	struct notes *notes;
 	uint32_t hidden_languages; /* a mask of those whose calls are not wanted */
 	bool has_noted_refusal;
+	/* When a target last mapped a runtime that reads the process, or 0. */
+	_Atomic uint64_t reader_mapped_ns;
 };
 
 /* Its take(). The main thread calls it too, for the mappings that it finds in /proc. */

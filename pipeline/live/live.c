@@ -25,6 +25,13 @@
 #define SWEEP_QUEUED_BYTES (8 * MIB)
 #define SWEEP_STEP_NS (2 * NS_PER_MS)
 
+/*
+ * A runtime that reads its process loses the samples that still wait when that ends. They are a
+ * large share only of a short run, so for a while the rings are drained more often.
+ */
+#define QUICK_DRAIN_NS (5 * NS_PER_MS)
+#define QUICK_DRAINING_NS (20 * NS_PER_S)
+
 #define URGENT_NICE (-10)
 
 struct live {
@@ -115,9 +122,12 @@ static bool wait_until(struct live *live, uint64_t time_ns)
 	};
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	uint64_t left_ns = time_ns - MIN(time_ns, now_ns);
+	uint64_t mapped_ns = live->feedback.reader_mapped_ns;
 
 	if (sampler_is_sweeping(live->sampler))
 		left_ns = MIN(left_ns, SWEEP_STEP_NS);
+	if (mapped_ns && now_ns < mapped_ns + QUICK_DRAINING_NS)
+		left_ns = MIN(left_ns, QUICK_DRAIN_NS);
 	poll(fds, ARRAY_SIZE(fds), (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS));
 	return fds[0].revents || live->must_stop;
 }
