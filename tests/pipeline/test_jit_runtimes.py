@@ -45,8 +45,9 @@ public class Chain {
 """
 
 
-def record(spawn, *command, least_whole=0.99):
-    recorder = spawn(DWPROF, "record", "-F", 5000, "--no-debug-info", *WITH_NEW_MAP, *command)
+def record(spawn, *command, least_whole=0.99, flags=()):
+    recorder = spawn(DWPROF, "record", "-F", 5000, "--no-debug-info", *flags, *WITH_NEW_MAP,
+                     *command)
     wait_for_samples(recorder, 3000)
     pathlib.Path("stop").touch()
     finish(recorder)
@@ -85,13 +86,10 @@ def test_node_keeps_the_thrower_while_it_looks_for_a_handler(spawn):
     assert len(true) >= max(100, 0.99 * len(searching))
 
 
-@pytest.mark.java
-@pytest.mark.parametrize("tier", [1, 4])
-def test_java(spawn, tier):
-    need_programs("java", "javac")
+def test_java_is_named_by_its_perf_map_if_its_own_frames_are_not_wanted(spawn):
+    need_programs("java")
     pathlib.Path("Chain.java").write_text(JAVA)
-    finish(spawn("javac", "Chain.java"))
-    stacks = record(spawn, "java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
-                    "-XX:+DumpPerfMapAtExit", "-XX:-Inline", f"-XX:TieredStopAtLevel={tier}",
-                    "Chain")
+    finish(spawn("javac", "-J-XX:TieredStopAtLevel=1", "Chain.java"))
+    stacks = record(spawn, "java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
+                    "-XX:-Inline", "Chain", flags=["--no-java"])
     assert_no_caller_is_skipped(stacks, r"Chain\.(%s)\(", "JavaCalls::call_helper")
