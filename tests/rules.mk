@@ -46,8 +46,17 @@ test-unit: $(UNIT) ## Run the C tests; T=WORD picks by name or file
 test-e2e: all $(TOOLS) $(USERS_OBJECTS) ## Run the end-to-end tests; T=WORD picks by name or file
 	$(PYTEST) $(if $(T),-k '$(T)')
 
-test-java: all ## Record Java; needs default-jdk-headless, and is no part of CI
-	$(PYTEST) -m java
+# A folder in JDKS_AT that is missing comes from conda-forge.
+JDKS ?= 11 17 21 25
+JDKS_AT ?= build/jdks
+
+$(JDKS_AT)/%:
+	micromamba create --quiet --yes --prefix $(abspath $@) --override-channels -c conda-forge \
+		openjdk=$*
+
+test-java: all $(JDKS:%=$(JDKS_AT)/%) ## Record each JDK and collector; needs micromamba, and is no part of CI
+	JAVAS='$(abspath $(JDKS:%=$(JDKS_AT)/%/bin/java))' \
+		$(PYTEST) -m 'java or not java' tests/runtimes/test_hotspot.py $(if $(T),-k '$(T)')
 
 # A folder that has no VM yet gets one, in some minutes.
 ART_VM ?= build/art
