@@ -25,6 +25,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "python_file", fuzz_python_file, .has_offsets = true },
 	{ "dex", fuzz_dex, .has_offsets = true },
 	{ "proguard", fuzz_proguard },
+	{ "hotspot", fuzz_hotspot, .has_offsets = true },
 	{ 0 },
 };
 
