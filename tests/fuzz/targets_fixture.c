@@ -27,6 +27,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "ruby_file", fuzz_ruby_file, .has_offsets = true },
 	{ "dex", fuzz_dex, .has_offsets = true },
 	{ "proguard", fuzz_proguard },
+	{ "hotspot", fuzz_hotspot, .has_offsets = true },
 	{ 0 },
 };
 
