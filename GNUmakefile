@@ -86,11 +86,17 @@ WALKER_FLAGS := $(WALKERS:%=-include %) -D'DWPROF_FOR_EACH_WALKER(f)=$(patsubst 
 $(BUILD)/obj/runtimes/walkers.o: ALL_CPPFLAGS += $(WALKER_FLAGS)
 $(BUILD)/obj/runtimes/walkers.o: $(WALKERS)
 
+# No flag of the host's compiler changes the BPF objects. So a build may take those of an earlier
+# one, in the folder BPF_FROM.
+ifdef BPF_FROM
+COMPILE_BPF = mkdir -p $(@D) && cp $(BPF_FROM)/obj/bpf/$(@F) $@
+else
 define COMPILE_BPF
 @mkdir -p $(@D)
 $(BPF_CC) $(BPF_FLAGS) $(WALKER_FLAGS) $(1) -MMD -MP -c $< -o $@
 $(if $(BPF_STRIP),$(BPF_STRIP) $@)
 endef
+endif
 
 $(BUILD)/obj/bpf/%.o: bpf/%.c $(WALKERS)
 	$(COMPILE_BPF)

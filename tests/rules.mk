@@ -106,7 +106,7 @@ test-perf: all $(TOOLS) ## Compare with the newest perf; PERF_RELEASE=trixie tak
 .PHONY: test-races test-races-build
 
 test-races-build: all
-	$(MAKE) BUILD=$(BUILD)/races SANITIZE=thread CFLAGS='-O0 -g1' \
+	$(MAKE) BUILD=$(BUILD)/races SANITIZE=thread CFLAGS='-O0 -g1' BPF_FROM=$(BUILD) \
 		FOLDERS='$(filter-out report annotate,$(FOLDERS))' $(BUILD)/races/tests/lib/client_tool
 
 test-races: test-races-build ## Use the library from two threads, under ThreadSanitizer
