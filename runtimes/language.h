@@ -9,6 +9,7 @@ enum language_number {
 	LANGUAGE_LUA,
 	LANGUAGE_JAVA, /* and all else that is compiled to its bytecode, such as Kotlin */
 	LANGUAGE_PYTHON,
+	LANGUAGE_PHP = 6,
 };
 
 struct language {

@@ -6,9 +6,10 @@
 
 /* Where two claim the same generated code, the earlier is asked first. */
 extern const struct runtime luajit_runtime, art_runtime, go_runtime, hotspot_runtime, v8_runtime,
-	python_runtime;
+	python_runtime, php_runtime;
 static const struct runtime *const runtimes[] = { &luajit_runtime,  &art_runtime, &go_runtime,
-						  &hotspot_runtime, &v8_runtime,  &python_runtime };
+						  &hotspot_runtime, &v8_runtime,  &python_runtime,
+						  &php_runtime };
 _Static_assert(ARRAY_SIZE(runtimes) <= MAX_EXTENSIONS, "each runtime has an extension");
 
 const struct runtime *runtime_at(size_t index)
