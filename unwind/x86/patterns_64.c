@@ -21,6 +21,8 @@
 #define POP_TO_UNMASK 64
 #define UNMASK_TO_RETURN 32
 
+#define ENDBR_SIZE 4
+
 #define SPECULATION_TRAP "\xf3\x90\x0f\xae\xe8"	   /* pause; lfence */
 #define DROP_AND_RETURN "\x48\x8d\x64\x24\x08\xc3" /* lea rsp, [rsp + 8]; ret */
 #define SYSCALL "\x0f\x05"
@@ -134,6 +136,19 @@ static bool is_ending_longjmp(const struct surroundings *around, bool is_return)
 	return at >= 0 && FIND(around, at, at + UNMASK_TO_RETURN, end) >= REACH - 4;
 }
 
+/*
+ * Boost.Context starts a fibre by a jump, and plants the code after that as its return address. The
+ * push makes it look like part of a function.
+ */
+static bool is_fibre_start(const struct surroundings *around)
+{
+	static const char start[] = "\x55\xff\xe3";	 /* push rbp; jmp rbx */
+	static const char finish[] = "\x48\x31\xff\xe8"; /* xor rdi, rdi; call _exit */
+	const int at = FIND(around, REACH - 3, REACH, start), end = at + (int)strlen(start);
+
+	return at >= 0 && FIND(around, end, end + ENDBR_SIZE, finish) >= 0;
+}
+
 bool x86_64_recognise_pattern(struct code_reader *reader, uint64_t address, bool is_return,
 			      struct rule *rule)
 {
@@ -143,7 +158,8 @@ bool x86_64_recognise_pattern(struct code_reader *reader, uint64_t address, bool
 	rule->certainty = CERTAINTY_PROVEN;
 	rule->is_dead_end = (!is_return && is_entering_context(&around)) ||
 			    is_ending_longjmp(&around, is_return);
-	if (rule->is_dead_end)
+	rule->is_root = is_fibre_start(&around);
+	if (rule->is_dead_end || rule->is_root)
 		return true;
 	if (!is_signal_trampoline(&around, is_return))
 		return make_clone_rule(&around, is_return, rule);
