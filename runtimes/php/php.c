@@ -67,6 +67,13 @@ static bool claims_generated(const void *state, uint64_t address)
 	return php && php_loop_has(&php->loop, address);
 }
 
+static bool knows_code(const void *state, uint64_t address)
+{
+	const struct php_state *php = state;
+
+	return php && php->loop.abi && php_loop_is_jit(&php->loop, address);
+}
+
 static enum hook_answer find_layout(void *state, const struct hook_frame *frame, unsigned attempt,
 				    struct frame_layout *layout)
 {
@@ -164,6 +171,7 @@ const struct runtime php_runtime = {
 	.free_state = free_state,
 	.claims_generated = claims_generated,
 	.find_layout = find_layout,
+	.knows_code = knows_code,
 	.survey = survey,
 	.expand = expand,
 	.find_machinery = php_find_machinery,
