@@ -1,0 +1,3 @@
+<?php
+// points.php includes it.
+\Shop\point('include');
