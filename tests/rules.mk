@@ -72,6 +72,19 @@ test-pythons: all $(PYTHONS:%=$(PYTHONS_AT)/%) ## Record each version of CPython
 	PYTHONS='$(abspath $(PYTHONS:%=$(PYTHONS_AT)/%/bin/python))' \
 		$(PYTEST) -m 'pythons or not pythons' tests/runtimes/test_python.py $(if $(T),-k '$(T)')
 
+# A folder in PHPS_AT that is missing comes from conda-forge, or from that release of Debian.
+PHPS ?= 8.1 bookworm trixie 8.5
+PHPS_AT ?= build/phps
+
+.PHONY: test-phps
+
+$(PHPS_AT)/%/php:
+	scripts/unpack-php $* $(@D)
+
+test-phps: all $(PHPS:%=$(PHPS_AT)/%/php) ## Record each version of PHP; needs micromamba, and is no part of CI
+	PHPS='$(abspath $(PHPS:%=$(PHPS_AT)/%/php))' \
+		$(PYTEST) -m 'phps or not phps' tests/runtimes/test_php.py $(if $(T),-k '$(T)')
+
 PERF_RELEASE ?= sid
 
 .PHONY: test-perf

@@ -23,6 +23,8 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "lua_file", fuzz_lua_file, .has_offsets = true },
 	{ "python_memory", fuzz_python_memory, .has_offsets = true },
 	{ "python_file", fuzz_python_file, .has_offsets = true },
+	{ "php_memory", fuzz_php_memory, .has_offsets = true },
+	{ "php_file", fuzz_python_file, .has_offsets = true }, /* it asks every runtime */
 	{ "dex", fuzz_dex, .has_offsets = true },
 	{ "proguard", fuzz_proguard },
 	{ 0 },
