@@ -44,7 +44,7 @@ def test_walker_is_loaded_at_the_start_only_for_its_runtime(spawn):
     pathlib.Path("script").chmod(0o755)
     assert verifier_work("--", "env", *lua[1:]) == verifier_work(*lua)
     # A script may start any runtime.
-    assert verifier_work("--no-python", "./script") == verifier_work(*lua)
+    assert verifier_work("--no-python", "--no-php", "./script") == verifier_work(*lua)
     assert verifier_work("./script") > verifier_work(*lua)
 
 
