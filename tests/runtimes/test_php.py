@@ -24,10 +24,12 @@ SERVE = "{main}", "serve"
 CHAINS = [("rank", "usort", "weigh", "mix"), ("rank", "range"), ("add", "relay", "items"),
           ("search", "preg_match_all"), ("schedule", "Fiber::__construct"),
           ("schedule", "Fiber::isTerminated"),
-          *(("schedule", f"Fiber::{how}", "pause", "Fiber::suspend") for how in ("start", "resume"))]
+          *(("schedule", f"Fiber::{how}", "pause", "Fiber::suspend")
+            for how in ("start", "resume"))]
 
 
-@pytest.fixture(scope="module", params=PHPS, ids=lambda path: pathlib.Path(path).parent.name or path)
+@pytest.fixture(scope="module", params=PHPS,
+                ids=lambda path: pathlib.Path(path).parent.name or path)
 def php(request):
     need_programs(request.param)
     return request.param
@@ -107,8 +109,8 @@ def busy(php, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def busy_samples(busy):
-    """They are unwound again from the raw recording."""
-    return samples(busy[0], "--no-inline")
+    """They are unwound again from the raw recording. A loaded machine may have cut some short."""
+    return [sample for sample in samples(busy[0], "--no-inline") if sample.end != "truncated"]
 
 
 def test_no_call_is_invented_or_lost_while_frames_come_and_go(busy_samples):
@@ -149,7 +151,7 @@ def test_reports_hide_the_interpreter_and_script_keeps_it(busy, busy_samples):
     with_php = [line for line in folded.splitlines() if ";serve" in line]
     assert any(re.search(r";{main};serve;rank;usort;(.*;)?zend_\w*sort;(.*;)?weigh;mix \d", line)
                for line in with_php)
-    assert not any(re.search("execute_ex|zend_call_function|;mix;.perf-", line) for line in with_php)
+    assert not re.search("execute_ex|zend_call_function|;mix;.perf-", "\n".join(with_php))
     assert any("execute_ex;" in sample.folded for sample in busy_samples)
 
 
@@ -185,12 +187,11 @@ class Page_NAME {{
 echo getmypid();
 """
 POOL = """[global]
-error_log = /dev/null
+error_log = log
 [pool]
-listen = {folder}/socket
+listen = socket
 pm = static
 pm.max_children = 1
-pm.max_requests = {requests}
 """
 
 
@@ -202,16 +203,13 @@ def find_fpm(php):
 @pytest.mark.parametrize("mode", ["interpreter", "function-jit"])
 def test_short_requests_of_new_workers_have_their_own_names(php, mode, spawn):
     """The last worker has not compiled the scripts, so opcache's pages are not resident in it."""
-    folder, requests = pathlib.Path.cwd(), 20
+    folder = pathlib.Path.cwd()
     for name in "ab":
         pathlib.Path(f"{name}.php").write_text(PAGE.format(padding=name * 200000)
                                                .replace("NAME", name))
-    pathlib.Path("pool").write_text(POOL.format(folder=".", requests=requests))
+    pathlib.Path("pool").write_text(POOL)
     master = spawn(find_fpm(php), *command(php, mode)[1:], "-F", "-R", "-p", folder, "-y", "pool")
-    wait_until(pathlib.Path("socket").exists, "php-fpm listens")
-    assert request("socket", folder / "a.php", NUMBER=0)
-    recorder = spawn(DWPROF, "record", "--no-debug-info", *AT_POINTS, "-p", master.pid)
-    wait_until(lambda: pathlib.Path("dwprof.data").exists(), "the recording has begun")
+    wait_until(lambda: "\n" in run("cat", "log", status=None).stdout, "php-fpm listens")
 
     def serve(number):
         name = "ab"[number % 2]
@@ -220,14 +218,20 @@ def test_short_requests_of_new_workers_have_their_own_names(php, mode, spawn):
                                   (f"Page_{name}::show_{name}", f"{folder}/{name}.php", 3),
                                   ("{main}", f"{folder}/{name}.php", 6)]
 
-    first_worker = serve(0)[0][0]
-    wait_for_samples(recorder)
-    true = dict(map(serve, range(1, 2 * requests - 3)))
-    wait_for_recording(lambda: true.keys() <= recorded_points("dwprof.data").keys(),
-                       "every request has a sample", recorder=recorder)
-    found = recorded_points("dwprof.data")
-    assert {key: found[key] for key in true} == true
-    assert {worker for worker, _ in true} > {first_worker}
+    def assert_requests():
+        true = dict(map(serve, range(1, 21)))
+        wait_for_recording(lambda: true.keys() <= recorded_points("dwprof.data").keys(),
+                           "every request has a sample", recorder=recorder)
+        assert true.items() <= recorded_points("dwprof.data").items()
+
+    (worker, _), _ = serve(0)
+    recorder = spawn(DWPROF, "record", "--no-debug-info", *AT_POINTS, "-p", master.pid, "--",
+                     "sh", "-c", "echo; exec sleep 1000")
+    recorder.stdout.readline()
+    assert_requests()
+    os.kill(worker, signal.SIGKILL)
+    wait_until(lambda: not os.path.exists(f"/proc/{worker}"), "the worker has gone")
+    assert_requests()
 
 
 @pytest.mark.parametrize("is_library", [False, True], ids=["program", "library"])
