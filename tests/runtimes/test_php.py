@@ -236,7 +236,7 @@ def test_short_requests_of_new_workers_have_their_own_names(php, mode, spawn):
 
 @pytest.mark.parametrize("is_library", [False, True], ids=["program", "library"])
 def test_each_thread_of_a_thread_safe_build_has_its_own_calls(is_library, spawn):
-    source = HERE / "thread_safe.c", f"-I{ROOT}", "-pthread"
+    source = HERE / "thread_safe.c", ROOT / "runtimes/php/layouts.c", f"-I{ROOT}", "-pthread"
     engine = ["-rdynamic"] if not is_library else [
         "-DPROGRAM", compile_c(*source, "-DENGINE", "-shared", "-fPIC", output="libphp.so")]
     process = spawn(compile_c(*source, *engine))

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtimes/php/layouts.c"
+#include "runtimes/php/layouts.h"
 
 #define VERSION php_versions[1]
 
@@ -65,6 +65,7 @@ void *run_function(void *name)
 	thread_data[1] = &text;
 	thread_data[2] = &entry;
 	zend_execute(&frame);
+	thread_data[1] = thread_data[2] = NULL;
 	return NULL;
 }
 #endif
