@@ -18,7 +18,8 @@ mkfifo printed
 target=$!
 exec 3<printed
 read -r ready <&3
-dwprof record --no-debug-info {points} -p $target -- sh -c "touch go; sed '/^$/q' <&3 >points"
+dwprof record --no-debug-info {points} -p $target -- \\
+    sh -c "touch go; awk '!NF {{ exit }} 1' <&3 >points"
 kill $target
 echo $target
 """
@@ -39,7 +40,7 @@ def jobs(guest, tmp_path_factory):
 @pytest.mark.parametrize("mode", MODES)
 def test_calls_and_lines_are_those_of_debug_backtrace(jobs, mode):
     job = jobs[mode]
-    true = printed_points(job.file("points").read_text().split("\n\n")[0].splitlines())
+    true = printed_points(job.file("points").read_text().splitlines())
     assert_points(recorded_points(job.file("dwprof.data")), int(job.stdout), true, mode)
     summary = info(job.file("dwprof.data"))
     assert summary["stack_ends"]["root"] == summary["samples"]
