@@ -30,7 +30,7 @@ def jobs(guest, tmp_path_factory):
     batch = Batch(guest, tmp_path_factory.mktemp("php"))
     batch.install("php8.2-cli", "php8.2-opcache", "libargon2-1", "libedit2", "libbsd0", "libmd0",
                   "libtinfo6", "libpcre2-8-0", "libsodium23", "libssl3", "libxml2", "libicu72",
-                  "liblzma5", "libstdc++6", "libgcc-s1", "zlib1g")
+                  "liblzma5", "libstdc++6", "libgcc-s1", "zlib1g", "tzdata")
     shutil.copytree(HERE, batch.root / "php")
     for mode in MODES:
         batch.add(mode, RECORD.format(flags=" ".join(flags(mode)), points=" ".join(AT_POINTS)))
