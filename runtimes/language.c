@@ -5,6 +5,7 @@ static const struct language languages[LANGUAGE_LIMIT] = {
 	[LANGUAGE_JAVA] = { "java", "Java" },
 	[LANGUAGE_PYTHON] = { "python", "Python" },
 	[LANGUAGE_RUBY] = { "ruby", "Ruby" },
+	[LANGUAGE_PHP] = { "php", "PHP" },
 };
 
 const struct language *language_find(uint8_t number)

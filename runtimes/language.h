@@ -10,6 +10,7 @@ enum language_number {
 	LANGUAGE_JAVA, /* and all else that is compiled to its bytecode, such as Kotlin */
 	LANGUAGE_PYTHON,
 	LANGUAGE_RUBY = 5,
+	LANGUAGE_PHP = 6,
 };
 
 struct language {

@@ -95,6 +95,19 @@ test-rubies: test-build $(RUBIES:%=$(RUBIES_AT)/%/bin/ruby) ## Record each versi
 	RUBIES='$(abspath $(RUBIES:%=$(RUBIES_AT)/%/bin/ruby))' RUBY_SOURCES=$(abspath $(RUBY_SOURCES)) \
 		$(PYTEST) $(if $(RUBY_SOURCES),-m 'rubies or not rubies') tests/runtimes/test_ruby.py $(if $(T),-k '$(T)')
 
+# A folder in PHPS_AT that is missing comes from conda-forge, or from that release of Debian.
+PHPS ?= 8.1 bookworm trixie 8.5
+PHPS_AT ?= build/phps
+
+.PHONY: test-phps
+
+$(PHPS_AT)/%/php:
+	scripts/unpack-php $* $(@D)
+
+test-phps: all $(PHPS:%=$(PHPS_AT)/%/php) ## Record each version of PHP; needs micromamba, and is no part of CI
+	PHPS='$(abspath $(PHPS:%=$(PHPS_AT)/%/php))' \
+		$(PYTEST) -m 'phps or not phps' tests/runtimes/test_php.py $(if $(T),-k '$(T)')
+
 PERF_RELEASE ?= sid
 
 .PHONY: test-perf

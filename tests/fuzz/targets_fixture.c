@@ -25,6 +25,8 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "python_file", fuzz_python_file, .has_offsets = true },
 	{ "ruby_memory", fuzz_ruby_memory, .has_offsets = true },
 	{ "ruby_file", fuzz_ruby_file, .has_offsets = true },
+	{ "php_memory", fuzz_php_memory, .has_offsets = true },
+	{ "php_file", fuzz_python_file, .has_offsets = true }, /* it asks every runtime */
 	{ "dex", fuzz_dex, .has_offsets = true },
 	{ "proguard", fuzz_proguard },
 	{ "hotspot", fuzz_hotspot, .has_offsets = true },
