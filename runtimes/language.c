@@ -4,6 +4,7 @@ static const struct language languages[LANGUAGE_LIMIT] = {
 	[LANGUAGE_LUA] = { "lua", "Lua" },
 	[LANGUAGE_JAVA] = { "java", "Java" },
 	[LANGUAGE_PYTHON] = { "python", "Python" },
+	[LANGUAGE_JAVASCRIPT] = { "javascript", "JavaScript" },
 };
 
 const struct language *language_find(uint8_t number)

@@ -3,12 +3,13 @@
 
 #include "core/stack.h"
 
-/* Recordings store these numbers, so they are fixed. 4 is kept for JavaScript. */
+/* Recordings store these numbers, so they are fixed. */
 enum language_number {
 	LANGUAGE_NATIVE,
 	LANGUAGE_LUA,
 	LANGUAGE_JAVA, /* and all else that is compiled to its bytecode, such as Kotlin */
 	LANGUAGE_PYTHON,
+	LANGUAGE_JAVASCRIPT,
 };
 
 struct language {
