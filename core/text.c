@@ -87,3 +87,12 @@ bool text_list_has(const char *list, const char *name, size_t length)
 			return false;
 	}
 }
+
+void text_add_utf8(struct buffer *to, uint32_t point)
+{
+	unsigned tail = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+
+	buffer_u8(to, (tail ? 0xff80 >> tail : 0) | point >> (6 * tail));
+	while (tail--)
+		buffer_u8(to, 0x80 | (point >> (6 * tail) & 0x3f));
+}

@@ -12,6 +12,9 @@ void text_escape(struct buffer *to, const char *name);
 /* Adds @word so that a POSIX shell reads it back as that one word. */
 void text_quote_for_shell(struct buffer *to, const char *word);
 
+/* Adds the character with that code @point. */
+void text_add_utf8(struct buffer *to, uint32_t point);
+
 /* What follows the last slash. */
 const char *text_basename(const char *path);
 

@@ -25,15 +25,6 @@ enum text_encoding text_lines_encoding(struct cursor start)
 	return ENCODING_UTF8;
 }
 
-static void add_utf8(struct buffer *to, uint32_t point)
-{
-	unsigned tail = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-
-	buffer_u8(to, (tail ? 0xff80 >> tail : 0) | point >> (6 * tail));
-	while (tail--)
-		buffer_u8(to, 0x80 | (point >> (6 * tail) & 0x3f));
-}
-
 static uint32_t take_unit(const struct text_lines *lines, struct cursor *from)
 {
 	uint16_t unit = cursor_u16(from);
@@ -72,7 +63,7 @@ static bool scan_utf16(struct text_lines *lines, struct cursor *from)
 			return false;
 		if (point == '\n' || point == '\r')
 			return ends_line(lines, point);
-		add_utf8(&lines->line, point);
+		text_add_utf8(&lines->line, point);
 	} while (cursor_left(from) >= UTF16_PAIR_SIZE);
 	return false;
 }
