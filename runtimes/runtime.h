@@ -97,6 +97,9 @@ struct runtime {
 	 * once. */
 	const char *library_name;
 
+	/* Whether it finds most of its frames in a sample that the walker has not seen. */
+	bool is_walker_optional;
+
 	/*
 	 * Leaves *@found alone if @image has none. The code is ENOTSUP for an unknown build. It may
 	 * run on any thread, so it reads only with image_read() and @elf, a handle of its own.

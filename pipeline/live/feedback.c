@@ -30,7 +30,9 @@ static void tell_sampler(struct feedback *feedback, const struct event *event,
 	description.code_address = address;
 	refusal = sampler_walk(feedback->sampler, event->pid, &description);
 	if (refusal && !feedback->has_noted_refusal)
-		notes_add(feedback->notes, "%s functions are not shown: %s",
+		notes_add(feedback->notes,
+			  build->runtime->is_walker_optional ? "%s functions are not all shown: %s"
+							     : "%s functions are not shown: %s",
 			  language_find(language)->name, refusal);
 	feedback->has_noted_refusal |= refusal != NULL;
 }
