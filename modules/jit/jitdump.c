@@ -1,21 +1,17 @@
 #include "modules/jit/jitdump.h"
 
 #include <ctype.h>
-#include <elf.h>
 
 #include "core/text.h"
+#include "modules/jit/jitdump_lines.h"
 
 #define MAGIC 0x4a695444
 #define HEADER_SIZE 40
 #define FLAG_ARCH_TIMESTAMP 1
 #define RECORD_PREFIX_SIZE 16
-#define RECORD_ALIGNMENT 8
-#define MIN_LINE_SIZE 17
-#define SAME_FILE "\xff"
 
-/* V8 fills the header's padding with this, and adds an ELF header's size to each line's address. */
+/* V8 fills the header's padding with this. */
 #define V8_PADDING 0xdeadbeef
-#define V8_LINE_BIAS sizeof(Elf64_Ehdr)
 
 enum record_type {
 	CODE_LOAD = 0,
@@ -35,7 +31,7 @@ bool jitdump_is_marker(const char *path)
 static void read_header(struct jitdump *dump, struct cursor *header)
 {
 	cursor_skip(header, 4 * sizeof(uint32_t)); /* magic, version, size, machine */
-	dump->line_bias = cursor_u32(header) == V8_PADDING ? V8_LINE_BIAS : 0;
+	dump->is_from_v8 = cursor_u32(header) == V8_PADDING;
 	cursor_skip(header, sizeof(uint32_t) + sizeof(uint64_t)); /* pid, time */
 	dump->lacks_times = cursor_u64(header) & FLAG_ARCH_TIMESTAMP;
 	dump->has_header = true;
@@ -53,10 +49,12 @@ static struct error *add(struct jitdump *dump, const struct jit_code *code, uint
 static struct error *read_load(struct jitdump *dump, struct cursor *record, uint64_t time_ns)
 {
 	struct jit_code code = { .time_ns = time_ns };
+	struct cursor lines = cursor_over(dump->next_lines.bytes, dump->next_lines.size);
 	struct jit_details details = dump->next;
 	uint64_t index;
 
 	dump->next = (struct jit_details){ 0 };
+	dump->next_lines.size = 0;
 	cursor_skip(record, 2 * sizeof(uint32_t) + sizeof(uint64_t)); /* pid, tid, vma */
 	code.start = cursor_u64(record);
 	code.size = cursor_u64(record);
@@ -64,8 +62,7 @@ static struct error *read_load(struct jitdump *dump, struct cursor *record, uint
 	code.name = cursor_string(record);
 	if (record->failed || code.size > UINT64_MAX - code.start)
 		return NULL;
-	if (dump->next_address != code.start)
-		details.line_count = 0;
+	TRY(jitdump_lines_read(lines, &code, dump->is_from_v8, &dump->list.arena, &details));
 	if (cursor_left(record) >= code.size)
 		details.code_file_offset = dump->offset + record->position;
 	code.name = arena_string(&dump->list.arena, code.name, strlen(code.name));
@@ -96,47 +93,14 @@ static struct error *read_move(struct jitdump *dump, struct cursor *record, uint
 	return add(dump, &code, index);
 }
 
-static bool is_file_name(const char *text)
+/* Its names can be mended only with that of its code, which follows. */
+static struct error *keep_lines(struct jitdump *dump, struct cursor *record)
 {
-	for (const char *letter = text; *letter; letter++) {
-		if ((unsigned char)*letter < ' ')
-			return false;
-	}
-	return *text;
-}
+	size_t size = cursor_left(record);
 
-/* Node.js 20 writes freed memory in place of the names, so a record must be sound throughout. */
-static struct error *read_lines(struct jitdump *dump, struct cursor *record)
-{
-	uint64_t address = cursor_u64(record), count = cursor_u64(record);
-	const char *file = NULL;
-	struct jit_line *lines;
-
-	dump->next.line_count = 0;
-	if (!count || count > cursor_left(record) / MIN_LINE_SIZE)
-		return NULL;
-	lines = arena_alloc(&dump->list.arena, count * sizeof(*lines));
-	TRY_ALLOC(lines);
-	for (uint64_t i = 0; i < count; i++) {
-		const char *name;
-
-		lines[i].offset = cursor_u64(record) - dump->line_bias - address;
-		lines[i].line = cursor_u32(record);
-		cursor_skip(record, sizeof(uint32_t)); /* the column */
-		name = cursor_string(record);
-		if (!is_file_name(name))
-			return NULL;
-		if (!file || (strcmp(name, SAME_FILE) != 0 && strcmp(name, file) != 0))
-			file = arena_string(&dump->list.arena, name, strlen(name));
-		TRY_ALLOC(file);
-		lines[i].file = file;
-	}
-	if (cursor_left(record) > RECORD_ALIGNMENT)
-		return NULL;
-	qsort(lines, count, sizeof(*lines), vector_compare_keys);
-	dump->next.lines = lines;
-	dump->next.line_count = count;
-	dump->next_address = address;
+	dump->next_lines.size = 0;
+	buffer_add(&dump->next_lines, cursor_bytes(record, size), size);
+	TRY_ALLOC(!dump->next_lines.failed);
 	return NULL;
 }
 
@@ -171,7 +135,7 @@ static struct error *read_record(struct jitdump *dump, struct cursor *record)
 	case CODE_MOVE:
 		return read_move(dump, record, time_ns);
 	case CODE_DEBUG_INFO:
-		return read_lines(dump, record);
+		return keep_lines(dump, record);
 	case CODE_UNWINDING_INFO:
 		return read_unwinding(dump, record);
 	default:
@@ -228,6 +192,7 @@ void jitdump_deinit(struct jitdump *dump)
 	code_list_deinit(&dump->list);
 	vector_deinit(&dump->times_ns);
 	buffer_deinit(&dump->rest);
+	buffer_deinit(&dump->next_lines);
 	map_deinit(&dump->by_index);
 	*dump = (struct jitdump){ 0 };
 }

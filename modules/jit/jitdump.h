@@ -21,9 +21,9 @@ struct jitdump {
 	uint64_t offset;    /* of the first record that has not been read */
 	struct buffer rest; /* what has come of that record */
 
-	uint64_t line_bias;
-	struct jit_details next; /* for the code that is loaded next */
-	uint64_t next_address;	 /* of the code that those lines are for */
+	bool is_from_v8;
+	struct jit_details next;  /* for the code that is loaded next */
+	struct buffer next_lines; /* the record with its lines, after the prefix */
 	struct map by_index;
 };
 
