@@ -1,8 +1,5 @@
-/*
- * The habit of V8's generated code that the unwinder must know. On x86-64 a baseline function does
- * not make its own frame: it sets a few registers, and calls a shared prologue that does.
- */
-#include "runtimes/runtime.h"
+#include "runtimes/v8/prologue.h"
+
 #include "unwind/analysis/epilogue.h"
 
 /* Generated functions start at multiples of this, after some padding. */
@@ -17,8 +14,7 @@ static bool only_sets_constant(const struct instruction *instruction, const stru
 	       effect->index == NO_REGISTER && effect->reg != abi->frame_pointer;
 }
 
-/* Whether the function opens with such a call, and has yet to make it. */
-static bool precedes_prologue(struct code_reader *reader, const struct location *at)
+bool v8_precedes_prologue(struct code_reader *reader, const struct location *at)
 {
 	uint64_t address = at->address / FUNCTION_ALIGNMENT * FUNCTION_ALIGNMENT;
 	struct instruction instruction;
@@ -37,8 +33,7 @@ static bool precedes_prologue(struct code_reader *reader, const struct location 
 	return false;
 }
 
-/* The shared prologue returns with a new frame record, next to its caller's own return address. */
-static bool leave_prologue(const struct path *path, const struct abi *abi, struct rule *rule)
+bool v8_leave_prologue(const struct path *path, const struct abi *abi, struct rule *rule)
 {
 	struct value sp = path_sp(path, abi), fp = path->state.registers[abi->frame_pointer];
 	struct value cfa = value_plus(fp, abi->word_size);
@@ -55,7 +50,3 @@ static bool leave_prologue(const struct path *path, const struct abi *abi, struc
 			epilogue_place_of(path->state.registers[abi->program_counter], cfa);
 	return true;
 }
-
-const struct runtime v8_runtime = {
-	.unwinding = { .precedes_prologue = precedes_prologue, .make_exit_rule = leave_prologue },
-};

@@ -1,0 +1,62 @@
+#include "runtimes/v8/capture.h"
+
+static struct v8_text read_text(struct cursor *from, struct v8_text_record record)
+{
+	struct v8_text text = { cursor_bytes(from, align_up(record.size, V8_WORD)), record.size,
+				record.width };
+
+	if ((text.width != 1 && text.width != 2) || text.size % text.width ||
+	    (text.bytes && text.size && !text.bytes[0] && !text.bytes[text.width - 1]))
+		text.bytes = NULL;
+	return text;
+}
+
+struct error *v8_capture_read(struct v8_capture *capture, struct cursor bytes)
+{
+	struct v8_result result;
+
+	capture->frames.count = capture->functions.count = capture->scripts.count = 0;
+	cursor_copy(&bytes, &result, sizeof(result));
+	for (uint32_t i = 0; i < result.frame_count && cursor_left(&bytes); i++) {
+		struct v8_frame_record record;
+
+		cursor_copy(&bytes, &record, sizeof(record));
+		TRY_ALLOC(
+			vector_push(&capture->frames,
+				    (struct v8_captured_frame){
+					    record.offset ? result.stack_start + record.offset : 0,
+					    record.function }));
+	}
+	for (uint32_t i = 0; i < result.function_count && cursor_left(&bytes); i++) {
+		struct v8_captured_function function = { 0 };
+
+		cursor_copy(&bytes, &function.record, sizeof(function.record));
+		function.name = read_text(&bytes, function.record.name);
+		TRY_ALLOC(vector_push(&capture->functions, function));
+	}
+	for (uint32_t i = 0; i < result.script_count && cursor_left(&bytes); i++) {
+		struct v8_captured_script script = { 0 };
+
+		cursor_copy(&bytes, &script.record, sizeof(script.record));
+		script.name = read_text(&bytes, script.record.name);
+		TRY_ALLOC(vector_push(&capture->scripts, script));
+	}
+	return NULL;
+}
+
+void v8_capture_deinit(struct v8_capture *capture)
+{
+	vector_deinit(&capture->frames);
+	vector_deinit(&capture->functions);
+	vector_deinit(&capture->scripts);
+}
+
+struct v8_captured_function *v8_capture_find(const struct v8_capture *capture, uint64_t pointer)
+{
+	const size_t rank = vector_rank(&capture->frames, pointer);
+	const struct v8_captured_frame *frame = rank ? &capture->frames.items[rank - 1] : NULL;
+
+	if (!frame || frame->pointer != pointer || frame->function >= capture->functions.count)
+		return NULL;
+	return &capture->functions.items[frame->function];
+}

@@ -1,0 +1,33 @@
+/* Reads the result of the walker, which walker.h describes. */
+#pragma once
+
+#include "runtimes/v8/text.h"
+
+struct v8_captured_function {
+	struct v8_function_record record;
+	struct v8_text name;	   /* it has no bytes if it could not be copied */
+	struct v8_function *known; /* for functions.h */
+};
+
+struct v8_captured_script {
+	struct v8_script_record record;
+	struct v8_text name;
+	struct v8_script *known;
+};
+
+/* All zeros is an empty one. It points into the bytes that it was read from. */
+struct v8_capture {
+	VECTOR(struct v8_captured_frame {
+		uint64_t pointer;
+		uint32_t function;
+	}) frames; /* by their pointers */
+	VECTOR(struct v8_captured_function) functions;
+	VECTOR(struct v8_captured_script) scripts;
+};
+
+MUST_CHECK struct error *v8_capture_read(struct v8_capture *capture, struct cursor bytes);
+void v8_capture_deinit(struct v8_capture *capture);
+
+/* The function of the frame at @pointer, or if that is 0, of the closure in the register; or NULL.
+ */
+struct v8_captured_function *v8_capture_find(const struct v8_capture *capture, uint64_t pointer);

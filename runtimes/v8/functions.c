@@ -1,0 +1,89 @@
+#include "runtimes/v8/functions.h"
+
+#include "runtimes/v8/records.bpf.h"
+
+struct heap_reader {
+	struct dwprof_thread thread;
+	struct v8_heap *heap;
+};
+
+static struct error *intern(struct v8_functions *functions, const struct v8_function *key,
+			    struct v8_function **found)
+{
+	const uint64_t hash = hash_pair(hash_bytes(key->name.bytes, key->name.size),
+					hash_pair((uintptr_t)key->script, key->start));
+	struct v8_function *function = map_get(&functions->by_hash, hash_pair(hash, key->end));
+	struct arena *arena = &functions->scripts.heap->known;
+
+	if (!function || function->script != key->script || function->start != key->start ||
+	    function->end != key->end || !v8_text_equals(function->name, key->name)) {
+		TRY_ALLOC(function = arena_copy(arena, key, sizeof(*key)));
+		TRY_ALLOC(v8_text_keep(&function->name, arena) &&
+			  map_set(&functions->by_hash, hash_pair(hash, key->end), function));
+	}
+	*found = function;
+	return NULL;
+}
+
+struct error *v8_functions_find(struct v8_functions *functions, struct v8_capture *capture,
+				struct v8_captured_function *captured, struct v8_function **found)
+{
+	struct v8_function key;
+
+	*found = captured ? captured->known : NULL;
+	if (!captured || *found || !captured->record.address || !captured->name.bytes)
+		return NULL;
+	key = (struct v8_function){ NULL, captured->record.start, captured->record.end,
+				    captured->name };
+	if (captured->record.script != V8_NO_SCRIPT) {
+		struct v8_captured_script *script;
+
+		if (captured->record.script >= capture->scripts.count)
+			return NULL;
+		script = &capture->scripts.items[captured->record.script];
+		if (!script->known)
+			TRY(v8_scripts_find(&functions->scripts, script));
+		if (!(key.script = script->known))
+			return NULL;
+	}
+	TRY(intern(functions, &key, found));
+	captured->known = *found;
+	return NULL;
+}
+
+static void read_heap(const struct dwprof_thread *thread, __u64 address, void *to, __u32 size)
+{
+	const struct heap_reader *reader = container_of(thread, const struct heap_reader, thread);
+
+	if (!runtime_memory_read(reader->heap->memory, address, to, size))
+		memset(to, 0, size);
+}
+
+struct error *v8_functions_read(struct v8_functions *functions, uint64_t shared,
+				struct v8_function **found)
+{
+	const struct heap_reader reader = { { read_heap }, functions->scripts.heap };
+	struct v8_capture *capture = &functions->capture;
+	struct v8_walk *walk;
+
+	*found = NULL;
+	if (!V8_IS_OBJECT(shared))
+		return NULL;
+	if (!functions->walk)
+		TRY_ALLOC(functions->walk = calloc(1, sizeof(*walk)));
+	walk = functions->walk;
+	v8_begin_result(walk, &reader.heap->build->layout);
+	v8_add_function(&reader.thread, walk, shared);
+	if (walk->script_count)
+		v8_add_script(&reader.thread, walk, walk->scripts[0]);
+	TRY(v8_capture_read(capture, cursor_over(walk->bytes, walk->size)));
+	return v8_functions_find(functions, capture, capture->functions.items, found);
+}
+
+void v8_functions_deinit(struct v8_functions *functions)
+{
+	map_deinit(&functions->scripts.by_hash);
+	map_deinit(&functions->by_hash);
+	v8_capture_deinit(&functions->capture);
+	free(functions->walk);
+}

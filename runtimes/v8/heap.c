@@ -1,0 +1,73 @@
+#include "runtimes/v8/heap.h"
+
+#include "core/clock.h"
+
+#define MAX_ARRAY_BYTES (4 * MIB)
+
+bool v8_heap_begin(struct v8_heap *heap, const struct runtime_sample *sample, uint64_t witness)
+{
+	uint8_t byte;
+
+	heap->memory = sample->memory;
+	if (heap->memory->is_live && sample->time_ns <= heap->round_start_ns)
+		return false;
+	if (!runtime_memory_read(heap->memory, witness, &byte, sizeof(byte)))
+		return false;
+	heap->round++;
+	heap->round_start_ns = clock_ns(CLOCK_MONOTONIC);
+	map_clear(&heap->types);
+	return true;
+}
+
+void v8_heap_deinit(struct v8_heap *heap)
+{
+	map_deinit(&heap->types);
+	arena_deinit(&heap->known);
+}
+
+uint64_t v8_heap_member(struct v8_heap *heap, uint64_t object, uint64_t offset)
+{
+	uint64_t word;
+
+	if (!V8_IS_OBJECT(object) ||
+	    !runtime_memory_read(heap->memory, object - V8_OBJECT_TAG + offset, &word,
+				 sizeof(word)))
+		return 0;
+	return word;
+}
+
+uint16_t v8_heap_type_of_map(struct v8_heap *heap, uint64_t map)
+{
+	uint64_t known = map_get_number(&heap->types, map), word;
+
+	if (known)
+		return known - 1;
+	word = v8_heap_member(heap, map, V8_MAP_TYPE);
+	return word && map_set_number(&heap->types, map, (uint16_t)word + 1) ? word : V8_NO_TYPE;
+}
+
+uint16_t v8_heap_type(struct v8_heap *heap, uint64_t object)
+{
+	return v8_heap_type_of_map(heap, v8_heap_member(heap, object, 0));
+}
+
+struct cursor v8_heap_array(struct v8_heap *heap, uint64_t array, uint64_t offset, size_t item_size,
+			    struct buffer *copy)
+{
+	struct cursor items = cursor_over(NULL, 0);
+	uint64_t head[2], size;
+	uint8_t *bytes;
+
+	items.failed = true;
+	if (!V8_IS_OBJECT(array) ||
+	    !runtime_memory_read(heap->memory, array - V8_OBJECT_TAG, head, sizeof(head)) ||
+	    !V8_IS_OBJECT(head[0]) || !V8_IS_INTEGER(head[1]))
+		return items;
+	size = (uint64_t)(uint32_t)V8_INTEGER(head[1]) * item_size;
+	copy->size = 0;
+	if (size > MAX_ARRAY_BYTES || !(bytes = buffer_room(copy, size)) ||
+	    (size &&
+	     !runtime_memory_read(heap->memory, array - V8_OBJECT_TAG + offset, bytes, size)))
+		return items;
+	return cursor_over(bytes, size);
+}

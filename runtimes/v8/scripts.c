@@ -1,0 +1,170 @@
+#include "runtimes/v8/scripts.h"
+
+#include "core/text.h"
+
+#define NAMELESS_MODULE "[eval]"
+#define FILE_SCHEME "file://"
+
+#define MAX_SOURCE_LENGTH (128 * MIB)
+#define MAX_LINES (2 * MIB)
+#define MAX_ATTEMPTS 4
+
+#define LINE_SEPARATOR 0x2028
+#define PARAGRAPH_SEPARATOR 0x2029
+
+struct line_finder {
+	struct v8_text_sink sink;
+	VECTOR(uint64_t) starts;
+	uint64_t position;
+	uint64_t after_return; /* the position that follows the last CR */
+};
+
+struct name_reader {
+	struct v8_text_sink sink;
+	struct buffer *utf8;
+};
+
+static bool find_lines(struct v8_text_sink *sink, struct v8_text text)
+{
+	struct line_finder *finder = container_of(sink, struct line_finder, sink);
+
+	for (size_t at = 0; at < text.size; at += text.width, finder->position++) {
+		unsigned character =
+			text.bytes[at] | (text.width == 2 ? text.bytes[at + 1] << 8 : 0);
+
+		if (likely(character != '\n' && character != '\r' && character != LINE_SEPARATOR &&
+			   character != PARAGRAPH_SEPARATOR))
+			continue;
+		if (character == '\n' && finder->position == finder->after_return)
+			finder->starts.count--;
+		if (character == '\r')
+			finder->after_return = finder->position + 1;
+		if (finder->starts.count == MAX_LINES ||
+		    !vector_push(&finder->starts, finder->position + 1))
+			return false;
+	}
+	return true;
+}
+
+/* Whether the object at @address is still that script, and has @value at @offset. */
+static bool still_has(struct v8_heap *heap, const struct v8_script *script, uint64_t address,
+		      uint16_t offset, uint64_t value)
+{
+	const struct v8_layout *at = &heap->build->layout;
+
+	return v8_heap_type(heap, address) == at->script_type &&
+	       (uint32_t)V8_INTEGER(v8_heap_member(heap, address, at->script_id)) == script->id &&
+	       v8_heap_member(heap, address, offset) == value;
+}
+
+static struct error *read_lines(struct v8_heap *heap, struct v8_script *script, uint64_t address)
+{
+	const uint16_t offset = heap->build->layout.script_source;
+	const uint64_t source = v8_heap_member(heap, address, offset);
+	struct line_finder finder = { { find_lines }, .after_return = UINT64_MAX };
+	bool is_read = script->source_length <= MAX_SOURCE_LENGTH &&
+		       v8_string_length_of(heap, source) == script->source_length &&
+		       vector_push(&finder.starts, 0) &&
+		       v8_string_read(heap, source, script->source_length, &finder.sink) &&
+		       still_has(heap, script, address, offset, source);
+
+	if (is_read) {
+		script->line_count = finder.starts.count;
+		script->line_starts = arena_copy(&heap->known, finder.starts.items,
+						 finder.starts.count * sizeof(uint64_t));
+	}
+	vector_deinit(&finder.starts);
+	TRY_ALLOC(!is_read || script->line_starts);
+	return NULL;
+}
+
+static bool add_to_name(struct v8_text_sink *sink, struct v8_text text)
+{
+	v8_text_to_utf8(text, container_of(sink, struct name_reader, sink)->utf8);
+	return true;
+}
+
+/* The walker leaves a name that is in several pieces. */
+static bool read_name(struct v8_heap *heap, const struct v8_script *script, uint64_t address,
+		      struct buffer *utf8)
+{
+	const uint16_t offset = heap->build->layout.script_name;
+	const uint64_t name = v8_heap_member(heap, address, offset);
+	const uint32_t length = v8_string_length_of(heap, name);
+	struct name_reader reader = { { add_to_name }, utf8 };
+
+	return v8_string_read(heap, name, MIN(length, V8_MAX_TEXT), &reader.sink) &&
+	       still_has(heap, script, address, offset, name);
+}
+
+/* Node.js names an ES module by its URL, which is left as it is if it has escapes. */
+static struct error *find_module(struct v8_scripts *scripts, struct v8_script *script,
+				 uint64_t address)
+{
+	CLEANUP(buffer_deinit) struct buffer utf8 = { 0 };
+	const char *path;
+
+	if (script->name.width)
+		v8_text_to_utf8(script->name, &utf8);
+	else if (!read_name(scripts->heap, script, address, &utf8))
+		return NULL;
+	path = buffer_string(&utf8);
+	TRY_ALLOC(!utf8.failed);
+	if (text_starts_with(path, FILE_SCHEME "/") && !strchr(path, '%'))
+		path += strlen(FILE_SCHEME);
+	script->is_file = *path == '/' || text_starts_with(path, "node:");
+	script->module =
+		catalog_weak_module(scripts->catalog, *path ? path : NAMELESS_MODULE, NULL);
+	TRY_ALLOC(script->module);
+	return NULL;
+}
+
+static struct error *complete(struct v8_scripts *scripts, struct v8_script *script,
+			      uint64_t address)
+{
+	if (script->attempts == MAX_ATTEMPTS ||
+	    (script->attempts && script->attempt_round == scripts->heap->round))
+		return NULL;
+	script->attempts++;
+	script->attempt_round = scripts->heap->round;
+	if (!script->module)
+		TRY(find_module(scripts, script, address));
+	return script->line_starts ? NULL : read_lines(scripts->heap, script, address);
+}
+
+struct error *v8_scripts_find(struct v8_scripts *scripts, struct v8_captured_script *captured)
+{
+	const struct v8_script_record *record = &captured->record;
+	const struct v8_text name =
+		captured->name.bytes ? captured->name : (struct v8_text){ (const uint8_t *)"" };
+	/* Two isolates may give the same id to scripts whose names are not at hand. */
+	const uint64_t name_hash = name.width ? hash_bytes(name.bytes, name.size) : record->address;
+	const uint64_t hash = hash_pair(name_hash, map_key(record->id, record->source_length));
+	struct v8_script *script = map_get(&scripts->by_hash, hash);
+	struct arena *arena = &scripts->heap->known;
+
+	if (!record->address)
+		return NULL;
+	if (!script || script->id != record->id || script->source_length != record->source_length ||
+	    script->line_offset != record->line_offset || !v8_text_equals(script->name, name)) {
+		TRY_ALLOC(script = arena_alloc(arena, sizeof(*script)));
+		*script = (struct v8_script){ record->id, record->source_length,
+					      record->line_offset, name, scripts->heap->round };
+		TRY_ALLOC(v8_text_keep(&script->name, arena) &&
+			  map_set(&scripts->by_hash, hash, script));
+	}
+	captured->known = script;
+	return script->module && script->line_starts ? NULL
+						     : complete(scripts, script, record->address);
+}
+
+uint32_t v8_script_line(const struct v8_script *script, uint32_t position)
+{
+	int64_t line;
+
+	if (!script->line_starts || position > script->source_length)
+		return 0;
+	line = (int64_t)vector_rank_of(script->line_starts, script->line_count, sizeof(uint64_t),
+				       position);
+	return MAX(line + script->line_offset, 0);
+}

@@ -1,0 +1,223 @@
+/*
+ * The struct runtime of V8. This file is the place to start reading.
+ *
+ * In every tier a JavaScript call has a native frame, which holds its closure (slots.h). The
+ * collector moves closures all the time, so a walker (walker.bpf.h) captures each frame's function
+ * with the sample. What changes less is read afterwards: the code that the frame runs, for its line
+ * and the functions that were inlined there (code.h), and the script's source, for the lines'
+ * numbers. Without the walker the code also tells the function, as code_cache.h describes.
+ */
+#include "modules/jit/jit.h"
+#include "runtimes/v8/code_cache.h"
+#include "runtimes/v8/frames.h"
+#include "runtimes/v8/machinery.h"
+#include "runtimes/v8/prologue.h"
+#include "runtimes/v8/slots.h"
+
+/* With more than this, all that has been read of a process is forgotten. */
+#define MAX_KNOWN_BYTES (64 * MIB)
+
+#define REGEXP_LABEL "[regular expression]"
+#define WASM_LABEL "[WebAssembly]"
+
+struct v8_state {
+	struct runtime_sample sample;
+	bool has_read_capture;
+	struct v8_capture capture;
+	struct v8_heap heap;
+	struct v8_functions functions;
+	struct v8_code_cache codes;
+	struct v8_frames frames;
+};
+
+static struct error *make_state(struct runtime_instance *instance, struct catalog *catalog)
+{
+	struct v8_state *v8 = calloc(1, sizeof(*v8));
+
+	TRY_ALLOC(instance->state = v8);
+	v8->heap.build = container_of(instance->build, struct v8_build, common);
+	v8->heap.round = 1;
+	v8->functions.scripts = (struct v8_scripts){ &v8->heap, catalog };
+	v8->codes.reader = (struct v8_code_reader){ &v8->heap, &v8->functions };
+	v8->frames.catalog = catalog;
+	return NULL;
+}
+
+static void free_state(void *state)
+{
+	struct v8_state *v8 = state;
+
+	v8_capture_deinit(&v8->capture);
+	v8_code_cache_deinit(&v8->codes);
+	v8_functions_deinit(&v8->functions);
+	v8_heap_deinit(&v8->heap);
+	buffer_deinit(&v8->frames.name);
+	free(v8);
+}
+
+static struct error *begin(struct runtime_instance *instance, const struct runtime_sample *sample)
+{
+	struct v8_state *v8 = instance->state;
+
+	if (v8 && v8->heap.known.size > MAX_KNOWN_BYTES)
+		free_state(TAKE(instance->state));
+	if (!instance->state)
+		TRY(make_state(instance, sample->catalog));
+	v8 = instance->state;
+	v8->sample = *sample;
+	v8->has_read_capture = false;
+	if (v8_heap_begin(&v8->heap, sample, instance->code_address))
+		v8_code_cache_begin_round(&v8->codes);
+	return NULL;
+}
+
+/* V8 does not publish where its generated code is. A frame that is not its own gets no name. */
+static bool claims_generated(const void *state, uint64_t address)
+{
+	return true;
+}
+
+static struct error *gather_clues(struct v8_state *v8, const struct v8_slots *slots,
+				  struct v8_clues *clues)
+{
+	struct v8_captured_function *captured;
+
+	/* Each isolate may map the built-ins again, and so most instances see few of the frames. */
+	if (!v8->has_read_capture)
+		TRY(v8_capture_read(&v8->capture, v8->sample.calls));
+	v8->has_read_capture = true;
+	captured = v8_capture_find(&v8->capture, slots->pointer);
+	*clues = (struct v8_clues){ .closure = slots->closure,
+				    .context = slots->context,
+				    .bytecode = slots->bytecode,
+				    .shared = captured ? captured->record.address : 0 };
+	TRY(v8_functions_find(&v8->functions, &v8->capture, captured, &clues->function));
+	clues->is_certain = clues->function && slots->pointer;
+	return NULL;
+}
+
+static struct v8_position interpreter_position(const struct v8_code *code,
+					       const struct v8_slots *slots)
+{
+	uint64_t address = code->bytecode + slots->live_bytecode_offset;
+
+	if (address < code->start || address >= code->end)
+		address = code->bytecode + slots->bytecode_offset;
+	if (address < code->start)
+		return (struct v8_position){ code->function->start };
+	return v8_code_position(code, address, false);
+}
+
+/* A built-in's frame may look like the interpreter's by chance. */
+static struct error *is_built_in(struct v8_state *v8, uint64_t closure, bool *answer)
+{
+	const uint16_t offset = v8->heap.build->layout.closure_shared;
+	struct v8_function *function;
+
+	TRY(v8_functions_read(&v8->functions, v8_heap_member(&v8->heap, closure, offset),
+			      &function));
+	*answer = function && !function->script;
+	return NULL;
+}
+
+/* For a frame of the interpreter, or of a built-in that is called like any function. */
+static struct error *add_interpreted(struct v8_state *v8, const struct v8_slots *slots,
+				     struct v8_clues *clues, frame_list *frames)
+{
+	const bool has_bytecode = V8_IS_OBJECT(slots->bytecode) && slots->bytecode_offset;
+	const struct v8_code *code = NULL;
+	bool is_skipped = !has_bytecode;
+
+	clues->address = slots->bytecode;
+	clues->is_bytecode = true;
+	if (has_bytecode && (!clues->function || clues->function->script))
+		TRY(v8_code_cache_find(&v8->codes, clues, &code));
+	if (code)
+		return v8_frames_add_code(&v8->frames, code, interpreter_position(code, slots),
+					  frames);
+	if (!clues->function && has_bytecode)
+		TRY(is_built_in(v8, slots->closure, &is_skipped));
+	if (!clues->function && is_skipped)
+		return NULL;
+	return v8_frames_add(&v8->frames, clues->function, V8_NO_POSITION, frames);
+}
+
+/* The built-in's own frame stays, for `script`. */
+static struct error *expand_built_in(struct v8_state *v8, const struct native_frame *native,
+				     const struct v8_slots *slots, frame_list *frames)
+{
+	const size_t before = frames->count;
+	struct v8_clues clues;
+
+	if (!slots->pointer)
+		return NULL;
+	TRY(gather_clues(v8, slots, &clues));
+	TRY(add_interpreted(v8, slots, &clues, frames));
+	if (frames->count > before)
+		TRY_ALLOC(vector_push(frames, native->frame));
+	return NULL;
+}
+
+/* A perf map or a jitdump file has a better name for such code. */
+static const char *find_label(const struct v8_state *v8, const struct v8_slots *slots)
+{
+	const struct jit *jit = v8->sample.event ? v8->sample.event->sample.jit : NULL;
+	const struct v8_code_layout *types = &v8->heap.build->code;
+
+	if (jit && (jit->map_file.is_open || jit->dump_file.is_open))
+		return NULL;
+	if (slots->type == types->regexp_frame)
+		return REGEXP_LABEL;
+	return slots->type == types->wasm_frame ? WASM_LABEL : NULL;
+}
+
+static struct error *expand_generated(struct v8_state *v8, const struct native_frame *native,
+				      const struct v8_slots *slots, frame_list *frames)
+{
+	const bool is_return = native->frame->is_return;
+	const struct v8_code *code;
+	struct v8_clues clues;
+
+	if (slots->type) {
+		const char *label = find_label(v8, slots);
+
+		return label ? v8_frames_add_label(&v8->frames, label, frames) : NULL;
+	}
+	TRY(gather_clues(v8, slots, &clues));
+	clues.address = native->address - is_return;
+	TRY(v8_code_cache_find(&v8->codes, &clues, &code));
+	if (code && code->function)
+		return v8_frames_add_code(&v8->frames, code,
+					  v8_code_position(code, native->address, is_return),
+					  frames);
+	if (code && slots->pointer)
+		return add_interpreted(v8, slots, &clues, frames);
+	return clues.is_certain ? v8_frames_add(&v8->frames, clues.function, V8_NO_POSITION, frames)
+				: NULL;
+}
+
+static struct error *expand(void *state, const struct native_frame *native, frame_list *frames)
+{
+	struct v8_state *v8 = state;
+	const struct v8_slots slots = v8_slots_read(v8->sample.snapshot, native);
+
+	return native->frame->kind == FRAME_JIT ? expand_generated(v8, native, &slots, frames)
+						: expand_built_in(v8, native, &slots, frames);
+}
+
+_Static_assert(V8_LANGUAGE == LANGUAGE_JAVASCRIPT, "the walker has its language's number");
+
+const struct runtime v8_runtime = {
+	.unwinding = { .precedes_prologue = v8_precedes_prologue,
+		       .make_exit_rule = v8_leave_prologue },
+	.language = LANGUAGE_JAVASCRIPT,
+	.library_name = "libnode",
+	.is_walker_optional = true,
+	.recognise = v8_build_recognise,
+	.free_build = v8_build_free,
+	.begin = begin,
+	.free_state = free_state,
+	.claims_generated = claims_generated,
+	.expand = expand,
+	.find_machinery = v8_find_machinery,
+};
