@@ -126,6 +126,15 @@ struct runtime {
 	enum hook_answer (*find_layout)(void *state, const struct hook_frame *frame,
 					unsigned attempt, struct frame_layout *layout);
 
+	/*
+	 * Optional. Whether the frame @record is that of one of its functions, whose frame begins
+	 * at
+	 * @stack_pointer. The return addresses into it and out of it are then believed, even if
+	 * they follow no call. In generated code, it is left by its frame pointer without any
+	 * analysis.
+	 */
+	bool (*owns_record)(const void *state, uint64_t stack_pointer, uint64_t record);
+
 	/* Optional. Sees all of the native stack, before the first of its frames is expanded. */
 	struct error *(*survey)(void *state, const struct unwound *native);
 

@@ -89,6 +89,18 @@ static enum hook_answer find_layout(struct unwind_hook *hook, const struct hook_
 	return HOOK_DECLINES;
 }
 
+static bool owns_record(struct unwind_hook *hook, uint64_t stack_pointer, uint64_t record)
+{
+	vector_for_each(instance, &container_of(hook, struct runtime_set, hook)->instances) {
+		const struct runtime *runtime = instance->build->runtime;
+
+		if (runtime->owns_record &&
+		    runtime->owns_record(instance->state, stack_pointer, record))
+			return true;
+	}
+	return false;
+}
+
 /* Gives what the walker @number has put in @calls; an empty cursor if it has no section. */
 static struct cursor find_section(struct cursor calls, uint32_t number)
 {
@@ -107,6 +119,7 @@ struct error *runtime_set_begin(struct runtime_set *set, const struct runtime_sa
 	struct runtime_sample own = *sample;
 
 	set->hook.find_layout = find_layout;
+	set->hook.owns_record = owns_record;
 	vector_for_each(instance, &set->instances) {
 		const struct runtime *runtime = instance->build->runtime;
 

@@ -32,6 +32,41 @@ static bool makes_progress(const struct walk *walk, const struct attempt *attemp
 	return walk_range_at(walk, to).address != walk_range_at(walk, from).address;
 }
 
+/* Whether the frame pointer of @state is at a frame that a runtime knows as one of its own. */
+static bool has_known_record(const struct walk *walk, const struct frame_state *state)
+{
+	uint64_t record;
+
+	return walk->hook &&
+	       frame_state_register(state, walk->abi->frame_pointer, &record) == EVAL_OK &&
+	       walk->hook->owns_record(walk->hook, frame_state_sp(state), record);
+}
+
+/* Whether the frame is in a call, and has been left by its own frame record. */
+static bool has_followed_record(const struct walk *walk, const struct attempt *attempt)
+{
+	uint64_t record;
+
+	return walk->site.is_return &&
+	       frame_state_register(&walk->state, walk->abi->frame_pointer, &record) == EVAL_OK &&
+	       frame_state_sp(&attempt->state) == record + 2ULL * walk->abi->word_size;
+}
+
+/* The runtime may have replaced the code there, or have put another return address in the frame. */
+static bool is_vouched_for(const struct walk *walk, const struct attempt *attempt)
+{
+	const struct rule *rule = attempt->rule;
+
+	if (!attempt->site.frame || rule->is_signal)
+		return false;
+	if (has_followed_record(walk, attempt))
+		return has_known_record(walk, &walk->state) ||
+		       has_known_record(walk, &attempt->state);
+	return attempt->site.frame->kind == FRAME_JIT &&
+	       (rule->method == FOUND_BY_CFI || rule->certainty != CERTAINTY_GUESSED) &&
+	       has_known_record(walk, &attempt->state);
+}
+
 /* Within generated code, an extension may accept a return address that follows no call. */
 static bool is_accepted(const struct walk *walk, struct attempt *attempt)
 {
@@ -79,11 +114,15 @@ struct error *attempt_try(struct walk *walk, const struct rule *rule, struct att
 	if (attempt->result != EVAL_OK)
 		return NULL;
 	key.address = attempt->state.registers[walk->abi->program_counter];
+	key.has_record = walk->hook && key.is_return &&
+			 !sites_peek(walk->sites, walk->space, key) &&
+			 has_known_record(walk, &attempt->state);
 	TRY(walk_find_site(walk, key, &attempt->site));
 	if (rule->is_signal && !attempt->site.frame && is_fetch_fault(walk, key.address))
 		TRY(sites_make_unmapped(walk->sites, walk->abi->entry_rule, &attempt->site));
 	if (!attempt->site.is_plausible)
-		attempt->site.is_plausible = is_accepted(walk, attempt);
+		attempt->site.is_plausible =
+			is_accepted(walk, attempt) || is_vouched_for(walk, attempt);
 	return NULL;
 }
 

@@ -13,6 +13,7 @@ struct hook_frame {
 	uint64_t known_registers;
 	const uint64_t *registers;
 	const struct rule *rule; /* the best of the usual ones */
+	bool has_no_rule;	 /* it is asked again, since none of those has led to a caller */
 };
 
 /* Where a frame has its caller's state. A place is an address in the stack. */
@@ -34,4 +35,7 @@ struct unwind_hook {
 	 */
 	enum hook_answer (*find_layout)(struct unwind_hook *hook, const struct hook_frame *frame,
 					unsigned attempt, struct frame_layout *layout);
+
+	/* As in struct runtime. */
+	bool (*owns_record)(struct unwind_hook *hook, uint64_t stack_pointer, uint64_t record);
 };

@@ -25,6 +25,7 @@ struct site_key {
 	uint64_t address;
 	enum frame_method method;
 	bool is_return;
+	bool has_record; /* no part of the key: a new site in generated code needs no analysis */
 };
 
 /* All zeros is an empty one. */

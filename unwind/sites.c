@@ -71,13 +71,16 @@ struct error *sites_locate(struct sites *sites, const struct abi *abi, const str
 	return NULL;
 }
 
-static struct error *describe(const struct sites *sites, const struct location *at,
+static struct error *describe(const struct sites *sites, const struct location *at, bool has_record,
 			      struct site *site)
 {
 	bool is_plausible = true;
 
-	TRY(sources_find_next(at, sites->hides_cfi ? FOUND_BY_CFI : FOUND_IN_REGISTERS,
-			      &site->rule));
+	if (has_record && at->cache && !at->code.image)
+		TRY(sources_find(at, FOUND_BY_FRAME_POINTER, &site->rule));
+	else
+		TRY(sources_find_next(at, sites->hides_cfi ? FOUND_BY_CFI : FOUND_IN_REGISTERS,
+				      &site->rule));
 	/* The kernel plants the address of the signal trampoline, which nothing has called. */
 	if (at->cache && at->is_return && !site->rule->is_signal && !site->rule->is_planted)
 		TRY(rule_cache_follows_call(at, &is_plausible));
@@ -122,7 +125,7 @@ struct error *sites_find(struct sites *sites, const struct abi *abi, const struc
 		return NULL;
 	TRY(sites_locate(sites, abi, space, key, &at));
 	at.snapshot = snapshot;
-	TRY(describe(sites, &at, site));
+	TRY(describe(sites, &at, key.has_record, site));
 	site->frame = frame_of(sites->catalog, abi, mapping, site);
 	TRY_ALLOC(site->frame && site_table_add(&sites->table, site));
 	return NULL;

@@ -168,10 +168,11 @@ static void make_rule(const struct walk *walk, const struct frame_layout *layout
 }
 
 /* Takes a step or ends the walk, unless the hook declines the frame. */
-static struct error *ask_hook(struct walk *walk, bool *has_answered)
+static struct error *ask_hook(struct walk *walk, bool has_no_rule, bool *has_answered)
 {
-	const struct hook_frame frame = { walk->site.frame, walk->site.address, walk->state.known,
-					  walk->state.registers, walk->site.rule };
+	const struct hook_frame frame = { walk->site.frame,  walk->site.address,
+					  walk->state.known, walk->state.registers,
+					  walk->site.rule,   has_no_rule };
 
 	for (unsigned count = 0; !walk->has_ended; count++) {
 		struct frame_layout layout = { 0 };
@@ -256,7 +257,7 @@ static struct error *leave_unread_vdso(struct walk *walk)
 	return NULL;
 }
 
-struct error *step_take(struct walk *walk)
+static struct error *take_by_rules(struct walk *walk)
 {
 	const struct rule *rule = walk->site.rule;
 	struct attempt cfi, analysis;
@@ -276,7 +277,7 @@ struct error *step_take(struct walk *walk)
 	if (walk->hook && !rule->is_root) {
 		bool has_answered = false;
 
-		TRY(ask_hook(walk, &has_answered));
+		TRY(ask_hook(walk, false, &has_answered));
 		if (has_answered)
 			return NULL;
 	}
@@ -307,4 +308,20 @@ struct error *step_take(struct walk *walk)
 		TRY(walk_next_rule(walk, &rule));
 	}
 	return fall_back(walk, &cfi, &analysis, rule);
+}
+
+/* A leaf may be anywhere in its code, so that is where a runtime gets a second chance. */
+struct error *step_take(struct walk *walk)
+{
+	bool has_answered = false;
+
+	TRY(take_by_rules(walk));
+	if (likely(!walk->has_ended) || !walk->hook || walk->depth > 1 ||
+	    walk->result->stack.end != STACK_NO_RULE)
+		return NULL;
+	walk->has_ended = false;
+	TRY(ask_hook(walk, true, &has_answered));
+	if (walk->depth == 1 && !walk->has_ended)
+		walk_end(walk, STACK_NO_RULE);
+	return NULL;
 }
