@@ -7,12 +7,10 @@
 /* They take over 1 MiB. */
 #define MIN_SIZE (512 * KIB)
 
-/*
- * V8 may map them a second time, near its generated code, and that mapping must have the start of
- * what is claimed. It begins at a page, and this is the padding that there may be before it.
- */
-#define X86_64_ALIGNMENT (4 * KIB)
-#define ARM64_ALIGNMENT (64 * KIB)
+/* A page with fewer different bytes than this is padding: zeros, traps or no-ops. */
+#define CODE_PAGE_SIZE (4 * KIB)
+#define MIN_CODE_VARIETY 32
+#define MAX_PADDING (256 * KIB)
 
 #define MAX_INDEX_SIZE (64 * MIB)
 
@@ -29,6 +27,33 @@ static uint32_t function_size(const struct image *image, uint64_t entry)
 	return size;
 }
 
+static bool is_padding(const struct image *image, uint64_t address)
+{
+	bool is_seen[UINT8_MAX + 1] = { 0 };
+	uint8_t page[CODE_PAGE_SIZE] = { 0 };
+	unsigned variety = 0;
+
+	image_read(image, address, page, sizeof(page));
+	for (size_t i = 0; i < sizeof(page); i++) {
+		variety += !is_seen[page[i]];
+		is_seen[page[i]] = true;
+	}
+	return variety < MIN_CODE_VARIETY;
+}
+
+/*
+ * V8 may map its built-ins a second time, near its generated code. That mapping must have the start
+ * of what is claimed, so this gives their first whole page.
+ */
+static uint64_t skip_padding(const struct image *image, uint64_t start)
+{
+	uint64_t address = align_up(start, CODE_PAGE_SIZE);
+
+	while (address - start < MAX_PADDING && is_padding(image, address))
+		address += CODE_PAGE_SIZE;
+	return address;
+}
+
 static bool is_in_one_code_segment(const struct image *image, uint64_t start, uint64_t end)
 {
 	const struct image_segment *segment = image_segment_at(image, start);
@@ -39,7 +64,6 @@ static bool is_in_one_code_segment(const struct image *image, uint64_t start, ui
 /* No symbol of theirs is exported. But they have no CFI, so they are the largest gap in that. */
 struct error *v8_built_ins_find(const struct image *image, uint64_t *address, uint64_t *size)
 {
-	const uint64_t alignment = image->arch == ARCH_ARM64 ? ARM64_ALIGNMENT : X86_64_ALIGNMENT;
 	CLEANUP(section_deinit) struct section index = { 0 };
 	uint64_t previous = 0, previous_entry = 0;
 	struct cursor from;
@@ -57,12 +81,11 @@ struct error *v8_built_ins_find(const struct image *image, uint64_t *address, ui
 		uint64_t function = index.address + (int32_t)cursor_u32(&from), start;
 
 		if (previous && function > previous + MAX(*size, MIN_SIZE)) {
-			start = align_up(previous + function_size(image, previous_entry),
-					 alignment);
+			start = previous + function_size(image, previous_entry);
 			if (function > start + MAX(*size, MIN_SIZE) &&
 			    is_in_one_code_segment(image, start, function)) {
-				*address = start;
-				*size = function - start;
+				*address = skip_padding(image, start);
+				*size = function - *address;
 			}
 		}
 		previous = function;

@@ -6,6 +6,6 @@
 
 #include "modules/image.h"
 
-/* *@size is 0 if they are not found. A few bytes at their start may be left out. */
+/* *@size is 0 if they are not found. Less than a page at their start may be left out. */
 MUST_CHECK struct error *v8_built_ins_find(const struct image *image, uint64_t *address,
 					   uint64_t *size);

@@ -270,15 +270,19 @@ void v8_code_reader_deinit(struct v8_code_reader *reader)
 	vector_deinit(&reader->bytecode_rows);
 }
 
+uint64_t v8_code_find_bytecode(struct v8_heap *heap, uint64_t shared)
+{
+	return unwrap_bytecode(heap, v8_heap_member(heap, shared, heap->build->code.shared_data));
+}
+
 struct error *v8_code_read_owner(struct v8_code_reader *reader, const struct v8_code *code,
 				 uint64_t shared, struct v8_function **owner)
 {
-	struct v8_heap *heap = reader->heap;
-	const uint64_t data = v8_heap_member(heap, shared, heap->build->code.shared_data);
 	const bool has_it =
 		code->kind == V8_CODE_OPTIMISED
 			? shared == code->shared
-			: code->bytecode && unwrap_bytecode(heap, data) == code->bytecode;
+			: code->bytecode &&
+				  v8_code_find_bytecode(reader->heap, shared) == code->bytecode;
 
 	*owner = NULL;
 	return has_it ? v8_functions_read(reader->functions, shared, owner) : NULL;

@@ -55,6 +55,9 @@ MUST_CHECK struct error *v8_code_read_bytecode(struct v8_code_reader *reader, ui
 					       struct v8_code **found);
 void v8_code_reader_deinit(struct v8_code_reader *reader);
 
+/* The bytecode that the function at @shared has now, or 0. */
+uint64_t v8_code_find_bytecode(struct v8_heap *heap, uint64_t shared);
+
 /* The function at @shared, if it now has @code or the bytecode of that; else NULL. */
 MUST_CHECK struct error *v8_code_read_owner(struct v8_code_reader *reader,
 					    const struct v8_code *code, uint64_t shared,

@@ -108,7 +108,7 @@ static struct error *bind(struct v8_code_cache *cache, struct v8_code *code,
 static bool may_be_impostor(const struct v8_code_cache *cache, const struct v8_script *script)
 {
 	return !script || (!v8_heap_precedes_sample(cache->reader.heap, script->first_round) &&
-			   (!script->is_file || cache->has_replaced_script));
+			   (!v8_script_is_file(script) || cache->has_replaced_script));
 }
 
 /* Optimised code keeps the context that it was called with. Other code has its bytecode instead. */

@@ -2,21 +2,19 @@
 
 #include <inttypes.h>
 
-#define OWN_MODULE "[javascript]"
 #define UNKNOWN_NAME "[unknown JavaScript function]"
 
 /* Its line tells an anonymous function from the others of its script. */
 static struct error *find_symbol(struct v8_frames *maker, struct v8_function *function)
 {
 	const struct v8_script *script = function->script;
-	const struct module *module = script && script->module
-					      ? script->module
-					      : catalog_module(maker->catalog, OWN_MODULE, NULL);
+	const struct module *module =
+		script ? script->module : catalog_module(maker->catalog, V8_OWN_MODULE, NULL);
 	struct buffer *name = &maker->name;
 
 	TRY_ALLOC(module);
 	function->first_line = script ? v8_script_line(script, function->start) : 0;
-	function->is_complete = !script || (script->module && script->line_starts);
+	function->is_complete = !script || script->line_starts;
 	name->size = 0;
 	if (function->name.size)
 		v8_text_to_utf8(function->name, name);
@@ -54,7 +52,7 @@ static struct error *add_frame(struct catalog *catalog, struct symbol *symbol, u
 
 struct error *v8_frames_add_label(struct v8_frames *maker, const char *label, frame_list *frames)
 {
-	const struct module *module = catalog_module(maker->catalog, OWN_MODULE, NULL);
+	const struct module *module = catalog_module(maker->catalog, V8_OWN_MODULE, NULL);
 	struct symbol *symbol = module ? catalog_symbol(maker->catalog, module, label, 0) : NULL;
 
 	TRY_ALLOC(symbol);

@@ -82,7 +82,7 @@ struct error *v8_functions_read(struct v8_functions *functions, uint64_t shared,
 
 void v8_functions_deinit(struct v8_functions *functions)
 {
-	map_deinit(&functions->scripts.by_hash);
+	v8_scripts_deinit(&functions->scripts);
 	map_deinit(&functions->by_hash);
 	v8_capture_deinit(&functions->capture);
 	free(functions->walk);

@@ -46,28 +46,32 @@ static bool find_lines(struct v8_text_sink *sink, struct v8_text text)
 	return true;
 }
 
-/* Whether the object at @address is still that script, and has @value at @offset. */
-static bool still_has(struct v8_heap *heap, const struct v8_script *script, uint64_t address,
-		      uint16_t offset, uint64_t value)
+/* Whether the object of @record is still that script, and has @value at @offset. */
+static bool still_has(struct v8_heap *heap, const struct v8_script_record *record, uint16_t offset,
+		      uint64_t value)
 {
 	const struct v8_layout *at = &heap->build->layout;
+	const uint64_t id = v8_heap_member(heap, record->address, at->script_id);
 
-	return v8_heap_type(heap, address) == at->script_type &&
-	       (uint32_t)V8_INTEGER(v8_heap_member(heap, address, at->script_id)) == script->id &&
-	       v8_heap_member(heap, address, offset) == value;
+	return v8_heap_type(heap, record->address) == at->script_type &&
+	       (uint32_t)V8_INTEGER(id) == record->id &&
+	       v8_heap_member(heap, record->address, offset) == value;
 }
 
-static struct error *read_lines(struct v8_heap *heap, struct v8_script *script, uint64_t address)
+static struct error *read_lines(struct v8_heap *heap, const struct v8_script_record *record,
+				struct v8_script *script)
 {
 	const uint16_t offset = heap->build->layout.script_source;
-	const uint64_t source = v8_heap_member(heap, address, offset);
+	const uint64_t source = v8_heap_member(heap, record->address, offset);
 	struct line_finder finder = { { find_lines }, .after_return = UINT64_MAX };
-	bool is_read = script->source_length <= MAX_SOURCE_LENGTH &&
-		       v8_string_length_of(heap, source) == script->source_length &&
-		       vector_push(&finder.starts, 0) &&
-		       v8_string_read(heap, source, script->source_length, &finder.sink) &&
-		       still_has(heap, script, address, offset, source);
+	const bool is_read = script->source_length <= MAX_SOURCE_LENGTH &&
+			     v8_string_length_of(heap, source) == script->source_length &&
+			     vector_push(&finder.starts, 0) &&
+			     v8_string_read(heap, source, script->source_length, &finder.sink) &&
+			     still_has(heap, record, offset, source);
 
+	script->attempts++;
+	script->attempt_round = heap->round;
 	if (is_read) {
 		script->line_count = finder.starts.count;
 		script->line_starts = arena_copy(&heap->known, finder.starts.items,
@@ -85,77 +89,94 @@ static bool add_to_name(struct v8_text_sink *sink, struct v8_text text)
 }
 
 /* The walker leaves a name that is in several pieces. */
-static bool read_name(struct v8_heap *heap, const struct v8_script *script, uint64_t address,
+static bool read_name(struct v8_heap *heap, const struct v8_script_record *record,
 		      struct buffer *utf8)
 {
 	const uint16_t offset = heap->build->layout.script_name;
-	const uint64_t name = v8_heap_member(heap, address, offset);
+	const uint64_t name = v8_heap_member(heap, record->address, offset);
 	const uint32_t length = v8_string_length_of(heap, name);
 	struct name_reader reader = { { add_to_name }, utf8 };
 
 	return v8_string_read(heap, name, MIN(length, V8_MAX_TEXT), &reader.sink) &&
-	       still_has(heap, script, address, offset, name);
+	       still_has(heap, record, offset, name);
 }
 
 /* Node.js names an ES module by its URL, which is left as it is if it has escapes. */
-static struct error *find_module(struct v8_scripts *scripts, struct v8_script *script,
-				 uint64_t address)
+static struct error *find_module(struct v8_scripts *scripts,
+				 const struct v8_captured_script *captured,
+				 const struct module **module)
 {
-	CLEANUP(buffer_deinit) struct buffer utf8 = { 0 };
-	const char *path;
+	const char *path = V8_OWN_MODULE;
 
-	if (script->name.width)
-		v8_text_to_utf8(script->name, &utf8);
-	else if (!read_name(scripts->heap, script, address, &utf8))
-		return NULL;
-	path = buffer_string(&utf8);
-	TRY_ALLOC(!utf8.failed);
+	scripts->name.size = 0;
+	if (captured->name.bytes)
+		v8_text_to_utf8(captured->name, &scripts->name);
+	if (captured->name.bytes || read_name(scripts->heap, &captured->record, &scripts->name))
+		path = buffer_string(&scripts->name);
+	TRY_ALLOC(!scripts->name.failed);
 	if (text_starts_with(path, FILE_SCHEME "/") && !strchr(path, '%'))
 		path += strlen(FILE_SCHEME);
-	script->is_file = *path == '/' || text_starts_with(path, "node:");
-	script->module =
-		catalog_weak_module(scripts->catalog, *path ? path : NAMELESS_MODULE, NULL);
-	TRY_ALLOC(script->module);
+	TRY_ALLOC(*module = catalog_weak_module(scripts->catalog, *path ? path : NAMELESS_MODULE,
+						NULL));
 	return NULL;
 }
 
-static struct error *complete(struct v8_scripts *scripts, struct v8_script *script,
-			      uint64_t address)
+static bool matches(const struct v8_script *script, const struct v8_script_record *record)
 {
-	if (script->attempts == MAX_ATTEMPTS ||
-	    (script->attempts && script->attempt_round == scripts->heap->round))
+	return script && script->id == record->id &&
+	       script->source_length == record->source_length &&
+	       script->line_offset == record->line_offset;
+}
+
+static struct error *intern(struct v8_scripts *scripts, const struct v8_captured_script *captured,
+			    struct v8_script **found)
+{
+	const struct v8_script_record *record = &captured->record;
+	const struct module *module;
+	uint64_t hash;
+
+	TRY(find_module(scripts, captured, &module));
+	hash = hash_pair(module->id, map_key(record->id, record->source_length));
+	*found = map_get(&scripts->by_hash, hash);
+	if (matches(*found, record) && (*found)->module == module)
 		return NULL;
-	script->attempts++;
-	script->attempt_round = scripts->heap->round;
-	if (!script->module)
-		TRY(find_module(scripts, script, address));
-	return script->line_starts ? NULL : read_lines(scripts->heap, script, address);
+	TRY_ALLOC(*found = arena_alloc(&scripts->heap->known, sizeof(**found)));
+	**found = (struct v8_script){ module, record->id, record->source_length,
+				      record->line_offset, scripts->heap->round };
+	TRY_ALLOC(map_set(&scripts->by_hash, hash, *found));
+	return NULL;
 }
 
 struct error *v8_scripts_find(struct v8_scripts *scripts, struct v8_captured_script *captured)
 {
 	const struct v8_script_record *record = &captured->record;
-	const struct v8_text name =
-		captured->name.bytes ? captured->name : (struct v8_text){ (const uint8_t *)"" };
-	/* Two isolates may give the same id to scripts whose names are not at hand. */
-	const uint64_t name_hash = name.width ? hash_bytes(name.bytes, name.size) : record->address;
-	const uint64_t hash = hash_pair(name_hash, map_key(record->id, record->source_length));
-	struct v8_script *script = map_get(&scripts->by_hash, hash);
-	struct arena *arena = &scripts->heap->known;
+	struct v8_script *script =
+		captured->name.bytes ? NULL : map_get(&scripts->by_address, record->address);
 
 	if (!record->address)
 		return NULL;
-	if (!script || script->id != record->id || script->source_length != record->source_length ||
-	    script->line_offset != record->line_offset || !v8_text_equals(script->name, name)) {
-		TRY_ALLOC(script = arena_alloc(arena, sizeof(*script)));
-		*script = (struct v8_script){ record->id, record->source_length,
-					      record->line_offset, name, scripts->heap->round };
-		TRY_ALLOC(v8_text_keep(&script->name, arena) &&
-			  map_set(&scripts->by_hash, hash, script));
+	if (!matches(script, record)) {
+		TRY(intern(scripts, captured, &script));
+		if (!captured->name.bytes)
+			TRY_ALLOC(map_set(&scripts->by_address, record->address, script));
 	}
 	captured->known = script;
-	return script->module && script->line_starts ? NULL
-						     : complete(scripts, script, record->address);
+	if (script->line_starts || script->attempts == MAX_ATTEMPTS ||
+	    script->attempt_round == scripts->heap->round)
+		return NULL;
+	return read_lines(scripts->heap, record, script);
+}
+
+void v8_scripts_deinit(struct v8_scripts *scripts)
+{
+	map_deinit(&scripts->by_hash);
+	map_deinit(&scripts->by_address);
+	buffer_deinit(&scripts->name);
+}
+
+bool v8_script_is_file(const struct v8_script *script)
+{
+	return *script->module->path == '/' || text_starts_with(script->module->path, "node:");
 }
 
 uint32_t v8_script_line(const struct v8_script *script, uint32_t position)

@@ -3,14 +3,15 @@
 
 #include "runtimes/v8/capture.h"
 
-/* It is known by its id, its length and its name, since its object moves. */
+/* The module of what has no script, or one whose name could not be read. */
+#define V8_OWN_MODULE "[javascript]"
+
+/* It is known by its name, its id and its length, since its object moves. */
 struct v8_script {
+	const struct module *module;
 	uint32_t id, source_length;
 	int32_t line_offset;
-	struct v8_text name; /* as it was captured */
 	uint64_t first_round;
-	const struct module *module; /* NULL if its name is still to be read */
-	bool is_file;		     /* or one of the modules of Node.js itself */
 
 	const uint64_t *line_starts; /* NULL if they are still to be read */
 	size_t line_count;
@@ -22,11 +23,17 @@ struct v8_scripts {
 	struct v8_heap *heap;
 	struct catalog *catalog;
 	struct map by_hash;
+	struct map by_address; /* those whose names the walker could not copy */
+	struct buffer name;
 };
 
 /* Sets @captured->known, which stays NULL if that is no script. */
 MUST_CHECK struct error *v8_scripts_find(struct v8_scripts *scripts,
 					 struct v8_captured_script *captured);
+void v8_scripts_deinit(struct v8_scripts *scripts);
+
+/* Whether it has the name of a file, or of one of the modules of Node.js itself. */
+bool v8_script_is_file(const struct v8_script *script);
 
 /* The line, from 1, of a @position in the source; or 0. */
 uint32_t v8_script_line(const struct v8_script *script, uint32_t position);

@@ -13,15 +13,21 @@ static const struct registers {
 } x86_64 = { X86_64_RBP, X86_64_RDI, X86_64_RSI, X86_64_R12, X86_64_R9 },
   arm64 = { ARM64_FP, ARM64_X0 + 1, ARM64_X0 + 27, ARM64_X0 + 20, ARM64_X0 + 19 };
 
-static uint64_t read_slot(const struct snapshot *snapshot, const struct native_frame *native,
-			  uint64_t address)
+static uint64_t read_slot(const struct snapshot *snapshot, uint64_t stack_start, uint64_t address)
 {
 	uint64_t word;
 
-	if (address < native->stack_start ||
+	if (address < stack_start ||
 	    snapshot_read(snapshot, address, V8_WORD, &word) != SNAPSHOT_READ)
 		return 0;
 	return word;
+}
+
+bool v8_slots_are_of_function(const struct snapshot *snapshot, uint64_t start, uint64_t pointer)
+{
+	return V8_IS_OBJECT(read_slot(snapshot, start, pointer + V8_FRAME_CLOSURE)) &&
+	       V8_IS_OBJECT(read_slot(snapshot, start, pointer + V8_FRAME_CONTEXT)) &&
+	       read_slot(snapshot, start, pointer) > pointer;
 }
 
 /* The interpreter saves its place only before a call. Until then, that is in a register. */
@@ -39,7 +45,7 @@ struct v8_slots v8_slots_read(const struct snapshot *snapshot, const struct nati
 {
 	const struct registers *names = snapshot->arch == ARCH_ARM64 ? &arm64 : &x86_64;
 	const bool is_leaf = native->address == snapshot_pc(snapshot) && !native->frame->is_return;
-	const uint64_t pointer = native->stack_end - RECORD_SIZE;
+	const uint64_t start = native->stack_start, pointer = native->stack_end - RECORD_SIZE;
 	struct v8_slots slots = { 0 };
 	uint64_t context, closure, offset;
 
@@ -47,21 +53,21 @@ struct v8_slots v8_slots_read(const struct snapshot *snapshot, const struct nati
 		slots.closure = snapshot->registers[names->closure];
 		slots.context = snapshot->registers[names->context];
 	}
-	if (!native->stack_end || read_slot(snapshot, native, pointer) <= pointer ||
+	if (!native->stack_end || read_slot(snapshot, start, pointer) <= pointer ||
 	    (is_leaf && snapshot->registers[names->frame_pointer] != pointer))
 		return slots;
-	context = read_slot(snapshot, native, pointer + V8_FRAME_CONTEXT);
-	closure = read_slot(snapshot, native, pointer + V8_FRAME_CLOSURE);
+	context = read_slot(snapshot, start, pointer + V8_FRAME_CONTEXT);
+	closure = read_slot(snapshot, start, pointer + V8_FRAME_CLOSURE);
 	if (context % 2 == 0 && context / 2 < MAX_TYPE)
 		slots.type = context / 2;
 	if (!V8_IS_OBJECT(context) || !V8_IS_OBJECT(closure))
 		return slots;
-	offset = read_slot(snapshot, native, pointer + V8_FRAME_BYTECODE_OFFSET);
+	offset = read_slot(snapshot, start, pointer + V8_FRAME_BYTECODE_OFFSET);
 	slots = (struct v8_slots){
 		.pointer = pointer,
 		.closure = closure,
 		.context = context,
-		.bytecode = read_slot(snapshot, native, pointer + V8_FRAME_BYTECODE),
+		.bytecode = read_slot(snapshot, start, pointer + V8_FRAME_BYTECODE),
 		.bytecode_offset = V8_IS_INTEGER(offset) ? V8_INTEGER(offset) : 0,
 	};
 	follow_interpreter(snapshot, names, &slots);

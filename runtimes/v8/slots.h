@@ -18,3 +18,6 @@ struct v8_slots {
 };
 
 struct v8_slots v8_slots_read(const struct snapshot *snapshot, const struct native_frame *native);
+
+/* Whether the frame from @start to the frame @pointer has what every JavaScript function's has. */
+bool v8_slots_are_of_function(const struct snapshot *snapshot, uint64_t start, uint64_t pointer);

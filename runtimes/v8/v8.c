@@ -77,15 +77,51 @@ static bool claims_generated(const void *state, uint64_t address)
 	return true;
 }
 
+static bool owns_record(const void *state, uint64_t stack_pointer, uint64_t record)
+{
+	const struct v8_state *v8 = state;
+
+	return v8_slots_are_of_function(v8->sample.snapshot, stack_pointer, record);
+}
+
+/* Each isolate may map the built-ins again, and so most instances see none of a sample's frames. */
+static struct error *read_capture(struct v8_state *v8)
+{
+	if (!v8->has_read_capture)
+		TRY(v8_capture_read(&v8->capture, v8->sample.calls));
+	v8->has_read_capture = true;
+	return NULL;
+}
+
+/*
+ * A leaf may have lost its code, or have its return address in a register. The frame pointer is
+ * then its own or its caller's. Either way expand() gives that frame the function that was captured
+ * for it, so no call is skipped.
+ */
+static enum hook_answer find_layout(void *state, const struct hook_frame *frame, unsigned attempt,
+				    struct frame_layout *layout)
+{
+	struct v8_state *v8 = state;
+	const struct snapshot *snapshot = v8->sample.snapshot;
+	const unsigned number = snapshot->arch == ARCH_ARM64 ? ARM64_FP : X86_64_RBP;
+	const uint64_t pointer = frame->registers[number];
+	OWNED(error_free) struct error *error = NULL;
+
+	if (!frame->has_no_rule || attempt || !pointer || (error = read_capture(v8)) ||
+	    !v8_capture_find(&v8->capture, pointer))
+		return HOOK_DECLINES;
+	layout->places[number] = pointer;
+	layout->return_address_place = pointer + V8_WORD;
+	layout->caller_stack_pointer = pointer + 2 * V8_WORD;
+	return HOOK_PROPOSES;
+}
+
 static struct error *gather_clues(struct v8_state *v8, const struct v8_slots *slots,
 				  struct v8_clues *clues)
 {
 	struct v8_captured_function *captured;
 
-	/* Each isolate may map the built-ins again, and so most instances see few of the frames. */
-	if (!v8->has_read_capture)
-		TRY(v8_capture_read(&v8->capture, v8->sample.calls));
-	v8->has_read_capture = true;
+	TRY(read_capture(v8));
 	captured = v8_capture_find(&v8->capture, slots->pointer);
 	*clues = (struct v8_clues){ .closure = slots->closure,
 				    .context = slots->context,
@@ -131,6 +167,10 @@ static struct error *add_interpreted(struct v8_state *v8, const struct v8_slots 
 	clues->address = slots->bytecode;
 	clues->is_bytecode = true;
 	if (has_bytecode && (!clues->function || clues->function->script))
+		TRY(v8_code_cache_find(&v8->codes, clues, &code));
+	/* The bytecode may have moved, and its function not. */
+	if (has_bytecode && !code && clues->function && clues->function->script &&
+	    (clues->address = v8_code_find_bytecode(&v8->heap, clues->shared)))
 		TRY(v8_code_cache_find(&v8->codes, clues, &code));
 	if (code)
 		return v8_frames_add_code(&v8->frames, code, interpreter_position(code, slots),
@@ -218,6 +258,8 @@ const struct runtime v8_runtime = {
 	.begin = begin,
 	.free_state = free_state,
 	.claims_generated = claims_generated,
+	.find_layout = find_layout,
+	.owns_record = owns_record,
 	.expand = expand,
 	.find_machinery = v8_find_machinery,
 };
