@@ -1,14 +1,44 @@
 #include "runtimes/v8/capture.h"
 
-static struct v8_text read_text(struct cursor *from, struct v8_text_record record)
+/* Returns whether more pieces follow. @text has no bytes if the piece is missing. */
+static bool read_piece(struct cursor *from, struct v8_text *text)
 {
-	struct v8_text text = { cursor_bytes(from, align_up(record.size, V8_WORD)), record.size,
-				record.width };
+	struct v8_piece_record record;
 
-	if ((text.width != 1 && text.width != 2) || text.size % text.width ||
-	    (text.bytes && text.size && !text.bytes[0] && !text.bytes[text.width - 1]))
-		text.bytes = NULL;
-	return text;
+	cursor_copy(from, &record, sizeof(record));
+	*text = (struct v8_text){ cursor_bytes(from, align_up(record.size, V8_WORD)), record.size,
+				  record.width };
+	if ((text->width != 1 && text->width != 2) || text->size % text->width ||
+	    (text->bytes && text->size && !text->bytes[0] && !text->bytes[text->width - 1]))
+		text->bytes = NULL;
+	return !record.is_last && !from->failed;
+}
+
+/* Moves past a name, and gives a cursor at its start. */
+static struct cursor skip_name(struct cursor *from)
+{
+	const struct cursor start = *from;
+	struct v8_text text;
+
+	while (read_piece(from, &text))
+		continue;
+	return start;
+}
+
+struct error *v8_capture_name(struct cursor pieces, struct buffer *utf8, const char **name)
+{
+	struct v8_text text;
+
+	*name = NULL;
+	utf8->size = 0;
+	for (bool has_more = true; has_more; v8_text_to_utf8(text, utf8)) {
+		has_more = read_piece(&pieces, &text);
+		if (!text.bytes)
+			return NULL;
+	}
+	*name = buffer_string(utf8);
+	TRY_ALLOC(!utf8->failed);
+	return NULL;
 }
 
 struct error *v8_capture_read(struct v8_capture *capture, struct cursor bytes)
@@ -31,14 +61,14 @@ struct error *v8_capture_read(struct v8_capture *capture, struct cursor bytes)
 		struct v8_captured_function function = { 0 };
 
 		cursor_copy(&bytes, &function.record, sizeof(function.record));
-		function.name = read_text(&bytes, function.record.name);
+		function.name = skip_name(&bytes);
 		TRY_ALLOC(vector_push(&capture->functions, function));
 	}
 	for (uint32_t i = 0; i < result.script_count && cursor_left(&bytes); i++) {
 		struct v8_captured_script script = { 0 };
 
 		cursor_copy(&bytes, &script.record, sizeof(script.record));
-		script.name = read_text(&bytes, script.record.name);
+		script.name = skip_name(&bytes);
 		TRY_ALLOC(vector_push(&capture->scripts, script));
 	}
 	return NULL;

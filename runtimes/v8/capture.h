@@ -5,13 +5,13 @@
 
 struct v8_captured_function {
 	struct v8_function_record record;
-	struct v8_text name;	   /* it has no bytes if it could not be copied */
+	struct cursor name;	   /* over its pieces */
 	struct v8_function *known; /* for functions.h */
 };
 
 struct v8_captured_script {
 	struct v8_script_record record;
-	struct v8_text name;
+	struct cursor name;
 	struct v8_script *known;
 };
 
@@ -31,3 +31,7 @@ void v8_capture_deinit(struct v8_capture *capture);
 /* The function of the frame at @pointer, or if that is 0, of the closure in the register; or NULL.
  */
 struct v8_captured_function *v8_capture_find(const struct v8_capture *capture, uint64_t pointer);
+
+/* Puts a name together in @utf8. *@name is NULL if it could not be copied. */
+MUST_CHECK struct error *v8_capture_name(struct cursor pieces, struct buffer *utf8,
+					 const char **name);

@@ -10,21 +10,18 @@ static struct error *find_symbol(struct v8_frames *maker, struct v8_function *fu
 	const struct v8_script *script = function->script;
 	const struct module *module =
 		script ? script->module : catalog_module(maker->catalog, V8_OWN_MODULE, NULL);
-	struct buffer *name = &maker->name;
+	char anonymous[sizeof("<anonymous:4294967295>")] = "<anonymous>";
 
 	TRY_ALLOC(module);
 	function->first_line = script ? v8_script_line(script, function->start) : 0;
 	function->is_complete = !script || script->line_starts;
-	name->size = 0;
-	if (function->name.size)
-		v8_text_to_utf8(function->name, name);
-	else if (function->first_line)
-		buffer_printf(name, "<anonymous:%" PRIu32 ">", function->first_line);
-	else
-		buffer_text(name, "<anonymous>");
-	function->symbol = catalog_symbol(maker->catalog, module, buffer_string(name),
-					  (uint64_t)function->start << 32);
-	TRY_ALLOC(function->symbol && !name->failed);
+	if (function->first_line)
+		snprintf(anonymous, sizeof(anonymous), "<anonymous:%" PRIu32 ">",
+			 function->first_line);
+	function->symbol =
+		catalog_symbol(maker->catalog, module, *function->name ? function->name : anonymous,
+			       (uint64_t)function->start << 32);
+	TRY_ALLOC(function->symbol);
 	return NULL;
 }
 

@@ -7,7 +7,6 @@
 
 struct v8_frames {
 	struct catalog *catalog;
-	struct buffer name;
 	struct v8_recent_frame {
 		const struct v8_function *function;
 		uint32_t position;

@@ -10,16 +10,18 @@ struct heap_reader {
 static struct error *intern(struct v8_functions *functions, const struct v8_function *key,
 			    struct v8_function **found)
 {
-	const uint64_t hash = hash_pair(hash_bytes(key->name.bytes, key->name.size),
-					hash_pair((uintptr_t)key->script, key->start));
-	struct v8_function *function = map_get(&functions->by_hash, hash_pair(hash, key->end));
+	const size_t length = strlen(key->name);
+	const uint64_t hash =
+		hash_pair(hash_bytes(key->name, length),
+			  hash_pair((uintptr_t)key->script, map_key(key->start, key->end)));
+	struct v8_function *function = map_get(&functions->by_hash, hash);
 	struct arena *arena = &functions->scripts.heap->known;
 
 	if (!function || function->script != key->script || function->start != key->start ||
-	    function->end != key->end || !v8_text_equals(function->name, key->name)) {
+	    function->end != key->end || strcmp(function->name, key->name) != 0) {
 		TRY_ALLOC(function = arena_copy(arena, key, sizeof(*key)));
-		TRY_ALLOC(v8_text_keep(&function->name, arena) &&
-			  map_set(&functions->by_hash, hash_pair(hash, key->end), function));
+		TRY_ALLOC(function->name = arena_string(arena, key->name, length));
+		TRY_ALLOC(map_set(&functions->by_hash, hash, function));
 	}
 	*found = function;
 	return NULL;
@@ -31,10 +33,9 @@ struct error *v8_functions_find(struct v8_functions *functions, struct v8_captur
 	struct v8_function key;
 
 	*found = captured ? captured->known : NULL;
-	if (!captured || *found || !captured->record.address || !captured->name.bytes)
+	if (!captured || *found || !captured->record.address)
 		return NULL;
-	key = (struct v8_function){ NULL, captured->record.start, captured->record.end,
-				    captured->name };
+	key = (struct v8_function){ NULL, captured->record.start, captured->record.end };
 	if (captured->record.script != V8_NO_SCRIPT) {
 		struct v8_captured_script *script;
 
@@ -46,7 +47,9 @@ struct error *v8_functions_find(struct v8_functions *functions, struct v8_captur
 		if (!(key.script = script->known))
 			return NULL;
 	}
-	TRY(intern(functions, &key, found));
+	TRY(v8_capture_name(captured->name, &functions->scripts.name, &key.name));
+	if (key.name)
+		TRY(intern(functions, &key, found));
 	captured->known = *found;
 	return NULL;
 }
@@ -73,9 +76,9 @@ struct error *v8_functions_read(struct v8_functions *functions, uint64_t shared,
 		TRY_ALLOC(functions->walk = calloc(1, sizeof(*walk)));
 	walk = functions->walk;
 	v8_begin_result(walk, &reader.heap->build->layout);
-	v8_add_function(&reader.thread, walk, shared);
-	if (walk->script_count)
-		v8_add_script(&reader.thread, walk, walk->scripts[0]);
+	walk->functions[walk->function_count++] = shared;
+	while (!v8_add_next(&reader.thread, walk))
+		continue;
 	TRY(v8_capture_read(capture, cursor_over(walk->bytes, walk->size)));
 	return v8_functions_find(functions, capture, capture->functions.items, found);
 }

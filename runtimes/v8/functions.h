@@ -6,7 +6,7 @@
 struct v8_function {
 	struct v8_script *script; /* NULL for a built-in */
 	uint32_t start, end;	  /* in the source */
-	struct v8_text name;
+	const char *name;	  /* empty if it is anonymous */
 
 	/* For frames.h. They are made again until the script has all of its lines. */
 	struct symbol *symbol;

@@ -10,8 +10,12 @@
 
 #define V8_UNREADABLE_TYPE 0xffff
 
-/* A thin string may stand for a slice of a flattened cons. */
-#define V8_MAX_STRING_LINKS 4
+/* A name may be a tree of strings. */
+#define V8_MAX_NAME_DEPTH 32
+#define V8_MAX_NAME_STRINGS 128
+
+/* The functions leave this much room for the scripts. */
+#define V8_SCRIPT_BYTES (16 << 10)
 
 /* From so many on, a ScopeInfo has a table in place of the names of its variables. */
 #define V8_MAX_LISTED_LOCALS 75
@@ -45,8 +49,11 @@ struct v8_walk {
 	struct v8_string string;
 	struct v8_function_record function;
 	struct v8_script_record script;
-	struct v8_text_record text;
-	__u64 text_address;
+
+	/* The name that is being copied. The last of its pending strings comes first. */
+	__u64 pending[V8_MAX_NAME_DEPTH];
+	__u32 pending_count, string_count, name_size;
+	__u32 slice_offset, slice_length; /* in the next of them, unless the length is 0 */
 };
 
 /* The words that follow a ScopeInfo's variables. Only a function's has the inferred name. */
@@ -93,61 +100,89 @@ DWPROF_INLINE __u32 v8_string_length(const struct dwprof_thread *thread, struct 
 	return V8_IS_OBJECT(string) ? V8_WORD_AT(string - V8_OBJECT_TAG + V8_WORD) >> 32 : 0;
 }
 
-/* Finds the characters of @string, if they are in one piece. Any other value is an empty text. */
-DWPROF_INLINE void v8_locate_text(const struct dwprof_thread *thread, struct v8_walk *walk,
-				  __u64 string)
+/* Gives the place for a record of up to V8_MAX_RECORD bytes, or 0. */
+#define V8_MAX_RECORD (sizeof(struct v8_piece_record) + V8_MAX_TEXT)
+
+DWPROF_INLINE void *v8_add_record(struct v8_walk *walk, __u64 size)
 {
-	const struct v8_string *head = &walk->string;
-	__u64 offset = 0, length = 0;
-
-	walk->text = (struct v8_text_record){ 0, !V8_IS_OBJECT(string) };
-	for (int i = 0; i < V8_MAX_STRING_LINKS && V8_IS_OBJECT(string); i++) {
-		__u32 type, form, width;
-
-		dwprof_read(thread, string - V8_OBJECT_TAG, &walk->string, sizeof(*head));
-		type = v8_type_of_map(thread, walk, head->map);
-		if (type >= V8_FIRST_OTHER_TYPE) {
-			walk->text.width = !i && type != V8_UNREADABLE_TYPE;
-			return;
-		}
-		length = i ? length : head->length;
-		if (offset + length > head->length || type & V8_STRING_IS_UNCACHED)
-			return;
-		form = type & V8_STRING_FORM;
-		width = type & V8_STRING_IS_ONE_BYTE ? 1 : 2;
-		if (form == V8_STRING_SEQUENTIAL || form == V8_STRING_EXTERNAL) {
-			walk->text_address = form == V8_STRING_EXTERNAL
-						     ? head->second
-						     : string - V8_OBJECT_TAG + 2 * V8_WORD;
-			walk->text_address += offset * width;
-			length *= width;
-			walk->text.size = length < V8_MAX_TEXT ? length : V8_MAX_TEXT;
-			walk->text.width = width;
-			return;
-		}
-		if (form == V8_STRING_SLICED)
-			offset += head->second >> 32;
-		string = head->first;
-	}
-}
-
-#define V8_MAX_RECORD (sizeof(struct v8_function_record) + V8_MAX_TEXT)
-_Static_assert(sizeof(struct v8_function_record) == sizeof(struct v8_script_record), "one size");
-
-/* Copies the text that was last located, and gives the place before it for its record, or 0. */
-DWPROF_INLINE void *v8_add_record(const struct dwprof_thread *thread, struct v8_walk *walk)
-{
-	__u64 at = walk->size, size = walk->text.size;
+	__u64 at = walk->size;
 
 	DWPROF_OPAQUE(at);
-	DWPROF_OPAQUE(size);
-	if (at > V8_MAX_RESULT - V8_MAX_RECORD || size > V8_MAX_TEXT)
+	if (at > V8_MAX_RESULT - V8_MAX_RECORD)
 		return 0;
-	if (size)
-		dwprof_read(thread, walk->text_address,
-			    walk->bytes + at + sizeof(struct v8_function_record), size);
-	walk->size += sizeof(struct v8_function_record) + ((size + 7) & ~7ULL);
+	walk->size += (size + 7) & ~7ULL;
 	return walk->bytes + at;
+}
+
+DWPROF_INLINE void v8_begin_name(struct v8_walk *walk, __u64 string)
+{
+	walk->pending[0] = string;
+	walk->pending_count = 1;
+	walk->string_count = walk->name_size = walk->slice_length = 0;
+}
+
+DWPROF_INLINE void v8_push_string(struct v8_walk *walk, __u64 string)
+{
+	walk->pending[walk->pending_count++ % V8_MAX_NAME_DEPTH] = string;
+}
+
+/* This and the functions that lead to it return 1 if there is no room. */
+DWPROF_INLINE int v8_add_piece(const struct dwprof_thread *thread, struct v8_walk *walk,
+			       __u64 address, __u64 length, __u32 width)
+{
+	const __u64 room = (V8_MAX_TEXT - walk->name_size) & ~1U;
+	__u64 size = length * width;
+	struct v8_piece_record *record;
+
+	if (size >= room || !width) {
+		size = width ? room : 0;
+		walk->pending_count = 0;
+	}
+	walk->name_size += size;
+	walk->slice_length = 0;
+	if (!(record = v8_add_record(walk, sizeof(*record) + size)))
+		return 1;
+	*record = (struct v8_piece_record){ size, width, !walk->pending_count };
+	DWPROF_OPAQUE(size);
+	if (size && size <= V8_MAX_TEXT)
+		dwprof_read(thread, address, record + 1, size);
+	return 0;
+}
+
+/* Takes the next pending string. A name that is no string, such as undefined, is empty. */
+DWPROF_INLINE int v8_follow_name(const struct dwprof_thread *thread, struct v8_walk *walk)
+{
+	const __u64 string = walk->pending[--walk->pending_count % V8_MAX_NAME_DEPTH];
+	const struct v8_string *head = &walk->string;
+	__u64 address = string - V8_OBJECT_TAG + 2 * V8_WORD, length = 0;
+	__u32 type = V8_FIRST_OTHER_TYPE, form, width = 0;
+
+	if (V8_IS_OBJECT(string)) {
+		dwprof_read(thread, string - V8_OBJECT_TAG, &walk->string, sizeof(*head));
+		type = v8_type_of_map(thread, walk, head->map);
+	}
+	form = type & V8_STRING_FORM;
+	if (type >= V8_FIRST_OTHER_TYPE) {
+		width = !walk->string_count && type != V8_UNREADABLE_TYPE;
+	} else if (++walk->string_count > V8_MAX_NAME_STRINGS || type & V8_STRING_IS_UNCACHED ||
+		   walk->pending_count + 2 > V8_MAX_NAME_DEPTH) {
+		width = 0;
+	} else if (form == V8_STRING_SEQUENTIAL || form == V8_STRING_EXTERNAL) {
+		width = type & V8_STRING_IS_ONE_BYTE ? 1 : 2;
+		length = walk->slice_length ?: head->length;
+		address = form == V8_STRING_EXTERNAL ? head->second : address;
+		address += walk->slice_length ? (__u64)walk->slice_offset * width : 0;
+	} else {
+		if (form == V8_STRING_CONS)
+			v8_push_string(walk, head->second);
+		if (form == V8_STRING_SLICED) {
+			walk->slice_offset = V8_INTEGER(head->second);
+			walk->slice_length = head->length;
+		}
+		v8_push_string(walk, head->first);
+		return 0;
+	}
+	return v8_add_piece(thread, walk, address, length, width);
 }
 
 DWPROF_INLINE __u16 *v8_guess_script(struct v8_walk *walk, __u64 script)
@@ -204,13 +239,14 @@ DWPROF_INLINE __u64 v8_read_scope(const struct dwprof_thread *thread, struct v8_
 		start = place[0];
 		end = place[1];
 	}
-	walk->function.start = V8_IS_INTEGER(start) ? V8_INTEGER(start) : 0;
+	/* A module's ScopeInfo may have one word more, and its function begins with its script. */
+	walk->function.start =
+		V8_IS_INTEGER(start) && V8_INTEGER(start) > 0 ? V8_INTEGER(start) : 0;
 	walk->function.end = V8_IS_INTEGER(end) ? V8_INTEGER(end) : 0;
 	return tail[v8_string_length(thread, walk, tail[V8_SCOPE_NAME]) ? V8_SCOPE_NAME
 									: V8_SCOPE_INFERRED_NAME];
 }
 
-/* These two return 1 if there is no room. */
 DWPROF_INLINE int v8_add_function(const struct dwprof_thread *thread, struct v8_walk *walk,
 				  __u64 shared)
 {
@@ -228,9 +264,8 @@ DWPROF_INLINE int v8_add_function(const struct dwprof_thread *thread, struct v8_
 			    walk->layout.scope_type)
 			name = v8_read_scope(thread, walk, name);
 	}
-	v8_locate_text(thread, walk, name);
-	walk->function.name = walk->text;
-	if (!(record = v8_add_record(thread, walk)))
+	v8_begin_name(walk, name);
+	if (!(record = v8_add_record(walk, sizeof(*record))))
 		return 1;
 	*record = walk->function;
 	walk->result.function_count++;
@@ -248,13 +283,26 @@ DWPROF_INLINE int v8_add_script(const struct dwprof_thread *thread, struct v8_wa
 	walk->script.id = V8_INTEGER(V8_MEMBER(script_id));
 	walk->script.line_offset = V8_INTEGER(V8_MEMBER(script_line_offset));
 	walk->script.source_length = v8_string_length(thread, walk, V8_MEMBER(script_source));
-	v8_locate_text(thread, walk, V8_MEMBER(script_name));
-	walk->script.name = walk->text;
-	if (!(record = v8_add_record(thread, walk)))
+	walk->script.unused = 0;
+	v8_begin_name(walk, V8_MEMBER(script_name));
+	if (!(record = v8_add_record(walk, sizeof(*record))))
 		return 1;
 	*record = walk->script;
 	walk->result.script_count++;
 	return 0;
+}
+
+/* Takes one step through the walk's functions, and then their scripts. Returns 1 at the end. */
+DWPROF_INLINE int v8_add_next(const struct dwprof_thread *thread, struct v8_walk *walk)
+{
+	const __u32 function = walk->result.function_count, script = walk->result.script_count;
+
+	if (walk->pending_count)
+		return v8_follow_name(thread, walk);
+	if (function < walk->function_count && walk->size < V8_MAX_RESULT - V8_SCRIPT_BYTES)
+		return v8_add_function(thread, walk, walk->functions[function % V8_MAX_FUNCTIONS]);
+	return script >= walk->script_count ||
+	       v8_add_script(thread, walk, walk->scripts[script % V8_MAX_SCRIPTS]);
 }
 
 DWPROF_INLINE void v8_begin_result(struct v8_walk *walk, const struct v8_layout *layout)
@@ -262,5 +310,5 @@ DWPROF_INLINE void v8_begin_result(struct v8_walk *walk, const struct v8_layout 
 	walk->result = (struct v8_result){ 0 };
 	walk->size = sizeof(walk->result);
 	walk->layout = *layout;
-	walk->function_count = walk->script_count = 0;
+	walk->function_count = walk->script_count = walk->pending_count = 0;
 }

@@ -19,11 +19,6 @@ struct line_finder {
 	uint64_t after_return; /* the position that follows the last CR */
 };
 
-struct name_reader {
-	struct v8_text_sink sink;
-	struct buffer *utf8;
-};
-
 static bool find_lines(struct v8_text_sink *sink, struct v8_text text)
 {
 	struct line_finder *finder = container_of(sink, struct line_finder, sink);
@@ -46,16 +41,15 @@ static bool find_lines(struct v8_text_sink *sink, struct v8_text text)
 	return true;
 }
 
-/* Whether the object of @record is still that script, and has @value at @offset. */
-static bool still_has(struct v8_heap *heap, const struct v8_script_record *record, uint16_t offset,
-		      uint64_t value)
+/* Whether the object of @record is still that script, and has that @source. */
+static bool still_has(struct v8_heap *heap, const struct v8_script_record *record, uint64_t source)
 {
 	const struct v8_layout *at = &heap->build->layout;
 	const uint64_t id = v8_heap_member(heap, record->address, at->script_id);
 
 	return v8_heap_type(heap, record->address) == at->script_type &&
 	       (uint32_t)V8_INTEGER(id) == record->id &&
-	       v8_heap_member(heap, record->address, offset) == value;
+	       v8_heap_member(heap, record->address, at->script_source) == source;
 }
 
 static struct error *read_lines(struct v8_heap *heap, const struct v8_script_record *record,
@@ -68,7 +62,7 @@ static struct error *read_lines(struct v8_heap *heap, const struct v8_script_rec
 			     v8_string_length_of(heap, source) == script->source_length &&
 			     vector_push(&finder.starts, 0) &&
 			     v8_string_read(heap, source, script->source_length, &finder.sink) &&
-			     still_has(heap, record, offset, source);
+			     still_has(heap, record, source);
 
 	script->attempts++;
 	script->attempt_round = heap->round;
@@ -82,38 +76,15 @@ static struct error *read_lines(struct v8_heap *heap, const struct v8_script_rec
 	return NULL;
 }
 
-static bool add_to_name(struct v8_text_sink *sink, struct v8_text text)
-{
-	v8_text_to_utf8(text, container_of(sink, struct name_reader, sink)->utf8);
-	return true;
-}
-
-/* The walker leaves a name that is in several pieces. */
-static bool read_name(struct v8_heap *heap, const struct v8_script_record *record,
-		      struct buffer *utf8)
-{
-	const uint16_t offset = heap->build->layout.script_name;
-	const uint64_t name = v8_heap_member(heap, record->address, offset);
-	const uint32_t length = v8_string_length_of(heap, name);
-	struct name_reader reader = { { add_to_name }, utf8 };
-
-	return v8_string_read(heap, name, MIN(length, V8_MAX_TEXT), &reader.sink) &&
-	       still_has(heap, record, offset, name);
-}
-
 /* Node.js names an ES module by its URL, which is left as it is if it has escapes. */
 static struct error *find_module(struct v8_scripts *scripts,
 				 const struct v8_captured_script *captured,
 				 const struct module **module)
 {
-	const char *path = V8_OWN_MODULE;
+	const char *path;
 
-	scripts->name.size = 0;
-	if (captured->name.bytes)
-		v8_text_to_utf8(captured->name, &scripts->name);
-	if (captured->name.bytes || read_name(scripts->heap, &captured->record, &scripts->name))
-		path = buffer_string(&scripts->name);
-	TRY_ALLOC(!scripts->name.failed);
+	TRY(v8_capture_name(captured->name, &scripts->name, &path));
+	path = path ?: V8_OWN_MODULE;
 	if (text_starts_with(path, FILE_SCHEME "/") && !strchr(path, '%'))
 		path += strlen(FILE_SCHEME);
 	TRY_ALLOC(*module = catalog_weak_module(scripts->catalog, *path ? path : NAMELESS_MODULE,
@@ -150,17 +121,12 @@ static struct error *intern(struct v8_scripts *scripts, const struct v8_captured
 struct error *v8_scripts_find(struct v8_scripts *scripts, struct v8_captured_script *captured)
 {
 	const struct v8_script_record *record = &captured->record;
-	struct v8_script *script =
-		captured->name.bytes ? NULL : map_get(&scripts->by_address, record->address);
+	struct v8_script *script;
 
 	if (!record->address)
 		return NULL;
-	if (!matches(script, record)) {
-		TRY(intern(scripts, captured, &script));
-		if (!captured->name.bytes)
-			TRY_ALLOC(map_set(&scripts->by_address, record->address, script));
-	}
-	captured->known = script;
+	TRY(intern(scripts, captured, &captured->known));
+	script = captured->known;
 	if (script->line_starts || script->attempts == MAX_ATTEMPTS ||
 	    script->attempt_round == scripts->heap->round)
 		return NULL;
@@ -170,7 +136,6 @@ struct error *v8_scripts_find(struct v8_scripts *scripts, struct v8_captured_scr
 void v8_scripts_deinit(struct v8_scripts *scripts)
 {
 	map_deinit(&scripts->by_hash);
-	map_deinit(&scripts->by_address);
 	buffer_deinit(&scripts->name);
 }
 

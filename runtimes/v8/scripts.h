@@ -23,7 +23,6 @@ struct v8_scripts {
 	struct v8_heap *heap;
 	struct catalog *catalog;
 	struct map by_hash;
-	struct map by_address; /* those whose names the walker could not copy */
 	struct buffer name;
 };
 

@@ -19,12 +19,6 @@ struct piece {
 
 typedef VECTOR(struct piece) piece_stack;
 
-bool v8_text_keep(struct v8_text *text, struct arena *arena)
-{
-	text->bytes = text->size ? arena_copy(arena, text->bytes, text->size) : "";
-	return text->bytes;
-}
-
 static uint32_t take_character(struct cursor *from, unsigned width)
 {
 	uint32_t high = cursor_uint(from, width), low;
@@ -43,6 +37,10 @@ void v8_text_to_utf8(struct v8_text text, struct buffer *to)
 {
 	struct cursor from = cursor_over(text.bytes, text.size);
 
+	while (text.width == 1 && from.position < text.size &&
+	       text.bytes[from.position] - 1U < INT8_MAX)
+		from.position++;
+	buffer_add(to, text.bytes, from.position); /* ASCII is as it is */
 	while (cursor_left(&from) >= text.width)
 		text_add_utf8(to, take_character(&from, text.width));
 }

@@ -10,14 +10,6 @@ struct v8_text {
 	unsigned width;
 };
 
-static inline bool v8_text_equals(struct v8_text a, struct v8_text b)
-{
-	return a.width == b.width && a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;
-}
-
-/* Moves its bytes to @arena. False without memory. */
-MUST_CHECK bool v8_text_keep(struct v8_text *text, struct arena *arena);
-
 /* Adds it as UTF-8. A NUL, which no name can hold, becomes U+FFFD, as does half a pair. */
 void v8_text_to_utf8(struct v8_text text, struct buffer *to);
 

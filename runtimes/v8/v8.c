@@ -51,7 +51,6 @@ static void free_state(void *state)
 	v8_code_cache_deinit(&v8->codes);
 	v8_functions_deinit(&v8->functions);
 	v8_heap_deinit(&v8->heap);
-	buffer_deinit(&v8->frames.name);
 	free(v8);
 }
 

@@ -14,15 +14,13 @@
 #define v8_number V8_LANGUAGE
 
 #define V8_MAX_SEARCH_STEPS 16384
+#define V8_MAX_RECORD_STEPS 8192
 
 /* The closure is passed in one of the first registers. */
 #define V8_ARGUMENT_REGISTERS 8
 
 /* A caller's frame is no further up than this. */
 #define V8_MAX_FRAME_SIZE (8 << 20)
-
-/* The functions leave this much room for the scripts. */
-#define V8_SCRIPT_BYTES (16 << 10)
 
 DWPROF_INLINE void v8_add_frame(const struct dwprof_thread *thread, struct v8_walk *walk,
 				__u32 offset, __u64 closure)
@@ -67,16 +65,9 @@ DWPROF_STEP(v8_search, struct v8_walk, walk)
 	return 0;
 }
 
-DWPROF_STEP(v8_record_function, struct v8_walk, walk)
+DWPROF_STEP(v8_record, struct v8_walk, walk)
 {
-	return !WALKER_IS_ON(v8_number) || walk->size > V8_MAX_RESULT - V8_SCRIPT_BYTES ||
-	       v8_add_function(thread, walk, walk->functions[index % V8_MAX_FUNCTIONS]);
-}
-
-DWPROF_STEP(v8_record_script, struct v8_walk, walk)
-{
-	return !WALKER_IS_ON(v8_number) ||
-	       v8_add_script(thread, walk, walk->scripts[index % V8_MAX_SCRIPTS]);
+	return !WALKER_IS_ON(v8_number) || v8_add_next(thread, walk);
 }
 
 /* Returns the size of the result at the start of @walk, or 0 if the thread runs no JavaScript. */
@@ -96,7 +87,6 @@ DWPROF_INLINE __u32 v8_walk(const struct dwprof_thread *thread,
 	DWPROF_REPEAT(thread, v8_search, walk, V8_MAX_SEARCH_STEPS, V8_MAX_SEARCH_STEPS);
 	if (!walk->function_count)
 		return 0;
-	DWPROF_REPEAT(thread, v8_record_function, walk, walk->function_count, V8_MAX_FUNCTIONS);
-	DWPROF_REPEAT(thread, v8_record_script, walk, walk->script_count, V8_MAX_SCRIPTS);
+	DWPROF_REPEAT(thread, v8_record, walk, V8_MAX_RECORD_STEPS, V8_MAX_RECORD_STEPS);
 	return walk->size;
 }

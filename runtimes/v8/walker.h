@@ -78,10 +78,14 @@ struct v8_frame_record {
 	__u32 function; /* it has no record if the room ran out */
 };
 
-/* So many bytes follow the record, padded to 8. They are zeros if their page was not resident. */
-struct v8_text_record {
-	__u16 size;
-	__u16 width; /* of a character; 0 if the string could not be copied */
+/*
+ * The record of a function or of a script is followed by the pieces of its name. So many bytes
+ * follow each of those, padded to 8. They are zeros if their page was not resident.
+ */
+struct v8_piece_record {
+	__u32 size;
+	__u16 width; /* of a character; 0 if the name could not be copied */
+	__u16 is_last;
 };
 
 #define V8_NO_SCRIPT 0xffff
@@ -91,7 +95,7 @@ struct v8_function_record {
 	__u64 address;	  /* 0 if that was no such object */
 	__u32 start, end; /* in the script's source */
 	__u32 script;	  /* a built-in has none */
-	struct v8_text_record name;
+	__u32 unused;
 };
 
 struct v8_script_record {
@@ -99,5 +103,5 @@ struct v8_script_record {
 	__u32 id; /* no two scripts of an isolate have the same */
 	__u32 source_length;
 	__s32 line_offset;
-	struct v8_text_record name;
+	__u32 unused;
 };
