@@ -45,6 +45,7 @@ static const struct version {
 	  .code = { .bytecode_positions = 24,
 		    .stream_code = 8,
 		    .code_data = 8,
+		    .maglev_kind = 11,
 		    .code_positions = 16 } },
 };
 
@@ -83,6 +84,7 @@ static const struct member {
 	{ CODE(code_stream), "class_Code__instruction_stream__", .is_optional = true },
 	{ CODE(code_start), "class_Code__instruction_start__" },
 	{ CODE(code_size), "class_Code__instruction_size__" },
+	{ CODE(code_flags), "class_Code__flags__", .is_optional = true },
 	{ CODE(code_data), "class_Code__deoptimization_data__" },
 	{ CODE(code_positions), "class_Code__source_position_table__" },
 	{ CODE(data_inlined_count), "DeoptimizationDataInlinedFunctionCountIndex" },

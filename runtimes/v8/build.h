@@ -35,6 +35,9 @@ struct v8_code_layout {
 
 	/* Types of frame; 0 if there is none. */
 	uint16_t regexp_frame, wasm_frame;
+
+	/* The kind of code, in its flags, that maglev.h can read; 0 if there is none. */
+	uint16_t maglev_kind, code_flags;
 };
 
 /* The code that it claims is the built-ins. */

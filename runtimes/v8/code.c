@@ -1,5 +1,8 @@
 #include "runtimes/v8/code.h"
 
+#include "runtimes/v8/deoptimisation.h"
+#include "runtimes/v8/maglev.h"
+
 /* How far before an instruction its object may begin, and at what multiples. */
 #define MAX_CODE_SIZE MIB
 #define HEADER_ALIGNMENT 16
@@ -10,31 +13,12 @@
 #define FINGERPRINT_SIZE 256
 #define MAX_INLININGS 4096
 
-/* The bit by which a weak reference differs from a strong one. */
-#define WEAK_BIT 2ULL
-
-/* What follows the inlining positions in the deoptimisation data; and the words of each exit. */
-enum {
-	DATA_EXITS_OFFSET = 1,
-	DATA_EAGER_COUNT,
-	DATA_LAZY_COUNT,
-	DATA_EXITS
-};
-enum {
-	EXIT_RETURN = 2,
-	EXIT_WORDS
-};
-#define EXIT_SIZE 4
+/* The low bits of a Code object's flags. */
+#define KIND_MASK 15
 
 /* V8's InliningPosition: a SourcePosition, and an index of the literals, which is padded. */
 #define INLINING_SIZE 16
 #define INLINES_ITSELF (-1)
-
-static uint64_t item(struct cursor array, size_t index)
-{
-	cursor_seek(&array, index * V8_WORD);
-	return cursor_u64(&array);
-}
 
 static struct cursor read_bytes(struct v8_code_reader *reader, uint64_t array, struct buffer *copy)
 {
@@ -71,8 +55,7 @@ static uint64_t unwrap_bytecode(struct v8_heap *heap, uint64_t data)
 	return type == at->bytecode_type ? data : 0;
 }
 
-static struct error *read_bytecode_rows(struct v8_code_reader *reader, uint64_t bytecode,
-					v8_row_list *rows)
+struct error *v8_code_read_rows(struct v8_code_reader *reader, uint64_t bytecode, v8_row_list *rows)
 {
 	struct v8_heap *heap = reader->heap;
 	uint64_t table = v8_heap_member(heap, bytecode, heap->build->code.bytecode_positions);
@@ -94,7 +77,7 @@ struct error *v8_code_read_bytecode(struct v8_code_reader *reader, uint64_t byte
 	code.end =
 		code.start + (uint32_t)V8_INTEGER(v8_heap_member(heap, bytecode, V8_ARRAY_LENGTH));
 	code.fingerprint = v8_code_read_fingerprint(heap, &code);
-	TRY(read_bytecode_rows(reader, bytecode, &reader->rows));
+	TRY(v8_code_read_rows(reader, bytecode, &reader->rows));
 	return keep(reader, &code, found);
 }
 
@@ -105,7 +88,7 @@ static struct error *read_baseline(struct v8_code_reader *reader, uint64_t table
 	struct cursor bytecode;
 
 	code->kind = V8_CODE_BASELINE;
-	TRY(read_bytecode_rows(reader, code->bytecode, &reader->bytecode_rows));
+	TRY(v8_code_read_rows(reader, code->bytecode, &reader->bytecode_rows));
 	bytecode = v8_heap_array(reader->heap, code->bytecode, build->code.bytecode_start, 1,
 				 &reader->copies[1]);
 	return v8_positions_of_baseline(build, read_bytes(reader, table, &reader->copies[0]),
@@ -118,8 +101,10 @@ static struct error *read_inlinings(struct v8_code_reader *reader, struct cursor
 {
 	struct v8_heap *heap = reader->heap;
 	const struct v8_code_layout *at = &heap->build->code;
-	const int32_t function_count = V8_INTEGER(item(data, at->data_inlined_count));
-	struct cursor from = read_bytes(reader, item(data, at->data_inlinings), &reader->copies[0]);
+	const int32_t function_count =
+		(int32_t)v8_deoptimisation_number(data, at->data_inlined_count);
+	struct cursor from = read_bytes(reader, v8_deoptimisation_item(data, at->data_inlinings),
+					&reader->copies[0]);
 	struct v8_inlining *inlinings;
 
 	code->inlining_count = MIN(cursor_left(&from) / INLINING_SIZE, MAX_INLININGS);
@@ -131,54 +116,50 @@ static struct error *read_inlinings(struct v8_code_reader *reader, struct cursor
 	for (uint32_t i = 0; i < code->inlining_count; i++) {
 		const struct v8_position call = v8_position_of(cursor_u64(&from));
 		const int32_t index = (int32_t)cursor_u64(&from);
-		uint64_t shared;
 
 		inlinings[i] =
 			(struct v8_inlining){ index == INLINES_ITSELF ? code->function : NULL,
 					      call };
-		if (index < 0 || index >= function_count)
-			continue;
-		shared = v8_heap_member(heap, item(data, at->data_literals),
-					V8_ARRAY_ITEMS + index * V8_WORD);
-		TRY(v8_functions_read(reader->functions, shared & ~WEAK_BIT,
-				      &inlinings[i].function));
+		if (index >= 0 && index < function_count)
+			TRY(v8_functions_read(reader->functions,
+					      v8_deoptimisation_literal(heap, data, index),
+					      &inlinings[i].function));
 	}
 	return NULL;
 }
 
-/* The exits for calls come after the eager ones, and only TurboFan notes where their calls are. */
+/* The exits for calls come after the eager ones, and TurboFan notes here where their calls are. */
 static struct error *read_exits(struct v8_heap *heap, struct cursor data, struct v8_code *code)
 {
 	const size_t base = heap->build->code.data_inlinings;
-	const uint64_t eager = (uint32_t)V8_INTEGER(item(data, base + DATA_EAGER_COUNT));
-	const uint64_t lazy = (uint32_t)V8_INTEGER(item(data, base + DATA_LAZY_COUNT));
-	const uint32_t first = V8_INTEGER(item(data, base + DATA_EXITS_OFFSET));
+	const uint64_t eager = v8_deoptimisation_number(data, base + V8_DATA_EAGER_COUNT);
+	const uint64_t lazy = v8_deoptimisation_number(data, base + V8_DATA_LAZY_COUNT);
+	const uint32_t first = v8_deoptimisation_number(data, base + V8_DATA_EXITS_OFFSET);
 	uint32_t *returns;
 
-	if (!lazy || data.size / V8_WORD != base + DATA_EXITS + (eager + lazy) * EXIT_WORDS)
+	if (!lazy || data.size / V8_WORD != base + V8_DATA_EXITS + (eager + lazy) * V8_EXIT_WORDS)
 		return NULL;
 	TRY_ALLOC(code->exit_returns = returns =
 			  arena_alloc(&heap->known, lazy * sizeof(*returns)));
-	code->exits_offset = first + eager * EXIT_SIZE;
+	code->exits_offset = first + eager * V8_EXIT_SIZE;
 	code->exit_count = lazy;
 	for (size_t i = 0; i < lazy; i++) {
-		returns[i] = V8_INTEGER(
-			item(data, base + DATA_EXITS + (eager + i) * EXIT_WORDS + EXIT_RETURN));
+		returns[i] = v8_deoptimisation_exit(heap->build, data, eager + i, V8_EXIT_RETURN);
 		if (returns[i] >= first)
 			returns[i] = 0;
 	}
 	return NULL;
 }
 
-static struct error *read_optimised(struct v8_code_reader *reader, uint64_t data_object,
-				    uint64_t table, struct v8_code *code)
+static struct error *read_optimised(struct v8_code_reader *reader, uint64_t object,
+				    uint64_t data_object, uint64_t table, struct v8_code *code)
 {
 	struct v8_heap *heap = reader->heap;
 	const struct v8_code_layout *at = &heap->build->code;
 	const struct cursor data =
 		v8_heap_array(heap, data_object, V8_ARRAY_ITEMS, V8_WORD, &reader->copies[1]);
 
-	code->shared = item(data, at->data_shared);
+	code->shared = v8_deoptimisation_item(data, at->data_shared);
 	if (at->wrapper_shared &&
 	    v8_heap_type(heap, code->shared) != heap->build->layout.shared_type)
 		code->shared = v8_heap_member(heap, code->shared, at->wrapper_shared);
@@ -186,8 +167,11 @@ static struct error *read_optimised(struct v8_code_reader *reader, uint64_t data
 	if (!code->function)
 		return NULL;
 	code->kind = V8_CODE_OPTIMISED;
-	TRY(read_inlinings(reader, data, code));
 	TRY(read_exits(heap, data, code));
+	if (at->maglev_kind &&
+	    (v8_heap_member(heap, object, at->code_flags) & KIND_MASK) == at->maglev_kind)
+		return v8_maglev_read(reader, data, code);
+	TRY(read_inlinings(reader, data, code));
 	return v8_positions_decode(read_bytes(reader, table, &reader->copies[0]), &reader->rows);
 }
 
@@ -258,7 +242,7 @@ struct error *v8_code_read_around(struct v8_code_reader *reader, uint64_t addres
 	code.bytecode = unwrap_bytecode(heap, data);
 	reader->rows.count = 0;
 	TRY(code.bytecode ? read_baseline(reader, table, &code)
-			  : read_optimised(reader, data, table, &code));
+			  : read_optimised(reader, object, data, table, &code));
 	return find_object(heap, &code) == object ? keep(reader, &code, found) : NULL;
 }
 
@@ -304,7 +288,7 @@ struct v8_position v8_code_position(const struct v8_code *code, uint64_t address
 	uint64_t offset = address - code->start;
 
 	if (code->exit_count && offset >= code->exits_offset) {
-		const uint64_t exit = (offset - code->exits_offset) / EXIT_SIZE;
+		const uint64_t exit = (offset - code->exits_offset) / V8_EXIT_SIZE;
 
 		if (exit >= code->exit_count || !(offset = code->exit_returns[exit]))
 			return none;

@@ -33,7 +33,7 @@ struct v8_code {
 
 	/* A call returns to one of these stubs, at the end, if its code has become invalid. */
 	uint32_t exits_offset, exit_count;
-	const uint32_t *exit_returns; /* where each would have returned, or 0 */
+	uint32_t *exit_returns; /* where each would have returned, or 0 */
 
 	/* For code_cache.h. */
 	uint64_t bound_round, checked_round, verified_round;
@@ -54,6 +54,9 @@ MUST_CHECK struct error *v8_code_read_around(struct v8_code_reader *reader, uint
 MUST_CHECK struct error *v8_code_read_bytecode(struct v8_code_reader *reader, uint64_t bytecode,
 					       struct v8_code **found);
 void v8_code_reader_deinit(struct v8_code_reader *reader);
+
+MUST_CHECK struct error *v8_code_read_rows(struct v8_code_reader *reader, uint64_t bytecode,
+					   v8_row_list *rows);
 
 /* The bytecode that the function at @shared has now, or 0. */
 uint64_t v8_code_find_bytecode(struct v8_heap *heap, uint64_t shared);
