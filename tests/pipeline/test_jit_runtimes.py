@@ -46,7 +46,8 @@ public class Chain {
 
 
 def record(spawn, *command, least_whole=0.99):
-    recorder = spawn(DWPROF, "record", "-F", 5000, "--no-debug-info", *WITH_NEW_MAP, *command)
+    recorder = spawn(DWPROF, "record", "-F", 5000, "--no-debug-info", "--no-javascript",
+                     *WITH_NEW_MAP, *command)
     wait_for_samples(recorder, 3000)
     pathlib.Path("stop").touch()
     finish(recorder)
