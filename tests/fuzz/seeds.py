@@ -14,7 +14,7 @@ from tests.formats import test_perf_data_late as late
 from tests.formats import test_perf_data_variants as variants
 from tests.formats import test_simpleperf as simpleperf
 from tests.formats import test_text as text
-from tests.fuzz import luajit_seeds, python_seeds
+from tests.fuzz import luajit_seeds, python_seeds, v8_seeds
 from tests.modules import test_jit_objects as jit_objects
 from tests.runtimes import dex
 from tests.support import KEEP_FP, NO_CFI, compile_c, dwprof, run
@@ -303,6 +303,7 @@ MAKERS = {"recording": recording, "perf_data": perf_data, "text": texts, "tracep
           "expression": expression, "analysis": analysis, "unwinder": unwinder, "exidx": exidx,
           "lua_memory": luajit_seeds.memories, "lua_file": luajit_seeds.files,
           "python_memory": python_seeds.memories, "python_file": python_seeds.files,
+          "v8_memory": v8_seeds.memories, "v8_file": v8_seeds.files,
           "dex": dex_files, "proguard": proguard}
 
 

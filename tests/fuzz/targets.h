@@ -26,6 +26,7 @@ fuzz_function fuzz_zip, fuzz_jit, fuzz_gdb_jit, fuzz_kallsyms, fuzz_elf;
 fuzz_function fuzz_expression, fuzz_analysis, fuzz_unwinder, fuzz_exidx;
 fuzz_function fuzz_lua_memory, fuzz_lua_file;
 fuzz_function fuzz_python_memory, fuzz_python_file;
+fuzz_function fuzz_v8_memory;
 fuzz_function fuzz_dex, fuzz_proguard;
 
 /* Runs @run once for each byte of @input, with that byte damaged. Returns how often it succeeded.

@@ -23,6 +23,8 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "lua_file", fuzz_lua_file, .has_offsets = true },
 	{ "python_memory", fuzz_python_memory, .has_offsets = true },
 	{ "python_file", fuzz_python_file, .has_offsets = true },
+	{ "v8_memory", fuzz_v8_memory, .has_offsets = true },
+	{ "v8_file", fuzz_python_file, .has_offsets = true },
 	{ "dex", fuzz_dex, .has_offsets = true },
 	{ "proguard", fuzz_proguard },
 	{ 0 },
