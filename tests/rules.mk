@@ -72,6 +72,19 @@ test-pythons: all $(PYTHONS:%=$(PYTHONS_AT)/%) ## Record each version of CPython
 	PYTHONS='$(abspath $(PYTHONS:%=$(PYTHONS_AT)/%/bin/python))' \
 		$(PYTEST) -m 'pythons or not pythons' tests/runtimes/test_python.py $(if $(T),-k '$(T)')
 
+# A folder in NODES_AT that is missing comes from conda-forge.
+NODES ?= 18 20 22 24
+NODES_AT ?= build/nodes
+
+.PHONY: test-nodes
+
+$(NODES_AT)/%:
+	micromamba create --quiet --yes --prefix $(abspath $@) --override-channels -c conda-forge nodejs=$*
+
+test-nodes: all $(NODES:%=$(NODES_AT)/%) ## Record each version of Node.js; needs micromamba, and is no part of CI
+	NODES='$(abspath $(NODES:%=$(NODES_AT)/%/bin/node))' \
+		$(PYTEST) tests/runtimes/test_javascript.py $(if $(T),-k '$(T)')
+
 PERF_RELEASE ?= sid
 
 .PHONY: test-perf
