@@ -1,5 +1,5 @@
 // Works for ever in closures that the collector keeps moving, while a worker sleeps.
-/* global gc */
+/* global gc, Atomics, SharedArrayBuffer */
 "use strict";
 const fs = require("fs");
 const zlib = require("zlib");

@@ -1,4 +1,5 @@
 // What the programs here share. They need --allow-natives-syntax.
+/* global Atomics, SharedArrayBuffer */
 "use strict";
 const fs = require("fs");
 
