@@ -76,11 +76,11 @@ static bool claims_generated(const void *state, uint64_t address)
 	return true;
 }
 
-static bool owns_record(const void *state, uint64_t stack_pointer, uint64_t record)
+static bool owns_record(const void *state, uint64_t start, uint64_t pointer)
 {
 	const struct v8_state *v8 = state;
 
-	return v8_slots_are_of_function(v8->sample.snapshot, stack_pointer, record);
+	return v8_slots_are_of_function(v8->sample.snapshot, start, pointer);
 }
 
 /* Each isolate may map the built-ins again, and so most instances see none of a sample's frames. */
