@@ -1,9 +1,11 @@
-/* Reads what a frame runs: the bytecode of a function, or the machine code that was made from it.
+/* What a frame runs: the bytecode of a function, or the machine code that was made from it.
  */
 #pragma once
 
 #include "runtimes/v8/functions.h"
 #include "runtimes/v8/positions.h"
+
+#define V8_FINGERPRINT_SIZE 256
 
 enum v8_code_kind {
 	V8_CODE_OTHER, /* such as a regular expression, or a copy of the interpreter's entry */
@@ -48,23 +50,14 @@ struct v8_code_reader {
 	v8_row_list rows, bytecode_rows;
 };
 
-/* These leave *@found NULL if there is none. A code lasts as long as the heap's arena. */
-MUST_CHECK struct error *v8_code_read_around(struct v8_code_reader *reader, uint64_t address,
-					     struct v8_code **found);
-MUST_CHECK struct error *v8_code_read_bytecode(struct v8_code_reader *reader, uint64_t bytecode,
-					       struct v8_code **found);
-void v8_code_reader_deinit(struct v8_code_reader *reader);
-
 MUST_CHECK struct error *v8_code_read_rows(struct v8_code_reader *reader, uint64_t bytecode,
 					   v8_row_list *rows);
 
+/* Gives @data if it is bytecode; or the bytecode that it wraps; or 0. */
+uint64_t v8_code_unwrap_bytecode(struct v8_heap *heap, uint64_t data);
+
 /* The bytecode that the function at @shared has now, or 0. */
 uint64_t v8_code_find_bytecode(struct v8_heap *heap, uint64_t shared);
-
-/* The function at @shared, if it now has @code or the bytecode of that; else NULL. */
-MUST_CHECK struct error *v8_code_read_owner(struct v8_code_reader *reader,
-					    const struct v8_code *code, uint64_t shared,
-					    struct v8_function **owner);
 
 /* Gives 0 if the memory cannot be read. */
 uint64_t v8_code_read_fingerprint(struct v8_heap *heap, const struct v8_code *code);

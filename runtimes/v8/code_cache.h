@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "runtimes/v8/code.h"
+#include "runtimes/v8/code_reader.h"
 
 /* What a sample has of one frame. A word that it lacks is 0. */
 struct v8_clues {
