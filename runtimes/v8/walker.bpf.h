@@ -54,11 +54,11 @@ DWPROF_STEP(v8_search, struct v8_walk, walk)
 		return 1;
 	dwprof_read(thread, walk->next, walk->window, sizeof(walk->window));
 	walk->next += V8_WINDOW_WORDS * V8_WORD;
-	for (; word < walk->window + V8_WINDOW_WORDS; word++, frame += V8_WORD) {
-		if (word[2] - frame < V8_MAX_FRAME_SIZE && V8_IS_OBJECT(word[0]) &&
-		    V8_IS_OBJECT(word[1])) {
+	for (__u64 i = 0; i < V8_WINDOW_WORDS; i++, frame += V8_WORD) {
+		if (word[i + 2] - frame < V8_MAX_FRAME_SIZE && V8_IS_OBJECT(word[i]) &&
+		    V8_IS_OBJECT(word[i + 1])) {
 			walk->next = frame + V8_WORD;
-			v8_add_frame(thread, walk, frame - walk->result.stack_start, word[0]);
+			v8_add_frame(thread, walk, frame - walk->result.stack_start, word[i]);
 			break;
 		}
 	}
