@@ -144,7 +144,7 @@ DWPROF_INLINE int v8_add_piece(const struct dwprof_thread *thread, struct v8_wal
 		return 1;
 	*record = (struct v8_piece_record){ size, width, !walk->pending_count };
 	DWPROF_OPAQUE(size);
-	if (size && size <= V8_MAX_TEXT)
+	if (size <= V8_MAX_TEXT)
 		dwprof_read(thread, address, record + 1, size);
 	return 0;
 }
