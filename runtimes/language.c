@@ -4,6 +4,7 @@ static const struct language languages[LANGUAGE_LIMIT] = {
 	[LANGUAGE_LUA] = { "lua", "Lua" },
 	[LANGUAGE_JAVA] = { "java", "Java" },
 	[LANGUAGE_PYTHON] = { "python", "Python" },
+	[LANGUAGE_JAVASCRIPT] = { "javascript", "JavaScript" },
 	[LANGUAGE_RUBY] = { "ruby", "Ruby" },
 	[LANGUAGE_PHP] = { "php", "PHP" },
 };

@@ -108,6 +108,19 @@ test-phps: all $(PHPS:%=$(PHPS_AT)/%/php) ## Record each version of PHP; needs m
 	PHPS='$(abspath $(PHPS:%=$(PHPS_AT)/%/php))' \
 		$(PYTEST) -m 'phps or not phps' tests/runtimes/test_php.py $(if $(T),-k '$(T)')
 
+# A folder in NODES_AT that is missing comes from conda-forge.
+NODES ?= 18 20 22 24
+NODES_AT ?= build/nodes
+
+.PHONY: test-nodes
+
+$(NODES_AT)/%:
+	micromamba create --quiet --yes --prefix $(abspath $@) --override-channels -c conda-forge nodejs=$*
+
+test-nodes: all $(NODES:%=$(NODES_AT)/%) ## Record each version of Node.js; needs micromamba, and is no part of CI
+	NODES='$(abspath $(NODES:%=$(NODES_AT)/%/bin/node))' \
+		$(PYTEST) tests/runtimes/test_javascript.py $(if $(T),-k '$(T)')
+
 PERF_RELEASE ?= sid
 
 .PHONY: test-perf

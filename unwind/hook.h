@@ -14,6 +14,7 @@ struct hook_frame {
 	uint64_t known_registers;
 	const uint64_t *registers;
 	const struct rule *rule; /* the best of the usual ones */
+	bool has_no_rule;	 /* it is asked again, since none of those has led to a caller */
 
 	/* For code that the hook knows: gives the rule that analysis finds, or NULL. It is slow. */
 	struct error *(*analyse)(const struct hook_frame *frame, const struct rule **rule);
@@ -44,4 +45,7 @@ struct unwind_hook {
 	 * then analysed only if it asks.
 	 */
 	bool (*knows_code)(const struct unwind_hook *hook, uint64_t address);
+
+	/* As in struct runtime. */
+	bool (*owns_record)(struct unwind_hook *hook, uint64_t stack_pointer, uint64_t record);
 };

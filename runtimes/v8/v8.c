@@ -1,61 +1,264 @@
 /*
- * The habit of V8's generated code that the unwinder must know. On x86-64 a baseline function does
- * not make its own frame: it sets a few registers, and calls a shared prologue that does.
+ * The struct runtime of V8. This file is the place to start reading.
+ *
+ * In every tier a JavaScript call has a native frame, which holds its closure (slots.h). The
+ * collector moves closures all the time, so a walker (walker.bpf.h) captures each frame's function
+ * with the sample. What changes less is read afterwards: the code that the frame runs, for its line
+ * and the functions that were inlined there (code.h), and the script's source, for the lines'
+ * numbers. Without the walker the code also tells the function, as code_cache.h describes.
  */
-#include "runtimes/runtime.h"
-#include "unwind/analysis/epilogue.h"
+#include "modules/jit/jit.h"
+#include "runtimes/v8/code_cache.h"
+#include "runtimes/v8/frames.h"
+#include "runtimes/v8/machinery.h"
+#include "runtimes/v8/prologue.h"
+#include "runtimes/v8/slots.h"
 
-/* Generated functions start at multiples of this, after some padding. */
-#define FUNCTION_ALIGNMENT 32
+/* With more than this, all that has been read of a process is forgotten. */
+#define MAX_KNOWN_BYTES (64 * MIB)
 
-static bool only_sets_constant(const struct instruction *instruction, const struct abi *abi)
+#define REGEXP_LABEL "[regular expression]"
+#define WASM_LABEL "[WebAssembly]"
+
+struct v8_state {
+	struct runtime_sample sample;
+	bool has_read_capture;
+	struct v8_capture capture;
+	struct v8_heap heap;
+	struct v8_functions functions;
+	struct v8_code_cache codes;
+	struct v8_frames frames;
+};
+
+static struct error *make_state(struct runtime_instance *instance, struct catalog *catalog)
 {
-	const struct effect *effect = instruction->effects;
+	struct v8_state *v8 = calloc(1, sizeof(*v8));
 
-	return instruction->flow == FLOW_NEXT && instruction->effect_count == 1 &&
-	       effect->kind == EFFECT_SUM && effect->base == NO_REGISTER &&
-	       effect->index == NO_REGISTER && effect->reg != abi->frame_pointer;
+	TRY_ALLOC(instance->state = v8);
+	v8->heap.build = container_of(instance->build, struct v8_build, common);
+	v8->heap.round = 1;
+	v8->functions.scripts = (struct v8_scripts){ &v8->heap, catalog };
+	v8->codes.reader = (struct v8_code_reader){ &v8->heap, &v8->functions };
+	v8->frames.catalog = catalog;
+	return NULL;
 }
 
-/* Whether the function opens with such a call, and has yet to make it. */
-static bool precedes_prologue(struct code_reader *reader, const struct location *at)
+static void free_state(void *state)
 {
-	uint64_t address = at->address / FUNCTION_ALIGNMENT * FUNCTION_ALIGNMENT;
-	struct instruction instruction;
-	bool has_arrived = false, is_ordinary = true;
+	struct v8_state *v8 = state;
 
-	if (at->is_return || reader->code->image || !reader->abi->pushed_by_call ||
-	    !code_reader_decode(reader, address - 2, &instruction) || instruction.flow != FLOW_TRAP)
-		return false;
-	for (; code_reader_decode(reader, address, &instruction); address += instruction.size) {
-		has_arrived |= address == at->address;
-		if (!only_sets_constant(&instruction, reader->abi))
-			return has_arrived && !is_ordinary && instruction.flow == FLOW_CALL;
-		/* No ordinary call has arguments in these registers. */
-		is_ordinary &= !(reader->abi->callee_saved & BIT(instruction.effects[0].reg));
-	}
-	return false;
+	v8_capture_deinit(&v8->capture);
+	v8_code_cache_deinit(&v8->codes);
+	v8_functions_deinit(&v8->functions);
+	v8_heap_deinit(&v8->heap);
+	free(v8);
 }
 
-/* The shared prologue returns with a new frame record, next to its caller's own return address. */
-static bool leave_prologue(const struct path *path, const struct abi *abi, struct rule *rule)
+static struct error *begin(struct runtime_instance *instance, const struct runtime_sample *sample)
 {
-	struct value sp = path_sp(path, abi), fp = path->state.registers[abi->frame_pointer];
-	struct value cfa = value_plus(fp, abi->word_size);
+	struct v8_state *v8 = instance->state;
 
-	if (!abi->pushed_by_call || path->doubt != DOUBT_NONE || !value_is_sum(fp) ||
-	    fp.origin != abi->stack_pointer || !value_is_related(fp, sp) || fp.offset < sp.offset)
-		return false;
-	rule_init(rule, FOUND_BY_ANALYSIS);
-	rule->frames_caller = true;
-	rule->cfa = epilogue_place_of(cfa, value_of(ORIGIN_ZERO));
-	rule->lost_registers = abi->callee_saved & ~BIT(abi->frame_pointer);
-	if (cfa.offset >= 0)
-		rule->return_address =
-			epilogue_place_of(path->state.registers[abi->program_counter], cfa);
+	if (v8 && v8->heap.known.size > MAX_KNOWN_BYTES)
+		free_state(TAKE(instance->state));
+	if (!instance->state)
+		TRY(make_state(instance, sample->catalog));
+	v8 = instance->state;
+	v8->sample = *sample;
+	v8->has_read_capture = false;
+	if (v8_heap_begin(&v8->heap, sample, instance->code_address))
+		v8_code_cache_begin_round(&v8->codes);
+	return NULL;
+}
+
+/* V8 does not publish where its generated code is. A frame that is not its own gets no name. */
+static bool claims_generated(const void *state, uint64_t address)
+{
 	return true;
 }
 
+static bool owns_record(const void *state, uint64_t start, uint64_t pointer)
+{
+	const struct v8_state *v8 = state;
+
+	return v8_slots_are_of_function(v8->sample.snapshot, start, pointer);
+}
+
+/* Each isolate may map the built-ins again, and so most instances see none of a sample's frames. */
+static struct error *read_capture(struct v8_state *v8)
+{
+	if (!v8->has_read_capture)
+		TRY(v8_capture_read(&v8->capture, v8->sample.calls));
+	v8->has_read_capture = true;
+	return NULL;
+}
+
+/*
+ * A leaf may have lost its code, or have its return address in a register. The frame pointer is
+ * then its own or its caller's. Either way expand() gives that frame the function that was captured
+ * for it, so no call is skipped.
+ */
+static enum hook_answer find_layout(void *state, const struct hook_frame *frame, unsigned attempt,
+				    struct frame_layout *layout)
+{
+	struct v8_state *v8 = state;
+	const struct snapshot *snapshot = v8->sample.snapshot;
+	const unsigned number = snapshot->arch == ARCH_ARM64 ? ARM64_FP : X86_64_RBP;
+	const uint64_t pointer = frame->registers[number];
+	OWNED(error_free) struct error *error = NULL;
+
+	if (!frame->has_no_rule || attempt || !pointer || (error = read_capture(v8)) ||
+	    !v8_capture_find(&v8->capture, pointer))
+		return HOOK_DECLINES;
+	layout->places[number] = pointer;
+	layout->return_address_place = pointer + V8_WORD;
+	layout->caller_stack_pointer = pointer + 2 * V8_WORD;
+	return HOOK_PROPOSES;
+}
+
+static struct error *gather_clues(struct v8_state *v8, const struct v8_slots *slots,
+				  struct v8_clues *clues)
+{
+	struct v8_captured_function *captured;
+
+	TRY(read_capture(v8));
+	captured = v8_capture_find(&v8->capture, slots->pointer);
+	*clues = (struct v8_clues){ .closure = slots->closure,
+				    .context = slots->context,
+				    .bytecode = slots->bytecode,
+				    .shared = captured ? captured->record.address : 0 };
+	TRY(v8_functions_find(&v8->functions, &v8->capture, captured, &clues->function));
+	clues->is_certain = clues->function && slots->pointer;
+	return NULL;
+}
+
+static struct v8_position interpreter_position(const struct v8_code *code,
+					       const struct v8_slots *slots)
+{
+	uint64_t address = code->bytecode + slots->live_bytecode_offset;
+
+	if (address < code->start || address >= code->end)
+		address = code->bytecode + slots->bytecode_offset;
+	if (address < code->start)
+		return (struct v8_position){ code->function->start };
+	return v8_code_position(code, address, false);
+}
+
+/* A built-in's frame may look like the interpreter's by chance. */
+static struct error *is_built_in(struct v8_state *v8, uint64_t closure, bool *answer)
+{
+	const uint16_t offset = v8->heap.build->layout.closure_shared;
+	struct v8_function *function;
+
+	TRY(v8_functions_read(&v8->functions, v8_heap_member(&v8->heap, closure, offset),
+			      &function));
+	*answer = function && !function->script;
+	return NULL;
+}
+
+/* For a frame of the interpreter, or of a built-in that is called like any function. */
+static struct error *add_interpreted(struct v8_state *v8, const struct v8_slots *slots,
+				     struct v8_clues *clues, frame_list *frames)
+{
+	const bool has_bytecode = V8_IS_OBJECT(slots->bytecode) && slots->bytecode_offset;
+	const struct v8_code *code = NULL;
+	bool is_skipped = !has_bytecode;
+
+	clues->address = slots->bytecode;
+	clues->is_bytecode = true;
+	if (has_bytecode && (!clues->function || clues->function->script))
+		TRY(v8_code_cache_find(&v8->codes, clues, &code));
+	/* The bytecode may have moved, and its function not. */
+	if (has_bytecode && !code && clues->function && clues->function->script &&
+	    (clues->address = v8_code_find_bytecode(&v8->heap, clues->shared)))
+		TRY(v8_code_cache_find(&v8->codes, clues, &code));
+	if (code)
+		return v8_frames_add_code(&v8->frames, code, interpreter_position(code, slots),
+					  frames);
+	if (!clues->function && has_bytecode)
+		TRY(is_built_in(v8, slots->closure, &is_skipped));
+	if (!clues->function && is_skipped)
+		return NULL;
+	return v8_frames_add(&v8->frames, clues->function, V8_NO_POSITION, frames);
+}
+
+/* The built-in's own frame stays, for `script`. */
+static struct error *expand_built_in(struct v8_state *v8, const struct native_frame *native,
+				     const struct v8_slots *slots, frame_list *frames)
+{
+	const size_t before = frames->count;
+	struct v8_clues clues;
+
+	if (!slots->pointer)
+		return NULL;
+	TRY(gather_clues(v8, slots, &clues));
+	TRY(add_interpreted(v8, slots, &clues, frames));
+	if (frames->count > before)
+		TRY_ALLOC(vector_push(frames, native->frame));
+	return NULL;
+}
+
+/* A perf map or a jitdump file has a better name for such code. */
+static const char *find_label(const struct v8_state *v8, const struct v8_slots *slots)
+{
+	const struct jit *jit = v8->sample.event ? v8->sample.event->sample.jit : NULL;
+	const struct v8_code_layout *types = &v8->heap.build->code;
+
+	if (jit && (jit->map_file.is_open || jit->dump_file.is_open))
+		return NULL;
+	if (slots->type == types->regexp_frame)
+		return REGEXP_LABEL;
+	return slots->type == types->wasm_frame ? WASM_LABEL : NULL;
+}
+
+static struct error *expand_generated(struct v8_state *v8, const struct native_frame *native,
+				      const struct v8_slots *slots, frame_list *frames)
+{
+	const bool is_return = native->frame->is_return;
+	const struct v8_code *code;
+	struct v8_clues clues;
+
+	if (slots->type) {
+		const char *label = find_label(v8, slots);
+
+		return label ? v8_frames_add_label(&v8->frames, label, frames) : NULL;
+	}
+	TRY(gather_clues(v8, slots, &clues));
+	clues.address = native->address - is_return;
+	TRY(v8_code_cache_find(&v8->codes, &clues, &code));
+	if (code && code->function)
+		return v8_frames_add_code(&v8->frames, code,
+					  v8_code_position(code, native->address, is_return),
+					  frames);
+	if (code && slots->pointer)
+		return add_interpreted(v8, slots, &clues, frames);
+	return clues.is_certain ? v8_frames_add(&v8->frames, clues.function, V8_NO_POSITION, frames)
+				: NULL;
+}
+
+static struct error *expand(void *state, const struct native_frame *native, frame_list *frames)
+{
+	struct v8_state *v8 = state;
+	const struct v8_slots slots = v8_slots_read(v8->sample.snapshot, native);
+
+	return native->frame->kind == FRAME_JIT ? expand_generated(v8, native, &slots, frames)
+						: expand_built_in(v8, native, &slots, frames);
+}
+
+_Static_assert(V8_LANGUAGE == LANGUAGE_JAVASCRIPT, "the walker has its language's number");
+
 const struct runtime v8_runtime = {
-	.unwinding = { .precedes_prologue = precedes_prologue, .make_exit_rule = leave_prologue },
+	.unwinding = { .precedes_prologue = v8_precedes_prologue,
+		       .make_exit_rule = v8_leave_prologue },
+	.language = LANGUAGE_JAVASCRIPT,
+	.library_name = "libnode",
+	.is_walker_optional = true,
+	.recognise = v8_build_recognise,
+	.free_build = v8_build_free,
+	.begin = begin,
+	.free_state = free_state,
+	.claims_generated = claims_generated,
+	.find_layout = find_layout,
+	.owns_record = owns_record,
+	.expand = expand,
+	.find_machinery = v8_find_machinery,
 };

@@ -28,6 +28,7 @@ fuzz_function fuzz_lua_memory, fuzz_lua_file;
 fuzz_function fuzz_python_memory, fuzz_python_file;
 fuzz_function fuzz_ruby_memory, fuzz_ruby_file;
 fuzz_function fuzz_php_memory;
+fuzz_function fuzz_v8_memory;
 fuzz_function fuzz_dex, fuzz_proguard;
 fuzz_function fuzz_hotspot;
 

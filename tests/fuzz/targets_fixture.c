@@ -27,6 +27,8 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "ruby_file", fuzz_ruby_file, .has_offsets = true },
 	{ "php_memory", fuzz_php_memory, .has_offsets = true },
 	{ "php_file", fuzz_python_file, .has_offsets = true }, /* it asks every runtime */
+	{ "v8_memory", fuzz_v8_memory, .has_offsets = true },
+	{ "v8_file", fuzz_python_file, .has_offsets = true },
 	{ "dex", fuzz_dex, .has_offsets = true },
 	{ "proguard", fuzz_proguard },
 	{ "hotspot", fuzz_hotspot, .has_offsets = true },

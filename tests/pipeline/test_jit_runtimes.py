@@ -45,9 +45,10 @@ public class Chain {
 """
 
 
-def record(spawn, *command, least_whole=0.99, flags=()):
-    recorder = spawn(DWPROF, "record", "-F", 5000, "--no-debug-info", *flags, *WITH_NEW_MAP,
-                     *command)
+def record(spawn, *command, least_whole=0.99):
+    """With the names of the runtime's own map, in place of those that dwprof finds."""
+    recorder = spawn(DWPROF, "record", "-F", 5000, "--no-debug-info", "--no-java",
+                     "--no-javascript", *WITH_NEW_MAP, *command)
     wait_for_samples(recorder, 3000)
     pathlib.Path("stop").touch()
     finish(recorder)
@@ -91,5 +92,5 @@ def test_java_is_named_by_its_perf_map_if_its_own_frames_are_not_wanted(spawn):
     pathlib.Path("Chain.java").write_text(JAVA)
     finish(spawn("javac", "-J-XX:TieredStopAtLevel=1", "Chain.java"))
     stacks = record(spawn, "java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
-                    "-XX:-Inline", "Chain", flags=["--no-java"])
+                    "-XX:-Inline", "Chain")
     assert_no_caller_is_skipped(stacks, r"Chain\.(%s)\(", "JavaCalls::call_helper")

@@ -44,7 +44,9 @@ def test_walker_is_loaded_at_the_start_only_for_its_runtime(spawn):
     pathlib.Path("script").chmod(0o755)
     assert verifier_work("--", "env", *lua[1:]) == verifier_work(*lua)
     # A script may start any runtime.
-    others = [flag for flag in re.findall(r"--no-(\w+)", "") if flag != "lua"]
+    languages = re.findall(r"--(\w+)-only +Keep only \w+ frames", dwprof("record", "--help").stdout)
+    others = [f"--no-{language}" for language in languages if language != "lua"]
+    assert verifier_work(*others, "./script") == verifier_work(*lua)
     assert verifier_work("./script") > verifier_work(*lua)
 
 
