@@ -75,6 +75,23 @@ static __always_inline __u64 call_hit_address(const struct call_hit *hit)
 	return kernel_word(hit->context, DWPROF_PT_REGS_PC);
 }
 
+/*
+ * Another tool's uretprobe replaces the return address between a call's beginning and its end. Once
+ * the call has returned through that, the kernel has forgotten the true one, which is where we are.
+ */
+static __always_inline __u64 call_return_address(const struct call_hit *hit, __u64 sp)
+{
+	const void *task = (const void *)bpf_get_current_task();
+	const __u64 word = call_argument(hit, CALL_RETURN_ADDRESS);
+
+	if (!dwprof_uprobes_of(task) || (word ^ dwprof_trampoline(task)) & DWPROF_PLAIN_BITS)
+		return word;
+	if (hit->site->roles & CALL_RESUMES)
+		return call_hit_address(hit);
+	/* A link register is sought as if it had been saved, just below the stack pointer. */
+	return dwprof_true_return(task, sp - sizeof(word) + DWPROF_CALL_PUSHES, word);
+}
+
 /* Go moves a stack as it grows, so there the place is counted from the top, which is in the g. */
 static __always_inline void call_locate(struct call_hit *hit)
 {
@@ -84,7 +101,7 @@ static __always_inline void call_locate(struct call_hit *hit)
 		__u64 low, high;
 	} stack = { 0 };
 
-	hit->return_address = call_argument(hit, CALL_RETURN_ADDRESS);
+	hit->return_address = call_return_address(hit, sp);
 	hit->key = (struct call_key){ bpf_get_current_pid_tgid() >> 32, hit->site->trigger, 0, sp };
 	if (goroutine)
 		bpf_probe_read_user(&stack, sizeof(stack), (void *)goroutine);

@@ -10,9 +10,10 @@
 
 #include <linux/types.h>
 
-#define HEAP_UNWATCHED 0 /* the id of a block whose free will not be told */
-#define HEAP_BYPASSED 1	 /* is "freed" by a process whose own malloc hides the preloaded one */
-#define HEAP_FIRST_ID 2
+#define HEAP_UNWATCHED 0  /* the id of a block whose free will not be told */
+#define HEAP_BYPASSED 1	  /* is "freed" by a process whose own malloc hides the preloaded one */
+#define HEAP_DEEP_BOUND 2 /* is "freed" by one that opens a library with RTLD_DEEPBIND */
+#define HEAP_FIRST_ID 3
 
 #define HEAP_MAX_INTERVAL (1ULL << 30)
 
@@ -34,6 +35,7 @@ struct heap_free {
 
 /* The name of the file in memory that holds the preloaded library. */
 #define HEAP_PRELOAD_NAME "dwprof-heap"
+#define HEAP_PRELOAD_PATH "/memfd:" HEAP_PRELOAD_NAME
 
 /* dwprof writes this over the library's variable preload_settings. */
 struct heap_preload_settings {

@@ -1,23 +1,26 @@
 #include "preload/environment.h"
 
-#include <fcntl.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <limits.h>
+#include <stdatomic.h>
+
+#include "preload/loadable.h"
 
 #pragma weak environ
 #pragma weak memmove
 #pragma weak strcspn
 #pragma weak strlen
 #pragma weak strncmp
-#pragma weak strstr
 #pragma weak syscall
 
 #define VARIABLE "LD_PRELOAD="
 #define SEPARATORS ": "
 
-/* By system calls, since old versions of glibc do not export stat(). */
+/* The variable as the process got it, and the same without this library; or both are empty. */
+static char shown[PATH_MAX], hidden[PATH_MAX];
+
+static char *_Atomic replaced;	/* what was in the place of @shown */
+static atomic_uint shell_count; /* of the calls that are between showing and hiding */
+
 static bool is_library(const char *path)
 {
 	struct stat status;
@@ -43,7 +46,7 @@ static void reopen(void)
 	syscall(SYS_close, fd);
 }
 
-static bool make_reachable(void)
+bool environment_has_library(void)
 {
 	if (!is_library(preload_settings.path))
 		reopen();
@@ -107,14 +110,14 @@ static char *add_text(char *to, const char *text)
 	return to;
 }
 
-char **environment_prepare(char *const *variables, void *room)
+char **environment_prepare(char *const *variables, void *room, bool is_loadable)
 {
 	const size_t count = count_variables(variables);
 	char **copy = room, **kept = copy, *list = (char *)(copy + count + 2);
 	char *const start = add_text(list, VARIABLE);
 	char *end = start;
 
-	if (make_reachable())
+	if (is_loadable && environment_has_library())
 		end = add_text(add_text(end, preload_settings.path), ":");
 	for (size_t i = 0; i < count; i++) {
 		if (is_list(variables[i]))
@@ -130,18 +133,64 @@ char **environment_prepare(char *const *variables, void *room)
 	return copy;
 }
 
-void environment_check(void)
+/* What follows @prefix in @text, or NULL. */
+static const char *skip(const char *text, const char *prefix)
 {
-	if (make_reachable())
-		return;
-	for (size_t i = 0; environ && environ[i]; i++) {
-		char *start, *end;
+	while (text && *prefix && *prefix == *text)
+		prefix++, text++;
+	return *prefix ? NULL : text;
+}
 
-		/* A string that names our descriptor is no constant, so it can be written. */
-		if (!is_list(environ[i]) || !strstr(environ[i], preload_settings.path))
-			continue;
-		start = environ[i] + strlen(VARIABLE);
-		end = add_others(start, start);
-		*(end > start ? end - 1 : start) = '\0';
+/* It goes by the text, since a program that sets its title first copies its variables. */
+void environment_show(void)
+{
+	atomic_fetch_add(&shell_count, 1);
+	if (!loadable_by(LOADABLE_SHELL) || !environment_has_library())
+		return;
+	for (char **each = environ; *shown && each && *each; each++) {
+		char *variable = *each;
+
+		if (strncmp(variable, hidden, sizeof(hidden)) == 0) {
+			replaced = variable;
+			*each = shown;
+			return;
+		}
+	}
+}
+
+void environment_hide(void)
+{
+	if (atomic_fetch_sub(&shell_count, 1) > 1)
+		return;
+	for (char **each = environ; each && *each; each++) {
+		if (*each == shown)
+			*each = replaced;
+	}
+}
+
+static bool fits(const char *variable)
+{
+	size_t length = 0;
+
+	while (variable[length])
+		length++;
+	return length < sizeof(shown);
+}
+
+/*
+ * musl gives a constructor no arguments, and the others may not have set environ yet. There may be
+ * no C library to call, either. The array keeps its length, since Go looks for what lies behind it.
+ */
+__attribute__((constructor)) static void hide_at_start(int count, char **words, char **variables)
+{
+	for (char **each = &environ && environ ? environ : variables; each && *each; each++) {
+		const char *others = skip(skip(*each, VARIABLE), preload_settings.path);
+
+		if (others && (!*others || *others++ == ':') && fits(*each)) {
+			add_text(shown, *each);
+			add_text(add_text(hidden, VARIABLE), others);
+			*each = hidden;
+			return;
+		}
 	}
 }

@@ -1,18 +1,32 @@
 /* Stands in for the functions that start a process or a program. */
 #include <alloca.h>
+#include <limits.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "preload/environment.h"
+#include "preload/loadable.h"
 #include "preload/next.h"
 #include "preload/sampling.h"
+#include "preload/spawn.h"
 
 #pragma weak environ
+#pragma weak getenv
+#pragma weak memmove
+#pragma weak snprintf
+#pragma weak strcspn
+#pragma weak strlen
+#pragma weak strncmp
+#pragma weak syscall
 
-#define PREPARED(variables) environment_prepare(variables, alloca(environment_room(variables)))
+#define DEFAULT_PATH "/bin:/usr/bin"
+
+#define PREPARED(variables, is_loadable) \
+	environment_prepare(variables, alloca(environment_room(variables)), is_loadable)
 
 typedef int exec_function(const char *file, char *const *words, char *const *variables);
 
@@ -29,14 +43,50 @@ EXPORTED pid_t fork(void)
 	return pid;
 }
 
+/* Judges the first file that execvp() would run. */
+static bool is_loadable_by_name(const char *name)
+{
+	const char *folder = getenv("PATH") ?: DEFAULT_PATH;
+	const size_t size = strlen(name) + 1;
+	char *path;
+
+	if (name[strcspn(name, "/")])
+		return loadable_by(name);
+	if (size > NAME_MAX + 1)
+		return false;
+	path = alloca(MIN(strlen(folder), PATH_MAX) + 1 + size);
+	for (;;) {
+		const size_t length = strcspn(folder, ":");
+
+		if (length > PATH_MAX)
+			return false;
+		memmove(path, folder, length);
+		path[length] = '/';
+		memmove(path + length + (length > 0), name, size);
+		if (loadable_is_executable(path))
+			return loadable_by(path);
+		if (!folder[length])
+			return false;
+		folder += length + 1;
+	}
+}
+
+static bool is_loadable_by_descriptor(int fd)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return loadable_by(path);
+}
+
 static int run_path(const char *path, char *const *words, char *const *variables)
 {
-	return NEXT(execve)(path, words, PREPARED(variables));
+	return NEXT(execve)(path, words, PREPARED(variables, loadable_by(path)));
 }
 
 static int run_from_search(const char *name, char *const *words, char *const *variables)
 {
-	return NEXT(execvpe)(name, words, PREPARED(variables));
+	return NEXT(execvpe)(name, words, PREPARED(variables, is_loadable_by_name(name)));
 }
 
 EXPORTED int execve(const char *path, char *const words[], char *const variables[])
@@ -61,7 +111,7 @@ EXPORTED int execvp(const char *name, char *const words[])
 
 EXPORTED int fexecve(int fd, char *const words[], char *const variables[])
 {
-	return NEXT(fexecve)(fd, words, PREPARED(variables));
+	return NEXT(fexecve)(fd, words, PREPARED(variables, is_loadable_by_descriptor(fd)));
 }
 
 /* The words end with NULL. If @has_variables, the environment comes after that. */
@@ -100,15 +150,17 @@ DEFINE_LISTED(execle, run_path, true)
 DEFINE_LISTED(execlp, run_from_search, false)
 
 /* For NULL, glibc gives the program no environment and bionic the process's own. */
-#define PREPARED_OR_NULL(variables) \
-	((variables) ? PREPARED(variables) : (environment_check(), NULL))
+#define PREPARED_FOR_SPAWN(variables, is_loadable)                                                \
+	((variables)                                                                              \
+		 ? PREPARED(variables, (is_loadable) && spawn_keeps_library(actions, attributes)) \
+		 : NULL)
 
 EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
 			 const posix_spawnattr_t *attributes, char *const words[],
 			 char *const variables[])
 {
 	return NEXT(posix_spawn)(pid, path, actions, attributes, words,
-				 PREPARED_OR_NULL(variables));
+				 PREPARED_FOR_SPAWN(variables, loadable_by(path)));
 }
 
 EXPORTED int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,
@@ -116,19 +168,27 @@ EXPORTED int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_a
 			  char *const variables[])
 {
 	return NEXT(posix_spawnp)(pid, name, actions, attributes, words,
-				  PREPARED_OR_NULL(variables));
+				  PREPARED_FOR_SPAWN(variables, is_loadable_by_name(name)));
 }
 
 EXPORTED int system(const char *command)
 {
-	environment_check();
-	return NEXT(system)(command);
+	int status;
+
+	environment_show();
+	status = NEXT(system)(command);
+	environment_hide();
+	return status;
 }
 
 EXPORTED FILE *popen(const char *command, const char *mode)
 {
-	environment_check();
-	return NEXT(popen)(command, mode);
+	FILE *stream;
+
+	environment_show();
+	stream = NEXT(popen)(command, mode);
+	environment_hide();
+	return stream;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

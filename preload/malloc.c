@@ -1,4 +1,5 @@
 /* Stands in for the C library's allocator. */
+#include <dlfcn.h>
 #include <malloc.h>
 #include <stdlib.h>
 
@@ -95,6 +96,19 @@ EXPORTED void free(void *block)
 {
 	sampling_free(block);
 	NEXT(free)(block);
+}
+
+/*
+ * A library that is bound deep takes its malloc() from the C library, so the recorder must know.
+ * The real function searches its caller's RUNPATH, so this must end in a tail call.
+ */
+EXPORTED void *dlopen(const char *path, int flags)
+{
+	__typeof__(&dlopen) real = NEXT(dlopen) ?: (__typeof__(&dlopen))next_find_late(NEXT_dlopen);
+
+	if (flags & RTLD_DEEPBIND)
+		sampling_tell_deep_binding();
+	return real ? real(path, flags) : NULL;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

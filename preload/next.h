@@ -6,7 +6,11 @@
 #define NEXT_C_FUNCTIONS(f)                                                                 \
 	f(malloc) f(calloc) f(realloc) f(reallocarray) f(memalign) f(aligned_alloc)         \
 		f(posix_memalign) f(valloc) f(pvalloc) f(free) f(fork) f(execve) f(execvpe) \
-			f(fexecve) f(posix_spawn) f(posix_spawnp) f(system) f(popen)
+			f(fexecve) f(posix_spawn) f(posix_spawnp) f(system) f(popen) f(dlopen)
+
+#define NEXT_FILE_ACTIONS(f)                                                             \
+	f(posix_spawn_file_actions_addclose) f(posix_spawn_file_actions_addclosefrom_np) \
+		f(posix_spawn_file_actions_adddup2) f(posix_spawn_file_actions_addopen)
 
 /* By the Itanium ABI: each is plain or for an array, and may be nothrow, aligned or sized. */
 #define NEXT_NEW_OPERATORS(f) f(_Znwm) f(_Znam) f(_ZnwmRKSt9nothrow_t) f(_ZnamRKSt9nothrow_t)
@@ -20,8 +24,9 @@
 				f(_ZdaPvSt11align_val_tRKSt9nothrow_t) f(free_sized)              \
 					f(free_aligned_sized)
 
-#define NEXT_FUNCTIONS(f)   \
-	NEXT_C_FUNCTIONS(f) \
+#define NEXT_FUNCTIONS(f)    \
+	NEXT_C_FUNCTIONS(f)  \
+	NEXT_FILE_ACTIONS(f) \
 	NEXT_NEW_OPERATORS(f) NEXT_ALIGNED_NEW_OPERATORS(f) NEXT_DELETE_OPERATORS(f)
 
 enum next_number {

@@ -7,8 +7,8 @@
  * dwprof has a uprobe there, which takes the stack. So without a recorder, the program just runs
  * on. exec.c keeps the library in the programs that the command starts.
  *
- * It takes no lock and allocates nothing, so it is safe wherever the allocator is. It calls only
- * what glibc, musl and bionic all have, and names none of them. Each such reference is weak: a
+ * Its allocator takes no lock and needs no memory, so it is safe wherever the real one is. It calls
+ * only what glibc, musl and bionic all have, and names none of them. Each such reference is weak: a
  * program may have a loader and no C library, as Go's position-independent ones do.
  */
 #pragma once

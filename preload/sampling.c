@@ -36,6 +36,12 @@ void sampling_start(bool is_bypassed)
 		preload_tells_free(HEAP_BYPASSED);
 }
 
+void sampling_tell_deep_binding(void)
+{
+	if (!is_silent)
+		preload_tells_free(HEAP_DEEP_BOUND);
+}
+
 /* A system call might be one that the program's sandbox forbids. */
 static uint64_t read_cycles(void)
 {

@@ -9,6 +9,8 @@ extern HIDDEN _Atomic uint64_t sampling_interval;
 /* If the program's own allocator hides ours, nothing is chosen: it needs probes. */
 void sampling_start(bool is_bypassed);
 
+void sampling_tell_deep_binding(void);
+
 uint64_t sampling_seed(void);
 void sampling_tell_block(const void *block, uint64_t weight);
 
@@ -57,7 +59,7 @@ static inline void *sampling_end(struct thread *self, void *block, size_t size)
 	sampling_free(block);
 	weight = heap_weigh(size, atomic_load_explicit(&sampling_interval, memory_order_relaxed),
 			    sampling_draw(self));
-	if (RARELY(weight))
+	if (RARELY(weight) && !self->is_muted)
 		sampling_tell_block(block, weight);
 	return block;
 }

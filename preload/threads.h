@@ -14,6 +14,7 @@ struct thread {
 	_Alignas(PRELOAD_CACHE_LINE) atomic_uintptr_t owner; /* its thread pointer, or 0 */
 	uint64_t random;				     /* 0 until it is seeded */
 	const void *latest; /* the block that an allocator has returned since one was last called */
+	bool is_muted;	    /* it allocates for this library's sake */
 };
 
 extern HIDDEN struct thread threads[1 << THREADS_BITS];

@@ -2,10 +2,9 @@
 
 #include "bpf/heap.h"
 #include "core/text.h"
+#include "pipeline/live/heap_doubts.h"
 #include "pipeline/live/live_blocks.h"
 #include "sampler/heap/allocator_names.h"
-
-#define PRELOAD_PATH "/memfd:" HEAP_PRELOAD_NAME
 
 enum frame_class {
 	CLASS_UNKNOWN,
@@ -21,6 +20,7 @@ struct heap_stage {
 	uint32_t allocation_trigger;
 	struct live_blocks live;
 	struct live_blocks_report report;
+	struct heap_doubts doubts;
 	uint64_t unwatched_count; /* since the last such loss */
 
 	struct catalog
@@ -34,7 +34,7 @@ static enum frame_class classify(const struct frame *frame)
 {
 	enum allocator_family family;
 
-	if (text_starts_with(frame->module->path, PRELOAD_PATH))
+	if (text_starts_with(frame->module->path, HEAP_PRELOAD_PATH))
 		return CLASS_PRELOAD;
 	if (frame->kind == FRAME_USER && frame->symbol && frame->symbol->name &&
 	    allocator_names_find(frame->symbol->name, &family))
@@ -106,6 +106,7 @@ static struct error *end_process(struct heap_stage *heap, uint32_t pid)
 {
 	TRY(live_blocks_report_process(&heap->live, pid, &heap->report));
 	pairs_end_owner(&heap->live.blocks, pid);
+	map_remove(&heap->doubts.pids, pid);
 	return NULL;
 }
 
@@ -167,6 +168,8 @@ static struct error *follow(struct heap_stage *heap, struct event *event)
 		return event->sample.trigger == heap->allocation_trigger
 			       ? take_allocation(heap, event)
 			       : NULL;
+	case EVENT_FREE:
+		return live_blocks_free(&heap->live, event);
 	case EVENT_FORK: /* the new process may have the id of one that has just ended */
 		return event->pid == event->fork.parent_pid ? NULL : end_process(heap, event->pid);
 	case EVENT_EXEC: /* it frees the whole heap */
@@ -188,10 +191,9 @@ static struct error *take(struct stage *stage, struct event *event)
 	struct heap_stage *heap = container_of(stage, struct heap_stage, stage);
 
 	TRY(leave_shelter(heap));
-	if (event->type == EVENT_FREE)
-		return live_blocks_free(&heap->live, event);
 	TRY(follow(heap, event));
-	return stage_pass(stage, event);
+	TRY(heap_doubts_follow(&heap->doubts, heap->tracker, event));
+	return event->type == EVENT_FREE ? NULL : stage_pass(stage, event);
 }
 
 static struct error *forget_frames(struct stage *stage)
@@ -208,6 +210,7 @@ static void free_stage(struct stage *stage)
 	struct heap_stage *heap = container_of(stage, struct heap_stage, stage);
 
 	live_blocks_deinit(&heap->live);
+	heap_doubts_deinit(&heap->doubts);
 	catalog_deinit(&heap->shelter);
 	vector_deinit(&heap->classes);
 	vector_deinit(&heap->frames);
@@ -221,7 +224,11 @@ struct stage *heap_stage_new(const struct tracker *tracker, uint32_t max_stack, 
 			  { .take = take, .free = free_stage, .forget_frames = forget_frames },
 			  tracker, max_stack, skip);
 
-	if (stage)
-		container_of(stage, struct heap_stage, stage)->report.stage = stage;
+	if (stage) {
+		struct heap_stage *heap = container_of(stage, struct heap_stage, stage);
+
+		heap->report.stage = stage;
+		heap->report.doubted_pids = &heap->doubts.pids;
+	}
 	return stage;
 }

@@ -105,6 +105,8 @@ static struct error *list_block(void *context, struct beginning *beginning, bool
 
 static struct error *report_listed(block_list *list, const struct live_blocks_report *report)
 {
+	struct event doubted = { EVENT_LOSS, .loss = { LOSS_FREES } };
+
 	vector_sort(list, vector_compare_keys);
 	vector_for_each(each, list) {
 		const struct block *block = each->block;
@@ -118,9 +120,12 @@ static struct error *report_listed(block_list *list, const struct live_blocks_re
 						   .has_stack = true,
 						   .stack = block->stack } };
 
+		doubted.time_ns = event.time_ns;
+		if (report->doubted_pids && map_get_number(report->doubted_pids, event.pid))
+			doubted.loss.count++;
 		TRY(stage_pass(report->stage, &event));
 	}
-	return NULL;
+	return doubted.loss.count ? stage_pass(report->stage, &doubted) : NULL;
 }
 
 struct error *live_blocks_report_process(struct live_blocks *live, uint32_t pid,

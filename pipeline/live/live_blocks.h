@@ -26,6 +26,7 @@ struct live_blocks_report {
 	struct stage *stage; /* passes on their samples */
 	uint32_t trigger;
 	uint64_t start_ns; /* a sample has its allocation's time, or this if that is later */
+	const struct map *doubted_pids; /* or NULL; their blocks count as LOSS_FREES too */
 };
 
 /* These give a sample for each block of one process, or of all, in the order of time. */

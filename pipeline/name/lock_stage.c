@@ -2,6 +2,7 @@
 
 #include "modules/store.h"
 #include "modules/variables.h"
+#include "pipeline/name/loaded_files.h"
 
 /* How many mappings of code are tried, from a lock's address down. */
 #define MAX_CANDIDATES 8
@@ -11,6 +12,7 @@ struct lock_stage {
 	struct catalog *catalog;
 	struct store *store;
 	bool is_live;
+	struct loaded_files files;
 };
 
 /* A lock's module, and its address there. */
@@ -41,24 +43,25 @@ static bool find_in_file(const struct mapping *mapping, uint64_t address, struct
 
 /*
  * A space has only code, and a file's data lies above its code. It may still have the code of a
- * library that was unloaded. So the nearest file need not be the one, and two may claim an address.
+ * library that was unloaded, so the nearest file need not be the one.
  */
-static bool locate(const struct space *space, uint64_t address, struct location *found)
+static struct error *locate(struct lock_stage *self, const struct event *event,
+			    struct location *found)
 {
+	const struct space *space = event->sample.space;
+	const uint64_t address = event->sample.lock.address;
 	const struct mapping *mapping = space_last_within(space, 0, address);
-	struct location location;
+	bool is_loaded = false;
 
-	*found = (struct location){ 0 };
 	for (int i = 0; mapping && i < MAX_CANDIDATES; i++) {
-		if (find_in_file(mapping, address, &location)) {
-			if (found->mapping && (found->mapping->module != mapping->module ||
-					       found->address != location.address))
-				return false;
-			*found = location;
-		}
+		if (find_in_file(mapping, address, found))
+			TRY(loaded_files_check(&self->files, event, mapping, &is_loaded));
+		if (is_loaded)
+			return NULL;
 		mapping = space_last_within(space, 0, mapping->start);
 	}
-	return found->mapping;
+	*found = (struct location){ 0 };
+	return NULL;
 }
 
 static struct error *name(struct lock_stage *self, const struct module *module, struct image *image,
@@ -86,14 +89,16 @@ static struct error *name_recorded(struct lock_stage *self, struct wait_lock *lo
 	return image ? name(self, module, image, lock->offset, lock) : NULL;
 }
 
-static struct error *take_lock(struct lock_stage *self, struct sample *sample)
+static struct error *take_lock(struct lock_stage *self, struct event *event)
 {
-	struct wait_lock *lock = &sample->lock;
-	struct location location;
+	struct wait_lock *lock = &event->sample.lock;
+	struct location location = { 0 };
 
 	if (lock->symbol)
 		return lock->symbol->name ? NULL : name_recorded(self, lock);
-	if (!self->is_live || !locate(sample->space, lock->address, &location))
+	if (self->is_live)
+		TRY(locate(self, event, &location));
+	if (!location.mapping)
 		return NULL;
 	return name(self, location.mapping->module, location.mapping->image, location.address,
 		    lock);
@@ -102,12 +107,20 @@ static struct error *take_lock(struct lock_stage *self, struct sample *sample)
 static struct error *take(struct stage *stage, struct event *event)
 {
 	if (event->type == EVENT_SAMPLE && event->sample.lock.address)
-		TRY(take_lock(container_of(stage, struct lock_stage, stage), &event->sample));
+		TRY(take_lock(container_of(stage, struct lock_stage, stage), event));
 	return stage_pass(stage, event);
+}
+
+static void free_stage(struct stage *stage)
+{
+	struct lock_stage *self = container_of(stage, struct lock_stage, stage);
+
+	loaded_files_deinit(&self->files);
+	free(self);
 }
 
 struct stage *lock_stage_new(const struct tracker *tracker)
 {
-	return STAGE_NEW(struct lock_stage, { .take = take }, tracker->catalog, tracker->store,
-			 tracker->options->is_live);
+	return STAGE_NEW(struct lock_stage, { .take = take, .free = free_stage }, tracker->catalog,
+			 tracker->store, tracker->options->is_live);
 }

@@ -1,6 +1,7 @@
 #include "sampler/heap/allocator_names.h"
 
 #include "core/text.h"
+#include "modules/elf_tables.h"
 
 static const char *const prefixes[ALLOCATOR_FAMILY_COUNT] = {
 	[ALLOCATOR_PLAIN] = "",	      [ALLOCATOR_JEMALLOC] = "je_",
@@ -97,4 +98,23 @@ const struct allocator_function *allocator_names_find(const char *symbol,
 	if (function || *family != ALLOCATOR_MIMALLOC)
 		return function;
 	return find_among(mimalloc_functions, ARRAY_SIZE(mimalloc_functions), symbol);
+}
+
+unsigned allocator_names_find_extensions(const struct image *image)
+{
+	const struct elf_symbols table = elf_tables_dynsym(image);
+	unsigned found = 0;
+	GElf_Sym symbol;
+
+	for (int i = 0; gelf_getsym(table.symbols, i, &symbol); i++) {
+		const char *name = elf_tables_name(&table, &symbol);
+		enum allocator_family family = ALLOCATOR_PLAIN;
+		const struct allocator_function *function =
+			name ? allocator_names_find(name, &family) : NULL;
+
+		if (function && (function->is_extension || family != ALLOCATOR_PLAIN))
+			found |= symbol.st_shndx == SHN_UNDEF ? ALLOCATOR_EXTENSIONS_IMPORTED
+							      : ALLOCATOR_EXTENSIONS_EXPORTED;
+	}
+	return found;
 }

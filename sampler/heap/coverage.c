@@ -48,13 +48,17 @@ static struct error *judge(struct heap_coverage *coverage, const struct program 
 {
 	const uint64_t name = hash_bytes(program->comm, strlen(program->comm));
 
-	if (program->reach || coverage->named.count == MAX_NAMED ||
+	if (program->reach || coverage->named.count > MAX_NAMED ||
 	    map_get_number(&coverage->named, name))
 		return NULL;
-	notes_add(coverage->notes,
-		  "the heap of %s (%u) is not recorded: if it has a malloc, and symbols for that, "
-		  "make it the command or attach with -p",
-		  program->comm, program->exec.owner);
+	if (coverage->named.count == MAX_NAMED)
+		notes_add(coverage->notes, "the heaps of still more programs are not recorded");
+	else
+		notes_add(
+			coverage->notes,
+			"the heap of %s (%u) is not recorded: if it has a malloc, and symbols for that, "
+			"make it the command or attach with -p",
+			program->comm, program->exec.owner);
 	TRY_ALLOC(map_set_number(&coverage->named, name, true));
 	return NULL;
 }

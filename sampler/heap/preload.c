@@ -5,10 +5,11 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "modules/elf_tables.h"
+#include "preload/loadable.h"
 #include "sampler/heap/allocator_names.h"
 #include "sampler/probes/files.h"
 #include "sampler/probes/symbols.h"
+#include "sampler/targets/command.h"
 
 #define VARIABLE "LD_PRELOAD"
 
@@ -22,34 +23,33 @@ __asm__(".pushsection .rodata\n"
 extern const char preload_library[] __attribute__((visibility("hidden")));
 extern const char preload_library_end[] __attribute__((visibility("hidden")));
 
-/* The library cannot stand in for such as mallocx(): programs test for it to detect jemalloc. */
-static bool imports_extension(const struct image *program)
+/* A command that is not found is left for the exec to report. */
+static bool can_load_library(const char *command)
 {
-	const struct elf_symbols table = elf_tables_dynsym(program);
-	GElf_Sym symbol;
+	struct command_search search = { command };
 
-	for (int i = 0; gelf_getsym(table.symbols, i, &symbol); i++) {
-		const char *name = elf_tables_name(&table, &symbol);
-		const struct allocator_function *function = NULL;
-		enum allocator_family family = ALLOCATOR_PLAIN;
-
-		if (name && symbol.st_shndx == SHN_UNDEF &&
-		    GELF_ST_BIND(symbol.st_info) != STB_WEAK)
-			function = allocator_names_find(name, &family);
-		if (function && (function->is_extension || family != ALLOCATOR_PLAIN))
-			return true;
+	while (command_search_next(&search)) {
+		if (loadable_is_executable(search.path))
+			return loadable_by(search.path);
 	}
-	return false;
+	return true;
+}
+
+static bool uses_extensions(const char *command)
+{
+	CLEANUP(image_list_deinit) image_list files = { 0 };
+	unsigned uses = 0;
+
+	error_free(probe_files_list(&(struct probe_targets){ .command = command }, &files));
+	vector_for_each(file, &files)
+		uses |= allocator_names_find_extensions(*file);
+	return uses == ALLOCATOR_EXTENSIONS_IN_USE;
 }
 
 static bool needs_probes(const struct heap_options *options)
 {
-	const struct probe_targets command = { .command = options->command[0] };
-	CLEANUP(image_list_deinit) image_list programs = { 0 };
-
-	error_free(probe_files_find("", &command, &programs));
-	return options->is_by_probes || (programs.count && (programs.items[0]->arch != ARCH_HOST ||
-							    imports_extension(programs.items[0])));
+	return options->is_by_probes || !can_load_library(options->command[0]) ||
+	       uses_extensions(options->command[0]);
 }
 
 static struct error *write_at(int fd, const void *bytes, size_t size, uint64_t offset)

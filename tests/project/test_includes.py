@@ -15,7 +15,7 @@ MAY_INCLUDE = {
     "formats": {"core"},
     "bpf": set(),
     "preload": {"bpf"},
-    "sampler": {"core", "modules", "symbols", "formats", "bpf"},
+    "sampler": {"core", "modules", "symbols", "formats", "bpf", "preload"},
     "runtimes": {"core", "modules", "unwind", "bpf"},
     "pipeline": ENGINE,
     "report": {"core"},

@@ -1,5 +1,6 @@
 """`-e duration:`, on programs whose functions end in every way."""
 import os
+import re
 import shutil
 
 import pytest
@@ -25,6 +26,30 @@ def test_each_call_that_returns_is_a_sample_and_the_others_are_counted(calls):
     assert_every_call_is_timed()
     assert info()["unseen_returns"] == 4
     assert "Calls that were not seen to return: 4" in done.stderr
+
+
+def test_report_selects_calls_by_their_lengths_and_shows_their_spread(calls):
+    dwprof("record", "--no-debug-info", "-e", "duration:calls:nap", calls)
+    lengths = sorted(sample.period for sample in samples())
+    assert len(lengths) == 18
+    for flag, kept in ("--min-block", lengths[9:]), ("--max-block", lengths[:10]):
+        limit = [flag, f"{lengths[9]}ns"]
+        kept += [lengths[9]] * (lengths.count(lengths[9]) - kept.count(lengths[9]))
+        stacks = dwprof("report", "--format", "folded", *limit).stdout
+        assert sum(int(line.split()[-1]) for line in stacks.splitlines()) == sum(kept)
+        text = dwprof("report", "--histogram", *limit).stdout
+        assert f"# {len(kept)} calls, " in text
+        assert sum(map(int, re.findall(r"^ +\S+ \w+ +\S+ \w+ +(\d+) ", text, re.M))) == len(kept)
+
+
+def test_calls_are_timed_under_another_tools_uretprobes(calls):
+    dwprof("record", "--no-debug-info", *(f"-eduration:calls:{name}" for name in TIMED), calls,
+           "uretprobes")
+    assert sorted(re.sub("^_start;.*;main;", "", sample.folded)
+                  for sample in samples("dwprof.data", "--no-inline")) == [
+        "recurse", "recurse;recurse", "recurse;recurse;recurse", "tail_calls;ends_in_library",
+        "tail_calls;ends_in_own", "tail_calls;ends_in_pointer"]
+    assert info()["unseen_returns"] == 0
 
 
 @pytest.mark.parametrize("mode", ["dwarf", "fp"])

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from tests.support import (DWPROF, PROGRAMS, compile_c, dwprof, finish, info, need_programs, pprof,
+from tests.support import (DWPROF, M32, PROGRAMS, compile_c, dwprof, finish, info, need_programs, pprof,
                            run, samples, wait_until)
 from tests.support.heap import KEPT, assert_every_block_is_right, bytes_by_site
 
@@ -97,9 +97,56 @@ def test_static_program_gets_probes_also_behind_a_wrapper(static_musl):
     assert "not recorded" not in done.stderr and "not seen to return" not in done.stderr
 
 
-def test_program_that_is_out_of_reach_is_named(static_musl):
-    done = dwprof(*EVERY_BLOCK, "sh", "-c", f"{static_musl} all")
-    assert re.search(r"the heap of static \(\d+\) is not recorded", done.stderr)
+def test_programs_that_are_out_of_reach_are_named(static_musl):
+    for name in "abcdef":
+        os.symlink(static_musl, name)
+    done = dwprof(*EVERY_BLOCK, "sh", "-c", "for name in a b c d e f; do ./$name leak; done")
+    assert len(re.findall(r"the heap of [a-f] \(\d+\) is not recorded", done.stderr)) == 5
+    assert "still more programs" in done.stderr
+
+
+def test_no_way_to_start_a_program_harms_it():
+    """Each child prints its name if it has the library. A loader that fails writes to stderr."""
+    starter = compile_c("targets/starts.c", output="starts")
+    compile_c("targets/starts.c", *M32, output="narrow")
+    compile_c("targets/starts.c", "-static", output="static")
+    pathlib.Path("script").write_text("#! ./narrow tell\n")
+    pathlib.Path("script").chmod(0o755)
+    done = dwprof("record", "--no-debug-info", "--heap", "sh", "-c", f"{starter} all 2>&1")
+    assert done.stdout.split() == ["exec", "search", "descriptor", "system", "popen", "close",
+                                   "close_from"]
+    for name in "narrow", "static", "script", "starts":
+        assert f"the heap of {name} (" in done.stderr
+
+
+def test_users_own_preloaded_library_stays():
+    done = dwprof("record", "--no-debug-info", "--heap", "env", "LD_PRELOAD=libm.so.6", "sh", "-c",
+                  "echo $LD_PRELOAD; grep -o 'libm.so\\|dwprof-heap' /proc/self/maps")
+    assert done.stdout.split()[0] == "libm.so.6"
+    assert set(done.stdout.split()[1:]) == {"libm.so", "dwprof-heap"}
+
+
+def test_librarys_call_of_sdallocx_is_seen_or_counted(folder):
+    shutil.copy(run("gcc", "-print-file-name=libjemalloc.so.2").stdout.strip(), folder)
+    compile_c("parts/sized_free.c", "-shared", "-fPIC", output=folder / "libsized.so")
+    program = link(folder, "sized", "-Wl,--no-as-needed", "-ljemalloc", folder / "libsized.so")
+    done = dwprof(*EVERY_BLOCK, "sh", "-c", f"{program} leak")
+    assert re.search(r"libsized.so \(in \d+\) calls such as", done.stderr)
+    assert info()["lost_frees"] >= len(bytes_by_site()[1]) == 2
+    done = dwprof(*EVERY_BLOCK, program, "leak")
+    assert bytes_by_site() == ({"keep_malloc": 1001, "drop_sized": 20011}, {"keep_malloc": 1001})
+    assert "calls such as" not in done.stderr
+
+
+def test_deep_binding_is_counted_and_dlopen_still_searches_its_callers_runpath():
+    pathlib.Path("plugins").mkdir()
+    compile_c("parts/sized_free.c", "-shared", "-fPIC", output="plugins/libsized.so")
+    pathlib.Path("opens.c").write_text(
+        '#include <dlfcn.h>\nint main(void) { return !dlopen("libsized.so", FLAGS); }')
+    run("gcc", "-DFLAGS=RTLD_NOW|RTLD_DEEPBIND", "opens.c", "-o", "opens",
+        "-Wl,--enable-new-dtags,-rpath,$ORIGIN/plugins")
+    assert "is opened with RTLD_DEEPBIND" in dwprof(*EVERY_BLOCK, "./opens").stderr
+    assert info()["lost_frees"] == sum(sample.event == "heap-live" for sample in samples()) > 0
 
 
 def test_program_with_a_loader_and_no_c_library_runs():
@@ -163,9 +210,11 @@ def test_samples_are_unbiased_and_no_large_block_is_missed(heap):
 
 
 def test_frees_that_find_no_room_are_counted(heap, spawn):
-    """The ring holds 2,048 of them, and some 4,096 come while the recorder is stopped."""
+    """The ring holds 2,048 of them, and some 4,096 come while the recorder is stopped. The program
+    keeps to one CPU, whose ring of samples is full before that."""
+    script = f"echo; read line; taskset -c {min(os.sched_getaffinity(0))} {heap} shares; echo"
     recorder = spawn(DWPROF, "record", "--no-debug-info", "--heap", "--heap-interval", "32K", "-m",
-                     "64K", "sh", "-c", f"echo; read line; {heap} shares; echo", stdin=-1)
+                     "64K", "sh", "-c", script, stdin=-1)
     recorder.stdout.readline()
     recorder.send_signal(signal.SIGSTOP)
     os.waitid(os.P_PID, recorder.pid, os.WSTOPPED)

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from tests.support import (DWPROF, KEEP_FP, M32, dwprof, finish, locks, run, wait_for_recording,
+from tests.support import (DWPROF, KEEP_FP, M32, compile_c, dwprof, finish, locks, run, wait_for_recording,
                            wait_until)
 from tests.support.waits import folded, time_in, waits_of
 
@@ -138,6 +138,18 @@ def test_reader_names_the_locks_of_a_stripped_program(program, tmp_path):
     assert ["zeroed_mutex"] in locks.rows("dwprof.data", "lock", "--comms", "zeroed")
 
 
+def test_library_names_a_lock_only_while_it_is_loaded(program, spawn):
+    target = compile_c("targets/unloads.c")
+    recorder = spawn(DWPROF, *RECORD, target, program.parent / "liblocked.so", stdin=subprocess.PIPE)
+    address = recorder.stdout.readline().strip()
+    wait_for_recording(lambda: "library_mutex" in dwprof("script", "-F", "+lock",
+                                                         status=None).stdout,
+                       "the loaded library's lock has its name", recorder=recorder)
+    finish(recorder, input="")
+    rows = locks.rows("dwprof.data", "comm,lock", "--comms", "unloaded", "--state=sleep")
+    assert {lock for _, lock in rows} - {"-"} == {address}
+
+
 def count_in(*flags):
     text = dwprof("report", "--histogram", "--state=sleep", "--focus", "nanosleep$", *flags).stdout
     return sum(map(int, re.findall(r"^# (?:About )?(\d+) waits?,", text, re.M)))
@@ -147,7 +159,7 @@ def test_sampled_waits_have_their_own_lengths_and_count_for_the_others(program):
     """At least 500 are recorded, so the count's standard deviation is under 5%."""
     dwprof("record", "--no-debug-info", "-e", "offcpu-time/period=500000/", program, "naps", 5000)
     assert count_in() == pytest.approx(5000, rel=0.25)
-    short = folded("dwprof.data", "--max-block", "499999ns")
+    short = folded("dwprof.data", "--max-block", "500us")
     assert sum(short.values()) == sum(each.period for each in waits_of() if each.period == 500000)
     assert sum(short.values())
 

@@ -1,6 +1,6 @@
 /*
  * Calls functions that end in each way, a known number of times. It is built with tail calls. As C++
- * it also throws.
+ * it also throws. With an argument it makes fewer calls, under uretprobes.
  */
 #include <pthread.h>
 #include <setjmp.h>
@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "program.h"
+#include "uretprobe.h"
 
 #ifdef __cplusplus
 #define FUNCTION extern "C" FRAME
@@ -125,11 +126,21 @@ FUNCTION void slow(void)
 	printf("%ld\n", now_ns() - start_ns);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	volatile int rounds = 5;
 	pthread_t threads[4];
 
+	if (argc > 1) {
+		probe_return((void *)nap);
+		probe_return((void *)recurse);
+		probe_return((void *)ends_in_own);
+		probe_return((void *)ends_in_library);
+		probe_return((void *)ends_in_pointer);
+		recurse(3);
+		tail_calls();
+		return 0;
+	}
 	for (int i = 0; i < 4; i++)
 		pthread_create(&threads[i], NULL, in_thread, NULL);
 	for (int i = 0; i < 4; i++)

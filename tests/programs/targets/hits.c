@@ -4,7 +4,6 @@
  * Usage: hits COUNT [wait|fork|return|family]
  */
 #define _SDT_HAS_SEMAPHORES 1
-#include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "program.h"
+#include "uretprobe.h"
 
 __attribute__((section(".probes"))) volatile unsigned short shop_sale_semaphore;
 int discount = -7;
@@ -67,21 +67,6 @@ FRAME void recurse(int depth)
 	else
 		loop(NULL);
 	clobber_frame_pointer();
-}
-
-/* Does to this process what another tool's uretprobe would. */
-static void probe_return(void *function)
-{
-	extern char __executable_start[];
-	struct perf_event_attr attr = { .size = sizeof(attr),
-					.config = 1,
-					.config1 = (long)"/proc/self/exe",
-					.config2 = (char *)function - __executable_start };
-	FILE *type = fopen("/sys/bus/event_source/devices/uprobe/type", "r");
-
-	if (!type || fscanf(type, "%u", &attr.type) != 1 ||
-	    syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) < 0)
-		exit(1);
 }
 
 /* Relatives that take turns on one CPU, where the kernel would swap their inherited events. */

@@ -97,20 +97,26 @@ static void *run(void *argument)
 	return NULL;
 }
 
-static int is_asleep(int tid)
+static int has_in_proc(int tid, const char *name, const char *words)
 {
 	char text[256];
 	FILE *file;
 	size_t size;
 
-	snprintf(text, sizeof(text), "/proc/%d/stat", tid);
+	snprintf(text, sizeof(text), "/proc/%d/%s", tid, name);
 	file = fopen(text, "r");
 	if (!file)
 		return 0;
 	size = fread(text, 1, sizeof(text) - 1, file);
 	text[size] = '\0';
 	fclose(file);
-	return strstr(text, ") S ") != NULL;
+	return strstr(text, words) != NULL;
+}
+
+/* The state is set before the thread leaves its CPU. Its call's arguments are shown only after. */
+static int is_asleep(int tid)
+{
+	return has_in_proc(tid, "stat", ") S ") && has_in_proc(tid, "syscall", " 0x");
 }
 
 static void start(struct way *way)
