@@ -47,8 +47,14 @@ static struct error *take_sample(struct runtime_set *set, const struct runtime_s
 	struct frame generated = { .kind = FRAME_JIT, .is_return = scene->is_return % 2 };
 	const struct frame_position position = { scene->registers[abi->program_counter],
 						 scene->registers[abi->stack_pointer] };
-	const struct hook_frame frame = { &generated,	    position.address, UINT64_MAX,
-					  scene->registers, abi->entry_rule,  analyse };
+	const struct hook_frame frame = {
+		.frame = &generated,
+		.address = position.address,
+		.known_registers = UINT64_MAX,
+		.registers = scene->registers,
+		.rule = abi->entry_rule,
+		.analyse = analyse,
+	};
 	struct unwound unwound = { { (struct frame *[]){ &generated }, 1 }, &position };
 	CLEANUP(vector_deinit) frame_list frames = { 0 };
 	struct frame_layout layout = { 0 };
