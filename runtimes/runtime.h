@@ -14,10 +14,11 @@
  * code is loaded only once a target has the runtime: see bpf/walkers.bpf.h.
  *
  * For each sample, begin() comes first. While the stack is unwound, find_layout() gives the rules
- * for the runtime's frames. Then expand() puts the language's own frames in their place. An
- *instance is asked only about the code that it claims: its build's range, and any generated code
- *that claims_generated() accepts. All else that it needs, it reads through memory.h, so that a raw
- * recording can be unwound again when the process has gone.
+ * for the runtime's frames. Then expand() puts the language's own frames in their place.
+ *
+ * An instance is asked only about the code that it claims: its build's range, and any generated
+ * code that claims_generated() accepts. All else that it needs, it reads through memory.h, so that
+ * a raw recording can be unwound again when the process has gone.
  */
 #pragma once
 
@@ -49,8 +50,7 @@ struct runtime_instance {
 	void *state;		     /* the runtime's own. NULL at first, and after each flush */
 };
 
-/* A mapping of a running process that need not be executable. It starts with only @fd set, to -1.
- */
+/* A running process's mapping, which need not be executable. At first only @fd is set, to -1. */
 struct data_mapping {
 	int fd;		     /* of its file, or -1 */
 	char *path;	     /* NULL if nothing is mapped there */
@@ -94,8 +94,7 @@ struct runtime {
 	/* Of the runtimes that share a language, only one can have a walker. */
 	enum language_number language;
 
-	/* Optional. How its library's name begins: a command that needs that has the walker at
-	 * once. */
+	/* Optional. How its library's name begins. A command that has it gets the walker early. */
 	const char *library_name;
 
 	/* It needs the running process to unwind a stack, so samples should not wait for long. */
@@ -133,11 +132,10 @@ struct runtime {
 					unsigned attempt, struct frame_layout *layout);
 
 	/*
-	 * Optional. Whether the frame @record is that of one of its functions, whose frame begins
-	 * at
-	 * @stack_pointer. The return addresses into it and out of it are then believed, even if
-	 * they follow no call. In generated code, it is left by its frame pointer without any
-	 * analysis.
+	 * Optional. Whether the frame @record belongs to one of its functions, with a frame that
+	 * begins at @stack_pointer. The return addresses into it and out of it are then believed,
+	 * even if they follow no call. In generated code, it is left by its frame pointer, without
+	 * any analysis.
 	 */
 	bool (*owns_record)(const void *state, uint64_t stack_pointer, uint64_t record);
 
