@@ -48,11 +48,7 @@ static bool is_clone_suffix(const char *text)
 	static const char *const suffixes[] = { ".cold",  ".constprop.", ".isra.",   ".part.",
 						".llvm.", ".lto_priv.",	 ".__uniq.", "[clone" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		if (text_starts_with(text, suffixes[i]))
-			return true;
-	}
-	return false;
+	return TEXT_STARTS_WITH_ANY(text, suffixes);
 }
 
 static enum fit fit_of_text(const char *name, const char *wanted)

@@ -35,6 +35,17 @@ static inline bool text_starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* The same for any of an array of @prefixes. */
+#define TEXT_STARTS_WITH_ANY(text, prefixes) \
+	text_starts_with_any(text, prefixes, ARRAY_SIZE(prefixes))
+
+static inline bool text_starts_with_any(const char *text, const char *const *prefixes, size_t count)
+{
+	while (count && !text_starts_with(text, prefixes[count - 1]))
+		count--;
+	return count;
+}
+
 static inline bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), suffix_length = strlen(suffix);

@@ -31,11 +31,7 @@ enum frame_kind perf_mapping_kind(const char *path)
 		"/memfd:/jit-cache",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(anonymous); i++) {
-		if (text_starts_with(path, anonymous[i]))
-			return FRAME_JIT;
-	}
-	return path[0] ? FRAME_USER : FRAME_JIT;
+	return !path[0] || TEXT_STARTS_WITH_ANY(path, anonymous) ? FRAME_JIT : FRAME_USER;
 }
 
 struct cursor perf_record_split(struct cursor record, const struct perf_event_attr *attr,

@@ -5,6 +5,7 @@
 #include "runtimes/luajit/locate.h"
 
 #include "modules/frame_table.h"
+#include "runtimes/recognition.h"
 
 #define MIN_VM_SIZE (10 * KIB)
 #define MAX_VM_SIZE (40 * KIB)
@@ -78,23 +79,6 @@ static struct error *search_frames(const struct image *image, const GElf_Shdr *h
 	return NULL;
 }
 
-static bool find_frames(Elf *elf, GElf_Shdr *header)
-{
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names))
-		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name = gelf_getshdr(section, header)
-					   ? elf_strptr(elf, names, header->sh_name)
-					   : NULL;
-
-		if (name && strcmp(name, ".eh_frame") == 0)
-			return true;
-	}
-	return false;
-}
-
 struct error *locate_vm(const struct image *image, Elf *elf, uint64_t *address, uint32_t *size)
 {
 	GElf_Phdr header;
@@ -105,7 +89,8 @@ struct error *locate_vm(const struct image *image, Elf *elf, uint64_t *address, 
 		if (header.p_type == PT_GNU_EH_FRAME)
 			return search_index(image, &header, address, size);
 	}
-	if (find_frames(elf, &frames)) /* a static program has no index */
+	/* A static program has no index. */
+	if (recognition_find_section(elf, ".eh_frame", &frames))
 		return search_frames(image, &frames, address, size);
 	return NULL;
 }

@@ -4,13 +4,10 @@
 
 #include "modules/section.h"
 #include "runtimes/php/exports.h"
-#include "unwind/abi.h"
-#include "unwind/analysis/instruction.h"
+#include "runtimes/recognition.h"
 
 /* The hybrid loop has a label for each of about 1,000 handlers, and the others are a few lines. */
 #define MIN_HYBRID_LOOP_SIZE (4 * KIB)
-#define MAX_LOOP_SIZE MIB
-#define MIN_COLD_JUMPS 8
 
 /* Where the hybrid interpreter keeps its instruction: see ZEND_VM_IP_GLOBAL_REG. */
 #define X86_64_OP_REGISTER X86_64_R15
@@ -62,35 +59,6 @@ static struct error *find_version(const struct image *image, const struct php_ve
 	return error_new(ENOTSUP, "%s has a PHP with API %u, and dwprof knows PHP %u.%u to %u.%u",
 			 image->path, api, php_versions->major, php_versions->minor,
 			 version[-1].major, version[-1].minor);
-}
-
-/*
- * gcc moves a function's unlikely code away on x86-64, and only a symbol table names that part.
- * Most of the jumps that leave the loop go there.
- */
-static struct error *find_cold_loop(const struct image *image, struct php_build *build)
-{
-	const struct instruction_set *set = abi_of(image->arch)->instruction_set;
-	const uint64_t size = MIN(build->loop.end - build->loop.start, MAX_LOOP_SIZE);
-	CLEANUP(vector_deinit) VECTOR(uint64_t) targets = { 0 };
-	CLEANUP(section_deinit) struct section loop = { 0 };
-	int64_t distance;
-
-	if (!set || !set->find_long_jump)
-		return NULL;
-	TRY(section_read_at(image, build->loop.start, size, &loop));
-	for (size_t at = 0;
-	     (at = set->find_long_jump(loop.bytes, at, loop.size, &distance)) != SIZE_MAX; at++) {
-		const uint64_t target = loop.address + at + distance;
-
-		if (target - loop.address >= size &&
-		    target - build->code_start < build->common.description.code_size)
-			TRY_ALLOC(vector_push(&targets, target));
-	}
-	vector_sort(&targets, vector_compare_keys);
-	if (targets.count >= MIN_COLD_JUMPS)
-		build->in_cold_loop = targets.items[targets.count / 2];
-	return NULL;
 }
 
 /* Sets @distance, from the claimed code, unless @address is 0. Returns whether that fits. */
@@ -182,7 +150,8 @@ struct error *php_build_recognise(const struct image *image, Elf *elf, struct ru
 	};
 	TRY(find_version(image, &build->version));
 	TRY(describe(image, &exports, build));
-	TRY(find_cold_loop(image, build));
+	TRY(recognition_find_cold_part(image, build->loop.start,
+				       build->loop.end - build->loop.start, &build->in_cold_loop));
 	*found = &TAKE(build)->common;
 	return NULL;
 }

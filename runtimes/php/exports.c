@@ -1,6 +1,6 @@
 #include "runtimes/php/exports.h"
 
-#include <string.h>
+#include "runtimes/recognition.h"
 
 static const char *const names[PHP_EXPORT_COUNT] = {
 	[PHP_EXPORT_LOOP] = "execute_ex",
@@ -12,72 +12,31 @@ static const char *const names[PHP_EXPORT_COUNT] = {
 	[PHP_EXPORT_RESUME] = "zend_generator_resume",
 };
 
-/* Gives the index of the symbol for the globals, or 0. */
-static size_t read_symbols(Elf *elf, Elf_Scn *table, size_t names_index,
-			   struct php_exports *exports)
+static void find_tls_slot(Elf *elf, struct php_exports *exports)
 {
-	const Elf_Data *strings = elf_getdata(elf_getscn(elf, names_index), NULL);
-	const char *wanted = names[PHP_EXPORT_GLOBALS];
-	size_t globals_index = 0;
-	Elf_Data *symbols;
-	GElf_Sym symbol;
+	for (struct relocation_scan scan = { elf }; recognition_next_relocation(&scan);) {
+		const uint32_t type = GELF_R_TYPE(scan.relocation.r_info);
 
-	if (!strings || !strings->d_buf ||
-	    !memmem(strings->d_buf, strings->d_size, wanted, strlen(wanted)))
-		return 0;
-	symbols = elf_getdata(table, NULL);
-	for (int index = 1; gelf_getsym(symbols, index, &symbol); index++) {
-		const char *name = elf_strptr(elf, names_index, symbol.st_name);
-		size_t which = 0;
-
-		if (!name || symbol.st_shndx == SHN_UNDEF)
-			continue;
-		while (which < PHP_EXPORT_COUNT && strcmp(name, names[which]) != 0)
-			which++;
-		if (which < PHP_EXPORT_COUNT)
-			exports->symbols[which] = symbol;
-		if (which == PHP_EXPORT_GLOBALS || which == PHP_EXPORT_GLOBALS_OFFSET)
-			globals_index = index;
-	}
-	return globals_index;
-}
-
-static void read_relocations(Elf_Data *table, size_t globals_index, struct php_exports *exports)
-{
-	GElf_Rela entry;
-
-	for (int i = 0; gelf_getrela(table, i, &entry); i++) {
-		const uint32_t type = GELF_R_TYPE(entry.r_info), symbol = GELF_R_SYM(entry.r_info);
-
-		if (symbol == globals_index &&
-		    (type == R_X86_64_GLOB_DAT || type == R_AARCH64_GLOB_DAT))
-			exports->globals_pointer = entry.r_offset;
-		if (!symbol && (type == R_X86_64_TPOFF64 || type == R_AARCH64_TLS_TPREL)) {
-			exports->tls_slot = entry.r_offset;
-			exports->tls_variable = entry.r_addend;
+		if (!GELF_R_SYM(scan.relocation.r_info) &&
+		    (type == R_X86_64_TPOFF64 || type == R_AARCH64_TLS_TPREL)) {
+			exports->tls_slot = scan.relocation.r_offset;
+			exports->tls_variable = scan.relocation.r_addend;
 		}
 	}
 }
 
 bool php_exports_find(Elf *elf, struct php_exports *exports)
 {
-	size_t globals_index = 0;
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
+	enum php_export globals;
 
 	*exports = (struct php_exports){ 0 };
-	while ((section = elf_nextscn(elf, section))) {
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM) {
-			globals_index = read_symbols(elf, section, header.sh_link, exports);
-			break;
-		}
-	}
-	if (!globals_index || !exports->symbols[PHP_EXPORT_LOOP].st_value)
+	recognition_find_symbols(elf, SHT_DYNSYM, names[PHP_EXPORT_GLOBALS], names,
+				 PHP_EXPORT_COUNT, exports->symbols);
+	globals = exports->symbols[PHP_EXPORT_GLOBALS].st_value ? PHP_EXPORT_GLOBALS
+								: PHP_EXPORT_GLOBALS_OFFSET;
+	if (!exports->symbols[globals].st_value || !exports->symbols[PHP_EXPORT_LOOP].st_value)
 		return false;
-	for (section = NULL; (section = elf_nextscn(elf, section));) {
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
-		    header.sh_flags & SHF_ALLOC)
-			read_relocations(elf_getdata(section, NULL), globals_index, exports);
-	}
+	exports->globals_pointer = recognition_find_pointer(elf, names[globals]);
+	find_tls_slot(elf, exports);
 	return true;
 }

@@ -18,9 +18,7 @@ enum php_export {
 /* What a file lacks is zeros. */
 struct php_exports {
 	GElf_Sym symbols[PHP_EXPORT_COUNT];
-	/* Where a library points to its globals, since the program's copy would take their place.
-	 */
-	uint64_t globals_pointer;
+	uint64_t globals_pointer; /* see recognition_find_pointer() */
 	/* Where the dynamic linker says how far from the thread pointer some variable is... */
 	uint64_t tls_slot;
 	uint64_t tls_variable; /* ...which has this offset in the file's thread-local block */

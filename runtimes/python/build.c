@@ -2,12 +2,10 @@
 
 #include <errno.h>
 
-#include "modules/section.h"
 #include "runtimes/python/exports.h"
+#include "runtimes/recognition.h"
 
 #define FIRST_PUBLISHING_MINOR 13
-#define MAX_LOOP_SIZE MIB
-#define MIN_COLD_JUMPS 8
 
 /* How _PyRuntime begins from 3.13. The version is in the form of PY_VERSION_HEX. */
 struct debug_offsets_head {
@@ -147,46 +145,6 @@ static bool has_usual_objects(const struct image *image, const struct python_exp
 	return read_word(image, type + version->type_size) == version->code_type_size;
 }
 
-/*
- * GCC moves a function's unlikely code away on x86-64, and only a symbol table names that part. A
- * conditional jump that leaves the function goes there. Bytes that merely look like one are few,
- * and so do not move the median.
- */
-static struct error *find_cold_loop(const struct image *image, struct python_build *build)
-{
-	CLEANUP(vector_deinit) VECTOR(uint64_t) targets = { 0 };
-	CLEANUP(section_deinit) struct section loop = { 0 };
-
-	TRY(section_read_at(image, build->loop_start, MIN(build->loop_size, MAX_LOOP_SIZE), &loop));
-	for (size_t at = 0; at < loop.size; at++) {
-		struct cursor code = section_cursor_at(&loop, at);
-		bool is_jump = cursor_u8(&code) == 0x0f && (cursor_u8(&code) & 0xf0) == 0x80;
-		int32_t distance = (int32_t)cursor_u32(&code);
-		uint64_t target = loop.address + code.position + distance;
-
-		if (is_jump && !code.failed && target - loop.address >= loop.size &&
-		    target - build->code_start < build->common.description.code_size)
-			TRY_ALLOC(vector_push(&targets, target));
-	}
-	vector_sort(&targets, vector_compare_keys);
-	if (targets.count >= MIN_COLD_JUMPS)
-		build->in_cold_loop = targets.items[targets.count / 2];
-	return NULL;
-}
-
-static const struct image_segment *find_code(const struct image *image, uint64_t loop)
-{
-	const struct image_segment *largest = NULL;
-
-	if (loop)
-		return image_segment_at(image, loop);
-	vector_for_each(segment, &image->segments) {
-		if (segment->is_code && (!largest || segment->size > largest->size))
-			largest = segment;
-	}
-	return largest;
-}
-
 static struct error *read_build(const struct image *image, const struct python_exports *exports,
 				const struct image_segment *code, struct python_build *build)
 {
@@ -205,7 +163,8 @@ static struct error *read_build(const struct image *image, const struct python_e
 		return error_new(ENOTSUP,
 				 "%s has a CPython 3.%u whose objects are not the usual ones",
 				 image->path, build->version->minor);
-	return image->arch == ARCH_X86_64 ? find_cold_loop(image, build) : NULL;
+	return recognition_find_cold_part(image, build->loop_start, build->loop_size,
+					  &build->in_cold_loop);
 }
 
 struct error *python_build_recognise(const struct image *image, Elf *elf,
@@ -214,9 +173,13 @@ struct error *python_build_recognise(const struct image *image, Elf *elf,
 	OWNED(free) struct python_build *build = NULL;
 	const struct image_segment *code;
 	struct python_exports exports;
+	uint64_t loop;
 
-	if (!python_exports_find(elf, &exports) ||
-	    !(code = find_code(image, exports.symbols[EXPORT_LOOP].st_value)))
+	if (!python_exports_find(elf, &exports))
+		return NULL;
+	loop = exports.symbols[EXPORT_LOOP].st_value;
+	code = loop ? image_segment_at(image, loop) : recognition_find_code(image);
+	if (!code)
 		return NULL;
 	if (arch_is_32_bit(image->arch))
 		return error_new(ENOTSUP, "%s has a 32-bit CPython", image->path);

@@ -18,8 +18,7 @@ enum python_export {
 struct python_exports {
 	GElf_Sym symbols[EXPORT_COUNT];
 	uint64_t runtime_section; /* from 3.10, _PyRuntime has one of its own */
-	/* Where a library points to _PyRuntime, since the program's own would take its place. */
-	uint64_t runtime_pointer;
+	uint64_t runtime_pointer; /* see recognition_find_pointer() */
 };
 
 /* Returns false, and quickly, for a file without CPython. */

@@ -89,15 +89,6 @@ static const char *const services[] = {
 /* The collector stays, also above a finalizer that it has called. */
 static const char *const collectors[] = { "PyGC_", "_PyGC_", "_Py_RunGC" };
 
-static bool starts_with_any(const char *name, const char *const *starts, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (text_starts_with(name, starts[i]))
-			return true;
-	}
-	return false;
-}
-
 /* The file may also have a program that embeds the interpreter, and libraries. */
 enum machinery python_find_machinery(const struct runtime_build *build, const struct frame *frame)
 {
@@ -110,10 +101,9 @@ enum machinery python_find_machinery(const struct runtime_build *build, const st
 		return MACHINERY_NONE;
 	if (!name)
 		return MACHINERY_SERVICE;
-	if (starts_with_any(name, dispatchers, ARRAY_SIZE(dispatchers)))
+	if (TEXT_STARTS_WITH_ANY(name, dispatchers))
 		return MACHINERY_DISPATCH;
-	if (starts_with_any(name, collectors, ARRAY_SIZE(collectors)))
+	if (TEXT_STARTS_WITH_ANY(name, collectors))
 		return MACHINERY_NONE;
-	return starts_with_any(name, services, ARRAY_SIZE(services)) ? MACHINERY_SERVICE
-								     : MACHINERY_NONE;
+	return TEXT_STARTS_WITH_ANY(name, services) ? MACHINERY_SERVICE : MACHINERY_NONE;
 }

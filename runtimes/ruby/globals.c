@@ -1,7 +1,6 @@
 #include "runtimes/ruby/globals.h"
 
-#include <string.h>
-
+#include "runtimes/recognition.h"
 #include "runtimes/ruby/references.h"
 
 /* Beyond the operators, a few hundred IDs are given out when Ruby is built. */
@@ -23,37 +22,11 @@ static const char *const names[RUBY_EXPORT_COUNT] = {
 	[RUBY_EXPORT_VM] = "ruby_current_vm_ptr",
 };
 
-static Elf_Scn *next_section(Elf *elf, Elf_Scn *section, uint32_t type, GElf_Shdr *header)
-{
-	do
-		section = elf_nextscn(elf, section);
-	while (section && !(gelf_getshdr(section, header) && header->sh_type == type));
-	return section;
-}
-
 bool ruby_globals_find_exports(Elf *elf, struct ruby_exports *exports)
 {
-	const char *wanted = names[RUBY_EXPORT_API_VERSION];
-	GElf_Shdr header;
-	Elf_Scn *table = next_section(elf, NULL, SHT_DYNSYM, &header);
-	Elf_Data *strings = table ? elf_getdata(elf_getscn(elf, header.sh_link), NULL) : NULL;
-	Elf_Data *symbols;
-	GElf_Sym symbol;
-
 	*exports = (struct ruby_exports){ 0 };
-	if (!strings || !strings->d_buf ||
-	    !memmem(strings->d_buf, strings->d_size, wanted, strlen(wanted)))
-		return false;
-	symbols = elf_getdata(table, NULL);
-	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
-		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-
-		for (int j = 0; name && symbol.st_shndx != SHN_UNDEF && j < RUBY_EXPORT_COUNT;
-		     j++) {
-			if (strcmp(name, names[j]) == 0)
-				exports->symbols[j] = symbol;
-		}
-	}
+	recognition_find_symbols(elf, SHT_DYNSYM, names[RUBY_EXPORT_API_VERSION], names,
+				 RUBY_EXPORT_COUNT, exports->symbols);
 	return exports->symbols[RUBY_EXPORT_API_VERSION].st_value &&
 	       exports->symbols[RUBY_EXPORT_ID_TO_STRING].st_value;
 }
@@ -74,18 +47,12 @@ static bool is_in_bss(Elf *elf, uint64_t address)
 static uint64_t read_slot(const struct image *image, Elf *elf, uint64_t slot)
 {
 	uint64_t address = 0;
-	GElf_Rela relocation;
-	GElf_Shdr header;
 
 	if (!image_read(image, slot, &address, sizeof(address)) || address)
 		return address;
-	for (Elf_Scn *table = NULL; (table = next_section(elf, table, SHT_RELA, &header));) {
-		Elf_Data *entries = header.sh_flags & SHF_ALLOC ? elf_getdata(table, NULL) : NULL;
-
-		for (int i = 0; gelf_getrela(entries, i, &relocation); i++) {
-			if (relocation.r_offset == slot && !GELF_R_SYM(relocation.r_info))
-				return relocation.r_addend;
-		}
+	for (struct relocation_scan scan = { elf }; recognition_next_relocation(&scan);) {
+		if (scan.relocation.r_offset == slot && !GELF_R_SYM(scan.relocation.r_info))
+			return scan.relocation.r_addend;
 	}
 	return 0;
 }

@@ -25,15 +25,6 @@ static const char *const prefixes[] = { "rb_", "ruby_", "vm_" };
 /* Those that only begin a thread or a process. */
 static const char *const roots[] = { "_start", "main" };
 
-#define STARTS_WITH_ANY(name, starts) starts_with_any(name, starts, ARRAY_SIZE(starts))
-
-static bool starts_with_any(const char *name, const char *const *starts, size_t count)
-{
-	while (count && !text_starts_with(name, starts[count - 1]))
-		count--;
-	return count;
-}
-
 /*
  * A core method's C function has the method's own frame before it, so all of the interpreter is
  * hidden on the way to Ruby code. Its static functions have no prefix, so in the file of a program
@@ -43,11 +34,11 @@ enum machinery ruby_find_machinery(const struct runtime_build *build, const stru
 {
 	const char *name = frame->symbol ? frame->symbol->name : NULL;
 
-	if (!build || (name && STARTS_WITH_ANY(name, roots)))
+	if (!build || (name && TEXT_STARTS_WITH_ANY(name, roots)))
 		return MACHINERY_NONE;
-	if (name && STARTS_WITH_ANY(name, dispatchers))
+	if (name && TEXT_STARTS_WITH_ANY(name, dispatchers))
 		return MACHINERY_DISPATCH;
-	if (!name || STARTS_WITH_ANY(name, prefixes) ||
+	if (!name || TEXT_STARTS_WITH_ANY(name, prefixes) ||
 	    strstr(text_basename(frame->module->path), "ruby"))
 		return MACHINERY_SERVICE;
 	return MACHINERY_NONE;

@@ -1,12 +1,10 @@
 #include "runtimes/v8/exports.h"
 
 #include "core/text.h"
+#include "runtimes/recognition.h"
 
 /* V8 has about 500, and each may be in both tables. */
 #define MAX_SYMBOLS 8192
-
-/* A file has V8 if it defines one of these. */
-static const char *const marks[] = { V8_MAJOR_VERSION, "v8dbg_SmiTag" };
 
 static bool is_wanted(const char *name)
 {
@@ -14,35 +12,18 @@ static bool is_wanted(const char *name)
 	       strcmp(name, V8_MINOR_VERSION) == 0 || strcmp(name, V8_BYTECODE_SIZES) == 0;
 }
 
-static bool has_mark(const Elf_Data *names)
+static struct error *read_table(Elf *elf, uint32_t table, struct v8_exports *exports)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
-		if (memmem(names->d_buf, names->d_size, marks[i], strlen(marks[i]) + 1))
-			return true;
-	}
-	return false;
-}
+	struct symbol_scan scan;
 
-static struct error *read_table(Elf *elf, uint32_t type, struct v8_exports *exports)
-{
-	Elf_Data *names, *symbols;
-	Elf_Scn *table = NULL;
-	GElf_Shdr header;
-	GElf_Sym symbol;
-
-	do
-		table = elf_nextscn(elf, table);
-	while (table && !(gelf_getshdr(table, &header) && header.sh_type == type));
-	names = table ? elf_getdata(elf_getscn(elf, header.sh_link), NULL) : NULL;
-	if (!names || !names->d_buf || !has_mark(names))
+	if (!recognition_start_symbols(&scan, elf, table, V8_MAJOR_VERSION) &&
+	    !recognition_start_symbols(&scan, elf, table, "v8dbg_SmiTag"))
 		return NULL;
-	symbols = elf_getdata(table, NULL);
-	for (int i = 0; exports->symbols.count < MAX_SYMBOLS && gelf_getsym(symbols, i, &symbol);
-	     i++) {
-		const struct v8_export found = { elf_strptr(elf, header.sh_link, symbol.st_name),
-						 symbol.st_value, symbol.st_size };
+	while (exports->symbols.count < MAX_SYMBOLS && recognition_next_symbol(&scan)) {
+		const struct v8_export found = { scan.name, scan.symbol.st_value,
+						 scan.symbol.st_size };
 
-		if (found.name && symbol.st_shndx != SHN_UNDEF && is_wanted(found.name))
+		if (is_wanted(found.name))
 			TRY_ALLOC(vector_push(&exports->symbols, found));
 	}
 	return NULL;

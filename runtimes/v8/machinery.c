@@ -28,12 +28,8 @@ static const char *const services[] = { "_ZN2v8", "_ZNK2v8" };
 
 static enum machinery of_built_in(const char *name)
 {
-	if (text_ends_with(name, "Handler"))
+	if (text_ends_with(name, "Handler") || TEXT_STARTS_WITH_ANY(name, dispatchers))
 		return MACHINERY_DISPATCH;
-	for (size_t i = 0; i < ARRAY_SIZE(dispatchers); i++) {
-		if (text_starts_with(name, dispatchers[i]))
-			return MACHINERY_DISPATCH;
-	}
 	return MACHINERY_SERVICE;
 }
 
@@ -51,9 +47,5 @@ enum machinery v8_find_machinery(const struct runtime_build *build, const struct
 			       : MACHINERY_SERVICE;
 	if (text_starts_with(name, BUILT_IN))
 		return of_built_in(name + strlen(BUILT_IN));
-	for (size_t i = 0; i < ARRAY_SIZE(services); i++) {
-		if (text_starts_with(name, services[i]))
-			return MACHINERY_SERVICE;
-	}
-	return MACHINERY_NONE;
+	return TEXT_STARTS_WITH_ANY(name, services) ? MACHINERY_SERVICE : MACHINERY_NONE;
 }
