@@ -100,12 +100,12 @@ static struct error *find_lifetime(const struct space *space, const struct mappi
 
 static bool is_mapped_now(uint32_t tid, const struct mapping *mapping)
 {
-	char link[80], path[PATH_MAX] = "";
+	char entry[80], target[PATH_MAX] = "";
 
-	snprintf(link, sizeof(link), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
-		 mapping->end);
-	return readlink(link, path, sizeof(path) - 1) > 0 &&
-	       text_starts_with(path, mapping->module->path);
+	snprintf(entry, sizeof(entry), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid,
+		 mapping->start, mapping->end);
+	return readlink(entry, target, sizeof(target) - 1) > 0 &&
+	       text_starts_with(target, mapping->module->path);
 }
 
 static bool is_on_stack(const struct sample *sample, const struct module *module)

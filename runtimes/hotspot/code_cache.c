@@ -119,13 +119,15 @@ static bool read_headers(struct hotspot_vm *vm, const struct hotspot_heap *heap,
 	const size_t block_size = layout->sizes[TYPE_BLOCK];
 	struct hotspot_object *blob = &header->blob;
 	uint8_t bytes[2 * HOTSPOT_MAX_TYPE_SIZE];
-	const struct cursor block = cursor_over(bytes, block_size);
+	struct cursor block;
 
 	blob->layout = layout;
 	blob->address = start + block_size;
 	blob->size = layout->sizes[type];
-	if (!hotspot_vm_read(vm, start, bytes, block_size + blob->size) ||
-	    !hotspot_field_in(layout, block, FIELD_BLOCK_IS_USED))
+	if (!hotspot_vm_read(vm, start, bytes, block_size + blob->size))
+		return false;
+	block = cursor_over(bytes, block_size);
+	if (!hotspot_field_in(layout, block, FIELD_BLOCK_IS_USED))
 		return false;
 	memcpy(blob->bytes, bytes + block_size, blob->size);
 	header->end = start + ((uint64_t)hotspot_field_in(layout, block, FIELD_BLOCK_LENGTH)

@@ -57,7 +57,8 @@ static struct bpf_object *open_object(const char *path, __u32 stack_bytes, __u32
 }
 
 /* Kernels tell the number in a program's information only from Linux 5.16. */
-static int print_count(enum libbpf_print_level level, const char *format, va_list arguments)
+__attribute__((format(printf, 2, 0))) static int print_count(enum libbpf_print_level level,
+							     const char *format, va_list arguments)
 {
 	char *text = NULL, *count;
 
