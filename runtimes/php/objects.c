@@ -60,7 +60,7 @@ static uint64_t member(struct cursor function, uint16_t offset, size_t size)
 static struct error *read_function(struct completion *work, struct php_call *call)
 {
 	const struct php_layout *at = work->objects->layout;
-	uint8_t bytes[PHP_MAX_FUNCTION_SIZE];
+	uint8_t bytes[PHP_MAX_FUNCTION_SIZE] = { 0 };
 	const struct cursor from = cursor_over(bytes, MIN(at->function_size, sizeof(bytes)));
 	const uint64_t op = call->unread_op;
 	struct php_function function;
