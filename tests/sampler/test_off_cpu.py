@@ -61,6 +61,10 @@ def test_sampled_short_waits_keep_their_totals(program):
     done = dwprof(*RECORD, "-e", "cpu-clock,offcpu-time/period=400000/", program, "rally", 1500)
     waits.assert_rally("dwprof.data", truth_in(done.stdout), 400000)
     assert min(each.period for each in waits_of()) == 400000
+    # A round takes about one interval. Samples in step with it would hit one place for long.
+    is_quick = ["await_quick" in each.folded for each in waits_of() if ";await_" in each.folded]
+    changes = sum(one != other for one, other in zip(is_quick, is_quick[1:]))
+    assert changes >= 0.6 * min(is_quick.count(True), is_quick.count(False))
 
 
 def test_sampled_short_waits_keep_their_wakers(program):

@@ -65,6 +65,8 @@ def test_landing_exception_shows_no_call_that_cannot_be(flags):
     stacks = record(compile_c("targets/exceptions.cc", *flags, compiler="g++"))
     theirs = r"(;(?!(main|catcher|middle|thrower)\b)[^;]+)*"
     true = rf"_start;.*;main(;catcher(;middle(;thrower)?)?)?{theirs}"
-    assert share(stacks, true) > 0.9
-    assert not others(stacks, rf"{true}|\[no_rule\](;middle|;thrower)?{theirs}")
+    # Only the landing may be short. How long that takes is up to the CPU: a tenth on some.
+    landing = r"\[no_rule\](;middle|;thrower)?;_Unwind_(Resume|RaiseException)(;[^;]+)*"
+    assert share(stacks, true) > 0.75
+    assert not others(stacks, f"{true}|{landing}")
     assert not share(stacks, r"_start;.*;(main|catcher);_Unwind_(Resume|RaiseException)(;.*)?")
