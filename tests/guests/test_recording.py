@@ -86,7 +86,7 @@ def add_recording(batch, name, chosen, *flags, before=""):
     (batch.root / "job" / name).write_text("".join(
         f"sh -c 'echo {each} $$; export LD_LIBRARY_PATH=/job/{each}; exec /job/{each}/prog'\n"
         for each in chosen))
-    batch.add(name, f"{before}\ndwprof record -F 499 {' '.join(flags)} -- sh /job/{name} >pids")
+    batch.add(name, f"{before}\ndwprof record -F 749 {' '.join(flags)} -- sh /job/{name} >pids")
 
 
 def split(job, found):
