@@ -179,23 +179,29 @@ static __always_inline struct dwprof_part dwprof_add_part(struct dwprof_job *job
 	return part;
 }
 
+/* The chain comes by way of the spare block, or else Linux 7.3 verifies much of the program twice.
+ */
 static __always_inline void dwprof_add_calls(const struct dwprof_thread *thread,
 					     const struct dwprof_request *request)
 {
 	struct dwprof_job *job = thread->job;
+	void *chain = dwprof_spare(thread);
 	long size;
 
 	dwprof_run_walkers(thread);
 #if defined(DWPROF_LISTED_SWEEP)
 	size = 0; /* another thread's kernel stack can be walked only with BTF */
 #elif defined(DWPROF_SWEEP)
-	size = bpf_get_task_stack((void *)thread->task, dwprof_head_end(job),
-				  DWPROF_KERNEL_CHAIN_ROOM, 0);
+	size = bpf_get_task_stack((void *)thread->task, chain, DWPROF_KERNEL_CHAIN_ROOM, 0);
 #else
-	size = bpf_get_stack(request->context, dwprof_head_end(job), DWPROF_KERNEL_CHAIN_ROOM, 0);
+	size = bpf_get_stack(request->context, chain, DWPROF_KERNEL_CHAIN_ROOM, 0);
 #endif
 	/* An error is negative, and this takes no branch. */
-	job->record.kernel_chain = dwprof_add_part(job, size & ~(size >> 63));
+	size &= ~(size >> 63);
+	DWPROF_OPAQUE(size);
+	bpf_probe_read_kernel(dwprof_head_end(job), size & (2 * DWPROF_KERNEL_CHAIN_ROOM - 1),
+			      chain);
+	job->record.kernel_chain = dwprof_add_part(job, size);
 }
 
 static __always_inline enum dwprof_result dwprof_send(const struct dwprof_thread *thread,
