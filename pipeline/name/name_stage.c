@@ -1,6 +1,7 @@
 #include "pipeline/name/name_stage.h"
 
 #include "pipeline/name/folded_frames.h"
+#include "pipeline/name/interrupted_frames.h"
 #include "pipeline/name/jit_names.h"
 #include "pipeline/name/runtime_frames.h"
 #include "symbols/demangle.h"
@@ -162,6 +163,11 @@ static struct error *take(struct stage *stage, struct event *event)
 	if (event->type != EVENT_CODE && event->type != EVENT_MAPPING)
 		TRY(name_new_frames(names,
 				    event->type == EVENT_SAMPLE ? event->sample.runtimes : NULL));
+	if (event->type == EVENT_SAMPLE && event->sample.kernel_depth > 1) {
+		TRY(interrupted_frames_replace(&event->sample, names->namer.catalog,
+					       names->options->kallsyms_path));
+		TRY(name_new_frames(names, NULL));
+	}
 	if (event->type == EVENT_SAMPLE && event->sample.chain_kind != CHAIN_TO_NAME)
 		TRY(folded_frames_replace(&names->folded, &names->namer, &event->sample.stack));
 	if (event->type == EVENT_SAMPLE)

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "modules/running_kernel.h"
+#include "pipeline/name/interrupted_frames.h"
 #include "pipeline/replay/stages.h"
 #include "symbols/namer.h"
 
@@ -150,9 +151,8 @@ static struct error *name_from_stored_list(struct perf_name_stage *names, struct
 	return NULL;
 }
 
-static struct error *take(struct stage *stage, struct event *event)
+static struct error *name_new_frames(struct perf_name_stage *names)
 {
-	struct perf_name_stage *names = container_of(stage, struct perf_name_stage, stage);
 	const struct catalog *catalog = names->kernel.catalog;
 
 	while (names->frames_seen < catalog->frames.count) {
@@ -164,6 +164,18 @@ static struct error *take(struct stage *stage, struct event *event)
 			TRY(name_from_stored_list(names, frame));
 		if (!frame->symbol && frame->kind == FRAME_KERNEL)
 			TRY(name_kernel_frame(names, frame));
+	}
+	return NULL;
+}
+
+static struct error *take(struct stage *stage, struct event *event)
+{
+	struct perf_name_stage *names = container_of(stage, struct perf_name_stage, stage);
+
+	TRY(name_new_frames(names));
+	if (event->type == EVENT_SAMPLE) {
+		TRY(interrupted_frames_replace(&event->sample, names->kernel.catalog, true));
+		TRY(name_new_frames(names));
 	}
 	return stage_pass(stage, event);
 }

@@ -149,6 +149,18 @@ def test_kallsyms_of_this_boot_or_another(moved_by, in_module):
                                               ("schedule", "[kernel.kallsyms]")]
 
 
+def test_kernel_function_that_is_interrupted_at_its_start_keeps_its_name():
+    """The last address is also a function's start, but follows a call that never returns."""
+    functions = ["_text", "irq", "asm_common_interrupt", "before", "interrupted", "caller", "after"]
+    pathlib.Path("symbols").write_text("".join(
+        f"{KERNEL + 0x100 * index:x} T {name}\n" for index, name in enumerate(functions)))
+    chain = [KERNEL + offset for offset in (0x110, 0x210, 0x400, 0x600)]
+    save(pd.file([pd.mapping("[kernel.kallsyms]_text", KERNEL, 0x10000, KERNEL, misc=pd.IN_KERNEL),
+                  pd.sample(1, pd.KERNEL_PART, *chain, misc=pd.IN_KERNEL)], features=FOREIGN))
+    assert [symbol for symbol, _ in names("--kallsyms", "symbols")] == [
+        "irq", "asm_common_interrupt", "interrupted", "caller"]
+
+
 def test_kallsyms_from_the_build_id_cache(monkeypatch):
     id = bytes(range(20))
     save(kernel_file({pd.BUILD_ID: pd.build_id("[kernel.kallsyms]", id, pd.IN_KERNEL)}))

@@ -198,3 +198,15 @@ struct error *fuzz_elf(struct cursor input)
 		TRY(look_up(&namer, module, image));
 	return find_probe(file.path);
 }
+
+/* Every runtime looks at it, so only their seeds tell the targets apart. */
+struct error *fuzz_runtime_file(struct cursor input)
+{
+	CLEANUP(fuzz_file_close) struct fuzz_file file = fuzz_file_of(input);
+	OWNED(image_release) struct image *image = NULL;
+	const struct runtime_build *found;
+
+	TRY(image_open(file.path, &image));
+	TRY(runtime_find_builds(image, 0, &fuzz_notes, &found));
+	return found ? NULL : error_new(0, "it has no runtime");
+}

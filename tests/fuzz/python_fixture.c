@@ -1,4 +1,4 @@
-/* Fuzz targets for what a target has of CPython: its memory, and its file. */
+/* The fuzz target for CPython's memory. */
 #include <sys/mman.h>
 
 #include "runtimes/python/build.h"
@@ -127,15 +127,4 @@ struct error *fuzz_python_memory(struct cursor input)
 			    NULL, &build.common));
 	TRY(runtime_set_begin(&set, &sample));
 	return expand(&set, scene);
-}
-
-struct error *fuzz_python_file(struct cursor input)
-{
-	CLEANUP(fuzz_file_close) struct fuzz_file file = fuzz_file_of(input);
-	OWNED(image_release) struct image *image = NULL;
-	const struct runtime_build *found;
-
-	TRY(image_open(file.path, &image));
-	TRY(runtime_find_builds(image, 0, &fuzz_notes, &found));
-	return found ? NULL : error_new(0, "it has no runtime");
 }

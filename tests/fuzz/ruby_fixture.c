@@ -1,4 +1,4 @@
-/* Fuzz targets for what a target has of Ruby: its memory, and its file. */
+/* The fuzz target for Ruby's memory. */
 #include "runtimes/ruby/build.h"
 #include "runtimes/runtime_set.h"
 #include "runtimes/walkers.h"
@@ -126,7 +126,3 @@ struct error *fuzz_ruby_memory(struct cursor input)
 }
 
 /* Every runtime is shown each file, so only the seeds differ from Python's. */
-struct error *fuzz_ruby_file(struct cursor input)
-{
-	return fuzz_python_file(input);
-}

@@ -14,26 +14,24 @@ typedef struct error *fuzz_function(struct cursor input);
 struct fuzz_target {
 	const char *name;
 	fuzz_function *run;
-	bool has_offsets; /* its input points into itself, so a change of length spoils most of it
-			   */
+	bool has_offsets; /* its input points into itself, so its length should be kept */
 };
 
 /* It ends with one that has no name. */
 extern const struct fuzz_target fuzz_targets[];
 
 fuzz_function fuzz_recording, fuzz_profile, fuzz_tracepoint;
-fuzz_function fuzz_zip, fuzz_jit, fuzz_gdb_jit, fuzz_kallsyms, fuzz_elf;
+fuzz_function fuzz_zip, fuzz_jit, fuzz_gdb_jit, fuzz_kallsyms, fuzz_elf, fuzz_runtime_file;
 fuzz_function fuzz_expression, fuzz_analysis, fuzz_unwinder, fuzz_exidx;
 fuzz_function fuzz_lua_memory, fuzz_lua_file;
-fuzz_function fuzz_python_memory, fuzz_python_file;
-fuzz_function fuzz_ruby_memory, fuzz_ruby_file;
+fuzz_function fuzz_python_memory;
+fuzz_function fuzz_ruby_memory;
 fuzz_function fuzz_php_memory;
 fuzz_function fuzz_v8_memory;
 fuzz_function fuzz_dex, fuzz_proguard;
 fuzz_function fuzz_hotspot;
 
-/* Runs @run once for each byte of @input, with that byte damaged. Returns how often it succeeded.
- */
+/* Runs @run with each byte of @input damaged in turn. Returns how often it succeeded. */
 size_t fuzz_flip_each_byte(fuzz_function *run, struct buffer *input);
 
 /* Takes notes and drops them, so that they are still formatted. */
