@@ -1,9 +1,12 @@
 #include "report/calltree.h"
 
+#include "report/waits.h"
+
 /* The node that a chain of the profile ended at, when it was last added under the node @base. */
 struct placement {
 	uint32_t base;
 	uint32_t node;
+	bool is_waker; /* the frames that follow are a waker's */
 };
 
 /* Its functions that return a node return CALLTREE_NONE when memory runs out. */
@@ -106,7 +109,8 @@ static uint32_t find_base(struct builder *builder, uint32_t context_index)
 	return *base;
 }
 
-static uint32_t place_frame(struct builder *builder, uint32_t node, const struct frame *frame)
+static uint32_t place_frame(struct builder *builder, uint32_t node, const struct frame *frame,
+			    bool is_waker)
 {
 	struct calltree *tree = builder->tree;
 	uint32_t count;
@@ -115,9 +119,11 @@ static uint32_t place_frame(struct builder *builder, uint32_t node, const struct
 	if (!functions)
 		return CALLTREE_NONE;
 	for (uint32_t i = 0; i < count && node; i++) {
+		uint32_t function = functions[is_waker ? count - 1 - i : i];
+
 		if (!builder->options->fold_recursion || !calltree_is_function(tree, node) ||
-		    calltree_at(tree, node)->item != functions[i])
-			node = find_child(builder, node, functions[i]);
+		    calltree_at(tree, node)->item != function)
+			node = find_child(builder, node, function);
 	}
 	return node;
 }
@@ -127,7 +133,7 @@ static uint32_t place_chain(struct builder *builder, uint32_t base, uint32_t cha
 {
 	const struct profile *profile = builder->profile;
 	struct placement *placements = builder->placements.items;
-	uint32_t node;
+	struct placement last;
 
 	if (chain == CHAIN_EMPTY)
 		return find_marker(builder, base, FUNCTIONS_NO_FRAMES);
@@ -137,13 +143,17 @@ static uint32_t place_chain(struct builder *builder, uint32_t base, uint32_t cha
 		if (!vector_push(&builder->unplaced, chain))
 			return CALLTREE_NONE;
 	}
-	node = chain == CHAIN_EMPTY ? base : placements[chain].node;
-	while (node && builder->unplaced.count) {
+	last = chain == CHAIN_EMPTY ? (struct placement){ base, base } : placements[chain];
+	while (last.node && builder->unplaced.count) {
+		const struct frame *frame;
+
 		chain = builder->unplaced.items[--builder->unplaced.count];
-		node = place_frame(builder, node, profile_frame_of(profile, chain));
-		placements[chain] = (struct placement){ base, node };
+		frame = profile_frame_of(profile, chain);
+		last.node = place_frame(builder, last.node, frame, last.is_waker);
+		last.is_waker |= wait_frame_precedes_waker(frame);
+		placements[chain] = last;
 	}
-	return node;
+	return last.node;
 }
 
 static bool add_stack(struct builder *builder, const struct profile_stack *stack)

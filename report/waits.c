@@ -71,9 +71,9 @@ bool wait_frame_is_label(const struct frame *frame)
 	       strcmp(frame->symbol->name, frame->module->path) == 0;
 }
 
-bool wait_frame_precedes_waker(const struct frame *label)
+bool wait_frame_precedes_waker(const struct frame *frame)
 {
-	return strcmp(label->module->path, SEPARATOR) == 0;
+	return frame->kind == FRAME_JIT && strcmp(frame->module->path, SEPARATOR) == 0;
 }
 
 static struct error *add_waker(struct wait_stage *self, const struct sample *waker)

@@ -5,6 +5,7 @@
 #include "report/export/pprof_types.h"
 #include "report/export/protobuf.h"
 #include "report/summary.h"
+#include "report/waits.h"
 
 /* The fields of profile.proto. Each message that has an id has it first. */
 enum {
@@ -144,11 +145,12 @@ static uint64_t function_id(struct exporter *self, const struct function *functi
 }
 
 /* @source is a frame or a marker's word. Returns whether its location is new, and so was begun. */
-static bool begin_location(struct exporter *self, const void *source, uint64_t *id)
+static bool begin_location(struct exporter *self, const void *source, bool is_reversed,
+			   uint64_t *id)
 {
+	struct key key = { { (uintptr_t)source, is_reversed } };
 	uint32_t number;
-	bool is_new = number_key(self, &self->location_ids, (struct key){ { (uintptr_t)source } },
-				 &number);
+	bool is_new = number_key(self, &self->location_ids, key, &number);
 
 	*id = number + 1;
 	if (is_new)
@@ -157,10 +159,12 @@ static bool begin_location(struct exporter *self, const void *source, uint64_t *
 }
 
 /* @numbers are those of functions, the outermost first. */
-static void end_location(struct exporter *self, const uint32_t *numbers, uint32_t count)
+static void end_location(struct exporter *self, const uint32_t *numbers, uint32_t count,
+			 bool is_reversed)
 {
-	while (count--) {
-		const struct function *function = &self->functions.all.items[numbers[count]];
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t number = numbers[is_reversed ? i : count - 1 - i];
+		const struct function *function = &self->functions.all.items[number];
 		uint64_t id = function_id(self, function);
 
 		protobuf_number(&self->part, LINE_FUNCTION, id);
@@ -200,17 +204,18 @@ static bool place_frame(struct exporter *self, const struct frame *frame)
 	return true;
 }
 
-static uint64_t frame_location(struct exporter *self, const struct frame *frame)
+static uint64_t frame_location(struct exporter *self, const struct frame *frame, bool is_waker)
 {
+	bool is_reversed = is_waker && frame->line_count > 1;
 	const uint32_t *numbers;
 	uint32_t count;
 	uint64_t id;
 
-	if (!begin_location(self, frame, &id))
+	if (!begin_location(self, frame, is_reversed, &id))
 		return id;
 	numbers = functions_of_frame(&self->functions, frame, &count);
 	if (numbers && place_frame(self, frame))
-		end_location(self, numbers, count);
+		end_location(self, numbers, count, is_reversed);
 	else
 		self->out->failed = true;
 	return id;
@@ -221,26 +226,37 @@ static uint64_t marker_location(struct exporter *self, const char *word)
 	uint32_t number;
 	uint64_t id;
 
-	if (!begin_location(self, word, &id))
+	if (!begin_location(self, word, false, &id))
 		return id;
 	if (functions_marker(&self->functions, word, &number))
-		end_location(self, &number, 1);
+		end_location(self, &number, 1, false);
 	else
 		self->out->failed = true;
 	return id;
+}
+
+static bool has_waker(const struct profile *profile, uint32_t chain)
+{
+	while (chain != CHAIN_EMPTY && !wait_frame_precedes_waker(profile_frame_of(profile, chain)))
+		chain = chains_node(&profile->chains, chain)->parent;
+	return chain != CHAIN_EMPTY;
 }
 
 static void add_locations(struct exporter *self, const struct profile_stack *stack)
 {
 	const struct profile *profile = self->profile;
 	enum stack_end end = profile_context_of(profile, stack)->end;
+	bool is_waker = has_waker(profile, stack->chain);
 
 	if (stack->chain == CHAIN_EMPTY)
 		buffer_varint(&self->numbers, marker_location(self, FUNCTIONS_NO_FRAMES));
 	for (uint32_t chain = stack->chain; chain != CHAIN_EMPTY;
-	     chain = chains_node(&profile->chains, chain)->parent)
-		buffer_varint(&self->numbers,
-			      frame_location(self, profile_frame_of(profile, chain)));
+	     chain = chains_node(&profile->chains, chain)->parent) {
+		const struct frame *frame = profile_frame_of(profile, chain);
+
+		buffer_varint(&self->numbers, frame_location(self, frame, is_waker));
+		is_waker &= !wait_frame_precedes_waker(frame);
+	}
 	if (!stack_end_is_whole(end))
 		buffer_varint(&self->numbers, marker_location(self, stack_end_name(end)));
 	protobuf_nest(&self->sample, SAMPLE_LOCATIONS, &self->numbers);

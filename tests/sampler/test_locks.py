@@ -10,6 +10,7 @@ import pytest
 
 from tests.support import (DWPROF, KEEP_FP, M32, compile_c, dwprof, finish, locks, run, wait_for_recording,
                            wait_until)
+from tests.support.pprof import Profile
 from tests.support.waits import folded, time_in, waits_of
 
 pytestmark = pytest.mark.privileged
@@ -106,6 +107,17 @@ def test_row_has_the_waiters_and_who_released_it(woken):
                   "--user-only", "--no-inline").stdout
     assert re.search(r"100.00%  zeroed_mutex\n.* run\n +lock\n.* --\n.* release\n +main\n", text,
                      re.S), text
+
+
+def test_wakers_inlined_functions_go_from_the_leaf_to_the_root_too(program):
+    dwprof(*RECORD, "--wakers", program)
+    report = ["report", "--locks", "zeroed_mutex", "--user-only"]
+    assert ";unlock;release;main;" in dwprof(*report, "--format", "folded").stdout
+    profile = Profile(dwprof(*report, "--format", "pprof", text=False).stdout)
+    stacks = [";".join(profile.functions[function - 1].name for location in sample.location_ids
+                       for function in profile.locations[location - 1].function_ids)
+              for sample in profile.samples]
+    assert any(";main;release;unlock;" in stack for stack in stacks), stacks
 
 
 def test_flame_graphs_put_waits_under_their_locks(woken):

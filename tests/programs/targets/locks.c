@@ -130,12 +130,17 @@ static void start(struct way *way)
 		printf("%s %lx\n", way->name, (unsigned long)way->futex);
 }
 
+static inline __attribute__((always_inline)) void unlock(struct way *way)
+{
+	pthread_mutex_unlock(way->futex);
+}
+
 static __attribute__((noinline)) void release(struct way *way)
 {
 	uint32_t *word = (uint32_t *)way->futex + (way->sleep == wait_for_either);
 
 	if (way->sleep == lock) {
-		pthread_mutex_unlock(way->futex);
+		unlock(way);
 	} else if (way->sleep == wait_for_pipe) {
 		close(pipe_ends[1]);
 	} else {
