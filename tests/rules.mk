@@ -22,7 +22,7 @@ $(TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(ENGINE)
 	$(LINK)
 
 # The tests build these as a user would. Here they meet the project's warnings and linters.
-USERS_OBJECTS := $(call objects_of,$(wildcard examples/*.c tests/lib/*.bpf.c))
+USERS_OBJECTS := $(call objects_of,$(wildcard examples/*.c examples/*/*.c tests/lib/*.bpf.c))
 STAGED_HEADERS := $(addprefix $(BUILD)/include/dwprof/,dwprof.h $(notdir $(wildcard bpf/*.h)))
 $(USERS_OBJECTS): ALL_CPPFLAGS += -I$(BUILD)/include
 $(USERS_OBJECTS) compile_commands.json: | $(STAGED_HEADERS) $(WALKERS_HEADER)
