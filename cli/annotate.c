@@ -127,6 +127,7 @@ static struct error *annotate(struct request *request)
 
 	viewing->options.graph.by_line = true;
 	viewing->selection.shows_machinery = true;
+	viewing->waits.hides_wakers = true; /* or a wait would count for the line that ends it too */
 	TRY(viewing_load(viewing));
 	request->options.symfs = viewing->replay.symfs;
 	request->options.no_inline = viewing->options.no_inline;

@@ -120,6 +120,12 @@ def test_wakers_inlined_functions_go_from_the_leaf_to_the_root_too(program):
     assert any(";main;release;unlock;" in stack for stack in stacks), stacks
 
 
+def test_annotate_gives_a_wait_only_to_the_line_that_waited(woken):
+    annotate = ["annotate", "-i", woken[0], "--locks", "zeroed_mutex", "--no-asm"]
+    assert "100.00%" in dwprof(*annotate, "lock").stdout
+    dwprof(*annotate, "release", status=1)
+
+
 def test_flame_graphs_put_waits_under_their_locks(woken):
     stacks = folded(woken[0], "--sort", "lock", "--user-only", "--state")
     assert time_in(stacks, r"^mangled;\[sleep\];\[lock bank::vault\];.*;run;lock;")
@@ -172,7 +178,8 @@ def test_sampled_waits_have_their_own_lengths_and_count_for_the_others(program):
     dwprof("record", "--no-debug-info", "-e", "offcpu-time/period=500000/", program, "naps", 5000)
     assert count_in() == pytest.approx(5000, rel=0.25)
     short = folded("dwprof.data", "--max-block", "500us")
-    assert sum(short.values()) == sum(each.period for each in waits_of() if each.period == 500000)
+    assert sum(short.values()) == sum(each.period for each in waits_of()
+                                      if each.period in (500000, 1000000))
     assert sum(short.values())
 
 
