@@ -7,16 +7,18 @@
 
 /* The page's times are the profile's, in microseconds, plus @lead_us. */
 struct span {
-	uint64_t lead_us; /* by which a wait began before the profile did */
+	uint64_t lead_us; /* by which a wait or a call began before the profile did */
 	uint64_t start_us, end_us;
 };
 
-/* A wait reaches back from its sample. */
+/* A wait or a timed call reaches back from its sample. */
 static uint64_t reach_us(const struct profile *profile, const struct profile_moment *moment)
 {
-	bool is_wait = profile_context_of(profile, &profile->stacks.items[moment->stack])->is_wait;
+	const struct profile_stack *stack = &profile->stacks.items[moment->stack];
+	bool has_length = profile_context_of(profile, stack)->is_wait ||
+			  profile_event_of(profile, stack)->kind == TRIGGER_CALLS;
 
-	return is_wait ? moment->weight / NS_PER_US : 0;
+	return has_length ? moment->weight / NS_PER_US : 0;
 }
 
 /* The recording's, since a stall can be at either end. An excerpt has only its samples to go by. */
@@ -59,6 +61,8 @@ static const char *role_of(const struct profile_event *event)
 {
 	if (event->kind == TRIGGER_WAITS)
 		return "waits";
+	if (event->kind == TRIGGER_CALLS)
+		return "calls";
 	if (strcmp(event->name, PROFILE_WALL_EVENT) == 0)
 		return "wall";
 	if (event->kind != TRIGGER_CLOCK && event->kind != TRIGGER_CYCLES)

@@ -1,6 +1,6 @@
 // Adds samples up by time, for the strip, the tracks and the heat map.
 /* exported Bins, binSamples */
-/* global NS_PER_US */
+/* global NS_PER_US, TIME_ROLES */
 "use strict";
 
 /** Periods are whole numbers, so a bin with less has only the rounding error of a running sum. */
@@ -61,14 +61,14 @@ class Bins {
 }
 
 /**
- * A sample of the clock stands for the period before it, as a wait does for its length.
+ * A sample of the clock stands for the period before it, as a wait or a call does for its length.
  * @param {Model} model
  * @param {(context: number, event: number) => Bins | null} choose Where the samples of a context go.
  */
 function binSamples(model, choose) {
   const { contexts, events, stacks: { context }, samples: { timeUs, stack, weight } } = model.data;
   const targets = contexts.map(([, , , event], index) => choose(index, event));
-  const isSpan = contexts.map(([, , , event]) => ["clock", "waits", "wall"].includes(events[event].role));
+  const isSpan = contexts.map(([, , , event]) => TIME_ROLES.includes(events[event].role));
   for (let i = 0; i < stack.length; i++) {
     const where = context[stack[i]], bins = targets[where];
     if (!bins) continue;

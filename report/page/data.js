@@ -7,7 +7,7 @@
  *
  * @typedef {object} ProfileEvent
  * @property {string} name
- * @property {"clock" | "cycles" | "waits" | "wall" | "other"} role
+ * @property {"clock" | "cycles" | "waits" | "calls" | "wall" | "other"} role
  * @property {number} samples
  * @property {Scale[]} scales
  *
@@ -46,7 +46,7 @@
  * @property {Int32Array | null} machineryLeaf The same with the runtimes' own frames, if it has any.
  *
  * @typedef {object} Samples Without times, there is one for each stack.
- * @property {Float64Array} timeUs Of a wait, its end.
+ * @property {Float64Array} timeUs Of a wait or a call, its end.
  * @property {Int32Array} stack
  * @property {Float64Array} weight
  * @property {Float64Array | null} count How many samples it stands for, unless that is 1.

@@ -1,9 +1,11 @@
 // The profile's functions, threads and events, and the sums over its samples. Nothing here touches the page.
-/* exported Model, NS_PER_US, US_PER_S */
+/* exported Model, NS_PER_US, US_PER_S, TIME_ROLES */
 "use strict";
 
 const NS_PER_US = 1e3;
 const US_PER_S = 1e6;
+/** Events whose weights are stretches of a thread's time. */
+const TIME_ROLES = ["clock", "waits", "calls", "wall"];
 
 /**
  * @typedef {[number, number]} Span In microseconds, with both ends.
@@ -77,6 +79,9 @@ class Model {
     });
     /** By context. */
     this.isWait = Uint8Array.from(data.contexts, (context) => context[4]);
+    /** By context: whether its samples are waits or timed calls, which began their weight before their time. */
+    this.hasLength = Uint8Array.from(data.contexts, ([, , , event, isWait]) =>
+      Number(isWait || data.events[event].role === "calls"));
     this.measures = this.listMeasures();
   }
 
@@ -135,7 +140,7 @@ class Model {
   }
 
   /**
-   * A wait counts for the part of it that is within the range.
+   * A wait or a call counts for the part of it that is within the range.
    * @param {Shape} shape
    * @param {number[]} events
    * @param {Uint8Array} threads
@@ -144,7 +149,7 @@ class Model {
    */
   weigh(shape, events, threads, range) {
     const { contexts, stacks: { context }, samples: { timeUs, stack, weight, count } } = this.data;
-    const { isWait, threadOf } = this, [from, to] = range || [-Infinity, Infinity];
+    const { isWait, hasLength, threadOf } = this, [from, to] = range || [-Infinity, Infinity];
     const isOfEvent = Uint8Array.from(contexts, ([, , , event]) => Number(events.includes(event)));
     const byStack = new Float64Array(context.length), counts = new Float64Array(context.length);
     const byThread = new Float64Array(this.threads.length);
@@ -155,7 +160,7 @@ class Model {
       const where = context[stack[i]];
       let part = weight[i];
       if (!isOfEvent[where]) continue;
-      if (isWait[where]) {
+      if (hasLength[where]) {
         part = Math.min(part, (timeUs[i] - from) * NS_PER_US) - Math.max(0, timeUs[i] - to) * NS_PER_US;
         if (part <= 0) continue;
       } else if (timeUs[i] > to) {

@@ -1,6 +1,6 @@
 // A track for each thread: when it ran and when it waited. The selected range fills the width.
 /* exported Tracks */
-/* global NS_PER_US, Bins, binSamples, Scroller, find, make, freshCanvas, showTip, hideTip, themeColour */
+/* global NS_PER_US, TIME_ROLES, Bins, binSamples, Scroller, find, make, freshCanvas, showTip, hideTip, themeColour */
 /* global followDrags, drawAxis, shadeOutside, describeRange, timeAcross, fitText, formatSeconds, formatShare */
 "use strict";
 
@@ -46,9 +46,10 @@ class Tracks {
       const { contexts, stacks: { context }, samples: { timeUs, stack, weight } } = model.data;
       const busy = new Float64Array(model.threads.length), isInRange = new Uint8Array(model.threads.length);
       for (let i = 0; i < stack.length; i++) {
-        const where = context[stack[i]], thread = model.threadOf[where], isWait = model.isWait[where];
-        if (contexts[where][3] === event && !isWait) busy[thread] += weight[i];
-        if (timeUs[i] >= from && timeUs[i] - isWait * weight[i] / NS_PER_US <= to) isInRange[thread] = 1;
+        const where = context[stack[i]], thread = model.threadOf[where];
+        const startUs = timeUs[i] - model.hasLength[where] * weight[i] / NS_PER_US;
+        if (contexts[where][3] === event && !model.isWait[where]) busy[thread] += weight[i];
+        if (timeUs[i] >= from && startUs <= to) isInRange[thread] = 1;
       }
       return [...busy.keys()].filter((thread) => isInRange[thread]).sort((a, b) => busy[b] - busy[a]);
     });
@@ -61,6 +62,12 @@ class Tracks {
     this.draw();
   }
 
+  /** @param {number} context */
+  isDrawn(context) {
+    const { model } = this.page;
+    return Boolean(model.isWait[context]) || model.data.contexts[context][3] === this.foreground();
+  }
+
   /** For each thread in sight, its running and its waiting. */
   bins() {
     const { page } = this, { model } = page, span = this.span(), { width } = this.place(), shown = this.foreground();
@@ -68,9 +75,9 @@ class Tracks {
     return page.remember("tracks", [shown, ...span, width, first, end], () => {
       const rows = new Map(this.order.slice(first, end).map((thread) =>
         [thread, [new Bins(span, width), new Bins(span, width)]]));
-      binSamples(model, (context, event) => {
+      binSamples(model, (context) => {
         const row = rows.get(model.threadOf[context]);
-        return row && (event === shown || model.isWait[context]) ? row[model.isWait[context]] : null;
+        return row && this.isDrawn(context) ? row[model.isWait[context]] : null;
       });
       return [...rows];
     });
@@ -81,7 +88,7 @@ class Tracks {
     if (!this.scroller.isShown()) return;
     const pen = this.scroller.pen(), place = this.place(), rows = this.bins(), height = TRACK_HEIGHT - TRACK_GAP;
     const [first] = this.scroller.rowsInSight(TRACK_HEIGHT), event = this.page.model.data.events[this.foreground()];
-    const isTime = !event || event.role === "clock" || event.role === "wall";
+    const isTime = !event || TIME_ROLES.includes(event.role);
     const peak = Math.max(...rows.map(([, [running]]) => running.peak()));
     const [ground, runs, waits] = ["panel", "running", "waiting"].map(themeColour);
     rows.forEach(([thread, [running, waiting]], index) => {
@@ -141,37 +148,39 @@ class Tracks {
   }
 
   /**
-   * The thread under the pointer, and the wait if there is one.
+   * The thread under the pointer, and the longest call or wait that is drawn there, if any.
    * @param {PointerEvent} event
    */
   targetOf(event) {
     const { model } = this.page, { stacks: { context }, samples: { timeUs, stack, weight } } = model.data;
     const { x, y } = this.scroller.pointOf(event), thread = this.order[Math.floor(y / TRACK_HEIGHT)];
-    const time = this.timeAt(event), mayWait = x >= this.place().left && model.isWait.includes(1);
-    for (let i = 0; mayWait && i < stack.length; i++) {
+    const time = this.timeAt(event), mayHit = x >= this.place().left && model.hasLength.includes(1);
+    let stretch = null, longest = 0;
+    for (let i = 0; mayHit && i < stack.length; i++) {
       const startUs = Math.ceil(timeUs[i] - weight[i] / NS_PER_US);
-      if (timeUs[i] <= time || startUs > time) continue;
-      if (model.isWait[context[stack[i]]] && model.threadOf[context[stack[i]]] === thread) {
-        return { thread, wait: /** @type {Span} */ ([startUs, timeUs[i]]) };
-      }
+      if (timeUs[i] <= time || startUs > time || weight[i] <= longest) continue;
+      const where = context[stack[i]];
+      if (!model.hasLength[where] || model.threadOf[where] !== thread || !this.isDrawn(where)) continue;
+      stretch = { range: /** @type {Span} */ ([startUs, timeUs[i]]), context: where };
+      longest = weight[i];
     }
-    return { thread, wait: null };
+    return { thread, stretch };
   }
 
   /** @param {PointerEvent} event */
   click(event) {
-    const { page } = this, { model } = page, { thread, wait } = this.targetOf(event);
+    const { page } = this, { model } = page, { thread, stretch } = this.targetOf(event);
     if (thread === undefined) return;
     const { key } = model.threads[thread];
     if (event.ctrlKey || event.metaKey || event.shiftKey) {
       const isChosen = (/** @type {number} */ each) => page.state.threads.length > 0 && page.threads[each] > 0;
       const chosen = model.threads.filter((_, each) => isChosen(each) !== (each === thread));
       page.go({ threads: chosen.map((each) => each.key) });
-    } else if (wait) {
-      // The graph should then say what the thread was waiting in.
-      const waits = model.data.events[model.eventOf("waits")];
-      const switches = waits && !page.measure.events.includes(model.eventOf("waits"));
-      page.go({ threads: [key], range: wait, event: switches ? waits.name : page.state.event });
+    } else if (stretch) {
+      // The graph should then show its stack.
+      const itsEvent = model.data.contexts[stretch.context][3];
+      const name = page.measure.events.includes(itsEvent) ? page.state.event : model.data.events[itsEvent].name;
+      page.go({ threads: [key], range: stretch.range, event: name });
     } else {
       page.go({ threads: page.state.threads.join() === key ? [] : [key] });
     }
@@ -179,14 +188,14 @@ class Tracks {
 
   /** @param {PointerEvent} event */
   hover(event) {
-    const { thread, wait } = this.targetOf(event), isLabel = this.scroller.pointOf(event).x < this.place().left;
+    const { thread, stretch } = this.targetOf(event), isLabel = this.scroller.pointOf(event).x < this.place().left;
     if (thread === undefined) return hideTip();
     const { name, key } = this.page.model.threads[thread];
     this.scroller.canvas.style.cursor = isLabel ? "pointer" : "";
-    if (wait) {
-      const [length, times] = describeRange(this.page, wait);
-      length.prepend(`${name} (${key}) waited `);
-      return showTip(event, length, times, make("span", "place", "Click to see in what"));
+    if (stretch) {
+      const { isWait } = this.page.model, [length, times] = describeRange(this.page, stretch.range);
+      length.prepend(`${name} (${key}) ${isWait[stretch.context] ? "waited" : "was in a call for"} `);
+      return showTip(event, length, times, make("span", "place", "Click to see its stack"));
     }
     showTip(event, make("b", "", `${name} (${key})`), make("span", "place",
       isLabel ? "Click to select it; with Ctrl or Shift, several" : `${formatSeconds(this.timeAt(event))} s`));

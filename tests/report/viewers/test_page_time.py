@@ -17,13 +17,14 @@ def page(blank):
     return blank.open("report", "-i", known.write())
 
 
+def sample(tid, ms, length_ms, event, function, more=""):
+    return (f"app 10/{tid} {100 + ms / 1000:.6f}: {length_ms * 10**6} {event}: {more}\n"
+            f"\t10 {function} (/bin/app)\n\n")
+
+
 @pytest.fixture
 def stalled(blank):
     """For 4 s a thread runs, but from 2.30 to 2.35 s it waits. Another runs in the first second."""
-    def sample(tid, ms, length_ms, event, function):
-        return (f"app 10/{tid} {100 + ms / 1000:.6f}: {length_ms * 10**6} {event}:\n"
-                f"\t10 {function} (/bin/app)\n\n")
-
     pathlib.Path("stall.txt").write_text("".join(
         sample(11, ms, 5, "cpu-clock", "help") * (ms <= 1000)
         + sample(10, ms, 5, "cpu-clock", "work") * (not 2300 < ms <= 2350)
@@ -79,10 +80,15 @@ def test_stall_is_a_gap_in_the_heat_map_which_a_click_selects(stalled):
     assert stalled.view == "from=1.9&to=2.1&time=heat"
 
 
+def in_track(page, seconds, track):
+    """Of a profile that lasts 4 s."""
+    return (share_at(page, "#tracks canvas", TRACK_GUTTER, seconds / 4),
+            track * TRACK_HEIGHT + TRACK_HEIGHT // 2)
+
+
 def test_tracks_show_running_and_waiting_and_a_click_explains_a_wait(stalled):
     def at(seconds, track):
-        return (share_at(stalled, "#tracks canvas", TRACK_GUTTER, seconds / 4),
-                track * TRACK_HEIGHT + TRACK_HEIGHT // 2)
+        return in_track(stalled, seconds, track)
 
     def state(*place):
         red, _, blue, _ = stalled.colour("#tracks canvas", *at(*place))
@@ -107,3 +113,17 @@ def test_wait_counts_for_its_part_within_the_range(stalled):
     assert blue > red
     table = stalled.go("event=wall-time&from=2.311&to=2.401").table()
     assert (table["lock"][0], table["work"][0]) == ("39.0 ms", "50.0 ms")
+
+
+def test_timed_call_lasts_from_its_start_and_a_click_selects_it(blank):
+    pathlib.Path("calls.txt").write_text("".join(
+        sample(10, end_ms, length_ms, "duration:/bin/app:serve", function)
+        for end_ms, length_ms, function in [(100, 100, "first"), (3000, 1000, "slow"),
+                                            (4000, 100, "last")]))
+    page = blank.open("report", "-i", "calls.txt", view="time=threads").settle()
+    assert page.text("#amount") == "1.20 s in 3 samples, over 4.00 s"
+    red, _, blue, _ = page.colour("#tracks canvas", *in_track(page, 2.5, 0))
+    assert red - blue > 30
+    page.drag("#tracks canvas", in_track(page, 2.5, 0))
+    assert page.view == "threads=10/10&from=2&to=3&time=threads"
+    assert page.go("from=2.25&to=2.5").table() == {"slow": ["250.0 ms", "100.00%"] * 2}
