@@ -1,5 +1,7 @@
 // What the parts of the page share: elements, canvases, the tooltip and the clipboard.
-/* exported find, make, button, swatch, setPressed, setValue, freshCanvas, Scroller, showTip, hideTip, copy, toast */
+/* exported find, make, button, swatch, nameParts, setPressed, setValue, freshCanvas, Scroller */
+/* exported showTip, hideTip, copy, toast */
+/* global splitName */
 "use strict";
 
 const TIP_GAP = 14;
@@ -46,6 +48,15 @@ function swatch(colour) {
   const element = make("i", "");
   element.style.background = colour;
   return element;
+}
+
+/**
+ * A function's whole name. If it has too little room, the style sheet cuts off the outermost scopes first.
+ * @param {Func} func
+ */
+function nameParts(func) {
+  const [scopes, own] = splitName(func);
+  return make("span", "parts", make("span", "scopes", make("bdi", "", scopes)), make("span", "own", own));
 }
 
 /**

@@ -153,7 +153,7 @@ class Flame {
       if (width < NARROWEST_LABELLED) continue;
       pen.globalAlpha = isFaded ? 0.8 : 1;
       pen.fillStyle = isMarked ? matchInk : ink;
-      pen.fillText(fitName(pen, this.page.model.functions[branch.func].name, width - 2 * LABEL_PADDING),
+      pen.fillText(fitName(pen, this.page.model.functions[branch.func], width - 2 * LABEL_PADDING),
         x + LABEL_PADDING, y + ROW_HEIGHT / 2);
     }
     Object.assign(pen, { globalAlpha: 0.7, fillStyle: themeColour("line") });

@@ -1,6 +1,6 @@
 // The foot of the page: what is chosen, and the legend, whose entries are switches for their kinds of frame.
 /* exported Footer, describe, listKinds */
-/* global find, make, button, swatch, copy, tone, languageTone, changeTone, placeOf */
+/* global find, make, button, swatch, nameParts, copy, tone, languageTone, changeTone, placeOf */
 /* global formatAmount, formatChange, formatShare */
 "use strict";
 
@@ -50,7 +50,7 @@ function describe(page, { func: number, total, waiting, other }) {
   } else if (waiting && waiting < total) {
     figures += ` (${formatShare(waiting, total)} of it off CPU)`;
   }
-  const name = func.name.length > LONGEST_TIP ? `${func.name.slice(0, LONGEST_TIP)}…` : func.name;
+  const name = func.name.length > LONGEST_TIP ? `${func.name.slice(0, LONGEST_TIP)}…` : nameParts(func);
   return [make("b", "", name), make("span", "figures", figures),
     make("span", "place", `${func.isInlined ? "inlined · " : ""}${placeOf(func)}`.replace(/ · $/, ""))];
 }

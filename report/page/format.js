@@ -1,5 +1,6 @@
 // Figures and names, as the page writes them.
-/* exported formatAmount, formatChange, formatCount, formatShare, formatSeconds, baseName, placeOf, fitName, fitText */
+/* exported formatAmount, formatChange, formatCount, formatShare, formatSeconds, baseName, placeOf */
+/* exported splitName, fitName, fitText */
 /* global US_PER_S */
 "use strict";
 
@@ -63,20 +64,55 @@ function placeOf({ kind, language, module, file, line }, shorten = (path) => pat
 }
 
 /**
- * Ever shorter forms of a name: without what is in its brackets, and then without its scopes.
+ * Where each part of a name begins: its scopes, and then its own name. What is in brackets is not split.
+ * In native code a dot is no separator, since it also comes before a suffix such as ".cold".
+ * @param {Func} func
  * @param {string} name
  */
-function shortForms(name) {
+function scopeStarts({ kind, language }, name) {
+  const separators = language ? ["::", "\\", ".", "#"] : kind === "native" ? ["::", "/"] : ["::"], starts = [0];
+  let depth = 0;
+  for (const { 0: token, index = 0 } of name.matchAll(/operator\s*(\(\)|[<>=/-]+)|->|::|\.+|[<({[\]})>\\#/]/g)) {
+    const next = index + token.length;
+    if ("<({[".includes(token)) depth++;
+    else if (">)}]".includes(token)) depth = Math.max(depth - 1, 0);
+    else if (!depth && index && next < name.length && separators.includes(token)) starts.push(next);
+  }
+  return starts;
+}
+
+/**
+ * A function's scopes, and its own name.
+ * @param {Func} func
+ */
+function splitName(func) {
+  const start = scopeStarts(func, func.name).pop();
+  return [func.name.slice(0, start), func.name.slice(start)];
+}
+
+/**
+ * Without the arguments of templates and of calls, unless no name would be left.
+ * @param {string} name
+ */
+function withoutArguments(name) {
   let depth = 0;
   const bare = name.replace(/operator\s*(\(\)|[<>=-]+)|->|[<(]|[>)]|[^<>()o-]+|./g, (token) => {
     if (token === "<" || token === "(") return depth++ ? "" : `${token}…`;
     if (token === ">" || token === ")") return depth && --depth ? "" : token;
     return depth ? "" : token;
   });
-  const scopes = bare.split("::");
-  // Such as Python's <module>, of which nothing would be left.
-  if (depth || !/\w/.test(scopes[scopes.length - 1])) return [name];
-  return [name, bare, scopes.slice(-2).join("::"), scopes[scopes.length - 1]];
+  return depth || !/\w/.test(bare.split("::").pop() || "") ? name : bare;
+}
+
+/**
+ * Ever shorter forms of a name: without its arguments, and then without its scopes. In a language,
+ * brackets hold a name, as in "Shop.<init>", and so do the words before the scopes, as in "block in Shop#call".
+ * @param {Func} func
+ */
+function shortForms(func) {
+  const bare = func.language ? func.name : withoutArguments(func.name), starts = scopeStarts(func, bare);
+  const words = func.language ? bare.slice(0, bare.lastIndexOf(" ", starts[1]) + 1) : "";
+  return [bare, ...starts.slice(1).slice(-2).map((start) => words + bare.slice(start))];
 }
 
 /**
@@ -96,12 +132,12 @@ function fitText(pen, text, room) {
 /**
  * The longest form of a name that fits, or else the start of the shortest.
  * @param {CanvasRenderingContext2D} pen
- * @param {string} name
+ * @param {Func} func
  * @param {number} room
  */
-function fitName(pen, name, room) {
+function fitName(pen, func, room) {
   const fits = (/** @type {string} */ text) => text.length < room / 2 && pen.measureText(text).width <= room;
-  if (fits(name)) return name;
-  const forms = shortForms(name);
-  return forms.slice(1).find(fits) || fitText(pen, forms[forms.length - 1], room);
+  if (fits(func.name)) return func.name;
+  const forms = shortForms(func);
+  return forms.find(fits) || fitText(pen, forms[forms.length - 1], room);
 }

@@ -1,6 +1,6 @@
 // The view of one function: its costs, its callers and callees, and its lines.
 /* exported FunctionView */
-/* global find, make, button, swatch, toneOf, shareCell, changeCell, nameCell, weighNeighbours, weighLines */
+/* global find, make, button, swatch, nameParts, toneOf, shareCell, changeCell, nameCell, weighNeighbours, weighLines */
 /* global baseName, placeOf, formatAmount, formatChange, formatCount, formatShare */
 "use strict";
 
@@ -178,7 +178,7 @@ class FunctionView {
     const place = Object.assign(make("span", "", depth ? baseName(path) : path), { title: path });
     const warning = source === null ? "was not at hand: see --source-dir"
       : source && source.isNewer && "is newer than the recording, so its lines may have moved";
-    const name = button("link", () => page.openFunction(func), page.model.functions[func].name);
+    const name = button("link", () => page.openFunction(func), nameParts(page.model.functions[func]));
     return lineRow("file", depth, [], "",
       [...depth ? [make("small", "", "inlined"), name] : [], place, warning ? make("em", "", warning) : ""]);
   }
@@ -205,8 +205,9 @@ class FunctionView {
       code.push(fold);
     }
     for (const [func] of calls.slice(0, CALLS_LISTED)) {
-      const { name } = page.model.functions[func];
-      code.push(Object.assign(button("link call", () => page.openFunction(func), name), { title: name }));
+      const callee = page.model.functions[func];
+      const link = button("link call", () => page.openFunction(func), nameParts(callee));
+      code.push(Object.assign(link, { title: callee.name }));
     }
     if (calls.length > CALLS_LISTED) code.push(make("span", "", formatCount(calls.length - CALLS_LISTED, "other")));
     const row = lineRow("line", depth, figures, `${page.model.data.sites.line[site] || "?"}`, code);

@@ -1,6 +1,7 @@
 // The table of functions.
 /* exported FunctionTable, shareCell, changeCell, nameCell */
-/* global find, make, button, swatch, toneOf, placeOf, baseName, formatAmount, formatChange, formatCount, formatShare */
+/* global find, make, button, swatch, nameParts, toneOf, placeOf, baseName */
+/* global formatAmount, formatChange, formatCount, formatShare */
 "use strict";
 
 /** Rows are added this many at a time, as the table is scrolled. */
@@ -42,7 +43,7 @@ function changeCell(change, scales) {
 function nameCell(page, number) {
   const func = page.model.functions[number];
   const label = func.kind === "thread" ? make("span", "", func.name)
-    : button("link", () => page.openFunction(number), func.name);
+    : button("link", () => page.openFunction(number), nameParts(func));
   const tag = func.isInlined ? "inlined" : func.kind === "thread" && number && "thread";
   label.title = `${func.name}\n${placeOf(func)}`;
   return make("td", "name", make("div", "", swatch(toneOf(func)), label, tag ? make("small", "", tag) : "",

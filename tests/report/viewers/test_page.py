@@ -228,6 +228,8 @@ def test_long_name_can_be_read_at_every_width(blank):
                 CanvasRenderingContext2D.prototype.fillText = (text) => drawn.push(text);""")
             assert "space::Table<…>::find_or_insert" in blank.go("tab=flame").run("return drawn")
             assert blank.go("tab=table").box("#table td.name .link")["width"] > 150
+            assert blank.text("#table .own") == "find_or_insert"
+            assert blank.box("#table .own")["right"] <= blank.box("#table td.name")["right"]
             assert blank.go("tab=function").text("#function h2") == LONG_NAME
             assert blank.run("return [...document.querySelectorAll('html, #function')]"
                              ".every(each => each.scrollWidth <= each.clientWidth)")
@@ -253,3 +255,18 @@ def test_profile_without_samples(blank):
     page = blank.open("report", "-i", known.write(), "--focus", "nothing")
     page.press("24")
     assert page.table() == {} and page.text("#amount") == "0 in 0 samples"
+
+
+@pytest.mark.parametrize("language, names", [
+    (0, {"a::b::Map<a::Key>::find": ["a::b::Map<…>::find", "Map<…>::find", "find"],
+         "parse.isra.0": ["parse.isra.0"],
+         "a::operator/": ["a::operator/", "operator/"],
+         "net/http.ListenAndServe": ["net/http.ListenAndServe", "http.ListenAndServe"]}),
+    (1, {"java.util.HashMap.<init>": ["java.util.HashMap.<init>", "HashMap.<init>", "<init>"],
+         r"Shop\Http\Cart::add": [r"Shop\Http\Cart::add", "Cart::add", "add"],
+         "block in A::B#call": ["block in A::B#call", "block in B#call", "block in call"],
+         "{closure:/a/b.php:3}": ["{closure:/a/b.php:3}"]})])
+def test_short_forms_of_a_name_end_with_its_own_part(page, language, names):
+    assert {name: page.run("return shortForms(arguments[0])",
+                           {"name": name, "language": language, "kind": "native"})
+            for name in names} == names
