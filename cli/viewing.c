@@ -168,8 +168,8 @@ static void settle_options(struct viewing *viewing)
 	viewing->aggregation.keep_lengths |= format->needs_lengths;
 	viewing->replay.gives_lengths = viewing->aggregation.keep_lengths;
 	viewing->aggregation.by_cpu = keys & BIT(SORT_CPU);
-	viewing->aggregation.by_lock = keys & BIT(SORT_LOCK);
-	viewing->waits.shows_locks = viewing->aggregation.by_lock && !format->shows_keys;
+	viewing->aggregation.by_lock = (keys & BIT(SORT_LOCK)) || format->needs_locks;
+	viewing->waits.shows_locks = (keys & BIT(SORT_LOCK)) && !format->shows_keys;
 	viewing->aggregation.keep_moments = format->needs_moments;
 	viewing->options.html.is_excerpt = viewing->replay.filter.times;
 	viewing->options.html.language_name = language_name;
@@ -210,7 +210,7 @@ struct error *viewing_load(struct viewing *viewing)
 	TRY(check_output(viewing));
 	settle_options(viewing);
 	TRY(read_recordings(viewing));
-	if (viewing->aggregation.by_lock)
+	if (sort_order_mask(&viewing->options.order) & BIT(SORT_LOCK))
 		loader_note_lack_of_locks(&viewing->loader, &cli_notes);
 	if (!viewing->format->shows_summary && !viewing->format->needs_lengths &&
 	    viewing->selection.kinds != SELECTION_KERNEL_KINDS)

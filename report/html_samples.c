@@ -70,6 +70,27 @@ static const char *role_of(const struct profile_event *event)
 	return event->unit == UNIT_NANOSECONDS ? "clock" : "cycles";
 }
 
+/* Locks are numbered in the order of their first contexts. */
+static void add_locks(const struct profile *profile, struct buffer *json)
+{
+	CLEANUP(buffer_deinit) struct buffer name = { 0 };
+	uint32_t count = 0;
+
+	buffer_text(json, ",\n\"locks\":[");
+	vector_for_each(context, &profile->contexts) {
+		if (context->lock_number <= count)
+			continue;
+		json_separate(json, count++);
+		name.size = 0;
+		wait_lock_add_name(&name, &context->lock);
+		buffer_u8(json, '[');
+		json_string_for_page(json, buffer_string(&name));
+		buffer_printf(json, ",%" PRIu32 "]", context->pid);
+	}
+	buffer_u8(json, ']');
+	json->failed |= name.failed;
+}
+
 void html_samples_add_names(const struct view *view, struct buffer *json)
 {
 	const struct profile *profile = view->profile;
@@ -92,10 +113,12 @@ void html_samples_add_names(const struct view *view, struct buffer *json)
 		json_separate(json, context - profile->contexts.items);
 		buffer_u8(json, '[');
 		json_string_for_page(json, context->comm);
-		buffer_printf(json, ",%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%d]", context->pid,
-			      context->tid, context->event, context->is_wait);
+		buffer_printf(json, ",%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%d,%" PRIu32 "]",
+			      context->pid, context->tid, context->event, context->is_wait,
+			      context->lock_number);
 	}
 	buffer_u8(json, ']');
+	add_locks(profile, json);
 }
 
 /* Like numbers compress best side by side, so each field is a column of its own. */

@@ -11,7 +11,7 @@ const struct view_format view_formats[] = {
 	{ "folded", { ".folded" }, folded_write },
 	{ "stacks", { ".stacks" }, stack_list_write, .shows_keys = true },
 	{ "histogram", { 0 }, histogram_view_write, .needs_lengths = true, .shows_keys = true },
-	{ "html", { ".html", ".htm" }, html_write, .needs_moments = true },
+	{ "html", { ".html", ".htm" }, html_write, .needs_moments = true, .needs_locks = true },
 	{ "svg", { ".svg" }, svg_write },
 	{ "pprof", { ".pprof", ".pb.gz" }, pprof_write, .is_binary = true },
 	{ "speedscope",

@@ -10,6 +10,7 @@ struct view_format {
 	struct error *(*write)(const struct view *view, struct output *output);
 	bool needs_moments;
 	bool needs_lengths;
+	bool needs_locks;   /* whatever the keys are */
 	bool shows_keys;    /* those that the view is sorted by */
 	bool shows_summary; /* the losses and the share of whole stacks */
 	bool is_binary;

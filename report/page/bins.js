@@ -63,11 +63,11 @@ class Bins {
 /**
  * A sample of the clock stands for the period before it, as a wait or a call does for its length.
  * @param {Model} model
- * @param {(context: number, event: number) => Bins | null} choose Where the samples of a context go.
+ * @param {(context: number) => Bins | null} choose Where the samples of a context go.
  */
 function binSamples(model, choose) {
   const { contexts, events, stacks: { context }, samples: { timeUs, stack, weight } } = model.data;
-  const targets = contexts.map(([, , , event], index) => choose(index, event));
+  const targets = contexts.map((_, index) => choose(index));
   const isSpan = contexts.map(([, , , event]) => TIME_ROLES.includes(events[event].role));
   for (let i = 0; i < stack.length; i++) {
     const where = context[stack[i]], bins = targets[where];

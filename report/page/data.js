@@ -20,8 +20,9 @@
  * @property {[number, number]} spanUs Empty if the samples have no times.
  * @property {Scale[]} timeScales
  * @property {ProfileEvent[]} events
- * @property {[string, number, number, number, number][]} contexts A thread's name, its pid and tid,
- *     an event, and 1 if the thread was off the CPU.
+ * @property {[string, number, number, number, number, number][]} contexts A thread's name, its pid and tid,
+ *     an event, 1 if the thread was off the CPU, and the lock that it waited for, from 1, or 0.
+ * @property {[string, number][]} locks A name and a pid.
  * @property {string[]} modules
  * @property {string[]} files
  * @property {Record<number, string>} languages By their numbers.

@@ -31,12 +31,12 @@ class HeatMap {
 
   cells() {
     const { page } = this, { model, measure } = page;
-    return page.remember("heat", [measure, page.threads], () => {
+    return page.remember("heat", [measure, page.threads, page.state.lock], () => {
       const bins = new Bins([this.startUs, this.startUs + this.rowCount * this.rowUs], this.rowCount * HEAT_COLUMNS);
       // Running and waiting add up to the same at all times, so of the two only running is shown.
-      const isWait = measure.events.every((event) => model.data.events[event].role === "waits");
-      binSamples(model, (context, event) => measure.events.includes(event) && page.threads[model.threadOf[context]] &&
-        model.isWait[context] === Number(isWait) ? bins : null);
+      const isWait = page.state.lock > 0 || measure.events.every((event) => model.data.events[event].role === "waits");
+      binSamples(model, (context) =>
+        page.isSelected(context) && model.isWait[context] === Number(isWait) ? bins : null);
       const sorted = bins.weights.filter(Boolean).sort();
       return { weights: bins.weights, isWait, hottest: sorted[Math.floor(HOTTEST_QUANTILE * sorted.length)] };
     });

@@ -33,6 +33,7 @@ const TIME_ROLES = ["clock", "waits", "calls", "wall"];
  * @property {Float64Array} byStack
  * @property {Float64Array} counts By stack, the samples.
  * @property {Float64Array} byThread Of all threads, whether they pass or not.
+ * @property {Float64Array} byLock The same of all locks. The first is of all that is no wait for one.
  * @property {Float64Array} total By node.
  * @property {Float64Array | null} waiting By node, the part of the total that was off the CPU.
  * @property {number} samples
@@ -82,6 +83,11 @@ class Model {
     /** By context: whether its samples are waits or timed calls, which began their weight before their time. */
     this.hasLength = Uint8Array.from(data.contexts, ([, , , event, isWait]) =>
       Number(isWait || data.events[event].role === "calls"));
+    /** By context: its lock, or 0. */
+    this.lockOf = Int32Array.from(data.contexts, (context) => context[5]);
+    const namesPids = data.locks.some(([, pid]) => pid !== data.locks[0][1]);
+    /** Their names. The first stands for none. */
+    this.locks = ["", ...data.locks.map(([name, pid]) => namesPids ? `${name} (pid ${pid})` : name)];
     this.measures = this.listMeasures();
   }
 
@@ -95,6 +101,16 @@ class Model {
     const clock = this.eventOf("clock"), waits = this.eventOf("waits");
     if (clock >= 0 && waits >= 0) measures.push(measure("wall-time", clock, waits));
     return measures.length ? measures : [{ name: "no event", events: [], scales: [[1, ""]] }];
+  }
+
+  /** @param {string} wanted */
+  measureNamed(wanted) {
+    return this.measures.find(({ name }) => name === wanted) || this.measures[0];
+  }
+
+  /** @param {Measure} measure */
+  hasLocks({ events }) {
+    return this.data.contexts.some(([, , , event, , lock]) => lock && events.includes(event));
   }
 
   /** @param {ProfileEvent["role"]} role */
@@ -144,15 +160,16 @@ class Model {
    * @param {Shape} shape
    * @param {number[]} events
    * @param {Uint8Array} threads
+   * @param {number} lock Or 0, for all samples.
    * @param {Span | null} range
    * @returns {Costs}
    */
-  weigh(shape, events, threads, range) {
+  weigh(shape, events, threads, lock, range) {
     const { contexts, stacks: { context }, samples: { timeUs, stack, weight, count } } = this.data;
-    const { isWait, hasLength, threadOf } = this, [from, to] = range || [-Infinity, Infinity];
+    const { isWait, hasLength, threadOf, lockOf } = this, [from, to] = range || [-Infinity, Infinity];
     const isOfEvent = Uint8Array.from(contexts, ([, , , event]) => Number(events.includes(event)));
     const byStack = new Float64Array(context.length), counts = new Float64Array(context.length);
-    const byThread = new Float64Array(this.threads.length);
+    const byThread = new Float64Array(this.threads.length), byLock = new Float64Array(this.locks.length);
     let samples = 0, hasWaits = false;
 
     for (let i = 0; i < stack.length; i++) {
@@ -166,6 +183,8 @@ class Model {
       } else if (timeUs[i] > to) {
         continue;
       }
+      if (threads[threadOf[where]]) byLock[lockOf[where]] += part;
+      if (lock && lockOf[where] !== lock) continue;
       byThread[threadOf[where]] += part;
       if (!threads[threadOf[where]]) continue;
       byStack[stack[i]] += part;
@@ -175,7 +194,7 @@ class Model {
     }
     const waits = hasWaits && byStack.map((part, index) => part * isWait[context[index]]);
     const total = this.sumUp(shape, byStack);
-    return { byStack, counts, byThread, samples, total, waiting: waits ? this.sumUp(shape, waits) : null };
+    return { byStack, counts, byThread, byLock, samples, total, waiting: waits ? this.sumUp(shape, waits) : null };
   }
 
   /**

@@ -1,6 +1,7 @@
 // The page. A control changes the state with go(), and show() then brings every part into line with it.
 /* global NS_PER_US, TABS, loadData, Model, CalleeTree, CallerTree, findMatches, Searcher, readState, writeState */
-/* global Flame, FunctionTable, FunctionView, Strip, Tracks, HeatMap, Footer, listKinds, showThreadList, listenToKeys */
+/* global Flame, FunctionTable, FunctionView, Strip, Tracks, HeatMap, Footer, listKinds, listenToKeys */
+/* global showThreadList, showLockList */
 /* global find, make, setPressed, setValue, hideTip, copy, toast, isDark */
 /* global formatAmount, formatChange, formatCount, formatShare */
 "use strict";
@@ -90,6 +91,7 @@ class Page {
     const on = (/** @type {string} */ id, /** @type {() => void} */ action) =>
       find(`#${id}`, HTMLElement).addEventListener("click", action);
     const events = find("#event", HTMLSelectElement), threads = find("#thread", HTMLSelectElement);
+    const locks = find("#lock", HTMLSelectElement);
     const help = find("#help", HTMLDialogElement), scheme = matchMedia("(prefers-color-scheme: dark)");
     for (const tab of TABS) {
       on(`show-${tab}`, () => tab === "function" ? this.openFunction(this.view().choice().func) : this.go({ tab }));
@@ -107,6 +109,7 @@ class Page {
     on("help", () => help.close());
     events.onchange = () => this.go({ event: events.value });
     threads.onchange = () => this.go({ threads: threads.value.split(",") });
+    locks.onchange = () => this.go({ lock: Number(locks.value) });
     this.search.oninput = () => this.go({ search: this.search.value }, "typing");
     this.search.onblur = () => { this.gesture = ""; };
     scheme.onchange = () => this.setTheme(scheme.matches);
@@ -134,11 +137,21 @@ class Page {
   }
 
   chooseMeasure() {
-    return this.model.measures.find(({ name }) => name === this.state.event) || this.model.measures[0];
+    return this.model.measureNamed(this.state.event);
   }
 
   chooseThreads() {
     return this.remember("threads", [`${this.state.threads}`], () => this.model.chooseThreads(this.state.threads));
+  }
+
+  /**
+   * Whether a context's samples are of the chosen event, threads and lock.
+   * @param {number} context
+   */
+  isSelected(context) {
+    const { model, state: { lock } } = this;
+    return this.measure.events.includes(model.data.contexts[context][3]) && this.threads[model.threadOf[context]] > 0 &&
+      (!lock || model.lockOf[context] === lock);
   }
 
   /** In a comparison: whether the widths are those of the new recording. */
@@ -148,10 +161,10 @@ class Page {
 
   /** @returns {Source} */
   weigh() {
-    const { model, measure, threads, state: { hide, machinery, range } } = this;
+    const { model, measure, threads, state: { hide, machinery, lock, range } } = this;
     const shape = this.remember("shape", [`${hide}`, machinery], () => model.shape(hide, machinery));
-    return this.remember("source", [shape, measure, threads, `${range}`], () => {
-      const weigh = (/** @type {Measure} */ { events }) => model.weigh(shape, events, threads, range);
+    return this.remember("source", [shape, measure, threads, lock, `${range}`], () => {
+      const weigh = (/** @type {Measure} */ { events }) => model.weigh(shape, events, threads, lock, range);
       const others = model.data.compared ? weigh(model.measures[Number(this.isNewer())]) : null;
       return { model, shape, costs: weigh(measure), others };
     });
@@ -318,6 +331,7 @@ class Page {
     find("#event", HTMLSelectElement).value = this.measure.name;
     find("#reset", HTMLButtonElement).disabled = writeState(this.resetState()) === writeState(this.state);
     this.remember("list", [this.source], () => showThreadList(this));
+    this.remember("locks", [this.source], () => showLockList(this));
     this.showAmount();
     this.showSearch();
     this.footer.showLegend();

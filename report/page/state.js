@@ -11,6 +11,7 @@ const TIME_PANELS = ["threads", "heat"];
  * @property {string} tab
  * @property {string} event The name of a measure, or "" for the first.
  * @property {string[]} threads Each is "PID" or "PID/TID". None stands for all.
+ * @property {number} lock From 1; 0 stands for all samples.
  * @property {Span | null} range
  * @property {string} search
  * @property {boolean} regex
@@ -42,10 +43,12 @@ function readState(hash, model, kinds) {
     text(key) ? Math.max(start, Math.min(end, Math.round(Number(text(key)) * US_PER_S))) : otherwise;
   const from = time("from", start), to = time("to", end);
   const threads = new Set(model.data.compared ? [] : model.threads.flatMap(({ key, pid }) => [key, `${pid}`]));
+  const lock = Number(text("lock"));
   return {
     tab: oneOf("tab", TABS) || TABS[0],
     event: oneOf("event", model.measures.slice(1).map(({ name }) => name)),
     threads: list("threads").filter((key) => threads.has(key)),
+    lock: model.locks[lock] && model.hasLocks(model.measureNamed(text("event"))) ? lock : 0,
     range: from < to && to - from < end - start ? [from, to] : null,
     search: text("search"),
     regex: text("regex") === "1",
@@ -69,6 +72,7 @@ function writeState(state) {
     tab: state.tab !== TABS[0] && state.tab,
     event: state.event,
     threads: state.threads.join(),
+    lock: state.lock,
     from,
     to,
     search: state.search,

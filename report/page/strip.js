@@ -158,10 +158,9 @@ class Strip {
   /** The costs that were on the CPU, and those that were not. */
   bins() {
     const { page } = this, { model, measure } = page, count = Math.ceil(this.canvas.clientWidth / STRIP_BIN_WIDTH);
-    return page.remember("strip", [measure, page.threads, count], () => {
+    return page.remember("strip", [measure, page.threads, page.state.lock, count], () => {
       const both = [new Bins(this.span, count), new Bins(this.span, count)];
-      binSamples(model, (context, event) =>
-        measure.events.includes(event) && page.threads[model.threadOf[context]] ? both[model.isWait[context]] : null);
+      binSamples(model, (context) => page.isSelected(context) ? both[model.isWait[context]] : null);
       return both;
     });
   }

@@ -64,15 +64,16 @@ class Tracks {
 
   /** @param {number} context */
   isDrawn(context) {
-    const { model } = this.page;
-    return Boolean(model.isWait[context]) || model.data.contexts[context][3] === this.foreground();
+    const { model, state: { lock } } = this.page;
+    if (model.isWait[context]) return !lock || model.lockOf[context] === lock;
+    return model.data.contexts[context][3] === this.foreground();
   }
 
   /** For each thread in sight, its running and its waiting. */
   bins() {
     const { page } = this, { model } = page, span = this.span(), { width } = this.place(), shown = this.foreground();
     const [first, end] = this.scroller.rowsInSight(TRACK_HEIGHT);
-    return page.remember("tracks", [shown, ...span, width, first, end], () => {
+    return page.remember("tracks", [shown, page.state.lock, ...span, width, first, end], () => {
       const rows = new Map(this.order.slice(first, end).map((thread) =>
         [thread, [new Bins(span, width), new Bins(span, width)]]));
       binSamples(model, (context) => {
@@ -193,8 +194,9 @@ class Tracks {
     const { name, key } = this.page.model.threads[thread];
     this.scroller.canvas.style.cursor = isLabel ? "pointer" : "";
     if (stretch) {
-      const { isWait } = this.page.model, [length, times] = describeRange(this.page, stretch.range);
+      const { isWait, lockOf, locks } = this.page.model, [length, times] = describeRange(this.page, stretch.range);
       length.prepend(`${name} (${key}) ${isWait[stretch.context] ? "waited" : "was in a call for"} `);
+      if (lockOf[stretch.context]) length.append(` for ${locks[lockOf[stretch.context]]}`);
       return showTip(event, length, times, make("span", "place", "Click to see its stack"));
     }
     showTip(event, make("b", "", `${name} (${key})`), make("span", "place",

@@ -37,16 +37,17 @@ def share_at(page, selector, gutter, part):
     return (gutter + part * (width - gutter)) / width
 
 
-def threads(page):
-    return page.run("return [...document.getElementById('thread').options].map(o => o.text)")[1:]
+def options(page, list_id):
+    return page.run("return [...document.getElementById(arguments[0]).options].map(o => o.text)",
+                    list_id)[1:]
 
 
 def test_range_by_mouse_and_the_threads_that_are_in_it(page):
-    assert threads(page) == ["app (10), 100.00%", "\u2003app (10/10), 76.00%",
-                             "\u2003app (10/11), 24.00%"]
+    assert options(page, "thread") == ["app (10), 100.00%", "\u2003app (10/10), 76.00%",
+                                       "\u2003app (10/11), 24.00%"]
     page.drag("#strip", (0.001, 10), (0.1, 10), (0.298, 10))
     assert set(page.table()) == {"main", "parse", "scan"}
-    assert threads(page) == ["app (10), 100.00%", "\u2003app (10/10), 100.00%"]
+    assert options(page, "thread") == ["app (10), 100.00%", "\u2003app (10/10), 100.00%"]
     page.click("#strip")
     page["#thread option[value='10/11']"].click()
     assert page.table()["worker"] == ["0 ms", "0.00%", "24.0 ms", "100.00%"]
@@ -127,3 +128,26 @@ def test_timed_call_lasts_from_its_start_and_a_click_selects_it(blank):
     page.drag("#tracks canvas", in_track(page, 2.5, 0))
     assert page.view == "threads=10/10&from=2&to=3&time=threads"
     assert page.go("from=2.25&to=2.5").table() == {"slow": ["250.0 ms", "100.00%"] * 2}
+
+
+def test_locks_are_listed_with_their_shares_and_one_can_be_chosen(blank):
+    ledger, audit = "lock=0x1000 <ledger>", "lock=0x2000 <audit>"
+    pathlib.Path("locks.txt").write_text("".join([
+        sample(10, 1000, 1000, "offcpu-time", "nap", "state=sleep"),
+        sample(10, 1100, 100, "cpu-clock", "work"),
+        sample(11, 1500, 500, "offcpu-time", "check", f"state=sleep {audit}"),
+        sample(10, 3000, 1500, "offcpu-time", "pay", f"state=sleep {ledger}"),
+        sample(11, 4000, 1000, "offcpu-time", "refund", f"state=sleep {ledger}")]))
+    page = blank.open("report", "-i", "locks.txt", view="event=offcpu-time&time=threads")
+    assert options(page, "lock") == ["ledger, 62.50%", "audit, 12.50%"]
+    page["#lock option:nth-child(2)"].click()
+    assert {name: row[:2] for name, row in page.table().items()} == {
+        "pay": ["1.50 s", "60.00%"], "refund": ["1.00 s", "40.00%"]}
+    assert options(page, "thread")[1] == "\u2003app (10/10), 60.00%"
+    for seconds, is_drawn in (0.5, False), (2, True):
+        red, _, blue, _ = page.colour("#tracks canvas", *in_track(page, seconds, 0))
+        assert (blue - red > 30) == (page.colour("#strip", seconds / 4, 30)[3] > 0) == is_drawn
+    assert options(page.go("event=offcpu-time&threads=10/11&to=3.5"), "lock") == [
+        "audit, 50.00%", "ledger, 50.00%"]
+    assert set(page.go("event=cpu-clock&lock=1").table()) == {"work"}
+    assert not page["#lock"].is_displayed()
