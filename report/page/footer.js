@@ -24,13 +24,15 @@ const LONGEST_TIP = 600;
  * @param {Model} model
  * @returns {Kind[]}
  */
-function listKinds({ data, functions }) {
+function listKinds({ data, functions, beforeWaker }) {
   const present = new Set(functions.map(({ kind }) => kind));
   if (data.sites.isInlined.includes(1)) present.add("inlined");
+  if (beforeWaker >= 0) present.add("wakers");
   return [
     ...Object.entries(data.languages).map(([number, title]) =>
       ({ kind: title.toLowerCase(), title, colour: () => languageTone(Number(number)) })),
     ...Object.entries(KIND_TITLES).map(([kind, title]) => ({ kind, title, colour: () => tone(kind) })),
+    { kind: "wakers", title: "Wakers", colour: () => tone("label") },
   ].filter(({ kind }) => present.has(kind));
 }
 

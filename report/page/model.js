@@ -66,6 +66,9 @@ class Model {
       if (!data.sites.isInlined[site]) this.functions[func].isInlined = false;
     });
 
+    /** The label after which a wait's stack goes on with its waker's, or -1. */
+    this.beforeWaker = this.functions.findIndex(({ name, kind }) => kind === "label" && name === "--");
+
     /** @type {Map<string, number>} */
     const numbers = new Map();
     /** @type {Thread[]} */
@@ -135,12 +138,12 @@ class Model {
 
   /**
    * A hidden frame's own cost goes to its caller, so every sample stays.
-   * @param {string[]} hidden Kinds, and "inlined".
+   * @param {string[]} hidden Kinds, "inlined" and "wakers".
    * @param {boolean} showsMachinery
    * @returns {Shape}
    */
   shape(hidden, showsMachinery) {
-    const { sites, nodes: { site, parent }, stacks } = this.data;
+    const { sites, nodes: { site, parent, end }, stacks } = this.data;
     const isShown = new Uint8Array(this.functions.length), showsInlined = !hidden.includes("inlined");
     const showsSite = sites.isInlined.map((isInlined, index) => {
       const func = sites.func[index];
@@ -148,8 +151,11 @@ class Model {
       isShown[func] |= shows;
       return shows;
     });
-    const owner = new Int32Array(site.length);
-    for (let node = 1; node < site.length; node++) owner[node] = showsSite[site[node]] ? node : owner[parent[node]];
+    const owner = new Int32Array(site.length), cut = hidden.includes("wakers") ? this.beforeWaker : -1;
+    for (let node = 1, cutUntil = 0; node < site.length; node++) {
+      if (node >= cutUntil && sites.func[site[node]] === cut) cutUntil = end[node];
+      owner[node] = node >= cutUntil && showsSite[site[node]] ? node : owner[parent[node]];
+    }
     const leaf = ((showsMachinery && stacks.machineryLeaf) || stacks.leaf).slice();
     for (let stack = 0; stack < leaf.length; stack++) leaf[stack] = owner[leaf[stack]];
     return { isShown, owner, leaf };

@@ -31,7 +31,7 @@ def recording(tmp_path_factory):
     compile_c("targets/twins.cc", "-DBUSY_MS=120", "-pthread", output=folder / "twins",
               compiler="g++")
     (folder / "rows.py").write_text(SCRIPT)
-    dwprof("record", "-F", "1999", "-e", "cpu-clock", "--off-cpu", "--", "sh", "-c",
+    dwprof("record", "-F", "1999", "-e", "cpu-clock", "--off-cpu", "--wakers", "--", "sh", "-c",
            f"./shares; ./twins; {sys.executable} {folder}/rows.py", cwd=folder)
     return folder / "dwprof.data"
 
@@ -63,6 +63,8 @@ def test_functions_are_those_of_the_report_under_every_switch(blank, recording):
         assert_as_in_report(page, recording, *CPU, flag)
         page.click("#reset")
     assert_as_in_report(page.go("event=offcpu-time"), recording, "--event", "offcpu-time")
+    page.click("#legend [data-kind=wakers]")
+    assert_as_in_report(page, recording, "--event", "offcpu-time", "--no-wakers")
     assert_as_in_report(page.go("event=wall-time"), recording, "--wall")
     pid, *tids = (row[2].partition(":")[0] for key in ("pid", "tid")
                   for row in report(recording, key, *CPU, "--comms", "twins"))
