@@ -3,7 +3,7 @@
 
 #include "report/html_tree.h"
 
-/* Adds the members "events", "contexts" and "spanUs" to an object. */
+/* Adds the members "spanUs", "timeScales", "events", "contexts" and "locks" to an object. */
 void html_samples_add_names(const struct view *view, struct buffer *json);
 
 /* Adds the stacks and the samples as page/data.js reads them. @tree must have its ranks. */

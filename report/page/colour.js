@@ -9,7 +9,7 @@ const HUES = {
   native: [31, 92],
   inlined: [47, 88],
   kernel: [3, 74],
-  jit: [100, 42],
+  jit: [72, 36],
   interpreted: [265, 52],
   wait: [205, 78],
   kernelWait: [226, 66],
@@ -19,7 +19,7 @@ const HUES = {
 };
 
 /** Languages take these by their numbers. They keep clear of the reds, ambers and blues above. */
-const LANGUAGE_HUES = [180, 258, 128, 162, 78, 322, 288];
+const LANGUAGE_HUES = [186, 258, 140, 168, 108, 322, 288];
 
 /** @param {Hue} hue */
 function isGrey([, saturation]) {

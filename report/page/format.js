@@ -1,6 +1,6 @@
 // Figures and names, as the page writes them.
 /* exported formatAmount, formatChange, formatCount, formatShare, formatSeconds, baseName, placeOf */
-/* exported splitName, fitName, fitText */
+/* exported longestAmount, splitName, fitName, fitText */
 /* global US_PER_S */
 "use strict";
 
@@ -14,6 +14,16 @@ function formatAmount(weight, scales) {
   if (size === 1 || !weight) return weight.toLocaleString("en") + suffix;
   // Three decimals below the smallest scale, one at it, and two at any other.
   return (weight / size).toFixed(reached.length ? Math.min(reached.length, 2) : 3) + suffix;
+}
+
+/**
+ * How many characters the longest of the amounts up to `most` has.
+ * @param {number} most
+ * @param {Scale[]} scales
+ */
+function longestAmount(most, scales) {
+  const extremes = [most, ...scales.map(([size]) => Math.min(most, size - 1))];
+  return Math.max(...extremes.map((weight) => formatAmount(weight, scales).length));
 }
 
 /**

@@ -3,7 +3,7 @@
 /* global Flame, FunctionTable, FunctionView, Strip, Tracks, HeatMap, Footer, listKinds, listenToKeys */
 /* global showThreadList, showLockList */
 /* global find, make, setPressed, setValue, hideTip, copy, toast, isDark */
-/* global formatAmount, formatChange, formatCount, formatShare */
+/* global formatAmount, formatChange, formatCount, formatShare, longestAmount */
 "use strict";
 
 /**
@@ -256,6 +256,10 @@ class Page {
     details.classList.toggle("plain", notes.length < 2);
     details.classList.toggle("warning", details.open);
     events.append(...measures.map(({ name }) => new Option(compared ? `Widths of the ${name}` : name, name)));
+    if (compared) {
+      const names = new Set(compared.map((event) => this.model.data.events[event].name));
+      events.before(make("b", "compared-event", [...names].join(" → ")));
+    }
     events.disabled = measures.length < 2;
     document.body.classList.toggle("compared", Boolean(compared));
     document.body.classList.toggle("timeless", spanUs[0] === spanUs[1]);
@@ -275,6 +279,9 @@ class Page {
         make("b", change > 0 ? "grew" : "shrank", `${formatChange(change, scales)} (${share})`)];
     }
     find("#amount", HTMLElement).replaceChildren(...contents);
+    // A change has a sign too.
+    const length = longestAmount(Math.max(costs.total[0], others ? others.total[0] : 0), scales) + (others ? 1 : 0);
+    document.body.style.setProperty("--amount-length", `${length}`);
   }
 
   showSearch() {
@@ -285,7 +292,8 @@ class Page {
     setPressed("#regex", this.state.regex);
     this.search.placeholder = this.state.regex ? "Search by expression" : "Search functions";
     this.search.setAttribute("aria-invalid", `${Boolean(problem) && !isBusy}`);
-    find("#matched", HTMLElement).textContent = isBusy ? "Searching…" : share && `${share} matched`;
+    find("#matched", HTMLElement)
+      .replaceChildren(...isBusy ? ["Searching…"] : share ? [share, make("span", "", " matched")] : []);
     find("#problem", HTMLElement).textContent = isBusy ? "" : problem;
     for (const id of ["#next", "#previous"]) find(id, HTMLElement).hidden = !matches;
     document.body.setAttribute("aria-busy", `${isBusy}`);

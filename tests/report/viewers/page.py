@@ -71,6 +71,25 @@ class Page:
         return self.run("const element = document.querySelector(arguments[0]);"
                         "return element.value || element.textContent", selector)
 
+    def options(self, selector):
+        """All but the first, which selects nothing."""
+        return self.run("return [...document.querySelector(arguments[0]).options]"
+                        ".map(option => option.text)", selector)[1:]
+
+    def at_each_width(self):
+        """Shows the page in a frame, since a window cannot be as narrow as a phone."""
+        outer, url = pathlib.Path("outer.html").resolve(), self.browser.current_url
+        outer.write_text("<link rel=icon href=data:,>"
+                         f"<iframe src='{url}' height=700 frameborder=0></iframe>")
+        self.browser.get(outer.as_uri())
+        for width in 390, 768, 1200:
+            self.browser.switch_to.default_content()
+            self.run("document.querySelector('iframe').width = arguments[0]", width)
+            self.browser.switch_to.frame(0)
+            self.settle()
+            yield width
+        self.browser.switch_to.default_content()
+
     def box(self, selector):
         return self.run("return document.querySelector(arguments[0]).getBoundingClientRect()"
                         ".toJSON()", selector)

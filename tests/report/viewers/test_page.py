@@ -215,26 +215,18 @@ def test_zoom_in_a_stack_of_8192_frames_keeps_its_frame_in_sight(blank):
 
 
 def test_long_name_can_be_read_at_every_width(blank):
-    dwprof("report", "-i", known.write(stacks=[(10, ["main", LONG_NAME], 3)]), "-o", "inner.html")
-    pathlib.Path("outer.html").write_text(
-        "<link rel=icon href=data:,><iframe src=inner.html height=700 frameborder=0></iframe>")
-    blank.browser.get(pathlib.Path("outer.html").resolve().as_uri())
-    for width in 390, 768, 1200:
-        blank.run("document.querySelector('iframe').width = arguments[0]", width)
-        blank.browser.switch_to.frame(0)
-        try:
-            blank.settle().run("""
-                window.drawn = [];
-                CanvasRenderingContext2D.prototype.fillText = (text) => drawn.push(text);""")
-            assert "space::Table<…>::find_or_insert" in blank.go("tab=flame").run("return drawn")
-            assert blank.go("tab=table").box("#table td.name .link")["width"] > 150
-            assert blank.text("#table .own") == "find_or_insert"
-            assert blank.box("#table .own")["right"] <= blank.box("#table td.name")["right"]
-            assert blank.go("tab=function").text("#function h2") == LONG_NAME
-            assert blank.run("return [...document.querySelectorAll('html, #function')]"
-                             ".every(each => each.scrollWidth <= each.clientWidth)")
-        finally:
-            blank.browser.switch_to.default_content()
+    blank.open("report", "-i", known.write(stacks=[(10, ["main", LONG_NAME], 3)]))
+    for _ in blank.at_each_width():
+        blank.run("""
+            window.drawn = [];
+            CanvasRenderingContext2D.prototype.fillText = (text) => drawn.push(text);""")
+        assert "space::Table<…>::find_or_insert" in blank.go("tab=flame").run("return drawn")
+        assert blank.go("tab=table").box("#table td.name .link")["width"] > 150
+        assert blank.text("#table .own") == "find_or_insert"
+        assert blank.box("#table .own")["right"] <= blank.box("#table td.name")["right"]
+        assert blank.go("tab=function").text("#function h2") == LONG_NAME
+        assert blank.run("return [...document.querySelectorAll('html, #function')]"
+                         ".every(each => each.scrollWidth <= each.clientWidth)")
 
 
 def test_names_of_over_a_megabyte_are_compressed(blank):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.golden.kinds import HERE as GOLDEN
 from tests.report.viewers.page import ENTER, ESCAPE
-from tests.support import PROGRAMS, compile_c, dwprof, info, need_privileges, run
+from tests.support import PROGRAMS, compile_c, dwprof, info, need_privileges, need_programs, run
 
 pytestmark = pytest.mark.viewer
 
@@ -168,42 +168,54 @@ def test_source_text_is_there_only_if_asked_for_and_only_near_samples(blank, rec
     assert "newer than the recording" in page.text(".lines")
 
 
-def as_heap(recording):
-    """The same samples, as if their periods were bytes. docs/format.md describes the records."""
-    def take_number():
-        number = shift = 0
-        while True:
-            byte = rest.pop(0)
-            number, shift = number | (byte & 0x7f) << shift, shift + 7
-            if byte < 0x80:
-                return number
-
-    trigger = b"\0heap-alloc\0" + bytes([1, 0, 0, 1, 0, 0, 0, 0, 2])
-    records = run("zstd", "-dc", recording, text=False).stdout
-    rest, chunks = bytearray(records), []
-    while rest:
-        start = len(records) - len(rest)
-        kind, size = take_number(), take_number()
-        end = len(records) - len(rest) + size
-        record = records[start:end]
-        if kind == 33:
-            fields = len(records) - len(rest)
-            take_number(), take_number(), take_number()
-            body = records[fields:len(records) - len(rest)] + trigger
-            record = bytes([kind, len(body)]) + body
-        chunks += [b""] * (kind == 1)
-        chunks[-1] += record
-        rest = bytearray(records[end:])
-    pathlib.Path("heap.data").write_bytes(recording.read_bytes()[:16] + b"".join(
-        run("zstd", f"--stream-size={len(chunk)}", input=chunk, text=False).stdout
-        for chunk in chunks))
-    return "heap.data"
+def test_locks_are_those_of_the_report(blank, recording):
+    waits = ["--event", "offcpu-time"]
+    page = blank.open("report", "-i", recording, view="event=offcpu-time")
+    wanted = [f"{lock}, {share}" for share, lock
+              in report(recording, "lock", *waits, "--no-children") if lock != "-"]
+    assert wanted and sorted(page.options("#lock")) == sorted(wanted)
 
 
-def test_heap_is_in_bytes(blank):
-    recording = as_heap(GOLDEN / "cpu.data")
-    mib = info(recording)["events"][0]["weight"] / 2**20
-    page = blank.open("report", "-i", recording, view="time=threads")
-    assert page.text("#amount").startswith(f"{mib:.2f} MiB in ")
-    assert page.table()["main"][2].endswith(" MiB")
-    assert_as_in_report(page, recording)
+# Each is busy for a moment in its language; the JVM is as it starts.
+LANGUAGES = {
+    "Java": ["java", "--list-modules"],
+    "JavaScript": ["node", "-e", "(function spin() { for (let i = 0; i < 1e8; i++); })()"],
+    "Ruby": ["ruby", "-e", "def spin = 2_000_000.times { _1.to_s }; spin"],
+    "PHP": ["php", "-r", "function spin() { for ($i = 0; $i < 1e6; $i++) md5($i); } spin();"]}
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_functions_of_a_runtime_are_those_of_the_report(blank, language):
+    need_privileges()
+    need_programs(LANGUAGES[language][0])
+    dwprof("record", "-e", "cpu-clock", "--", *LANGUAGES[language])
+    page = blank.open("report")
+    assert page.text(f"#legend [data-kind={language.lower()}]") == language
+    assert_as_in_report(page, "dwprof.data")
+    assert_as_in_report(page.go("machinery=1"), "dwprof.data", "--show-runtime-frames")
+
+
+def test_heap_and_its_comparison_are_in_bytes_that_fit_their_cells(blank):
+    need_privileges()
+    pathlib.Path("leak.c").write_text("""#include <stdlib.h>
+        void *volatile kept;
+        int main(int argc, char **argv) {
+                free(kept = malloc(3 << 20));
+                kept = malloc(atoi(argv[1]) << 10);
+        }""")
+    run("gcc", "leak.c", "-o", "leak")
+    for kib in "100", "1000":
+        dwprof("record", "--heap", "--heap-interval", "1", "--", "./leak", kib)
+    page = blank.open("report")
+    assert page.table()["main"][0] == "3.98 MiB"
+    assert_as_in_report(page, "dwprof.data", "--event", "heap-alloc")
+    assert page.go("event=heap-live").table()["main"][0] == "1000.00 KiB"
+
+    page = blank.open("diff")
+    assert page.text(".compared-event") == "heap-live"
+    assert page.listing()[0][:3] == ["100.00 KiB", "1000.00 KiB", "+900.00 KiB"]
+    for _ in page.at_each_width():
+        for tab in "table", "function":
+            assert page.go(f"tab={tab}").box(f"#{tab} td.name")["width"] > 150
+            assert page.run("return [...document.querySelectorAll('td.amount')]"
+                            ".every(cell => cell.scrollWidth <= cell.clientWidth)")

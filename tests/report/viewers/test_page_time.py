@@ -37,17 +37,12 @@ def share_at(page, selector, gutter, part):
     return (gutter + part * (width - gutter)) / width
 
 
-def options(page, list_id):
-    return page.run("return [...document.getElementById(arguments[0]).options].map(o => o.text)",
-                    list_id)[1:]
-
-
 def test_range_by_mouse_and_the_threads_that_are_in_it(page):
-    assert options(page, "thread") == ["app (10), 100.00%", "\u2003app (10/10), 76.00%",
+    assert page.options("#thread") == ["app (10), 100.00%", "\u2003app (10/10), 76.00%",
                                        "\u2003app (10/11), 24.00%"]
     page.drag("#strip", (0.001, 10), (0.1, 10), (0.298, 10))
     assert set(page.table()) == {"main", "parse", "scan"}
-    assert options(page, "thread") == ["app (10), 100.00%", "\u2003app (10/10), 100.00%"]
+    assert page.options("#thread") == ["app (10), 100.00%", "\u2003app (10/10), 100.00%"]
     page.click("#strip")
     page["#thread option[value='10/11']"].click()
     assert page.table()["worker"] == ["0 ms", "0.00%", "24.0 ms", "100.00%"]
@@ -139,15 +134,15 @@ def test_locks_are_listed_with_their_shares_and_one_can_be_chosen(blank):
         sample(10, 3000, 1500, "offcpu-time", "pay", f"state=sleep {ledger}"),
         sample(11, 4000, 1000, "offcpu-time", "refund", f"state=sleep {ledger}")]))
     page = blank.open("report", "-i", "locks.txt", view="event=offcpu-time&time=threads")
-    assert options(page, "lock") == ["ledger, 62.50%", "audit, 12.50%"]
+    assert page.options("#lock") == ["ledger, 62.50%", "audit, 12.50%"]
     page["#lock option:nth-child(2)"].click()
     assert {name: row[:2] for name, row in page.table().items()} == {
         "pay": ["1.50 s", "60.00%"], "refund": ["1.00 s", "40.00%"]}
-    assert options(page, "thread")[1] == "\u2003app (10/10), 60.00%"
+    assert page.options("#thread")[1] == "\u2003app (10/10), 60.00%"
     for seconds, is_drawn in (0.5, False), (2, True):
         red, _, blue, _ = page.colour("#tracks canvas", *in_track(page, seconds, 0))
         assert (blue - red > 30) == (page.colour("#strip", seconds / 4, 30)[3] > 0) == is_drawn
-    assert options(page.go("event=offcpu-time&threads=10/11&to=3.5"), "lock") == [
+    assert page.go("event=offcpu-time&threads=10/11&to=3.5").options("#lock") == [
         "audit, 50.00%", "ledger, 50.00%"]
     assert set(page.go("event=cpu-clock&lock=1").table()) == {"work"}
     assert not page["#lock"].is_displayed()
