@@ -45,15 +45,16 @@ function describe(page, { func: number, total, waiting, other }) {
   const { costs, others } = page.source, { scales } = page.measure, func = page.model.functions[number];
   const cost = (/** @type {number} */ weight, /** @type {Costs} */ all) =>
     `${formatAmount(weight, scales)}, ${formatShare(weight, all.total[0])}`;
-  let figures = cost(total, costs);
+  let figures = cost(total, costs), change = "";
   if (others) {
     const [before, after] = page.isNewer() ? [cost(other, others), figures] : [figures, cost(other, others)];
-    figures = `${before} → ${after} (${formatChange(page.isNewer() ? total - other : other - total, scales)})`;
+    figures = `${before} → ${after} `;
+    change = `(${formatChange(page.isNewer() ? total - other : other - total, scales)})`;
   } else if (waiting && waiting < total) {
     figures += ` (${formatShare(waiting, total)} of it off CPU)`;
   }
   const name = func.name.length > LONGEST_TIP ? `${func.name.slice(0, LONGEST_TIP)}…` : nameParts(func);
-  return [make("b", "", name), make("span", "figures", figures),
+  return [make("b", "", name), make("span", "figures", figures, make("span", "change", change)),
     make("span", "place", `${func.isInlined ? "inlined · " : ""}${placeOf(func)}`.replace(/ · $/, ""))];
 }
 

@@ -274,9 +274,9 @@ class Page {
     if (others) {
       const [before, after] = this.isNewer() ? [others, costs] : [costs, others];
       const change = after.total[0] - before.total[0];
-      const share = `${change > 0 ? "+" : ""}${formatShare(change, before.total[0])}`;
+      const share = before.total[0] ? ` (${change > 0 ? "+" : ""}${formatShare(change, before.total[0])})` : "";
       contents = ["Old: ", ...amount(before), " → new: ", ...amount(after), " ",
-        make("b", change > 0 ? "grew" : "shrank", `${formatChange(change, scales)} (${share})`)];
+        make("b", change > 0 ? "grew" : "shrank", formatChange(change, scales) + share)];
     }
     find("#amount", HTMLElement).replaceChildren(...contents);
     // A change has a sign too.

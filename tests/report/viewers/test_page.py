@@ -5,7 +5,7 @@ import pytest
 
 from tests.report import known
 from tests.report.viewers.page import BACKSPACE, DOWN, ENTER, ESCAPE, RIGHT, ROW_HEIGHT, SHIFT
-from tests.support import dwprof, wait_until
+from tests.support import wait_until
 
 pytestmark = pytest.mark.viewer
 

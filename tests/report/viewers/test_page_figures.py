@@ -13,11 +13,12 @@ from tests.support import PROGRAMS, compile_c, dwprof, info, need_privileges, ne
 
 pytestmark = pytest.mark.viewer
 
-SCRIPT = """import json, time
+SCRIPT = """import json, threading, time
 def encode(rows):
     return json.dumps(rows, indent=1)
 while time.process_time() < 0.25:
     encode([{"number": number} for number in range(500)])
+threading.Event().wait(0.05)
 """
 CPU = ["--event", "cpu-clock"]
 
@@ -50,8 +51,11 @@ def assert_as_in_report(page, recording, *flags):
     """The text report has no rows for the markers that stand where frames are missing."""
     wanted = [(bare(symbol), own, total)
               for total, own, _, symbol in report(recording, "dso,symbol", *flags)]
-    shown = [(name, own, total) for _, own, _, total, name, place in page.listing() if place]
-    assert wanted and sorted(shown) == sorted(row for row in wanted if row[0] != "[no frames]")
+    wanted = [row for row in wanted if row[0] != "[no frames]"]
+    names = {name for name, _, _ in wanted}
+    shown = [(name, own, total) for _, own, _, total, name, place in page.listing()
+             if place or name in names]
+    assert wanted and sorted(shown) == sorted(wanted)
 
 
 def test_functions_are_those_of_the_report_under_every_switch(blank, recording):
@@ -201,11 +205,16 @@ def test_heap_and_its_comparison_are_in_bytes_that_fit_their_cells(blank):
         void *volatile kept;
         int main(int argc, char **argv) {
                 free(kept = malloc(3 << 20));
-                kept = malloc(atoi(argv[1]) << 10);
+                if (argc > 1) kept = malloc(atoi(argv[1]) << 10);
         }""")
     run("gcc", "leak.c", "-o", "leak")
-    for kib in "100", "1000":
-        dwprof("record", "--heap", "--heap-interval", "1", "--", "./leak", kib)
+    record = ["record", "--heap", "--heap-interval", "1", "--", "./leak"]
+    dwprof(*record)
+    dwprof(*record, "100")
+    assert blank.open("diff").text("#amount") == (
+        "Old: 0 B in 0 samples → new: 100.00 KiB in 1 sample +100.00 KiB")
+
+    dwprof(*record, "1000")
     page = blank.open("report")
     assert page.table()["main"][0] == "3.98 MiB"
     assert_as_in_report(page, "dwprof.data", "--event", "heap-alloc")
