@@ -3,7 +3,7 @@ import json
 import pathlib
 import time
 
-from tests.support import browsers, dwprof
+from tests.support import browsers, dwprof, wait_until
 from tests.support.processes import TIME_LIMIT_S
 
 ROW_HEIGHT, TRACK_HEIGHT = 20, 22
@@ -37,7 +37,10 @@ class Page:
         return self.visit(f"{path.as_uri()}#{view}")
 
     def visit(self, url):
+        """Firefox's driver may return while the page before is still there."""
         self.browser.get(url)
+        wait_until(lambda: self.run("return document.readyState === 'complete' && location.href")
+                   in (url, url.rstrip("#")), "the page has loaded")
         return self.settle()
 
     def go(self, view):
