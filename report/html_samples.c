@@ -7,16 +7,18 @@
 
 /* The page's times are the profile's, in microseconds, plus @lead_us. */
 struct span {
-	uint64_t lead_us; /* by which a wait began before the profile did */
+	uint64_t lead_us; /* by which a wait or a call began before the profile did */
 	uint64_t start_us, end_us;
 };
 
-/* A wait reaches back from its sample. */
+/* A wait or a timed call reaches back from its sample. */
 static uint64_t reach_us(const struct profile *profile, const struct profile_moment *moment)
 {
-	bool is_wait = profile_context_of(profile, &profile->stacks.items[moment->stack])->is_wait;
+	const struct profile_stack *stack = &profile->stacks.items[moment->stack];
+	bool has_length = profile_context_of(profile, stack)->is_wait ||
+			  profile_event_of(profile, stack)->kind == TRIGGER_CALLS;
 
-	return is_wait ? moment->weight / NS_PER_US : 0;
+	return has_length ? moment->weight / NS_PER_US : 0;
 }
 
 /* The recording's, since a stall can be at either end. An excerpt has only its samples to go by. */
@@ -59,11 +61,34 @@ static const char *role_of(const struct profile_event *event)
 {
 	if (event->kind == TRIGGER_WAITS)
 		return "waits";
+	if (event->kind == TRIGGER_CALLS)
+		return "calls";
 	if (strcmp(event->name, PROFILE_WALL_EVENT) == 0)
 		return "wall";
 	if (event->kind != TRIGGER_CLOCK && event->kind != TRIGGER_CYCLES)
 		return "other";
 	return event->unit == UNIT_NANOSECONDS ? "clock" : "cycles";
+}
+
+/* Locks are numbered in the order of their first contexts. */
+static void add_locks(const struct profile *profile, struct buffer *json)
+{
+	CLEANUP(buffer_deinit) struct buffer name = { 0 };
+	uint32_t count = 0;
+
+	buffer_text(json, ",\n\"locks\":[");
+	vector_for_each(context, &profile->contexts) {
+		if (context->lock_number <= count)
+			continue;
+		json_separate(json, count++);
+		name.size = 0;
+		wait_lock_add_name(&name, &context->lock);
+		buffer_u8(json, '[');
+		json_string_for_page(json, buffer_string(&name));
+		buffer_printf(json, ",%" PRIu32 "]", context->pid);
+	}
+	buffer_u8(json, ']');
+	json->failed |= name.failed;
 }
 
 void html_samples_add_names(const struct view *view, struct buffer *json)
@@ -88,10 +113,12 @@ void html_samples_add_names(const struct view *view, struct buffer *json)
 		json_separate(json, context - profile->contexts.items);
 		buffer_u8(json, '[');
 		json_string_for_page(json, context->comm);
-		buffer_printf(json, ",%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%d]", context->pid,
-			      context->tid, context->event, context->is_wait);
+		buffer_printf(json, ",%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%d,%" PRIu32 "]",
+			      context->pid, context->tid, context->event, context->is_wait,
+			      context->lock_number);
 	}
 	buffer_u8(json, ']');
+	add_locks(profile, json);
 }
 
 /* Like numbers compress best side by side, so each field is a column of its own. */

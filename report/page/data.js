@@ -7,7 +7,7 @@
  *
  * @typedef {object} ProfileEvent
  * @property {string} name
- * @property {"clock" | "cycles" | "waits" | "wall" | "other"} role
+ * @property {"clock" | "cycles" | "waits" | "calls" | "wall" | "other"} role
  * @property {number} samples
  * @property {Scale[]} scales
  *
@@ -20,8 +20,9 @@
  * @property {[number, number]} spanUs Empty if the samples have no times.
  * @property {Scale[]} timeScales
  * @property {ProfileEvent[]} events
- * @property {[string, number, number, number, number][]} contexts A thread's name, its pid and tid,
- *     an event, and 1 if the thread was off the CPU.
+ * @property {[string, number, number, number, number, number][]} contexts A thread's name, its pid and tid,
+ *     an event, 1 if the thread was off the CPU, and the lock that it waited for, from 1, or 0.
+ * @property {[string, number][]} locks A name and a pid.
  * @property {string[]} modules
  * @property {string[]} files
  * @property {Record<number, string>} languages By their numbers.
@@ -46,7 +47,7 @@
  * @property {Int32Array | null} machineryLeaf The same with the runtimes' own frames, if it has any.
  *
  * @typedef {object} Samples Without times, there is one for each stack.
- * @property {Float64Array} timeUs Of a wait, its end.
+ * @property {Float64Array} timeUs Of a wait or a call, its end.
  * @property {Int32Array} stack
  * @property {Float64Array} weight
  * @property {Float64Array | null} count How many samples it stands for, unless that is 1.

@@ -1,6 +1,6 @@
 // The foot of the page: what is chosen, and the legend, whose entries are switches for their kinds of frame.
 /* exported Footer, describe, listKinds */
-/* global find, make, button, swatch, copy, tone, languageTone, changeTone, placeOf */
+/* global find, make, button, swatch, nameParts, copy, tone, languageTone, changeTone, placeOf */
 /* global formatAmount, formatChange, formatShare */
 "use strict";
 
@@ -24,13 +24,15 @@ const LONGEST_TIP = 600;
  * @param {Model} model
  * @returns {Kind[]}
  */
-function listKinds({ data, functions }) {
+function listKinds({ data, functions, beforeWaker }) {
   const present = new Set(functions.map(({ kind }) => kind));
   if (data.sites.isInlined.includes(1)) present.add("inlined");
+  if (beforeWaker >= 0) present.add("wakers");
   return [
     ...Object.entries(data.languages).map(([number, title]) =>
       ({ kind: title.toLowerCase(), title, colour: () => languageTone(Number(number)) })),
     ...Object.entries(KIND_TITLES).map(([kind, title]) => ({ kind, title, colour: () => tone(kind) })),
+    { kind: "wakers", title: "Wakers", colour: () => tone("label") },
   ].filter(({ kind }) => present.has(kind));
 }
 
@@ -43,15 +45,16 @@ function describe(page, { func: number, total, waiting, other }) {
   const { costs, others } = page.source, { scales } = page.measure, func = page.model.functions[number];
   const cost = (/** @type {number} */ weight, /** @type {Costs} */ all) =>
     `${formatAmount(weight, scales)}, ${formatShare(weight, all.total[0])}`;
-  let figures = cost(total, costs);
+  let figures = cost(total, costs), change = "";
   if (others) {
     const [before, after] = page.isNewer() ? [cost(other, others), figures] : [figures, cost(other, others)];
-    figures = `${before} → ${after} (${formatChange(page.isNewer() ? total - other : other - total, scales)})`;
+    figures = `${before} → ${after} `;
+    change = `(${formatChange(page.isNewer() ? total - other : other - total, scales)})`;
   } else if (waiting && waiting < total) {
     figures += ` (${formatShare(waiting, total)} of it off CPU)`;
   }
-  const name = func.name.length > LONGEST_TIP ? `${func.name.slice(0, LONGEST_TIP)}…` : func.name;
-  return [make("b", "", name), make("span", "figures", figures),
+  const name = func.name.length > LONGEST_TIP ? `${func.name.slice(0, LONGEST_TIP)}…` : nameParts(func);
+  return [make("b", "", name), make("span", "figures", figures, make("span", "change", change)),
     make("span", "place", `${func.isInlined ? "inlined · " : ""}${placeOf(func)}`.replace(/ · $/, ""))];
 }
 

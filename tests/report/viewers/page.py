@@ -3,7 +3,7 @@ import json
 import pathlib
 import time
 
-from tests.support import browsers, dwprof
+from tests.support import browsers, dwprof, wait_until
 from tests.support.processes import TIME_LIMIT_S
 
 ROW_HEIGHT, TRACK_HEIGHT = 20, 22
@@ -37,7 +37,10 @@ class Page:
         return self.visit(f"{path.as_uri()}#{view}")
 
     def visit(self, url):
+        """Firefox's driver may return while the page before is still there."""
         self.browser.get(url)
+        wait_until(lambda: self.run("return document.readyState === 'complete' && location.href")
+                   in (url, url.rstrip("#")), "the page has loaded")
         return self.settle()
 
     def go(self, view):
@@ -70,6 +73,25 @@ class Page:
     def text(self, selector):
         return self.run("const element = document.querySelector(arguments[0]);"
                         "return element.value || element.textContent", selector)
+
+    def options(self, selector):
+        """All but the first, which selects nothing."""
+        return self.run("return [...document.querySelector(arguments[0]).options]"
+                        ".map(option => option.text)", selector)[1:]
+
+    def at_each_width(self):
+        """Shows the page in a frame, since a window cannot be as narrow as a phone."""
+        outer, url = pathlib.Path("outer.html").resolve(), self.browser.current_url
+        outer.write_text("<link rel=icon href=data:,>"
+                         f"<iframe src='{url}' height=700 frameborder=0></iframe>")
+        self.browser.get(outer.as_uri())
+        for width in 390, 768, 1200:
+            self.browser.switch_to.default_content()
+            self.run("document.querySelector('iframe').width = arguments[0]", width)
+            self.browser.switch_to.frame(0)
+            self.settle()
+            yield width
+        self.browser.switch_to.default_content()
 
     def box(self, selector):
         return self.run("return document.querySelector(arguments[0]).getBoundingClientRect()"

@@ -17,13 +17,14 @@ def page(blank):
     return blank.open("report", "-i", known.write())
 
 
+def sample(tid, ms, length_ms, event, function, more=""):
+    return (f"app 10/{tid} {100 + ms / 1000:.6f}: {length_ms * 10**6} {event}: {more}\n"
+            f"\t10 {function} (/bin/app)\n\n")
+
+
 @pytest.fixture
 def stalled(blank):
     """For 4 s a thread runs, but from 2.30 to 2.35 s it waits. Another runs in the first second."""
-    def sample(tid, ms, length_ms, event, function):
-        return (f"app 10/{tid} {100 + ms / 1000:.6f}: {length_ms * 10**6} {event}:\n"
-                f"\t10 {function} (/bin/app)\n\n")
-
     pathlib.Path("stall.txt").write_text("".join(
         sample(11, ms, 5, "cpu-clock", "help") * (ms <= 1000)
         + sample(10, ms, 5, "cpu-clock", "work") * (not 2300 < ms <= 2350)
@@ -36,16 +37,12 @@ def share_at(page, selector, gutter, part):
     return (gutter + part * (width - gutter)) / width
 
 
-def threads(page):
-    return page.run("return [...document.getElementById('thread').options].map(o => o.text)")[1:]
-
-
 def test_range_by_mouse_and_the_threads_that_are_in_it(page):
-    assert threads(page) == ["app (10), 100.00%", "\u2003app (10/10), 76.00%",
-                             "\u2003app (10/11), 24.00%"]
+    assert page.options("#thread") == ["app (10), 100.00%", "\u2003app (10/10), 76.00%",
+                                       "\u2003app (10/11), 24.00%"]
     page.drag("#strip", (0.001, 10), (0.1, 10), (0.298, 10))
     assert set(page.table()) == {"main", "parse", "scan"}
-    assert threads(page) == ["app (10), 100.00%", "\u2003app (10/10), 100.00%"]
+    assert page.options("#thread") == ["app (10), 100.00%", "\u2003app (10/10), 100.00%"]
     page.click("#strip")
     page["#thread option[value='10/11']"].click()
     assert page.table()["worker"] == ["0 ms", "0.00%", "24.0 ms", "100.00%"]
@@ -79,10 +76,15 @@ def test_stall_is_a_gap_in_the_heat_map_which_a_click_selects(stalled):
     assert stalled.view == "from=1.9&to=2.1&time=heat"
 
 
+def in_track(page, seconds, track):
+    """Of a profile that lasts 4 s."""
+    return (share_at(page, "#tracks canvas", TRACK_GUTTER, seconds / 4),
+            track * TRACK_HEIGHT + TRACK_HEIGHT // 2)
+
+
 def test_tracks_show_running_and_waiting_and_a_click_explains_a_wait(stalled):
     def at(seconds, track):
-        return (share_at(stalled, "#tracks canvas", TRACK_GUTTER, seconds / 4),
-                track * TRACK_HEIGHT + TRACK_HEIGHT // 2)
+        return in_track(stalled, seconds, track)
 
     def state(*place):
         red, _, blue, _ = stalled.colour("#tracks canvas", *at(*place))
@@ -107,3 +109,40 @@ def test_wait_counts_for_its_part_within_the_range(stalled):
     assert blue > red
     table = stalled.go("event=wall-time&from=2.311&to=2.401").table()
     assert (table["lock"][0], table["work"][0]) == ("39.0 ms", "50.0 ms")
+
+
+def test_timed_call_lasts_from_its_start_and_a_click_selects_it(blank):
+    pathlib.Path("calls.txt").write_text("".join(
+        sample(10, end_ms, length_ms, "duration:/bin/app:serve", function)
+        for end_ms, length_ms, function in [(100, 100, "first"), (3000, 1000, "slow"),
+                                            (4000, 100, "last")]))
+    page = blank.open("report", "-i", "calls.txt", view="time=threads").settle()
+    assert page.text("#amount") == "1.20 s in 3 samples, over 4.00 s"
+    red, _, blue, _ = page.colour("#tracks canvas", *in_track(page, 2.5, 0))
+    assert red - blue > 30
+    page.drag("#tracks canvas", in_track(page, 2.5, 0))
+    assert page.view == "threads=10/10&from=2&to=3&time=threads"
+    assert page.go("from=2.25&to=2.5").table() == {"slow": ["250.0 ms", "100.00%"] * 2}
+
+
+def test_locks_are_listed_with_their_shares_and_one_can_be_chosen(blank):
+    ledger, audit = "lock=0x1000 <ledger>", "lock=0x2000 <audit>"
+    pathlib.Path("locks.txt").write_text("".join([
+        sample(10, 1000, 1000, "offcpu-time", "nap", "state=sleep"),
+        sample(10, 1100, 100, "cpu-clock", "work"),
+        sample(11, 1500, 500, "offcpu-time", "check", f"state=sleep {audit}"),
+        sample(10, 3000, 1500, "offcpu-time", "pay", f"state=sleep {ledger}"),
+        sample(11, 4000, 1000, "offcpu-time", "refund", f"state=sleep {ledger}")]))
+    page = blank.open("report", "-i", "locks.txt", view="event=offcpu-time&time=threads")
+    assert page.options("#lock") == ["ledger, 62.50%", "audit, 12.50%"]
+    page["#lock option:nth-child(2)"].click()
+    assert {name: row[:2] for name, row in page.table().items()} == {
+        "pay": ["1.50 s", "60.00%"], "refund": ["1.00 s", "40.00%"]}
+    assert page.options("#thread")[1] == "\u2003app (10/10), 60.00%"
+    for seconds, is_drawn in (0.5, False), (2, True):
+        red, _, blue, _ = page.colour("#tracks canvas", *in_track(page, seconds, 0))
+        assert (blue - red > 30) == (page.colour("#strip", seconds / 4, 30)[3] > 0) == is_drawn
+    assert page.go("event=offcpu-time&threads=10/11&to=3.5").options("#lock") == [
+        "audit, 50.00%", "ledger, 50.00%"]
+    assert set(page.go("event=cpu-clock&lock=1").table()) == {"work"}
+    assert not page["#lock"].is_displayed()
