@@ -69,6 +69,7 @@ static const struct member {
 	{ WALKER(shared_name), "class_SharedFunctionInfo__name_or_scope_info__" },
 	{ WALKER(shared_script), "class_SharedFunctionInfo__script_or_debug_info__" },
 	{ WALKER(shared_script), "class_SharedFunctionInfo__script__" },
+	{ WALKER(shared_flags), "class_SharedFunctionInfo__flags__" },
 	{ WALKER(scope_local_count), "scopeinfo_idx_ncontextlocals" },
 	{ WALKER(scope_locals), "scopeinfo_idx_first_vars" },
 	{ WALKER(script_source), "class_Script__source__" },

@@ -2,6 +2,11 @@
 
 #include "runtimes/v8/records.bpf.h"
 
+/* V8's FunctionKind is in the low bits of a function's flags. */
+#define KIND_MASK 31
+#define FIELDS_KIND 24
+#define STATIC_FIELDS_KIND 25
+
 struct heap_reader {
 	struct dwprof_thread thread;
 	struct v8_heap *heap;
@@ -27,6 +32,14 @@ static struct error *intern(struct v8_functions *functions, const struct v8_func
 	return NULL;
 }
 
+/* What initialises the fields of a class may bear the class's name, which is the constructor's. */
+static const char *name_by_kind(const struct v8_function_record *record)
+{
+	if ((record->flags & KIND_MASK) == FIELDS_KIND)
+		return "<instance_members_initializer>";
+	return (record->flags & KIND_MASK) == STATIC_FIELDS_KIND ? "<static_initializer>" : NULL;
+}
+
 struct error *v8_functions_find(struct v8_functions *functions, struct v8_capture *capture,
 				struct v8_captured_function *captured, struct v8_function **found)
 {
@@ -47,7 +60,8 @@ struct error *v8_functions_find(struct v8_functions *functions, struct v8_captur
 		if (!(key.script = script->known))
 			return NULL;
 	}
-	TRY(v8_capture_name(captured->name, &functions->scripts.name, &key.name));
+	if (!(key.name = name_by_kind(&captured->record)))
+		TRY(v8_capture_name(captured->name, &functions->scripts.name, &key.name));
 	if (key.name)
 		TRY(intern(functions, &key, found));
 	captured->known = *found;

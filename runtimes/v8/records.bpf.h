@@ -254,10 +254,12 @@ DWPROF_INLINE int v8_add_function(const struct dwprof_thread *thread, struct v8_
 	__u64 name = 0;
 
 	walk->function = (struct v8_function_record){ 0 };
-	if (v8_read_object(thread, walk, shared, walk->layout.shared_script) ==
+	if (v8_read_object(thread, walk, shared, walk->layout.shared_flags) ==
 	    walk->layout.shared_type) {
 		name = V8_MEMBER(shared_name);
 		walk->function.address = shared;
+		walk->function.flags =
+			V8_MEMBER(shared_flags) >> walk->layout.shared_flags % V8_WORD * 8;
 		walk->function.script = v8_number_script(thread, walk, V8_MEMBER(shared_script));
 		if (V8_IS_OBJECT(name) &&
 		    v8_read_object(thread, walk, name, walk->layout.scope_locals - V8_WORD) ==

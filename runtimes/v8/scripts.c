@@ -1,5 +1,7 @@
 #include "runtimes/v8/scripts.h"
 
+#include <ctype.h>
+
 #include "core/text.h"
 
 #define NAMELESS_MODULE "[eval]"
@@ -76,7 +78,19 @@ static struct error *read_lines(struct v8_heap *heap, const struct v8_script_rec
 	return NULL;
 }
 
-/* Node.js names an ES module by its URL, which is left as it is if it has escapes. */
+/* Replaces each %XX in @text by its byte, unless that is 0. */
+static void decode_escapes(char *text)
+{
+	for (const char *from = text; (*text = *from++); text++) {
+		if (*text == '%' && isxdigit((uint8_t)from[0]) && isxdigit((uint8_t)from[1]) &&
+		    !text_starts_with(from, "00")) {
+			*text = (char)strtoul((char[]){ from[0], from[1], '\0' }, NULL, 16);
+			from += 2;
+		}
+	}
+}
+
+/* Node.js names an ES module by its URL. A query there only makes it load the file again. */
 static struct error *find_module(struct v8_scripts *scripts,
 				 const struct v8_captured_script *captured,
 				 const struct module **module)
@@ -85,8 +99,13 @@ static struct error *find_module(struct v8_scripts *scripts,
 
 	TRY(v8_capture_name(captured->name, &scripts->name, &path));
 	path = path ?: V8_OWN_MODULE;
-	if (text_starts_with(path, FILE_SCHEME "/") && !strchr(path, '%'))
-		path += strlen(FILE_SCHEME);
+	if (text_starts_with(path, FILE_SCHEME "/")) {
+		char *file = (char *)scripts->name.bytes + strlen(FILE_SCHEME);
+
+		file[strcspn(file, "?#")] = '\0';
+		decode_escapes(file);
+		path = file;
+	}
 	TRY_ALLOC(*module = catalog_weak_module(scripts->catalog, *path ? path : NAMELESS_MODULE,
 						NULL));
 	return NULL;

@@ -163,6 +163,9 @@ static struct error *add_interpreted(struct v8_state *v8, const struct v8_slots 
 	const struct v8_code *code = NULL;
 	bool is_skipped = !has_bytecode;
 
+	/* A built-in without a name, such as the one that ends an await, is not the program's. */
+	if (clues->function && !clues->function->script && !*clues->function->name)
+		return NULL;
 	clues->address = slots->bytecode;
 	clues->is_bytecode = true;
 	if (has_bytecode && (!clues->function || clues->function->script))

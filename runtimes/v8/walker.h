@@ -57,6 +57,7 @@ struct v8_layout {
 	__u16 script_source, script_name, script_line_offset, script_id;
 	__u16 debug_info_script;
 	__u16 shared_type, scope_type, script_type, debug_info_type;
+	__u16 shared_flags; /* after the other members that are read */
 };
 
 #define V8_MAX_FRAMES 4096
@@ -95,7 +96,7 @@ struct v8_function_record {
 	__u64 address;	  /* 0 if that was no such object */
 	__u32 start, end; /* in the script's source */
 	__u32 script;	  /* a built-in has none */
-	__u32 unused;
+	__u32 flags;
 };
 
 struct v8_script_record {

@@ -11,9 +11,9 @@ SEQUENTIAL, TWO_BYTE, CONS, SLICED = 40, 32, 41, 43
 SHARED, SCOPE, SCRIPT, DEBUG_INFO, BYTECODE, INTERPRETER_DATA, CODE, STREAM, ARRAY = range(200, 209)
 
 # The two structs of offsets, as V8 11.3 has them.
-LAYOUTS = struct.pack("<36H", 5, 24, 16, 32, 24, 32, 0, 8, 16, 24, 64, 24, SHARED, SCOPE, SCRIPT,
-                      DEBUG_INFO, 32, 8, 8, 32, 54, 8, 32, 40, 56, 16, 24, 1, 2, 6, 7, 0, BYTECODE,
-                      INTERPRETER_DATA, CODE, STREAM)
+LAYOUTS = struct.pack("<37H", 5, 24, 16, 32, 24, 32, 0, 8, 16, 24, 64, 24, SHARED, SCOPE, SCRIPT,
+                      DEBUG_INFO, 48, 32, 8, 8, 32, 54, 8, 32, 40, 56, 16, 24, 1, 2, 6, 7, 0,
+                      BYTECODE, INTERPRETER_DATA, CODE, STREAM)
 
 
 def integer(value):
@@ -53,7 +53,7 @@ class Heap(bytearray):
         bytecode = self.add(BYTECODE, integer(4), 0, 0, self.bytes(b"\2\10\4\10"), 0,
                             tail=b"\0\0\0\0\0\0\5\5\5\5")
         scope = self.add(SCOPE, 0, 0, 0, self.text(name), 0, 0, integer(9), 0)
-        shared = self.add(SHARED, bytecode, scope, 0, script)
+        shared = self.add(SHARED, bytecode, scope, 0, script, 0, 0)
         return shared, bytecode, self.add(ARRAY, 0, 0, shared, script)
 
     def code(self, data, table):

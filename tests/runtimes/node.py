@@ -2,6 +2,7 @@
 import json
 import pathlib
 import re
+import urllib.parse
 
 from tests.support import dwprof
 
@@ -39,7 +40,9 @@ def printed_points(path):
 def is_same_call(got, true):
     name, file, line = got
     true_name, true_file, true_line = true
-    true_file = (true_file or "[eval]").removeprefix("file://")
+    true_file = true_file or "[eval]"
+    if true_file.startswith("file://"):
+        true_file = urllib.parse.unquote(urllib.parse.urlparse(true_file).path)
     # Node.js gives many of its own functions other names as it runs.
     is_named_so = (file.startswith("node:") or name == true_name or
                    (None if name.startswith("<anonymous:") else name) ==

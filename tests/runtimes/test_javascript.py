@@ -101,8 +101,9 @@ def test_calls_and_lines_are_those_of_the_stack_trace(points):
 
 def test_a_built_in_has_the_name_that_it_is_called_by(points):
     found, printed = points
-    number = min(number for number, (label, _) in printed.items() if "callbacks" in label)
-    assert [call[:2] for call in found[number] if call[1] == OWN_MODULE] == [("sort", OWN_MODULE)]
+    for place, names in ("callbacks", ["sort"]), ("after await", []):
+        number = min(number for number, (label, _) in printed.items() if place in label)
+        assert [name for name, file, _ in found[number] if file == OWN_MODULE] == names
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -110,9 +111,9 @@ def test_a_function_never_has_the_name_of_one_that_took_its_place(node, backend,
     found = record_points(tmp_path, [node, *CHURNING, HERE / "churn.js", JOBS], lambda: JOBS,
                           "--backend", backend)
     for number in range(1, JOBS + 1):
-        file = f"job{number}.js"
+        file = f"/job{number}.js"
         true = {(f"outer{number}", file), (f"inner{number}", file)}
-        got = {call[:2] for call in found.get(number, []) if call[1].startswith("job")}
+        got = {call[:2] for call in found.get(number, []) if call[1].startswith("/job")}
         assert got <= true, number
         assert backend == "perf" or (f"outer{number}", file) in got, number
 

@@ -31,6 +31,16 @@ class Shop {
   }
 }
 
+class Till {
+  cash = point();
+}
+
+function fields() {
+  return [new Till(), class Safe {
+    static gold = point();
+  }];
+}
+
 const shelf = {};
 shelf.fillWithTheGoods = function () {
   return point();
@@ -95,6 +105,7 @@ function undermined() {
 module.exports = [
   [first, second, third],
   [Shop.open, Shop],
+  [fields, Till],
   [names, shelf.fillWithTheGoods, 価格𠮷, größe],
   [callbacks, compare],
   [generator, count],

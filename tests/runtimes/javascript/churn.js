@@ -16,7 +16,7 @@ function point() {
 function runJob(number) {
   const source = `function inner${number}(point) {\npoint();\n}\n` +
     `return [function outer${number}(point) {\ninner${number}(point);\n}, inner${number}];`;
-  const [outer, inner] = vm.compileFunction(source, [], { filename: `job${number}.js` })();
+  const [outer, inner] = vm.compileFunction(source, [], { filename: `/job${number}.js` })();
   id = FIRST_ID;
   reaches[Math.floor(number / 8) % reaches.length](outer, [inner], () => outer(point));
   id = FIRST_ID + number;

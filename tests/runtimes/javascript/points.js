@@ -84,9 +84,9 @@ async function main() {
   visitScripts();
   await null;
   visit("after await", point);
-  fs.writeFileSync("module.mjs", "export const x = 1;\nglobalThis.visitModule();\n");
+  fs.writeFileSync("mö dule.mjs", "export const x = 1;\nglobalThis.visitModule();\n");
   global.visitModule = () => visit("module", point);
-  await new Function("path", "return import(path)")(fs.realpathSync("module.mjs"));
+  await new Function("path", "return import(path)")(`${fs.realpathSync("mö dule.mjs")}?again`);
   new Worker(__filename, { workerData: number });
 }
 
