@@ -35,6 +35,8 @@ uint64_t v8_code_read_fingerprint(struct v8_heap *heap, const struct v8_code *co
 	uint8_t bytes[V8_FINGERPRINT_SIZE];
 	const size_t size = MIN(code->end - code->header, sizeof(bytes));
 
+	/* What is read between two equal fingerprints is of the same code. */
+	v8_heap_refresh(heap);
 	if (!runtime_memory_read(heap->memory, code->header, bytes, size))
 		return 0;
 	return hash_bytes(bytes, size) | 1;

@@ -220,6 +220,7 @@ struct error *v8_code_read_around(struct v8_code_reader *reader, uint64_t addres
 	reader->rows.count = 0;
 	TRY(code.bytecode ? read_baseline(reader, table, &code)
 			  : read_optimised(reader, object, data, table, &code));
+	v8_heap_refresh(heap);
 	return find_object(heap, &code) == object ? keep(reader, &code, found) : NULL;
 }
 

@@ -1,16 +1,21 @@
 #include "runtimes/v8/functions.h"
 
+#include "bpf/walker_tools.h"
+
+struct heap_reader {
+	struct dwprof_thread thread;
+	struct v8_heap *heap;
+};
+
+#define HEAP_OF(thread) container_of(thread, const struct heap_reader, thread)->heap
+#define V8_READ_TYPE(map) v8_heap_type_of_map(HEAP_OF(thread), map)
+
 #include "runtimes/v8/records.bpf.h"
 
 /* V8's FunctionKind is in the low bits of a function's flags. */
 #define KIND_MASK 31
 #define FIELDS_KIND 24
 #define STATIC_FIELDS_KIND 25
-
-struct heap_reader {
-	struct dwprof_thread thread;
-	struct v8_heap *heap;
-};
 
 static struct error *intern(struct v8_functions *functions, const struct v8_function *key,
 			    struct v8_function **found)
@@ -70,9 +75,7 @@ struct error *v8_functions_find(struct v8_functions *functions, struct v8_captur
 
 static void read_heap(const struct dwprof_thread *thread, __u64 address, void *to, __u32 size)
 {
-	const struct heap_reader *reader = container_of(thread, const struct heap_reader, thread);
-
-	if (!runtime_memory_read(reader->heap->memory, address, to, size))
+	if (!v8_heap_read(HEAP_OF(thread), address, to, size))
 		memset(to, 0, size);
 }
 

@@ -12,6 +12,9 @@
 #include "core/map.h"
 #include "runtimes/v8/build.h"
 
+#define V8_WINDOW_COUNT 16
+#define V8_WINDOW_SIZE 192
+
 struct v8_heap {
 	const struct v8_build *build;
 	struct runtime_memory *memory;
@@ -19,6 +22,11 @@ struct v8_heap {
 	uint64_t round_start_ns;
 	struct map types;   /* by map, as read in this round: one more than the type */
 	struct arena known; /* for all that has been learnt from the objects */
+
+	/* Each read is a system call, so it also takes the bytes that are likely to be next. */
+	uint64_t window_starts[V8_WINDOW_COUNT];
+	uint8_t windows[V8_WINDOW_COUNT][V8_WINDOW_SIZE];
+	size_t window_count; /* a new one replaces the oldest */
 };
 
 /*
@@ -32,6 +40,14 @@ void v8_heap_deinit(struct v8_heap *heap);
 static inline bool v8_heap_precedes_sample(const struct v8_heap *heap, uint64_t round)
 {
 	return round + 2 <= heap->round;
+}
+
+/* The bytes may be from earlier in this sample, but not from before v8_heap_refresh(). */
+bool v8_heap_read(struct v8_heap *heap, uint64_t address, void *to, size_t size);
+
+static inline void v8_heap_refresh(struct v8_heap *heap)
+{
+	heap->window_count = 0;
 }
 
 /* These take any word as @object. What cannot be read is 0, or V8_NO_TYPE. */

@@ -69,6 +69,11 @@ enum {
 #define V8_WORD_AT(address) \
 	(dwprof_read(thread, address, &walk->word, sizeof(walk->word)), walk->word)
 
+/* Where a read is slow, the file that includes this one remembers the types. */
+#ifndef V8_READ_TYPE
+#define V8_READ_TYPE(map) (V8_WORD_AT((map)-V8_OBJECT_TAG + V8_MAP_TYPE) ?: V8_UNREADABLE_TYPE)
+#endif
+
 DWPROF_INLINE __u32 v8_hash(__u64 address)
 {
 	return address * 0x9e3779b97f4a7c15ULL >> 40;
@@ -80,9 +85,7 @@ DWPROF_INLINE __u16 v8_type_of_map(const struct dwprof_thread *thread, struct v8
 {
 	if (map && !V8_IS_OBJECT(map))
 		map = V8_WORD_AT(map);
-	if (!V8_IS_OBJECT(map) || !V8_WORD_AT(map - V8_OBJECT_TAG + V8_MAP_TYPE))
-		return V8_UNREADABLE_TYPE;
-	return walk->word;
+	return V8_IS_OBJECT(map) ? V8_READ_TYPE(map) : V8_UNREADABLE_TYPE;
 }
 
 /* Reads @object as far as the member at @last_offset, and gives its type. */

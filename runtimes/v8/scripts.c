@@ -47,10 +47,11 @@ static bool find_lines(struct v8_text_sink *sink, struct v8_text text)
 static bool still_has(struct v8_heap *heap, const struct v8_script_record *record, uint64_t source)
 {
 	const struct v8_layout *at = &heap->build->layout;
-	const uint64_t id = v8_heap_member(heap, record->address, at->script_id);
 
+	v8_heap_refresh(heap);
 	return v8_heap_type(heap, record->address) == at->script_type &&
-	       (uint32_t)V8_INTEGER(id) == record->id &&
+	       (uint32_t)V8_INTEGER(v8_heap_member(heap, record->address, at->script_id)) ==
+		       record->id &&
 	       v8_heap_member(heap, record->address, at->script_source) == source;
 }
 
