@@ -337,14 +337,19 @@ static struct error *take_by_rules(struct walk *walk)
 struct error *step_take(struct walk *walk)
 {
 	bool has_answered = false;
+	enum stack_end end;
 
 	TRY(take_by_rules(walk));
-	if (likely(!walk->has_ended) || !walk->hook || walk->depth > 1 ||
-	    walk->result->stack.end != STACK_NO_RULE)
+	if (likely(!walk->has_ended) || !walk->hook || walk->depth > 1)
+		return NULL;
+	end = walk->result->stack.end;
+	if (end != STACK_NO_RULE && (end != STACK_NO_MODULE || !walk->site.rule))
 		return NULL;
 	walk->has_ended = false;
 	TRY(ask_hook(walk, true, &has_answered));
-	if (walk->depth == 1 && !walk->has_ended)
-		walk_end(walk, STACK_NO_RULE);
+	if (walk->depth > 1)
+		walk->result->unmapped_address = 0;
+	else if (!walk->has_ended)
+		walk_end(walk, end);
 	return NULL;
 }

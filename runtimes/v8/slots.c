@@ -30,6 +30,14 @@ bool v8_slots_are_of_function(const struct snapshot *snapshot, uint64_t start, u
 	       read_slot(snapshot, start, pointer) > pointer;
 }
 
+bool v8_slots_are_of_interpreter(const struct snapshot *snapshot, uint64_t pointer)
+{
+	const uint64_t offset = read_slot(snapshot, 0, pointer + V8_FRAME_BYTECODE_OFFSET);
+
+	return v8_slots_are_of_function(snapshot, 0, pointer) && offset && V8_IS_INTEGER(offset) &&
+	       V8_IS_OBJECT(read_slot(snapshot, 0, pointer + V8_FRAME_BYTECODE));
+}
+
 /* The interpreter saves its place only before a call. Until then, that is in a register. */
 static void follow_interpreter(const struct snapshot *snapshot, const struct registers *names,
 			       struct v8_slots *slots)

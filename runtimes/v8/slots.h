@@ -21,3 +21,6 @@ struct v8_slots v8_slots_read(const struct snapshot *snapshot, const struct nati
 
 /* Whether the frame from @start to the frame @pointer has what every JavaScript function's has. */
 bool v8_slots_are_of_function(const struct snapshot *snapshot, uint64_t start, uint64_t pointer);
+
+/* Whether the frame at @pointer also has bytecode, and an offset in that. */
+bool v8_slots_are_of_interpreter(const struct snapshot *snapshot, uint64_t pointer);

@@ -10,9 +10,11 @@
 #include "modules/jit/jit.h"
 #include "runtimes/v8/code_cache.h"
 #include "runtimes/v8/frames.h"
+#include "runtimes/v8/leaf.h"
 #include "runtimes/v8/machinery.h"
 #include "runtimes/v8/prologue.h"
 #include "runtimes/v8/slots.h"
+#include "unwind/rule.h"
 
 /* With more than this, all that has been read of a process is forgotten. */
 #define MAX_KNOWN_BYTES (64 * MIB)
@@ -92,22 +94,45 @@ static struct error *read_capture(struct v8_state *v8)
 	return NULL;
 }
 
-/*
- * A leaf may have lost its code, or have its return address in a register. The frame pointer is
- * then its own or its caller's. Either way expand() gives that frame the function that was captured
- * for it, so no call is skipped.
+static bool knows_code(const void *state, uint64_t address)
+{
+	const struct v8_state *v8 = state;
+
+	return address == snapshot_pc(v8->sample.snapshot) && v8_leaf_is_framed(&v8->sample);
+}
+
+/* Once knows_code() has spared an instruction its analysis, it has only the frame pointer's rule.
  */
+static bool is_framed_leaf(const struct v8_state *v8, const struct hook_frame *frame)
+{
+	return frame->frame->kind == FRAME_JIT && !frame->frame->is_return &&
+	       frame->address == snapshot_pc(v8->sample.snapshot) &&
+	       frame->rule->method == FOUND_BY_FRAME_POINTER && v8_leaf_seems_framed(&v8->sample);
+}
+
+/*
+ * A leaf may have lost its code, have its return address in a register, or be about to drop it. The
+ * frame pointer is then its own or its caller's. No call is skipped if expand() can give that frame
+ * its function: from the capture, or for a built-in from the interpreter's bytecode.
+ */
+static bool can_name_frame(struct v8_state *v8, const struct hook_frame *frame, uint64_t pointer)
+{
+	OWNED(error_free) struct error *error = read_capture(v8);
+
+	return (!error && v8_capture_find(&v8->capture, pointer)) ||
+	       (frame->frame->kind != FRAME_JIT &&
+		v8_slots_are_of_interpreter(v8->sample.snapshot, pointer));
+}
+
 static enum hook_answer find_layout(void *state, const struct hook_frame *frame, unsigned attempt,
 				    struct frame_layout *layout)
 {
 	struct v8_state *v8 = state;
-	const struct snapshot *snapshot = v8->sample.snapshot;
-	const unsigned number = snapshot->arch == ARCH_ARM64 ? ARM64_FP : X86_64_RBP;
+	const unsigned number = v8->sample.snapshot->arch == ARCH_ARM64 ? ARM64_FP : X86_64_RBP;
 	const uint64_t pointer = frame->registers[number];
-	OWNED(error_free) struct error *error = NULL;
 
-	if (!frame->has_no_rule || attempt || !pointer || (error = read_capture(v8)) ||
-	    !v8_capture_find(&v8->capture, pointer))
+	if (attempt || !pointer ||
+	    !(frame->has_no_rule ? can_name_frame(v8, frame, pointer) : is_framed_leaf(v8, frame)))
 		return HOOK_DECLINES;
 	layout->places[number] = pointer;
 	layout->return_address_place = pointer + V8_WORD;
@@ -260,6 +285,7 @@ const struct runtime v8_runtime = {
 	.begin = begin,
 	.free_state = free_state,
 	.claims_generated = claims_generated,
+	.knows_code = knows_code,
 	.find_layout = find_layout,
 	.owns_record = owns_record,
 	.expand = expand,

@@ -192,6 +192,16 @@ def test_a_process_that_ends_before_it_is_read_has_its_names(node, spawn, tmp_pa
                    for frame in sample.frames) for sample in samples()) >= 10
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_loop_in_the_interpreter_has_whole_stacks(node, backend):
+    """In Node.js 24, one way out of the bytecode that closes a loop drops its return address."""
+    pathlib.Path("loop.js").write_text(
+        "while (process.cpuUsage().user < 200000) for (let i = 0; i < 1e6; i++);")
+    dwprof("record", "--no-debug-info", "--backend", backend, "--", node, "--jitless", "loop.js")
+    ends = info()["stack_ends"]
+    assert ends["no_module"] + ends["no_rule"] <= 0.02 * ends["root"], ends
+
+
 def test_a_jitdump_file_gives_lines_even_if_its_names_are_damaged(node):
     pathlib.Path("hot.js").write_text(HOT)
     try:
