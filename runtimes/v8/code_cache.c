@@ -102,13 +102,11 @@ static struct error *bind(struct v8_code_cache *cache, struct v8_code *code,
 
 /*
  * A program that keeps making scripts and dropping them may get the same addresses each time, for
- * the closure as for the code. So a script must be older than the sample, unless it is a file and
- * the process has never been seen to put one script's code in the place of another's.
+ * the closure as for the code. So the script must be older than the sample.
  */
 static bool may_be_impostor(const struct v8_code_cache *cache, const struct v8_script *script)
 {
-	return !script || (!v8_heap_precedes_sample(cache->reader.heap, script->first_round) &&
-			   (!v8_script_is_file(script) || cache->has_replaced_script));
+	return !script || !v8_scripts_is_settled(&cache->reader.functions->scripts, script);
 }
 
 /* Optimised code keeps the context that it was called with. Other code has its bytecode instead. */
@@ -142,8 +140,7 @@ static bool was_running(struct v8_code_cache *cache, struct v8_code *code,
 struct error *v8_code_cache_find(struct v8_code_cache *cache, const struct v8_clues *clues,
 				 const struct v8_code **found)
 {
-	struct v8_code *const old = look_up(cache, clues);
-	struct v8_code *code = old;
+	struct v8_code *code = look_up(cache, clues);
 	bool is_there = false;
 
 	*found = NULL;
@@ -155,9 +152,6 @@ struct error *v8_code_cache_find(struct v8_code_cache *cache, const struct v8_cl
 		return NULL;
 	if (!code->function && code->bytecode)
 		TRY(bind(cache, code, clues));
-	if (old && old->function && code->function &&
-	    old->function->script != code->function->script)
-		cache->has_replaced_script = true;
 	*found = was_running(cache, code, clues) ? code : NULL;
 	return NULL;
 }

@@ -26,7 +26,6 @@ struct v8_code_cache {
 		struct v8_code *code;
 	}) sorted;
 	struct map barren; /* the pages in which no code was found in this round */
-	bool has_replaced_script;
 };
 
 /*

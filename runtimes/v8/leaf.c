@@ -7,7 +7,7 @@
 /* A function pushes fewer words than this before it sets the frame pointer. */
 #define TOP_WORDS 3
 
-bool v8_leaf_seems_framed(const struct runtime_sample *sample)
+bool v8_leaf_is_framed(const struct runtime_sample *sample)
 {
 	const struct snapshot *snapshot = sample->snapshot;
 	const struct space *space = sample->event ? sample->event->sample.space : NULL;
@@ -21,15 +21,8 @@ bool v8_leaf_seems_framed(const struct runtime_sample *sample)
 		    space_find(space, word))
 			return false;
 	}
-	return true;
-}
-
-bool v8_leaf_is_framed(const struct runtime_sample *sample)
-{
-	if (!v8_leaf_seems_framed(sample))
-		return false;
 	for (unsigned number = 0; number < X86_64_RIP; number++) {
-		if (space_find(sample->event->sample.space, sample->snapshot->registers[number]))
+		if (space_find(space, snapshot->registers[number]))
 			return false;
 	}
 	return true;

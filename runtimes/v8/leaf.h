@@ -6,8 +6,8 @@
 
 #include "runtimes/runtime.h"
 
-/* Whether the frame pointer is at a JavaScript frame, with no return address at the stack's top. */
-bool v8_leaf_seems_framed(const struct runtime_sample *sample);
-
-/* The same, and no register holds a return address that an epilogue has popped. */
+/*
+ * Whether the frame pointer is at a JavaScript frame, and no return address is at the stack's top
+ * or has been popped into a register.
+ */
 bool v8_leaf_is_framed(const struct runtime_sample *sample);

@@ -146,6 +146,7 @@ struct error *v8_scripts_find(struct v8_scripts *scripts, struct v8_captured_scr
 	if (!record->address)
 		return NULL;
 	TRY(intern(scripts, captured, &captured->known));
+	TRY(v8_ages_note(&scripts->ages, scripts->heap, record->id));
 	script = captured->known;
 	if (script->line_starts || script->attempts == MAX_ATTEMPTS ||
 	    script->attempt_round == scripts->heap->round)
@@ -157,11 +158,14 @@ void v8_scripts_deinit(struct v8_scripts *scripts)
 {
 	map_deinit(&scripts->by_hash);
 	buffer_deinit(&scripts->name);
+	v8_ages_deinit(&scripts->ages);
 }
 
-bool v8_script_is_file(const struct v8_script *script)
+bool v8_scripts_is_settled(const struct v8_scripts *scripts, const struct v8_script *script)
 {
-	return *script->module->path == '/' || text_starts_with(script->module->path, "node:");
+	return v8_heap_precedes_sample(scripts->heap, script->first_round) ||
+	       v8_ages_precedes_sample(&scripts->ages, script->id) ||
+	       text_starts_with(script->module->path, "node:");
 }
 
 uint32_t v8_script_line(const struct v8_script *script, uint32_t position)

@@ -1,6 +1,7 @@
 /* The scripts of a process: their names, and where their lines begin. */
 #pragma once
 
+#include "runtimes/v8/ages.h"
 #include "runtimes/v8/capture.h"
 
 /* The module of what has no script, or one whose name could not be read. */
@@ -24,6 +25,7 @@ struct v8_scripts {
 	struct catalog *catalog;
 	struct map by_hash;
 	struct buffer name;
+	struct v8_ages ages;
 };
 
 /* Sets @captured->known, which stays NULL if that is no script. */
@@ -31,8 +33,8 @@ MUST_CHECK struct error *v8_scripts_find(struct v8_scripts *scripts,
 					 struct v8_captured_script *captured);
 void v8_scripts_deinit(struct v8_scripts *scripts);
 
-/* Whether it has the name of a file, or of one of the modules of Node.js itself. */
-bool v8_script_is_file(const struct v8_script *script);
+/* Whether it was there before the present sample, or is a part of Node.js, which stays. */
+bool v8_scripts_is_settled(const struct v8_scripts *scripts, const struct v8_script *script);
 
 /* The line, from 1, of a @position in the source; or 0. */
 uint32_t v8_script_line(const struct v8_script *script, uint32_t position);

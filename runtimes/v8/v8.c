@@ -67,6 +67,7 @@ static struct error *begin(struct runtime_instance *instance, const struct runti
 	v8 = instance->state;
 	v8->sample = *sample;
 	v8->has_read_capture = false;
+	v8_ages_begin(&v8->functions.scripts.ages, sample);
 	if (v8_heap_begin(&v8->heap, sample, instance->code_address))
 		v8_code_cache_begin_round(&v8->codes);
 	return NULL;
@@ -101,13 +102,26 @@ static bool knows_code(const void *state, uint64_t address)
 	return address == snapshot_pc(v8->sample.snapshot) && v8_leaf_is_framed(&v8->sample);
 }
 
-/* Once knows_code() has spared an instruction its analysis, it has only the frame pointer's rule.
+/*
+ * Once knows_code() has spared an instruction its analysis, it has only the frame pointer's rule.
+ * If a later sample there leaves a doubt, it is analysed after all.
  */
 static bool is_framed_leaf(const struct v8_state *v8, const struct hook_frame *frame)
 {
-	return frame->frame->kind == FRAME_JIT && !frame->frame->is_return &&
-	       frame->address == snapshot_pc(v8->sample.snapshot) &&
-	       frame->rule->method == FOUND_BY_FRAME_POINTER && v8_leaf_seems_framed(&v8->sample);
+	const struct snapshot *snapshot = v8->sample.snapshot;
+	OWNED(error_free) struct error *error = NULL;
+	const struct rule *rule;
+
+	if (snapshot->arch != ARCH_X86_64 || frame->frame->kind != FRAME_JIT ||
+	    frame->frame->is_return || frame->address != snapshot_pc(snapshot) ||
+	    frame->rule->method != FOUND_BY_FRAME_POINTER)
+		return false;
+	if (v8_leaf_is_framed(&v8->sample))
+		return true;
+	return !(error = frame->analyse(frame, &rule)) && rule &&
+	       (rule_rests_on(rule, X86_64_RBP) || rule_rests_on(rule, X86_64_RSP)) &&
+	       frame->registers[rule->cfa.base] + rule->cfa.offset ==
+		       frame->registers[X86_64_RBP] + 2 * V8_WORD;
 }
 
 /*

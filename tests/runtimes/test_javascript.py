@@ -21,7 +21,7 @@ pytestmark = pytest.mark.privileged
 NODES = os.environ.get("NODES", "node").split()
 BACKENDS = "bpf", "perf"
 CHURNING = "--expose-gc", "--stress-compaction", "--max-semi-space-size=1"
-JOBS = 32
+JOBS = 47
 CHAINS = [("serve", *chain) for chain in (("trade", "buy", "haggle", "pay"), ("revive", "weigh"),
                                           ("trade", "sell", "praise", "earn"), ("shrink",),
                                           ("sweep",))]
@@ -63,15 +63,18 @@ def attach(target, folder, *flags):
     return recorder
 
 
-def record_points(folder, command, last_point, *flags):
-    """The program stays until its last point has been unwound."""
+def record_points(folder, command, last_point, *flags, is_late=False):
+    """The program stays until its last point has been unwound, which if late begins at its end."""
     path = folder / "dwprof.data"
     target = start(command[0], "--allow-natives-syntax", *command[1:], cwd=folder)
     recorder = None
     try:
         recorder = attach(target, folder, *AT_POINTS, *flags)
+        if is_late:
+            recorder.send_signal(signal.SIGSTOP)
         (folder / "go").touch()
         wait_until(lambda: (folder / "done").exists() or target.poll() is not None, "it is done")
+        recorder.send_signal(signal.SIGCONT)
         assert target.poll() is None, target.communicate()
         last = f"pid: 0x{5000000 + last_point():08x}"
         wait_for_recording(lambda: last in dwprof("script", "-i", path, "-G").stdout,
@@ -108,8 +111,10 @@ def test_a_built_in_has_the_name_that_it_is_called_by(points):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_function_never_has_the_name_of_one_that_took_its_place(node, backend, tmp_path):
-    found = record_points(tmp_path, [node, *CHURNING, HERE / "churn.js", JOBS], lambda: JOBS,
-                          "--backend", backend)
+    # Without compaction, a late reader finds the last job where earlier ones were.
+    flags = CHURNING if backend == "bpf" else ("--expose-gc", "--no-compilation-cache")
+    found = record_points(tmp_path, [node, *flags, HERE / "churn.js", JOBS], lambda: JOBS,
+                          "--backend", backend, is_late=backend == "perf")
     for number in range(1, JOBS + 1):
         file = f"/job{number}.js"
         true = {(f"outer{number}", file), (f"inner{number}", file)}

@@ -25,8 +25,8 @@ function runJob(number) {
 
 waitForRecorder();
 for (let number = 1; number <= COUNT; number++) {
-  runJob(number);
   gc();
+  runJob(number);
 }
 fs.writeFileSync("done", "");
 waitFor("stop");
