@@ -31,16 +31,6 @@ class Shop {
   }
 }
 
-class Till {
-  cash = point();
-}
-
-function fields() {
-  return [new Till(), class Safe {
-    static gold = point();
-  }];
-}
-
 const shelf = {};
 shelf.fillWithTheGoods = function () {
   return point();
@@ -105,7 +95,6 @@ function undermined() {
 module.exports = [
   [first, second, third],
   [Shop.open, Shop],
-  [fields, Till],
   [names, shelf.fillWithTheGoods, 価格𠮷, größe],
   [callbacks, compare],
   [generator, count],

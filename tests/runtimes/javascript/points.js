@@ -59,7 +59,9 @@ function visitScripts() {
   const crowded = `(function crowded(point) {\nlet ${many};\n(() => [${many}])();\nreturn point();\n})`;
   const plain = "(function plain(point) {\n\nreturn point();\n})";
   const pieces = (...texts) => texts.reduce((all, text) => all + text.repeat(2));
+  const fields = "(point) => new class Till {\ncash = point();\nstatic gold = point();\n}";
   const scripts = {
+    "fields of a class": [fields, { filename: "fields.js" }],
     "many variables": [crowded, { filename: "crowded.js" }],
     "ends of lines": [`\r\n\r\u2028\u2029${plain}`, { filename: "ends.js" }],
     "line offset": [plain, { filename: "page.html", lineOffset: 40 }],
