@@ -1,5 +1,7 @@
 #include "runtimes/v8/scripts.h"
 
+#include <ctype.h>
+
 #include "core/text.h"
 
 #define NAMELESS_MODULE "[eval]"
@@ -45,10 +47,11 @@ static bool find_lines(struct v8_text_sink *sink, struct v8_text text)
 static bool still_has(struct v8_heap *heap, const struct v8_script_record *record, uint64_t source)
 {
 	const struct v8_layout *at = &heap->build->layout;
-	const uint64_t id = v8_heap_member(heap, record->address, at->script_id);
 
+	v8_heap_refresh(heap);
 	return v8_heap_type(heap, record->address) == at->script_type &&
-	       (uint32_t)V8_INTEGER(id) == record->id &&
+	       (uint32_t)V8_INTEGER(v8_heap_member(heap, record->address, at->script_id)) ==
+		       record->id &&
 	       v8_heap_member(heap, record->address, at->script_source) == source;
 }
 
@@ -76,7 +79,19 @@ static struct error *read_lines(struct v8_heap *heap, const struct v8_script_rec
 	return NULL;
 }
 
-/* Node.js names an ES module by its URL, which is left as it is if it has escapes. */
+/* Replaces each %XX in @text by its byte, unless that is 0. */
+static void decode_escapes(char *text)
+{
+	for (const char *from = text; (*text = *from++); text++) {
+		if (*text == '%' && isxdigit((uint8_t)from[0]) && isxdigit((uint8_t)from[1]) &&
+		    !text_starts_with(from, "00")) {
+			*text = (char)strtoul((char[]){ from[0], from[1], '\0' }, NULL, 16);
+			from += 2;
+		}
+	}
+}
+
+/* Node.js names an ES module by its URL. A query there only makes it load the file again. */
 static struct error *find_module(struct v8_scripts *scripts,
 				 const struct v8_captured_script *captured,
 				 const struct module **module)
@@ -85,8 +100,13 @@ static struct error *find_module(struct v8_scripts *scripts,
 
 	TRY(v8_capture_name(captured->name, &scripts->name, &path));
 	path = path ?: V8_OWN_MODULE;
-	if (text_starts_with(path, FILE_SCHEME "/") && !strchr(path, '%'))
-		path += strlen(FILE_SCHEME);
+	if (text_starts_with(path, FILE_SCHEME "/")) {
+		char *file = (char *)scripts->name.bytes + strlen(FILE_SCHEME);
+
+		file[strcspn(file, "?#")] = '\0';
+		decode_escapes(file);
+		path = file;
+	}
 	TRY_ALLOC(*module = catalog_weak_module(scripts->catalog, *path ? path : NAMELESS_MODULE,
 						NULL));
 	return NULL;
@@ -126,6 +146,7 @@ struct error *v8_scripts_find(struct v8_scripts *scripts, struct v8_captured_scr
 	if (!record->address)
 		return NULL;
 	TRY(intern(scripts, captured, &captured->known));
+	TRY(v8_ages_note(&scripts->ages, scripts->heap, record->id));
 	script = captured->known;
 	if (script->line_starts || script->attempts == MAX_ATTEMPTS ||
 	    script->attempt_round == scripts->heap->round)
@@ -137,11 +158,14 @@ void v8_scripts_deinit(struct v8_scripts *scripts)
 {
 	map_deinit(&scripts->by_hash);
 	buffer_deinit(&scripts->name);
+	v8_ages_deinit(&scripts->ages);
 }
 
-bool v8_script_is_file(const struct v8_script *script)
+bool v8_scripts_is_settled(const struct v8_scripts *scripts, const struct v8_script *script)
 {
-	return *script->module->path == '/' || text_starts_with(script->module->path, "node:");
+	return v8_heap_precedes_sample(scripts->heap, script->first_round) ||
+	       v8_ages_precedes_sample(&scripts->ages, script->id) ||
+	       text_starts_with(script->module->path, "node:");
 }
 
 uint32_t v8_script_line(const struct v8_script *script, uint32_t position)

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.privileged
 NODES = os.environ.get("NODES", "node").split()
 BACKENDS = "bpf", "perf"
 CHURNING = "--expose-gc", "--stress-compaction", "--max-semi-space-size=1"
-JOBS = 32
+JOBS = 47
 CHAINS = [("serve", *chain) for chain in (("trade", "buy", "haggle", "pay"), ("revive", "weigh"),
                                           ("trade", "sell", "praise", "earn"), ("shrink",),
                                           ("sweep",))]
@@ -63,15 +63,18 @@ def attach(target, folder, *flags):
     return recorder
 
 
-def record_points(folder, command, last_point, *flags):
-    """The program stays until its last point has been unwound."""
+def record_points(folder, command, last_point, *flags, is_late=False):
+    """The program stays until its last point has been unwound, which if late begins at its end."""
     path = folder / "dwprof.data"
     target = start(command[0], "--allow-natives-syntax", *command[1:], cwd=folder)
     recorder = None
     try:
         recorder = attach(target, folder, *AT_POINTS, *flags)
+        if is_late:
+            recorder.send_signal(signal.SIGSTOP)
         (folder / "go").touch()
         wait_until(lambda: (folder / "done").exists() or target.poll() is not None, "it is done")
+        recorder.send_signal(signal.SIGCONT)
         assert target.poll() is None, target.communicate()
         last = f"pid: 0x{5000000 + last_point():08x}"
         wait_for_recording(lambda: last in dwprof("script", "-i", path, "-G").stdout,
@@ -101,18 +104,21 @@ def test_calls_and_lines_are_those_of_the_stack_trace(points):
 
 def test_a_built_in_has_the_name_that_it_is_called_by(points):
     found, printed = points
-    number = min(number for number, (label, _) in printed.items() if "callbacks" in label)
-    assert [call[:2] for call in found[number] if call[1] == OWN_MODULE] == [("sort", OWN_MODULE)]
+    for place, names in ("callbacks", ["sort"]), ("after await", []):
+        number = min(number for number, (label, _) in printed.items() if place in label)
+        assert [name for name, file, _ in found[number] if file == OWN_MODULE] == names
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_function_never_has_the_name_of_one_that_took_its_place(node, backend, tmp_path):
-    found = record_points(tmp_path, [node, *CHURNING, HERE / "churn.js", JOBS], lambda: JOBS,
-                          "--backend", backend)
+    # Without compaction, a late reader finds the last job where earlier ones were.
+    flags = CHURNING if backend == "bpf" else ("--expose-gc", "--no-compilation-cache")
+    found = record_points(tmp_path, [node, *flags, HERE / "churn.js", JOBS], lambda: JOBS,
+                          "--backend", backend, is_late=backend == "perf")
     for number in range(1, JOBS + 1):
-        file = f"job{number}.js"
+        file = f"/job{number}.js"
         true = {(f"outer{number}", file), (f"inner{number}", file)}
-        got = {call[:2] for call in found.get(number, []) if call[1].startswith("job")}
+        got = {call[:2] for call in found.get(number, []) if call[1].startswith("/job")}
         assert got <= true, number
         assert backend == "perf" or (f"outer{number}", file) in got, number
 
@@ -189,6 +195,16 @@ def test_a_process_that_ends_before_it_is_read_has_its_names(node, spawn, tmp_pa
         stop(recorder)
     assert sum(any(frame.symbol == "farewell" and frame.module.endswith("last.js")
                    for frame in sample.frames) for sample in samples()) >= 10
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_loop_in_the_interpreter_has_whole_stacks(node, backend):
+    """In Node.js 24, one way out of the bytecode that closes a loop drops its return address."""
+    pathlib.Path("loop.js").write_text(
+        "while (process.cpuUsage().user < 200000) for (let i = 0; i < 1e6; i++);")
+    dwprof("record", "--no-debug-info", "--backend", backend, "--", node, "--jitless", "loop.js")
+    ends = info()["stack_ends"]
+    assert ends["no_module"] + ends["no_rule"] <= 0.02 * ends["root"], ends
 
 
 def test_a_jitdump_file_gives_lines_even_if_its_names_are_damaged(node):
