@@ -177,6 +177,13 @@ static bool fits(const char *variable)
 	return length < sizeof(shown);
 }
 
+/* A program that sets its title may take all up to the last variable's end, so none must move. */
+static void shorten_in_place(char *variable, const char *text)
+{
+	for (char *rest = add_text(variable, text); *rest; rest++)
+		*rest = '\0';
+}
+
 /*
  * musl gives a constructor no arguments, and the others may not have set environ yet. There may be
  * no C library to call, either. The array keeps its length, since Go looks for what lies behind it.
@@ -189,7 +196,7 @@ __attribute__((constructor)) static void hide_at_start(int count, char **words, 
 		if (others && (!*others || *others++ == ':') && fits(*each)) {
 			add_text(shown, *each);
 			add_text(add_text(hidden, VARIABLE), others);
-			*each = hidden;
+			shorten_in_place(*each, hidden);
 			return;
 		}
 	}

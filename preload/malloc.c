@@ -104,7 +104,7 @@ EXPORTED void free(void *block)
  */
 EXPORTED void *dlopen(const char *path, int flags)
 {
-	__typeof__(&dlopen) real = NEXT(dlopen) ?: (__typeof__(&dlopen))next_find_late(NEXT_dlopen);
+	__typeof__(&dlopen) real = NEXT(dlopen);
 
 	if (flags & RTLD_DEEPBIND)
 		sampling_tell_deep_binding();

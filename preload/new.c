@@ -2,8 +2,7 @@
  * Stands in for C++'s operators, and for C23's frees that take a size.
  *
  * Those of jemalloc, tcmalloc and mimalloc do not go through malloc(), so their blocks are counted
- * here. Any others are passed on, and counted when they call it. A program that opens its C++
- * library later has no next operator at first, and gets what that library's would do.
+ * here. Any others are passed on, and counted when they call it.
  *
  * None has over three parameters, and all go in registers. So each passes on three.
  */
@@ -16,16 +15,6 @@
 typedef void *new_operator(size_t size, size_t second, size_t third);
 typedef void delete_operator(void *block, size_t second, size_t third);
 
-/* If there is no memory, the real operator calls the handler, and throws. */
-static void *new_without_next(enum next_number number, bool is_aligned, size_t size, size_t second,
-			      size_t third)
-{
-	void *block = is_aligned ? memalign(second, size ?: 1) : malloc(size ?: 1);
-	new_operator *real = block ? NULL : next_find_late(number);
-
-	return real ? real(size, second, third) : block;
-}
-
 static inline void *pass_new(enum next_number number, bool is_aligned, size_t size, size_t second,
 			     size_t third)
 {
@@ -34,7 +23,7 @@ static inline void *pass_new(enum next_number number, bool is_aligned, size_t si
 	struct thread *self;
 
 	if (RARELY(!real))
-		return new_without_next(number, is_aligned, size, second, third);
+		return is_aligned ? memalign(second, size ?: 1) : malloc(size ?: 1);
 	if (!function->is_allocators)
 		return real(size, second, third);
 	self = sampling_begin();

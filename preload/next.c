@@ -19,7 +19,7 @@ static const char *const names[NEXT_COUNT] = {
 /* The dynamic symbols of a loaded file. */
 struct tables {
 	uintptr_t base;
-	const Elf64_Sym *symbols;
+	Elf64_Sym *symbols; /* only ours can be written */
 	const char *names;
 	const uint16_t *versions;
 	const uint32_t *gnu_hash;
@@ -28,9 +28,7 @@ struct tables {
 };
 
 struct search {
-	struct next_function *found; /* for each of the names from @first to before @end */
-	enum next_number first, end;
-	bool is_past_ours;
+	struct tables ours; /* zeros until the search has come to this library */
 	bool has_earlier_malloc;
 };
 
@@ -40,7 +38,7 @@ static void read_dynamic(struct tables *tables, const Elf64_Dyn *entry)
 	for (; entry->d_tag != DT_NULL; entry++) {
 		/* glibc has added the base already, where it can write. Other loaders never do. */
 		const uintptr_t value = entry->d_un.d_ptr;
-		const void *table = (void *)(value < tables->base ? tables->base + value : value);
+		void *table = (void *)(value < tables->base ? tables->base + value : value);
 
 		if (entry->d_tag == DT_SYMTAB)
 			tables->symbols = table;
@@ -100,15 +98,18 @@ static uint32_t find_by_hash(const struct tables *tables, const char *name)
 	return index;
 }
 
+static uint32_t find_index(const struct tables *tables, const char *name)
+{
+	if (tables->gnu_hash)
+		return find_by_gnu_hash(tables, name);
+	return tables->hash ? find_by_hash(tables, name) : 0;
+}
+
 static void *find(const struct tables *tables, const char *name)
 {
-	uint32_t index = 0;
+	const uint32_t index = find_index(tables, name);
 	void *address;
 
-	if (tables->gnu_hash)
-		index = find_by_gnu_hash(tables, name);
-	else if (tables->hash)
-		index = find_by_hash(tables, name);
 	if (!index)
 		return NULL;
 	address = (void *)(tables->base + tables->symbols[index].st_value);
@@ -132,37 +133,45 @@ static int search_file(struct dl_phdr_info *file, size_t size, void *context)
 	if (!tables.symbols || !tables.names)
 		return 0;
 	is_allocator = !next.functions[NEXT_malloc].address && find(&tables, "malloc");
-	if (!search->is_past_ours) {
-		search->has_earlier_malloc |= is_allocator && !tables.is_ours;
-		search->is_past_ours = tables.is_ours;
+	if (!search->ours.is_ours) {
+		if (tables.is_ours)
+			search->ours = tables;
+		else
+			search->has_earlier_malloc |= is_allocator;
 		return 0;
 	}
-	for (size_t i = 0; i < search->end - search->first; i++) {
-		if (!search->found[i].address)
-			search->found[i] =
-				(struct next_function){ find(&tables, names[search->first + i]),
-							is_allocator };
+	for (size_t i = 0; i < NEXT_COUNT; i++) {
+		if (!next.functions[i].address)
+			next.functions[i] =
+				(struct next_function){ find(&tables, names[i]), is_allocator };
 	}
 	return 0;
+}
+
+/*
+ * A library that is opened later may bring a function that the program lacks, such as an operator
+ * new of its own. Ours would be bound in its place, so it loses its name.
+ */
+static void withdraw_those_without_next(const struct tables *ours)
+{
+	for (size_t i = 0; i < NEXT_COUNT; i++) {
+		const uint32_t index = next.functions[i].address ? 0 : find_index(ours, names[i]);
+
+		if (index)
+			ours->symbols[index].st_name = 0;
+	}
 }
 
 /* It is a constructor too, so that no library that is opened later can be taken for the next. */
 __attribute__((constructor)) void next_find_all(void)
 {
-	struct search search = { next.functions, 0, NEXT_COUNT };
+	struct search search = { 0 };
 
 	if (next.is_known)
 		return;
 	if (dl_iterate_phdr)
 		dl_iterate_phdr(search_file, &search);
+	withdraw_those_without_next(&search.ours);
 	next.is_known = true;
 	sampling_start(search.has_earlier_malloc || !next.functions[NEXT_malloc].address);
-}
-
-void *next_find_late(enum next_number number)
-{
-	struct next_function found = { 0 };
-
-	dl_iterate_phdr(search_file, &(struct search){ &found, number, number + 1 });
-	return found.address;
 }

@@ -1,4 +1,9 @@
-/* The functions that the program would have called without this library. */
+/*
+ * The functions that the program would have called without this library.
+ *
+ * A stand-in that has no next function is withdrawn as the program starts. Only a weak reference
+ * can have been bound to it by then.
+ */
 #pragma once
 
 #include "preload/preload.h"
@@ -48,9 +53,6 @@ extern HIDDEN struct next next;
 
 /* The first call comes before there is a second thread, since to start one allocates. */
 void next_find_all(void);
-
-/* Looks among the libraries that are loaded now, which may since have been opened. */
-void *next_find_late(enum next_number number);
 
 static inline const struct next_function *next_function(enum next_number number)
 {

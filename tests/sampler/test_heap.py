@@ -113,8 +113,8 @@ def test_no_way_to_start_a_program_harms_it():
     pathlib.Path("script").write_text("#! ./narrow tell\n")
     pathlib.Path("script").chmod(0o755)
     done = dwprof("record", "--no-debug-info", "--heap", "sh", "-c", f"{starter} all 2>&1")
-    assert done.stdout.split() == ["exec", "search", "descriptor", "system", "popen", "close",
-                                   "close_from"]
+    assert done.stdout.split() == ["exec", "search", "title", "descriptor", "system", "popen",
+                                   "close", "close_from"]
     for name in "narrow", "static", "script", "starts":
         assert f"the heap of {name} (" in done.stderr
 
@@ -138,13 +138,24 @@ def test_librarys_call_of_sdallocx_is_seen_or_counted(folder):
     assert "calls such as" not in done.stderr
 
 
-def test_deep_binding_is_counted_and_dlopen_still_searches_its_callers_runpath():
+def build_opener(part, flags):
+    """Makes ./opens, which finds the plug-in by its RUNPATH alone."""
     pathlib.Path("plugins").mkdir()
-    compile_c("parts/sized_free.c", "-shared", "-fPIC", output="plugins/libsized.so")
+    compile_c(part, "-shared", "-fPIC", output="plugins/libpart.so")
     pathlib.Path("opens.c").write_text(
-        '#include <dlfcn.h>\nint main(void) { return !dlopen("libsized.so", FLAGS); }')
-    run("gcc", "-DFLAGS=RTLD_NOW|RTLD_DEEPBIND", "opens.c", "-o", "opens",
+        '#include <dlfcn.h>\nint main(void) { return !dlopen("libpart.so", FLAGS); }')
+    run("gcc", f"-DFLAGS={flags}", "opens.c", "-o", "opens",
         "-Wl,--enable-new-dtags,-rpath,$ORIGIN/plugins")
+
+
+def test_plugin_of_a_c_program_keeps_its_own_operator_new():
+    build_opener("parts/own_new.c", "RTLD_NOW")
+    dwprof(*EVERY_BLOCK, "./opens")
+    assert bytes_by_site()[1]["keep_own"] == 1016
+
+
+def test_deep_binding_is_counted_and_dlopen_still_searches_its_callers_runpath():
+    build_opener("parts/sized_free.c", "RTLD_NOW|RTLD_DEEPBIND")
     assert "is opened with RTLD_DEEPBIND" in dwprof(*EVERY_BLOCK, "./opens").stderr
     assert info()["lost_frees"] == sum(sample.event == "heap-live" for sample in samples()) > 0
 

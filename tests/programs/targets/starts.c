@@ -5,6 +5,7 @@
  *	all		start them all
  *	tell NAME	print NAME if dwprof's library is loaded
  *	close NAME	close all further descriptors, and run "starts tell NAME"
+ *	title NAME	tell, and wipe the arguments and variables, as a daemon does to set its title
  */
 #include <fcntl.h>
 #include <spawn.h>
@@ -56,6 +57,15 @@ static void tell(const char *name)
 	}
 }
 
+static void clear_title(char **words)
+{
+	char **last = environ;
+
+	while (last[1])
+		last++;
+	memset(words[0], 0, *last + strlen(*last) - words[0]);
+}
+
 static void close_and_run(char *name)
 {
 	for (int fd = FIRST_FREE_FD; fd < FD_LIMIT; fd++)
@@ -93,6 +103,7 @@ static void start_all(void)
 	setenv("PATH", "/nowhere::/bin", 1);
 	IN_CHILD(execv("./starts", TELL("exec")));
 	IN_CHILD(execvp("starts", TELL("search")));
+	IN_CHILD(execv("./starts", WORDS("starts", "title", "title")));
 	IN_CHILD(fexecve(open("starts", O_RDONLY), TELL("descriptor"), environ));
 	require(!system("./narrow tell wrong && ./starts tell system"));
 	for (char **each = environ; *each; each++) /* as a program does that sets its title */
@@ -108,9 +119,11 @@ int main(int argc, char **argv)
 {
 	if (!strcmp(argv[1], "all"))
 		start_all();
-	else if (!strcmp(argv[1], "tell"))
-		tell(argv[2]);
-	else
+	else if (!strcmp(argv[1], "close"))
 		close_and_run(argv[2]);
+	else
+		tell(argv[2]);
+	if (!strcmp(argv[1], "title"))
+		clear_title(argv);
 	return 0;
 }
