@@ -12,9 +12,8 @@ enum call_role {
 	CALL_RESUMES = 1 << 3, /* it follows a call of the function, in a caller */
 	CALL_FREES = 1 << 4,   /* it is the first of a function such as free() */
 
-	/* The preloaded library calls these with an id, and the first also with a weight. */
-	CALL_TELLS_BLOCK = 1 << 5,
-	CALL_TELLS_FREE = 1 << 6,
+	/* The preloaded library calls it with an id, and with a weight unless that is freed. */
+	CALL_TELLS = 1 << 5,
 };
 
 /* What a site's arguments are. One that does not apply is 0. */

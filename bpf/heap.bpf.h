@@ -173,11 +173,11 @@ static __always_inline void heap_follow(struct call_hit *hit)
 {
 	const __u32 roles = hit->site->roles;
 
-	if (roles & CALL_TELLS_BLOCK) {
+	if (roles & CALL_TELLS) {
 		hit->block_id = call_argument(hit, CALL_BLOCK);
 		hit->period = call_argument(hit, CALL_SIZE);
-	} else if (roles & CALL_TELLS_FREE) {
-		heap_tell_free(hit, call_argument(hit, CALL_BLOCK));
+		if (!hit->period)
+			heap_tell_free(hit, hit->block_id);
 	} else if (roles & CALL_FREES) {
 		heap_tell_free(hit, heap_unwatch(hit, call_argument(hit, CALL_BLOCK)));
 	} else if (heap_admits()) {

@@ -25,9 +25,10 @@ static atomic_bool is_level_used[LEVEL_COUNT];
 static atomic_uintptr_t *bucket_of(const void *block, unsigned level)
 {
 	const unsigned bits = FIRST_LEVEL_BITS + LEVEL_STEP_BITS * level;
+	/* preload_hash() is quicker, but would give one bucket to blocks that are 4 GiB apart. */
+	const uint64_t hash = (uintptr_t)block * UINT64_C(0x9e3779b97f4a7c15);
 
-	return &slots[SLOTS_BELOW(level) +
-		      (preload_hash((uintptr_t)block) >> (64 - bits)) * BUCKET_SLOTS];
+	return &slots[SLOTS_BELOW(level) + (hash >> (64 - bits)) * BUCKET_SLOTS];
 }
 
 /* Gives the id of a slot in @bucket that it has changed, or HEAP_UNWATCHED. */

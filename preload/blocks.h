@@ -17,7 +17,7 @@ extern HIDDEN _Atomic uint16_t blocks_filter[1 << BLOCKS_FILTER_BITS];
 
 static inline _Atomic uint16_t *blocks_counter(const void *block)
 {
-	return &blocks_filter[preload_hash((uintptr_t)block) >> (64 - BLOCKS_FILTER_BITS)];
+	return &blocks_filter[preload_hash((uintptr_t)block) >> (32 - BLOCKS_FILTER_BITS)];
 }
 
 static inline bool blocks_may_have(const void *block)

@@ -39,7 +39,7 @@ EXPORTED pid_t fork(void)
 	const pid_t pid = NEXT(fork)();
 
 	if (!pid)
-		threads_self()->random = 0;
+		threads_seed(threads_self());
 	return pid;
 }
 

@@ -92,10 +92,19 @@ EXPORTED void *reallocarray(void *old, size_t count, size_t size)
 	return sampling_end(self, block, count * size);
 }
 
-EXPORTED void free(void *block)
+static COLD void free_slowly(void *block)
 {
 	sampling_free(block);
 	NEXT(free)(block);
+}
+
+/* Either way is a tail call, so it needs no frame. */
+EXPORTED void free(void *block)
+{
+	if (RARELY(blocks_may_have(block) || !next.is_known))
+		free_slowly(block);
+	else
+		NEXT(free)(block);
 }
 
 /*

@@ -15,8 +15,8 @@
 typedef void *new_operator(size_t size, size_t second, size_t third);
 typedef void delete_operator(void *block, size_t second, size_t third);
 
-static inline void *pass_new(enum next_number number, bool is_aligned, size_t size, size_t second,
-			     size_t third)
+static NOT_INLINE void *watch_new(size_t size, size_t second, size_t third, enum next_number number,
+				  bool is_aligned)
 {
 	const struct next_function *function = next_function(number);
 	new_operator *real = function->address;
@@ -24,40 +24,51 @@ static inline void *pass_new(enum next_number number, bool is_aligned, size_t si
 
 	if (RARELY(!real))
 		return is_aligned ? memalign(second, size ?: 1) : malloc(size ?: 1);
-	if (!function->is_allocators)
-		return real(size, second, third);
 	self = sampling_begin();
 	return sampling_end(self, real(size, second, third), size);
 }
 
-static inline void pass_delete(enum next_number number, void *block, size_t second, size_t third)
+static NOT_INLINE void watch_delete(void *block, size_t second, size_t third,
+				    enum next_number number)
 {
-	const struct next_function *function = next_function(number);
-	delete_operator *real = function->address;
+	delete_operator *real = next_function(number)->address;
 
-	if (function->is_allocators)
-		sampling_free(block);
+	sampling_free(block);
 	if (real)
 		real(block, second, third);
 	else
 		free(block);
 }
 
+/* The next operator if it is known to leave the work to malloc() or free(), or else NULL. */
+static inline void *forwarder(enum next_number number)
+{
+	return next.functions[number].is_allocators ? NULL : next.functions[number].address;
+}
+
 /* The names in C differ from the symbols, which a header may declare with their true types. */
-#define DEFINE_NEW(name, is_aligned)                                           \
-	EXPORTED new_operator own_##name __asm__(#name);                       \
-	void *own_##name(size_t size, size_t second, size_t third)             \
-	{                                                                      \
-		return pass_new(NEXT_##name, is_aligned, size, second, third); \
+#define DEFINE_NEW(name, is_aligned)                                                   \
+	EXPORTED new_operator own_##name __asm__(#name);                               \
+	void *own_##name(size_t size, size_t second, size_t third)                     \
+	{                                                                              \
+		new_operator *real = forwarder(NEXT_##name);                           \
+                                                                                       \
+		return real ? real(size, second, third)                                \
+			    : watch_new(size, second, third, NEXT_##name, is_aligned); \
 	}
 #define DEFINE_PLAIN_NEW(name) DEFINE_NEW(name, false)
 #define DEFINE_ALIGNED_NEW(name) DEFINE_NEW(name, true)
 
-#define DEFINE_DELETE(name)                                       \
-	EXPORTED delete_operator own_##name __asm__(#name);       \
-	void own_##name(void *block, size_t second, size_t third) \
-	{                                                         \
-		pass_delete(NEXT_##name, block, second, third);   \
+#define DEFINE_DELETE(name)                                              \
+	EXPORTED delete_operator own_##name __asm__(#name);              \
+	void own_##name(void *block, size_t second, size_t third)        \
+	{                                                                \
+		delete_operator *real = forwarder(NEXT_##name);          \
+                                                                         \
+		if (real)                                                \
+			real(block, second, third);                      \
+		else                                                     \
+			watch_delete(block, second, third, NEXT_##name); \
 	}
 
 NEXT_NEW_OPERATORS(DEFINE_PLAIN_NEW)

@@ -52,7 +52,7 @@ struct next {
 extern HIDDEN struct next next;
 
 /* The first call comes before there is a second thread, since to start one allocates. */
-void next_find_all(void);
+COLD void next_find_all(void);
 
 static inline const struct next_function *next_function(enum next_number number)
 {

@@ -21,6 +21,9 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 #define HIDDEN __attribute__((visibility("hidden")))
+#define COLD __attribute__((cold, noinline))
+#define INLINE static inline __attribute__((always_inline))
+#define NOT_INLINE __attribute__((noinline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 #define PRELOAD_CACHE_LINE 64
@@ -28,7 +31,7 @@
 extern HIDDEN struct heap_preload_settings preload_settings;
 
 /* The hash is in the high bits. */
-static inline uint64_t preload_hash(uintptr_t address)
+static inline uint32_t preload_hash(uintptr_t address)
 {
-	return address * UINT64_C(0x9e3779b97f4a7c15);
+	return (uint32_t)address * 0x9e3779b1U;
 }

@@ -11,20 +11,16 @@ void sampling_start(bool is_bypassed);
 
 void sampling_tell_deep_binding(void);
 
-uint64_t sampling_seed(void);
-void sampling_tell_block(const void *block, uint64_t weight);
+/* The rare end of sampling_end(), where @weight may be 0. Gives @block. */
+void *sampling_settle(const struct thread *self, void *block, uint64_t weight);
 
 /* Takes an id from blocks_take(), or HEAP_UNWATCHED. */
 void sampling_tell_free(uint64_t id);
 
-/* A linear congruential generator, with the constants of Knuth's MMIX. Its high bits are good. */
+/* A linear congruential generator, with the multiplier of Knuth's MMIX. Its high bits are good. */
 static inline uint32_t sampling_draw(struct thread *self)
 {
-	uint64_t random = self->random;
-
-	if (RARELY(!random))
-		random = sampling_seed();
-	self->random = random * 6364136223846793005U + 1442695040888963407U;
+	self->random = self->random * 6364136223846793005U + 1;
 	return self->random >> 32;
 }
 
@@ -48,18 +44,16 @@ static inline struct thread *sampling_begin(void)
 	return self;
 }
 
-static inline void *sampling_end(struct thread *self, void *block, size_t size)
+INLINE void *sampling_end(struct thread *self, void *block, size_t size)
 {
 	uint64_t weight;
 
 	if (RARELY(!block || block == self->latest))
 		return block;
 	self->latest = block;
-	/* If a live block has this address, it was freed in some way that passes us by. */
-	sampling_free(block);
 	weight = heap_weigh(size, atomic_load_explicit(&sampling_interval, memory_order_relaxed),
 			    sampling_draw(self));
-	if (RARELY(weight) && !self->is_muted)
-		sampling_tell_block(block, weight);
+	if (RARELY(weight || blocks_may_have(block)))
+		return sampling_settle(self, block, weight);
 	return block;
 }

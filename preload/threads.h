@@ -12,15 +12,18 @@
 
 struct thread {
 	_Alignas(PRELOAD_CACHE_LINE) atomic_uintptr_t owner; /* its thread pointer, or 0 */
-	uint64_t random;				     /* 0 until it is seeded */
+	uint64_t random;
 	const void *latest; /* the block that an allocator has returned since one was last called */
 	bool is_muted;	    /* it allocates for this library's sake */
 };
 
 extern HIDDEN struct thread threads[1 << THREADS_BITS];
 
+/* Gives the calling thread new random numbers. */
+void threads_seed(struct thread *self);
+
 /* Finds or takes a slot for a thread that does not own the one at @home. */
-struct thread *threads_claim(uintptr_t pointer, size_t home);
+COLD struct thread *threads_claim(uintptr_t pointer, size_t home);
 
 static inline uintptr_t threads_pointer(void)
 {
@@ -37,7 +40,7 @@ static inline uintptr_t threads_pointer(void)
 static inline struct thread *threads_self(void)
 {
 	const uintptr_t pointer = threads_pointer();
-	const size_t home = preload_hash(pointer) >> (64 - THREADS_BITS);
+	const size_t home = preload_hash(pointer) >> (32 - THREADS_BITS);
 
 	if (RARELY(atomic_load_explicit(&threads[home].owner, memory_order_relaxed) != pointer))
 		return threads_claim(pointer, home);

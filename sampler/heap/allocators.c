@@ -75,27 +75,19 @@ static struct error *add_allocators(struct call_finder *finder, struct image *im
 	return NULL;
 }
 
-static struct error *add_preloaded(struct probe *probe, struct image *image, const char *function,
-				   enum call_role role)
-{
-	CLEANUP(vector_deinit) symbol_list symbols = { 0 };
-
-	TRY(probe_symbols_find(image, function, &symbols, NULL));
-	if (!symbols.count)
-		return error_new(ENOENT, "the library to preload lacks %s", function);
-	TRY(call_sites_add(probe, image, symbols.items[0].st_value, role,
-			   &(struct call_signature){ .block = 1, .size = 2 }));
-	probe->places.items[probe->places.count - 1].is_in_own_file = true;
-	return NULL;
-}
-
 static struct error *add_preload(struct probe *probe, const char *path)
 {
+	CLEANUP(vector_deinit) symbol_list symbols = { 0 };
 	OWNED(image_release) struct image *image = NULL;
 
 	TRY(image_open(path, &image));
-	TRY(add_preloaded(probe, image, "preload_tells_block", CALL_TELLS_BLOCK));
-	return add_preloaded(probe, image, "preload_tells_free", CALL_TELLS_FREE);
+	TRY(probe_symbols_find(image, "preload_tells", &symbols, NULL));
+	if (!symbols.count)
+		return error_new(ENOENT, "the library to preload lacks the function to probe");
+	TRY(call_sites_add(probe, image, symbols.items[0].st_value, CALL_TELLS,
+			   &(struct call_signature){ .block = 1, .size = 2 }));
+	probe->places.items[probe->places.count - 1].is_in_own_file = true;
+	return NULL;
 }
 
 /* The preloaded library reaches the allocators of libraries, but not a program's own. */
