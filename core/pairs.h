@@ -3,6 +3,9 @@
  *
  * A beginning is kept under its owner, which is a thread or a process, and a key that its end has
  * too. All zeros is an empty set.
+ *
+ * A call and its return are paired in the kernel instead (bpf/calls.bpf.h), where the pair decides
+ * whether a stack is copied at all.
  */
 #pragma once
 

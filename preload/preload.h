@@ -7,7 +7,7 @@
  * dwprof has a uprobe there, which takes the stack. So without a recorder, the program just runs
  * on. exec.c keeps the library in the programs that the command starts.
  *
- * Its allocator takes no lock and needs no memory, so it is safe wherever the real one is. It calls
+ * It takes no lock and uses no heap itself, so it is safe wherever the real one is. It calls
  * only what glibc, musl and bionic all have, and names none of them. Each such reference is weak: a
  * program may have a loader and no C library, as Go's position-independent ones do.
  */

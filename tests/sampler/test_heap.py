@@ -7,8 +7,8 @@ import signal
 
 import pytest
 
-from tests.support import (DWPROF, M32, PROGRAMS, compile_c, dwprof, finish, info, need_programs, pprof,
-                           run, samples, wait_until)
+from tests.support import (DWPROF, M32, PROGRAMS, compile_c, dwprof, finish, info, need_programs,
+                           pprof, run, samples, wait_until)
 from tests.support.heap import KEPT, assert_every_block_is_right, bytes_by_site
 
 pytestmark = pytest.mark.privileged
@@ -113,8 +113,8 @@ def test_no_way_to_start_a_program_harms_it():
     pathlib.Path("script").write_text("#! ./narrow tell\n")
     pathlib.Path("script").chmod(0o755)
     done = dwprof("record", "--no-debug-info", "--heap", "sh", "-c", f"{starter} all 2>&1")
-    assert done.stdout.split() == ["exec", "search", "title", "descriptor", "system", "popen",
-                                   "close", "close_from"]
+    assert done.stdout.split() == ["exec", "search", "title", "descriptor", "system", "limited",
+                                   "popen", "close", "close_from"]
     for name in "narrow", "static", "script", "starts":
         assert f"the heap of {name} (" in done.stderr
 
@@ -218,6 +218,14 @@ def test_samples_are_unbiased_and_no_large_block_is_missed(heap):
     assert allocated["drop_tiny"] == pytest.approx(32 << 20, rel=0.25)
     assert allocated["drop_small"] == pytest.approx(96 << 20, rel=0.15)
     assert live == {"keep_large": 10 << 19}
+
+
+def test_blocks_beyond_the_librarys_first_table_are_watched(heap):
+    dwprof(*EVERY_BLOCK, heap, "many")
+    stacks = dwprof("report", "--event", "heap-live", "--no-inline", "--format", "folded").stdout
+    live, facts = int(re.search(r"keep_some_of_many (\d+)", stacks)[1]), info()
+    assert 800 - 8 * facts["lost"] <= live <= 800
+    assert facts["unwatched_blocks"] == facts["lost_frees"] == 0
 
 
 def test_frees_that_find_no_room_are_counted(heap, spawn):

@@ -5,6 +5,7 @@
  *	all	nothing
  *	paced	all that for each line of its input, and print a line after each
  *	shares	allocate many small blocks, in a pattern that repeats, and a few large ones
+ *	many	hold 40,000 blocks of 8 bytes at once, and free all but the last 100
  *	family	leak in a child, and run itself with "leak" in several ways
  *	orphan	wait for a line of its input, and then do as for "all" and "family"
  */
@@ -187,6 +188,16 @@ static void allocate_shares(void)
 		keep_large();
 }
 
+SITE void keep_some_of_many(void)
+{
+	static void *blocks[40000];
+
+	for (int i = 0; i < 40000; i++)
+		blocks[i] = used(malloc(8));
+	for (int i = 0; i < 40000 - 100; i++)
+		free(blocks[i]);
+}
+
 SITE void keep_in_child(void)
 {
 	used(malloc(1009));
@@ -259,6 +270,8 @@ int main(int argc, char **argv)
 		start_family(argv[0]);
 	if (!strcmp(mode, "shares"))
 		allocate_shares();
+	if (!strcmp(mode, "many"))
+		keep_some_of_many();
 	if (!strcmp(mode, "leak"))
 		keep_malloc();
 	return is_orphan && write(STDOUT_FILENO, "done\n", 5) != 5;

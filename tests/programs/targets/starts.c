@@ -106,6 +106,7 @@ static void start_all(void)
 	IN_CHILD(execv("./starts", WORDS("starts", "title", "title")));
 	IN_CHILD(fexecve(open("starts", O_RDONLY), TELL("descriptor"), environ));
 	require(!system("./narrow tell wrong && ./starts tell system"));
+	require(!system("ulimit -v 12000 && ./starts tell limited"));
 	for (char **each = environ; *each; each++) /* as a program does that sets its title */
 		*each = strdup(*each);
 	require(!pclose(popen("./starts tell popen", "w")));
