@@ -5,6 +5,7 @@
 
 #include "preload/sampling.h"
 
+#pragma weak _r_debug
 #pragma weak dl_iterate_phdr
 
 #define VERSION_HIDDEN 0x8000
@@ -120,32 +121,52 @@ static void *find(const struct tables *tables, const char *name)
 }
 
 /* Files come in the order in which the loader searches them. */
-static int search_file(struct dl_phdr_info *file, size_t size, void *context)
+static void search_file(struct search *search, uintptr_t base, const Elf64_Dyn *dynamic)
 {
-	struct tables tables = { file->dlpi_addr };
-	struct search *search = context;
+	struct tables tables = { base };
 	bool is_allocator;
 
-	for (size_t i = 0; i < file->dlpi_phnum; i++) {
-		if (file->dlpi_phdr[i].p_type == PT_DYNAMIC)
-			read_dynamic(&tables, (void *)(tables.base + file->dlpi_phdr[i].p_vaddr));
-	}
+	if (dynamic)
+		read_dynamic(&tables, dynamic);
 	if (!tables.symbols || !tables.names)
-		return 0;
+		return;
 	is_allocator = !next.functions[NEXT_malloc].address && find(&tables, "malloc");
 	if (!search->ours.is_ours) {
 		if (tables.is_ours)
 			search->ours = tables;
 		else
 			search->has_earlier_malloc |= is_allocator;
-		return 0;
+		return;
 	}
 	for (size_t i = 0; i < NEXT_COUNT; i++) {
 		if (!next.functions[i].address)
 			next.functions[i] =
 				(struct next_function){ find(&tables, names[i]), is_allocator };
 	}
+}
+
+static int search_by_headers(struct dl_phdr_info *file, size_t size, void *search)
+{
+	for (size_t i = 0; i < file->dlpi_phnum; i++) {
+		if (file->dlpi_phdr[i].p_type == PT_DYNAMIC)
+			search_file(search, file->dlpi_addr,
+				    (void *)(file->dlpi_addr + file->dlpi_phdr[i].p_vaddr));
+	}
 	return 0;
+}
+
+/*
+ * ThreadSanitizer replaces dl_iterate_phdr(), and allocates before that works. So this calls
+ * nothing where the loader exports its list, as glibc's does.
+ */
+static void search_files(struct search *search)
+{
+	const struct link_map *file = &_r_debug ? _r_debug.r_map : NULL;
+
+	if (!file && dl_iterate_phdr)
+		dl_iterate_phdr(search_by_headers, search);
+	for (; file; file = file->l_next)
+		search_file(search, file->l_addr, file->l_ld);
 }
 
 /*
@@ -169,8 +190,7 @@ __attribute__((constructor)) void next_find_all(void)
 
 	if (next.is_known)
 		return;
-	if (dl_iterate_phdr)
-		dl_iterate_phdr(search_file, &search);
+	search_files(&search);
 	withdraw_those_without_next(&search.ours);
 	next.is_known = true;
 	sampling_start(search.has_earlier_malloc || !next.functions[NEXT_malloc].address);

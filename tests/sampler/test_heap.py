@@ -85,6 +85,14 @@ def test_shared_allocator_is_reached_by_the_preloaded_library(folder, library, m
     assert_every_block_is_right(is_cxx=True)
 
 
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_sanitized_program_runs(folder, sanitizer):
+    """gcc 12's runtimes fail at random on a kernel that randomises more bits of addresses."""
+    program = link(folder, sanitizer, f"-fsanitize={sanitizer}")
+    dwprof(*EVERY_BLOCK, "env", "ASAN_OPTIONS=detect_leaks=0", "setarch", "-R", program, "leak")
+    assert bytes_by_site()[1] == {"keep_malloc": 1001}
+
+
 def test_same_library_serves_musl():
     need_programs("musl-gcc")
     dwprof(*EVERY_BLOCK, compile_c("targets/heap.c", compiler="musl-gcc"), "all")
