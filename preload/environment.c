@@ -6,10 +6,6 @@
 #include "preload/loadable.h"
 
 #pragma weak environ
-#pragma weak memmove
-#pragma weak strcspn
-#pragma weak strlen
-#pragma weak strncmp
 #pragma weak syscall
 
 #define VARIABLE "LD_PRELOAD="
@@ -65,7 +61,7 @@ static bool is_our_item(const char *item, size_t length)
 	       strncmp(item, preload_settings.path, length) == 0;
 }
 
-/* Adds each item of @list but ours to @to, with a colon after it. @to may be @list itself. */
+/* Adds each item of @list but ours to @to, with a colon after it. */
 static char *add_others(char *to, const char *list)
 {
 	while (*list) {
@@ -73,7 +69,7 @@ static char *add_others(char *to, const char *list)
 		const bool is_last = !list[length];
 
 		if (length && !is_our_item(list, length)) {
-			to = (char *)memmove(to, list, length) + length;
+			to = (char *)memcpy(to, list, length) + length;
 			*to++ = ':';
 		}
 		if (is_last)
@@ -168,15 +164,6 @@ void environment_hide(void)
 	}
 }
 
-static bool fits(const char *variable)
-{
-	size_t length = 0;
-
-	while (variable[length])
-		length++;
-	return length < sizeof(shown);
-}
-
 /* A program that sets its title may take all up to the last variable's end, so none must move. */
 static void shorten_in_place(char *variable, const char *text)
 {
@@ -185,15 +172,15 @@ static void shorten_in_place(char *variable, const char *text)
 }
 
 /*
- * musl gives a constructor no arguments, and the others may not have set environ yet. There may be
- * no C library to call, either. The array keeps its length, since Go looks for what lies behind it.
+ * musl gives a constructor no arguments, and the others may not have set environ yet. The array
+ * keeps its length, since Go looks for what lies behind it.
  */
 __attribute__((constructor)) static void hide_at_start(int count, char **words, char **variables)
 {
 	for (char **each = &environ && environ ? environ : variables; each && *each; each++) {
 		const char *others = skip(skip(*each, VARIABLE), preload_settings.path);
 
-		if (others && (!*others || *others++ == ':') && fits(*each)) {
+		if (others && (!*others || *others++ == ':') && strlen(*each) < sizeof(shown)) {
 			add_text(shown, *each);
 			add_text(add_text(hidden, VARIABLE), others);
 			shorten_in_place(*each, hidden);

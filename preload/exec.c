@@ -16,11 +16,7 @@
 
 #pragma weak environ
 #pragma weak getenv
-#pragma weak memmove
 #pragma weak snprintf
-#pragma weak strcspn
-#pragma weak strlen
-#pragma weak strncmp
 #pragma weak syscall
 
 #define DEFAULT_PATH "/bin:/usr/bin"
@@ -60,9 +56,9 @@ static bool is_loadable_by_name(const char *name)
 
 		if (length > PATH_MAX)
 			return false;
-		memmove(path, folder, length);
+		memcpy(path, folder, length);
 		path[length] = '/';
-		memmove(path + length + (length > 0), name, size);
+		memcpy(path + length + (length > 0), name, size);
 		if (loadable_is_executable(path))
 			return loadable_by(path);
 		if (!folder[length])

@@ -54,7 +54,6 @@ static void read_dynamic(struct tables *tables, const Elf64_Dyn *entry)
 	}
 }
 
-/* Not by strcmp(), which a sanitizer replaces with one that may allocate. */
 static bool is_definition(const struct tables *tables, uint32_t index, const char *name)
 {
 	const Elf64_Sym *symbol = &tables->symbols[index];

@@ -115,7 +115,7 @@ def test_programs_that_are_out_of_reach_are_named(static_musl):
 
 def test_no_way_to_start_a_program_harms_it():
     """Each child prints its name if it has the library. A loader that fails writes to stderr."""
-    starter = compile_c("targets/starts.c", output="starts")
+    starter = compile_c("targets/starts.c", "-DREPLACES_STRINGS", output="starts")
     compile_c("targets/starts.c", *M32, output="narrow")
     compile_c("targets/starts.c", "-static", output="static")
     pathlib.Path("script").write_text("#! ./narrow tell\n")

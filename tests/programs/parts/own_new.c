@@ -7,7 +7,9 @@ void *operator_new(size_t size) __asm__("_Znwm");
 
 void *operator_new(size_t size)
 {
-	return (char *)malloc(HEADER_SIZE + size) + HEADER_SIZE;
+	char *header = malloc(HEADER_SIZE + size);
+
+	return header + HEADER_SIZE;
 }
 
 static void *volatile kept;

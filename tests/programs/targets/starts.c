@@ -37,6 +37,14 @@ static void require(int condition)
 		abort();
 }
 
+#ifdef REPLACES_STRINGS
+/* As a sanitizer's, it is not for the preloaded library's use. */
+int strncmp(const char *left, const char *right, size_t limit)
+{
+	abort();
+}
+#endif
+
 static void wait_for_child(void)
 {
 	int status;
@@ -98,6 +106,7 @@ static void spawn_all(void)
 	spawn("./starts", &actions, TELL("wrong"));
 }
 
+/* NOLINTBEGIN(cert-env33-c) */
 static void start_all(void)
 {
 	setenv("PATH", "/nowhere::/bin", 1);
@@ -115,6 +124,7 @@ static void start_all(void)
 	IN_CHILD(close_and_run("wrong"));
 	spawn_all();
 }
+/* NOLINTEND(cert-env33-c) */
 
 int main(int argc, char **argv)
 {
