@@ -10,6 +10,7 @@ import pytest
 
 from tests.support import (DWPROF, KEEP_FP, M32, compile_c, dwprof, finish, locks, run, wait_for_recording,
                            wait_until)
+from tests.support.pprof import Profile
 from tests.support.waits import folded, time_in, waits_of
 
 pytestmark = pytest.mark.privileged
@@ -108,6 +109,23 @@ def test_row_has_the_waiters_and_who_released_it(woken):
                      re.S), text
 
 
+def test_wakers_inlined_functions_go_from_the_leaf_to_the_root_too(program):
+    dwprof(*RECORD, "--wakers", program)
+    report = ["report", "--locks", "zeroed_mutex", "--user-only"]
+    assert ";unlock;release;main;" in dwprof(*report, "--format", "folded").stdout
+    profile = Profile(dwprof(*report, "--format", "pprof", text=False).stdout)
+    stacks = [";".join(profile.functions[function - 1].name for location in sample.location_ids
+                       for function in profile.locations[location - 1].function_ids)
+              for sample in profile.samples]
+    assert any(";main;release;unlock;" in stack for stack in stacks), stacks
+
+
+def test_annotate_gives_a_wait_only_to_the_line_that_waited(woken):
+    annotate = ["annotate", "-i", woken[0], "--locks", "zeroed_mutex", "--no-asm"]
+    assert "100.00%" in dwprof(*annotate, "lock").stdout
+    dwprof(*annotate, "release", status=1)
+
+
 def test_flame_graphs_put_waits_under_their_locks(woken):
     stacks = folded(woken[0], "--sort", "lock", "--user-only", "--state")
     assert time_in(stacks, r"^mangled;\[sleep\];\[lock bank::vault\];.*;run;lock;")
@@ -160,7 +178,8 @@ def test_sampled_waits_have_their_own_lengths_and_count_for_the_others(program):
     dwprof("record", "--no-debug-info", "-e", "offcpu-time/period=500000/", program, "naps", 5000)
     assert count_in() == pytest.approx(5000, rel=0.25)
     short = folded("dwprof.data", "--max-block", "500us")
-    assert sum(short.values()) == sum(each.period for each in waits_of() if each.period == 500000)
+    assert sum(short.values()) == sum(each.period for each in waits_of()
+                                      if each.period in (500000, 1000000))
     assert sum(short.values())
 
 
