@@ -172,12 +172,20 @@ static void shorten_in_place(char *variable, const char *text)
 }
 
 /*
- * musl gives a constructor no arguments, and the others may not have set environ yet. The array
- * keeps its length, since Go looks for what lies behind it.
+ * The C library may not have set environ yet. A constructor's arguments are then right only if the
+ * variables follow the words, since musl and Android 7's bionic pass none.
  */
+static char **find_variables(int count, char **words, char **variables)
+{
+	if (&environ && environ)
+		return environ;
+	return count > 0 && variables == words + count + 1 ? variables : NULL;
+}
+
+/* The array keeps its length, since Go looks for what lies behind it. */
 __attribute__((constructor)) static void hide_at_start(int count, char **words, char **variables)
 {
-	for (char **each = &environ && environ ? environ : variables; each && *each; each++) {
+	for (char **each = find_variables(count, words, variables); each && *each; each++) {
 		const char *others = skip(skip(*each, VARIABLE), preload_settings.path);
 
 		if (others && (!*others || *others++ == ':') && strlen(*each) < sizeof(shown)) {
