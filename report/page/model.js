@@ -1,9 +1,11 @@
 // The profile's functions, threads and events, and the sums over its samples. Nothing here touches the page.
-/* exported Model, NS_PER_US, US_PER_S */
+/* exported Model, NS_PER_US, US_PER_S, TIME_ROLES */
 "use strict";
 
 const NS_PER_US = 1e3;
 const US_PER_S = 1e6;
+/** Events whose weights are stretches of a thread's time. */
+const TIME_ROLES = ["clock", "waits", "calls", "wall"];
 
 /**
  * @typedef {[number, number]} Span In microseconds, with both ends.
@@ -31,6 +33,7 @@ const US_PER_S = 1e6;
  * @property {Float64Array} byStack
  * @property {Float64Array} counts By stack, the samples.
  * @property {Float64Array} byThread Of all threads, whether they pass or not.
+ * @property {Float64Array} byLock The same of all locks. The first is of all that is no wait for one.
  * @property {Float64Array} total By node.
  * @property {Float64Array | null} waiting By node, the part of the total that was off the CPU.
  * @property {number} samples
@@ -63,6 +66,9 @@ class Model {
       if (!data.sites.isInlined[site]) this.functions[func].isInlined = false;
     });
 
+    /** The label after which a wait's stack goes on with its waker's, or -1. */
+    this.beforeWaker = this.functions.findIndex(({ name, kind }) => kind === "label" && name === "--");
+
     /** @type {Map<string, number>} */
     const numbers = new Map();
     /** @type {Thread[]} */
@@ -77,6 +83,14 @@ class Model {
     });
     /** By context. */
     this.isWait = Uint8Array.from(data.contexts, (context) => context[4]);
+    /** By context: whether its samples are waits or timed calls, which began their weight before their time. */
+    this.hasLength = Uint8Array.from(data.contexts, ([, , , event, isWait]) =>
+      Number(isWait || data.events[event].role === "calls"));
+    /** By context: its lock, or 0. */
+    this.lockOf = Int32Array.from(data.contexts, (context) => context[5]);
+    const namesPids = data.locks.some(([, pid]) => pid !== data.locks[0][1]);
+    /** Their names. The first stands for none. */
+    this.locks = ["", ...data.locks.map(([name, pid]) => namesPids ? `${name} (pid ${pid})` : name)];
     this.measures = this.listMeasures();
   }
 
@@ -90,6 +104,16 @@ class Model {
     const clock = this.eventOf("clock"), waits = this.eventOf("waits");
     if (clock >= 0 && waits >= 0) measures.push(measure("wall-time", clock, waits));
     return measures.length ? measures : [{ name: "no event", events: [], scales: [[1, ""]] }];
+  }
+
+  /** @param {string} wanted */
+  measureNamed(wanted) {
+    return this.measures.find(({ name }) => name === wanted) || this.measures[0];
+  }
+
+  /** @param {Measure} measure */
+  hasLocks({ events }) {
+    return this.data.contexts.some(([, , , event, , lock]) => lock && events.includes(event));
   }
 
   /** @param {ProfileEvent["role"]} role */
@@ -114,12 +138,12 @@ class Model {
 
   /**
    * A hidden frame's own cost goes to its caller, so every sample stays.
-   * @param {string[]} hidden Kinds, and "inlined".
+   * @param {string[]} hidden Kinds, "inlined" and "wakers".
    * @param {boolean} showsMachinery
    * @returns {Shape}
    */
   shape(hidden, showsMachinery) {
-    const { sites, nodes: { site, parent }, stacks } = this.data;
+    const { sites, nodes: { site, parent, end }, stacks } = this.data;
     const isShown = new Uint8Array(this.functions.length), showsInlined = !hidden.includes("inlined");
     const showsSite = sites.isInlined.map((isInlined, index) => {
       const func = sites.func[index];
@@ -127,27 +151,31 @@ class Model {
       isShown[func] |= shows;
       return shows;
     });
-    const owner = new Int32Array(site.length);
-    for (let node = 1; node < site.length; node++) owner[node] = showsSite[site[node]] ? node : owner[parent[node]];
+    const owner = new Int32Array(site.length), cut = hidden.includes("wakers") ? this.beforeWaker : -1;
+    for (let node = 1, cutUntil = 0; node < site.length; node++) {
+      if (node >= cutUntil && sites.func[site[node]] === cut) cutUntil = end[node];
+      owner[node] = node >= cutUntil && showsSite[site[node]] ? node : owner[parent[node]];
+    }
     const leaf = ((showsMachinery && stacks.machineryLeaf) || stacks.leaf).slice();
     for (let stack = 0; stack < leaf.length; stack++) leaf[stack] = owner[leaf[stack]];
     return { isShown, owner, leaf };
   }
 
   /**
-   * A wait counts for the part of it that is within the range.
+   * A wait or a call counts for the part of it that is within the range.
    * @param {Shape} shape
    * @param {number[]} events
    * @param {Uint8Array} threads
+   * @param {number} lock Or 0, for all samples.
    * @param {Span | null} range
    * @returns {Costs}
    */
-  weigh(shape, events, threads, range) {
+  weigh(shape, events, threads, lock, range) {
     const { contexts, stacks: { context }, samples: { timeUs, stack, weight, count } } = this.data;
-    const { isWait, threadOf } = this, [from, to] = range || [-Infinity, Infinity];
+    const { isWait, hasLength, threadOf, lockOf } = this, [from, to] = range || [-Infinity, Infinity];
     const isOfEvent = Uint8Array.from(contexts, ([, , , event]) => Number(events.includes(event)));
     const byStack = new Float64Array(context.length), counts = new Float64Array(context.length);
-    const byThread = new Float64Array(this.threads.length);
+    const byThread = new Float64Array(this.threads.length), byLock = new Float64Array(this.locks.length);
     let samples = 0, hasWaits = false;
 
     for (let i = 0; i < stack.length; i++) {
@@ -155,12 +183,14 @@ class Model {
       const where = context[stack[i]];
       let part = weight[i];
       if (!isOfEvent[where]) continue;
-      if (isWait[where]) {
+      if (hasLength[where]) {
         part = Math.min(part, (timeUs[i] - from) * NS_PER_US) - Math.max(0, timeUs[i] - to) * NS_PER_US;
         if (part <= 0) continue;
       } else if (timeUs[i] > to) {
         continue;
       }
+      if (threads[threadOf[where]]) byLock[lockOf[where]] += part;
+      if (lock && lockOf[where] !== lock) continue;
       byThread[threadOf[where]] += part;
       if (!threads[threadOf[where]]) continue;
       byStack[stack[i]] += part;
@@ -170,7 +200,7 @@ class Model {
     }
     const waits = hasWaits && byStack.map((part, index) => part * isWait[context[index]]);
     const total = this.sumUp(shape, byStack);
-    return { byStack, counts, byThread, samples, total, waiting: waits ? this.sumUp(shape, waits) : null };
+    return { byStack, counts, byThread, byLock, samples, total, waiting: waits ? this.sumUp(shape, waits) : null };
   }
 
   /**
