@@ -7,7 +7,7 @@
  * dwprof has a uprobe there, which takes the stack. So without a recorder, the program just runs
  * on. exec.c keeps the library in the programs that the command starts.
  *
- * Its allocator takes no lock and needs no memory, so it is safe wherever the real one is. It calls
+ * It takes no lock and uses no heap itself, so it is safe wherever the real one is. It calls
  * only what glibc, musl and bionic all have, and names none of them. Each such reference is weak: a
  * program may have a loader and no C library, as Go's position-independent ones do.
  */
@@ -21,6 +21,9 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 #define HIDDEN __attribute__((visibility("hidden")))
+#define COLD __attribute__((cold, noinline))
+#define INLINE static inline __attribute__((always_inline))
+#define NOT_INLINE __attribute__((noinline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 #define PRELOAD_CACHE_LINE 64
@@ -28,7 +31,7 @@
 extern HIDDEN struct heap_preload_settings preload_settings;
 
 /* The hash is in the high bits. */
-static inline uint64_t preload_hash(uintptr_t address)
+static inline uint32_t preload_hash(uintptr_t address)
 {
-	return address * UINT64_C(0x9e3779b97f4a7c15);
+	return (uint32_t)address * 0x9e3779b1U;
 }

@@ -7,8 +7,8 @@ import signal
 
 import pytest
 
-from tests.support import (DWPROF, M32, PROGRAMS, compile_c, dwprof, finish, info, need_programs, pprof,
-                           run, samples, wait_until)
+from tests.support import (DWPROF, M32, PROGRAMS, compile_c, dwprof, finish, info, need_programs,
+                           pprof, run, samples, wait_until)
 from tests.support.heap import KEPT, assert_every_block_is_right, bytes_by_site
 
 pytestmark = pytest.mark.privileged
@@ -85,6 +85,14 @@ def test_shared_allocator_is_reached_by_the_preloaded_library(folder, library, m
     assert_every_block_is_right(is_cxx=True)
 
 
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_sanitized_program_runs(folder, sanitizer):
+    """gcc 12's runtimes fail at random on a kernel that randomises more bits of addresses."""
+    program = link(folder, sanitizer, f"-fsanitize={sanitizer}")
+    dwprof(*EVERY_BLOCK, "env", "ASAN_OPTIONS=detect_leaks=0", "setarch", "-R", program, "leak")
+    assert bytes_by_site()[1] == {"keep_malloc": 1001}
+
+
 def test_same_library_serves_musl():
     need_programs("musl-gcc")
     dwprof(*EVERY_BLOCK, compile_c("targets/heap.c", compiler="musl-gcc"), "all")
@@ -107,14 +115,14 @@ def test_programs_that_are_out_of_reach_are_named(static_musl):
 
 def test_no_way_to_start_a_program_harms_it():
     """Each child prints its name if it has the library. A loader that fails writes to stderr."""
-    starter = compile_c("targets/starts.c", output="starts")
+    starter = compile_c("targets/starts.c", "-DREPLACES_STRINGS", output="starts")
     compile_c("targets/starts.c", *M32, output="narrow")
     compile_c("targets/starts.c", "-static", output="static")
     pathlib.Path("script").write_text("#! ./narrow tell\n")
     pathlib.Path("script").chmod(0o755)
     done = dwprof("record", "--no-debug-info", "--heap", "sh", "-c", f"{starter} all 2>&1")
-    assert done.stdout.split() == ["exec", "search", "descriptor", "system", "popen", "close",
-                                   "close_from"]
+    assert done.stdout.split() == ["exec", "search", "title", "descriptor", "system", "limited",
+                                   "popen", "close", "close_from"]
     for name in "narrow", "static", "script", "starts":
         assert f"the heap of {name} (" in done.stderr
 
@@ -138,13 +146,24 @@ def test_librarys_call_of_sdallocx_is_seen_or_counted(folder):
     assert "calls such as" not in done.stderr
 
 
-def test_deep_binding_is_counted_and_dlopen_still_searches_its_callers_runpath():
+def build_opener(part, flags):
+    """Makes ./opens, which finds the plug-in by its RUNPATH alone."""
     pathlib.Path("plugins").mkdir()
-    compile_c("parts/sized_free.c", "-shared", "-fPIC", output="plugins/libsized.so")
+    compile_c(part, "-shared", "-fPIC", output="plugins/libpart.so")
     pathlib.Path("opens.c").write_text(
-        '#include <dlfcn.h>\nint main(void) { return !dlopen("libsized.so", FLAGS); }')
-    run("gcc", "-DFLAGS=RTLD_NOW|RTLD_DEEPBIND", "opens.c", "-o", "opens",
+        '#include <dlfcn.h>\nint main(void) { return !dlopen("libpart.so", FLAGS); }')
+    run("gcc", f"-DFLAGS={flags}", "opens.c", "-o", "opens",
         "-Wl,--enable-new-dtags,-rpath,$ORIGIN/plugins")
+
+
+def test_plugin_of_a_c_program_keeps_its_own_operator_new():
+    build_opener("parts/own_new.c", "RTLD_NOW")
+    dwprof(*EVERY_BLOCK, "./opens")
+    assert bytes_by_site()[1]["keep_own"] == 1016
+
+
+def test_deep_binding_is_counted_and_dlopen_still_searches_its_callers_runpath():
+    build_opener("parts/sized_free.c", "RTLD_NOW|RTLD_DEEPBIND")
     assert "is opened with RTLD_DEEPBIND" in dwprof(*EVERY_BLOCK, "./opens").stderr
     assert info()["lost_frees"] == sum(sample.event == "heap-live" for sample in samples()) > 0
 
@@ -207,6 +226,14 @@ def test_samples_are_unbiased_and_no_large_block_is_missed(heap):
     assert allocated["drop_tiny"] == pytest.approx(32 << 20, rel=0.25)
     assert allocated["drop_small"] == pytest.approx(96 << 20, rel=0.15)
     assert live == {"keep_large": 10 << 19}
+
+
+def test_blocks_beyond_the_librarys_first_table_are_watched(heap):
+    dwprof(*EVERY_BLOCK, heap, "many")
+    stacks = dwprof("report", "--event", "heap-live", "--no-inline", "--format", "folded").stdout
+    live, facts = int(re.search(r"keep_some_of_many (\d+)", stacks)[1]), info()
+    assert 800 - 8 * facts["lost"] <= live <= 800
+    assert facts["unwatched_blocks"] == facts["lost_frees"] == 0
 
 
 def test_frees_that_find_no_room_are_counted(heap, spawn):

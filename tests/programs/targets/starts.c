@@ -5,6 +5,7 @@
  *	all		start them all
  *	tell NAME	print NAME if dwprof's library is loaded
  *	close NAME	close all further descriptors, and run "starts tell NAME"
+ *	title NAME	tell, and wipe the arguments and variables, as a daemon does to set its title
  */
 #include <fcntl.h>
 #include <spawn.h>
@@ -36,6 +37,14 @@ static void require(int condition)
 		abort();
 }
 
+#ifdef REPLACES_STRINGS
+/* As a sanitizer's, it is not for the preloaded library's use. */
+int strncmp(const char *left, const char *right, size_t limit)
+{
+	abort();
+}
+#endif
+
 static void wait_for_child(void)
 {
 	int status;
@@ -54,6 +63,15 @@ static void tell(const char *name)
 			return;
 		}
 	}
+}
+
+static void clear_title(char **words)
+{
+	char **last = environ;
+
+	while (last[1])
+		last++;
+	memset(words[0], 0, *last + strlen(*last) - words[0]);
 }
 
 static void close_and_run(char *name)
@@ -88,13 +106,16 @@ static void spawn_all(void)
 	spawn("./starts", &actions, TELL("wrong"));
 }
 
+/* NOLINTBEGIN(cert-env33-c) */
 static void start_all(void)
 {
 	setenv("PATH", "/nowhere::/bin", 1);
 	IN_CHILD(execv("./starts", TELL("exec")));
 	IN_CHILD(execvp("starts", TELL("search")));
+	IN_CHILD(execv("./starts", WORDS("starts", "title", "title")));
 	IN_CHILD(fexecve(open("starts", O_RDONLY), TELL("descriptor"), environ));
 	require(!system("./narrow tell wrong && ./starts tell system"));
+	require(!system("ulimit -v 12000 && ./starts tell limited"));
 	for (char **each = environ; *each; each++) /* as a program does that sets its title */
 		*each = strdup(*each);
 	require(!pclose(popen("./starts tell popen", "w")));
@@ -103,14 +124,17 @@ static void start_all(void)
 	IN_CHILD(close_and_run("wrong"));
 	spawn_all();
 }
+/* NOLINTEND(cert-env33-c) */
 
 int main(int argc, char **argv)
 {
 	if (!strcmp(argv[1], "all"))
 		start_all();
-	else if (!strcmp(argv[1], "tell"))
-		tell(argv[2]);
-	else
+	else if (!strcmp(argv[1], "close"))
 		close_and_run(argv[2]);
+	else
+		tell(argv[2]);
+	if (!strcmp(argv[1], "title"))
+		clear_title(argv);
 	return 0;
 }
