@@ -6,6 +6,9 @@
 /* A collector's barrier pushes the live registers, which may be 32 vectors of 64 bytes. */
 #define MAX_PUSHED_SIZE (3 * KIB)
 
+#define MAX_THAWED_SIZE (128 * KIB)
+#define CONTINUATION_RUN "jdk.internal.vm.Continuation.run"
+
 static bool reaches(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
 		    struct hotspot_frame guess, struct hotspot_frame *caller)
 {
@@ -131,27 +134,59 @@ static bool guess_interpreted(struct hotspot_stepper *stepper, const struct hots
 	       try_rule(stepper, frame, caller);
 }
 
+/* Whether a frame of generated code may begin @distance bytes up the stack, as @caller. */
+static bool is_call_at(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
+		       uint64_t distance, struct hotspot_frame *caller)
+{
+	*caller = above_record(frame->sp + distance - RECORD_SIZE);
+	return hotspot_code_cache_heap(
+		       &stepper->code,
+		       without_signature(stepper, word_at(stepper, caller->pc_place))) &&
+	       reaches(stepper, frame, *caller, caller) && hotspot_step_is_exact(stepper, caller);
+}
+
 /*
  * Looks for the nearest caller whose frame begins @from bytes or more up the stack. A call that is
- * not confirmed may be the true one, so only a barrier, which has no frame, looks beyond it.
+ * not confirmed may be the true one, so the search ends there.
  */
 static bool search(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
 		   uint64_t from, struct hotspot_frame *caller)
 {
 	for (uint64_t pushed = 0; pushed <= MAX_PUSHED_SIZE; pushed += WORD) {
-		struct hotspot_frame guess = above_record(frame->sp + from + pushed - RECORD_SIZE);
-		uint64_t address = without_signature(stepper, word_at(stepper, guess.pc_place));
-
-		if (!hotspot_code_cache_heap(&stepper->code, address))
-			continue;
-		if (reaches(stepper, frame, guess, caller) &&
-		    hotspot_step_is_exact(stepper, caller) &&
+		if (is_call_at(stepper, frame, from + pushed, caller) &&
 		    hotspot_step_is_confirmed(stepper, *caller))
 			return true;
-		if (frame->kind != HOTSPOT_BARRIER &&
-		    (caller->scope || caller->kind == HOTSPOT_INTERPRETED ||
-		     caller->kind == HOTSPOT_UNKNOWN))
+		if (caller->scope || caller->kind == HOTSPOT_INTERPRETED ||
+		    caller->kind == HOTSPOT_UNKNOWN)
 			return false;
+	}
+	return false;
+}
+
+static bool runs_continuation(struct hotspot_stepper *stepper, const struct hotspot_frame *frame)
+{
+	const struct hotspot_method *method = NULL;
+
+	if (frame->scope)
+		method = hotspot_methods_find(&stepper->methods, frame->scope->method);
+	else if (frame->kind == HOTSPOT_INTERPRETED)
+		method = hotspot_step_find_call(stepper, frame).method;
+	return method && strcmp(method->symbol->name, CONTINUATION_RUN) == 0;
+}
+
+/*
+ * A barrier has no frame. While it thaws, it has left room for all the frozen frames, and that
+ * holds what is left of earlier calls, perhaps another virtual thread's. So only the carrier's
+ * method will do as its caller.
+ */
+static bool find_carrier(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
+			 struct hotspot_frame *caller)
+{
+	for (uint64_t distance = RECORD_SIZE; distance <= MAX_THAWED_SIZE; distance += WORD) {
+		if (is_call_at(stepper, frame, distance, caller) &&
+		    runs_continuation(stepper, caller) &&
+		    hotspot_step_is_confirmed(stepper, *caller))
+			return true;
 	}
 	return false;
 }
@@ -263,8 +298,7 @@ static bool guess(struct hotspot_stepper *stepper, const struct hotspot_frame *f
 	case HOTSPOT_STUB:
 		return guess_stub(stepper, frame, caller);
 	case HOTSPOT_BARRIER:
-		/* Above the last frame's arguments is the frame that entered the continuation. */
-		return search(stepper, frame, RECORD_SIZE, caller);
+		return find_carrier(stepper, frame, caller);
 	default:
 		return try_rule(stepper, frame, caller);
 	}

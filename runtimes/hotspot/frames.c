@@ -132,7 +132,8 @@ bool hotspot_frames_add(struct hotspot_stepper *stepper, const struct hotspot_fr
 		return add(frames, hotspot_stubs_named_frame(&stepper->stubs,
 							     HOTSPOT_CALL_STUB_NAME, frame->pc));
 	case HOTSPOT_BARRIER:
-		return add_placeholder(stepper, FROZEN_NAME, frames);
+		return (frame->has_called_java || add_stub(stepper, frame, frames)) &&
+		       add_placeholder(stepper, FROZEN_NAME, frames);
 	case HOTSPOT_STUB:
 		return add_stub(stepper, frame, frames);
 	default:

@@ -29,7 +29,6 @@ static void locate_in_nmethod(struct hotspot_stepper *stepper, struct hotspot_fr
 		frame->scope = hotspot_points_at(&blob->points, pc);
 }
 
-/* Of the stub routines, a Java method returns only to the call stub and to the barrier. */
 static void locate_in_stubs(struct hotspot_stepper *stepper, struct hotspot_frame *frame)
 {
 	if (!stepper->call_stub_return)
@@ -37,7 +36,7 @@ static void locate_in_stubs(struct hotspot_stepper *stepper, struct hotspot_fram
 			hotspot_vm_read_field(&stepper->vm, 0, FIELD_CALL_STUB_RETURN);
 	if (frame->pc == stepper->call_stub_return)
 		frame->kind = HOTSPOT_CALL_STUB;
-	else if (frame->has_called_java && text_starts_with(frame->blob->name, "StubRoutines") &&
+	else if (text_starts_with(frame->blob->name, "StubRoutines") &&
 		 strcasestr(frame->blob->name, "continuation"))
 		frame->kind = HOTSPOT_BARRIER;
 	else

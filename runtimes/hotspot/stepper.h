@@ -10,7 +10,7 @@ enum hotspot_frame_kind {
 	HOTSPOT_INTERPRETED,
 	HOTSPOT_COMPILED,
 	HOTSPOT_CALL_STUB, /* through which native code calls Java */
-	HOTSPOT_BARRIER,   /* below the frames of a virtual thread that are still in the heap */
+	HOTSPOT_BARRIER,   /* it thaws a virtual thread's frames, which are frozen in the heap */
 	HOTSPOT_STUB,
 };
 

@@ -172,11 +172,15 @@ def methods(sample):
                  if frame.module == "[java]")
 
 
-def sample_busy(spawn, pid, *flags, count=2000):
+def record_until(spawn, pid, *flags, count):
     recorder = spawn(DWPROF, "record", "--no-debug-info", "-F", 1999, "-p", pid, *flags)
     wait_for_samples(recorder, count)
     recorder.terminate()
     finish(recorder, status=None)
+
+
+def sample_busy(spawn, pid, *flags):
+    record_until(spawn, pid, *flags, count=2000)
     found = samples("dwprof.data", "--no-inline")
     threads = {sample.tid for sample in found if "spin" in methods(sample)}
     return [sample for sample in found if sample.tid in threads and sample.user_frames]
@@ -248,6 +252,20 @@ def test_chains_under_other_flags(spawn, jdk, flag):
     assert_true_chains(found)
     # The stub by which compiled code calls the interpreter is within the caller's own code.
     assert all(len(set(methods(sample))) == len(methods(sample)) for sample in found)
+
+
+@pytest.mark.java
+def test_room_for_thawed_frames_gives_no_callers(spawn, jdk):
+    if int(re.search(r"\d+", run(jdk.java, "--version").stdout)[0]) < 21:
+        pytest.skip("this JDK has no virtual threads")
+    process = spawn(*jdk.command("Thawing"))
+    assert process.stdout.readline() == "ready\n"
+    record_until(spawn, process.pid, count=4000)
+    thawing = [sample for sample in samples("dwprof.data", "--no-inline")
+               if re.search(r";thaw<", sample.folded)]
+    true = [sample for sample in thawing
+            if not sample.end and methods(sample)[-2:] == ("run", FROZEN)]
+    assert len(true) >= 0.99 * len(thawing) > 0
 
 
 @pytest.mark.java
