@@ -27,11 +27,11 @@
 #define SWEEP_STEP_NS (2 * NS_PER_MS)
 
 /*
- * A runtime that reads its process loses the samples that still wait when that ends. They are a
- * large share only of a short run, so for a while the rings are drained more often.
+ * A runtime that reads its process loses the samples that still wait when that ends. To keep them
+ * a small share of a short run too, a pause between drains is a small share of the run so far.
  */
 #define QUICK_DRAIN_NS (5 * NS_PER_MS)
-#define QUICK_DRAINING_NS (20 * NS_PER_S)
+#define PAUSES_IN_RUN 200
 
 #define URGENT_NICE (-10)
 
@@ -128,8 +128,9 @@ static bool wait_until(struct live *live, uint64_t time_ns)
 
 	if (sampler_is_sweeping(live->sampler))
 		left_ns = MIN(left_ns, SWEEP_STEP_NS);
-	if (mapped_ns && now_ns < mapped_ns + QUICK_DRAINING_NS)
-		left_ns = MIN(left_ns, QUICK_DRAIN_NS);
+	if (mapped_ns)
+		left_ns = MIN(left_ns,
+			      MAX(excess(now_ns, mapped_ns) / PAUSES_IN_RUN, QUICK_DRAIN_NS));
 	poll(fds, ARRAY_SIZE(fds), (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS));
 	return fds[0].revents || live->must_stop;
 }
