@@ -110,7 +110,8 @@ static void end_line(struct buffer *to, const struct source_line *line)
 	if (line && line->file) {
 		buffer_text(to, " at ");
 		text_escape(to, line->file);
-		buffer_printf(to, ":%u", line->line);
+		if (line->line)
+			buffer_printf(to, ":%u", line->line);
 	}
 	buffer_u8(to, '\n');
 }
