@@ -263,6 +263,43 @@ static bool try_frame_pointer(struct hotspot_stepper *stepper, const struct hots
 		try(stepper, frame, wider, caller));
 }
 
+/*
+ * A stub that needs all the registers keeps its frame pointer on the stack. Finds the nearest
+ * record below @limit that has such a pointer, or else leaves @caller as it is.
+ */
+static bool try_spilled_pointer(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
+				uint64_t limit, struct hotspot_frame *caller)
+{
+	bool is_found = false;
+
+	for (uint64_t place = frame->sp; place < limit; place += WORD) {
+		const uint64_t record = word_at(stepper, place);
+		struct hotspot_frame found;
+
+		if (record > place && record < limit &&
+		    try(stepper, frame, above_record(record), &found) &&
+		    found.kind == HOTSPOT_COMPILED) {
+			*caller = found;
+			limit = record;
+			is_found = true;
+		}
+	}
+	return is_found;
+}
+
+/* The search passes over a caller that is at no safepoint, as those of the intrinsics are. */
+static bool guess_without_frame_pointer(struct hotspot_stepper *stepper,
+					const struct hotspot_frame *frame,
+					struct hotspot_frame *caller)
+{
+	const bool is_found = search(stepper, frame, WORD, caller);
+
+	return try_spilled_pointer(stepper, frame,
+				   is_found ? caller->fp_place : frame->sp + MAX_PUSHED_SIZE,
+				   caller) ||
+	       is_found;
+}
+
 static bool guess_stub(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
 		       struct hotspot_frame *caller)
 {
@@ -281,10 +318,10 @@ static bool guess_stub(struct hotspot_stepper *stepper, const struct hotspot_fra
 	/* A stub that calls has made a record. Otherwise the frame pointer may be a caller's. */
 	if (!frame->is_interrupted && try_frame_pointer(stepper, frame, caller))
 		return true;
-	if (search(stepper, frame, WORD, caller) &&
-	    (caller->fp_place <= frame->fp || !is_above(frame->fp, frame->sp)))
-		return true;
-	return try_frame_pointer(stepper, frame, caller);
+	if (!is_above(frame->fp, frame->sp))
+		return guess_without_frame_pointer(stepper, frame, caller);
+	return (search(stepper, frame, WORD, caller) && caller->fp_place <= frame->fp) ||
+	       try_frame_pointer(stepper, frame, caller);
 }
 
 static bool guess(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,

@@ -202,6 +202,17 @@ def test_no_call_is_invented_or_lost_while_frames_come_and_go(spawn, jdk, backen
     assert "I2C/C2I adapters" in stubs, stubs
 
 
+def test_an_intrinsic_keeps_its_caller(spawn, jdk):
+    process = spawn(*jdk.command("-Xbatch", "-XX:-TieredCompilation", QUIET,
+                                 "-XX:CompileCommand=dontinline,*SHA5::implCompress", "Digest"))
+    assert process.stdout.readline() == "ready\n"
+    record_until(spawn, process.pid, count=500)
+    hashing = [sample for sample in samples("dwprof.data", "--no-inline")
+               if re.search("sha512_|implCompress", sample.folded)]
+    true = [sample for sample in hashing if not sample.end and "implCompress" in methods(sample)]
+    assert len(true) >= 0.99 * len(hashing) > 0
+
+
 def test_threads_that_wait_have_their_frames(jdk):
     with busy(jdk) as pid:
         dwprof("record", "--no-debug-info", "--off-cpu", "--duration", 0.2, "-p", pid)
@@ -210,6 +221,7 @@ def test_threads_that_wait_have_their_frames(jdk):
     assert {("contend",), ("rest", "park", "park")} <= {
         tuple(name for name in wait if not name.startswith("run")) for wait in waits}, waits
     assert re.search(r"Unsafe.park .*\n.*LockSupport.park .*\n.* Busy.rest .*at Busy.java:63", text)
+    assert re.search(r"Unsafe.park .* at Unsafe.java\n", text)  # a native method has no line
     assert re.search(r"ObjectMonitor::enter.*\n(.+\n)*.* Busy.contend ", text)
 
 
