@@ -218,9 +218,10 @@ bool hotspot_step_is_confirmed(struct hotspot_stepper *stepper, struct hotspot_f
 		bool is_contradicted = false;
 		enum hotspot_step step;
 
-		if (frame.kind == HOTSPOT_NATIVE || frame.kind == HOTSPOT_BARRIER ||
-		    is_upcall(&frame))
+		if (frame.kind == HOTSPOT_NATIVE || is_upcall(&frame))
 			return true;
+		if (frame.kind == HOTSPOT_BARRIER)
+			return frame.has_called_java;
 		if (frame.kind == HOTSPOT_INTERPRETED) {
 			if (!is_running(stepper, &frame))
 				return false;
