@@ -78,8 +78,9 @@ static struct hotspot_frame above_entry(const struct hotspot_stepper *stepper,
 	return caller;
 }
 
+/* Tries those in which the stack pointer is still the caller's, or else all the others. */
 static bool try_transitions(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
-			    struct hotspot_frame *caller)
+			    bool keeps_sp, struct hotspot_frame *caller)
 {
 	const struct hotspot_machine *machine = machine_of(stepper);
 
@@ -89,11 +90,13 @@ static bool try_transitions(struct hotspot_stepper *stepper, const struct hotspo
 
 		if (!at.sp)
 			break;
+		if ((at.sp == HOTSPOT_ON_STACK) != keeps_sp)
+			continue;
 		if (at.pc == HOTSPOT_ON_STACK)
 			guess.pc_place = frame->sp;
 		else
 			guess.pc = register_of(frame, at.pc);
-		if (at.sp == HOTSPOT_ON_STACK)
+		if (keeps_sp)
 			guess.sp = frame->sp + (guess.pc_place ? WORD : 0);
 		else
 			guess.sp = register_of(frame, at.sp);
@@ -123,15 +126,19 @@ static bool try_begun_frame(struct hotspot_stepper *stepper, const struct hotspo
 	return false;
 }
 
+/*
+ * A frame that has been begun has the return address both in its record and still in a register.
+ * Taken for one that has not, it would show its caller twice.
+ */
 static bool guess_interpreted(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
 			      struct hotspot_frame *caller)
 {
 	bool is_entry = hotspot_stubs_find_codelet(&stepper->stubs, frame->pc) == CODELET_ENTRY;
 
-	return try_transitions(stepper, frame, caller) ||
+	return try_transitions(stepper, frame, false, caller) ||
 	       (is_entry && (try_begun_frame(stepper, frame, frame->fp, caller) ||
 			     try_begun_frame(stepper, frame, frame->sp, caller))) ||
-	       try_rule(stepper, frame, caller);
+	       try_transitions(stepper, frame, true, caller) || try_rule(stepper, frame, caller);
 }
 
 /* Whether a frame of generated code may begin @distance bytes up the stack, as @caller. */
@@ -243,7 +250,8 @@ static bool guess_adapter(struct hotspot_stepper *stepper, const struct hotspot_
 	const uint64_t saved_sp = register_of(frame, machine_of(stepper)->sender_sps[0]);
 	const struct hotspot_frame above_saved = { .sp = saved_sp + WORD, .pc_place = saved_sp };
 
-	if (frame->is_interrupted && try_transitions(stepper, frame, caller))
+	if (frame->is_interrupted && (try_transitions(stepper, frame, false, caller) ||
+				      try_transitions(stepper, frame, true, caller)))
 		return true;
 	if (abi_in(stepper)->pushed_by_call && try(stepper, frame, above_saved, caller))
 		return true;
