@@ -6,6 +6,9 @@
 /* A collector's barrier pushes the live registers, which may be 32 vectors of 64 bytes. */
 #define MAX_PUSHED_SIZE (3 * KIB)
 
+#define MAX_THAWED_SIZE (128 * KIB)
+#define CONTINUATION_RUN "jdk.internal.vm.Continuation.run"
+
 static bool reaches(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
 		    struct hotspot_frame guess, struct hotspot_frame *caller)
 {
@@ -75,8 +78,9 @@ static struct hotspot_frame above_entry(const struct hotspot_stepper *stepper,
 	return caller;
 }
 
+/* Tries those in which the stack pointer is still the caller's, or else all the others. */
 static bool try_transitions(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
-			    struct hotspot_frame *caller)
+			    bool keeps_sp, struct hotspot_frame *caller)
 {
 	const struct hotspot_machine *machine = machine_of(stepper);
 
@@ -86,11 +90,13 @@ static bool try_transitions(struct hotspot_stepper *stepper, const struct hotspo
 
 		if (!at.sp)
 			break;
+		if ((at.sp == HOTSPOT_ON_STACK) != keeps_sp)
+			continue;
 		if (at.pc == HOTSPOT_ON_STACK)
 			guess.pc_place = frame->sp;
 		else
 			guess.pc = register_of(frame, at.pc);
-		if (at.sp == HOTSPOT_ON_STACK)
+		if (keeps_sp)
 			guess.sp = frame->sp + (guess.pc_place ? WORD : 0);
 		else
 			guess.sp = register_of(frame, at.sp);
@@ -120,38 +126,74 @@ static bool try_begun_frame(struct hotspot_stepper *stepper, const struct hotspo
 	return false;
 }
 
+/*
+ * A frame that has been begun has the return address both in its record and still in a register.
+ * Taken for one that has not, it would show its caller twice.
+ */
 static bool guess_interpreted(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
 			      struct hotspot_frame *caller)
 {
 	bool is_entry = hotspot_stubs_find_codelet(&stepper->stubs, frame->pc) == CODELET_ENTRY;
 
-	return try_transitions(stepper, frame, caller) ||
+	return try_transitions(stepper, frame, false, caller) ||
 	       (is_entry && (try_begun_frame(stepper, frame, frame->fp, caller) ||
 			     try_begun_frame(stepper, frame, frame->sp, caller))) ||
-	       try_rule(stepper, frame, caller);
+	       try_transitions(stepper, frame, true, caller) || try_rule(stepper, frame, caller);
+}
+
+/* Whether a frame of generated code may begin @distance bytes up the stack, as @caller. */
+static bool is_call_at(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
+		       uint64_t distance, struct hotspot_frame *caller)
+{
+	*caller = above_record(frame->sp + distance - RECORD_SIZE);
+	return hotspot_code_cache_heap(
+		       &stepper->code,
+		       without_signature(stepper, word_at(stepper, caller->pc_place))) &&
+	       reaches(stepper, frame, *caller, caller) && hotspot_step_is_exact(stepper, caller);
 }
 
 /*
  * Looks for the nearest caller whose frame begins @from bytes or more up the stack. A call that is
- * not confirmed may be the true one, so only a barrier, which has no frame, looks beyond it.
+ * not confirmed may be the true one, so the search ends there.
  */
 static bool search(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
 		   uint64_t from, struct hotspot_frame *caller)
 {
 	for (uint64_t pushed = 0; pushed <= MAX_PUSHED_SIZE; pushed += WORD) {
-		struct hotspot_frame guess = above_record(frame->sp + from + pushed - RECORD_SIZE);
-		uint64_t address = without_signature(stepper, word_at(stepper, guess.pc_place));
-
-		if (!hotspot_code_cache_heap(&stepper->code, address))
-			continue;
-		if (reaches(stepper, frame, guess, caller) &&
-		    hotspot_step_is_exact(stepper, caller) &&
+		if (is_call_at(stepper, frame, from + pushed, caller) &&
 		    hotspot_step_is_confirmed(stepper, *caller))
 			return true;
-		if (frame->kind != HOTSPOT_BARRIER &&
-		    (caller->scope || caller->kind == HOTSPOT_INTERPRETED ||
-		     caller->kind == HOTSPOT_UNKNOWN))
+		if (caller->scope || caller->kind == HOTSPOT_INTERPRETED ||
+		    caller->kind == HOTSPOT_UNKNOWN)
 			return false;
+	}
+	return false;
+}
+
+static bool runs_continuation(struct hotspot_stepper *stepper, const struct hotspot_frame *frame)
+{
+	const struct hotspot_method *method = NULL;
+
+	if (frame->scope)
+		method = hotspot_methods_find(&stepper->methods, frame->scope->method);
+	else if (frame->kind == HOTSPOT_INTERPRETED)
+		method = hotspot_step_find_call(stepper, frame).method;
+	return method && strcmp(method->symbol->name, CONTINUATION_RUN) == 0;
+}
+
+/*
+ * A barrier has no frame. While it thaws, it has left room for all the frozen frames, and that
+ * holds what is left of earlier calls, perhaps another virtual thread's. So only the carrier's
+ * method will do as its caller.
+ */
+static bool find_carrier(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
+			 struct hotspot_frame *caller)
+{
+	for (uint64_t distance = RECORD_SIZE; distance <= MAX_THAWED_SIZE; distance += WORD) {
+		if (is_call_at(stepper, frame, distance, caller) &&
+		    runs_continuation(stepper, caller) &&
+		    hotspot_step_is_confirmed(stepper, *caller))
+			return true;
 	}
 	return false;
 }
@@ -208,7 +250,8 @@ static bool guess_adapter(struct hotspot_stepper *stepper, const struct hotspot_
 	const uint64_t saved_sp = register_of(frame, machine_of(stepper)->sender_sps[0]);
 	const struct hotspot_frame above_saved = { .sp = saved_sp + WORD, .pc_place = saved_sp };
 
-	if (frame->is_interrupted && try_transitions(stepper, frame, caller))
+	if (frame->is_interrupted && (try_transitions(stepper, frame, false, caller) ||
+				      try_transitions(stepper, frame, true, caller)))
 		return true;
 	if (abi_in(stepper)->pushed_by_call && try(stepper, frame, above_saved, caller))
 		return true;
@@ -226,6 +269,43 @@ static bool try_frame_pointer(struct hotspot_stepper *stepper, const struct hots
 	return try(stepper, frame, above_record(frame->fp), caller) ||
 	       (word_at(stepper, frame->fp + WORD) == UINT64_MAX &&
 		try(stepper, frame, wider, caller));
+}
+
+/*
+ * A stub that needs all the registers keeps its frame pointer on the stack. Finds the nearest
+ * record below @limit that has such a pointer, or else leaves @caller as it is.
+ */
+static bool try_spilled_pointer(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
+				uint64_t limit, struct hotspot_frame *caller)
+{
+	bool is_found = false;
+
+	for (uint64_t place = frame->sp; place < limit; place += WORD) {
+		const uint64_t record = word_at(stepper, place);
+		struct hotspot_frame found;
+
+		if (record > place && record < limit &&
+		    try(stepper, frame, above_record(record), &found) &&
+		    found.kind == HOTSPOT_COMPILED) {
+			*caller = found;
+			limit = record;
+			is_found = true;
+		}
+	}
+	return is_found;
+}
+
+/* The search passes over a caller that is at no safepoint, as those of the intrinsics are. */
+static bool guess_without_frame_pointer(struct hotspot_stepper *stepper,
+					const struct hotspot_frame *frame,
+					struct hotspot_frame *caller)
+{
+	const bool is_found = search(stepper, frame, WORD, caller);
+
+	return try_spilled_pointer(stepper, frame,
+				   is_found ? caller->fp_place : frame->sp + MAX_PUSHED_SIZE,
+				   caller) ||
+	       is_found;
 }
 
 static bool guess_stub(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
@@ -246,10 +326,10 @@ static bool guess_stub(struct hotspot_stepper *stepper, const struct hotspot_fra
 	/* A stub that calls has made a record. Otherwise the frame pointer may be a caller's. */
 	if (!frame->is_interrupted && try_frame_pointer(stepper, frame, caller))
 		return true;
-	if (search(stepper, frame, WORD, caller) &&
-	    (caller->fp_place <= frame->fp || !is_above(frame->fp, frame->sp)))
-		return true;
-	return try_frame_pointer(stepper, frame, caller);
+	if (!is_above(frame->fp, frame->sp))
+		return guess_without_frame_pointer(stepper, frame, caller);
+	return (search(stepper, frame, WORD, caller) && caller->fp_place <= frame->fp) ||
+	       try_frame_pointer(stepper, frame, caller);
 }
 
 static bool guess(struct hotspot_stepper *stepper, const struct hotspot_frame *frame,
@@ -263,8 +343,7 @@ static bool guess(struct hotspot_stepper *stepper, const struct hotspot_frame *f
 	case HOTSPOT_STUB:
 		return guess_stub(stepper, frame, caller);
 	case HOTSPOT_BARRIER:
-		/* Above the last frame's arguments is the frame that entered the continuation. */
-		return search(stepper, frame, RECORD_SIZE, caller);
+		return find_carrier(stepper, frame, caller);
 	default:
 		return try_rule(stepper, frame, caller);
 	}
