@@ -96,6 +96,7 @@ struct dwprof_job {
 		__u32 body_size;
 		__u32 is_shortened;
 		struct walker_gap gap;
+		__u32 wants_gap_alone;
 	} now;
 	struct dwprof_registers registers;
 

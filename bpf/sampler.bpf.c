@@ -61,6 +61,7 @@ WRITER_PROGRAM("perf_event", take_sample, struct bpf_perf_event_data *context)
 		return 0;
 	}
 	record = &thread.job->record;
+	dwprof_skip_gaps(&thread);
 	ticks = weigh_tick(record->live_bytes, bpf_ringbuf_query(ring, BPF_RB_RING_SIZE));
 	if (!ticks) {
 		dwprof_end(&thread);

@@ -35,7 +35,8 @@ struct walker_key {
 struct walker_description {
 	__u64 code_address; /* of the code that the runtime claims, such as its main loop */
 	__u32 code_size;
-	__u32 number;	  /* of the walker; 0 if the runtime has none */
+	__u16 number;	  /* of the walker; 0 if the runtime has none */
+	__u16 has_gaps;	  /* the walker may find a struct walker_gap */
 	__u32 layout[20]; /* room for a struct of the runtime's own, with its build's offsets */
 };
 
@@ -51,6 +52,7 @@ struct walker_start {
 	__u64 stack_end;
 	__u64 thread_pointer;
 	struct walker_gap *gap; /* for the walker to set, unless it is NULL */
+	__u32 wants_gap_alone;	/* so the walker may stop when it has set that */
 };
 
 #ifndef __bpf__

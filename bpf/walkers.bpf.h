@@ -88,9 +88,10 @@ static __always_inline void walker_add_section(const struct dwprof_thread *threa
 			.stack_end = stack->start + stack->size,                                 \
 			.thread_pointer = dwprof_thread_pointer(thread->task),                   \
 			.gap = &thread->job->now.gap,                                            \
+			.wants_gap_alone = job->now.wants_gap_alone,                             \
 		};                                                                               \
                                                                                                  \
-		if (description)                                                                 \
+		if (description && (description->has_gaps || !start.wants_gap_alone))            \
 			walker_add_section(                                                      \
 				thread, name##_number,                                           \
 				name##_walk(thread, description, &start, dwprof_spare(thread))); \
@@ -158,4 +159,23 @@ static __always_inline void dwprof_run_walkers(const struct dwprof_thread *threa
 {
 	if (walker_mask)
 		walkers_add_sections(thread);
+}
+
+DWPROF_FUNCTION(walkers_find_gaps)
+{
+	struct dwprof_job *job = thread->job;
+
+	if (job->record.live_bytes < WALKER_MIN_GAP)
+		return 0;
+	job->now.wants_gap_alone = 1;
+	walkers_add_sections(thread);
+	job->now.wants_gap_alone = 0;
+	return 0;
+}
+
+/* For a program that goes by the size of a stack, before it pays for the calls. */
+static __always_inline void dwprof_skip_gaps(const struct dwprof_thread *thread)
+{
+	if (walker_mask)
+		walkers_find_gaps(thread);
 }

@@ -30,6 +30,7 @@
 #include "walkers.bpf.h"
 #else
 #define dwprof_run_walkers(thread) ((void)0)
+#define dwprof_skip_gaps(thread) ((void)0)
 #define dwprof_walked_namespace(otherwise) (otherwise)
 #endif
 

@@ -1,5 +1,11 @@
 #include "runtimes/ruby/capture.h"
 
+/* A template's engine evaluates a preamble at lines before the first, which are no place in it. */
+static uint32_t line_of(const struct ruby_entry *entry)
+{
+	return MAX((int32_t)entry->value, 0);
+}
+
 static struct error *add_text(struct ruby_capture *capture, struct cursor *from,
 			      const struct ruby_entry *entry)
 {
@@ -16,7 +22,7 @@ static struct error *add_text(struct ruby_capture *capture, struct cursor *from,
 static struct error *add_function(struct ruby_capture *capture, struct cursor *from,
 				  const struct ruby_entry *entry)
 {
-	struct ruby_function function = { .first_line = entry->value, .type = entry->type };
+	struct ruby_function function = { .first_line = line_of(entry), .type = entry->type };
 	struct ruby_names *names = &function.names;
 
 	cursor_copy(from, names, sizeof(*names));
@@ -31,7 +37,7 @@ static struct error *add_call(struct ruby_capture *capture, const struct ruby_en
 {
 	const struct ruby_call call = { entry->number < capture->functions.count ? entry->number
 										 : 0,
-					entry->value, entry->kind == RUBY_ENTRY_ENTERED_CALL };
+					line_of(entry), entry->kind == RUBY_ENTRY_ENTERED_CALL };
 
 	TRY_ALLOC(vector_push(&capture->calls, call));
 	return NULL;

@@ -32,7 +32,27 @@ DWPROF_INLINE int ruby_add_call(struct ruby_walk *walk, __u16 function, __u32 li
 	return RUBY_READ_FRAME;
 }
 
-/* A path is a string, or an array of that and the real path. */
+/*
+ * A path is a string, or an array of that and the real path. The latter stands in for a relative
+ * one, which would name another file, or none, in the folder of whoever reads the recording.
+ */
+DWPROF_INLINE __u64 ruby_choose_path(const struct dwprof_thread *thread, struct ruby_walk *walk,
+				     __u64 path)
+{
+	const __u64 given = ruby_array_item(thread, walk, path, 0);
+	__u64 real;
+
+	if (!given)
+		return path;
+	if (!ruby_read_string(thread, walk, given))
+		return given;
+	dwprof_read(thread, walk->word, &walk->word, 1);
+	if ((__u8)walk->word == '/')
+		return given;
+	real = ruby_array_item(thread, walk, path, 1);
+	return ruby_read_string(thread, walk, real) ? real : given;
+}
+
 DWPROF_INLINE __u32 ruby_add_path(const struct dwprof_thread *thread, struct ruby_walk *walk,
 				  __u64 path)
 {
@@ -41,7 +61,7 @@ DWPROF_INLINE __u32 ruby_add_path(const struct dwprof_thread *thread, struct rub
 
 	if (seen)
 		return seen->number;
-	number = ruby_add_text(thread, walk, ruby_array_item(thread, walk, path, 0) ?: path);
+	number = ruby_add_text(thread, walk, ruby_choose_path(thread, walk, path));
 	ruby_keep_text(walk, (struct ruby_seen_text){ path, number, 0 });
 	return number;
 }
@@ -227,6 +247,8 @@ DWPROF_INLINE __u32 ruby_walk(const struct dwprof_thread *thread,
 	/* A fibre's VM stack is next to its native stack. Up to 3.2 a thread's is within it. */
 	if (start->gap)
 		*start->gap = (struct walker_gap){ walk->vm_stack, walk->head.frames_end };
+	if (start->wants_gap_alone)
+		return 0;
 
 	walk->names = RUBY_WORD(description->code_address + walk->build.names_distance);
 	walk->frame = walk->head.first_frame;

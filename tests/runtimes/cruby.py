@@ -8,7 +8,7 @@ from tests.support import dwprof
 HERE = pathlib.Path(__file__).parent / "ruby"
 AT_POINTS = ["-e", "syscalls:sys_enter_getpgid"]
 CUT = "[outer Ruby frames]"
-POINT_COUNT = 59
+POINT_COUNT = 60
 
 # A frame is indented by a tab, and its source line by two spaces.
 FRAME = re.compile(r"^\t +\w+ (.*?)(?:\+0x\w+)? \((?:\S*\.rb|<\S*>|\[ruby\])\)$"

@@ -43,6 +43,7 @@ class Points(NamedTuple):
 
 class Busy(NamedTuple):
     recording: pathlib.Path
+    unbounded: pathlib.Path
     pid: int
     stacks: str
 
@@ -97,12 +98,10 @@ def test_library_reads_them(points):
     assert f"ruby Object#point {HERE}/points.rb:8\n" in text
 
 
-def record_busy(pid, path):
-    """Up to 3.2 the thread's stack is larger than this copy, unless its VM stack is left out."""
-    recorder = start(DWPROF, "record", "--no-debug-info", "--raw-stacks", "--off-cpu", "-F", 2999,
-                     "--call-graph", "dwarf,131072", "-o", path, "-p", pid)
+def record_busy(pid, path, count, *flags):
+    recorder = start(DWPROF, "record", "--no-debug-info", "-F", 2999, *flags, "-o", path, "-p", pid)
     try:
-        wait_for_samples(recorder, 1000, path)
+        wait_for_samples(recorder, count, path)
     finally:
         recorder.terminate()
         finish(recorder, status=None)
@@ -111,10 +110,14 @@ def record_busy(pid, path):
 
 @pytest.fixture(scope="module")
 def busy(ruby, tmp_path_factory):
+    """Up to 3.2 the thread's stack is larger than the copy, unless its VM stack is left out."""
+    folder = tmp_path_factory.mktemp("busy")
     target = start(*ruby.words, HERE / "busy.rb")
     try:
         target.stdout.readline()
-        return Busy(record_busy(target.pid, tmp_path_factory.mktemp("busy") / "dwprof.data"),
+        return Busy(record_busy(target.pid, folder / "dwprof.data", 1000, "--raw-stacks",
+                                "--off-cpu", "--call-graph", "dwarf,131072"),
+                    record_busy(target.pid, folder / "unbounded.data", 50),
                     target.pid, dwprof("stack", "-p", target.pid, "--no-inline").stdout)
     finally:
         stop(target)
@@ -138,6 +141,12 @@ def test_no_call_is_invented_or_lost_while_frames_come_and_go(serving):
     without = stacks.pop("", 0)
     assert not [stack for stack in stacks if not SERVING.fullmatch(stack)]
     assert without + sum(bool(sample.end) for sample in serving) <= 0.02 * len(serving)
+
+
+def test_a_vm_stack_does_not_make_its_thread_a_deep_one(busy):
+    """Such a thread is sampled at one tick in several."""
+    assert {sample.period for sample in samples(busy.unbounded, "--no-inline")
+            if functions(sample)} == {10**9 // 2999}
 
 
 def test_native_frames_are_in_their_true_place(serving):

@@ -7,7 +7,11 @@ Warning[:experimental] = false
 def point(label, number = $count += 1)
   calls = caller_locations(0); Process.getpgid(-number)
 rescue SystemCallError
-  print "#{[number, label, *calls.flat_map { |call| [call.label, call.path, call.lineno] }].join("\t")}\n"
+  print "#{[number, label, *calls.flat_map { |call| [call.label, *place(call)] }].join("\t")}\n"
+end
+
+def place(call)
+  [call.path&.start_with?('/') ? call.path : call.absolute_path || call.path, [call.lineno, 0].max]
 end
 
 module Stock
@@ -84,6 +88,8 @@ def from_c
   eval("class Shop; point('class body'); end", TOPLEVEL_BINDING, 'class.rb')
   eval("\npoint('eval')", binding, 'text.rb', 10)
   eval(%q(eval("point('eval in eval')", binding, 'inner.rb')), binding, 'outer.rb')
+  eval("def render = point('preamble')\n\n\ndef show = render", binding, 'template.rb', -2)
+  show
   File.write('loaded.rb', "[1].each { point('load') }")
   load './loaded.rb'
 end
