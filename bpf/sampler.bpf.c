@@ -44,6 +44,44 @@ DWPROF_VERIFIED_ONCE __u32 weigh_tick(__u64 live_bytes, __u64 ring_size)
 	return stride;
 }
 
+/* A read takes about 0.1 microseconds, so walkers get a tenth of the time at the usual rate. */
+#define WALK_READS_PER_TICK 1024
+#define WALK_NS_PER_READ 1000
+
+/*
+ * The same for an interpreter's calls, whose cost is known only afterwards. So the thread's last
+ * sample sets the length of a round of its ticks, and one of those is picked at random. Each then
+ * has its true weight on average, whatever the stack does in the meantime.
+ */
+DWPROF_VERIFIED_ONCE __u32 weigh_walk(__u32 tid, __u32 stride)
+{
+	const __u64 allowed = clock.period_ns * stride / WALK_NS_PER_READ;
+	struct ticks *ticks = ticks_of_this_cpu();
+
+	if (!ticks || !stride || !clock.budget_bytes || tid != ticks->walked_tid)
+		return stride;
+	if (!ticks->round_left) {
+		ticks->round_left = ticks->round_length =
+			1 + ticks->walk_reads /
+				    (allowed > WALK_READS_PER_TICK ? allowed : WALK_READS_PER_TICK);
+		ticks->round_choice = bpf_get_prandom_u32() % ticks->round_length;
+	}
+	return --ticks->round_left == ticks->round_choice ? stride * ticks->round_length : 0;
+}
+
+DWPROF_VERIFIED_ONCE int note_walk(__u32 tid, __u32 read_count)
+{
+	struct ticks *ticks = ticks_of_this_cpu();
+
+	if (!ticks)
+		return 0;
+	if (tid != ticks->walked_tid)
+		ticks->round_left = 0;
+	ticks->walked_tid = tid;
+	ticks->walk_reads = read_count;
+	return 0;
+}
+
 /* It returns 0, so that the perf event writes no sample of its own. */
 WRITER_PROGRAM("perf_event", take_sample, struct bpf_perf_event_data *context)
 {
@@ -63,13 +101,16 @@ WRITER_PROGRAM("perf_event", take_sample, struct bpf_perf_event_data *context)
 	record = &thread.job->record;
 	dwprof_skip_gaps(&thread);
 	ticks = weigh_tick(record->live_bytes, bpf_ringbuf_query(ring, BPF_RB_RING_SIZE));
+	ticks = weigh_walk(record->tid, ticks);
 	if (!ticks) {
 		dwprof_end(&thread);
 		return 0;
 	}
 	record->trigger = config.trigger;
 	record->period = context->sample_period * ticks;
+	thread.job->now.read_count = 0;
 	dwprof_add_calls(&thread, &request);
+	note_walk(record->tid, thread.job->now.read_count);
 	generated_add_excerpts(&thread);
 	count(dwprof_send(&thread, &request));
 	return 0;

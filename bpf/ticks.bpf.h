@@ -23,6 +23,11 @@ struct ticks {
 	__u64 latest_ns; /* of the latest tick */
 	__u32 passed;	 /* periods from the tick before that to it */
 	__u32 admitted;	 /* periods that have gone to the targets */
+
+	/* The latest sample's thread, and how many reads its walkers have made. */
+	__u32 walked_tid, walk_reads;
+	/* That thread's present round of ticks, of which one is taken. */
+	__u32 round_length, round_left, round_choice;
 };
 
 struct {

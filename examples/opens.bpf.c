@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Puts the path and a snapshot into a ring buffer for each openat(). */
-#define DWPROF_RUNTIMES /* with the functions of Python and Lua */
+#define DWPROF_RUNTIMES /* with the functions of Python, Ruby and other runtimes */
 #include <dwprof/capture.bpf.h>
 
 #include "opens.h"

@@ -6,6 +6,7 @@ import collections
 import os
 import pathlib
 import re
+import statistics
 from typing import NamedTuple
 
 import pytest
@@ -147,6 +148,21 @@ def test_a_vm_stack_does_not_make_its_thread_a_deep_one(busy):
     """Such a thread is sampled at one tick in several."""
     assert {sample.period for sample in samples(busy.unbounded, "--no-inline")
             if functions(sample)} == {10**9 // 2999}
+
+
+def test_many_calls_are_taken_less_often_and_keep_their_time():
+    """To read these takes longer than a tick. The program spins for 0.4 s of its CPU time."""
+    need_programs(RUBIES[0])
+    pathlib.Path("deep.rb").write_text("""
+        def used = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+        def spin(last = used + 0.4) = (1000.times {} while used < last)
+        def descend(depth) = depth.zero? ? spin : descend(depth - 1)
+        descend(4000)""")
+    dwprof("record", "--no-debug-info", "-F", 1000, "--", RUBIES[0], "--disable-gems", "deep.rb")
+    periods = [sample.period for sample in samples("dwprof.data", "--no-inline")
+               if "Object#spin" in functions(sample)]
+    assert statistics.median(periods) >= 8 * 10**6
+    assert sum(periods) == pytest.approx(0.4e9, rel=0.4)
 
 
 def test_native_frames_are_in_their_true_place(serving):
