@@ -43,7 +43,8 @@ static bool is_newer_than_recording(const struct source_file *source,
 	       source->status.st_mtime > (time_t)(recorded_ns / NS_PER_S);
 }
 
-/* Names such as <lambda> and L:app.lua:7 say little, so the line that begins the function is shown.
+/*
+ * Names such as <lambda> and L:app.lua:7 say little, so the line that begins the function is shown.
  */
 static uint64_t add_definition(struct annotation *annotation, struct source_file *source,
 			       const struct location *first)

@@ -30,7 +30,8 @@ enum call_argument {
 };
 
 struct call_counters {
-	/* Calls that have not been seen to return: timed ones, an allocator's, and of the latter...
+	/*
+	 * Calls that have not been seen to return: timed ones, an allocator's, and of the latter...
 	 */
 	__u64 timing;
 	__u64 allocating;

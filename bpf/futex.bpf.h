@@ -117,7 +117,8 @@ struct vector_search {
 	__u64 lock;
 };
 
-/* Chooses the first futex that has changed, which is likely to have ended the wait; or the first.
+/*
+ * Chooses the first futex that has changed, which is likely to have ended the wait; or the first.
  */
 DWPROF_STEP(search_vector, struct vector_search, search)
 {

@@ -180,7 +180,8 @@ static __always_inline struct dwprof_part dwprof_add_part(struct dwprof_job *job
 	return part;
 }
 
-/* The chain comes by way of the spare block, or else Linux 7.3 verifies much of the program twice.
+/*
+ * The chain comes by way of the spare block, or else Linux 7.3 verifies much of the program twice.
  */
 static __always_inline void dwprof_add_calls(const struct dwprof_thread *thread,
 					     const struct dwprof_request *request)

@@ -207,7 +207,8 @@ static struct error *run_as_client(struct top *top, bool has_browser)
 	TRY(start_thread(&relay, top_remote_relay, remote));
 	if (top_remote_has_begun(remote))
 		error = show(top, has_browser);
-	/* If the view could not start, the relay still runs, and nothing reads what it passes on.
+	/*
+	 * If the view could not start, the relay still runs, and nothing reads what it passes on.
 	 */
 	close_cleanup(&remote->from_relay);
 	pthread_join(relay, &failure);

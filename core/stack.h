@@ -100,8 +100,8 @@ struct frame {
 	uint32_t variant; /* tells apart generated code, or folded functions, at one address */
 
 	uint32_t id;
-	uint8_t machinery; /* enum machinery; it is set before the frame's first sample is passed on
-			    */
+	/* An enum machinery. It is set before the frame's first sample is passed on. */
+	uint8_t machinery;
 
 	/* What is known of it. This can arrive after the frame's first use: see EVENT_NAME. */
 	uint32_t line_count;

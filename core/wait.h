@@ -38,7 +38,8 @@ enum lock_doubt {
 	LOCK_DOUBT_CALL, /* the address, if any, is the first argument of an unknown system call */
 };
 
-/* For a lock with a symbol: adds "table+0x40", or without a name "libx.so+0x4040". It is escaped.
+/*
+ * For a lock with a symbol: adds "table+0x40", or without a name "libx.so+0x4040". It is escaped.
  */
 void wait_lock_add_place(struct buffer *to, const struct wait_lock *lock);
 

@@ -9,7 +9,8 @@ struct variable {
 	size_t name_length; /* without a version */
 };
 
-/* Whether @address is in a writable segment, such as that of .data and .bss. This reads no table.
+/*
+ * Whether @address is in a writable segment, such as that of .data and .bss. This reads no table.
  */
 bool variables_may_be_at(const struct image *image, uint64_t address);
 

@@ -110,7 +110,8 @@ static bool add_level(struct functions *functions, const struct frame *frame,
 	};
 	uint32_t number;
 
-	/* A language's function is one and the same, wherever its code is: interpreted or compiled.
+	/*
+	 * A language's function is one and the same, wherever its code is: interpreted or compiled.
 	 */
 	if (frame->language && function.symbol)
 		function.module = function.symbol->module;

@@ -23,8 +23,8 @@ struct row_link {
 struct rows {
 	const char *symbols; /* names with commas between: only these functions count; or NULL */
 	uint32_t keys;
-	bool by_children; /* the rows are ordered by their cost with callees, and not by their own
-			   */
+	/* The rows are ordered by their cost with callees, and not by their own. */
+	bool by_children;
 	VECTOR(struct row) all;
 	VECTOR(struct row_link) links; /* by node */
 };

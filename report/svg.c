@@ -21,9 +21,9 @@
 struct box {
 	uint32_t node;
 	uint32_t row;
-	uint64_t start;	   /* in weight */
-	double prominence; /* greatest for wide boxes near the root, so a caller beats its callees
-			    */
+	uint64_t start; /* in weight */
+	/* Greatest for wide boxes near the root, so a caller beats its callees. */
+	double prominence;
 };
 
 struct flame_graph {

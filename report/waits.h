@@ -26,6 +26,7 @@ struct stage *wait_stage_new(struct catalog *catalog, const struct wait_options 
 /* Whether the stage made @frame, for a state, a lock, the separator or a waker's name. */
 bool wait_frame_is_label(const struct frame *frame);
 
-/* Whether @frame is the separator. In the frames after it, inlined functions too go callee first.
+/*
+ * Whether @frame is the separator. In the frames after it, inlined functions too go callee first.
  */
 bool wait_frame_precedes_waker(const struct frame *frame);

@@ -23,7 +23,8 @@ MUST_CHECK struct error *runtime_set_inherit(struct runtime_set *set,
 void runtime_set_forget(struct runtime_set *set);
 void runtime_set_deinit(struct runtime_set *set);
 
-/* Begins a sample, which is then unwound with the set's hook. Its @calls are those of all walkers.
+/*
+ * Begins a sample, which is then unwound with the set's hook. Its @calls are those of all walkers.
  */
 MUST_CHECK struct error *runtime_set_begin(struct runtime_set *set,
 					   const struct runtime_sample *sample);

@@ -100,7 +100,8 @@ static bool is_synthesized(const struct query *query, const struct chain *chain,
 	       (chain->class->is_synthesized && method->class_name == chain->class->name);
 }
 
-/* A lambda's body, say, is inlined into a method that is in no source. The body is the frame then.
+/*
+ * A lambda's body, say, is inlined into a method that is in no source. The body is the frame then.
  */
 static const struct proguard_method *find_written(const struct query *query,
 						  const struct chain *chain)
@@ -169,7 +170,8 @@ static uint32_t original_line(const struct proguard_method *method, uint32_t lin
 	return original->first;
 }
 
-/* The dex may have a word such as "SourceFile" for every file. ReTrace then guesses as this does.
+/*
+ * The dex may have a word such as "SourceFile" for every file. ReTrace then guesses as this does.
  */
 static const char *find_file(struct query *query, const struct chain *chain, const char *class_name,
 			     const char *stored)
@@ -216,7 +218,8 @@ static struct error *set_inlined_lines(struct query *query, struct frame *frame,
 	return NULL;
 }
 
-/* A method that has no ranges has kept its lines. Any other's line means nothing without its range.
+/*
+ * A method that has no ranges has kept its lines. Any other's line means nothing without its range.
  */
 static struct error *set_lines(struct query *query, struct frame *frame, struct source_line stored,
 			       bool has_range)

@@ -25,7 +25,8 @@ struct abi {
 	uint8_t stack_pointer;
 	uint8_t frame_pointer;
 	uint64_t callee_saved; /* a bit for each that a call preserves, but the stack pointer */
-	/* A caller relies on these others too, where its callee only fetches the program counter.
+	/*
+	 * A caller relies on these others too, where its callee only fetches the program counter.
 	 */
 	uint64_t kept_by_thunks;
 	uint8_t result_register; /* of a function, and of a system call */

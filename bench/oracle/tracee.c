@@ -49,7 +49,8 @@ static void forget_thread(struct tracee_thread *thread)
 	*thread = (struct tracee_thread){ 0 };
 }
 
-/* The stack pointer may be below the pages that the kernel has mapped so far. They read as zeros.
+/*
+ * The stack pointer may be below the pages that the kernel has mapped so far. They read as zeros.
  */
 static size_t read_stack(const struct tracee *tracee, uint64_t start, uint8_t *to, size_t size)
 {
@@ -186,7 +187,8 @@ static struct error *start_midway(struct tracee *tracee)
 	return observe(tracee, tracee->stopped);
 }
 
-/* The first SIGSTOP is reported twice: as it arrives, and when it has stopped the thread's group.
+/*
+ * The first SIGSTOP is reported twice: as it arrives, and when it has stopped the thread's group.
  */
 static struct error *run_to_stop(struct tracee *tracee)
 {

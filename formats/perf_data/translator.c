@@ -261,7 +261,8 @@ static struct error *take_simpleperf_mapping(struct perf_metadata *metadata, str
 	return NULL;
 }
 
-/* The kernel names the machine, so a 32-bit perf shows only in the few registers that it asks for.
+/*
+ * The kernel names the machine, so a 32-bit perf shows only in the few registers that it asks for.
  */
 static bool is_from_32_bit_perf(const struct perf_metadata *metadata)
 {

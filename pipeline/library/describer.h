@@ -18,7 +18,8 @@ struct describer {
 void describer_init(struct describer *describer, struct stage *next);
 void describer_deinit(struct describer *describer);
 
-/* Takes a duplicate of @map_fd, and describes the processes that @tracker follows or was told of.
+/*
+ * Takes a duplicate of @map_fd, and describes the processes that @tracker follows or was told of.
  */
 MUST_CHECK struct error *describer_start(struct describer *describer, struct tracker *tracker,
 					 int map_fd, uint32_t pid_namespace);

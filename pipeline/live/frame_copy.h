@@ -3,6 +3,7 @@
 
 #include "core/catalog.h"
 
-/* Gives @catalog's own such frame, which has the names of @frame if it is new; NULL without memory.
+/*
+ * Gives @catalog's own such frame, which has the names of @frame if it is new; NULL without memory.
  */
 struct frame *frame_copy(struct catalog *catalog, const struct frame *frame);

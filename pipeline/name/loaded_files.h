@@ -14,7 +14,8 @@ struct loaded_files {
 
 void loaded_files_deinit(struct loaded_files *files);
 
-/* @event is an unwound sample, whose space has @mapping. The result is false if nothing proves it.
+/*
+ * @event is an unwound sample, whose space has @mapping. The result is false if nothing proves it.
  */
 MUST_CHECK struct error *loaded_files_check(struct loaded_files *files, const struct event *event,
 					    const struct mapping *mapping, bool *is_loaded);

@@ -1,4 +1,5 @@
-/* Looks in /proc for a mapping that is not executable, of which the kernel's records say nothing.
+/*
+ * Looks in /proc for a mapping that is not executable, of which the kernel's records say nothing.
  */
 #pragma once
 

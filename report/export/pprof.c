@@ -391,7 +391,8 @@ static void add_comments(struct exporter *self, const struct view *view)
 		protobuf_number(self->out, PROFILE_COMMENT, string_index(self, line));
 }
 
-/* A profile without samples still says what it would have measured; so does a heap without leaks.
+/*
+ * A profile without samples still says what it would have measured; so does a heap without leaks.
  */
 static bool list_events(struct exporter *self)
 {

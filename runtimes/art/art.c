@@ -65,7 +65,8 @@ static uint64_t recorded_key(uint32_t dex_pc, bool is_exact)
 	return map_key(is_exact, dex_pc);
 }
 
-/* A raw recording has no dex files, but each of its samples has the stack that the recorder made.
+/*
+ * A raw recording has no dex files, but each of its samples has the stack that the recorder made.
  */
 static struct error *list_recorded(struct art_state *art, const struct stack *stack)
 {

@@ -14,7 +14,8 @@
 #define DEX_MAX_COUNT (1 << 20)
 #define DEX_MAX_STRING_SIZE 4096
 
-/* The caller sets the first four fields, and leaves the rest zeros. It then owns @fd and @memory.
+/*
+ * The caller sets the first four fields, and leaves the rest zeros. It then owns @fd and @memory.
  */
 struct dex {
 	struct dex_header header;
@@ -44,7 +45,8 @@ struct dex_code {
 /* Returns false unless @offset, in the extent, is among some method's instructions. */
 bool dex_find_code(struct dex *dex, uint64_t offset, struct dex_code *code);
 
-/* Adds "package.Class.method", in MUTF-8, for one of the methods of @code. False if it is damaged.
+/*
+ * Adds "package.Class.method", in MUTF-8, for one of the methods of @code. False if it is damaged.
  */
 bool dex_add_method_name(struct dex *dex, const struct dex_code *code, size_t number,
 			 struct buffer *to);

@@ -30,7 +30,8 @@ struct dex_header {
 	struct dex_table strings, types, fields, methods, classes;
 
 	bool is_compact;
-	/* A compact file lists the offsets of its methods' debug information apart from their code.
+	/*
+	 * A compact file lists the offsets of its methods' debug information apart from their code.
 	 */
 	uint32_t debug_blocks, debug_block_table, debug_base;
 };

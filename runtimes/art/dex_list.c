@@ -85,7 +85,8 @@ static struct error *apply(struct dex_list *list, const struct reading *reading,
 
 	for (size_t i = 0; i < list->files.count; i++)
 		seen += has_gone(list, reading, i);
-	/* If there were more actions, a file has come and gone unseen, perhaps in another's place.
+	/*
+	 * If there were more actions, a file has come and gone unseen, perhaps in another's place.
 	 */
 	for (size_t i = 0; i < list->files.count; i++) {
 		struct listed_dex *file = &list->files.items[i];

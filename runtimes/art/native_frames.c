@@ -3,7 +3,8 @@
 #include "core/text.h"
 #include "runtimes/art/method.h"
 
-/* Parts of the names, mangled or not, of the interpreters and of the stubs that calls go through.
+/*
+ * Parts of the names, mangled or not, of the interpreters and of the stubs that calls go through.
  */
 static const char *const dispatchers[] = {
 	"art::interpreter::",

@@ -151,8 +151,8 @@ enum luajit_entry_kind {
 
 struct luajit_entry {
 	__u16 kind;
-	__u16 name_size; /* of the chunk's name, which follows, padded to 8; or 0 for the last one
-			  */
-	__u32 number;	 /* a Lua function's first line, or a built-in's id */
-	__u64 position;	 /* a Lua function's current line, or 0; a C frame's address */
+	/* Of the chunk's name, which follows, padded to 8; or 0 for the last one. */
+	__u16 name_size;
+	__u32 number;	/* a Lua function's first line, or a built-in's id */
+	__u64 position; /* a Lua function's current line, or 0; a C frame's address */
 };

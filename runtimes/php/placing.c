@@ -167,7 +167,8 @@ void php_placing_place(const struct php_placing *placing, const struct unwound *
 	place_internal_runs(&scene, is_whole);
 	place_other_runs(&scene, is_whole);
 
-	/* While fibers are switched, the calls may be those of another stack, and then none fits.
+	/*
+	 * While fibers are switched, the calls may be those of another stack, and then none fits.
 	 */
 	if (!is_whole || (has_loop && scene.runs[scene.run_count - 1].place == PHP_NOWHERE))
 		return;

@@ -81,7 +81,8 @@ struct php_description {
 	/* To executor_globals, or in a thread-safe build to its offset in a thread's entry. */
 	__s32 globals_distance;
 	__s32 frameless_distance; /* to zend_flf_functions, or 0 */
-	/* The file's thread-local block is at @tls_offset, plus the word at @tls_distance if any.
+	/*
+	 * The file's thread-local block is at @tls_offset, plus the word at @tls_distance if any.
 	 */
 	__s32 tls_distance, tls_offset;
 	__u16 tls_word_count;	  /* 0 unless the build is thread-safe */

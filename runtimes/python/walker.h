@@ -62,7 +62,8 @@ struct python_description {
 enum python_entry_kind {
 	/* The value is its offset in the bytecode, or -1 at the start. The address is its frame. */
 	PYTHON_ENTRY_CALL,
-	/* One run of the interpreter's loop, whose native frame has the address, made those calls.
+	/*
+	 * One run of the interpreter's loop, whose native frame has the address, made those calls.
 	 */
 	PYTHON_ENTRY_RUN,
 	/* The same, and outer calls are missing. The address is 0 if it is not known. */

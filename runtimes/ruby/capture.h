@@ -30,7 +30,8 @@ struct ruby_call {
 	bool is_entered; /* from C code, so that it has a loop of the interpreter to itself */
 };
 
-/* All zeros is an empty one. The first text and the first function are blank, and stand for none.
+/*
+ * All zeros is an empty one. The first text and the first function are blank, and stand for none.
  */
 struct ruby_capture {
 	struct ruby_head head;

@@ -202,7 +202,8 @@ static struct error *read_members(const struct v8_exports *exports, struct v8_bu
 			return error_new(ENOTSUP, "%s has a V8 without the symbol v8dbg_%s",
 					 exports->image->path, members[i].symbol);
 	}
-	/* The id follows the ends of the lines, and a ScopeInfo's words count from after its map.
+	/*
+	 * The id follows the ends of the lines, and a ScopeInfo's words count from after its map.
 	 */
 	layout->script_id += V8_WORD;
 	layout->scope_local_count = (layout->scope_local_count + 1) * V8_WORD;

@@ -28,7 +28,8 @@ struct v8_capture {
 MUST_CHECK struct error *v8_capture_read(struct v8_capture *capture, struct cursor bytes);
 void v8_capture_deinit(struct v8_capture *capture);
 
-/* The function of the frame at @pointer, or if that is 0, of the closure in the register; or NULL.
+/*
+ * The function of the frame at @pointer, or if that is 0, of the closure in the register; or NULL.
  */
 struct v8_captured_function *v8_capture_find(const struct v8_capture *capture, uint64_t pointer);
 

@@ -1,4 +1,5 @@
-/* What a frame runs: the bytecode of a function, or the machine code that was made from it.
+/*
+ * What a frame runs: the bytecode of a function, or the machine code that was made from it.
  */
 #pragma once
 

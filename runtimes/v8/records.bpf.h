@@ -63,7 +63,8 @@ enum {
 	V8_SCOPE_TAIL_WORDS = 5
 };
 
-/* For functions that have the arguments thread and walk. A member is one of the last object read.
+/*
+ * For functions that have the arguments thread and walk. A member is one of the last object read.
  */
 #define V8_MEMBER(member) (walk->words[walk->layout.member / V8_WORD % V8_MAX_OBJECT_WORDS])
 #define V8_WORD_AT(address) \
@@ -223,7 +224,8 @@ DWPROF_INLINE __u32 v8_number_script(const struct dwprof_thread *thread, struct 
 	return *v8_guess_script(walk, script);
 }
 
-/* Notes the function's place in the source, and gives its name. The ScopeInfo has just been read.
+/*
+ * Notes the function's place in the source, and gives its name. The ScopeInfo has just been read.
  */
 DWPROF_INLINE __u64 v8_read_scope(const struct dwprof_thread *thread, struct v8_walk *walk,
 				  __u64 scope)

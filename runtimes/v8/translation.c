@@ -11,7 +11,8 @@ enum opcode {
 	LAST_JAVASCRIPT_FRAME = 3,  /* the others are those of built-ins */
 	BEGIN_WITH_FEEDBACK = 14,
 	BEGIN_WITHOUT_FEEDBACK,
-	/* The next so many operations are as in the basis. Higher opcodes have that count in them.
+	/*
+	 * The next so many operations are as in the basis. Higher opcodes have that count in them.
 	 */
 	MATCH_BASIS = ARRAY_SIZE(operand_counts) - 1,
 };

@@ -28,7 +28,8 @@ MUST_CHECK struct error *listed_sweep_begin(struct listed_sweep *sweep,
 					    const struct waits_control *control,
 					    const struct waits_config *config);
 
-/* Visits some tasks. In the pass that offers, @offers is not NULL, and their stacks go to @batch.
+/*
+ * Visits some tasks. In the pass that offers, @offers is not NULL, and their stacks go to @batch.
  */
 MUST_CHECK struct error *listed_sweep_step(struct listed_sweep *sweep, struct offers *offers,
 					   struct batch *batch);

@@ -15,7 +15,8 @@ struct walked_map {
 	struct walker_key last_living; /* where the search for ended processes goes on */
 };
 
-/* Checks that another tool's map is such a one, and has its walkers use this PID namespace's ids.
+/*
+ * Checks that another tool's map is such a one, and has its walkers use this PID namespace's ids.
  */
 MUST_CHECK struct error *walked_map_adopt(const struct walked_map *map, uint32_t pid_namespace);
 

@@ -1,4 +1,5 @@
-/* Finds the places at which the targets allocate and free: in their allocators, or in our library.
+/*
+ * Finds the places at which the targets allocate and free: in their allocators, or in our library.
  */
 #include "modules/elf_tables.h"
 #include "modules/search.h"

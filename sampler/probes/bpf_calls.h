@@ -1,4 +1,5 @@
-/* The user's side of the BPF programs that follow calls: their maps, their frees and their losses.
+/*
+ * The user's side of the BPF programs that follow calls: their maps, their frees and their losses.
  */
 #pragma once
 
@@ -32,7 +33,8 @@ MUST_CHECK struct error *bpf_calls_init(struct bpf_calls *calls, struct bpf_obje
 					const probe_list *probes);
 void bpf_calls_deinit(struct bpf_calls *calls);
 
-/* Call it once the triggers are off. Later frees do not count, and the next drain has every loss.
+/*
+ * Call it once the triggers are off. Later frees do not count, and the next drain has every loss.
  */
 void bpf_calls_stop(struct bpf_calls *calls);
 

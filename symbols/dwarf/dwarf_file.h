@@ -58,7 +58,8 @@ struct dwarf_file {
 	Elf *elf;
 };
 
-/* Reads @parts of @block, which must outlive it. Readers of one @number must have the same parts.
+/*
+ * Reads @parts of @block, which must outlive it. Readers of one @number must have the same parts.
  */
 MUST_CHECK struct error *dwarf_file_begin(struct dwarf_file *reader, const struct memory_elf *block,
 					  size_t number, struct section parts[DEBUG_SECTION_COUNT]);

@@ -1,4 +1,5 @@
-/* Prints the samples of a file through the library, as "TID TIME_NS PERIOD EVENT END FUNCTION...".
+/*
+ * Prints the samples of a file through the library, as "TID TIME_NS PERIOD EVENT END FUNCTION...".
  */
 #include <err.h>
 #include <inttypes.h>

@@ -42,7 +42,8 @@ void made_sample_of(struct made *made, struct frame *const *frames, uint32_t dep
 
 /* These return text that is valid until the next call. */
 const char *made_view(struct made *made, const char *format);
-/* The text view's rows, with these arguments of -s and -g, without the lines that start with '#'.
+/*
+ * The text view's rows, with these arguments of -s and -g, without the lines that start with '#'.
  */
 const char *made_rows(struct made *made, const char *sort, const char *graph);
 

@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from tests.support import (DWPROF, KEEP_FP, M32, compile_c, dwprof, finish, locks, run, wait_for_recording,
-                           wait_until)
+from tests.support import (DWPROF, KEEP_FP, M32, compile_c, dwprof, finish, locks, run,
+                           wait_for_recording, wait_until)
 from tests.support.pprof import Profile
 from tests.support.waits import folded, time_in, waits_of
 
@@ -158,7 +158,8 @@ def test_reader_names_the_locks_of_a_stripped_program(program, tmp_path):
 
 def test_library_names_a_lock_only_while_it_is_loaded(program, spawn):
     target = compile_c("targets/unloads.c")
-    recorder = spawn(DWPROF, *RECORD, target, program.parent / "liblocked.so", stdin=subprocess.PIPE)
+    recorder = spawn(DWPROF, *RECORD, target, program.parent / "liblocked.so",
+                     stdin=subprocess.PIPE)
     address = recorder.stdout.readline().strip()
     wait_for_recording(lambda: "library_mutex" in dwprof("script", "-F", "+lock",
                                                          status=None).stdout,

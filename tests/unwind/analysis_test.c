@@ -257,7 +257,8 @@ TEST_ROWS(analysis_finds_the_frame, ARRAY_SIZE(frames))
 
 TEST(analysis_follows_a_stack_pointer_that_is_saved_in_memory)
 {
-	/* mov %rsp,%rax; and $-64,%rsp; sub $64,%rsp; mov %rax,24(%rsp); | mov 24(%rsp),%rsp; ret
+	/*
+	 * mov %rsp,%rax; and $-64,%rsp; sub $64,%rsp; mov %rax,24(%rsp); | mov 24(%rsp),%rsp; ret
 	 */
 	const struct snippet sample = {
 		CODE("\x48\x89\xe0\x48\x83\xe4\xc0\x48\x83\xec\x40\x48\x89\x44\x24\x18\x48\x8b"

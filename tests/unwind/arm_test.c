@@ -1,4 +1,5 @@
-/* Rules for 32-bit ARM. The opcodes are from the EHABI, and the instructions the GNU assembler's.
+/*
+ * Rules for 32-bit ARM. The opcodes are from the EHABI, and the instructions the GNU assembler's.
  */
 #include "runtimes/runtime.h"
 #include "tests/support/unit.h"

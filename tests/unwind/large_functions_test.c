@@ -1,4 +1,5 @@
-/* Code analysis of functions whose entry and exit are both far away. The code is the assembler's.
+/*
+ * Code analysis of functions whose entry and exit are both far away. The code is the assembler's.
  */
 #include "core/buffer.h"
 #include "runtimes/runtime.h"

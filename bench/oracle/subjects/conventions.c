@@ -1,4 +1,5 @@
-/* What 32-bit x86 does in its own way: callees that pop, two kinds of signal frame, and the vdso.
+/*
+ * What 32-bit x86 does in its own way: callees that pop, two kinds of signal frame, and the vdso.
  */
 #include <signal.h>
 #include <stdlib.h>
