@@ -170,6 +170,8 @@ static void settle_options(struct viewing *viewing)
 	viewing->aggregation.by_cpu = keys & BIT(SORT_CPU);
 	viewing->aggregation.by_lock = (keys & BIT(SORT_LOCK)) || format->needs_locks;
 	viewing->waits.shows_locks = (keys & BIT(SORT_LOCK)) && !format->shows_keys;
+	viewing->selection.prefers_waits =
+		(keys & BIT(SORT_LOCK)) && !events && !viewing->aggregation.wall;
 	viewing->aggregation.keep_moments = format->needs_moments;
 	viewing->options.html.is_excerpt = viewing->replay.filter.times;
 	viewing->options.html.language_name = language_name;

@@ -31,6 +31,7 @@ struct selector {
 	struct profile *profile;
 	struct pattern focus, ignore;
 	struct functions functions;
+	bool keeps_only_waits;
 	VECTOR(uint8_t) function_marks;
 	VECTOR(struct chain_result) results; /* by chain */
 	VECTOR(uint32_t) survivors;	     /* by a stack's old index: its new one plus one */
@@ -149,7 +150,8 @@ static void keep_stacks(struct selector *selector)
 		struct profile_stack stack = profile->stacks.items[i];
 		struct chain_result result = selector->results.items[stack.chain];
 
-		if (!is_kept(selector, result))
+		if (!is_kept(selector, result) ||
+		    (selector->keeps_only_waits && !profile_context_of(profile, &stack)->is_wait))
 			continue;
 		stack.chain = result.chain;
 		cost_add(&profile->events.items[profile_context_of(profile, &stack)->event].cost,
@@ -176,6 +178,15 @@ static void keep_stacks(struct selector *selector)
 		(samples)->count = kept;                                     \
 	} while (0)
 
+static bool has_waits(const struct profile *profile)
+{
+	vector_for_each(context, &profile->contexts) {
+		if (context->is_wait)
+			return true;
+	}
+	return false;
+}
+
 static struct error *narrow(const struct selection *selection, struct profile *profile)
 {
 	CLEANUP(selector_deinit)
@@ -183,10 +194,11 @@ static struct error *narrow(const struct selection *selection, struct profile *p
 		.selection = selection,
 		.profile = profile,
 		.functions = { profile->catalog, FUNCTIONS_BY_NAME, selection->no_inline },
+		.keeps_only_waits = selection->prefers_waits && has_waits(profile),
 	};
 
 	if (!selection->focus && !selection->ignore && !selection->kinds && !selection->languages &&
-	    !selection->hidden_leaves)
+	    !selection->hidden_leaves && !selector.keeps_only_waits)
 		return NULL;
 	TRY(compile(&selector));
 	TRY(settle_chains(&selector));

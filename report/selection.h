@@ -19,6 +19,7 @@ struct selection {
 	uint32_t kinds;		/* a mask of the kinds of frame to keep; 0 keeps all */
 	uint32_t languages;	/* likewise, but a stack without such a frame goes */
 	uint32_t hidden_leaves; /* a mask of kinds: a stack whose innermost frame is of one goes */
+	bool prefers_waits;	/* if there are waits, the samples of other events go */
 	bool shows_machinery;
 };
 

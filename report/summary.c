@@ -24,6 +24,7 @@ struct summary_stage {
 	struct catalog names;  /* its own, so that a summary can outlive the pipeline's */
 	VECTOR(struct module_stack_ends) ends_by_module; /* by the id of a module in @names */
 	struct module_stack_ends dropped; /* the sum of those that were not worth keeping */
+	uint64_t unmapped_ends;		  /* of the stacks without a module, those in no mapping */
 	struct unnamed unnamed;
 };
 
@@ -45,6 +46,7 @@ static bool count_end_in_module(struct summary_stage *self, const struct stack *
 	if (!module || !vector_extend(&self->ends_by_module, module->id + 1))
 		return false;
 	self->ends_by_module.items[module->id].stack_ends[stack->end]++;
+	self->unmapped_ends += stack->end == STACK_NO_MODULE && strcmp(path, MODULE_UNKNOWN) == 0;
 	return true;
 }
 
@@ -292,6 +294,10 @@ static void explain_end(const struct summary_stage *self, enum stack_end end, st
 
 	if (end == STACK_NO_RULE && text_starts_with(self->summary.header.recorder, "simpleperf"))
 		cause = "the chain ends before a known root";
+	if (end == STACK_NO_MODULE && self->unmapped_ends == count)
+		cause = "the last address is";
+	else if (end == STACK_NO_MODULE && self->unmapped_ends)
+		cause = "no code, or only another build of it, was found";
 	buffer_printf(text, "  %s: %" PRIu64 " (", stack_end_name(end), count);
 	add_share(text, count, self->summary.samples);
 	buffer_printf(text, "), %s", cause);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "report/text_table.h"
+#include "report/waits.h"
 
 #define MARGIN 12
 #define STEM "---"
@@ -55,6 +56,15 @@ static void open_stem(struct drawing *drawing)
 	drawing->margin += strlen(STEM);
 }
 
+/* The dashes that come before a waker would look like a part of the drawing. */
+static void add_function(const struct function *function, struct buffer *text)
+{
+	if (function->kind == FRAME_JIT && strcmp(function->name, WAIT_SEPARATOR) == 0)
+		buffer_text(text, "[wake-up]");
+	else
+		text_table_add_function(function, text);
+}
+
 struct error *text_graph_write(const struct callgraph *graph, const struct graph_style *style,
 			       struct output *output)
 {
@@ -79,7 +89,7 @@ struct error *text_graph_write(const struct callgraph *graph, const struct graph
 		else
 			open_stem(&drawing);
 		levels.items[line->depth + 1] = level;
-		text_table_add_function(line->function, drawing.text);
+		add_function(line->function, drawing.text);
 		buffer_text(drawing.text, line->is_cut ? " ...\n" : "\n");
 		TRY(output_spill(output));
 	}

@@ -5,8 +5,6 @@
 
 #include "core/buffer.h"
 
-#define SEPARATOR "--"
-
 struct wait_stage {
 	struct stage stage;
 	struct catalog *catalog;
@@ -73,7 +71,7 @@ bool wait_frame_is_label(const struct frame *frame)
 
 bool wait_frame_precedes_waker(const struct frame *frame)
 {
-	return frame->kind == FRAME_JIT && strcmp(frame->module->path, SEPARATOR) == 0;
+	return frame->kind == FRAME_JIT && strcmp(frame->module->path, WAIT_SEPARATOR) == 0;
 }
 
 static struct error *add_waker(struct wait_stage *self, const struct sample *waker)
@@ -85,7 +83,7 @@ static struct error *add_waker(struct wait_stage *self, const struct sample *wak
 		TRY_ALLOC(add_label(self, bracketed(self, stack_end_name(stack->end))));
 	for (uint32_t i = stack->depth; i; i--)
 		TRY_ALLOC(vector_push(&self->frames, stack->frames[i - 1]));
-	TRY_ALLOC(add_label(self, SEPARATOR));
+	TRY_ALLOC(add_label(self, WAIT_SEPARATOR));
 	return NULL;
 }
 

@@ -10,6 +10,7 @@
 #include "core/catalog.h"
 #include "core/stage.h"
 
+#define WAIT_SEPARATOR "--"
 #define WAIT_ALL_STATES (BIT(WAIT_STATE_COUNT) - 1)
 
 struct wait_options {

@@ -75,7 +75,18 @@ TEST(summary_names_the_modules_where_most_stacks_end)
 	end_stacks(made, "f@/d.so leaf", STACK_NO_RULE, 3);
 	end_stacks(made, "f@" MODULE_UNKNOWN, STACK_NO_MODULE, 1);
 	assert_holds(explain(made), " in /b.so (4), /d.so (3), /a.so (2) and 1 more\n");
-	assert_holds(explain(made), " in unmapped memory (1)\n");
+	assert_holds(explain(made), "), the last address is in unmapped memory (1)\n");
+}
+
+TEST(summary_blames_the_build_only_where_a_file_was_mapped)
+{
+	OWNED(made_free) struct made *made = made_new();
+
+	end_stacks(made, "f@/a.so", STACK_NO_MODULE, 2);
+	assert_holds(explain(made), "the right build of the code was not found in /a.so (2)\n");
+	end_stacks(made, "f@" MODULE_UNKNOWN, STACK_NO_MODULE, 1);
+	assert_holds(explain(made), "no code, or only another build of it, was found in /a.so (2), "
+				    "unmapped memory (1)\n");
 }
 
 TEST(losses_add_up_by_kind)

@@ -91,6 +91,22 @@ def test_histogram_obeys_filters_and_sort_keys(mixed):
     assert histogram("--min-block", "1s") == ["# There are no waits or calls."]
 
 
+@pytest.mark.parametrize("flags, expected", [
+    ("", {"brief": MS, "varied": 32 * MS}),
+    ("--event cpu-clock", {"burn": MS}),
+    ("--wall", {"burn": MS, "brief": MS, "varied": 32 * MS})])
+def test_sorting_by_lock_shows_the_waits_unless_more_is_asked_for(mixed, flags, expected):
+    assert weights("--no-wakers", "--sort", "lock", *flags.split()) == expected
+
+
+def test_graph_of_a_lock_comes_first_and_tells_a_wake_up_from_its_own_lines():
+    write(sample("burn", MS, "cpu-clock", ""), sample("nap", 3 * MS),
+          sample("release", MS, "offcpu-waker", "", time=2), sample("nap", MS, time=2))
+    text = dwprof("report", "-i", "made", "--sort", "lock").stdout
+    assert re.findall(r"of event '(.*)'", text) == ["offcpu-time"]
+    assert " --25.00%--[wake-up]\n" in text
+
+
 def test_each_sample_of_a_duration_is_one_call():
     write(*(sample("quick" if ms < 91 else "slow", ms * MS, CALLS, "") for ms in range(1, 101)),
           sample("burn", MS, "cpu-clock", ""))

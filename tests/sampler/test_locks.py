@@ -105,8 +105,8 @@ def test_equal_addresses_of_two_processes_are_two_rows(woken):
 def test_row_has_the_waiters_and_who_released_it(woken):
     text = dwprof("report", "-i", woken[0], "--sort", "lock", "--locks", "zeroed_mutex",
                   "--user-only", "--no-inline").stdout
-    assert re.search(r"100.00%  zeroed_mutex\n.* run\n +lock\n.* --\n.* release\n +main\n", text,
-                     re.S), text
+    assert re.search(r"100.00%  zeroed_mutex\n.* run\n +lock\n.*\[wake-up\]\n.* release\n +main\n",
+                     text, re.S), text
 
 
 def test_wakers_inlined_functions_go_from_the_leaf_to_the_root_too(program):
