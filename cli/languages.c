@@ -8,14 +8,16 @@ enum {
 	OPTION_HIDE = OPTION_ONLY + LANGUAGE_LIMIT,
 };
 
-static struct argp_option options[2 * LANGUAGE_LIMIT];
+static struct argp_option options[2 * LANGUAGE_LIMIT + 1] = {
+	{ .doc = "Languages:", .group = 9 },
+};
 
 void languages_init(void)
 {
 	static struct {
 		char only[32], only_help[96], hide[32], hide_help[96];
 	} texts[LANGUAGE_LIMIT];
-	struct argp_option *option = options;
+	struct argp_option *option = options + 1;
 
 	for (int number = 0; number < LANGUAGE_LIMIT; number++) {
 		const struct language *language = language_find(number);
@@ -25,7 +27,7 @@ void languages_init(void)
 			continue;
 		snprintf(text->only, sizeof(text->only), "%s-only", language->word);
 		snprintf(text->only_help, sizeof(text->only_help),
-			 "Keep only %s frames, and the samples that have any", language->name);
+			 "Keep only %s frames, and their samples", language->name);
 		snprintf(text->hide, sizeof(text->hide), "no-%s", language->word);
 		snprintf(text->hide_help, sizeof(text->hide_help), "Leave out %s frames",
 			 language->name);

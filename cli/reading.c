@@ -92,7 +92,7 @@ static const struct argp_option filter_options[] = {
 	{ "min-block", CLI_FIELD(struct filter_options, min_length), "TIME", 0,
 	  "Of single waits or calls of at least this length; in microseconds, or such as 10ms" },
 	{ "max-block", CLI_FIELD(struct filter_options, max_length), "TIME", 0,
-	  "Of those of at most this length" },
+	  "Of single waits or calls of at most this length" },
 	{ "locks", CLI_FIELD(struct filter_options, locks), "NAME,...", 0,
 	  "Of waits for these locks, by their variables' names or their addresses" },
 	{ 0 },

@@ -36,7 +36,7 @@ static const struct argp_option options[] = {
 	{ NULL, 'd', "FILE,...", 0, "The same as --dsos" },
 	{ "show-nr-samples", 'n', NULL, 0, "Add a column with the number of samples" },
 	{ "show-total-period", OPTION_SHOW_TOTAL_PERIOD, NULL, 0,
-	  "Add a column with the sum of their periods" },
+	  "Add a column with the sum of the samples' periods" },
 	{ "header", OPTION_HEADER, NULL, 0, "Start with comments that describe the recording" },
 	{ "header-only", OPTION_HEADER_ONLY, NULL, 0, "Print only those comments" },
 	{ "histogram", OPTION_HISTOGRAM, NULL, 0,
@@ -45,7 +45,7 @@ static const struct argp_option options[] = {
 	{ "source", CLI_FIELD(struct request, wants_source), NULL, 0,
 	  "Put the source text around the sampled lines into the page" },
 	{ "source-dir", CLI_FIELD(struct request, sources.source_folder), "DIR", 0,
-	  "The same, and look for source files under DIR first" },
+	  "As --source, and look for the files under DIR first" },
 	{ NULL, 0, NULL, 0, "For folded and stacks:", 4 },
 	{ "delimiter", CLI_FIELD(struct request, viewing.options.delimiter), NULL, 0,
 	  "Mark where a stack enters the kernel" },
@@ -248,7 +248,7 @@ static const struct argp argp = {
 	       "Examples:\n"
 	       "  dwprof report --no-children --percent-limit 2\n"
 	       "  dwprof report --sort pid,dso -g none\n"
-	       "  dwprof report --event offcpu-time --sort lock --min-block 1ms\n"
+	       "  dwprof report --sort lock --min-block 1ms\n"
 	       "  dwprof report --focus '^malloc$' -o flames.html",
 };
 

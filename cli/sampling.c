@@ -37,7 +37,7 @@ static const struct argp_option options[] = {
 	  "tracepoints such as 'syscalls:sys_enter_*', kprobe:FUNCTION, uprobe:FILE:FUNCTION or "
 	  "usdt:FILE:PROVIDER:NAME; or duration:FILE:FUNCTION, which times each call" },
 	{ "freq", 'F', "HZ", 0, "Samples for each second of CPU time (999), or max" },
-	{ "count", 'c', "N", 0, "One sample for every N events instead" },
+	{ "count", 'c', "N", 0, "One sample for every N events, in place of -F" },
 	{ "all-user", OPTION_ALL_USER, NULL, 0, "Sample only while user code runs" },
 	{ "all-kernel", OPTION_ALL_KERNEL, NULL, 0, "Sample only while the kernel runs" },
 	{ "call-graph", OPTION_CALL_GRAPH, "MODE", 0,

@@ -45,7 +45,7 @@ static const struct argp_option options[] = {
 	{ "max-samples", OPTION_MAX_SAMPLES, "N", 0,
 	  "Thin a profile to N distinct stacks, of the same total cost (16000; 0 is no limit)" },
 	{ "max-bytes", OPTION_MAX_BYTES, "N", 0,
-	  "Likewise, to N bytes before compression (4194304; 0 is no limit)" },
+	  "Thin a profile to N bytes before compression (4194304; 0 is no limit)" },
 	{ 0 },
 };
 

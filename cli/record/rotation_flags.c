@@ -13,7 +13,7 @@ static const struct argp_option option_list[] = {
 	{ "switch-output", OPTION_SWITCH_OUTPUT, "WHEN", OPTION_ARG_OPTIONAL,
 	  "Rename the file to FILE.TIMESTAMP and begin another: after a time (30s, 5m, 1h, 1d), at "
 	  "a size (500K, 10M, 1G), or at SIGUSR2 (signal, the default)" },
-	{ "switch-max-files", OPTION_SWITCH_MAX_FILES, "N", 0, "Keep only the N newest of those" },
+	{ "switch-max-files", OPTION_SWITCH_MAX_FILES, "N", 0, "Keep only the N newest files" },
 	{ 0 },
 };
 

@@ -21,7 +21,7 @@ static const struct argp_option options[] = {
 	  "Add the stack of the thread that ends each wait" },
 	{ "min-block", OPTION_MIN_BLOCK, "TIME", 0,
 	  "Leave out shorter waits and timed calls; in microseconds, or such as 10ms" },
-	{ "max-block", OPTION_MAX_BLOCK, "TIME", 0, "Leave out longer ones" },
+	{ "max-block", OPTION_MAX_BLOCK, "TIME", 0, "Leave out longer waits and timed calls" },
 	{ 0 },
 };
 

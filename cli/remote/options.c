@@ -9,8 +9,8 @@ enum {
 static const struct argp_option options[] = {
 	{ .doc = "On another machine:", .group = 7 },
 	{ "adb", OPTION_ADB, "SERIAL", OPTION_ARG_OPTIONAL,
-	  "Do this on an Android device, with the output here" },
-	{ "ssh", OPTION_SSH, "HOST", 0, "Do this on [USER@]HOST, with the output here" },
+	  "Do this on an Android device, with output here" },
+	{ "ssh", OPTION_SSH, "HOST", 0, "Do this on [USER@]HOST, with output here" },
 	{ "no-root", OPTION_NO_ROOT, NULL, 0, "With --adb, try neither `adb root` nor su" },
 	{ 0 },
 };
