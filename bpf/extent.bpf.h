@@ -32,7 +32,6 @@
 DWPROF_INLINE void dwprof_read(const struct dwprof_thread *thread, __u64 address, void *to,
 			       __u32 size)
 {
-	thread->job->now.read_count++;
 	dwprof_read_user(thread, address, to, size);
 }
 

@@ -97,7 +97,6 @@ struct dwprof_job {
 		__u32 is_shortened;
 		struct walker_gap gap;
 		__u32 wants_gap_alone;
-		__u32 read_count; /* of dwprof_read() */
 	} now;
 	struct dwprof_registers registers;
 

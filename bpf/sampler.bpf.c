@@ -44,9 +44,9 @@ DWPROF_VERIFIED_ONCE __u32 weigh_tick(__u64 live_bytes, __u64 ring_size)
 	return stride;
 }
 
-/* A read takes about 0.1 microseconds, so walkers get a tenth of the time at the usual rate. */
-#define WALK_READS_PER_TICK 1024
-#define WALK_NS_PER_READ 1000
+/* A walker takes 10 to 35 ns for each byte of calls. A tick is allowed the larger of these. */
+#define WALK_BYTES_PER_TICK (8 << 10)
+#define WALK_NS_PER_BYTE 125
 
 /*
  * The same for an interpreter's calls, whose cost is known only afterwards. So the thread's last
@@ -55,21 +55,21 @@ DWPROF_VERIFIED_ONCE __u32 weigh_tick(__u64 live_bytes, __u64 ring_size)
  */
 DWPROF_VERIFIED_ONCE __u32 weigh_walk(__u32 tid, __u32 stride)
 {
-	const __u64 allowed = clock.period_ns * stride / WALK_NS_PER_READ;
+	const __u64 allowed = clock.period_ns * stride / WALK_NS_PER_BYTE;
 	struct ticks *ticks = ticks_of_this_cpu();
 
 	if (!ticks || !stride || !clock.budget_bytes || tid != ticks->walked_tid)
 		return stride;
 	if (!ticks->round_left) {
 		ticks->round_left = ticks->round_length =
-			1 + ticks->walk_reads /
-				    (allowed > WALK_READS_PER_TICK ? allowed : WALK_READS_PER_TICK);
+			1 + ticks->walked_bytes /
+				    (allowed > WALK_BYTES_PER_TICK ? allowed : WALK_BYTES_PER_TICK);
 		ticks->round_choice = bpf_get_prandom_u32() % ticks->round_length;
 	}
 	return --ticks->round_left == ticks->round_choice ? stride * ticks->round_length : 0;
 }
 
-DWPROF_VERIFIED_ONCE int note_walk(__u32 tid, __u32 read_count)
+DWPROF_VERIFIED_ONCE int note_walk(__u32 tid, __u32 size)
 {
 	struct ticks *ticks = ticks_of_this_cpu();
 
@@ -78,7 +78,7 @@ DWPROF_VERIFIED_ONCE int note_walk(__u32 tid, __u32 read_count)
 	if (tid != ticks->walked_tid)
 		ticks->round_left = 0;
 	ticks->walked_tid = tid;
-	ticks->walk_reads = read_count;
+	ticks->walked_bytes = size;
 	return 0;
 }
 
@@ -108,9 +108,8 @@ WRITER_PROGRAM("perf_event", take_sample, struct bpf_perf_event_data *context)
 	}
 	record->trigger = config.trigger;
 	record->period = context->sample_period * ticks;
-	thread.job->now.read_count = 0;
 	dwprof_add_calls(&thread, &request);
-	note_walk(record->tid, thread.job->now.read_count);
+	note_walk(record->tid, record->calls.size);
 	generated_add_excerpts(&thread);
 	count(dwprof_send(&thread, &request));
 	return 0;

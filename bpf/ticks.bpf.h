@@ -24,8 +24,8 @@ struct ticks {
 	__u32 passed;	 /* periods from the tick before that to it */
 	__u32 admitted;	 /* periods that have gone to the targets */
 
-	/* The latest sample's thread, and how many reads its walkers have made. */
-	__u32 walked_tid, walk_reads;
+	/* The latest sample's thread, and the size of the calls that its walkers have found. */
+	__u32 walked_tid, walked_bytes;
 	/* That thread's present round of ticks, of which one is taken. */
 	__u32 round_length, round_left, round_choice;
 };

@@ -161,7 +161,7 @@ def test_many_calls_are_taken_less_often_and_keep_their_time():
     dwprof("record", "--no-debug-info", "-F", 1000, "--", RUBIES[0], "--disable-gems", "deep.rb")
     periods = [sample.period for sample in samples("dwprof.data", "--no-inline")
                if "Object#spin" in functions(sample)]
-    assert statistics.median(periods) >= 8 * 10**6
+    assert statistics.median(periods) >= 4 * 10**6
     assert sum(periods) == pytest.approx(0.4e9, rel=0.4)
 
 
