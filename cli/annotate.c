@@ -127,7 +127,8 @@ static struct error *annotate(struct request *request)
 
 	viewing->options.graph.by_line = true;
 	viewing->selection.shows_machinery = true;
-	viewing->waits.hides_wakers = true; /* or a wait would count for the line that ends it too */
+	/* A wait belongs to the line that waited, and not also to the one that ended it. */
+	viewing->waits.hides_wakers = true;
 	TRY(viewing_load(viewing));
 	request->options.symfs = viewing->replay.symfs;
 	request->options.no_inline = viewing->options.no_inline;
