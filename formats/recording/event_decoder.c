@@ -160,6 +160,7 @@ static struct error *read_sample(struct event_decoder *decoder, struct cursor *f
 	event->type = EVENT_SAMPLE;
 	event->pid = thread->pid;
 	event->tid = thread->tid;
+	event->jit_news = NULL;
 	*sample = (struct sample){
 		.trigger = context->trigger,
 		.cpu = thread->cpu,
