@@ -86,6 +86,14 @@ static const struct module *module_of(struct catalog *catalog, const struct even
 		       : catalog_weak_module(catalog, path, &event->mapping.build_id);
 }
 
+static bool has_had_others(const struct space *space, const struct mapping_event *mapping)
+{
+	const struct mapping *old = space_last_within(space, mapping->start, mapping->end);
+
+	return old && old->kind == FRAME_USER &&
+	       (old->module != mapping->module || old->has_had_others);
+}
+
 struct error *space_map_event(struct space **space, struct catalog *catalog, struct event *event)
 {
 	struct mapping_event *mapping = &event->mapping;
@@ -95,12 +103,14 @@ struct error *space_map_event(struct space **space, struct catalog *catalog, str
 	TRY_ALLOC(mapping->module);
 	if (!space)
 		return NULL;
-	return space_map(space, &(struct mapping){ .start = mapping->start,
-						   .end = mapping->end,
-						   .file_offset = mapping->file_offset,
-						   .member_offset = mapping->member_offset,
-						   .inode = mapping->identity.inode,
-						   .kind = mapping->kind,
-						   .module = mapping->module,
-						   .image = mapping->image });
+	return space_map(space,
+			 &(struct mapping){ .start = mapping->start,
+					    .end = mapping->end,
+					    .file_offset = mapping->file_offset,
+					    .member_offset = mapping->member_offset,
+					    .inode = mapping->identity.inode,
+					    .kind = mapping->kind,
+					    .has_had_others = has_had_others(*space, mapping),
+					    .module = mapping->module,
+					    .image = mapping->image });
 }

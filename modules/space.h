@@ -18,6 +18,7 @@ struct mapping {
 	uint64_t member_offset; /* as in a mapping event */
 	uint64_t inode;		/* 0 if not known */
 	enum frame_kind kind;
+	bool has_had_others; /* another file has been at its addresses */
 	const struct module *module;
 	struct image *image; /* held by the space; NULL if the file is not open */
 };

@@ -34,6 +34,13 @@ static void listing_deinit(struct maps_reading *listing)
 	proc_maps_deinit(&listing->maps);
 }
 
+static bool is_same_file(const struct mapping *known, const struct mapping_event *listed)
+{
+	return known->inode == listed->identity.inode &&
+	       known->start - known->file_offset - known->member_offset ==
+		       listed->start - listed->file_offset;
+}
+
 /* Anonymous memory overrules nothing: it may be moved text that could not be compared. */
 static bool differs(const struct space *space, const struct mapping_event *listed)
 {
@@ -43,9 +50,7 @@ static bool differs(const struct space *space, const struct mapping_event *liste
 		return true;
 	if (listed->kind != FRAME_USER || !listed->identity.inode)
 		return false;
-	return known->inode != listed->identity.inode ||
-	       known->start - known->file_offset - known->member_offset !=
-		       listed->start - listed->file_offset;
+	return !is_same_file(known, listed);
 }
 
 static struct error *send(struct proc_sync *sync, struct event *event)
@@ -76,8 +81,73 @@ struct outcome {
 	bool has_conflict;
 };
 
+static bool is_blank(const struct mapping *mapping)
+{
+	return mapping && strcmp(mapping->module->path, MODULE_UNKNOWN) == 0;
+}
+
+/* Whether the file of @known may not have been at its addresses all the time since a loss. */
+static bool is_in_doubt(const struct mapping *known, const struct maps_reading *listing)
+{
+	if (known->kind != FRAME_USER || is_blank(known))
+		return false;
+	if (known->has_had_others)
+		return true;
+	vector_for_each(line, &listing->maps.lines) {
+		const struct mapping_event *listed = &line->mapping;
+
+		if (line->is_code && listed->start < known->end && known->start < listed->end &&
+		    listed->kind == FRAME_USER && listed->identity.inode &&
+		    !is_same_file(known, listed))
+			return true;
+	}
+	return false;
+}
+
+static struct error *blank_out(struct proc_sync *sync, const struct process *process,
+			       const struct maps_reading *listing, uint64_t time_ns,
+			       struct outcome *outcome)
+{
+	CLEANUP(vector_deinit) VECTOR(struct mapping_event) blanks = { 0 };
+
+	space_for_each(known, process->space) {
+		const struct mapping_event blank = { known->start, known->end, known->start,
+						     .path = MODULE_UNKNOWN, .kind = FRAME_USER };
+
+		TRY_ALLOC(!is_in_doubt(known, listing) || vector_push(&blanks, blank));
+	}
+	vector_for_each(blank, &blanks) {
+		TRY(send(sync, &(struct event){ EVENT_MAPPING, process->pid, listing->maps.tid,
+						time_ns, .mapping = *blank }));
+		outcome->has_changed = true;
+	}
+	return NULL;
+}
+
+/* Which known mappings a listing may replace. */
+enum overruling {
+	OVERRULES_NOTHING,
+	OVERRULES_ALL_BUT_BLANKS,
+	OVERRULES_BLANKS,
+	OVERRULES_ALL,
+};
+
+static bool may_replace(enum overruling overruling, const struct space *space,
+			const struct mapping_event *listed)
+{
+	const struct mapping *last = space_last_within(space, listed->start, listed->end);
+	const bool meets_blank = is_blank(last) || is_blank(space_find(space, listed->start));
+
+	/* Once the space has changed, a gap may be that of a program which has been executed since.
+	 */
+	if (!last)
+		return overruling != OVERRULES_BLANKS;
+	return overruling == OVERRULES_ALL ||
+	       overruling == (meets_blank ? OVERRULES_BLANKS : OVERRULES_ALL_BUT_BLANKS);
+}
+
 static struct error *apply(struct proc_sync *sync, const struct maps_reading *listing,
-			   bool overrules, uint64_t time_ns, struct outcome *outcome)
+			   enum overruling overruling, uint64_t time_ns, struct outcome *outcome)
 {
 	const struct process *process = process_table_find(&sync->tracker->processes, listing->pid);
 
@@ -87,8 +157,7 @@ static struct error *apply(struct proc_sync *sync, const struct maps_reading *li
 
 		if (!line->is_code || !differs(process->space, mapping))
 			continue;
-		if (overrules || is_moved_text ||
-		    !space_last_within(process->space, mapping->start, mapping->end)) {
+		if (is_moved_text || may_replace(overruling, process->space, mapping)) {
 			TRY(send_mapping(sync, listing, mapping, time_ns));
 			outcome->has_changed = true;
 		} else {
@@ -138,7 +207,11 @@ static struct error *sync_process(struct proc_sync *sync, struct process *proces
 	struct outcome outcome = { 0 };
 
 	TRY(list(sync, event, &listing));
-	TRY(apply(sync, &listing, listings->may_lack_records, event->time_ns, &outcome));
+	if (listings->may_lack_records)
+		TRY(blank_out(sync, process, &listing, event->time_ns, &outcome));
+	TRY(apply(sync, &listing,
+		  listings->may_lack_records ? OVERRULES_ALL_BUT_BLANKS : OVERRULES_NOTHING,
+		  event->time_ns, &outcome));
 	*has_changed = outcome.has_changed;
 	listings->may_lack_records = false;
 	listings->listed_ns = listing.time_ns;
@@ -185,6 +258,12 @@ struct error *proc_sync_check_sample(struct proc_sync *sync, struct event *event
 	return *has_changed ? tracker_apply(sync->tracker, event) : NULL;
 }
 
+static bool is_unchanged(const struct space *space, const struct maps_reading *listing)
+{
+	return space->tag == listing->space_tag &&
+	       space_mapping_count(space) == listing->mapping_count;
+}
+
 static struct error *resolve_conflicts(struct proc_sync *sync, uint64_t time_ns)
 {
 	while (sync->conflicting.count && sync->conflicting.items[0].time_ns <= time_ns) {
@@ -194,9 +273,11 @@ static struct error *resolve_conflicts(struct proc_sync *sync, uint64_t time_ns)
 
 		memmove(sync->conflicting.items, sync->conflicting.items + 1,
 			--sync->conflicting.count * sizeof(listing));
-		if (process && process->space->tag == listing.space_tag &&
-		    space_mapping_count(process->space) == listing.mapping_count)
-			TRY(apply(sync, &listing, true, time_ns, &(struct outcome){ 0 }));
+		if (process)
+			TRY(apply(sync, &listing,
+				  is_unchanged(process->space, &listing) ? OVERRULES_ALL
+									 : OVERRULES_BLANKS,
+				  time_ns, &(struct outcome){ 0 }));
 	}
 	return NULL;
 }
@@ -246,9 +327,17 @@ static struct error *take_tick(struct proc_sync *sync, uint64_t time_ns)
 	return NULL;
 }
 
-/* The kernel does not say whose records it lost. */
+static void drop_listings(struct proc_sync *sync)
+{
+	vector_for_each(listing, &sync->conflicting)
+		listing_deinit(listing);
+	sync->conflicting.count = 0;
+}
+
+/* The kernel does not say whose records it lost. They may have outdated a listing too. */
 static void mark_all_stale(struct proc_sync *sync)
 {
+	drop_listings(sync);
 	map_for_each(slot, &sync->tracker->processes.by_pid)
 		((struct process *)slot->pointer)->listings.may_lack_records = true;
 	sync->wants_exit_scan = true;
@@ -263,8 +352,7 @@ struct error *proc_sync_follow(struct proc_sync *sync, const struct event *event
 
 void proc_sync_deinit(struct proc_sync *sync)
 {
-	vector_for_each(listing, &sync->conflicting)
-		listing_deinit(listing);
+	drop_listings(sync);
 	vector_deinit(&sync->conflicting);
 	vector_deinit(&sync->gone);
 }

@@ -3,7 +3,10 @@
  * copied to huge pages, and mappings and exits whose records were lost.
  *
  * /proc shows a later moment than a sample's. So a listing fills gaps at once, but overrules a
- * known mapping only after a loss, or once the events have caught up with it and changed nothing.
+ * known mapping only once the events have caught up with it and changed nothing.
+ *
+ * After a loss, nothing says when one file took another's place. So until the events have caught
+ * up, a mapping of no file is there: a blank.
  */
 #pragma once
 

@@ -5,6 +5,7 @@ import pathlib
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -29,6 +30,14 @@ def pause(recorder):
 
     recorder.send_signal(signal.SIGSTOP)
     wait_until(is_stopped, "the recorder has stopped")
+
+
+def let_work(pid):
+    def ticks():
+        return sum(map(int, pathlib.Path(f"/proc/{pid}/stat").read_text().split()[13:15]))
+
+    before = ticks()
+    wait_until(lambda: ticks() > before + 5, "the process has worked for a while")
 
 
 def assert_all_is_counted(messages):
@@ -80,7 +89,12 @@ def test_library_whose_record_was_lost_is_found_in_proc(spawn, host):
     recorder = spawn(DWPROF, "record", "-p", host.pid)
     wait_for_samples(recorder)
     pause(recorder)
-    host.tell("unload", "churn", f"load {second}")
+    host.tell("churn")
+    let_work(host.pid)
+    unloading = time.monotonic()
+    host.tell("unload", f"load {second}")
+    loaded = time.monotonic()
+    let_work(host.pid)
     recorder.send_signal(signal.SIGCONT)
     wait_for_recording(lambda: "main;entry;second" in dwprof("report", "--format", "folded",
                                                              "--no-inline").stdout, "it is sampled")
@@ -88,6 +102,6 @@ def test_library_whose_record_was_lost_is_found_in_proc(spawn, host):
     finish(recorder)
 
     assert info()["lost_records"] > 10000
-    found = [sample.folded for sample in samples("dwprof.data", "--no-inline")]
-    last_churn = max(i for i, stack in enumerate(found) if re.search("main;.*(mmap|munmap)", stack))
-    assert not [stack for stack in found[last_churn:] if "first" in stack]
+    found = samples("dwprof.data", "--no-inline")
+    assert not [each for each in found if "first" in each.folded and each.time > loaded]
+    assert not [each for each in found if "second" in each.folded and each.time < unloading]
