@@ -115,26 +115,28 @@ struct vector_search {
 	struct futex_entry entry;
 	__u64 address; /* of the vector */
 	__u64 lock;
+	__u32 count; /* of its entries */
+	__u32 has_change;
 };
 
-/*
- * Chooses the first futex that has changed, which is likely to have ended the wait; or the first.
- */
+/* Finds the only futex of the vector, or the only one that has changed and so ended the wait. */
 DWPROF_STEP(search_vector, struct vector_search, search)
 {
 	struct futex_entry *entry = &search->entry;
 	__u64 address = search->address + index * sizeof(*entry);
 	__u32 value;
 
-	if (dwprof_read_user(thread, address, entry, sizeof(*entry)))
+	if (dwprof_read_user(thread, address, entry, sizeof(*entry))) {
+		search->lock = 0;
 		return 1;
+	}
 	address = entry->address & WAITS_LOCK_ADDRESS;
 	if (!index)
-		search->lock = address;
+		search->lock = search->count == 1 ? address : 0;
 	if (dwprof_read_user(thread, address, &value, sizeof(value)) || value == entry->value)
 		return 0;
-	search->lock = address;
-	return 1;
+	search->lock = search->has_change ? 0 : address;
+	return search->has_change++ != 0;
 }
 
 static __always_inline int can_read_memory(const struct dwprof_thread *thread)
@@ -168,7 +170,9 @@ DWPROF_FUNCTION(add_lock)
 		return 0;
 	search->address = note->lock & WAITS_LOCK_ADDRESS;
 	search->lock = note->lock;
-	DWPROF_REPEAT(thread, search_vector, search, count_vector_entries(thread), FUTEX_WAITV_MAX);
+	search->count = count_vector_entries(thread);
+	search->has_change = 0;
+	DWPROF_REPEAT(thread, search_vector, search, search->count, FUTEX_WAITV_MAX);
 	note->lock = search->lock;
 	return 0;
 }

@@ -27,6 +27,28 @@ static const struct {
 	{ "futex_wait", CODE_FUTEX_WAIT },
 	{ "__futex_wait", CODE_FUTEX_WAIT },
 	{ "futex_lock_pi", CODE_FUTEX_WAIT },
+	{ "wait_for_completion_interruptible", CODE_INTERRUPTIBLE_WAIT },
+	{ "mutex_lock_interruptible", CODE_INTERRUPTIBLE_WAIT },
+	{ "__mutex_lock_interruptible", CODE_INTERRUPTIBLE_WAIT },
+	{ "down_read_interruptible", CODE_INTERRUPTIBLE_WAIT },
+	{ "msleep_interruptible", CODE_INTERRUPTIBLE_WAIT },
+	/* I/O, of the page cache, the block layer and file systems. */
+	{ "io_schedule", CODE_UNINTERRUPTIBLE_WAIT },
+	{ "wb_wait_for_completion", CODE_UNINTERRUPTIBLE_WAIT },
+	{ "jbd2_log_wait_commit", CODE_UNINTERRUPTIBLE_WAIT },
+	{ "wait_transaction_locked", CODE_UNINTERRUPTIBLE_WAIT },
+	{ "xlog_wait_on_iclog", CODE_UNINTERRUPTIBLE_WAIT },
+	{ "xlog_cil_force_", CODE_UNINTERRUPTIBLE_WAIT },
+	{ "rpc_wait_bit_killable", CODE_UNINTERRUPTIBLE_WAIT },
+	/* The kernel's own locks and pauses. A completion also ends vfork(2). */
+	{ "wait_for_completion", CODE_UNINTERRUPTIBLE_WAIT },
+	{ "__mutex_lock", CODE_UNINTERRUPTIBLE_WAIT },
+	{ "rwsem_down_", CODE_UNINTERRUPTIBLE_WAIT },
+	{ "percpu_rwsem_wait", CODE_UNINTERRUPTIBLE_WAIT },
+	{ "synchronize_rcu", CODE_UNINTERRUPTIBLE_WAIT },
+	{ "schedule_timeout_uninterruptible", CODE_UNINTERRUPTIBLE_WAIT },
+	{ "schedule_timeout_killable", CODE_UNINTERRUPTIBLE_WAIT },
+	{ "msleep", CODE_UNINTERRUPTIBLE_WAIT },
 };
 
 void kernel_code_init(struct kernel_code *code, const char *kallsyms_path)

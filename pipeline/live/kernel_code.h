@@ -8,8 +8,11 @@ enum code_kind {
 	CODE_OTHER = 1,
 	CODE_TRACER,
 	CODE_INTERRUPT_ENTRY,
-	CODE_FUTEX_WAIT,
+	CODE_FIRST_WAIT, /* the rest are ways to wait */
+	CODE_FUTEX_WAIT = CODE_FIRST_WAIT,
 	CODE_FUTEX_VECTOR_WAIT, /* futex_waitv(2) */
+	CODE_UNINTERRUPTIBLE_WAIT,
+	CODE_INTERRUPTIBLE_WAIT, /* it shares its name's start, or its callees, with such a wait */
 };
 
 /* It must not move. */

@@ -47,6 +47,10 @@ def test_stacks_have_their_true_time_and_threads_their_wall_time(program, record
     waits.assert_places("dwprof.data", truth)
     waits.assert_lives("dwprof.data", truth)
     assert info()["lost"] == 0
+    states = folded("dwprof.data", "--state")
+    assert time_in(states, r";\[disk\];.*;wait_for_child;") >= 10 * 20e6 * 0.5
+    assert not time_in(states, r";\[sleep\];.*;wait_for_completion")
+    assert time_in(states, r";\[sleep\];.*;slumber;") >= 10 * 50e6 * 0.95
     # A thread may be preempted in another tool's BPF program, but the tracer's own frames are cut.
     assert not time_in(folded(), "schedule;.*(bpf_|__traceiter)|(bpf_|__traceiter)[^;]*$")
 

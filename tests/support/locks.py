@@ -6,7 +6,7 @@ from .processes import CFLAGS, PROGRAMS, dwprof, run
 VARIABLES = {"zeroed": "zeroed_mutex", "recursive": "recursive_mutex",
              "inheriting": "inheriting_mutex", "mangled": "bank::vault", "shard": "shards+0xc0",
              "library": "library_mutex", "timed": "timed_word", "time64": "time64_word",
-             "new": "new_word", "either": "vector_words", "pipe": "-"}
+             "new": "new_word", "single": "single_word", "either": "-", "both": "-", "pipe": "-"}
 
 
 def build(folder, *flags, compiler="gcc"):

@@ -33,7 +33,7 @@ static _Alignas(64) union {
 	pthread_mutex_t mutex;
 	char line[64];
 } shards[4];
-uint32_t timed_word, time64_word, new_word, vector_words[2];
+uint32_t timed_word, time64_word, new_word, single_word, vector_words[2], changed_words[2];
 static int pipe_ends[2];
 
 struct way {
@@ -67,13 +67,23 @@ static void wait_by_new_call(void *word)
 	syscall(CALL_FUTEX_WAIT, word, 0L, (unsigned long)UINT32_MAX, PRIVATE_32_BITS, NULL, 0);
 }
 
-static void wait_for_either(void *words)
+static void wait_for_vector(void *words, int count)
 {
 	const uint64_t vector[2][3] = { { 0, (uintptr_t)words, PRIVATE_32_BITS },
 					{ 0, (uintptr_t)words + sizeof(uint32_t),
 					  PRIVATE_32_BITS } };
 
-	syscall(CALL_FUTEX_WAITV, vector, 2, 0, NULL, 0);
+	syscall(CALL_FUTEX_WAITV, vector, count, 0, NULL, 0);
+}
+
+static void wait_for_single(void *word)
+{
+	wait_for_vector(word, 1);
+}
+
+static void wait_for_either(void *words)
+{
+	wait_for_vector(words, 2);
 }
 
 /* Its arguments look like those of FUTEX_WAIT_BITSET, and it is restarted in the same way. */
@@ -144,6 +154,8 @@ static __attribute__((noinline)) void release(struct way *way)
 	} else if (way->sleep == wait_for_pipe) {
 		close(pipe_ends[1]);
 	} else {
+		if (way->futex == changed_words)
+			changed_words[0] = 1;
 		*word = 1;
 		syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
 	}
@@ -186,7 +198,9 @@ int main(int argc, char **argv)
 		{ "timed", wait_with_timeout, &timed_word },
 		{ "time64", wait_with_time64, &time64_word },
 		{ "new", wait_by_new_call, &new_word },
+		{ "single", wait_for_single, &single_word },
 		{ "either", wait_for_either, vector_words },
+		{ "both", wait_for_either, changed_words },
 		{ "pipe", wait_for_pipe },
 	};
 	const size_t count = sizeof(ways) / sizeof(ways[0]);
