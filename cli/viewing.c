@@ -166,6 +166,7 @@ static void settle_options(struct viewing *viewing)
 	viewing->replay.filter.wants_only_lengths = format->needs_lengths;
 	viewing->replay.filter.keeps_cpu_time = viewing->aggregation.wall && !format->needs_lengths;
 	viewing->aggregation.keep_lengths |= format->needs_lengths;
+	viewing->replay.sums_periods = true;
 	viewing->replay.gives_lengths = viewing->aggregation.keep_lengths;
 	viewing->aggregation.by_cpu = keys & BIT(SORT_CPU);
 	viewing->aggregation.by_lock = (keys & BIT(SORT_LOCK)) || format->needs_locks;

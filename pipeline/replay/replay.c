@@ -213,6 +213,7 @@ struct error *replay_run(const struct replay_options *options, struct catalog *c
 	OWNED(stage_free) struct stage *losses = loss_stage_new(options->notes);
 	OWNED(stage_free) struct stage *filter = NULL;
 	OWNED(stage_free) struct stage *wakers = waker_stage_new();
+	OWNED(stage_free) struct stage *recursion = recursion_stage_new();
 	OWNED(stage_free) struct stage *proguard = NULL;
 	struct closed_range span = { 0 };
 	struct stage *head;
@@ -222,8 +223,9 @@ struct error *replay_run(const struct replay_options *options, struct catalog *c
 	if (filter_needs_span(&options->filter))
 		TRY(find_span(path, &span));
 	TRY(filter_stage_new(&options->filter, options->max_stack, span, options->notes, &filter));
-	filter->next = sink;
-	TRY_ALLOC(lengths && losses && wakers);
+	TRY_ALLOC(lengths && losses && wakers && recursion);
+	recursion->next = sink;
+	filter->next = options->sums_periods ? recursion : sink;
 	lengths->next = filter;
 	head = needs_lengths || options->gives_lengths ? lengths : filter;
 	wakers->next = head;

@@ -21,6 +21,7 @@ struct replay_options {
 	bool demangle;
 	bool source_lines;  /* look for the inlined frames and lines that the file does not hold */
 	bool names_first;   /* the sink uses names as samples arrive, so read ahead for late ones */
+	bool sums_periods;  /* the sink does, so a call's is to lack that of its recursive calls */
 	bool joins_wakers;  /* the sink takes a waker with its wait, not as a sample of its own */
 	bool stays_offline; /* asks no debuginfod server */
 	bool sink_shows_losses;	    /* so no note is needed */

@@ -10,6 +10,9 @@ struct stage *loss_stage_new(struct notes *notes);
 /* Hangs each waker's sample on its wait, to be filtered with it, and drops the wakers' trigger. */
 struct stage *waker_stage_new(void);
 
+/* Leaves each timed call the time outside its recursive calls, so that sums have that only once. */
+struct stage *recursion_stage_new(void);
+
 /*
  * Gives a build id to each mapping for which a perf.data has none, so that its module can be found.
  * It comes before the tracker. @written_ns is when the recording was last written to, or 0.

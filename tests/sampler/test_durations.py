@@ -69,6 +69,16 @@ def test_other_events_have_whole_stacks_within_a_timed_call(calls):
     assert not any(wait.end for wait in waits if "recurse" in wait.folded)
 
 
+def test_report_has_the_time_of_recursive_calls_once(calls):
+    dwprof("record", "--no-debug-info", "-e", "duration:calls:recurse", calls)
+    lengths = [sum(sample.period for sample in samples() if sample.folded.count("recurse") == level)
+               for level in (1, 2, 3)]
+    lines = dwprof("report", "--format", "folded").stdout.splitlines()
+    assert lengths[2] >= 1e6
+    assert lengths == [sum(int(line.split()[-1]) for line in lines if line.count("recurse") >= level)
+                       for level in (1, 2, 3)]
+
+
 def test_go_survives_and_has_one_sample_for_each_call(tmp_path):
     need_programs("go")
     run("go", "build", "-o", "descend", PROGRAMS / "targets/calls.go",
