@@ -6,10 +6,12 @@
 #include "modules/search.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/copies.h"
+#include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/die.h"
 
 struct icf {
-	bool may_have_any;
+	bool may_have_any;     /* that a linker folded */
+	bool may_have_merged;  /* those that gcc did */
 	bool may_lack_symbols; /* of the functions that were folded away */
 	bool may_lack_names;   /* because their DIEs have lost their addresses too */
 	struct map by_start;   /* a fold without names stands for none */
@@ -30,7 +32,7 @@ static void candidates_deinit(struct candidates *candidates)
 	buffer_deinit(&candidates->text);
 }
 
-/* GNU ld folds nothing, so what it linked costs no more than this. */
+/* GNU ld folds nothing, so of what it linked no tables of lines need be read. */
 static struct error *note_linker(struct icf *icf, const struct image *image)
 {
 	CLEANUP(section_deinit) struct section comment = { 0 };
@@ -41,6 +43,8 @@ static struct error *note_linker(struct icf *icf, const struct image *image)
 	for (struct cursor lines = section_cursor(&comment); cursor_left(&lines);) {
 		const char *line = cursor_string(&lines);
 
+		/* Rust has many aliases, and large units that say nothing of them. */
+		icf->may_have_merged &= !text_starts_with(line, "rustc ");
 		/* Newer mold, such as 2.37, keeps only one symbol for folded code. */
 		if (text_starts_with(line, "mold "))
 			icf->may_have_any = icf->may_lack_symbols = icf->may_lack_names = true;
@@ -57,6 +61,7 @@ static struct error *load(void *part, struct image *image)
 
 	if (image->search && image->search->names_as_perf)
 		return NULL;
+	icf->may_have_merged = true;
 	TRY(note_linker(icf, image));
 	TRY(search_debug_file(image, &debug_file));
 	if (debug_file)
@@ -172,21 +177,62 @@ static bool is_inline(const symtab_names *symbols)
 	return symbols->count && symbols->items[0].binding == STB_WEAK;
 }
 
+/* gcc merges static functions and C++ methods. The aliases of the C library cost no DWARF. */
+static bool may_be_merged(const struct symtab_name *symbol)
+{
+	return text_starts_with(symbol->name, "_Z") ||
+	       (symbol->binding == STB_LOCAL && symbol->name[0] != '_');
+}
+
+/* For code that no linker has folded: leaves the symbols that are no mere aliases. */
+static struct error *gather_merged(struct image *image, uint64_t address, symtab_names *symbols,
+				   struct candidates *candidates, size_t *count)
+{
+	CLEANUP(vector_deinit) name_list described = { 0 };
+	struct unit *unit = NULL;
+	size_t kept = 0;
+
+	vector_for_each(symbol, symbols) {
+		if (!unit && symbol != symbols->items && may_be_merged(symbol))
+			TRY(debug_info_open_unit_at(image, address, &unit));
+	}
+	if (!unit)
+		return NULL;
+	TRY(unit_list_names(unit, address, &described));
+	vector_for_each(symbol, symbols) {
+		bool is_described = false;
+
+		vector_for_each(name, &described)
+			is_described |= die_name_fit(*name, symbol->name) != FIT_NONE;
+		if (is_described || unit_has_merged(unit, symbol->name))
+			symbols->items[kept++] = *symbol;
+	}
+	symbols->count = kept;
+	TRY(add_symbols(candidates, symbols, false));
+	*count = candidates->names.count;
+	return NULL;
+}
+
 /* Gives in @count how many functions there are, which can be more than have names. */
 static struct error *gather(const struct icf *icf, struct image *image, uint64_t address,
 			    struct candidates *candidates, size_t *count)
 {
 	CLEANUP(vector_deinit) symtab_names symbols = { 0 };
-	struct copy_counts copies;
+	struct copy_counts copies = { .all = 1 };
 
 	*count = 1;
 	TRY(symtab_list_names(image, address, &symbols));
+	if (symbols.count < 2 && !icf->may_have_any)
+		return NULL;
 	TRY(add_symbols(candidates, &symbols, false));
-	if (candidates->names.count < 2 && !icf->may_lack_symbols)
+	if (candidates->names.count < 2 && !(icf->may_have_any && icf->may_lack_symbols))
 		return NULL;
-	TRY(copies_count(image, address, &copies));
+	if (icf->may_have_any)
+		TRY(copies_count(image, address, &copies));
 	if (copies.all == 1)
-		return NULL;
+		return icf->may_have_merged && candidates->names.count > 1
+			       ? gather_merged(image, address, &symbols, candidates, count)
+			       : NULL;
 	if (!copies.all)
 		TRY(add_symbols(candidates, &symbols, true));
 	else if (icf->may_lack_symbols && (copies.distinct > 1 || !is_inline(&symbols)))
@@ -256,7 +302,7 @@ struct error *icf_find(struct image *image, const struct symtab_function *functi
 
 	*fold = NULL;
 	TRY(image_load_part(image, &part_type, &icf));
-	if (!icf->may_have_any || !function->name || function->is_label ||
+	if (!(icf->may_have_any || icf->may_have_merged) || !function->name || function->is_label ||
 	    text_ends_with(function->name, "@plt"))
 		return NULL;
 	if (!map_get(&icf->by_start, function->start))

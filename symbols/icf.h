@@ -2,7 +2,8 @@
  * Tells functions that a linker folded into one (--icf) from the aliases of a single function.
  *
  * Both are several symbols at one address. But each folded function keeps its own table of lines,
- * which lld, gold and mold all point at the one copy of the code.
+ * which lld, gold and mold all point at the one copy of the code. One that gcc has merged into
+ * another (-fipa-icf) keeps a description without addresses.
  */
 #pragma once
 

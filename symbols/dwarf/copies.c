@@ -79,6 +79,8 @@ struct error *copies_find(struct image *image, uint64_t start, const char *symbo
 	TRY(debug_info_open_unit_at(image, start, &unit));
 	if (unit)
 		TRY(unit_find_copy(unit, start, symbol, copy));
+	if (copy->unit || (unit && unit_has_merged(unit, symbol)))
+		return NULL;
 	TRY(debug_info_list_sequences(image, start, &sequences));
 	for (size_t i = 0, opened = 0;
 	     i < sequences.count && opened < MAX_UNITS_OPENED && !copy->unit; i++) {

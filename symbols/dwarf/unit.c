@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "core/text.h"
 #include "symbols/dwarf/die.h"
 #include "symbols/dwarf/lines.h"
 
@@ -283,6 +284,37 @@ struct error *unit_find_copy(struct unit *unit, uint64_t start, const char *symb
 		*copy = (struct unit_copy){ unit, best.function,
 					    find_sequence(unit, best.function, start) };
 	return NULL;
+}
+
+/* What is only ever inlined has no code either, and if it is public, an alias may have its name. */
+static bool is_defined_without_code(struct dwarf_file *reader, Dwarf_Die *die)
+{
+	return dwarf_tag(die) == DW_TAG_subprogram && !dwarf_hasattr(die, DW_AT_declaration) &&
+	       !dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges) &&
+	       !(dwarf_hasattr(die, DW_AT_inline) && die_is_external(reader, *die));
+}
+
+static bool has_merged(const struct unit *unit, Dwarf_Die *parent, const char *symbol, int depth)
+{
+	Dwarf_Die die;
+
+	die_for_each_child(&die, parent) {
+		if (is_defined_without_code(unit->reader, &die) &&
+		    die_name_fit(die_name(unit->reader, die), symbol))
+			return true;
+		if (dwarf_tag(&die) == DW_TAG_namespace && depth < DIE_MAX_DEPTH &&
+		    has_merged(unit, &die, symbol, depth + 1))
+			return true;
+	}
+	return false;
+}
+
+bool unit_has_merged(struct unit *unit, const char *symbol)
+{
+	Dwarf_Die *root = unit->split ? &unit->split->root : &unit->root;
+
+	return text_starts_with(die_string(root, DW_AT_producer) ?: "", "GNU ") &&
+	       has_merged(unit, root, symbol, 0);
 }
 
 static struct function *function_of(const struct unit_copy *copy)

@@ -55,3 +55,6 @@ MUST_CHECK bool unit_add_ranges(struct intervals *to, struct dwarf_file *reader,
 
 /* Whether the function is known to have internal linkage. */
 bool unit_is_static(const struct unit_copy *copy);
+
+/* Whether gcc has described a function @symbol, but left it no code of its own (-fipa-icf). */
+bool unit_has_merged(struct unit *unit, const char *symbol);

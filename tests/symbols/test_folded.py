@@ -92,6 +92,15 @@ def test_a_reader_tells_them_apart_in_a_stripped_program(flags):
     assert_named_as_called("--symfs", "out")
 
 
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_functions_that_gcc_merges_are_told_apart(linker):
+    need_programs(f"ld.{linker}")
+    known = functions(compile_c("names/merged.c", f"-fuse-ld={linker}"))
+    assert known["first"] == known["second"] and known["single"] == known["single_alias"]
+    dwprof("record", "-F", "4000", "./prog")
+    assert stacks() == {"to_first;first", "to_second;second", "single"}
+
+
 def test_cplusplus_functions_are_told_apart():
     compile_c("names/folded.cc", "-ffunction-sections", "-DSECOND_UNIT", "-c", output="second.o",
               compiler="g++")
