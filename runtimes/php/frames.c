@@ -100,29 +100,30 @@ static struct error *add_call(struct catalog *catalog, struct php_capture *captu
 }
 
 /*
- * The JIT's code saves its instruction only when it calls a function. At other times a trace has
- * the one by which it was entered, or has last called out; what a frame has may be much older.
+ * The JIT's code saves its instruction in the frame only when it calls a function. A trace also
+ * puts it in a register when it calls out of the JIT's code. At other times both are stale.
  */
 static void doubt_instruction(struct php_capture *capture, const struct php_run *run,
-			      uint32_t *first_call)
+			      enum php_runner runner, uint32_t *first_call)
 {
 	struct php_call_entry *call = &capture->calls.items[*first_call].entry;
 
 	if (call->flags & PHP_CALL_IS_FRAMELESS && *first_call + 1 < run->end_call)
 		call = &capture->calls.items[++*first_call].entry;
-	if (!run->first_call && !(call->flags & PHP_CALL_HAS_TRACED_LINE))
+	if (!run->first_call &&
+	    (runner == PHP_RUNNER_JIT || !(call->flags & PHP_CALL_HAS_TRACED_LINE)))
 		call->line = 0;
 }
 
 struct error *php_frames_add(struct catalog *catalog, struct php_capture *capture,
-			     const struct php_run *run, bool is_compiled, frame_list *frames)
+			     const struct php_run *run, enum php_runner runner, frame_list *frames)
 {
 	const struct php_call *calls = capture->calls.items;
 	uint32_t first = run->first_call;
 	const struct module *own;
 
-	if (is_compiled && first < run->end_call)
-		doubt_instruction(capture, run, &first);
+	if (runner != PHP_RUNNER_INTERPRETER && first < run->end_call)
+		doubt_instruction(capture, run, runner, &first);
 	for (uint32_t i = first; i < run->end_call; i++) {
 		if (i > first &&
 		    memcmp(&calls[i].entry, &calls[i - 1].entry, sizeof(calls[i].entry)) == 0) {

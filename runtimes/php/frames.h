@@ -4,7 +4,14 @@
 #include "runtimes/php/capture.h"
 #include "runtimes/runtime.h"
 
-/* Adds the frames of @run, the innermost first. @is_compiled says that the JIT's code runs it. */
+/* What runs the innermost call of a run. */
+enum php_runner {
+	PHP_RUNNER_INTERPRETER,
+	PHP_RUNNER_JIT,	       /* its code is the leaf */
+	PHP_RUNNER_JIT_CALLEE, /* its code has called out */
+};
+
+/* Adds the frames of @run, the innermost first. */
 MUST_CHECK struct error *php_frames_add(struct catalog *catalog, struct php_capture *capture,
-					const struct php_run *run, bool is_compiled,
+					const struct php_run *run, enum php_runner runner,
 					frame_list *frames);

@@ -112,12 +112,14 @@ static bool is_at(const struct php_state *php, uint32_t place, const struct nati
 	       php->positions[place].address == native->address;
 }
 
-/* Whether the JIT's code runs the innermost call of the loop at @place. */
-static bool is_compiled(const struct php_state *php, uint32_t place)
+/* What runs the innermost call of the loop at @place. */
+static enum php_runner find_runner(const struct php_state *php, uint32_t place)
 {
 	/* A loop that is not the hybrid one calls that code. */
 	place -= place && !php->loop.build->is_hybrid;
-	return place < php->depth && php_loop_is_jit(&php->loop, php->positions[place].address);
+	if (place >= php->depth || !php_loop_is_jit(&php->loop, php->positions[place].address))
+		return PHP_RUNNER_INTERPRETER;
+	return place ? PHP_RUNNER_JIT_CALLEE : PHP_RUNNER_JIT;
 }
 
 static struct error *add_runs_at(struct php_state *php, uint32_t place, frame_list *frames)
@@ -127,7 +129,8 @@ static struct error *add_runs_at(struct php_state *php, uint32_t place, frame_li
 	for (const struct php_run *run; (run = next_run(php)) && run->place == place;
 	     php->next_run++) {
 		TRY(php_frames_add(php->catalog, &php->capture, run,
-				   is_first && place < php->depth && is_compiled(php, place),
+				   is_first && place < php->depth ? find_runner(php, place)
+								  : PHP_RUNNER_INTERPRETER,
 				   frames));
 		is_first = false;
 	}

@@ -147,6 +147,9 @@ static struct error *expand(void *state, const struct native_frame *frame, frame
 		frame->frame->machinery = MACHINERY_DISPATCH;
 	if (!native || !native->end_call)
 		return NULL;
+	/* YJIT stores its position only before a call, so between calls that is stale. */
+	if (native->role == RUBY_ROLE_COMPILED && !frame->frame->is_return)
+		ruby->capture.calls.items[native->first_call].line = 0;
 	TRY(ruby_frames_add(&ruby->frames, native->first_call, native->end_call, frames));
 	TRY_ALLOC(vector_push(frames, frame->frame));
 	return NULL;

@@ -16,6 +16,7 @@ from tests.runtimes.zend import (AT_POINTS, HERE, MODES, assert_points, command,
                                  printed_points, recorded_points, request)
 from tests.support import (DWPROF, ROOT, compile_c, dwprof, finish, info, need_programs, run,
                            samples, start, stop, wait_for_recording, wait_for_samples, wait_until)
+from tests.support.jit_lines import lines_in_compiled_code
 
 pytestmark = pytest.mark.privileged
 
@@ -144,6 +145,12 @@ def test_the_innermost_call_has_the_line_that_it_runs(busy):
                   "--pid", pids["interpreter"]).stdout
     lines = re.findall(r" mix\S* \(.*\)\n  .*:(\d+)", text)
     assert lines.count(str(hot)) > len(lines) / 2
+
+
+@pytest.mark.parametrize("mode", ["function-jit", "tracing-jit"])
+def test_the_innermost_call_has_no_line_while_the_code_of_the_jit_runs(busy, mode):
+    path, pids = busy
+    assert lines_in_compiled_code(path, ".php", "--pid", pids[mode]) == {0}
 
 
 def test_reports_hide_the_interpreter_and_script_keeps_it(busy, busy_samples):

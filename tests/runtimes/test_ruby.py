@@ -15,6 +15,7 @@ from tests.runtimes.cruby import (AT_POINTS, HERE, assert_points, functions, is_
                                   printed_points, recorded_points)
 from tests.support import (BUILD, DWPROF, ROOT, compile_c, dwprof, finish, info, need_programs, run,
                            samples, start, stop, wait_for_samples)
+from tests.support.jit_lines import lines_in_compiled_code
 
 pytestmark = pytest.mark.privileged
 
@@ -186,6 +187,11 @@ def test_reports_hide_the_interpreter(busy):
     assert (";block in <main>;Object#serve;Object#rank;Enumerable#sort_by;Range#each;"
             "block in Object#rank;Object#weigh ") in folded
     assert re.search(r";Object#shrink;Zlib::Deflate.deflate;.*;deflate;", folded)
+
+
+def test_the_innermost_method_has_no_line_while_yjits_code_runs(ruby, busy):
+    lines = lines_in_compiled_code(busy.recording, ".rb")
+    assert lines == ({0} if "--yjit" in ruby.words else set())
 
 
 def test_annotate_shows_a_method_by_line(busy):
