@@ -105,3 +105,27 @@ def test_library_whose_record_was_lost_is_found_in_proc(spawn, host):
     found = samples("dwprof.data", "--no-inline")
     assert not [each for each in found if "first" in each.folded and each.time > loaded]
     assert not [each for each in found if "second" in each.folded and each.time < unloading]
+
+
+def test_address_that_has_changed_hands_gives_no_name_while_records_are_missing(spawn, host):
+    """The swap is undone before /proc is read, so only the earlier one tells of it."""
+    first, second = host.plugin("first"), host.plugin("second", frame_bytes=104)
+    host.tell(f"load {second}")
+    recorder = spawn(DWPROF, "record", "-p", host.pid)
+    wait_for_samples(recorder)
+    host.tell("unload", f"load {first}")
+    pause(recorder)
+    host.tell("churn", "unload", f"load {second}")
+    start = time.monotonic()
+    let_work(host.pid)
+    end = time.monotonic()
+    host.tell("unload", f"load {first}")
+    recorder.send_signal(signal.SIGCONT)
+    wait_for_recording(lambda: any(each.time > end and "main;entry;first" in each.folded
+                                   for each in samples("dwprof.data", "--no-inline")),
+                       "it is named again")
+    recorder.terminate()
+    finish(recorder)
+
+    meanwhile = [each for each in samples("dwprof.data", "--no-inline") if start < each.time < end]
+    assert meanwhile and not [each for each in meanwhile if "first" in each.folded]

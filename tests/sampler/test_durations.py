@@ -75,8 +75,9 @@ def test_report_has_the_time_of_recursive_calls_once(calls):
                for level in (1, 2, 3)]
     lines = dwprof("report", "--format", "folded").stdout.splitlines()
     assert lengths[2] >= 1e6
-    assert lengths == [sum(int(line.split()[-1]) for line in lines if line.count("recurse") >= level)
-                       for level in (1, 2, 3)]
+    for level, length in enumerate(lengths, 1):
+        assert length == sum(int(line.split()[-1]) for line in lines
+                             if line.count("recurse") >= level)
 
 
 def test_go_survives_and_has_one_sample_for_each_call(tmp_path):
