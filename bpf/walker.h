@@ -35,8 +35,7 @@ struct walker_key {
 struct walker_description {
 	__u64 code_address; /* of the code that the runtime claims, such as its main loop */
 	__u32 code_size;
-	__u16 number;	  /* of the walker; 0 if the runtime has none */
-	__u16 has_gaps;	  /* the walker may find a struct walker_gap */
+	__u32 number;	  /* of the walker; 0 if the runtime has none */
 	__u32 layout[20]; /* room for a struct of the runtime's own, with its build's offsets */
 };
 

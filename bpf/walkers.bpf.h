@@ -3,9 +3,10 @@
  * Runs the walkers of a sample's process, and gives each a section of the record's calls.
  *
  * The makefile includes every runtimes/NAME/walker.bpf.h, and lists the names in
- * DWPROF_FOR_EACH_WALKER. Such a file includes walker_tools.h, and defines three things:
+ * DWPROF_FOR_EACH_WALKER. Such a file includes walker_tools.h, and defines four things:
  *
  *	NAME_number	  a constant: the number of the runtime's language
+ *	NAME_has_gaps	  a constant: whether the walker may find a struct walker_gap
  *	struct NAME_walk  all the memory that the walker needs, with its result at the start. It
  *			  holds what an earlier sample has left there
  *	NAME_walk()	  takes the thread, its struct walker_description, its struct walker_start
@@ -91,7 +92,7 @@ static __always_inline void walker_add_section(const struct dwprof_thread *threa
 			.wants_gap_alone = job->now.wants_gap_alone,                             \
 		};                                                                               \
                                                                                                  \
-		if (description && (description->has_gaps || !start.wants_gap_alone))            \
+		if (description && (name##_has_gaps || !start.wants_gap_alone))                  \
 			walker_add_section(                                                      \
 				thread, name##_number,                                           \
 				name##_walk(thread, description, &start, dwprof_spare(thread))); \

@@ -12,6 +12,7 @@
 #include "runtimes/luajit/walker.h"
 
 #define luajit_number LUAJIT_LANGUAGE
+#define luajit_has_gaps 0
 
 /* The interpreter's registers by DWARF number, from vm_x64.dasc and vm_arm64.dasc. */
 #if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)

@@ -12,6 +12,7 @@
 #include "runtimes/php/walker.h"
 
 #define php_number PHP_LANGUAGE
+#define php_has_gaps 0
 
 #define PHP_MAX_ENTRIES 5120
 #define PHP_MAX_TEXTS 4096

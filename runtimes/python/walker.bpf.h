@@ -12,6 +12,7 @@
 #include "runtimes/python/walker.h"
 
 #define python_number PYTHON_LANGUAGE
+#define python_has_gaps 0
 
 #define PYTHON_MAX_SEARCH_STEPS 8192
 #define PYTHON_MAX_FRAME_STEPS (3 * PYTHON_MAX_CALLS + 64)

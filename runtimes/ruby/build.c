@@ -52,7 +52,6 @@ bool ruby_build_describe(struct ruby_build *build, uint64_t vm, uint64_t names)
 					       build->version->layout };
 
 	build->common.description.number = RUBY_LANGUAGE;
-	build->common.description.has_gaps = true;
 	memcpy(build->common.description.layout, &told, sizeof(told));
 	return build->code_start + told.vm_distance == vm &&
 	       build->code_start + told.names_distance == names;

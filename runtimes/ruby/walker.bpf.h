@@ -14,6 +14,7 @@
 #include "runtimes/ruby/threads.bpf.h"
 
 #define ruby_number RUBY_LANGUAGE
+#define ruby_has_gaps 1
 
 #define RUBY_MAX_FRAME_STEPS (6 * RUBY_MAX_CALLS)
 

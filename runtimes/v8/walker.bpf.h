@@ -12,6 +12,7 @@
 #include "runtimes/v8/records.bpf.h"
 
 #define v8_number V8_LANGUAGE
+#define v8_has_gaps 0
 
 #define V8_MAX_SEARCH_STEPS 16384
 #define V8_MAX_RECORD_STEPS 8192
