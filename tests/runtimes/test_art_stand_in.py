@@ -57,14 +57,14 @@ def test_methods_have_their_names_and_lines(vm, layout, how):
     assert java_stack(vm) == [
         (MAIN, file, "Main.java:10"), (MAIN, file, "Main.java:700"), (MAIN, file, "Main.java:11"),
         (UNKNOWN, "[java]", ""), (TOTAL, file, "Cart.java:45"), (SIZE, file, "Cart.java:50"),
-        (BARE, file, "Cart.java:0"), (RATE, file, "Loan.java:0"), (f"{TERM} or {SAME}", file, "")]
+        (BARE, file, "Cart.java"), (RATE, file, "Loan.java"), (f"{TERM} or {SAME}", file, "")]
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it runs x86 code")
 def test_32_bit_process_has_its_methods(spawn):
     vm = spawn(compile_c("targets/art.c", "-rdynamic", *M32), stdin=subprocess.PIPE)
     enter(vm, "app", "map", make("compact", BANK, SHOP), (MAIN, 31), (RATE, None), (TOTAL, 2))
-    assert java_stack(vm) == [(MAIN, "app", "Main.java:700"), (RATE, "app", "Loan.java:0"),
+    assert java_stack(vm) == [(MAIN, "app", "Main.java:700"), (RATE, "app", "Loan.java"),
                               (TOTAL, "app", "Cart.java:41")]
 
 
