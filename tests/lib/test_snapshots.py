@@ -147,7 +147,8 @@ def test_files_that_have_passed_are_closed(hooks, target):
     text = trace("-fu", "-k", 1, "-n", len(programs), hooks, HOOK, *programs, env=STOP)
     assert_all_whole(parse_stacks(text), GETPPID, len(programs))
     start, early, late, end = uses(text)
-    assert late[1] - start[1] < 128 + 2 * os.cpu_count() + 20
+    # The first 80 have filled the store's 64 places. Up to 64 more wait to be released together.
+    assert late[1] <= early[1] + 64
     assert end[1] == start[1]
 
 
