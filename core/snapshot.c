@@ -66,7 +66,11 @@ enum snapshot_result snapshot_read(const struct snapshot *snapshot, uint64_t add
 			continue;
 		if (is_missing(range, offset) || is_missing(range, offset + size - 1))
 			return SNAPSHOT_MISSING;
-		snapshot_range_read(range, offset, value, size);
+		/* A copy of a fixed size is one instruction, and nearly all are of a word. */
+		if (likely(size == sizeof(*value) && !range->pages))
+			memcpy(value, range->bytes + offset, sizeof(*value));
+		else
+			snapshot_range_read(range, offset, value, size);
 		return SNAPSHOT_READ;
 	}
 	return SNAPSHOT_OUTSIDE;

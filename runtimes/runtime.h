@@ -130,6 +130,7 @@ struct runtime {
 	/* Optional. As in struct unwind_hook. If it declines, the next instance is asked. */
 	enum hook_answer (*find_layout)(void *state, const struct hook_frame *frame,
 					unsigned attempt, struct frame_layout *layout);
+	bool defers_rules; /* as in struct unwind_hook */
 
 	/*
 	 * Optional. Whether the frame @record belongs to one of its functions, with a frame that

@@ -112,6 +112,20 @@ static bool owns_record(struct unwind_hook *hook, uint64_t stack_pointer, uint64
 	return false;
 }
 
+static bool has_say_in_unwinding(const struct runtime *runtime)
+{
+	return runtime->find_layout || runtime->knows_code || runtime->owns_record;
+}
+
+struct unwind_hook *runtime_set_hook(struct runtime_set *set)
+{
+	vector_for_each(instance, &set->instances) {
+		if (has_say_in_unwinding(instance->build->runtime))
+			return &set->hook;
+	}
+	return NULL;
+}
+
 /* Gives what the walker @number has put in @calls; an empty cursor if it has no section. */
 static struct cursor find_section(struct cursor calls, uint32_t number)
 {
@@ -129,10 +143,12 @@ struct error *runtime_set_begin(struct runtime_set *set, const struct runtime_sa
 {
 	struct runtime_sample own = *sample;
 
-	set->hook = (struct unwind_hook){ find_layout, knows_code, owns_record };
+	set->hook =
+		(struct unwind_hook){ find_layout, knows_code, owns_record, .defers_rules = true };
 	vector_for_each(instance, &set->instances) {
 		const struct runtime *runtime = instance->build->runtime;
 
+		set->hook.defers_rules &= runtime->defers_rules || !has_say_in_unwinding(runtime);
 		own.calls = find_section(sample->calls, runtime->language);
 		TRY(runtime->begin(instance, &own));
 	}

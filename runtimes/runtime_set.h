@@ -29,6 +29,9 @@ void runtime_set_deinit(struct runtime_set *set);
 MUST_CHECK struct error *runtime_set_begin(struct runtime_set *set,
 					   const struct runtime_sample *sample);
 
+/* The hook; or NULL if no runtime of the set needs one, since a walk is faster without. */
+struct unwind_hook *runtime_set_hook(struct runtime_set *set);
+
 /*
  * Then replaces native frames with those of the languages that are not in the mask @hidden. The
  * stack's new array is that of @frames, and its positions no longer apply.

@@ -48,4 +48,10 @@ struct unwind_hook {
 
 	/* As in struct runtime. */
 	bool (*owns_record)(struct unwind_hook *hook, uint64_t stack_pointer, uint64_t record);
+
+	/*
+	 * It answers for most frames of generated code, by their registers. So the usual rules for
+	 * such code are made only once it has declined a frame, and it must not look at them.
+	 */
+	bool defers_rules;
 };

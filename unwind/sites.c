@@ -79,17 +79,42 @@ static bool is_known_to_hook(const struct sites *sites, const struct location *a
 	       hook->knows_code(hook, at->address);
 }
 
+/* Stands for a rule that has not been made: see @defers_rules in hook.h. */
+static const struct rule deferred_rule = { .method = FOUND_BY_ANALYSIS };
+
+bool site_is_deferred(const struct site *site)
+{
+	return site->rule == &deferred_rule;
+}
+
+struct error *sites_find_rule(const struct sites *sites, const struct location *at,
+			      const struct rule **rule)
+{
+	enum frame_method skipped = sites->hides_cfi ? FOUND_BY_CFI : FOUND_IN_REGISTERS;
+
+	return sources_find_next(at, is_known_to_hook(sites, at) ? FOUND_BY_ANALYSIS : skipped,
+				 rule);
+}
+
+/* Where a return address follows no call, only its rule can tell whether it is plausible. */
+static struct error *may_defer(const struct sites *sites, const struct location *at, bool *may)
+{
+	*may = at->cache && !at->code.image && sites->hook && sites->hook->defers_rules;
+	return *may && at->is_return ? rule_cache_follows_call(at, may) : NULL;
+}
+
 static struct error *describe(const struct sites *sites, const struct location *at, bool has_record,
 			      struct site *site)
 {
-	enum frame_method skipped = sites->hides_cfi ? FOUND_BY_CFI : FOUND_IN_REGISTERS;
-	bool is_plausible = true;
+	bool is_plausible = true, defers;
 
-	if (has_record && at->cache && !at->code.image)
+	TRY(may_defer(sites, at, &defers));
+	if (defers)
+		site->rule = &deferred_rule;
+	else if (has_record && at->cache && !at->code.image)
 		TRY(sources_find(at, FOUND_BY_FRAME_POINTER, &site->rule));
 	else
-		TRY(sources_find_next(at, is_known_to_hook(sites, at) ? FOUND_BY_ANALYSIS : skipped,
-				      &site->rule));
+		TRY(sites_find_rule(sites, at, &site->rule));
 	/* The kernel plants the address of the signal trampoline, which nothing has called. */
 	if (at->cache && at->is_return && !site->rule->is_signal && !site->rule->is_planted)
 		TRY(rule_cache_follows_call(at, &is_plausible));

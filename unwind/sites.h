@@ -34,6 +34,13 @@ MUST_CHECK struct error *sites_find(struct sites *sites, const struct abi *abi,
 				    const struct space *space, struct site_key key,
 				    const struct snapshot *snapshot, struct site *site);
 
+/* Whether the site's rule is only a stand-in, until the hook declines its frame. */
+bool site_is_deferred(const struct site *site);
+
+/* Gives the best rule for @at, or NULL. */
+MUST_CHECK struct error *sites_find_rule(const struct sites *sites, const struct location *at,
+					 const struct rule **rule);
+
 /* Gives a frame to a @site that is in no mapping, and @rule, which may be NULL. */
 MUST_CHECK struct error *sites_make_unmapped(struct sites *sites, const struct rule *rule,
 					     struct site *site);

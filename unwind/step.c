@@ -73,6 +73,7 @@ static struct error *try_frame_pointer(struct walk *walk, const struct rule *rul
 		TRY(may_skip_frames(walk, attempt, &may_skip));
 	if (attempt->site.is_plausible && !walk->abi->pushed_by_call) {
 		may_skip |= frame_record_may_skip_link(walk, &attempt->state);
+		TRY(walk_need_rule(walk, &attempt->site));
 		if (!walk->abi->frame_records)
 			frame_record_settle(&attempt->state, attempt->site.rule);
 	}
@@ -304,6 +305,9 @@ static struct error *take_by_rules(struct walk *walk)
 		if (has_answered)
 			return NULL;
 	}
+	/* The next step starts over with the true rule. */
+	if (site_is_deferred(&walk->site))
+		return walk_need_rule(walk, &walk->site);
 	cfi.rule = analysis.rule = NULL;
 	while (rule->method != FOUND_BY_FRAME_POINTER) {
 		struct attempt *attempt = rule->method == FOUND_BY_CFI ? &cfi : &analysis;

@@ -274,9 +274,11 @@ struct error *unwinder_check_entries(struct unwinder *unwinder, const struct spa
 /* Adds the caller of a leaf that has no frame record, which the chain has therefore skipped. */
 static struct error *push_link(struct walk *walk, uint64_t link)
 {
-	const struct rule *rule = walk->site.rule;
+	const struct rule *rule;
 	struct site caller;
 
+	TRY(walk_need_rule(walk, &walk->site));
+	rule = walk->site.rule;
 	if (!link || !rule || walk->abi->pushed_by_call || rule->is_root ||
 	    rule->return_address.kind != PLACE_SUM ||
 	    rule->return_address.base != walk->abi->link_register)

@@ -60,6 +60,17 @@ static inline struct error *walk_locate(struct walk *walk, uint64_t address, boo
 			    (struct site_key){ address, .is_return = is_return }, at);
 }
 
+/* Gives this copy of a @site its rule, if that was deferred. */
+static inline struct error *walk_need_rule(struct walk *walk, struct site *site)
+{
+	struct location at;
+
+	if (!site_is_deferred(site))
+		return NULL;
+	TRY(walk_locate(walk, site->address, site->is_return, &at));
+	return sites_find_rule(walk->sites, &at, &site->rule);
+}
+
 /* Replaces @rule, which has led to no caller of the outermost frame, with the next best. */
 static inline struct error *walk_next_rule(struct walk *walk, const struct rule **rule)
 {

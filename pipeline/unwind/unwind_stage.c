@@ -41,9 +41,10 @@ static struct error *walk_snapshot(struct unwind_stage *unwind, const struct eve
 		.hidden_languages = unwind->options->languages.hidden,
 	};
 
-	if (sample->runtimes)
+	if (sample->runtimes) {
 		TRY(runtime_set_begin(sample->runtimes, &for_runtimes));
-	unwinder_set_hook(unwind->unwinder, sample->runtimes ? &sample->runtimes->hook : NULL);
+		unwinder_set_hook(unwind->unwinder, runtime_set_hook(sample->runtimes));
+	}
 	TRY(unwinder_walk(unwind->unwinder, sample->space, sample->snapshot,
 			  unwind->options->max_stack ?: STACK_MAX_DEPTH, user));
 	if (sample->jit)

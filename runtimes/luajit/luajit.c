@@ -117,5 +117,6 @@ const struct runtime luajit_runtime = {
 	.free_state = free_state,
 	.claims_generated = claims_generated,
 	.find_layout = find_layout,
+	.defers_rules = true,
 	.expand = expand,
 };
