@@ -69,6 +69,21 @@ static uint8_t read_encoding(const struct frame_table *table, const Dwarf_CIE *c
 	return data.failed ? DW_EH_PE_omit : encoding;
 }
 
+/* An entry begins with its length: 32 bits, or else a mark and 64 bits. */
+static bool need_entry(struct section *section, uint64_t offset)
+{
+	const size_t longest_start = sizeof(uint32_t) + sizeof(uint64_t);
+	struct cursor start = section_cursor_at(section, offset);
+	uint64_t length;
+
+	if (!section_need(section, offset, longest_start))
+		return false;
+	length = cursor_u32(&start);
+	if (length == DWARF3_LENGTH_64_BIT)
+		length = cursor_u64(&start);
+	return section_need(section, start.position, length);
+}
+
 /* As dwarf_next_cfi(), for an entry of at most @limit bytes. */
 static int read_entry(const struct frame_table *table, Dwarf_Off *offset, uint64_t limit,
 		      Dwarf_CFI_Entry *entry)
@@ -79,7 +94,8 @@ static int read_entry(const struct frame_table *table, Dwarf_Off *offset, uint64
 	};
 	Elf_Data data = { .d_buf = table->section->bytes };
 
-	if (*offset >= table->section->size)
+	if (*offset >= table->section->size ||
+	    (table->section->source && !need_entry(table->section, *offset)))
 		return 1;
 	data.d_size = *offset + MIN(table->section->size - *offset, limit);
 	return dwarf_next_cfi(ident, &data, table->is_eh_frame, *offset, offset, entry);
@@ -129,7 +145,7 @@ enum frame_entry frame_table_read(struct frame_table *table, uint64_t *offset, s
 	return FRAME_TABLE_FDE;
 }
 
-struct error *frame_table_load_eh_frame(const struct image *image, struct section *section)
+struct error *frame_table_open_eh_frame(const struct image *image, struct section *section)
 {
 	const struct frame_table table = { .is_32_bit = gelf_getclass(image->elf) == ELFCLASS32 };
 	uint8_t bytes[16] = { 0 };
@@ -137,7 +153,7 @@ struct error *frame_table_load_eh_frame(const struct image *image, struct sectio
 	uint64_t address;
 	GElf_Phdr index;
 
-	TRY(section_read(image, ".eh_frame", section));
+	TRY(section_open(image, section_find(image, ".eh_frame"), section));
 	if (section->bytes || !image_program_header(image, PT_GNU_EH_FRAME, &index))
 		return NULL;
 	cursor = cursor_over(bytes, image_read(image, index.p_vaddr, bytes, sizeof(bytes)));
@@ -174,4 +190,13 @@ uint64_t frame_index_function(const struct section *index, uint64_t number)
 uint64_t frame_index_fde(const struct section *index, uint64_t number)
 {
 	return index_field(index, INDEX_HEADER_SIZE + number * INDEX_ENTRY_SIZE + sizeof(int32_t));
+}
+
+bool frame_index_read(const struct section *index, uint64_t number, struct frame_table *table,
+		      struct fde *fde)
+{
+	uint64_t offset = frame_index_fde(index, number) - table->section->address;
+
+	return frame_table_read(table, &offset, fde) == FRAME_TABLE_FDE &&
+	       !fde->instructions.failed;
 }

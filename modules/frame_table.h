@@ -11,7 +11,7 @@
 
 /* Set the first three members, and leave the rest zeros. */
 struct frame_table {
-	const struct section *section;
+	struct section *section; /* it may still be unread */
 	bool is_32_bit;
 	bool is_eh_frame;
 
@@ -41,8 +41,8 @@ enum frame_entry frame_table_read(struct frame_table *table, uint64_t *offset, s
 uint64_t frame_table_number(const struct frame_table *table, struct cursor *cursor,
 			    uint8_t encoding);
 
-/* Reads .eh_frame; in a file that has no section headers, up to the end of its segment. */
-MUST_CHECK struct error *frame_table_load_eh_frame(const struct image *image,
+/* As section_open(), for .eh_frame. Without section headers, it ends where its segment does. */
+MUST_CHECK struct error *frame_table_open_eh_frame(const struct image *image,
 						   struct section *section);
 
 /* The number of entries in @index; or 0 unless it has the one form that linkers write. */
@@ -52,3 +52,7 @@ uint32_t frame_index_count(const struct section *index);
 uint64_t frame_index_table(const struct section *index);
 uint64_t frame_index_function(const struct section *index, uint64_t number);
 uint64_t frame_index_fde(const struct section *index, uint64_t number);
+
+/* Reads that FDE from @table. Fails if it is damaged. */
+bool frame_index_read(const struct section *index, uint64_t number, struct frame_table *table,
+		      struct fde *fde);

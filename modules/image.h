@@ -50,12 +50,14 @@ struct search_paths {
 enum image_part_kind {
 	IMAGE_DEBUG_FILE,
 	IMAGE_DEBUGDATA,
+	IMAGE_EH_FRAME,
 	IMAGE_RANGES,
 	IMAGE_PCLNTAB,
 	IMAGE_SYMTAB,
 	IMAGE_VARIABLES,
 	IMAGE_DEBUG_INFO,
 	IMAGE_ICF,
+	IMAGE_CODE_CACHE,
 	IMAGE_RULES,
 	IMAGE_RUNTIMES, /* any thread may make it, under its lock */
 	IMAGE_PART_COUNT,

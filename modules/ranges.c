@@ -1,7 +1,8 @@
 #include "modules/ranges.h"
 
+#include "modules/cfi_guard.h"
+#include "modules/cfi_table.h"
 #include "modules/debugdata.h"
-#include "modules/frame_table.h"
 #include "modules/intervals.h"
 #include "modules/search.h"
 
@@ -10,15 +11,10 @@ struct ranges {
 	bool has_read_debug_frame;
 };
 
-static struct error *add_table(struct ranges *ranges, const struct image *image, bool is_eh_frame)
+static struct error *add_table(struct ranges *ranges, struct frame_table table)
 {
-	CLEANUP(section_deinit) struct section section = { 0 };
-	struct frame_table table = { &section, gelf_getclass(image->elf) == ELFCLASS32,
-				     is_eh_frame };
 	struct fde fde;
 
-	TRY(is_eh_frame ? frame_table_load_eh_frame(image, &section)
-			: section_read(image, ".debug_frame", &section));
 	for (uint64_t offset = 0; frame_table_read(&table, &offset, &fde) != FRAME_TABLE_END;) {
 		if (fde.start && !fde.instructions.failed)
 			TRY_ALLOC(intervals_add(&ranges->functions, fde.start, fde.start + fde.size,
@@ -28,21 +24,40 @@ static struct error *add_table(struct ranges *ranges, const struct image *image,
 	return NULL;
 }
 
+/* Gives the file that has the .debug_frame of @image, or NULL. */
+static struct error *find_debug_frame(struct image *image, struct image **holder)
+{
+	*holder = image;
+	if (!section_find(*holder, ".debug_frame"))
+		TRY(search_debug_file(image, holder));
+	if (!*holder || !section_find(*holder, ".debug_frame"))
+		TRY(debugdata_open(image, holder));
+	if (*holder && !section_find(*holder, ".debug_frame"))
+		*holder = NULL;
+	return NULL;
+}
+
 static struct error *add_debug_frame(struct ranges *ranges, struct image *image)
 {
-	struct image *holder = image;
+	CLEANUP(section_deinit) struct section section = { 0 };
+	struct image *holder;
 
 	ranges->has_read_debug_frame = true;
-	if (!section_find(holder, ".debug_frame"))
-		TRY(search_debug_file(image, &holder));
-	if (!holder || !section_find(holder, ".debug_frame"))
-		TRY(debugdata_open(image, &holder));
-	return holder ? add_table(ranges, holder, false) : NULL;
+	TRY(find_debug_frame(image, &holder));
+	if (!holder)
+		return NULL;
+	TRY(section_read(holder, ".debug_frame", &section));
+	return add_table(
+		ranges, (struct frame_table){ &section, gelf_getclass(holder->elf) == ELFCLASS32 });
 }
 
 static struct error *load(void *part, struct image *image)
 {
-	return add_table(part, image, true);
+	struct cfi_table *eh_frame;
+
+	TRY(cfi_table_of(image, &eh_frame));
+	section_need(&eh_frame->sections[CFI_TABLE], 0, UINT64_MAX);
+	return add_table(part, eh_frame->entries);
 }
 
 static void ranges_deinit(void *part)
@@ -66,7 +81,8 @@ static struct code_range range_at(const struct intervals *functions, uint64_t ad
 	};
 }
 
-struct error *ranges_find(struct image *image, uint64_t address, struct code_range *range)
+static struct error *find_in_whole_tables(struct image *image, uint64_t address,
+					  struct code_range *range)
 {
 	static const struct image_part_type type = { IMAGE_RANGES, sizeof(struct ranges), load,
 						     ranges_deinit };
@@ -77,4 +93,40 @@ struct error *ranges_find(struct image *image, uint64_t address, struct code_ran
 		TRY(add_debug_frame(ranges, image));
 	*range = range_at(&ranges->functions, address);
 	return NULL;
+}
+
+/* Fails if there is no index, or if it leads to an FDE that is empty or damaged. */
+static bool find_by_index(struct cfi_table *eh_frame, uint64_t address, struct code_range *range)
+{
+	const struct section *index = &eh_frame->sections[CFI_INDEX];
+	uint64_t count = frame_index_count(index), number, next = 0;
+	struct fde fde = { 0 };
+
+	if (!count)
+		return false;
+	if (cfi_guard_search(index, address, &number)) {
+		if (!frame_index_read(index, number, &eh_frame->entries, &fde) || !fde.start ||
+		    !fde.size)
+			return false;
+		next = number + 1;
+	}
+	*range = (struct code_range){ fde.start, fde.start + fde.size, true };
+	if (address >= range->end)
+		*range = (struct code_range){ range->end,
+					      next < count ? frame_index_function(index, next)
+							   : UINT64_MAX };
+	return address >= range->start && address < range->end;
+}
+
+struct error *ranges_find(struct image *image, uint64_t address, struct code_range *range)
+{
+	struct image *debug_frame_holder = NULL;
+	struct cfi_table *eh_frame;
+
+	TRY(cfi_table_of(image, &eh_frame));
+	if (!find_by_index(eh_frame, address, range))
+		return find_in_whole_tables(image, address, range);
+	if (!range->is_function)
+		TRY(find_debug_frame(image, &debug_frame_holder));
+	return debug_frame_holder ? find_in_whole_tables(image, address, range) : NULL;
 }

@@ -10,8 +10,8 @@ struct code_range {
 };
 
 /*
- * Gives the range that holds @address. It reads .eh_frame on first use, and .debug_frame, wherever
- * that is kept, for the first address that .eh_frame does not cover.
+ * Gives the range that holds @address. It asks the index of .eh_frame, and reads .debug_frame,
+ * wherever that is kept, for the first address that .eh_frame does not cover.
  */
 MUST_CHECK struct error *ranges_find(struct image *image, uint64_t address,
 				     struct code_range *range);

@@ -76,11 +76,15 @@ static struct error *add_symbol(struct symtab *symtab, const struct image *image
 static struct error *add_table(struct symtab *symtab, const struct image *image,
 			       struct elf_symbols table)
 {
+	size_t symbol_size = gelf_fsize(image->elf, ELF_T_SYM, 1, EV_CURRENT);
+	size_t count = table.symbols ? table.symbols->d_size / symbol_size : 0;
 	GElf_Versym version;
 	GElf_Sym symbol;
 
 	if (image_has_changed(image))
 		return NULL;
+	TRY_ALLOC(vector_reserve(&symtab->entries, symtab->entries.count + count) &&
+		  vector_reserve(&symtab->sized, symtab->sized.count + count));
 	for (int i = 0; gelf_getsym(table.symbols, i, &symbol); i++) {
 		struct symtab_name entry = {
 			.name = elf_tables_name(&table, &symbol),

@@ -138,8 +138,8 @@ static bool keep_expression(struct rule_cache *cache, struct place *place)
  * The range of addresses that libdw gives with a row can be stale, so a rule is made for just one
  * address. The row's expressions do not outlast it, so the rule gets copies.
  */
-static struct error *compile(const struct location *at, const struct cfi_table *table,
-			     struct rule *rule, bool *found)
+static struct error *compile(const struct location *at, struct cfi_table *table, struct rule *rule,
+			     bool *found)
 {
 	OWNED(free) Dwarf_Frame *frame = cfi_table_find(table, location_instruction(at));
 
@@ -167,14 +167,12 @@ static struct error *find_in_generated(const struct location *at, struct rule *r
 
 struct error *cfi_find_in_eh_frame(const struct location *at, struct rule *rule, bool *found)
 {
-	struct cfi_table *table = &at->cache->eh_frame;
+	struct cfi_table *table;
 
 	if (!at->code.image)
 		return find_in_generated(at, rule, found);
-	if (!table->is_sought) {
-		table->is_sought = true;
-		TRY(cfi_table_open_eh_frame(table, at->code.image));
-	}
+	TRY(cfi_table_of(at->code.image, &table));
+	at->cache->eh_frame = table;
 	return compile(at, table, rule, found);
 }
 
@@ -211,9 +209,9 @@ struct error *cfi_find(const struct location *at, struct rule *rule, bool *found
 
 bool cfi_leads_to_frame(const struct location *at)
 {
-	const struct cfi_table *table = &at->cache->eh_frame;
+	struct cfi_table *table = at->cache->eh_frame;
 	uint64_t address = location_instruction(at);
-	OWNED(free) Dwarf_Frame *frame = cfi_table_find(table, address);
+	OWNED(free) Dwarf_Frame *frame = table ? cfi_table_find(table, address) : NULL;
 	OWNED(free) Dwarf_Frame *next_frame = NULL;
 	struct rule next;
 	Dwarf_Addr end;

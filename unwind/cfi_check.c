@@ -1,10 +1,10 @@
 #include "unwind/cfi_check.h"
 
+#include "modules/cfi_guard.h"
 #include "unwind/analysis/analysis.h"
 #include "unwind/analysis/lookahead.h"
 #include "unwind/analysis/roots.h"
 #include "unwind/cfi.h"
-#include "unwind/cfi_guard.h"
 
 /*
  * Catches two faults. Assembly often has empty CFI, which says that there is no frame. And a signal
@@ -164,13 +164,13 @@ static struct error *check_lost_sp(const struct location *at, const struct looka
  */
 static bool is_proved_by_thread(const struct location *at, const struct rule *cfi)
 {
-	const struct section *index = &at->cache->eh_frame.sections[CFI_INDEX];
+	const struct section *index;
 	const struct abi *abi = at->abi;
 	struct frame_state state, caller;
 	uint64_t bias, target, entry;
 
 	/* If the CFI leaves out a frame, it may find a stale address from an earlier call. */
-	if (!at->snapshot || rule_is_frameless(cfi, abi))
+	if (!at->snapshot || !at->cache->eh_frame || rule_is_frameless(cfi, abi))
 		return false;
 	/* Another register may lead to an exception's handler, which can follow such a call. */
 	if (!rule_rests_on(cfi, abi->stack_pointer) && !rule_rests_on(cfi, abi->frame_pointer))
@@ -180,6 +180,7 @@ static bool is_proved_by_thread(const struct location *at, const struct rule *cf
 		return false;
 	bias = state.registers[abi->program_counter] - at->address;
 	target = abi->call_target(&at->code, caller.registers[abi->program_counter] - bias);
+	index = &at->cache->eh_frame->sections[CFI_INDEX];
 	return target && cfi_guard_search(index, at->address, &entry) &&
 	       target == frame_index_function(index, entry);
 }

@@ -1,14 +1,7 @@
 /* The instructions of one mapping: an image's, by the image's addresses, or anonymous ones. */
 #pragma once
 
-#include "modules/image.h"
-
-/* The call frame information that came with a piece of generated code. */
-struct eh_frame {
-	const uint8_t *bytes;
-	size_t size;
-	uint64_t address; /* what its relative addresses count from */
-};
+#include "modules/cfi_table.h"
 
 /* Reads the memory of the process whose snapshot is being unwound. */
 struct code_source {

@@ -20,14 +20,14 @@ void rule_cache_forget_code(struct rule_cache *cache)
 	map_deinit(&facts->jumps.scanned);
 	vector_deinit(&facts->jumps.sorted);
 	walked_functions_deinit(&facts->large_functions);
-	free(facts->decoded);
+	map_deinit(&facts->decoded);
+	arena_deinit(&facts->instructions);
 	*facts = (struct code_facts){ 0 };
 }
 
 void rule_cache_deinit(struct rule_cache *cache)
 {
 	rule_cache_forget_code(cache);
-	cfi_table_deinit(&cache->eh_frame);
 	for (size_t i = 0; i < ARRAY_SIZE(cache->debug_frames); i++)
 		cfi_table_deinit(&cache->debug_frames[i]);
 	section_deinit(&cache->exidx);

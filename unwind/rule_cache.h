@@ -6,10 +6,10 @@
 
 #include "core/arena.h"
 #include "core/table.h"
+#include "modules/cfi_table.h"
 #include "unwind/analysis/imports.h"
 #include "unwind/analysis/jumps.h"
 #include "unwind/analysis/walked_functions.h"
-#include "unwind/cfi_table.h"
 #include "unwind/extension.h"
 
 /* The files that may have a .debug_frame, in the order in which they are tried. */
@@ -30,14 +30,15 @@ struct code_facts {
 	struct imports imports;
 	struct jumps jumps;
 	struct walked_functions large_functions;
-	uint64_t decoded_count;
-	struct decoded *decoded; /* recent instructions, or NULL: see code_reader.c */
+	uint64_t decoded_count; /* a measure of the analysis's work */
+	struct map decoded;	/* pointers to recent @instructions: see code_reader.c */
+	struct arena instructions;
 };
 
 /* All zeros is an empty one. */
 struct rule_cache {
 	struct code_facts facts;
-	struct cfi_table eh_frame;
+	struct cfi_table *eh_frame; /* the image's, once it has been asked for a rule; or NULL */
 	struct cfi_table debug_frames[DEBUG_FRAME_FILE_COUNT];
 	struct section exidx;
 	struct table interned;

@@ -1,7 +1,7 @@
+#include "modules/cfi_table.h"
 #include "modules/jit/debug_index.h"
 #include "symbols/dwarf/debug_info.h"
 #include "tests/fuzz/targets.h"
-#include "unwind/cfi_table.h"
 
 #define DESCRIPTOR_SIZE 64
 #define MAX_USED_FUNCTIONS 64

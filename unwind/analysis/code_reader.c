@@ -2,14 +2,8 @@
 
 #include <string.h>
 
-/* Decoded instructions are cached, but only for code that has needed this many. */
-#define MEMO_AFTER 8192
-#define MEMO_ENTRIES 8192
-
-struct decoded {
-	uint64_t address;
-	struct instruction instruction; /* of size 0 if the entry is free */
-};
+/* The cache of decoded instructions begins afresh once it has this many. */
+#define MAX_DECODED 8192
 
 void code_reader_init(struct code_reader *reader, const struct location *at)
 {
@@ -56,31 +50,39 @@ size_t code_reader_read(struct code_reader *reader, uint64_t address, void *to, 
 	return done;
 }
 
-static struct decoded *memo_entry(struct code_facts *facts, uint64_t address)
+static void remember(struct code_reader *reader, uint64_t address,
+		     const struct instruction *instruction)
 {
-	if (++facts->decoded_count == MEMO_AFTER)
-		facts->decoded = calloc(MEMO_ENTRIES, sizeof(*facts->decoded));
-	return facts->decoded ? &facts->decoded[address / 2 % MEMO_ENTRIES] : NULL;
+	struct code_facts *facts = reader->facts;
+	const struct instruction *copy;
+
+	if (facts->decoded.count == MAX_DECODED) {
+		map_clear(&facts->decoded);
+		arena_reset(&facts->instructions);
+	}
+	copy = arena_copy(&facts->instructions, instruction, sizeof(*instruction));
+	code_reader_allocated(reader, copy && map_set(&facts->decoded, address, copy));
 }
 
 bool code_reader_decode(struct code_reader *reader, uint64_t address,
 			struct instruction *instruction)
 {
-	struct decoded *entry = memo_entry(reader->facts, address);
+	const struct instruction *known = map_get(&reader->facts->decoded, address);
 
 	if (!reader->budget)
 		return false;
 	reader->budget--;
-	if (entry && entry->address == address && entry->instruction.size) {
-		*instruction = entry->instruction;
+	reader->facts->decoded_count++;
+	if (known) {
+		*instruction = *known;
 		return true;
 	}
 	*instruction = (struct instruction){ 0 };
 	if (!reader->abi->instruction_set->decode(reader, address, instruction))
 		return false;
 	/* Without budget, the decoder could not look at the instructions around this one. */
-	if (entry && reader->budget)
-		*entry = (struct decoded){ address, *instruction };
+	if (reader->budget)
+		remember(reader, address, instruction);
 	return true;
 }
 

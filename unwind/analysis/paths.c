@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "modules/code_cache.h"
+
 /* How much of a table to try when no comparison has told its length. */
 #define UNBOUNDED_TABLE_ENTRIES 64
 #define MAX_FORKS 2048
@@ -155,8 +157,8 @@ static bool read_entry(struct code_reader *reader, const struct jump_table *tabl
 {
 	uint64_t address = table->address + (uint64_t)index * table->entry_size, bits = 0;
 	unsigned unused = 64 - 8 * table->entry_size;
-	const struct image *image = reader->code->image;
-	size_t size = image ? image_read(image, address, &bits, table->entry_size)
+	struct image *image = reader->code->image;
+	size_t size = image ? code_cache_read(image, address, &bits, table->entry_size)
 			    : code_reader_read(reader, address, &bits, table->entry_size);
 
 	if (!table->entry_size)

@@ -1,4 +1,4 @@
-#include "unwind/cfi_guard.h"
+#include "modules/cfi_guard.h"
 
 #include <dwarf.h>
 
@@ -108,14 +108,9 @@ bool cfi_guard_search(const struct section *index, uint64_t address, uint64_t *n
 	return false;
 }
 
-bool cfi_guard_allows(struct frame_table table, const struct section *index, uint64_t address)
+bool cfi_guard_allows(struct frame_table *table, const struct section *index, uint64_t number)
 {
-	uint64_t number, offset;
 	struct fde fde;
 
-	if (!cfi_guard_search(index, address, &number))
-		return false;
-	offset = frame_index_fde(index, number) - table.section->address;
-	return frame_table_read(&table, &offset, &fde) == FRAME_TABLE_FDE &&
-	       is_harmless_fde(&table, &fde);
+	return frame_index_read(index, number, table, &fde) && is_harmless_fde(table, &fde);
 }

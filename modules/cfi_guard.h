@@ -10,7 +10,7 @@
 bool cfi_guard_search(const struct section *index, uint64_t address, uint64_t *number);
 
 /* Whether that entry's FDE is harmless. */
-bool cfi_guard_allows(struct frame_table table, const struct section *index, uint64_t address);
+bool cfi_guard_allows(struct frame_table *table, const struct section *index, uint64_t number);
 
 /* Whether every FDE is. Without an index, libdw goes through them all. */
 bool cfi_guard_allows_all(struct frame_table table);

@@ -1,4 +1,4 @@
-#include "unwind/cfi_guard.h"
+#include "modules/cfi_guard.h"
 
 #include "core/buffer.h"
 #include "tests/support/unit.h"
@@ -31,7 +31,8 @@ TEST_ROWS(cfi_that_would_take_all_memory_is_kept_from_libdw, ARRAY_SIZE(programs
 	const struct section index = { (uint8_t *)words, sizeof(words), INDEX };
 	CLEANUP(buffer_deinit) struct buffer bytes = { 0 };
 	struct section table;
-	const struct frame_table entries = { &table, .is_eh_frame = true };
+	struct frame_table entries = { &table, .is_eh_frame = true };
+	uint64_t number;
 
 	buffer_add(&bytes, BYTES(cie));
 	buffer_uint(&bytes, 21 + programs[row].size * programs[row].repeats, 4);
@@ -45,6 +46,7 @@ TEST_ROWS(cfi_that_would_take_all_memory_is_kept_from_libdw, ARRAY_SIZE(programs
 
 	ck_assert_uint_eq(frame_index_count(&index), 1);
 	ck_assert_uint_eq(frame_index_table(&index), TABLE);
-	ck_assert_int_eq(cfi_guard_allows(entries, &index, CODE), programs[row].is_harmless);
+	ck_assert(cfi_guard_search(&index, CODE, &number));
+	ck_assert_int_eq(cfi_guard_allows(&entries, &index, number), programs[row].is_harmless);
 	ck_assert_int_eq(cfi_guard_allows_all(entries), programs[row].is_harmless);
 }
