@@ -162,27 +162,30 @@ static struct error *check_lost_sp(const struct location *at, const struct looka
  * A rule is right if, applied to the sampled thread, it leads to a call of this very function. Most
  * functions are called directly, and this is much cheaper than analysis.
  */
-static bool is_proved_by_thread(const struct location *at, const struct rule *cfi)
+static struct error *prove_by_thread(const struct location *at, const struct rule *cfi,
+				     bool *is_proved)
 {
 	const struct section *index;
 	const struct abi *abi = at->abi;
 	struct frame_state state, caller;
 	uint64_t bias, target, entry;
 
+	*is_proved = false;
 	/* If the CFI leaves out a frame, it may find a stale address from an earlier call. */
 	if (!at->snapshot || !at->cache->eh_frame || rule_is_frameless(cfi, abi))
-		return false;
+		return NULL;
 	/* Another register may lead to an exception's handler, which can follow such a call. */
 	if (!rule_rests_on(cfi, abi->stack_pointer) && !rule_rests_on(cfi, abi->frame_pointer))
-		return false;
+		return NULL;
 	frame_state_init(&state, abi, at->snapshot, UINT64_MAX);
 	if (rule_apply(&state, cfi, &caller) != EVAL_OK)
-		return false;
+		return NULL;
 	bias = state.registers[abi->program_counter] - at->address;
-	target = abi->call_target(&at->code, caller.registers[abi->program_counter] - bias);
+	TRY(rule_cache_call_target(at, caller.registers[abi->program_counter] - bias, &target));
 	index = &at->cache->eh_frame->sections[CFI_INDEX];
-	return target && cfi_guard_search(index, at->address, &entry) &&
-	       target == frame_index_function(index, entry);
+	*is_proved = target && cfi_guard_search(index, at->address, &entry) &&
+		     target == frame_index_function(index, entry);
+	return NULL;
 }
 
 /*
@@ -260,7 +263,7 @@ struct error *cfi_check(const struct location *at, struct rule *cfi, bool *holds
 {
 	const struct abi *abi = at->abi;
 	enum landing landing = LANDING_NONE;
-	bool is_settled = false, is_start = false;
+	bool is_settled = false, is_start = false, is_proved;
 
 	if (abi->check_table)
 		return abi->check_table(at, cfi, holds);
@@ -276,9 +279,11 @@ struct error *cfi_check(const struct location *at, struct rule *cfi, bool *holds
 		distrust_frame(cfi, abi, landing);
 		return NULL;
 	}
-	if (*holds && !at->is_return && !cfi->is_root && !cfi->is_signal &&
-	    !is_proved_by_thread(at, cfi))
-		TRY(check_ahead(at, cfi, holds, &is_settled));
+	if (*holds && !at->is_return && !cfi->is_root && !cfi->is_signal) {
+		TRY(prove_by_thread(at, cfi, &is_proved));
+		if (!is_proved)
+			TRY(check_ahead(at, cfi, holds, &is_settled));
+	}
 	if (!*holds)
 		return NULL;
 	if (abi->has_inexact_cfi && (!at->is_return || cfi->is_signal))

@@ -12,6 +12,7 @@ void rule_cache_forget_code(struct rule_cache *cache)
 	for (size_t i = 0; i < ARRAY_SIZE(facts->rules); i++)
 		map_deinit(&facts->rules[i]);
 	map_deinit(&facts->follows_call);
+	map_deinit(&facts->call_targets);
 	map_deinit(&facts->may_leave);
 	map_deinit(&facts->may_return);
 	map_deinit(&facts->popped_arguments);
@@ -76,5 +77,15 @@ struct error *rule_cache_follows_call(const struct location *at, bool *follows_c
 
 	*follows_call = known ? known - 1 : at->abi->follows_call(&at->code, at->address);
 	TRY_ALLOC(known || map_set_number(answers, at->address, 1 + *follows_call));
+	return NULL;
+}
+
+struct error *rule_cache_call_target(const struct location *at, uint64_t address, uint64_t *target)
+{
+	struct map *answers = &at->cache->facts.call_targets;
+	uint64_t known = map_get_number(answers, address);
+
+	*target = known ?: at->abi->call_target(&at->code, address);
+	TRY_ALLOC(known || !*target || map_set_number(answers, address, *target));
 	return NULL;
 }

@@ -24,6 +24,7 @@ enum debug_frame_file {
 struct code_facts {
 	struct map rules[FRAME_METHOD_COUNT]; /* these keep pointers: see sources.c */
 	struct map follows_call;
+	struct map call_targets;	  /* this keeps the targets of direct calls */
 	struct map may_leave, may_return; /* see callees.h */
 	struct map popped_arguments;	  /* see x86/arguments_32.c */
 	struct map data_in_code;	  /* see arm/pools.c */
@@ -72,3 +73,7 @@ void rule_cache_forget_code(struct rule_cache *cache);
 const void *rule_cache_intern(struct rule_cache *cache, const void *bytes, size_t size);
 
 MUST_CHECK struct error *rule_cache_follows_call(const struct location *at, bool *follows_call);
+
+/* As the ABI's call_target(), for the call that returns to @address. */
+MUST_CHECK struct error *rule_cache_call_target(const struct location *at, uint64_t address,
+						uint64_t *target);

@@ -268,13 +268,19 @@ uint32_t interner_chain(struct interner *interner, uint32_t tid, const struct st
 	recent->steps.count = depth;
 	if (!vector_reserve(&recent->steps, stack->depth))
 		return fail(interner);
-	for (; depth < stack->depth; depth++) {
-		const struct frame *frame = stack->frames[stack->depth - 1 - depth];
+	/* In a loop of their own, the frames' look-ups wait for memory together. */
+	for (size_t i = depth; i < stack->depth; i++) {
+		const struct frame *frame = stack->frames[stack->depth - 1 - i];
 
-		chain = chains_extend(&span->chains, chain, intern_frame(interner, frame));
+		recent->steps.items[i] =
+			(struct recent_frame){ frame, intern_frame(interner, frame) };
+	}
+	for (; depth < stack->depth; depth++) {
+		struct recent_frame *step = &recent->steps.items[depth];
+
+		chain = step->chain = chains_extend(&span->chains, chain, step->number);
 		if (!chain)
 			return fail(interner);
-		recent->steps.items[depth] = (struct recent_frame){ frame, chain };
 	}
 	recent->steps.count = depth;
 	*is_new = chain > known_count;

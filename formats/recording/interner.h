@@ -28,6 +28,7 @@ struct interned_frame {
 
 struct recent_frame {
 	const struct frame *frame;
+	uint32_t number;
 	uint32_t chain;
 };
 

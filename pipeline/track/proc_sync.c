@@ -163,7 +163,8 @@ static bool may_lack_mappings(const struct proc_sync_state *listings, const stru
 		       listings->listed_ns + MIN(listings->pause_ns, MAX_UNMAPPED_PAUSE_NS);
 	return event->time_ns >= listings->listed_ns + listings->pause_ns &&
 	       (stack->end == STACK_NO_RULE ||
-		(!listings->knows_anonymous_code && stack_has_kind(stack, FRAME_JIT)));
+		(event->sample.jit && !listings->knows_anonymous_code &&
+		 stack_has_kind(stack, FRAME_JIT)));
 }
 
 struct error *proc_sync_check_sample(struct proc_sync *sync, struct event *event, bool *has_changed)

@@ -62,12 +62,23 @@ static void drop_unused(struct paths *paths)
 	paths->saved.count = 0;
 }
 
+/* Most of a path's size is in slots that it does not use. */
+static void copy_path(struct path *to, const struct path *from)
+{
+	memcpy(to, from,
+	       offsetof(struct path, state.slots) + from->state.slot_count * sizeof(struct slot));
+}
+
 /* Keeps the path as it is now for the forks that are added next. */
 static bool save(struct paths *paths)
 {
 	if (paths->admits)
 		drop_unused(paths);
-	return code_reader_allocated(paths->reader, vector_push(&paths->saved, paths->path));
+	if (!code_reader_allocated(paths->reader,
+				   vector_reserve(&paths->saved, paths->saved.count + 1)))
+		return false;
+	copy_path(&paths->saved.items[paths->saved.count++], &paths->path);
+	return true;
 }
 
 /* The fork's doubt is on top of the path's. */
@@ -401,7 +412,7 @@ static int resume(struct paths *paths)
 		return NO_EVENT;
 	if (fork.follows_call && !paths->may_return(paths->reader, fork.callee, fork.its_slot))
 		return NO_EVENT;
-	paths->path = paths->saved.items[fork.path];
+	copy_path(&paths->path, &paths->saved.items[fork.path]);
 	paths->path.address = fork.address;
 	paths->path.doubt = fork.doubt;
 	if (fork.follows_call) {

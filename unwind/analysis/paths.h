@@ -33,7 +33,7 @@ struct path {
 	struct value popped;	/* ...which is this */
 	uint16_t popped_arguments; /* by its return */
 	struct value sp_at_call;   /* the latest one */
-	struct state state;
+	struct state state;	   /* it is last, since only its used slots are copied */
 };
 
 /* A branch that is still to be followed. */
