@@ -118,3 +118,15 @@ def test_entries_are_found_through_the_index():
         file.seek(int(table, 16) + offset)
         file.write(bytes(4))
     assert_rules(program, {at: rule for at, rule in expected.items() if not start <= at < end})
+
+
+def test_a_table_that_is_read_in_parts_gives_the_same_rules():
+    """Each FDE is padded to 3 KB, so that they straddle the parts, and the table has 600 KB."""
+    functions = (f".cfi_startproc\n.rept 3000\n.cfi_escape 0\n.endr\nnop\n"
+                 f".cfi_def_cfa_offset {8 * number}\nret\n.cfi_endproc\n"
+                 for number in range(2, 202))
+    pathlib.Path("large.s").write_text("".join(functions))
+    run("gcc", "-shared", "-nostdlib", "large.s", "-o", "large.so")
+    expected = readelf_rules("large.so")
+    assert len(expected) == 400
+    assert_rules(pathlib.Path("large.so").resolve(), expected)
