@@ -119,6 +119,19 @@ def test_waits_have_lua_frames():
     assert functions(waits[-1]) == ("L:(command line):0", "L:(command line):2")
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the code is for x86-64")
+def test_generated_code_that_is_no_trace_is_left_by_analysis():
+    # push r14; xor r14d, r14d; mov ecx, 1 << 20; 1: dec ecx; jnz 1b; pop r14; ret
+    program = r"""local ffi = require('ffi')
+        ffi.cdef('void *mmap(void *, size_t, int, int, int, long);')
+        local code = ffi.C.mmap(nil, 4096, 7, 0x22, -1, 0)
+        ffi.copy(code, '\x41\x56\x45\x31\xf6\xb9\0\0\x10\0\xff\xc9\x75\xfc\x41\x5e\xc3')
+        while os.clock() < 0.3 do ffi.cast('void (*)(void)', code)() end"""
+    record("--", luajit(), "-joff", "-e", program)
+    assert sum(sample.folded.endswith(".map]") for sample in samples()) >= 50
+    assert_rooted("dwprof.data", 0.95)
+
+
 def test_calls_are_shown_after_the_main_thread_has_exited():
     [library] = unpacked(FORKS[0]).glob("usr/lib/*/libluajit-5.1.so.2")
     record("--", compile_c("targets/heir.c", "-pthread"), library,
