@@ -6,10 +6,10 @@
 
 #include "core/arena.h"
 #include "core/table.h"
+#include "modules/cfi_table.h"
 #include "unwind/analysis/imports.h"
 #include "unwind/analysis/jumps.h"
 #include "unwind/analysis/walked_functions.h"
-#include "unwind/cfi_table.h"
 #include "unwind/extension.h"
 
 /* The files that may have a .debug_frame, in the order in which they are tried. */
@@ -24,20 +24,22 @@ enum debug_frame_file {
 struct code_facts {
 	struct map rules[FRAME_METHOD_COUNT]; /* these keep pointers: see sources.c */
 	struct map follows_call;
+	struct map call_targets;	  /* this keeps the targets of direct calls */
 	struct map may_leave, may_return; /* see callees.h */
 	struct map popped_arguments;	  /* see x86/arguments_32.c */
 	struct map data_in_code;	  /* see arm/pools.c */
 	struct imports imports;
 	struct jumps jumps;
 	struct walked_functions large_functions;
-	uint64_t decoded_count;
-	struct decoded *decoded; /* recent instructions, or NULL: see code_reader.c */
+	uint64_t decoded_count; /* a measure of the analysis's work */
+	struct map decoded;	/* pointers to recent @instructions: see code_reader.c */
+	struct arena instructions;
 };
 
 /* All zeros is an empty one. */
 struct rule_cache {
 	struct code_facts facts;
-	struct cfi_table eh_frame;
+	struct cfi_table *eh_frame; /* the image's, once it has been asked for a rule; or NULL */
 	struct cfi_table debug_frames[DEBUG_FRAME_FILE_COUNT];
 	struct section exidx;
 	struct table interned;
@@ -71,3 +73,7 @@ void rule_cache_forget_code(struct rule_cache *cache);
 const void *rule_cache_intern(struct rule_cache *cache, const void *bytes, size_t size);
 
 MUST_CHECK struct error *rule_cache_follows_call(const struct location *at, bool *follows_call);
+
+/* As the ABI's call_target(), for the call that returns to @address. */
+MUST_CHECK struct error *rule_cache_call_target(const struct location *at, uint64_t address,
+						uint64_t *target);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "modules/code_cache.h"
+
 /* How much of a table to try when no comparison has told its length. */
 #define UNBOUNDED_TABLE_ENTRIES 64
 #define MAX_FORKS 2048
@@ -60,12 +62,23 @@ static void drop_unused(struct paths *paths)
 	paths->saved.count = 0;
 }
 
+/* Most of a path's size is in slots that it does not use. */
+static void copy_path(struct path *to, const struct path *from)
+{
+	memcpy(to, from,
+	       offsetof(struct path, state.slots) + from->state.slot_count * sizeof(struct slot));
+}
+
 /* Keeps the path as it is now for the forks that are added next. */
 static bool save(struct paths *paths)
 {
 	if (paths->admits)
 		drop_unused(paths);
-	return code_reader_allocated(paths->reader, vector_push(&paths->saved, paths->path));
+	if (!code_reader_allocated(paths->reader,
+				   vector_reserve(&paths->saved, paths->saved.count + 1)))
+		return false;
+	copy_path(&paths->saved.items[paths->saved.count++], &paths->path);
+	return true;
 }
 
 /* The fork's doubt is on top of the path's. */
@@ -155,8 +168,8 @@ static bool read_entry(struct code_reader *reader, const struct jump_table *tabl
 {
 	uint64_t address = table->address + (uint64_t)index * table->entry_size, bits = 0;
 	unsigned unused = 64 - 8 * table->entry_size;
-	const struct image *image = reader->code->image;
-	size_t size = image ? image_read(image, address, &bits, table->entry_size)
+	struct image *image = reader->code->image;
+	size_t size = image ? code_cache_read(image, address, &bits, table->entry_size)
 			    : code_reader_read(reader, address, &bits, table->entry_size);
 
 	if (!table->entry_size)
@@ -399,7 +412,7 @@ static int resume(struct paths *paths)
 		return NO_EVENT;
 	if (fork.follows_call && !paths->may_return(paths->reader, fork.callee, fork.its_slot))
 		return NO_EVENT;
-	paths->path = paths->saved.items[fork.path];
+	copy_path(&paths->path, &paths->saved.items[fork.path]);
 	paths->path.address = fork.address;
 	paths->path.doubt = fork.doubt;
 	if (fork.follows_call) {
