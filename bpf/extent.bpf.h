@@ -40,11 +40,11 @@ DWPROF_INLINE void dwprof_read(const struct dwprof_thread *thread, __u64 address
  * The main thread's stack starts at mm->start_stack. The C libraries put another thread's control
  * block, which its thread pointer points to, just above its stack. The nearer one is the top.
  */
-static __always_inline __u64 dwprof_distance_to_top(struct task_struct___dwprof *task,
+static __always_inline __u64 dwprof_distance_to_top(const struct dwprof_thread *thread,
 						    __u64 stack_pointer)
 {
-	__u64 to_main = BPF_CORE_READ(task, mm, start_stack) - stack_pointer;
-	__u64 to_thread = dwprof_thread_pointer(task) - stack_pointer;
+	__u64 to_main = thread->job->now.main_stack - stack_pointer;
+	__u64 to_thread = thread->job->now.thread_pointer - stack_pointer;
 
 	return to_main < to_thread ? to_main : to_thread;
 }
@@ -86,7 +86,7 @@ DWPROF_FUNCTION(dwprof_thread_stack_start)
 
 	if (!(BPF_CORE_READ(task, flags) & DWPROF_PF_FORKNOEXEC))
 		return -1;
-	*search = (struct dwprof_block_search){ .thread_pointer = dwprof_thread_pointer(task) };
+	*search = (struct dwprof_block_search){ .thread_pointer = thread->job->now.thread_pointer };
 	DWPROF_REPEAT(thread, dwprof_check_block, search, words, words);
 	if (search->start)
 		return search->start;
@@ -97,11 +97,11 @@ DWPROF_FUNCTION(dwprof_thread_stack_start)
 static __always_inline __u64 dwprof_own_top(const struct dwprof_thread *thread, __u64 sp,
 					    __u64 reach)
 {
-	__u64 distance = dwprof_distance_to_top(thread->task, sp);
+	__u64 distance = dwprof_distance_to_top(thread, sp);
 
 	if (distance >= reach)
 		return 0;
-	if (sp + distance != dwprof_thread_pointer(thread->task))
+	if (sp + distance != thread->job->now.thread_pointer)
 		return sp + distance;
 	return sp >= dwprof_thread_stack_start(thread) ? sp + distance : 0;
 }
@@ -117,11 +117,11 @@ DWPROF_FUNCTION(dwprof_find_top)
 {
 	struct dwprof_extents *extents = &thread->job->now.extents;
 	struct task_struct___dwprof *task = thread->task;
-	__u64 sp = extents->sp, distance = dwprof_distance_to_top(task, sp), reach;
+	__u64 sp = extents->sp, distance = dwprof_distance_to_top(thread, sp), reach;
 
 	extents->end = 0;
 	/* A main thread's control block lies among other mappings, such as second stacks. */
-	if (distance < extents->open_bytes && (sp + distance != dwprof_thread_pointer(task) ||
+	if (distance < extents->open_bytes && (sp + distance != thread->job->now.thread_pointer ||
 					       BPF_CORE_READ(task, group_leader) != task))
 		return sp + distance;
 	if (extents->is_from_signal && dwprof_read_user(thread, sp, &reach, sizeof(reach))) {
@@ -208,7 +208,7 @@ DWPROF_FUNCTION(dwprof_begin_signal_search)
 	struct dwprof_signal_search *search = dwprof_spare(thread);
 	struct task_struct___dwprof *task = thread->task;
 	const __u64 base = BPF_CORE_READ(task, sas_ss_sp), size = BPF_CORE_READ(task, sas_ss_size);
-	const __u64 sp = thread->job->registers.sp, reach = dwprof_distance_to_top(task, sp);
+	const __u64 sp = thread->job->registers.sp, reach = dwprof_distance_to_top(thread, sp);
 	struct sighand_struct___dwprof *handlers = BPF_CORE_READ(task, sighand);
 
 	if (sp - base < size) {
@@ -247,18 +247,22 @@ DWPROF_FUNCTION(dwprof_leave_altstack)
 	return 0;
 }
 
+DWPROF_SHARED(dwprof_try_goroutine, struct dwprof_go_stacks, go, address)
+{
+	return dwprof_find_go_stacks(thread, address, thread->job->now.extents.sp, go);
+}
+
 /* Go gives every thread an alternate signal stack. That spares most other programs the reads. */
 DWPROF_FUNCTION(dwprof_look_for_go)
 {
-	const __u64 sp = thread->job->now.extents.sp;
 	struct dwprof_go_stacks *go = dwprof_spare(thread);
 	struct task_struct___dwprof *task = thread->task;
 
 	*go = (struct dwprof_go_stacks){ 0 };
 	return BPF_CORE_READ(task, sas_ss_size) &&
-	       (dwprof_find_go_stacks(thread, dwprof_saved_goroutine(thread), sp, go) ||
-		dwprof_find_go_stacks(thread, dwprof_goroutine_register(&thread->job->registers),
-				      sp, go));
+	       (dwprof_try_goroutine(thread, go, dwprof_saved_goroutine(thread)) ||
+		dwprof_try_goroutine(thread, go,
+				     dwprof_goroutine_register(&thread->job->registers)));
 }
 
 DWPROF_FUNCTION(dwprof_add_go_stacks)
@@ -271,8 +275,7 @@ DWPROF_FUNCTION(dwprof_add_go_stacks)
 	if (!go.top && extents->end - extents->sp < extents->open_bytes)
 		go.top = extents->end;
 	if (go.other.start && !go.other.top)
-		go.other.top =
-			go.other.start + dwprof_distance_to_top(thread->task, go.other.start);
+		go.other.top = go.other.start + dwprof_distance_to_top(thread, go.other.start);
 	dwprof_forget(&go);
 	dwprof_add_stack(extents, DWPROF_OWN_STACK, extents->sp - DWPROF_RED_ZONE, go.top);
 	if (go.waiting_g)
@@ -323,7 +326,7 @@ DWPROF_STEP(dwprof_add_called_stack, void, unused)
 	return 0;
 }
 
-DWPROF_FUNCTION(dwprof_add_called_stacks)
+static __always_inline void dwprof_add_called_stacks(const struct dwprof_thread *thread)
 {
 	const __u32 most = DWPROF_EXTENT_COUNT - DWPROF_OWN_STACK;
 	struct dwprof_extents *extents = &thread->job->now.extents;
@@ -332,7 +335,6 @@ DWPROF_FUNCTION(dwprof_add_called_stacks)
 	extents->reach = extents->open_bytes;
 	extents->top = dwprof_find_top(thread);
 	DWPROF_REPEAT(thread, dwprof_add_called_stack, 0, most, most);
-	return 0;
 }
 
 /*
@@ -343,7 +345,10 @@ DWPROF_FUNCTION(dwprof_find_extents)
 {
 	struct dwprof_progress *now = &thread->job->now;
 	struct dwprof_extents *extents = &now->extents;
+	struct task_struct___dwprof *task = thread->task;
 
+	now->thread_pointer = dwprof_thread_pointer(task);
+	now->main_stack = BPF_CORE_READ(task, mm, start_stack);
 	extents->sp = thread->job->registers.sp;
 	extents->fp = thread->job->registers.fp;
 	dwprof_leave_altstack(thread);

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "atomic.bpf.h"
+#include "stacks.h"
 #include "walker.h"
 
 #ifdef __TARGET_ARCH_arm64
@@ -90,6 +91,8 @@ struct dwprof_job {
 	struct dwprof_progress {
 		struct dwprof_extents extents;
 		struct dwprof_copy copy;
+		__u64 thread_pointer;
+		__u64 main_stack;   /* the top of the main thread's */
 		__u64 first_caller; /* unless 0: a return address that frame pointers would miss */
 		__u32 chain_depth;  /* unless 0: the body is a chain of so many addresses */
 		__u32 head_size;    /* so far */
@@ -97,6 +100,7 @@ struct dwprof_job {
 		__u32 is_shortened;
 		struct walker_gap gap;
 		__u32 wants_gap_alone;
+		__u32 parent_pid; /* if the process is a fork that has made no exec */
 		__u32 read_count; /* of dwprof_read() */
 	} now;
 	struct dwprof_registers registers;
@@ -176,6 +180,10 @@ static __always_inline void *dwprof_spare(const struct dwprof_thread *thread)
  *
  * DWPROF_REPEAT(thread, name, state, count, most) runs it @count times, or @most if that is less.
  * @most is a constant, and @state must be dwprof_spare().
+ *
+ * DWPROF_SHARED(name, type, state, a, b) { ... } defines __u64 name(thread, state, a, b), for one
+ * number or two and the same @state. It is for a long function with several callers: inlined, each
+ * copy would be verified. It must not call another such, since calls nest at most 8 deep.
  */
 #define DWPROF_STEP_HEAD(name, type, state)                                              \
 	static __always_inline int name(const struct dwprof_thread *thread, __u32 index, \
@@ -190,6 +198,8 @@ static __always_inline __u32 dwprof_at_most(__u64 count, __u32 most)
 
 /* To read another thread takes a pointer whose type the verifier knows, and Linux 5.18. */
 #define DWPROF_FUNCTION(name) static __noinline __u64 name(const struct dwprof_thread *thread)
+
+#define DWPROF_SHARED DWPROF_SHARED_HEAD
 
 #define DWPROF_STEP(name, type, state)                                            \
 	DWPROF_STEP_HEAD(name, type, state);                                      \
@@ -219,6 +229,23 @@ static __always_inline __u32 dwprof_at_most(__u64 count, __u32 most)
 		return name##_of(thread->slot);                                                \
 	}                                                                                      \
 	static __always_inline __u64 name##_body(const struct dwprof_thread *thread)
+
+#define DWPROF_SHARED(name, type, state, ...)                                             \
+	DWPROF_SHARED_HEAD(name##_body, type, state, __VA_ARGS__);                        \
+	DWPROF_VERIFIED_ONCE __u64 name##_of(__u32 own_slot, DWPROF_NUMBERS(__VA_ARGS__)) \
+	{                                                                                 \
+		struct dwprof_thread thread = { dwprof_job_at(own_slot), 0, own_slot };   \
+                                                                                          \
+		if (!thread.job)                                                          \
+			return 0;                                                         \
+		thread.task = thread.job->task;                                           \
+		return name##_body(&thread, dwprof_spare(&thread), __VA_ARGS__);          \
+	}                                                                                 \
+	DWPROF_SHARED_HEAD(name, type, state, __VA_ARGS__)                                \
+	{                                                                                 \
+		return name##_of(thread->slot, __VA_ARGS__);                              \
+	}                                                                                 \
+	DWPROF_SHARED_HEAD(name##_body, type, state, __VA_ARGS__)
 
 #define DWPROF_STEP(name, type, state)                                                \
 	DWPROF_STEP_HEAD(name, type, state);                                          \

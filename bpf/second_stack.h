@@ -103,7 +103,7 @@ DWPROF_INLINE __u64 dwprof_sets_sp(__u64 code)
 #endif
 
 /* Whether the word at @slot is a return address. */
-DWPROF_INLINE int dwprof_holds_return(const struct dwprof_thread *thread, __u64 slot)
+DWPROF_SHARED(dwprof_holds_return, struct dwprof_way_back, search, slot)
 {
 	__u64 address = dwprof_code_address(dwprof_word(thread, slot));
 
@@ -112,7 +112,7 @@ DWPROF_INLINE int dwprof_holds_return(const struct dwprof_thread *thread, __u64 
 }
 
 /* Whether it is one into a function that has set the stack pointer just before the call. */
-DWPROF_INLINE int dwprof_holds_switch(const struct dwprof_thread *thread, __u64 slot)
+DWPROF_SHARED(dwprof_holds_switch, struct dwprof_way_back, search, slot)
 {
 	__u64 address = dwprof_code_address(dwprof_word(thread, slot)), code;
 
@@ -127,11 +127,12 @@ DWPROF_INLINE int dwprof_holds_switch(const struct dwprof_thread *thread, __u64 
 
 /* The function that switches has pushed one register, or three, and kept the stack pointer. */
 DWPROF_INLINE int dwprof_leads_back(const struct dwprof_thread *thread,
-				    const struct dwprof_way_back *search, __u64 word)
+				    struct dwprof_way_back *search, __u64 word)
 {
 	return dwprof_may_be_address(word) && word % 16 == 0 &&
 	       (word < search->sp || word >= search->limit) &&
-	       (dwprof_holds_return(thread, word + 8) || dwprof_holds_return(thread, word + 24));
+	       (dwprof_holds_return(thread, search, word + 8) ||
+		dwprof_holds_return(thread, search, word + 24));
 }
 
 /* Ends at the last frame record on this stack. */
@@ -151,7 +152,7 @@ DWPROF_STEP(dwprof_check_record, struct dwprof_way_back, search)
 DWPROF_STEP(dwprof_check_mapping_end, struct dwprof_way_back, search)
 {
 	search->at -= 16;
-	if (!dwprof_holds_switch(thread, search->at - 8))
+	if (!dwprof_holds_switch(thread, search, search->at - 8))
 		return 0;
 	search->limit = search->at;
 	return 1;
@@ -162,7 +163,7 @@ DWPROF_STEP(dwprof_check_page_end, struct dwprof_way_back, search)
 	if (search->at + DWPROF_STACK_PAGE >= search->limit)
 		return 1;
 	search->at += DWPROF_STACK_PAGE;
-	if (!dwprof_holds_switch(thread, search->at - 8))
+	if (!dwprof_holds_switch(thread, search, search->at - 8))
 		return 0;
 	search->limit = search->at;
 	return 1;
@@ -189,7 +190,7 @@ DWPROF_INLINE int dwprof_follow_records(const struct dwprof_thread *thread,
 	search->at = search->fp;
 	DWPROF_REPEAT(thread, dwprof_check_record, search, DWPROF_MAX_FRAME_COUNT,
 		      DWPROF_MAX_FRAME_COUNT);
-	if (!search->found || !dwprof_holds_switch(thread, search->at + 8)) {
+	if (!search->found || !dwprof_holds_switch(thread, search, search->at + 8)) {
 		search->found = 0;
 		return 0;
 	}

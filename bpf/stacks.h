@@ -15,6 +15,18 @@
 
 struct dwprof_thread;
 
+/* For DWPROF_SHARED, which job.bpf.h describes. DWPROF_NUMBERS declares one parameter or two. */
+#define DWPROF_ONE_NUMBER(a) __u64 a
+#define DWPROF_TWO_NUMBERS(a, b) __u64 a, __u64 b
+#define DWPROF_THIRD(a, b, third, ...) third
+#define DWPROF_NUMBERS(...) \
+	DWPROF_THIRD(__VA_ARGS__, DWPROF_TWO_NUMBERS, DWPROF_ONE_NUMBER, )(__VA_ARGS__)
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define DWPROF_SHARED_HEAD(name, type, state, ...)                                \
+	DWPROF_INLINE __u64 name(const struct dwprof_thread *thread, type *state, \
+				 DWPROF_NUMBERS(__VA_ARGS__))
+// NOLINTEND(bugprone-macro-parentheses)
+
 /* Copies the memory of @thread, and leaves zeros if that fails. */
 DWPROF_INLINE void dwprof_read(const struct dwprof_thread *thread, __u64 address, void *to,
 			       __u32 size);

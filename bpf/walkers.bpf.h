@@ -45,13 +45,9 @@ walker_find_description(const struct dwprof_thread *thread, __u32 number)
 {
 	struct walker_key key = { thread->job->record.pid, number };
 	const struct walker_description *description = bpf_map_lookup_elem(&dwprof_runtimes, &key);
-	struct task_struct___dwprof *task = thread->task;
 
-	if (description || !(BPF_CORE_READ(task, group_leader, flags) & DWPROF_PF_FORKNOEXEC))
-		return description;
-	key.pid = dwprof_task_id(BPF_CORE_READ(task, real_parent, group_leader),
-				 thread->job->pid_namespace);
-	return bpf_map_lookup_elem(&dwprof_runtimes, &key);
+	key.pid = thread->job->now.parent_pid;
+	return description || !key.pid ? description : bpf_map_lookup_elem(&dwprof_runtimes, &key);
 }
 
 /* Adds the @size bytes that a walker has left in the spare block. */
@@ -86,7 +82,7 @@ static __always_inline void walker_add_section(const struct dwprof_thread *threa
 			.registers = job->record.registers,                                      \
 			.stack_start = stack->start + DWPROF_RED_ZONE,                           \
 			.stack_end = stack->start + stack->size,                                 \
-			.thread_pointer = dwprof_thread_pointer(thread->task),                   \
+			.thread_pointer = job->now.thread_pointer,                               \
 			.gap = &thread->job->now.gap,                                            \
 			.wants_gap_alone = job->now.wants_gap_alone,                             \
 		};                                                                               \
@@ -141,10 +137,14 @@ DWPROF_FUNCTION(walkers_skip_gap)
 
 DWPROF_FUNCTION(walkers_add_sections)
 {
+	struct task_struct___dwprof *task = thread->task;
 	struct dwprof_job *job = thread->job;
 
 	if (!job->record.range_count)
 		return 0;
+	if (BPF_CORE_READ(task, group_leader, flags) & DWPROF_PF_FORKNOEXEC)
+		job->now.parent_pid = dwprof_task_id(BPF_CORE_READ(task, real_parent, group_leader),
+						     job->pid_namespace);
 	job->record.calls.offset = job->now.head_size;
 #define RUN_WALKER(name)                 \
 	if (WALKER_IS_ON(name##_number)) \

@@ -129,7 +129,7 @@ DWPROF_INLINE struct php_entry *php_text_entry(struct php_walk *walk, __u32 numb
 }
 
 /* Gives its number. */
-DWPROF_INLINE __u16 php_add_text(struct php_walk *walk, __u8 kind, __u64 address)
+DWPROF_SHARED(php_add_text, struct php_walk, walk, kind, address)
 {
 	__u16 *guess =
 		&walk->text_by_address[(address * 0x9e3779b97f4a7c15ULL >> 40) % PHP_TEXT_SLOTS];
@@ -160,12 +160,12 @@ DWPROF_INLINE void php_read_function(const struct dwprof_thread *thread, struct 
 	if (walk->function.type != PHP_FUNCTION_INTERNAL &&
 	    walk->function.type != PHP_FUNCTION_USER && walk->function.type != PHP_FUNCTION_EVAL)
 		return;
-	walk->call.name = php_add_text(walk, PHP_ENTRY_TEXT, walk->function.name);
+	walk->call.name = php_add_text(thread, walk, PHP_ENTRY_TEXT, walk->function.name);
 	if (walk->function.name && walk->function.scope) {
 		const __u64 name = PHP_WORD(walk->function.scope + PHP_OFFSET(class_name));
 
 		walk->call.class_name =
-			php_add_text(walk, name ? PHP_ENTRY_TEXT : PHP_ENTRY_UNREAD_CLASS,
+			php_add_text(thread, walk, name ? PHP_ENTRY_TEXT : PHP_ENTRY_UNREAD_CLASS,
 				     name ?: walk->function.scope);
 	}
 	if (walk->function.type == PHP_FUNCTION_INTERNAL) {
@@ -173,7 +173,8 @@ DWPROF_INLINE void php_read_function(const struct dwprof_thread *thread, struct 
 		return;
 	}
 	walk->call.flags = walk->function.type == PHP_FUNCTION_EVAL ? PHP_CALL_IS_EVAL : 0;
-	walk->call.file = php_add_text(walk, PHP_ENTRY_TEXT, PHP_FUNCTION_MEMBER(function_file));
+	walk->call.file =
+		php_add_text(thread, walk, PHP_ENTRY_TEXT, PHP_FUNCTION_MEMBER(function_file));
 	walk->call.first_line = PHP_FUNCTION_MEMBER(function_first_line);
 }
 
@@ -222,7 +223,7 @@ DWPROF_INLINE void php_add_frameless_call(const struct dwprof_thread *thread, st
 	function = PHP_WORD(walk->code_address + walk->build.frameless_distance);
 	function = PHP_WORD(function + walk->op.extended_value * sizeof(__u64));
 	function = PHP_WORD(function + __builtin_offsetof(struct php_function, name));
-	function = php_add_text(walk, PHP_ENTRY_TEXT, function);
+	function = php_add_text(thread, walk, PHP_ENTRY_TEXT, function);
 	if (function)
 		walk->calls[php_entry_index(walk->entry_count++)] = (struct php_call_entry){
 			.kind = PHP_ENTRY_CALL,

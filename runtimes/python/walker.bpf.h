@@ -97,8 +97,7 @@ DWPROF_INLINE int python_has_c_frames(const struct python_walk *walk)
 }
 
 /* Leaves the state in the walk's words. */
-DWPROF_INLINE int python_is_own_state(const struct dwprof_thread *thread, struct python_walk *walk,
-				      __u64 state)
+DWPROF_SHARED(python_is_own_state, struct python_walk, walk, state)
 {
 	int has_own_id;
 

@@ -54,9 +54,9 @@ DWPROF_INLINE __u64 ruby_count_entries(const struct dwprof_thread *thread, struc
 }
 
 /* The pc is past its instruction. Compiled code leaves it unset until it makes a call. */
-DWPROF_INLINE __u32 ruby_find_line(const struct dwprof_thread *thread, struct ruby_walk *walk,
-				   const struct ruby_seen_function *function)
+DWPROF_SHARED(ruby_find_line, struct ruby_walk, walk, slot)
 {
+	const struct ruby_seen_function *function = &walk->functions[slot % RUBY_SLOTS];
 	const __u64 position = (walk->pc - function->code) / sizeof(__u64) - 1;
 	__u64 entry = 0;
 

@@ -109,8 +109,7 @@ DWPROF_INLINE void ruby_fill(__u64 *bits, __u64 slot)
 }
 
 /* Gives 0 if @array is none. */
-DWPROF_INLINE __u64 ruby_array_item(const struct dwprof_thread *thread, struct ruby_walk *walk,
-				    __u64 array, __u64 index)
+DWPROF_SHARED(ruby_array_item, struct ruby_walk, walk, array, index)
 {
 	const __u64 flags = ruby_read_object(thread, walk, array);
 	const __u64 items = flags & RUBY_ARRAY_IS_EMBEDDED ? array + RUBY_OFFSET(array_embedded)
@@ -164,8 +163,7 @@ DWPROF_INLINE struct ruby_entry *ruby_add(struct ruby_walk *walk, struct ruby_en
 }
 
 /* Gives the number of the text. */
-DWPROF_INLINE __u32 ruby_add_text(const struct dwprof_thread *thread, struct ruby_walk *walk,
-				  __u64 string)
+DWPROF_SHARED(ruby_add_text, struct ruby_walk, walk, string)
 {
 	__u64 size = ruby_read_string(thread, walk, string);
 	struct ruby_entry *entry;

@@ -10,8 +10,7 @@
 #define RUBY_MAX_SEARCH_STEPS 8192
 
 /* Fills in the head if @context is the one. A thread that a fork has ended keeps only its tag. */
-DWPROF_INLINE int ruby_try_context(const struct dwprof_thread *thread, struct ruby_walk *walk,
-				   __u64 context)
+DWPROF_SHARED(ruby_try_context, struct ruby_walk, walk, context)
 {
 	__u64 size;
 

@@ -132,7 +132,7 @@ DWPROF_INLINE int ruby_add_function(const struct dwprof_thread *thread, struct r
 		*(struct ruby_names *)(entry + 1) = walk->texts;
 		walk->size += sizeof(walk->texts);
 	}
-	return ruby_add_call(walk, function->number, ruby_find_line(thread, walk, function));
+	return ruby_add_call(walk, function->number, ruby_find_line(thread, walk, slot));
 }
 
 /* A frame's special variables take the place of its method, and then point to that. */
@@ -145,8 +145,7 @@ DWPROF_INLINE int ruby_read_method(const struct dwprof_thread *thread, struct ru
 
 	if (ruby_is_filled(walk->has_function, slot) && function->iseq == walk->iseq &&
 	    function->method == walk->method)
-		return ruby_add_call(walk, function->number,
-				     ruby_find_line(thread, walk, function));
+		return ruby_add_call(walk, function->number, ruby_find_line(thread, walk, slot));
 	kind = ruby_read_object(thread, walk, walk->method) & RUBY_INTERNAL_MASK;
 	if (kind == RUBY_INTERNAL_SPECIAL) {
 		walk->method = RUBY_MEMBER(special_method);

@@ -90,8 +90,7 @@ DWPROF_INLINE __u16 v8_type_of_map(const struct dwprof_thread *thread, struct v8
 }
 
 /* Reads @object as far as the member at @last_offset, and gives its type. */
-DWPROF_INLINE __u16 v8_read_object(const struct dwprof_thread *thread, struct v8_walk *walk,
-				   __u64 object, __u64 last_offset)
+DWPROF_SHARED(v8_read_object, struct v8_walk, walk, object, last_offset)
 {
 	dwprof_read(thread, object - V8_OBJECT_TAG, walk->words,
 		    last_offset % sizeof(walk->words) / V8_WORD * V8_WORD + V8_WORD);
