@@ -11,6 +11,9 @@
 
 #define OBJECT_NAME "dwprof_names"
 
+#define CALL_32_PREFIX "__ia32_sys_"
+#define CALL_64_PREFIX "__x64_sys_"
+
 // clang-format off
 #define MOVE(to, from) { BPF_ALU64 | BPF_MOV | BPF_X, to, from }
 #define SET(to, number) { BPF_ALU64 | BPF_MOV | BPF_K, to, .imm = (number) }
@@ -20,6 +23,13 @@
 #define POINT_INTO(to, map) \
 	{ BPF_LD | BPF_IMM | BPF_DW, to, BPF_PSEUDO_MAP_VALUE, .imm = (map) }, { 0 }
 // clang-format on
+
+#define LOOKUP_NAME_SIZE 64
+
+struct lookup {
+	char name[LOOKUP_NAME_SIZE];
+	uint64_t address;
+};
 
 struct kernel_query {
 	int program;
@@ -76,8 +86,23 @@ static int new_format(void)
 	return take_fd(&map);
 }
 
-/* The program is bpf_snprintf(answer, ANSWER_SIZE, format, &argument, 8). It is never attached. */
-static int load_program(int answers, int format)
+/* It is never attached. */
+static int load_program(enum bpf_prog_type type, const struct bpf_insn *code, size_t count)
+{
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_type = type;
+	attr.prog_flags = type == BPF_PROG_TYPE_SYSCALL ? BPF_F_SLEEPABLE : 0;
+	attr.insns = (uintptr_t)code;
+	attr.insn_cnt = count;
+	attr.license = (uintptr_t) "Dual MIT/GPL";
+	memcpy(attr.prog_name, OBJECT_NAME, sizeof(OBJECT_NAME));
+	return call(BPF_PROG_LOAD, &attr);
+}
+
+/* The program is bpf_snprintf(answer, ANSWER_SIZE, format, &argument, 8). */
+static int load_printer(int answers, int format)
 {
 	const struct bpf_insn code[] = {
 		LOAD(BPF_REG_1, BPF_REG_1),
@@ -91,15 +116,24 @@ static int load_program(int answers, int format)
 		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_snprintf },
 		{ BPF_JMP | BPF_EXIT },
 	};
-	union bpf_attr attr;
 
-	memset(&attr, 0, sizeof(attr));
-	attr.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
-	attr.insns = (uintptr_t)code;
-	attr.insn_cnt = ARRAY_SIZE(code);
-	attr.license = (uintptr_t) "Dual MIT/GPL";
-	memcpy(attr.prog_name, OBJECT_NAME, sizeof(OBJECT_NAME));
-	return call(BPF_PROG_LOAD, &attr);
+	return load_program(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code));
+}
+
+/* The program is bpf_kallsyms_lookup_name(name, size, 0, &address), on a struct lookup. */
+static int load_finder(int lookups)
+{
+	const struct bpf_insn code[] = {
+		POINT_INTO(BPF_REG_1, lookups),
+		MOVE(BPF_REG_4, BPF_REG_1),
+		ADD(BPF_REG_4, offsetof(struct lookup, address)),
+		SET(BPF_REG_2, LOOKUP_NAME_SIZE),
+		SET(BPF_REG_3, 0),
+		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_kallsyms_lookup_name },
+		{ BPF_JMP | BPF_EXIT },
+	};
+
+	return load_program(BPF_PROG_TYPE_SYSCALL, code, ARRAY_SIZE(code));
 }
 
 /* Returns whether the program has left an answer. */
@@ -123,7 +157,7 @@ struct kernel_query *kernel_query_new(void)
 		return NULL;
 	*query = (struct kernel_query){ .program = -1, .answers = new_map(ANSWER_SIZE, 0) };
 	if (format >= 0 && query->answers >= 0)
-		query->program = load_program(query->answers, format);
+		query->program = load_printer(query->answers, format);
 	return query->program >= 0 ? TAKE(query) : NULL;
 }
 
@@ -134,6 +168,32 @@ void kernel_query_free(struct kernel_query *query)
 	close_cleanup(&query->program);
 	close_cleanup(&query->answers);
 	free(query);
+}
+
+/* Leaves the address 0 if there is no such name, or before Linux 5.16. */
+static void look_up(struct lookup *lookup)
+{
+	OWNED(close) int map = new_map(sizeof(*lookup), 0);
+	OWNED(close) int finder = map < 0 ? -1 : load_finder(map);
+
+	if (finder < 0 || use_map(BPF_MAP_UPDATE_ELEM, map, lookup))
+		return;
+	run_program(finder, 0);
+	use_map(BPF_MAP_LOOKUP_ELEM, map, lookup);
+}
+
+/* On x86-64 a system call without arguments has two names, and the kernel may give the 32-bit one.
+ */
+static void prefer_64_bit_name(char *name, uint64_t start)
+{
+	struct lookup twin = { 0 };
+
+	if (!text_starts_with(name, CALL_32_PREFIX))
+		return;
+	snprintf(twin.name, sizeof(twin.name), CALL_64_PREFIX "%s", name + strlen(CALL_32_PREFIX));
+	look_up(&twin);
+	if (twin.address == start)
+		memcpy(name, twin.name, strlen(twin.name) + 1);
 }
 
 /* "bpf_prog_" and the program's tag; the kernel's own bpf_prog_put() and the like have none. */
@@ -161,5 +221,6 @@ const struct kernel_function *kernel_query_find(struct kernel_query *query, uint
 		module = is_bpf_program(name) ? KALLSYMS_BPF_MODULE : MODULE_KERNEL;
 	query->function =
 		(struct kernel_function){ address - strtoull(offset, NULL, 16), name, module };
+	prefer_64_bit_name(name, query->function.start);
 	return &query->function;
 }

@@ -216,7 +216,8 @@ static struct error *find_in_list(struct namer *namer, uint64_t address,
 
 /*
  * Of the names at one address the kernel answers with the first, and perf takes the list's last.
- * The first is the better, except for a 64-bit system call without arguments: it is the 32-bit one.
+ * The first is the better, unless it is that of a 32-bit system call, which older kernels also give
+ * for a 64-bit one without arguments.
  */
 static struct error *find_in_kernel(struct namer *namer, uint64_t address,
 				    const struct kernel_function **function)
