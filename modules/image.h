@@ -83,6 +83,7 @@ struct image {
 		void (*deinit)(void *data);
 	} parts[IMAGE_PART_COUNT];
 	bool has_sought_debug_info, has_debug_info; /* in this very file */
+	bool has_sought_names, has_names;	    /* there too, beyond the dynamic symbols */
 };
 
 /* These own @fd or @memory, even if they fail. The code is ENOEXEC for a file that is not ELF. */

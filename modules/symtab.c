@@ -354,9 +354,12 @@ struct error *symtab_is_stripped(struct image *image, bool *is_stripped)
 	struct image *debug_file = NULL;
 
 	TRY(search_debug_file(image, &debug_file));
-	*is_stripped = !debug_file && !elf_tables_has_section(image, SHT_SYMTAB) &&
-		       !section_find(image, ".gnu_debugdata") &&
-		       !section_find(image, ".debug_info");
+	if (!image->has_sought_names)
+		image->has_names = elf_tables_has_section(image, SHT_SYMTAB) ||
+				   section_find(image, ".gnu_debugdata") ||
+				   section_find(image, ".debug_info");
+	image->has_sought_names = true;
+	*is_stripped = !debug_file && !image->has_names;
 	return NULL;
 }
 
