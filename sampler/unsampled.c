@@ -78,22 +78,21 @@ struct error *unsampled_add(struct unsampled *unsampled, const struct sampler_op
 
 void unsampled_measure(struct unsampled *unsampled, bool is_last)
 {
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), cost_ns, cpu_ns, steal_ns;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), cost_ns, cpu_ns;
 
 	if (!unsampled->accounts.count || (!is_last && now_ns < unsampled->due_ns))
 		return;
 	cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	cpu_ns = excess(read_cpu_ns(&unsampled->pids), unsampled->cpu_before_ns);
-	steal_ns = proc_steal_since(unsampled->steal_before_ns);
 	vector_for_each(account, &unsampled->accounts) {
 		const struct perf_group *group = account->group;
 		bool has_count = !group->is_on_cpus && !unsampled->counts_bystanders;
 		uint64_t count = has_count ? perf_group_read(group).count : 0;
 
-		if (account->is_clock) {
-			count -= MIN(count, steal_ns);
+		if (account->is_clock && count)
+			count = excess(count, proc_steal_since(unsampled->steal_before_ns));
+		if (account->is_clock)
 			account->missed = MAX(account->missed, excess(cpu_ns, count));
-		}
 		account->used = count + account->missed;
 	}
 	cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cost_ns;
