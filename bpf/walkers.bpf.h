@@ -12,8 +12,8 @@
  *			  and that memory. It returns the size of the result, which is a multiple of
  *			  8, or 0 if there is none
  *
- * A constant says which walkers are on. The verifier skips the others, and the kernel drops their
- * code. When one more is needed, sampler/bpf/bpf_objects.c loads the programs again.
+ * A constant says which walkers are on, and sampler/bpf/walker_calls.h keeps the others from being
+ * loaded. When one more is needed, sampler/bpf/bpf_objects.c loads the programs again.
  * Another tool's programs have them all, or none: see capture.bpf.h.
  */
 #pragma once
@@ -67,10 +67,16 @@ static __always_inline void walker_add_section(const struct dwprof_thread *threa
 	job->now.head_size += sizeof(*section) + size;
 }
 
+/* The loader finds the number in the function's name. Each of these expands its argument a step. */
+#define WALKER_ENTRY(name) WALKER_ENTRY_FOR(name##_number)
+#define WALKER_ENTRY_FOR(number) WALKER_ENTRY_NAME(number)
+#define WALKER_ENTRY_NAME(number) walker_entry_##number
+#define WALKER_FUNCTION(name) DWPROF_FUNCTION(name)
+
 #define DEFINE_WALKER(name)                                                                      \
 	_Static_assert(sizeof(struct name##_walk) <= WALKER_MEMORY_SIZE, "it is too large");     \
                                                                                                  \
-	DWPROF_FUNCTION(name##_add_section)                                                      \
+	WALKER_FUNCTION(WALKER_ENTRY(name))                                                      \
 	{                                                                                        \
 		const struct dwprof_job *job = thread->job;                                      \
 		const struct dwprof_extent *stack = &job->now.extents.each[DWPROF_OWN_STACK];    \
@@ -148,7 +154,7 @@ DWPROF_FUNCTION(walkers_add_sections)
 	job->record.calls.offset = job->now.head_size;
 #define RUN_WALKER(name)                 \
 	if (WALKER_IS_ON(name##_number)) \
-		name##_add_section(thread);
+		WALKER_ENTRY(name)(thread);
 	DWPROF_FOR_EACH_WALKER(RUN_WALKER)
 	if (job->now.gap.end)
 		walkers_skip_gap(thread);

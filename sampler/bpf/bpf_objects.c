@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "sampler/bpf/calibration.h"
 #include "sampler/bpf/kernel_types.h"
+#include "sampler/bpf/walker_calls.h"
 
 /* See WRITER_PROGRAM in bpf/common.bpf.h. */
 #define WRITER_SUFFIX "_writer"
@@ -59,14 +60,16 @@ static struct error *load_error(int code)
 static struct error *open_image(const struct opened_object *from, uint32_t walkers,
 				struct bpf_object **object)
 {
-	const struct bpf_image image = from->image;
+	const size_t size = (uintptr_t)from->image.end - (uintptr_t)from->image.start;
+	OWNED(free) void *copy = malloc(size);
 	LIBBPF_OPTS(bpf_object_open_opts, how, .object_name = "dwprof");
 	char types_path[32];
 
+	TRY_ALLOC(copy);
+	walker_calls_cut(memcpy(copy, from->image.start, size), walkers);
 	snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", from->types_fd);
 	how.btf_custom_path = from->types_fd >= 0 ? types_path : NULL;
-	*object = bpf_object__open_mem(image.start, (uintptr_t)image.end - (uintptr_t)image.start,
-				       &how);
+	*object = bpf_object__open_mem(copy, size, &how);
 	if (!*object ||
 	    bpf_map__set_initial_value(bpf_object__find_map_by_name(*object, WALKER_MASK_SECTION),
 				       &walkers, sizeof(walkers)))
