@@ -106,7 +106,11 @@ static struct error *drain_once(struct live *live, struct event *mark)
 		mark->time_ns = now_ns;
 		TRY(batch_add(batch, mark));
 	}
-	queue_put(&live->drained, TAKE(batch));
+	/* An empty one would wake two threads for nothing. */
+	if (batch->entries.count)
+		queue_put(&live->drained, TAKE(batch));
+	else
+		recycle(live, TAKE(batch));
 	return NULL;
 }
 

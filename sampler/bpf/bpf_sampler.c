@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <sys/mman.h>
 
 #include "core/text.h"
 #include "sampler/bpf/bpf_record.h"
@@ -31,6 +32,7 @@ struct bpf_sampler {
 	struct bpf_rings *rings;
 	bool has_excerpts[TRIGGER_MAX_COUNT]; /* as the payload of its samples */
 	struct deep_stacks deep_stacks;
+	const volatile struct sampler_counters *counters; /* mapped */
 	struct sampler_counters reported;
 	uint64_t reported_stalls;
 	uint64_t steal_before_ns;
@@ -191,6 +193,17 @@ static struct error *attach_loaded(struct bpf_sampler *sampler, struct bpf_objec
 	return NULL;
 }
 
+static struct error *map_counters(struct bpf_sampler *sampler)
+{
+	void *mapping = mmap(NULL, sizeof(*sampler->counters), PROT_READ, MAP_SHARED,
+			     map_fd(sampler, SAMPLER_COUNTERS_SECTION), 0);
+
+	if (mapping == MAP_FAILED)
+		return error_system(errno, "cannot map the BPF program's counters");
+	sampler->counters = mapping;
+	return NULL;
+}
+
 struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup, struct bpf_sampler **result)
 {
 	OWNED(bpf_sampler_free) struct bpf_sampler *sampler = malloc(sizeof(*sampler));
@@ -207,6 +220,7 @@ struct error *bpf_sampler_new(const struct bpf_sampler_setup *setup, struct bpf_
 			&object));
 	TRY(bpf_rings_new(setup->options, setup->cpu_limit, map_fd(sampler, "rings"), take_record,
 			  sampler, &sampler->rings));
+	TRY(map_counters(sampler));
 	sampler->walked.fd = map_fd(sampler, WALKER_MAP_NAME);
 	sampler->generated_fd = map_fd(sampler, "generated");
 	if (setup->filter == SAMPLER_FILTER_CGROUP &&
@@ -223,6 +237,8 @@ void bpf_sampler_free(struct bpf_sampler *sampler)
 	vector_for_each(link, &sampler->links)
 		bpf_link__destroy(*link);
 	bpf_rings_free_cleanup(&sampler->rings);
+	if (sampler->counters)
+		munmap((void *)sampler->counters, sizeof(*sampler->counters));
 	deep_stacks_deinit(&sampler->deep_stacks);
 	bpf_objects_deinit(&sampler->objects);
 	vector_deinit(&sampler->links);
@@ -316,11 +332,8 @@ static uint64_t count_new_stalls(struct bpf_sampler *sampler,
 
 static struct error *report_losses(struct bpf_sampler *sampler, struct drain_round *round)
 {
-	struct sampler_counters counters;
-	const uint32_t key = 0;
+	const struct sampler_counters counters = *sampler->counters;
 
-	if (bpf_map_lookup_elem(map_fd(sampler, SAMPLER_COUNTERS_SECTION), &key, &counters))
-		return error_system(errno, "cannot read the BPF program's counters");
 	TRY(drain_round_add_loss(round, LOSS_SAMPLES,
 				 counters.lost_samples - sampler->reported.lost_samples +
 					 counters.skipped_ticks - sampler->reported.skipped_ticks));
