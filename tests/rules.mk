@@ -13,6 +13,8 @@ TOOLS := $(TOOL_SOURCES:%.c=$(BUILD)/%)
 
 .PHONY: test test-build test-unit test-e2e test-java test-guests
 
+$(BUILD)/obj/tests/sampler/walker_calls_test.o: $(BUILD)/obj/bpf/sampler.bpf.o
+
 $(UNIT): LIBS += $(shell $(PKG_CONFIG) --libs check)
 $(UNIT): $(call objects_of,$(UNIT_SOURCES)) $(ENGINE)
 	$(LINK)
