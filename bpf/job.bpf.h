@@ -101,7 +101,6 @@ struct dwprof_job {
 		struct walker_gap gap;
 		__u32 wants_gap_alone;
 		__u32 parent_pid; /* if the process is a fork that has made no exec */
-		__u32 read_count; /* of dwprof_read() */
 	} now;
 	struct dwprof_registers registers;
 
