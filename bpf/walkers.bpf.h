@@ -148,7 +148,9 @@ DWPROF_FUNCTION(walkers_add_sections)
 
 	if (!job->record.range_count)
 		return 0;
-	if (BPF_CORE_READ(task, group_leader, flags) & DWPROF_PF_FORKNOEXEC)
+	/* Calibration does not find that field. */
+	if (bpf_core_field_exists(task->real_parent) &&
+	    BPF_CORE_READ(task, group_leader, flags) & DWPROF_PF_FORKNOEXEC)
 		job->now.parent_pid = dwprof_task_id(BPF_CORE_READ(task, real_parent, group_leader),
 						     job->pid_namespace);
 	job->record.calls.offset = job->now.head_size;
