@@ -32,6 +32,15 @@ def test_stacks_are_the_known_ones(name):
     assert_stacks(samples("dwprof.data", "--no-inline"), *case.lines["expect"])
 
 
+def test_every_walker_loads_and_python_has_its_frames(tmp_path):
+    """A script may start any runtime."""
+    script = tmp_path / "script"
+    script.write_text("#!/bin/sh\npython3 -c 'def busy():\n for _ in range(10**7): pass\nbusy()'\n")
+    script.chmod(0o755)
+    run(*RECORD, script)
+    assert any("busy" in sample.folded.split(";") for sample in samples())
+
+
 def test_perf_backend_takes_over_if_calibration_fails():
     """ASan needs the refused call, unless it is told to leave signals on the usual stack."""
     sandbox = compile_c("targets/sandbox.c")
