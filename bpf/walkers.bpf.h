@@ -13,8 +13,8 @@
  *			  and that memory. It returns the size of the result, which is a multiple of
  *			  8, or 0 if there is none
  *
- * A constant says which walkers are on. The verifier skips the others, and the kernel drops their
- * code. When one more is needed, sampler/bpf/bpf_objects.c loads the programs again.
+ * A constant says which walkers are on, and sampler/bpf/walker_calls.h keeps the others from being
+ * loaded. When one more is needed, sampler/bpf/bpf_objects.c loads the programs again.
  * Another tool's programs have them all, or none: see capture.bpf.h.
  */
 #pragma once
@@ -46,13 +46,9 @@ walker_find_description(const struct dwprof_thread *thread, __u32 number)
 {
 	struct walker_key key = { thread->job->record.pid, number };
 	const struct walker_description *description = bpf_map_lookup_elem(&dwprof_runtimes, &key);
-	struct task_struct___dwprof *task = thread->task;
 
-	if (description || !(BPF_CORE_READ(task, group_leader, flags) & DWPROF_PF_FORKNOEXEC))
-		return description;
-	key.pid = dwprof_task_id(BPF_CORE_READ(task, real_parent, group_leader),
-				 thread->job->pid_namespace);
-	return bpf_map_lookup_elem(&dwprof_runtimes, &key);
+	key.pid = thread->job->now.parent_pid;
+	return description || !key.pid ? description : bpf_map_lookup_elem(&dwprof_runtimes, &key);
 }
 
 /* Adds the @size bytes that a walker has left in the spare block. */
@@ -72,10 +68,16 @@ static __always_inline void walker_add_section(const struct dwprof_thread *threa
 	job->now.head_size += sizeof(*section) + size;
 }
 
+/* The loader finds the number in the function's name. Each of these expands its argument a step. */
+#define WALKER_ENTRY(name) WALKER_ENTRY_FOR(name##_number)
+#define WALKER_ENTRY_FOR(number) WALKER_ENTRY_NAME(number)
+#define WALKER_ENTRY_NAME(number) walker_entry_##number
+#define WALKER_FUNCTION(name) DWPROF_FUNCTION(name)
+
 #define DEFINE_WALKER(name)                                                                      \
 	_Static_assert(sizeof(struct name##_walk) <= WALKER_MEMORY_SIZE, "it is too large");     \
                                                                                                  \
-	DWPROF_FUNCTION(name##_add_section)                                                      \
+	WALKER_FUNCTION(WALKER_ENTRY(name))                                                      \
 	{                                                                                        \
 		const struct dwprof_job *job = thread->job;                                      \
 		const struct dwprof_extent *stack = &job->now.extents.each[DWPROF_OWN_STACK];    \
@@ -87,7 +89,7 @@ static __always_inline void walker_add_section(const struct dwprof_thread *threa
 			.registers = job->record.registers,                                      \
 			.stack_start = stack->start + DWPROF_RED_ZONE,                           \
 			.stack_end = stack->start + stack->size,                                 \
-			.thread_pointer = dwprof_thread_pointer(thread->task),                   \
+			.thread_pointer = job->now.thread_pointer,                               \
 			.gap = &thread->job->now.gap,                                            \
 			.wants_gap_alone = job->now.wants_gap_alone,                             \
 		};                                                                               \
@@ -142,14 +144,20 @@ DWPROF_FUNCTION(walkers_skip_gap)
 
 DWPROF_FUNCTION(walkers_add_sections)
 {
+	struct task_struct___dwprof *task = thread->task;
 	struct dwprof_job *job = thread->job;
 
 	if (!job->record.range_count)
 		return 0;
+	/* Calibration does not find that field. */
+	if (bpf_core_field_exists(task->real_parent) &&
+	    BPF_CORE_READ(task, group_leader, flags) & DWPROF_PF_FORKNOEXEC)
+		job->now.parent_pid = dwprof_task_id(BPF_CORE_READ(task, real_parent, group_leader),
+						     job->pid_namespace);
 	job->record.calls.offset = job->now.head_size;
 #define RUN_WALKER(name)                 \
 	if (WALKER_IS_ON(name##_number)) \
-		name##_add_section(thread);
+		WALKER_ENTRY(name)(thread);
 	DWPROF_FOR_EACH_WALKER(RUN_WALKER)
 	if (job->now.gap.end)
 		walkers_skip_gap(thread);
