@@ -25,6 +25,7 @@ enum frame_kind {
 
 #define MODULE_KERNEL "[kernel.kallsyms]"
 #define MODULE_VDSO "[vdso]"
+#define MODULE_SIGPAGE "[sigpage]" /* of 32-bit ARM: see unwind/arm/sigpage.h */
 #define MODULE_UNKNOWN "[unknown]"
 
 /* The thread, the module and the function of CPU time that was counted but has no samples. */

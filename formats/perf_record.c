@@ -19,7 +19,7 @@ enum frame_kind perf_mapping_kind(const char *path)
 		"[stack",
 		/* A 32-bit ARM process returns from signals by the first, and has helpers in the
 		   second. */
-		"[sigpage]",
+		MODULE_SIGPAGE,
 		"[vectors]",
 		"/SYSV",
 		"/dev/zero",

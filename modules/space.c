@@ -72,7 +72,7 @@ static const struct module *module_of(struct catalog *catalog, const struct even
 	const char *path = event->mapping.path;
 	char jit_map[32];
 
-	if (event->mapping.kind == FRAME_JIT) {
+	if (event->mapping.kind == FRAME_JIT && strcmp(path, MODULE_SIGPAGE) != 0) {
 		snprintf(jit_map, sizeof(jit_map), "/tmp/perf-%u.map", event->pid);
 		path = jit_map;
 	} else {

@@ -182,7 +182,8 @@ static void look_up(struct lookup *lookup)
 	use_map(BPF_MAP_LOOKUP_ELEM, map, lookup);
 }
 
-/* On x86-64 a system call without arguments has two names, and the kernel may give the 32-bit one.
+/*
+ * On x86-64 a system call without arguments has two names, and the kernel may give the 32-bit one.
  */
 static void prefer_64_bit_name(char *name, uint64_t start)
 {

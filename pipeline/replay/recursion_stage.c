@@ -1,4 +1,5 @@
-/* Takes the time of a timed call's recursive calls off its period, as they have their own samples.
+/*
+ * Takes the time of a timed call's recursive calls off its period, as they have their own samples.
  */
 
 #include "core/map.h"

@@ -138,7 +138,8 @@ static bool may_replace(enum overruling overruling, const struct space *space,
 	const struct mapping *last = space_last_within(space, listed->start, listed->end);
 	const bool meets_blank = is_blank(last) || is_blank(space_find(space, listed->start));
 
-	/* Once the space has changed, a gap may be that of a program which has been executed since.
+	/*
+	 * Once the space has changed, a gap may be that of a program which has been executed since.
 	 */
 	if (!last)
 		return overruling != OVERRULES_BLANKS;

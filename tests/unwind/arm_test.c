@@ -353,15 +353,16 @@ static void assert_sigpage_is_left(uint64_t offset, size_t context, uint32_t dep
 	OWNED(space_release) struct space *space = space_new(&last_tag);
 	OWNED(unwinder_free)
 	struct unwinder *unwinder = unwinder_new(&catalog, NULL, NULL, runtime_extensions());
-	struct mapping page = { START, START + 0x1000, .kind = FRAME_JIT,
-				.module = catalog_module(&catalog, "[sigpage]", NULL) };
+	struct event page = { EVENT_MAPPING,
+			      .mapping = { START, START + 0x1000, .path = "[sigpage]",
+					   .kind = FRAME_JIT } };
 	struct unwound result;
 
 	words[r0 + ARM_SP] = STACK + sizeof(words);
 	words[r0 + ARM_PC] = START + 0x800;
 	snapshot.registers[ARM_PC] = START + offset;
 	snapshot.registers[ARM_SP] = STACK;
-	assert_ok(space_map(&space, &page));
+	assert_ok(space_map_event(&space, &catalog, &page));
 	assert_ok(unwinder_walk(unwinder, space, &snapshot, 8, &result));
 	ck_assert_msg(result.stack.depth == depth, "offset %d", (int)offset);
 	if (depth > 1)

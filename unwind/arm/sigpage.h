@@ -3,8 +3,6 @@
 
 #include "unwind/code.h"
 
-#define MODULE_SIGPAGE "[sigpage]"
-
 /*
  * An arm64 kernel always puts the same code at the start of the page, so no copy is needed. A
  * 32-bit kernel puts its code further on, at a random offset, where this source has no bytes.
