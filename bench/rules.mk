@@ -4,8 +4,9 @@ BENCHMARKS := $(patsubst %/main.c,$(BUILD)/%,$(wildcard bench/*/main.c))
 
 .PHONY: bench bench-build
 
-bench: bench-build ## Measure dwprof beside perf, as root; T=MEASURE picks some
-	bench/speed --dwprof $(BUILD)/dwprof $(T)
+bench: bench-build ## Measure dwprof beside the newest perf, as root; T=MEASURE picks some
+	scripts/unpack-perf $(PERF_RELEASE)
+	PATH="$(CURDIR)/build/perf/$(PERF_RELEASE):$$PATH" bench/speed --dwprof $(BUILD)/dwprof $(T)
 
 bench-build: all $(BENCHMARKS)
 
