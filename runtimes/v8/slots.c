@@ -38,6 +38,14 @@ bool v8_slots_are_of_interpreter(const struct snapshot *snapshot, uint64_t point
 	       V8_IS_OBJECT(read_slot(snapshot, 0, pointer + V8_FRAME_BYTECODE));
 }
 
+bool v8_slots_are_of_handler(const struct snapshot *snapshot, uint64_t start, uint64_t pointer)
+{
+	const uint64_t marker = read_slot(snapshot, start, pointer + V8_FRAME_CONTEXT);
+
+	return marker && marker % 2 == 0 && marker / 2 < MAX_TYPE &&
+	       v8_slots_are_of_interpreter(snapshot, read_slot(snapshot, start, pointer));
+}
+
 /* The interpreter saves its place only before a call. Until then, that is in a register. */
 static void follow_interpreter(const struct snapshot *snapshot, const struct registers *names,
 			       struct v8_slots *slots)

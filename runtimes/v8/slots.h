@@ -24,3 +24,6 @@ bool v8_slots_are_of_function(const struct snapshot *snapshot, uint64_t start, u
 
 /* Whether the frame at @pointer also has bytecode, and an offset in that. */
 bool v8_slots_are_of_interpreter(const struct snapshot *snapshot, uint64_t pointer);
+
+/* Whether the frame from @start to @pointer is no function's, and the interpreter has called it. */
+bool v8_slots_are_of_handler(const struct snapshot *snapshot, uint64_t start, uint64_t pointer);

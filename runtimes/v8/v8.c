@@ -138,6 +138,20 @@ static bool can_name_frame(struct v8_state *v8, const struct hook_frame *frame, 
 		v8_slots_are_of_interpreter(v8->sample.snapshot, pointer));
 }
 
+/*
+ * On arm64 the handler of a bytecode leaves by its stack pointer, once its callee has dropped the
+ * arguments. So during the call, analysis would look too low, where an old frame may lie.
+ */
+static bool is_calling_handler(const struct v8_state *v8, const struct hook_frame *frame,
+			       uint64_t pointer)
+{
+	const struct snapshot *snapshot = v8->sample.snapshot;
+
+	return snapshot->arch == ARCH_ARM64 && frame->frame->is_return &&
+	       frame->frame->kind != FRAME_JIT &&
+	       v8_slots_are_of_handler(snapshot, frame->registers[ARM64_SP], pointer);
+}
+
 static enum hook_answer find_layout(void *state, const struct hook_frame *frame, unsigned attempt,
 				    struct frame_layout *layout)
 {
@@ -146,7 +160,9 @@ static enum hook_answer find_layout(void *state, const struct hook_frame *frame,
 	const uint64_t pointer = frame->registers[number];
 
 	if (attempt || !pointer ||
-	    !(frame->has_no_rule ? can_name_frame(v8, frame, pointer) : is_framed_leaf(v8, frame)))
+	    !(frame->has_no_rule
+		      ? can_name_frame(v8, frame, pointer)
+		      : is_framed_leaf(v8, frame) || is_calling_handler(v8, frame, pointer)))
 		return HOOK_DECLINES;
 	layout->places[number] = pointer;
 	layout->return_address_place = pointer + V8_WORD;

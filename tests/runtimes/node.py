@@ -45,7 +45,6 @@ def is_same_call(got, true):
         true_file = urllib.parse.unquote(urllib.parse.urlparse(true_file).path)
     # Node.js gives many of its own functions other names as it runs.
     is_named_so = (file.startswith("node:") or name == true_name or
-                   (name, true_name) == ("<static_initializer>", None) or  # in Node.js 18
                    (None if name.startswith("<anonymous:") else name) ==
                    ALIASES.get(true_name, true_name))
     return is_named_so and (file, line) == (true_file, true_line)
