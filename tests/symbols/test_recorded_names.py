@@ -107,7 +107,7 @@ def test_an_overwritten_program_never_gets_the_lines_of_its_successor(build_id):
     for name in "one", "two":
         pathlib.Path(f"{name}.c").write_text(
             f"int {name}(int n) {{ for (volatile int i = 0; i < n; i++); return 0; }}\n"
-            f"int main(int argc) {{ return {name}(argc > 1 ? 100000000 : 2000000); }}\n")
+            f"int main(int argc) {{ return {name}(argc > 1 ? 1000000000 : 2000000); }}\n")
         run("gcc", "-g", f"-Wl,--build-id={build_id}", f"{name}.c", "-o", name)
     run("touch", "-r", "one", "two")
     dwprof("record", "--", "sh", "-c", """ln -s prog as_one; ln -s prog as_two
