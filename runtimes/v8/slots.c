@@ -23,6 +23,12 @@ static uint64_t read_slot(const struct snapshot *snapshot, uint64_t stack_start,
 	return word;
 }
 
+/* The type that a frame has in place of a @context, or 0. */
+static uint32_t type_of(uint64_t context)
+{
+	return context % 2 == 0 && context / 2 < MAX_TYPE ? context / 2 : 0;
+}
+
 bool v8_slots_are_of_function(const struct snapshot *snapshot, uint64_t start, uint64_t pointer)
 {
 	return V8_IS_OBJECT(read_slot(snapshot, start, pointer + V8_FRAME_CLOSURE)) &&
@@ -40,9 +46,7 @@ bool v8_slots_are_of_interpreter(const struct snapshot *snapshot, uint64_t point
 
 bool v8_slots_are_of_handler(const struct snapshot *snapshot, uint64_t start, uint64_t pointer)
 {
-	const uint64_t marker = read_slot(snapshot, start, pointer + V8_FRAME_CONTEXT);
-
-	return marker && marker % 2 == 0 && marker / 2 < MAX_TYPE &&
+	return type_of(read_slot(snapshot, start, pointer + V8_FRAME_CONTEXT)) &&
 	       v8_slots_are_of_interpreter(snapshot, read_slot(snapshot, start, pointer));
 }
 
@@ -74,8 +78,7 @@ struct v8_slots v8_slots_read(const struct snapshot *snapshot, const struct nati
 		return slots;
 	context = read_slot(snapshot, start, pointer + V8_FRAME_CONTEXT);
 	closure = read_slot(snapshot, start, pointer + V8_FRAME_CLOSURE);
-	if (context % 2 == 0 && context / 2 < MAX_TYPE)
-		slots.type = context / 2;
+	slots.type = type_of(context);
 	if (!V8_IS_OBJECT(context) || !V8_IS_OBJECT(closure))
 		return slots;
 	offset = read_slot(snapshot, start, pointer + V8_FRAME_BYTECODE_OFFSET);
