@@ -210,6 +210,7 @@ static struct error *read_members(const struct v8_exports *exports, struct v8_bu
 	layout->scope_locals = (layout->scope_locals + 1) * V8_WORD;
 	layout->closure_register =
 		exports->image->arch == ARCH_ARM64 ? ARM64_CLOSURE_REGISTER : X86_64_RDI;
+	layout->pc_register = exports->image->arch == ARCH_ARM64 ? ARM64_PC : X86_64_RIP;
 	return NULL;
 }
 

@@ -47,6 +47,7 @@ struct error *v8_capture_read(struct v8_capture *capture, struct cursor bytes)
 
 	capture->frames.count = capture->functions.count = capture->scripts.count = 0;
 	cursor_copy(&bytes, &result, sizeof(result));
+	capture->leaf_mark = result.leaf_mark;
 	for (uint32_t i = 0; i < result.frame_count && cursor_left(&bytes); i++) {
 		struct v8_frame_record record;
 
@@ -55,7 +56,7 @@ struct error *v8_capture_read(struct v8_capture *capture, struct cursor bytes)
 			vector_push(&capture->frames,
 				    (struct v8_captured_frame){
 					    record.offset ? result.stack_start + record.offset : 0,
-					    record.function }));
+					    record.function, record.caller_mark }));
 	}
 	for (uint32_t i = 0; i < result.function_count && cursor_left(&bytes); i++) {
 		struct v8_captured_function function = { 0 };
@@ -81,12 +82,23 @@ void v8_capture_deinit(struct v8_capture *capture)
 	vector_deinit(&capture->scripts);
 }
 
-struct v8_captured_function *v8_capture_find(const struct v8_capture *capture, uint64_t pointer)
+static struct v8_captured_frame find_frame(const struct v8_capture *capture, uint64_t pointer)
 {
 	const size_t rank = vector_rank(&capture->frames, pointer);
-	const struct v8_captured_frame *frame = rank ? &capture->frames.items[rank - 1] : NULL;
 
-	if (!frame || frame->pointer != pointer || frame->function >= capture->functions.count)
-		return NULL;
-	return &capture->functions.items[frame->function];
+	if (rank && capture->frames.items[rank - 1].pointer == pointer)
+		return capture->frames.items[rank - 1];
+	return (struct v8_captured_frame){ .function = V8_NO_FUNCTION };
+}
+
+struct v8_captured_function *v8_capture_find(const struct v8_capture *capture, uint64_t pointer)
+{
+	const uint16_t function = find_frame(capture, pointer).function;
+
+	return function < capture->functions.count ? &capture->functions.items[function] : NULL;
+}
+
+uint16_t v8_capture_caller_mark(const struct v8_capture *capture, uint64_t pointer)
+{
+	return find_frame(capture, pointer).caller_mark;
 }

@@ -121,6 +121,20 @@ static bool has_own_closure(struct v8_heap *heap, const struct v8_code *code,
 	return code->kind == V8_CODE_BYTECODE || code->bytecode == clues->bytecode;
 }
 
+/* For code of the captured function. Each bytecode array is known by its exact address. */
+static bool is_same_code(struct v8_heap *heap, const struct v8_code *code,
+			 const struct v8_clues *clues)
+{
+	uint64_t word;
+
+	if (code->kind == V8_CODE_BYTECODE || v8_heap_precedes_sample(heap, code->bound_round))
+		return true;
+	if (clues->mark &&
+	    v8_heap_read(heap, V8_MARKED_WORD(clues->marked_address), &word, sizeof(word)))
+		return V8_MARK_OF(word) == clues->mark;
+	return code->was_seen_running;
+}
+
 static bool was_running(struct v8_code_cache *cache, struct v8_code *code,
 			const struct v8_clues *clues)
 {
@@ -129,7 +143,7 @@ static bool was_running(struct v8_code_cache *cache, struct v8_code *code,
 	if (!code->function)
 		return code->kind == V8_CODE_OTHER;
 	if (code->function == clues->function)
-		return code->was_seen_running = true;
+		return code->was_seen_running = is_same_code(heap, code, clues);
 	if (clues->is_certain)
 		return false;
 	return code->was_seen_running || v8_heap_precedes_sample(heap, code->bound_round) ||

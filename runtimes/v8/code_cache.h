@@ -2,8 +2,9 @@
  * Keeps the code that has been read, by its address, and decides whether it is what a frame ran.
  *
  * The collector moves and frees code, and puts other code in its place. If the walker has captured
- * the frame's function, the code must be that function's. If not, as without BPF, it must have been
- * there both before and after the sample, or else the frame's closure must lead to it too.
+ * the frame's function, the code must be that function's. Even so it may be another compilation, or
+ * have shifted. So it must have been there both before and after the sample, or have the mark that
+ * the walker has captured. Without a walker, the frame's closure may lead to it in place of a mark.
  */
 #pragma once
 
@@ -17,6 +18,8 @@ struct v8_clues {
 	struct v8_function *function; /* the one that was captured, or NULL... */
 	uint64_t shared;	      /* ...and where it was */
 	bool is_certain;	      /* whether that is surely the frame's own */
+	uint16_t mark;		      /* that the code had... */
+	uint64_t marked_address;      /* ...around here */
 };
 
 struct v8_code_cache {

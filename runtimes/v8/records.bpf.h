@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "bpf/record.h"
 #include "bpf/walker_tools.h"
 #include "runtimes/v8/walker.h"
 
@@ -43,10 +44,15 @@ struct v8_walk {
 	__u16 function_by_address[V8_FUNCTION_SLOTS], script_by_address[V8_SCRIPT_SLOTS];
 
 	__u64 next, stack_end; /* of the search for frames */
-	__u64 window[V8_WINDOW_WORDS + 2];
+	__u64 return_address;  /* of the frame that it has found */
+	__u64 built_ins_start, built_ins_size;
+	__u64 window[V8_WINDOW_WORDS + 3];
 
-	__u64 word, words[V8_MAX_OBJECT_WORDS];
-	struct v8_string string;
+	__u64 word;
+	union {
+		__u64 words[V8_MAX_OBJECT_WORDS];
+		struct v8_string string;
+	};
 	struct v8_function_record function;
 	struct v8_script_record script;
 
@@ -89,11 +95,26 @@ DWPROF_INLINE __u16 v8_type_of_map(const struct dwprof_thread *thread, struct v8
 	return V8_IS_OBJECT(map) ? V8_READ_TYPE(map) : V8_UNREADABLE_TYPE;
 }
 
+/*
+ * Reads into the walk's words, from an object that may end before @size bytes. If it is the last in
+ * its page, the next one may be absent, and the whole read fails.
+ */
+DWPROF_INLINE void v8_read_words(const struct dwprof_thread *thread, struct v8_walk *walk,
+				 __u64 address, __u64 size)
+{
+	__u64 in_page = DWPROF_PAGE_SIZE - address % DWPROF_PAGE_SIZE;
+
+	dwprof_read(thread, address, walk->words, size);
+	DWPROF_OPAQUE(in_page);
+	if (!walk->words[0] && in_page < sizeof(walk->words))
+		dwprof_read(thread, address, walk->words, in_page);
+}
+
 /* Reads @object as far as the member at @last_offset, and gives its type. */
 DWPROF_SHARED(v8_read_object, struct v8_walk, walk, object, last_offset)
 {
-	dwprof_read(thread, object - V8_OBJECT_TAG, walk->words,
-		    last_offset % sizeof(walk->words) / V8_WORD * V8_WORD + V8_WORD);
+	v8_read_words(thread, walk, object - V8_OBJECT_TAG,
+		      last_offset % sizeof(walk->words) / V8_WORD * V8_WORD + V8_WORD);
 	return v8_type_of_map(thread, walk, walk->words[0]);
 }
 
@@ -160,10 +181,8 @@ DWPROF_INLINE int v8_follow_name(const struct dwprof_thread *thread, struct v8_w
 	__u64 address = string - V8_OBJECT_TAG + 2 * V8_WORD, length = 0;
 	__u32 type = V8_FIRST_OTHER_TYPE, form, width = 0;
 
-	if (V8_IS_OBJECT(string)) {
-		dwprof_read(thread, string - V8_OBJECT_TAG, &walk->string, sizeof(*head));
-		type = v8_type_of_map(thread, walk, head->map);
-	}
+	if (V8_IS_OBJECT(string))
+		type = (__u16)v8_read_object(thread, walk, string, sizeof(*head) - V8_WORD);
 	form = type & V8_STRING_FORM;
 	if (type >= V8_FIRST_OTHER_TYPE) {
 		width = !walk->string_count && type != V8_UNREADABLE_TYPE;
@@ -234,8 +253,9 @@ DWPROF_INLINE __u64 v8_read_scope(const struct dwprof_thread *thread, struct v8_
 	const __u64 *tail = walk->words;
 
 	locals += locals < V8_MAX_LISTED_LOCALS ? locals : 1;
-	dwprof_read(thread, scope - V8_OBJECT_TAG + walk->layout.scope_locals + locals * V8_WORD,
-		    walk->words, V8_SCOPE_TAIL_WORDS * V8_WORD);
+	v8_read_words(thread, walk,
+		      scope - V8_OBJECT_TAG + walk->layout.scope_locals + locals * V8_WORD,
+		      V8_SCOPE_TAIL_WORDS * V8_WORD);
 	if (!walk->layout.scope_start) {
 		const __u64 *place =
 			tail + V8_SCOPE_INFERRED_NAME + V8_IS_OBJECT(tail[V8_SCOPE_INFERRED_NAME]);

@@ -9,7 +9,7 @@
 
 #define MAX_SOURCE_LENGTH (128 * MIB)
 #define MAX_LINES (2 * MIB)
-#define MAX_ATTEMPTS 4
+#define MAX_FAILURES 8
 
 #define LINE_SEPARATOR 0x2028
 #define PARAGRAPH_SEPARATOR 0x2029
@@ -61,14 +61,18 @@ static struct error *read_lines(struct v8_heap *heap, const struct v8_script_rec
 	const uint16_t offset = heap->build->layout.script_source;
 	const uint64_t source = v8_heap_member(heap, record->address, offset);
 	struct line_finder finder = { { find_lines }, .after_return = UINT64_MAX };
-	const bool is_read = script->source_length <= MAX_SOURCE_LENGTH &&
-			     v8_string_length_of(heap, source) == script->source_length &&
-			     vector_push(&finder.starts, 0) &&
-			     v8_string_read(heap, source, script->source_length, &finder.sink) &&
-			     still_has(heap, record, source);
+	bool is_read;
 
-	script->attempts++;
-	script->attempt_round = heap->round;
+	script->tried_round = heap->round;
+	script->tried_address = record->address;
+	/* If the script has moved, a later sample will have its new address. */
+	if (script->source_length > MAX_SOURCE_LENGTH ||
+	    v8_string_length_of(heap, source) != script->source_length)
+		return NULL;
+	is_read = vector_push(&finder.starts, 0) &&
+		  v8_string_read(heap, source, script->source_length, &finder.sink) &&
+		  still_has(heap, record, source);
+	script->failures += !is_read;
 	if (is_read) {
 		script->line_count = finder.starts.count;
 		script->line_starts = arena_copy(&heap->known, finder.starts.items,
@@ -148,8 +152,9 @@ struct error *v8_scripts_find(struct v8_scripts *scripts, struct v8_captured_scr
 	TRY(intern(scripts, captured, &captured->known));
 	TRY(v8_ages_note(&scripts->ages, scripts->heap, record->id));
 	script = captured->known;
-	if (script->line_starts || script->attempts == MAX_ATTEMPTS ||
-	    script->attempt_round == scripts->heap->round)
+	if (script->line_starts || script->failures == MAX_FAILURES ||
+	    (script->tried_round == scripts->heap->round &&
+	     script->tried_address == record->address))
 		return NULL;
 	return read_lines(scripts->heap, record, script);
 }

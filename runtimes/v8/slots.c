@@ -5,9 +5,6 @@
 /* A saved frame pointer and a return address. */
 #define RECORD_SIZE (2 * V8_WORD)
 
-/* In place of a context, a frame that is no function's has twice its type. */
-#define MAX_TYPE 64
-
 static const struct registers {
 	uint8_t frame_pointer, closure, context, bytecode, bytecode_offset;
 } x86_64 = { X86_64_RBP, X86_64_RDI, X86_64_RSI, X86_64_R12, X86_64_R9 },
@@ -26,7 +23,7 @@ static uint64_t read_slot(const struct snapshot *snapshot, uint64_t stack_start,
 /* The type that a frame has in place of a @context, or 0. */
 static uint32_t type_of(uint64_t context)
 {
-	return context % 2 == 0 && context / 2 < MAX_TYPE ? context / 2 : 0;
+	return V8_IS_FRAME_TYPE(context) ? context / 2 : 0;
 }
 
 bool v8_slots_are_of_function(const struct snapshot *snapshot, uint64_t start, uint64_t pointer)

@@ -282,6 +282,12 @@ static struct error *expand_generated(struct v8_state *v8, const struct native_f
 	}
 	TRY(gather_clues(v8, slots, &clues));
 	clues.address = native->address - is_return;
+	clues.marked_address = native->address;
+	if (is_return)
+		clues.mark =
+			v8_capture_caller_mark(&v8->capture, native->stack_start - 2 * V8_WORD);
+	else if (native->address == snapshot_pc(v8->sample.snapshot))
+		clues.mark = v8->capture.leaf_mark;
 	TRY(v8_code_cache_find(&v8->codes, &clues, &code));
 	if (code && code->function)
 		return v8_frames_add_code(&v8->frames, code,

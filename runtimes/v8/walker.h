@@ -19,11 +19,22 @@
 /* An object begins with its map, which has its type here. */
 #define V8_MAP_TYPE 12
 
+/* In place of a context, a frame that is no function's has twice its type. */
+#define V8_IS_FRAME_TYPE(word) ((word) && !((word) & ~126ULL))
+
 /* The slots of a JavaScript frame, from its frame pointer. Only the interpreter's has the last. */
 #define V8_FRAME_CONTEXT (-1 * V8_WORD)
 #define V8_FRAME_CLOSURE (-2 * V8_WORD)
 #define V8_FRAME_BYTECODE (-4 * V8_WORD)
 #define V8_FRAME_BYTECODE_OFFSET (-5 * V8_WORD)
+
+/*
+ * A mark is a hash of the code around an address that a frame is at. By it user space tells whether
+ * the code that it finds there later is what ran. The collector changes the pointers in code, but
+ * none of these bytes at a call. What cannot be read has the mark 0.
+ */
+#define V8_MARKED_WORD(address) ((address)-6)
+#define V8_MARK_OF(word) ((__u16)((word)*0x9e3779b97f4a7c15ULL >> 48))
 
 /* The types below this are those of strings, and are made of the bits that follow. */
 #define V8_FIRST_OTHER_TYPE 128
@@ -50,6 +61,7 @@ struct v8_string {
 /* The layout of a struct walker_description: offsets in V8's objects, and their types. */
 struct v8_layout {
 	__u16 closure_register; /* where a call passes the JSFunction */
+	__u16 pc_register;
 	__u16 closure_shared;
 	__u16 shared_name, shared_script;
 	__u16 scope_local_count, scope_locals;
@@ -69,14 +81,17 @@ struct v8_layout {
 /* The result is this, and then the frames from the innermost, the functions, and the scripts. */
 struct v8_result {
 	__u64 stack_start;
-	__u32 frame_count;
-	__u16 function_count, script_count;
+	__u16 leaf_mark;
+	__u16 frame_count, function_count, script_count;
 };
+
+#define V8_NO_FUNCTION 0xffff
 
 /* Some are left over from calls that have returned. Only the unwinder can tell. */
 struct v8_frame_record {
 	__u32 offset;	/* of the frame pointer in the stack; 0 for the closure in the register */
-	__u32 function; /* it has no record if the room ran out */
+	__u16 function; /* it has no record if the room ran out */
+	__u16 caller_mark; /* at the return address */
 };
 
 /*

@@ -7,13 +7,14 @@ from tests.support import ROOT, run
 
 MEMORY_START = 0x100000
 SCENE_SIZE = 384
+LAST_NAME = 4096 - 24  # a short string, with which the memory ends
 SEQUENTIAL, TWO_BYTE, CONS, SLICED = 40, 32, 41, 43
 SHARED, SCOPE, SCRIPT, DEBUG_INFO, BYTECODE, INTERPRETER_DATA, CODE, STREAM, ARRAY = range(200, 209)
 
 # The two structs of offsets, as V8 11.3 has them.
-LAYOUTS = struct.pack("<37H", 5, 24, 16, 32, 24, 32, 0, 8, 16, 24, 64, 24, SHARED, SCOPE, SCRIPT,
-                      DEBUG_INFO, 48, 32, 8, 8, 32, 54, 8, 32, 40, 56, 16, 24, 1, 2, 6, 7, 0,
-                      BYTECODE, INTERPRETER_DATA, CODE, STREAM)
+LAYOUTS = struct.pack("<38H", 5, 16, 24, 16, 32, 24, 32, 0, 8, 16, 24, 64, 24, SHARED, SCOPE,
+                      SCRIPT, DEBUG_INFO, 48, 32, 8, 8, 32, 54, 8, 32, 40, 56, 16, 24, 1, 2, 6, 7,
+                      0, BYTECODE, INTERPRETER_DATA, CODE, STREAM)
 
 
 def integer(value):
@@ -52,7 +53,7 @@ class Heap(bytearray):
     def function(self, name, script):
         bytecode = self.add(BYTECODE, integer(4), 0, 0, self.bytes(b"\2\10\4\10"), 0,
                             tail=b"\0\0\0\0\0\0\5\5\5\5")
-        scope = self.add(SCOPE, 0, 0, 0, self.text(name), 0, 0, integer(9), 0)
+        scope = self.add(SCOPE, 0, 0, 0, name, 0, 0, integer(9), 0)
         shared = self.add(SHARED, bytecode, scope, 0, script, 0, 0)
         return shared, bytecode, self.add(ARRAY, 0, 0, shared, script)
 
@@ -68,8 +69,8 @@ def memory():
     source = heap.add(CONS, integer(12), heap.text("a\r\nb€\n"), heap.text("c\nd\nef"))
     name = heap.add(SLICED, integer(5), heap.text("x/a.js"), integer(1))
     script = heap.add(SCRIPT, source, name, 0, 0, 0, 0, 0, integer(7))
-    shared, bytecode, closure = heap.function("f", script)
-    inlined = heap.function("g€", heap.add(DEBUG_INFO, 0, 0, script))[0]
+    shared, bytecode, closure = heap.function(MEMORY_START + LAST_NAME + 1, script)
+    inlined = heap.function(heap.text("g€"), heap.add(DEBUG_INFO, 0, 0, script))[0]
     data = heap.array(0, integer(1), heap.array(inlined), 0, 0, 0, shared,
                       heap.bytes(struct.pack("<QQ", 8, 0)), integer(40), 0, integer(1), 0, 0,
                       integer(8))
@@ -80,14 +81,15 @@ def memory():
         heap.put(frame, 0, integer(55), bytecode, 0, closure, script, frame + 112)
     heap.put(MEMORY_START + 256, *addresses)
     heap[296:296 + len(LAYOUTS)] = LAYOUTS
-    return heap + bytes(256)
+    last_name = struct.pack("<QQ8s", heap.maps[SEQUENTIAL], integer(1), b"f")
+    return heap.ljust(LAST_NAME, b"\0") + last_name
 
 
 def memories():
     heap = memory()
     yield bytes(heap)
     struct.pack_into("<Q", heap, 288, len(heap))
-    frames = struct.pack("<QIHHII", MEMORY_START, 1, 1, 1, 48, 0)
+    frames = struct.pack("<Q4HIHH", MEMORY_START, 0, 1, 1, 1, 48, 0, 1)
     function = struct.pack("<QIII4xIHH8s", 1, 0, 9, 0, 1, 1, 1, b"f")
     script = struct.pack("<QIIi4xIHH8s", 1, 7, 12, 0, 4, 1, 1, b"a.js")
     yield bytes(heap) + frames + function + script

@@ -123,6 +123,18 @@ def test_a_function_never_has_the_name_of_one_that_took_its_place(node, backend,
         assert backend == "perf" or (f"outer{number}", file) in got, number
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_function_never_has_what_was_inlined_into_its_later_code(node, backend, tmp_path):
+    count = 6  # V8 then gives up inlining
+    command = [node, "--expose-gc", "--no-sparkplug", "--compact-on-every-full-gc",
+               HERE / "recompile.js", count]
+    found = record_points(tmp_path, command, lambda: count, "--backend", backend, is_late=True)
+    for number in range(1, count + 1):
+        got = {name for name, file, _ in found.get(number, []) if file.endswith("recompile.js")}
+        assert got <= {"late" if number > count - 2 else "early", "outer", "<anonymous:1>"}, number
+        assert backend == "perf" or "outer" in got, number
+
+
 @pytest.fixture(scope="module")
 def target(node):
     process = start(node, *CHURNING, HERE / "busy.js")
