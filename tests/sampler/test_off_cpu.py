@@ -16,6 +16,8 @@ from tests.support.waits import folded, near, time_in, truth_in, waits_of
 pytestmark = pytest.mark.privileged
 
 RECORD = ["record", "--no-debug-info"]
+# A round of the rally takes about half a millisecond, and could keep step with a slower clock.
+RALLY_EVENTS = ["-e", "cpu-clock/freq=4999/,offcpu-time/period=400000/"]
 WAITS = [*RECORD, "-e", "offcpu-time"]
 
 
@@ -62,7 +64,7 @@ def test_frame_pointers_serve_too(tmp_path):
 
 
 def test_sampled_short_waits_keep_their_totals(program):
-    done = dwprof(*RECORD, "-e", "cpu-clock,offcpu-time/period=400000/", program, "rally", 1500)
+    done = dwprof(*RECORD, *RALLY_EVENTS, program, "rally", 1500)
     waits.assert_rally("dwprof.data", truth_in(done.stdout), 400000)
     assert min(each.period for each in waits_of()) == 400000
     # A round takes about one interval. Samples in step with it would hit one place for long.
@@ -72,8 +74,7 @@ def test_sampled_short_waits_keep_their_totals(program):
 
 
 def test_sampled_short_waits_keep_their_wakers(program):
-    done = dwprof(*RECORD, "-e", "cpu-clock,offcpu-time/period=400000/", "--wakers", program,
-                  "rally", 1500)
+    done = dwprof(*RECORD, *RALLY_EVENTS, "--wakers", program, "rally", 1500)
     waits.assert_rally("dwprof.data", truth_in(done.stdout), 400000)
     waits.assert_rally_wakers("dwprof.data")
 
