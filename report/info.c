@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "core/length.h"
 #include "core/text.h"
 #include "report/json.h"
+#include "report/units.h"
 
 #define LABEL "%-14s"
 
@@ -29,16 +31,26 @@ static void add_start_line(struct buffer *text, uint64_t wall_time_ns)
 		add_line(text, "Started:", date);
 }
 
+static void add_rate(struct buffer *text, const struct trigger *trigger)
+{
+	if (trigger->frequency_hz) {
+		buffer_printf(text, " at %" PRIu64 " Hz", trigger->frequency_hz);
+	} else if (trigger->period && trigger->unit == UNIT_BYTES) {
+		/* The heap's interval may start smaller, and only its end is recorded. */
+		buffer_text(text, " at an interval of up to ");
+		units_add_amount(text, UNIT_BYTES, trigger->period);
+	} else if (trigger->period && !length_is_known_for(trigger)) {
+		buffer_printf(text, " with a period of %" PRIu64, trigger->period);
+	}
+}
+
 static void add_trigger_line(struct buffer *text, const struct summary_trigger *counted)
 {
 	const struct trigger *trigger = &counted->trigger;
 
 	buffer_printf(text, LABEL, "Event:");
 	text_escape(text, trigger->name);
-	if (trigger->frequency_hz)
-		buffer_printf(text, " at %" PRIu64 " Hz", trigger->frequency_hz);
-	else if (trigger->period)
-		buffer_printf(text, " with a period of %" PRIu64, trigger->period);
+	add_rate(text, trigger);
 	buffer_printf(text, ", %" PRIu64 " samples\n", counted->samples);
 }
 

@@ -19,6 +19,20 @@ static const char *explain(struct made *made)
 	return buffer_string(&made->text);
 }
 
+TEST(info_gives_each_rate_in_the_terms_of_its_event)
+{
+	OWNED(made_free) struct made *made = made_new();
+
+	made_trigger_of(made, (struct trigger){ 1, "faults", .period = 10 });
+	made_trigger_of(made, (struct trigger){ 2, "heap", .period = 65536, .unit = UNIT_BYTES });
+	made_trigger_of(made, (struct trigger){ 3, "waits", .period = 1, .kind = TRIGGER_WAITS });
+	info_text(made->summary, &made->text);
+	assert_holds(buffer_string(&made->text),
+		     "Event:        faults with a period of 10, 0 samples\n"
+		     "Event:        heap at an interval of up to 64.000 KiB, 0 samples\n"
+		     "Event:        waits, 0 samples\n");
+}
+
 TEST(summary_spans_from_the_header_to_the_latest_event)
 {
 	OWNED(made_free) struct made *made = made_new();
