@@ -103,6 +103,8 @@ class Model {
     const measures = events.flatMap(({ name, samples }, event) => samples ? [measure(name, event)] : []);
     const clock = this.eventOf("clock"), waits = this.eventOf("waits");
     if (clock >= 0 && waits >= 0) measures.push(measure("wall-time", clock, waits));
+    // That an event has no samples is an answer too, such as that nothing leaks.
+    measures.push(...events.flatMap(({ name, samples }, event) => samples ? [] : [measure(name, event)]));
     return measures.length ? measures : [{ name: "no event", events: [], scales: [[1, ""]] }];
   }
 

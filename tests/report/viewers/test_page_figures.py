@@ -210,6 +210,12 @@ def test_heap_and_its_comparison_are_in_bytes_that_fit_their_cells(blank):
     run("gcc", "leak.c", "-o", "leak")
     record = ["record", "--heap", "--heap-interval", "1", "--", "./leak"]
     dwprof(*record)
+    page = blank.open("report")
+    assert (page.text("#event"), page.options("#event")) == ("heap-alloc", ["heap-live"])
+    assert page.go("event=heap-live").text("#amount").startswith("0 B in 0 samples")
+    page.press("24")
+    assert page.table() == {}
+
     dwprof(*record, "100")
     assert blank.open("diff").text("#amount") == (
         "Old: 0 B in 0 samples → new: 100.00 KiB in 1 sample +100.00 KiB")
