@@ -107,11 +107,17 @@ static const struct argp argp = {
 
 static struct error *run(struct viewing *viewing)
 {
+	CLEANUP(buffer_deinit) struct buffer lengths = { 0 };
+
 	if (!viewing->paths.count)
 		TRY_ALLOC(vector_push(&viewing->paths, REPLAY_DEFAULT_PATH ".old") &&
 			  vector_push(&viewing->paths, REPLAY_DEFAULT_PATH));
 	TRY(viewing_load(viewing));
 	TRY(comparison_choose_events(&viewing->view));
+	comparison_explain_lengths(&viewing->view, &lengths);
+	TRY_ALLOC(!lengths.failed);
+	if (lengths.size)
+		notes_add(&cli_notes, "%s", buffer_string(&lengths));
 	return viewing_write(viewing);
 }
 

@@ -5,6 +5,10 @@
 
 #include "core/text.h"
 #include "report/rows.h"
+#include "report/summary.h"
+
+/* From this ratio on, the lengths of two recordings can outweigh what has changed. */
+#define NOTABLE_LENGTH_RATIO 1.25
 
 static const struct profile_event *find_event(const struct profile *profile, uint32_t recording,
 					      const char *name)
@@ -33,6 +37,19 @@ static bool choose_live_blocks(struct view *view)
 	return true;
 }
 
+static struct error *choose_twins(struct view *view, const struct profile_event *before,
+				  const struct profile_event *after)
+{
+	if (before->unit != after->unit)
+		return error_new(EINVAL,
+				 "%s is time in one recording and a count in the other: "
+				 "record both with -F, or both with -c",
+				 before->name);
+	view->before = before;
+	view->after = after;
+	return NULL;
+}
+
 struct error *comparison_choose_events(struct view *view)
 {
 	const struct profile *profile = view->profile;
@@ -47,11 +64,8 @@ struct error *comparison_choose_events(struct view *view)
 	vector_for_each(event, &profile->events) {
 		const struct profile_event *twin = find_event(profile, 1, event->name);
 
-		if (event->recording == 0 && event->cost.samples && twin) {
-			view->before = event;
-			view->after = twin;
-			return NULL;
-		}
+		if (event->recording == 0 && event->cost.samples && twin)
+			return choose_twins(view, event, twin);
 	}
 	if (view->before->unit != view->after->unit || view->after->unit == UNIT_EVENTS)
 		return error_new(EINVAL,
@@ -60,6 +74,22 @@ struct error *comparison_choose_events(struct view *view)
 	notes_add(view->notes, "the recordings have different events: %s is compared with %s",
 		  view->before->name, view->after->name);
 	return NULL;
+}
+
+void comparison_explain_lengths(const struct view *view, struct buffer *text)
+{
+	const struct summary *summary = summary_of(view->summary);
+	uint64_t old_ns = summary->earlier_ns, new_ns = summary_duration_ns(summary) - old_ns;
+
+	/* Live blocks are those of one moment, and some inputs have no times. */
+	if (view->after->kind == TRIGGER_LIVE_BLOCKS || !old_ns || !new_ns ||
+	    (double)MAX(old_ns, new_ns) < NOTABLE_LENGTH_RATIO * (double)MIN(old_ns, new_ns))
+		return;
+	buffer_text(text, "the old recording lasts ");
+	units_add_amount(text, UNIT_NANOSECONDS, old_ns);
+	buffer_text(text, " and the new ");
+	units_add_amount(text, UNIT_NANOSECONDS, new_ns);
+	buffer_text(text, ": unless they hold the same work, go by the shares");
 }
 
 struct error *comparison_build(struct comparison *both, const struct view *view)

@@ -20,6 +20,9 @@ struct comparison {
  */
 MUST_CHECK struct error *comparison_choose_events(struct view *view);
 
+/* Adds a note if one recording is so much longer that its amounts may be greater for that alone. */
+void comparison_explain_lengths(const struct view *view, struct buffer *text);
+
 /* A view that is no comparison gives the tree of its one event, by thread, and nothing before. */
 MUST_CHECK struct error *comparison_build(struct comparison *both, const struct view *view);
 void comparison_deinit(struct comparison *both);

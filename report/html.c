@@ -2,8 +2,10 @@
  * One page that needs no network: the files of report/page/, and the profile in two elements that
  * page/data.js reads. "names" is JSON, and "numbers" is a stream of varints.
  */
+#include <ctype.h>
 #include <libdeflate.h>
 
+#include "report/comparison.h"
 #include "report/html_samples.h"
 #include "report/html_source.h"
 #include "report/json.h"
@@ -44,6 +46,12 @@ static void add_description(const struct view *view, struct buffer *json)
 
 	buffer_text(json, "{\"title\":");
 	json_string_for_page(json, view->title);
+	if (view->after)
+		comparison_explain_lengths(view, &text);
+	if (text.size) {
+		text.bytes[0] = (uint8_t)toupper(text.bytes[0]);
+		buffer_u8(&text, '\n');
+	}
 	summary_explain(view->summary, &text);
 	lines = buffer_string(&text);
 	json->failed |= text.failed;

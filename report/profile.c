@@ -63,6 +63,13 @@ static bool find_event(struct profile_stage *self, struct profile_event event, u
 	return *index < profile->events.count || vector_push(&profile->events, event);
 }
 
+/* Other events than cycles are wanted for their counts, unless they stand in for a clock. */
+static bool weighs_time(const struct profile_options *options, const struct trigger *trigger)
+{
+	return trigger->unit == UNIT_EVENTS && trigger->frequency_hz &&
+	       (options->wall || (options->in_time && trigger->kind == TRIGGER_CYCLES));
+}
+
 static bool add_trigger(struct profile_stage *self, const struct trigger *trigger)
 {
 	const struct profile_options *options = &self->options;
@@ -71,8 +78,7 @@ static bool add_trigger(struct profile_stage *self, const struct trigger *trigge
 
 	if (use.is_wait) {
 		event.unit = UNIT_NANOSECONDS;
-	} else if ((options->in_time || options->wall) && event.unit == UNIT_EVENTS &&
-		   trigger->frequency_hz) {
+	} else if (weighs_time(options, trigger)) {
 		use.weight = MAX(NS_PER_S / trigger->frequency_hz, 1);
 		event.unit = UNIT_NANOSECONDS;
 	}

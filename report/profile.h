@@ -109,8 +109,8 @@ struct profile_options {
 	bool keep_apart;   /* each recording has events of its own */
 	bool by_cpu;	   /* samples of different CPUs are told apart */
 	bool by_lock;	   /* and so are the waits for different locks */
-	bool in_time;	   /* a sample that was taken at a frequency weighs the time between two */
-	bool wall; /* as @in_time, and the first CPU event and the waits are the only event */
+	bool in_time;	   /* a sample of cycles at a frequency weighs the time between two */
+	bool wall; /* so does any; the first CPU event and the waits are the only event */
 };
 
 /* A sink that builds a profile. @catalog is the pipeline's, and must outlive it. */

@@ -33,6 +33,11 @@ def test_computation_adds_a_column_and_orders_by_it(method, expected):
     assert rows("-c", method) == expected
 
 
+def test_lengths_are_told_only_if_they_differ_much():
+    assert "lasts 9.900 s and the new 19.900 s" in diff().stderr
+    assert dwprof("diff", "old", known.write("close", [(10, ["falls"], 120)])).stderr == ""
+
+
 def test_number_after_o_is_the_column_to_order_by():
     assert rows("-o", "1") == rows()
     assert rows("-c", "ratio", "-o", "0") == [

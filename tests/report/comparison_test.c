@@ -1,9 +1,10 @@
+#include "report/comparison.h"
 #include "report/stable_name.h"
 #include "tests/report/profile_fixture.h"
 
 static struct made *made_pair(void)
 {
-	struct made *made = made_with((struct profile_options){ .keep_apart = true });
+	struct made *made = made_with((struct profile_options){ .keep_apart = true, .in_time = true });
 
 	made->is_comparison = true;
 	made->options.children = false;
@@ -26,6 +27,37 @@ TEST(even_slowdown_shows_though_the_shares_stay)
 	made->options.children = true;
 	assert_holds(made_view(made, "text"),
 		     "         400          600         +200   +50.0%   100.00%   100.00%  main\n");
+}
+
+/* Each recording has one sample, of a period of 20 and then of 200. */
+static struct made *made_at_rates(const char *name, enum trigger_kind kind, uint64_t old_hz,
+				  uint64_t new_hz)
+{
+	struct made *made = made_pair();
+
+	made_trigger_of(made, (struct trigger){ 1, name, .frequency_hz = old_hz, .kind = kind });
+	made_sample(made, "main", 20);
+	made_recording(made);
+	made_trigger_of(made, (struct trigger){ 1, name, .frequency_hz = new_hz, .kind = kind });
+	made_sample(made, "main", 200);
+	return made;
+}
+
+TEST(cycles_are_compared_as_time_and_other_events_as_counts)
+{
+	OWNED(made_free) struct made *cycles = made_at_rates("cycles", TRIGGER_CYCLES, 1000, 100);
+	OWNED(made_free) struct made *faults = made_at_rates("faults", TRIGGER_OTHER, 1000, 0);
+
+	ck_assert_str_eq(made_view(cycles, "folded"), "main 1000000 10000000\n");
+	ck_assert_str_eq(made_view(faults, "folded"), "main 20 200\n");
+}
+
+TEST(time_is_not_compared_with_a_count)
+{
+	OWNED(made_free) struct made *made = made_at_rates("cycles", TRIGGER_CYCLES, 1000, 0);
+	struct view view = { profile_of(made->profile) };
+
+	assert_fails(comparison_choose_events(&view), "record both with -F");
 }
 
 TEST(functions_match_across_builds_threads_and_files)

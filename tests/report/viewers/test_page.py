@@ -187,6 +187,7 @@ def test_diff_has_both_totals_and_is_red_where_it_grew(blank):
     page = blank.open("diff", old, new)
     assert page.text("#amount") == ("Old: 80.0 ms in 80 samples → new: 60.0 ms in 60 samples "
                                     "-20.0 ms (-25.00%)")
+    assert page.text("#notes summary").startswith("The old recording lasts 7.900 s and the new 5.9")
     grew, shrank = page.box_colour(0.3, 2), page.box_colour(0.8, 2)
     assert grew[0] > grew[2] and shrank[0] < shrank[2]
     assert page.click_box(0.3, 2) == "grew: 10.0 ms, 12.50% → 30.0 ms, 50.00% (+20.0 ms)"
@@ -246,7 +247,7 @@ def test_boxes_too_narrow_to_draw_do_not_pass_for_their_callers_own_cost(blank):
 def test_profile_without_samples(blank):
     page = blank.open("report", "-i", known.write(), "--focus", "nothing")
     page.press("24")
-    assert page.table() == {} and page.text("#amount") == "0 in 0 samples"
+    assert page.table() == {} and page.text("#amount") == "0 ms in 0 samples"
 
 
 @pytest.mark.parametrize("language, names", [
