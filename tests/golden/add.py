@@ -25,11 +25,11 @@ def prepare(guest, scratch):
     shutil.copy(guest.arch.unpack("luajit") / "usr/bin/luajit", folder)
     shutil.copy(HERE / "chores.lua", folder)
     flags = [*CFLAGS, f"-ffile-prefix-map={HERE.parent}=/{FOLDER}",
-             f"-ffile-prefix-map={guest.arch.unpack('musl', 'musl-dev')}=", "-Wl,--build-id",
-             "chores.c"]
-    run(batch.compiler(), *flags, "-o", folder / "chores", cwd=HERE)
+             f"-ffile-prefix-map={guest.arch.unpack('musl', 'musl-dev')}=", "-Wl,--build-id"]
+    for name in "chores", "generated":
+        run(batch.compiler(), *flags, f"{name}.c", "-o", folder / name, cwd=HERE)
     run(batch.compiler("musl-gcc"), *flags, "-static", "-Wl,--gc-sections,-z,noseparate-code",
-        "-o", folder / "chores-static", cwd=HERE)
+        "chores.c", "-o", folder / "chores-static", cwd=HERE)
     return batch
 
 

@@ -34,4 +34,6 @@ KINDS = [
     Kind("lua", "-F 49 -- ./luajit chores.lua"),
     Kind("raw-stacks", "-F 499 --raw-stacks -- ./chores-static", binary="chores-static"),
     Kind("arm64", "-F 499 -- ./chores", guest="arm64-6.1"),
+    Kind("jit", "-F 499 -- ./generated"),
+    Kind("uprobe", "-e uprobe:./chores:descend -- ./chores"),
 ]

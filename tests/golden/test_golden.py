@@ -30,6 +30,8 @@ def test_recording_is_whole_and_of_version_1(kind):
     ("raw-stacks", ";main;descend;descend;descend;descend;burn "),
     ("off-cpu", ";main;rest;usleep;"),
     ("tracepoint", ";main;announce;write 3\n"),
+    ("uprobe", ";main;descend;descend;descend;descend 1\n"),
+    ("jit", ";main;generated_outer;generated_inner "),
     ("lua", ";L:chores.lua:0;L:chores.lua:12;table.sort;")])
 def test_expected_output_has_the_calls_of_the_source(name, calls):
     assert calls in (HERE / f"{name}.folded").read_text()
