@@ -38,6 +38,7 @@ endif
 DEB_TREE := $(BUILD)/deb/$(RELEASE)
 
 # Debian's tools start from the archive, with their own flags and none of this make's.
+# A changelog must have the brackets of an address, even if the maintainer has none.
 deb: dist ## Build Debian packages of the last commit in build/deb
 	$(if $(shell command -v dh),,$(error there is no debhelper: run scripts/install-packages build deb))
 	$(RM) -r $(BUILD)/deb
@@ -45,6 +46,6 @@ deb: dist ## Build Debian packages of the last commit in build/deb
 	tar -xf $(ARCHIVE) -C $(BUILD)/deb
 	cp -r $(DEB_TREE)/packaging/debian $(DEB_TREE)
 	printf 'dwprof (%s) unstable; urgency=medium\n\n  * Release %s.\n\n -- %s  %s\n' $(VERSION) $(VERSION) \
-		"$$(sed -n 's/^Maintainer: //p' packaging/debian/control)" '$(call release_date,-R)' \
+		"$$(sed -n '/^Maintainer: /{s///; /</!s/$$/ <>/; p}' packaging/debian/control)" '$(call release_date,-R)' \
 		>$(DEB_TREE)/debian/changelog
 	cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL -u BUILD dpkg-buildpackage --build=binary --no-sign
