@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define DWPROF_VERSION "0.1.0"
+#define DWPROF_VERSION "0.2.0"
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)

@@ -19,7 +19,8 @@ BPF_HEADERS = $(sort $(filter bpf/%.h,$(foreach arch,x86 arm64,$(shell $(BPF_CC)
 # The architectures that `make static` has built for.
 STATIC_BUILT = $(patsubst $(BUILD)/%/dwprof,%,$(wildcard $(BUILD)/arm64/dwprof $(BUILD)/x86_64/dwprof))
 
-DOCS = README.md $(wildcard docs/* examples/Makefile examples/*.[ch] examples/*.py examples/tutorial/*) \
+DOCS = README.md CHANGELOG.md \
+	$(wildcard docs/* examples/Makefile examples/*.[ch] examples/*.py examples/tutorial/*) \
 	$(filter-out %.mk,$(wildcard packaging/*.*))
 
 .PHONY: install install-program install-help install-docs install-static install-library
