@@ -110,7 +110,7 @@ struct profile_options {
 	bool by_cpu;	   /* samples of different CPUs are told apart */
 	bool by_lock;	   /* and so are the waits for different locks */
 	bool in_time;	   /* a sample of cycles at a frequency weighs the time between two */
-	bool wall; /* so does any; the first CPU event and the waits are the only event */
+	bool wall;	   /* so does any; the first CPU event and the waits are the only event */
 };
 
 /* A sink that builds a profile. @catalog is the pipeline's, and must outlive it. */

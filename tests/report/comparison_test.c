@@ -4,7 +4,8 @@
 
 static struct made *made_pair(void)
 {
-	struct made *made = made_with((struct profile_options){ .keep_apart = true, .in_time = true });
+	struct made *made =
+		made_with((struct profile_options){ .keep_apart = true, .in_time = true });
 
 	made->is_comparison = true;
 	made->options.children = false;
