@@ -50,6 +50,13 @@ static uint64_t read_address(const struct frame_table *table, struct cursor *cur
 	return encoding & ~FORMAT_MASK ? 0 : number;
 }
 
+uint64_t frame_table_address(const struct frame_table *table, struct cursor *cursor)
+{
+	uint64_t offset = cursor->bytes + cursor->position - table->section->bytes;
+
+	return read_address(table, cursor, table->section->address + offset, table->encoding);
+}
+
 /* How the CIE's FDEs write their addresses, or DW_EH_PE_omit. */
 static uint8_t read_encoding(const struct frame_table *table, const Dwarf_CIE *cie)
 {
@@ -137,8 +144,7 @@ enum frame_entry frame_table_read(struct frame_table *table, uint64_t *offset, s
 	if (entry.fde.start > entry.fde.end || !read_cie(table, entry.fde.CIE_pointer))
 		return FRAME_TABLE_FDE;
 	*body = cursor_over(entry.fde.start, entry.fde.end - entry.fde.start);
-	fde->start = read_address(table, body, section->address + (body->bytes - section->bytes),
-				  table->encoding);
+	fde->start = frame_table_address(table, body);
 	fde->size = frame_table_number(table, body, table->encoding);
 	if (table->cie.augmentation[0] == 'z')
 		cursor_skip(body, cursor_varint(body));
@@ -190,6 +196,21 @@ uint64_t frame_index_function(const struct section *index, uint64_t number)
 uint64_t frame_index_fde(const struct section *index, uint64_t number)
 {
 	return index_field(index, INDEX_HEADER_SIZE + number * INDEX_ENTRY_SIZE + sizeof(int32_t));
+}
+
+uint32_t frame_index_rank(const struct section *index, uint64_t address)
+{
+	uint32_t low = 0, high = frame_index_count(index);
+
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (frame_index_function(index, middle) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
 bool frame_index_read(const struct section *index, uint64_t number, struct frame_table *table,

@@ -41,6 +41,9 @@ enum frame_entry frame_table_read(struct frame_table *table, uint64_t *offset, s
 uint64_t frame_table_number(const struct frame_table *table, struct cursor *cursor,
 			    uint8_t encoding);
 
+/* Reads an address as the latest FDE has them, with a cursor within the table; or gives 0. */
+uint64_t frame_table_address(const struct frame_table *table, struct cursor *cursor);
+
 /* As section_open(), for .eh_frame. Without section headers, it ends where its segment does. */
 MUST_CHECK struct error *frame_table_open_eh_frame(const struct image *image,
 						   struct section *section);
@@ -53,6 +56,9 @@ uint64_t frame_index_table(const struct section *index);
 uint64_t frame_index_function(const struct section *index, uint64_t number);
 uint64_t frame_index_fde(const struct section *index, uint64_t number);
 
-/* Reads that FDE from @table. Fails if it is damaged. */
+/* How many entries have a function that starts at or before @address. */
+uint32_t frame_index_rank(const struct section *index, uint64_t address);
+
+/* Reads an entry's FDE from @table. Fails if it is damaged. */
 bool frame_index_read(const struct section *index, uint64_t number, struct frame_table *table,
 		      struct fde *fde);

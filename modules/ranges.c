@@ -1,6 +1,5 @@
 #include "modules/ranges.h"
 
-#include "modules/cfi_guard.h"
 #include "modules/cfi_table.h"
 #include "modules/debugdata.h"
 #include "modules/intervals.h"
@@ -56,7 +55,7 @@ static struct error *load(void *part, struct image *image)
 	struct cfi_table *eh_frame;
 
 	TRY(cfi_table_of(image, &eh_frame));
-	section_need(&eh_frame->sections[CFI_TABLE], 0, UINT64_MAX);
+	section_need(&eh_frame->contents, 0, UINT64_MAX);
 	return add_table(part, eh_frame->entries);
 }
 
@@ -98,18 +97,15 @@ static struct error *find_in_whole_tables(struct image *image, uint64_t address,
 /* Fails if there is no index, or if it leads to an FDE that is empty or damaged. */
 static bool find_by_index(struct cfi_table *eh_frame, uint64_t address, struct code_range *range)
 {
-	const struct section *index = &eh_frame->sections[CFI_INDEX];
-	uint64_t count = frame_index_count(index), number, next = 0;
+	const struct section *index = &eh_frame->index;
+	uint64_t count = frame_index_count(index), next = frame_index_rank(index, address);
 	struct fde fde = { 0 };
 
 	if (!count)
 		return false;
-	if (cfi_guard_search(index, address, &number)) {
-		if (!frame_index_read(index, number, &eh_frame->entries, &fde) || !fde.start ||
-		    !fde.size)
-			return false;
-		next = number + 1;
-	}
+	if (next && (!frame_index_read(index, next - 1, &eh_frame->entries, &fde) || !fde.start ||
+		     !fde.size))
+		return false;
 	*range = (struct code_range){ fde.start, fde.start + fde.size, true };
 	if (address >= range->end)
 		*range = (struct code_range){ range->end,

@@ -1,4 +1,4 @@
-/* Compiles DWARF call frame information (CFI) to rules, one address at a time, with libdw. */
+/* Compiles DWARF call frame information (CFI) to rules, one address at a time. */
 #pragma once
 
 #include "unwind/rule_cache.h"
@@ -16,4 +16,4 @@ MUST_CHECK struct error *cfi_find(const struct location *at, struct rule *rule, 
  * Whether the next row of .eh_frame has a frame. No function begins with one, so both rows are then
  * of the same function, and its CFI is not empty.
  */
-bool cfi_leads_to_frame(const struct location *at);
+MUST_CHECK struct error *cfi_leads_to_frame(const struct location *at, bool *leads);

@@ -1,6 +1,5 @@
 #include "unwind/cfi_check.h"
 
-#include "modules/cfi_guard.h"
 #include "unwind/analysis/analysis.h"
 #include "unwind/analysis/lookahead.h"
 #include "unwind/analysis/roots.h"
@@ -13,11 +12,14 @@
 static struct error *check_empty(const struct location *at, const struct rule *cfi, bool *holds)
 {
 	bool is_frameless = rule_is_frameless(cfi, at->abi), follows_call = true, found;
+	bool has_frame = !is_frameless;
 	struct rule derived;
 
 	if (at->is_return && !cfi->is_signal)
 		TRY(rule_cache_follows_call(at, &follows_call));
-	if (follows_call && (!is_frameless || cfi_leads_to_frame(at)))
+	if (follows_call && is_frameless)
+		TRY(cfi_leads_to_frame(at, &has_frame));
+	if (follows_call && has_frame)
 		return NULL;
 	TRY(analysis_derive(at, at->is_return && follows_call ? CERTAINTY_LIKELY : CERTAINTY_PROVEN,
 			    &derived, &found));
@@ -168,7 +170,8 @@ static struct error *prove_by_thread(const struct location *at, const struct rul
 	const struct section *index;
 	const struct abi *abi = at->abi;
 	struct frame_state state, caller;
-	uint64_t bias, target, entry;
+	uint64_t bias, target;
+	uint32_t rank;
 
 	*is_proved = false;
 	/* If the CFI leaves out a frame, it may find a stale address from an earlier call. */
@@ -182,9 +185,9 @@ static struct error *prove_by_thread(const struct location *at, const struct rul
 		return NULL;
 	bias = state.registers[abi->program_counter] - at->address;
 	TRY(rule_cache_call_target(at, caller.registers[abi->program_counter] - bias, &target));
-	index = &at->cache->eh_frame->sections[CFI_INDEX];
-	*is_proved = target && cfi_guard_search(index, at->address, &entry) &&
-		     target == frame_index_function(index, entry);
+	index = &at->cache->eh_frame->index;
+	rank = target ? frame_index_rank(index, at->address) : 0;
+	*is_proved = rank && target == frame_index_function(index, rank - 1);
 	return NULL;
 }
 

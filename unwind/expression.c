@@ -2,15 +2,12 @@
 
 #include <dwarf.h>
 
-/* The size of DW_OP_skip and DW_OP_bra, from whose end a jump is counted. */
-#define JUMP_SIZE 3
+#include "core/cursor.h"
 
 struct evaluation {
 	struct frame_state *state;
 	const uint64_t *cfa;
-	const Dwarf_Op *ops;
-	size_t count;
-	size_t next;
+	struct cursor ops;
 	enum eval_result result; /* the first failure */
 	size_t depth;
 	uint64_t stack[EXPRESSION_MAX_DEPTH];
@@ -74,17 +71,12 @@ static void rotate(struct evaluation *e, size_t count)
 	*first = top;
 }
 
-/* A target that is no op's start can only be the end. */
-static void jump(struct evaluation *e, const Dwarf_Op *op)
+static void jump(struct evaluation *e, bool is_taken)
 {
-	uint64_t target = op->offset + JUMP_SIZE + (int16_t)op->number;
+	int16_t distance = (int16_t)cursor_u16(&e->ops);
 
-	for (e->next = 0; e->next < e->count; e->next++) {
-		if (e->ops[e->next].offset == target)
-			return;
-	}
-	if (target <= e->ops[e->count - 1].offset)
-		fail(e, EVAL_UNKNOWN);
+	if (is_taken)
+		cursor_seek(&e->ops, e->ops.position + distance);
 }
 
 /* The stack holds words, which may be narrower than its entries. */
@@ -145,18 +137,36 @@ static uint64_t combine(struct evaluation *e, uint8_t atom)
 	}
 }
 
-/* The value that @op pushes, once it has popped its operands. */
-static uint64_t compute(struct evaluation *e, const Dwarf_Op *op)
+/* The ops go by size, 1, 2, 4 and 8 bytes, each without a sign and then with one. */
+static uint64_t take_constant(struct evaluation *e, uint8_t atom)
 {
-	switch (op->atom) {
+	unsigned kind = atom - DW_OP_const1u, size = 1 << kind / 2, unused = 64 - 8 * size;
+	uint64_t bits = cursor_uint(&e->ops, size);
+
+	return kind % 2 ? (uint64_t)((int64_t)(bits << unused) >> unused) : bits;
+}
+
+static uint64_t add_to_register(struct evaluation *e, uint64_t number)
+{
+	return read_register(e, number) + cursor_sleb(&e->ops);
+}
+
+/* The value that the op pushes, once it has popped its operands. */
+static uint64_t compute(struct evaluation *e, uint8_t atom)
+{
+	switch (atom) {
 	case DW_OP_lit0 ... DW_OP_lit31:
-		return op->atom - DW_OP_lit0;
-	case DW_OP_const1u ... DW_OP_consts:
-		return op->number;
+		return atom - DW_OP_lit0;
+	case DW_OP_const1u ... DW_OP_const8s:
+		return take_constant(e, atom);
+	case DW_OP_constu:
+		return cursor_varint(&e->ops);
+	case DW_OP_consts:
+		return cursor_sleb(&e->ops);
 	case DW_OP_breg0 ... DW_OP_breg31:
-		return read_register(e, op->atom - DW_OP_breg0) + op->number;
+		return add_to_register(e, atom - DW_OP_breg0);
 	case DW_OP_bregx:
-		return read_register(e, op->number) + op->number2;
+		return add_to_register(e, cursor_varint(&e->ops));
 	case DW_OP_call_frame_cfa:
 		return e->cfa ? *e->cfa : fail(e, EVAL_UNKNOWN);
 	case DW_OP_dup:
@@ -164,13 +174,13 @@ static uint64_t compute(struct evaluation *e, const Dwarf_Op *op)
 	case DW_OP_over:
 		return peek(e, 1);
 	case DW_OP_pick:
-		return peek(e, op->number);
+		return peek(e, cursor_u8(&e->ops));
 	case DW_OP_deref:
 		return load(e, pop(e), e->state->abi->word_size);
 	case DW_OP_deref_size:
-		return load(e, pop(e), op->number);
+		return load(e, pop(e), cursor_u8(&e->ops));
 	case DW_OP_plus_uconst:
-		return pop(e) + op->number;
+		return pop(e) + cursor_varint(&e->ops);
 	case DW_OP_abs:
 		return with_sign(e, peek(e, 0)) < 0 ? -pop(e) : pop(e);
 	case DW_OP_neg:
@@ -178,13 +188,13 @@ static uint64_t compute(struct evaluation *e, const Dwarf_Op *op)
 	case DW_OP_not:
 		return ~pop(e);
 	default:
-		return combine(e, op->atom);
+		return combine(e, atom);
 	}
 }
 
-static void execute(struct evaluation *e, const Dwarf_Op *op)
+static void execute(struct evaluation *e, uint8_t atom)
 {
-	switch (op->atom) {
+	switch (atom) {
 	case DW_OP_nop:
 		break;
 	case DW_OP_drop:
@@ -198,24 +208,25 @@ static void execute(struct evaluation *e, const Dwarf_Op *op)
 		break;
 	case DW_OP_skip:
 	case DW_OP_bra:
-		if (op->atom == DW_OP_skip || pop(e))
-			jump(e, op);
+		jump(e, atom == DW_OP_skip || pop(e));
 		break;
 	default:
-		push(e, compute(e, op));
+		push(e, compute(e, atom));
 	}
 }
 
-enum eval_result expression_evaluate(struct frame_state *state, const Dwarf_Op *ops, size_t count,
+enum eval_result expression_evaluate(struct frame_state *state, const uint8_t *bytes, size_t size,
 				     const uint64_t *cfa, uint64_t *value)
 {
-	struct evaluation e = { .state = state, .cfa = cfa, .ops = ops, .count = count };
+	struct evaluation e = { .state = state, .cfa = cfa, .ops = cursor_over(bytes, size) };
 
-	for (unsigned steps = 0; e.next < count && e.result == EVAL_OK; steps++) {
+	if (cfa)
+		push(&e, *cfa);
+	for (unsigned steps = 0; cursor_left(&e.ops) && e.result == EVAL_OK; steps++) {
 		if (steps == EXPRESSION_MAX_STEPS)
 			return EVAL_UNKNOWN;
-		execute(&e, &ops[e.next++]);
+		execute(&e, cursor_u8(&e.ops));
 	}
 	*value = pop(&e);
-	return e.result;
+	return e.ops.failed ? EVAL_UNKNOWN : e.result;
 }

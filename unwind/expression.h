@@ -1,7 +1,5 @@
-/* Evaluates CFI's DWARF expressions (DWARF 5, sections 2.5 and 6.4.2), which libdw only parses. */
+/* Evaluates CFI's DWARF expressions (DWARF 5, sections 2.5 and 6.4.2). */
 #pragma once
-
-#include <elfutils/libdw.h>
 
 #include "unwind/frame_state.h"
 
@@ -9,6 +7,6 @@
 #define EXPRESSION_MAX_STEPS 1024
 #define EXPRESSION_MAX_DEPTH 64
 
-/* @cfa may be NULL. */
-enum eval_result expression_evaluate(struct frame_state *state, const Dwarf_Op *ops, size_t count,
+/* @cfa is on the stack at the start; or NULL, for the CFA's own expression. */
+enum eval_result expression_evaluate(struct frame_state *state, const uint8_t *bytes, size_t size,
 				     const uint64_t *cfa, uint64_t *value);

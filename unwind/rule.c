@@ -72,8 +72,9 @@ static enum eval_result evaluate(struct frame_state *state, const struct place *
 		return EVAL_UNKNOWN;
 	if (place->base == PLACE_COMPUTED)
 		result = place->compute(state, value);
-	else if (place->ops)
-		result = expression_evaluate(state, place->ops, place->op_count, cfa, value);
+	else if (place->expression)
+		result = expression_evaluate(state, place->expression, place->expression_size, cfa,
+					     value);
 	else if (place->base == PLACE_CFA && cfa)
 		*value = *cfa;
 	else

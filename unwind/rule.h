@@ -8,8 +8,6 @@
  */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "core/stack.h"
 #include "unwind/frame_state.h"
 
@@ -32,10 +30,10 @@ enum place_kind {
 struct place {
 	uint8_t kind;
 	uint8_t base; /* one of this frame's registers, or PLACE_CFA */
-	uint16_t op_count;
+	uint16_t expression_size;
 	int32_t offset;
 	union {
-		const Dwarf_Op *ops; /* of an expression; they live as long as the rule cache */
+		const uint8_t *expression; /* it lives as long as the rule cache */
 		place_function *compute;
 	};
 };

@@ -1,51 +1,43 @@
 #include "runtimes/art/dex_pc.h"
 
-#include <dwarf.h>
-
+#include "core/cursor.h"
 #include "unwind/rule.h"
 
-#define MARK 0x31584544 /* "DEX1" */
-#define MARKED_OP_COUNT 3
+/* DW_OP_const4u "DEX1", DW_OP_drop, and DW_OP_bregx, whose operands follow. */
+#define MARK "\014DEX1\023\222"
 
-/* Gives the op that computes the dex pc, or NULL. libdw has put the CFA before the mark. */
-static const Dwarf_Op *find_marked_op(const struct place *place)
+/* Gives the register and the offset whose sum is the dex pc. */
+static bool find_mark(const struct rule *rule, uint64_t *number, int64_t *offset)
 {
-	const Dwarf_Op *ops;
+	for (unsigned i = 0; i < rule->saved_count; i++) {
+		const struct place *place = &rule->saved[i].place;
+		struct cursor ops = cursor_over(place->expression, place->expression_size);
 
-	if (place->kind != PLACE_EXPRESSION || place->op_count < MARKED_OP_COUNT)
-		return NULL;
-	ops = place->ops + place->op_count - MARKED_OP_COUNT;
-	if (ops[0].atom != DW_OP_const4u || ops[0].number != MARK || ops[1].atom != DW_OP_drop ||
-	    ops[2].atom != DW_OP_bregx || ops[2].number >= ARCH_REGISTER_COUNT)
-		return NULL;
-	return &ops[2];
-}
-
-static const Dwarf_Op *find_in_rule(const struct rule *rule)
-{
-	const Dwarf_Op *op = NULL;
-
-	for (unsigned i = 0; !op && i < rule->saved_count; i++)
-		op = find_marked_op(&rule->saved[i].place);
-	return op;
+		if (place->kind != PLACE_EXPRESSION || !cursor_accept_text(&ops, MARK))
+			continue;
+		*number = cursor_varint(&ops);
+		*offset = cursor_sleb(&ops);
+		if (!ops.failed && !cursor_left(&ops) && *number < ARCH_REGISTER_COUNT)
+			return true;
+	}
+	return false;
 }
 
 bool dex_pc_is_given(const struct rule *rule)
 {
-	return find_in_rule(rule);
+	return find_mark(rule, &(uint64_t){ 0 }, &(int64_t){ 0 });
 }
 
 bool dex_pc_find(const struct hook_frame *frame, struct dex_pc *pc)
 {
 	const struct rule *rule = frame->rule;
-	const Dwarf_Op *op = find_in_rule(rule);
+	uint64_t number;
+	int64_t offset;
 
 	/* The mark lasts through the epilogue, where the register is the caller's again. */
-	if (!op || !rule_saves(rule, op->number))
+	if (!find_mark(rule, &number, &offset) || !rule_saves(rule, number))
 		return false;
-	pc->address = frame->known_registers & BIT(op->number)
-			      ? frame->registers[op->number] + op->number2
-			      : 0;
+	pc->address = frame->known_registers & BIT(number) ? frame->registers[number] + offset : 0;
 	/*
 	 * The switch interpreter is C++, and has its mark in a small wrapper, which saves just that
 	 * register. mterp and nterp are assembly, which keeps much more in registers.

@@ -14,7 +14,7 @@ static void print_place(const char *name, const struct place *place)
 	printf(" %s=", name);
 	if (place->kind == PLACE_UNKNOWN)
 		printf("unknown");
-	else if (place->ops)
+	else if (place->expression)
 		printf(place->kind == PLACE_EXPRESSION ? "vexp" : "exp");
 	else if (place->base == PLACE_CFA)
 		printf("%c%+d", place->kind == PLACE_AT ? 'c' : 'v', place->offset);
