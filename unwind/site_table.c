@@ -4,17 +4,20 @@
 
 bool site_table_add(struct site_table *table, const struct site *site)
 {
-	size_t index = site_table_home(site->tag, site->address);
+	size_t i = site_table_home(site->tag, site->address);
+	uint16_t index;
 
 	/* By now most of the sites are of processes that have ended. */
 	if (table->used == SITE_TABLE_SLOTS / 2)
 		site_table_clear(table);
-	while (table->slots[index].tag)
-		index = (index + 1) % SITE_TABLE_SLOTS;
-	if (site->frame->kind == FRAME_JIT && !vector_push(&table->anonymous, (uint32_t)index))
+	while (table->sites[table->slots[i]].tag)
+		i = (i + 1) % SITE_TABLE_SLOTS;
+	index = table->slots[i] ?: table->used + 1;
+	if (site->frame->kind == FRAME_JIT && !vector_push(&table->anonymous, index))
 		return false;
-	table->used += !table->slots[index].frame;
-	table->slots[index] = *site;
+	table->used += !table->slots[i];
+	table->slots[i] = index;
+	table->sites[index] = *site;
 	return true;
 }
 
@@ -23,7 +26,7 @@ void site_table_drop_anonymous(struct site_table *table, uint64_t start, uint64_
 	size_t kept = 0;
 
 	vector_for_each(index, &table->anonymous) {
-		struct site *site = &table->slots[*index];
+		struct site *site = &table->sites[*index];
 
 		if (site->address >= start && site->address < end)
 			site->tag = 0;

@@ -1,6 +1,7 @@
 /*
  * A site is an address of code in one process, with its frame and its best rule. This hash table
- * holds sites in its own slots, so that a frame costs one look-up. It is cleared when half full.
+ * keeps its sites in the order in which they came, so that it touches little memory and those of
+ * one stack lie together. It is cleared when half full.
  */
 #pragma once
 
@@ -31,8 +32,9 @@ struct site_key {
 /* All zeros is an empty one. */
 struct site_table {
 	size_t used;
-	VECTOR(uint32_t) anonymous;	     /* the indexes of the sites in anonymous code */
-	struct site slots[SITE_TABLE_SLOTS]; /* free if without a frame, dropped if without a tag */
+	VECTOR(uint16_t) anonymous;	  /* the indexes of the sites in anonymous code */
+	uint16_t slots[SITE_TABLE_SLOTS]; /* the index of a site; or 0, which has none */
+	struct site sites[1 + SITE_TABLE_SLOTS / 2]; /* one without a tag has been dropped */
 };
 
 static inline size_t site_table_home(uint64_t tag, uint64_t address)
@@ -45,12 +47,12 @@ static inline const struct site *site_table_find(const struct site_table *table,
 						 struct site_key key)
 {
 	for (size_t i = site_table_home(tag, key.address);; i = (i + 1) % SITE_TABLE_SLOTS) {
-		const struct site *site = &table->slots[i];
+		const struct site *site = &table->sites[table->slots[i]];
 
 		if (likely(site->address == key.address && site->tag == tag &&
 			   site->method == key.method && site->is_return == key.is_return))
 			return site;
-		if (!site->frame)
+		if (!table->slots[i])
 			return NULL;
 	}
 }

@@ -50,6 +50,13 @@ size_t code_reader_read(struct code_reader *reader, uint64_t address, void *to, 
 	return done;
 }
 
+/* Most instructions have one effect or none, so the cache keeps no room for more. */
+static size_t used_size(const struct instruction *instruction)
+{
+	return offsetof(struct instruction, effects) +
+	       instruction->effect_count * sizeof(struct effect);
+}
+
 static void remember(struct code_reader *reader, uint64_t address,
 		     const struct instruction *instruction)
 {
@@ -60,7 +67,7 @@ static void remember(struct code_reader *reader, uint64_t address,
 		map_clear(&facts->decoded);
 		arena_reset(&facts->instructions);
 	}
-	copy = arena_copy(&facts->instructions, instruction, sizeof(*instruction));
+	copy = arena_copy(&facts->instructions, instruction, used_size(instruction));
 	code_reader_allocated(reader, copy && map_set(&facts->decoded, address, copy));
 }
 
@@ -73,11 +80,11 @@ bool code_reader_decode(struct code_reader *reader, uint64_t address,
 		return false;
 	reader->budget--;
 	reader->facts->decoded_count++;
+	*instruction = (struct instruction){ 0 };
 	if (known) {
-		*instruction = *known;
+		memcpy(instruction, known, used_size(known));
 		return true;
 	}
-	*instruction = (struct instruction){ 0 };
 	if (!reader->abi->instruction_set->decode(reader, address, instruction))
 		return false;
 	/* Without budget, the decoder could not look at the instructions around this one. */

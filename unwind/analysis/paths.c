@@ -26,16 +26,16 @@ void paths_start(struct paths *paths, uint64_t address, unsigned steps)
 	paths->has_lost_track = paths->enters_handler = paths->loops_with_sp = false;
 	paths->path.has_returned = paths->path.has_popped = paths->path.hands_over_return = false;
 	paths->may_jump_away = paths->has_aligned = paths->takes_stack_as_aligned = false;
-	paths->disagrees_on_sp = paths->has_lost_cases = false;
+	paths->disagrees_on_sp = paths->has_lost_cases = paths->forks_with_moved_sp = false;
 	paths->sp_lost_at = 0;
 	map_clear(&paths->visited);
-	paths->saved.count = paths->forks.count = 0;
+	paths->saved.size = paths->forks.count = 0;
 }
 
 void paths_deinit(struct paths *paths)
 {
 	map_deinit(&paths->visited);
-	vector_deinit(&paths->saved);
+	buffer_deinit(&paths->saved);
 	vector_deinit(&paths->forks);
 }
 
@@ -47,45 +47,70 @@ static uint64_t sp_key(const struct paths *paths, const struct path *path)
 	return map_key(1 + sp.origin * (VALUE_MAX_LOADS + 1) + sp.loads, (uint32_t)sp.offset);
 }
 
+/*
+ * Most of a path's size is in registers that the architecture lacks, and in slots that are not in
+ * use. So a saved path has only this much of its start, and then its used slots.
+ */
+static size_t head_size(const struct paths *paths)
+{
+	return offsetof(struct path, state.registers) +
+	       paths->reader->abi->register_count * sizeof(struct value);
+}
+
+static size_t slots_size(const struct path *path)
+{
+	return path->state.slot_count * sizeof(struct slot);
+}
+
+static const struct path *saved_path(const struct paths *paths, const struct fork *fork)
+{
+	return (const struct path *)(paths->saved.bytes + fork->path);
+}
+
 /* Drops the latest forks if they lead nowhere new, and the saved paths that no fork needs. */
 static void drop_unused(struct paths *paths)
 {
 	for (; paths->forks.count; paths->forks.count--) {
 		const struct fork *last = &paths->forks.items[paths->forks.count - 1];
+		const struct path *path = saved_path(paths, last);
 
-		if (last->is_exit || map_get_number(&paths->visited, last->address) !=
-					     sp_key(paths, &paths->saved.items[last->path])) {
-			paths->saved.count = last->path + 1;
+		if (last->is_exit ||
+		    map_get_number(&paths->visited, last->address) != sp_key(paths, path)) {
+			paths->saved.size = last->path + head_size(paths) + slots_size(path);
 			return;
 		}
 	}
-	paths->saved.count = 0;
-}
-
-/* Most of a path's size is in slots that it does not use. */
-static void copy_path(struct path *to, const struct path *from)
-{
-	memcpy(to, from,
-	       offsetof(struct path, state.slots) + from->state.slot_count * sizeof(struct slot));
+	paths->saved.size = 0;
 }
 
 /* Keeps the path as it is now for the forks that are added next. */
 static bool save(struct paths *paths)
 {
+	const struct abi *abi = paths->reader->abi;
+
+	paths->forks_with_moved_sp |=
+		!value_equals(path_sp(&paths->path, abi), value_of(abi->stack_pointer));
 	if (paths->admits)
 		drop_unused(paths);
-	if (!code_reader_allocated(paths->reader,
-				   vector_reserve(&paths->saved, paths->saved.count + 1)))
-		return false;
-	copy_path(&paths->saved.items[paths->saved.count++], &paths->path);
-	return true;
+	paths->last_saved = paths->saved.size;
+	buffer_add(&paths->saved, &paths->path, head_size(paths));
+	buffer_add(&paths->saved, paths->path.state.slots, slots_size(&paths->path));
+	return code_reader_allocated(paths->reader, !paths->saved.failed);
+}
+
+static void restore(struct paths *paths, const struct fork *fork)
+{
+	const uint8_t *saved = paths->saved.bytes + fork->path;
+
+	memcpy(&paths->path, saved, head_size(paths));
+	memcpy(paths->path.state.slots, saved + head_size(paths), slots_size(&paths->path));
 }
 
 /* The fork's doubt is on top of the path's. */
 static void add_fork(struct paths *paths, struct fork fork)
 {
 	fork.doubt += paths->path.doubt;
-	fork.path = paths->saved.count - 1;
+	fork.path = paths->last_saved;
 	if (paths->forks.count == (paths->admits ? MAX_FORKS_OF_FUNCTION : MAX_FORKS))
 		paths->steps_left = 0;
 	else if (fork.is_exit || paths->admits || !map_get_number(&paths->visited, fork.address))
@@ -412,13 +437,13 @@ static int resume(struct paths *paths)
 		return NO_EVENT;
 	if (fork.follows_call && !paths->may_return(paths->reader, fork.callee, fork.its_slot))
 		return NO_EVENT;
-	copy_path(&paths->path, &paths->saved.items[fork.path]);
+	restore(paths, &fork);
 	paths->path.address = fork.address;
 	paths->path.doubt = fork.doubt;
 	if (fork.follows_call) {
 		paths_return_from_call(paths);
 		paths->path.may_have_overrun |=
-			fork.doubt - paths->saved.items[fork.path].doubt > DOUBT_CALL;
+			fork.doubt - saved_path(paths, &fork)->doubt > DOUBT_CALL;
 	}
 	paths->is_on_path = !fork.is_exit;
 	return fork.is_exit ? PATHS_AT_EXIT : NO_EVENT;

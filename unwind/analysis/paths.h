@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "core/buffer.h"
 #include "core/map.h"
 #include "unwind/analysis/code_reader.h"
 #include "unwind/analysis/state.h"
@@ -33,14 +34,14 @@ struct path {
 	struct value popped;	/* ...which is this */
 	uint16_t popped_arguments; /* by its return */
 	struct value sp_at_call;   /* the latest one */
-	struct state state;	   /* it is last, since only its used slots are copied */
+	struct state state;	   /* it is last, since only its used parts are saved */
 };
 
 /* A branch that is still to be followed. */
 struct fork {
 	uint64_t address;
 	unsigned doubt;
-	uint32_t path;		   /* an index into @saved */
+	size_t path;		   /* its offset in @saved */
 	bool is_exit;		   /* the path has left the function */
 	bool follows_call;	   /* it is only real if the callee returns... */
 	uint64_t callee, its_slot; /* ...which is found out when the fork's turn comes */
@@ -84,11 +85,13 @@ struct paths {
 	unsigned doubt_at_handler; /* ...and the first such had this much */
 	bool loops_with_sp;	   /* a loop moves the stack pointer, by as much as it has rounds */
 	bool disagrees_on_sp;	   /* two paths have met, with the stack pointer in two places */
+	bool forks_with_moved_sp;  /* a path has forked, with the stack pointer not as it began */
 	uint64_t sp_lost_at;	   /* the first instruction after which it is not known, or 0... */
 	uint64_t sp_lost_before;   /* ...and what runs next, if that is known */
 
-	struct map visited; /* a hash of the stack pointer, by address */
-	VECTOR(struct path) saved;
+	struct map visited;  /* a hash of the stack pointer, by address */
+	struct buffer saved; /* the paths that forks start from, packed: see paths.c */
+	size_t last_saved;
 	VECTOR(struct fork) forks;
 };
 

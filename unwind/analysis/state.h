@@ -45,8 +45,8 @@ struct state {
 	uint32_t next_unknown;
 	uint32_t limit; /* of the latest EFFECT_LIMIT */
 	struct jump_table table;
-	struct value registers[ARCH_REGISTER_COUNT];
 	uint32_t slot_count;
+	struct value registers[ARCH_REGISTER_COUNT];
 	struct slot slots[STATE_MAX_SLOTS]; /* the oldest first */
 };
 

@@ -97,7 +97,7 @@ static struct error *check_by_analysis(const struct location *at, bool is_in_bod
 static struct error *check_between_calls(struct paths *paths, const struct location *at,
 					 struct rule *rule, bool *holds)
 {
-	bool found = false, is_in_body = true;
+	bool found = false;
 	enum paths_event event;
 	struct rule derived;
 
@@ -110,15 +110,15 @@ static struct error *check_between_calls(struct paths *paths, const struct locat
 			found = epilogue_make_rule(paths, &derived) &&
 				derived.certainty == CERTAINTY_PROVEN;
 	}
-	vector_for_each(path, &paths->saved)
-		is_in_body &= value_equals(path_sp(path, &abi_arm), value_of(ARM_SP));
 	if (paths->enters_handler) {
 		*holds = false;
 	} else if (found) {
 		*rule = derived;
 		rule->method = FOUND_BY_CFI;
 	} else {
-		is_in_body &= !paths->may_jump_away || paths->has_lost_cases;
+		bool is_in_body = !paths->forks_with_moved_sp &&
+				  (!paths->may_jump_away || paths->has_lost_cases);
+
 		TRY(check_by_analysis(at, is_in_body, holds));
 	}
 	return NULL;

@@ -14,9 +14,16 @@ struct surroundings surroundings_read(struct code_reader *reader, uint64_t addre
 int surroundings_find(const struct surroundings *around, int first, int last, const char *bytes,
 		      int size)
 {
-	for (int i = MAX(first, 0); i <= last && i + size <= 2 * REACH; i++) {
-		if (memcmp(around->bytes + i, bytes, size) == 0)
-			return i;
+	const uint8_t *found = NULL;
+
+	first = MAX(first, 0);
+	last = MIN(last, 2 * REACH - size);
+	for (; first <= last; first = (int)(found - around->bytes) + 1) {
+		found = memchr(around->bytes + first, bytes[0], last - first + 1);
+		if (!found)
+			break;
+		if (memcmp(found, bytes, size) == 0)
+			return (int)(found - around->bytes);
 	}
 	return -1;
 }
