@@ -56,7 +56,8 @@ static bool is_hand_written_start(struct code_reader *reader, const struct locat
 		has_called = true;
 		if (instruction.target >= address)
 			end = MIN(end, instruction.target);
-		if (!callees_may_return(reader, instruction.target, instruction.target_slot))
+		if (address <= wanted &&
+		    !callees_may_return(reader, instruction.target, instruction.target_slot))
 			end = address;
 	}
 	return true;
