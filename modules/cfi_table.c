@@ -3,22 +3,6 @@
 /* Up to this size, one read of the whole table costs less than many of its parts. */
 #define MAX_READ_AT_ONCE (512 * KIB)
 
-static struct error *list_functions(struct cfi_table *table)
-{
-	struct fde fde;
-
-	for (uint64_t offset = 0, next = 0;
-	     offset <= UINT32_MAX &&
-	     frame_table_read(&table->entries, &next, &fde) != FRAME_TABLE_END;
-	     offset = next) {
-		if (fde.start && !fde.instructions.failed)
-			TRY_ALLOC(intervals_add(&table->functions, fde.start, fde.start + fde.size,
-						offset));
-	}
-	TRY_ALLOC(intervals_sort(&table->functions));
-	return NULL;
-}
-
 static struct error *open_contents(struct cfi_table *table, bool is_eh_frame, enum arch arch)
 {
 	struct section *contents = &table->contents, *index = &table->index;
@@ -28,7 +12,7 @@ static struct error *open_contents(struct cfi_table *table, bool is_eh_frame, en
 		section_deinit(index);
 	if (!index->size || contents->size <= MAX_READ_AT_ONCE)
 		section_need_all(contents);
-	return index->size ? NULL : list_functions(table);
+	return index->size ? NULL : frame_table_list(table->entries, &table->functions);
 }
 
 struct error *cfi_table_open_debug_frame(struct cfi_table *table, const struct image *image)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "modules/frame_table.h"
-#include "modules/intervals.h"
 
 /* The call frame information that came with a piece of generated code. */
 struct eh_frame {

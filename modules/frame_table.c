@@ -151,6 +151,21 @@ enum frame_entry frame_table_read(struct frame_table *table, uint64_t *offset, s
 	return FRAME_TABLE_FDE;
 }
 
+struct error *frame_table_list(struct frame_table table, struct intervals *functions)
+{
+	uint64_t offset = 0, next = 0;
+	struct fde fde;
+
+	while (offset <= UINT32_MAX && frame_table_read(&table, &next, &fde) != FRAME_TABLE_END) {
+		if (fde.start && !fde.instructions.failed)
+			TRY_ALLOC(
+				intervals_add(functions, fde.start, fde.start + fde.size, offset));
+		offset = next;
+	}
+	TRY_ALLOC(intervals_sort(functions));
+	return NULL;
+}
+
 struct error *frame_table_open_eh_frame(const struct image *image, struct section *section)
 {
 	const struct frame_table table = { .is_32_bit = gelf_getclass(image->elf) == ELFCLASS32 };

@@ -7,6 +7,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "modules/intervals.h"
 #include "modules/section.h"
 
 /* Set the first three members, and leave the rest zeros. */
@@ -36,6 +37,9 @@ enum frame_entry {
 
 /* Reads the entry at *@offset, and moves that to the next one. */
 enum frame_entry frame_table_read(struct frame_table *table, uint64_t *offset, struct fde *fde);
+
+/* Adds each function with the offset of its FDE, and sorts them. */
+MUST_CHECK struct error *frame_table_list(struct frame_table table, struct intervals *functions);
 
 /* Reads a number in the format that a DW_EH_PE encoding gives, without adding its base. */
 uint64_t frame_table_number(const struct frame_table *table, struct cursor *cursor,

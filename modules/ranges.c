@@ -10,19 +10,6 @@ struct ranges {
 	bool has_read_debug_frame;
 };
 
-static struct error *add_table(struct ranges *ranges, struct frame_table table)
-{
-	struct fde fde;
-
-	for (uint64_t offset = 0; frame_table_read(&table, &offset, &fde) != FRAME_TABLE_END;) {
-		if (fde.start && !fde.instructions.failed)
-			TRY_ALLOC(intervals_add(&ranges->functions, fde.start, fde.start + fde.size,
-						0));
-	}
-	TRY_ALLOC(intervals_sort(&ranges->functions));
-	return NULL;
-}
-
 /* Gives the file that has the .debug_frame of @image, or NULL. */
 static struct error *find_debug_frame(struct image *image, struct image **holder)
 {
@@ -46,17 +33,19 @@ static struct error *add_debug_frame(struct ranges *ranges, struct image *image)
 	if (!holder)
 		return NULL;
 	TRY(section_read(holder, ".debug_frame", &section));
-	return add_table(
-		ranges, (struct frame_table){ &section, gelf_getclass(holder->elf) == ELFCLASS32 });
+	return frame_table_list(
+		(struct frame_table){ &section, gelf_getclass(holder->elf) == ELFCLASS32 },
+		&ranges->functions);
 }
 
 static struct error *load(void *part, struct image *image)
 {
+	struct ranges *ranges = part;
 	struct cfi_table *eh_frame;
 
 	TRY(cfi_table_of(image, &eh_frame));
 	section_need(&eh_frame->contents, 0, UINT64_MAX);
-	return add_table(part, eh_frame->entries);
+	return frame_table_list(eh_frame->entries, &ranges->functions);
 }
 
 static void ranges_deinit(void *part)
