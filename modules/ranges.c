@@ -1,6 +1,5 @@
 #include "modules/ranges.h"
 
-#include "modules/cfi_guard.h"
 #include "modules/cfi_table.h"
 #include "modules/debugdata.h"
 #include "modules/intervals.h"
@@ -10,19 +9,6 @@ struct ranges {
 	struct intervals functions;
 	bool has_read_debug_frame;
 };
-
-static struct error *add_table(struct ranges *ranges, struct frame_table table)
-{
-	struct fde fde;
-
-	for (uint64_t offset = 0; frame_table_read(&table, &offset, &fde) != FRAME_TABLE_END;) {
-		if (fde.start && !fde.instructions.failed)
-			TRY_ALLOC(intervals_add(&ranges->functions, fde.start, fde.start + fde.size,
-						0));
-	}
-	TRY_ALLOC(intervals_sort(&ranges->functions));
-	return NULL;
-}
 
 /* Gives the file that has the .debug_frame of @image, or NULL. */
 static struct error *find_debug_frame(struct image *image, struct image **holder)
@@ -47,17 +33,19 @@ static struct error *add_debug_frame(struct ranges *ranges, struct image *image)
 	if (!holder)
 		return NULL;
 	TRY(section_read(holder, ".debug_frame", &section));
-	return add_table(
-		ranges, (struct frame_table){ &section, gelf_getclass(holder->elf) == ELFCLASS32 });
+	return frame_table_list(
+		(struct frame_table){ &section, gelf_getclass(holder->elf) == ELFCLASS32 },
+		&ranges->functions);
 }
 
 static struct error *load(void *part, struct image *image)
 {
+	struct ranges *ranges = part;
 	struct cfi_table *eh_frame;
 
 	TRY(cfi_table_of(image, &eh_frame));
-	section_need(&eh_frame->sections[CFI_TABLE], 0, UINT64_MAX);
-	return add_table(part, eh_frame->entries);
+	section_need(&eh_frame->contents, 0, UINT64_MAX);
+	return frame_table_list(eh_frame->entries, &ranges->functions);
 }
 
 static void ranges_deinit(void *part)
@@ -98,18 +86,15 @@ static struct error *find_in_whole_tables(struct image *image, uint64_t address,
 /* Fails if there is no index, or if it leads to an FDE that is empty or damaged. */
 static bool find_by_index(struct cfi_table *eh_frame, uint64_t address, struct code_range *range)
 {
-	const struct section *index = &eh_frame->sections[CFI_INDEX];
-	uint64_t count = frame_index_count(index), number, next = 0;
+	const struct section *index = &eh_frame->index;
+	uint64_t count = frame_index_count(index), next = frame_index_rank(index, address);
 	struct fde fde = { 0 };
 
 	if (!count)
 		return false;
-	if (cfi_guard_search(index, address, &number)) {
-		if (!frame_index_read(index, number, &eh_frame->entries, &fde) || !fde.start ||
-		    !fde.size)
-			return false;
-		next = number + 1;
-	}
+	if (next && (!frame_index_read(index, next - 1, &eh_frame->entries, &fde) || !fde.start ||
+		     !fde.size))
+		return false;
 	*range = (struct code_range){ fde.start, fde.start + fde.size, true };
 	if (address >= range->end)
 		*range = (struct code_range){ range->end,

@@ -29,7 +29,7 @@ static struct error *use_function(const struct debug_function *function, enum ar
 						   fde->table_size };
 
 		TRY(cfi_table_open_generated(&table, &eh_frame, arch));
-		free(cfi_table_find(&table, fde->start + fde->size - 1));
+		cfi_table_find(&table, fde->start + fde->size - 1, &(struct fde){ 0 });
 	}
 	if (object->dwarf)
 		TRY(debug_info_find(object->dwarf, function->code.start, &places));
