@@ -20,12 +20,16 @@ static const struct {
 	[BTF_KIND_ENUM64] = { 3 },
 };
 
+/* A kernel has over 100,000 types and few are wanted, so only one in so many is in the index. */
+#define TYPES_PER_MARK 64
+
 struct excerpt {
 	struct input input;
 	void *mapping;
 	size_t mapped_size;
 	struct cursor types, strings;
-	VECTOR(const struct btf_type *) by_id; /* from id 1 */
+	uint32_t type_count;
+	VECTOR(const struct btf_type *) marks; /* from id 1 */
 
 	struct map wanted;	 /* the hashes of names: a type too many does no harm */
 	VECTOR(uint32_t) chosen; /* the kernel's ids, by the new ones from 1 */
@@ -39,7 +43,7 @@ static void excerpt_deinit(struct excerpt *excerpt)
 		munmap(excerpt->mapping, excerpt->mapped_size);
 	close_cleanup(&excerpt->input.fd);
 	input_deinit(&excerpt->input);
-	vector_deinit(&excerpt->by_id);
+	vector_deinit(&excerpt->marks);
 	map_deinit(&excerpt->wanted);
 	vector_deinit(&excerpt->chosen);
 	map_deinit(&excerpt->new_ids);
@@ -155,12 +159,23 @@ static struct error *index_types(struct excerpt *excerpt)
 		if (!type || btf_kind(type) >= ARRAY_SIZE(extra_words) ||
 		    !cursor_bytes(&rest, extra_size(type)))
 			return malformed(excerpt);
-		TRY_ALLOC(vector_push(&excerpt->by_id, type));
+		if (excerpt->type_count++ % TYPES_PER_MARK == 0)
+			TRY_ALLOC(vector_push(&excerpt->marks, type));
 		if (has_name_to_match(type) &&
 		    map_get_number(&excerpt->wanted, hash_name(string_at(excerpt, type->name_off))))
-			choose(excerpt, excerpt->by_id.count);
+			choose(excerpt, excerpt->type_count);
 	}
 	return NULL;
+}
+
+/* index_types() has checked every size. */
+static const struct btf_type *type_at(const struct excerpt *excerpt, uint32_t id)
+{
+	const struct btf_type *type = excerpt->marks.items[(id - 1) / TYPES_PER_MARK];
+
+	for (uint32_t i = 0; i < (id - 1) % TYPES_PER_MARK; i++)
+		type = (const void *)(type + 1) + extra_size(type);
+	return type;
 }
 
 static void move_name(struct excerpt *excerpt, uint32_t *offset)
@@ -204,9 +219,9 @@ static struct error *copy_chosen(struct excerpt *excerpt)
 		const struct btf_type *type;
 		size_t start = types->size;
 
-		if (excerpt->chosen.items[i] > excerpt->by_id.count)
+		if (excerpt->chosen.items[i] > excerpt->type_count)
 			return malformed(excerpt);
-		type = excerpt->by_id.items[excerpt->chosen.items[i] - 1];
+		type = type_at(excerpt, excerpt->chosen.items[i]);
 		buffer_add(types, type, sizeof(*type) + extra_size(type));
 		TRY_ALLOC(!types->failed);
 		adapt(excerpt, (struct btf_type *)(types->bytes + start));
