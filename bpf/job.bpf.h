@@ -165,10 +165,30 @@ static __always_inline void *dwprof_at(struct dwprof_job *job, __u64 offset)
 	return job->bytes + offset % DWPROF_BLOCK_SIZE;
 }
 
-/* Until the body is copied, this holds the state of a search or of a walker. */
+/*
+ * An instruction reaches 32 KiB from the pointer in a register, and to go further takes three. This
+ * makes the compiler count from @pointer itself, and not from the one that it was derived from.
+ */
+static __always_inline void *dwprof_anchor(const void *pointer)
+{
+	asm("" : "+r"(pointer));
+	return (void *)pointer;
+}
+
+/*
+ * Until the body is copied, the spare block holds the state of a search or of a walker. The last 64
+ * KiB of its @size bytes are within reach, so a large state has its small members there.
+ */
+static __always_inline void *dwprof_state(const struct dwprof_thread *thread, const __u64 size)
+{
+	const __u64 reach = 32 << 10, middle = size > reach ? size - reach : 0;
+
+	return dwprof_anchor(thread->job->bytes + DWPROF_BLOCK_SIZE + middle) - middle;
+}
+
 static __always_inline void *dwprof_spare(const struct dwprof_thread *thread)
 {
-	return thread->job->bytes + DWPROF_BLOCK_SIZE;
+	return dwprof_state(thread, 0);
 }
 
 /*
@@ -200,12 +220,12 @@ static __always_inline __u32 dwprof_at_most(__u64 count, __u32 most)
 
 #define DWPROF_SHARED DWPROF_SHARED_HEAD
 
-#define DWPROF_STEP(name, type, state)                                            \
-	DWPROF_STEP_HEAD(name, type, state);                                      \
-	static long name##_round(__u32 index, const struct dwprof_thread *thread) \
-	{                                                                         \
-		return name(thread, index, dwprof_spare(thread)) ? 1 : 0;         \
-	}                                                                         \
+#define DWPROF_STEP(name, type, state)                                                  \
+	DWPROF_STEP_HEAD(name, type, state);                                            \
+	static long name##_round(__u32 index, const struct dwprof_thread *thread)       \
+	{                                                                               \
+		return name(thread, index, dwprof_state(thread, sizeof(type))) ? 1 : 0; \
+	}                                                                               \
 	DWPROF_STEP_HEAD(name, type, state)
 
 #define DWPROF_REPEAT(thread, name, state, count, most) \
@@ -213,6 +233,7 @@ static __always_inline __u32 dwprof_at_most(__u64 count, __u32 most)
 
 #else
 
+/* Rounds are counted in 64 bits, since to widen a number takes two instructions. */
 #define DWPROF_ROUNDS_PER_RUN 64
 
 #define DWPROF_FUNCTION(name)                                                                  \
@@ -229,37 +250,37 @@ static __always_inline __u32 dwprof_at_most(__u64 count, __u32 most)
 	}                                                                                      \
 	static __always_inline __u64 name##_body(const struct dwprof_thread *thread)
 
-#define DWPROF_SHARED(name, type, state, ...)                                             \
-	DWPROF_SHARED_HEAD(name##_body, type, state, __VA_ARGS__);                        \
-	DWPROF_VERIFIED_ONCE __u64 name##_of(__u32 own_slot, DWPROF_NUMBERS(__VA_ARGS__)) \
-	{                                                                                 \
-		struct dwprof_thread thread = { dwprof_job_at(own_slot), 0, own_slot };   \
-                                                                                          \
-		if (!thread.job)                                                          \
-			return 0;                                                         \
-		thread.task = thread.job->task;                                           \
-		return name##_body(&thread, dwprof_spare(&thread), __VA_ARGS__);          \
-	}                                                                                 \
-	DWPROF_SHARED_HEAD(name, type, state, __VA_ARGS__)                                \
-	{                                                                                 \
-		return name##_of(thread->slot, __VA_ARGS__);                              \
-	}                                                                                 \
+#define DWPROF_SHARED(name, type, state, ...)                                                  \
+	DWPROF_SHARED_HEAD(name##_body, type, state, __VA_ARGS__);                             \
+	DWPROF_VERIFIED_ONCE __u64 name##_of(__u32 own_slot, DWPROF_NUMBERS(__VA_ARGS__))      \
+	{                                                                                      \
+		struct dwprof_thread thread = { dwprof_job_at(own_slot), 0, own_slot };        \
+                                                                                               \
+		if (!thread.job)                                                               \
+			return 0;                                                              \
+		thread.task = thread.job->task;                                                \
+		return name##_body(&thread, dwprof_state(&thread, sizeof(type)), __VA_ARGS__); \
+	}                                                                                      \
+	DWPROF_SHARED_HEAD(name, type, state, __VA_ARGS__)                                     \
+	{                                                                                      \
+		return name##_of(thread->slot, __VA_ARGS__);                                   \
+	}                                                                                      \
 	DWPROF_SHARED_HEAD(name##_body, type, state, __VA_ARGS__)
 
 #define DWPROF_STEP(name, type, state)                                                \
 	DWPROF_STEP_HEAD(name, type, state);                                          \
-	DWPROF_VERIFIED_ONCE int name##_round(__u32 slot, __u32 index, __u32 count)   \
+	DWPROF_VERIFIED_ONCE __u64 name##_round(__u32 slot, __u64 index, __u64 count) \
 	{                                                                             \
 		struct dwprof_thread thread = { dwprof_job_at(slot), 0, slot };       \
                                                                                       \
 		if (!thread.job || index >= count)                                    \
 			return 1;                                                     \
 		thread.task = thread.job->task;                                       \
-		return name(&thread, index, dwprof_spare(&thread));                   \
+		return name(&thread, index, dwprof_state(&thread, sizeof(type)));     \
 	}                                                                             \
-	DWPROF_VERIFIED_ONCE int name##_run(__u32 slot, __u32 first, __u32 count)     \
+	DWPROF_VERIFIED_ONCE __u64 name##_run(__u32 slot, __u64 first, __u64 count)   \
 	{                                                                             \
-		_Pragma("nounroll") for (__u32 i = 0; i < DWPROF_ROUNDS_PER_RUN; i++) \
+		_Pragma("nounroll") for (__u64 i = 0; i < DWPROF_ROUNDS_PER_RUN; i++) \
 		{                                                                     \
 			if (name##_round(slot, first + i, count))                     \
 				return 1;                                             \
@@ -270,7 +291,8 @@ static __always_inline __u32 dwprof_at_most(__u64 count, __u32 most)
 
 #define DWPROF_REPEAT(thread, name, state, count, most)                               \
 	do {                                                                          \
-		const __u32 slot_ = (thread)->slot, count_ = (count);                 \
+		const __u32 slot_ = (thread)->slot;                                   \
+		const __u64 count_ = (count);                                         \
 		const int is_long_ = (most) > DWPROF_ROUNDS_PER_RUN;                  \
                                                                                       \
 		_Pragma("nounroll") for (__u64 at_ = 0; at_ < (most);                 \

@@ -121,8 +121,13 @@ DWPROF_SHARED(dwprof_holds_switch, struct dwprof_way_back, search, slot)
 	code = dwprof_word(thread, address - 8);
 	if (!dwprof_ends_in_call(code))
 		return 0;
-	return (dwprof_sets_sp(code) | dwprof_sets_sp(dwprof_word(thread, address - 12)) |
-		dwprof_sets_sp(dwprof_word(thread, address - 16))) != 0;
+	/* Up to 16 bytes before it, in words that overlap. */
+	for (__u64 back = 12; !dwprof_sets_sp(code); back += 4) {
+		if (back > 16)
+			return 0;
+		code = dwprof_word(thread, address - back);
+	}
+	return 1;
 }
 
 /* The function that switches has pushed one register, or three, and kept the stack pointer. */

@@ -123,17 +123,17 @@ static __always_inline void dwprof_leave_slots(const struct dwprof_thread *threa
 {
 	struct dwprof_registers *registers = &thread->job->registers;
 	struct uprobe_task___dwprof *uprobes = dwprof_uprobes_of(thread->task);
-	__u64 slot;
+	__u64 slot = 0;
 
 	/* Calibration finds none of these structs, so any thread may have hit a uprobe. */
-	if (DWPROF_IS_CALIBRATED && dwprof_is_past_breakpoint(thread, registers))
-		registers->pc--;
-	if (!uprobes)
+	if (uprobes)
+		slot = BPF_CORE_READ(uprobes, xol_vaddr);
+	else if (!DWPROF_IS_CALIBRATED)
 		return;
-	slot = BPF_CORE_READ(uprobes, xol_vaddr);
 	if (slot && registers->pc - slot < DWPROF_SLOT_SIZE)
 		registers->pc += BPF_CORE_READ(uprobes, vaddr) - slot;
 	else if (dwprof_is_past_breakpoint(thread, registers))
 		registers->pc--;
-	dwprof_leave_trampoline(thread);
+	if (uprobes)
+		dwprof_leave_trampoline(thread);
 }

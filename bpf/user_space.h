@@ -12,6 +12,7 @@ DWPROF_INLINE void dwprof_read(const struct dwprof_thread *thread, __u64 address
 }
 
 #define DWPROF_OPAQUE(variable) ((void)0)
+#define dwprof_anchor(pointer) (pointer)
 #define DWPROF_SHARED DWPROF_SHARED_HEAD
 
 // NOLINTBEGIN(bugprone-macro-parentheses)

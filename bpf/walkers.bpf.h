@@ -8,7 +8,8 @@
  *	NAME_number	  a constant: the number of the runtime's language
  *	NAME_has_gaps	  a constant: whether the walker may find a struct walker_gap
  *	struct NAME_walk  all the memory that the walker needs, with its result at the start. It
- *			  holds what an earlier sample has left there
+ *			  holds what an earlier sample has left there. Its last 64 KiB are the
+ *			  cheapest to use: see dwprof_state()
  *	NAME_walk()	  takes the thread, its struct walker_description, its struct walker_start
  *			  and that memory. It returns the size of the result, which is a multiple of
  *			  8, or 0 if there is none
@@ -52,20 +53,19 @@ walker_find_description(const struct dwprof_thread *thread, __u32 number)
 }
 
 /* Adds the @size bytes that a walker has left in the spare block. */
-static __always_inline void walker_add_section(const struct dwprof_thread *thread, __u32 number,
-					       __u64 size)
+DWPROF_SHARED(walker_add_section, void, result, number, size)
 {
 	struct dwprof_job *job = thread->job;
 	struct walker_section *section = dwprof_at(job, job->now.head_size);
 
 	DWPROF_OPAQUE(size);
-	if (!size || size > WALKER_MAX_CALLS_SIZE ||
-	    job->record.calls.size + size > WALKER_MAX_CALLS_SIZE)
-		return;
+	if (size > WALKER_MAX_CALLS_SIZE || job->record.calls.size + size > WALKER_MAX_CALLS_SIZE)
+		return 0;
 	*section = (struct walker_section){ number, size };
-	bpf_probe_read_kernel(section + 1, size, dwprof_spare(thread));
+	bpf_probe_read_kernel(section + 1, size, result);
 	job->record.calls.size += sizeof(*section) + size;
 	job->now.head_size += sizeof(*section) + size;
+	return 0;
 }
 
 /* The loader finds the number in the function's name. Each of these expands its argument a step. */
@@ -74,31 +74,30 @@ static __always_inline void walker_add_section(const struct dwprof_thread *threa
 #define WALKER_ENTRY_NAME(number) walker_entry_##number
 #define WALKER_FUNCTION(name) DWPROF_FUNCTION(name)
 
-#define DEFINE_WALKER(name)                                                                      \
-	_Static_assert(sizeof(struct name##_walk) <= WALKER_MEMORY_SIZE, "it is too large");     \
-                                                                                                 \
-	WALKER_FUNCTION(WALKER_ENTRY(name))                                                      \
-	{                                                                                        \
-		const struct dwprof_job *job = thread->job;                                      \
-		const struct dwprof_extent *stack = &job->now.extents.each[DWPROF_OWN_STACK];    \
-		const struct walker_description *description =                                   \
-			WALKER_IS_ON(name##_number)                                              \
-				? walker_find_description(thread, name##_number)                 \
-				: 0;                                                             \
-		const struct walker_start start = {                                              \
-			.registers = job->record.registers,                                      \
-			.stack_start = stack->start + DWPROF_RED_ZONE,                           \
-			.stack_end = stack->start + stack->size,                                 \
-			.thread_pointer = job->now.thread_pointer,                               \
-			.gap = &thread->job->now.gap,                                            \
-			.wants_gap_alone = job->now.wants_gap_alone,                             \
-		};                                                                               \
-                                                                                                 \
-		if (description && (name##_has_gaps || !start.wants_gap_alone))                  \
-			walker_add_section(                                                      \
-				thread, name##_number,                                           \
-				name##_walk(thread, description, &start, dwprof_spare(thread))); \
-		return 0;                                                                        \
+#define DEFINE_WALKER(name)                                                                   \
+	_Static_assert(sizeof(struct name##_walk) <= WALKER_MEMORY_SIZE, "it is too large");  \
+                                                                                              \
+	WALKER_FUNCTION(WALKER_ENTRY(name))                                                   \
+	{                                                                                     \
+		const struct dwprof_job *job = thread->job;                                   \
+		const struct dwprof_extent *stack = &job->now.extents.each[DWPROF_OWN_STACK]; \
+		struct name##_walk *walk = dwprof_state(thread, sizeof(*walk));               \
+		const struct walker_description *description;                                 \
+		const struct walker_start start = {                                           \
+			.registers = job->record.registers,                                   \
+			.stack_start = stack->start + DWPROF_RED_ZONE,                        \
+			.stack_end = stack->start + stack->size,                              \
+			.thread_pointer = job->now.thread_pointer,                            \
+			.gap = &thread->job->now.gap,                                         \
+			.wants_gap_alone = job->now.wants_gap_alone,                          \
+		};                                                                            \
+		__u32 size;                                                                   \
+                                                                                              \
+		if (!name##_has_gaps && start.wants_gap_alone)                                \
+			return 0;                                                             \
+		description = walker_find_description(thread, name##_number);                 \
+		size = description ? name##_walk(thread, description, &start, walk) : 0;      \
+		return size ? walker_add_section(thread, walk, name##_number, size) : 0;      \
 	}
 DWPROF_FOR_EACH_WALKER(DEFINE_WALKER)
 

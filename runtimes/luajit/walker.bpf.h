@@ -106,11 +106,6 @@ struct luajit_walk {
 	__u64 word; /* follows @name, for its first character */
 };
 
-/* For functions that have the arguments thread and walk. */
-#define LUAJIT_READ(address, member) \
-	dwprof_read(thread, address, &walk->member, sizeof(walk->member))
-#define LUAJIT_WORD(address) (LUAJIT_READ(address, word), walk->word)
-
 /* An entry that reaches past the bound is the last. */
 DWPROF_INLINE struct luajit_entry *luajit_add(struct luajit_walk *walk, __u16 kind, __u32 number,
 					      __u64 position)
@@ -146,7 +141,7 @@ DWPROF_INLINE enum luajit_step luajit_search(const struct dwprof_thread *thread,
 	}
 	if (!LUAJIT_MAY_BE_C_FRAME(frame, address))
 		return LUAJIT_SEARCH;
-	LUAJIT_READ(frame->thread, thread);
+	WALKER_READ(frame->thread, thread);
 	if (walk->thread.type != LUAJIT_THREAD ||
 	    (walk->thread.c_frame & ~LUAJIT_C_FRAME_FLAGS) != address)
 		return LUAJIT_SEARCH;
@@ -165,7 +160,7 @@ DWPROF_INLINE enum luajit_step luajit_list_c_frame(const struct dwprof_thread *t
 {
 	__u64 address = walk->next_c_frame;
 
-	LUAJIT_READ(address, c_frame);
+	WALKER_READ(address, c_frame);
 	luajit_add(walk, LUAJIT_ENTRY_C_FRAME + ((__u32)walk->c_frame.result_count >> 31), 0,
 		   address);
 	walk->next_c_frame = walk->c_frame.previous & ~LUAJIT_C_FRAME_FLAGS;
@@ -182,8 +177,8 @@ DWPROF_INLINE __u64 luajit_base_of_trace(const struct dwprof_thread *thread,
 	const struct luajit_offsets *offsets = &walk->offsets;
 	__u64 base = 0;
 
-	if (LUAJIT_WORD(walk->thread.global + offsets->current_thread) == walk->thread_address)
-		base = LUAJIT_WORD(walk->thread.global + offsets->trace_base);
+	if (WALKER_WORD(walk->thread.global + offsets->current_thread) == walk->thread_address)
+		base = WALKER_WORD(walk->thread.global + offsets->trace_base);
 	if (walk->is_innermost)
 		walk->trace_base = base;
 	if (base)
@@ -200,7 +195,7 @@ DWPROF_INLINE __u64 luajit_base_of_trace(const struct dwprof_thread *thread,
 DWPROF_INLINE __u64 luajit_base_if_just_stored(const struct dwprof_thread *thread,
 					       struct luajit_walk *walk)
 {
-	__s32 state = LUAJIT_WORD(walk->thread.global + walk->offsets.vm_state);
+	__s32 state = WALKER_WORD(walk->thread.global + walk->offsets.vm_state);
 
 	if (walk->kept_register == walk->thread_address || state < LUAJIT_STATE_C)
 		return walk->thread.base;
@@ -226,7 +221,7 @@ DWPROF_INLINE enum luajit_step luajit_choose_top(const struct dwprof_thread *thr
 		walk->base = walk->base_register;
 	} else if (top == LUAJIT_TOP_IN_TRANSIT) {
 		walk->base = walk->base_register;
-		LUAJIT_READ(walk->base - sizeof(walk->frame), frame);
+		WALKER_READ(walk->base - sizeof(walk->frame), frame);
 		walk->frame.link = walk->pc_register;
 		return LUAJIT_FOLLOW_LINK;
 	} else if (top == LUAJIT_TOP_JUST_STORED) {
@@ -238,7 +233,7 @@ DWPROF_INLINE enum luajit_step luajit_choose_top(const struct dwprof_thread *thr
 		__u64 address =
 			walk->c_frame_address - (top - LUAJIT_TOP_SAVED + 2) * sizeof(__u64);
 
-		walk->base = address < walk->sp ? 0 : LUAJIT_WORD(address);
+		walk->base = address < walk->sp ? 0 : WALKER_WORD(address);
 	} else if (top == LUAJIT_TOP_STORED) {
 		walk->pc = walk->stored_pc;
 		walk->base = walk->thread.base;
@@ -265,7 +260,7 @@ DWPROF_INLINE __u32 luajit_line(const struct dwprof_thread *thread, struct luaji
 		return 0;
 	if (index < 2)
 		return prototype->first_line;
-	LUAJIT_READ(prototype->lines + (index - 2) * size, word);
+	WALKER_READ(prototype->lines + (index - 2) * size, word);
 	return prototype->first_line + (walk->word & ((1ULL << 8 * size) - 1));
 }
 
@@ -297,7 +292,7 @@ DWPROF_INLINE int luajit_add_lua_call(const struct dwprof_thread *thread, struct
 	__u64 index = (walk->pc - walk->function.bytecode) / sizeof(__u32);
 	struct luajit_entry *entry;
 
-	LUAJIT_READ(address, prototype);
+	WALKER_READ(address, prototype);
 	if (walk->prototype.type != LUAJIT_PROTOTYPE || walk->demand == LUAJIT_NO_LUA ||
 	    (walk->demand != LUAJIT_ANY_FUNCTION && index > walk->prototype.instruction_count))
 		return 0;
@@ -317,14 +312,14 @@ DWPROF_INLINE enum luajit_step luajit_read_frame(const struct dwprof_thread *thr
 	if (walk->base <= luajit_bottom(walk) ||
 	    walk->base > walk->thread.stack_end + LUAJIT_SPARE_STACK)
 		return LUAJIT_CHOOSE_TOP;
-	LUAJIT_READ(walk->base - sizeof(walk->frame), frame);
+	WALKER_READ(walk->base - sizeof(walk->frame), frame);
 	type = ~walk->frame.function >> LUAJIT_ADDRESS_BITS;
 	/* While it reports an error, a thread may stand in for a function. */
 	if (type == LUAJIT_THREAD || walk->is_repeat)
 		return LUAJIT_FOLLOW_LINK;
 	if (type != LUAJIT_FUNCTION)
 		return LUAJIT_CHOOSE_TOP;
-	LUAJIT_READ(walk->frame.function & ((1ULL << LUAJIT_ADDRESS_BITS) - 1), function);
+	WALKER_READ(walk->frame.function & ((1ULL << LUAJIT_ADDRESS_BITS) - 1), function);
 	if (walk->function.type != LUAJIT_FUNCTION)
 		return LUAJIT_CHOOSE_TOP;
 	if (walk->function.id == LUAJIT_LUA_FUNCTION) {
@@ -351,7 +346,7 @@ DWPROF_INLINE enum luajit_step luajit_follow_link(const struct dwprof_thread *th
 	if (luajit_link_is_pc(link)) {
 		if (link < LUAJIT_LOWEST_ADDRESS)
 			return LUAJIT_CHOOSE_TOP;
-		distance = luajit_call_distance(LUAJIT_WORD(link - sizeof(__u32)));
+		distance = luajit_call_distance(WALKER_WORD(link - sizeof(__u32)));
 		walk->pc = link;
 		walk->demand = LUAJIT_OWNER_OF_PC;
 	} else if (kind == LUAJIT_LINK_CONTINUATION &&
@@ -370,7 +365,7 @@ DWPROF_INLINE enum luajit_step luajit_follow_link(const struct dwprof_thread *th
 
 DWPROF_STEP(luajit_take_step, struct luajit_walk, walk)
 {
-	if (!WALKER_IS_ON(luajit_number) || walk->size > LUAJIT_MAX_ENTRY_BYTES)
+	if (walk->size > LUAJIT_MAX_ENTRY_BYTES)
 		return 1;
 	switch (walk->step) {
 	case LUAJIT_SEARCH:

@@ -53,7 +53,7 @@ struct php_walk {
 	__u64 function_address;
 	union {
 		struct php_function function;
-		__u64 function_words[PHP_MAX_FUNCTION_SIZE / sizeof(__u64)];
+		__u64 function_words[PHP_MAX_FUNCTION_SIZE / sizeof(__u64) + 1];
 	};
 	struct php_call_entry call;
 	struct php_string string;
@@ -66,25 +66,19 @@ struct php_walk {
 	__u16 text_by_address[PHP_TEXT_SLOTS];
 };
 
-/* For functions that have the arguments thread and walk. */
-#define PHP_OFFSET(member) (walk->build.layout.member)
-#define PHP_FUNCTION_MEMBER(member)                                                          \
-	(walk->function_words[PHP_OFFSET(member) % PHP_MAX_FUNCTION_SIZE / sizeof(__u64)] >> \
-	 PHP_OFFSET(member) % sizeof(__u64) * 8)
-#define PHP_READ(address, member) dwprof_read(thread, address, &walk->member, sizeof(walk->member))
-#define PHP_WORD(address) (PHP_READ(address, word), walk->word)
+/* As WALKER_MEMBER(), of the walk's function. */
+#define PHP_FUNCTION_MEMBER(member) \
+	walker_word_at(walk->function_words, WALKER_OFFSET(member) % PHP_MAX_FUNCTION_SIZE)
 
 /* No symbol says which thread-local word points to the thread's entry, but that has its id. */
 DWPROF_STEP(php_search, struct php_walk, walk)
 {
 	__u64 entry;
 
-	if (!WALKER_IS_ON(php_number))
-		return 1;
-	entry = PHP_WORD(walk->tls_block + index * sizeof(__u64));
+	entry = WALKER_WORD(walk->tls_block + index * sizeof(__u64));
 	if (!entry)
 		return 0;
-	PHP_READ(entry, thread_entry);
+	WALKER_READ(entry, thread_entry);
 	if (walk->thread_pointer - walk->thread_entry.thread_id >= PHP_MAX_CONTROL_BLOCK ||
 	    walk->thread_entry.resource_count - 1 >= PHP_MAX_RESOURCES)
 		return 0;
@@ -98,17 +92,17 @@ DWPROF_INLINE void php_find_globals(const struct dwprof_thread *thread, struct p
 	__u64 symbol = walk->code_address + walk->build.globals_distance;
 
 	if (walk->build.is_globals_indirect)
-		symbol = PHP_WORD(symbol);
+		symbol = WALKER_WORD(symbol);
 	walk->globals = symbol;
 	if (!walk->build.tls_word_count)
 		return;
 	walk->globals = 0;
 	walk->tls_block = walk->thread_pointer + walk->build.tls_offset;
 	if (walk->build.tls_distance)
-		walk->tls_block += PHP_WORD(walk->code_address + walk->build.tls_distance);
+		walk->tls_block += WALKER_WORD(walk->code_address + walk->build.tls_distance);
 	DWPROF_REPEAT(thread, php_search, walk, walk->build.tls_word_count, PHP_MAX_TLS_WORDS);
 	if (walk->globals)
-		walk->globals += PHP_WORD(symbol);
+		walk->globals += WALKER_WORD(symbol);
 }
 
 /* The bound is for the verifier: php_follow() makes sure of the room. */
@@ -154,16 +148,16 @@ DWPROF_INLINE void php_read_function(const struct dwprof_thread *thread, struct 
 	walk->function_address = address;
 	walk->call = (struct php_call_entry){ .kind = PHP_ENTRY_CALL };
 	dwprof_read(thread, address, walk->function_words,
-		    PHP_OFFSET(function_size) % PHP_MAX_FUNCTION_SIZE);
+		    WALKER_OFFSET(function_size) % PHP_MAX_FUNCTION_SIZE);
 	/* An internal function is smaller, and may be at the end of its mapping. */
 	if (!walk->function.type)
-		PHP_READ(address, function);
+		WALKER_READ(address, function);
 	if (walk->function.type != PHP_FUNCTION_INTERNAL &&
 	    walk->function.type != PHP_FUNCTION_USER && walk->function.type != PHP_FUNCTION_EVAL)
 		return;
 	walk->call.name = php_add_text(thread, walk, PHP_ENTRY_TEXT, walk->function.name);
 	if (walk->function.name && walk->function.scope) {
-		const __u64 name = PHP_WORD(walk->function.scope + PHP_OFFSET(class_name));
+		const __u64 name = WALKER_WORD(walk->function.scope + WALKER_OFFSET(class_name));
 
 		walk->call.class_name =
 			php_add_text(thread, walk, name ? PHP_ENTRY_TEXT : PHP_ENTRY_UNREAD_CLASS,
@@ -207,8 +201,8 @@ DWPROF_INLINE __u64 php_find_op(const struct dwprof_thread *thread, struct php_w
 
 	if (php_function_has_op(walk, walk->live_op))
 		return walk->live_op;
-	if (op == walk->globals + PHP_OFFSET(globals_exception_op))
-		op = PHP_WORD(walk->globals + PHP_OFFSET(globals_throwing_op));
+	if (op == walk->globals + WALKER_OFFSET(globals_exception_op))
+		op = WALKER_WORD(walk->globals + WALKER_OFFSET(globals_throwing_op));
 	return php_function_has_op(walk, op) ? op : 0;
 }
 
@@ -221,9 +215,9 @@ DWPROF_INLINE void php_add_frameless_call(const struct dwprof_thread *thread, st
 	if (!walk->is_in_c || !walk->build.frameless_distance ||
 	    number >= PHP_FRAMELESS_OPCODE_COUNT)
 		return;
-	function = PHP_WORD(walk->code_address + walk->build.frameless_distance);
-	function = PHP_WORD(function + walk->op.extended_value * sizeof(__u64));
-	function = PHP_WORD(function + __builtin_offsetof(struct php_function, name));
+	function = WALKER_WORD(walk->code_address + walk->build.frameless_distance);
+	function = WALKER_WORD(function + walk->op.extended_value * sizeof(__u64));
+	function = WALKER_WORD(function + __builtin_offsetof(struct php_function, name));
 	function = php_add_text(thread, walk, PHP_ENTRY_TEXT, function);
 	if (function)
 		walk->calls[php_entry_index(walk->entry_count++)] = (struct php_call_entry){
@@ -238,8 +232,9 @@ DWPROF_INLINE void php_add_user_call(const struct dwprof_thread *thread, struct 
 	const __u64 op = php_find_op(thread, walk);
 	__u8 flags = walk->frame.previous ? 0 : PHP_CALL_IS_OUTERMOST;
 
-	PHP_READ(op, op);
-	if (op && op == walk->live_op && (__u32)PHP_WORD(walk->globals + PHP_OFFSET(globals_trace)))
+	WALKER_READ(op, op);
+	if (op && op == walk->live_op &&
+	    (__u32)WALKER_WORD(walk->globals + WALKER_OFFSET(globals_trace)))
 		flags |= PHP_CALL_HAS_TRACED_LINE;
 	php_add_frameless_call(thread, walk);
 	php_add_call(walk, flags, walk->op.line);
@@ -286,9 +281,9 @@ DWPROF_INLINE __u64 php_next_delegator(const struct dwprof_thread *thread, struc
 
 	walk->next_delegator = 0;
 	if (generator != walk->running_generator)
-		walk->next_delegator = PHP_WORD(generator + PHP_OFFSET(generator_parent));
+		walk->next_delegator = WALKER_WORD(generator + WALKER_OFFSET(generator_parent));
 	if (walk->next_delegator)
-		return PHP_WORD(generator + PHP_OFFSET(generator_frame));
+		return WALKER_WORD(generator + WALKER_OFFSET(generator_frame));
 	php_add(walk, PHP_ENTRY_DELEGATION, walk->outermost_delegator);
 	walk->is_in_c = 1;
 	return 0;
@@ -302,7 +297,7 @@ DWPROF_INLINE void php_leave_frame(struct php_walk *walk, __u64 address)
 	walk->next_frame = frame->previous;
 	walk->live_op = 0;
 	if (!frame->function) {
-		if (frame->object + PHP_OFFSET(generator_placeholder) == address) {
+		if (frame->object + WALKER_OFFSET(generator_placeholder) == address) {
 			walk->next_delegator = walk->outermost_delegator = frame->object;
 			walk->is_in_c = 0;
 		}
@@ -321,8 +316,6 @@ DWPROF_STEP(php_follow, struct php_walk, walk)
 	const int is_delegating = walk->next_delegator != 0;
 	__u64 address = walk->next_frame;
 
-	if (!WALKER_IS_ON(php_number))
-		return 1;
 	walk->is_done = !address && !is_delegating;
 	if (walk->is_done || walk->call_count >= PHP_MAX_CALLS ||
 	    walk->entry_count > PHP_MAX_ENTRIES - PHP_MAX_STEP_ENTRIES ||
@@ -330,7 +323,7 @@ DWPROF_STEP(php_follow, struct php_walk, walk)
 		return 1;
 	if (is_delegating && !(address = php_next_delegator(thread, walk)))
 		return 0;
-	PHP_READ(address, frame);
+	WALKER_READ(address, frame);
 	if (walk->frame.function)
 		php_add_frame(thread, walk);
 	if (!is_delegating)
@@ -344,11 +337,9 @@ DWPROF_STEP(php_copy_text, struct php_walk, walk)
 	struct php_entry *text = php_text_entry(walk, index + 1);
 	__u64 size, start = walk->size;
 
-	if (!WALKER_IS_ON(php_number))
-		return 1;
 	if (text->kind != PHP_ENTRY_TEXT)
 		return 0;
-	PHP_READ(text->address, string);
+	WALKER_READ(text->address, string);
 	if ((walk->string.flags & PHP_STRING_TYPE_MASK) != PHP_STRING_TYPE)
 		return 0;
 	text->hash = walk->string.hash;
@@ -379,7 +370,7 @@ DWPROF_INLINE __u32 php_walk(const struct dwprof_thread *thread,
 		walk->live_op = start->registers[walk->build.op_register % PHP_REGISTER_LIMIT];
 	php_find_globals(thread, walk);
 	if (!walk->globals ||
-	    !(walk->next_frame = PHP_WORD(walk->globals + PHP_OFFSET(globals_frame))))
+	    !(walk->next_frame = WALKER_WORD(walk->globals + WALKER_OFFSET(globals_frame))))
 		return 0;
 
 	walk->entry_count = walk->call_count = walk->text_count = walk->is_done = 0;

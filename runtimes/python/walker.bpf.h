@@ -64,7 +64,7 @@ struct python_walk {
 	__u64 code, position, globals;
 	__u32 owner, copy;
 
-	__u64 word, words[PYTHON_MAX_STRUCT / sizeof(__u64)];
+	__u64 word, words[WALKER_STRUCT_WORDS];
 	__u32 code_count;
 	struct python_seen_code codes[PYTHON_MAX_CODES];
 
@@ -73,19 +73,7 @@ struct python_walk {
 	__u64 state_by_thread[PYTHON_STATE_SLOTS];
 };
 
-/* For functions with the arguments thread and walk. A member is one of the last struct read. */
-#define PYTHON_OFFSET(member) (walk->build.layout.member)
-#define PYTHON_MEMBER(member)                                                      \
-	(walk->words[PYTHON_OFFSET(member) % PYTHON_MAX_STRUCT / sizeof(__u64)] >> \
-	 PYTHON_OFFSET(member) % sizeof(__u64) * 8)
-#define PYTHON_WORD(address) \
-	(dwprof_read(thread, address, &walk->word, sizeof(walk->word)), walk->word)
-
-DWPROF_INLINE void python_read_struct(const struct dwprof_thread *thread, struct python_walk *walk,
-				      __u64 address, __u64 size)
-{
-	dwprof_read(thread, address, walk->words, size % PYTHON_MAX_STRUCT);
-}
+_Static_assert(PYTHON_MAX_STRUCT <= WALKER_MAX_STRUCT, "a struct must fit in the words");
 
 DWPROF_INLINE __u32 python_hash(__u64 address)
 {
@@ -94,7 +82,7 @@ DWPROF_INLINE __u32 python_hash(__u64 address)
 
 DWPROF_INLINE int python_has_c_frames(const struct python_walk *walk)
 {
-	return PYTHON_OFFSET(c_frame_previous) != 0;
+	return WALKER_OFFSET(c_frame_previous) != 0;
 }
 
 /* Leaves the state in the walk's words. */
@@ -102,30 +90,30 @@ DWPROF_SHARED(python_is_own_state, struct python_walk, walk, state)
 {
 	int has_own_id;
 
-	python_read_struct(thread, walk, state, walk->build.thread_size);
-	has_own_id = walk->thread_pointer - PYTHON_MEMBER(thread_id) < PYTHON_MAX_CONTROL_BLOCK;
+	WALKER_READ_STRUCT(state, walk->build.thread_size);
+	has_own_id = walk->thread_pointer - WALKER_MEMBER(thread_id) < PYTHON_MAX_CONTROL_BLOCK;
 	if (!python_has_c_frames(walk))
-		return has_own_id && PYTHON_MEMBER(thread_top);
+		return has_own_id && WALKER_MEMBER(thread_top);
 	/* In those versions a sub-interpreter lends its first state to any thread. */
 	return (has_own_id || !walk->has_one_interpreter) &&
-	       PYTHON_MEMBER(thread_top) - walk->stack_start < walk->stack_size;
+	       WALKER_MEMBER(thread_top) - walk->stack_start < walk->stack_size;
 }
 
 DWPROF_INLINE void python_keep_state(struct python_walk *walk, __u64 state)
 {
 	walk->own_state = state;
-	walk->tops[walk->top_count++ % PYTHON_MAX_OWN_STATES] = PYTHON_MEMBER(thread_top);
+	walk->tops[walk->top_count++ % PYTHON_MAX_OWN_STATES] = WALKER_MEMBER(thread_top);
 }
 
 DWPROF_STEP(python_search, struct python_walk, walk)
 {
 	__u64 state = walk->next_state, interpreter = walk->next_interpreter;
 
-	if (!WALKER_IS_ON(python_number) || (!state && !interpreter))
+	if (!state && !interpreter)
 		return 1;
 	if (!state) {
-		walk->next_state = PYTHON_WORD(interpreter + PYTHON_OFFSET(interpreter_threads));
-		walk->next_interpreter = PYTHON_WORD(interpreter + PYTHON_OFFSET(interpreter_next));
+		walk->next_state = WALKER_WORD(interpreter + WALKER_OFFSET(interpreter_threads));
+		walk->next_interpreter = WALKER_WORD(interpreter + WALKER_OFFSET(interpreter_next));
 		return 0;
 	}
 	if (python_is_own_state(thread, walk, state)) {
@@ -133,7 +121,7 @@ DWPROF_STEP(python_search, struct python_walk, walk)
 		if (walk->has_one_interpreter || walk->top_count == PYTHON_MAX_OWN_STATES)
 			return 1;
 	}
-	walk->next_state = PYTHON_MEMBER(thread_next);
+	walk->next_state = WALKER_MEMBER(thread_next);
 	return 0;
 }
 
@@ -141,13 +129,13 @@ DWPROF_STEP(python_search, struct python_walk, walk)
 DWPROF_INLINE int python_try_guess(const struct dwprof_thread *thread, struct python_walk *walk,
 				   __u64 state)
 {
-	__u64 link = walk->next_interpreter + PYTHON_OFFSET(interpreter_threads);
+	__u64 link = walk->next_interpreter + WALKER_OFFSET(interpreter_threads);
 
 	if (!state || !walk->has_one_interpreter || !python_is_own_state(thread, walk, state))
 		return 0;
-	if (PYTHON_MEMBER(thread_previous))
-		link = PYTHON_MEMBER(thread_previous) + PYTHON_OFFSET(thread_next);
-	if (PYTHON_WORD(link) != state)
+	if (WALKER_MEMBER(thread_previous))
+		link = WALKER_MEMBER(thread_previous) + WALKER_OFFSET(thread_next);
+	if (WALKER_WORD(link) != state)
 		return 0;
 	python_keep_state(walk, state);
 	return 1;
@@ -160,11 +148,11 @@ DWPROF_INLINE void python_find_states(const struct dwprof_thread *thread, struct
 		&walk->state_by_thread[python_hash(walk->thread_pointer) % PYTHON_STATE_SLOTS];
 
 	walk->top_count = walk->next_top = walk->next_state = walk->own_state = 0;
-	walk->next_interpreter = PYTHON_WORD(runtime + PYTHON_OFFSET(runtime_interpreters));
+	walk->next_interpreter = WALKER_WORD(runtime + WALKER_OFFSET(runtime_interpreters));
 	if (!walk->next_interpreter)
 		return;
 	walk->has_one_interpreter =
-		!PYTHON_WORD(walk->next_interpreter + PYTHON_OFFSET(interpreter_next));
+		!WALKER_WORD(walk->next_interpreter + WALKER_OFFSET(interpreter_next));
 	if (!python_try_guess(thread, walk, *guess))
 		DWPROF_REPEAT(thread, python_search, walk, PYTHON_MAX_SEARCH_STEPS,
 			      PYTHON_MAX_SEARCH_STEPS);
@@ -203,14 +191,14 @@ DWPROF_INLINE void python_add_text(const struct dwprof_thread *thread, struct py
 	struct python_entry entry = { kind, 0, walk->code_count, 0, address };
 	__u64 state, size;
 
-	python_read_struct(thread, walk, address, PYTHON_OFFSET(text_ascii_data));
-	state = PYTHON_MEMBER(text_state) >> PYTHON_OFFSET(text_kind_shift) % 32;
+	WALKER_READ_STRUCT(address, WALKER_OFFSET(text_ascii_data));
+	state = WALKER_MEMBER(text_state) >> WALKER_OFFSET(text_kind_shift) % 32;
 	entry.width = state & PYTHON_TEXT_IS_COMPACT ? state & PYTHON_TEXT_KIND : 0;
-	size = PYTHON_MEMBER(text_length) * entry.width;
+	size = WALKER_MEMBER(text_length) * entry.width;
 	entry.value = size < PYTHON_MAX_TEXT ? size : PYTHON_MAX_TEXT;
 	python_add_object(thread, walk, entry,
-			  state & PYTHON_TEXT_IS_ASCII ? PYTHON_OFFSET(text_ascii_data)
-						       : PYTHON_OFFSET(text_other_data));
+			  state & PYTHON_TEXT_IS_ASCII ? WALKER_OFFSET(text_ascii_data)
+						       : WALKER_OFFSET(text_other_data));
 }
 
 /* Describes the code of the frame that is being read, as the next one. */
@@ -221,23 +209,23 @@ DWPROF_INLINE void python_add_code(const struct dwprof_thread *thread, struct py
 	__u16 *same_file;
 	__u64 name;
 
-	python_read_struct(thread, walk, walk->code, walk->build.code_size);
+	WALKER_READ_STRUCT(walk->code, walk->build.code_size);
 	*code = (struct python_seen_code){
 		.address = walk->code,
-		.file = PYTHON_MEMBER(code_file),
-		.lines = PYTHON_MEMBER(code_lines),
-		.first_position = PYTHON_MEMBER(code_first_traceable) * PYTHON_INSTRUCTION_SIZE,
+		.file = WALKER_MEMBER(code_file),
+		.lines = WALKER_MEMBER(code_lines),
+		.first_position = WALKER_MEMBER(code_first_traceable) * PYTHON_INSTRUCTION_SIZE,
 	};
-	name = PYTHON_MEMBER(code_name);
+	name = WALKER_MEMBER(code_name);
 	same_file = &walk->code_by_file[python_hash(code->file) % PYTHON_FILE_SLOTS];
 	if (*same_file >= number || walk->codes[*same_file % PYTHON_MAX_CODES].file != code->file)
 		*same_file = number;
 	python_add(walk, (struct python_entry){ PYTHON_ENTRY_CODE, 0, *same_file,
-						PYTHON_MEMBER(code_first_line), walk->code });
+						WALKER_MEMBER(code_first_line), walk->code });
 	python_add_text(thread, walk, PYTHON_ENTRY_NAME, name);
 	if (*same_file == number) {
 		python_add_text(thread, walk, PYTHON_ENTRY_FILE, code->file);
-		if (PYTHON_OFFSET(frame_globals))
+		if (WALKER_OFFSET(frame_globals))
 			python_add(walk, (struct python_entry){ PYTHON_ENTRY_GLOBALS, 0, number, 0,
 								walk->globals });
 	}
@@ -253,11 +241,11 @@ DWPROF_INLINE __s32 python_position(const struct dwprof_thread *thread, struct p
 		return walk->position;
 	if (walk->build.minor_version == 10)
 		return walk->position * PYTHON_INSTRUCTION_SIZE;
-	if (!PYTHON_OFFSET(frame_copy) || !walk->copy)
-		return walk->position - walk->code - PYTHON_OFFSET(code_bytecode);
+	if (!WALKER_OFFSET(frame_copy) || !walk->copy)
+		return walk->position - walk->code - WALKER_OFFSET(code_bytecode);
 	/* Their count comes first. */
-	copies = PYTHON_WORD(walk->code + PYTHON_OFFSET(code_copies));
-	return walk->position - PYTHON_WORD(copies + (walk->copy + 1ULL) * sizeof(__u64));
+	copies = WALKER_WORD(walk->code + WALKER_OFFSET(code_copies));
+	return walk->position - WALKER_WORD(copies + (walk->copy + 1ULL) * sizeof(__u64));
 }
 
 DWPROF_INLINE void python_add_call(const struct dwprof_thread *thread, struct python_walk *walk,
@@ -275,7 +263,7 @@ DWPROF_INLINE void python_add_call(const struct dwprof_thread *thread, struct py
 	position = python_position(thread, walk);
 	code = &walk->codes[*number % PYTHON_MAX_CODES];
 	/* As in _PyFrame_IsIncomplete(). This also leaves out the interpreter's own helper code. */
-	if (PYTHON_OFFSET(frame_owner) && walk->owner != PYTHON_OWNER_GENERATOR &&
+	if (WALKER_OFFSET(frame_owner) && walk->owner != PYTHON_OWNER_GENERATOR &&
 	    position < (__s32)code->first_position)
 		return;
 	if (position > (__s32)code->last_position)
@@ -303,14 +291,14 @@ DWPROF_INLINE int python_read_frame(const struct dwprof_thread *thread, struct p
 {
 	const __u64 frame = walk->frame;
 
-	python_read_struct(thread, walk, frame, walk->build.frame_size);
-	walk->frame = PYTHON_MEMBER(frame_previous);
-	walk->code = PYTHON_MEMBER(frame_code) & ~PYTHON_REFERENCE_TAG;
-	walk->position = PYTHON_MEMBER(frame_position);
-	walk->globals = PYTHON_MEMBER(frame_globals);
-	walk->owner = (__u8)PYTHON_MEMBER(frame_owner);
-	walk->copy = PYTHON_MEMBER(frame_copy);
-	if (PYTHON_OFFSET(frame_owner) && walk->owner >= PYTHON_OWNER_LOOP) {
+	WALKER_READ_STRUCT(frame, walk->build.frame_size);
+	walk->frame = WALKER_MEMBER(frame_previous);
+	walk->code = WALKER_MEMBER(frame_code) & ~PYTHON_REFERENCE_TAG;
+	walk->position = WALKER_MEMBER(frame_position);
+	walk->globals = WALKER_MEMBER(frame_globals);
+	walk->owner = (__u8)WALKER_MEMBER(frame_owner);
+	walk->copy = WALKER_MEMBER(frame_copy);
+	if (WALKER_OFFSET(frame_owner) && walk->owner >= PYTHON_OWNER_LOOP) {
 		if (!walk->c_frame)
 			python_add_mark(walk, PYTHON_ENTRY_RUN, frame);
 		return 0;
@@ -325,14 +313,14 @@ DWPROF_INLINE int python_read_frame(const struct dwprof_thread *thread, struct p
 DWPROF_INLINE void python_enter_c_frame(const struct dwprof_thread *thread,
 					struct python_walk *walk, __u64 c_frame)
 {
-	python_read_struct(thread, walk, c_frame, PYTHON_OFFSET(c_frame_previous) + sizeof(__u64));
-	walk->outer_c_frame = PYTHON_MEMBER(c_frame_previous);
+	WALKER_READ_STRUCT(c_frame, WALKER_OFFSET(c_frame_previous) + sizeof(__u64));
+	walk->outer_c_frame = WALKER_MEMBER(c_frame_previous);
 	walk->c_frame = walk->frame = walk->end_frame = 0;
 	if (!walk->outer_c_frame)
 		return;
 	walk->c_frame = c_frame;
-	walk->frame = PYTHON_MEMBER(c_frame_frame);
-	walk->end_frame = PYTHON_WORD(walk->outer_c_frame + PYTHON_OFFSET(c_frame_frame));
+	walk->frame = WALKER_MEMBER(c_frame_frame);
+	walk->end_frame = WALKER_WORD(walk->outer_c_frame + WALKER_OFFSET(c_frame_frame));
 }
 
 /* Goes on to the next C frame, or else to the next state. */
@@ -359,8 +347,7 @@ DWPROF_INLINE int python_find_more_frames(const struct dwprof_thread *thread,
 
 DWPROF_STEP(python_follow, struct python_walk, walk)
 {
-	if (!WALKER_IS_ON(python_number) ||
-	    walk->size > PYTHON_MAX_ENTRY_BYTES - PYTHON_MAX_CALL_BYTES)
+	if (walk->size > PYTHON_MAX_ENTRY_BYTES - PYTHON_MAX_CALL_BYTES)
 		return 1;
 	if (walk->frame == walk->end_frame)
 		return python_find_more_frames(thread, walk);
@@ -378,19 +365,19 @@ DWPROF_STEP(python_add_lines, struct python_walk, walk)
 		code->last_position * (__u64)PYTHON_TABLE_BYTES_PER_BYTE + PYTHON_SPARE_TABLE_BYTES;
 	__u64 size, room = PYTHON_MAX_ENTRY_BYTES - walk->size;
 
-	if (!WALKER_IS_ON(python_number) || room <= sizeof(entry))
+	if (room <= sizeof(entry))
 		return 1;
 	room -= sizeof(entry);
 	most = most < room ? most : room;
 	most = most < PYTHON_MAX_LINE_TABLE ? most : PYTHON_MAX_LINE_TABLE;
-	python_read_struct(thread, walk, code->lines, PYTHON_OFFSET(bytes_data));
-	size = PYTHON_MEMBER(bytes_size);
+	WALKER_READ_STRUCT(code->lines, WALKER_OFFSET(bytes_data));
+	size = WALKER_MEMBER(bytes_size);
 	/* An empty table that could be read still has a count of references. */
 	entry.width = size || walk->words[0];
 	entry.value = size < most ? size : most;
 	if (size > most)
 		entry.kind = PYTHON_ENTRY_FIRST_LINES;
-	python_add_object(thread, walk, entry, PYTHON_OFFSET(bytes_data));
+	python_add_object(thread, walk, entry, WALKER_OFFSET(bytes_data));
 	return 0;
 }
 
@@ -407,7 +394,7 @@ DWPROF_INLINE __u32 python_walk(const struct dwprof_thread *thread,
 	walk->stack_size = start->stack_end - start->stack_start;
 	runtime = description->code_address + walk->build.runtime_distance;
 	if (walk->build.is_runtime_indirect)
-		runtime = PYTHON_WORD(runtime);
+		runtime = WALKER_WORD(runtime);
 	python_find_states(thread, walk, runtime);
 	if (!walk->top_count)
 		return 0;

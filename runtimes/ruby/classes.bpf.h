@@ -40,7 +40,7 @@ DWPROF_INLINE int ruby_take_variable(const struct dwprof_thread *thread, struct 
  */
 DWPROF_INLINE __u64 ruby_find_shapes(const struct dwprof_thread *thread, struct ruby_walk *walk)
 {
-	ruby_read_struct(thread, walk, walk->vm + RUBY_OFFSET(vm_shapes), 3 * sizeof(__u64));
+	WALKER_READ_STRUCT(walk->vm + WALKER_OFFSET(vm_shapes), 3 * sizeof(__u64));
 	return walk->words[0] == walk->words[1] ? walk->words[0] : walk->words[2];
 }
 
@@ -50,32 +50,33 @@ DWPROF_INLINE int ruby_begin_variables(const struct dwprof_thread *thread, struc
 	__u64 table;
 
 	walk->variables_left = RUBY_MAX_VARIABLES;
-	if (RUBY_OFFSET(vm_shapes)) {
+	if (WALKER_OFFSET(vm_shapes)) {
 		walk->shape = walk->words[0] >> RUBY_SHAPE_SHIFT;
-		walk->variables = RUBY_MEMBER(class_variables);
+		walk->variables = WALKER_MEMBER(class_variables);
 		if (!walk->shapes)
 			walk->shapes = ruby_find_shapes(thread, walk);
 		return RUBY_READ_VARIABLE;
 	}
-	table = RUBY_WORD(RUBY_MEMBER(class_extension) + RUBY_OFFSET(class_variables));
+	table = WALKER_WORD(WALKER_MEMBER(class_extension) + WALKER_OFFSET(class_variables));
 	if (!table)
 		return ruby_name_owner(thread, walk, 0);
-	ruby_read_struct(thread, walk, table, RUBY_OFFSET(table_entries) + sizeof(__u64));
-	walk->variables = RUBY_MEMBER(table_entries);
-	if (RUBY_MEMBER(table_bound) < RUBY_MAX_VARIABLES)
-		walk->variables_left = RUBY_MEMBER(table_bound);
+	WALKER_READ_STRUCT(table, WALKER_OFFSET(table_entries) + sizeof(__u64));
+	walk->variables = WALKER_MEMBER(table_entries);
+	if (WALKER_MEMBER(table_bound) < RUBY_MAX_VARIABLES)
+		walk->variables_left = WALKER_MEMBER(table_bound);
 	return RUBY_READ_VARIABLE;
 }
 
 DWPROF_INLINE int ruby_read_class(const struct dwprof_thread *thread, struct ruby_walk *walk)
 {
-	const __u64 size = RUBY_OFFSET(class_path) + sizeof(__u64);
-	const __u64 flags = ruby_read_struct(thread, walk, walk->class,
-					     size > RUBY_OBJECT_SIZE ? size : RUBY_OBJECT_SIZE);
-	const __u64 type = flags & RUBY_TYPE_MASK;
-	const int is_singleton =
-		type == RUBY_TYPE_CLASS && flags >> RUBY_OFFSET(singleton_bit) % 64 & 1;
+	const __u64 size = WALKER_OFFSET(class_path) + sizeof(__u64);
+	__u64 type;
+	int is_singleton;
 
+	WALKER_READ_STRUCT(walk->class, size > RUBY_OBJECT_SIZE ? size : RUBY_OBJECT_SIZE);
+	type = walk->words[0] & RUBY_TYPE_MASK;
+	is_singleton =
+		type == RUBY_TYPE_CLASS && walk->words[0] >> WALKER_OFFSET(singleton_bit) % 64 & 1;
 	if ((type != RUBY_TYPE_CLASS && type != RUBY_TYPE_MODULE) ||
 	    (is_singleton && walk->texts.is_singleton))
 		return ruby_name_owner(thread, walk, 0);
@@ -83,10 +84,11 @@ DWPROF_INLINE int ruby_read_class(const struct dwprof_thread *thread, struct rub
 		walk->texts.is_singleton = 1;
 		walk->class = 0;
 	}
-	if (!RUBY_OFFSET(class_path))
+	if (!WALKER_OFFSET(class_path))
 		return ruby_begin_variables(thread, walk);
-	return ruby_take_variable(
-		thread, walk, is_singleton ? RUBY_MEMBER(class_attached) : RUBY_MEMBER(class_path));
+	return ruby_take_variable(thread, walk,
+				  is_singleton ? WALKER_MEMBER(class_attached)
+					       : WALKER_MEMBER(class_path));
 }
 
 /* The ID of __classpath__ is given out at run time, so it is known by its name. */
@@ -94,13 +96,13 @@ DWPROF_INLINE int ruby_is_wanted(const struct dwprof_thread *thread, struct ruby
 				 __u64 id)
 {
 	if (!walk->class)
-		return id == RUBY_OFFSET(attached_id);
+		return id == WALKER_OFFSET(attached_id);
 	if (!id || id & RUBY_ID_SCOPE_MASK)
 		return 0;
 	if (!walk->path_id &&
 	    ruby_read_string(thread, walk, ruby_name_of(thread, walk, id)) ==
 		    RUBY_PATH_NAME_LENGTH &&
-	    RUBY_WORD(walk->word) == RUBY_PATH_NAME_START)
+	    WALKER_WORD(walk->word) == RUBY_PATH_NAME_START)
 		walk->path_id = id;
 	return id == walk->path_id;
 }
@@ -112,20 +114,20 @@ DWPROF_INLINE int ruby_read_variable(const struct dwprof_thread *thread, struct 
 
 	if (!walk->variables_left--)
 		return ruby_name_owner(thread, walk, 0);
-	if (RUBY_OFFSET(vm_shapes)) {
-		ruby_read_struct(thread, walk, walk->shapes + walk->shape * RUBY_OFFSET(shape_size),
-				 RUBY_OFFSET(shape_size));
-		if (!(__u32)RUBY_MEMBER(shape_count))
+	if (WALKER_OFFSET(vm_shapes)) {
+		WALKER_READ_STRUCT(walk->shapes + walk->shape * WALKER_OFFSET(shape_size),
+				   WALKER_OFFSET(shape_size));
+		if (!(__u32)WALKER_MEMBER(shape_count))
 			return ruby_name_owner(thread, walk, 0);
-		id = RUBY_MEMBER(shape_name);
-		place = walk->variables + ((__u32)RUBY_MEMBER(shape_count) - 1) * sizeof(__u64);
-		walk->shape = (__u32)RUBY_MEMBER(shape_parent);
+		id = WALKER_MEMBER(shape_name);
+		place = walk->variables + ((__u32)WALKER_MEMBER(shape_count) - 1) * sizeof(__u64);
+		walk->shape = (__u32)WALKER_MEMBER(shape_parent);
 	} else {
-		id = RUBY_WORD(walk->variables + sizeof(__u64));
+		id = WALKER_WORD(walk->variables + sizeof(__u64));
 		place = walk->variables + 2 * sizeof(__u64);
 		walk->variables += RUBY_TABLE_ENTRY_SIZE;
 	}
 	if (!ruby_is_wanted(thread, walk, id))
 		return RUBY_READ_VARIABLE;
-	return ruby_take_variable(thread, walk, RUBY_WORD(place));
+	return ruby_take_variable(thread, walk, WALKER_WORD(place));
 }

@@ -45,10 +45,9 @@ DWPROF_INLINE __u64 ruby_count_entries(const struct dwprof_thread *thread, struc
 
 	if (position < RUBY_DIRECT_WORDS)
 		return ruby_unpack(
-			RUBY_WORD(index + position / RUBY_DIRECT_COUNTS_PER_WORD * sizeof(__u64)),
+			WALKER_WORD(index + position / RUBY_DIRECT_COUNTS_PER_WORD * sizeof(__u64)),
 			position % RUBY_DIRECT_COUNTS_PER_WORD, RUBY_DIRECT_COUNT_BITS);
-	ruby_read_struct(thread, walk, blocks + bit / RUBY_BLOCK_BITS * sizeof(*block),
-			 sizeof(*block));
+	WALKER_READ_STRUCT(blocks + bit / RUBY_BLOCK_BITS * sizeof(*block), sizeof(*block));
 	return (__u32)block->count_before + ruby_count_bits(block->bits[word] << (63 - bit % 64)) +
 	       (word ? ruby_unpack(block->counts_within, word - 1, RUBY_BLOCK_COUNT_BITS) : 0);
 }
@@ -56,7 +55,8 @@ DWPROF_INLINE __u64 ruby_count_entries(const struct dwprof_thread *thread, struc
 /* The pc is past its instruction. Compiled code leaves it unset until it makes a call. */
 DWPROF_SHARED(ruby_find_line, struct ruby_walk, walk, slot)
 {
-	const struct ruby_seen_function *function = &walk->functions[slot % RUBY_SLOTS];
+	const struct ruby_seen_function *function =
+		dwprof_anchor(&walk->functions[slot % RUBY_SLOTS]);
 	const __u64 position = (walk->pc - function->code) / sizeof(__u64) - 1;
 	__u64 entry = 0;
 
@@ -66,5 +66,5 @@ DWPROF_SHARED(ruby_find_line, struct ruby_walk, walk, slot)
 		entry = ruby_count_entries(thread, walk, function->line_index, position) - 1;
 	if (entry >= function->line_count)
 		return function->first_line;
-	return RUBY_WORD(function->lines + entry * RUBY_OFFSET(line_size));
+	return WALKER_WORD(function->lines + entry * WALKER_OFFSET(line_size));
 }

@@ -5,7 +5,6 @@
 #include "bpf/walker_tools.h"
 #include "runtimes/ruby/walker.h"
 
-#define RUBY_MAX_STRUCT 512
 #define RUBY_SLOTS 256
 
 /* From symbol.c: the names are in chunks of so many IDs, with a string and a symbol for each. */
@@ -55,7 +54,7 @@ struct ruby_walk {
 	__u32 is_entered, type;
 	struct ruby_names texts;
 
-	__u64 word, words[RUBY_MAX_STRUCT / sizeof(__u64)];
+	__u64 word, words[WALKER_STRUCT_WORDS];
 
 	/* Hash tables, with a bit for each slot that this sample has filled. */
 	__u64 has_function[RUBY_SLOTS / 64], has_text[RUBY_SLOTS / 64];
@@ -66,28 +65,14 @@ struct ruby_walk {
 	__u64 thread_by_pointer[RUBY_SLOTS];
 };
 
-/* For functions with the arguments thread and walk. A member is one of the last struct read. */
-#define RUBY_OFFSET(member) (walk->build.layout.member)
-#define RUBY_MEMBER(member)                                  \
-	(walk->words[RUBY_OFFSET(member) / sizeof(__u64)] >> \
-	 RUBY_OFFSET(member) % sizeof(__u64) * 8)
-#define RUBY_WORD(address) \
-	(dwprof_read(thread, address, &walk->word, sizeof(walk->word)), walk->word)
-
-/* Gives its first word, which is an object's flags. */
-DWPROF_INLINE __u64 ruby_read_struct(const struct dwprof_thread *thread, struct ruby_walk *walk,
-				     __u64 address, __u64 size)
-{
-	dwprof_read(thread, address, walk->words, size % RUBY_MAX_STRUCT);
-	return walk->words[0];
-}
-
-/* A read that fails is slow, and false and nil are no addresses. */
+/* Gives its first word, which is its flags. A read that fails is slow, and nil is no address. */
 DWPROF_INLINE __u64 ruby_read_object(const struct dwprof_thread *thread, struct ruby_walk *walk,
 				     __u64 object)
 {
-	return object > RUBY_MAX_STRUCT ? ruby_read_struct(thread, walk, object, RUBY_OBJECT_SIZE)
-					: 0;
+	if (object <= WALKER_MAX_STRUCT)
+		return 0;
+	WALKER_READ_STRUCT(object, RUBY_OBJECT_SIZE);
+	return walk->words[0];
 }
 
 DWPROF_INLINE __u64 ruby_slot_of(__u64 address)
@@ -112,19 +97,19 @@ DWPROF_INLINE void ruby_fill(__u64 *bits, __u64 slot)
 DWPROF_SHARED(ruby_array_item, struct ruby_walk, walk, array, index)
 {
 	const __u64 flags = ruby_read_object(thread, walk, array);
-	const __u64 items = flags & RUBY_ARRAY_IS_EMBEDDED ? array + RUBY_OFFSET(array_embedded)
-							   : RUBY_MEMBER(array_pointer);
+	const __u64 items = flags & RUBY_ARRAY_IS_EMBEDDED ? array + WALKER_OFFSET(array_embedded)
+							   : WALKER_MEMBER(array_pointer);
 
 	if ((flags & RUBY_TYPE_MASK) != RUBY_TYPE_ARRAY)
 		return 0;
-	return RUBY_WORD(items + index * sizeof(__u64));
+	return WALKER_WORD(items + index * sizeof(__u64));
 }
 
 /* Gives the string that is the name of @id, or 0. */
 DWPROF_INLINE __u64 ruby_name_of(const struct dwprof_thread *thread, struct ruby_walk *walk,
 				 __u64 id)
 {
-	const __u64 serial = id > RUBY_OFFSET(last_operator_id) ? id >> RUBY_ID_SCOPE_BITS : id;
+	const __u64 serial = id > WALKER_OFFSET(last_operator_id) ? id >> RUBY_ID_SCOPE_BITS : id;
 	const __u64 chunk = ruby_array_item(thread, walk, walk->names, serial / RUBY_IDS_PER_CHUNK);
 
 	return ruby_array_item(thread, walk, chunk,
@@ -140,13 +125,13 @@ DWPROF_INLINE __u64 ruby_read_string(const struct dwprof_thread *thread, struct 
 	if ((flags & RUBY_TYPE_MASK) != RUBY_TYPE_STRING)
 		return 0;
 	if (flags & RUBY_STRING_IS_APART) {
-		walk->word = RUBY_MEMBER(string_pointer);
-		return RUBY_MEMBER(string_length);
+		walk->word = WALKER_MEMBER(string_pointer);
+		return WALKER_MEMBER(string_length);
 	}
-	walk->word = string + RUBY_OFFSET(string_embedded);
-	if (RUBY_OFFSET(string_length_shift))
-		return flags >> RUBY_OFFSET(string_length_shift) % 64 & RUBY_EMBEDDED_LENGTH_MASK;
-	return RUBY_MEMBER(string_length);
+	walk->word = string + WALKER_OFFSET(string_embedded);
+	if (WALKER_OFFSET(string_length_shift))
+		return flags >> WALKER_OFFSET(string_length_shift) % 64 & RUBY_EMBEDDED_LENGTH_MASK;
+	return WALKER_MEMBER(string_length);
 }
 
 /* The caller has made sure of the room. */

@@ -28,7 +28,7 @@ DWPROF_INLINE int ruby_add_call(struct ruby_walk *walk, __u16 function, __u32 li
 			       .number = function,
 			       .value = line,
 		       });
-	walk->frame += RUBY_OFFSET(frame_size);
+	walk->frame += WALKER_OFFSET(frame_size);
 	walk->call_count++;
 	return RUBY_READ_FRAME;
 }
@@ -73,14 +73,14 @@ DWPROF_INLINE void ruby_read_body(const struct dwprof_thread *thread, struct rub
 {
 	const __u64 kind = ruby_read_object(thread, walk, iseq) & RUBY_INTERNAL_MASK;
 
-	ruby_read_struct(thread, walk, kind == RUBY_INTERNAL_ISEQ ? RUBY_MEMBER(iseq_body) : 0,
-			 RUBY_OFFSET(body_end));
+	WALKER_READ_STRUCT(kind == RUBY_INTERNAL_ISEQ ? WALKER_MEMBER(iseq_body) : 0,
+			   WALKER_OFFSET(body_end));
 }
 
 /* Of the body in the walk's words. */
 DWPROF_INLINE int ruby_is_nested_eval(const struct ruby_walk *walk)
 {
-	return (__u32)RUBY_MEMBER(body_type) == RUBY_FUNCTION_EVAL && RUBY_MEMBER(body_parent);
+	return (__u32)WALKER_MEMBER(body_type) == RUBY_FUNCTION_EVAL && WALKER_MEMBER(body_parent);
 }
 
 /* Gives its label. Evaluated code has that of the code around it, as in a backtrace. */
@@ -90,30 +90,31 @@ DWPROF_INLINE __u64 ruby_read_iseq(const struct dwprof_thread *thread, struct ru
 	__u64 path, label;
 
 	ruby_read_body(thread, walk, walk->iseq);
-	walk->type = RUBY_MEMBER(body_type);
-	function->code = RUBY_MEMBER(body_code);
-	function->words = RUBY_MEMBER(body_words);
-	function->lines = RUBY_MEMBER(body_lines);
-	function->line_count = RUBY_MEMBER(body_line_count);
-	function->line_index = RUBY_MEMBER(body_line_index);
-	function->first_line = RUBY_MEMBER(body_first_line) >> RUBY_OFFSET(first_line_shift) % 64;
-	path = RUBY_MEMBER(body_path);
+	walk->type = WALKER_MEMBER(body_type);
+	function->code = WALKER_MEMBER(body_code);
+	function->words = WALKER_MEMBER(body_words);
+	function->lines = WALKER_MEMBER(body_lines);
+	function->line_count = WALKER_MEMBER(body_line_count);
+	function->line_index = WALKER_MEMBER(body_line_index);
+	function->first_line =
+		WALKER_MEMBER(body_first_line) >> WALKER_OFFSET(first_line_shift) % 64;
+	path = WALKER_MEMBER(body_path);
 	if (ruby_is_nested_eval(walk))
-		ruby_read_body(thread, walk, RUBY_MEMBER(body_parent));
+		ruby_read_body(thread, walk, WALKER_MEMBER(body_parent));
 	if (ruby_is_nested_eval(walk))
-		ruby_read_body(thread, walk, RUBY_MEMBER(body_outermost));
-	label = RUBY_MEMBER(body_label);
+		ruby_read_body(thread, walk, WALKER_MEMBER(body_outermost));
+	label = WALKER_MEMBER(body_label);
 	walk->texts.path = ruby_add_path(thread, walk, path);
 	/* An instruction is the address of its handler. */
 	if (!walk->head.in_loop)
-		walk->head.in_loop = RUBY_WORD(function->code);
+		walk->head.in_loop = WALKER_WORD(function->code);
 	return label;
 }
 
 DWPROF_INLINE int ruby_add_function(const struct dwprof_thread *thread, struct ruby_walk *walk)
 {
 	const __u64 slot = ruby_slot_of(walk->iseq + walk->method);
-	struct ruby_seen_function *function = &walk->functions[slot];
+	struct ruby_seen_function *function = dwprof_anchor(&walk->functions[slot]);
 	struct ruby_entry *entry;
 	__u64 label = 0;
 
@@ -125,7 +126,7 @@ DWPROF_INLINE int ruby_add_function(const struct dwprof_thread *thread, struct r
 		label = ruby_read_iseq(thread, walk, function);
 	else if (walk->definition)
 		label = ruby_name_of(thread, walk,
-				     RUBY_WORD(walk->definition + RUBY_OFFSET(definition_id)));
+				     WALKER_WORD(walk->definition + WALKER_OFFSET(definition_id)));
 	walk->texts.label = ruby_add_text(thread, walk, label);
 	entry = ruby_add(walk, (struct ruby_entry){ RUBY_ENTRY_FUNCTION, walk->type, 0,
 						    function->first_line });
@@ -140,7 +141,7 @@ DWPROF_INLINE int ruby_add_function(const struct dwprof_thread *thread, struct r
 DWPROF_INLINE int ruby_read_method(const struct dwprof_thread *thread, struct ruby_walk *walk)
 {
 	const __u64 slot = ruby_slot_of(walk->iseq + walk->method);
-	const struct ruby_seen_function *function = &walk->functions[slot];
+	const struct ruby_seen_function *function = dwprof_anchor(&walk->functions[slot]);
 	const struct ruby_seen_text *owner;
 	__u64 kind;
 
@@ -149,15 +150,15 @@ DWPROF_INLINE int ruby_read_method(const struct dwprof_thread *thread, struct ru
 		return ruby_add_call(walk, function->number, ruby_find_line(thread, walk, slot));
 	kind = ruby_read_object(thread, walk, walk->method) & RUBY_INTERNAL_MASK;
 	if (kind == RUBY_INTERNAL_SPECIAL) {
-		walk->method = RUBY_MEMBER(special_method);
+		walk->method = WALKER_MEMBER(special_method);
 		return RUBY_READ_METHOD;
 	}
 	walk->texts = (struct ruby_names){ 0 };
 	walk->definition = 0;
 	if (kind != RUBY_INTERNAL_METHOD)
 		return RUBY_ADD_FUNCTION;
-	walk->definition = RUBY_MEMBER(method_definition);
-	walk->class = walk->owner = RUBY_MEMBER(method_owner);
+	walk->definition = WALKER_MEMBER(method_definition);
+	walk->class = walk->owner = WALKER_MEMBER(method_owner);
 	owner = ruby_recall_text(walk, walk->owner);
 	if (!owner)
 		return RUBY_READ_CLASS;
@@ -170,9 +171,9 @@ DWPROF_INLINE int ruby_read_method(const struct dwprof_thread *thread, struct ru
 DWPROF_INLINE __u64 ruby_read_environment(const struct dwprof_thread *thread,
 					  struct ruby_walk *walk)
 {
-	walk->method = ruby_read_struct(
-		thread, walk, walk->environment - (RUBY_ENVIRONMENT_WORDS - 1) * sizeof(__u64),
-		RUBY_ENVIRONMENT_WORDS * sizeof(__u64));
+	WALKER_READ_STRUCT(walk->environment - (RUBY_ENVIRONMENT_WORDS - 1) * sizeof(__u64),
+			   RUBY_ENVIRONMENT_WORDS * sizeof(__u64));
+	walk->method = walk->words[0];
 	walk->environment = walk->words[1] & ~RUBY_ENVIRONMENT_TAG;
 	return walk->words[2];
 }
@@ -188,10 +189,10 @@ DWPROF_INLINE int ruby_read_frame(const struct dwprof_thread *thread, struct rub
 {
 	__u64 flags;
 
-	ruby_read_struct(thread, walk, walk->frame, RUBY_OFFSET(frame_size));
-	walk->pc = RUBY_MEMBER(frame_pc);
-	walk->iseq = RUBY_MEMBER(frame_iseq);
-	walk->environment = RUBY_MEMBER(frame_environment);
+	WALKER_READ_STRUCT(walk->frame, WALKER_OFFSET(frame_size));
+	walk->pc = WALKER_MEMBER(frame_pc);
+	walk->iseq = WALKER_MEMBER(frame_iseq);
+	walk->environment = WALKER_MEMBER(frame_environment);
 	flags = ruby_read_environment(thread, walk);
 	walk->is_entered = flags & RUBY_FRAME_IS_ENTERED;
 	if ((flags & RUBY_FRAME_MASK) == RUBY_FRAME_C_METHOD) {
@@ -214,8 +215,6 @@ DWPROF_STEP(ruby_follow, struct ruby_walk, walk)
 {
 	const __u32 stage = walk->stage;
 
-	if (!WALKER_IS_ON(ruby_number))
-		return 1;
 	if (stage == RUBY_LEAVE_BLOCK)
 		walk->stage = ruby_stage_after(ruby_read_environment(thread, walk));
 	else if (stage == RUBY_READ_METHOD)
@@ -241,7 +240,7 @@ DWPROF_INLINE __u32 ruby_walk(const struct dwprof_thread *thread,
 	walk->build = *(const struct ruby_description *)description->layout;
 	walk->stack_start = start->stack_start;
 	walk->stack_size = start->stack_end - start->stack_start;
-	walk->vm = RUBY_WORD(description->code_address + walk->build.vm_distance);
+	walk->vm = WALKER_WORD(description->code_address + walk->build.vm_distance);
 	if (!walk->vm || !ruby_find_context(thread, walk, start->thread_pointer))
 		return 0;
 	/* A fibre's VM stack is next to its native stack. Up to 3.2 a thread's is within it. */
@@ -250,7 +249,7 @@ DWPROF_INLINE __u32 ruby_walk(const struct dwprof_thread *thread,
 	if (start->wants_gap_alone)
 		return 0;
 
-	walk->names = RUBY_WORD(description->code_address + walk->build.names_distance);
+	walk->names = WALKER_WORD(description->code_address + walk->build.names_distance);
 	walk->frame = walk->head.first_frame;
 	walk->size = walk->path_id = walk->shapes = 0;
 	walk->call_count = walk->function_count = walk->text_count = 0;
