@@ -175,8 +175,13 @@ static __always_inline void end_wait(void *context, struct task_struct___dwprof 
 	__u64 since_ns, end_ns, weight_ns = 0;
 	struct waiter *waiter;
 
-	if (waits_config.lists_sleepers)
-		begin_listed_wait((__u64)task);
+	if (waits_config.lists_sleepers) {
+		__u64 address = (__u64)task;
+
+		/* From Linux 5.15 the verifier may know it as a pointer, and so as no number. */
+		dwprof_forget(&address);
+		begin_listed_wait(address);
+	}
 	waiter = find_waiter(task);
 	if (!waiter)
 		return;
