@@ -20,11 +20,6 @@
 #else
 const volatile __u32 walker_mask SEC(WALKER_MASK_SECTION);
 #endif
-
-/* Only the call of a walker needs this test: see sampler/bpf/walker_calls.h. */
-#define WALKER_IS_ON(number) (walker_mask >> (number)&1)
-#else
-#define WALKER_IS_ON(number) 1
 #endif
 
 /* No more than this is read of any struct. A member at its end is read as a whole word. */

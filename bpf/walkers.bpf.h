@@ -154,8 +154,8 @@ DWPROF_FUNCTION(walkers_add_sections)
 		job->now.parent_pid = dwprof_task_id(BPF_CORE_READ(task, real_parent, group_leader),
 						     job->pid_namespace);
 	job->record.calls.offset = job->now.head_size;
-#define RUN_WALKER(name)                 \
-	if (WALKER_IS_ON(name##_number)) \
+#define RUN_WALKER(name)                      \
+	if (walker_mask >> name##_number & 1) \
 		WALKER_ENTRY(name)(thread);
 	DWPROF_FOR_EACH_WALKER(RUN_WALKER)
 	if (job->now.gap.end)

@@ -73,12 +73,10 @@ enum {
  * For functions that have the arguments thread and walk. A member is one of the last object read.
  */
 #define V8_MEMBER(member) (walk->words[walk->layout.member / V8_WORD % V8_MAX_OBJECT_WORDS])
-#define V8_WORD_AT(address) \
-	(dwprof_read(thread, address, &walk->word, sizeof(walk->word)), walk->word)
 
 /* Where a read is slow, the file that includes this one remembers the types. */
 #ifndef V8_READ_TYPE
-#define V8_READ_TYPE(map) (V8_WORD_AT((map)-V8_OBJECT_TAG + V8_MAP_TYPE) ?: V8_UNREADABLE_TYPE)
+#define V8_READ_TYPE(map) (WALKER_WORD((map)-V8_OBJECT_TAG + V8_MAP_TYPE) ?: V8_UNREADABLE_TYPE)
 #endif
 
 DWPROF_INLINE __u32 v8_hash(__u64 address)
@@ -91,7 +89,7 @@ DWPROF_INLINE __u16 v8_type_of_map(const struct dwprof_thread *thread, struct v8
 				   __u64 map)
 {
 	if (map && !V8_IS_OBJECT(map))
-		map = V8_WORD_AT(map);
+		map = WALKER_WORD(map);
 	return V8_IS_OBJECT(map) ? V8_READ_TYPE(map) : V8_UNREADABLE_TYPE;
 }
 
@@ -121,7 +119,7 @@ DWPROF_SHARED(v8_read_object, struct v8_walk, walk, object, last_offset)
 DWPROF_INLINE __u32 v8_string_length(const struct dwprof_thread *thread, struct v8_walk *walk,
 				     __u64 string)
 {
-	return V8_IS_OBJECT(string) ? V8_WORD_AT(string - V8_OBJECT_TAG + V8_WORD) >> 32 : 0;
+	return V8_IS_OBJECT(string) ? WALKER_WORD(string - V8_OBJECT_TAG + V8_WORD) >> 32 : 0;
 }
 
 /* Gives the place for a record of up to V8_MAX_RECORD bytes, or 0. */

@@ -30,7 +30,7 @@
 DWPROF_INLINE __u16 v8_number_function(const struct dwprof_thread *thread, struct v8_walk *walk,
 				       __u64 closure)
 {
-	const __u64 shared = V8_WORD_AT(closure - V8_OBJECT_TAG + walk->layout.closure_shared);
+	const __u64 shared = WALKER_WORD(closure - V8_OBJECT_TAG + walk->layout.closure_shared);
 	__u16 *number = &walk->function_by_address[v8_hash(shared) % V8_FUNCTION_SLOTS];
 
 	if (!V8_IS_OBJECT(shared))
@@ -51,7 +51,7 @@ DWPROF_INLINE __u16 v8_read_mark(const struct dwprof_thread *thread, struct v8_w
 {
 	if (!address || address - walk->built_ins_start < walk->built_ins_size)
 		return 0;
-	return V8_MARK_OF(V8_WORD_AT(V8_MARKED_WORD(address)));
+	return V8_MARK_OF(WALKER_WORD(V8_MARKED_WORD(address)));
 }
 
 DWPROF_SHARED(v8_add_frame, struct v8_walk, walk, offset, closure)
@@ -79,8 +79,7 @@ DWPROF_STEP(v8_search, struct v8_walk, walk)
 	const __u64 *word = walk->window;
 	__u64 frame = walk->next - V8_FRAME_CLOSURE;
 
-	if (!WALKER_IS_ON(v8_number) || frame >= walk->stack_end ||
-	    walk->result.frame_count >= V8_MAX_FRAMES)
+	if (frame >= walk->stack_end || walk->result.frame_count >= V8_MAX_FRAMES)
 		return 1;
 	dwprof_read(thread, walk->next, walk->window, sizeof(walk->window));
 	walk->next += V8_WINDOW_WORDS * V8_WORD;
@@ -101,7 +100,7 @@ DWPROF_STEP(v8_search, struct v8_walk, walk)
 
 DWPROF_STEP(v8_record, struct v8_walk, walk)
 {
-	return !WALKER_IS_ON(v8_number) || v8_add_next(thread, walk);
+	return v8_add_next(thread, walk);
 }
 
 /* Returns the size of the result at the start of @walk, or 0 if the thread runs no JavaScript. */
