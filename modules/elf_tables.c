@@ -18,13 +18,41 @@ bool elf_tables_has_section(const struct image *image, uint32_t type)
 	return find_section(image, type, &header);
 }
 
-static Elf_Data *data_at(const struct image *image, uint64_t address, uint64_t size, Elf_Type type)
+static struct elf_place place_in_file(const struct image *image, uint64_t offset, uint64_t size)
+{
+	if (offset > image->file_size || size > image->file_size - offset)
+		return (struct elf_place){ 0 };
+	return (struct elf_place){ offset, size };
+}
+
+static struct elf_place place_at(const struct image *image, uint64_t address, uint64_t size)
 {
 	uint64_t offset;
 
-	if (!address || !size || !image_offset_of(image, address, &offset))
-		return NULL;
-	return elf_getdata_rawchunk(image->elf, (int64_t)offset, size, type);
+	if (!address || !image_offset_of(image, address, &offset))
+		return (struct elf_place){ 0 };
+	return place_in_file(image, offset, size);
+}
+
+static struct elf_place place_of(const struct image *image, Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
+	    (header.sh_flags & SHF_COMPRESSED))
+		return (struct elf_place){ 0 };
+	return place_in_file(image, header.sh_offset, header.sh_size);
+}
+
+static Elf_Data *data_in(const struct image *image, struct elf_place place, Elf_Type type)
+{
+	return place.size ? elf_getdata_rawchunk(image->elf, (int64_t)place.offset, place.size, type)
+			  : NULL;
+}
+
+static Elf_Data *data_at(const struct image *image, uint64_t address, uint64_t size, Elf_Type type)
+{
+	return data_in(image, place_at(image, address, size), type);
 }
 
 uint64_t elf_tables_tag(Elf_Data *dynamic, int64_t tag)
@@ -86,6 +114,21 @@ static uint64_t count_dynamic_symbols(const struct image *image, Elf_Data *dynam
 	return count_by_gnu_hash(image, elf_tables_tag(dynamic, DT_GNU_HASH));
 }
 
+static struct elf_symbol_places locate_as_linker(const struct image *image)
+{
+	Elf_Data *dynamic = elf_tables_dynamic(image);
+	uint64_t count = count_dynamic_symbols(image, dynamic);
+
+	return (struct elf_symbol_places){
+		.symbols = place_at(image, elf_tables_tag(dynamic, DT_SYMTAB),
+				    gelf_fsize(image->elf, ELF_T_SYM, count, EV_CURRENT)),
+		.names = place_at(image, elf_tables_tag(dynamic, DT_STRTAB),
+				  elf_tables_tag(dynamic, DT_STRSZ)),
+		.versions = place_at(image, elf_tables_tag(dynamic, DT_VERSYM),
+				     count * sizeof(GElf_Versym)),
+	};
+}
+
 /* If the last byte of the strings is a NUL, every one of them ends. */
 static struct elf_symbols checked(struct elf_symbols table)
 {
@@ -116,24 +159,61 @@ struct elf_symbols elf_tables_symtab(const struct image *image)
 struct elf_symbols elf_tables_dynsym(const struct image *image)
 {
 	struct elf_symbols table = read_section(image, SHT_DYNSYM);
-	Elf_Data *dynamic;
+	struct elf_symbol_places places;
 	GElf_Shdr header;
-	uint64_t count;
 
 	if (table.symbols) {
 		table.versions = elf_getdata(find_section(image, SHT_GNU_versym, &header), NULL);
 		return table;
 	}
-	dynamic = elf_tables_dynamic(image);
-	count = count_dynamic_symbols(image, dynamic);
+	places = locate_as_linker(image);
 	return checked((struct elf_symbols){
-		.symbols = data_at(image, elf_tables_tag(dynamic, DT_SYMTAB),
-				   gelf_fsize(image->elf, ELF_T_SYM, count, EV_CURRENT), ELF_T_SYM),
-		.names = data_at(image, elf_tables_tag(dynamic, DT_STRTAB),
-				 elf_tables_tag(dynamic, DT_STRSZ), ELF_T_BYTE),
-		.versions = data_at(image, elf_tables_tag(dynamic, DT_VERSYM),
-				    count * sizeof(GElf_Versym), ELF_T_HALF),
+		.symbols = data_in(image, places.symbols, ELF_T_SYM),
+		.names = data_in(image, places.names, ELF_T_BYTE),
+		.versions = data_in(image, places.versions, ELF_T_HALF),
 	});
+}
+
+static struct elf_symbol_places checked_places(const struct image *image,
+					       struct elf_symbol_places table)
+{
+	char last;
+
+	if (!table.symbols.size || !table.names.size ||
+	    table.symbols.size % gelf_fsize(image->elf, ELF_T_SYM, 1, EV_CURRENT) ||
+	    elf_getident(image->elf, NULL)[EI_DATA] != ELFDATA2LSB ||
+	    !image_read_file(image, table.names.offset + table.names.size - 1, &last, 1) || last)
+		return (struct elf_symbol_places){ 0 };
+	return table;
+}
+
+static struct elf_symbol_places locate_section(const struct image *image, uint32_t type)
+{
+	struct elf_symbol_places table = { 0 };
+	GElf_Shdr header;
+	Elf_Scn *section = find_section(image, type, &header);
+
+	if (section)
+		table = (struct elf_symbol_places){
+			place_of(image, section),
+			place_of(image, elf_getscn(image->elf, header.sh_link)),
+		};
+	return checked_places(image, table);
+}
+
+struct elf_symbol_places elf_tables_locate_symtab(const struct image *image)
+{
+	return locate_section(image, SHT_SYMTAB);
+}
+
+struct elf_symbol_places elf_tables_locate_dynsym(const struct image *image)
+{
+	struct elf_symbol_places table = locate_section(image, SHT_DYNSYM);
+
+	if (!table.symbols.size)
+		return checked_places(image, locate_as_linker(image));
+	table.versions = place_of(image, find_section(image, SHT_GNU_versym, &(GElf_Shdr){ 0 }));
+	return table;
 }
 
 const char *elf_tables_name(const struct elf_symbols *table, const GElf_Sym *symbol)

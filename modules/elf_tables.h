@@ -18,6 +18,20 @@ uint64_t elf_tables_tag(Elf_Data *dynamic, int64_t tag);
 struct elf_symbols elf_tables_symtab(const struct image *image);
 struct elf_symbols elf_tables_dynsym(const struct image *image);
 
+/* Bytes of the file, all of which it has. */
+struct elf_place {
+	uint64_t offset;
+	uint64_t size;
+};
+
+struct elf_symbol_places {
+	struct elf_place symbols, names, versions;
+};
+
+/* Where those two tables are, for a reader that does not want all of them; or zeros. */
+struct elf_symbol_places elf_tables_locate_symtab(const struct image *image);
+struct elf_symbol_places elf_tables_locate_dynsym(const struct image *image);
+
 /* NULL if the symbol has no name. */
 const char *elf_tables_name(const struct elf_symbols *table, const GElf_Sym *symbol);
 

@@ -8,6 +8,7 @@
 #include "modules/plt.h"
 #include "modules/ranges.h"
 #include "modules/search.h"
+#include "modules/symbol_table.h"
 
 /* A linker that folds identical code can give one function thousands of names. */
 #define MAX_ALIASES 256
@@ -16,9 +17,12 @@
 #define THUMB_START_SIZE 48 /* glibc's, up to its last call */
 #define VERSION_HIDDEN 0x8000
 
+/* The last is that of the debug file, or of .gnu_debugdata. */
+enum table { TABLE_DYNAMIC, TABLE_FULL, TABLE_ELSEWHERE, TABLE_COUNT };
+
 struct symtab {
-	struct elf_symbols dynsym;
-	symtab_names entries; /* whose text is not read with the tables: most is never asked for */
+	struct symbol_table tables[TABLE_COUNT];
+	symtab_names entries;
 	struct intervals sized;	  /* their values are indexes of entries */
 	struct intervals unsized; /* these reach to the end of their section */
 	struct plt plt;
@@ -46,18 +50,33 @@ static uint64_t end_of_code(const struct image *image, const GElf_Sym *symbol)
 /* Arm's "$a", "$t", "$x" and "$d" mark code and data, and ".L" starts an assembler's own label. */
 static bool is_marker(const char *name)
 {
-	return !name[0] || name[0] == '$' || text_starts_with(name, ".L");
+	return !name || !name[0] || name[0] == '$' || text_starts_with(name, ".L");
 }
 
-static struct error *add_symbol(struct symtab *symtab, const struct image *image,
-				const GElf_Sym *symbol, struct symtab_name entry)
+/* Leaves the name NULL if the file has changed. */
+static struct error *need_name(struct symtab *symtab, struct symtab_name *entry)
 {
+	if (entry->name)
+		return NULL;
+	return symbol_table_name(&symtab->tables[entry->table], entry->st_name, &entry->name);
+}
+
+static struct error *add_symbol(struct symtab *symtab, const GElf_Sym *symbol,
+				struct symtab_name entry)
+{
+	const struct image *image = symtab->tables[entry.table].image;
 	int type = GELF_ST_TYPE(symbol->st_info);
 	uint64_t start = symbol->st_value, end;
 
-	if (!entry.name || (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE))
+	if (symbol->st_shndx == SHN_UNDEF && !symtab->imports_libc_start) {
+		TRY(need_name(symtab, &entry));
+		symtab->imports_libc_start = strcmp(entry.name ?: "", "__libc_start_main") == 0;
+	}
+	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
 		return NULL;
 	end = end_of_code(image, symbol);
+	if (end && type == STT_NOTYPE)
+		TRY(need_name(symtab, &entry));
 	if (!end || (type == STT_NOTYPE && is_marker(entry.name)))
 		return NULL;
 	/* The lowest bit says that a function is in Thumb code. */
@@ -73,29 +92,30 @@ static struct error *add_symbol(struct symtab *symtab, const struct image *image
 	return NULL;
 }
 
-static struct error *add_table(struct symtab *symtab, const struct image *image,
-			       struct elf_symbols table)
+static struct error *add_table(struct symtab *symtab, enum table which, const struct image *image)
 {
-	size_t symbol_size = gelf_fsize(image->elf, ELF_T_SYM, 1, EV_CURRENT);
-	size_t count = table.symbols ? table.symbols->d_size / symbol_size : 0;
-	GElf_Versym version;
-	GElf_Sym symbol;
+	struct symbol_table *table = &symtab->tables[which];
+	struct symbol_batch batch;
+	size_t count;
 
-	if (image_has_changed(image))
-		return NULL;
+	table->image = image;
+	table->places = which == TABLE_DYNAMIC ? elf_tables_locate_dynsym(image)
+					       : elf_tables_locate_symtab(image);
+	count = symbol_table_count(table);
 	TRY_ALLOC(vector_reserve(&symtab->entries, symtab->entries.count + count) &&
 		  vector_reserve(&symtab->sized, symtab->sized.count + count));
-	for (int i = 0; gelf_getsym(table.symbols, i, &symbol); i++) {
-		struct symtab_name entry = {
-			.name = elf_tables_name(&table, &symbol),
-			.binding = GELF_ST_BIND(symbol.st_info),
-			.is_old_version = gelf_getversym(table.versions, i, &version) &&
-					  (version & VERSION_HIDDEN),
-		};
+	for (size_t at = 0; symbol_table_read(table, at, count, &batch); at += batch.count) {
+		for (size_t i = 0; i < batch.count; i++) {
+			const struct symtab_name entry = {
+				.binding = GELF_ST_BIND(batch.symbols[i].st_info),
+				.is_old_version = batch.versions[i] & VERSION_HIDDEN,
+				.table = which,
+				.st_name = batch.symbols[i].st_name,
+			};
 
-		symtab->imports_libc_start |= symbol.st_shndx == SHN_UNDEF && entry.name &&
-					      strcmp(entry.name, "__libc_start_main") == 0;
-		TRY(add_symbol(symtab, image, &symbol, entry));
+			if (symbol_table_has_name(table, entry.st_name))
+				TRY(add_symbol(symtab, &batch.symbols[i], entry));
+		}
 	}
 	return NULL;
 }
@@ -106,14 +126,13 @@ static struct error *load(void *part, struct image *image)
 	struct image *other = NULL;
 
 	symtab->names_as_perf = image->search && image->search->names_as_perf;
-	symtab->dynsym = elf_tables_dynsym(image);
-	TRY(add_table(symtab, image, symtab->dynsym));
-	TRY(add_table(symtab, image, elf_tables_symtab(image)));
+	TRY(add_table(symtab, TABLE_DYNAMIC, image));
+	TRY(add_table(symtab, TABLE_FULL, image));
 	TRY(search_debug_file(image, &other));
 	if (!other || !elf_tables_has_section(other, SHT_SYMTAB))
 		TRY(debugdata_open(image, &other));
 	if (other)
-		TRY(add_table(symtab, other, elf_tables_symtab(other)));
+		TRY(add_table(symtab, TABLE_ELSEWHERE, other));
 	symtab->has_full_table = elf_tables_has_section(image, SHT_SYMTAB) ||
 				 (other && elf_tables_has_section(other, SHT_SYMTAB));
 	TRY_ALLOC(intervals_sort(&symtab->sized) && intervals_sort(&symtab->unsized));
@@ -163,23 +182,29 @@ static int compare_as_perf(const void *left, const void *right)
 }
 
 /* The best of the symbols that start with @last, which is the last of them, and hold @address. */
-static struct symtab_function choose_alias(const struct symtab *symtab, const struct intervals *all,
-					   const struct interval *last, uint64_t address)
+static struct error *choose_alias(struct symtab *symtab, const struct intervals *all,
+				  const struct interval *last, uint64_t address,
+				  struct symtab_function *function)
 {
-	const struct symtab_name *entries = symtab->entries.items;
+	struct symtab_name *entries = symtab->entries.items;
 	size_t count = MIN((size_t)(last - all->items) + 1, MAX_ALIASES);
 	comparison_fn_t compare = symtab->names_as_perf ? compare_as_perf : compare_aliases;
 	const struct interval *best = last;
 
-	for (size_t back = 1; back < count && (last - back)->start == last->start; back++) {
+	*function = (struct symtab_function){ 0 };
+	for (size_t back = 0; back < count && (last - back)->start == last->start; back++) {
 		const struct interval *alias = last - back;
 
-		if (address < alias->end &&
+		TRY(need_name(symtab, &entries[alias->value]));
+		if (!entries[alias->value].name)
+			return NULL;
+		if (back && address < alias->end &&
 		    compare(&entries[alias->value], &entries[best->value]) < 0)
 			best = alias;
 	}
-	return (struct symtab_function){ best->start, best->end, entries[best->value].name,
-					 .mode = entries[best->value].mode };
+	*function = (struct symtab_function){ best->start, best->end, entries[best->value].name,
+					      .mode = entries[best->value].mode };
+	return NULL;
 }
 
 static uint64_t next_start(const struct intervals *all, uint64_t address)
@@ -193,7 +218,7 @@ static uint64_t next_start(const struct intervals *all, uint64_t address)
  * A symbol without a size ends at the next symbol, or where the CFI says that a function starts or
  * ends. One that is inside a function with a size is only a label.
  */
-static struct error *find_unsized(const struct symtab *symtab, struct image *image,
+static struct error *find_unsized(struct symtab *symtab, struct image *image,
 				  uint64_t address, struct symtab_function *function)
 {
 	size_t rank = vector_rank(&symtab->unsized, address);
@@ -209,33 +234,43 @@ static struct error *find_unsized(const struct symtab *symtab, struct image *ima
 	TRY(ranges_find(image, last->start, &range));
 	if (address >= range.end)
 		return NULL;
-	*function = choose_alias(symtab, &symtab->unsized, last, address);
+	TRY(choose_alias(symtab, &symtab->unsized, last, address, function));
 	function->end = MIN(MIN(end, range.end), function->end);
 	function->is_label = true;
 	return NULL;
 }
 
-static struct symtab_function find_sized(const struct symtab *symtab, uint64_t address)
+static struct error *find_sized(struct symtab *symtab, uint64_t address,
+				struct symtab_function *function)
 {
 	const struct interval *last = intervals_find(&symtab->sized, address);
 
-	return last ? choose_alias(symtab, &symtab->sized, last, address)
-		    : (struct symtab_function){ 0 };
+	*function = (struct symtab_function){ 0 };
+	return last ? choose_alias(symtab, &symtab->sized, last, address, function) : NULL;
+}
+
+static struct error *find_import(struct symtab *symtab, uint64_t index, const char **name)
+{
+	struct symbol_table *table = &symtab->tables[TABLE_DYNAMIC];
+	struct symbol_batch batch;
+
+	if (!symbol_table_read(table, index, 1, &batch))
+		return NULL;
+	return symbol_table_name(table, batch.symbols[0].st_name, name);
 }
 
 static struct error *find_stub(struct symtab *symtab, const struct image *image, uint64_t address,
 			       struct symtab_function *function)
 {
+	struct symtab_function target = { 0 };
 	struct plt_stub stub;
-	GElf_Sym symbol;
 
 	TRY(plt_find(&symtab->plt, image, address, &stub));
-	*function = (struct symtab_function){ .start = stub.start, .end = stub.end };
 	if (stub.resolver)
-		function->name = find_sized(symtab, stub.resolver).name;
-	else if (stub.symbol && stub.symbol <= INT32_MAX &&
-		 gelf_getsym(symtab->dynsym.symbols, (int)stub.symbol, &symbol))
-		function->name = elf_tables_name(&symtab->dynsym, &symbol);
+		TRY(find_sized(symtab, stub.resolver, &target));
+	else if (stub.symbol)
+		TRY(find_import(symtab, stub.symbol, &target.name));
+	*function = (struct symtab_function){ stub.start, stub.end, target.name };
 	return NULL;
 }
 
@@ -267,6 +302,8 @@ static void symtab_deinit(void *part)
 {
 	struct symtab *symtab = part;
 
+	for (int i = 0; i < TABLE_COUNT; i++)
+		symbol_table_deinit(&symtab->tables[i]);
 	vector_deinit(&symtab->entries);
 	vector_deinit(&symtab->sized);
 	vector_deinit(&symtab->unsized);
@@ -319,7 +356,7 @@ struct error *symtab_find(struct image *image, uint64_t address,
 
 	*function = NULL;
 	TRY(image_load_part(image, &part_type, &symtab));
-	found = find_sized(symtab, address);
+	TRY(find_sized(symtab, address, &found));
 	/* mold gives stubs symbols of its own, such as "name$plt" and "name$pltgot". */
 	if (found.name && !strstr(found.name, "$plt"))
 		return keep(symtab, found, "", function);
@@ -339,9 +376,13 @@ struct error *symtab_list_names(struct image *image, uint64_t start, symtab_name
 
 	TRY(image_load_part(image, &part_type, &symtab));
 	for (size_t rank = vector_rank(&symtab->sized, start);
-	     rank && symtab->sized.items[rank - 1].start == start; rank--)
-		TRY_ALLOC(vector_push(names,
-				      symtab->entries.items[symtab->sized.items[rank - 1].value]));
+	     rank && symtab->sized.items[rank - 1].start == start; rank--) {
+		struct symtab_name *entry =
+			&symtab->entries.items[symtab->sized.items[rank - 1].value];
+
+		TRY(need_name(symtab, entry));
+		TRY_ALLOC(!entry->name || vector_push(names, *entry));
+	}
 	vector_sort(names, compare_aliases);
 	vector_for_each(entry, names) {
 		entry->is_old_version = is_old_version(entry);

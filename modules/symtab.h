@@ -33,6 +33,10 @@ struct symtab_name {
 	uint8_t binding;  /* such as STB_WEAK */
 	bool is_old_version;
 	uint8_t mode; /* enum symtab_mode */
+
+	/* Where symtab.c reads the name, when it is first needed. */
+	uint8_t table;
+	uint32_t st_name;
 };
 
 typedef VECTOR(struct symtab_name) symtab_names;
