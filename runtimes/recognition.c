@@ -6,6 +6,7 @@
 
 #define MAX_FUNCTION_SIZE MIB
 #define MIN_COLD_JUMPS 8
+#define MAX_CHAIN 32
 
 bool recognition_find_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
@@ -32,12 +33,57 @@ static Elf_Scn *next_section(Elf *elf, Elf_Scn *section, uint32_t type, GElf_Shd
 	return section;
 }
 
+/* @count words of @section from the @first on, or NULL. */
+static const uint32_t *words_of(Elf *elf, const GElf_Shdr *section, uint64_t first, size_t count)
+{
+	const Elf_Data *data;
+
+	if (!count || first + count > section->sh_size / sizeof(uint32_t))
+		return NULL;
+	data = elf_getdata_rawchunk(elf, (int64_t)(section->sh_offset + first * sizeof(uint32_t)),
+				    count * sizeof(uint32_t), ELF_T_WORD);
+	return data ? data->d_buf : NULL;
+}
+
+/*
+ * Whether the dynamic linker's hash table rules out that the file defines @name. It has a header, a
+ * Bloom filter, the first symbol of each bucket, and the symbols' hashes, in which the lowest bit
+ * marks the last of a bucket.
+ */
+static bool is_ruled_out(Elf *elf, const char *name)
+{
+	enum { BUCKET_COUNT, FIRST_SYMBOL, FILTER_SIZE, SHIFT, HEADER_WORDS };
+	const uint32_t hash = elf_gnu_hash(name), *header, *bucket, *chain;
+	uint64_t buckets, start, count;
+	GElf_Shdr table;
+
+	if (!next_section(elf, NULL, SHT_GNU_HASH, &table) ||
+	    !(header = words_of(elf, &table, 0, HEADER_WORDS)) || !header[BUCKET_COUNT])
+		return false;
+	buckets = HEADER_WORDS +
+		  gelf_fsize(elf, ELF_T_ADDR, header[FILTER_SIZE], EV_CURRENT) / sizeof(uint32_t);
+	bucket = words_of(elf, &table, buckets + hash % header[BUCKET_COUNT], 1);
+	if (!bucket || !*bucket)
+		return bucket;
+	start = buckets + header[BUCKET_COUNT] + (*bucket - header[FIRST_SYMBOL]);
+	count = MIN(table.sh_size / sizeof(uint32_t) - start, MAX_CHAIN);
+	chain = words_of(elf, &table, start, count);
+	for (size_t i = 0; chain && i < count && (chain[i] | 1) != (hash | 1); i++) {
+		if (chain[i] & 1)
+			return true;
+	}
+	return false;
+}
+
 bool recognition_start_symbols(struct symbol_scan *scan, Elf *elf, uint32_t table, const char *mark)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = next_section(elf, NULL, table, &header);
-	const Elf_Data *names = section ? elf_getdata(elf_getscn(elf, header.sh_link), NULL) : NULL;
+	const Elf_Data *names;
 
+	if (!section || (mark && table == SHT_DYNSYM && is_ruled_out(elf, mark)))
+		return false;
+	names = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
 	if (!names || !names->d_buf ||
 	    (mark && !memmem(names->d_buf, names->d_size, mark, strlen(mark))))
 		return false;

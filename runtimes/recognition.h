@@ -19,7 +19,7 @@ struct symbol_scan {
 	const char *name; /* it belongs to the handle */
 };
 
-/* @table is SHT_DYNSYM or SHT_SYMTAB. It is read only if @mark is NULL, or part of a name. */
+/* @table is SHT_DYNSYM or SHT_SYMTAB. It is read only if @mark is NULL, or it may define that. */
 bool recognition_start_symbols(struct symbol_scan *scan, Elf *elf, uint32_t table,
 			       const char *mark);
 bool recognition_next_symbol(struct symbol_scan *scan);

@@ -11,6 +11,7 @@
 #define MAX_VM_SIZE (40 * KIB)
 #define AUGMENTATION "zPR"
 #define MAX_TABLE_BYTES (64 * MIB)
+#define ENTRIES_AT_ONCE 2048
 
 /* The start of an FDE, in the encoding that the VM's has. */
 struct vm_fde {
@@ -18,6 +19,18 @@ struct vm_fde {
 	uint32_t cie_distance;
 	int32_t start;
 	uint32_t size;
+};
+
+/* The start of .eh_frame_hdr, and its entries, whose addresses count from that start. */
+struct index_header {
+	uint8_t version_and_encodings[4];
+	int32_t table;
+	uint32_t count;
+};
+
+struct index_entry {
+	int32_t function;
+	int32_t fde;
 };
 
 static bool has_vm_size(uint64_t size)
@@ -45,19 +58,28 @@ static void check_fde(const struct image *image, uint64_t at, uint64_t *address,
 }
 
 /* Every mapped file comes here, so only an FDE whose function is far from the next one is read. */
-static struct error *search_index(const struct image *image, const GElf_Phdr *header,
-				  uint64_t *address, uint32_t *size)
+static void search_index(const struct image *image, const GElf_Phdr *header, uint64_t *address,
+			 uint32_t *size)
 {
-	CLEANUP(section_deinit) struct section index = { 0 };
+	struct index_entry entries[ENTRIES_AT_ONCE];
+	struct index_header start = { 0 };
+	/* To count the entries takes only the header's bytes. */
+	const struct section index = { (uint8_t *)&start, MIN(header->p_filesz, MAX_TABLE_BYTES) };
+	size_t count, got;
 
-	TRY(section_read_at(image, header->p_vaddr, MIN(header->p_filesz, MAX_TABLE_BYTES),
-			    &index));
-	for (uint32_t i = 1, count = frame_index_count(&index); i < count && !*size; i++) {
-		if (has_vm_size(frame_index_function(&index, i) -
-				frame_index_function(&index, i - 1)))
-			check_fde(image, frame_index_fde(&index, i - 1), address, size);
+	image_read(image, header->p_vaddr, &start, sizeof(start));
+	count = frame_index_count(&index);
+	for (size_t first = 0; first + 1 < count && !*size; first += got - 1) {
+		got = image_read(image, header->p_vaddr + sizeof(start) + first * sizeof(*entries),
+				 entries, MIN(count - first, ENTRIES_AT_ONCE) * sizeof(*entries)) /
+		      sizeof(*entries);
+		if (got < 2)
+			return;
+		for (size_t i = 1; i < got && !*size; i++) {
+			if (has_vm_size((int64_t)entries[i].function - entries[i - 1].function))
+				check_fde(image, header->p_vaddr + entries[i - 1].fde, address, size);
+		}
 	}
-	return NULL;
 }
 
 static struct error *search_frames(const struct image *image, const GElf_Shdr *header,
@@ -86,8 +108,10 @@ struct error *locate_vm(const struct image *image, Elf *elf, uint64_t *address, 
 
 	*size = 0;
 	for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
-		if (header.p_type == PT_GNU_EH_FRAME)
-			return search_index(image, &header, address, size);
+		if (header.p_type == PT_GNU_EH_FRAME) {
+			search_index(image, &header, address, size);
+			return NULL;
+		}
 	}
 	/* A static program has no index. */
 	if (recognition_find_section(elf, ".eh_frame", &frames))
