@@ -6,6 +6,7 @@
 #define FEW_NAMES_SIZE (64 * KIB)
 #define SHORT_NAME_SIZE 256
 #define LONG_NAME_SIZE (4 * KIB)
+#define SEARCH_SIZE (32 * KIB)
 
 static size_t symbol_size(const struct symbol_table *table)
 {
@@ -100,6 +101,42 @@ struct error *symbol_table_name(struct symbol_table *table, uint32_t st_name, co
 		TRY(read_all_names(table));
 	if (table->all_names)
 		*name = table->all_names + st_name;
+	return NULL;
+}
+
+/* Adds the offsets at which @name is, in their order. It can also be the end of a longer one. */
+static struct error *search_names(const struct symbol_table *table, const char *name,
+				  symbol_values *offsets)
+{
+	size_t size = strlen(name) + 1, got;
+	char text[SEARCH_SIZE];
+
+	for (uint64_t start = 0;
+	     (got = read_within(table, table->places.names, start, text, sizeof(text))) >= size;
+	     start += got - size + 1) {
+		for (char *at = text; (at = memmem(at, text + got - at, name, size)); at += size)
+			TRY_ALLOC(vector_push(offsets, start + (at - text)));
+	}
+	return NULL;
+}
+
+struct error *symbol_table_search(const struct symbol_table *table, const char *name,
+				  symbol_values *values)
+{
+	CLEANUP(vector_deinit) symbol_values offsets = { 0 };
+	struct symbol_batch batch;
+
+	TRY(search_names(table, name, &offsets));
+	for (size_t at = 0; offsets.count && symbol_table_read(table, at, SIZE_MAX, &batch);
+	     at += batch.count) {
+		for (GElf_Sym *each = batch.symbols; each < batch.symbols + batch.count; each++) {
+			size_t rank = vector_rank(&offsets, each->st_name);
+
+			if (rank && offsets.items[rank - 1] == each->st_name &&
+			    each->st_shndx != SHN_UNDEF)
+				TRY_ALLOC(vector_push(values, each->st_value));
+		}
+	}
 	return NULL;
 }
 

@@ -40,4 +40,10 @@ static inline bool symbol_table_has_name(const struct symbol_table *table, uint3
 MUST_CHECK struct error *symbol_table_name(struct symbol_table *table, uint32_t st_name,
 					   const char **name);
 
+typedef VECTOR(uint64_t) symbol_values;
+
+/* Adds the value of each symbol that defines @name, which must be short. It keeps nothing. */
+MUST_CHECK struct error *symbol_table_search(const struct symbol_table *table, const char *name,
+					     symbol_values *values);
+
 void symbol_table_deinit(struct symbol_table *table);

@@ -1,7 +1,7 @@
 #include "modules/jit/debug_symbol.h"
 
 #include "modules/debugdata.h"
-#include "modules/elf_tables.h"
+#include "modules/symbol_table.h"
 
 #define DESCRIPTOR_NAME "__jit_debug_descriptor"
 
@@ -15,19 +15,16 @@ static void add(struct debug_symbols *found, uint64_t address)
 		found->addresses[found->count++] = address;
 }
 
-static void search_table(struct elf_symbols table, struct debug_symbols *found)
+static struct error *search_table(const struct image *image, struct elf_symbol_places places,
+				  struct debug_symbols *found)
 {
-	GElf_Sym symbol;
+	CLEANUP(vector_deinit) symbol_values addresses = { 0 };
 
-	if (!table.symbols || !memmem(table.names->d_buf, table.names->d_size, DESCRIPTOR_NAME,
-				      sizeof(DESCRIPTOR_NAME)))
-		return;
-	for (int i = 0; gelf_getsym(table.symbols, i, &symbol); i++) {
-		const char *name = elf_tables_name(&table, &symbol);
-
-		if (name && symbol.st_shndx != SHN_UNDEF && strcmp(name, DESCRIPTOR_NAME) == 0)
-			add(found, symbol.st_value);
-	}
+	TRY(symbol_table_search(&(struct symbol_table){ image, places }, DESCRIPTOR_NAME,
+				&addresses));
+	vector_for_each(address, &addresses)
+		add(found, *address);
+	return NULL;
 }
 
 static void view_deinit(struct image *view)
@@ -53,13 +50,13 @@ struct error *debug_symbols_find(const struct image *image, bool may_inflate,
 	if (!view.elf)
 		return NULL;
 	view.segments = image->segments;
-	search_table(elf_tables_dynsym(&view), found);
-	search_table(elf_tables_symtab(&view), found);
+	TRY(search_table(&view, elf_tables_locate_dynsym(&view), found));
+	TRY(search_table(&view, elf_tables_locate_symtab(&view), found));
 	if (may_inflate)
 		TRY(debugdata_open(&view, &embedded));
 	else
 		found->has_unread_table = section_find(&view, ".gnu_debugdata");
 	if (embedded)
-		search_table(elf_tables_symtab(embedded), found);
+		TRY(search_table(embedded, elf_tables_locate_symtab(embedded), found));
 	return NULL;
 }
