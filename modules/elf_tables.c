@@ -46,8 +46,9 @@ static struct elf_place place_of(const struct image *image, Elf_Scn *section)
 
 static Elf_Data *data_in(const struct image *image, struct elf_place place, Elf_Type type)
 {
-	return place.size ? elf_getdata_rawchunk(image->elf, (int64_t)place.offset, place.size, type)
-			  : NULL;
+	return place.size
+		       ? elf_getdata_rawchunk(image->elf, (int64_t)place.offset, place.size, type)
+		       : NULL;
 }
 
 static Elf_Data *data_at(const struct image *image, uint64_t address, uint64_t size, Elf_Type type)

@@ -18,7 +18,12 @@
 #define VERSION_HIDDEN 0x8000
 
 /* The last is that of the debug file, or of .gnu_debugdata. */
-enum table { TABLE_DYNAMIC, TABLE_FULL, TABLE_ELSEWHERE, TABLE_COUNT };
+enum table {
+	TABLE_DYNAMIC,
+	TABLE_FULL,
+	TABLE_ELSEWHERE,
+	TABLE_COUNT
+};
 
 struct symtab {
 	struct symbol_table tables[TABLE_COUNT];
@@ -218,8 +223,8 @@ static uint64_t next_start(const struct intervals *all, uint64_t address)
  * A symbol without a size ends at the next symbol, or where the CFI says that a function starts or
  * ends. One that is inside a function with a size is only a label.
  */
-static struct error *find_unsized(struct symtab *symtab, struct image *image,
-				  uint64_t address, struct symtab_function *function)
+static struct error *find_unsized(struct symtab *symtab, struct image *image, uint64_t address,
+				  struct symtab_function *function)
 {
 	size_t rank = vector_rank(&symtab->unsized, address);
 	const struct interval *last = rank ? &symtab->unsized.items[rank - 1] : NULL;

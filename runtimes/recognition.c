@@ -52,7 +52,13 @@ static const uint32_t *words_of(Elf *elf, const GElf_Shdr *section, uint64_t fir
  */
 static bool is_ruled_out(Elf *elf, const char *name)
 {
-	enum { BUCKET_COUNT, FIRST_SYMBOL, FILTER_SIZE, SHIFT, HEADER_WORDS };
+	enum {
+		BUCKET_COUNT,
+		FIRST_SYMBOL,
+		FILTER_SIZE,
+		SHIFT,
+		HEADER_WORDS
+	};
 	const uint32_t hash = elf_gnu_hash(name), *header, *bucket, *chain;
 	uint64_t buckets, start, count;
 	GElf_Shdr table;

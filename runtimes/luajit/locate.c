@@ -77,7 +77,8 @@ static void search_index(const struct image *image, const GElf_Phdr *header, uin
 			return;
 		for (size_t i = 1; i < got && !*size; i++) {
 			if (has_vm_size((int64_t)entries[i].function - entries[i - 1].function))
-				check_fde(image, header->p_vaddr + entries[i - 1].fde, address, size);
+				check_fde(image, header->p_vaddr + entries[i - 1].fde, address,
+					  size);
 		}
 	}
 }

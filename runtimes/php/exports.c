@@ -30,8 +30,8 @@ bool php_exports_find(Elf *elf, struct php_exports *exports)
 	enum php_export globals;
 
 	*exports = (struct php_exports){ 0 };
-	recognition_find_symbols(elf, SHT_DYNSYM, names[PHP_EXPORT_LOOP], names,
-				 PHP_EXPORT_COUNT, exports->symbols);
+	recognition_find_symbols(elf, SHT_DYNSYM, names[PHP_EXPORT_LOOP], names, PHP_EXPORT_COUNT,
+				 exports->symbols);
 	globals = exports->symbols[PHP_EXPORT_GLOBALS].st_value ? PHP_EXPORT_GLOBALS
 								: PHP_EXPORT_GLOBALS_OFFSET;
 	if (!exports->symbols[globals].st_value || !exports->symbols[PHP_EXPORT_LOOP].st_value)
