@@ -103,8 +103,7 @@ struct error *dwarf_file_begin(struct dwarf_file *reader, const struct memory_el
 	 */
 	if (!reader->info->size)
 		shown[DEBUG_INFO] = (struct section){ block->bytes + block->size - 1, 1 };
-	reader->elf = memory_elf_begin(block, number, ARCH_X86_64, section_names, shown,
-				       DEBUG_SECTION_COUNT);
+	reader->elf = memory_elf_begin(block, number, section_names, shown, DEBUG_SECTION_COUNT);
 	TRY_ALLOC(reader->elf);
 	errno = 0;
 	reader->dwarf = dwarf_begin_elf(reader->elf, DWARF_C_READ, NULL);

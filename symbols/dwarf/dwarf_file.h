@@ -10,7 +10,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "modules/memory_elf.h"
+#include "symbols/dwarf/memory_elf.h"
 
 enum debug_section {
 	DEBUG_INFO,

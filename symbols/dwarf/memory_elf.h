@@ -25,5 +25,5 @@ void memory_elf_deinit(struct memory_elf *block);
  * Writes the header of the given number, and opens its file; or gives NULL, without memory. Each
  * of @sections is empty, or any part of the block's sections.
  */
-Elf *memory_elf_begin(const struct memory_elf *block, size_t number, enum arch arch,
-		      const char *const *names, const struct section *sections, size_t count);
+Elf *memory_elf_begin(const struct memory_elf *block, size_t number, const char *const *names,
+		      const struct section *sections, size_t count);
