@@ -20,7 +20,6 @@
 #define SHED_SAMPLES_BYTES (64 * MIB)
 /* With more, the rings are left to fill, and the kernel counts what it cannot put there. */
 #define MAX_QUEUED_BYTES (80 * MIB)
-#define MAX_SPARE_BATCHES 4
 
 /* Threads that wait can be copied later, so a sweep takes a step only when the stages have room. */
 #define SWEEP_QUEUED_BYTES (8 * MIB)
@@ -42,40 +41,15 @@ struct live {
 	struct pipeline pipeline;
 	struct stage *heap; /* in the pipeline, if the heap is recorded */
 	struct feedback feedback;
-	struct queue drained, opened, spare;
-	atomic_uint spare_count;
+	struct queue drained, opened;
 	atomic_bool must_stop; /* a stage has failed, or the output is full */
 };
-
-/* Reusing a batch spares the page faults of fresh memory. */
-static struct batch *empty_batch(struct live *live)
-{
-	struct batch *batch = queue_try_take(&live->spare);
-
-	if (!batch)
-		return calloc(1, sizeof(*batch));
-	live->spare_count--;
-	return batch;
-}
-
-static void recycle(struct live *live, struct batch *batch)
-{
-	opener_release(batch);
-	if (live->spare_count >= MAX_SPARE_BATCHES) {
-		opener_free_batch(batch);
-		return;
-	}
-	batch_reset(batch);
-	live->spare_count++;
-	queue_put(&live->spare, batch);
-}
 
 static size_t queued_bytes(struct live *live)
 {
 	return live->drained.bytes + live->opened.bytes;
 }
 
-/* The copy is a fresh batch, since a used one keeps all the memory that it has ever needed. */
 static struct error *lighten(struct live *live, struct batch **batch, uint64_t now_ns)
 {
 	OWNED(opener_free_batch) struct batch *light = NULL;
@@ -86,7 +60,7 @@ static struct error *lighten(struct live *live, struct batch **batch, uint64_t n
 	light = calloc(1, sizeof(*light));
 	TRY_ALLOC(light);
 	TRY(shed(*batch, queued < SHED_SAMPLES_BYTES ? SHED_STACKS : SHED_SAMPLES, now_ns, light));
-	recycle(live, *batch);
+	opener_free_batch(*batch);
 	*batch = TAKE(light);
 	return NULL;
 }
@@ -94,7 +68,7 @@ static struct error *lighten(struct live *live, struct batch **batch, uint64_t n
 /* @mark, if not NULL, is an event to end the batch with. */
 static struct error *drain_once(struct live *live, struct event *mark)
 {
-	OWNED(opener_free_batch) struct batch *batch = empty_batch(live);
+	OWNED(opener_free_batch) struct batch *batch = calloc(1, sizeof(*batch));
 	uint64_t now_ns;
 
 	TRY_ALLOC(batch);
@@ -109,8 +83,6 @@ static struct error *drain_once(struct live *live, struct event *mark)
 	/* An empty one would wake two threads for nothing. */
 	if (batch->entries.count)
 		queue_put(&live->drained, TAKE(batch));
-	else
-		recycle(live, TAKE(batch));
 	return NULL;
 }
 
@@ -215,7 +187,7 @@ static void *run_opener(void *argument)
 		if (!error)
 			error = jit_watch_follow(&jits, batch);
 		if (error)
-			recycle(live, batch);
+			opener_free_batch(batch);
 		else
 			queue_put(&live->opened, batch);
 		while (!error && jits.due_ns && !queue_wait(&live->drained, jits.due_ns))
@@ -264,7 +236,7 @@ static struct error *run_stages(struct live *live)
 			error = deliver(live, batch);
 		if (error)
 			live->must_stop = true;
-		recycle(live, batch);
+		opener_free_batch(batch);
 	}
 	return error;
 }
@@ -306,7 +278,6 @@ static struct error *run_threads(struct live *live)
 
 static void live_deinit(struct live *live)
 {
-	queue_deinit(&live->spare);
 	pipeline_deinit(&live->pipeline);
 }
 
@@ -318,8 +289,7 @@ struct error *live_run(struct sampler *sampler, const struct live_options *optio
 			     .options = options,
 			     .rotation = rotation,
 			     .drained = QUEUE_INIT,
-			     .opened = QUEUE_INIT,
-			     .spare = QUEUE_INIT };
+			     .opened = QUEUE_INIT };
 	const struct sampler_options *sampling = sampler_options_of(sampler);
 	const bool has_heap = trigger_plans_have(&sampling->triggers, TRIGGER_ALLOCATIONS);
 	const struct pipeline_options stages = {
