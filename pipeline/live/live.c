@@ -169,6 +169,21 @@ static void *run_drainer(void *argument)
 	return error;
 }
 
+/*
+ * A program that starts makes a batch for each file that it maps. Once those are open, the stages
+ * need not hear of them before the next sample or tick.
+ */
+static void pass_to_stages(struct live *live, struct batch *batch)
+{
+	vector_for_each(entry, &batch->entries) {
+		if (entry->event->type == EVENT_SAMPLE || entry->event->type == EVENT_TICK) {
+			queue_put(&live->opened, batch);
+			return;
+		}
+	}
+	queue_put_quietly(&live->opened, batch);
+}
+
 /* After a failure, each thread still empties its queue, so that the one before it can end. */
 static void *run_opener(void *argument)
 {
@@ -189,7 +204,7 @@ static void *run_opener(void *argument)
 		if (error)
 			opener_free_batch(batch);
 		else
-			queue_put(&live->opened, batch);
+			pass_to_stages(live, batch);
 		while (!error && jits.due_ns && !queue_wait(&live->drained, jits.due_ns))
 			error = jit_watch_poll(&jits);
 		if (error)

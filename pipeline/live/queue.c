@@ -3,13 +3,15 @@
 #include "core/lock.h"
 #include "pipeline/track/opener.h"
 
+#define MAX_QUIET_BYTES (256 * KIB)
+
 /* A batch of one event still takes some pages. */
 static size_t cost_of(const struct batch *batch)
 {
 	return batch->arena.size + batch->page_bytes + 8 * KIB;
 }
 
-void queue_put(struct queue *queue, struct batch *batch)
+static void append(struct queue *queue, struct batch *batch)
 {
 	batch->next = NULL;
 	pthread_mutex_lock(&queue->lock);
@@ -17,7 +19,19 @@ void queue_put(struct queue *queue, struct batch *batch)
 	queue->last = batch;
 	queue->bytes += cost_of(batch);
 	pthread_mutex_unlock(&queue->lock);
+}
+
+void queue_put(struct queue *queue, struct batch *batch)
+{
+	append(queue, batch);
 	pthread_cond_signal(&queue->changed);
+}
+
+void queue_put_quietly(struct queue *queue, struct batch *batch)
+{
+	append(queue, batch);
+	if (queue->bytes > MAX_QUIET_BYTES)
+		pthread_cond_signal(&queue->changed);
 }
 
 static struct batch *take(struct queue *queue, bool may_wait)

@@ -22,6 +22,9 @@ struct queue {
 /* Never waits. @batch is from malloc(), and the queue owns it until it is taken. */
 void queue_put(struct queue *queue, struct batch *batch);
 
+/* The same, but a taker that waits may sleep on until the next queue_put(), if little is queued. */
+void queue_put_quietly(struct queue *queue, struct batch *batch);
+
 /* Waits for a batch. Returns NULL once the queue is closed and empty. */
 struct batch *queue_take(struct queue *queue);
 
