@@ -230,14 +230,33 @@ struct error *dictionary_rename(struct dictionary *dictionary, struct cursor *fr
 	return apply_name(dictionary, span->frames.items[number - 1].frame, &name, renamed);
 }
 
+/* A list has room up to the next power of two. A full one moves to the end of all lists. */
+static bool add_callee(struct dictionary_span *span, struct callee_list *list, uint32_t frame)
+{
+	if (!(list->count & (list->count - 1))) {
+		size_t start = span->callees.count;
+
+		if (!vector_extend(&span->callees, start + MAX(2 * (size_t)list->count, 1)))
+			return false;
+		memcpy(&span->callees.items[start], &span->callees.items[list->start],
+		       list->count * sizeof(frame));
+		list->start = start;
+	}
+	span->callees.items[list->start + list->count++] = frame;
+	return true;
+}
+
 /* Reads the number of the frame that @caller calls; 0 if the record names none. */
 static struct error *read_step(struct dictionary_span *span, struct cursor *from, uint32_t caller,
 			       uint32_t *frame)
 {
-	uint32_t code = chunk_reader_number(from, UINT32_MAX), *callee_count;
+	struct callee_list *list = caller ? &span->frames.items[caller - 1].callees : &span->roots;
+	uint32_t code = chunk_reader_number(from, UINT32_MAX);
 
 	if (code >= STEP_FIRST_CALLEE) {
-		*frame = map_get_number(&span->callees, map_key(caller, code - STEP_FIRST_CALLEE));
+		uint32_t rank = code - STEP_FIRST_CALLEE;
+
+		*frame = rank < list->count ? span->callees.items[list->start + rank] : 0;
 		return NULL;
 	}
 	*frame = code == STEP_NEXT ? span->highest_chained_frame + 1
@@ -247,8 +266,7 @@ static struct error *read_step(struct dictionary_span *span, struct cursor *from
 		return NULL;
 	}
 	span->highest_chained_frame = MAX(span->highest_chained_frame, *frame);
-	callee_count = caller ? &span->frames.items[caller - 1].callee_count : &span->root_count;
-	TRY_ALLOC(map_set_number(&span->callees, map_key(caller, (*callee_count)++), *frame));
+	TRY_ALLOC(add_callee(span, list, *frame));
 	return NULL;
 }
 
@@ -336,7 +354,7 @@ void dictionary_restart(struct dictionary *dictionary)
 	vector_deinit(&span->frames);
 	vector_deinit(&span->chains);
 	vector_deinit(&span->run_ends);
-	map_deinit(&span->callees);
+	vector_deinit(&span->callees);
 	*span = (struct dictionary_span){ 0 };
 }
 

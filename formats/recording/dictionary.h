@@ -6,7 +6,6 @@
 #pragma once
 
 #include "core/catalog.h"
-#include "core/map.h"
 #include "formats/recording/chunk_reader.h"
 
 struct defined_thread {
@@ -17,9 +16,15 @@ struct defined_thread {
 	uint32_t cpu; /* of its last sample */
 };
 
+/* A part of a span's @callees. */
+struct callee_list {
+	uint32_t start;
+	uint32_t count;
+};
+
 struct defined_frame {
 	struct frame *frame;
-	uint32_t callee_count;
+	struct callee_list callees;
 };
 
 struct defined_chain {
@@ -40,8 +45,8 @@ struct dictionary_span {
 	struct name_references frame_names;
 
 	VECTOR(struct defined_chain) chains;
-	struct map callees; /* frame numbers, by the caller's number and the callee's rank */
-	uint32_t root_count;
+	VECTOR(uint32_t) callees; /* frame numbers; each list is in the order of their ranks */
+	struct callee_list roots;
 	uint32_t highest_chained_frame;
 	VECTOR(uint32_t) run_ends; /* the last chain of each record */
 	size_t used_runs;

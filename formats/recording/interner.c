@@ -203,11 +203,32 @@ uint32_t interner_frame_to_rename(struct interner *interner, const struct frame 
 	return intern_frame(interner, &unnamed);
 }
 
+/* 0 if the span has no such step yet. */
+static uint32_t find_step(const struct interner_span *span, uint32_t caller, uint32_t frame)
+{
+	const struct frame_steps *steps = &span->steps.items[frame];
+
+	if (!steps->first_code || steps->first_caller == caller)
+		return steps->first_code;
+	return map_get_number(&span->later_codes, map_key(caller, frame));
+}
+
+static bool keep_step(struct interner_span *span, uint32_t caller, uint32_t frame)
+{
+	uint32_t code = STEP_FIRST_CALLEE + span->steps.items[caller].callee_count++;
+	struct frame_steps *steps = &span->steps.items[frame];
+
+	if (steps->first_code)
+		return map_set_number(&span->later_codes, map_key(caller, frame), code);
+	steps->first_caller = caller;
+	steps->first_code = code;
+	return true;
+}
+
 /* Most frames have few callees, so a callee's rank takes far fewer bits than its number. */
 static bool add_step(struct interner_span *span, struct buffer *to, uint32_t caller, uint32_t frame)
 {
-	uint64_t key = map_key(caller, frame);
-	uint64_t code = map_get_number(&span->step_codes, key);
+	uint32_t code = find_step(span, caller, frame);
 
 	if (code) {
 		buffer_varint(to, code);
@@ -220,9 +241,7 @@ static bool add_step(struct interner_span *span, struct buffer *to, uint32_t cal
 		buffer_varint(to, frame);
 	}
 	span->highest_chained_frame = MAX(span->highest_chained_frame, frame);
-	return vector_extend(&span->callee_counts, (size_t)caller + 1) &&
-	       map_set_number(&span->step_codes, key,
-			      STEP_FIRST_CALLEE + span->callee_counts.items[caller]++);
+	return keep_step(span, caller, frame);
 }
 
 /* Writes the nodes from @first on, each of which is the parent of the next. */
@@ -283,6 +302,8 @@ uint32_t interner_chain(struct interner *interner, uint32_t tid, const struct st
 			return fail(interner);
 	}
 	recent->steps.count = depth;
+	if (!vector_extend(&span->steps, (size_t)span->frame_count + 1))
+		return fail(interner);
 	*is_new = chain > known_count;
 	if (*is_new)
 		write_chain(interner, known_count + 1);
@@ -307,8 +328,8 @@ void interner_restart(struct interner *interner)
 	vector_deinit(&span->modules);
 	vector_deinit(&span->symbols);
 	chains_deinit(&span->chains);
-	map_deinit(&span->step_codes);
-	vector_deinit(&span->callee_counts);
+	vector_deinit(&span->steps);
+	map_deinit(&span->later_codes);
 	for (size_t i = 0; i < INTERNER_RECENT_STACKS; i++)
 		vector_deinit(&span->recent_stacks[i].steps);
 	memset(span, 0, sizeof(*span));

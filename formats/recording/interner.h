@@ -37,6 +37,13 @@ struct recent_stack {
 	VECTOR(struct recent_frame) steps;
 };
 
+/* The steps of chains from and to a frame. Most frames have one caller, which needs no map. */
+struct frame_steps {
+	uint32_t callee_count;
+	uint32_t first_caller;
+	uint32_t first_code; /* of the step from that one; 0 if there is none yet */
+};
+
 /* All that a restart forgets. */
 struct interner_span {
 	struct arena arena;
@@ -47,8 +54,8 @@ struct interner_span {
 	struct name_references frame_names;
 
 	struct chains chains;
-	struct map step_codes;		/* by the numbers of a caller and its callee */
-	VECTOR(uint32_t) callee_counts; /* by the caller's number */
+	VECTOR(struct frame_steps) steps; /* by a frame's number; 0 is the caller of roots */
+	struct map later_codes;		  /* by the numbers of a caller and its callee */
 	uint32_t highest_chained_frame;
 	struct recent_stack recent_stacks[INTERNER_RECENT_STACKS];
 };
