@@ -1,14 +1,10 @@
 /* The entry point: finds the command that the first word names, and runs it. */
 #include <errno.h>
-#include <malloc.h>
 #include <signal.h>
 
 #include "cli/languages.h"
+#include "cli/memory.h"
 #include "cli/remote/agent.h"
-
-/* A smaller block comes from a heap, which may keep this many free bytes at its end. */
-#define OWN_MAPPING_BYTES (4 * MIB)
-#define KEPT_FREE_BYTES (16 * MIB)
 
 struct command {
 	const char *name;
@@ -95,19 +91,9 @@ static void check_standard_output(void)
 		_exit(EXIT_FAILURE);
 }
 
-/*
- * Left to itself, glibc gives most large blocks back to the kernel when they are freed, and the next
- * one costs a fault for each page. Batches and growing tables come and go all the time.
- */
-static void reuse_freed_memory(void)
-{
-	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
-	mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES);
-}
-
 int main(int argc, char **argv)
 {
-	reuse_freed_memory();
+	memory_keep_freed();
 	survive_failed_writes();
 	languages_init();
 	atexit(check_standard_output);

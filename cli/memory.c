@@ -2,11 +2,22 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <malloc.h>
 #include <stdatomic.h>
 
 #define MESSAGE "out of memory, so any output is incomplete"
 
+/* A smaller block comes from a heap, which may keep this many free bytes at its end. */
+#define OWN_MAPPING_BYTES (4 * MIB)
+#define KEPT_FREE_BYTES (16 * MIB)
+
 static atomic_bool has_run_out;
+
+void memory_keep_freed(void)
+{
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+	mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES);
+}
 
 struct error *memory_check(void)
 {

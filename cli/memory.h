@@ -11,3 +11,9 @@
 
 /* Fails if one of dwprof's own allocations has failed since the last call. */
 MUST_CHECK struct error *memory_check(void);
+
+/*
+ * Has malloc() use large blocks again, such as those of batches and of tables that have grown. Left
+ * to itself it gives most back to the kernel, and the next one costs a fault for each page.
+ */
+void memory_keep_freed(void);
