@@ -8,6 +8,11 @@
 /* A smaller lane does not pay for entropy tables of its own. */
 #define OWN_BLOCK_SIZE 512
 
+/* Records are short. With short matches and one small table, level 1 packs them as level 3 does. */
+#define LEVEL 1
+#define MIN_MATCH 4
+#define HASH_LOG 14
+
 static void widen_length(struct buffer *to, size_t start, size_t length)
 {
 	size_t extra = 0;
@@ -72,6 +77,11 @@ static struct error *check_zstd(const struct chunk_writer *chunks, size_t result
 			 ZSTD_getErrorName(result));
 }
 
+static struct error *set_parameter(struct chunk_writer *chunks, ZSTD_cParameter which, int value)
+{
+	return check_zstd(chunks, ZSTD_CCtx_setParameter(chunks->zstd, which, value));
+}
+
 static struct error *start_file(struct chunk_writer *chunks)
 {
 	struct buffer *to = &chunks->output->pending;
@@ -80,9 +90,12 @@ static struct error *start_file(struct chunk_writer *chunks)
 	buffer_uint(to, RECORDING_VERSION, sizeof(uint16_t));
 	chunks->zstd = ZSTD_createCCtx();
 	TRY_ALLOC(chunks->zstd);
-	TRY(check_zstd(chunks, ZSTD_CCtx_setParameter(chunks->zstd, ZSTD_c_checksumFlag, 1)));
-	return check_zstd(chunks, ZSTD_CCtx_setParameter(chunks->zstd, ZSTD_c_compressionLevel,
-							 chunks->level));
+	TRY(set_parameter(chunks, ZSTD_c_checksumFlag, 1));
+	TRY(set_parameter(chunks, ZSTD_c_compressionLevel, LEVEL));
+	if (chunks->has_raw_stacks)
+		return NULL;
+	TRY(set_parameter(chunks, ZSTD_c_minMatch, MIN_MATCH));
+	return set_parameter(chunks, ZSTD_c_hashLog, HASH_LOG);
 }
 
 static void add_opening(struct chunk_writer *chunks)

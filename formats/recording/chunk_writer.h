@@ -25,7 +25,7 @@ enum lane {
 
 struct chunk_writer {
 	struct output *output;
-	int level;	       /* zstd's */
+	bool has_raw_stacks;
 	uint32_t recording_id; /* tells this recording's chunks from another's */
 	bool restarts;	       /* the open chunk begins a span */
 

@@ -16,9 +16,6 @@
 /* This bounds memory, whatever the time. */
 #define SPAN_DEFINITIONS (1 << 19)
 
-#define STACKS_LEVEL 3
-#define RAW_STACKS_LEVEL 1
-
 struct writer {
 	struct stage stage;
 	struct stage repeater; /* takes the live state at a restart */
@@ -182,7 +179,7 @@ struct error *recording_writer_begin_file(struct stage *stage)
 	chunk_writer_deinit(chunks);
 	*chunks = (struct chunk_writer){
 		.output = chunks->output,
-		.level = chunks->level,
+		.has_raw_stacks = chunks->has_raw_stacks,
 		.recording_id = hash_pair(writer->now_ns, chunks->recording_id),
 	};
 	live_state_start_at(&writer->live, writer->now_ns);
@@ -210,7 +207,7 @@ struct stage *recording_writer_new(struct output *output, bool raw_stacks)
 					writer_forget_frames, writer_mark };
 	writer->repeater.take = repeater_take;
 	writer->chunks.output = output;
-	writer->chunks.level = raw_stacks ? RAW_STACKS_LEVEL : STACKS_LEVEL;
+	writer->chunks.has_raw_stacks = raw_stacks;
 	writer->encoder.interner.chunks = &writer->chunks;
 	writer->encoder.raw_stacks = raw_stacks;
 	return &writer->stage;
