@@ -25,13 +25,7 @@ struct python_code {
 	const struct module *module;
 	struct symbol *symbol;
 	uint32_t variant;
-
-	/* So that a recursion does not decode the line table for each call. */
-	struct python_recent_call {
-		struct frame *frame;
-		int32_t position;
-	} recent[4];
-	unsigned recent_count;
+	uint64_t lines_hash; /* 0 if there is no table */
 };
 
 struct python_call {

@@ -7,6 +7,9 @@
 #define CUT_NAME "[outer Python frames]"
 #define UNKNOWN_NAME "[unknown Python function]"
 
+/* Which take 64 KiB, in each process that is sampled often. */
+#define MAX_KNOWN_CALLS 2500
+
 static struct error *find_module(const struct python_frames *maker, struct python_code *code)
 {
 	const struct python_code *owner = &maker->capture->codes.items[code->file_owner];
@@ -62,6 +65,9 @@ struct error *python_frames_name_codes(const struct python_frames *maker)
 	vector_for_each(code, &maker->capture->codes) {
 		TRY(python_objects_complete(maker->objects, code));
 		TRY(find_module(maker, code));
+		if (code->lines.bytes)
+			code->lines_hash = hash_bytes(code->lines.bytes, code->lines.size) +
+					   code->lines.is_partial;
 	}
 	for (size_t i = maker->capture->codes.count; i--;)
 		TRY(find_symbol(maker, &maker->capture->codes.items[i]));
@@ -98,26 +104,29 @@ static struct error *add_cut(struct catalog *catalog, frame_list *frames)
 	return add_frame(catalog, &code, 0, frames);
 }
 
-static struct error *add_call(const struct python_frames *maker, const struct python_call *call,
+/* To decode the line table for each call would cost more than all else that a sample needs here. */
+static struct error *add_call(struct python_frames *maker, const struct python_call *call,
 			      frame_list *frames)
 {
-	struct python_code *code = &maker->capture->codes.items[call->code];
+	const struct python_code *code = &maker->capture->codes.items[call->code];
 	const unsigned minor_version = maker->objects->build->version->minor;
+	const uint64_t key =
+		hash_pair(code->lines_hash, map_key(code->symbol->id, (uint32_t)call->position));
+	struct frame *frame = map_get(&maker->known_calls, key);
 
-	for (size_t i = 0; i < MIN(code->recent_count, ARRAY_SIZE(code->recent)); i++) {
-		if (code->recent[i].position == call->position) {
-			TRY_ALLOC(vector_push(frames, code->recent[i].frame));
-			return NULL;
-		}
+	if (frame && frame->symbol == code->symbol) {
+		TRY_ALLOC(vector_push(frames, frame));
+		return NULL;
 	}
 	TRY(add_frame(maker->catalog, code, python_line_at(code, minor_version, call->position),
 		      frames));
-	code->recent[code->recent_count++ % ARRAY_SIZE(code->recent)] =
-		(struct python_recent_call){ frames->items[frames->count - 1], call->position };
+	if (maker->known_calls.count >= MAX_KNOWN_CALLS)
+		map_clear(&maker->known_calls);
+	TRY_ALLOC(map_set(&maker->known_calls, key, frames->items[frames->count - 1]));
 	return NULL;
 }
 
-struct error *python_frames_add(const struct python_frames *maker, const struct python_run *run,
+struct error *python_frames_add(struct python_frames *maker, const struct python_run *run,
 				frame_list *frames)
 {
 	for (size_t i = run->first_call; i < run->end_call; i++)

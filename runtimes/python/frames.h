@@ -3,17 +3,18 @@
 
 #include "runtimes/python/qualified_names.h"
 
-/* The owner sets all of it for each sample. */
+/* The owner sets the pointers, and frees the map. */
 struct python_frames {
 	struct catalog *catalog;
 	struct python_capture *capture;
 	struct python_objects *objects;
 	struct qualified_names *qualified_names;
+	struct map known_calls; /* frames, by a hash of their symbol, line table and position */
 };
 
 /* Gives each code object its module and its symbol. */
 MUST_CHECK struct error *python_frames_name_codes(const struct python_frames *maker);
 
 /* Then adds the frames of a run, the innermost first. */
-MUST_CHECK struct error *python_frames_add(const struct python_frames *maker,
+MUST_CHECK struct error *python_frames_add(struct python_frames *maker,
 					   const struct python_run *run, frame_list *frames);

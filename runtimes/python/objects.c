@@ -4,6 +4,8 @@
 #define FIRST_ESCAPE 0xdc80
 #define LAST_ESCAPE 0xdcff
 
+#define HIGH_BITS UINT64_C(0x8080808080808080)
+
 uint64_t python_objects_word(struct python_objects *objects, uint64_t address)
 {
 	uint64_t word;
@@ -101,16 +103,33 @@ struct error *python_objects_complete(struct python_objects *objects, struct pyt
 	return complete(objects, code, at->code_lines, &code->lines);
 }
 
-static char *put_character(char *to, uint32_t character)
+static inline char *put_character(char *to, uint32_t character)
 {
 	static const uint8_t first_bytes[] = { 0, 0xc0, 0xe0, 0xf0 };
-	int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+	int more = 1 + (character >= 0x800) + (character >= 0x10000);
 
-	if (character >= FIRST_ESCAPE && character <= LAST_ESCAPE)
-		more = 0;
+	if (character < 0x80 || (character >= FIRST_ESCAPE && character <= LAST_ESCAPE)) {
+		*to = (char)character;
+		return to + 1;
+	}
 	*to++ = (char)(first_bytes[more] | character >> 6 * more);
 	while (more--)
 		*to++ = (char)(0x80 | (character >> 6 * more & 0x3f));
+	return to;
+}
+
+/* Nearly all names are ASCII, which is copied a word at a time. */
+static char *copy_ascii(struct cursor *from, char *to)
+{
+	while (cursor_left(from) >= sizeof(uint64_t)) {
+		struct cursor rest = *from;
+		uint64_t word = cursor_u64(&rest);
+
+		if (word & HIGH_BITS)
+			break;
+		to = mempcpy(to, &word, sizeof(word));
+		*from = rest;
+	}
 	return to;
 }
 
@@ -118,6 +137,8 @@ void python_text_to_utf8(const struct python_object *text, char to[PYTHON_TEXT_S
 {
 	struct cursor from = cursor_over(text->bytes, MIN(text->size, PYTHON_MAX_TEXT));
 
+	if (text->width == 1)
+		to = copy_ascii(&from, to);
 	while (text->width == 1 && cursor_left(&from))
 		to = put_character(to, cursor_u8(&from));
 	while (text->width == 2 && cursor_left(&from) >= 2)

@@ -60,6 +60,7 @@ static void free_state(void *state)
 	arena_deinit(&python->objects.copies);
 	qualified_names_deinit(&python->qualified_names);
 	vector_deinit(&python->placing.frames);
+	map_deinit(&python->frames.known_calls);
 	free(python);
 }
 
