@@ -50,7 +50,8 @@ static inline bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), suffix_length = strlen(suffix);
 
-	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+	return length >= suffix_length && 
+	       memcmp(text + length - suffix_length, suffix, suffix_length) == 0;
 }
 
 /* The length of the byte-order marks, if any, with which an editor began a file in UTF-8. */

@@ -203,6 +203,8 @@ struct error *calltree_build(struct calltree *tree, const struct profile *profil
 	tree->functions = (struct functions){ .catalog = profile->catalog,
 					      .identity = options->identity,
 					      .no_inline = options->no_inline };
+	/* There is about a node for each chain. Room that stays unused is never touched. */
+	TRY_ALLOC(vector_reserve(&tree->nodes, 2 * profile->chains.nodes.count));
 	TRY_ALLOC(vector_push(&tree->nodes, (struct calltree_node){ 0 }));
 	TRY_ALLOC(vector_extend(&builder.placements, profile->chains.nodes.count + 1));
 	TRY_ALLOC(vector_extend(&tree->places, profile->stacks.count));

@@ -46,7 +46,9 @@ static bool name_function(struct catalog *catalog, const struct frame *frame,
 	}
 	if (symbol && symbol->start != SYMBOL_NO_START)
 		offset = symbol->start;
-	buffer_printf(&name, "%s+0x%" PRIx64, text_basename(frame->module->path), offset);
+	buffer_text(&name, text_basename(frame->module->path));
+	buffer_text(&name, "+0x");
+	buffer_hex(&name, offset, 0, 0);
 	function->name = intern_text(catalog, &name);
 	function->symbol = catalog_symbol(catalog, frame->module, NULL, offset);
 	return function->name && function->symbol;

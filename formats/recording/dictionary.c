@@ -284,7 +284,6 @@ static struct error *define_chain(struct dictionary_span *span, struct cursor *f
 		from->failed |= !chain.frame_number;
 		if (!admit(from, span->chains.count))
 			return NULL;
-		chain.frame = span->frames.items[chain.frame_number - 1].frame;
 		chain.parent = parent;
 		chain.depth++;
 		TRY_ALLOC(vector_push(&span->chains, chain));
@@ -325,6 +324,7 @@ uint32_t dictionary_take_run(struct dictionary *dictionary)
 
 struct error *dictionary_expand(struct dictionary *dictionary, uint32_t chain, struct stack *stack)
 {
+	const struct defined_frame *frames = dictionary->span.frames.items;
 	struct defined_chain *chains = dictionary->span.chains.items;
 
 	stack->depth = chain ? chains[chain - 1].depth : 0;
@@ -332,12 +332,13 @@ struct error *dictionary_expand(struct dictionary *dictionary, uint32_t chain, s
 	stack->frames = dictionary->stack.items;
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		struct defined_chain *node = &chains[chain - 1];
+		struct frame *frame = frames[node->frame_number - 1].frame;
 
 		if (unlikely(!node->was_expanded)) {
 			node->was_expanded = true;
-			dictionary->marks.items[node->frame->id] |= MARK_HANDED_OUT;
+			dictionary->marks.items[frame->id] |= MARK_HANDED_OUT;
 		}
-		dictionary->stack.items[i] = node->frame;
+		dictionary->stack.items[i] = frame;
 		chain = node->parent;
 	}
 	return NULL;

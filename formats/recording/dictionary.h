@@ -28,11 +28,10 @@ struct defined_frame {
 };
 
 struct defined_chain {
-	struct frame *frame;
 	uint32_t frame_number;
 	uint32_t parent;
-	uint32_t depth;
-	bool was_expanded;
+	uint32_t depth : 31;
+	uint32_t was_expanded : 1;
 };
 
 /* All that a restart forgets. The first item of a vector has the number 1. */

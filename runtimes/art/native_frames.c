@@ -46,27 +46,29 @@ static enum machinery machinery_named(const char *name)
 	return is_dispatcher(name) ? MACHINERY_DISPATCH : MACHINERY_SERVICE;
 }
 
-static bool path_ends_with(const char *path, const char *suffix)
+/* Each new frame of any program comes here, so a path is measured once. */
+static inline bool ends_with(const char *path, size_t length, const char *suffix)
 {
-	size_t length = text_path_length(path), suffix_length = strlen(suffix);
-
-	return length >= suffix_length &&
-	       memcmp(path + length - suffix_length, suffix, suffix_length) == 0;
+	return length >= strlen(suffix) &&
+	       memcmp(path + length - strlen(suffix), suffix, strlen(suffix)) == 0;
 }
 
 bool native_frames_is_art_file(const char *path)
 {
-	return path_ends_with(path, "/libart.so") || path_ends_with(path, "/libartd.so");
+	size_t length = text_path_length(path);
+
+	return ends_with(path, length, "/libart.so") || ends_with(path, length, "/libartd.so");
 }
 
 /* Under /data/dalvik-cache such an ELF file is named for its source, as NAME@classes.dex. */
 static bool is_precompiled(const struct frame *frame)
 {
 	const char *path = frame->module->path;
+	size_t length = text_path_length(path);
 
 	return frame->kind == FRAME_USER &&
-	       (path_ends_with(path, ".oat") || path_ends_with(path, ".odex") ||
-		path_ends_with(path, "@classes.dex"));
+	       (ends_with(path, length, ".oat") || ends_with(path, length, ".odex") ||
+		ends_with(path, length, "@classes.dex"));
 }
 
 static const char *name_of(const struct frame *frame)
