@@ -118,7 +118,7 @@ static struct error *compress_lane(struct chunk_writer *chunks, const struct buf
 
 	TRY_ALLOC(!lane->failed);
 	do {
-		ZSTD_outBuffer out = { .size = ZSTD_CStreamOutSize() };
+		ZSTD_outBuffer out = { .size = ZSTD_compressBound(lane->size) };
 
 		out.dst = buffer_room(to, out.size);
 		TRY_ALLOC(out.dst);
