@@ -50,7 +50,7 @@ static inline bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), suffix_length = strlen(suffix);
 
-	return length >= suffix_length && 
+	return length >= suffix_length &&
 	       memcmp(text + length - suffix_length, suffix, suffix_length) == 0;
 }
 

@@ -42,7 +42,7 @@ def recorded_points(recording, *flags):
 
 def assert_points(found, printed, has_qualified_names=True):
     true = printed_points(printed)
-    assert sorted(true) == list(range(1, 56))
+    assert sorted(true) == list(range(1, 59))
     for number, (label, calls) in true.items():
         got = found[number]
         if not has_qualified_names:

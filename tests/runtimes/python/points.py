@@ -98,7 +98,7 @@ async def outer_coroutine():
     await inner_coroutine()
 
 
-def größe():
+def measure_the_größe():
     名前()
 
 
@@ -148,7 +148,7 @@ def expressions():
      for _ in "1"]
     sum(at("generator expression") or 0 for _ in "1")
     sorted("1", key=lambda _: (lambda: at("callback"))())
-    größe()
+    measure_the_größe()
     exec(compile("\n" * 300 + "x = 1\n" * 3000 + "at('long')", "é\udcff.py", "exec"))
     sys.settrace(trace)
     traced()
@@ -163,6 +163,12 @@ def freed():
         scope = {"at": at}
         exec("\n" * i + f"def f{i}(): at('freed')\nf{i}()", scope)
         scope.clear()
+
+
+def redefined():
+    """These agree in their name, their file, their first line and their bytecode."""
+    for i in range(1, 4):
+        exec("def again():" + "\n" * i + " at('redefined')\nagain()", {"at": at})
 
 
 def deep():
@@ -205,7 +211,7 @@ def main():
     # Before 3.11, qualified names are read from the live process.
     if sys.version_info < (3, 11):
         await_recording("__getitem__")
-    for part in suspended, expressions, freed, deep, others, sub_interpreter:
+    for part in suspended, expressions, freed, redefined, deep, others, sub_interpreter:
         part()
 
 
