@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "cli/languages.h"
+#include "cli/memory.h"
 #include "cli/remote/agent.h"
 
 struct command {
@@ -92,6 +93,7 @@ static void check_standard_output(void)
 
 int main(int argc, char **argv)
 {
+	memory_keep_freed();
 	survive_failed_writes();
 	languages_init();
 	atexit(check_standard_output);

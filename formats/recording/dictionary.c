@@ -230,14 +230,33 @@ struct error *dictionary_rename(struct dictionary *dictionary, struct cursor *fr
 	return apply_name(dictionary, span->frames.items[number - 1].frame, &name, renamed);
 }
 
+/* A list has room up to the next power of two. A full one moves to the end of all lists. */
+static bool add_callee(struct dictionary_span *span, struct callee_list *list, uint32_t frame)
+{
+	if (!(list->count & (list->count - 1))) {
+		size_t start = span->callees.count;
+
+		if (!vector_extend(&span->callees, start + MAX(2 * (size_t)list->count, 1)))
+			return false;
+		memcpy(&span->callees.items[start], &span->callees.items[list->start],
+		       list->count * sizeof(frame));
+		list->start = start;
+	}
+	span->callees.items[list->start + list->count++] = frame;
+	return true;
+}
+
 /* Reads the number of the frame that @caller calls; 0 if the record names none. */
 static struct error *read_step(struct dictionary_span *span, struct cursor *from, uint32_t caller,
 			       uint32_t *frame)
 {
-	uint32_t code = chunk_reader_number(from, UINT32_MAX), *callee_count;
+	struct callee_list *list = caller ? &span->frames.items[caller - 1].callees : &span->roots;
+	uint32_t code = chunk_reader_number(from, UINT32_MAX);
 
 	if (code >= STEP_FIRST_CALLEE) {
-		*frame = map_get_number(&span->callees, map_key(caller, code - STEP_FIRST_CALLEE));
+		uint32_t rank = code - STEP_FIRST_CALLEE;
+
+		*frame = rank < list->count ? span->callees.items[list->start + rank] : 0;
 		return NULL;
 	}
 	*frame = code == STEP_NEXT ? span->highest_chained_frame + 1
@@ -247,8 +266,7 @@ static struct error *read_step(struct dictionary_span *span, struct cursor *from
 		return NULL;
 	}
 	span->highest_chained_frame = MAX(span->highest_chained_frame, *frame);
-	callee_count = caller ? &span->frames.items[caller - 1].callee_count : &span->root_count;
-	TRY_ALLOC(map_set_number(&span->callees, map_key(caller, (*callee_count)++), *frame));
+	TRY_ALLOC(add_callee(span, list, *frame));
 	return NULL;
 }
 
@@ -266,7 +284,6 @@ static struct error *define_chain(struct dictionary_span *span, struct cursor *f
 		from->failed |= !chain.frame_number;
 		if (!admit(from, span->chains.count))
 			return NULL;
-		chain.frame = span->frames.items[chain.frame_number - 1].frame;
 		chain.parent = parent;
 		chain.depth++;
 		TRY_ALLOC(vector_push(&span->chains, chain));
@@ -307,6 +324,7 @@ uint32_t dictionary_take_run(struct dictionary *dictionary)
 
 struct error *dictionary_expand(struct dictionary *dictionary, uint32_t chain, struct stack *stack)
 {
+	const struct defined_frame *frames = dictionary->span.frames.items;
 	struct defined_chain *chains = dictionary->span.chains.items;
 
 	stack->depth = chain ? chains[chain - 1].depth : 0;
@@ -314,12 +332,13 @@ struct error *dictionary_expand(struct dictionary *dictionary, uint32_t chain, s
 	stack->frames = dictionary->stack.items;
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		struct defined_chain *node = &chains[chain - 1];
+		struct frame *frame = frames[node->frame_number - 1].frame;
 
 		if (unlikely(!node->was_expanded)) {
 			node->was_expanded = true;
-			dictionary->marks.items[node->frame->id] |= MARK_HANDED_OUT;
+			dictionary->marks.items[frame->id] |= MARK_HANDED_OUT;
 		}
-		dictionary->stack.items[i] = node->frame;
+		dictionary->stack.items[i] = frame;
 		chain = node->parent;
 	}
 	return NULL;
@@ -336,7 +355,7 @@ void dictionary_restart(struct dictionary *dictionary)
 	vector_deinit(&span->frames);
 	vector_deinit(&span->chains);
 	vector_deinit(&span->run_ends);
-	map_deinit(&span->callees);
+	vector_deinit(&span->callees);
 	*span = (struct dictionary_span){ 0 };
 }
 
