@@ -208,7 +208,7 @@ uint64_t frame_index_function(const struct section *index, uint64_t number)
 	return index_field(index, INDEX_HEADER_SIZE + number * INDEX_ENTRY_SIZE);
 }
 
-uint64_t frame_index_fde(const struct section *index, uint64_t number)
+static uint64_t index_fde(const struct section *index, uint64_t number)
 {
 	return index_field(index, INDEX_HEADER_SIZE + number * INDEX_ENTRY_SIZE + sizeof(int32_t));
 }
@@ -231,7 +231,7 @@ uint32_t frame_index_rank(const struct section *index, uint64_t address)
 bool frame_index_read(const struct section *index, uint64_t number, struct frame_table *table,
 		      struct fde *fde)
 {
-	uint64_t offset = frame_index_fde(index, number) - table->section->address;
+	uint64_t offset = index_fde(index, number) - table->section->address;
 
 	return frame_table_read(table, &offset, fde) == FRAME_TABLE_FDE &&
 	       !fde->instructions.failed;

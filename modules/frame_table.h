@@ -55,10 +55,9 @@ MUST_CHECK struct error *frame_table_open_eh_frame(const struct image *image,
 /* The number of entries in @index; or 0 unless it has the one form that linkers write. */
 uint32_t frame_index_count(const struct section *index);
 
-/* The addresses of the .eh_frame that @index is for, and of one entry's function and FDE. */
+/* The addresses of the .eh_frame that @index is for, and of one entry's function. */
 uint64_t frame_index_table(const struct section *index);
 uint64_t frame_index_function(const struct section *index, uint64_t number);
-uint64_t frame_index_fde(const struct section *index, uint64_t number);
 
 /* How many entries have a function that starts at or before @address. */
 uint32_t frame_index_rank(const struct section *index, uint64_t address);

@@ -48,8 +48,7 @@ static bool compile_row(const struct cfi_row *row, const Dwarf_CIE *cie, const s
 	return rule->cfa.kind != PLACE_UNKNOWN;
 }
 
-/* A table of generated code does not outlast the look-up, and equal rules must be equal as bytes.
- */
+/* A table of generated code ends with the look-up, and equal rules must be equal as bytes. */
 static bool keep_expression(struct rule_cache *cache, struct place *place)
 {
 	if (!place->expression)

@@ -21,7 +21,7 @@ struct jit_watch {
 	uint64_t due_ns;      /* when jit_watch_poll() is next to be called, or 0 */
 };
 
-/* For a batch that the opener has been through. opener_release() frees the news. */
+/* For a batch that the opener has been through. opener_free_batch() frees the news. */
 MUST_CHECK struct error *jit_watch_follow(struct jit_watch *watch, struct batch *batch);
 
 /* Reads the lists that are due. */

@@ -147,7 +147,7 @@ struct error *opener_open(struct opener *opener, struct batch *batch)
 	return NULL;
 }
 
-void opener_release(struct batch *batch)
+void opener_free_batch(struct batch *batch)
 {
 	vector_for_each(entry, &batch->entries) {
 		debug_news_free(TAKE(entry->event->jit_news));
@@ -156,11 +156,6 @@ void opener_release(struct batch *batch)
 		image_release(TAKE(entry->event->mapping.image));
 		jit_origin_free(TAKE(entry->event->mapping.jit_origin));
 	}
-}
-
-void opener_free_batch(struct batch *batch)
-{
-	opener_release(batch);
 	batch_deinit(batch);
 	free(batch);
 }

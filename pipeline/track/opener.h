@@ -23,9 +23,6 @@ MUST_CHECK struct error *opener_open(struct opener *opener, struct batch *batch)
 MUST_CHECK struct error *opener_open_mapping(struct store *store, struct event *event,
 					     struct notes *notes);
 
-/* Releases the images and origins that opener_open() put into @batch, and its @jit_news. */
-void opener_release(struct batch *batch);
-
-/* The same, and then frees a @batch that came from malloc(). */
+/* Frees a @batch from malloc(), with its @jit_news and what opener_open() put into it. */
 void opener_free_batch(struct batch *batch);
 DEFINE_OWNED(struct batch, opener_free_batch)
