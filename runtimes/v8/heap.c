@@ -77,6 +77,13 @@ uint16_t v8_heap_type(struct v8_heap *heap, uint64_t object)
 	return v8_heap_type_of_map(heap, v8_heap_member(heap, object, 0));
 }
 
+uint64_t v8_heap_follow(struct v8_heap *heap, uint64_t object)
+{
+	const uint64_t map = v8_heap_member(heap, object, 0);
+
+	return map && !V8_IS_OBJECT(map) ? map + V8_OBJECT_TAG : object;
+}
+
 struct cursor v8_heap_array(struct v8_heap *heap, uint64_t array, uint64_t offset, size_t item_size,
 			    struct buffer *copy)
 {

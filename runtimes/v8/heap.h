@@ -56,6 +56,9 @@ uint64_t v8_heap_member(struct v8_heap *heap, uint64_t object, uint64_t offset);
 uint16_t v8_heap_type_of_map(struct v8_heap *heap, uint64_t map);
 uint16_t v8_heap_type(struct v8_heap *heap, uint64_t object);
 
+/* Gives @object; or its new copy, if the collector is at work and has just moved it. */
+uint64_t v8_heap_follow(struct v8_heap *heap, uint64_t object);
+
 /*
  * Copies the items of @array, which have @item_size bytes each and begin at @offset. The cursor is
  * over @copy, and has failed if they cannot be read or are too many.

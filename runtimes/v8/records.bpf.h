@@ -187,6 +187,10 @@ DWPROF_INLINE int v8_follow_name(const struct dwprof_thread *thread, struct v8_w
 	} else if (++walk->string_count > V8_MAX_NAME_STRINGS || type & V8_STRING_IS_UNCACHED ||
 		   walk->pending_count + 2 > V8_MAX_NAME_DEPTH) {
 		width = 0;
+	} else if (!V8_IS_OBJECT(head->map)) {
+		/* It has been moved. The collector may have put its only part in its place. */
+		v8_push_string(walk, head->map + V8_OBJECT_TAG);
+		return 0;
 	} else if (form == V8_STRING_SEQUENTIAL || form == V8_STRING_EXTERNAL) {
 		width = type & V8_STRING_IS_ONE_BYTE ? 1 : 2;
 		length = walk->slice_length ?: head->length;

@@ -79,11 +79,11 @@ static bool split_cons(struct v8_heap *heap, const struct v8_string *cons, struc
 static bool read_piece(struct v8_heap *heap, struct piece piece, piece_stack *pieces,
 		       struct v8_text_sink *sink)
 {
-	const uint64_t address = piece.string - V8_OBJECT_TAG;
+	const uint64_t address = v8_heap_follow(heap, piece.string) - V8_OBJECT_TAG;
 	struct v8_string head;
 	unsigned type, width;
 
-	if (!runtime_memory_read(heap->memory, address, &head, sizeof(head)) ||
+	if (!v8_heap_read(heap, address, &head, sizeof(head)) ||
 	    (type = v8_heap_type_of_map(heap, head.map)) >= V8_FIRST_OTHER_TYPE ||
 	    (uint64_t)piece.offset + piece.length > head.length)
 		return false;
@@ -122,6 +122,7 @@ bool v8_string_read(struct v8_heap *heap, uint64_t string, uint32_t length,
 
 uint32_t v8_string_length_of(struct v8_heap *heap, uint64_t string)
 {
+	string = v8_heap_follow(heap, string);
 	if (v8_heap_type(heap, string) >= V8_FIRST_OTHER_TYPE)
 		return 0;
 	return v8_heap_member(heap, string, offsetof(struct v8_string, hash)) >> 32;

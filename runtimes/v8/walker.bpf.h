@@ -49,7 +49,7 @@ DWPROF_INLINE __u16 v8_number_function(const struct dwprof_thread *thread, struc
 DWPROF_INLINE __u16 v8_read_mark(const struct dwprof_thread *thread, struct v8_walk *walk,
 				 __u64 address)
 {
-	if (!address || address - walk->built_ins_start < walk->built_ins_size)
+	if (address - walk->built_ins_start < walk->built_ins_size)
 		return 0;
 	return V8_MARK_OF(WALKER_WORD(V8_MARKED_WORD(address)));
 }
@@ -117,10 +117,11 @@ DWPROF_INLINE __u32 v8_walk(const struct dwprof_thread *thread,
 	walk->built_ins_size = description->code_size;
 	pc_register = walk->layout.pc_register;
 	DWPROF_OPAQUE(pc_register);
-	if (pc_register < DWPROF_REGISTER_COUNT)
-		walk->result.leaf_mark = v8_read_mark(thread, walk, start->registers[pc_register]);
-	/* A function that has yet to make its frame is known only by this. */
-	walk->return_address = 0;
+	if (pc_register >= DWPROF_REGISTER_COUNT)
+		return 0;
+	walk->result.leaf_mark = v8_read_mark(thread, walk, start->registers[pc_register]);
+	/* A function that has yet to make its frame is known only by this. It gets no mark. */
+	walk->return_address = walk->built_ins_start;
 	v8_add_frame(thread, walk, 0,
 		     start->registers[walk->layout.closure_register % V8_ARGUMENT_REGISTERS]);
 	DWPROF_REPEAT(thread, v8_search, walk, V8_MAX_SEARCH_STEPS, V8_MAX_SEARCH_STEPS);

@@ -20,7 +20,7 @@
 #define V8_MAP_TYPE 12
 
 /* In place of a context, a frame that is no function's has twice its type. */
-#define V8_IS_FRAME_TYPE(word) ((word) && !((word) & ~126ULL))
+#define V8_IS_FRAME_TYPE(word) ((((word)-2) & ~126ULL) == 0)
 
 /* The slots of a JavaScript frame, from its frame pointer. Only the interpreter's has the last. */
 #define V8_FRAME_CONTEXT (-1 * V8_WORD)

@@ -70,7 +70,8 @@ def memory():
     name = heap.add(SLICED, integer(5), heap.text("x/a.js"), integer(1))
     script = heap.add(SCRIPT, source, name, 0, 0, 0, 0, 0, integer(7))
     shared, bytecode, closure = heap.function(MEMORY_START + LAST_NAME + 1, script)
-    inlined = heap.function(heap.text("g€"), heap.add(DEBUG_INFO, 0, 0, script))[0]
+    moved = heap.raw(struct.pack("<4Q", heap.text("g€") - 1, integer(2), 0, 0))
+    inlined = heap.function(moved, heap.add(DEBUG_INFO, 0, 0, script))[0]
     data = heap.array(0, integer(1), heap.array(inlined), 0, 0, 0, shared,
                       heap.bytes(struct.pack("<QQ", 8, 0)), integer(40), 0, integer(1), 0, 0,
                       integer(8))
