@@ -248,6 +248,8 @@ int sweep_writer(SWEEP_CONTEXT *context)
 	message.note.goes_on = !is_last;
 	if (control.sweep == WAITS_SWEEP_SPLIT)
 		waiter->is_split = 1;
+	/* Or else the copy of the stacks is verified for each kind of sweep. */
+	dwprof_forget(&is_last);
 	/* If the thread has resumed meanwhile, the copy may be torn, and its wait is recorded. */
 	if (!give_stacks(context, ring, waiter, &message) || control.sweep == WAITS_SWEEP_START ||
 	    !move_start(waiter, since_ns, is_last ? 0 : now_ns))
