@@ -9,7 +9,7 @@
 FRAME void spin(void)
 {
 	announce();
-	burn(BUSY_MS / 2);
+	burn(BUSY_MS);
 }
 
 static int depth = 100;
