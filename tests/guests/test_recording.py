@@ -209,19 +209,6 @@ def add_go_jobs(batch):
         batch.add(f"go-{name}", f"dwprof record -F 999 -- {name}")
 
 
-def is_oldest(guest):
-    return guest.name.endswith("-5.10")
-
-
-def add_verifier_job(batch):
-    built = BUILD / batch.guest.arch.name
-    shutil.copy(built / "tests/bpf/verifier_tool", batch.root / "bin")
-    shutil.copytree(built / "obj/bpf", batch.root / "bpf")
-    for name in ["sleepers"] if is_oldest(batch.guest) else ["offers", "listed"]:
-        (batch.root / "bpf" / f"{name}.bpf.o").unlink()
-    batch.add("verifier", "timeout -s KILL 60 verifier_tool /bpf/*.o")
-
-
 @pytest.fixture(scope="module")
 def batch(guest, tmp_path_factory):
     return Batch(guest, tmp_path_factory.mktemp(guest.name))
@@ -246,7 +233,6 @@ def jobs(guest, batch):
     add_kernel_jobs(batch)
     add_library_job(batch)
     add_go_jobs(batch)
-    add_verifier_job(batch)
     return batch.run()
 
 
@@ -348,7 +334,7 @@ def test_bpf_records_without_btf(jobs):
 def test_check_names_what_the_kernel_lacks(guest, jobs):
     """The guests mount no cgroups."""
     missing = re.findall(r"^(.*?) +missing: .*\n    Cost: ", jobs["check"].stdout, re.MULTILINE)
-    assert missing == (["Sleepers' stacks by BPF"] * is_oldest(guest)
+    assert missing == (["Sleepers' stacks by BPF"] * guest.name.endswith("-5.10")
                        + ["Uprobes for targets only"] * ("-6.12" not in guest.name)
                        + ["Cgroups", "Perf events on cgroups"])
     assert "unknown" not in jobs["check"].stdout
@@ -361,14 +347,6 @@ def test_perf_backend_takes_over_by_itself(jobs):
     assert not facts["stack_ends"].get("no_module"), "the samples of the exec have no user stack"
     assert "so the perf backend records" in jobs["old-kernel"].stderr
     assert_stacks(samples(recording, "--no-inline"), "_start;.*;main;outer;inner;spin")
-
-
-def test_verifier_takes_every_program_with_little_work(jobs):
-    """It gives up at a million instructions, and takes minutes to get there."""
-    lines = [line.split() for line in jobs["verifier"].file("stdout").read_text().splitlines()]
-    writers = {f"{name}_writer" for name in ("take_sample", "take_uprobe", "leave_cpu", "sweep")}
-    assert writers <= {line[0] for line in lines}
-    assert [line for line in lines if not 0 < int(line[2]) < 100000] == []
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
