@@ -282,7 +282,7 @@ void namer_forget_kernel(struct namer *namer)
 }
 
 /* libdw has put the folder before the files that are directly in it, even if it is relative. */
-static const char *intern_path(struct namer *namer, const struct place *place)
+static const char *intern_path(struct namer *namer, const struct source_place *place)
 {
 	const char *folder = place->folder, *file = place->file;
 
@@ -304,7 +304,7 @@ static struct error *set_lines(struct namer *namer, struct frame *frame,
 
 	lines[0] = (struct source_line){ 0 };
 	for (uint32_t i = 0; i < places->count; i++) {
-		const struct place *place = &places->items[i];
+		const struct source_place *place = &places->items[i];
 
 		lines[i] = (struct source_line){ .line = place->line,
 						 .start_line = place->start_line };
@@ -338,10 +338,11 @@ static void find_go_places(const struct pclntab *table, const struct pclntab_fun
 		address = place.call_address;
 		if (places->count == PLACES_MAX_COUNT - 1)
 			place.inlined = NULL;
-		places->items[places->count++] = (struct place){ .inlined = place.inlined,
-								 .file = place.file,
-								 .line = place.line,
-								 .start_line = place.start_line };
+		places->items[places->count++] =
+			(struct source_place){ .inlined = place.inlined,
+					       .file = place.file,
+					       .line = place.line,
+					       .start_line = place.start_line };
 	} while (place.inlined);
 }
 
@@ -403,7 +404,8 @@ struct error *namer_add_generated_lines(struct namer *namer, struct frame *frame
 	places.count = 0;
 	TRY(debug_info_find(object, frame_code_offset(frame), &places));
 	/* Julia ends the name of each inlined function with a semicolon. */
-	for (struct place *place = places.items; place < places.items + places.count; place++) {
+	for (struct source_place *place = places.items; place < places.items + places.count;
+	     place++) {
 		if (place->inlined && text_ends_with(place->inlined, ";"))
 			TRY_ALLOC(place->inlined = catalog_weak_text(namer->catalog, place->inlined,
 								     strlen(place->inlined) - 1));

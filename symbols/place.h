@@ -6,7 +6,7 @@
 #define PLACES_MAX_COUNT 128
 
 /* Its strings live as long as the image. */
-struct place {
+struct source_place {
 	const char *inlined; /* NULL at the last level, which is the function that holds the code */
 	const char *folder;  /* that @file counts from, or NULL */
 	const char *file;    /* or NULL */
@@ -16,5 +16,5 @@ struct place {
 
 struct places {
 	uint32_t count;
-	struct place items[PLACES_MAX_COUNT]; /* the innermost first */
+	struct source_place items[PLACES_MAX_COUNT]; /* the innermost first */
 };

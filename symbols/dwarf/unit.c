@@ -398,11 +398,11 @@ struct error *unit_find_places(const struct unit_copy *copy, uint64_t address,
 	const struct line_row *row =
 		unit ? lines_find(&unit->lines, copy->sequence, address) : NULL;
 	struct function *function = function_of(copy);
-	struct place place = { 0 };
+	struct source_place place = { 0 };
 
 	if (row)
-		place = (struct place){ NULL, unit->folder, lines_file(&unit->lines, row->file),
-					row->line };
+		place = (struct source_place){ NULL, unit->folder,
+					       lines_file(&unit->lines, row->file), row->line };
 	if (function && !function->has_calls) {
 		function->has_calls = true;
 		function->start_line = die_start_line(unit->reader, function->die);
@@ -419,9 +419,9 @@ struct error *unit_find_places(const struct unit_copy *copy, uint64_t address,
 		place.start_line = call->start_line;
 		if (call->name && places->count < PLACES_MAX_COUNT - 1)
 			places->items[places->count++] = place;
-		place = (struct place){ .folder = unit->folder,
-					.file = call->file,
-					.line = call->line };
+		place = (struct source_place){ .folder = unit->folder,
+					       .file = call->file,
+					       .line = call->line };
 		number = call->caller;
 	}
 	place.start_line = function ? function->start_line : 0;

@@ -1,7 +1,7 @@
-#include "modules/cfi_table.h"
 #include "modules/jit/debug_index.h"
 #include "symbols/dwarf/debug_info.h"
 #include "tests/fuzz/targets.h"
+#include "unwind/cfi_row.h"
 
 #define DESCRIPTOR_SIZE 64
 #define MAX_USED_FUNCTIONS 64
@@ -29,7 +29,8 @@ static struct error *use_function(const struct debug_function *function, enum ar
 						   fde->table_size };
 
 		TRY(cfi_table_open_generated(&table, &eh_frame, arch));
-		cfi_table_find(&table, fde->start + fde->size - 1, &(struct fde){ 0 });
+		TRY(cfi_row_find(&table, fde->start + fde->size - 1, &(struct cfi_row){ 0 },
+				 &(bool){ false }));
 	}
 	if (object->dwarf)
 		TRY(debug_info_find(object->dwarf, function->code.start, &places));
