@@ -58,13 +58,17 @@ def slope(setup: Setup) -> None:
 
 
 def print_ratios(setup: Setup, profiles: Profiles, figure: Callable[[Profile], float]) -> None:
-    ratios = []
+    ratios = {}
     for workload in setup.workloads:
         ours, perfs = ([figure(one) for one in profiles[tool, workload]]
                        for tool in (setup.dwprof, "perf"))
-        ratios.append(ratio(perfs, ours))
-        print_row(workload, spread(ours), spread(perfs), rounded(ratios[-1]))
-    print_row("geometric mean", "", "", rounded(statistics.geometric_mean(ratios)))
+        ratios[workload] = ratio(perfs, ours)
+        print_row(workload, spread(ours), spread(perfs), rounded(ratios[workload]))
+    # There perf is so slow that it would hide the others.
+    ratios.pop("node", None)
+    if ratios:
+        mean = statistics.geometric_mean(ratios.values())
+        print_row("geometric mean, without node", "", "", rounded(mean))
 
 
 def answer(setup: Setup) -> None:
