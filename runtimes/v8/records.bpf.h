@@ -24,7 +24,7 @@
 /* No more than this is read of any object. */
 #define V8_MAX_OBJECT_WORDS 16
 
-#define V8_WINDOW_WORDS 32
+#define V8_WINDOW_WORDS 16
 #define V8_FUNCTION_SLOTS 1024
 #define V8_SCRIPT_SLOTS 128
 

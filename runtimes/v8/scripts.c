@@ -9,7 +9,10 @@
 
 #define MAX_SOURCE_LENGTH (128 * MIB)
 #define MAX_LINES (2 * MIB)
-#define MAX_FAILURES 8
+
+/* The collector may move a source while it is read. These bound the cost if that is not why. */
+#define MAX_TRIES_IN_ROUND 4
+#define MAX_FAILURES 16
 
 #define LINE_SEPARATOR 0x2028
 #define PARAGRAPH_SEPARATOR 0x2029
@@ -63,8 +66,6 @@ static struct error *read_lines(struct v8_heap *heap, const struct v8_script_rec
 	struct line_finder finder = { { find_lines }, .after_return = UINT64_MAX };
 	bool is_read;
 
-	script->tried_round = heap->round;
-	script->tried_address = record->address;
 	/* If the script has moved, a later sample will have its new address. */
 	if (script->source_length > MAX_SOURCE_LENGTH ||
 	    v8_string_length_of(heap, source) != script->source_length)
@@ -142,6 +143,16 @@ static struct error *intern(struct v8_scripts *scripts, const struct v8_captured
 	return NULL;
 }
 
+/* Counts a try to read the lines of the script at @address, unless there have been too many. */
+static bool may_try(struct v8_script *script, uint64_t round, uint64_t address)
+{
+	if (script->tried_round != round || script->tried_address != address)
+		script->tries = 0;
+	script->tried_round = round;
+	script->tried_address = address;
+	return script->failures < MAX_FAILURES && script->tries++ < MAX_TRIES_IN_ROUND;
+}
+
 struct error *v8_scripts_find(struct v8_scripts *scripts, struct v8_captured_script *captured)
 {
 	const struct v8_script_record *record = &captured->record;
@@ -152,11 +163,9 @@ struct error *v8_scripts_find(struct v8_scripts *scripts, struct v8_captured_scr
 	TRY(intern(scripts, captured, &captured->known));
 	TRY(v8_ages_note(&scripts->ages, scripts->heap, record->id));
 	script = captured->known;
-	if (script->line_starts || script->failures == MAX_FAILURES ||
-	    (script->tried_round == scripts->heap->round &&
-	     script->tried_address == record->address))
-		return NULL;
-	return read_lines(scripts->heap, record, script);
+	return !script->line_starts && may_try(script, scripts->heap->round, record->address)
+		       ? read_lines(scripts->heap, record, script)
+		       : NULL;
 }
 
 void v8_scripts_deinit(struct v8_scripts *scripts)

@@ -17,7 +17,8 @@ struct v8_script {
 	const uint64_t *line_starts; /* NULL if they are still to be read */
 	size_t line_count;
 	unsigned failures;		     /* to read a source that had been found */
-	uint64_t tried_round, tried_address; /* of the last search for it */
+	unsigned tries;			     /* to find it... */
+	uint64_t tried_round, tried_address; /* ...in this round and place */
 };
 
 struct v8_scripts {

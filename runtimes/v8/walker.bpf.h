@@ -15,7 +15,7 @@
 #define v8_number V8_LANGUAGE
 #define v8_has_gaps 0
 
-#define V8_MAX_SEARCH_STEPS 16384
+#define V8_MAX_SEARCH_STEPS 32768
 #define V8_MAX_RECORD_STEPS 8192
 
 /* The closure is passed in one of the first registers. */
