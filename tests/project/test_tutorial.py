@@ -27,6 +27,9 @@ goal=$(($(sleeps $1) + 250))
 while [ "$(sleeps $1)" -lt $goal ]; do sleep 0.05; done
 """
 
+# So recordings hold the same work, and not the same time as on the page.
+UNEQUAL_LENGTHS = re.compile(r"^dwprof: warning: the old recording lasts .*\n", re.M)
+
 SOURCE_LINE = re.compile(r"(?: +([\d.]+)% +\d+)?(?: +[\d.]+% +\d+)? +(\d+)  (.*)")
 FIGURE = re.compile(r"(?<![\w:.])([-+]?\d[\d.]*%?|gone|[mu]?s|[KM]iB|B)(?!\w)")
 
@@ -49,7 +52,8 @@ def follow_the_page():
         script += f"{{ {command}\n}} >{number}.out 2>&1 || {{ cat {number}.out >&2; exit 1; }}\n"
     run("bash", "-c", script,
         env={**os.environ, "PATH": f"{DWPROF.parent}:{os.environ['PATH']}", "SERVE": SERVE})
-    return [pathlib.Path(f"{number}.out").read_text() for number in range(len(STEPS))]
+    return [UNEQUAL_LENGTHS.sub("", pathlib.Path(f"{number}.out").read_text())
+            for number in range(len(STEPS))]
 
 
 def figures(text, symbol):
