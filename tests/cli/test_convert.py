@@ -29,12 +29,12 @@ def recording(own_folder, shared_recording):
     return pathlib.Path(shutil.copy(shared_recording, "dwprof.data"))
 
 
-def essence(every):
+def essence(every, bpf_module="[unknown]"):
     """All but the names in libraries and the kernel, where a function may have several."""
     def kept(frame):
         # A sample may fall in a BPF program, of which the perf.data has no record.
         if frame.module == "[bpf]":
-            frame = frame._replace(module="[unknown]")
+            frame = frame._replace(module=bpf_module)
         return frame if frame.module.endswith("/walkable") else frame._replace(symbol="")
 
     return [sample._replace(frames=[kept(frame) for frame in sample.frames]) for sample in every]
@@ -52,7 +52,8 @@ def test_perf_script_shows_every_sample_time_and_frame(mode):
         pathlib.Path("perf.data").write_bytes(stream)
         source = {"path": "-", "input": stream}
     assert essence(parse_script(perf_script("--ns", quiet=True, **source))) == essence(expected)
-    assert essence(samples("perf.data", "--ns")) == essence(expected)
+    kernel = "[kernel.kallsyms]"
+    assert essence(samples("perf.data", "--ns"), kernel) == essence(expected, kernel)
 
 
 def test_perf_reports_annotates_and_knows_the_builds(shared_recording):
